@@ -1,0 +1,86 @@
+# Every src/olmcore/**/_x.pyx is an extension. A _x_kernel.c beside it is compiled once for each
+# CPU path, and _native/dispatch.h picks one at run time.
+cmake_minimum_required(VERSION 3.20)
+project(olmcore LANGUAGES C)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+
+option(OLMCORE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(source_root "${PROJECT_SOURCE_DIR}/src")
+set(native "${source_root}/olmcore/_native")
+include_directories("${native}")
+
+if(OLMCORE_SANITIZE)
+  add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+set(paths baseline)
+set(baseline_flags -DOLM_BYTES=16)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  list(APPEND paths avx2 avx512)
+  set(x86_v3 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+  set(avx2_flags -DOLM_BYTES=32 ${x86_v3})
+  set(avx512_flags -DOLM_BYTES=64 ${x86_v3} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  add_compile_definitions(OLM_HAS_X86_PATHS)
+endif()
+
+if(SKBUILD_STATE STREQUAL "editable")
+  # 64-byte vectors from baseline instructions, so that any processor can test that width.
+  list(APPEND paths wide)
+  set(wide_flags -DOLM_BYTES=64 -O1 -Wno-psabi)
+  add_compile_definitions(OLM_HAS_WIDE_PATH)
+  file(WRITE "${PROJECT_BINARY_DIR}/olmcore.pth" "${source_root}\n")
+  install(FILES "${PROJECT_BINARY_DIR}/olmcore.pth" DESTINATION .)
+else()
+  install(FILES Snakefile DESTINATION olmcore/_bundle OPTIONAL)
+  install(DIRECTORY workflow config profiles resources DESTINATION olmcore/_bundle OPTIONAL)
+endif()
+
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE "${source_root}" "${source_root}/*.pyx")
+file(GLOB_RECURSE cython_includes CONFIGURE_DEPENDS "${source_root}/*.pxi" "${source_root}/*.pxd")
+file(GLOB_RECURSE c_sources CONFIGURE_DEPENDS "${source_root}/*.c" "${source_root}/*.h")
+
+foreach(module IN LISTS modules)
+  cmake_path(GET module PARENT_PATH package)
+  cmake_path(GET module STEM name)
+  string(REPLACE "/" "_" target "${package}${name}")
+  set(folder "${source_root}/${package}")
+  set(pyx "${source_root}/${module}")
+
+  add_custom_command(
+    OUTPUT "${target}.c"
+    COMMAND Python::Interpreter -m cython -3 -I "${native}"
+            -X boundscheck=False,wraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False
+            "${pyx}" -o "${target}.c"
+    DEPENDS "${pyx}" ${cython_includes}
+    VERBATIM)
+  add_custom_command(
+    OUTPUT "${target}_digest.c"
+    COMMAND Python::Interpreter -I "${native}/digest.py" "${pyx}" "${target}_digest.c"
+    DEPENDS "${pyx}" "${native}/digest.py" ${cython_includes} ${c_sources}
+    VERBATIM)
+  python_add_library(${target} MODULE WITH_SOABI "${target}.c" "${target}_digest.c")
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME "${name}")
+  target_include_directories(${target} PRIVATE "${folder}")
+  target_compile_options(${target} PRIVATE -O2)
+  target_link_libraries(${target} PRIVATE m)
+
+  if(EXISTS "${folder}/${name}_kernel.c")
+    foreach(path IN LISTS paths)
+      add_library(${target}_${path} OBJECT "${folder}/${name}_kernel.c")
+      target_compile_options(${target}_${path} PRIVATE
+        -Wall -Wextra -ffp-contract=fast -fno-math-errno -DOLM_PATH=${path} ${${path}_flags})
+      target_link_libraries(${target} PRIVATE ${target}_${path})
+    endforeach()
+  endif()
+
+  if(SKBUILD_STATE STREQUAL "editable")
+    set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${folder}")
+  else()
+    install(TARGETS ${target} DESTINATION "${package}")
+  endif()
+endforeach()

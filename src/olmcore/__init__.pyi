@@ -1,0 +1,5 @@
+from . import rbm as rbm
+from ._errors import InputError as InputError
+from ._errors import OlmcoreWarning as OlmcoreWarning
+
+__version__: str

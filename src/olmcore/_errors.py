@@ -1,0 +1,34 @@
+"""The errors and warnings that users see, and the checks on arguments that raise them."""
+
+import math
+import numbers
+
+
+class InputError(ValueError):
+    """Data, a file or a setting cannot be used. The message names the cause and the remedy."""
+
+
+class OlmcoreWarning(UserWarning):
+    """A result was computed, but should be read with care."""
+
+
+def require_integer(name: str, value: object, minimum: int = 0, maximum: int | None = None) -> int:
+    """Return `value` as an int, provided that it is a whole number within the limits."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise InputError(f"{name} must be a whole number, not {value!r}.")
+    number = int(value)
+    if number < minimum:
+        raise InputError(f"{name} must be at least {minimum:,}, not {number:,}.")
+    if maximum is not None and number > maximum:
+        raise InputError(f"{name} must be at most {maximum:,}, not {number:,}.")
+    return number
+
+
+def require_positive(name: str, value: object) -> float:
+    """Return `value` as a float, provided that it is finite and above zero."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise InputError(f"{name} must be a number, not {value!r}.")
+    number = float(value)
+    if not (math.isfinite(number) and number > 0):
+        raise InputError(f"{name} must be finite and above zero, not {number:g}.")
+    return number

@@ -1,0 +1,133 @@
+/* Vectors of OLM_BYTES bytes, the width of the CPU path being compiled, and arithmetic on them. */
+#ifndef OLM_VECTOR_H
+#define OLM_VECTOR_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__AVX512F__) && OLM_BYTES == 64
+#define OLM_X86(name) _mm512_##name
+#elif defined(__AVX2__) && OLM_BYTES == 32
+#define OLM_X86(name) _mm256_##name
+#elif defined(__SSE2__) && OLM_BYTES == 16
+#define OLM_X86(name) _mm_##name
+#endif
+#ifdef OLM_X86
+#include <immintrin.h>
+#endif
+
+#define OLM_INLINE static inline __attribute__((always_inline))
+
+/* Lanes of 32 bits and of 64 bits. */
+#define VF_LANES (OLM_BYTES / 4)
+#define VD_LANES (OLM_BYTES / 8)
+
+typedef float vf __attribute__((vector_size(OLM_BYTES)));
+typedef int32_t vi __attribute__((vector_size(OLM_BYTES)));
+typedef uint32_t vu __attribute__((vector_size(OLM_BYTES)));
+typedef double vd __attribute__((vector_size(OLM_BYTES)));
+typedef int64_t vl __attribute__((vector_size(OLM_BYTES)));
+typedef uint64_t vul __attribute__((vector_size(OLM_BYTES)));
+
+/* For each type: load and store at any alignment, splat, select by a comparison's mask, and sum. */
+#define OLM_BASICS(type, scalar, mask_type) \
+    typedef scalar type##_unaligned __attribute__((vector_size(OLM_BYTES), aligned(1))); \
+    OLM_INLINE type type##_load(const scalar *from) { return *(const type##_unaligned *)from; } \
+    OLM_INLINE void type##_store(scalar *to, type x) { *(type##_unaligned *)to = x; } \
+    OLM_INLINE type type##_splat(scalar x) { return x - (type){0}; } \
+    OLM_INLINE type type##_select(mask_type mask, type yes, type no) { \
+        return (type)((mask & (mask_type)yes) | (~mask & (mask_type)no)); \
+    } \
+    OLM_INLINE scalar type##_sum(type x) { \
+        scalar total = 0; \
+        for (size_t lane = 0; lane < OLM_BYTES / sizeof(scalar); lane++) total += x[lane]; \
+        return total; \
+    }
+
+OLM_BASICS(vf, float, vi)
+OLM_BASICS(vi, int32_t, vi)
+OLM_BASICS(vd, double, vl)
+OLM_BASICS(vul, uint64_t, vl)
+
+#ifdef OLM_X86
+OLM_INLINE vf vf_min(vf a, vf b) { return OLM_X86(min_ps)(a, b); }
+OLM_INLINE vf vf_max(vf a, vf b) { return OLM_X86(max_ps)(a, b); }
+OLM_INLINE vd vd_min(vd a, vd b) { return OLM_X86(min_pd)(a, b); }
+OLM_INLINE vd vd_max(vd a, vd b) { return OLM_X86(max_pd)(a, b); }
+#else
+OLM_INLINE vf vf_min(vf a, vf b) { return vf_select(a < b, a, b); }
+OLM_INLINE vf vf_max(vf a, vf b) { return vf_select(a > b, a, b); }
+OLM_INLINE vd vd_min(vd a, vd b) { return vd_select(a < b, a, b); }
+OLM_INLINE vd vd_max(vd a, vd b) { return vd_select(a > b, a, b); }
+#endif
+
+/* Bit k is set where a[k] < b[k]. */
+OLM_INLINE uint32_t vf_less_bits(vf a, vf b) {
+#if defined(OLM_X86) && OLM_BYTES == 64
+    return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+#elif defined(OLM_X86)
+    return (uint32_t)OLM_X86(movemask_ps)((vf)(a < b));
+#else
+    uint32_t bits = 0;
+    for (int lane = 0; lane < VF_LANES; lane++) bits |= (uint32_t)(a[lane] < b[lane]) << lane;
+    return bits;
+#endif
+}
+
+/* e^x with x clamped to [-80, 80]; the relative error is below 1e-6 + 1e-7 |x|. */
+OLM_INLINE vf vf_exp(vf x) {
+    /* Adding 1.5 * 2^23 rounds to an integer, and leaves it in the lowest bits. */
+    const float rounder = 12582912.0f;
+    vf t = vf_min(vf_max(x, vf_splat(-80.0f)), vf_splat(80.0f)) * 1.44269504f;
+    vf shifted = t + rounder;
+    vf f = t - (shifted - rounder);
+    /* 2^f interpolated at the Chebyshev nodes of [-1/2, 1/2]. */
+    vf p = 0.00133908634f * f + 0.00967603192f;
+    p = p * f + 0.0555035711f;
+    p = p * f + 0.240221075f;
+    p = p * f + 0.693147188f;
+    p = p * f + 1.00000008f;
+    return (vf)((vu)p + ((vu)shifted << 23));
+}
+
+OLM_INLINE vf vf_sigmoid(vf x) { return 1.0f / (1.0f + vf_exp(-x)); }
+
+/* ln 2 in two parts; the first has few enough bits for its integer multiples to be exact. */
+#define OLM_LN2_HIGH 0x1.62e42fp-1
+#define OLM_LN2_LOW 0x1.df473de6af279p-26
+
+/* e^x with x clamped to [-708, 709], to a few units in the last place. */
+OLM_INLINE vd vd_exp(vd x) {
+    const double rounder = 0x1.8p52;
+    x = vd_min(vd_max(x, vd_splat(-708.0)), vd_splat(709.0));
+    vd shifted = x * 1.4426950408889634 + rounder;
+    vd k = shifted - rounder;
+    vd r = (x - k * OLM_LN2_HIGH) - k * OLM_LN2_LOW;
+    /* Taylor's series to r^12, its even and odd terms side by side to halve the latency. */
+    vd r2 = r * r;
+    vd even = r2 * (1.0 / 479001600) + 1.0 / 3628800, odd = r2 * (1.0 / 39916800) + 1.0 / 362880;
+    even = even * r2 + 1.0 / 40320, odd = odd * r2 + 1.0 / 5040;
+    even = even * r2 + 1.0 / 720, odd = odd * r2 + 1.0 / 120;
+    even = even * r2 + 1.0 / 24, odd = odd * r2 + 1.0 / 6;
+    vd p = 1.0 + (r + r2 * (even * r2 + 0.5 + odd * r));
+    return (vd)((vul)p + ((vul)shifted << 52));
+}
+
+/* ln x for positive normal x, to a few units in the last place. */
+OLM_INLINE vd vd_log(vd x) {
+    /* x = 2^k m, with m in [sqrt(1/2), sqrt 2). */
+    const uint64_t root_half = 0x3fe6a09e667f3bcdULL, one = 0x3ff0000000000000ULL;
+    vul bits = (vul)x + (one - root_half);
+    vd k = (vd)((bits >> 52) | 0x4330000000000000ULL) - (0x1p52 + 1023);
+    vd m = (vd)((bits & 0x000fffffffffffffULL) + root_half);
+    /* ln m = 2 artanh s, to s^19. */
+    vd s = (m - 1.0) / (m + 1.0), s2 = s * s, s4 = s2 * s2;
+    vd first = s4 * (2.0 / 19) + 2.0 / 15, second = s4 * (2.0 / 17) + 2.0 / 13;
+    first = first * s4 + 2.0 / 11, second = second * s4 + 2.0 / 9;
+    first = first * s4 + 2.0 / 7, second = second * s4 + 2.0 / 5;
+    first = first * s4 + 2.0 / 3;
+    return k * OLM_LN2_HIGH + (k * OLM_LN2_LOW + s * (2.0 + s2 * (first + second * s2)));
+}
+
+#endif

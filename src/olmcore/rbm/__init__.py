@@ -1,0 +1,5 @@
+"""Restricted Boltzmann machines: training, exact spectra and sampling."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

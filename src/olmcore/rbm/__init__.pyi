@@ -1,0 +1,1 @@
+from ._parameters import RBMParameters as RBMParameters
