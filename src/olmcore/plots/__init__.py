@@ -1,0 +1,5 @@
+"""Reusable plots: a result goes in, and Matplotlib Axes come out."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

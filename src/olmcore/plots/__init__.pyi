@@ -1,0 +1,2 @@
+from ._frequencies import plot_frequencies as plot_frequencies
+from ._spectrum import plot_spectrum as plot_spectrum

@@ -1,0 +1,71 @@
+"""The distribution of an RBM's hidden energies."""
+
+from typing import Literal, Protocol
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError
+from olmcore.plots._style import axes_or_new, literal
+
+Quantity = Literal["probability", "degeneracy", "clamped"]
+
+ENERGY_LABEL = r"energy $E = -\ln\, p(\mathbf{s})$ (nats)"
+QUANTITY_LABELS = {
+    "probability": "probability $p(E)$",
+    "degeneracy": "number of states $W(E)$",
+    "clamped": "number of data points $N(E)$",
+}
+
+
+class _Bins(Protocol):
+    @property
+    def delta(self) -> float: ...
+    @property
+    def energy(self) -> NDArray[np.float64]: ...
+
+
+class _Spectrum(Protocol):
+    @property
+    def binned(self) -> tuple[_Bins, ...]: ...
+
+
+def plot_spectrum(
+    spectrum: _Spectrum,
+    ax: Axes | None = None,
+    *,
+    quantity: Quantity = "probability",
+    label: str | None = None,
+) -> Axes:
+    """Draw the bins of an `RBMSpectrum` against energy, with a line for each bin width.
+
+    `quantity` is p(E) of Eq. 28, the degeneracy W(E) on a logarithmic axis, or the data's
+    clamped counts N(E). `label` names the spectrum in the legend.
+    """
+    if quantity not in QUANTITY_LABELS:
+        raise InputError(f"quantity must be one of {', '.join(QUANTITY_LABELS)}, not {quantity!r}.")
+    if any(getattr(bins, quantity) is None for bins in spectrum.binned):
+        raise InputError("This spectrum has no clamped counts. Compute it with the data.")
+    ax = axes_or_new(ax)
+    for bins in spectrum.binned:
+        width = rf"$\Delta = {bins.delta:g}$"
+        edges, heights = histogram(bins.energy, getattr(bins, quantity), bins.delta)
+        name = f"{literal(label)}, {width}" if label else width
+        ax.stairs(heights, edges, label=name, linewidth=1.6)
+    if quantity == "degeneracy":
+        ax.set_yscale("log")
+    ax.set(xlabel=ENERGY_LABEL, ylabel=QUANTITY_LABELS[quantity])
+    ax.legend()
+    return ax
+
+
+def histogram(
+    centres: NDArray[np.float64], values: NDArray[np.float64], delta: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return edges and heights for bins centred on multiples of `delta`, with zero in any gap."""
+    index = np.rint(np.asarray(centres) / delta)
+    edges = np.union1d(index, index + 1)
+    heights = np.zeros(len(edges) - 1)
+    heights[np.searchsorted(edges, index)] = values
+    return (edges - 0.5) * delta, heights
