@@ -1,0 +1,47 @@
+"""IDX, the format of MNIST and its relatives."""
+
+import os
+import struct
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError
+from olmcore._storage.atomic import StrPath
+from olmcore.data._source import open_source, view_array
+
+_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+_MAX_AXES = 32
+
+
+def read_idx(path: StrPath) -> NDArray[Any]:
+    """Return the array in an IDX file, gzipped or not, in its stored shape and type."""
+    with open_source(path) as source:
+        stored = view_idx(os.fspath(path), source)
+        return stored.astype(stored.dtype.newbyteorder("="))
+
+
+def is_idx(start: bytes) -> bool:
+    """Tell whether a file begins with two zero bytes, a type and a number of axes."""
+    return (
+        len(start) >= 4
+        and start[:2] == b"\0\0"
+        and start[2] in _TYPES
+        and 0 < start[3] <= _MAX_AXES
+    )
+
+
+def view_idx(name: str, source: IO[bytes]) -> NDArray[Any]:
+    """Return a read-only view of the array in an IDX stream."""
+    magic = source.read(4)
+    if not is_idx(magic):
+        raise InputError(
+            f"{name} is not an IDX file: it begins with the bytes {magic.hex(' ')}. "
+            "Check the path, or download it again."
+        )
+    lengths = source.read(4 * magic[3])
+    if len(lengths) < 4 * magic[3]:
+        raise InputError(f"{name} is truncated within its IDX header. Download it again.")
+    shape = struct.unpack(f">{magic[3]}I", lengths)
+    return view_array(name, source, shape, np.dtype(_TYPES[magic[2]]), fortran=False)
