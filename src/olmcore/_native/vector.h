@@ -75,11 +75,10 @@ OLM_INLINE uint32_t vf_less_bits(vf a, vf b) {
 #endif
 }
 
-/* e^x with x clamped to [-80, 80]; the relative error is below 1e-6 + 1e-7 |x|. */
-OLM_INLINE vf vf_exp(vf x) {
+/* 2^t for |t| < 125, with a relative error below 1e-6. */
+OLM_INLINE vf vf_exp2_bounded(vf t) {
     /* Adding 1.5 * 2^23 rounds to an integer, and leaves it in the lowest bits. */
     const float rounder = 12582912.0f;
-    vf t = vf_min(vf_max(x, vf_splat(-80.0f)), vf_splat(80.0f)) * 1.44269504f;
     vf shifted = t + rounder;
     vf f = t - (shifted - rounder);
     /* 2^f interpolated at the Chebyshev nodes of [-1/2, 1/2]. */
@@ -89,6 +88,11 @@ OLM_INLINE vf vf_exp(vf x) {
     p = p * f + 0.693147188f;
     p = p * f + 1.00000008f;
     return (vf)((vu)p + ((vu)shifted << 23));
+}
+
+/* e^x with x clamped to [-80, 80]; the relative error is below 1e-6 + 1e-7 |x|. */
+OLM_INLINE vf vf_exp(vf x) {
+    return vf_exp2_bounded(vf_min(vf_max(x, vf_splat(-80.0f)), vf_splat(80.0f)) * 1.44269504f);
 }
 
 OLM_INLINE vf vf_sigmoid(vf x) { return 1.0f / (1.0f + vf_exp(-x)); }

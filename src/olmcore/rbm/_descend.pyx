@@ -1,0 +1,74 @@
+"""The compiled updates of CD-k and PCD-k."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+include "guard.pxi"
+
+cdef extern from "_descend.h" nogil:
+    enum:
+        DESCEND_DONE
+        DESCEND_INTERRUPTED
+        DESCEND_NO_MEMORY
+
+    ctypedef struct descend_job:
+        size_t n_hidden, n_visible, n_rows, batch_size, steps
+        int persistent
+        const uint8_t *data
+        const int64_t *order
+        const double *rates
+        int (*interrupted)() except -1 nogil
+        float *weights
+        float *hidden_bias
+        float *visible_bias
+        uint8_t *chains
+        uint64_t *rng
+        int status
+
+    void olm_descend(int path, descend_job *job)
+
+
+cdef int _interrupted() except -1 nogil:
+    with gil:
+        return PyErr_CheckSignals()
+
+
+cdef int _run(int path, descend_job *job) except -1:
+    with nogil:
+        olm_descend(path, job)
+    if job.status == DESCEND_NO_MEMORY:
+        raise MemoryError("not enough memory to train a model of this size")
+    # A signal handler's exception is still set, and returning -1 raises it.
+    return -1 if job.status == DESCEND_INTERRUPTED else 0
+
+
+def descend(
+    int path,
+    state,
+    const uint8_t[:, ::1] data,
+    const int64_t[::1] order,
+    const double[::1] rates,
+    size_t batch_size,
+    size_t steps,
+    bint persistent,
+):
+    """Update `state` once for each batch of the rows `order` of the bit-packed `data`.
+
+    An update adds rate / batch_size times the sum of p(s|x) x over the batch, less the same sum
+    over as many chains after `steps` Gibbs steps. If interrupted, `state` is as it was.
+    """
+    cdef float[:, ::1] weights = state.weights
+    cdef float[::1] hidden_bias = state.hidden_bias
+    cdef float[::1] visible_bias = state.visible_bias
+    cdef uint8_t[:, ::1] chains = state.chains
+    cdef uint64_t[:, ::1] rng = state.rng
+    cdef int64_t[::1] updates = state.updates
+    cdef descend_job job
+    job.n_hidden, job.n_visible, job.n_rows = weights.shape[0], weights.shape[1], order.shape[0]
+    job.batch_size, job.steps, job.persistent = batch_size, steps, persistent
+    job.data, job.order, job.rates = &data[0, 0], &order[0], &rates[0]
+    job.interrupted = _interrupted
+    job.weights, job.hidden_bias, job.visible_bias = &weights[0, 0], &hidden_bias[0], &visible_bias[0]
+    job.chains, job.rng = &chains[0, 0], &rng[0, 0]
+    _run(path, &job)
+    updates[0] += rates.shape[0]
