@@ -1,3 +1,4 @@
+from . import measures as measures
 from . import plots as plots
 from . import rbm as rbm
 from ._errors import InputError as InputError

@@ -1,0 +1,125 @@
+"""Samples of discrete states as packed keys, which are equal exactly when the states are."""
+
+import math
+import numbers
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._errors import InputError
+
+# Blocks of this many cells stay in cache, so a memory-mapped file is never copied whole.
+_BLOCK_CELLS = 2**18
+# Above this every double is a whole number, so a real value could pass for a label.
+_LARGEST_EXACT = 2.0**53
+
+Block = NDArray[Any]
+
+
+def as_samples(samples: ArrayLike) -> NDArray[Any]:
+    """Return `samples` as an array whose first axis counts them, copying only if need be."""
+    if np.ma.is_masked(samples):
+        raise InputError("The samples have masked cells. Drop those rows, or fill the cells.")
+    try:
+        array = np.asarray(samples.toarray() if hasattr(samples, "toarray") else samples)
+    except ValueError as error:
+        raise InputError("The rows of the samples differ in length.") from error
+    if array.ndim == 0 or array.size == 0:
+        raise InputError(
+            f"The samples must be labels or a table with a row for each, but have shape "
+            f"{array.shape}."
+        )
+    return array
+
+
+def pack_states(samples: NDArray[Any]) -> NDArray[np.uint64]:
+    """Return a row of 64-bit words for each sample. The packing loses nothing: it is no hash."""
+    if samples.dtype.kind in "OT":
+        samples = _number_labels(samples.reshape(len(samples), -1))
+    encode = _choose_encoding(samples)
+    keys = None
+    for start, block in _blocks(samples):
+        packed = np.ascontiguousarray(encode(block)).view(np.uint8)
+        if keys is None:
+            keys = np.zeros((len(samples), math.ceil(packed.shape[1] / 8)), np.uint64)
+        keys.view(np.uint8)[start : start + len(block), : packed.shape[1]] = packed
+    assert keys is not None
+    return keys
+
+
+def _blocks(samples: NDArray[Any]) -> Iterator[tuple[int, Block]]:
+    rows = max(1, _BLOCK_CELLS // (samples.size // len(samples)))
+    for start in range(0, len(samples), rows):
+        block = samples[start : start + rows]
+        yield start, block.reshape(len(block), -1)
+
+
+def _choose_encoding(samples: NDArray[Any]) -> Callable[[Block], Block]:
+    """Return the narrowest lossless encoding: a bit a cell if there are only two values."""
+    kind = samples.dtype.kind
+    if kind in "SU":
+        return lambda block: block
+    if kind == "b":
+        return lambda block: np.packbits(block, axis=1)
+    if kind not in "iuf":
+        raise InputError(
+            f"States must be bits, whole numbers or words, but these have type {samples.dtype}."
+        )
+
+    low, high = _extremes(samples)
+    if high - low <= 1 or all(
+        ((block == low) | (block == high)).all() for _, block in _blocks(samples)
+    ):
+        return lambda block: np.packbits(block != low, axis=1)
+    # Wrapping around keeps values apart as long as their range fits the narrow type.
+    narrow = np.min_scalar_type(high - low)
+    if kind == "f":
+        return lambda block: block.astype(np.int64).astype(narrow)
+    return lambda block: block.astype(narrow)
+
+
+def _extremes(samples: NDArray[Any]) -> tuple[int, int]:
+    """Return the least and the greatest value, having checked that all are whole numbers."""
+    found = []
+    for start, block in _blocks(samples):
+        if block.dtype.kind == "f":
+            whole = (np.rint(block) == block) & (np.abs(block) <= np.float64(_LARGEST_EXACT))
+            if not whole.all():
+                row, column = np.argwhere(~whole)[0]
+                _refuse(block[row, column], start + row, column)
+        found += [int(block.min()), int(block.max())]
+    return min(found), max(found)
+
+
+def _number_labels(table: NDArray[Any]) -> NDArray[np.int64]:
+    """Number the distinct Python objects of each column, such as those of a mixed data frame."""
+    codes = np.empty(table.shape, np.int64)
+    for column in range(table.shape[1]):
+        labels = table[:, column].tolist()
+        numbering: dict[object, int] = {}
+        for row, label in enumerate(labels):
+            if not _is_label(label):
+                _refuse(label, row, column)
+            codes[row, column] = numbering.setdefault(label, len(numbering))
+    return codes
+
+
+def _is_label(value: object) -> bool:
+    if isinstance(value, str | int | bytes | np.integer | np.bool_):
+        return True
+    if not isinstance(value, numbers.Real):
+        return False
+    return float(value).is_integer() and abs(float(value)) <= _LARGEST_EXACT
+
+
+def _refuse(value: object, row: int, column: int) -> NoReturn:
+    if isinstance(value, numbers.Real) and not math.isnan(value):
+        remedy = "Threshold or bin real values first, for example with `samples > threshold`."
+    else:
+        remedy = "If the cell is missing, drop its row or give it a label of its own."
+    raise InputError(
+        f"States must be bits, whole numbers or words, but row {row + 1}, column {column + 1} "
+        f"holds {value!s:.40}. {remedy}"
+    )
