@@ -1,0 +1,161 @@
+"""How a command's result reaches the user: a table or JSON, and files."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from olmcore._storage.atomic import atomic_write, write_text
+from olmcore._storage.tables import write_csv
+from olmcore.cli._console import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from rich.table import Table
+
+NATS_PER_UNIT = {"nats": 1.0, "bits": math.log(2)}
+
+Row = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Nats:
+    """An entropy, an information or a log-probability, which the reporter gives in its unit."""
+
+    value: float | None
+
+
+@dataclass(frozen=True)
+class Reporter:
+    """What the options --json, --unit, -o and --plot ask for."""
+
+    as_json: bool = False
+    unit: str | None = None
+    output: Path | None = None
+    plot: Path | None = None
+
+    def report(self, result: Row, *, draw: "Callable[[Axes], object] | None" = None) -> None:
+        """Print `result`, and write the files that were asked for.
+
+        Its values are scalars, `Nats`, mappings, lists of scalars, or lists of rows, which are
+        tables. A CSV file has a line for each row of the first table, beside the other values.
+        """
+        plain = self._plain({**result, "unit": self.unit} if self.unit else result)
+        try:
+            if self.output is not None and self.output.suffix.lower() == ".csv":
+                write_csv(self.output, _csv_rows(plain))
+            elif self.output is not None:
+                write_text(self.output, _json(plain))
+            if self.plot is not None and draw is not None:
+                _save_plot(self.plot, draw)
+        finally:
+            # A file that cannot be written must not cost the user the result of a long run.
+            if self.as_json:
+                sys.stdout.write(_json(plain))
+            else:
+                self._print_tables(result)
+            sys.stdout.flush()
+
+    def _plain(self, value: Any) -> Any:
+        """Return `value` in JSON's types and in the unit; what is not finite becomes None."""
+        if isinstance(value, Nats):
+            if value.value is None:
+                return None
+            return self._plain(value.value / NATS_PER_UNIT[self.unit or "nats"])
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        if isinstance(value, Mapping):
+            return {key: self._plain(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._plain(item) for item in value]
+        if isinstance(value, float) and not math.isfinite(value):
+            return None
+        return str(value) if isinstance(value, Path) else value
+
+    def _print_tables(self, result: Row) -> None:
+        from rich.console import Console
+        from rich.table import Table
+
+        summary = Table.grid(padding=(0, 2))
+        for name, value in _scalars(result):
+            if self._plain(value) is not None:
+                unit = f" {self.unit}" if isinstance(value, Nats) else ""
+                summary.add_row(name, self._cell(value) + unit)
+        tables = [summary] if summary.rows else []
+        tables += [self._table(rows) for rows in result.values() if _is_table(rows)]
+
+        # Rich would cut numbers short to fit a narrow terminal, which can wrap lines by itself.
+        console = Console(markup=False, emoji=False, highlight=False, width=100_000)
+        with console.capture() as capture:
+            for index, table in enumerate(tables):
+                if index:
+                    console.print()
+                console.print(table)
+        text = "".join(f"{line.rstrip()}\n" for line in capture.get().splitlines())
+        sys.stdout.write(text.encode(console.encoding, "backslashreplace").decode(console.encoding))
+
+    def _table(self, rows: Sequence[Row]) -> "Table":
+        from rich import box
+        from rich.table import Table
+
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        flat = [dict(_scalars(row)) for row in rows]
+        names = list(dict.fromkeys(name for row in flat for name in row))
+        for name in names:
+            values = [row.get(name) for row in flat]
+            unit = f" ({self.unit})" if any(isinstance(value, Nats) for value in values) else ""
+            is_text = any(isinstance(value, str | Path) for value in values)
+            table.add_column(printable(name) + unit, justify="left" if is_text else "right")
+        for row in flat:
+            table.add_row(*(self._cell(row.get(name)) for name in names))
+        return table
+
+    def _cell(self, value: object) -> str:
+        plain = self._plain(value)
+        if isinstance(plain, list):
+            return ", ".join(map(self._cell, plain))
+        if plain is None:
+            return "-"
+        if isinstance(plain, bool):
+            return "yes" if plain else "no"
+        if isinstance(plain, float):
+            return f"{plain:.6f}" if isinstance(value, Nats) else f"{plain:.6g}"
+        return printable(str(plain)).replace("\n", "\\n")
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, list | tuple) and bool(value) and isinstance(value[0], Mapping)
+
+
+def _scalars(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield what is not a table, with `peak: {coupling}` named `peak_coupling`."""
+    for name, value in row.items():
+        if isinstance(value, Mapping):
+            yield from _scalars(value, f"{prefix}{name}_")
+        elif not _is_table(value):
+            yield prefix + name, value
+
+
+def _csv_rows(result: Row) -> Iterator[Row]:
+    rows: Sequence[Row] = next(filter(_is_table, result.values()), [{}])
+    for row in rows:
+        yield {
+            name: " ".join(map(str, value)) if isinstance(value, list) else value
+            for name, value in (*_scalars(result), *_scalars(row))
+        }
+
+
+def _json(result: Row) -> str:
+    return json.dumps(result, indent=2, allow_nan=False) + "\n"
+
+
+def _save_plot(path: Path, draw: "Callable[[Axes], object]") -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(layout="constrained")
+    draw(figure.add_subplot())
+    with atomic_write(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower())

@@ -1,0 +1,99 @@
+"""The table of commands, and how their failures reach the user.
+
+Nothing here may import NumPy or Rich: `olmcore --help` has to be instant.
+"""
+
+import errno
+import importlib
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from olmcore import __version__
+from olmcore._errors import InputError, OlmcoreWarning
+from olmcore.cli._console import note, show_warning
+
+# `olmcore rbm train` is the function `command` of _rbm_train.py. A name that begins others is
+# a group, and needs no module.
+COMMANDS = {
+    "info": "Show the versions, the CPU path and the data folders.",
+    "rbm": "Train restricted Boltzmann machines, and measure them.",
+    "rbm train": "Train an RBM on binary data.",
+    "rbm spectrum": "Enumerate the hidden states: exact ln Z, H[s] and H[E].",
+    "rbm sample": "Sample the hidden states: H[s] and H[k], at any size.",
+}
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+_REMEDIES = {
+    errno.ENOSPC: "Free some space, or write elsewhere.",
+    errno.EDQUOT: "Free some space, or write elsewhere.",
+    errno.EROFS: "Write to another folder.",
+    errno.EACCES: "Check its permissions, or use another place.",
+    errno.ENOENT: "Check the path.",
+}
+
+
+class _LazyGroup(click.Group):
+    """A group that imports a command only to run it."""
+
+    def __init__(self, *args: Any, prefix: str = "", **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.prefix = prefix
+
+    def _summaries(self) -> Mapping[str, str]:
+        return {
+            name.removeprefix(self.prefix): summary
+            for name, summary in COMMANDS.items()
+            if name.startswith(self.prefix) and " " not in name.removeprefix(self.prefix)
+        }
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self._summaries())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._summaries():
+            return None
+        name = self.prefix + cmd_name
+        if any(other.startswith(f"{name} ") for other in COMMANDS):
+            return _LazyGroup(cmd_name, prefix=f"{name} ", help=COMMANDS[name])
+        return importlib.import_module(f"olmcore.cli._{name.replace(' ', '_')}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(self._summaries().items()))
+
+
+class _Root(_LazyGroup):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("default", OlmcoreWarning)
+                warnings.showwarning = show_warning
+                return super().invoke(ctx)
+        except KeyboardInterrupt:
+            note("Interrupted.")
+            ctx.exit(INTERRUPTED)
+        except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
+            raise
+        except click.UsageError as error:
+            note(f"Error: {error.format_message()}")
+            note(f"See '{(error.ctx or ctx).command_path} --help'.")
+        except InputError as error:
+            note(f"Error: {error}")
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            remedy = _REMEDIES.get(error.errno or 0, "")
+            note(f"Error: {place}{error.strerror or error}. {remedy}".rstrip())
+        except MemoryError:
+            note("Error: not enough memory. Try a smaller size, or a larger machine.")
+        ctx.exit(BAD_INPUT)
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, "--version", message="olmcore %(version)s")
+def main() -> None:
+    """Measure the resolution and relevance of data and of learning machines."""
