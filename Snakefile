@@ -1,0 +1,22 @@
+# The table of contents. Settings are in config/, rules in workflow/rules/, science in src/olmcore/.
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/rbm.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        products(),
+
+
+# Each part (rbm, ...) and each figure (relevance_fig10, ...) is a target.
+for target, files in named_targets().items():
+
+    rule:
+        name:
+            target
+        input:
+            files,

@@ -1,0 +1,57 @@
+# The papers' settings. docs/configuration.md explains every key.
+
+preset: paper
+seed: 0
+
+mnist:
+  images: null
+  n_images: null
+  threshold: 400
+
+datasets: {}
+
+rbm:
+  deltas: [0.5, 0.1, 0.2, 1]
+  max_exact_hidden: 26
+  # The paper gives no learning rates, and no number of Gibbs steps for PCD: those are our choice.
+  experiments:
+    # Figs. 8 and 9
+    cd: &cd
+      hidden: [10, 12, 14, 16, 18, 20, 22, 24]
+      method: cd
+      steps: 10
+      batch_size: 1000
+      epochs: 100
+      learning_rate: 0.1
+      schedule: constant
+      snapshots: 25
+    # How the cycles of Fig. 8 depend on the learning rate
+    cd_rate_03:
+      <<: *cd
+      hidden: [20]
+      learning_rate: 0.3
+    cd_rate_1:
+      <<: *cd
+      hidden: [20]
+      learning_rate: 1
+    # The digits of Fig. 8
+    cd_digits:
+      <<: *cd
+      hidden: [50]
+      snapshots: 0
+      spectrum: false
+      samples: 60000
+      digits: 16
+    # Fig. 10
+    pcd:
+      hidden: [15, 20, 25, 30, 35, 40, 50, 60, 70]
+      method: pcd
+      steps: 1
+      batch_size: 10
+      epochs: 300
+      learning_rate: 0.01
+      schedule: linear
+      snapshots: 8
+      spectrum: false
+      samples: 60000
+      digits: 16

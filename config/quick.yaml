@@ -1,0 +1,28 @@
+# What `--config preset=quick` changes: every rule runs, on too little to judge the papers by.
+
+mnist:
+  n_images: 6000
+
+rbm:
+  experiments:
+    cd: &cd
+      hidden: [8, 10, 12]
+      batch_size: 200
+      epochs: 20
+      snapshots: 10
+    cd_rate_03:
+      <<: *cd
+      hidden: [10]
+    cd_rate_1:
+      <<: *cd
+      hidden: [10]
+    cd_digits:
+      hidden: [16]
+      batch_size: 200
+      epochs: 20
+      samples: 3000
+    pcd:
+      hidden: [10, 15, 40]
+      epochs: 10
+      snapshots: 4
+      samples: 3000

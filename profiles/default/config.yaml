@@ -1,0 +1,11 @@
+# Snakemake reads this profile by itself, from beside the Snakefile.
+
+# Starts the jobs of highest priority first, without calling a solver between jobs.
+scheduler: greedy
+
+# An input that was only touched reruns nothing, up to this size in bytes.
+max-checksum-file-size: 2000000000
+
+default-resources:
+  mem_mb: 500
+  runtime: 10

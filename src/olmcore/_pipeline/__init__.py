@@ -1,0 +1,1 @@
+"""What knows the papers: steps, figure layouts, claims and provenance."""

@@ -1,0 +1,130 @@
+"""What the rules are written with: calls of steps, and the register of what each part builds."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from olmcore._pipeline import receipts
+from olmcore._pipeline.code_digest import code_digest, step_module
+from olmcore._storage.bundle import bundle_root
+
+# -P keeps the working folder, where a user's own numpy.py may lie, off the import path.
+RUN_STEP = (
+    "{params.python:q} -P -m olmcore._pipeline.runner"
+    " {params.request:q} {params.token:q} {params.context:q} {log:q}"
+)
+
+
+class Steps:
+    """The steps of one run of the workflow."""
+
+    def __init__(self, results: Path, config_overrides: Mapping[str, Any]) -> None:
+        self._results = results
+        self._params: dict[str, Mapping[str, Any]] = {}
+        self._digests: dict[str, str] = {}
+        self._shared = {
+            # A cluster job reads the Snakefile again, and must inherit the same id.
+            "run_id": os.environ.setdefault("_OLMCORE_RUN_ID", os.urandom(8).hex()),
+            "config_overrides": config_overrides,
+            "git_commit": _git_commit(),
+        }
+
+    def declare(self, step: str, /, **params: object) -> dict[str, Callable[..., str]]:
+        """Return the `params:` with which RUN_STEP runs the module `olmcore._pipeline.<step>`.
+
+        Each of `params` is a JSON value, or a function of the wildcards that returns one.
+        """
+        if step in self._params:
+            raise ValueError(f"Two rules run the step {step}. Give each rule a module of its own.")
+        self._params[step] = params
+        self._digests[step] = code_digest(step_module(step))
+
+        def receipt(wildcards: Any) -> Path:
+            return receipts.receipt_path(self._results, step, dict(wildcards.items()))
+
+        def token(wildcards: Any) -> str:
+            valid = receipts.valid_token(receipt(wildcards), self.request(step, wildcards))
+            return valid or os.environ["_OLMCORE_RUN_ID"]
+
+        def context(wildcards: Any, input: Any, output: Any, threads: int) -> str:
+            files = {"inputs": _by_name(input), "outputs": _by_name(output)}
+            own = {"threads": threads, "receipt": str(receipt(wildcards))}
+            return json.dumps(files | own | self._shared)
+
+        # Snakemake reruns a job when a param changes, unless its function takes input, output or
+        # threads. That exempts the context and the interpreter's path, as it should.
+        return {
+            "request": lambda wildcards: json.dumps(self.request(step, wildcards), sort_keys=True),
+            "token": token,
+            "context": context,
+            "python": lambda wildcards, output: sys.executable,
+        }
+
+    def request(self, step: str, wildcards: Any) -> dict[str, Any]:
+        """Return all that decides a job's result, its inputs aside."""
+        params = self._params[step]
+        return {
+            "step": step,
+            "wildcards": dict(wildcards.items()),
+            "params": {name: p(wildcards) if callable(p) else p for name, p in params.items()},
+            "code_digest": self._digests[step],
+        }
+
+    def take_errors(self) -> list[str]:
+        """Return, once, the messages of this run's jobs that stopped on bad input."""
+        folder = receipts.error_folder(os.environ["_OLMCORE_RUN_ID"])
+        messages = sorted(path.read_text(encoding="utf-8") for path in folder.glob("[!.]*"))
+        shutil.rmtree(folder, ignore_errors=True)
+        return messages
+
+
+class Register:
+    """What each part builds: `tables` and `figures` by name, `claims` and `files` by path."""
+
+    def __init__(self) -> None:
+        self.parts: dict[str, dict[str, list[Any]]] = {}
+
+    def add(
+        self,
+        part: str,
+        *,
+        tables: Iterable[str] = (),
+        figures: Iterable[str] = (),
+        claims: Iterable[Path] = (),
+        files: Iterable[Path] = (),
+    ) -> None:
+        """Add to what `part` builds."""
+        new = {"tables": tables, "figures": figures, "claims": claims, "files": files}
+        for kind, entries in new.items():
+            self.parts.setdefault(part, {}).setdefault(kind, []).extend(entries)
+
+    def get(self, kind: str, part: str | None = None) -> list[Any]:
+        """Return the entries of one kind, of `part` or else of all parts."""
+        chosen = [kinds for name, kinds in self.parts.items() if part in (None, name)]
+        return [entry for kinds in chosen for entry in kinds[kind]]
+
+
+def _by_name(files: Any) -> dict[str, list[str]]:
+    named = {
+        name: [str(value)] if isinstance(value, str) else list(map(str, value))
+        for name, value in files.items()
+    }
+    if sum(map(len, named.values())) != len(files):
+        raise ValueError("Every input and output of a step must have a name.")
+    return named
+
+
+def _git_commit() -> str | None:
+    """Return the commit of olmcore's own checkout, if it runs from one."""
+    if (bundle_root() / ".git").exists():
+        with suppress(OSError, subprocess.CalledProcessError):
+            command = ["git", "rev-parse", "HEAD"]
+            found = subprocess.check_output(command, cwd=bundle_root(), stderr=subprocess.DEVNULL)
+            return found.decode().strip()
+    return None

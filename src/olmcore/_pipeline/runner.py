@@ -1,0 +1,107 @@
+"""Run one job: `python -m olmcore._pipeline.runner REQUEST TOKEN CONTEXT`, as rules.py words it."""
+
+import importlib
+import json
+import os
+import sys
+import time
+import traceback
+from collections.abc import Mapping
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+from typing import Any
+
+from olmcore._errors import InputError
+from olmcore._native.cpu import cpu_path
+from olmcore._pipeline import provenance, receipts
+from olmcore._pipeline.code_digest import step_module
+from olmcore._pipeline.hashing import file_sha256, value_sha256
+from olmcore._storage.atomic import write_text
+
+# One BLAS thread keeps jobs off each other's cores, and sums in one order on any machine size.
+_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "MPLBACKEND": "Agg",
+}
+
+
+def run_job(request: Mapping[str, Any], token: str, context: Mapping[str, Any]) -> None:
+    """Run the step, then write each output's provenance and, last of all, the job's receipt."""
+    # NumPy reads the thread limits as it loads, so it must not be imported before main sets them.
+    from olmcore._pipeline.job import Job
+
+    inputs, outputs = (
+        {name: list(map(Path, paths)) for name, paths in context[kind].items()}
+        for kind in ("inputs", "outputs")
+    )
+    files = {path: file_sha256(path) for paths in inputs.values() for path in paths}
+    records = tuple(provenance.record_input(name, path) for name in inputs for path in inputs[name])
+    job = Job(
+        step=request["step"],
+        inputs=inputs,
+        outputs=outputs,
+        params=request["params"],
+        wildcards=request["wildcards"],
+        threads=context["threads"],
+        fingerprint=value_sha256([request, list(files.values()), cpu_path()]),
+    )
+    importlib.import_module(step_module(job.step)).run(job)
+
+    made = {path: file_sha256(path) for paths in outputs.values() for path in paths}
+    for output, sha256 in made.items():
+        provenance.write_provenance(
+            provenance.Provenance(
+                path=output.as_posix(),
+                sha256=sha256,
+                step=job.step,
+                wildcards=job.wildcards,
+                params=job.params,
+                seed=job.seed if "seed" in job.params else None,
+                inputs=records,
+                code_digest=request["code_digest"],
+                config_overrides=context["config_overrides"],
+                git_commit=context["git_commit"],
+                versions=provenance.loaded_versions(),
+                cpu_path=cpu_path(),
+            )
+        )
+    files |= made | {side: file_sha256(side) for side in map(provenance.provenance_path, made)}
+    receipts.write_receipt(Path(context["receipt"]), request, token, files)
+    for checkpoint in job.all_checkpoints():
+        checkpoint.unlink(missing_ok=True)
+
+
+def main(request_json: str, token: str, context_json: str, log: str) -> int:
+    """Run a job with its messages in `log`, and return its exit status: 2 for bad input."""
+    os.environ.update(_ENVIRONMENT)
+    request, context = json.loads(request_json), json.loads(context_json)
+    label = " ".join([request["step"], *(f"{k}={v}" for k, v in request["wildcards"].items())])
+    start = time.perf_counter()
+    try:
+        with (
+            Path(log).open("w", buffering=1, encoding="utf-8", errors="backslashreplace") as file,
+            redirect_stdout(file),
+            redirect_stderr(file),
+        ):
+            try:
+                run_job(request, token, context)
+            except Exception:
+                traceback.print_exc()
+                raise
+            print(f"{label}: {time.perf_counter() - start:.2f} s, CPU {time.process_time():.2f} s")
+    except KeyboardInterrupt:
+        return 130
+    except (InputError, OSError) as error:
+        message = f"Error in {label}: {error}"
+        print(message, file=sys.stderr)
+        with suppress(OSError):
+            write_text(receipts.error_folder(context["run_id"]) / value_sha256(label), message)
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,86 @@
+# The config, and the names that every other rule file uses. See docs/workflow.md.
+
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from snakemake.logging import logger
+
+from olmcore._errors import InputError
+from olmcore._native.cpu import cpu_path
+from olmcore._pipeline import config as settings
+from olmcore._pipeline.rules import RUN_STEP, Register, Steps
+
+
+@contextmanager
+def plain_errors():
+    """Stop on bad input with its message and status 2, and no traceback."""
+    try:
+        yield
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+ROOT = Path(workflow.basedir)
+OVERRIDES = dict(config)
+
+with plain_errors():
+    config.update(settings.load_config(ROOT, OVERRIDES))
+    cpu_path()
+
+QUICK = config["preset"] == "quick"
+SEED = config["seed"]
+RESULTS = Path("results/quick" if QUICK else "results")
+LOGS = RESULTS / "logs"
+
+STEPS = Steps(RESULTS, OVERRIDES)
+REGISTER = Register()
+step = STEPS.declare
+register = REGISTER.add
+registered = REGISTER.get
+
+# Snakemake would otherwise delete a result before the job that may fail to replace it.
+workflow.set_default_output_flags(update)
+
+
+def at_paper_settings(*sections):
+    return settings.at_paper_settings(ROOT, config, *sections)
+
+
+def table(name):
+    return RESULTS / "tables" / f"{name}.csv"
+
+
+def figure_files(name):
+    return [RESULTS / "figures" / f"{name}.{suffix}" for suffix in ("png", "pdf")]
+
+
+def figure(name, category=None):
+    """The outputs of the rule that draws a figure."""
+    png, pdf = figure_files(name)
+    caption = ROOT / "workflow/captions" / f"{name}.rst"
+    caption = str(caption) if caption.is_file() else None
+    return {"png": report(str(png), caption=caption, category=category), "pdf": pdf}
+
+
+def products(part=None):
+    """Every file that one part, or else all of them, has registered."""
+    return [
+        *map(table, registered("tables", part)),
+        *(path for name in registered("figures", part) for path in figure_files(name)),
+        *registered("claims", part),
+        *registered("files", part),
+    ]
+
+
+def named_targets():
+    parts = {part: products(part) for part in REGISTER.parts}
+    return parts | {name: figure_files(name) for name in registered("figures")}
+
+
+onerror:
+    # Snakemake's own account of a failure is long, so the cause is repeated as the last word.
+    if errors := STEPS.take_errors():
+        logger.error("\n".join([*errors, "Earlier results are as they were."]))
+        sys.exit(2)

@@ -1,0 +1,3 @@
+description: "`paper` writes to results/; `quick` applies config/quick.yaml and writes to results/quick/."
+enum: [paper, quick]
+default: paper

@@ -1,0 +1,123 @@
+description: Restricted Boltzmann machines.
+type: object
+additionalProperties: false
+properties:
+  deltas:
+    description: Widths of the energy bins, in nats. The figures use the first.
+    type: array
+    minItems: 1
+    maxItems: 16
+    uniqueItems: true
+    items: {type: number, minimum: 0.001, maximum: 1000}
+    default: [0.5, 0.1, 0.2, 1]
+  max_exact_hidden:
+    description: Larger machines are sampled, not enumerated. Each unit doubles the cost.
+    type: integer
+    minimum: 0
+    maximum: 32
+    default: 26
+  experiments:
+    description: Experiments by name. Each trains one machine for every hidden size and seed.
+    type: object
+    propertyNames:
+      description: A name is a letter followed by letters, digits or underscores, and is not data.
+      type: string
+      pattern: "^(?!data$)[A-Za-z][A-Za-z0-9_]{0,59}$"
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [hidden]
+      properties:
+        dataset:
+          description: "`mnist`, or a name under `datasets`."
+          type: string
+          default: mnist
+        hidden:
+          description: Numbers of hidden units, each once.
+          type: array
+          minItems: 1
+          uniqueItems: true
+          items: {type: integer, minimum: 1, maximum: 10000}
+        seeds:
+          description: Labels of independent repeats, each once.
+          type: array
+          minItems: 1
+          uniqueItems: true
+          items: {type: integer, minimum: 0}
+          default: [0]
+        held_out:
+          description: The fraction of rows kept out of training, the same rows for every machine.
+          type: number
+          minimum: 0
+          exclusiveMaximum: 1
+          default: 0
+        method:
+          description: Persistent or plain contrastive divergence.
+          enum: [pcd, cd]
+          default: pcd
+        steps:
+          description: Gibbs steps for each update.
+          type: integer
+          minimum: 1
+          default: 1
+        batch_size:
+          description: Rows for each update.
+          type: integer
+          minimum: 1
+          default: 10
+        epochs:
+          description: Passes over the data.
+          type: integer
+          minimum: 1
+          default: 60
+        learning_rate:
+          description: The rate before any decay; null for the library's default.
+          type: [number, "null"]
+          exclusiveMinimum: 0
+          default: null
+        schedule:
+          description: "`linear` lowers the rate to zero over the second half of training."
+          enum: [linear, constant]
+          default: linear
+        snapshots:
+          description: How many log-spaced snapshots to analyse; 0 for the final machine alone.
+          type: integer
+          minimum: 0
+          maximum: 1000
+          default: 8
+        spectrum:
+          description: Whether to enumerate each snapshot's spectrum, where its size allows.
+          type: boolean
+          default: true
+        samples:
+          description: Hidden states to draw from each snapshot; 0 to sample only what is too large to enumerate.
+          type: integer
+          minimum: 0
+          maximum: 10000000
+          default: 0
+        digits:
+          description: Visible configurations to generate from each final machine that is sampled.
+          type: integer
+          minimum: 0
+          maximum: 1000
+          default: 0
+    default:
+      cd: &cd
+        hidden: [10, 12, 14, 16, 18, 20, 22, 24]
+        method: cd
+        steps: 10
+        batch_size: 1000
+        epochs: 100
+        learning_rate: 0.1
+        schedule: constant
+        snapshots: 25
+      cd_rate_03: {<<: *cd, hidden: [20], learning_rate: 0.3}
+      cd_rate_1: {<<: *cd, hidden: [20], learning_rate: 1}
+      cd_digits: {<<: *cd, hidden: [50], snapshots: 0, spectrum: false, samples: 60000, digits: 16}
+      pcd:
+        hidden: [15, 20, 25, 30, 35, 40, 50, 60, 70]
+        epochs: 300
+        learning_rate: 0.01
+        spectrum: false
+        samples: 60000
+        digits: 16

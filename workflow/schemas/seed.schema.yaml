@@ -1,0 +1,4 @@
+description: Every job derives its own random stream from this whole number.
+type: integer
+minimum: 0
+default: 0
