@@ -1,0 +1,127 @@
+"""Kernels of the exact spectrum. The layouts of their arrays are in _enumerate.h."""
+
+from libc.stdint cimport int64_t, uint8_t, uintptr_t
+
+import numpy as np
+
+include "guard.pxi"
+
+cdef extern from "_enumerate.h" nogil:
+    enum: LANES, TILE_ROWS
+
+    ctypedef struct weigh_job:
+        size_t n_units, n_gentle, n_rows, n_block_bits, n_runs, n_blocks
+        const int64_t *run_ends
+        const double *lane_terms
+        const double *row_terms
+        const double *block_weights
+        const double *lane_bias
+        const double *block_bias
+        const double *row_scale
+        const int64_t *blocks
+        double *scratch
+        double *tile_sums
+        double *exponents
+        double *log_weights
+
+    ctypedef struct bin_job:
+        size_t n_states, n_grids, n_copies
+        const double *log_weights
+        double log_z
+        const double *inverse_delta
+        const int64_t *first_bin
+        const int64_t *offsets
+        double *histogram
+        double mass, energy, min_energy, max_energy
+
+    ctypedef struct clamp_job:
+        size_t n_samples, n_visible, n_hidden, width
+        const uint8_t *data
+        const double *weights
+        const double *hidden_bias
+        const double *visible_bias
+        size_t *scratch
+        int64_t *states
+        double *log_weights
+        double *entropies
+
+    void olm_weigh(int path, weigh_job *job)
+    void olm_bin(int path, bin_job *job)
+    void olm_clamp(int path, clamp_job *job)
+
+cdef uintptr_t CACHE_LINE = 64
+# The field of a padding unit: it is never on, and adds nothing to any sum.
+cdef double ABSENT = -1000
+
+
+def weigh(int path, tables, const int64_t[::1] blocks, double[::1] log_weights):
+    """Return the blocks' tile sums and exponent ranges, and fill `log_weights` unless it is None."""
+    cdef const int64_t[::1] run_ends = tables.run_ends
+    cdef const double[:, :, ::1] row_terms = tables.row_terms
+    cdef const double[:, ::1] lane_terms = tables.lane_terms, row_scale = tables.row_scale
+    cdef const double[:, ::1] block_weights = tables.block_weights
+    cdef const double[::1] lane_bias = tables.lane_bias, block_bias = tables.block_bias
+    cdef size_t n_units = lane_terms.shape[0], n_rows = row_scale.shape[0]
+    cdef size_t n_blocks = blocks.shape[0]
+    if log_weights is not None and <size_t>log_weights.shape[0] != n_blocks * n_rows * LANES:
+        raise ValueError("log_weights must have a place for each state of the blocks")
+    tile_sums, exponents = np.empty((n_blocks, n_rows // TILE_ROWS)), np.empty((n_blocks, 2))
+    cdef double[:, ::1] sums_view = tile_sums, exponents_view = exponents
+    cdef double[::1] scratch = np.empty((LANES + 1) * n_units + 2 * LANES * n_rows + CACHE_LINE)
+    cdef weigh_job job = weigh_job(
+        n_units, tables.n_gentle, n_rows, block_bias.shape[0], run_ends.shape[0], n_blocks,
+        &run_ends[0], &lane_terms[0, 0], &row_terms[0, 0, 0], &block_weights[0, 0],
+        &lane_bias[0], &block_bias[0], &row_scale[0, 0], &blocks[0],
+        <double *>((<uintptr_t>&scratch[0] + CACHE_LINE - 1) & ~(CACHE_LINE - 1)),
+        &sums_view[0, 0], &exponents_view[0, 0], NULL,
+    )
+    if log_weights is not None:
+        job.log_weights = &log_weights[0]
+    with nogil:
+        olm_weigh(path, &job)
+    return tile_sums, exponents
+
+
+def add_to_bins(
+    int path,
+    const double[::1] log_weights,
+    double log_z,
+    const double[::1] inverse_delta,
+    const int64_t[::1] first_bin,
+    const int64_t[::1] offsets,
+    double[:, :, ::1] histogram,
+):
+    """Add states to `histogram`; return their sums of p and p E, and their least and greatest E."""
+    cdef bin_job job = bin_job(
+        log_weights.shape[0], inverse_delta.shape[0], histogram.shape[1], &log_weights[0], log_z,
+        &inverse_delta[0], &first_bin[0], &offsets[0], &histogram[0, 0, 0], 0, 0, 0, 0,
+    )
+    with nogil:
+        olm_bin(path, &job)
+    return job.mass, job.energy, job.min_energy, job.max_energy
+
+
+def clamp(int path, parameters, const uint8_t[:, ::1] data):
+    """Return for each row x its likeliest state's number, ln Z p(x), and the entropy of p(s|x)."""
+    cdef size_t n_hidden = parameters.n_hidden, n_samples = data.shape[0]
+    if n_hidden > 63 or data.shape[1] != parameters.n_visible:
+        raise ValueError("the data must fit the model, and a state must fit an integer")
+    padding = (0, -parameters.n_hidden % LANES)
+    cdef const double[:, ::1] weights = np.ascontiguousarray(
+        np.pad(parameters.weights.T, ((0, 0), padding))
+    )
+    cdef const double[::1] hidden_bias = np.pad(parameters.hidden_bias, padding, constant_values=ABSENT)
+    cdef const double[::1] visible_bias = parameters.visible_bias
+    states = np.empty(n_samples, np.int64)
+    log_weights, entropies = np.empty((2, n_samples))
+    cdef int64_t[::1] states_view = states
+    cdef double[::1] log_weights_view = log_weights, entropies_view = entropies
+    cdef size_t[::1] scratch = np.empty(data.shape[1], np.uintp)
+    cdef clamp_job job = clamp_job(
+        n_samples, data.shape[1], n_hidden, weights.shape[1], &data[0, 0], &weights[0, 0],
+        &hidden_bias[0], &visible_bias[0], &scratch[0],
+        &states_view[0], &log_weights_view[0], &entropies_view[0],
+    )
+    with nogil:
+        olm_clamp(path, &job)
+    return states, log_weights, entropies

@@ -1,0 +1,270 @@
+/* The weights of all hidden states, their histogram over energy, and the terms of the data. */
+#include <math.h>
+
+#include "_enumerate.h"
+#include "vector.h"
+
+/* A strip of STRIP vectors by TILE_ROWS rows is as many products as hide a multiply's latency. */
+#define STRIP 2
+#define STRIP_LANES (STRIP * VD_LANES)
+#define EACH_PRODUCT \
+    _Pragma("GCC unroll 4") for (int r = 0; r < TILE_ROWS; r++) \
+    _Pragma("GCC unroll 2") for (int c = 0; c < STRIP; c++)
+
+/* Adding this rounds to an integer, and leaves it in the lowest bits. */
+#define ROUNDER 0x1.8p52
+#define EXPONENT_BIAS 1023
+
+/* Factors between 1 and 2 that may be multiplied without rescaling. */
+#define STEEP_RUN 512
+
+OLM_INLINE vd magnitude(vd x) { return vd_max(x, -x); }
+
+/* Bring *x into [1, 2), and return the biased exponent that was taken out. */
+OLM_INLINE vul take_exponent(vd *x) {
+    vul bits = (vul)*x;
+    *x = (vd)((bits & 0x000fffffffffffffULL) | 0x3ff0000000000000ULL);
+    return bits >> 52;
+}
+
+OLM_INLINE vd as_doubles(vul small) { return (vd)(small | 0x4330000000000000ULL) - 0x1p52; }
+
+/* e^x as the result, which is near 1, times 2 to the *exponent. */
+OLM_INLINE vd split_exp(vd x, vd *exponent) {
+    *exponent = (x * M_LOG2E + ROUNDER) - ROUNDER;
+    return vd_exp((x - *exponent * OLM_LN2_HIGH) - *exponent * OLM_LN2_LOW);
+}
+
+/* 2^k for whole k <= 0, and 0 where that is no normal number. */
+OLM_INLINE vd power_of_two(vd k) {
+    return (vd)((vul)(vd_max(k, vd_splat(-EXPONENT_BIAS)) + (ROUNDER + EXPONENT_BIAS)) << 52);
+}
+
+OLM_INLINE double lowest_lane(vd x) {
+    double lowest = x[0];
+    for (int lane = 1; lane < VD_LANES; lane++) lowest = x[lane] < lowest ? x[lane] : lowest;
+    return lowest;
+}
+
+/* Join the block's field to the lane terms, strip by strip, and return the block's bias. */
+static double fill_panel(const weigh_job *job, uint64_t block, double *field, double *panel) {
+    const size_t n_units = job->n_units, n_gentle = job->n_gentle;
+    const double *active[64];
+    size_t n_active = 0;
+    double bias = 0;
+    for (size_t bit = 0; bit < job->n_block_bits; bit++) {
+        if (block >> bit & 1) {
+            active[n_active++] = job->block_weights + bit * n_units;
+            bias += job->block_bias[bit];
+        }
+    }
+    for (size_t j = 0; j < n_units; j += VD_LANES) {
+        vd sum = {0};
+        for (size_t k = 0; k < n_active; k++) sum += vd_load(active[k] + j);
+        vd_store(field + j, j < n_gentle ? vd_exp(sum) : sum);
+        if (j < n_gentle)
+            for (size_t steep = n_gentle; steep < j + VD_LANES; steep++) field[steep] = sum[steep - j];
+    }
+    for (size_t lane = 0; lane < LANES; lane += STRIP_LANES) {
+        for (size_t j = 0; j < n_units; j++) {
+            for (int c = 0; c < STRIP; c++, panel += VD_LANES) {
+                vd term = vd_load(job->lane_terms + j * LANES + lane + c * VD_LANES);
+                vd_store(panel, j < n_gentle ? term * field[j] : term + field[j]);
+            }
+        }
+    }
+    return bias;
+}
+
+/* Multiply in the gentle units' factors, e^-u + e^v. Nearly all the time is spent here. */
+OLM_INLINE void multiply_gentle(const weigh_job *job, const double *panel, const double *rows,
+                                const double *row_scale, const vd *lane_mantissa,
+                                const vd *lane_exponent, double *mantissas, double *exponents) {
+    vd product[TILE_ROWS][STRIP];
+    vul taken[TILE_ROWS][STRIP];
+    EACH_PRODUCT {
+        product[r][c] = lane_mantissa[c] * row_scale[2 * r];
+        taken[r][c] = (vul){0};
+    }
+    for (size_t run = 0; run < job->n_runs; run++) {
+        size_t length = job->run_ends[run] - (run ? job->run_ends[run - 1] : 0);
+#pragma GCC unroll 4
+        for (; length; length--, panel += STRIP_LANES, rows += TILE_ROWS)
+            EACH_PRODUCT product[r][c] *= vd_load(panel + c * VD_LANES) + rows[r];
+        EACH_PRODUCT taken[r][c] += take_exponent(&product[r][c]);
+    }
+    const double bias = (double)job->n_runs * EXPONENT_BIAS;
+    EACH_PRODUCT {
+        vd exponent = as_doubles(taken[r][c]) + lane_exponent[c] + (row_scale[2 * r + 1] - bias);
+        vd_store(mantissas + r * LANES + c * VD_LANES, product[r][c]);
+        vd_store(exponents + r * LANES + c * VD_LANES, exponent);
+    }
+}
+
+/* Multiply in the steep units' factors, as e^max(x, 0) (1 + e^-|x|) with x = u + v. */
+static void multiply_steep(const weigh_job *job, const double *panel, const double *rows,
+                           double *mantissas, double *exponents) {
+    for (int k = 0; k < TILE_ROWS * STRIP; k++) {
+        const size_t r = k / STRIP, lane = k % STRIP * VD_LANES, state = r * LANES + lane;
+        vd product = vd_load(mantissas + state), exponent = vd_load(exponents + state);
+        for (size_t j = job->n_gentle; j < job->n_units;) {
+            size_t end = j + STEEP_RUN < job->n_units ? j + STEEP_RUN : job->n_units;
+            vd linear = {0}, whole;
+            for (; j < end; j++) {
+                vd x = vd_load(panel + j * STRIP_LANES + lane) + rows[j * TILE_ROWS + r];
+                linear += vd_max(x, vd_splat(0));
+                product *= 1.0 + vd_exp(-magnitude(x));
+            }
+            product *= split_exp(linear, &whole);
+            exponent += whole + (as_doubles(take_exponent(&product)) - EXPONENT_BIAS);
+        }
+        vd_store(mantissas + state, product);
+        vd_store(exponents + state, exponent);
+    }
+}
+
+/* Turn the mantissas and exponents of the block at this place in the list into its outputs. */
+static void finish_block(const weigh_job *job, size_t place, const double *mantissas,
+                         const double *exponents) {
+    const size_t n_states = job->n_rows * LANES;
+    vd low = vd_load(exponents), high = low;
+    for (size_t i = 0; i < n_states; i += STRIP_LANES) {
+        vd first = vd_load(exponents + i), second = vd_load(exponents + i + VD_LANES);
+        low = vd_min(low, vd_min(first, second));
+        high = vd_max(high, vd_max(first, second));
+    }
+    const double highest = -lowest_lane(-high);
+    job->exponents[2 * place] = lowest_lane(low);
+    job->exponents[2 * place + 1] = highest;
+    for (size_t tile = 0; tile < n_states; tile += TILE_STATES) {
+        vd sum = {0};
+        for (size_t i = tile; i < tile + TILE_STATES; i += VD_LANES)
+            sum += vd_load(mantissas + i) * power_of_two(vd_load(exponents + i) - highest);
+        job->tile_sums[(place * n_states + tile) / TILE_STATES] = vd_sum(sum);
+    }
+    if (!job->log_weights) return;
+    double *log_weights = job->log_weights + place * n_states;
+    for (size_t i = 0; i < n_states; i += VD_LANES)
+        vd_store(log_weights + i, vd_load(exponents + i) * M_LN2 + vd_log(vd_load(mantissas + i)));
+}
+
+void OLM_KERNEL(olm_weigh)(weigh_job *job) {
+    const size_t n_units = job->n_units;
+    double *field = job->scratch, *panel = field + n_units, *mantissas = panel + LANES * n_units;
+    double *exponents = mantissas + LANES * job->n_rows;
+    for (size_t place = 0; place < job->n_blocks; place++) {
+        double bias = fill_panel(job, job->blocks[place], field, panel);
+        vd lane_mantissa[LANES / VD_LANES], lane_exponent[LANES / VD_LANES];
+        for (int c = 0; c < LANES / VD_LANES; c++)
+            lane_mantissa[c] =
+                split_exp(vd_load(job->lane_bias + c * VD_LANES) + bias, &lane_exponent[c]);
+        for (size_t row = 0; row < job->n_rows; row += TILE_ROWS) {
+            const double *rows = job->row_terms + row * n_units;
+            for (size_t lane = 0; lane < LANES; lane += STRIP_LANES) {
+                const double *strip = panel + lane * n_units;
+                const size_t state = row * LANES + lane, c = lane / VD_LANES;
+                multiply_gentle(job, strip, rows, job->row_scale + 2 * row, lane_mantissa + c,
+                                lane_exponent + c, mantissas + state, exponents + state);
+                if (job->n_gentle < n_units)
+                    multiply_steep(job, strip, rows, mantissas + state, exponents + state);
+            }
+        }
+        finish_block(job, place, mantissas, exponents);
+    }
+}
+
+/* States that are binned at a time. */
+#define BATCH 256
+
+typedef double pair __attribute__((vector_size(16), aligned(8)));
+
+/* Add a batch's (probability, 1) pairs to one grid. Neighbours go to different copies of a bin,
+ * so that a narrow spectrum does not make each addition wait for the last. */
+OLM_INLINE void add_to_grid(const bin_job *job, size_t grid, size_t size, const double *energies,
+                            const pair *entries) {
+    const double inverse_delta = job->inverse_delta[grid], shift = ROUNDER - job->first_bin[grid];
+    const vd first = vd_splat(ROUNDER);
+    const vd last = first + (double)(job->offsets[grid + 1] - job->offsets[grid] - 1);
+    const int copy_bits = __builtin_ctzll(job->n_copies);
+    pair *bins = (pair *)job->histogram + job->offsets[grid] * job->n_copies;
+    uint64_t places[BATCH];
+    vul state;
+    for (int lane = 0; lane < VD_LANES; lane++) state[lane] = lane;
+    for (size_t i = 0; i < size; i += VD_LANES, state += VD_LANES) {
+        vd bin = vd_min(vd_max(vd_load(energies + i) * inverse_delta + shift, first), last);
+        vul_store(places + i, ((vul)bin - (vul)first) << copy_bits | (state & (job->n_copies - 1)));
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < size; i++) bins[places[i]] += entries[i];
+}
+
+void OLM_KERNEL(olm_bin)(bin_job *job) {
+    vd mass = {0}, energy = {0}, low = vd_splat(INFINITY), high = -low;
+    for (size_t start = 0; start < job->n_states; start += BATCH) {
+        const size_t size = job->n_states - start < BATCH ? job->n_states - start : BATCH;
+        const double *log_weights = job->log_weights + start;
+        double padded[BATCH], energies[BATCH], probabilities[BATCH];
+        if (size < BATCH) {
+            for (size_t i = 0; i < BATCH; i++) padded[i] = log_weights[i < size ? i : 0];
+            log_weights = padded;
+        }
+        for (size_t i = 0; i < BATCH; i += VD_LANES) {
+            vd e = vd_max(job->log_z - vd_load(log_weights + i), vd_splat(0));
+            low = vd_min(low, e), high = vd_max(high, e);
+            vd_store(energies + i, e);
+            /* Past this energy vd_exp clamps its argument. */
+            vd_store(probabilities + i, vd_select(e < 708.0, vd_exp(-e), vd_splat(0)));
+        }
+        for (size_t i = size; i < BATCH; i++) probabilities[i] = 0;
+        vd batch_mass = {0}, batch_energy = {0};
+        for (size_t i = 0; i < BATCH; i += VD_LANES) {
+            batch_mass += vd_load(probabilities + i);
+            batch_energy += vd_load(probabilities + i) * vd_load(energies + i);
+        }
+        mass += batch_mass, energy += batch_energy;
+        pair entries[BATCH];
+        for (size_t i = 0; i < BATCH; i++) entries[i] = (pair){probabilities[i], 1};
+        for (size_t grid = 0; grid < job->n_grids; grid++)
+            add_to_grid(job, grid, size, energies, entries);
+    }
+    job->mass = vd_sum(mass), job->energy = vd_sum(energy);
+    job->min_energy = lowest_lane(low), job->max_energy = -lowest_lane(-high);
+}
+
+void OLM_KERNEL(olm_clamp)(clamp_job *job) {
+    const size_t n_visible = job->n_visible, width = job->width;
+    size_t *on = job->scratch;
+    for (size_t sample = 0; sample < job->n_samples; sample++) {
+        const uint8_t *x = job->data + sample * n_visible;
+        size_t n_on = 0;
+#pragma GCC unroll 8
+        for (size_t j = 0; j < n_visible; j++) on[n_on] = j, n_on += x[j] != 0;
+        double fields[64], bias = 0;
+        for (size_t i = 0; i < width; i += LANES) {
+            vd sum[LANES / VD_LANES];
+            memcpy(sum, job->hidden_bias + i, sizeof sum);
+            bias = 0;
+            for (size_t k = 0; k < n_on; k++) {
+                bias += job->visible_bias[on[k]];
+#pragma GCC unroll 8
+                for (int c = 0; c < LANES / VD_LANES; c++)
+                    sum[c] += vd_load(job->weights + on[k] * width + i + c * VD_LANES);
+            }
+            memcpy(fields + i, sum, sizeof sum);
+        }
+        vd product = vd_splat(1), linear = {0}, entropy = {0};
+        for (size_t i = 0; i < job->n_hidden; i += VD_LANES) {
+            vd field = vd_load(fields + i), size = magnitude(field);
+            vd odds = vd_select(size < 708.0, vd_exp(-size), vd_splat(0));
+            product *= 1.0 + odds;
+            linear += vd_max(field, vd_splat(0));
+            entropy += size * odds / (1.0 + odds);
+        }
+        vd log_product = vd_log(product);
+        int64_t state = 0;
+        for (size_t i = 0; i < job->n_hidden; i++) state |= (int64_t)(fields[i] > 0) << i;
+        job->states[sample] = state;
+        job->log_weights[sample] = bias + vd_sum(linear + log_product);
+        job->entropies[sample] = vd_sum(entropy + log_product);
+    }
+}

@@ -1,0 +1,156 @@
+"""The weights Z p(s) of all hidden states, a stretch at a time.
+
+State number k has s_i equal to bit i of k. Its lowest bits choose a lane, the next a row and the
+rest a block. Visible unit j then feels a field u from the row and v from the lane and the block,
+and its factor in Eq. 27 is 1 + e^(u + v) = e^u (e^-u + e^v). With both exponentials tabulated and
+e^u moved into the row's bias, a state costs one addition and one multiplication per visible unit.
+
+A weight is held as a mantissa and a power of two, and is rescaled after each run of units whose
+product cannot overflow. A steep unit, whose own exponential could, is evaluated in logarithms.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError
+from olmcore._native import cpu
+from olmcore.rbm import _enumerate
+from olmcore.rbm._parameters import RBMParameters
+
+MAX_EXACT_UNITS = 36
+# Beyond this total size of the parameters, rounding alone moves an energy by 1e-4.
+MAX_PARAMETER_SUM = 1e12
+
+# As in _enumerate.h.
+_LANE_BITS = 4
+_TILE_ROW_BITS = 2
+TILE_BITS = _LANE_BITS + _TILE_ROW_BITS
+
+# Blocks of this size repay their set-up, while their table of rows stays in the cache.
+_BLOCK_BITS = 12
+_MAX_TABLE_BITS = 21
+# A task has at most 2^18 states and about 2^26 factors, which take a few milliseconds.
+_TASK_BITS = 18
+_TASK_FACTOR_BITS = 26
+
+# Doubles reach from e^-708 to e^709.
+_MAX_GENTLE_FIELD = 600.0
+_MAX_RUN_LOG = 700.0
+_LN2 = math.log(2)
+
+
+def require_enumerable(parameters: RBMParameters, remedy: str) -> None:
+    """Refuse a model with too many hidden states, or whose energies doubles cannot resolve."""
+    if parameters.n_hidden > MAX_EXACT_UNITS:
+        raise InputError(
+            f"An exact result needs a sum over 2^{parameters.n_hidden} states, and the limit is "
+            f"2^{MAX_EXACT_UNITS}. {remedy}"
+        )
+    arrays = (parameters.weights, parameters.hidden_bias, parameters.visible_bias)
+    with np.errstate(over="ignore"):
+        size = sum(np.abs(array).sum() for array in arrays)
+    if size > MAX_PARAMETER_SUM:
+        raise InputError(
+            f"The sizes of the model's parameters add up to {size:.3g}. Above "
+            f"{MAX_PARAMETER_SUM:g}, rounding spoils the energies. If training diverged, lower "
+            "the learning rate."
+        )
+
+
+class Enumeration:
+    """The kernel's tables for one model, in blocks of at most 2^`block_bits` states.
+
+    A model smaller than a tile is padded with hidden units that change no weight.
+    """
+
+    def __init__(self, parameters: RBMParameters, block_bits: int = _BLOCK_BITS) -> None:
+        self.path = cpu.path_index()
+        self.n_states = 2**parameters.n_hidden
+        self.n_bits = max(parameters.n_hidden, TILE_BITS)
+        unit_bits = (parameters.n_visible - 1).bit_length()
+        block_bits = min(block_bits, _BLOCK_BITS, _LANE_BITS + _MAX_TABLE_BITS - unit_bits)
+        self.block_bits = min(self.n_bits, max(TILE_BITS, block_bits))
+        task_bits = min(_TASK_BITS, _TASK_FACTOR_BITS - unit_bits, self.n_bits)
+        self.task_bits = max(self.block_bits, task_bits)
+
+        # The kernel reads units a vector at a time. Each one added here doubles every weight.
+        n_added = -parameters.n_visible % 2**_LANE_BITS
+        spare_bits = (0, self.n_bits - parameters.n_hidden)
+        weights = np.pad(parameters.weights, (spare_bits, (0, n_added)))
+        visible_bias = np.pad(parameters.visible_bias, (0, n_added))
+        hidden_bias = np.pad(parameters.hidden_bias, spare_bits)
+
+        steep = np.abs(weights).sum(axis=0) + np.abs(visible_bias) > _MAX_GENTLE_FIELD
+        order = np.argsort(steep, kind="stable")
+        weights, visible_bias = weights[:, order], visible_bias[order]
+        self.n_gentle = int((~steep).sum())
+        gentle = slice(self.n_gentle)
+        lanes, rows = slice(_LANE_BITS), slice(_LANE_BITS, self.block_bits)
+        self.run_ends = _run_ends(weights[:, gentle], visible_bias[gentle], rows)
+
+        lane_terms = _subset_sums(weights[lanes]) + visible_bias
+        np.exp(lane_terms[:, gentle], out=lane_terms[:, gentle])
+        self.lane_terms = np.ascontiguousarray(lane_terms.T)
+        self.lane_bias = _subset_sums(hidden_bias[lanes]) - n_added * _LN2
+
+        row_terms = _subset_sums(weights[rows])
+        row_bias = _subset_sums(hidden_bias[rows]) + row_terms[:, gentle].sum(axis=1)
+        np.exp(-row_terms[:, gentle], out=row_terms[:, gentle])
+        tiles = row_terms.reshape(-1, 2**_TILE_ROW_BITS, len(order))
+        self.row_terms = np.ascontiguousarray(tiles.transpose(0, 2, 1))
+        exponent = np.rint(row_bias / _LN2)
+        self.row_scale = np.stack([np.exp(row_bias - exponent * _LN2), exponent], axis=1)
+
+        self.block_weights = np.ascontiguousarray(weights[self.block_bits :])
+        self.block_bias = hidden_bias[self.block_bits :]
+
+    def log_weights(self, starts: NDArray[np.int64], bits: int) -> NDArray[np.float64]:
+        """Return ln Z p(s) for the 2^bits states from each of `starts`, a row for each."""
+        values = np.empty((len(starts), 2**bits))
+        _enumerate.weigh(self.path, self, self._blocks(starts, bits), values.reshape(-1))
+        return values[:, : self.n_states]
+
+    def tile_masses(
+        self, start: int, bits: int, log_weights: NDArray[np.float64] | None = None
+    ) -> tuple[NDArray[np.float64], float, float]:
+        """Sum the weights of 2^bits states tile by tile, with no logarithm for each state.
+
+        Return the sums, a lower bound on every state's ln Z p(s), and the logarithm of the sums'
+        unit, which is at most ln 2 below the highest. Fill `log_weights` too, if given.
+        """
+        blocks = self._blocks(np.array([start]), bits)
+        sums, exponents = _enumerate.weigh(self.path, self, blocks, log_weights)
+        lowest, highest = exponents[:, 0].min(), exponents[:, 1].max()
+        # The padding repeats each state of a small model.
+        sums *= np.exp2(exponents[:, 1:] - highest) * (self.n_states / 2**self.n_bits)
+        return sums.reshape(-1), float(lowest) * _LN2, float(highest) * _LN2
+
+    def _blocks(self, starts: NDArray[np.int64], bits: int) -> NDArray[np.int64]:
+        within = np.arange(2 ** (bits - self.block_bits))
+        return ((starts >> self.block_bits)[:, None] + within).reshape(-1)
+
+
+def _subset_sums(terms: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return, as entry k, the sum of the terms that the bits of k choose."""
+    sums = np.zeros((2 ** len(terms), *terms.shape[1:]))
+    for bit, term in enumerate(terms):
+        sums[2**bit : 2 ** (bit + 1)] = sums[: 2**bit] + term
+    return sums
+
+
+def _run_ends(
+    weights: NDArray[np.float64], visible_bias: NDArray[np.float64], rows: slice
+) -> NDArray[np.int64]:
+    """Cut the units into runs over which a product of e^-u + e^v stays a normal double."""
+    signed = -weights[rows], np.delete(weights, rows, axis=0)
+    low_u, low_v = (np.minimum(part, 0).sum(axis=0) for part in signed)
+    high_u, high_v = (np.maximum(part, 0).sum(axis=0) for part in signed)
+    least = np.logaddexp(low_u, low_v + visible_bias)
+    most = np.logaddexp(high_u, high_v + visible_bias)
+    reach = np.concatenate([[0], np.cumsum(np.maximum(-least, most))])
+    ends = [0]
+    while ends[-1] < len(visible_bias):
+        ends.append(int(np.searchsorted(reach, reach[ends[-1]] + _MAX_RUN_LOG, "right")) - 1)
+    return np.array(ends[1:] or ends, np.int64)
