@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "_descend.h"
-#include "_sparse_rows.h"
+#include "_row_tables.h"
 #include "random.h"
 
 /* States that go through each stage together. A batch that fits one tile updates the weights
@@ -14,6 +14,10 @@
 #define NEVER_ON (-1e30f)
 /* States x weights between two looks for Ctrl-C: some hundredths of a second. */
 #define WORK_PER_CHECK 1e9
+/* A table repays its filling from this many Gibbs steps in a batch, if it fits the cache. */
+#define STEPS_FOR_ODDS_TABLE 64
+#define STEPS_FOR_SUM_TABLE 2000
+#define TABLE_BYTES (640 << 10)
 
 typedef struct {
     size_t units, padded, width, bytes; /* width in vectors; bytes of a padded row of bits */
@@ -31,6 +35,8 @@ typedef struct {
     selection data_on;
     vf *gradient, *hidden_gradient;
     int32_t *visible_gradient;
+    vf *sum_table, *odds_table; /* of the hidden and of the visible units; NULL if not worthwhile */
+    int odds_in_range;
     uint8_t *chains;
     vrng rng;
 } machine;
@@ -52,6 +58,10 @@ static selection take_selection(arena *memory, const layer *of) {
     rows.offsets = take(memory, TILE * rows.capacity * sizeof(uint32_t));
     rows.counts = take(memory, TILE * sizeof(uint32_t));
     return rows;
+}
+
+static vf *take_table(arena *memory, size_t vectors, int worthwhile) {
+    return worthwhile && vectors * sizeof(vf) <= TABLE_BYTES ? take(memory, vectors * sizeof(vf)) : NULL;
 }
 
 static size_t padded(size_t units) { return (units + PAD - 1) / PAD * PAD; }
@@ -77,6 +87,9 @@ static void lay_out(machine *m, arena *memory, const descend_job *job) {
     m->gradient = take(memory, job->batch_size > TILE ? m->visible.padded * row : 0);
     m->hidden_gradient = take(memory, row);
     m->visible_gradient = take(memory, m->visible.padded * sizeof(int32_t));
+    const size_t steps = job->batch_size * job->steps;
+    m->sum_table = take_table(memory, 256 * m->visible.bytes * m->hidden.width, steps >= STEPS_FOR_SUM_TABLE);
+    m->odds_table = take_table(memory, 32 * m->hidden.bytes * m->visible.width, steps >= STEPS_FOR_ODDS_TABLE);
     m->chains = take(memory, job->persistent ? job->batch_size * m->hidden.bytes : 0);
 }
 
@@ -125,21 +138,45 @@ static void draw_from_probabilities(uint8_t *restrict bits, const vf *p, size_t 
     *state = rng;
 }
 
-/* u < 1 / (1 + odds), without the division. Two short loops keep their constants in registers. */
-static void draw_from_fields(uint8_t *restrict bits, vf *fields, size_t vectors, vrng *state) {
+static void to_odds(vf *fields, size_t vectors) {
     for (size_t i = 0; i < vectors; i++) fields[i] = odds_against(fields[i]);
+}
+
+/* u < 1 / (1 + odds), without the division. */
+static void draw_from_odds(uint8_t *restrict bits, const vf *odds, size_t vectors, vrng *state) {
     vrng rng = *state;
     for (size_t i = 0; i < vectors; i++) {
         vf u = rng_uniform(&rng);
-        put_bits(bits, i, vf_less_bits(u * fields[i] + u, vf_splat(1.0f)));
+        put_bits(bits, i, vf_less_bits(u * odds[i] + u, vf_splat(1.0f)));
     }
     *state = rng;
 }
 
-static void compute_fields(layer *to, layer *from, size_t states) {
+static void sum_fields(layer *to, layer *from, size_t states) {
     for (size_t i = 0; i < states; i++)
         select_rows(from->on, i, &from->table, from->bits + i * from->bytes, from->bytes);
     sum_rows(to->fields, to->bias, to->weights, to->width, from->on, states);
+}
+
+static void draw_visible(machine *m, size_t states) {
+    layer *hidden = &m->hidden, *visible = &m->visible;
+    if (m->odds_in_range) {
+        look_up_odds(visible->fields, m->odds_table, visible->width, hidden->bits, hidden->bytes, states);
+    } else {
+        sum_fields(visible, hidden, states);
+        to_odds(visible->fields, states * visible->width);
+    }
+    draw_from_odds(visible->bits, visible->fields, states * visible->width, &m->rng);
+}
+
+static void draw_hidden(machine *m, size_t states) {
+    layer *hidden = &m->hidden, *visible = &m->visible;
+    if (m->sum_table)
+        look_up_sums(hidden->fields, m->sum_table, hidden->width, visible->bits, visible->bytes, states);
+    else
+        sum_fields(hidden, visible, states);
+    to_odds(hidden->fields, states * hidden->width);
+    draw_from_odds(hidden->bits, hidden->fields, states * hidden->width, &m->rng);
 }
 
 /* counts[unit] += sign for each unit that is on. */
@@ -172,16 +209,15 @@ static void clamp_to_data(machine *m, const descend_job *job, size_t first, size
 static int run_chains(machine *m, const descend_job *job, size_t states, double *work) {
     layer *hidden = &m->hidden, *visible = &m->visible;
     for (size_t step = 0; step < job->steps; step++) {
-        if (step) draw_from_fields(hidden->bits, hidden->fields, states * hidden->width, &m->rng);
-        compute_fields(visible, hidden, states);
-        draw_from_fields(visible->bits, visible->fields, states * visible->width, &m->rng);
-        compute_fields(hidden, visible, states);
+        if (step) draw_hidden(m, states);
+        draw_visible(m, states);
         *work += (double)states * (hidden->padded + 16) * (visible->padded + 16);
         if (*work > WORK_PER_CHECK) {
             *work = 0;
             if (job->interrupted()) return 1;
         }
     }
+    sum_fields(hidden, visible, states);
     to_probabilities(hidden->fields, states * hidden->width);
     for (size_t i = 0; i < states; i++)
         count_bits(m->visible_gradient, visible->bits + i * visible->bytes, visible->bytes, -1u);
@@ -203,16 +239,23 @@ static int learn_batch(machine *m, const descend_job *job, size_t first, float s
     vf *bias = direct ? hidden->bias : m->hidden_gradient;
     const float step = direct ? scale : 1.0f;
 
+    if (m->sum_table) fill_sum_table(m->sum_table, hidden->bias, hidden->weights, hidden->width, visible->bytes);
+    m->odds_in_range = m->odds_table && fill_odds_table(m->odds_table, visible->bias, visible->weights,
+                                                        visible->width, hidden->bytes, visible->units);
     for (size_t done = 0; done < rows; done += TILE) {
         const size_t states = rows - done < TILE ? rows - done : TILE, vectors = states * hidden->width;
-        clamp_to_data(m, job, first + done, states);
-        if (job->persistent)
-            memcpy(hidden->bits, m->chains + done * hidden->bytes, states * hidden->bytes);
-        else
+        if (job->persistent) {
+            /* The chains go first, so that all that follows finds its copy of the weights in cache. */
+            uint8_t *chains = m->chains + done * hidden->bytes;
+            memcpy(hidden->bits, chains, states * hidden->bytes);
+            if (run_chains(m, job, states, work)) return 1;
+            draw_from_probabilities(chains, hidden->fields, vectors, &m->rng);
+            clamp_to_data(m, job, first + done, states);
+        } else {
+            clamp_to_data(m, job, first + done, states);
             draw_from_probabilities(hidden->bits, m->data_probabilities, vectors, &m->rng);
-        if (run_chains(m, job, states, work)) return 1;
-        if (job->persistent)
-            draw_from_probabilities(m->chains + done * hidden->bytes, hidden->fields, vectors, &m->rng);
+            if (run_chains(m, job, states, work)) return 1;
+        }
         add_to_rows(weights, bias, hidden->fields, -step, hidden->width, visible->on, states);
         add_to_rows(weights, bias, m->data_probabilities, step, hidden->width, m->data_on, states);
     }

@@ -9,7 +9,7 @@ from olmcore.rbm._parameters import RBMParameters
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """`snapshots[i]` is the model after `epochs[i]` passes over the data; the last is the final one.
+    """`snapshots[i]` is the model after `epochs[i]` passes over the data; the last is final.
 
     An epoch is NaN where a file does not record it. `settings` says how the model was trained,
     as arguments of `RBM`, and is empty where that is unknown.

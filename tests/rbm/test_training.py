@@ -1,0 +1,262 @@
+import itertools
+import signal
+
+import numpy as np
+import pytest
+from scipy.special import expit, logsumexp
+
+from olmcore import InputError, OlmcoreWarning
+from olmcore._native import cpu
+from olmcore.rbm import _checkpoint, _descend
+from olmcore.rbm._checkpoint import TrainingState
+from olmcore.rbm._training import TrainingSettings, train
+
+LANES = {"baseline": 4, "avx2": 8, "avx512": 16, "wide": 16}
+TILE = 32
+
+
+class Uniforms:
+    """The kernel's random numbers, in the order in which it uses them."""
+
+    def __init__(self, state, lanes):
+        self.state, self.lanes = state[:, : lanes // 2].copy(), lanes
+
+    def vector(self):
+        a, b, c, d = self.state
+        drawn = a + d
+        c, d = c ^ a, d ^ b
+        self.state = np.array([a ^ d, b ^ c, c ^ (b << 17), d << 45 | d >> 19])
+        return ((drawn.view(np.uint32) >> 9) + 0.5) / 2**23
+
+    def draw(self, probabilities):
+        rows, units = probabilities.shape
+        pad = max(8, self.lanes)
+        vectors = -(-units // pad) * pad // self.lanes
+        uniforms = np.reshape([self.vector() for _ in range(rows * vectors)], (rows, -1))
+        return (uniforms[:, :units] < probabilities).astype(float)
+
+
+def descend_twin(state, data, rates, settings, lanes):
+    w, b, c = (x.astype(float) for x in (state.weights, state.hidden_bias, state.visible_bias))
+    chains = np.unpackbits(state.chains, axis=1, count=len(b), bitorder="little").astype(float)
+    random, size = Uniforms(state.rng, lanes), settings.batch_size
+    for index, rate in enumerate(rates):
+        batch = data[index * size : (index + 1) * size]
+        dw = db = dc = 0
+        for first in range(0, len(batch), TILE):
+            x = batch[first : first + TILE]
+            tile = slice(first, first + len(x))
+            clamped = expit(x @ w.T + b)
+            s = chains[tile] if settings.method == "pcd" else random.draw(clamped)
+            for step in range(settings.steps):
+                y = random.draw(expit(s @ w + c))
+                free = expit(y @ w.T + b)
+                if step + 1 < settings.steps or settings.method == "pcd":
+                    s = random.draw(free)
+            if settings.method == "pcd":
+                chains[tile] = s
+            dw += clamped.T @ x - free.T @ y
+            db += (clamped - free).sum(axis=0)
+            dc += (x - y).sum(axis=0)
+        w, b, c = w + rate / size * dw, b + rate / size * db, c + rate / size * dc
+    return w, b, c
+
+
+def descend(state, data, rates, settings):
+    packed = np.packbits(data, axis=1, bitorder="little")
+    method = settings.method == "pcd"
+    order, rates = np.arange(len(data)), np.array(rates, dtype=float)
+    size, steps = settings.batch_size, settings.steps
+    _descend.descend(cpu.path_index(), state, packed, order, rates, size, steps, method)
+
+
+def bits(rows, columns, seed=0):
+    return (np.random.default_rng(seed).random((rows, columns)) < 0.3).astype(np.uint8)
+
+
+def log_likelihood(data, w, b, c):
+    states = np.array(list(itertools.product([0, 1], repeat=len(b))))
+    log_z = logsumexp(states @ b + np.logaddexp(0, states @ w + c).sum(axis=1))
+    return np.mean(data @ c + np.logaddexp(0, data @ w.T + b).sum(axis=1)) - log_z
+
+
+def flat(model):
+    return np.concatenate([model.weights.ravel(), model.hidden_bias, model.visible_bias])
+
+
+@pytest.mark.parametrize("method", ["pcd", "cd"])
+@pytest.mark.parametrize(
+    ("n_hidden", "n_visible", "rows", "batch_size", "steps", "scale"),
+    [
+        (1, 1, 3, 1, 1, 0.5),
+        (5, 13, 23, 10, 2, 0.5),
+        (17, 20, 70, 32, 1, 0.5),
+        (70, 210, 7, 4, 1, 0.1),
+        (210, 9, 5, 3, 1, 0.1),
+        (9, 30, 90, 40, 2, 0.5),  # the table of odds
+        (9, 30, 90, 40, 2, 40.0),  # weights too large for that table
+        (3, 11, 230, 200, 10, 0.5),  # both tables
+    ],
+)
+def test_kernel_matches_its_twin(
+    cpu_path, method, n_hidden, n_visible, rows, batch_size, steps, scale
+):
+    data, settings = bits(rows, n_visible), TrainingSettings(n_hidden, method, steps, batch_size)
+    state = TrainingState.initial(data, settings, 0)
+    state.weights[:] = np.random.default_rng(1).normal(0, scale, state.weights.shape)
+    rates = np.linspace(0.3, 0.1, settings.batches(rows))
+    expected = descend_twin(state, data.astype(float), rates, settings, LANES[cpu_path])
+    descend(state, data, rates, settings)
+    for name, value in zip(("weights", "hidden_bias", "visible_bias"), expected, strict=True):
+        np.testing.assert_allclose(getattr(state, name), value, rtol=1e-5, atol=1e-5)
+    assert state.updates[0] == len(rates)
+
+
+@pytest.mark.parametrize("method", ["pcd", "cd"])
+def test_update_follows_the_finite_difference_gradient(cpu_path, method):
+    patterns = bits(8, 4)
+    data, settings = np.tile(patterns, (5000, 1)), TrainingSettings(3, method, 15, 40_000)
+    state = TrainingState.initial(data, settings, 0)
+    state.weights[:] = np.random.default_rng(2).normal(0, 1, (3, 4))
+    before = flat(state.parameters())
+    descend(state, data, [1.0], settings)
+
+    def value(x):
+        return log_likelihood(patterns, x[:12].reshape(3, 4), x[12:15], x[15:])
+
+    gradient = [(value(before + h) - value(before - h)) / 2e-5 for h in 1e-5 * np.eye(19)]
+    assert np.abs(gradient).max() > 0.1
+    # Five standard errors of a mean of 40,000 bits.
+    np.testing.assert_allclose(flat(state.parameters()) - before, gradient, atol=5 * 0.5 / 200)
+
+
+@pytest.mark.parametrize("method", ["pcd", "cd"])
+def test_learns_a_mixture_beside_constant_columns(cpu_path, method):
+    rng = np.random.default_rng(0)
+    means = np.array([[0.85] * 3 + [0.15] * 3 + [0, 1], [0.15] * 3 + [0.85] * 3 + [0, 1]])
+    data = (rng.random((1003, 8)) < means[rng.integers(2, size=1003)]).astype(int)
+    truth = np.log(np.where(data[:, None], means, 1 - means).prod(axis=2).mean(axis=1)).mean()
+    model = train(data, TrainingSettings(3, method, 5, epochs=100, learning_rate=0.05)).final
+    value = log_likelihood(data, model.weights, model.hidden_bias, model.visible_bias)
+    assert value == pytest.approx(truth, abs=0.05)
+
+
+def test_seed_and_shuffling_matter_but_snapshots_do_not():
+    def final(seed=0, **settings):
+        return flat(train(bits(55, 9), TrainingSettings(4, epochs=3, **settings), seed=seed).final)
+
+    assert np.array_equal(final(), final(snapshots=7))
+    assert not np.array_equal(final(), final(seed=1))
+    assert not np.array_equal(final(), final(shuffle=False))
+
+
+def test_snapshots_are_distinct_and_log_spaced():
+    assert TrainingSettings(2, epochs=100, snapshots=4).snapshot_updates(1000) == [
+        10**power for power in (1, 2, 3, 4)
+    ]
+    for epochs, snapshots in itertools.product(range(1, 40), (1, 2, 25)):
+        marks = TrainingSettings(2, epochs=epochs, snapshots=snapshots).snapshot_updates(10)
+        assert marks == sorted(set(marks))
+        assert (len(marks), marks[-1]) == (min(epochs, snapshots), epochs)
+
+
+def test_linear_schedule_holds_and_then_falls():
+    rates = TrainingSettings(2, epochs=8, learning_rate=1.0).rates(10, 0, 8)
+    assert rates.tolist() == [1, 1, 1, 1, 1, 0.75, 0.5, 0.25]
+
+
+@pytest.mark.parametrize("rate", [1e4, 1e39])
+def test_divergence_is_an_error(cpu_path, rate):
+    with pytest.raises(InputError, match=r"diverged.*learning rate"):
+        train(bits(50, 9), TrainingSettings(4, learning_rate=rate))
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ([[0, 1], [2, 0]], "row 2, column 1 holds 2"),
+        ([[0, np.nan]], "holds nan"),
+        ([[0, -1]], "holds -1"),
+        ([0, 1], "row for each sample"),
+        ([[0, 1], [0]], "differ in length"),
+        ([["a", "b"]], "numbers 0 and 1"),
+    ],
+)
+def test_bad_data_are_refused(data, message):
+    with pytest.raises(InputError, match=message):
+        train(data, TrainingSettings(2))
+
+
+@pytest.mark.parametrize(
+    "bad", [{"steps": 0}, {"epochs": 1.5}, {"method": "pt"}, {"learning_rate": float("nan")}]
+)
+def test_bad_settings_are_refused(bad):
+    with pytest.raises(InputError, match=next(iter(bad))):
+        TrainingSettings(2, **bad)
+
+
+def test_oversized_model_is_refused_at_once():
+    with pytest.raises(InputError, match="limit"):
+        train(bits(3, 1000), TrainingSettings(10**9))
+
+
+def test_ctrl_c_reaches_into_the_kernel_and_leaves_the_state_whole():
+    data, settings = bits(10, 50), TrainingSettings(50, steps=2 * 10**9)
+    state = TrainingState.initial(data, settings, 0)
+    before = flat(state.parameters())
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            descend(state, data, [0.1], settings)
+    finally:
+        signal.signal(signal.SIGALRM, handler)
+    assert np.array_equal(flat(state.parameters()), before)
+    assert state.updates[0] == 0
+
+
+class TestResuming:
+    data, settings = bits(55, 9), TrainingSettings(4, epochs=9, snapshots=5)
+
+    def interrupt(self, path, at, error=KeyboardInterrupt):
+        def progress(done, total):
+            if done >= at:
+                raise error
+
+        with pytest.raises(error):
+            train(self.data, self.settings, checkpoint=path, progress=progress)
+
+    def finish(self, path, seed=0):
+        seen = []
+        trajectory = train(
+            self.data,
+            self.settings,
+            seed=seed,
+            checkpoint=path,
+            progress=lambda d, _: seen.append(d),
+        )
+        return [flat(snapshot).tobytes() for snapshot in trajectory.snapshots], seen
+
+    @pytest.mark.parametrize("at", [1, 7, 30, 54])
+    def test_after_ctrl_c(self, cpu_path, tmp_path, at):
+        self.interrupt(tmp_path / "c", at)
+        result, seen = self.finish(tmp_path / "c")
+        assert result == self.finish(None)[0]
+        assert all(done > at for done in seen)
+
+    def test_after_a_crash(self, tmp_path, monkeypatch):
+        monkeypatch.setattr(_checkpoint, "INTERVAL_SECONDS", 0)
+        self.interrupt(tmp_path / "c", 30, RuntimeError)
+        result, seen = self.finish(tmp_path / "c")
+        assert (result, seen[0]) == (self.finish(None)[0], 36)
+
+    def test_corrupt_checkpoint_starts_afresh(self, tmp_path):
+        self.interrupt(tmp_path / "c", 30)
+        (tmp_path / "c").write_bytes((tmp_path / "c").read_bytes()[:-99])
+        with pytest.warns(OlmcoreWarning, match="corrupt"):
+            assert self.finish(tmp_path / "c") == self.finish(None)
+
+    def test_another_runs_checkpoint_is_not_used(self, tmp_path):
+        self.interrupt(tmp_path / "c", 30)
+        with pytest.warns(OlmcoreWarning, match="other data, settings"):
+            assert self.finish(tmp_path / "c", seed=1) == self.finish(None, seed=1)
