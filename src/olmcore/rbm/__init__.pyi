@@ -1,4 +1,9 @@
+from ._ais import LogZEstimate as LogZEstimate
+from ._ais import estimate_log_z as estimate_log_z
 from ._parameters import RBMParameters as RBMParameters
+from ._sampling import RBMSample as RBMSample
+from ._sampling import sample as sample
+from ._sampling import sample_visible as sample_visible
 from ._spectrum import MAX_EXACT_UNITS as MAX_EXACT_UNITS
 from ._spectrum import BinnedSpectrum as BinnedSpectrum
 from ._spectrum import RBMSpectrum as RBMSpectrum

@@ -1,0 +1,37 @@
+/* Block Gibbs sweeps of tempered RBM chains. _tempering.py gives the mathematics. */
+#ifndef OLM_CHAINS_H
+#define OLM_CHAINS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "dispatch.h"
+
+/* Rows are `stride` floats long, a multiple of 16. A packed state takes stride / 8 bytes. */
+typedef struct {
+    const float *table; /* groups x patterns (16 or 256) x stride */
+    const float *reference, *slope;
+    size_t n_groups, n_patterns, stride, n_units;
+} chain_layer;
+
+typedef struct {
+    chain_layer visible, hidden;
+    size_t n_chains, n_rungs, n_sweeps;
+    uint64_t first_sweep, record_every;
+    const double *betas;  /* sweeps x rungs */
+    uint8_t *states;      /* chains x rungs x packed hidden state */
+    uint8_t *headings;    /* chains x rungs: which end of the ladder a replica last touched */
+    int64_t *round_trips; /* chains */
+    double *rejections;   /* chains x rungs: summed chances of refusing a swap with the next rung */
+    uint64_t *rng;
+    uint8_t *records;      /* records x chains x packed hidden state, of the top rung */
+    double *record_slopes; /* records x chains */
+    /* Scratch: a packed visible state and a slope U for each replica, and one layer's fields. */
+    uint8_t *visible_states;
+    double *slopes;
+    float *fields;
+} chain_job;
+
+OLM_DECLARE_KERNEL(olm_sweep_chains, chain_job)
+
+#endif

@@ -1,0 +1,153 @@
+"""Samples of an RBM's hidden layer, and their resolution and relevance."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._errors import InputError, require_integer
+from olmcore._native.seeds import stream
+from olmcore._native.threads import Progress, resolve_threads
+from olmcore.measures._sample import sample_relevance
+from olmcore.rbm._enumeration import MAX_EXACT_UNITS
+from olmcore.rbm._exact_draws import draw_exact
+from olmcore.rbm._mcmc import run_chains
+from olmcore.rbm._observables import swap_layers, visible_probabilities
+from olmcore.rbm._parameters import Model, RBMParameters, as_binary, as_parameters
+from olmcore.rbm._tempering import sweep_cost
+
+METHODS = ("auto", "exact", "mcmc")
+MAX_SAMPLE_BITS = 2_000_000_000
+"""Limit on samples x hidden units, a narrow layer counting as 100: several GB of memory."""
+
+_ALWAYS_EXACT_UNITS = 24
+# Enumerating one state against one unit of the other layer, in the unit of `sweep_cost`.
+_ENUMERATION_COST = 8
+_ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class RBMSample:
+    """Hidden states drawn from p(s), a row each, with their H[s] and H[k] in nats.
+
+    Unless `converged`, the states may not follow p(s), and `reason` says why. `r_hat` and
+    `effective_size` are the worst among -ln p(s) and the hidden units, or NaN for chains too
+    short to have them. `round_trips` counts journeys across the temperatures, and `sweeps` the
+    Gibbs sweeps of one chain. Exact draws have R-hat 1, their full size, and none of either.
+    """
+
+    states: NDArray[np.uint8]
+    method: Literal["exact", "gibbs", "tempering"]
+    resolution: float
+    relevance: float
+    converged: bool
+    r_hat: float
+    effective_size: float
+    round_trips: int
+    sweeps: int
+    reason: str
+
+
+def sample(
+    model: Model,
+    n_samples: int,
+    *,
+    method: str = "auto",
+    max_sweeps: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> RBMSample:
+    """Draw `n_samples` hidden states from p(s), the marginal of the model.
+
+    "exact" enumerates the smaller layer. "mcmc" runs Gibbs chains, tempered if that is quicker,
+    until their draws are nearly independent or a chain has made `max_sweeps` sweeps. "auto"
+    draws exactly up to 24 units, and beyond wherever chains would take longer. `progress` is
+    given the work done and a forecast of the total, which changes.
+    """
+    parameters = as_parameters(model)
+    most = MAX_SAMPLE_BITS // max(parameters.n_hidden, 100)
+    n_samples = require_integer("The number of samples", n_samples, 1, most)
+    if method not in METHODS:
+        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
+    if max_sweeps is not None:
+        max_sweeps = require_integer("max_sweeps", max_sweeps, 1, 10**12)
+    threads = resolve_threads(threads)
+    n_small, n_large = sorted(parameters.weights.shape)
+    if method == "exact" and n_small > MAX_EXACT_UNITS:
+        raise InputError(
+            f"Exact draws need a layer of at most {MAX_EXACT_UNITS} units, but this model has "
+            f"{parameters.n_hidden} hidden and {parameters.n_visible} visible. Use method 'mcmc'."
+        )
+
+    if method == "mcmc" or (method == "auto" and n_small > _ALWAYS_EXACT_UNITS):
+        max_work = math.inf
+        if method == "auto" and n_small <= MAX_EXACT_UNITS:
+            max_work = _ENUMERATION_COST * n_large * 2**n_small / sweep_cost(parameters)
+        rng = stream(seed, "chains")
+        draws = run_chains(parameters, n_samples, max_sweeps, max_work, rng, threads, progress)
+        if draws is not None:
+            counted = sample_relevance(draws.states)
+            reason = f"After {draws.sweeps:,} sweeps, {'; '.join(draws.faults)}. Allow more sweeps."
+            return RBMSample(
+                states=draws.states,
+                method="tempering" if draws.n_rungs > 1 else "gibbs",
+                resolution=counted.resolution,
+                relevance=counted.relevance,
+                converged=not draws.faults,
+                r_hat=draws.r_hat,
+                effective_size=draws.effective_size,
+                round_trips=draws.round_trips,
+                sweeps=draws.sweeps,
+                reason=reason if draws.faults else "",
+            )
+
+    states = _exact_states(parameters, n_samples, stream(seed, "exact"), threads, progress)
+    counted = sample_relevance(states)
+    return RBMSample(
+        states=states,
+        method="exact",
+        resolution=counted.resolution,
+        relevance=counted.relevance,
+        converged=True,
+        r_hat=1.0,
+        effective_size=float(n_samples),
+        round_trips=0,
+        sweeps=0,
+        reason="",
+    )
+
+
+def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray[np.uint8]:
+    """Draw one visible state from p(x|s) for each row s of `states`."""
+    return _draw_visible(as_parameters(model), as_binary(states), stream(seed, "visible"))
+
+
+def _draw_visible(
+    parameters: RBMParameters, states: NDArray[np.uint8], rng: np.random.Generator
+) -> NDArray[np.uint8]:
+    drawn = np.empty((len(states), parameters.n_visible), np.uint8)
+    for start in range(0, len(states), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        drawn[rows] = rng.random(drawn[rows].shape) < visible_probabilities(
+            parameters, states[rows]
+        )
+    return drawn
+
+
+def _exact_states(
+    parameters: RBMParameters,
+    n_samples: int,
+    rng: np.random.Generator,
+    threads: int,
+    progress: Progress | None,
+) -> NDArray[np.uint8]:
+    if parameters.n_hidden <= parameters.n_visible:
+        return draw_exact(parameters, n_samples, rng, threads, progress=progress)
+    # x from p(x), then s from p(s|x), is an exact draw too.
+    mirror = swap_layers(parameters)
+    return _draw_visible(
+        mirror, draw_exact(mirror, n_samples, rng, threads, progress=progress), rng
+    )

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from sampling_support import hidden_distribution, random_model, read_model, two_wells
+
+from olmcore._errors import InputError
+from olmcore.rbm._ais import estimate_log_z
+from olmcore.rbm._parameters import RBMParameters
+
+
+def test_agrees_with_the_exact_value(cpu_path):
+    model = random_model(9, 21)
+    found = estimate_log_z(model)
+    assert found.converged and found.reason == "" and found.error <= 0.0201
+    assert abs(found.log_z - hidden_distribution(model)[1]) < 4 * found.error
+
+
+def test_the_error_bar_is_the_spread_over_seeds():
+    model = random_model(6, 10)
+    found = [estimate_log_z(model, seed=seed, threads=1) for seed in range(30)]
+    exact = hidden_distribution(model)[1]
+    scores = np.array([(one.log_z - exact) / one.error for one in found])
+    assert abs(scores.mean()) < 0.7 and 0.55 < scores.std() < 1.5
+
+
+def test_trained_model(shared_file):
+    found = estimate_log_z(read_model(shared_file("slow-mixing-20.npz")))
+    assert found.converged and abs(found.log_z - 86.444306857) < 4 * found.error
+
+
+@pytest.mark.parametrize("model", [two_wells(8, 16, 2.0), random_model(6, 10, scale=100)])
+def test_separated_modes_and_large_weights(model):
+    found = estimate_log_z(model)
+    assert found.converged and abs(found.log_z - hidden_distribution(model)[1]) < 4 * found.error
+
+
+def test_independent_units_of_any_number():
+    model = RBMParameters(np.zeros((300, 40)), np.full(300, -0.2), np.full(40, 0.5))
+    found = estimate_log_z(model)
+    exact = 300 * np.logaddexp(0, -0.2) + 40 * np.logaddexp(0, 0.5)
+    assert found.converged and abs(found.log_z - exact) < 4 * found.error
+
+
+@pytest.mark.parametrize("max_steps", [1, 5, 100])
+def test_a_short_run_is_flagged_and_its_error_bar_widens(max_steps):
+    model = two_wells(8, 30, 1.0, tilt=3)
+    found = estimate_log_z(model, max_steps=max_steps)
+    assert not found.converged and found.steps == max_steps and "tolerance" in found.reason
+    assert abs(found.log_z - hidden_distribution(model)[1]) < 4 * found.error
+
+
+def test_threads_do_not_change_the_result_and_progress_ends():
+    model, calls = random_model(6, 10), []
+    first = estimate_log_z(model, threads=1, progress=lambda *call: calls.append(call))
+    assert first == estimate_log_z(model, threads=3) != estimate_log_z(model, seed=1)
+    assert [done == total for done, total in calls] == [False] * (len(calls) - 1) + [True]
+
+
+@pytest.mark.parametrize("bad", [{"tolerance": 0}, {"max_steps": 0}, {"seed": -1}, {"threads": 0}])
+def test_bad_settings_are_refused(bad):
+    with pytest.raises(InputError, match=next(iter(bad))):
+        estimate_log_z(random_model(2, 2), **bad)
