@@ -107,6 +107,15 @@ def test_bins_may_outnumber_the_states():
     assert_matches_twin(random_model(8, 10), (1e-7, 0.5, 1e-4, 1e6))
 
 
+@pytest.mark.parametrize("kept", [0, 2**24], ids=["streamed", "kept"])
+def test_a_narrow_spectrum_needs_few_bins_of_any_width(monkeypatch, kept):
+    monkeypatch.setattr(_spectrum, "_MAX_KEPT_STATES", kept)
+    (binned,) = exact_spectrum(random_model(14, 9, 0), 1e-9).binned
+    assert binned.energy == close([14 * np.log(2)])
+    assert binned.degeneracy.tolist() == [2**14]
+    assert binned.relevance == 0
+
+
 def test_independent_units_past_the_size_that_is_kept():
     bias = np.linspace(-2, 3, 25)
     model = RBMParameters(np.zeros((25, 4)), bias, np.zeros(4))

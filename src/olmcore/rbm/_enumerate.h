@@ -19,8 +19,8 @@ typedef struct {
     const double *row_scale; /* row, (mantissa, exponent) */
     const int64_t *blocks;
     double *scratch;     /* (LANES + 1) n_units + 2 LANES n_rows */
-    double *tile_sums;   /* block, tile: in units of 2 to the block's highest exponent */
-    double *exponents;   /* block, (lowest, highest) */
+    double *tile_sums;   /* block, tile: in units of 2^floor(highest) */
+    double *extremes;    /* block, (lowest, highest): the weight m 2^k is written k + m - 1 */
     double *log_weights; /* block, row, lane; or NULL */
 } weigh_job;
 

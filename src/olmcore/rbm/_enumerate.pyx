@@ -21,7 +21,7 @@ cdef extern from "_enumerate.h" nogil:
         const int64_t *blocks
         double *scratch
         double *tile_sums
-        double *exponents
+        double *extremes
         double *log_weights
 
     ctypedef struct bin_job:
@@ -55,7 +55,7 @@ cdef double ABSENT = -1000
 
 
 def weigh(int path, tables, const int64_t[::1] blocks, double[::1] log_weights):
-    """Return the blocks' tile sums and exponent ranges, and fill `log_weights` unless it is None."""
+    """Return the blocks' tile sums and extreme weights, and fill `log_weights` unless it is None."""
     cdef const int64_t[::1] run_ends = tables.run_ends
     cdef const double[:, :, ::1] row_terms = tables.row_terms
     cdef const double[:, ::1] lane_terms = tables.lane_terms, row_scale = tables.row_scale
@@ -65,21 +65,21 @@ def weigh(int path, tables, const int64_t[::1] blocks, double[::1] log_weights):
     cdef size_t n_blocks = blocks.shape[0]
     if log_weights is not None and <size_t>log_weights.shape[0] != n_blocks * n_rows * LANES:
         raise ValueError("log_weights must have a place for each state of the blocks")
-    tile_sums, exponents = np.empty((n_blocks, n_rows // TILE_ROWS)), np.empty((n_blocks, 2))
-    cdef double[:, ::1] sums_view = tile_sums, exponents_view = exponents
+    tile_sums, extremes = np.empty((n_blocks, n_rows // TILE_ROWS)), np.empty((n_blocks, 2))
+    cdef double[:, ::1] sums_view = tile_sums, extremes_view = extremes
     cdef double[::1] scratch = np.empty((LANES + 1) * n_units + 2 * LANES * n_rows + CACHE_LINE)
     cdef weigh_job job = weigh_job(
         n_units, tables.n_gentle, n_rows, block_bias.shape[0], run_ends.shape[0], n_blocks,
         &run_ends[0], &lane_terms[0, 0], &row_terms[0, 0, 0], &block_weights[0, 0],
         &lane_bias[0], &block_bias[0], &row_scale[0, 0], &blocks[0],
         <double *>((<uintptr_t>&scratch[0] + CACHE_LINE - 1) & ~(CACHE_LINE - 1)),
-        &sums_view[0, 0], &exponents_view[0, 0], NULL,
+        &sums_view[0, 0], &extremes_view[0, 0], NULL,
     )
     if log_weights is not None:
         job.log_weights = &log_weights[0]
     with nogil:
         olm_weigh(path, &job)
-    return tile_sums, exponents
+    return tile_sums, extremes
 
 
 def add_to_bins(

@@ -40,6 +40,12 @@ OLM_INLINE vd power_of_two(vd k) {
     return (vd)((vul)(vd_max(k, vd_splat(-EXPONENT_BIAS)) + (ROUNDER + EXPONENT_BIAS)) << 52);
 }
 
+OLM_INLINE vul lane_numbers(void) {
+    vul numbers = {0};
+    for (int lane = 0; lane < VD_LANES; lane++) numbers[lane] = lane;
+    return numbers;
+}
+
 OLM_INLINE double lowest_lane(vd x) {
     double lowest = x[0];
     for (int lane = 1; lane < VD_LANES; lane++) lowest = x[lane] < lowest ? x[lane] : lowest;
@@ -58,12 +64,11 @@ static double fill_panel(const weigh_job *job, uint64_t block, double *field, do
             bias += job->block_bias[bit];
         }
     }
-    for (size_t j = 0; j < n_units; j += VD_LANES) {
+    vd unit = as_doubles(lane_numbers());
+    for (size_t j = 0; j < n_units; j += VD_LANES, unit += VD_LANES) {
         vd sum = {0};
         for (size_t k = 0; k < n_active; k++) sum += vd_load(active[k] + j);
-        vd_store(field + j, j < n_gentle ? vd_exp(sum) : sum);
-        if (j < n_gentle)
-            for (size_t steep = n_gentle; steep < j + VD_LANES; steep++) field[steep] = sum[steep - j];
+        vd_store(field + j, vd_select(unit < (double)n_gentle, vd_exp(sum), sum));
     }
     for (size_t lane = 0; lane < LANES; lane += STRIP_LANES) {
         for (size_t j = 0; j < n_units; j++) {
@@ -127,19 +132,21 @@ static void multiply_steep(const weigh_job *job, const double *panel, const doub
 static void finish_block(const weigh_job *job, size_t place, const double *mantissas,
                          const double *exponents) {
     const size_t n_states = job->n_rows * LANES;
-    vd low = vd_load(exponents), high = low;
+    vd low = vd_splat(INFINITY), high = -low;
     for (size_t i = 0; i < n_states; i += STRIP_LANES) {
-        vd first = vd_load(exponents + i), second = vd_load(exponents + i + VD_LANES);
+        /* With mantissas in [1, 2), these sums rise with the weight. */
+        vd first = vd_load(exponents + i) + vd_load(mantissas + i);
+        vd second = vd_load(exponents + i + VD_LANES) + vd_load(mantissas + i + VD_LANES);
         low = vd_min(low, vd_min(first, second));
         high = vd_max(high, vd_max(first, second));
     }
-    const double highest = -lowest_lane(-high);
-    job->exponents[2 * place] = lowest_lane(low);
-    job->exponents[2 * place + 1] = highest;
+    job->extremes[2 * place] = lowest_lane(low) - 1;
+    job->extremes[2 * place + 1] = -lowest_lane(-high) - 1;
+    const double unit = floor(job->extremes[2 * place + 1]);
     for (size_t tile = 0; tile < n_states; tile += TILE_STATES) {
         vd sum = {0};
         for (size_t i = tile; i < tile + TILE_STATES; i += VD_LANES)
-            sum += vd_load(mantissas + i) * power_of_two(vd_load(exponents + i) - highest);
+            sum += vd_load(mantissas + i) * power_of_two(vd_load(exponents + i) - unit);
         job->tile_sums[(place * n_states + tile) / TILE_STATES] = vd_sum(sum);
     }
     if (!job->log_weights) return;
@@ -188,8 +195,7 @@ OLM_INLINE void add_to_grid(const bin_job *job, size_t grid, size_t size, const 
     const int copy_bits = __builtin_ctzll(job->n_copies);
     pair *bins = (pair *)job->histogram + job->offsets[grid] * job->n_copies;
     uint64_t places[BATCH];
-    vul state;
-    for (int lane = 0; lane < VD_LANES; lane++) state[lane] = lane;
+    vul state = lane_numbers();
     for (size_t i = 0; i < size; i += VD_LANES, state += VD_LANES) {
         vd bin = vd_min(vd_max(vd_load(energies + i) * inverse_delta + shift, first), last);
         vul_store(places + i, ((vul)bin - (vul)first) << copy_bits | (state & (job->n_copies - 1)));

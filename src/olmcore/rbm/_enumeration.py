@@ -117,15 +117,17 @@ class Enumeration:
     ) -> tuple[NDArray[np.float64], float, float]:
         """Sum the weights of 2^bits states tile by tile, with no logarithm for each state.
 
-        Return the sums, a lower bound on every state's ln Z p(s), and the logarithm of the sums'
-        unit, which is at most ln 2 below the highest. Fill `log_weights` too, if given.
+        Return the sums in units of the highest weight, and the lowest and highest ln Z p(s).
+        Fill `log_weights` too, if given.
         """
         blocks = self._blocks(np.array([start]), bits)
-        sums, exponents = _enumerate.weigh(self.path, self, blocks, log_weights)
-        lowest, highest = exponents[:, 0].min(), exponents[:, 1].max()
+        sums, extremes = _enumerate.weigh(self.path, self, blocks, log_weights)
+        exponents = np.floor(extremes)
+        logs = exponents * _LN2 + np.log1p(extremes - exponents)
+        lowest, highest = float(logs.min()), float(logs.max())
         # The padding repeats each state of a small model.
-        sums *= np.exp2(exponents[:, 1:] - highest) * (self.n_states / 2**self.n_bits)
-        return sums.reshape(-1), float(lowest) * _LN2, float(highest) * _LN2
+        sums *= np.exp(exponents[:, 1:] * _LN2 - highest) * (self.n_states / 2**self.n_bits)
+        return sums.reshape(-1), lowest, highest
 
     def _blocks(self, starts: NDArray[np.int64], bits: int) -> NDArray[np.int64]:
         within = np.arange(2 ** (bits - self.block_bits))

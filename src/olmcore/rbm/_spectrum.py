@@ -105,7 +105,7 @@ def exact_spectrum(
     # Where bins outnumber the kept states, sorting the states takes less memory.
     most_bins = math.inf if passes.kept is None else max(len(passes.kept), 2**12)
     dense = [width for width in deltas if (highest - lowest) / width <= most_bins]
-    grids = EnergyGrids(dense, log_z, max(0.0, log_z - highest - math.log(2)), log_z - lowest + 1)
+    grids = EnergyGrids(dense, log_z, log_z - highest, log_z - lowest)
     histogram, moments, sample_log_weights = passes.bin_states(grids, sample_states)
     sample_histogram = grids.new_histogram()
     grids.add(sample_histogram, sample_log_weights)
@@ -149,7 +149,7 @@ class _Passes:
         self.kept = np.empty(size) if n_passes > 1 and size <= _MAX_KEPT_STATES else None
 
     def sum_weights(self, delta: float = math.inf) -> tuple[float, float, float]:
-        """Return ln Z, and the lowest and highest ln Z p(s), each rounded down by up to ln 2."""
+        """Return ln Z, and the lowest and highest ln Z p(s)."""
 
         def task(start: int) -> tuple[float, float, float]:
             kept = None if self.kept is None else self.kept[start : start + self._starts.step]
