@@ -34,6 +34,9 @@ SEED = config["seed"]
 RESULTS = Path("results/quick" if QUICK else "results")
 LOGS = RESULTS / "logs"
 
+# A job's priority is roughly its seconds of work, and this for one that all the others wait on.
+FIRST = 1_000_000
+
 STEPS = Steps(RESULTS, OVERRIDES)
 REGISTER = Register()
 step = STEPS.declare
@@ -82,5 +85,5 @@ def named_targets():
 onerror:
     # Snakemake's own account of a failure is long, so the cause is repeated as the last word.
     if errors := STEPS.take_errors():
-        logger.error("\n".join([*errors, "Earlier results are as they were."]))
+        logger.error("\n".join([*errors, "Any earlier results of these jobs are kept."]))
         sys.exit(2)

@@ -1,1 +1,70 @@
-# Data sets.
+# Raw files to prepared data sets: results/data/<name>.npz, rows of bits.
+
+from olmcore.data._datasets import locate
+
+
+def prepared(name):
+    return RESULTS / "data" / f"{name}.npz"
+
+
+def users_file(path, *key):
+    """The file that the config names under `key`."""
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise settings.refusal(key, f"there is no file {file.absolute()}. Check the path.")
+    return file
+
+
+with plain_errors():
+    if config["mnist"]["images"]:
+        MNIST_IMAGES = users_file(config["mnist"]["images"], "mnist", "images")
+    else:
+        MNIST_IMAGES = locate("mnist_train_images")
+    DATASET_FILES = {
+        name: users_file(dataset["path"], "datasets", name, "path")
+        for name, dataset in config["datasets"].items()
+    }
+
+
+rule reduce_mnist:
+    input:
+        images=MNIST_IMAGES,
+    output:
+        data=prepared("mnist"),
+    log:
+        LOGS / "reduce_mnist.log",
+    priority: FIRST
+    localrule: True
+    params:
+        **step(
+            "data.reduce_mnist",
+            n_images=config["mnist"]["n_images"],
+            threshold=config["mnist"]["threshold"],
+        ),
+    shell:
+        RUN_STEP
+
+
+def reader_options(wildcards):
+    dataset = config["datasets"][wildcards.dataset]
+    return {key: value for key, value in dataset.items() if key != "path"}
+
+
+if DATASET_FILES:
+
+    rule read_dataset:
+        input:
+            table=lambda wildcards: DATASET_FILES[wildcards.dataset],
+        output:
+            data=prepared("{dataset}"),
+        log:
+            LOGS / "read_dataset/{dataset}.log",
+        wildcard_constraints:
+            dataset="|".join(DATASET_FILES),
+        priority: FIRST
+        resources:
+            mem_mb=lambda wildcards, input: 500 + int(20 * input.size_mb),
+        params:
+            **step("data.read_dataset", options=reader_options),
+        shell:
+            RUN_STEP

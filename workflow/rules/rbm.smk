@@ -1,1 +1,135 @@
-# RBMs.
+# Restricted Boltzmann machines: training, exact spectra, samples, and the tables of them all.
+
+from olmcore._pipeline.rbm.experiments import plan_runs
+
+with plain_errors():
+    RBM_RUNS = {frozenset(run.wildcards.items()): run for run in plan_runs(config)}
+
+RBM_ENUMERATED = [run for run in RBM_RUNS.values() if run.enumerated]
+RBM_SAMPLED = [run for run in RBM_RUNS.values() if run.samples]
+RBM_DRAWN = [run for run in RBM_SAMPLED if run.digits]
+
+RBM_RUN = "{experiment}/n{n}_seed{seed}"
+RBM_MODEL = RESULTS / f"models/{RBM_RUN}.npz"
+
+
+def of_run(name):
+    """The function of the wildcards that gives this attribute of a machine's `Run`."""
+    return lambda wildcards: getattr(RBM_RUNS[frozenset(wildcards.items())], name)
+
+
+def run_data(wildcards):
+    return prepared(of_run("dataset")(wildcards))
+
+
+def run_rows(kind):
+    return RESULTS / f"runs/{RBM_RUN}.{kind}.csv"
+
+
+def rows_of(runs, kind):
+    return [str(run_rows(kind)).format(**run.wildcards) for run in runs]
+
+
+rule rbm_train:
+    input:
+        data=run_data,
+    output:
+        model=RBM_MODEL,
+    log:
+        LOGS / f"rbm_train/{RBM_RUN}.log",
+    priority: of_run("cost")
+    resources:
+        runtime=60,
+    params:
+        **step("rbm.train", seed=SEED, held_out=of_run("held_out"), training=of_run("training")),
+    shell:
+        RUN_STEP
+
+
+rule rbm_spectrum:
+    input:
+        model=RBM_MODEL,
+        data=run_data,
+    output:
+        spectra=run_rows("spectra"),
+        levels=run_rows("levels"),
+    log:
+        LOGS / f"rbm_spectrum/{RBM_RUN}.log",
+    priority: of_run("cost")
+    resources:
+        runtime=60,
+    params:
+        **step(
+            "rbm.spectrum", seed=SEED, held_out=of_run("held_out"), deltas=config["rbm"]["deltas"]
+        ),
+    shell:
+        RUN_STEP
+
+
+rule rbm_sample:
+    input:
+        model=RBM_MODEL,
+        data=run_data,
+    output:
+        samples=run_rows("samples"),
+        digits=run_rows("digits"),
+    log:
+        LOGS / f"rbm_sample/{RBM_RUN}.log",
+    priority: of_run("cost")
+    resources:
+        mem_mb=1000,
+        runtime=120,
+    params:
+        **step(
+            "rbm.sample",
+            seed=SEED,
+            held_out=of_run("held_out"),
+            samples=of_run("samples"),
+            digits=of_run("digits"),
+        ),
+    shell:
+        RUN_STEP
+
+
+rule rbm_tables:
+    input:
+        spectra=rows_of(RBM_ENUMERATED, "spectra"),
+        levels=rows_of(RBM_ENUMERATED, "levels"),
+        samples=rows_of(RBM_SAMPLED, "samples"),
+        digits=rows_of(RBM_SAMPLED, "digits"),
+        originals=sorted({prepared(run.dataset) for run in RBM_DRAWN}),
+    output:
+        spectra=table("rbm_spectra"),
+        levels=table("rbm_levels"),
+        samples=table("rbm_samples"),
+        digits=table("rbm_digits"),
+    log:
+        LOGS / "rbm_tables.log",
+    localrule: True
+    params:
+        **step("rbm.tables", digits=max((run.digits for run in RBM_DRAWN), default=0)),
+    shell:
+        RUN_STEP
+
+
+rule rbm_limits:
+    output:
+        limits=table("rbm_limits"),
+    log:
+        LOGS / "rbm_limits.log",
+    localrule: True
+    params:
+        **step(
+            "rbm.limits",
+            hidden=sorted({run.n_hidden for run in RBM_ENUMERATED}),
+            samples=sorted({run.samples for run in RBM_SAMPLED}),
+        ),
+    shell:
+        RUN_STEP
+
+
+register(
+    "rbm",
+    tables=["rbm_spectra", "rbm_levels", "rbm_samples", "rbm_digits", "rbm_limits"],
+    files=[str(RBM_MODEL).format(**run.wildcards) for run in RBM_RUNS.values()],
+)

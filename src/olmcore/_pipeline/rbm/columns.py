@@ -1,0 +1,60 @@
+"""The columns of the RBM tables. docs/workflow.md says what they mean."""
+
+from collections.abc import Iterable
+
+from olmcore._pipeline.job import Job
+
+_SNAPSHOT = ("experiment", "n_hidden", "seed", "epoch")
+
+COLUMNS = {
+    "spectra": (
+        *_SNAPSHOT,
+        "learning_rate",
+        "delta",
+        "log_z",
+        "resolution",
+        "relevance",
+        "min_energy",
+        "max_energy",
+        "conditional_entropy",
+        "log_likelihood",
+        "held_out_log_likelihood",
+    ),
+    "levels": (*_SNAPSHOT, "delta", "energy", "probability", "degeneracy", "clamped"),
+    "samples": (
+        *_SNAPSHOT,
+        "n_samples",
+        "method",
+        "resolution",
+        "relevance",
+        "max_relevance",
+        "null_resolution",
+        "null_relevance",
+        "null_max_relevance",
+        "converged",
+        "r_hat",
+        "effective_size",
+        "round_trips",
+        "conditional_entropy",
+        "log_likelihood",
+        "log_likelihood_error",
+        "held_out_log_likelihood",
+        "log_z_converged",
+    ),
+    "digits": ("experiment", "n_hidden", "seed", "dataset", "index", "converged", "pixels"),
+}
+
+
+def run_keys(job: Job) -> dict[str, object]:
+    """Return the cells that name the machine of `job`."""
+    wildcards = job.wildcards
+    return {
+        "experiment": wildcards["experiment"],
+        "n_hidden": int(wildcards["n"]),
+        "seed": int(wildcards["seed"]),
+    }
+
+
+def pixel_text(bits: Iterable[int]) -> str:
+    """Return a character a pixel, behind a letter so that no reader takes them for a number."""
+    return "b" + "".join(map(str, bits))

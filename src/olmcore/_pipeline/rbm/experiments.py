@@ -1,0 +1,77 @@
+"""Which machines the config asks for, and how each is measured. The Snakefile imports this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from olmcore._pipeline.config import refusal, suggest
+
+_TRAINING_KEYS = (
+    "method",
+    "steps",
+    "batch_size",
+    "epochs",
+    "learning_rate",
+    "schedule",
+    "snapshots",
+)
+
+# For a machine that is too large to enumerate, where its experiment names no number.
+_FALLBACK_SAMPLES = 10_000
+
+
+@dataclass(frozen=True)
+class Run:
+    """One machine of an experiment. `samples` is 0 if it is not sampled."""
+
+    experiment: str
+    n_hidden: int
+    seed: int
+    dataset: str
+    held_out: float
+    training: Mapping[str, Any]
+    enumerated: bool
+    samples: int
+    digits: int
+
+    @property
+    def wildcards(self) -> dict[str, str]:
+        """The wildcards of this run's files."""
+        return {"experiment": self.experiment, "n": str(self.n_hidden), "seed": str(self.seed)}
+
+    @property
+    def cost(self) -> float:
+        """A rough count of the seconds that training and measuring take, to order the jobs by."""
+        training = 0.004 * self.training["epochs"] * self.training["steps"] ** 0.5 * self.n_hidden
+        spectrum = 3e-8 * 2**self.n_hidden if self.enumerated else 0
+        sampling = 1e-6 * self.samples * self.n_hidden
+        return training + max(self.training["snapshots"], 1) * (spectrum + sampling)
+
+
+def plan_runs(config: Mapping[str, Any]) -> list[Run]:
+    """Return a run for each experiment, hidden size and seed."""
+    runs = []
+    datasets = ["mnist", *config["datasets"]]
+    for name, experiment in config["rbm"]["experiments"].items():
+        if (dataset := experiment["dataset"]) not in datasets:
+            raise refusal(
+                ("rbm", "experiments", name, "dataset"),
+                f"there is no data set {dataset}. {suggest(dataset, datasets)}",
+            )
+        for n_hidden in sorted(experiment["hidden"]):
+            too_large = experiment["spectrum"] and n_hidden > config["rbm"]["max_exact_hidden"]
+            runs += [
+                Run(
+                    experiment=name,
+                    n_hidden=n_hidden,
+                    seed=seed,
+                    dataset=dataset,
+                    held_out=experiment["held_out"],
+                    training={key: experiment[key] for key in _TRAINING_KEYS},
+                    enumerated=experiment["spectrum"] and not too_large,
+                    samples=experiment["samples"] or (_FALLBACK_SAMPLES if too_large else 0),
+                    digits=experiment["digits"],
+                )
+                for seed in sorted(experiment["seeds"])
+            ]
+    return runs

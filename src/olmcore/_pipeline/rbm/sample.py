@@ -1,0 +1,72 @@
+"""Step: sample each snapshot of one machine, and generate images from the last."""
+
+from olmcore._native.seeds import derive_seed, stream
+from olmcore._pipeline.data.prepared import Bits, load_split
+from olmcore._pipeline.job import Job
+from olmcore._pipeline.rbm.columns import COLUMNS, pixel_text, run_keys
+from olmcore._storage.tables import write_csv
+from olmcore.measures._bound import max_relevance
+from olmcore.measures._null import shuffle_columns
+from olmcore.measures._sample import sample_relevance
+from olmcore.rbm._ais import estimate_log_z
+from olmcore.rbm._files import load_trajectory
+from olmcore.rbm._observables import conditional_entropy, visible_log_weight
+from olmcore.rbm._parameters import RBMParameters
+from olmcore.rbm._sampling import RBMSample, sample, sample_visible
+from olmcore.rbm._spectrum import log_partition
+
+# Up to here the exact ln Z is cheap enough for every snapshot. Beyond, only the last is annealed.
+_EXACT_LOG_Z_UNITS = 25
+
+
+def run(job: Job) -> None:
+    data, held_out = load_split(job.input("data"), job.params["held_out"], job.params["seed"])
+    trajectory = load_trajectory(job.input("model"))
+
+    rows = []
+    for epoch, model in zip(trajectory.epochs, trajectory.snapshots, strict=True):
+        seed = derive_seed(job.seed, epoch)
+        drawn = sample(model, job.params["samples"], seed=seed, threads=job.threads)
+        print(f"epoch {epoch:g}: {drawn.method}, {drawn.sweeps:,} sweeps. {drawn.reason}".strip())
+        row = run_keys(job) | {"epoch": epoch} | _measures(drawn, seed)
+        row["conditional_entropy"] = conditional_entropy(model, data)
+        if min(model.weights.shape) <= _EXACT_LOG_Z_UNITS or model is trajectory.final:
+            row |= _likelihood(model, data, held_out, seed, job.threads)
+        rows.append(row)
+
+    # Neighbouring states may come from one chain, so the images are picked at random.
+    picked = stream(seed, "digits").permutation(len(drawn.states))[: job.params["digits"]]
+    images = list(sample_visible(model, drawn.states[picked], seed=seed)) if len(picked) else []
+    keys = run_keys(job) | {"dataset": job.input("data").stem, "converged": drawn.converged}
+    digits = [keys | {"index": i, "pixels": pixel_text(image)} for i, image in enumerate(images)]
+    write_csv(job.output("samples"), rows, COLUMNS["samples"])
+    write_csv(job.output("digits"), digits, COLUMNS["digits"])
+
+
+def _measures(drawn: RBMSample, seed: int) -> dict[str, object]:
+    """Return the sample's own measures, with those of independent units of the same means."""
+    null = sample_relevance(shuffle_columns(drawn.states, stream(seed, "null")))
+    bound, null_bound = max_relevance([drawn.resolution, null.resolution], len(drawn.states))
+    return {name: value for name, value in vars(drawn).items() if name != "states"} | {
+        "n_samples": len(drawn.states),
+        "max_relevance": bound,
+        "null_resolution": null.resolution,
+        "null_relevance": null.relevance,
+        "null_max_relevance": null_bound,
+    }
+
+
+def _likelihood(
+    model: RBMParameters, data: Bits, held_out: Bits | None, seed: int, threads: int
+) -> dict[str, object]:
+    if min(model.weights.shape) <= _EXACT_LOG_Z_UNITS:
+        log_z, error, converged = log_partition(model, threads=threads), 0.0, True
+    else:
+        estimate = estimate_log_z(model, seed=seed, threads=threads)
+        print(f"ln Z: annealed in {estimate.steps:,} steps. {estimate.reason}".strip())
+        log_z, error, converged = estimate.log_z, estimate.error, estimate.converged
+    row: dict[str, object] = {"log_likelihood_error": error, "log_z_converged": converged}
+    for name, rows in (("log_likelihood", data), ("held_out_log_likelihood", held_out)):
+        if rows is not None:
+            row[name] = visible_log_weight(model, rows).mean() - log_z
+    return row

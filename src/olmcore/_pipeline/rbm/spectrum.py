@@ -1,0 +1,36 @@
+"""Step: the exact spectrum of each snapshot of one machine."""
+
+from olmcore._pipeline.data.prepared import load_split
+from olmcore._pipeline.job import Job
+from olmcore._pipeline.rbm.columns import COLUMNS, run_keys
+from olmcore._storage.tables import write_csv
+from olmcore.rbm._files import load_trajectory
+from olmcore.rbm._observables import visible_log_weight
+from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._spectrum import exact_spectrum
+
+
+def run(job: Job) -> None:
+    data, held_out = load_split(job.input("data"), job.params["held_out"], job.params["seed"])
+    trajectory = load_trajectory(job.input("model"))
+    settings = {key: value for key, value in trajectory.settings.items() if key != "seed"}
+    learning_rate = TrainingSettings(**settings).initial_rate(len(data))
+
+    spectra, levels = [], []
+    for epoch, model in zip(trajectory.epochs, trajectory.snapshots, strict=True):
+        keys = run_keys(job) | {"epoch": epoch}
+        spectrum = exact_spectrum(model, job.params["deltas"], data=data, threads=job.threads)
+        row = keys | vars(spectrum) | {"learning_rate": learning_rate}
+        if held_out is not None:
+            log_weight = visible_log_weight(model, held_out).mean()
+            row["held_out_log_likelihood"] = log_weight - spectrum.log_z
+        spectra += [row | {"delta": b.delta, "relevance": b.relevance} for b in spectrum.binned]
+
+        main = spectrum.binned[0]
+        names = ("energy", "probability", "degeneracy", "clamped")
+        levels += [
+            keys | {"delta": main.delta} | dict(zip(names, cells, strict=True))
+            for cells in zip(*(getattr(main, name) for name in names), strict=True)
+        ]
+    write_csv(job.output("spectra"), spectra, COLUMNS["spectra"])
+    write_csv(job.output("levels"), levels, COLUMNS["levels"])

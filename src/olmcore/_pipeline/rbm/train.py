@@ -1,0 +1,14 @@
+"""Step: train one machine, keeping its snapshots."""
+
+from olmcore._pipeline.data.prepared import load_split
+from olmcore._pipeline.job import Job
+from olmcore.rbm._files import save_trajectory
+from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._training import train
+
+
+def run(job: Job) -> None:
+    data, _ = load_split(job.input("data"), job.params["held_out"], job.params["seed"])
+    settings = TrainingSettings(int(job.wildcards["n"]), **job.params["training"])
+    trajectory = train(data, settings, seed=job.seed, checkpoint=job.checkpoint())
+    save_trajectory(job.output("model"), trajectory)
