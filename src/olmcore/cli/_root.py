@@ -18,6 +18,7 @@ from olmcore.cli._console import note, show_warning
 # `olmcore rbm train` is the function `command` of _rbm_train.py. A name that begins others is
 # a group, and needs no module.
 COMMANDS = {
+    "run": "Run the workflow that rebuilds the papers, in the current folder.",
     "info": "Show the versions, the CPU path and the data folders.",
     "rbm": "Train restricted Boltzmann machines, and measure them.",
     "rbm train": "Train an RBM on binary data.",
