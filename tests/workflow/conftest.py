@@ -1,0 +1,107 @@
+"""A copy of the project, and a tiny finished run of it, that tests may edit."""
+
+import gzip
+import json
+import os
+import shutil
+import struct
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+from olmcore.data._datasets import locate
+from olmcore.data._idx import read_idx
+
+CHECKOUT = Path(__file__).parents[2]
+SHORT = {"epochs": 3, "snapshots": 3, "batch_size": 20}
+TINY = {
+    "mnist": {"images": "l'été \"$HOME\" images.gz"},
+    "rbm": {
+        "experiments": {
+            "cd": {"hidden": [4], **SHORT},
+            "pcd": {"hidden": [5], "samples": 200, **SHORT},
+            **dict.fromkeys(["cd_rate_03", "cd_rate_1", "cd_digits"]),
+        }
+    },
+}
+TARGETS = ("results/tables/rbm_spectra.csv", "relevance_fig9")
+
+
+@dataclass
+class Project:
+    """`code` is the copy of the checkout, and `folder` is where the workflow runs."""
+
+    code: Path
+    folder: Path
+
+    @property
+    def images(self):
+        return self.folder / TINY["mnist"]["images"]
+
+    @property
+    def results(self):
+        return self.folder / "results"
+
+    def run(self, *args, targets=TARGETS, status=0):
+        """Call `olmcore run`, and note in `ran` the jobs that it finished."""
+        before = self._stamps()
+        command = [sys.executable, "-c", "from olmcore.cli import main; main()", "run", *targets]
+        environment = os.environ | {"PYTHONPATH": str(self.code / "src")}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        done = subprocess.run(
+            [*command, "--cores", "2", "--configfile", "tiny.yaml", *args],
+            cwd=self.folder,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=600,
+        )
+        assert done.returncode == status, done.stdout
+        records = [json.loads(path.read_text()) for path, _ in self._stamps() - before]
+        self.ran = {" ".join([r["step"], *r["wildcards"].values()]) for r in records}
+        return done.stdout
+
+    def contents(self):
+        """Return the bytes of every result and provenance file."""
+        files = (path for path in self.results.rglob("*.*") if path.suffix != ".log")
+        return {path: path.read_bytes() for path in files}
+
+    def edit(self, source, addition):
+        with (self.code / "src/olmcore" / source).open("a") as file:
+            file.write(addition)
+
+    def _stamps(self):
+        return {(path, path.stat().st_mtime_ns) for path in self.results.rglob("*.provenance.json")}
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    home = tmp_path_factory.mktemp("workflow") / "Zoë's $work"
+    project = Project(home / "the code", home / 'a "study"')
+    for name in ("src", "workflow", "config", "profiles"):
+        shutil.copytree(CHECKOUT / name, project.code / name)
+    shutil.copy(CHECKOUT / "Snakefile", project.code)
+    (project.code / "resources").symlink_to(CHECKOUT / "resources")
+
+    project.folder.mkdir()
+    images = read_idx(locate("mnist_train_images"))[:400]
+    header = b"\0\0\x08\x03" + struct.pack(">3I", *np.shape(images))
+    project.images.write_bytes(gzip.compress(header + images.tobytes()))
+    (project.folder / "tiny.yaml").write_text(yaml.safe_dump(TINY))
+    project.run()
+    return project, shutil.copytree(home, home.with_name("pristine"), symlinks=True)
+
+
+@pytest.fixture
+def project(finished):
+    """The project just after its first run. Snakemake records paths, so it is put back in place."""
+    project, pristine = finished
+    shutil.rmtree(project.code.parent)
+    shutil.copytree(pristine, project.code.parent, symlinks=True)
+    return project

@@ -1,0 +1,53 @@
+import re
+import shutil
+
+
+def planned(output):
+    """The rules that a dry run would start."""
+    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
+
+
+def test_a_second_run_does_nothing_even_after_a_touch_and_a_retyped_number(project):
+    project.images.touch()
+    output = project.run("--config", "rbm={experiments: {cd: {learning_rate: 1e-1}}}")
+    assert "Nothing to be done" in output
+    assert project.ran == set()
+
+
+def test_one_more_size_or_seed_runs_only_the_new_machines(project):
+    project.run("--config", "rbm={experiments: {cd: {hidden: [4, 6]}, pcd: {seeds: [0, 1]}}}")
+    assert {job for job in project.ran if job.startswith(("rbm.", "data."))} - {"rbm.limits"} == {
+        "rbm.train cd 6 0",
+        "rbm.spectrum cd 6 0",
+        "rbm.train pcd 5 1",
+        "rbm.sample pcd 5 1",
+        "rbm.tables",
+    }
+    first, second = sorted((project.results / "models/pcd").glob("*.npz"))
+    assert first.read_bytes() != second.read_bytes()
+
+
+def test_editing_plotting_code_redraws_and_retrains_nothing(project):
+    project.edit("plots/_style.py", "\nEDITED = True\n")
+    project.run()
+    assert project.ran == {"figures.relevance_fig9"}
+
+
+def test_editing_a_kernel_reruns_what_uses_it(project):
+    # Dry runs, since a real one would have to compile the copy.
+    project.edit("rbm/_chains_kernel.c", "\n/* edited */\n")
+    rules = planned(project.run("--dry-run"))
+    assert {"rbm_sample", "rbm_tables"} <= rules
+    assert not rules & {"reduce_mnist", "rbm_train", "rbm_spectrum"}
+
+    project.edit("rbm/_sparse_rows.h", "\n/* edited */\n")
+    rules = planned(project.run("--dry-run"))
+    assert {"rbm_train", "rbm_spectrum"} <= rules
+    assert "reduce_mnist" not in rules
+
+
+def test_a_run_from_nothing_on_one_core_gives_the_same_bytes(project):
+    before = project.contents()
+    shutil.rmtree(project.results)
+    project.run("--cores", "1")
+    assert project.contents() == before
