@@ -20,7 +20,7 @@ from olmcore.data._idx import read_idx
 CHECKOUT = Path(__file__).parents[2]
 SHORT = {"epochs": 3, "snapshots": 3, "batch_size": 20}
 TINY = {
-    "mnist": {"images": "l'été \"$HOME\" images.gz"},
+    "mnist": {"images": 'l\'été "$HOME" images.gz'},
     "rbm": {
         "experiments": {
             "cd": {"hidden": [4], **SHORT},
