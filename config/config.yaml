@@ -25,23 +25,24 @@ rbm:
       learning_rate: 0.1
       schedule: constant
       snapshots: 25
+      digits: 16
     # How the cycles of Fig. 8 depend on the learning rate
     cd_rate_03:
       <<: *cd
       hidden: [20]
       learning_rate: 0.3
+      digits: 0
     cd_rate_1:
       <<: *cd
       hidden: [20]
       learning_rate: 1
-    # The digits of Fig. 8
+      digits: 0
+    # The largest machine among the digits of Fig. 8
     cd_digits:
       <<: *cd
       hidden: [50]
       snapshots: 0
       spectrum: false
-      samples: 60000
-      digits: 16
     # Fig. 10
     pcd:
       hidden: [15, 20, 25, 30, 35, 40, 50, 60, 70]

@@ -20,7 +20,6 @@ rbm:
       hidden: [16]
       batch_size: 200
       epochs: 20
-      samples: 3000
     pcd:
       hidden: [10, 15, 40]
       epochs: 10

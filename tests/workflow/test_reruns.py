@@ -19,6 +19,7 @@ def test_one_more_size_or_seed_runs_only_the_new_machines(project):
     assert {job for job in project.ran if job.startswith(("rbm.", "data."))} - {"rbm.limits"} == {
         "rbm.train cd 6 0",
         "rbm.spectrum cd 6 0",
+        "rbm.digits cd 6 0",
         "rbm.train pcd 5 1",
         "rbm.sample pcd 5 1",
         "rbm.tables",

@@ -7,7 +7,7 @@ with plain_errors():
 
 RBM_ENUMERATED = [run for run in RBM_RUNS.values() if run.enumerated]
 RBM_SAMPLED = [run for run in RBM_RUNS.values() if run.samples]
-RBM_DRAWN = [run for run in RBM_SAMPLED if run.digits]
+RBM_DRAWN = [run for run in RBM_RUNS.values() if run.digits]
 
 RBM_RUN = "{experiment}/n{n}_seed{seed}"
 RBM_MODEL = RESULTS / f"models/{RBM_RUN}.npz"
@@ -26,8 +26,8 @@ def run_rows(kind):
     return RESULTS / f"runs/{RBM_RUN}.{kind}.csv"
 
 
-def rows_of(runs, kind):
-    return [str(run_rows(kind)).format(**run.wildcards) for run in runs]
+def rows_file(run, kind):
+    return str(run_rows(kind)).format(**run.wildcards)
 
 
 rule rbm_train:
@@ -72,7 +72,7 @@ rule rbm_sample:
         data=run_data,
     output:
         samples=run_rows("samples"),
-        digits=run_rows("digits"),
+        digits=run_rows("sample_digits"),
     log:
         LOGS / f"rbm_sample/{RBM_RUN}.log",
     priority: of_run("cost")
@@ -85,18 +85,32 @@ rule rbm_sample:
             seed=SEED,
             held_out=of_run("held_out"),
             samples=of_run("samples"),
+            dataset=of_run("dataset"),
             digits=of_run("digits"),
         ),
     shell:
         RUN_STEP
 
 
+rule rbm_digits:
+    input:
+        model=RBM_MODEL,
+    output:
+        digits=run_rows("digits"),
+    log:
+        LOGS / f"rbm_digits/{RBM_RUN}.log",
+    params:
+        **step("rbm.digits", seed=SEED, dataset=of_run("dataset"), digits=of_run("digits")),
+    shell:
+        RUN_STEP
+
+
 rule rbm_tables:
     input:
-        spectra=rows_of(RBM_ENUMERATED, "spectra"),
-        levels=rows_of(RBM_ENUMERATED, "levels"),
-        samples=rows_of(RBM_SAMPLED, "samples"),
-        digits=rows_of(RBM_SAMPLED, "digits"),
+        spectra=[rows_file(run, "spectra") for run in RBM_ENUMERATED],
+        levels=[rows_file(run, "levels") for run in RBM_ENUMERATED],
+        samples=[rows_file(run, "samples") for run in RBM_SAMPLED],
+        digits=[rows_file(run, "sample_digits" if run.samples else "digits") for run in RBM_DRAWN],
         originals=sorted({prepared(run.dataset) for run in RBM_DRAWN}),
     output:
         spectra=table("rbm_spectra"),

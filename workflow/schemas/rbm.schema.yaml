@@ -96,7 +96,7 @@ properties:
           maximum: 10000000
           default: 0
         digits:
-          description: Visible configurations to generate from each final machine that is sampled.
+          description: Visible configurations to generate from each final machine.
           type: integer
           minimum: 0
           maximum: 1000
@@ -111,9 +111,10 @@ properties:
         learning_rate: 0.1
         schedule: constant
         snapshots: 25
-      cd_rate_03: {<<: *cd, hidden: [20], learning_rate: 0.3}
-      cd_rate_1: {<<: *cd, hidden: [20], learning_rate: 1}
-      cd_digits: {<<: *cd, hidden: [50], snapshots: 0, spectrum: false, samples: 60000, digits: 16}
+        digits: 16
+      cd_rate_03: {<<: *cd, hidden: [20], learning_rate: 0.3, digits: 0}
+      cd_rate_1: {<<: *cd, hidden: [20], learning_rate: 1, digits: 0}
+      cd_digits: {<<: *cd, hidden: [50], snapshots: 0, spectrum: false}
       pcd:
         hidden: [15, 20, 25, 30, 35, 40, 50, 60, 70]
         epochs: 300

@@ -30,6 +30,6 @@ def command(ctx: click.Context) -> None:
     olmcore run --cores 2 --config preset=quick
     olmcore run relevance_fig10 --cores 2 --configfile mine.yaml
     """
-    snakefile = bundle_root() / "Snakefile"
+    snakefile = str(bundle_root() / "Snakefile")
     # Becoming Snakemake, rather than starting it, hands it the signals and the exit status.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", "-s", snakefile, *ctx.args])

@@ -3,7 +3,8 @@
 from olmcore._native.seeds import derive_seed, stream
 from olmcore._pipeline.data.prepared import Bits, load_split
 from olmcore._pipeline.job import Job
-from olmcore._pipeline.rbm.columns import COLUMNS, pixel_text, run_keys
+from olmcore._pipeline.rbm.columns import COLUMNS, run_keys
+from olmcore._pipeline.rbm.digits import write_digits
 from olmcore._storage.tables import write_csv
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._null import shuffle_columns
@@ -12,7 +13,7 @@ from olmcore.rbm._ais import estimate_log_z
 from olmcore.rbm._files import load_trajectory
 from olmcore.rbm._observables import conditional_entropy, visible_log_weight
 from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._sampling import RBMSample, sample, sample_visible
+from olmcore.rbm._sampling import RBMSample, sample
 from olmcore.rbm._spectrum import log_partition
 
 # Up to here the exact ln Z is cheap enough for every snapshot. Beyond, only the last is annealed.
@@ -34,13 +35,8 @@ def run(job: Job) -> None:
             row |= _likelihood(model, data, held_out, seed, job.threads)
         rows.append(row)
 
-    # Neighbouring states may come from one chain, so the images are picked at random.
-    picked = stream(seed, "digits").permutation(len(drawn.states))[: job.params["digits"]]
-    images = list(sample_visible(model, drawn.states[picked], seed=seed)) if len(picked) else []
-    keys = run_keys(job) | {"dataset": job.input("data").stem, "converged": drawn.converged}
-    digits = [keys | {"index": i, "pixels": pixel_text(image)} for i, image in enumerate(images)]
     write_csv(job.output("samples"), rows, COLUMNS["samples"])
-    write_csv(job.output("digits"), digits, COLUMNS["digits"])
+    write_digits(job, trajectory.final, drawn)
 
 
 def _measures(drawn: RBMSample, seed: int) -> dict[str, object]:
