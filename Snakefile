@@ -2,8 +2,11 @@
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/claims.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/rbm.smk"
+include: "workflow/rules/rbm_figures.smk"
+include: "workflow/rules/report.smk"
 
 
 rule all:

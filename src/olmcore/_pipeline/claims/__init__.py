@@ -1,0 +1,1 @@
+"""The papers' checkable statements, and the verdicts that the results give on them."""

@@ -1,0 +1,167 @@
+"""A claim, how its verdict is computed, and the files that keep claims.
+
+A part of the workflow adds one step that builds claims with `numeric`, `qualitative` and
+`not_run`, and saves them with `write_claims`. Disagreeing with a paper is a finding. Missing a
+reference value, which was computed independently of this project, is a bug.
+"""
+
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from olmcore._storage.tables import unprotect, write_csv
+
+Verdict = Literal["reproduced", "differs", "not run"]
+# An exact result repeats on any machine; a trained one only within its spread over seeds.
+Kind = Literal["exact", "trained"]
+
+COLUMNS = ("id", "claim", "paper", "reference", "computed", "tolerance", "verdict", "note")
+AT_OTHER_SETTINGS = "Its reference value applies only at the papers' settings."
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A row of claims.csv, and what the checks need to know about it.
+
+    `id` is dotted, as in relevance.rbm.cycles, and all but its last word names its group.
+    `paper` is what the paper prints or says. `tolerance` is the distance allowed from the
+    reference, or without one from the paper's number; for a qualitative claim it is the test.
+    """
+
+    id: str
+    claim: str
+    verdict: Verdict
+    kind: Kind
+    paper: float | str | None = None
+    reference: float | None = None
+    computed: float | None = None
+    tolerance: float | str | None = None
+    note: str = ""
+    misses_reference: bool = False
+
+
+def numeric(
+    id: str,
+    claim: str,
+    computed: float,
+    *,
+    kind: Kind,
+    tolerance: float,
+    paper: float | None = None,
+    paper_tolerance: float | None = None,
+    reference: float | None = None,
+    at_paper_settings: bool = True,
+    reason: str = "",
+    note: str = "",
+) -> Claim:
+    """Compare a number with the paper's, with a reference value, or with both.
+
+    `paper_tolerance`, the precision of the printed number, defaults to `tolerance`. `reason`
+    explains a difference from the paper, and is shown only if there is one. The reference is
+    ignored unless `at_paper_settings`.
+    """
+    if paper is None and reference is None:
+        raise ValueError(f"{id} has neither the paper's value nor a reference value.")
+    notes = []
+    if reference is not None and not at_paper_settings:
+        reference = None
+        notes.append(AT_OTHER_SETTINGS + (" Run at those to check it." if paper is None else ""))
+    allowed = tolerance if paper_tolerance is None else paper_tolerance
+    # Written so that NaN is never near anything.
+    missed = reference is not None and not abs(computed - reference) <= tolerance
+    differs = paper is not None and not abs(computed - paper) <= allowed
+    if missed:
+        notes.append(f"Misses the reference value {reference} by more than {tolerance:g}: a bug.")
+    if differs:
+        notes += [f"More than {allowed:g} from the paper's {paper}.", reason]
+    elif paper is not None and reference is not None and allowed != tolerance:
+        notes.append(f"Within {allowed:g} of the paper's value.")
+
+    verdict: Verdict = "differs" if missed or differs else "reproduced"
+    if paper is None and reference is None:
+        verdict = "not run"
+    shown = allowed if reference is None else tolerance
+    return Claim(
+        id, claim, verdict, kind, paper, reference, computed, shown, _join(*notes, note), missed
+    )
+
+
+def qualitative(
+    id: str,
+    claim: str,
+    computed: float,
+    *,
+    kind: Kind,
+    paper: str,
+    measure: str,
+    at_least: float | None = None,
+    at_most: float | None = None,
+    reason: str = "",
+    note: str = "",
+) -> Claim:
+    """Judge the words in `paper` by whether a number lies within one or two limits.
+
+    `measure` says what the number is, as a phrase with a capital letter. `reason` explains a
+    failure, and is shown only if there is one.
+    """
+    limits = {"at least": at_least, "at most": at_most}
+    test = " and ".join(
+        f"{words} {limit:g}" for words, limit in limits.items() if limit is not None
+    )
+    if not test:
+        raise ValueError(f"{id} has no limit, so it could not fail.")
+    holds = (at_least is None or computed >= at_least) and (at_most is None or computed <= at_most)
+    outcome = f"{measure}." if holds else f"{measure} is {computed:.3g}, and should be {test}."
+    return Claim(
+        id,
+        claim,
+        "reproduced" if holds else "differs",
+        kind,
+        paper,
+        computed=computed,
+        tolerance=test,
+        note=_join(outcome, "" if holds else reason, note),
+    )
+
+
+def not_run(
+    id: str, claim: str, *, kind: Kind, remedy: str, paper: float | str | None = None
+) -> Claim:
+    """Record a claim that this run cannot test, with what would let it."""
+    return Claim(id, claim, "not run", kind, paper, note=remedy)
+
+
+def write_claims(path: Path, claims: Iterable[Claim], columns: Sequence[str] | None = None) -> None:
+    """Write claims as CSV: by default every field, starting with `COLUMNS`."""
+    every = list(dict.fromkeys([*COLUMNS, *(field.name for field in fields(Claim))]))
+    write_csv(path, map(asdict, claims), columns or every)
+
+
+def read_claims(paths: Iterable[Path]) -> list[Claim]:
+    """Read and join files that `write_claims` wrote with every field."""
+    claims: dict[str, Claim] = {}
+    for path in paths:
+        with path.open(encoding="utf-8", newline="") as file:
+            for cells in csv.DictReader(file):
+                row: dict[str, Any] = {name: unprotect(cell) for name, cell in cells.items()}
+                for name in ("paper", "reference", "computed", "tolerance"):
+                    row[name] = _parse(row[name])
+                row["misses_reference"] = row["misses_reference"] == "True"
+                if row["id"] in claims:
+                    raise ValueError(f"{path}: a second claim has the id {row['id']}.")
+                claims[row["id"]] = Claim(**row)
+    return list(claims.values())
+
+
+def _parse(cell: str) -> float | str | None:
+    try:
+        number = float(cell)
+    except ValueError:
+        return cell or None
+    return int(cell) if cell.removeprefix("-").isdigit() else number
+
+
+def _join(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))

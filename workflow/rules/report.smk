@@ -1,0 +1,78 @@
+# The verdicts and the page. Included last, since it gathers what the other files register.
+
+CLAIMS = registered("claims")
+FIGURES = registered("figures")
+CAPTIONS = [ROOT / "workflow/captions" / f"{name}.rst" for name in FIGURES]
+
+
+report: "../captions/workflow.rst"
+
+
+rule merge_claims:
+    input:
+        claims=CLAIMS,
+    output:
+        table=report(str(CLAIMS_TABLE), category="Verdicts"),
+    log:
+        LOGS / "merge_claims.log",
+    localrule: True
+    params:
+        **step("claims.merge"),
+    shell:
+        RUN_STEP
+
+
+rule page:
+    input:
+        claims=CLAIMS,
+        table=[CLAIMS_TABLE] if CLAIMS else [],
+        figures=[figure_files(name)[0] for name in FIGURES],
+        captions=[path for path in CAPTIONS if path.is_file()],
+        tables=[table(name) for name in registered("tables")],
+    output:
+        page=PAGE,
+    log:
+        LOGS / "page.log",
+    localrule: True
+    params:
+        **step("page.index", title="Resolution and relevance of learning machines", quick=QUICK),
+    shell:
+        RUN_STEP
+
+
+# Waits for the table and the page, so that both survive a missed reference value.
+rule check_claims:
+    input:
+        claims=CLAIMS,
+        table=CLAIMS_TABLE,
+        page=PAGE,
+    output:
+        summary=CLAIMS_CHECK,
+    log:
+        LOGS / "check_claims.log",
+    localrule: True
+    params:
+        **step("claims.check"),
+    shell:
+        RUN_STEP
+
+
+# Refreshes the committed copies, so it is no part of the default run.
+rule docs:
+    input:
+        claims=CLAIMS,
+        figures=[figure_files(name)[0] for name in FIGURES],
+        checked=CLAIMS_CHECK,
+    output:
+        claims="docs/claims.csv",
+        figures=[f"docs/figures/{name}.png" for name in FIGURES],
+    log:
+        LOGS / "docs.log",
+    localrule: True
+    params:
+        **step("page.publish", at_paper_settings=at_paper_settings(*config)),
+    shell:
+        RUN_STEP
+
+
+register("report", files=[CLAIMS_TABLE, PAGE, CLAIMS_CHECK] if CLAIMS else [PAGE])
