@@ -4,4 +4,8 @@ from ._idx import read_idx as read_idx
 from ._mnist import coarse_grain as coarse_grain
 from ._mnist import reduce_images as reduce_images
 from ._table import Table as Table
+from ._table import list_arrays as list_arrays
 from ._table import read_binary as read_binary
+from ._table import read_numbers as read_numbers
+from ._table import read_states as read_states
+from ._table import read_table as read_table

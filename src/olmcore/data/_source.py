@@ -21,6 +21,10 @@ from olmcore.data._limits import require_size
 _CHUNK = 2**22
 
 
+class EmptyTableError(InputError):
+    """A file is sound but holds no rows, which may be no error: a cell that never fired."""
+
+
 @contextmanager
 def open_source(path: StrPath) -> Iterator[IO[bytes]]:
     """Yield the unpacked contents of `path`, from their start."""
@@ -35,11 +39,11 @@ def open_source(path: StrPath) -> Iterator[IO[bytes]]:
         except (OSError, ValueError) as error:
             raise InputError(f"{name} cannot be opened: {error}.") from None
         if not source.seekable():
-            source = _drain(name, source)
+            source = drain(name, source)
         if peek(source, 2) == b"\x1f\x8b":
             source = _gunzip(name, source)
         if size_of(source) == 0:
-            raise InputError(f"{name} is empty. Save or download it again.")
+            raise EmptyTableError(f"{name} is empty. Save or download it again.")
         yield source
 
 
@@ -86,7 +90,7 @@ def view_array(
             f"values in {promised:,} bytes, and {found:,} follow. Save or download it again."
         )
     if promised == 0:
-        raise InputError(f"{name} holds an empty array, of shape {shape}. Save it again.")
+        raise EmptyTableError(f"{name} holds an empty array, of shape {shape}. Save it again.")
     require_size(name, promised, mapped=True)
     buffer: bytes | mmap.mmap
     if isinstance(source, io.BytesIO):
@@ -108,7 +112,8 @@ def row_blocks(array: NDArray[Any]) -> Iterator[slice]:
             owner.madvise(mmap.MADV_DONTNEED)
 
 
-def _drain(name: str, stream: IO[bytes] | gzip.GzipFile) -> io.BytesIO:
+def drain(name: str, stream: IO[bytes] | gzip.GzipFile) -> io.BytesIO:
+    """Read a stream of unknown length into memory, up to the limit."""
     contents = io.BytesIO()
     while chunk := stream.read(_CHUNK):
         require_size(name, contents.tell() + len(chunk))
@@ -124,7 +129,7 @@ def _gunzip(name: str, source: IO[bytes]) -> io.BytesIO:
             while stream.read(_CHUNK):
                 require_size(name, stream.tell())
             stream.seek(0)
-            return _drain(name, stream)
+            return drain(name, stream)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(
             f"{name}: this gzip file is truncated or corrupt ({error}). Save or download it again."
