@@ -9,6 +9,7 @@ import click
 from olmcore import __version__
 from olmcore._native.cpu import available_paths, cpu_path
 from olmcore._native.threads import resolve_threads
+from olmcore._storage.bundle import bundle_root
 from olmcore.cli._options import report_options
 from olmcore.cli._report import Reporter
 
@@ -27,6 +28,7 @@ def command(reporter: Reporter) -> None:
             "cpu_path": cpu_path(),
             "available_cpu_paths": available_paths(),
             "threads": resolve_threads(None),
+            "resources": bundle_root() / "resources",
             "data_folders": list(filter(None, os.getenv("OLMCORE_DATA", "").split(os.pathsep))),
             "packages": [{"name": name, "version": _version(name)} for name in _PACKAGES],
         }

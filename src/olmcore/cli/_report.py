@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from olmcore._storage.atomic import atomic_write, write_text
+from olmcore._storage.atomic import write_text
 from olmcore._storage.tables import write_csv
 from olmcore.cli._console import printable
 
@@ -37,11 +37,18 @@ class Reporter:
     output: Path | None = None
     plot: Path | None = None
 
-    def report(self, result: Row, *, draw: "Callable[[Axes], object] | None" = None) -> None:
+    def report(
+        self,
+        result: Row,
+        *,
+        draw: "Callable[[Axes], object] | None" = None,
+        files: Mapping[Path | None, Callable[[Path], None]] | None = None,
+    ) -> None:
         """Print `result`, and write the files that were asked for.
 
         Its values are scalars, `Nats`, mappings, lists of scalars, or lists of rows, which are
         tables. A CSV file has a line for each row of the first table, beside the other values.
+        `draw` serves --plot, and `files` maps the command's own output options to their writers.
         """
         plain = self._plain({**result, "unit": self.unit} if self.unit else result)
         try:
@@ -49,8 +56,14 @@ class Reporter:
                 write_csv(self.output, _csv_rows(plain))
             elif self.output is not None:
                 write_text(self.output, _json(plain))
+            for path, write in (files or {}).items():
+                if path is not None:
+                    write(path)
             if self.plot is not None and draw is not None:
-                _save_plot(self.plot, draw)
+                from olmcore.plots._style import plot_file
+
+                with plot_file(self.plot) as ax:
+                    draw(ax)
         finally:
             # A file that cannot be written must not cost the user the result of a long run.
             if self.as_json:
@@ -150,12 +163,3 @@ def _csv_rows(result: Row) -> Iterator[Row]:
 
 def _json(result: Row) -> str:
     return json.dumps(result, indent=2, allow_nan=False) + "\n"
-
-
-def _save_plot(path: Path, draw: "Callable[[Axes], object]") -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(layout="constrained")
-    draw(figure.add_subplot())
-    with atomic_write(path) as file:
-        figure.savefig(file, format=path.suffix[1:].lower())

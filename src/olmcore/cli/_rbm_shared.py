@@ -1,0 +1,48 @@
+"""What the `olmcore rbm` commands have in common."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError
+from olmcore.cli._console import progress_bar
+from olmcore.cli._paths import InputPath
+from olmcore.cli._tables import TableReader
+from olmcore.rbm._parameters import RBMParameters
+from olmcore.rbm._spectrum import log_partition
+
+# States of the smaller layer x units of the larger: 24 x 256 units, about a second's work.
+_QUICK_ENUMERATION = 2**32
+
+model_argument = click.argument("model", type=InputPath())
+data_option = click.option(
+    "--data", type=InputPath(), metavar="FILE", help="Binary data, whose log-likelihood is added."
+)
+
+
+def read_visible(
+    path: Path | None, reader: TableReader, parameters: RBMParameters
+) -> NDArray[np.uint8] | None:
+    """Return the rows of --data, if it was given, provided that they fit the model."""
+    if path is None:
+        if reader.settings or reader.reduce:
+            raise InputError("Options for reading a table were given, but no table. Add --data.")
+        return None
+    bits = reader.bits(path)
+    if bits.shape[1] != parameters.n_visible:
+        raise InputError(
+            f"{path}: has {bits.shape[1]:,} columns, but the model has {parameters.n_visible:,} "
+            "visible units. Read the data as for training: see --columns, --drop and --reduce."
+        )
+    return bits
+
+
+def quick_log_z(parameters: RBMParameters, threads: int | None) -> float | None:
+    """Return the exact ln Z, or None where it would keep the user waiting."""
+    smaller, larger = sorted(parameters.weights.shape)
+    if larger << smaller > _QUICK_ENUMERATION:
+        return None
+    with progress_bar("Summing Z") as progress:
+        return log_partition(parameters, threads=threads, progress=progress)

@@ -1,0 +1,99 @@
+"""The options of commands that read a table, and the reading that they steer."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError
+from olmcore.cli._console import note
+from olmcore.cli._options import Decorator, option_group
+from olmcore.data._mnist import reduce_images
+from olmcore.data._table import Table, read_binary, read_table
+
+_READER_OPTIONS = {
+    "header": click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the first row names the columns, for when it cannot be told.",
+    ),
+    "columns": click.option(
+        "--columns",
+        metavar="LIST",
+        help="Read only these columns: names, numbers from 1 or ranges, such as age,3,5-9.",
+    ),
+    "drop": click.option("--drop", metavar="LIST", help="Leave these columns out."),
+    "array": click.option(
+        "--array", metavar="NAME", help="The array or sheet to read, if the file has several."
+    ),
+    "separator": click.option(
+        "--separator",
+        metavar="TEXT",
+        help="The separator, if it cannot be told: ',', ';', '|', tab, space, none or bits.",
+    ),
+    "decimal": click.option(
+        "--decimal", type=click.Choice([".", ","]), help="The decimal mark, likewise."
+    ),
+    "missing": click.option(
+        "--missing",
+        type=click.Choice(["error", "drop", "keep"], case_sensitive=False),
+        help="At a missing cell, stop (the default), drop its row, or keep it as a value.",
+    ),
+    "threshold": click.option(
+        "--threshold", type=float, help="Read numbers above this as 1, and the others as 0."
+    ),
+}
+
+_REDUCE_OPTION = click.option(
+    "--reduce",
+    is_flag=True,
+    help="Turn 28 x 28 grey images into the 12 x 12 bits of the reduced MNIST.",
+)
+
+
+@dataclass(frozen=True)
+class TableReader:
+    """Reads files as the options ask, and says on standard error what it read."""
+
+    settings: dict[str, Any]
+    reduce: bool = False
+
+    def table(self, path: Path) -> Table:
+        """Return a table of any values."""
+        return _announce(path, read_table(path, **self.settings))
+
+    def bits(self, path: Path) -> NDArray[np.uint8]:
+        """Return a table of 0s and 1s."""
+        if not self.reduce:
+            return _announce(path, read_binary(path, **self.settings)).values
+        if "threshold" in self.settings:
+            raise InputError("--reduce has its own threshold. Give it or --threshold, not both.")
+        images = self.table(path).values
+        try:
+            bits = reduce_images(images)
+        except InputError as error:
+            raise InputError(f"{path}: --reduce does not apply. {error}") from error
+        if not bits.any():
+            raise InputError(
+                f"{path}: --reduce leaves every image blank. It needs grey levels from 0 to 255."
+            )
+        note("Reduced to 12 x 12 bits.")
+        return bits
+
+
+def table_options(*, reduce: bool = False) -> Decorator:
+    """Add the reader's options, and on request --reduce, as the argument `reader`."""
+    extra = {"reduce": _REDUCE_OPTION} if reduce else {}
+    return option_group("reader", _reader, **_READER_OPTIONS, **extra)
+
+
+def _reader(reduce: bool = False, **settings: Any) -> TableReader:
+    return TableReader({key: value for key, value in settings.items() if value is not None}, reduce)
+
+
+def _announce(path: Path, table: Table) -> Table:
+    note(f"Read {path}: {table.description.rstrip('.')}.")
+    return table
