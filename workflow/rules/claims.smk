@@ -3,6 +3,7 @@
 CLAIMS_TABLE = RESULTS / "claims.csv"
 PAGE = RESULTS / "index.html"
 CLAIMS_CHECK = RESULTS / "claims/check.txt"
+OPTIONAL_TARGETS = []
 
 
 def claims_file(name):
@@ -14,7 +15,12 @@ def optional_claims(target):
 
     Once built, the rows stay in the table, and are kept up to date, until that file is deleted.
     """
-    path = claims_file(target)
-    if path.exists() or target in getattr(workflow.dag_settings, "targets", ()):
-        register("report", claims=[path])
-    return [path, CLAIMS_CHECK]
+    OPTIONAL_TARGETS.append(target)
+    return [claims_file(target), CLAIMS_CHECK]
+
+
+def all_claims(wildcards):
+    """An input function, since the targets are not known while the rules are being read."""
+    asked = workflow.dag_settings.targets
+    wanted = [name for name in OPTIONAL_TARGETS if name in asked or claims_file(name).exists()]
+    return [*registered("claims"), *map(claims_file, wanted)]

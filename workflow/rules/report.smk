@@ -10,7 +10,7 @@ report: "../captions/workflow.rst"
 
 rule merge_claims:
     input:
-        claims=CLAIMS,
+        claims=all_claims,
     output:
         table=report(str(CLAIMS_TABLE), category="Verdicts"),
     log:
@@ -24,7 +24,7 @@ rule merge_claims:
 
 rule page:
     input:
-        claims=CLAIMS,
+        claims=all_claims,
         table=[CLAIMS_TABLE] if CLAIMS else [],
         figures=[figure_files(name)[0] for name in FIGURES],
         captions=[path for path in CAPTIONS if path.is_file()],
@@ -43,7 +43,7 @@ rule page:
 # Waits for the table and the page, so that both survive a missed reference value.
 rule check_claims:
     input:
-        claims=CLAIMS,
+        claims=all_claims,
         table=CLAIMS_TABLE,
         page=PAGE,
     output:

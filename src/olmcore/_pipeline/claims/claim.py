@@ -113,7 +113,7 @@ def qualitative(
     if not test:
         raise ValueError(f"{id} has no limit, so it could not fail.")
     holds = (at_least is None or computed >= at_least) and (at_most is None or computed <= at_most)
-    outcome = f"{measure}." if holds else f"{measure} is {computed:.3g}, and should be {test}."
+    outcome = f"{measure}: {computed:.3g}" + ("." if holds else f", where the test needs {test}.")
     return Claim(
         id,
         claim,

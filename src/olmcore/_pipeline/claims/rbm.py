@@ -86,8 +86,9 @@ def conditional_entropy_falls(samples: pd.DataFrame) -> Claim:
 
 def learning_cycles(spectra: pd.DataFrame) -> Claim:
     """Test that the largest machine goes through at least two cycles."""
+    # A machine compressed to where the limit has no solution is as far from it as can be.
     counts = (
-        spectra.assign(gap=-_excess(spectra))
+        spectra.assign(gap=-_excess(spectra).fillna(-math.inf))
         .groupby([*RUN, "learning_rate"])[["resolution", "gap"]]
         .apply(lambda rows: count_cycles(rows["resolution"].tolist(), rows["gap"].tolist()))
         .rename("cycles")

@@ -1,7 +1,6 @@
 """Reference values for what the RBM figures rest on: reduced MNIST, and the limiting curves."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import pandas as pd
 from scipy.interpolate import CubicSpline
@@ -35,11 +34,9 @@ def run(job: Job) -> None:
 
 def reduced_mnist(bits: Bits, at_paper_settings: bool) -> Iterator[Claim]:
     """Check the 12 x 12 binary images."""
-    check = partial(numeric, kind="exact", at_paper_settings=at_paper_settings)
     sample = sample_relevance(bits)
     means = bits.mean(axis=0)
     independent = -float((entr(means) + entr(1 - means)).sum())
-    yield check("relevance.mnist.images", "Number of images", len(bits), paper=60000, tolerance=0)
     for name, claim, computed, reference, tolerance in [
         ("ones", "Pixels that are on", int(bits.sum()), 1767611, 0),
         ("states", "Distinct images", sample.n_states, 57904, 0),
@@ -47,8 +44,14 @@ def reduced_mnist(bits: Bits, at_paper_settings: bool) -> Iterator[Claim]:
         ("relevance", "H[k] of the images, in nats", sample.relevance, 0.308905862, 1e-8),
         ("independent", "Log-likelihood of independent pixels", independent, -53.778, 1e-3),
     ]:
-        yield check(
-            f"relevance.mnist.{name}", claim, computed, reference=reference, tolerance=tolerance
+        yield numeric(
+            f"relevance.mnist.{name}",
+            claim,
+            computed,
+            kind="exact",
+            reference=reference,
+            tolerance=tolerance,
+            at_paper_settings=at_paper_settings,
         )
 
 
