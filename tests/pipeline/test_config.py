@@ -51,6 +51,13 @@ def test_the_user_overrides_the_preset_which_overrides_the_papers():
     assert (cd["epochs"], cd["hidden"], cd["steps"]) == (7, [8, 10, 12], 10)
 
 
+def test_a_repeated_key_is_refused(tmp_path):
+    file = tmp_path / "mine.yaml"
+    file.write_text("mnist:\n  threshold: 1\n  threshold: 2\n")
+    with pytest.raises(InputError, match="threshold is given on line 2 and again on line 3"):
+        load_config(ROOT, {"mnist": {"threshold": 2}}, [file])
+
+
 def test_text_takes_the_type_of_its_key():
     typed = {"learning_rate": "1e-3", "hidden": "12", "samples": "1e4", "spectrum": "False"}
     config = load_config(ROOT, {"mnist": {"n_images": "null"}, **experiments(cd=typed, pcd="null")})

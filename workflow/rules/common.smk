@@ -26,7 +26,7 @@ ROOT = Path(workflow.basedir)
 OVERRIDES = dict(config)
 
 with plain_errors():
-    config.update(settings.load_config(ROOT, OVERRIDES))
+    config.update(settings.load_config(ROOT, OVERRIDES, workflow.configfiles))
     cpu_path()
 
 QUICK = config["preset"] == "quick"

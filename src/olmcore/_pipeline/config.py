@@ -17,12 +17,22 @@ from olmcore._errors import InputError
 
 Schema = Mapping[str, Any]
 
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NULLS = ("null", "none", "~", "")
 
 
-def load_config(root: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the full, checked config of the workflow in `root`, with `overrides` on top."""
+def load_config(
+    root: Path, overrides: Mapping[str, Any], files: Iterable[Path] = ()
+) -> dict[str, Any]:
+    """Return the full, checked config of the workflow in `root`, with `overrides` on top.
+
+    `files` are those from which Snakemake has read the overrides.
+    """
+    for path in files:
+        # Snakemake also takes JSON that is not YAML, such as JSON indented with tabs.
+        with suppress(OSError, yaml.YAMLError):
+            _refuse_repeated_keys(Path(path))
     schema = load_schema(root)
     config = _read_yaml(root / "config/config.yaml")
     if overrides.get("preset", config.get("preset")) == "quick":
@@ -61,9 +71,29 @@ def suggest(name: object, known: Iterable[str]) -> str:
     return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known)}."
 
 
+def _refuse_repeated_keys(path: Path) -> None:
+    """Refuse a file that gives a key twice, where YAML would silently forget the first."""
+    pending, seen = [yaml.compose(path.read_bytes(), _LOADER)], set()
+    while pending:
+        node = pending.pop()
+        if not isinstance(node, yaml.MappingNode) or node in seen:
+            continue
+        seen.add(node)
+        lines: dict[str, int] = {}
+        for key, value in node.value:
+            if (name := str(key.value)) in lines:
+                raise InputError(
+                    f"{path}: the key {name} is given on line {lines[name]} and again on line "
+                    f"{key.start_mark.line + 1}. Join the two."
+                )
+            lines[name] = key.start_mark.line + 1
+            pending.append(value)
+
+
 def _read_yaml(path: Path) -> dict[str, Any]:
     try:
-        content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        _refuse_repeated_keys(path)
+        content = yaml.load(path.read_bytes(), _LOADER)
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{path}: cannot be read as YAML. {error}") from error
     if not isinstance(content, dict):
