@@ -58,7 +58,7 @@ def test_a_study_enumerates_what_it_can_and_samples_the_rest(project):
     rng = np.random.default_rng(0)
     bits = (rng.random((200, 1)) < 0.5) ^ (rng.random((200, 30)) < 0.1)
     np.savetxt(project.folder / "my votes.csv", bits, fmt="%d", delimiter=",")
-    study = "{dataset: votes, hidden: [3, 40], epochs: 30, snapshots: 2, held_out: 0.25}"
+    study = "{dataset: votes, hidden: [3, 40], learning_rate: 0.1, snapshots: 2, held_out: 0.25}"
     project.run(
         "--config",
         "datasets={votes: {path: my votes.csv}}",
