@@ -5,3 +5,4 @@ from ._errors import InputError as InputError
 from ._errors import OlmcoreWarning as OlmcoreWarning
 
 __version__: str
+from .rbm._estimator import RBM as RBM

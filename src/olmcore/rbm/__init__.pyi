@@ -1,5 +1,6 @@
 from ._ais import LogZEstimate as LogZEstimate
 from ._ais import estimate_log_z as estimate_log_z
+from ._estimator import RBM as RBM
 from ._parameters import RBMParameters as RBMParameters
 from ._sampling import RBMSample as RBMSample
 from ._sampling import sample as sample
@@ -9,3 +10,4 @@ from ._spectrum import BinnedSpectrum as BinnedSpectrum
 from ._spectrum import RBMSpectrum as RBMSpectrum
 from ._spectrum import exact_spectrum as exact_spectrum
 from ._spectrum import log_partition as log_partition
+from ._trajectory import Trajectory as Trajectory
