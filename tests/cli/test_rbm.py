@@ -56,10 +56,10 @@ def test_a_large_model_trains_without_a_likelihood(olmcore):
 
 def test_a_saved_spreadsheet_trains_like_the_clean_array(olmcore, bits):
     olmcore.json(TRAIN)
-    frame = pd.DataFrame(np.where(bits, "y", "n")).add_prefix("vote ").assign(party="green")
-    frame.loc[len(frame)] = ["?"] * 10 + ["red"]
+    frame = pd.DataFrame(np.where(bits, "y", "n")).add_prefix("vote ").assign(party="green", age=40)
+    frame.loc[len(frame)] = ["?"] * 10 + ["red", 50]
     frame.to_csv("votes.csv", sep=";", index=False, encoding="utf-8-sig")
-    command = "rbm train votes.csv --hidden 4 --drop party -o votes.npz"
+    command = "rbm train votes.csv --hidden 4 --drop party --drop age -o votes.npz"
     assert "--missing" in olmcore.error(command)
     result = olmcore.run(command, "--missing", "drop", "--header")
     assert result.stderr.startswith("Read votes.csv: 300 rows")
@@ -75,6 +75,14 @@ def test_grey_data_need_a_threshold(olmcore, bits):
     assert "not both" in olmcore.error(command, "--reduce", "--threshold", 1)
     olmcore.json(command, "--threshold", 0.5)
     assert Path("grey.npz").read_bytes() == Path("out.npz").read_bytes()
+
+
+def test_grey_images_are_pointed_to_both_remedies(olmcore):
+    np.save("images.npy", np.random.default_rng(0).integers(256, size=(20, 28, 28)))
+    command = "rbm train images.npy --hidden 2 --epochs 1 -o out.npz"
+    assert "Give --reduce" in olmcore.error(command)
+    assert olmcore.json(command, "--reduce")["n_visible"] == 144
+    assert olmcore.json(command, "--threshold", 127)["n_visible"] == 784
 
 
 def test_reducing_images_that_are_already_bits_is_refused(olmcore):

@@ -6,10 +6,11 @@ import math
 import numpy as np
 import pytest
 
-from olmcore.cli._report import Nats, Reporter
+from olmcore.cli._report import Nats, Quantity, Reporter
 
 RESULT = {
     "n_files": np.int64(2),
+    "delta": Quantity(0.25, "nats"),
     "peak": {"coupling": 0.5, "relevance": Nats(math.log(8))},
     "results": [
         {"name": "[bold]=x:smile:[/]\x1b[0m", "resolution": Nats(math.log(2)), "r_hat": math.nan},
@@ -24,6 +25,7 @@ def test_json_is_strict_and_only_entropies_change_unit(capsys, tmp_path):
     assert printed == (tmp_path / "out.json").read_text()
     assert json.loads(printed) == {
         "n_files": 2,
+        "delta": 0.25,
         "peak": {"coupling": 0.5, "relevance": pytest.approx(3)},
         "results": [
             {"name": RESULT["results"][0]["name"], "resolution": 1, "r_hat": None},
@@ -39,6 +41,7 @@ def test_table_names_the_unit_and_keeps_text_whole(capsys, monkeypatch):
     printed = capsys.readouterr().out
     for text in ("3.000000 bits", "resolution (bits)", "[bold]=x:smile:[/]\\x1b[0m", "1.000000"):
         assert text in printed
+    assert "0.25 nats" in printed
     assert "\x1b" not in printed
 
 

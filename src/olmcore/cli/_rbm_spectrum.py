@@ -11,7 +11,7 @@ from olmcore.cli._console import progress_bar
 from olmcore.cli._options import report_options, threads_option
 from olmcore.cli._paths import FileCommand, OutputPath
 from olmcore.cli._rbm_shared import data_option, model_argument, read_visible
-from olmcore.cli._report import Nats, Reporter, Row
+from olmcore.cli._report import Nats, Quantity, Reporter, Row
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.rbm._files import load_model
 from olmcore.rbm._spectrum import RBMSpectrum, exact_spectrum
@@ -64,15 +64,19 @@ def command(
         "log_z": Nats(spectrum.log_z),
         "resolution": Nats(spectrum.resolution),
         "relevance": Nats(spectrum.relevance),
-        "delta": deltas[0],
-        "min_energy": spectrum.min_energy,
-        "max_energy": spectrum.max_energy,
+        "delta": Quantity(deltas[0], "nats"),
+        "min_energy": Quantity(spectrum.min_energy, "nats"),
+        "max_energy": Quantity(spectrum.max_energy, "nats"),
     }
     if bits is not None:
         result["log_likelihood"] = Nats(spectrum.log_likelihood)
         result["conditional_entropy"] = Nats(spectrum.conditional_entropy)
     result["binned"] = [
-        {"delta": bins.delta, "n_levels": len(bins.energy), "relevance": Nats(bins.relevance)}
+        {
+            "delta": Quantity(bins.delta, "nats"),
+            "n_levels": len(bins.energy),
+            "relevance": Nats(bins.relevance),
+        }
         for bins in spectrum.binned
     ]
 

@@ -29,6 +29,14 @@ class Nats:
 
 
 @dataclass(frozen=True)
+class Quantity:
+    """A value whose unit is fixed, whatever --unit says."""
+
+    value: float
+    unit: str
+
+
+@dataclass(frozen=True)
 class Reporter:
     """What the options --json, --unit, -o and --plot ask for."""
 
@@ -46,8 +54,8 @@ class Reporter:
     ) -> None:
         """Print `result`, and write the files that were asked for.
 
-        Its values are scalars, `Nats`, mappings, lists of scalars, or lists of rows, which are
-        tables. A CSV file has a line for each row of the first table, beside the other values.
+        Its values are scalars, `Nats`, `Quantity`, mappings, lists of scalars, or lists of rows,
+        which are tables. A CSV has a line for each row of the first table, beside the other values.
         `draw` serves --plot, and `files` maps the command's own output options to their writers.
         """
         plain = self._plain({**result, "unit": self.unit} if self.unit else result)
@@ -78,6 +86,8 @@ class Reporter:
             if value.value is None:
                 return None
             return self._plain(value.value / NATS_PER_UNIT[self.unit or "nats"])
+        if isinstance(value, Quantity):
+            value = value.value
         if hasattr(value, "tolist"):
             value = value.tolist()
         if isinstance(value, Mapping):
@@ -95,8 +105,7 @@ class Reporter:
         summary = Table.grid(padding=(0, 2))
         for name, value in _scalars(result):
             if self._plain(value) is not None:
-                unit = f" {self.unit}" if isinstance(value, Nats) else ""
-                summary.add_row(name, self._cell(value) + unit)
+                summary.add_row(name, f"{self._cell(value)} {self._unit_of(value)}")
         tables = [summary] if summary.rows else []
         tables += [self._table(rows) for rows in result.values() if _is_table(rows)]
 
@@ -119,12 +128,17 @@ class Reporter:
         names = list(dict.fromkeys(name for row in flat for name in row))
         for name in names:
             values = [row.get(name) for row in flat]
-            unit = f" ({self.unit})" if any(isinstance(value, Nats) for value in values) else ""
+            unit = next((f" ({unit})" for unit in map(self._unit_of, values) if unit), "")
             is_text = any(isinstance(value, str | Path) for value in values)
             table.add_column(printable(name) + unit, justify="left" if is_text else "right")
         for row in flat:
             table.add_row(*(self._cell(row.get(name)) for name in names))
         return table
+
+    def _unit_of(self, value: object) -> str:
+        if isinstance(value, Nats):
+            return self.unit or "nats"
+        return value.unit if isinstance(value, Quantity) else ""
 
     def _cell(self, value: object) -> str:
         plain = self._plain(value)
@@ -135,7 +149,7 @@ class Reporter:
         if isinstance(plain, bool):
             return "yes" if plain else "no"
         if isinstance(plain, float):
-            return f"{plain:.6f}" if isinstance(value, Nats) else f"{plain:.6g}"
+            return f"{plain:.6f}" if isinstance(value, Nats) else f"{plain:.7g}"
         return printable(str(plain)).replace("\n", "\\n")
 
 

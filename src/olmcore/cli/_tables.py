@@ -23,9 +23,10 @@ _READER_OPTIONS = {
     "columns": click.option(
         "--columns",
         metavar="LIST",
+        multiple=True,
         help="Read only these columns: names, numbers from 1 or ranges, such as age,3,5-9.",
     ),
-    "drop": click.option("--drop", metavar="LIST", help="Leave these columns out."),
+    "drop": click.option("--drop", metavar="LIST", multiple=True, help="Leave these columns out."),
     "array": click.option(
         "--array", metavar="NAME", help="The array or sheet to read, if the file has several."
     ),
@@ -59,7 +60,7 @@ class TableReader:
     """Reads files as the options ask, and says on standard error what it read."""
 
     settings: dict[str, Any]
-    reduce: bool = False
+    reduce: bool | None = None  # None where the command has no --reduce
 
     def table(self, path: Path) -> Table:
         """Return a table of any values."""
@@ -67,8 +68,28 @@ class TableReader:
 
     def bits(self, path: Path) -> NDArray[np.uint8]:
         """Return a table of 0s and 1s."""
-        if not self.reduce:
+        if self.reduce:
+            return self._reduced(path)
+        try:
             return _announce(path, read_binary(path, **self.settings)).values
+        except InputError as error:
+            if self.reduce is None or "threshold" in self.settings or not self._is_grey(path):
+                raise
+            raise InputError(
+                f"{path}: holds 28 x 28 grey images, not bits. Give --reduce for the 12 x 12 bits "
+                "of the reduced MNIST, or --threshold 127 to keep every pixel."
+            ) from error
+
+    def _is_grey(self, path: Path) -> bool:
+        try:
+            # A pipe cannot be read a second time.
+            return path.is_file() and bool(
+                reduce_images(read_table(path, **self.settings).values).any()
+            )
+        except InputError:
+            return False
+
+    def _reduced(self, path: Path) -> NDArray[np.uint8]:
         if "threshold" in self.settings:
             raise InputError("--reduce has its own threshold. Give it or --threshold, not both.")
         images = self.table(path).values
@@ -90,8 +111,9 @@ def table_options(*, reduce: bool = False) -> Decorator:
     return option_group("reader", _reader, **_READER_OPTIONS, **extra)
 
 
-def _reader(reduce: bool = False, **settings: Any) -> TableReader:
-    return TableReader({key: value for key, value in settings.items() if value is not None}, reduce)
+def _reader(reduce: bool | None = None, **settings: Any) -> TableReader:
+    given = {key: value for key, value in settings.items() if value not in (None, ())}
+    return TableReader(given, reduce)
 
 
 def _announce(path: Path, table: Table) -> Table:
