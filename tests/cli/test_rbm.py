@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from scipy.special import entr, logsumexp
 
+from olmcore._pipeline.data.prepared import save_prepared
 from olmcore.cli import _rbm_train
 from olmcore.data import locate
 from olmcore.measures import sample_relevance
@@ -64,6 +65,15 @@ def test_a_saved_spreadsheet_trains_like_the_clean_array(olmcore, bits):
     result = olmcore.run(command, "--missing", "drop", "--header")
     assert result.stderr.startswith("Read votes.csv: 300 rows")
     assert Path("votes.npz").read_bytes() == Path("out.npz").read_bytes()
+
+
+def test_a_data_set_of_the_workflow_is_unpacked(olmcore, bits):
+    olmcore.json(TRAIN)
+    save_prepared(Path("prepared.npz"), bits)
+    command = "rbm train prepared.npz --hidden 4 -o again.npz"
+    olmcore.json(command)
+    assert Path("again.npz").read_bytes() == Path("out.npz").read_bytes()
+    assert "no table options" in olmcore.error(command, "--threshold", 127)
 
 
 def test_grey_data_need_a_threshold(olmcore, bits):

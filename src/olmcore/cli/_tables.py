@@ -1,5 +1,6 @@
 """The options of commands that read a table, and the reading that they steer."""
 
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError
+from olmcore._pipeline.data.prepared import load_prepared
 from olmcore.cli._console import note
 from olmcore.cli._options import Decorator, option_group
 from olmcore.data._mnist import reduce_images
@@ -68,6 +70,8 @@ class TableReader:
 
     def bits(self, path: Path) -> NDArray[np.uint8]:
         """Return a table of 0s and 1s."""
+        if path.is_file() and _is_prepared(path):
+            return self._prepared(path)
         if self.reduce:
             return self._reduced(path)
         try:
@@ -79,6 +83,13 @@ class TableReader:
                 f"{path}: holds 28 x 28 grey images, not bits. Give --reduce for the 12 x 12 bits "
                 "of the reduced MNIST, or --threshold 127 to keep every pixel."
             ) from error
+
+    def _prepared(self, path: Path) -> NDArray[np.uint8]:
+        if self.settings or self.reduce:
+            raise InputError(f"{path}: is bits that the workflow prepared. Give no table options.")
+        bits = load_prepared(path)
+        note(f"Read {path}: {len(bits):,} rows, {bits.shape[1]:,} columns, prepared bits.")
+        return bits
 
     def _is_grey(self, path: Path) -> bool:
         try:
@@ -114,6 +125,15 @@ def table_options(*, reduce: bool = False) -> Decorator:
 def _reader(reduce: bool | None = None, **settings: Any) -> TableReader:
     given = {key: value for key, value in settings.items() if value not in (None, ())}
     return TableReader(given, reduce)
+
+
+def _is_prepared(path: Path) -> bool:
+    """Tell a data set of the workflow, whose packed bytes would pass for grey levels."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {"packed.npy", "n_columns.npy"} <= set(archive.namelist())
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return False
 
 
 def _announce(path: Path, table: Table) -> Table:
