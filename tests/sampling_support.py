@@ -25,11 +25,6 @@ def two_wells(n_hidden, n_visible, coupling, tilt=1.0):
     )
 
 
-def read_model(path):
-    with np.load(path) as file:
-        return RBMParameters(file["weights"], file["hidden_bias"], file["visible_bias"])
-
-
 def hidden_distribution(model):
     """p(s) with unit i as bit i of the index, and ln Z."""
     states = np.arange(2**model.n_hidden)[:, None] >> np.arange(model.n_hidden) & 1

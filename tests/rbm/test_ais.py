@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from sampling_support import hidden_distribution, random_model, read_model, two_wells
+from sampling_support import hidden_distribution, random_model, two_wells
 
 from olmcore._errors import InputError
 from olmcore.rbm._ais import estimate_log_z
+from olmcore.rbm._files import load_model
 from olmcore.rbm._parameters import RBMParameters
 
 
@@ -23,7 +24,7 @@ def test_the_error_bar_is_the_spread_over_seeds():
 
 
 def test_trained_model(shared_file):
-    found = estimate_log_z(read_model(shared_file("slow-mixing-20.npz")))
+    found = estimate_log_z(load_model(shared_file("slow-mixing-20.npz")))
     assert found.converged and abs(found.log_z - 86.444306857) < 4 * found.error
 
 
@@ -59,3 +60,11 @@ def test_threads_do_not_change_the_result_and_progress_ends():
 def test_bad_settings_are_refused(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         estimate_log_z(random_model(2, 2), **bad)
+
+
+def test_a_mode_that_annealing_misses_is_reported():
+    # Most of the weight lies where all units are on, and one step of annealing never gets there.
+    model = RBMParameters(np.full((30, 30), 4.0), np.full(30, -3.0), np.full(30, -116.0))
+    found = estimate_log_z(model, max_steps=1)
+    assert not found.converged and "missed a mode" in found.reason
+    assert found.log_z + found.error >= 30

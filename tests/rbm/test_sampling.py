@@ -6,13 +6,13 @@ from sampling_support import (
     chi_square_p,
     hidden_distribution,
     random_model,
-    read_model,
     two_wells,
 )
 from scipy.special import expit
 
 from olmcore._errors import InputError
 from olmcore.rbm import _mcmc
+from olmcore.rbm._files import load_model
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._sampling import sample, sample_visible
 
@@ -48,16 +48,18 @@ def test_large_weights(seed):
 
 
 def test_slow_mixing_model_matches_exact_draws(shared_file, cpu_path):
-    model = read_model(shared_file("slow-mixing-20.npz"))
-    found, exact = (sample(model, 60_000, method=method) for method in ("mcmc", "exact"))
+    model = load_model(shared_file("slow-mixing-20.npz"))
+    found = sample(model, 60_000, method="mcmc")
+    # H[k] of one exact sample has a spread of its own, of 0.02.
+    exact = [sample(model, 60_000, method="exact", seed=seed) for seed in range(3)]
     assert found.converged and found.effective_size > 15_000
-    assert found.resolution == pytest.approx(exact.resolution, abs=0.05)
-    assert found.relevance == pytest.approx(exact.relevance, abs=0.05)
+    assert found.resolution == pytest.approx(np.mean([e.resolution for e in exact]), abs=0.05)
+    assert found.relevance == pytest.approx(np.mean([e.relevance for e in exact]), abs=0.05)
 
 
 @pytest.mark.parametrize("max_sweeps", [1, 7, 60, 300, 1000])
 def test_a_short_run_is_flagged(shared_file, max_sweeps):
-    model = read_model(shared_file("slow-mixing-20.npz"))
+    model = load_model(shared_file("slow-mixing-20.npz"))
     found = sample(model, 60_000, method="mcmc", max_sweeps=max_sweeps)
     assert not found.converged and "Allow more sweeps" in found.reason
     assert found.sweeps <= max_sweeps and found.states.shape == (60_000, 20)
@@ -76,9 +78,24 @@ def test_auto_is_exact_for_a_small_layer_and_uses_chains_for_large_ones():
 
 
 def test_auto_turns_to_exact_draws_when_chains_are_slower():
-    found = sample(two_wells(25, 25, 3.0), 20_000)
+    model = two_wells(25, 25, 3.0)
+    assert sample(model, 100, max_sweeps=5).method == "gibbs"
+    found = sample(model, 4000)
     assert found.method == "exact"
-    assert found.states.mean() == pytest.approx(expit(1), abs=0.02)
+    assert found.states.mean() == pytest.approx(expit(1), abs=0.03)
+
+
+def test_auto_turns_to_exact_draws_when_chains_fail(monkeypatch):
+    monkeypatch.setattr(_mcmc, "SWEEPS_PER_DRAW", 2)
+    assert sample(two_wells(25, 25, 3.0), 100).method == "exact"
+
+
+@pytest.mark.parametrize("max_sweeps", [2, 9, 127, 128, 200, 520, 700, 1500])
+def test_any_limit_on_sweeps_is_kept(max_sweeps):
+    found = sample(two_wells(4, 8, 4.0), 300, method="mcmc", max_sweeps=max_sweeps)
+    assert found.sweeps <= max_sweeps and len(found.states) == 300
+    assert found.converged == (found.reason == "")
+    assert not (found.converged and found.method == "gibbs")
 
 
 def test_wide_layers():
@@ -139,6 +156,7 @@ def test_visible_draws_follow_their_conditional():
         (lambda: sample(random_model(3, 3), 10**12), "at most"),
         (lambda: sample(random_model(3, 3), 5, method="gibbs"), "auto, exact, mcmc"),
         (lambda: sample(random_model(3, 3), 5, max_sweeps=0), "max_sweeps"),
+        (lambda: sample(random_model(50, 50), 10**7, max_sweeps=2), "too many to hold"),
         (lambda: sample(random_model(50, 50), 5, method="exact"), "Use method 'mcmc'"),
         (lambda: sample(random_model(50, 50, scale=1e40), 5), "diverged"),
         (lambda: sample_visible(random_model(3, 3), [[0, 1]]), "3"),

@@ -142,8 +142,11 @@ def _judge(
     error = math.hypot(sampling_error, _ROUNDING * (1 + abs(log_ratio)))
 
     faults = []
+    if floor > log_z + 4 * error:
+        faults.append(f"annealing missed a mode (ln Z is at least {floor:.3f})")
+        error = floor - log_z
     if sampling_error > tolerance:
-        faults.append(f"the error {error:.2g} exceeds the tolerance {tolerance:g}")
+        faults.append(f"the error {sampling_error:.2g} exceeds the tolerance {tolerance:g}")
     if effective_size < _MIN_EFFECTIVE_SHARE * len(weights):
         faults.append(f"only {effective_size:.0f} of {len(weights)} chains carry weight")
         error = max(error, float(log_weights.std()))
@@ -152,8 +155,5 @@ def _judge(
     elif abs(log_z - previous.log_z) > 3 * math.hypot(error, previous.error):
         faults.append(f"the last two rounds differ by {abs(log_z - previous.log_z):.2g} nats")
         error = max(error, abs(log_z - previous.log_z))
-    if floor > log_z + 4 * error:
-        faults.append(f"annealing missed a mode: ln Z is at least {floor:.3f}")
-        error = floor - log_z
     reason = f"After {steps:,} steps, {'; '.join(faults)}." if faults else ""
     return LogZEstimate(log_z, error, effective_size, steps, not faults, reason)

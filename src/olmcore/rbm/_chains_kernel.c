@@ -47,26 +47,28 @@ OLM_INLINE void store_bits(uint8_t *state, size_t unit, uint32_t bits) {
     if (VF_LANES == 16) state[unit / 8 + 1] = (uint8_t)(bits >> 8);
 }
 
-/* Draws a layer from its fields, and returns its share of U. */
+/* Draws a layer from its fields, and returns its share of U if `tempered`; else beta is 1. */
 OLM_INLINE float draw_units(const chain_layer *layer, const float *fields, float beta, vrng *rng,
-                            uint8_t *state, const int is_hidden) {
+                            uint8_t *state, const int is_hidden, const int tempered) {
     const float *reference = layer->reference, *slope = layer->slope;
     const size_t n_units = layer->n_units;
     vf total = {0};
     for (size_t unit = 0; unit < n_units; unit += VF_LANES) {
         vf field = vf_load(fields + unit), gain = vf_load(slope + unit);
-        vf odds_against = vf_exp((beta - 1) * vf_load(reference + unit) - beta * field);
+        vf odds_against =
+            vf_exp(tempered ? (beta - 1) * vf_load(reference + unit) - beta * field : -field);
         /* u < 1 / (1 + odds against), without the division. */
         vf u = rng_uniform(rng), scaled = u * odds_against + u, one = vf_splat(1);
         store_bits(state, unit, vf_less_bits(scaled, one));
         total += (vf)((scaled < one) & (vi)(is_hidden ? gain + field : gain));
     }
     if (n_units % 8) state[n_units / 8] &= (1 << n_units % 8) - 1;
-    return vf_sum(total);
+    return tempered ? vf_sum(total) : 0;
 }
 
 /* One layer of every replica. No replica waits on another, so their work overlaps. */
-OLM_INLINE void draw_layer(const chain_job *job, const double *betas, const int is_hidden) {
+OLM_INLINE void draw_layer(const chain_job *job, const double *betas, const int is_hidden,
+                           const int tempered) {
     const chain_layer layer = is_hidden ? job->hidden : job->visible;
     const size_t input_bytes = (is_hidden ? job->visible : job->hidden).stride / 8;
     const uint8_t *input = is_hidden ? job->visible_states : job->states;
@@ -76,8 +78,8 @@ OLM_INLINE void draw_layer(const chain_job *job, const double *betas, const int 
     for (size_t chain = 0; chain < job->n_chains; chain++)
         for (size_t rung = 0; rung < job->n_rungs; rung++) {
             sum_fields(&layer, input, job->fields);
-            float share =
-                draw_units(&layer, job->fields, (float)betas[rung], &rng, output, is_hidden);
+            float share = draw_units(&layer, job->fields, (float)betas[rung], &rng, output,
+                                     is_hidden, tempered);
             *slope = is_hidden ? *slope + share : share;
             input += input_bytes, output += layer.stride / 8, slope++;
         }
@@ -123,10 +125,16 @@ void OLM_KERNEL(olm_sweep_chains)(chain_job *job) {
     for (size_t sweep = 0; sweep < job->n_sweeps; sweep++) {
         const double *betas = job->betas + sweep * job->n_rungs;
         const uint64_t age = job->first_sweep + sweep;
-        draw_layer(job, betas, 0);
-        draw_layer(job, betas, 1);
+        const int recorded = (age + 1) % job->record_every == 0;
+        if (recorded || job->n_rungs > 1 || betas[0] != 1) {
+            draw_layer(job, betas, 0, 1);
+            draw_layer(job, betas, 1, 1);
+        } else {
+            draw_layer(job, betas, 0, 0);
+            draw_layer(job, betas, 1, 0);
+        }
         if (job->n_rungs > 1) swap_rungs(job, betas, age % 2);
-        if ((age + 1) % job->record_every) continue;
+        if (!recorded) continue;
         for (size_t chain = 0; chain < job->n_chains; chain++, record++) {
             size_t top = (chain + 1) * job->n_rungs - 1;
             memcpy(job->records + record * bytes, job->states + top * bytes, bytes);

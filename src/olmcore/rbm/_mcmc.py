@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._errors import InputError
 from olmcore._native.threads import Progress
 from olmcore.rbm._diagnostics import MIN_DRAWS, Diagnostics, diagnose, unpack
 from olmcore.rbm._parameters import RBMParameters
@@ -24,6 +25,7 @@ SWEEPS_PER_DRAW = 8192
 
 _CHAINS = 256
 _MAX_DRAWS = 1024
+_MAX_CHAIN_UNITS = 100_000_000
 # Discarded, in units of the final spacing: 12 relaxation times if the diagnostics pass.
 _WARM_UP_DRAWS = 24
 _QUENCH_SWEEPS = 32
@@ -135,6 +137,11 @@ def run_chains(
     if max_sweeps is not None:
         n_draws = min(n_draws, max(max_sweeps // 2, 1))
     n_chains = max(_CHAINS, -(-n_samples // n_draws))
+    if n_chains * max(parameters.n_hidden, 100) > _MAX_CHAIN_UNITS:
+        raise InputError(
+            f"So few sweeps would take {n_chains:,} chains to give {n_samples:,} samples, which "
+            "is too many to hold. Allow more sweeps, or ask for fewer samples."
+        )
     meter = Meter(progress)
     meter.expect(n_chains * _PATIENCE)
 

@@ -13,7 +13,7 @@ from olmcore._native.threads import Progress, resolve_threads
 from olmcore.measures._sample import sample_relevance
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._exact_draws import draw_exact
-from olmcore.rbm._mcmc import run_chains
+from olmcore.rbm._mcmc import ChainDraws, run_chains
 from olmcore.rbm._observables import swap_layers, visible_probabilities
 from olmcore.rbm._parameters import Model, RBMParameters, as_binary, as_parameters
 from olmcore.rbm._tempering import sweep_cost
@@ -24,7 +24,9 @@ MAX_SAMPLE_BITS = 2_000_000_000
 
 _ALWAYS_EXACT_UNITS = 24
 # Enumerating one state against one unit of the other layer, in the unit of `sweep_cost`.
-_ENUMERATION_COST = 8
+_ENUMERATION_COST = 4
+# Chains on a trained model seldom give a draw for fewer sweeps.
+_SWEEPS_WORTH_TRYING = 128
 _ROWS_AT_ONCE = 4096
 
 
@@ -64,8 +66,9 @@ def sample(
 
     "exact" enumerates the smaller layer. "mcmc" runs Gibbs chains, tempered if that is quicker,
     until their draws are nearly independent or a chain has made `max_sweeps` sweeps. "auto"
-    draws exactly up to 24 units, and beyond wherever chains would take longer. `progress` is
-    given the work done and a forecast of the total, which changes.
+    draws exactly up to 24 units, and beyond wherever chains would take longer or fail.
+    `progress` is given the work done and a changing forecast of the total, and starts afresh
+    if chains give way to exact draws.
     """
     parameters = as_parameters(model)
     most = MAX_SAMPLE_BITS // max(parameters.n_hidden, 100)
@@ -82,27 +85,17 @@ def sample(
             f"{parameters.n_hidden} hidden and {parameters.n_visible} visible. Use method 'mcmc'."
         )
 
-    if method == "mcmc" or (method == "auto" and n_small > _ALWAYS_EXACT_UNITS):
-        max_work = math.inf
-        if method == "auto" and n_small <= MAX_EXACT_UNITS:
-            max_work = _ENUMERATION_COST * n_large * 2**n_small / sweep_cost(parameters)
+    # The cost of exact draws, in sweeps of one chain.
+    exact_work = math.inf
+    if method != "mcmc" and n_small <= MAX_EXACT_UNITS:
+        exact_work = _ENUMERATION_COST * n_large * 2**n_small / sweep_cost(parameters)
+    cheap = n_small <= _ALWAYS_EXACT_UNITS or exact_work < _SWEEPS_WORTH_TRYING * n_samples
+    if method == "mcmc" or (method == "auto" and not cheap):
         rng = stream(seed, "chains")
-        draws = run_chains(parameters, n_samples, max_sweeps, max_work, rng, threads, progress)
-        if draws is not None:
-            counted = sample_relevance(draws.states)
-            reason = f"After {draws.sweeps:,} sweeps, {'; '.join(draws.faults)}. Allow more sweeps."
-            return RBMSample(
-                states=draws.states,
-                method="tempering" if draws.n_rungs > 1 else "gibbs",
-                resolution=counted.resolution,
-                relevance=counted.relevance,
-                converged=not draws.faults,
-                r_hat=draws.r_hat,
-                effective_size=draws.effective_size,
-                round_trips=draws.round_trips,
-                sweeps=draws.sweeps,
-                reason=reason if draws.faults else "",
-            )
+        draws = run_chains(parameters, n_samples, max_sweeps, exact_work, rng, threads, progress)
+        last_resort = max_sweeps is not None or exact_work == math.inf
+        if draws is not None and (last_resort or not draws.faults):
+            return _from_chains(draws)
 
     states = _exact_states(parameters, n_samples, stream(seed, "exact"), threads, progress)
     counted = sample_relevance(states)
@@ -123,6 +116,24 @@ def sample(
 def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray[np.uint8]:
     """Draw one visible state from p(x|s) for each row s of `states`."""
     return _draw_visible(as_parameters(model), as_binary(states), stream(seed, "visible"))
+
+
+def _from_chains(draws: ChainDraws) -> RBMSample:
+    counted = sample_relevance(draws.states)
+    sweeps = f"{draws.sweeps:,} sweep{'s' * (draws.sweeps > 1)}"
+    reason = f"After {sweeps}, {'; '.join(draws.faults)}. Allow more sweeps."
+    return RBMSample(
+        states=draws.states,
+        method="tempering" if draws.n_rungs > 1 else "gibbs",
+        resolution=counted.resolution,
+        relevance=counted.relevance,
+        converged=not draws.faults,
+        r_hat=draws.r_hat,
+        effective_size=draws.effective_size,
+        round_trips=draws.round_trips,
+        sweeps=draws.sweeps,
+        reason=reason if draws.faults else "",
+    )
 
 
 def _draw_visible(
