@@ -8,4 +8,5 @@ max-checksum-file-size: 2000000000
 
 default-resources:
   mem_mb: 500
+  disk_mb: 1000
   runtime: 10

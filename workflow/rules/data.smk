@@ -63,7 +63,7 @@ if DATASET_FILES:
             dataset="|".join(DATASET_FILES),
         priority: FIRST
         resources:
-            mem_mb=lambda wildcards, input: 500 + int(20 * input.size_mb),
+            mem_mb=lambda w: 500 + 20 * DATASET_FILES[w.dataset].stat().st_size // 2**20,
         params:
             **step("data.read_dataset", options=reader_options),
         shell:
