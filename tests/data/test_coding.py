@@ -4,7 +4,7 @@ import pytest
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore.data import read_binary, read_numbers, read_states, read_table
 
-VOTES = "party, tax,war\nred,y,n\nblue,?,y\nRed,n,\nblue,y,y\n"
+VOTES = "party, tax,war\nred,y,n\nblue,?,y\nred,n,\nblue,y,y\n"
 
 
 def resolution(values):
@@ -104,7 +104,7 @@ def test_bad_options(saved, options, message):
         ("3 noise 4 noise 3 5", [0, 1, 2, 1, 0, 3]),
         ("02 2 002 02", [0, 1, 2, 0]),
         ("9007199254740993 9007199254740992 9007199254740993", [0, 1, 0]),
-        ("caf\u00e9 cafe\u0301 CAF\u00c9 cafe", [0, 0, 0, 1]),
+        ("caf\u00e9 cafe\u0301 \uff43af\u00e9 cafe", [0, 0, 0, 1]),
     ],
 )
 def test_states_are_equal_exactly_where_cells_are(saved, cells, expected):
@@ -145,3 +145,18 @@ def test_thresholds_and_bins(saved):
 def test_a_column_that_counts_the_rows_draws_a_warning(saved):
     with pytest.warns(OlmcoreWarning, match="counts the rows.*--drop 1"):
         read_states(saved("id,a\n" + "".join(f"{i},1\n" for i in range(9))))
+
+
+@pytest.mark.parametrize(
+    ("word", "message", "expected"),
+    [("CAT", "'cat' and 'CAT' are one", [0, 1, 0]), ("cat.", "count as two", [0, 1, 2])],
+)
+def test_spellings_that_nearly_agree_draw_a_warning(saved, word, message, expected):
+    with pytest.warns(OlmcoreWarning, match=message):
+        values = read_states(saved(f"cat\ndog\n{word}\n"), header=False).values
+    assert groups(values[:, 0]) == expected
+
+
+def test_a_sum_is_refused_even_when_its_label_is_dropped(saved):
+    with pytest.raises(InputError, match="line 4, column 1: 'Total' marks a sum"):
+        read_numbers(saved("who,x\nann,2\nbob,3\nTotal,5\n"), drop="who")

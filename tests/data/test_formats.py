@@ -67,6 +67,7 @@ FILES = {
     "coo.npz": written(scipy.sparse.save_npz, scipy.sparse.coo_matrix(BITS > 0)),
     "v4.mat": written(scipy.io.savemat, {"x": BITS * 1.0}, format="4"),
     "v5.mat": written(scipy.io.savemat, {"x": BITS > 0, "rate": 3.0, "note": "hello"}),
+    "v7.mat": written(scipy.io.savemat, {"note": "hi", "x": BITS * 1.0}, do_compression=True),
     "sparse.mat": written(scipy.io.savemat, {"x": scipy.sparse.csc_array(BITS * 1.0)}),
     "v73.mat": written(matlab_73, BITS * 1.0),
     "bits.idx": b"\0\0\x08\x02\0\0\0\x04\0\0\0\x03" + BITS.astype(np.uint8).tobytes(),
@@ -116,6 +117,21 @@ def test_choosing_an_array(saved, contents):
         read_binary(path)
     with pytest.raises(InputError, match="no table 'third'"):
         read_binary(path, array="third")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["sparse.mat", "v7.mat"])
+def test_no_corrupt_byte_crashes_the_matlab_reader(saved, name):
+    n_refused = 0
+    for index in range(128, len(FILES[name])):
+        for value in (0, 8, 255):
+            contents = bytearray(FILES[name])
+            contents[index] = value
+            try:
+                read_numbers(saved(contents, name))
+            except InputError:
+                n_refused += 1
+    assert n_refused > 100
 
 
 def test_real_spike_times(shared_file):

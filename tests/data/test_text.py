@@ -115,6 +115,7 @@ def test_numbers(saved, text, expected):
         ("0,1,2\n.5,.1,.2\n", "line 1.*--header", {"header": True}, [[0.5, 0.1, 0.2]]),
         ("0,1,2\n5,3,4\n", "line 1.*--no-header", {"header": False}, [[0, 1, 2], [5, 3, 4]]),
         ("1990,1995,2000\n5,3,4\n", "--header", {"header": True}, [[5, 3, 4]]),
+        ("2,4,8\n1,3,7\n", "--header", {"header": True}, [[1, 3, 7]]),
         ("0\n0.5\n0.7\n", "--header", {"header": True}, [[0.5], [0.7]]),
         ("110\n101\n", "--separator bits", {"separator": "bits"}, [[1, 1, 0], [1, 0, 1]]),
         (",a\n0,5\n0,6\n", "--drop 1", {"drop": 1}, [[5], [6]]),
@@ -134,12 +135,16 @@ def test_ambiguity_is_asked_about_and_the_answer_works(saved, text, question, an
         ("", "is empty"),
         ("\n \n# nothing\n", "no rows"),
         ("a,b,c\n", "--header"),
+        ("''''\n", "--header"),
         (CLEAN + "1,0\n", "line 6: 2 cells, where line 1 has 3"),
         (CLEAN + "1,0,1,1\n" + BODY, "line 6: 4 cells"),
         ("1,0\n" + BODY, "line 1: 2 cells"),
         ("a,b\n" + BODY, "line 1: 2 cells"),
         ("y,n\n" + BODY.replace("1", "y").replace("0", "n"), "line 1: 2 cells"),
         ("a,b\n1,0\n1\n0,1\n", "line 3: 1 cell"),
+        ("1 0 1\n1 1 1\n0\n1\n", "line 1: 3 cells"),
+        ("green\nred,big\nblue,big\nred,big\n", "line 1: 1 cell"),
+        ("a\tb\n1\t\n0\t\n1\t\n1\t1\n", "3 missing cells"),
         (CLEAN + "Source: a survey\n", "line 6: 1 cell"),
         (CLEAN + "Total,2,2\n", "line 6, column 1.*'Total'"),
         (CLEAN + CLEAN, "line 6: the header is repeated"),
@@ -202,6 +207,13 @@ def test_late_evidence_settles_the_decimal_sign(saved, monkeypatch):
     monkeypatch.setattr(_text, "_BLOCK", 4096)
     text = "a\tb\n" + "".join(f"1.{i:03}\t{i}\n" for i in range(1000)) + "0,5\t1\n"
     assert read_numbers(saved(text)).values[:, 0].tolist() == [*range(1000, 2000), 0.5]
+
+
+def test_many_reals_with_decimal_commas(saved, monkeypatch):
+    monkeypatch.setattr(_text, "_BLOCK", 2**14)
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(900, 4)).round(3) * [1, 1, 1, 0])
+    path = saved(frame.to_csv(sep=";", decimal=","))
+    assert np.array_equal(read_numbers(path).values, frame.to_numpy())
 
 
 WORD = st.text('abc ,;"\n\u00e9', max_size=5).map(lambda text: f"w{text}w")

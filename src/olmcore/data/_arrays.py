@@ -67,6 +67,8 @@ def densify(name: str, matrix: Any) -> NDArray[Any]:
     if hasattr(matrix, "check_format"):
         # SciPy's compiled code trusts the indices.
         matrix.check_format(full_check=True)
+        if np.any(np.diff(matrix.indptr.astype(np.int64)) < 0):
+            raise ValueError("its index pointers fall")
     matrix = matrix.tocoo()
     matrix.sum_duplicates()
     data = compact(matrix.data) if matrix.dtype.kind in "iuf" else matrix.data
@@ -127,6 +129,4 @@ def _encode_strings(grid: Grid) -> None:
     numbers, marks = lexicon.encode(cells, 0)
     grid.numbers = numbers.reshape(strings.shape)
     grid.marks = None if marks is None else marks.reshape(strings.shape)
-    grid.words, grid.numerals = lexicon.words, lexicon.numerals
-    if lexicon.merged:
-        grid.notes.append("letter case ignored")
+    grid.words, grid.numerals, grid.merged = lexicon.words, lexicon.numerals, lexicon.merged

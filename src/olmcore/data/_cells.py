@@ -6,7 +6,14 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-MISSING_WORDS = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"])
+MISSING_WORDS = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"]) | {
+    "#div/0!",
+    "#name?",
+    "#null!",
+    "#num!",
+    "#ref!",
+    "#value!",
+}
 
 BINARY_WORDS = {
     "n": ("y/n", 0),
@@ -38,7 +45,7 @@ _LOOK_ALIKES = str.maketrans(
     {"\u2212": "-", "\u2013": "-", "\u201c": '"', "\u201d": '"', "\u2018": "'", "\u2019": "'"}
     | dict.fromkeys("\u00a0\u2009\u202f", " ")
     | dict.fromkeys("\ufeff\u200b\u200e\u200f")
-    | {chr(0xFF10 + digit): str(digit) for digit in range(10)}
+    | {chr(0xFEE0 + code): chr(code) for code in range(0x21, 0x7F)}  # full-width forms
 )
 
 

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
@@ -10,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, OlmcoreWarning, require_integer
+from olmcore._errors import InputError, require_integer
 from olmcore.data._cells import BINARY_WORDS, count
 from olmcore.data._grid import (
     EXACT_INTEGERS,
@@ -21,12 +20,12 @@ from olmcore.data._grid import (
     first_cell,
     integer_type,
 )
+from olmcore.data._slips import refuse_stray_words, warn_of_row_numbers, warn_of_spellings
 
 Missing = Literal["error", "drop", "keep"]
 Bins = int | Sequence[float] | None
 
 _MAX_BINS = 2**16
-_PLACEHOLDERS = ("none", "nil", "missing", "unknown", "n.a.", "n.a")
 
 
 class Coded(NamedTuple):
@@ -112,6 +111,7 @@ def as_states(grid: Grid, threshold: float | None, bins: Bins, *, lenient: bool)
     if threshold is not None or bins is not None:
         return _cut(grid, threshold, bins)
     if grid.numbers.dtype.kind == "f":
+        _refuse_infinity(grid)
         if cell := grid.find_number(lambda x: x != np.floor(x)):
             raise grid.error(
                 *cell, "{cell} is a real number, not a state. Give --threshold or --bins."
@@ -120,9 +120,10 @@ def as_states(grid: Grid, threshold: float | None, bins: Bins, *, lenient: bool)
             raise grid.error(
                 *cell, "{cell} is too large to have kept its digits. Save it as an integer or text."
             )
-    _warn_of_row_numbers(grid)
+    warn_of_row_numbers(grid)
+    warn_of_spellings(grid)
     if grid.marks is not None and not lenient:
-        _refuse_stray_words(grid)
+        refuse_stray_words(grid)
     grid, codings = _binary_words_to_numbers(grid)
     if grid.marks is None:
         if coded := _binary_numbers(grid, codings):
@@ -191,15 +192,21 @@ def _without_words(
             cell = first_cell(words & ~binary)
         else:
             cell, complaint = first_cell(words), "is in a column that mixes codings"
-        remedy = f"--drop {grid.columns[cell[1]] + 1} to leave the column out"
+        remedy = "Correct it"
+        if len(grid.columns) > 1:
+            remedy += f", or give --drop {grid.columns[cell[1]] + 1} to leave the column out"
         if grid.is_text and grid.names is None and cell[0] == 0:
-            remedy += ", or --header"
-        raise grid.error(*cell, f"{{cell}} {complaint}. Correct it, or give {remedy}.")
-    if grid.numbers.dtype.kind == "f" and (infinite := grid.find_number(np.isinf)):
-        raise grid.error(*infinite, "{cell} is not finite. Correct it, or leave the cell empty.")
+            remedy += ", or give --header"
+        raise grid.error(*cell, f"{{cell}} {complaint}. {remedy}.")
+    _refuse_infinity(grid)
     return grid, [
         coding.replace("integers", "numbers") if numerals else coding for coding in codings
     ]
+
+
+def _refuse_infinity(grid: Grid) -> None:
+    if grid.numbers.dtype.kind == "f" and (cell := grid.find_number(np.isinf)):
+        raise grid.error(*cell, "{cell} is not finite. Correct it, or leave the cell empty.")
 
 
 def _cut(grid: Grid, threshold: float | None, bins: Bins) -> Coded:
@@ -235,42 +242,3 @@ def _edges(grid: Grid, bins: int | Sequence[float]) -> NDArray[np.float64]:
     if cell := grid.find_number(lambda x: (x < edges[0]) | (x > edges[-1])):
         raise grid.error(*cell, "{cell} lies outside the bins. Widen their first or last edge.")
     return edges
-
-
-def _refuse_stray_words(grid: Grid) -> None:
-    """Catch slips, footers and placeholders in a column of numbers or of binary words."""
-    assert grid.marks is not None
-    folded = [word.casefold() for word in grid.words]
-    family = np.array([BINARY_WORDS.get(word, ("", 0))[0] for word in folded])
-    numeric = np.isin(np.arange(len(folded)), [NUMBER, *grid.numerals])
-    for column in np.flatnonzero((grid.marks >= FIRST_WORD).any(axis=0)).tolist():
-        marks = grid.marks[:, column]
-        present, counts = np.unique(marks, return_counts=True)
-        for usual in (numeric[present], family[present] == "y/n", family[present] == "true/false"):
-            if usual.all() or 3 * counts[usual].sum() < 2 * len(marks):
-                continue
-            two_valued = np.isin(grid.numbers[numeric[marks], column], (-1, 0, 1)).all()
-            for mark, times in zip(present[~usual], counts[~usual], strict=True):
-                word = folded[mark]
-                placeholder = word in _PLACEHOLDERS or not word[:1].isalpha()
-                if times == 1 or placeholder or (two_valued and family[mark]):
-                    raise grid.error(
-                        int(np.argmax(marks == mark)),
-                        column,
-                        "{cell} is unlike the rest of its column. Correct it, write NA if it is "
-                        "missing, or give --missing keep to count it as a value of its own.",
-                    )
-
-
-def _warn_of_row_numbers(grid: Grid) -> None:
-    n_rows, width = grid.numbers.shape
-    if not grid.is_text or width == 1 or n_rows < 5:
-        return
-    steps = np.diff(grid.numbers[:1000, 0].astype(float))
-    if np.all(steps == 1):
-        warnings.warn(
-            f"{grid.name}: {grid.column_label(0)} counts the rows, which makes every state "
-            f"distinct. Give --drop {grid.columns[0] + 1} if it is an index.",
-            OlmcoreWarning,
-            stacklevel=4,
-        )

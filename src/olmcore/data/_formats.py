@@ -88,7 +88,7 @@ def open_contents(path: StrPath, name: str) -> Iterator[Contents]:
 def _is_mat(name: str, start: bytes) -> bool:
     # Version 4 has no signature, and Octave gives its text files the same suffix.
     by_suffix = name.lower().removesuffix(".gz").endswith(".mat") and b"\0" in start
-    return by_suffix or start.startswith((b"MATLAB 5.0", b"MATLAB 7.3"))
+    return by_suffix or start.startswith((b"MATLAB 5.0 MAT", b"MATLAB 7.0 MAT", b"MATLAB 7.3 MAT"))
 
 
 def _zip_contents(name: str, archive: zipfile.ZipFile, source: IO[bytes]) -> Contents:

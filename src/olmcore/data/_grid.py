@@ -28,6 +28,8 @@ class Grid:
     words: list[str] = field(default_factory=lambda: ["", ""])
     numerals: set[int] = field(default_factory=set)
     """The marks of words such as 007, whose value is in `numbers` but does not identify them."""
+    merged: tuple[str, str] | None = None
+    """Two spellings that were taken for one word, since they differ only in letter case."""
     names: tuple[str, ...] | None = None
     lines: NDArray[np.int64] | None = None
     unit: str = "row"
@@ -97,6 +99,8 @@ def integer_type(low: float, high: float) -> np.dtype[Any]:
 
 def compact(values: NDArray[Any]) -> NDArray[Any]:
     """Return whole numbers in the smallest type that holds them, and others as they are."""
-    if not values.size or not np.all(np.abs(values) < EXACT_INTEGERS) or np.any(values % 1):
+    if not values.size or not np.all(np.abs(values) < EXACT_INTEGERS):
+        return values
+    if np.any(values != np.floor(values)):
         return values
     return values.astype(integer_type(values.min(), values.max()))

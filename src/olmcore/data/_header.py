@@ -115,8 +115,11 @@ def _numbers_are_names(numbers: Sequence[tuple[str, Cells]]) -> bool | None:
     reals = sum(not INTEGER.fullmatch(cell) for cell in below if "?" not in cell)
     if 2 * reals > len(below):
         return None if (counting and values[0] == 0) or (rising and len(values) > 1) else False
+    # Years, or numbers of clusters, lie above the counts or the labels in their columns.
+    outside = all(
+        all((readings(cell).value or 0) < value for cell in set(column))
+        for value, (_, column) in zip(values, numbers, strict=True)
+    )
     if len(values) < 3:
-        return False
-    # Years or channel numbers lie outside the range of the counts below them.
-    outside = min(values) > max((value for value in seen if value is not None), default=0)
+        return None if len(values) == 2 and rising and outside and len(below) > 20 else False
     return None if counting or (rising and outside) else False

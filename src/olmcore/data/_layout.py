@@ -121,7 +121,7 @@ def _clean_rows(name: str, lines: Sequence[str], separator: str) -> list[Row]:
 
 
 def _filled_width(cells: Sequence[str]) -> int:
-    return next((j for j in range(len(cells), 0, -1) if clean(cells[j - 1])), 0)
+    return next((j for j in range(len(cells), 0, -1) if cells[j - 1].strip()), 0)
 
 
 def _width(rows: Sequence[Row]) -> tuple[int, int]:
@@ -199,10 +199,10 @@ def _is_foreign(
     known = {cell.casefold() for cells in body for cell in cells}
     foreign = [is_name(cell) and cell.casefold() not in known for cell in filled]
     if len(filled) == 1 and " " not in filled[0] and body and body[0][0]:
-        # Where each row begins with a name of its own, a lone name is a row that lost its cells.
-        index = [cells[0] for cells in body]
-        if len(set(index)) == len(index) and all(map(is_name, index)):
-            return is_header(body[0], body[1:]) is True
+        # Where each row begins with a word, a lone word may be a row that lost its cells.
+        starts = [cells[0] for cells in body]
+        if all(map(is_name, starts)):
+            return foreign[0] and is_header(body[0], body[1:]) is not False
     return 2 * sum(foreign) > len(filled) if most else any(foreign)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.data._cells import INTEGER, MISSING_WORDS, clean, readings
+from olmcore.data._cells import INTEGER, MISSING_WORDS, Kind, clean, kind, readings
 from olmcore.data._grid import EXACT_INTEGERS, MISSING, NUMBER, compact
 
 _FEW_SPELLINGS = 256
@@ -27,6 +27,11 @@ class Lexicon:
         self.unsure: dict[str, tuple[int, str]] = {}
         """The same for a cell such as 1,234, which is read as a decimal meanwhile."""
         self._marks: dict[str, int] = {}
+
+    @property
+    def settled_sign(self) -> str | None:
+        """The decimal sign that was given, or else the first that a cell has shown."""
+        return self.decimal or next(iter(self.sure), None)
 
     def encode(self, cells: Sequence[str], offset: int) -> tuple[NDArray[Any], NDArray[Any] | None]:
         """Return the numbers and the marks, if any, of the cells that follow `offset` others."""
@@ -48,7 +53,7 @@ class Lexicon:
         self, cells: Sequence[str], offset: int
     ) -> tuple[NDArray[Any], NDArray[Any] | None] | None:
         """Leave mostly distinct numbers to `float`, once the decimal sign is settled."""
-        decimal = self.decimal or next(iter(self.sure), None)
+        decimal = self.settled_sign
         text = "".join(cells)
         barred = {".": ",", ",": ".", None: ".,"}[decimal] + "_"
         if any(character in text for character in barred) or not text.isascii():
@@ -93,6 +98,6 @@ class Lexicon:
         mark = self._marks.setdefault(word.casefold(), len(self.words))
         if mark == len(self.words):
             self.words.append(word)
-        elif self.merged is None and word != self.words[mark]:
+        elif self.merged is None and word != self.words[mark] and kind(word) is Kind.WORD:
             self.merged = (self.words[mark], word)
         return mark

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore.data._cells import BIT_STRING, Kind, clean, count, kind, quote
-from olmcore.data._grid import Grid
+from olmcore.data._grid import EXACT_INTEGERS, Grid, compact
 from olmcore.data._layout import Layout, find_layout, fits, ragged
 from olmcore.data._lexicon import Lexicon
 from olmcore.data._request import Request
@@ -34,8 +34,6 @@ def read_text(request: Request, source: IO[bytes], unit: str = "line") -> Grid:
         return read_text(replace(request, decimal=decimal), source, unit)
     if decimal == ",":
         grid.notes.append("decimal commas")
-    if merged := reader.lexicon.merged:
-        grid.notes.append(f"letter case ignored, as in {quote(merged[0])} and {quote(merged[1])}")
     return grid
 
 
@@ -43,7 +41,7 @@ def _decimal_sign(request: Request, layout: Layout, lexicon: Lexicon, grid: Grid
     def place(index: int) -> tuple[int, int]:
         return divmod(index, grid.numbers.shape[1])
 
-    decimal = request.decimal or min(lexicon.sure, key=lexicon.sure.__getitem__, default=None)
+    decimal = lexicon.settled_sign
     if decimal is not None:
         if other := lexicon.sure.get("," if decimal == "." else "."):
             source = (
@@ -65,7 +63,7 @@ def _decimal_sign(request: Request, layout: Layout, lexicon: Lexicon, grid: Grid
 
 
 class _RowReader:
-    """Takes each block by the fastest of three routes that its lines allow."""
+    """Takes each block by the fastest route that its lines allow."""
 
     def __init__(self, request: Request, layout: Layout, unit: str) -> None:
         self.name, self.layout, self.unit = request.name, layout, unit
@@ -83,7 +81,8 @@ class _RowReader:
                 text = text.split("\n", layout.start - first)[-1]
                 first = layout.start
             if text:
-                parts.append(self._digits(first, text) or self._cells(first, text, n_cells))
+                fast = self._digits(first, text) or self._numbers(first, text)
+                parts.append(fast or self._cells(first, text, n_cells))
                 n_cells += parts[-1].numbers.size
         marks = None
         if any(part.marks is not None for part in parts):
@@ -101,6 +100,7 @@ class _RowReader:
             marks,
             self.lexicon.words,
             self.lexicon.numerals,
+            self.lexicon.merged,
             tuple(header[j] for j in self.columns) if header else None,
             np.concatenate([part.lines for part in parts]),
             self.unit,
@@ -126,6 +126,29 @@ class _RowReader:
             digits = digits[:, self.columns]
         return _Block(np.arange(first, first + len(table)), digits, None)
 
+    def _numbers(self, first: int, text: str) -> _Block | None:
+        """Leave plain numbers to NumPy's parser, once a point is known to be a decimal point."""
+        layout = self.layout
+        if layout.n_bits or layout.spare or not text.isascii() or text.isspace():
+            return None
+        if "." in text and self.lexicon.settled_sign != ".":
+            return None
+        if _has_leading_zeros(text):
+            return None
+        lines = text[:-1].split("\n")
+        delimiter = None if self.character == " " else self.character
+        try:
+            values = np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        if values.shape != (len(lines), layout.width):
+            return None
+        if not isinstance(self.columns, range):
+            values = values[:, self.columns]
+        if not np.abs(values).max() < EXACT_INTEGERS:
+            return None
+        return _Block(np.arange(first, first + len(lines)), compact(values), None)
+
     def _cells(self, first: int, text: str, offset: int) -> _Block:
         layout = self.layout
         lines = text[:-1].split("\n")
@@ -136,6 +159,7 @@ class _RowReader:
             kept, cells = self._split_with_care(first, lines)
             numbers = np.array(kept, np.int64)
         self._refuse_second_header(numbers, cells)
+        self._refuse_total(numbers, cells)
         for column in layout.spare:
             for line, cell in zip(numbers, cells[column :: layout.width], strict=True):
                 if clean(cell):
@@ -199,6 +223,17 @@ class _RowReader:
             ):
                 raise InputError(f"{self._place(lines[row])}: the header is repeated. Remove it.")
 
+    def _refuse_total(self, lines: NDArray[np.int64], cells: list[str]) -> None:
+        """Catch a closing sum, which would pass for data once its label's column is dropped."""
+        labels = cells[:: self.layout.width]
+        if self.layout.width == 1 or not labels or labels.count(labels[-1]) > 1:
+            return
+        if clean(labels[-1]).casefold().rstrip(":") in ("total", "totals", "grand total", "sum"):
+            raise InputError(
+                f"{self._place(lines[-1])}, column 1: {quote(labels[-1])} marks a sum, not a "
+                f"sample. Remove the {self.unit}, or rename it."
+            )
+
     def _split_bits(self, lines: NDArray[np.int64], cells: list[str]) -> list[str]:
         n_bits = self.layout.n_bits
         strings = ["?" * n_bits if kind(x) is Kind.MISSING else x for x in map(clean, cells)]
@@ -213,6 +248,14 @@ class _RowReader:
 
     def _place(self, line: int | np.integer[Any]) -> str:
         return f"{self.name}, {self.unit} {line:,}"
+
+
+def _has_leading_zeros(text: str) -> bool:
+    """Tell whether a cell begins like 007, and so may be a label rather than a number."""
+    codes = np.frombuffer(f" {text}".encode(), np.uint8)
+    digit = (codes >= ord("0")) & (codes <= ord("9"))
+    within = digit | (codes == ord(".")) | (codes == ord("+")) | (codes == ord("-"))
+    return bool(np.any(~within[:-2] & (codes[1:-1] == ord("0")) & digit[2:]))
 
 
 def _pick(cells: list[str], width: int, columns: Sequence[int]) -> list[str]:

@@ -39,9 +39,8 @@ def find_separator(request: Request, lines: Sequence[str]) -> str:
     lower = bare[len(bare) // 2 :]
 
     def common(character: str) -> bool:
-        return any(
-            2 * sum(character in line.rstrip() for line in part) >= len(part)
-            for part in (lower, bare)
+        return any(character in line.rstrip() for line in bare) and any(
+            2 * sum(character in line for line in part) >= len(part) for part in (lower, bare)
         )
 
     def agreement(character: str) -> int:
@@ -68,7 +67,7 @@ def find_separator(request: Request, lines: Sequence[str]) -> str:
         return ","
     if 2 * sum(len(line.split()) > 1 for line in lower) >= len(lower):
         return "space"
-    return "none"
+    return "space" if 2 * sum(_spaced_numbers([line]) for line in bare) >= len(bare) else "none"
 
 
 def split_rows(name: str, first: int, lines: Sequence[str], separator: str) -> Iterator[Row]:

@@ -1,0 +1,39 @@
+"""The table reader on text, against numpy.loadtxt."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from _harness import Row, main, median_seconds
+
+# isort: split
+import numpy as np
+
+from olmcore.data import read_binary, read_numbers
+
+
+def rows(large: bool) -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+    n_rows = 1_000_000 if large else 100_000
+    bits = rng.integers(0, 2, (n_rows, 64), np.int8)
+    cases = [
+        ("0/1", bits, "%d", read_binary),
+        ("+-1", 2 * bits - 1, "%d", read_binary),
+        ("reals", rng.normal(size=(n_rows // 4, 64)), "%.6f", read_numbers),
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        for name, values, style, read in cases:
+            np.savetxt(path, values, style, ",")
+            yield Row(
+                f"read a CSV of {len(values):,} x 64 {name}",
+                median_seconds(partial(read, path), 3),
+                "numpy.loadtxt",
+                median_seconds(partial(np.loadtxt, path, values.dtype, delimiter=","), 3),
+                note="the peer is told the layout",
+            )
+
+
+if __name__ == "__main__":
+    main(rows)
