@@ -99,8 +99,11 @@ def integer_type(low: float, high: float) -> np.dtype[Any]:
 
 def compact(values: NDArray[Any]) -> NDArray[Any]:
     """Return whole numbers in the smallest type that holds them, and others as they are."""
-    if not values.size or not np.all(np.abs(values) < EXACT_INTEGERS):
+    if (
+        not values.size
+        or not -EXACT_INTEGERS < values.min().item() <= values.max().item() < EXACT_INTEGERS
+    ):
         return values
-    if np.any(values != np.floor(values)):
+    if values.dtype.kind == "f" and np.any(values != np.floor(values)):
         return values
     return values.astype(integer_type(values.min(), values.max()))

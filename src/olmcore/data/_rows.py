@@ -137,15 +137,16 @@ class _RowReader:
             return None
         lines = text[:-1].split("\n")
         delimiter = None if self.character == " " else self.character
+        dtype = np.float64 if any(character in text for character in ".eEnN") else np.int64
         try:
-            values = np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
+            values = np.loadtxt(lines, dtype, delimiter=delimiter, comments=None, ndmin=2)
         except ValueError:
             return None
         if values.shape != (len(lines), layout.width):
             return None
         if not isinstance(self.columns, range):
             values = values[:, self.columns]
-        if not np.abs(values).max() < EXACT_INTEGERS:
+        if not -EXACT_INTEGERS < values.min() <= values.max() < EXACT_INTEGERS:
             return None
         return _Block(np.arange(first, first + len(lines)), compact(values), None)
 
