@@ -1,0 +1,33 @@
+"""The workflow from nothing and with nothing to do, and the command's start-up."""
+
+import statistics
+import tempfile
+from collections.abc import Iterator
+
+from _harness import Row, main, measure_process
+
+
+def run_rows(name: str, *config: str) -> Iterator[Row]:
+    """Yield the times of a first and of a repeated run, in an empty folder."""
+    command = ("olmcore", "run", "--cores", "2", "--quiet", "all", *config)
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, memory = measure_process(*command, cwd=folder)
+        yield Row(f"{name} from nothing, 2 cores", seconds, note=f"largest job {memory:.0f} MB")
+        yield Row(f"{name} with nothing to do", repeated(command, folder))
+
+
+def repeated(command: tuple[str, ...], folder: str | None = None) -> float:
+    """Return the median time of a command."""
+    return statistics.median(measure_process(*command, cwd=folder)[0] for _ in range(3))
+
+
+def rows(large: bool) -> Iterator[Row]:
+    """Yield the times of the quick preset and, if `large`, of both papers at full settings."""
+    yield Row("`olmcore --help`", repeated(("olmcore", "--help")))
+    yield from run_rows("the quick preset", "--config", "preset=quick")
+    if large:
+        yield from run_rows("the default workflow")
+
+
+if __name__ == "__main__":
+    main(rows)
