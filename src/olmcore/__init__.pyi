@@ -1,3 +1,4 @@
+from . import imax as imax
 from . import measures as measures
 from . import plots as plots
 from . import rbm as rbm

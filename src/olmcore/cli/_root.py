@@ -4,7 +4,7 @@ Nothing here may import NumPy or Rich: `olmcore --help` has to be instant.
 """
 
 import errno
-import importlib
+import importlib.util
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -15,8 +15,8 @@ from olmcore import __version__
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore.cli._console import note, show_warning
 
-# `olmcore rbm train` is the function `command` of _rbm_train.py. A name that begins others is
-# a group, and needs no module.
+# `olmcore rbm train` is the function `command` of _rbm_train.py. A name without a module is
+# the group of those that it begins.
 COMMANDS = {
     "run": "Run the workflow that rebuilds the papers, in the current folder.",
     "info": "Show the versions, the CPU path and the data folders.",
@@ -24,6 +24,7 @@ COMMANDS = {
     "rbm train": "Train an RBM on binary data.",
     "rbm spectrum": "Enumerate the hidden states: exact ln Z, H[s] and H[E].",
     "rbm sample": "Sample the hidden states: H[s] and H[k], at any size.",
+    "imax": "Maximise the mutual information between the classes of two views.",
 }
 
 BAD_INPUT = 2
@@ -59,13 +60,15 @@ class _LazyGroup(click.Group):
         if cmd_name not in self._summaries():
             return None
         name = self.prefix + cmd_name
-        if any(other.startswith(f"{name} ") for other in COMMANDS):
+        module = f"olmcore.cli._{name.replace(' ', '_')}"
+        if importlib.util.find_spec(module) is None:
             return _LazyGroup(cmd_name, prefix=f"{name} ", help=COMMANDS[name])
-        return importlib.import_module(f"olmcore.cli._{name.replace(' ', '_')}").command
+        return importlib.import_module(module).command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(self._summaries().items()))
+        if rows := list(self._summaries().items()):
+            with formatter.section("Commands"):
+                formatter.write_dl(rows)
 
 
 class _Root(_LazyGroup):
