@@ -79,7 +79,7 @@ def conditional_entropy_falls(samples: pd.DataFrame) -> Claim:
         rising=False,
         paper="decreases in all cases",
         quantity="H[s|x]",
-        note=f"It goes from {_span(runs.first())} nats at the first snapshot to "
+        note=f"It is {_span(runs.first())} nats at the first snapshot, and "
         f"{_span(runs.last())} at the last.",
     )
 
@@ -169,6 +169,8 @@ def below_ideal_limit(spectra: pd.DataFrame) -> Claim:
     if excess.empty:
         remedy = "No spectrum spreads over several bins yet. Train for more epochs."
         return not_run(name, claim, kind="trained", paper=paper, remedy=remedy)
+    above = spectra["epoch"][excess.index[excess > 0]]
+    latest = f", the latest at epoch {above.max():.3g}" if len(above) else ""
     return qualitative(
         name,
         claim,
@@ -177,8 +179,9 @@ def below_ideal_limit(spectra: pd.DataFrame) -> Claim:
         paper=paper,
         measure="The greatest excess of h[E] over the limit, in nats",
         at_most=0,
-        reason="The limit is the best spectrum of one shape, not a proven bound.",
-        note=f"Above it: {(excess > 0).sum()} of {len(excess)} snapshots. Left out: "
+        reason="The limit is the best spectrum of one shape, not a bound: near H[s] = n ln 2 a "
+        "bell-shaped spectrum beats it by up to ln(2π/e)/2 = 0.42 nats.",
+        note=f"Above it: {len(above)} of {len(excess)} snapshots{latest}. Left out: "
         f"{len(spectra) - len(excess)} too narrow for the bins (H_Δ[E] < 1) or with no limit.",
     )
 
@@ -225,7 +228,8 @@ def near_maximum(samples: pd.DataFrame) -> Claim:
     note = (
         f"Trained machines reach {_span(kept['share'], '.1%')} of it. The null, the same units "
         f"made independent, reaches {_span(kept['null'], '.1%')} of its own bound, and is at least "
-        f"as near in {(kept['null'] >= kept['share']).sum()} of {len(kept)} runs."
+        f"as near in {(kept['null'] >= kept['share']).sum()} of the "
+        f"{kept['null'].count()} runs in which it repeats a state."
     )
     if not usable.all():
         sizes = ", ".join(map(str, by_size(final[~usable])))

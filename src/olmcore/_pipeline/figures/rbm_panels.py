@@ -7,12 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib.ticker import MaxNLocator
 
 from olmcore._pipeline.tidy import by_size
 from olmcore.plots._style import BLACK, GREY, RED, ordered_colours
 
 RESOLUTION_LABEL = r"resolution $H[\mathbf{s}]$ (nats)"
-DIGITS_IN_A_ROW = 8
+DIGITS_IN_A_ROW = 6
 
 
 def binned_label(delta: float) -> str:
@@ -46,6 +47,7 @@ def draw_trajectory(ax: Axes, run: pd.DataFrame, limits: pd.DataFrame) -> PathCo
         zorder=3,
     )
     ax.set_xlabel(RESOLUTION_LABEL)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5]))
     ax.set_ylim(bottom=-0.1)
     return points
 

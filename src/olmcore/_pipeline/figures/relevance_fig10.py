@@ -12,13 +12,16 @@ from olmcore._pipeline.figures.canvas import canvas
 from olmcore._pipeline.figures.rbm_panels import draw_digits
 from olmcore._pipeline.job import Job
 from olmcore._pipeline.tidy import by_size, first_seed, of_experiments, read_tidy, share_of_bound
-from olmcore.plots._style import BLACK, GREY, RED, ordered_colours
+from olmcore.plots._style import BLACK, GREY, PURPLE, RED, ordered_colours
 
+# Larger than the other marks and empty, so that it hides none and none hides it.
 _NULL: dict[str, Any] = {
     "marker": "s",
-    "color": GREY,
-    "markerfacecolor": "white",
-    "markersize": 6.5,
+    "color": PURPLE,
+    "fillstyle": "none",
+    "markersize": 11,
+    "markeredgewidth": 1.8,
+    "linestyle": "",
 }
 _END: dict[str, Any] = {"marker": "o", "markeredgecolor": BLACK, "markersize": 8.5, "linestyle": ""}
 _DOUBTFUL: dict[str, Any] = {
@@ -40,12 +43,12 @@ def run(job: Job) -> None:
         null_share=share_of_bound(samples, "null_"),
     )
     with canvas(job, 15, 6.2) as figure:
-        plane, shares, inset = figure.subplots(1, 3, width_ratios=[1.25, 0.9, 0.58])
+        plane, shares, inset = figure.subplots(1, 3, width_ratios=[1.25, 0.9, 0.68])
         _draw_limits(plane, read_tidy(job.input("limits")), samples["n_samples"].iloc[0])
         _draw_runs(plane, samples, "resolution", "total", "-")
         _draw_runs(shares, samples, "n_hidden", "share", "")
         ends = samples.groupby("n_hidden").tail(1)
-        plane.plot(ends["null_resolution"], ends["null_total"], linestyle="", **_NULL)
+        plane.plot(ends["null_resolution"], ends["null_total"], **_NULL)
         shares.plot(ends["n_hidden"], ends["null_share"], **_NULL)
 
         totals = pd.concat([samples["total"], ends["null_total"]])
@@ -61,13 +64,15 @@ def run(job: Job) -> None:
             xlabel="hidden units $n$",
             ylabel=r"$\hat{H}[k]$ as a share of its bound",
         )
-        shares.axhline(1, color=BLACK)
-        shares.yaxis.set_major_formatter(PercentFormatter(1))
+        shares.axhline(1, color=BLACK, zorder=1)
+        shares.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         draw_digits(inset, read_tidy(job.input("digits")), ["pcd"])
         inset.set_title("(c) Sampled digits")
 
         sizes = [line for line in plane.lines if str(line.get_label()).startswith("$n")]
-        plane.legend(handles=sizes[::-1], loc="upper left", bbox_to_anchor=(0.98, 1))
+        plane.legend(
+            handles=sizes[::-1], loc="upper left", bbox_to_anchor=(0.96, 1), handletextpad=0
+        )
         keys = [
             *plane.lines[:2],
             Line2D([], [], marker="o", linestyle="", color=GREY, label="during training"),
@@ -92,7 +97,10 @@ def _draw_limits(ax: Axes, limits: pd.DataFrame, n_samples: int) -> None:
 def _draw_runs(ax: Axes, samples: pd.DataFrame, x: str, y: str, linestyle: str) -> None:
     runs = by_size(samples)
     for (n, rows), colour in zip(runs.items(), ordered_colours(len(runs)), strict=True):
-        ax.plot(rows[x], rows[y], f"o{linestyle}", color=colour, linewidth=1.2, label=f"$n = {n}$")
-        ax.plot(rows[x].iloc[-1], rows[y].iloc[-1], color=colour, zorder=3, **_END)
+        ax.plot(rows[x], rows[y], linestyle=linestyle, color=colour, linewidth=0.8, alpha=0.4)
+        ax.plot(rows[x], rows[y], "o", color=colour)
+        ax.plot(
+            rows[x].iloc[-1], rows[y].iloc[-1], color=colour, zorder=3, label=f"$n = {n}$", **_END
+        )
     doubtful = samples[~samples["converged"]]
     ax.plot(doubtful[x], doubtful[y], zorder=4, **_DOUBTFUL)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from olmcore._pipeline.figures.canvas import canvas
 from olmcore._pipeline.figures.rbm_panels import (
@@ -29,12 +30,15 @@ def run(job: Job) -> None:
     limits = read_tidy(job.input("limits"))
 
     with canvas(job, 15, 5.6) as figure:
-        left, right, inset = figure.subplots(1, 3, width_ratios=[1, 1.15, 0.56])
+        left, right, inset = figure.subplots(1, 3, width_ratios=[1, 1.15, 0.62])
         points = draw_trajectory(left, runs[max(runs)], limits)
         left.set(title=f"(a) One run, $n = {max(runs)}$", ylabel=binned_label(delta))
         left.legend(loc="upper left")
         bar = left.inset_axes((0.08, 0.13, 0.42, 0.03))
-        figure.colorbar(points, cax=bar, orientation="horizontal", label="epoch", format="%g")
+        ticks = LogLocator(numticks=9)
+        figure.colorbar(
+            points, bar, orientation="horizontal", label="epoch", ticks=ticks, format="%g"
+        )
         bar.xaxis.set_label_position("top")
         _draw_late_dynamics(right, runs, limits)
         draw_digits(inset, read_tidy(job.input("digits")), ["cd", "cd_digits"])

@@ -1,6 +1,8 @@
 """Figure 9 of the relevance paper: one RBM's energy spectrum during training."""
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from olmcore._pipeline.figures.canvas import canvas
@@ -35,12 +37,25 @@ def run(job: Job) -> None:
         visible = (levels["probability"] > 1e-3 * levels["probability"].max()) | (
             levels["clamped"] > 1e-3 * levels["clamped"].max()
         )
-        shown = (0, levels["energy"][visible].max() + 2 * delta)
+        shown = (levels["energy"].min() - 2 * delta, levels["energy"][visible].max() + 2 * delta)
         axes["probability"].set(title=f"(a) The machine, $n = {size}$", xlim=shown)
         axes["clamped"].set(title="(b) The data, clamped", xlim=shown)
+        for quantity in ("probability", "clamped"):
+            _cut_spike(axes[quantity], levels, quantity)
         axes["degeneracy"].set(title=rf"(c) All states, in bins of $\Delta = {delta:g}$")
         axes["degeneracy"].set(yscale="log", xlim=(0, None), ylim=(0.7, None))
         axes["degeneracy"].legend(title="epoch", loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _cut_spike(ax: Axes, levels: pd.DataFrame, quantity: str) -> None:
+    """Cut off the tallest curve, and give its height, if it would flatten all the others."""
+    top = 1.6 * levels.groupby("epoch")[quantity].max().nlargest(2).iloc[-1]
+    spike = levels.iloc[int(levels[quantity].argmax())]
+    if spike[quantity] > top:
+        ax.set_ylim(0, top)
+        height = f"{spike[quantity]:,.{0 if spike[quantity] > 1 else 2}f}"
+        place = (spike["energy"] + 2 * spike["delta"], top)
+        ax.annotate(f"up to\n{height}", place, verticalalignment="top", fontsize="small")
 
 
 def _spread_out(epochs: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -52,6 +52,7 @@ def run(job: Job) -> None:
         style=_STYLE.read_text(encoding="utf-8"),
         counts={verdict: counts[verdict] for verdict in get_args(Verdict)},
         missed=sum(claim.misses_reference for claim in claims),
+        references=sum(claim.reference is not None for claim in claims),
         groups=_grouped(claims),
         claims_tables=job.inputs.get("table", []),
         figures=figures,
