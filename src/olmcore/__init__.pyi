@@ -1,3 +1,4 @@
+from . import ising as ising
 from . import imax as imax
 from . import measures as measures
 from . import plots as plots

@@ -20,6 +20,8 @@ from olmcore.cli._console import note, show_warning
 COMMANDS = {
     "run": "Run the workflow that rebuilds the papers, in the current folder.",
     "info": "Show the versions, the CPU path and the data folders.",
+    "ising": "Measure Ising machines exactly.",
+    "ising curve": "Trace relevance against resolution, for a family or your own couplings.",
     "rbm": "Train restricted Boltzmann machines, and measure them.",
     "rbm train": "Train an RBM on binary data.",
     "rbm spectrum": "Enumerate the hidden states: exact ln Z, H[s] and H[E].",

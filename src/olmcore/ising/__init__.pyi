@@ -1,0 +1,1 @@
+from ._families import ferromagnet_spectrum as ferromagnet_spectrum
