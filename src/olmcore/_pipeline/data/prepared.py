@@ -1,6 +1,9 @@
-"""The file of a prepared data set: rows of bits, packed."""
+"""The file of a prepared data set: a plain table of 0s and 1s, which any command can read."""
 
+import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +17,30 @@ FORMAT_VERSION = 1
 Bits = NDArray[np.uint8]
 
 
-def save_prepared(path: Path, bits: Bits) -> None:
-    """Write a table of 0s and 1s."""
-    arrays = {"packed": np.packbits(bits, axis=1), "n_columns": np.array(bits.shape[1])}
+def save_prepared(
+    path: Path, bits: Bits, columns: Sequence[str] | None = None, description: str = ""
+) -> None:
+    """Write a table of 0s and 1s, with the names of its columns and the account of its reading."""
+    # One text, so that the reader of tables finds a single array. Compressing would slow each job.
+    source = json.dumps({"columns": columns, "description": description})
+    arrays = {"bits": np.ascontiguousarray(bits, np.uint8), "source": np.array(source)}
     save_arrays(path, arrays, version=FORMAT_VERSION)
 
 
 def load_prepared(path: Path) -> Bits:
-    """Read what `save_prepared` wrote."""
-    arrays = load_arrays(
-        path, kind="a prepared data set", version=FORMAT_VERSION, required=("packed", "n_columns")
-    )
-    return np.unpackbits(arrays["packed"], axis=1, count=int(arrays["n_columns"]))
+    """Read the table that `save_prepared` wrote."""
+    return _load(path)["bits"]
+
+
+def load_source(path: Path) -> tuple[tuple[str, ...] | None, str]:
+    """Read the column names and the description that `save_prepared` wrote."""
+    source = json.loads(str(_load(path)["source"]))
+    return tuple(source["columns"] or ()) or None, source["description"]
+
+
+def _load(path: Path) -> dict[str, NDArray[Any]]:
+    required = ("bits", "source")
+    return load_arrays(path, kind="a prepared data set", version=FORMAT_VERSION, required=required)
 
 
 def load_split(path: Path, held_out: float, seed: int) -> tuple[Bits, Bits | None]:
