@@ -64,16 +64,16 @@ def test_a_saved_spreadsheet_trains_like_the_clean_array(olmcore, bits):
     assert "--missing" in olmcore.error(command)
     result = olmcore.run(command, "--missing", "drop", "--header")
     assert result.stderr.startswith("Read votes.csv: 300 rows")
-    assert Path("votes.npz").read_bytes() == Path("out.npz").read_bytes()
+    with np.load("votes.npz") as read, np.load("out.npz") as clean:
+        np.testing.assert_array_equal(read["weights"], clean["weights"])
 
 
-def test_a_data_set_of_the_workflow_is_unpacked(olmcore, bits):
+def test_a_data_set_of_the_workflow_is_a_plain_table(olmcore, bits):
     olmcore.json(TRAIN)
-    save_prepared(Path("prepared.npz"), bits)
+    save_prepared(Path("prepared.npz"), bits, list("abcdefghij"))
     command = "rbm train prepared.npz --hidden 4 -o again.npz"
     olmcore.json(command)
     assert Path("again.npz").read_bytes() == Path("out.npz").read_bytes()
-    assert "no table options" in olmcore.error(command, "--threshold", 127)
 
 
 def test_grey_data_need_a_threshold(olmcore, bits):

@@ -20,7 +20,7 @@ from olmcore.measures._bound import max_relevance
 from olmcore.measures._null import shuffle_columns
 from olmcore.measures._sample import SampleRelevance, sample_relevance
 from olmcore.rbm._ais import estimate_log_z
-from olmcore.rbm._files import load_model
+from olmcore.rbm._files import load_trajectory
 from olmcore.rbm._observables import conditional_entropy, visible_log_weight
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._sampling import METHODS, sample
@@ -62,13 +62,13 @@ def command(
     reader: TableReader,
     **options: Any,
 ) -> None:
-    """Draw hidden states from MODEL, an .npz file, and count their repeats.
+    """Draw hidden states from MODEL, an .npz or an rbms file, and count their repeats.
 
     This gives the resolution H[s], the relevance H[k] and the most that H[k] could be, beside a
     null in which the units are independent. Trust them only if the result says converged.
     """
-    parameters = load_model(model)
-    bits = read_visible(data, reader, parameters)
+    trajectory = load_trajectory(model, last_only=True)
+    parameters, bits = trajectory.final, read_visible(data, reader, trajectory)
     with progress_bar("Sampling") as progress:
         drawn = sample(parameters, **options, seed=seed, threads=threads, progress=progress)
     if not drawn.converged:

@@ -1,6 +1,6 @@
 """`olmcore rbm train`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,8 @@ def command(
     settings = TrainingSettings(**options)
     checkpoint = model.with_name(f"{model.name}.checkpoint")
     check_output(checkpoint, [data])
-    bits = reader.bits(data)
+    table = reader.binary(data)
+    bits = table.values
 
     if checkpoint.exists():
         note(f"Found the checkpoint {checkpoint}.")
@@ -87,7 +88,7 @@ def command(
         if checkpoint.exists():
             note(f"Progress is kept in {checkpoint}. Give the same command again to resume.")
         raise
-    save_trajectory(model, trajectory)
+    save_trajectory(model, replace(trajectory, columns=table.names))
     checkpoint.unlink(missing_ok=True)
 
     log_likelihood = None

@@ -1,6 +1,5 @@
 """The options of commands that read a table, and the reading that they steer."""
 
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError
-from olmcore._pipeline.data.prepared import load_prepared
 from olmcore.cli._console import note
 from olmcore.cli._options import Decorator, option_group
 from olmcore.data._mnist import reduce_images
+from olmcore.data._reduced import read_reduced
 from olmcore.data._table import Table, read_binary, read_table
 
 _READER_OPTIONS = {
@@ -69,13 +68,15 @@ class TableReader:
         return _announce(path, read_table(path, **self.settings))
 
     def bits(self, path: Path) -> NDArray[np.uint8]:
+        """Return the values of `binary`."""
+        return self.binary(path).values
+
+    def binary(self, path: Path) -> Table:
         """Return a table of 0s and 1s."""
-        if path.is_file() and _is_prepared(path):
-            return self._prepared(path)
         if self.reduce:
-            return self._reduced(path)
+            return _announce(path, read_reduced(path, **self.settings))
         try:
-            return _announce(path, read_binary(path, **self.settings)).values
+            return _announce(path, read_binary(path, **self.settings))
         except InputError as error:
             if self.reduce is None or "threshold" in self.settings or not self._is_grey(path):
                 raise
@@ -83,13 +84,6 @@ class TableReader:
                 f"{path}: holds 28 x 28 grey images, not bits. Give --reduce for the 12 x 12 bits "
                 "of the reduced MNIST, or --threshold 127 to keep every pixel."
             ) from error
-
-    def _prepared(self, path: Path) -> NDArray[np.uint8]:
-        if self.settings or self.reduce:
-            raise InputError(f"{path}: is bits that the workflow prepared. Give no table options.")
-        bits = load_prepared(path)
-        note(f"Read {path}: {len(bits):,} rows, {bits.shape[1]:,} columns, prepared bits.")
-        return bits
 
     def _is_grey(self, path: Path) -> bool:
         try:
@@ -99,21 +93,6 @@ class TableReader:
             )
         except InputError:
             return False
-
-    def _reduced(self, path: Path) -> NDArray[np.uint8]:
-        if "threshold" in self.settings:
-            raise InputError("--reduce has its own threshold. Give it or --threshold, not both.")
-        images = self.table(path).values
-        try:
-            bits = reduce_images(images)
-        except InputError as error:
-            raise InputError(f"{path}: --reduce does not apply. {error}") from error
-        if not bits.any():
-            raise InputError(
-                f"{path}: --reduce leaves every image blank. It needs grey levels from 0 to 255."
-            )
-        note("Reduced to 12 x 12 bits.")
-        return bits
 
 
 def table_options(*, reduce: bool = False) -> Decorator:
@@ -125,15 +104,6 @@ def table_options(*, reduce: bool = False) -> Decorator:
 def _reader(reduce: bool | None = None, **settings: Any) -> TableReader:
     given = {key: value for key, value in settings.items() if value not in (None, ())}
     return TableReader(given, reduce)
-
-
-def _is_prepared(path: Path) -> bool:
-    """Tell a data set of the workflow, whose packed bytes would pass for grey levels."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return {"packed.npy", "n_columns.npy"} <= set(archive.namelist())
-    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
-        return False
 
 
 def _announce(path: Path, table: Table) -> Table:

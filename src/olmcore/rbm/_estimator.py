@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from olmcore._estimator import Estimator
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
 from olmcore.rbm._ais import estimate_log_z
+from olmcore.rbm._columns import column_names, in_training_order
 from olmcore.rbm._files import load_trajectory, save_trajectory
 from olmcore.rbm._observables import swap_layers, visible_log_weight, visible_probabilities
 from olmcore.rbm._parameters import RBMParameters, as_binary
@@ -30,7 +32,8 @@ class RBM(Estimator):
 
     `learning_rate` defaults to 0.01 sqrt(batch_size / 10), at most 0.1. The "linear" `schedule`
     holds it for half of the run and then lowers it to zero. `snapshots` log-spaced models are kept
-    in `trajectory_`, and `parameters_` is the final one.
+    in `trajectory_`, and `parameters_` is the final one. A machine that was fitted to a data frame
+    matches the columns of later frames by name.
     """
 
     trajectory_: Trajectory
@@ -74,11 +77,13 @@ class RBM(Estimator):
                 f"This {type(estimator).__name__} is not a fitted BernoulliRBM. "
                 "Fit it first, or pass the BernoulliRBM step of your pipeline."
             )
-        return cls.from_parameters(RBMParameters(*(getattr(estimator, name) for name in names)))
+        parameters = RBMParameters(*(getattr(estimator, name) for name in names))
+        columns = tuple(map(str, getattr(estimator, "feature_names_in_", ()))) or None
+        return cls._from_trajectory(Trajectory((np.nan,), (parameters,), columns=columns))
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Open a model file, with its snapshots and settings if it has any."""
+        """Open an .npz, or an HDF5 file of the rbms package, with whatever snapshots it has."""
         return cls._from_trajectory(load_trajectory(path))
 
     def save(self, path: StrPath) -> None:
@@ -102,7 +107,8 @@ class RBM(Estimator):
         options = self.get_params()
         seed = options.pop("seed")
         settings = TrainingSettings(**options)
-        self.trajectory_ = train(X, settings, seed=seed, checkpoint=checkpoint, progress=progress)
+        trajectory = train(X, settings, seed=seed, checkpoint=checkpoint, progress=progress)
+        self.trajectory_ = replace(trajectory, columns=column_names(X))
         return self
 
     @property
@@ -118,8 +124,7 @@ class RBM(Estimator):
 
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return p(s_i = 1 | x), a row for each row x."""
-        rows = as_binary(X, self.n_features_in_)
-        return visible_probabilities(swap_layers(self.parameters_), rows)
+        return visible_probabilities(swap_layers(self.parameters_), self._visible(X))
 
     def fit_transform(self, X: ArrayLike, y: object = None) -> NDArray[np.float64]:
         """Fit to `X`, and transform it."""
@@ -132,7 +137,7 @@ class RBM(Estimator):
         comes from `estimate_log_z`.
         """
         parameters = self.parameters_
-        log_weights = visible_log_weight(parameters, X)
+        log_weights = visible_log_weight(parameters, self._visible(X))
         smaller, larger = sorted(parameters.weights.shape)
         if larger << smaller <= _EXACT_SCORE_WORK:
             return log_weights - log_partition(parameters)
@@ -148,11 +153,17 @@ class RBM(Estimator):
 
     def spectrum(self, delta: float | Sequence[float] = 0.5, **options: Any) -> RBMSpectrum:
         """Return `exact_spectrum` of this machine."""
+        if options.get("data") is not None:
+            options["data"] = self._visible(options["data"])
         return exact_spectrum(self.parameters_, delta, **options)
 
     def sample(self, n_samples: int, **options: Any) -> RBMSample:
         """Return `sample` of this machine."""
         return sample(self.parameters_, n_samples, **options)
+
+    def _visible(self, X: ArrayLike) -> NDArray[np.uint8]:
+        n_visible = self.n_features_in_
+        return as_binary(in_training_order(X, column_names(X), self.trajectory_.columns), n_visible)
 
     @classmethod
     def _from_trajectory(cls, trajectory: Trajectory) -> Self:

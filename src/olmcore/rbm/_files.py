@@ -3,6 +3,8 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,8 @@ from olmcore.rbm._trajectory import Trajectory
 FORMAT_VERSION = 1
 FIELDS = ("weights", "hidden_bias", "visible_bias")
 
+_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+
 
 def save_model(path: StrPath, parameters: RBMParameters) -> None:
     """Write one model."""
@@ -25,7 +29,7 @@ def save_model(path: StrPath, parameters: RBMParameters) -> None:
 
 def load_model(path: StrPath) -> RBMParameters:
     """Read the final model of a file."""
-    return load_trajectory(path).final
+    return load_trajectory(path, last_only=True).final
 
 
 def save_trajectory(path: StrPath, trajectory: Trajectory) -> None:
@@ -36,11 +40,23 @@ def save_trajectory(path: StrPath, trajectory: Trajectory) -> None:
         "epochs": np.array(trajectory.epochs, dtype=np.float64),
         "settings": json.dumps(dict(trajectory.settings), sort_keys=True),
     }
+    if trajectory.columns is not None:
+        arrays["columns"] = json.dumps(trajectory.columns)
+    if trajectory.updates is not None:
+        arrays["updates"] = np.array(trajectory.updates, dtype=np.int64)
     save_arrays(path, arrays, version=FORMAT_VERSION)
 
 
-def load_trajectory(path: StrPath) -> Trajectory:
-    """Read every snapshot of a file. A plain .npz of the three arrays is one snapshot."""
+def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
+    """Read every snapshot of an .npz, or of an HDF5 file of the rbms package.
+
+    A plain .npz of the three arrays is one snapshot. `last_only` lets the earlier ones go unread.
+    """
+    if _is_hdf5(path):
+        # h5py is slow to import, and few jobs need it.
+        from olmcore.rbm._rbms import read_rbms
+
+        return read_rbms(path, last_only=last_only)
     arrays = load_arrays(path, kind="an RBM", version=FORMAT_VERSION, required=FIELDS)
     try:
         final = RBMParameters(*(arrays[name] for name in FIELDS))
@@ -50,6 +66,8 @@ def load_trajectory(path: StrPath) -> Trajectory:
         snapshots = (*unstack_snapshots(arrays), final)
         epochs = tuple(map(float, arrays["epochs"]))
         settings = dict(json.loads(str(arrays.get("settings", "{}"))))
+        columns = tuple(json.loads(str(arrays["columns"]))) if "columns" in arrays else None
+        updates = tuple(map(int, arrays["updates"])) if "updates" in arrays else None
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (KeyError, TypeError, ValueError) as error:
@@ -58,7 +76,19 @@ def load_trajectory(path: StrPath) -> Trajectory:
         snapshot.weights.shape != final.weights.shape for snapshot in snapshots
     ):
         raise InputError(f"{path}: its snapshots do not match its epochs or its final model.")
-    return Trajectory(epochs, snapshots, settings)
+    if updates is not None and len(updates) != len(snapshots):
+        raise InputError(f"{path}: its snapshots do not match its updates.")
+    if columns is not None and list(map(type, columns)) != [str] * final.n_visible:
+        raise InputError(f"{path}: its columns do not match its visible units.")
+    return Trajectory(epochs, snapshots, settings, columns, updates)
+
+
+def _is_hdf5(path: StrPath) -> bool:
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return file.read(len(_HDF5_SIGNATURE)) == _HDF5_SIGNATURE
+    return False
 
 
 def stack_snapshots(snapshots: Sequence[RBMParameters]) -> dict[str, NDArray[np.float64]]:

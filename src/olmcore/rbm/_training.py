@@ -13,12 +13,9 @@ from olmcore.rbm import _descend
 from olmcore.rbm._checkpoint import Checkpoint, TrainingState
 from olmcore.rbm._parameters import as_binary
 from olmcore.rbm._settings import TrainingSettings
-from olmcore.rbm._trajectory import Trajectory
+from olmcore.rbm._trajectory import MAX_WEIGHTS, Trajectory
 
 __all__ = ["TrainingSettings", "Trajectory", "train"]
-
-# Weights held at once, the snapshots' included.
-MAX_WEIGHTS = 500_000_000
 
 # One unit then changes another's odds by e^100, which no data set can support.
 _DIVERGED_WEIGHT = 100.0

@@ -6,18 +6,24 @@ from typing import Any
 
 from olmcore.rbm._parameters import RBMParameters
 
+# Weights held at once, the snapshots' included.
+MAX_WEIGHTS = 500_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
     """`snapshots[i]` is the model after `epochs[i]` passes over the data; the last is final.
 
     An epoch is NaN where a file does not record it. `settings` says how the model was trained,
-    as arguments of `RBM`, and is empty where that is unknown.
+    as arguments of `RBM`, and is empty where that is unknown. `columns` names the visible units,
+    if the data had names. `updates` counts each snapshot's updates, in a file of the rbms package.
     """
 
     epochs: tuple[float, ...]
     snapshots: tuple[RBMParameters, ...]
     settings: Mapping[str, Any] = field(default_factory=dict)
+    columns: tuple[str, ...] | None = None
+    updates: tuple[int, ...] | None = None
 
     @property
     def final(self) -> RBMParameters:

@@ -1,6 +1,8 @@
 """Step: train one machine, keeping its snapshots."""
 
-from olmcore._pipeline.data.prepared import load_split
+from dataclasses import replace
+
+from olmcore._pipeline.data.prepared import load_source, load_split
 from olmcore._pipeline.job import Job
 from olmcore.rbm._files import save_trajectory
 from olmcore.rbm._settings import TrainingSettings
@@ -11,4 +13,5 @@ def run(job: Job) -> None:
     data, _ = load_split(job.input("data"), job.params["held_out"], job.params["seed"])
     settings = TrainingSettings(int(job.wildcards["n"]), **job.params["training"])
     trajectory = train(data, settings, seed=job.seed, checkpoint=job.checkpoint())
-    save_trajectory(job.output("model"), trajectory)
+    columns, _ = load_source(job.input("data"))
+    save_trajectory(job.output("model"), replace(trajectory, columns=columns))

@@ -1,0 +1,86 @@
+"""A machine's path through the plane of resolution and relevance while it learns."""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, LogNorm, Normalize
+
+from olmcore._errors import InputError
+from olmcore.measures._bound import max_relevance
+from olmcore.measures._ideal import ideal_relevance
+from olmcore.plots._style import BLACK, GREY, RED, axes_or_new, ordered_colours
+
+
+class _Snapshot(Protocol):
+    @property
+    def epoch(self) -> float | None: ...
+    @property
+    def update(self) -> int | None: ...
+    @property
+    def n_hidden(self) -> int: ...
+    @property
+    def resolution(self) -> float: ...
+    @property
+    def relevance(self) -> float: ...
+    @property
+    def delta(self) -> float | None: ...
+    @property
+    def n_samples(self) -> int | None: ...
+    @property
+    def converged(self) -> bool: ...
+
+
+def plane_labels(delta: float | None) -> tuple[str, str]:
+    """Return the names of the two axes: of an exact spectrum at `delta`, or else of a sample."""
+    if delta is None:
+        return r"sample's resolution $\hat H[\mathbf{s}]$ (nats)", r"relevance $\hat H[k]$ (nats)"
+    return r"resolution $H[\mathbf{s}]$ (nats)", rf"relevance $H_{{\Delta={delta:g}}}[E]$ (nats)"
+
+
+def plot_trajectory(snapshots: Sequence[_Snapshot], ax: Axes | None = None) -> Axes:
+    """Draw the result of `measure_trajectory`, coloured by the time of training.
+
+    Exact values come with the ideal limit h[E] - ln Delta, and sampled ones with the bound on H[k].
+    """
+    if len({(row.n_hidden, row.delta, row.n_samples) for row in snapshots}) != 1:
+        raise InputError("Give the snapshots of one machine, all measured in the same way.")
+    ax = axes_or_new(ax)
+    first = snapshots[0]
+    x, y = np.array([(row.resolution, row.relevance) for row in snapshots]).T
+    _draw_limit(ax, first)
+    ax.plot(x, y, color=GREY, linewidth=1)
+
+    clock = "update" if first.update is not None else "epoch"
+    times = [getattr(row, clock) for row in snapshots]
+    if len(times) == 1 or None in times:
+        ax.scatter(x, y, s=40, zorder=3)
+    else:
+        scale = LogNorm() if min(times) > 0 else Normalize()
+        colours = ListedColormap(ordered_colours(256))
+        points = ax.scatter(x, y, c=times, s=40, cmap=colours, norm=scale, zorder=3)
+        ax.figure.colorbar(points, ax=ax, label=clock)
+    if any(doubtful := [not row.converged for row in snapshots]):
+        ax.plot(x[doubtful], y[doubtful], "x", color=RED, ms=11, zorder=4, label="not converged")
+
+    xlabel, ylabel = plane_labels(first.delta)
+    how = "exact" if first.n_samples is None else f"sampled, {first.n_samples:,} states each"
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.set_title(f"{first.n_hidden:,} hidden units: {how}", loc="left")
+    ax.set_ylim(bottom=-0.1)
+    ax.legend()
+    return ax
+
+
+def _draw_limit(ax: Axes, row: _Snapshot) -> None:
+    # Closer towards the highest resolution, where the curves plunge.
+    shares = np.sin(np.linspace(0, math.pi / 2, 200))
+    if row.delta is not None:
+        log_states = row.n_hidden * math.log(2)
+        ceiling = ideal_relevance(log_states * shares, log_states) - math.log(row.delta)
+        ax.plot(log_states * shares, ceiling, "--", color=BLACK, label="ideal limit")
+    elif row.n_samples is not None:
+        grid = math.log(row.n_samples) * shares
+        ax.plot(grid, max_relevance(grid, row.n_samples), "--", color=BLACK, label="bound")
