@@ -2,6 +2,8 @@
 
 CLAIMS_TABLE = RESULTS / "claims.csv"
 PAGE = RESULTS / "index.html"
+PAGE_TITLE = "Resolution and relevance of learning machines"
+PAGE_TABLES = {}  # by title, those that the page shows in full
 CLAIMS_CHECK = RESULTS / "claims/check.txt"
 OPTIONAL_TARGETS = []
 

@@ -23,13 +23,14 @@ def plain_errors():
 
 
 ROOT = Path(workflow.basedir)
-OVERRIDES = dict(config)
 
 with plain_errors():
+    OVERRIDES = settings.with_study(config)
     config.update(settings.load_config(ROOT, OVERRIDES, workflow.configfiles))
     cpu_path()
 
 QUICK = config["preset"] == "quick"
+STUDY = config["preset"] == "study"
 SEED = config["seed"]
 RESULTS = Path("results/quick" if QUICK else "results")
 LOGS = RESULTS / "logs"
@@ -38,7 +39,8 @@ LOGS = RESULTS / "logs"
 FIRST = 1_000_000
 
 STEPS = Steps(RESULTS, OVERRIDES)
-REGISTER = Register()
+# A study builds nothing of the papers, whatever their rule files register.
+REGISTER = Register(only=("study", "report") if STUDY else None)
 step = STEPS.declare
 register = REGISTER.add
 registered = REGISTER.get

@@ -1,5 +1,6 @@
 # Raw files to prepared data sets: results/data/<name>.npz, rows of bits.
 
+from olmcore._pipeline.data.inputs import input_file
 from olmcore.data._datasets import locate
 
 
@@ -9,10 +10,7 @@ def prepared(name):
 
 def users_file(path, *key):
     """The file that the config names under `key`."""
-    file = Path(path).expanduser()
-    if not file.is_file():
-        raise settings.refusal(key, f"there is no file {file.absolute()}. Check the path.")
-    return file
+    return input_file(path, key, RESULTS / "data")
 
 
 with plain_errors():

@@ -11,6 +11,7 @@ RBM_DRAWN = [run for run in RBM_RUNS.values() if run.digits]
 
 RBM_RUN = "{experiment}/n{n}_seed{seed}"
 RBM_MODEL = RESULTS / f"models/{RBM_RUN}.npz"
+RBM_MODELS = [str(RBM_MODEL).format(**run.wildcards) for run in RBM_RUNS.values()]
 
 
 def of_run(name):
@@ -145,5 +146,5 @@ rule rbm_limits:
 register(
     "rbm",
     tables=["rbm_spectra", "rbm_levels", "rbm_samples", "rbm_digits", "rbm_limits"],
-    files=[str(RBM_MODEL).format(**run.wildcards) for run in RBM_RUNS.values()],
+    files=RBM_MODELS,
 )

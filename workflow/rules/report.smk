@@ -29,13 +29,14 @@ rule page:
         figures=[figure_files(name)[0] for name in FIGURES],
         captions=[path for path in CAPTIONS if path.is_file()],
         tables=[table(name) for name in registered("tables")],
+        shown=list(PAGE_TABLES.values()),
     output:
         page=PAGE,
     log:
         LOGS / "page.log",
     localrule: True
     params:
-        **step("page.index", title="Resolution and relevance of learning machines", quick=QUICK),
+        **step("page.index", title=PAGE_TITLE, shown=list(PAGE_TABLES), quick=QUICK),
     shell:
         RUN_STEP
 

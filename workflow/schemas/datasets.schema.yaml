@@ -11,9 +11,9 @@ additionalProperties:
   required: [path]
   properties:
     path:
-      description: A table with a row for each sample, and no braces in its path.
+      description: A table with a row for each sample.
       type: string
-      pattern: "^[^{}]+$"
+      minLength: 1
     header:
       description: Whether the first row names the columns; null to tell from the file.
       type: [boolean, "null"]
@@ -22,3 +22,36 @@ additionalProperties:
       description: Whether a row with a missing cell is an error or is dropped.
       enum: [error, drop]
       default: error
+    # Items have no `type`, which would turn the name "2020" into a column's number.
+    columns:
+      description: The columns to read, as names, numbers from 1 or ranges; none for all.
+      type: array
+      items: &column
+        anyOf: [{type: string}, {type: integer}]
+        description: Put quotes around a column's name.
+      default: []
+    drop:
+      description: The columns to leave out.
+      type: array
+      items: *column
+      default: []
+    array:
+      description: The name of the array or sheet, where the file has several.
+      anyOf: [{type: string}, {type: "null"}]
+      default: null
+    separator:
+      description: "`,`, `;`, `|`, `tab`, `space`, `none` or `bits`; null to tell from the file."
+      anyOf: [{type: string}, {type: "null"}]
+      default: null
+    decimal:
+      description: The decimal mark; null to tell from the file.
+      enum: [".", ",", null]
+      default: null
+    threshold:
+      description: Numbers above this become 1, and the others 0; null if the table is binary.
+      type: [number, "null"]
+      default: null
+    reduce:
+      description: Whether to turn 28 x 28 grey images into the 12 x 12 bits of the reduced MNIST.
+      type: boolean
+      default: false

@@ -3,9 +3,8 @@ type: object
 additionalProperties: false
 properties:
   images:
-    description: An IDX file of 28 x 28 images, with no braces in its path; null for MNIST's own.
+    description: An IDX file of 28 x 28 images; null for MNIST's own.
     type: [string, "null"]
-    pattern: "^[^{}]+$"
     default: null
   n_images:
     description: How many images to use, from the first on; null for all.

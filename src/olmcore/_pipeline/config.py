@@ -17,9 +17,24 @@ from olmcore._errors import InputError
 
 Schema = Mapping[str, Any]
 
+STUDY_FILE = Path("study.yaml")
+
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NULLS = ("null", "none", "~", "")
+
+
+def with_study(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `overrides` on top of the study in the working folder, if there is one."""
+    if not STUDY_FILE.is_file():
+        return dict(overrides)
+    study = _without_removed(_merge({"preset": "study", **_read_yaml(STUDY_FILE)}, overrides))
+    if study["preset"] != "study":
+        raise refusal(
+            ["preset"],
+            f"this folder holds {STUDY_FILE}, so it runs that study. Run the papers in another.",
+        )
+    return study
 
 
 def load_config(
@@ -35,7 +50,11 @@ def load_config(
             _refuse_repeated_keys(Path(path))
     schema = load_schema(root)
     config = _read_yaml(root / "config/config.yaml")
-    if overrides.get("preset", config.get("preset")) == "quick":
+    preset = overrides.get("preset", config.get("preset"))
+    if preset == "study":
+        config["rbm"]["experiments"] = {}
+        schema = _study_schema(schema)
+    if preset == "quick":
         config = _merge(config, _read_yaml(root / "config/quick.yaml"))
     config = _conform(_merge(config, overrides), schema, ())
     errors = jsonschema.Draft202012Validator(schema).iter_errors(config)
@@ -69,6 +88,14 @@ def suggest(name: object, known: Iterable[str]) -> str:
     known = list(known)
     nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
     return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known)}."
+
+
+def _study_schema(schema: Schema) -> Schema:
+    """Have each experiment name its data, or it would quietly train on MNIST."""
+    schema = copy.deepcopy(schema)
+    experiments = schema["properties"]["rbm"]["properties"]["experiments"]
+    experiments["additionalProperties"]["required"].append("dataset")
+    return schema
 
 
 def _refuse_repeated_keys(path: Path) -> None:
@@ -118,6 +145,14 @@ class _Removed:
 
     def __repr__(self) -> str:
         return "null"
+
+
+def _without_removed(config: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_removed(value) if isinstance(value, Mapping) else value
+        for key, value in config.items()
+        if not isinstance(value, _Removed)
+    }
 
 
 def _is_null(value: object) -> bool:

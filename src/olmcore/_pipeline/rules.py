@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -87,7 +87,9 @@ class Steps:
 class Register:
     """What each part builds: `tables` and `figures` by name, `claims` and `files` by path."""
 
-    def __init__(self) -> None:
+    def __init__(self, only: Container[str] | None = None) -> None:
+        """With `only`, what any other part adds is passed over."""
+        self._only = only
         self.parts: dict[str, dict[str, list[Any]]] = {}
 
     def add(
@@ -100,6 +102,8 @@ class Register:
         files: Iterable[Path] = (),
     ) -> None:
         """Add to what `part` builds."""
+        if self._only is not None and part not in self._only:
+            return
         new = {"tables": tables, "figures": figures, "claims": claims, "files": files}
         for kind, entries in new.items():
             self.parts.setdefault(part, {}).setdefault(kind, []).extend(entries)

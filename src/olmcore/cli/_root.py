@@ -18,7 +18,8 @@ from olmcore.cli._console import note, show_warning
 # `olmcore rbm train` is the function `command` of _rbm_train.py. A name without a module is
 # the group of those that it begins.
 COMMANDS = {
-    "run": "Run the workflow that rebuilds the papers, in the current folder.",
+    "run": "Rebuild the papers in the current folder, or run the study that it holds.",
+    "init": "Start a study of RBMs on your own data.",
     "info": "Show the versions, the CPU path and the data folders.",
     "ising": "Measure Ising machines exactly.",
     "ising curve": "Trace relevance against resolution, for a family or your own couplings.",

@@ -23,7 +23,8 @@ class _PassThrough(click.Command):
 def command(ctx: click.Context) -> None:
     """Run the packaged workflow in the current folder, writing to results/.
 
-    Every argument goes to Snakemake; see `snakemake --help`.
+    In a folder made by `olmcore init`, which holds a study.yaml, this runs that study alone.
+    Anywhere else it rebuilds the papers. Every argument goes to Snakemake; see `snakemake --help`.
 
     \b
     olmcore run --cores 2

@@ -1,11 +1,25 @@
-"""Step: a user's binary table to a prepared data set."""
+"""Step: a user's table to a prepared data set."""
 
+from olmcore._errors import InputError
 from olmcore._pipeline.data.prepared import save_prepared
 from olmcore._pipeline.job import Job
+from olmcore.data._reduced import read_reduced
 from olmcore.data._table import read_binary
 
 
 def run(job: Job) -> None:
-    table = read_binary(job.input("table"), **job.params["options"])
-    print(f"Read {job.input('table')}: {table.description}")
-    save_prepared(job.output("data"), table.values)
+    options = dict(job.params["options"])
+    read = read_reduced if options.pop("reduce") else read_binary
+    path = job.input("table")
+    if path.parent == job.output("data").parent and path.is_symlink():
+        # The link stands in for a path with braces, which is the one to name in errors.
+        path = path.resolve()
+    try:
+        table = read(path, **options)
+    except InputError as error:
+        if " --" not in str(error):
+            raise
+        key = f"datasets.{job.wildcards['dataset']}"
+        raise InputError(f"{error} In a config, each such option is a key of {key}.") from error
+    print(f"Read {path}: {table.description}")
+    save_prepared(job.output("data"), table.values, table.names, table.description)

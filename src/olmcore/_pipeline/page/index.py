@@ -13,6 +13,7 @@ import jinja2
 
 from olmcore._pipeline.claims.claim import Claim, Verdict, read_claims
 from olmcore._pipeline.job import Job
+from olmcore._pipeline.page.shown import shown_table
 from olmcore._pipeline.provenance import provenance_path, read_provenance
 from olmcore._storage.atomic import write_text
 
@@ -31,7 +32,7 @@ class _Figure:
 
 
 def run(job: Job) -> None:
-    """Write the page. With no claims, as in a user's study, it holds the figures alone."""
+    """Write the page. With no claims, as in a user's study, it holds tables and figures."""
     page = job.output("page")
     claims = read_claims(job.inputs.get("claims", []))
     captions = {path.stem: path for path in job.inputs.get("captions", [])}
@@ -55,6 +56,7 @@ def run(job: Job) -> None:
         references=sum(claim.reference is not None for claim in claims),
         groups=_grouped(claims),
         claims_tables=job.inputs.get("table", []),
+        shown=list(map(shown_table, job.params.get("shown", []), job.inputs.get("shown", []))),
         figures=figures,
         tables=job.inputs.get("tables", []),
     )

@@ -52,7 +52,15 @@ def plan_runs(config: Mapping[str, Any]) -> list[Run]:
     """Return a run for each experiment, hidden size and seed."""
     runs = []
     datasets = ["mnist", *config["datasets"]]
+    study = config["preset"] == "study"
+    if study and not config["rbm"]["experiments"]:
+        raise refusal(("rbm", "experiments"), "a study needs an experiment. Add one.")
     for name, experiment in config["rbm"]["experiments"].items():
+        if study and not (experiment["spectrum"] or experiment["samples"]):
+            raise refusal(
+                ("rbm", "experiments", name),
+                "nothing would be measured. Set spectrum to true, or give a number of samples.",
+            )
         if (dataset := experiment["dataset"]) not in datasets:
             raise refusal(
                 ("rbm", "experiments", name, "dataset"),

@@ -1,0 +1,43 @@
+"""Small tables that the page shows in full."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from olmcore._storage.tables import unprotect
+
+_MOST_ROWS = 60
+_TEXT_COLUMNS = ("experiment", "dataset", "name", "read")
+_REAL = re.compile(r"-?\d+(\.\d+)?(e[+-]\d+)?")
+
+
+@dataclass(frozen=True)
+class ShownTable:
+    """`rows` are the first of the file's `n_rows`."""
+
+    title: str
+    path: Path
+    header: list[str]
+    rows: list[list[str]]
+    n_rows: int
+
+
+def shown_table(title: str, path: Path) -> ShownTable:
+    """Read a CSV for people: numbers rounded, `x_sd` beside `x`, and no empty column."""
+    with path.open(newline="", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    names = [n for n in rows[0] if not n.endswith("_sd") and any(row[n] for row in rows)]
+    cells = [[_cell(row, name) for name in names] for row in rows[:_MOST_ROWS]]
+    return ShownTable(title, path, [name.replace("_", " ") for name in names], cells, len(rows))
+
+
+def _cell(row: dict[str, str], name: str) -> str:
+    text = row[name]
+    if name in _TEXT_COLUMNS:
+        return unprotect(text)
+    if not _REAL.fullmatch(text):
+        return {"True": "yes", "False": "no"}.get(text, text)
+    if sd := row.get(f"{name}_sd"):
+        return f"{float(text):.3f}\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{float(sd):.3f}"
+    return f"{float(text):,.3f}".rstrip("0").removesuffix(".")

@@ -1,0 +1,70 @@
+"""The config that `olmcore init` writes, with settings to suit the size of the data."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from olmcore.rbm._settings import TrainingSettings
+
+_HELD_OUT = 0.2
+_FEWEST_ROWS_TO_SPLIT = 10
+
+# Learning takes a number of updates, whatever the number of rows that they are spread over.
+_UPDATES_PER_ROW = 200
+_FEWEST_UPDATES, _MOST_UPDATES = 20_000, 300_000
+
+_TEXT = """\
+# A study by olmcore. `olmcore run --cores 2` in this folder builds results/index.html.
+# Add a size, a seed or an experiment and run it again: only the new machines are trained.
+
+datasets:
+  table:  # {n_rows:,} rows of {n_columns:,} bits. A relative path starts at this folder.
+{dataset}
+
+rbm:
+  max_exact_hidden: 26  # Larger machines are sampled, not enumerated.
+  experiments:  # Each trains a machine for every size and seed.
+    pcd: &pcd
+      dataset: table
+      hidden: {hidden}  # numbers of hidden units
+      seeds: [0, 1, 2]  # repeats, which give the spread
+      held_out: {held_out:g}  # the share of rows kept out of training
+      method: pcd  # or cd
+      steps: 1  # Gibbs steps in an update
+      batch_size: {batch_size}
+      epochs: {epochs}  # {updates:,} updates
+      learning_rate: null  # null suits the batch size: 0.01 for 10 rows
+      snapshots: 20  # moments of training to measure, log-spaced
+    # To compare settings, uncomment this copy of the above, and say what differs.
+    # cd: {{<<: *pcd, method: cd, steps: 10}}
+"""
+
+
+def study_text(dataset: Mapping[str, Any], n_rows: int, n_columns: int) -> str:
+    """Return a study of a table of this size, which `dataset` names and says how to read."""
+    held_out = _HELD_OUT if n_rows >= _FEWEST_ROWS_TO_SPLIT else 0
+    n_training = n_rows - round(held_out * n_rows)
+    batches = math.ceil(n_training / TrainingSettings.batch_size)
+    updates = min(max(_UPDATES_PER_ROW * n_training, _FEWEST_UPDATES), _MOST_UPDATES)
+    epochs = max(1, int(float(f"{updates / batches:.1g}")))
+    return _TEXT.format(
+        dataset="\n".join(f"    {key}: {_flow(value)}" for key, value in dataset.items()),
+        n_rows=n_rows,
+        n_columns=n_columns,
+        hidden=[2, 4, 8] if n_columns <= 12 else [4, 8, 16] if n_columns <= 64 else [10, 15, 20],
+        held_out=held_out,
+        batch_size=TrainingSettings.batch_size,
+        epochs=epochs,
+        updates=epochs * batches,
+    )
+
+
+def _flow(value: object) -> str:
+    """Return `value` as YAML on one line. Double quotes can spell out any character."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_flow, value))}]"
+    style = '"' if isinstance(value, str) else None
+    text = yaml.safe_dump(value, default_style=style, allow_unicode=True, width=math.inf)
+    return text.partition("\n")[0]

@@ -1,0 +1,113 @@
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from olmcore import InputError
+from olmcore._pipeline.config import load_config, with_study
+from olmcore._pipeline.data import read_dataset
+from olmcore._pipeline.data.prepared import load_prepared, load_source
+from olmcore._pipeline.job import Job
+from olmcore._pipeline.rbm.experiments import plan_runs
+from olmcore._pipeline.study.template import study_text
+from olmcore._storage.bundle import bundle_root
+from olmcore.data._mnist import reduce_images
+
+
+def study(**overrides):
+    return load_config(bundle_root(), with_study(overrides))
+
+
+def prepare():
+    """Read the data of the study in the working folder, as its rule does."""
+    options = study()["datasets"]["table"]
+    files = {"table": [Path(options.pop("path"))]}, {"data": [Path("out/table.npz")]}
+    read_dataset.run(Job("", *files, {"options": options}, {"dataset": "table"}))
+    return load_prepared(Path("out/table.npz"))
+
+
+def test_the_house_votes_are_told_what_to_add(olmcore, shared_file):
+    error = olmcore.error("init votes --data", shared_file("house-votes-84.csv"))
+    assert error.endswith("of its 435 rows and 16 columns, add: --drop Class --missing drop\n")
+    assert not Path("votes").exists()
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_the_advice_works_and_reaches_the_workflow(olmcore, bits, header):
+    frame = (
+        pd.DataFrame(bits, dtype=str)
+        .add_prefix("vote ")
+        .assign(**{"it's #1: {x}": "red", "2020": 7})
+    )
+    frame.loc[len(frame)] = ["?"] * 10 + ["red", 7]
+    frame.to_csv("a.csv", sep=";", index=False, header=header)
+    line = f"init . --data a.csv --{'' if header else 'no-'}header"
+    advice = shlex.split(olmcore.error(line).partition("add: ")[2])
+    assert olmcore.run(line, *advice).stderr.startswith("Read a.csv: 300 rows, 10 columns")
+    np.testing.assert_array_equal(prepare(), bits)
+    assert load_source(Path("out/table.npz"))[0] == (tuple(frame)[:10] if header else None)
+
+
+def test_a_slip_is_no_reason_to_drop_a_column(olmcore, bits):
+    bits[5, 2] = 7
+    np.savetxt("a.csv", bits, "%d", ",")
+    error = olmcore.error("init . --data a.csv")
+    assert "line 6" in error and "add:" not in error
+
+
+@pytest.mark.parametrize("option", ["--reduce", "--threshold 127 --columns 1-9,20 --missing keep"])
+def test_options_for_images_reach_the_workflow(olmcore, option):
+    images = np.random.default_rng(0).integers(256, size=(20, 784))
+    np.savez("a.npz", none=images, other=images[:3])
+    assert olmcore.run(f"init . --data a.npz --array none {option}").exit_code == 0
+    expected = reduce_images(images) if option == "--reduce" else images[:, [*range(9), 19]] > 127
+    np.testing.assert_array_equal(prepare(), expected)
+
+
+def test_nothing_is_overwritten(olmcore, bits):
+    olmcore.run("init s --data bits.npy")
+    assert yaml.safe_load(Path("s/study.yaml").read_text())["datasets"]["table"] == {
+        "path": str(Path("bits.npy").resolve())
+    }
+    Path("s/study.yaml").write_text("mine")
+    assert "exists already" in olmcore.error("init s --data bits.npy")
+    assert Path("s/study.yaml").read_text() == "mine"
+    Path("results").mkdir()
+    assert "results: exists already" in olmcore.error("init . --data bits.npy")
+    assert "is a file" in olmcore.error("init bits.npy --data bits.npy")
+
+
+@pytest.mark.parametrize(("n_rows", "epochs"), [(3, 20_000), (232, 2000), (60_000, 60), (10**8, 1)])
+def test_a_smaller_table_gets_more_epochs(n_rows, epochs):
+    settings = yaml.safe_load(study_text({"path": "a"}, n_rows, 16))["rbm"]["experiments"]["pcd"]
+    assert (settings["epochs"], settings["held_out"] > 0) == (epochs, n_rows > 3)
+
+
+def test_the_example_study_holds_none_of_the_papers_experiments(olmcore):
+    shutil.copy(bundle_root() / "config/study.yaml", ".")
+    runs = plan_runs(study(rbm={"experiments": {"cd": None}}))
+    assert {(run.experiment, run.n_hidden, run.enumerated) for run in runs} == {
+        ("pcd", 8, True),
+        ("pcd", 16, True),
+        ("pcd", 30, False),
+    }
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"preset": "quick"}, "holds study.yaml"),
+        ({"rbm": {"experiments": {"new": {"hidden": 3}}}}, "needs the key dataset"),
+        ({"rbm": {"experiments": {"pcd": None}}}, "needs an experiment"),
+        ({"rbm": {"experiments": {"pcd": {"spectrum": False}}}}, "nothing would be measured"),
+        ({"datasets": {"table": {"drop": [False]}}}, "quotes"),
+    ],
+)
+def test_a_study_that_makes_no_sense_is_refused(olmcore, bits, overrides, message):
+    olmcore.run("init . --data bits.npy")
+    with pytest.raises(InputError, match=message):
+        plan_runs(study(**overrides))
