@@ -6,3 +6,10 @@ from ._sample import sample_relevance as sample_relevance
 from ._spectrum import Curve as Curve
 from ._spectrum import CurvePoint as CurvePoint
 from ._spectrum import Spectrum as Spectrum
+from ._analysis import RelevanceCurve as RelevanceCurve
+from ._analysis import Replicates as Replicates
+from ._analysis import SampleAnalysis as SampleAnalysis
+from ._analysis import analyse_sample as analyse_sample
+from ._analysis import compare_samples as compare_samples
+from ._multiscale import MultiscaleRelevance as MultiscaleRelevance
+from ._multiscale import multiscale_relevance as multiscale_relevance

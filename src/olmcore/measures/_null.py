@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore.measures._states import as_samples
+from olmcore.measures._states import as_samples, sample_blocks
 
 
 def shuffle_columns(samples: ArrayLike, rng: np.random.Generator | int = 0) -> NDArray[Any]:
@@ -20,3 +20,37 @@ def shuffle_columns(samples: ArrayLike, rng: np.random.Generator | int = 0) -> N
         # A contiguous copy shuffles in cache, where a column of a long table would not.
         column[:] = rng.permutation(column.copy())
     return shuffled
+
+
+def count_ones(samples: NDArray[Any]) -> NDArray[np.int64] | None:
+    """Return how often each column holds the higher of two values, or None if there are more."""
+    if samples.dtype.kind not in "biuf":
+        return None
+    ends = [end for _, block in sample_blocks(samples) for end in (block.min(), block.max())]
+    low, high = min(ends), max(ends)
+    ones = np.zeros(samples.size // len(samples), np.int64)
+    for _, block in sample_blocks(samples):
+        is_high = block == high
+        if not (is_high | (block == low)).all():
+            return None
+        ones += is_high.sum(axis=0, dtype=np.int32)
+    return ones
+
+
+def shuffled_bits(
+    ones: NDArray[np.int64], n_samples: int, rng: np.random.Generator
+) -> NDArray[np.uint8]:
+    """Return what `shuffle_columns` draws for columns with this many ones, packed eight to a byte.
+
+    Independent bits are drawn first, and then some chosen at random are flipped to mend the count.
+    No row is treated unlike another, so every arrangement is as likely as under a permutation.
+    """
+    planes = np.zeros((-(-len(ones) // 8), n_samples), np.uint8)
+    for column, wanted in enumerate(ones.tolist()):
+        noise = rng.bit_generator.random_raw(-(-n_samples // 8)).view(np.uint8)[:n_samples]
+        bits = noise < round(256 * wanted / n_samples)
+        if surplus := int(np.count_nonzero(bits)) - wanted:
+            candidates = np.flatnonzero(bits if surplus > 0 else ~bits)
+            bits[rng.choice(candidates, abs(surplus), replace=False, shuffle=False)] = surplus < 0
+        planes[column // 8] |= bits.view(np.uint8) * np.uint8(1 << column % 8)
+    return planes.T

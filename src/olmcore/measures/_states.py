@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError
+from olmcore._storage.mapped import release_pages
 
 # Blocks of this many cells stay in cache, so a memory-mapped file is never copied whole.
 _BLOCK_CELLS = 2**18
+_BLOCKS_HELD = 8
 # Above this every double is a whole number, so a real value could pass for a label.
 _LARGEST_EXACT = 2.0**53
 
@@ -40,7 +42,7 @@ def pack_states(samples: NDArray[Any]) -> NDArray[np.uint64]:
         samples = _number_labels(samples.reshape(len(samples), -1))
     encode = _choose_encoding(samples)
     keys = None
-    for start, block in _blocks(samples):
+    for start, block in sample_blocks(samples):
         packed = np.ascontiguousarray(encode(block)).view(np.uint8)
         if keys is None:
             keys = np.zeros((len(samples), math.ceil(packed.shape[1] / 8)), np.uint64)
@@ -49,11 +51,15 @@ def pack_states(samples: NDArray[Any]) -> NDArray[np.uint64]:
     return keys
 
 
-def _blocks(samples: NDArray[Any]) -> Iterator[tuple[int, Block]]:
+def sample_blocks(samples: NDArray[Any]) -> Iterator[tuple[int, Block]]:
+    """Yield a few rows at a time, flattened, with the index of the first."""
     rows = max(1, _BLOCK_CELLS // (samples.size // len(samples)))
     for start in range(0, len(samples), rows):
         block = samples[start : start + rows]
         yield start, block.reshape(len(block), -1)
+        if start // rows % _BLOCKS_HELD == _BLOCKS_HELD - 1:
+            release_pages(samples)
+    release_pages(samples)
 
 
 def _choose_encoding(samples: NDArray[Any]) -> Callable[[Block], Block]:
@@ -70,7 +76,7 @@ def _choose_encoding(samples: NDArray[Any]) -> Callable[[Block], Block]:
 
     low, high = _extremes(samples)
     if high - low <= 1 or all(
-        ((block == low) | (block == high)).all() for _, block in _blocks(samples)
+        ((block == low) | (block == high)).all() for _, block in sample_blocks(samples)
     ):
         return lambda block: np.packbits(block != low, axis=1)
     # Wrapping around keeps values apart as long as their range fits the narrow type.
@@ -83,7 +89,7 @@ def _choose_encoding(samples: NDArray[Any]) -> Callable[[Block], Block]:
 def _extremes(samples: NDArray[Any]) -> tuple[int, int]:
     """Return the least and the greatest value, having checked that all are whole numbers."""
     found = []
-    for start, block in _blocks(samples):
+    for start, block in sample_blocks(samples):
         if block.dtype.kind == "f":
             whole = (np.rint(block) == block) & (np.abs(block) <= np.float64(_LARGEST_EXACT))
             if not whole.all():

@@ -1,0 +1,198 @@
+"""The multi-scale relevance of a spike train (Cubero, Marsili and Roudi 2020)."""
+
+import math
+import numbers
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._errors import InputError, require_integer, require_positive
+from olmcore._native import cpu, seeds
+from olmcore._native.threads import Progress, ordered_map, resolve_threads
+from olmcore.measures._bin_spikes import binned_entropies
+
+# Up to here the kernel's doubles find every bin exactly: 78 hours in nanoseconds.
+MAX_TICKS = 2**48
+MAX_SPIKES = 10**9
+MAX_NULLS = 10**6
+
+_SPIKES_PER_TASK = 100_000
+_NULLS_PER_TASK = 20
+# Different counts can have the same H[s], as 4 ln 4 = 4 (2 ln 2). Rounding must not order them.
+_TIE = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class MultiscaleRelevance:
+    """One cell's multi-scale relevance. Times are in the unit of `dt`.
+
+    `n_spikes` counts the spikes inside the window, and `n_outside` the others. The curve has a
+    point for each of `bin_widths`, with H[s] and H[k] divided by ln `n_spikes`. `relevance_width`
+    has the highest H[k], and `tradeoff_width` the highest H[s] + H[k]; a tie goes to the wider.
+    `null_mean` and `null_sd` describe the MSR of trains with as many spikes at random ticks.
+
+    Under two spikes the curve is empty, the values are None, and `reason` says why.
+    """
+
+    n_spikes: int
+    n_outside: int
+    bin_widths: NDArray[np.float64]
+    resolution: NDArray[np.float64]
+    relevance: NDArray[np.float64]
+    msr: float | None = None
+    relevance_width: float | None = None
+    tradeoff_width: float | None = None
+    null_mean: float | None = None
+    null_sd: float | None = None
+    reason: str | None = None
+
+    @property
+    def excess(self) -> float | None:
+        """The MSR less the null's mean."""
+        return None if self.msr is None or self.null_mean is None else self.msr - self.null_mean
+
+
+def multiscale_relevance(
+    times: ArrayLike,
+    dt: float,
+    window: tuple[float, float],
+    *,
+    n_null: int = 0,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> MultiscaleRelevance:
+    """Return the area under a spike train's curve of H[k] against H[s], both over ln M.
+
+    The window [start, stop) has T = round((stop - start) / dt) ticks, and each of the M spikes
+    inside it falls on tick floor((t - start) / dt), or on the last if that is past the end. The
+    ticks are cut into n bins, for about 100 log-spaced n from 2 to T, and a spike's state is its
+    bin. `times` may be unsorted or repeated, and share the unit of `dt` and `window`.
+
+    `n_null` trains of M uniform ticks give the null, which depends only on M, T and `seed`.
+    """
+    n_ticks = count_ticks(dt, window)
+    n_null = require_integer("n_null", n_null, 0, MAX_NULLS)
+    seed, threads = require_integer("seed", seed), resolve_threads(threads)
+    start, stop = map(float, window)
+    spikes = _sorted_times(times)
+    inside = spikes[slice(*np.searchsorted(spikes, (start, stop)))]
+    n_spikes, n_outside = len(inside), len(spikes) - len(inside)
+    if n_spikes < 2:
+        reason = f"{'one spike' if n_spikes else 'no spikes'} in the window; two are needed"
+        empty = np.empty(0)
+        return MultiscaleRelevance(n_spikes, n_outside, empty, empty, empty, reason=reason)
+
+    ticks = np.minimum(np.floor((inside - start) / float(dt)), n_ticks - 1)
+    resolution, relevance = _curve(ticks, n_ticks)
+    widths = n_ticks * float(dt) / bin_counts(n_ticks)
+    result = MultiscaleRelevance(
+        n_spikes,
+        n_outside,
+        widths,
+        resolution,
+        relevance,
+        msr=_area(resolution, relevance),
+        relevance_width=float(widths[_first_peak(relevance)]),
+        tradeoff_width=float(widths[_first_peak(resolution + relevance)]),
+    )
+    if not n_null:
+        return result
+    null = _null(n_spikes, n_ticks, n_null, seed, threads, progress)
+    spread = float(np.std(null, ddof=1)) if n_null > 1 else None
+    return replace(result, null_mean=float(np.mean(null)), null_sd=spread)
+
+
+def count_ticks(dt: float, window: tuple[float, float]) -> int:
+    """Return the number of ticks T, having checked both arguments."""
+    dt = require_positive("dt", dt)
+    ends = list(window) if np.iterable(window) else []
+    if len(ends) != 2 or not all(isinstance(t, numbers.Real) and math.isfinite(t) for t in ends):
+        raise InputError(f"window must be two finite times, a start and a stop, not {window!r}.")
+    start, stop = map(float, ends)
+    if stop <= start:
+        raise InputError(f"The window stops at {stop:g}, which is not after its start, {start:g}.")
+    ticks = (stop - start) / dt
+    if ticks > MAX_TICKS:
+        raise InputError(
+            f"The window holds {ticks:.3g} ticks, and the limit is {MAX_TICKS:.3g}. Raise dt."
+        )
+    if round(ticks) < 2:
+        raise InputError(
+            f"A window of {stop - start:g} holds under two ticks of dt = {dt:g}. Lower dt, and "
+            "check that both are in the same unit."
+        )
+    return round(ticks)
+
+
+@lru_cache(maxsize=16)
+def bin_counts(n_ticks: int) -> NDArray[np.int64]:
+    """Return the numbers of bins, rising. The roundings are part of the published method."""
+    exponent = np.round(np.log10(0.99 * n_ticks), 2)
+    spaced = np.logspace(0.4, exponent, 100).astype(np.int64)
+    counts = np.union1d(np.minimum(spaced, n_ticks), [n_ticks])
+    counts.flags.writeable = False
+    return counts
+
+
+def _sorted_times(times: ArrayLike) -> NDArray[np.float64]:
+    if np.ma.is_masked(times):
+        raise InputError("The spike times have masked cells. Pass times.compressed().")
+    try:
+        given = np.asarray(times)
+    except ValueError:
+        raise InputError("The spike times are ragged. Pass one cell at a time.") from None
+    if given.dtype.kind not in "iuf":
+        raise InputError(f"Spike times must be real numbers, but these have type {given.dtype}.")
+    if given.size not in (0, max(given.shape, default=1)):
+        raise InputError(
+            f"Spike times must be a vector, but have shape {given.shape}. Pass one cell at a time."
+        )
+    require_integer("The number of spikes", given.size, 0, MAX_SPIKES)
+    spikes = given.astype(np.float64, copy=False).reshape(-1)
+    if not (finite := np.isfinite(spikes)).all():
+        place = int(finite.argmin())
+        raise InputError(f"Spike {place + 1:,} has the time {spikes[place]}. Leave it out.")
+    return spikes if (spikes[1:] >= spikes[:-1]).all() else np.sort(spikes)
+
+
+def _curve(ticks: NDArray[Any], n_ticks: int) -> NDArray[np.float64]:
+    entropies = binned_entropies(cpu.path_index(), ticks, n_ticks, bin_counts(n_ticks))
+    return entropies / math.log(len(ticks))
+
+
+def _area(resolution: NDArray[np.float64], relevance: NDArray[np.float64]) -> float:
+    """Return the trapezoid area from (0, 0) to (1, 0), with points in order of H[s], then H[k]."""
+    order = resolution.argsort()
+    x = np.concatenate(((0.0,), resolution[order], (1.0,)))
+    y = np.concatenate(((0.0,), relevance[order], (0.0,)))
+    steps = x[1:] - x[:-1]
+    y[1:] = y[1:][np.lexsort((y[1:], (steps > _TIE).cumsum()))]
+    return float((steps * (y[1:] + y[:-1])).sum() / 2)
+
+
+def _first_peak(values: NDArray[np.float64]) -> int:
+    return int((values >= values.max() - _TIE).argmax())
+
+
+def _null(
+    n_spikes: int, n_ticks: int, n_null: int, seed: int, threads: int, progress: Progress | None
+) -> list[float]:
+    """Return the MSR of Poisson trains, given their number of spikes."""
+    size = min(_NULLS_PER_TASK, max(1, _SPIKES_PER_TASK // n_spikes))
+
+    def score(first: int) -> list[float]:
+        rng = seeds.stream(seed, "spike null", n_spikes, n_ticks, first)
+        trains = rng.integers(n_ticks, size=(min(size, n_null - first), n_spikes))
+        trains.sort()
+        return [_area(*_curve(ticks, n_ticks)) for ticks in trains]
+
+    areas: list[float] = []
+    for part in ordered_map(score, range(0, n_null, size), threads):
+        areas += part
+        if progress:
+            progress(len(areas), n_null)
+    return areas
