@@ -37,6 +37,13 @@ class Quantity:
 
 
 @dataclass(frozen=True)
+class Score:
+    """A number without a unit, printed to as many decimals as an entropy."""
+
+    value: float | None
+
+
+@dataclass(frozen=True)
 class Reporter:
     """What the options --json, --unit, -o and --plot ask for."""
 
@@ -49,14 +56,16 @@ class Reporter:
         self,
         result: Row,
         *,
+        shown: Row | None = None,
         draw: "Callable[[Axes], object] | None" = None,
         files: Mapping[Path | None, Callable[[Path], None]] | None = None,
     ) -> None:
         """Print `result`, and write the files that were asked for.
 
-        Its values are scalars, `Nats`, `Quantity`, mappings, lists of scalars, or lists of rows,
-        which are tables. A CSV has a line for each row of the first table, beside the other values.
+        Its values are scalars, `Nats`, `Quantity`, `Score`, mappings, lists of scalars, or tables,
+        which are lists of rows. A CSV has a line for each row of the first table, beside the rest.
         `draw` serves --plot, and `files` maps the command's own output options to their writers.
+        `shown` is printed instead of a result that is too wide for a terminal.
         """
         plain = self._plain({**result, "unit": self.unit} if self.unit else result)
         try:
@@ -77,7 +86,7 @@ class Reporter:
             if self.as_json:
                 sys.stdout.write(_json(plain))
             else:
-                self._print_tables(result)
+                self._print_tables(shown or result)
             sys.stdout.flush()
 
     def _plain(self, value: Any) -> Any:
@@ -86,7 +95,7 @@ class Reporter:
             if value.value is None:
                 return None
             return self._plain(value.value / NATS_PER_UNIT[self.unit or "nats"])
-        if isinstance(value, Quantity):
+        if isinstance(value, Quantity | Score):
             value = value.value
         if hasattr(value, "tolist"):
             value = value.tolist()
@@ -129,7 +138,7 @@ class Reporter:
         for name in names:
             values = [row.get(name) for row in flat]
             unit = next((f" ({unit})" for unit in map(self._unit_of, values) if unit), "")
-            is_text = any(isinstance(value, str | Path) for value in values)
+            is_text = any(isinstance(value, str | Path) and value != "..." for value in values)
             table.add_column(printable(name) + unit, justify="left" if is_text else "right")
         for row in flat:
             table.add_row(*(self._cell(row.get(name)) for name in names))
@@ -149,7 +158,7 @@ class Reporter:
         if isinstance(plain, bool):
             return "yes" if plain else "no"
         if isinstance(plain, float):
-            return f"{plain:.6f}" if isinstance(value, Nats) else f"{plain:.7g}"
+            return f"{plain:.6f}" if isinstance(value, Nats | Score) else f"{plain:.7g}"
         return printable(str(plain)).replace("\n", "\\n")
 
 

@@ -23,6 +23,8 @@ COMMANDS = {
     "info": "Show the versions, the CPU path and the data folders.",
     "ising": "Measure Ising machines exactly.",
     "ising curve": "Trace relevance against resolution, for a family or your own couplings.",
+    "relevance": "Measure the resolution and relevance of samples, or compare several.",
+    "msr": "Measure the multi-scale relevance of spike trains.",
     "rbm": "Train restricted Boltzmann machines, and measure them.",
     "rbm train": "Train an RBM on binary data.",
     "rbm spectrum": "Enumerate the hidden states: exact ln Z, H[s] and H[E].",

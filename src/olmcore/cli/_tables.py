@@ -13,7 +13,7 @@ from olmcore.cli._console import note
 from olmcore.cli._options import Decorator, option_group
 from olmcore.data._mnist import reduce_images
 from olmcore.data._reduced import read_reduced
-from olmcore.data._table import Table, read_binary, read_table
+from olmcore.data._table import Bins, Table, list_arrays, read_binary, read_states, read_table
 
 _READER_OPTIONS = {
     "header": click.option(
@@ -85,6 +85,25 @@ class TableReader:
                 "of the reduced MNIST, or --threshold 127 to keep every pixel."
             ) from error
 
+    def arrays(self, path: Path) -> tuple[str | None, ...]:
+        """Return the file's arrays or sheets, or those that --array lists. None is a lone table."""
+        wanted = self.settings.get("array")
+        # A pipe cannot be read a second time.
+        names = list_arrays(path) if path.is_file() else ()
+        if wanted is None:
+            return names if len(names) > 1 else (None,)
+        return (wanted,) if wanted in names else tuple(wanted.split(","))
+
+    def states(self, path: Path, array: str | None, bins: Bins) -> Table:
+        """Return a table of discrete states, from one of `arrays`."""
+        settings = self.settings if array is None else self.settings | {"array": array}
+        label = path if array is None else f"{path}[{array!r}]"
+        if not self.reduce:
+            return _announce(label, read_states(path, bins=bins, **settings))
+        if bins is not None:
+            raise InputError("--reduce has its own threshold. Give it or --bins, not both.")
+        return _announce(label, read_reduced(path, **settings))
+
     def _is_grey(self, path: Path) -> bool:
         try:
             # A pipe cannot be read a second time.
@@ -95,10 +114,13 @@ class TableReader:
             return False
 
 
-def table_options(*, reduce: bool = False) -> Decorator:
+def table_options(*, reduce: bool = False, threshold: bool = True) -> Decorator:
     """Add the reader's options, and on request --reduce, as the argument `reader`."""
     extra = {"reduce": _REDUCE_OPTION} if reduce else {}
-    return option_group("reader", _reader, **_READER_OPTIONS, **extra)
+    options = {
+        key: each for key, each in _READER_OPTIONS.items() if threshold or key != "threshold"
+    }
+    return option_group("reader", _reader, **options, **extra)
 
 
 def _reader(reduce: bool | None = None, **settings: Any) -> TableReader:
@@ -106,6 +128,6 @@ def _reader(reduce: bool | None = None, **settings: Any) -> TableReader:
     return TableReader(given, reduce)
 
 
-def _announce(path: Path, table: Table) -> Table:
+def _announce(path: Path | str, table: Table) -> Table:
     note(f"Read {path}: {table.description.rstrip('.')}.")
     return table

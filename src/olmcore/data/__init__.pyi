@@ -3,6 +3,8 @@ from ._datasets import locate as locate
 from ._idx import read_idx as read_idx
 from ._mnist import coarse_grain as coarse_grain
 from ._mnist import reduce_images as reduce_images
+from ._spike_trains import SpikeTrains as SpikeTrains
+from ._spikes import read_spikes as read_spikes
 from ._table import Table as Table
 from ._table import list_arrays as list_arrays
 from ._table import read_binary as read_binary

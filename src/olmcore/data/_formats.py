@@ -52,11 +52,9 @@ class Contents(NamedTuple):
 def read_grid(path: StrPath, request: Request) -> Grid:
     """Read the table that `request` chooses from a file in any format."""
     with open_contents(path, request.name) as contents:
+        key = choose_table(request, contents)
         if not contents.tables:
-            if request.array is not None:
-                raise InputError(f"{request.name} holds one unnamed table. Leave out --array.")
-            return contents.read(request, "")
-        key = _choose(request, contents)
+            return contents.read(request, key)
         return contents.read(replace(request, name=f"{request.name}[{quote(key)}]"), key)
 
 
@@ -120,8 +118,13 @@ def _split_scalars(
     return (tables, scalars) if tables else (scalars, ())
 
 
-def _choose(request: Request, contents: Contents) -> str:
+def choose_table(request: Request, contents: Contents) -> str:
+    """Return the name of the table that `request` asks for, which is empty if it has none."""
     tables, wanted = contents.tables, request.array
+    if not tables:
+        if wanted is not None:
+            raise InputError(f"{request.name} holds one unnamed table. Leave out --array.")
+        return ""
     listing = ", ".join(map(quote, tables[:12])) + (", ..." if len(tables) > 12 else "")
     if wanted is None:
         if len(tables) > 1:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._storage.atomic import StrPath
+from olmcore._storage.mapped import release_pages
 from olmcore.data._limits import require_size
 
 _CHUNK = 2**22
@@ -102,14 +103,10 @@ def view_array(
 
 def row_blocks(array: NDArray[Any]) -> Iterator[slice]:
     """Yield slices of a few megabytes of rows, handing a mapped file's pages back after each."""
-    owner: object = array
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
     step = max(1, _CHUNK // max(1, array[:1].nbytes))
     for start in range(0, len(array), step):
         yield slice(start, start + step)
-        if isinstance(owner, mmap.mmap) and array.strides[0] >= array.strides[-1]:
-            owner.madvise(mmap.MADV_DONTNEED)
+        release_pages(array)
 
 
 def drain(name: str, stream: IO[bytes] | gzip.GzipFile) -> io.BytesIO:

@@ -74,6 +74,15 @@ def axes_or_new(ax: Axes | None) -> Axes:
         return pyplot.subplots()[1]
 
 
+def side_by_side(ax: Axes) -> tuple[Axes, Axes]:
+    """Replace the only Axes of a figure by two, on a wider figure."""
+    figure = ax.figure
+    assert isinstance(figure, Figure)
+    ax.remove()
+    figure.set_size_inches(10.4, 4.3)
+    return figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
+
+
 def figure_format(path: StrPath) -> str:
     """Return the format that the name of `path` asks for. Call it before any long work."""
     suffix = Path(path).suffix.lower().removeprefix(".")

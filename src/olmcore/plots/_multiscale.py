@@ -1,0 +1,68 @@
+"""The multi-scale relevance of spike trains."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from olmcore.measures._multiscale import MultiscaleRelevance
+from olmcore.plots._labels import short
+from olmcore.plots._style import BLACK, GREY, PALETTE, axes_or_new
+
+Cells = Mapping[str, MultiscaleRelevance]
+
+_MAX_COLOURED = 6
+
+
+def plot_msr_curves(cells: Cells, ax: Axes | None = None) -> Axes:
+    """Draw each named cell's H[k] against H[s], the curve whose area is its MSR.
+
+    Among many cells, only those of the highest and the lowest MSR are coloured and named.
+    """
+    ax = axes_or_new(ax)
+    colours = _colours(cells)
+    for name, cell in cells.items():
+        if cell.msr is None:
+            continue
+        order = np.lexsort((cell.relevance, cell.resolution))
+        x, y = np.r_[0, cell.resolution[order], 1], np.r_[0, cell.relevance[order], 0]
+        if name in colours:
+            ax.plot(x, y, color=colours[name], label=f"{short(name)}: {cell.msr:.3f}", zorder=3)
+        else:
+            ax.plot(x, y, color=GREY, lw=0.6, alpha=0.35)
+    ax.set(xlabel=r"resolution $H[s]\,/\,\ln M$", ylabel=r"relevance $H[k]\,/\,\ln M$")
+    ax.set(xlim=(0, 1), ylim=(0, None))
+    if colours:
+        ax.legend(title="MSR", loc="lower center")
+    return ax
+
+
+def plot_msr(cells: Cells, ax: Axes | None = None) -> Axes:
+    """Draw each named cell's MSR against its number of spikes, beside the null if there is one."""
+    ax = axes_or_new(ax)
+    colours = _colours(cells)
+    for name, cell in cells.items():
+        if cell.msr is not None:
+            colour, size = (colours[name], 8) if name in colours else (GREY, 5)
+            ax.plot(cell.n_spikes, cell.msr, "o", color=colour, ms=size, zorder=size)
+    nulls = [
+        (c.n_spikes, c.null_mean, c.null_sd or 0) for c in cells.values() if c.null_mean is not None
+    ]
+    if nulls:
+        spikes, mean, spread = np.array(nulls).T
+        label = "null: mean $\\pm$ 2 s.d."
+        ax.errorbar(spikes, mean, 2 * spread, fmt="_", color=BLACK, elinewidth=1, label=label)
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
+    ax.set(xscale="log", xlabel="number of spikes $M$", ylabel="multi-scale relevance")
+    if counts := [cell.n_spikes for cell in cells.values() if cell.msr is not None]:
+        # Under a decade, Matplotlib would label every minor tick.
+        ax.set_xlim(min(counts) / 3.3, max(counts) * 3.3)
+    return ax
+
+
+def _colours(cells: Cells) -> dict[str, str]:
+    scores = {name: cell.msr for name, cell in cells.items() if cell.msr is not None}
+    names = list(scores)
+    if len(names) > _MAX_COLOURED:
+        names = [max(names, key=scores.__getitem__), min(names, key=scores.__getitem__)]
+    return dict(zip(names, PALETTE, strict=False))

@@ -1,0 +1,161 @@
+import gzip
+
+import numpy as np
+import pytest
+import scipy.io
+
+from olmcore import InputError, OlmcoreWarning
+from olmcore.data import read_spikes
+
+TIMES = [0.5, 0.25, 2.75]
+UNITS = {"2": [0.25], "10": [0.5, 2.75]}
+
+
+def trains(path, **options):
+    return {name: times.tolist() for name, times in read_spikes(path, **options).times.items()}
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("0.5\n0.25\n2.75\n", {}),
+        ("0.5 0.25 2.75", {}),
+        ("0.5,0.25,2.75\r\n", {}),
+        ("time\n0,5\n0,25\n2,75\n", {}),
+        ("Spike time (ms)\n500\n250\n2750\n", {}),
+        ("500000\n250000\n2750000\n", {"time_unit": "us"}),
+        ("200\n100\n1100\n", {"sample_rate": 400}),
+        ("0.5\nNaN\n0.25\n2.75\n", {"missing": "drop"}),
+        ("size,when\n1.5,0.5\n,0.25\n3.5,2.75\n", {"columns": "when"}),
+    ],
+)
+def test_one_cell_as_text(saved, text, options):
+    assert trains(saved(text, "cell.1.txt"), **options) == {"cell.1": TIMES}
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("unit,time\n10,0.5\n2,0.25\n10,2.75\n", {}),
+        ("10\t0.5\n2\t0.25\n10\t2.75\n", {}),
+        ("0.5,10\n0.25,2\n2.75,10\n", {}),
+        ("spikeTime_ms;size;Cluster ID\n500;1,5;10\n250;;2\n2750;3;10\n", {}),
+        (",unit,time\n0,10.0,0.5\n1,2.0,0.25\n2,10.0,2.75\n", {}),
+        ("a,b\n500,10\n250,2\n2750,10\n", {"columns": "b,a", "time_unit": "ms"}),
+    ],
+)
+def test_a_unit_and_a_time_for_each_spike(saved, text, options):
+    assert list(trains(saved(text), **options).items()) == list(UNITS.items())
+
+
+def test_units_may_be_words(saved):
+    found = trains(saved("unit,time\nc10,0.5\nc2,0.25\n007,1.5\nc10,2.75\n7,3\n"))
+    assert found == {"7": [3], "007": [1.5], "c2": [0.25], "c10": [0.5, 2.75]}
+    assert list(found)[-2:] == ["c2", "c10"]
+
+
+def test_arrays(tmp_path, saved):
+    np.save(tmp_path / "a.npy", [TIMES])
+    assert trains(tmp_path / "a.npy") == {"a": TIMES}
+    assert trains(saved(gzip.compress((tmp_path / "a.npy").read_bytes()), "z.npy.gz")) == {
+        "z": TIMES
+    }
+    scipy.io.savemat(tmp_path / "b.mat", {"x": [1.5, 2], "cellTS": TIMES})
+    assert trains(tmp_path / "b.mat") == {"b": TIMES}
+    assert trains(tmp_path / "b.mat", array="x") == {"x": [1.5, 2]}
+    np.savez(tmp_path / "c.npz", unit_h=TIMES, silent=[], once=[1.5], sample_rate=3e4)
+    assert trains(tmp_path / "c.npz") == {"unit_h": TIMES, "silent": [], "once": [1.5]}
+    np.savez(tmp_path / "d.npz", spike_times=TIMES, clusters=[10, 2, 10])
+    assert trains(tmp_path / "d.npz") == UNITS
+
+    scipy.io.savemat(tmp_path / "e.mat", {"x": [1.5, 2], "y": TIMES})
+    with pytest.raises(InputError, match="--array"):
+        read_spikes(tmp_path / "e.mat")
+    np.savez(tmp_path / "f.npz", times=TIMES, units=[1, 2])
+    with pytest.raises(InputError, match="as many times"):
+        read_spikes(tmp_path / "f.npz")
+
+
+def test_a_cell_that_never_fired(tmp_path, saved):
+    np.save(tmp_path / "a.npy", [])
+    scipy.io.savemat(tmp_path / "a.mat", {"cellTS": np.empty((0, 0))})
+    for path in (tmp_path / "a.npy", tmp_path / "a.mat", saved("", "a.txt")):
+        assert trains(path) == {"a": []}
+
+
+def test_whole_numbers_are_not_silently_seconds(saved):
+    path = saved("\n".join(str(30_000 * t + 7) for t in range(20)))
+    with pytest.warns(OlmcoreWarning, match="--time-unit or --sample-rate"):
+        assert "taken to be in s" in read_spikes(path).description
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("unit,time\n1,0.5\n1,\n", {}, "line 3, column 2.*--missing drop"),
+        ("unit,time\n1,0.5\n1,2.5\n1,3.5\n1,4.5s\n", {}, "line 5, column 2.*'4.5s' is not a time"),
+        ("unit,time\n1,0.5\n1,inf\n", {}, "line 3.*not finite"),
+        ("unit,time\n1.1,0.5\n1.10,2\n", {}, "line 2.*not a unit"),
+        ("a,b\n0.5,1.5\n2.5,3.5\n", {}, "--columns UNIT,TIME"),
+        ("a,b\n1,500\n2,700\n", {}, "--columns UNIT,TIME"),
+        ("3 0.5\n", {}, "two times, or a unit and a time"),
+        ("time_ms\n5\n7\n", {"time_unit": "s"}, "in ms, not in s"),
+        ("time (min)\n5\n7\n", {}, "Convert"),
+        ("sample\n5\n7\n", {}, "--sample-rate"),
+        ("0.5\n0.7\n", {"time_unit": "ms", "sample_rate": 10}, "not in ms"),
+        ("0.5\n0.7\n", {"sample_rate": -1}, "above zero"),
+        ("0.5\n0.7\n", {"groups": "good"}, "only a Kilosort"),
+    ],
+)
+def test_refusals(saved, text, options, message):
+    with pytest.raises(InputError, match=message):
+        read_spikes(saved(text), **options)
+
+
+@pytest.fixture
+def phy(tmp_path):
+    np.save(tmp_path / "spike_times.npy", np.array([[15_000], [7_500], [82_500]], np.uint64))
+    np.save(tmp_path / "spike_clusters.npy", np.array([10, 2, 10], np.int32))
+    np.save(tmp_path / "spike_templates.npy", np.zeros(3, np.uint32))
+    (tmp_path / "cluster_group.tsv").write_text("cluster_id\tgroup\n10\tgood\n")
+    (tmp_path / "params.py").write_text(
+        "dat_path = 'C:\\Users\\rat.dat'\r\n# sample_rate = 1\r\nsample_rate = 30000.  # Hz\r\n"
+    )
+    return tmp_path
+
+
+def test_a_kilosort_folder(phy):
+    assert trains(phy) == UNITS
+    assert "30,000 Hz, from params.py" in read_spikes(phy).description
+    assert trains(phy, groups="Good") == {"10": UNITS["10"]}
+    assert trains(phy, groups=["unsorted"], sample_rate=15_000) == {"2": [0.5]}
+    (phy / "spike_clusters.npy").unlink()
+    assert trains(phy) == {"0": TIMES}
+
+
+def test_params_is_never_run(phy):
+    ran = phy / "ran"
+    (phy / "params.py").write_text(f"open({str(ran)!r}, 'w')\nsample_rate = 3e4\n")
+    assert trains(phy) == UNITS
+    (phy / "params.py").write_text(f"sample_rate = 3e4\nsample_rate = open({ran.name!r}, 'w')\n")
+    with pytest.raises(InputError, match=r"line 2.*--sample-rate"):
+        read_spikes(phy)
+    assert not ran.exists()
+
+
+def test_faults_of_a_folder(phy):
+    def refused(message, path=phy, **options):
+        with pytest.raises(InputError, match=message):
+            read_spikes(path, **options)
+
+    refused("Name its folder", phy / "spike_times.npy")
+    refused("count samples", time_unit="s")
+    refused("Choose --group from 'good', 'unsorted'", groups="mua")
+    (phy / "params.py").unlink()
+    refused("--sample-rate")
+    np.save(phy / "spike_clusters.npy", [1, 2])
+    refused("3 spikes, but spike_clusters.npy has 2")
+    np.save(phy / "spike_times.npy", TIMES)
+    refused("whole number for each spike")
+    (phy / "spike_times.npy").unlink()
+    refused("not a Kilosort or Phy folder")
