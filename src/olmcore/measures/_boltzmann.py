@@ -9,7 +9,7 @@ Array = NDArray[np.float64]
 
 # A level this many nats below the likeliest changes no sum, and no square root of one.
 NEGLIGIBLE = 70.0
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 15
 _MIN_BLOCK = 8
 
 
@@ -37,7 +37,10 @@ def averages(
         lowest = _likely(log_degeneracy - block[-1] * excess)[0]
         highest = _likely(log_degeneracy - block[0] * excess)[-1]
         kept = slice(lowest, highest + 1)
-        result[:, chosen] = _block(excess[kept], log_degeneracy[kept], block, delta)
+        rows = max(_BLOCK_CELLS // int(highest + 1 - lowest), 1)
+        for first in range(0, len(chosen), rows):
+            part = chosen[first : first + rows]
+            result[:, part] = _block(excess[kept], log_degeneracy[kept], coupling[part], delta)
     return Averages(*result)
 
 

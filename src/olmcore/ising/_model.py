@@ -1,0 +1,128 @@
+"""A user's own Ising model, checked once."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._errors import InputError
+
+Array = NDArray[np.float64]
+Coding = Literal["spin", "binary"]
+
+MAX_EXACT_SPINS = 40
+# Below this sum of absolute values, every partial sum of whole couplings is exact in a double.
+MAX_TOTAL = 2.0**49
+_MIN_TOTAL = 1e-100
+# Relative to the largest coupling. An inverse or a product in single precision errs by as much.
+_ASYMMETRY = 1e-6
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class IsingModel:
+    """The energy E(s) = -sum_{i<j} J_ij s_i s_j - sum_i h_i s_i, at unit coupling (Eq. 12).
+
+    `couplings` is symmetric or triangular with a zero diagonal, and is kept as symmetric: each pair
+    counts once either way. `coding` is "spin" for s = +-1, or "binary" for s = 0 or 1.
+    """
+
+    couplings: Array
+    fields: Array
+    coding: Coding
+
+    def __init__(
+        self, couplings: ArrayLike, fields: ArrayLike | None = None, coding: Coding = "spin"
+    ) -> None:
+        if coding not in ("spin", "binary"):
+            raise InputError(f"coding must be 'spin' or 'binary', not {coding!r}.")
+        matrix = _symmetric(couplings)
+        vector = np.zeros(len(matrix)) if fields is None else _fields(fields, len(matrix))
+        total = np.abs(matrix).sum() / 2 + np.abs(vector).sum()
+        if total > MAX_TOTAL or 0 < total < _MIN_TOTAL:
+            raise InputError(
+                f"The couplings and fields add up to {total:.3g} in size, outside the range "
+                f"{_MIN_TOTAL:g} to {MAX_TOTAL:.3g}. Scale them all by one factor."
+            )
+        matrix.flags.writeable = vector.flags.writeable = False
+        for name, value in {"couplings": matrix, "fields": vector, "coding": coding}.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def n_spins(self) -> int:
+        """The number of spins."""
+        return len(self.fields)
+
+    @property
+    def is_integer(self) -> bool:
+        """Whether every coupling and field is a whole number."""
+        return all((np.rint(part) == part).all() for part in (self.couplings, self.fields))
+
+
+def require_enumerable(n_spins: int) -> None:
+    """Refuse a model with too many states to visit."""
+    if n_spins > MAX_EXACT_SPINS:
+        raise InputError(
+            f"The model has {n_spins:,} spins, and at most {MAX_EXACT_SPINS} can be enumerated, "
+            "since each doubles the time. Measure a part of it."
+        )
+
+
+def _numbers(name: str, values: ArrayLike) -> NDArray[np.generic]:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"The {name} must be real numbers, in rows of one length.") from error
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"The {name} must be real numbers, not of type {array.dtype}.")
+    return array
+
+
+def _symmetric(couplings: ArrayLike) -> Array:
+    given = _numbers("couplings", couplings)
+    if given.ndim != 2 or given.shape[0] != given.shape[1] or not given.size:
+        raise InputError(
+            f"The couplings have shape {given.shape}. Give a square matrix, with a row and a "
+            "column for each spin."
+        )
+    require_enumerable(len(given))
+    matrix = given.astype(np.float64, order="C")
+    if not np.isfinite(matrix).all():
+        i, j = np.argwhere(~np.isfinite(matrix))[0]
+        raise InputError(f"{_coupling(matrix, i, j)}. Give a finite number, or 0 for no link.")
+    if matrix.diagonal().any():
+        i = np.flatnonzero(matrix.diagonal())[0]
+        raise InputError(
+            f"{_coupling(matrix, i, i)}, but a spin has no coupling to itself. Set the diagonal "
+            "to 0, and if it holds fields, give those apart (--fields)."
+        )
+    if (matrix == matrix.T).all():
+        return matrix
+    if not np.tril(matrix).any() or not np.triu(matrix).any():
+        return np.ascontiguousarray(matrix + matrix.T)
+    gaps = np.abs(matrix - matrix.T)
+    if gaps.max() > _ASYMMETRY * np.abs(matrix).max() or (np.rint(matrix) == matrix).all():
+        i, j = np.argwhere(gaps == gaps.max())[0]
+        raise InputError(
+            f"{_coupling(matrix, i, j)}, but {matrix[j, i]:.15g} in row {j + 1}, column {i + 1}: "
+            "the matrix is not symmetric. Make it so, or fill only its upper triangle."
+        )
+    return np.ascontiguousarray((matrix + matrix.T) / 2)
+
+
+def _coupling(matrix: Array, i: int, j: int) -> str:
+    value = "NaN" if np.isnan(matrix[i, j]) else f"{matrix[i, j]:.15g}"
+    return f"The coupling in row {i + 1}, column {j + 1} is {value}"
+
+
+def _fields(fields: ArrayLike, n_spins: int) -> Array:
+    given = _numbers("fields", fields)
+    if given.shape not in ((n_spins,), (n_spins, 1), (1, n_spins)):
+        raise InputError(
+            f"The fields have shape {given.shape}. Give one for each of the {n_spins} spins."
+        )
+    vector = given.astype(np.float64).ravel()
+    if not np.isfinite(vector).all():
+        i = np.flatnonzero(~np.isfinite(vector))[0]
+        raise InputError(f"The field of spin {i + 1} is {vector[i]}. Give a finite number.")
+    return vector

@@ -1,0 +1,26 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore.ising._form import QuadraticForm
+
+BLOCK_BITS: int
+COPIES: int
+FINE_BITS: int
+RANGE: int
+WEIGH: int
+FINE: int
+BINS: int
+
+def count(path: int, form: QuadraticForm, blocks: range, counts: NDArray[np.int64]) -> None: ...
+def count_hashed(
+    path: int, form: QuadraticForm, blocks: range, slots: NDArray[np.int64], room: int
+) -> int: ...
+def add_up(
+    path: int,
+    form: QuadraticForm,
+    blocks: range,
+    mode: int,
+    sums: NDArray[np.float64],
+    scale: float,
+    offset: float,
+) -> None: ...
