@@ -1,5 +1,5 @@
-from . import ising as ising
 from . import imax as imax
+from . import ising as ising
 from . import measures as measures
 from . import plots as plots
 from . import rbm as rbm

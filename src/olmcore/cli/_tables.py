@@ -123,6 +123,12 @@ def table_options(*, reduce: bool = False, threshold: bool = True) -> Decorator:
     return option_group("reader", _reader, **options, **extra)
 
 
+def layout_options() -> Decorator:
+    """Add, as `reader`, only the options that suit a table which is not a list of samples."""
+    names = ("header", "drop", "array", "separator", "decimal")
+    return option_group("reader", _reader, **{name: _READER_OPTIONS[name] for name in names})
+
+
 def _reader(reduce: bool | None = None, **settings: Any) -> TableReader:
     given = {key: value for key, value in settings.items() if value not in (None, ())}
     return TableReader(given, reduce)

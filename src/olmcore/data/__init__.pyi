@@ -1,3 +1,4 @@
+from ._couplings import read_ising_model as read_ising_model
 from ._datasets import DatasetUnavailableError as DatasetUnavailableError
 from ._datasets import locate as locate
 from ._idx import read_idx as read_idx

@@ -121,7 +121,7 @@ def _threshold_spectrum(signs: list[int]) -> Spectrum:
 
     n_links = n * (n - 1) // 2
     n_negative = sum(size for size, sign in enumerate(signs, 1) if sign < 0)
-    counts = np.zeros(n_links + 1, dtype)
+    counts: NDArray[Any] = np.zeros(n_links + 1, dtype)
     for down, (lowest, row) in enumerate(rows):
         broken = down * (n - down) + n_negative - 2 * (lowest + np.arange(len(row)))
         counts[broken] += row if 2 * down == n else 2 * row

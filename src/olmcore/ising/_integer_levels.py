@@ -94,10 +94,10 @@ def _joint_histogram(
     and fields together, packed into one form, and each such cell is then shared out.
     """
     n_bits = kept = len(form.linear)
-    packed, cells, digits = form.linear.copy(), size, []
-    constant = -low
+    constant, packed, cells = -low, form.linear.copy(), size
+    digits: list[tuple[int, int, int, int, int]] = []
     while kept > _MIN_JOINT_BITS:
-        # Bits that are summed out later do not add to this field, which only leaves cells empty.
+        # A bit that is summed out later drops from this field, and leaves some cells empty.
         row = form.quadratic[kept - 1, : kept - 1]
         step = _common_factor(row)
         lowest, radix = int(row[row < 0].sum()) // step, int(np.abs(row).sum()) // step + 1

@@ -15,13 +15,13 @@ MAX_EXACT_SPINS = 40
 # Below this sum of absolute values, every partial sum of whole couplings is exact in a double.
 MAX_TOTAL = 2.0**49
 _MIN_TOTAL = 1e-100
-# Relative to the largest coupling. An inverse or a product in single precision errs by as much.
-_ASYMMETRY = 1e-6
+# The asymmetry that rounding explains, relative to the largest coupling.
+_SINGLE_ROUNDING, _DOUBLE_ROUNDING = 1e-6, 1e-12
 
 
 @dataclass(frozen=True, eq=False, init=False)
 class IsingModel:
-    """The energy E(s) = -sum_{i<j} J_ij s_i s_j - sum_i h_i s_i, at unit coupling (Eq. 12).
+    """The energy E(s) = -sum_{i<j} J_ij s_i s_j - sum_i h_i s_i, at unit coupling (Eq. 11).
 
     `couplings` is symmetric or triangular with a zero diagonal, and is kept as symmetric: each pair
     counts once either way. `coding` is "spin" for s = +-1, or "binary" for s = 0 or 1.
@@ -101,7 +101,8 @@ def _symmetric(couplings: ArrayLike) -> Array:
     if not np.tril(matrix).any() or not np.triu(matrix).any():
         return np.ascontiguousarray(matrix + matrix.T)
     gaps = np.abs(matrix - matrix.T)
-    if gaps.max() > _ASYMMETRY * np.abs(matrix).max() or (np.rint(matrix) == matrix).all():
+    rounding = _SINGLE_ROUNDING if given.dtype == np.float32 else _DOUBLE_ROUNDING
+    if gaps.max() > rounding * np.abs(matrix).max() or (np.rint(matrix) == matrix).all():
         i, j = np.argwhere(gaps == gaps.max())[0]
         raise InputError(
             f"{_coupling(matrix, i, j)}, but {matrix[j, i]:.15g} in row {j + 1}, column {i + 1}: "

@@ -1,3 +1,4 @@
+from ._curve import plot_curve as plot_curve
 from ._frequencies import plot_frequencies as plot_frequencies
 from ._multiscale import plot_msr as plot_msr
 from ._multiscale import plot_msr_curves as plot_msr_curves
