@@ -55,7 +55,7 @@ def read_ising_model(
     if announce is not None:
         announce(f"Read {couplings}: {matrix.description}.")
     try:
-        model = IsingModel(_numbers(matrix.cells), coding=coding)
+        model = IsingModel(matrix.cells, coding=coding)
     except InputError as error:
         raise InputError(f"{couplings}: {error}") from error
     if fields is None:
@@ -66,7 +66,7 @@ def read_ising_model(
     if announce is not None:
         announce(f"Read {fields}: {vector.description}.")
     try:
-        return IsingModel(model.couplings, _numbers(vector.cells), coding)
+        return IsingModel(model.couplings, vector.cells, coding)
     except InputError as error:
         raise InputError(f"{fields}: {error}") from error
 
@@ -82,7 +82,7 @@ def _read(
     path: StrPath, shape: Callable[[Table], _Part], header: bool | None, **options: Any
 ) -> _Part:
     """Read a table and give it its shape, which settles whether a row of numbers is a header."""
-    errors = []
+    errors: list[InputError] = []
     for guess in (None, True, False) if header is None and Path(path).is_file() else (header,):
         try:
             table = read_table(path, header=guess, columns="1-", missing="keep", **options)
@@ -92,9 +92,11 @@ def _read(
         if guess and header is None and not (_numbers_spins(table.names) or _has_corner(table)):
             continue
         try:
-            return shape(table)
+            part = shape(table)
+            return replace(part, cells=_numbers(part.cells))
         except InputError as error:
-            errors.append(InputError(f"{path}: {error}"))
+            place = 0 if _has_corner(table) else len(errors)
+            errors.insert(place, InputError(f"{path}: {error}"))
     raise errors[0]
 
 
