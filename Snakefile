@@ -7,6 +7,7 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/rbm.smk"
 include: "workflow/rules/rbm_figures.smk"
 include: "workflow/rules/study.smk"
+include: "workflow/rules/imax_learning.smk"
 include: "workflow/rules/report.smk"
 
 

@@ -56,3 +56,13 @@ rbm:
       spectrum: false
       samples: 60000
       digits: 16
+
+# The paper has no learner at finite N: these are our choice.
+imax_learning:
+  n_features: 100
+  alphas: [2, 4, 6, 8, 10, 12, 15, 20, 25]
+  runs: 15
+  mnist:
+    n_images: 20000
+    classes: [2, 3, 4, 6, 8, 16]
+    restarts: 2

@@ -25,3 +25,12 @@ rbm:
       epochs: 10
       snapshots: 4
       samples: 3000
+
+imax_learning:
+  n_features: 20
+  alphas: [2, 10, 15]
+  runs: 3
+  mnist:
+    n_images: 2000
+    classes: [2, 4]
+    restarts: 1

@@ -30,6 +30,7 @@ COMMANDS = {
     "rbm spectrum": "Enumerate the hidden states: exact ln Z, H[s] and H[E].",
     "rbm sample": "Sample the hidden states: H[s] and H[k], at any size.",
     "imax": "Maximise the mutual information between the classes of two views.",
+    "imax fit": "Find the classes that two views of the same samples have in common.",
 }
 
 BAD_INPUT = 2

@@ -13,7 +13,15 @@ from olmcore.cli._console import note
 from olmcore.cli._options import Decorator, option_group
 from olmcore.data._mnist import reduce_images
 from olmcore.data._reduced import read_reduced
-from olmcore.data._table import Bins, Table, list_arrays, read_binary, read_states, read_table
+from olmcore.data._table import (
+    Bins,
+    Table,
+    list_arrays,
+    read_binary,
+    read_numbers,
+    read_states,
+    read_table,
+)
 
 _READER_OPTIONS = {
     "header": click.option(
@@ -66,6 +74,10 @@ class TableReader:
     def table(self, path: Path) -> Table:
         """Return a table of any values."""
         return _announce(path, read_table(path, **self.settings))
+
+    def numbers(self, path: Path) -> Table:
+        """Return a table of real numbers."""
+        return _announce(path, read_numbers(path, **self.settings))
 
     def bits(self, path: Path) -> NDArray[np.uint8]:
         """Return the values of `binary`."""

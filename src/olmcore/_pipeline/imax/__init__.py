@@ -1,0 +1,1 @@
+"""Steps for mutual information maximisation: the replica theory and the learner."""

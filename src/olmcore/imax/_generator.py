@@ -1,0 +1,66 @@
+"""The paper's data model: two Gaussian views that share only their teachers' class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import entr, ndtr, ndtri
+
+from olmcore._errors import InputError, require_integer
+from olmcore._native.seeds import stream
+
+
+@dataclass(frozen=True, eq=False)
+class TeacherViews:
+    """Paired rows `X1` and `X2`, their common `classes`, and the teachers' unit vectors.
+
+    `information` is I(X1; X2), which is the entropy of the classes, in nats.
+    """
+
+    X1: NDArray[np.float64]
+    X2: NDArray[np.float64]
+    classes: NDArray[np.intp]
+    teachers: tuple[NDArray[np.float64], NDArray[np.float64]]
+    information: float
+
+
+def make_views(
+    n_samples: int, n_features: int | tuple[int, int], thresholds: ArrayLike = (), *, seed: int = 0
+) -> TeacherViews:
+    """Draw pairs from Eqs. 2 and 7, with views of one width or of two.
+
+    Each view alone is standard normal. Its teacher cuts a random projection of it at the ascending
+    `thresholds`, and both teachers always give the same class. With no thresholds, the views are
+    independent. The teachers depend only on the widths and the seed.
+    """
+    n_samples = require_integer("n_samples", n_samples, 1)
+    widths = n_features if isinstance(n_features, tuple | list) else (n_features, n_features)
+    if len(widths) != 2:
+        raise InputError(f"n_features must be one width or two, not {n_features!r}.")
+    edges = ndtr(np.concatenate([[-np.inf], _as_thresholds(thresholds), [np.inf]]))
+    shares = np.diff(edges)
+    classes = stream(seed, "imax classes").choice(len(shares), n_samples, p=shares)
+
+    def draw(view: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        rng = stream(seed, "imax view", view)
+        teacher = rng.standard_normal(require_integer("n_features", widths[view], 1))
+        teacher /= np.linalg.norm(teacher)
+        quantiles = edges[classes] + rng.random(n_samples) * shares[classes]
+        fields = ndtri(np.clip(quantiles, np.finfo(float).tiny, np.nextafter(1, 0)))
+        rows = rng.standard_normal((n_samples, len(teacher)))
+        rows += np.outer(fields - np.einsum("ij,j->i", rows, teacher), teacher)
+        return rows, teacher
+
+    (X1, first), (X2, second) = draw(0), draw(1)
+    return TeacherViews(X1, X2, classes, (first, second), float(entr(shares).sum()))
+
+
+def _as_thresholds(thresholds: ArrayLike) -> NDArray[np.float64]:
+    refusal = InputError(f"thresholds must be finite numbers that ascend, not {thresholds!r}.")
+    try:
+        values = np.atleast_1d(np.asarray(thresholds, dtype=np.float64))
+    except (TypeError, ValueError) as error:
+        raise refusal from error
+    if values.ndim != 1 or not np.isfinite(values).all() or (np.diff(values) <= 0).any():
+        raise refusal
+    return values

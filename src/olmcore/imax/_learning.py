@@ -1,0 +1,167 @@
+"""Training a pair of students, and judging it on held-out rows and on shuffled pairs."""
+
+import itertools
+import numbers
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError, OlmcoreWarning, require_integer
+from olmcore._native.seeds import stream
+from olmcore._native.threads import Progress
+from olmcore.imax._annealing import COLLAPSED, TEMPERATURES, Settings, anneal, single_blas_thread
+from olmcore.imax._conditioning import Conditioned, condition
+from olmcore.imax._contingency import count_pairs, information_error, table_information
+from olmcore.imax._students import Pair, joint_table
+from olmcore.imax._views import View
+
+MIN_ROWS_PER_CLASS = 2
+MAX_NULL = 10_000
+PERMUTATIONS = 999
+SIGNIFICANCE = 0.05
+# Past this ratio of standard deviation to interquartile range, the last stage blurs the bulk.
+HEAVY_TAILS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class IMAXEvaluation:
+    """How much information a fit has found, in nats. What needs held-out rows is None without.
+
+    `information` is on the training rows. `held_out_error` is the standard error of
+    `held_out_information`, and `p_value` the chance of as much if the views were independent.
+    The `null_` arrays have an entry for each fit to shuffled pairs. `held_out` marks the rows that
+    were kept out of training.
+    """
+
+    information: float
+    held_out_information: float | None
+    held_out_error: float | None
+    p_value: float | None
+    null_information: NDArray[np.float64]
+    null_held_out_information: NDArray[np.float64]
+    held_out: NDArray[np.bool_]
+
+
+def learn(
+    first: View,
+    second: View,
+    settings: Settings,
+    *,
+    held_out: float = 0,
+    null: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> tuple[Pair, IMAXEvaluation]:
+    """Fit to all but a random share `held_out` of the rows, and to `null` shuffles of them."""
+    null = require_integer("null", null, 0, MAX_NULL)
+    kept_out = _choose_held_out(len(first), held_out, settings)
+    test = first[kept_out], second[kept_out]
+    if kept_out.any():
+        first, second = first[~kept_out], second[~kept_out]
+    advance = _counter(progress, (1 + null) * settings.restarts * len(TEMPERATURES))
+
+    def fit(views: tuple[Conditioned, Conditioned], partners: View) -> Pair:
+        cuts = anneal(views, settings, threads, advance)
+        one, two = (v.student(c.weights, c.thresholds) for v, c in zip(views, cuts, strict=True))
+        # Which end is class 0 is arbitrary, so a rule makes it the same from fit to fit.
+        if one.weights[np.abs(one.weights).argmax()] < 0:
+            one, two = one.mirrored(), two.mirrored()
+        return Pair((one, two), joint_table((one, two), first, partners))
+
+    null_training, null_held_out = [], []
+    with single_blas_thread():
+        views = (
+            condition(first, "View 1", settings.standardize),
+            condition(second, "View 2", settings.standardize),
+        )
+        pair = fit(views, second)
+        for index in range(null):
+            rng = stream(settings.seed, "imax null", index)
+            order = rng.permutation(len(second))
+            chance = fit((views[0], replace(views[1], rows=views[1].rows[order])), second[order])
+            null_training.append(table_information(chance.table))
+            if kept_out.any():
+                table = joint_table(chance.students, test[0], rng.permutation(test[1]))
+                null_held_out.append(table_information(table))
+
+    information, error, p_value = _judge(pair, *test, settings) if len(test[0]) else [None] * 3
+    for message in _doubts(pair, views, (first, second), p_value):
+        warnings.warn(message, OlmcoreWarning, stacklevel=4)
+    nulls = np.array(null_training), np.array(null_held_out)
+    training = table_information(pair.table)
+    return pair, IMAXEvaluation(training, information, error, p_value, *nulls, kept_out)
+
+
+def _choose_held_out(n_rows: int, share: object, settings: Settings) -> NDArray[np.bool_]:
+    if not (isinstance(share, numbers.Real) and 0 <= float(share) < 1):
+        raise InputError(
+            f"The held-out share must be at least 0 and below 1, such as 0.2, not {share!r}."
+        )
+    n_held_out = max(2, round(float(share) * n_rows)) if share else 0
+    needed = MIN_ROWS_PER_CLASS * settings.n_classes
+    if n_rows - n_held_out < needed:
+        held = f", of which {min(n_rows, n_held_out):,} would be held out" if share else ""
+        raise InputError(
+            f"Too few rows: {settings.n_classes} classes need {needed} for training, and the views "
+            f"have {n_rows:,}{held}. Give more rows, or ask for fewer classes."
+        )
+    return stream(settings.seed, "imax held out").permutation(n_rows) < n_held_out
+
+
+def _counter(progress: Progress | None, total: int) -> Callable[[], None]:
+    done = itertools.count(1)
+    return lambda: progress(next(done), total) if progress else None
+
+
+def _judge(pair: Pair, first: View, second: View, settings: Settings) -> tuple[float, float, float]:
+    """Return the information on unseen rows, its error, and a permutation test's p-value."""
+    one, two = pair.students[0].classify(first), pair.students[1].classify(second)
+    table = count_pairs(one, two, settings.n_classes)
+    information = table_information(table)
+    rng = stream(settings.seed, "imax permutations")
+    shuffled = (count_pairs(one, rng.permutation(two), len(table)) for _ in range(PERMUTATIONS))
+    # Equal informations may differ by rounding, and must count as ties.
+    as_large = sum(table_information(other) >= information - 1e-12 for other in shuffled)
+    return information, information_error(table), (1 + as_large) / (1 + PERMUTATIONS)
+
+
+def _doubts(
+    pair: Pair,
+    views: tuple[Conditioned, Conditioned],
+    rows: tuple[View, View],
+    p_value: float | None,
+) -> Iterator[str]:
+    for number, view in enumerate(views, 1):
+        if len(view.faint):
+            yield (
+                f"View {number} has columns that vary so much less than its others that they are "
+                f"all but ignored: {_listed(view.faint + 1)} (from 1). If the units differ, "
+                "standardize the views; otherwise look for outliers."
+            )
+        fields = pair.students[number - 1].project(rows[number - 1])
+        fields /= np.abs(fields).max() or 1
+        if 0 < HEAVY_TAILS * np.ptp(np.quantile(fields, [0.25, 0.75])) < fields.std():
+            yield (
+                f"A few extreme rows dominate view {number}, so classes among the others may be "
+                "missed. Drop outliers, or take logarithms or ranks of heavy-tailed columns."
+            )
+        sizes = pair.table.sum(axis=2 - number)
+        if len(collapsed := np.flatnonzero(sizes < COLLAPSED * sizes.mean())):
+            yield (
+                f"A class of view {number} has collapsed: of {sizes.sum():,} training rows, class "
+                f"{_listed(collapsed)} holds {_listed(sizes[collapsed])}. "
+                "Try fewer classes or more restarts."
+            )
+    if p_value is not None and p_value > SIGNIFICANCE:
+        yield (
+            f"The held-out information is no more than chance gives (p = {p_value:.2f}), so the "
+            "classes may fit only noise. More rows or fewer columns would help."
+        )
+
+
+def _listed(values: NDArray[np.intp], most: int = 6) -> str:
+    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(str, values[:most])) + rest

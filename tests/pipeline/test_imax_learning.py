@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from olmcore._pipeline.claims import imax_learning
+from olmcore._pipeline.claims.claim import read_claims
+from olmcore._pipeline.imax.learning_mnist import halves
+from olmcore._pipeline.job import Job
+from olmcore._storage.tables import write_csv
+
+
+@pytest.mark.parametrize(
+    ("alphas", "value", "verdict"),
+    [((2, 10, 15), 0.99, "reproduced"), ((2, 10, 15), 0.5, "differs"), ((3,), 0.99, "not run")],
+)
+def test_verdicts_follow_the_table(tmp_path, alphas, value, verdict):
+    runs, claims = tmp_path / "runs.csv", tmp_path / "claims.csv"
+    measured = {"overlap": value, "information": value * np.log(2), "held_out_information": 0}
+    names = ("two_random", "two_kappa_05", "two_kappa_1", "three_diagonal")
+    rows = [{"scenario": n, "alpha": a, "n_features": 9, **measured} for n in names for a in alphas]
+    write_csv(runs, rows)
+    imax_learning.run(Job("claims.imax_learning", {"runs": [runs]}, {"claims": [claims]}))
+    assert [claim.verdict for claim in read_claims([claims])] == [verdict] * 4
+
+
+def test_each_pixel_lies_in_one_half():
+    image = np.zeros((1, 28, 28), np.uint8)
+    image[0, 2, 13], image[0, 5, 14] = 4, 8
+    left, right = (half.reshape(14, 7) for half in halves(image))
+    assert (left[1, 6], left.sum(), right[2, 0], right.sum()) == (1, 1, 2, 2)
