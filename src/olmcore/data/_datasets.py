@@ -66,11 +66,16 @@ def locate(name: str, *, download: bool = True) -> Path:
         raise DatasetUnavailableError(
             f"{dataset.file} is missing from {bundle_root() / 'resources'}. Install olmcore again."
         )
-    if os.environ.get("OLMCORE_OFFLINE", "").strip().lower() not in ("", "0", "false", "no"):
+    if is_offline():
         raise _unavailable(dataset, "OLMCORE_OFFLINE forbids downloads")
     if not download:
         raise _unavailable(dataset, "no download was tried")
     return _download(dataset)
+
+
+def is_offline() -> bool:
+    """Tell whether OLMCORE_OFFLINE forbids downloads."""
+    return os.environ.get("OLMCORE_OFFLINE", "").strip().lower() not in ("", "0", "false", "no")
 
 
 def cache_folder() -> Path:

@@ -15,7 +15,7 @@ def coarse_grain(images: ArrayLike, threshold: int = 400) -> NDArray[np.uint8]:
     `images` is N x 28 x 28 or N x 784, with whole grey levels from 0 to 255.
     """
     threshold = require_integer("threshold", threshold, 0, 4 * _WHITE - 1)
-    grey = _as_grey(images)
+    grey = as_grey(images)
     sums = grey[:, 0::2, 0::2].astype(np.uint16)
     for row, column in ((0, 1), (1, 0), (1, 1)):
         sums += grey[:, row::2, column::2]
@@ -35,7 +35,8 @@ def central_patch(images: ArrayLike, threshold: int = 400) -> NDArray[np.uint8]:
     return coarse_grain(images, threshold)[:, 5:8, 5:8].reshape(-1, 9)
 
 
-def _as_grey(images: ArrayLike) -> NDArray[np.uint8]:
+def as_grey(images: ArrayLike) -> NDArray[np.uint8]:
+    """Return N x 28 x 28 whole grey levels, or refuse the images."""
     array = np.asarray(images)
     if array.shape[1:] not in ((_SIDE, _SIDE), (_SIDE * _SIDE,)):
         raise InputError(f"The images must be N x 28 x 28 or N x 784, not of shape {array.shape}.")

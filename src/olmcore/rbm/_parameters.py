@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import as_binary as as_binary
 from olmcore._errors import InputError
 
 
@@ -61,33 +62,6 @@ def as_parameters(model: Model) -> RBMParameters:
             "is neither. Call fit first, or open a file with RBM.load."
         )
     return parameters
-
-
-def as_binary(data: ArrayLike, n_visible: int | None = None) -> NDArray[np.uint8]:
-    """Return `data`, a row a sample, as contiguous 0/1 bytes; refuse any other value."""
-    try:
-        array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
-    except ValueError as error:
-        raise InputError("The rows of the data differ in length.") from error
-    if array.ndim != 2 or array.size == 0:
-        raise InputError(
-            f"The data must be a table with a row for each sample, but have shape {array.shape}."
-        )
-    if n_visible is not None and array.shape[1] != n_visible:
-        raise InputError(
-            f"The data have {array.shape[1]} columns, but the model has {n_visible} visible units."
-        )
-    if array.dtype.kind not in "biufO":
-        raise InputError(f"The data must be the numbers 0 and 1, but have type {array.dtype}.")
-    if array.dtype.kind not in "bu" or array.max() > 1:
-        other = (array != 0) & (array != 1)
-        if other.any():
-            row, column = np.unravel_index(other.argmax(), other.shape)
-            raise InputError(
-                f"The data must be 0 or 1, but row {row + 1}, column {column + 1} holds "
-                f"{array[row, column]}. Binarise them first, for example with `data > threshold`."
-            )
-    return np.ascontiguousarray(array, dtype=np.uint8)
 
 
 def _finite(name: str, values: ArrayLike, ndim: int) -> NDArray[np.float64]:

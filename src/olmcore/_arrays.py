@@ -1,0 +1,63 @@
+"""Checks on the arrays that users pass to any machine."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._errors import InputError
+
+
+def as_binary(data: ArrayLike, n_visible: int | None = None) -> NDArray[np.uint8]:
+    """Return `data`, a row a sample, as contiguous 0/1 bytes; refuse any other value."""
+    try:
+        array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
+    except ValueError as error:
+        raise InputError("The rows of the data differ in length.") from error
+    if array.ndim != 2 or array.size == 0:
+        raise InputError(
+            f"The data must be a table with a row for each sample, but have shape {array.shape}."
+        )
+    if n_visible is not None and array.shape[1] != n_visible:
+        raise InputError(
+            f"The data have {array.shape[1]} columns, but the model has {n_visible} visible units."
+        )
+    if array.dtype.kind not in "biufO":
+        raise InputError(f"The data must be the numbers 0 and 1, but have type {array.dtype}.")
+    if array.dtype.kind not in "bu" or array.max() > 1:
+        other = (array != 0) & (array != 1)
+        if other.any():
+            row, column = np.unravel_index(other.argmax(), other.shape)
+            raise InputError(
+                f"The data must be 0 or 1, but row {row + 1}, column {column + 1} holds "
+                f"{array[row, column]}. Binarise them first, for example with `data > threshold`."
+            )
+    return np.ascontiguousarray(array, dtype=np.uint8)
+
+
+def as_real(name: str, values: ArrayLike, ndim: int) -> NDArray[np.float64]:
+    """Return a read-only copy of a vector or a matrix, provided that it holds finite numbers."""
+    array = check_real(name, values, ndim).astype(np.float64, order="C")
+    array.flags.writeable = False
+    return array
+
+
+def check_real(name: str, values: ArrayLike, ndim: int) -> NDArray[Any]:
+    """Check as `as_real` does, but keep the type, so that a large table is not copied."""
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked cells. Drop them, or fill them.")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers, in rows of equal length.") from error
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, but has type {array.dtype}.")
+    if array.ndim != ndim or array.size == 0:
+        shape = "matrix" if ndim == 2 else "vector"
+        raise InputError(f"{name} must be a non-empty {shape}, but has shape {array.shape}.")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(array))[0]
+        raise InputError(f"{name}{place.tolist()} is {array[tuple(place)]}, but must be finite.")
+    return array
