@@ -1,3 +1,4 @@
+from . import gaussian as gaussian
 from . import imax as imax
 from . import ising as ising
 from . import measures as measures

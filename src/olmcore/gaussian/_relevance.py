@@ -1,0 +1,31 @@
+"""The Gaussian machine's relevance: the differential entropy h[E] of its energy."""
+
+import math
+
+from olmcore._errors import require_integer
+from olmcore.gaussian._machine import GaussianMachine
+
+
+def exact_relevance(n_hidden: int) -> float:
+    """Return h[E] = n/2 + ln Gamma(n/2) + (1 - n/2) psi(n/2) in nats, whatever the weights.
+
+    It is the entropy of the gamma distribution of Eq. 42, and tends to ln(pi e n) / 2. The paper's
+    Eq. 43 misprints both.
+    """
+    from scipy.special import digamma
+
+    half = require_integer("n_hidden", n_hidden, 1, 10**9) / 2
+    return half + math.lgamma(half) + (1 - half) * float(digamma(half))
+
+
+def sampled_relevance(machine: GaussianMachine, n_samples: int = 50_000, *, seed: int = 0) -> float:
+    """Estimate h[E] in nats from the energies of hidden states drawn from `machine`.
+
+    Ebrahimi's estimator reads the density from the spacings of the sorted energies, and assumes no
+    shape for it. Its error is about 1 / sqrt(n_samples).
+    """
+    from scipy.stats import differential_entropy
+
+    n_samples = require_integer("n_samples", n_samples, 100)
+    energies = machine.energy(machine.sample_hidden(n_samples, seed=seed))
+    return float(differential_entropy(energies, method="ebrahimi"))
