@@ -4,6 +4,8 @@ from ._analysis import SampleAnalysis as SampleAnalysis
 from ._analysis import analyse_sample as analyse_sample
 from ._analysis import compare_samples as compare_samples
 from ._bound import max_relevance as max_relevance
+from ._features import FeatureBound as FeatureBound
+from ._features import feature_bound as feature_bound
 from ._ideal import ideal_relevance as ideal_relevance
 from ._multiscale import MultiscaleRelevance as MultiscaleRelevance
 from ._multiscale import multiscale_relevance as multiscale_relevance

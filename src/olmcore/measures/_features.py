@@ -1,0 +1,118 @@
+"""The feature bound I(s; phi) >= H[E] (Eq. 9), exactly, on a machine whose features are known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._arrays import as_real
+from olmcore._errors import InputError
+
+Array = NDArray[np.float64]
+Labels = NDArray[np.intp]
+
+# Numbers are equal if they differ by less than this share of the terms that make them up.
+_ROUNDING = 1e-13
+
+
+@dataclass(frozen=True)
+class FeatureBound:
+    """`resolution` H[s] >= `information` I(s; phi) >= `relevance` H[E], in nats.
+
+    The states have `n_feature_values` distinct feature vectors, and `n_levels` distinct energies.
+    """
+
+    resolution: float
+    information: float
+    relevance: float
+    n_feature_values: int
+    n_levels: int
+
+    @property
+    def gap(self) -> float:
+        """I(s; phi) - H[E] = H[phi | E]: what the energy leaves unknown about the features."""
+        return self.information - self.relevance
+
+    @property
+    def tight(self) -> bool:
+        """Whether no two feature vectors share an energy, which is when the gap is zero."""
+        return self.n_levels == self.n_feature_values
+
+
+def feature_bound(
+    features: ArrayLike, parameters: ArrayLike, mixture: ArrayLike | None = None
+) -> FeatureBound:
+    """Return both sides of Eq. 9 for p(s) = exp(g . phi(s)) / Z(g), or for a mixture of such.
+
+    `features` has a row phi(s) for every state s. `parameters` is g, or has a row g for each
+    component of the mixture of Eq. 7. `mixture` holds their relative weights, by default equal.
+    As phi and E are functions of s, I(s; phi) = H[phi] and I(s; E) = H[E].
+    """
+    phi = as_real("features", features, 2)
+    g = _components(parameters, phi.shape[1])
+    weights = np.ones(len(g)) if mixture is None else as_real("mixture", mixture, 1)
+    if len(weights) != len(g) or not (weights > 0).all():
+        raise InputError(f"mixture must hold a weight above zero for each of {len(g)} components.")
+    with np.errstate(over="ignore"):
+        scale = (np.abs(phi) @ np.abs(g).T).max()
+    if scale > 1e6:
+        raise InputError(
+            f"g . phi reaches {scale:.3g}, where rounding would merge levels. Keep it below 1e6."
+        )
+
+    exponents = g @ phi.T
+    exponents -= _log_sum_exp(exponents, axis=1)[:, None]
+    log_p = _log_sum_exp(exponents + np.log(weights)[:, None], axis=0)
+    log_p -= _log_sum_exp(log_p, axis=0)
+    p = np.exp(log_p)
+
+    by_feature = _label_rows(phi)
+    by_energy = _label(log_p, 1 + scale + np.log(len(phi)))
+    return FeatureBound(
+        resolution=_entropy(p),
+        information=_entropy(np.bincount(by_feature, p)),
+        relevance=_entropy(np.bincount(by_energy, p)),
+        n_feature_values=int(by_feature.max()) + 1,
+        n_levels=int(by_energy.max()) + 1,
+    )
+
+
+def _components(parameters: ArrayLike, n_features: int) -> Array:
+    try:
+        rows = np.atleast_2d(parameters)
+    except ValueError as error:
+        raise InputError("The rows of parameters differ in length.") from error
+    g = as_real("parameters", rows, 2)
+    if g.shape[1] != n_features:
+        raise InputError(
+            f"There are {n_features} features, but {g.shape[1]} parameters. Give one for each."
+        )
+    return g
+
+
+def _log_sum_exp(values: Array, axis: int) -> Array:
+    top = values.max(axis=axis, keepdims=True)
+    return np.log(np.exp(values - top).sum(axis=axis)) + top.squeeze(axis)
+
+
+def _label(values: Array, scale: float) -> Labels:
+    """Number the values from 0, giving one number to those that differ only by rounding."""
+    order = np.argsort(values)
+    labels = np.zeros(len(values), np.intp)
+    labels[order[1:]] = np.cumsum(np.diff(values[order]) > _ROUNDING * scale)
+    return labels
+
+
+def _label_rows(table: Array) -> Labels:
+    """Number the distinct rows from 0, refining the numbers by one column at a time."""
+    labels = np.zeros(len(table), np.intp)
+    for column in table.T:
+        pairs = labels * len(table) + _label(column, np.abs(column).max())
+        labels = np.unique(pairs, return_inverse=True)[1]
+    return labels
+
+
+def _entropy(p: NDArray[np.generic]) -> float:
+    shares = np.asarray(p, np.float64)
+    shares = shares[shares > 0] / shares.sum()
+    return float(abs(shares @ np.log(shares)))
