@@ -10,6 +10,24 @@ mnist:
 
 datasets: {}
 
+# Fig. 7
+likelihood:
+  resolutions: [0.8, 1, 1.2, 1.4, 1.6, 1.8, 2, 2.2, 2.4, 2.6, 2.8, 3, 3.1, 3.2, 3.3, 3.4]
+  searches: 3
+  sweeps: 14
+
+gaussian:
+  hidden: [2, 10]
+  steps: 2000
+  # Steps overshoot once this passes 1 / (2 (largest eigenvalue - 1)).
+  learning_rate: 0.05
+  snapshots: 30
+  samples: 50000
+
+features:
+  spins: 10
+  machines: 40
+
 rbm:
   deltas: [0.5, 0.1, 0.2, 1]
   max_exact_hidden: 26

@@ -3,6 +3,21 @@
 mnist:
   n_images: 6000
 
+likelihood:
+  resolutions: [1.6, 2.4, 3.1]
+  searches: 2
+  sweeps: 2
+
+gaussian:
+  hidden: [2, 4]
+  steps: 400
+  snapshots: 12
+  samples: 5000
+
+features:
+  spins: 8
+  machines: 10
+
 rbm:
   experiments:
     cd: &cd

@@ -21,6 +21,9 @@ CHECKOUT = Path(__file__).parents[2]
 SHORT = {"epochs": 3, "snapshots": 3, "batch_size": 20}
 TINY = {
     "mnist": {"images": 'l\'été "$HOME" images.gz'},
+    "likelihood": {"resolutions": [2.4, 3.1], "searches": 2, "sweeps": 1},
+    "gaussian": {"hidden": [2], "steps": 20, "snapshots": 3, "samples": 500},
+    "features": {"spins": 4, "machines": 2},
     "rbm": {
         "experiments": {
             "cd": {"hidden": [4], **SHORT},

@@ -1,0 +1,1 @@
+"""Steps that fit the five-spin Ising machines to data."""

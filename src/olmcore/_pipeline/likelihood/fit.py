@@ -1,0 +1,68 @@
+"""Step: the highest likelihood of one data set under each five-spin class, at equal resolutions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from olmcore._native.seeds import derive_seed
+from olmcore._pipeline.census.five_spins import five_spin_classes
+from olmcore._pipeline.data.prepared import Bits, load_prepared
+from olmcore._pipeline.job import Job
+from olmcore._storage.tables import write_csv
+from olmcore.ising._fit import fit_likelihood, state_energies
+from olmcore.measures._spectrum import Spectrum
+
+COLUMNS = (
+    "dataset",
+    "model",
+    "coupling",
+    "resolution",
+    "relevance",
+    "log_likelihood",
+    "second_search",
+    "worst_search",
+    "median_restart",
+    "n_restarts",
+)
+
+
+def run(job: Job) -> None:
+    bits = load_prepared(job.input("data"))
+    classes = five_spin_classes() if len(bits) else {}
+    rows = [row for name, signs in classes.items() for row in _fit(job, bits, name, signs)]
+    write_csv(job.output("fits"), rows, COLUMNS)
+
+
+def _fit(job: Job, bits: Bits, name: str, couplings: ArrayLike) -> Iterator[dict[str, object]]:
+    energies = state_energies(couplings)
+    spectrum = Spectrum.from_counts(energies, [1] * len(energies))
+    # A class cannot go below the entropy of its ground states.
+    resolutions = [
+        float(np.log(len(energies))),
+        *(h for h in sorted(job.params["resolutions"])[::-1] if h > spectrum.log_degeneracy[0]),
+    ]
+    fits = fit_likelihood(
+        bits,
+        couplings,
+        spectrum.coupling_at(resolutions),
+        searches=job.params["searches"],
+        sweeps=job.params["sweeps"],
+        # No class sees another's fits, so that their agreement at J = 0 tests the search.
+        seed=derive_seed(job.seed, name),
+        threads=job.threads,
+    )
+    for resolution, fit in zip(resolutions, fits, strict=True):
+        searches = np.sort(fit.searches)
+        yield {
+            "dataset": job.wildcards["dataset"],
+            "model": name,
+            "coupling": fit.coupling,
+            "resolution": resolution,
+            "relevance": spectrum.relevance(fit.coupling),
+            "log_likelihood": fit.log_likelihood,
+            "second_search": searches[-2],
+            "worst_search": searches[0],
+            "median_restart": np.median(fit.restarts),
+            "n_restarts": len(fit.restarts),
+        }

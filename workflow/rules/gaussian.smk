@@ -1,0 +1,55 @@
+# Section 4.3 of the relevance paper: the Gaussian learning machine.
+
+GAUSSIAN_TABLES = {name: table(f"gaussian_{name}") for name in ("learning", "components")}
+
+
+rule gaussian_learn:
+    input:
+        images=MNIST_IMAGES,
+    output:
+        **GAUSSIAN_TABLES,
+    log:
+        LOGS / "gaussian_learn.log",
+    priority: 8
+    params:
+        **step(
+            "gaussian.learn", seed=SEED, n_images=config["mnist"]["n_images"], **config["gaussian"]
+        ),
+    shell:
+        RUN_STEP
+
+
+rule draw_relevance_gaussian:
+    input:
+        **GAUSSIAN_TABLES,
+    output:
+        **figure("relevance_gaussian", "The Gaussian machine"),
+    log:
+        LOGS / "relevance_gaussian.log",
+    localrule: True
+    params:
+        **step("figures.relevance_gaussian", quick=QUICK),
+    shell:
+        RUN_STEP
+
+
+rule gaussian_claims:
+    input:
+        **GAUSSIAN_TABLES,
+    output:
+        claims=claims_file("gaussian"),
+    log:
+        LOGS / "gaussian_claims.log",
+    localrule: True
+    params:
+        **step("claims.gaussian"),
+    shell:
+        RUN_STEP
+
+
+register(
+    "gaussian",
+    tables=[path.stem for path in GAUSSIAN_TABLES.values()],
+    figures=["relevance_gaussian"],
+    claims=[claims_file("gaussian")],
+)

@@ -1,0 +1,108 @@
+# Section 3.4 of the relevance paper: the five-spin machines fitted to data, and Figure 7.
+
+import os
+
+from olmcore._pipeline.data.votes_state import worth_another_look
+from olmcore.data._datasets import datasets
+
+# A user's data set has no hyphen in its name, so it cannot take one of these files.
+FIT_DATA = {"ussc": prepared("ussc-votes"), "mnist9": prepared("mnist-patch")}
+FIT_TABLES = {name: table(f"ising_likelihood_{name}") for name in FIT_DATA}
+VOTES_STATE = RESULTS / "data/ussc-votes.json"
+VOTES_STEP = step("data.votes", file=datasets()["ussc"].file, sha256=datasets()["ussc"].sha256)
+
+
+def votes_token(wildcards):
+    """A new token runs the job again. A param would also rerun it after its own download."""
+    if worth_another_look(VOTES_STATE):
+        return os.environ["_OLMCORE_RUN_ID"]
+    return VOTES_STEP["token"](wildcards)
+
+
+rule prepare_votes:
+    output:
+        data=FIT_DATA["ussc"],
+        state=VOTES_STATE,
+    log:
+        LOGS / "prepare_votes.log",
+    priority: FIRST
+    localrule: True
+    params:
+        **(VOTES_STEP | {"token": votes_token}),
+    shell:
+        RUN_STEP
+
+
+rule prepare_mnist_patch:
+    input:
+        images=MNIST_IMAGES,
+    output:
+        data=FIT_DATA["mnist9"],
+    log:
+        LOGS / "prepare_mnist_patch.log",
+    priority: FIRST
+    localrule: True
+    params:
+        **step(
+            "data.mnist_patch",
+            n_images=config["mnist"]["n_images"],
+            threshold=config["mnist"]["threshold"],
+        ),
+    shell:
+        RUN_STEP
+
+
+rule fit_likelihood:
+    input:
+        data=lambda wildcards: FIT_DATA[wildcards.dataset],
+    output:
+        fits=table("ising_likelihood_{dataset}"),
+    log:
+        LOGS / "fit_likelihood/{dataset}.log",
+    wildcard_constraints:
+        dataset="|".join(FIT_DATA),
+    priority: 30
+    params:
+        **step("likelihood.fit", seed=SEED, **config["likelihood"]),
+    shell:
+        RUN_STEP
+
+
+rule draw_relevance_fig7:
+    input:
+        **FIT_TABLES,
+        state=VOTES_STATE,
+    output:
+        **figure("relevance_fig7", "Ising machines"),
+    log:
+        LOGS / "relevance_fig7.log",
+    localrule: True
+    params:
+        **step("figures.relevance_fig7", quick=QUICK),
+    shell:
+        RUN_STEP
+
+
+rule likelihood_claims:
+    input:
+        **FIT_TABLES,
+        ussc_data=FIT_DATA["ussc"],
+        mnist9_data=FIT_DATA["mnist9"],
+        state=VOTES_STATE,
+    output:
+        claims=claims_file("likelihood"),
+    log:
+        LOGS / "likelihood_claims.log",
+    localrule: True
+    params:
+        **step("claims.likelihood", at_paper_settings=at_paper_settings("mnist")),
+    shell:
+        RUN_STEP
+
+
+register(
+    "ising",
+    tables=[path.stem for path in FIT_TABLES.values()],
+    figures=["relevance_fig7"],
+    claims=[claims_file("likelihood")],
+)
