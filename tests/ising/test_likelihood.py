@@ -7,7 +7,7 @@ from scipy.special import log_expit, logsumexp, softmax
 
 from olmcore import InputError
 from olmcore.data import locate, read_binary
-from olmcore.ising import fit_likelihood
+from olmcore.ising import IsingModel, exact_spectrum, fit_likelihood
 from olmcore.ising._likelihood import Likelihood, Patterns, spin_states
 
 TRIANGLE = np.array([[0, 1, -1], [1, 0, 1], [-1, 1, 0]])
@@ -103,6 +103,13 @@ def test_a_fit_depends_on_its_seed_and_not_on_the_threads(planted):
     assert restarts(seed=1) != restarts()
 
 
+@pytest.mark.parametrize("coding", ["spin", "binary"])
+def test_the_spins_follow_a_models_fields_and_coding(coding):
+    model = IsingModel(TRIANGLE, [1, 0, -2], coding)
+    (fit,) = fit_likelihood([[0], [1]], model, 0.7, sweeps=1)
+    assert fit.resolution == pytest.approx(exact_spectrum(model).resolution(0.7))
+
+
 def test_constant_data_and_a_frozen_machine_stay_finite():
     for fit in fit_likelihood([[1, 0, 1]] * 5, TRIANGLE, [0, 1e4], sweeps=2):
         assert -1e-6 < fit.log_likelihood < 1e-12
@@ -112,7 +119,7 @@ def test_constant_data_and_a_frozen_machine_stay_finite():
 def test_independent_searches_agree_on_the_supreme_court(shared_file):
     shared_file("SCOTUS_n9_N895_Data.dat")
     votes = read_binary(locate("ussc")).values
-    signs = np.ones((5, 5))
+    signs = 1 - np.eye(5)
     signs[0, 1] = signs[1, 0] = -1
     free, *coupled = fit_likelihood(votes, signs, [0, 0.1, 0.2, 0.3], sweeps=14, threads=1)
     assert np.ptp(free.searches) < 0.005
@@ -124,9 +131,8 @@ def test_independent_searches_agree_on_the_supreme_court(shared_file):
     [
         ({"data": [[0, 1], [2, 0]]}, "row 2, column 1 holds 2"),
         ({"data": np.zeros((3, 17))}, "17 columns"),
-        ({"couplings": np.ones((9, 9))}, "2 to 8 spins"),
-        ({"couplings": [[0, 1], [2, 0]]}, "symmetric or upper-triangular"),
-        ({"couplings": [[0, np.nan], [0, 0]]}, r"couplings\[0, 1\] is nan"),
+        ({"model": 1 - np.eye(9)}, "2 to 8 spins"),
+        ({"model": [[0, 1], [2, 0]]}, "not symmetric"),
         ({"at": [0.1, -1]}, "0 or more"),
         ({"at": []}, "non-empty"),
         ({"sweeps": 0}, "sweeps must be at least 1"),
@@ -134,4 +140,4 @@ def test_independent_searches_agree_on_the_supreme_court(shared_file):
 )
 def test_bad_input_is_refused(changes, message):
     with pytest.raises(InputError, match=message):
-        fit_likelihood(**{"data": [[0, 1]], "couplings": TRIANGLE, "at": 0.1} | changes)
+        fit_likelihood(**{"data": [[0, 1]], "model": TRIANGLE, "at": 0.1} | changes)

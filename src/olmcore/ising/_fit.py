@@ -10,6 +10,7 @@ from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, ordered_map
 from olmcore.ising._likelihood import Array, Likelihood, Patterns, spin_states
+from olmcore.ising._model import IsingModel
 from olmcore.ising._search import Search
 
 MAX_SPINS = 8
@@ -19,8 +20,8 @@ MAX_SPINS = 8
 class LikelihoodFit:
     """The best machine found at one coupling J. Likelihoods are in nats per sample.
 
-    `weights` is spins x visible units. `searches` holds the best likelihood of each independent
-    search, and `restarts` the likelihood reached from each random start.
+    `weights` is spins x visible units, for spins of +-1. `searches` holds the best likelihood of
+    each independent search, and `restarts` that reached from each random start.
     """
 
     coupling: float
@@ -34,7 +35,7 @@ class LikelihoodFit:
 
 def fit_likelihood(
     data: ArrayLike,
-    couplings: ArrayLike,
+    model: IsingModel | ArrayLike,
     at: ArrayLike,
     *,
     searches: int = 3,
@@ -45,11 +46,12 @@ def fit_likelihood(
 ) -> tuple[LikelihoodFit, ...]:
     """Maximise the likelihood of 0/1 `data` over w and b of Eq. 25, at each J of `at`.
 
-    The spins follow p(s) ~ exp(J sum_{i<j} couplings_ij s_i s_j). Each of the independent
+    The spins follow p(s) ~ exp(-J E(s)) for `model`, or a matrix of couplings. Each of the
     `searches` makes `sweeps` passes over J, with about twelve ascents at each. The result is the
     highest maximum found, so it is a lower bound; the spread of the searches tells how close.
     """
-    patterns, energy = Patterns.of(data), state_energies(couplings)
+    patterns = Patterns.of(data)
+    energy = _energies(model if isinstance(model, IsingModel) else IsingModel(model))
     strengths = as_real("at", [at] if isinstance(at, int | float) else at, 1)
     if (strengths < 0).any():
         raise InputError(f"The coupling J must be 0 or more, not {strengths.min():g}.")
@@ -85,15 +87,13 @@ def fit_likelihood(
     return tuple(map(best_at, places))
 
 
-def state_energies(couplings: ArrayLike) -> Array:
-    """Return -sum_{i<j} couplings_ij s_i s_j for each of `spin_states`."""
-    matrix = as_real("couplings", couplings, 2)
-    if matrix.shape[0] != matrix.shape[1] or not 2 <= len(matrix) <= MAX_SPINS:
+def _energies(model: IsingModel) -> Array:
+    """Return the energy at unit coupling of each of `spin_states`."""
+    if not 2 <= model.n_spins <= MAX_SPINS:
         raise InputError(
-            f"couplings must be a square matrix of 2 to {MAX_SPINS} spins, but has shape "
-            f"{matrix.shape}."
+            f"A likelihood is fitted for 2 to {MAX_SPINS} spins, but the model has {model.n_spins}."
         )
-    if np.tril(matrix, -1).any() and not np.allclose(matrix, matrix.T, rtol=1e-9, atol=0):
-        raise InputError("couplings must be symmetric or upper-triangular.")
-    states = spin_states(len(matrix))
-    return -np.einsum("si,ij,sj->s", states, np.triu(matrix, 1), states)
+    states = spin_states(model.n_spins)
+    if model.coding == "binary":
+        states = (states + 1) / 2
+    return -np.einsum("si,si->s", states, states @ model.couplings / 2 + model.fields)

@@ -1,5 +1,6 @@
 """Step: the highest likelihood of one data set under each five-spin class, at equal resolutions."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,8 +11,9 @@ from olmcore._pipeline.census.five_spins import five_spin_classes
 from olmcore._pipeline.data.prepared import Bits, load_prepared
 from olmcore._pipeline.job import Job
 from olmcore._storage.tables import write_csv
-from olmcore.ising._fit import fit_likelihood, state_energies
-from olmcore.measures._spectrum import Spectrum
+from olmcore.ising._exact import exact_spectrum
+from olmcore.ising._fit import fit_likelihood
+from olmcore.ising._model import IsingModel
 
 COLUMNS = (
     "dataset",
@@ -35,16 +37,16 @@ def run(job: Job) -> None:
 
 
 def _fit(job: Job, bits: Bits, name: str, couplings: ArrayLike) -> Iterator[dict[str, object]]:
-    energies = state_energies(couplings)
-    spectrum = Spectrum.from_counts(energies, [1] * len(energies))
+    model = IsingModel(couplings)
+    spectrum = exact_spectrum(model, threads=1)
     # A class cannot go below the entropy of its ground states.
     resolutions = [
-        float(np.log(len(energies))),
+        model.n_spins * math.log(2),
         *(h for h in sorted(job.params["resolutions"])[::-1] if h > spectrum.log_degeneracy[0]),
     ]
     fits = fit_likelihood(
         bits,
-        couplings,
+        model,
         spectrum.coupling_at(resolutions),
         searches=job.params["searches"],
         sweeps=job.params["sweeps"],
