@@ -38,6 +38,7 @@ def test_one_cell_as_text(saved, text, options):
     [
         ("unit,time\n10,0.5\n2,0.25\n10,2.75\n", {}),
         ("10\t0.5\n2\t0.25\n10\t2.75\n", {}),
+        ("t,ID\n0.5,10\n0.25,2\n2.75,10\n", {}),
         ("0.5,10\n0.25,2\n2.75,10\n", {}),
         ("spikeTime_ms;size;Cluster ID\n500;1,5;10\n250;;2\n2750;3;10\n", {}),
         (",unit,time\n0,10.0,0.5\n1,2.0,0.25\n2,10.0,2.75\n", {}),
@@ -80,7 +81,8 @@ def test_a_cell_that_never_fired(tmp_path, saved):
     np.save(tmp_path / "a.npy", [])
     scipy.io.savemat(tmp_path / "a.mat", {"cellTS": np.empty((0, 0))})
     for path in (tmp_path / "a.npy", tmp_path / "a.mat", saved("", "a.txt")):
-        assert trains(path) == {"a": []}
+        with pytest.warns(OlmcoreWarning, match="holds no spikes"):
+            assert trains(path) == {"a": []}
 
 
 def test_whole_numbers_are_not_silently_seconds(saved):
@@ -98,6 +100,9 @@ def test_whole_numbers_are_not_silently_seconds(saved):
         ("unit,time\n1.1,0.5\n1.10,2\n", {}, "line 2.*not a unit"),
         ("a,b\n0.5,1.5\n2.5,3.5\n", {}, "--columns UNIT,TIME"),
         ("a,b\n1,500\n2,700\n", {}, "--columns UNIT,TIME"),
+        ("time,amplitude\n0.5,40\n0.7,40\n", {}, "--columns UNIT,TIME"),
+        ("1 0.5\n2 0.7\n3 1.1\n4 1.2\n5 1.9\n", {}, "for one cell --columns TIME"),
+        ("unit\n1\n2\n", {}, "holds units"),
         ("3 0.5\n", {}, "two times, or a unit and a time"),
         ("time_ms\n5\n7\n", {"time_unit": "s"}, "in ms, not in s"),
         ("time (min)\n5\n7\n", {}, "Convert"),
@@ -133,14 +138,14 @@ def test_a_kilosort_folder(phy):
     assert trains(phy) == {"0": TIMES}
 
 
-def test_params_is_never_run(phy):
-    ran = phy / "ran"
-    (phy / "params.py").write_text(f"open({str(ran)!r}, 'w')\nsample_rate = 3e4\n")
+def test_params_is_never_run(phy, monkeypatch):
+    monkeypatch.chdir(phy)
+    (phy / "params.py").write_text("open('ran', 'w')\nsample_rate = 3e4\n")
     assert trains(phy) == UNITS
-    (phy / "params.py").write_text(f"sample_rate = 3e4\nsample_rate = open({ran.name!r}, 'w')\n")
+    (phy / "params.py").write_text("sample_rate = 3e4\nsample_rate = open('ran', 'w')\n")
     with pytest.raises(InputError, match=r"line 2.*--sample-rate"):
         read_spikes(phy)
-    assert not ran.exists()
+    assert not (phy / "ran").exists()
 
 
 def test_faults_of_a_folder(phy):

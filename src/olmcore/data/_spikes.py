@@ -78,6 +78,12 @@ def read_spikes(
             grids = _read_grids(request, contents, is_npz=".npz" in file.name.lower())
     except EmptyTableError:
         grids = {"": None}
+    if not any(grids.values()):
+        warnings.warn(
+            f"{request.name} holds no spikes. Save it again, unless the cell never fired.",
+            OlmcoreWarning,
+            stacklevel=2,
+        )
     for key, grid in grids.items():
         found = {"": np.empty(0)} if grid is None else _trains(grid, key, request, clock, missing)
         notes += [] if grid is None else grid.notes
@@ -197,26 +203,40 @@ def _is_row_of_times(grid: Grid, chosen: bool) -> bool:
 def _choose_columns(grid: Grid, chosen: bool) -> list[int]:
     """Return the column of times, after that of units if there is one."""
     width = len(grid.columns)
-    if width == 1:
-        return [0]
     units = [j for j, name in enumerate(grid.names or ()) if _is_unit(name)]
     times = [j for j, name in enumerate(grid.names or ()) if _is_time(name)]
+    if width == 1:
+        if units and not chosen and not _has_fractions(grid, 0):
+            raise InputError(f"{grid.name}: {grid.column_label(0)} holds units. Add their times.")
+        return [0]
     if len(units) == len(times) == 1:
         return [units[0], times[0]]
     if width == 2:
-        fractional = [j for j in (0, 1) if _take(grid, [j]).find_number(lambda x: x != np.floor(x))]
-        if len(times) == 1 and 1 - times[0] not in fractional:
-            return [1 - times[0], times[0]]
+        units = units or [j for j, name in enumerate(grid.names or ()) if name.casefold() == "id"]
         if len(units) == 1:
             return [units[0], 1 - units[0]]
         if chosen:
-            return [0, 1]
-        if len(fractional) == 1:
-            return [1 - fractional[0], fractional[0]]
+            return [1, 0] if times == [0] else [0, 1]
+        times = times or [j for j in (0, 1) if _has_fractions(grid, j)]
+        if len(times) == 1 and _may_be_units(grid, 1 - times[0]):
+            return [1 - times[0], times[0]]
     raise InputError(
         f"{grid.name}: cannot tell the units and the times among its {width:,} columns. Name them "
         "'unit' and 'time', or give --columns UNIT,TIME, or for one cell --columns TIME."
     )
+
+
+def _has_fractions(grid: Grid, column: int) -> bool:
+    return _take(grid, [column]).find_number(lambda x: x != np.floor(x)) is not None
+
+
+def _may_be_units(grid: Grid, column: int) -> bool:
+    """Judge a column that has no unit's name. It could as well be an index, a trial or a size."""
+    values = _take(grid, [column])
+    if values.marks is not None and (values.marks >= FIRST_WORD).any():
+        return True
+    is_index = len(values.numbers) > 4 and len(np.unique(values.numbers)) == len(values.numbers)
+    return grid.names is None and not is_index and not _has_fractions(grid, column)
 
 
 def _by_unit(grid: Grid, times: NDArray[np.float64]) -> Trains:

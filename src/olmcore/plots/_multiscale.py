@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 
 from olmcore.measures._multiscale import MultiscaleRelevance
 from olmcore.plots._labels import short
@@ -27,13 +28,17 @@ def plot_msr_curves(cells: Cells, ax: Axes | None = None) -> Axes:
         order = np.lexsort((cell.relevance, cell.resolution))
         x, y = np.r_[0, cell.resolution[order], 1], np.r_[0, cell.relevance[order], 0]
         if name in colours:
-            ax.plot(x, y, color=colours[name], label=f"{short(name)}: {cell.msr:.3f}", zorder=3)
+            ax.plot(x, y, color=colours[name], label=f"{short(name)}: MSR {cell.msr:.3f}", zorder=3)
         else:
             ax.plot(x, y, color=GREY, lw=0.6, alpha=0.35)
     ax.set(xlabel=r"resolution $H[s]\,/\,\ln M$", ylabel=r"relevance $H[k]\,/\,\ln M$")
     ax.set(xlim=(0, 1), ylim=(0, None))
     if colours:
-        ax.legend(title="MSR", loc="lower center")
+        # A curve can pass anywhere below the diagonal, so the legend goes above the axes.
+        widest = max(len(short(name)) for name in colours)
+        ax.legend(
+            ncols=1 if widest > 12 else 2, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0
+        )
     return ax
 
 
@@ -51,12 +56,18 @@ def plot_msr(cells: Cells, ax: Axes | None = None) -> Axes:
     if nulls:
         spikes, mean, spread = np.array(nulls).T
         label = "null: mean $\\pm$ 2 s.d."
-        ax.errorbar(spikes, mean, 2 * spread, fmt="_", color=BLACK, elinewidth=1, label=label)
+        ax.errorbar(
+            spikes, mean, 2 * spread, fmt="_", color=BLACK, elinewidth=1, label=label, zorder=9
+        )
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     ax.set(xscale="log", xlabel="number of spikes $M$", ylabel="multi-scale relevance")
     if counts := [cell.n_spikes for cell in cells.values() if cell.msr is not None]:
-        # Under a decade, Matplotlib would label every minor tick.
         ax.set_xlim(min(counts) / 3.3, max(counts) * 3.3)
+        ax.xaxis.set_major_locator(
+            LogLocator(subs=(1, 3) if max(counts) < 10 * min(counts) else (1,))
+        )
+    ax.xaxis.set_major_formatter("{x:,.10g}")
+    ax.xaxis.set_minor_formatter("")
     return ax
 
 
