@@ -11,13 +11,14 @@ from olmcore._storage.tables import write_csv
 from olmcore.cli._console import note, progress_bar
 from olmcore.cli._options import report_options, threads_option, whole_number
 from olmcore.cli._paths import FileCommand, InputPath, OutputPath
-from olmcore.cli._report import NATS_PER_UNIT, Nats, Quantity, Reporter, Row
+from olmcore.cli._report import Nats, Quantity, Reporter, Row
 from olmcore.cli._tables import TableReader, layout_options
 from olmcore.data._couplings import read_ising_model
 from olmcore.ising._exact import measure_machine
 from olmcore.ising._families import MAX_SPINS, Family, family_settings, family_spectrum
 from olmcore.ising._model import MAX_EXACT_SPINS, Coding, IsingModel
 from olmcore.measures._spectrum import CurvePoint, Spectrum
+from olmcore.measures._units import NATS_PER_UNIT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

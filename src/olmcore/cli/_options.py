@@ -8,7 +8,8 @@ import click
 
 from olmcore._native.threads import MAX_THREADS
 from olmcore.cli._paths import OutputPath
-from olmcore.cli._report import NATS_PER_UNIT, Reporter
+from olmcore.cli._report import Reporter
+from olmcore.measures._units import NATS_PER_UNIT
 
 Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]

@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, Any
 from olmcore._storage.atomic import write_text
 from olmcore._storage.tables import write_csv
 from olmcore.cli._console import printable
+from olmcore.measures._units import NATS_PER_UNIT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from rich.table import Table
-
-NATS_PER_UNIT = {"nats": 1.0, "bits": math.log(2)}
 
 Row = Mapping[str, Any]
 

@@ -1,15 +1,12 @@
 """The curve of relevance against resolution that a spectrum traces as its coupling grows."""
 
-import math
 from typing import Literal
 
 from matplotlib.axes import Axes
 
-from olmcore._errors import InputError
 from olmcore.measures._spectrum import CurvePoint, Spectrum
+from olmcore.measures._units import nats_per
 from olmcore.plots._style import axes_or_new, literal
-
-_NATS_PER_UNIT = {"nats": 1.0, "bits": math.log(2)}
 
 
 def plot_curve(
@@ -26,9 +23,7 @@ def plot_curve(
     The peak is marked, and found unless it is given. `at` is one more point to mark. Call it
     again with the same `ax` and another `label` to compare machines.
     """
-    if unit not in _NATS_PER_UNIT:
-        raise InputError(f"unit must be nats or bits, not {unit!r}.")
-    scale = _NATS_PER_UNIT[unit]
+    scale = nats_per(unit)
     ax = axes_or_new(ax)
     curve = spectrum.curve()
     (line,) = ax.plot(

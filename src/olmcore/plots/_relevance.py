@@ -5,13 +5,12 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 
-from olmcore._errors import InputError
 from olmcore.measures._analysis import RelevanceCurve, SampleAnalysis
 from olmcore.measures._bound import max_relevance
+from olmcore.measures._units import nats_per
 from olmcore.plots._labels import label_points, short
 from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, RED, axes_or_new
 
-_NATS_PER_UNIT = {"nats": 1.0, "bits": math.log(2)}
 _MAX_BOUNDS = 3
 _BOUND_STYLES = ("-", "--", ":")
 
@@ -24,9 +23,7 @@ def plot_relevance(
     A curve's points are joined in order of resolution, and its highest relevance and its best
     trade-off are marked. `unit` is "nats" or "bits".
     """
-    if unit not in _NATS_PER_UNIT:
-        raise InputError(f"unit must be 'nats' or 'bits', not {unit!r}.")
-    scale = _NATS_PER_UNIT[unit]
+    scale = nats_per(unit)
     ax = axes_or_new(ax)
     samples = result.results if isinstance(result, RelevanceCurve) else (result,)
     ordered = sorted(samples, key=lambda sample: sample.resolution)
