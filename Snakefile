@@ -4,6 +4,7 @@
 include: "workflow/rules/common.smk"
 include: "workflow/rules/claims.smk"
 include: "workflow/rules/data.smk"
+include: "workflow/rules/ising.smk"
 include: "workflow/rules/rbm.smk"
 include: "workflow/rules/rbm_figures.smk"
 include: "workflow/rules/ising_fits.smk"

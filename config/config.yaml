@@ -28,6 +28,16 @@ features:
   spins: 10
   machines: 40
 
+# Numbers of spins. Figs. 3 to 6, and the spin glass.
+ising:
+  ferromagnet: [101, 201, 501, 1001, 2001, 5001, 10001, 20001]
+  star: [32, 64, 128, 256, 512, 1024, 2048]
+  star_scan: [256, 257]
+  recursive: [16, 32, 64, 128, 256]
+  structure: [5, 6, 7, 8]
+  glass: [8, 12, 16, 20, 24, 28]
+  glass_samples: 200
+
 rbm:
   deltas: [0.5, 0.1, 0.2, 1]
   max_exact_hidden: 26

@@ -18,6 +18,15 @@ features:
   spins: 8
   machines: 10
 
+ising:
+  ferromagnet: [101, 201, 501, 1001]
+  star: [32, 64, 128]
+  star_scan: [32, 33]
+  recursive: [16, 32, 64]
+  structure: [5, 6]
+  glass: [8, 12, 16]
+  glass_samples: 20
+
 rbm:
   experiments:
     cd: &cd

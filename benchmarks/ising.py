@@ -1,0 +1,72 @@
+"""Exact Ising spectra: enumeration beside dimod's ExactSolver, and the recursive model."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from _harness import Row, main, measure_process, median_seconds, seconds_by_path
+
+# isort: split
+import dimod
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore.ising._exact import exact_spectrum
+from olmcore.ising._families import family_spectrum
+
+
+def random_couplings(n_spins: int, largest: int) -> NDArray[np.int64]:
+    """Return an upper triangle of whole numbers, none of them zero."""
+    rng, shape = np.random.default_rng(0), (n_spins, n_spins)
+    return np.triu(rng.choice([-1, 1], shape) * rng.integers(1, largest + 1, shape), 1)
+
+
+def dimod_levels(couplings: NDArray[np.int64]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """Return the levels and W(E): the peer."""
+    model = dimod.BinaryQuadraticModel(-couplings.astype(float), "SPIN")
+    return np.unique(dimod.ExactSolver().sample(model).record.energy, return_counts=True)
+
+
+def against_dimod(couplings: NDArray[np.int64]) -> Row:
+    """Time the whole call, checks included, beside the peer, which must give the same W(E)."""
+    ours = partial(exact_spectrum, couplings, threads=1)
+    results = []
+    peer_seconds = median_seconds(lambda: results.append(dimod_levels(couplings)), 3)
+    np.testing.assert_array_equal((ours().energy, ours().degeneracy), results[0])
+    return Row(
+        f"exact Ising W(E), n = {len(couplings)}, integer couplings",
+        median_seconds(ours, 101),
+        "dimod's ExactSolver",
+        peer_seconds,
+        seconds_by_path(ours, 101),
+    )
+
+
+def whole_command(kind: str, couplings: NDArray[np.generic], *options: str) -> Row:
+    """Time `olmcore ising curve` on two cores, with its start-up, peak and integrals."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "couplings.npy"))
+        np.save(path, couplings)
+        arguments = ["ising", "curve", "--couplings", path, "--threads", "2", *options]
+        seconds, memory = measure_process(sys.executable, "-m", "olmcore", *arguments)
+    work = f"olmcore ising curve, n = {len(couplings)}, {kind}, 2 cores"
+    return Row(work, seconds, note=f"{memory:.0f} MB")
+
+
+def rows(large: bool) -> Iterator[Row]:
+    yield against_dimod(random_couplings(20, 3))
+    yield whole_command("integer couplings", random_couplings(32, 3))
+    yield Row(
+        "recursive model's W(E), n = 512",
+        median_seconds(partial(family_spectrum, "recursive", 512, 1), 1),
+    )
+    if large:
+        yield whole_command("integers up to 1000", random_couplings(32, 1000))
+        yield whole_command("real couplings", random_couplings(32, 10**6) / 1e6, "--delta", "0.5")
+        yield whole_command("integer couplings", random_couplings(36, 3))
+
+
+if __name__ == "__main__":
+    main(rows)

@@ -1,0 +1,1 @@
+"""Steps for the large Ising architectures and the spin glass."""

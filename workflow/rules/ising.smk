@@ -1,0 +1,147 @@
+# Section 3.3 of the relevance paper: Figures 3 to 6, the spin glass, and the claims about them.
+
+ISING = config["ising"]
+ISING_TABLES = {name: table(f"ising_{name}") for name in ("curves", "peaks", "levels", "probes")}
+
+
+rule ising_families:
+    output:
+        **ISING_TABLES,
+    log:
+        LOGS / "ising_families.log",
+    priority: 15
+    resources:
+        runtime=60,
+    params:
+        **step(
+            "ising.families",
+            **{key: ISING[key] for key in ("ferromagnet", "star", "star_scan", "recursive")},
+        ),
+    shell:
+        RUN_STEP
+
+
+rule ising_structure:
+    output:
+        structure=table("ising_structure"),
+    log:
+        LOGS / "ising_structure.log",
+    priority: 2
+    resources:
+        mem_mb=2000 if max(ISING["structure"]) > 8 else 500,
+    params:
+        **step("ising.structure", spins=ISING["structure"]),
+    shell:
+        RUN_STEP
+
+
+rule ising_spin_glass:
+    output:
+        glass=table("ising_spin_glass"),
+    log:
+        LOGS / "ising_spin_glass.log",
+    priority: 6
+    resources:
+        runtime=60,
+    params:
+        **step("ising.spin_glass", seed=SEED, spins=ISING["glass"], samples=ISING["glass_samples"]),
+    shell:
+        RUN_STEP
+
+
+rule draw_relevance_fig3:
+    input:
+        curves=table("ising_curves"),
+        peaks=table("ising_peaks"),
+    output:
+        **figure("relevance_fig3", "Ising machines"),
+    log:
+        LOGS / "relevance_fig3.log",
+    localrule: True
+    params:
+        **step("figures.relevance_fig3", quick=QUICK),
+    shell:
+        RUN_STEP
+
+
+rule draw_relevance_fig4:
+    input:
+        curves=table("ising_curves"),
+        peaks=table("ising_peaks"),
+        levels=table("ising_levels"),
+    output:
+        **figure("relevance_fig4", "Ising machines"),
+    log:
+        LOGS / "relevance_fig4.log",
+    localrule: True
+    params:
+        **step("figures.relevance_fig4", quick=QUICK),
+    shell:
+        RUN_STEP
+
+
+rule draw_relevance_fig5:
+    output:
+        **figure("relevance_fig5", "Ising machines"),
+    log:
+        LOGS / "relevance_fig5.log",
+    localrule: True
+    params:
+        **step("figures.relevance_fig5", quick=QUICK),
+    shell:
+        RUN_STEP
+
+
+rule draw_relevance_fig6:
+    input:
+        curves=table("ising_curves"),
+        levels=table("ising_levels"),
+    output:
+        **figure("relevance_fig6", "Ising machines"),
+    log:
+        LOGS / "relevance_fig6.log",
+    localrule: True
+    params:
+        **step("figures.relevance_fig6", quick=QUICK),
+    shell:
+        RUN_STEP
+
+
+rule draw_relevance_spin_glass:
+    input:
+        glass=table("ising_spin_glass"),
+    output:
+        **figure("relevance_spin_glass", "Ising machines"),
+    log:
+        LOGS / "relevance_spin_glass.log",
+    localrule: True
+    params:
+        **step("figures.relevance_spin_glass", quick=QUICK),
+    shell:
+        RUN_STEP
+
+
+rule ising_claims:
+    input:
+        peaks=table("ising_peaks"),
+        levels=table("ising_levels"),
+        probes=table("ising_probes"),
+        structure=table("ising_structure"),
+        glass=table("ising_spin_glass"),
+    output:
+        claims=claims_file("ising"),
+    log:
+        LOGS / "ising_claims.log",
+    localrule: True
+    params:
+        **step("claims.ising"),
+    shell:
+        RUN_STEP
+
+
+register(
+    "ising",
+    tables=[f"ising_{name}" for name in (*ISING_TABLES, "structure", "spin_glass")],
+    figures=[*(f"relevance_fig{number}" for number in (3, 4, 5, 6)), "relevance_spin_glass"],
+    claims=[claims_file("ising")],
+)
