@@ -24,6 +24,11 @@ TINY = {
     "likelihood": {"resolutions": [2.4, 3.1], "searches": 2, "sweeps": 1},
     "gaussian": {"hidden": [2], "steps": 20, "snapshots": 3, "samples": 500},
     "features": {"spins": 4, "machines": 2},
+    "ising": {
+        **{key: [4, 6] for key in ("ferromagnet", "star", "star_scan", "recursive", "glass")},
+        "structure": [4],
+        "glass_samples": 2,
+    },
     "rbm": {
         "experiments": {
             "cd": {"hidden": [4], **SHORT},

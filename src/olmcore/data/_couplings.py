@@ -83,21 +83,22 @@ def _read(
 ) -> _Part:
     """Read a table and give it its shape, which settles whether a row of numbers is a header."""
     errors: list[InputError] = []
+    unread: list[InputError] = []
     for guess in (None, True, False) if header is None and Path(path).is_file() else (header,):
         try:
             table = read_table(path, header=guess, columns="1-", missing="keep", **options)
         except InputError as error:
-            errors.append(error)
+            unread.append(error)
             continue
         if guess and header is None and not (_numbers_spins(table.names) or _has_corner(table)):
             continue
         try:
-            part = shape(table)
+            part = shape(_labels_first(table))
             return replace(part, cells=_numbers(part.cells))
         except InputError as error:
             place = 0 if _has_corner(table) else len(errors)
             errors.insert(place, InputError(f"{path}: {error}"))
-    raise errors[0]
+    raise [*errors, *unread][0]
 
 
 def _matrix(table: Table) -> _Part:
@@ -143,18 +144,37 @@ def _row_labels(table: Table) -> Labels:
     """Return the first column if it labels the rows: words, a count, or the columns' names."""
     labels = _first_column(table)
     words = all(isinstance(cell, str) for cell in table.values[:, 0])
-    counted = table.names and kind(table.names[0]) is not Kind.NUMBER and _numbers_spins(labels)
+    titled = table.names and (not table.names[0] or kind(table.names[0]) is Kind.WORD)
+    counted = titled and _numbers_spins(labels)
     return labels if words or counted or _has_corner(table) else None
 
 
 def _has_corner(table: Table) -> bool:
     """Tell a header whose first cell is empty, or a word over a column that repeats the others.
 
-    A number there proves nothing: a symmetric matrix also repeats its first row down its side.
+    A symmetric matrix also repeats its first row down its side, so the labels must be distinct
+    words or counts, and a number or NaN in the corner is no title.
     """
-    if not table.names or kind(table.names[0]) is Kind.NUMBER:
+    corner, *labels = table.names or ("",)
+    if not labels or len(set(labels)) < len(labels):
         return False
-    return not table.names[0] or set(_first_column(table)) == set(table.names[1:])
+    if any(kind(label) in (Kind.NUMBER, Kind.MISSING) and not label.isdigit() for label in labels):
+        return False
+    repeated = set(_first_column(table)) == set(labels)
+    return not corner or (kind(corner) not in (Kind.NUMBER, Kind.MISSING) and repeated)
+
+
+def _labels_first(table: Table) -> Table:
+    """Move a lone column of words to the front."""
+    cells = table.values
+    if cells.dtype != object:
+        return table
+    words = [j for j, column in enumerate(cells.T) if all(isinstance(x, str) for x in column)]
+    if len(words) != 1:
+        return table
+    order = words + [j for j in range(cells.shape[1]) if j not in words]
+    names = table.names and tuple(table.names[j] for j in order)
+    return replace(table, values=cells[:, order], names=names)
 
 
 def _first_column(table: Table) -> tuple[str, ...]:
@@ -173,13 +193,15 @@ def _order(labels: Sequence[str], columns: Sequence[str], what: str) -> list[int
     """Return the place in `labels` of each column's label."""
     if tuple(labels) == tuple(columns):
         return list(range(len(labels)))
-    for name in columns:
-        if labels.count(name) != 1 or columns.count(name) != 1:
+    spelling = str if set(labels) == set(columns) else str.casefold
+    given, wanted = list(map(spelling, labels)), list(map(spelling, columns))
+    for name, key in zip(columns, wanted, strict=True):
+        if given.count(key) != 1 or wanted.count(key) != 1:
             raise InputError(
                 f"The column labelled {quote(name)} does not match exactly one of the {what}. "
                 "Give each spin one label, the same everywhere."
             )
-    return [labels.index(name) for name in columns]
+    return [given.index(key) for key in wanted]
 
 
 def _numbers(cells: NDArray[Any]) -> NDArray[Any]:

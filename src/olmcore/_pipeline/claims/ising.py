@@ -255,7 +255,7 @@ def spin_glass(table: pd.DataFrame) -> Iterator[Claim]:
             paper=1,
             tolerance=_GLASS_TOLERANCE,
             reason="Sizes this small cannot refute a limit.",
-            note=f"{_method(rows)} Its standard error over the disorder is {slope_error(rows):.3f}.",
+            note=f"{_method(rows)} Its standard error is {slope_error(rows):.3f}.",
         )
     yield qualitative(
         "relevance.spin_glass.bound",
