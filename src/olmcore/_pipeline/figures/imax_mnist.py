@@ -33,14 +33,14 @@ def run(job: Job) -> None:
             title=f"(b) About the digit, of its {scores['digit_entropy'].iloc[0]:.2f} bits",
             ylabel="held-out information (bits)",
         )
-        for ax in (shared, digit):
+        for ax, place in ((shared, (0.42, 0.15)), (digit, "upper left")):
             ax.set_xscale("log", base=2)
             ax.set_xticks(scores.index, [str(n) for n in scores.index])
             ax.set(xlabel="classes $K$", ylim=(0, None))
             handles, labels = ax.get_legend_handles_labels()
             # Matplotlib lists error bars last.
             order = np.argsort(["shuffled" in label for label in labels], kind="stable")
-            ax.legend([handles[i] for i in order], [labels[i] for i in order], loc="upper left")
+            ax.legend([handles[i] for i in order], [labels[i] for i in order], loc=place)
         _draw_weights(picture, read_tidy(job.input("weights")))
 
 
