@@ -96,6 +96,7 @@ def judge(dataset: str, bits: Bits, fits: pd.DataFrame, usual: bool) -> Iterator
             measure="The highest log-likelihood",
             at_least=_FLOOR[dataset],
             at_most=-sample.resolution,
+            note=f"In full it is {peaks.max():.4f}, by class {peaks.idxmax()}.",
             reason=more,
         )
     else:
