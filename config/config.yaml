@@ -10,6 +10,9 @@ mnist:
 
 datasets: {}
 
+census:
+  max_spins: 10
+
 # Fig. 7
 likelihood:
   resolutions: [0.8, 1, 1.2, 1.4, 1.6, 1.8, 2, 2.2, 2.4, 2.6, 2.8, 3, 3.1, 3.2, 3.3, 3.4]

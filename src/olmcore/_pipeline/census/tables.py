@@ -1,0 +1,11 @@
+"""The tables of all sizes of the census."""
+
+from olmcore._pipeline.job import Job
+from olmcore._storage.atomic import write_text
+
+
+def run(job: Job) -> None:
+    """Put the files of each kind end to end, under one header."""
+    for name, paths in job.inputs.items():
+        files = [path.read_text(encoding="utf-8").splitlines(keepends=True) for path in paths]
+        write_text(job.output(name), "".join([files[0][0], *(x for f in files for x in f[1:])]))

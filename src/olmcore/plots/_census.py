@@ -1,0 +1,29 @@
+"""The optimal machines of a census in the plane of resolution and relevance."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from olmcore.ising._optimal import OptimalMachine
+from olmcore.plots._style import PALETTE, axes_or_new
+
+
+def plot_optimal_machines(machines: Sequence[OptimalMachine], ax: Axes | None = None) -> Axes:
+    """Draw each machine's curve of h_E against h_s, in bold where it is the highest."""
+    ax = axes_or_new(ax)
+    for number, machine in enumerate(machines):
+        n, spectrum = len(machine.couplings), machine.spectrum
+        colour, curve = PALETTE[number % len(PALETTE)], spectrum.curve()
+        h_s, h_e = curve.resolution / (n * math.log(2)), curve.relevance / math.log(n)
+        ax.plot(h_s, h_e, color=colour, linewidth=0.6, alpha=0.6)
+        for stretch in machine.resolutions:
+            won = np.linspace(*stretch, 100) / (n * math.log(2))
+            ax.plot(won, np.interp(won, h_s[::-1], h_e[::-1]), color=colour, linewidth=3, zorder=3)
+    ax.set(
+        title="Optimal machines, bold where each is the highest",
+        xlabel=r"resolution $h_s = H[\mathbf{s}] \,/\, n \ln 2$",
+        ylabel=r"relevance $h_E = H[E] \,/\, \ln n$",
+    )
+    return ax
