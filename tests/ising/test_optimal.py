@@ -8,7 +8,10 @@ from olmcore.ising._optimal import contenders, join_shards
 
 
 def summary(machines):
-    return [(m.spectrum.degeneracy, m.multiplicity, m.resolutions) for m in machines]
+    return [
+        (m.spectrum.degeneracy, m.multiplicity, np.round(m.resolutions, 8).tolist())
+        for m in machines
+    ]
 
 
 def test_the_optimum_of_eight_spins_is_that_of_table_1():

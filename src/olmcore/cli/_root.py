@@ -22,7 +22,7 @@ COMMANDS = {
     "init": "Start a study of RBMs on your own data.",
     "info": "Show the versions, the CPU path and the data folders.",
     "ising": "Measure Ising machines exactly.",
-    "ising census": "Count all small models with couplings of +1 and -1, and find the optimal ones.",
+    "ising census": "Count all small +-J models, and find the optimal ones.",
     "ising curve": "Trace relevance against resolution, for a family or your own couplings.",
     "relevance": "Measure the resolution and relevance of samples, or compare several.",
     "msr": "Measure the multi-scale relevance of spike trains.",

@@ -1,3 +1,7 @@
+from ._census import take_census as take_census
+from ._census_table import Census as Census
+from ._census_table import load_census as load_census
+from ._census_table import save_census as save_census
 from ._exact import MachineMeasures as MachineMeasures
 from ._exact import exact_spectrum as exact_spectrum
 from ._exact import measure_machine as measure_machine
@@ -6,9 +10,5 @@ from ._families import family_spectrum as family_spectrum
 from ._fit import LikelihoodFit as LikelihoodFit
 from ._fit import fit_likelihood as fit_likelihood
 from ._model import IsingModel as IsingModel
-from ._census import take_census as take_census
-from ._census_table import Census as Census
-from ._census_table import load_census as load_census
-from ._census_table import save_census as save_census
 from ._optimal import OptimalMachine as OptimalMachine
 from ._optimal import optimal_machines as optimal_machines

@@ -20,7 +20,8 @@ def run(job: Job) -> None:
     """Draw the highest relevance, the paper's three traits, and the best machine of each size."""
     sizes, optimal = read_tidy(job.input("sizes")), read_tidy(job.input("optimal"))
     with canvas(job, 15, 6.4) as figure:
-        top, bottom = figure.subfigures(2, 1, height_ratios=[2.3, 1])
+        grid = figure.add_gridspec(2, 1, height_ratios=[2.3, 1])
+        top, bottom = map(figure.add_subfigure, (grid[0], grid[1]))
         first, *others = top.subplots(1, 4, sharex=True)
         _draw_relevance(first, sizes)
         for ax, (trait, (title, label)) in zip(others, _TRAITS.items(), strict=True):
