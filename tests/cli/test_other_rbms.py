@@ -74,6 +74,20 @@ def test_annealing_serves_where_no_layer_is_enumerated(olmcore, bits):
     assert 0 < abs(row.log_z - log_partition(machine)) < 5 * row.log_z_error
 
 
+def test_chains_that_are_cut_short_say_so(olmcore):
+    write_rbms(n_hidden=40)
+    with h5py.File("m.h5", "a") as file:
+        for update in UPDATES:
+            group = file[f"update_{update}/params"]
+            del group["weight_matrix"], group["vbias"]
+            group["weight_matrix"], group["vbias"] = np.ones((40, 40)), np.zeros(40)
+    result = olmcore.run(
+        "rbm spectrum m.h5 --all --samples 50 --max-sweeps 2 -o t.csv --plot t.png"
+    )
+    assert result.stderr.count("has not converged") == len(UPDATES)
+    assert not pd.read_csv("t.csv")["converged"].any()
+
+
 def test_our_own_snapshots_are_a_trajectory(olmcore, bits):
     trained = olmcore.json("rbm train bits.npy --hidden 4 --epochs 8 --snapshots 5 -o m.npz")
     rows = olmcore.json("rbm spectrum m.npz --all --data bits.npy --plot t.svg")["snapshots"]

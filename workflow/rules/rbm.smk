@@ -86,6 +86,7 @@ rule rbm_sample:
             seed=SEED,
             held_out=of_run("held_out"),
             samples=of_run("samples"),
+            max_sweeps=of_run("max_sweeps"),
             dataset=of_run("dataset"),
             digits=of_run("digits"),
         ),

@@ -95,6 +95,12 @@ properties:
           minimum: 0
           maximum: 10000000
           default: 0
+        max_sweeps:
+          description: The most sweeps of a chain, in sampling and in annealing for ln Z; null for the library's limits.
+          type: [integer, "null"]
+          minimum: 1
+          maximum: 100000000
+          default: null
         digits:
           description: Visible configurations to generate from each final machine.
           type: integer

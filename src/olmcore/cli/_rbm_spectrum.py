@@ -23,7 +23,7 @@ from olmcore.rbm._spectrum import MAX_EXACT_UNITS, RBMSpectrum, exact_spectrum
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_ONLY_WITH_ALL = ("max_exact_hidden", "n_samples")
+_ONLY_WITH_ALL = ("max_exact_hidden", "n_samples", "max_sweeps")
 
 
 @click.command("spectrum", cls=FileCommand)
@@ -57,6 +57,7 @@ _ONLY_WITH_ALL = ("max_exact_hidden", "n_samples")
     default=DEFAULT_SAMPLES,
     help="States to draw from each, in that case.",
 )
+@whole_number("--max-sweeps", maximum=10**8, help="Then stop each chain here, converged or not.")
 @seed_option
 @threads_option
 @report_options()
@@ -83,7 +84,7 @@ def command(
         raise InputError("--all takes one --delta, and no --levels. Those serve the last snapshot.")
     if not every and any(source(name) is not ParameterSource.DEFAULT for name in _ONLY_WITH_ALL):
         raise InputError(
-            "--samples and --max-exact-hidden need --all. For one sample, use `olmcore rbm sample`."
+            "The options for sampling need --all. For one sample, use `olmcore rbm sample`."
         )
     trajectory = load_trajectory(model, last_only=not every)
     parameters, bits = trajectory.final, read_visible(data, reader, trajectory)

@@ -22,6 +22,8 @@ from olmcore.rbm._tempering import (
     resample,
 )
 
+MAX_STEPS = 100_000
+
 _CHAINS = 1024
 _FIRST_STEPS = 64
 _QUENCH_SWEEPS = 64
@@ -52,7 +54,7 @@ def estimate_log_z(
     model: Model,
     *,
     tolerance: float = 0.02,
-    max_steps: int = 100_000,
+    max_steps: int = MAX_STEPS,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,

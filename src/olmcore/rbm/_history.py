@@ -11,7 +11,7 @@ from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress
 from olmcore.measures._bound import max_relevance
-from olmcore.rbm._ais import estimate_log_z
+from olmcore.rbm._ais import MAX_STEPS, estimate_log_z
 from olmcore.rbm._columns import column_names, in_training_order
 from olmcore.rbm._estimator import RBM
 from olmcore.rbm._observables import visible_log_weight
@@ -57,6 +57,7 @@ def measure_trajectory(
     data: ArrayLike | None = None,
     max_exact_hidden: int = DEFAULT_MAX_EXACT_HIDDEN,
     n_samples: int = DEFAULT_SAMPLES,
+    max_sweeps: int | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -64,7 +65,8 @@ def measure_trajectory(
     """Measure each snapshot: exactly up to `max_exact_hidden` hidden units, else by sampling.
 
     `data` adds the log-likelihood per sample. Only then does a sampled machine get a ln Z, which
-    is annealed if both of its layers are too large to enumerate. `progress` counts snapshots.
+    is annealed if both of its layers are too large to enumerate. `max_sweeps` cuts chains short
+    in both, converged or not. `progress` counts snapshots.
     """
     trajectory = getattr(model, "trajectory_", model)
     if not isinstance(trajectory, Trajectory):
@@ -81,7 +83,8 @@ def measure_trajectory(
         if snapshot.n_hidden <= limit:
             measures = _enumerated(snapshot, delta, bits, threads)
         else:
-            measures = _sampled(snapshot, n_samples, bits, limit, derive_seed(seed, index), threads)
+            own_seed = derive_seed(seed, index)
+            measures = _sampled(snapshot, n_samples, max_sweeps, bits, limit, own_seed, threads)
         epoch = None if math.isnan(trajectory.epochs[index]) else trajectory.epochs[index]
         update = trajectory.updates[index] if trajectory.updates else None
         rows.append(SnapshotMeasures(epoch, update, snapshot.n_hidden, **measures))
@@ -102,12 +105,13 @@ def _enumerated(
 def _sampled(
     snapshot: RBMParameters,
     n_samples: int,
+    max_sweeps: int | None,
     bits: NDArray[np.uint8] | None,
     limit: int,
     seed: int,
     threads: int | None,
 ) -> dict[str, Any]:
-    drawn = sample(snapshot, n_samples, seed=seed, threads=threads)
+    drawn = sample(snapshot, n_samples, max_sweeps=max_sweeps, seed=seed, threads=threads)
     measures = {
         "method": "sampled",
         "n_samples": len(drawn.states),
@@ -122,7 +126,8 @@ def _sampled(
     if snapshot.n_visible <= limit:
         log_z, error = log_partition(snapshot, threads=threads), 0.0
     else:
-        estimate = estimate_log_z(snapshot, seed=seed, threads=threads)
+        steps = max_sweeps or MAX_STEPS
+        estimate = estimate_log_z(snapshot, max_steps=steps, seed=seed, threads=threads)
         log_z, error = estimate.log_z, estimate.error
         if not estimate.converged:
             reason = f"{drawn.reason} For ln Z: {estimate.reason}".strip()

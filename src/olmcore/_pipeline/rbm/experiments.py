@@ -32,6 +32,7 @@ class Run:
     training: Mapping[str, Any]
     enumerated: bool
     samples: int
+    max_sweeps: int | None
     digits: int
 
     @property
@@ -78,6 +79,7 @@ def plan_runs(config: Mapping[str, Any]) -> list[Run]:
                     training={key: experiment[key] for key in _TRAINING_KEYS},
                     enumerated=experiment["spectrum"] and not too_large,
                     samples=experiment["samples"] or (_FALLBACK_SAMPLES if too_large else 0),
+                    max_sweeps=experiment["max_sweeps"],
                     digits=experiment["digits"],
                 )
                 for seed in sorted(experiment["seeds"])

@@ -9,7 +9,7 @@ from olmcore._storage.tables import write_csv
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._null import shuffle_columns
 from olmcore.measures._sample import sample_relevance
-from olmcore.rbm._ais import estimate_log_z
+from olmcore.rbm._ais import MAX_STEPS, estimate_log_z
 from olmcore.rbm._files import load_trajectory
 from olmcore.rbm._observables import conditional_entropy, visible_log_weight
 from olmcore.rbm._parameters import RBMParameters
@@ -24,15 +24,16 @@ def run(job: Job) -> None:
     data, held_out = load_split(job.input("data"), job.params["held_out"], job.params["seed"])
     trajectory = load_trajectory(job.input("model"))
 
+    count, max_sweeps = job.params["samples"], job.params["max_sweeps"]
     rows = []
     for epoch, model in zip(trajectory.epochs, trajectory.snapshots, strict=True):
         seed = derive_seed(job.seed, epoch)
-        drawn = sample(model, job.params["samples"], seed=seed, threads=job.threads)
+        drawn = sample(model, count, max_sweeps=max_sweeps, seed=seed, threads=job.threads)
         print(f"epoch {epoch:g}: {drawn.method}, {drawn.sweeps:,} sweeps. {drawn.reason}".strip())
         row = run_keys(job) | {"epoch": epoch} | _measures(drawn, seed)
         row["conditional_entropy"] = conditional_entropy(model, data)
         if min(model.weights.shape) <= _EXACT_LOG_Z_UNITS or model is trajectory.final:
-            row |= _likelihood(model, data, held_out, seed, job.threads)
+            row |= _likelihood(model, data, held_out, max_sweeps, seed, job.threads)
         rows.append(row)
 
     write_csv(job.output("samples"), rows, COLUMNS["samples"])
@@ -53,12 +54,19 @@ def _measures(drawn: RBMSample, seed: int) -> dict[str, object]:
 
 
 def _likelihood(
-    model: RBMParameters, data: Bits, held_out: Bits | None, seed: int, threads: int
+    model: RBMParameters,
+    data: Bits,
+    held_out: Bits | None,
+    max_sweeps: int | None,
+    seed: int,
+    threads: int,
 ) -> dict[str, object]:
     if min(model.weights.shape) <= _EXACT_LOG_Z_UNITS:
         log_z, error, converged = log_partition(model, threads=threads), 0.0, True
     else:
-        estimate = estimate_log_z(model, seed=seed, threads=threads)
+        estimate = estimate_log_z(
+            model, max_steps=max_sweeps or MAX_STEPS, seed=seed, threads=threads
+        )
         print(f"ln Z: annealed in {estimate.steps:,} steps. {estimate.reason}".strip())
         log_z, error, converged = estimate.log_z, estimate.error, estimate.converged
     row: dict[str, object] = {"log_likelihood_error": error, "log_z_converged": converged}
