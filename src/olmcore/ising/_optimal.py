@@ -27,6 +27,8 @@ FLOOR = 0.02
 # At this coupling the lowest gap, 2, has frozen any machine to below the floor.
 _MAX_COUPLING = 5.0
 _SCREEN_POINTS, _TRACE_POINTS, _RESOLUTIONS = 40, 2000, 4000
+# The winners are traced again, finely enough that curves which graze do not seem to cross often.
+_FINAL_POINTS = 16_000
 # How far two curves may bend apart within a step of the screen, over its length squared.
 _BEND = 0.05
 # The ln(deficit) of a machine at a resolution that it cannot reach.
@@ -55,8 +57,9 @@ def optimal_machines(
     census: Census, *, progress: Progress | None = None
 ) -> tuple[OptimalMachine, ...]:
     """Return the machines of highest relevance, in the order of the highest H[s] that each wins."""
-    envelope = _Envelope(census)
-    envelope.search(progress)
+    census = contenders(census, progress=progress)
+    envelope = _Envelope(census, _FINAL_POINTS)
+    envelope.search(None)
     ranges: dict[int, list[tuple[float, float]]] = {}
     for index, low, high in envelope.stretches():
         ranges.setdefault(index, []).append((low, high))
@@ -83,7 +86,7 @@ def contenders(census: Census, *, progress: Progress | None = None) -> Census:
     """
     if not census.n_spectra:
         return census
-    envelope = _Envelope(census)
+    envelope = _Envelope(census, _TRACE_POINTS)
     areas = envelope.search(progress)
     widest = np.flatnonzero(areas >= (1 - _MSR_MARGIN) * areas.max()).tolist()
     kept = {index for index, _, _ in envelope.stretches()}
@@ -143,9 +146,9 @@ class _Curves:
 class _Envelope:
     """The least deficit found so far at each resolution of a grid, and the spectrum that has it."""
 
-    def __init__(self, census: Census) -> None:
+    def __init__(self, census: Census, n_points: int) -> None:
         self._rows = census.degeneracy
-        self._screen, self._fine = _Curves(census, _SCREEN_POINTS), _Curves(census, _TRACE_POINTS)
+        self._screen, self._fine = _Curves(census, _SCREEN_POINTS), _Curves(census, n_points)
         self._top = (census.n_spins - 1) * math.log(2)
         # The grid starts below the floor, so that the screen has points on both sides of it.
         # It stops short of J = 0, where a model and its negative tie.
