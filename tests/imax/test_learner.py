@@ -99,11 +99,13 @@ def test_classes_lost_in_the_warm_stages_come_back():
     assert fit(*clusters(1000, 10, 3, 3), 3, restarts=2).information_ > 0.95 * np.log(3)
 
 
+@pytest.mark.usefixtures("quiet")
 def test_restarts_keep_the_best():
-    samples = [make_views(120, 20, seed=seed) for seed in range(4)]
-    gains = np.diff(
-        [[fit(d.X1, d.X2, restarts=n).information_ for n in (1, 2, 6)] for d in samples]
-    )
+    values = [
+        [fit(*clusters(300, 10, k, 3), k, restarts=n).information_ for n in (1, 2, 4)]
+        for k in (4, 5, 6)
+    ]
+    gains = np.diff(values)
     assert gains.min() > -1e-12
     assert gains.max() > 0.01
 
