@@ -10,6 +10,7 @@ from olmcore._errors import InputError
 from olmcore._native.cpu import cpu_path
 from olmcore._pipeline import config as settings
 from olmcore._pipeline.rules import RUN_STEP, Register, Steps
+from olmcore._pipeline.supervisor import Supervisor
 
 
 @contextmanager
@@ -84,8 +85,13 @@ def named_targets():
     return parts | {name: figure_files(name) for name in registered("figures")}
 
 
+SUPERVISOR = Supervisor(RESULTS, logger)
+
+
+onstart:
+    with plain_errors():
+        SUPERVISOR.start()
+
+
 onerror:
-    # Snakemake's own account of a failure is long, so the cause is repeated as the last word.
-    if errors := STEPS.take_errors():
-        logger.error("\n".join([*errors, "Any earlier results of these jobs are kept."]))
-        sys.exit(2)
+    SUPERVISOR.fail(STEPS.take_errors())

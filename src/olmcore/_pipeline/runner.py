@@ -6,17 +6,20 @@ import os
 import sys
 import time
 import traceback
-from collections.abc import Mapping
-from contextlib import redirect_stderr, redirect_stdout, suppress
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._native.cpu import cpu_path
 from olmcore._pipeline import provenance, receipts
 from olmcore._pipeline.code_digest import step_module
+from olmcore._pipeline.folder_lock import part_of_run
 from olmcore._pipeline.hashing import file_sha256, value_sha256
 from olmcore._storage.atomic import write_text
+from olmcore._storage.failures import describe, exit_status, sigterm_interrupts
 
 # One BLAS thread keeps jobs off each other's cores, and sums in one order on any machine size.
 _ENVIRONMENT = {
@@ -79,28 +82,48 @@ def main(request_json: str, token: str, context_json: str, log: str) -> int:
     os.environ.update(_ENVIRONMENT)
     request, context = json.loads(request_json), json.loads(context_json)
     label = " ".join([request["step"], *(f"{k}={v}" for k, v in request["wildcards"].items())])
-    start = time.perf_counter()
     try:
-        with (
-            Path(log).open("w", buffering=1, encoding="utf-8", errors="backslashreplace") as file,
-            redirect_stdout(file),
-            redirect_stderr(file),
-        ):
-            try:
-                run_job(request, token, context)
-            except Exception:
-                traceback.print_exc()
-                raise
-            print(f"{label}: {time.perf_counter() - start:.2f} s, CPU {time.process_time():.2f} s")
-    except KeyboardInterrupt:
-        return 130
+        with sigterm_interrupts(), part_of_run(), _logged(Path(log), label):
+            run_job(request, token, context)
+    except KeyboardInterrupt as interrupt:
+        return exit_status(interrupt)
     except (InputError, OSError) as error:
-        message = f"Error in {label}: {error}"
+        message = f"Error in {label}: {describe(error) if isinstance(error, OSError) else error}"
         print(message, file=sys.stderr)
         with suppress(OSError):
             write_text(receipts.error_folder(context["run_id"]) / value_sha256(label), message)
         return 2
     return 0
+
+
+@contextmanager
+def _logged(log: Path, label: str) -> Iterator[None]:
+    """Send all messages to `log`, and olmcore's warnings to the console as well."""
+    console, show_in_log = sys.stderr, warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
+        if issubclass(category, OlmcoreWarning):
+            print(f"Warning in {label}: {message}", file=console, flush=True)
+        show_in_log(message, category, *place)
+
+    start = time.perf_counter()
+    file = log.open("w", buffering=1, encoding="utf-8", errors="backslashreplace")
+    try:
+        with redirect_stdout(file), redirect_stderr(file), warnings.catch_warnings():
+            warnings.showwarning = show  # type: ignore[assignment]
+            yield
+        print(
+            f"{label}: {time.perf_counter() - start:.2f} s, CPU {time.process_time():.2f} s",
+            file=file,
+        )
+    except Exception:
+        # A log that cannot be written must not hide the error that names the result.
+        with suppress(OSError):
+            traceback.print_exc(file=file)
+        raise
+    finally:
+        with suppress(OSError):
+            file.close()
 
 
 if __name__ == "__main__":

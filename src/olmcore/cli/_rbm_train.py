@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from olmcore._storage.locks import sole_writer
 from olmcore.cli._console import note, progress_bar
 from olmcore.cli._options import report_options, seed_option, threads_option, whole_number
 from olmcore.cli._paths import FileCommand, InputPath, OutputPath, check_output
@@ -79,17 +80,20 @@ def command(
     table = reader.binary(data)
     bits = table.values
 
-    if checkpoint.exists():
-        note(f"Found the checkpoint {checkpoint}.")
-    try:
-        with progress_bar("Training") as progress:
-            trajectory = train(bits, settings, seed=seed, checkpoint=checkpoint, progress=progress)
-    except KeyboardInterrupt:
+    with sole_writer(model, checkpoint):
         if checkpoint.exists():
-            note(f"Progress is kept in {checkpoint}. Give the same command again to resume.")
-        raise
-    save_trajectory(model, replace(trajectory, columns=table.names))
-    checkpoint.unlink(missing_ok=True)
+            note(f"Found the checkpoint {checkpoint}.")
+        try:
+            with progress_bar("Training") as progress:
+                trajectory = train(
+                    bits, settings, seed=seed, checkpoint=checkpoint, progress=progress
+                )
+        except KeyboardInterrupt:
+            if checkpoint.exists():
+                note(f"Progress is kept in {checkpoint}. Give the same command again to resume.")
+            raise
+        save_trajectory(model, replace(trajectory, columns=table.names))
+        checkpoint.unlink(missing_ok=True)
 
     log_likelihood = None
     if (log_z := quick_log_z(trajectory.final, threads)) is not None:

@@ -3,7 +3,6 @@
 Nothing here may import NumPy or Rich: `olmcore --help` has to be instant.
 """
 
-import errno
 import importlib.util
 import warnings
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ import click
 
 from olmcore import __version__
 from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._storage.failures import describe, exit_status, sigterm_interrupts
 from olmcore.cli._console import note, show_warning
 
 # `olmcore rbm train` is the function `command` of _rbm_train.py. A name without a module is
@@ -35,15 +35,6 @@ COMMANDS = {
 }
 
 BAD_INPUT = 2
-INTERRUPTED = 130
-
-_REMEDIES = {
-    errno.ENOSPC: "Free some space, or write elsewhere.",
-    errno.EDQUOT: "Free some space, or write elsewhere.",
-    errno.EROFS: "Write to another folder.",
-    errno.EACCES: "Check its permissions, or use another place.",
-    errno.ENOENT: "Check the path.",
-}
 
 
 class _LazyGroup(click.Group):
@@ -81,13 +72,13 @@ class _LazyGroup(click.Group):
 class _Root(_LazyGroup):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with warnings.catch_warnings():
+            with sigterm_interrupts(), warnings.catch_warnings():
                 warnings.simplefilter("default", OlmcoreWarning)
                 warnings.showwarning = show_warning
                 return super().invoke(ctx)
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
             note("Interrupted.")
-            ctx.exit(INTERRUPTED)
+            ctx.exit(exit_status(interrupt))
         except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
             raise
         except click.UsageError as error:
@@ -96,9 +87,7 @@ class _Root(_LazyGroup):
         except InputError as error:
             note(f"Error: {error}")
         except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            remedy = _REMEDIES.get(error.errno or 0, "")
-            note(f"Error: {place}{error.strerror or error}. {remedy}".rstrip())
+            note(f"Error: {describe(error)}")
         except MemoryError:
             note("Error: not enough memory. Try a smaller size, or a larger machine.")
         ctx.exit(BAD_INPUT)

@@ -4,12 +4,15 @@ The file may not be bundled, and may have to be downloaded. So it is no input of
 job waits on the network, and `votes_state.py` tells the rule when to look again.
 """
 
+import warnings
+
 import numpy as np
 
+from olmcore._errors import OlmcoreWarning
 from olmcore._pipeline.data.prepared import save_prepared
 from olmcore._pipeline.data.votes_state import write_state
 from olmcore._pipeline.job import Job
-from olmcore.data._datasets import DatasetUnavailableError, locate
+from olmcore.data._datasets import DatasetUnavailableError, is_offline, locate
 from olmcore.data._table import read_binary
 
 
@@ -19,7 +22,10 @@ def run(job: Job) -> None:
         path = locate("ussc")
     except DatasetUnavailableError as error:
         bits, remedy = np.zeros((0, 0), np.uint8), f"{error} The next run then fills this in."
-        print(remedy)
+        if is_offline():
+            print(remedy)
+        else:
+            warnings.warn(remedy, OlmcoreWarning, stacklevel=1)
     else:
         table = read_binary(path, header=False)
         bits = table.values
