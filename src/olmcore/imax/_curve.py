@@ -1,0 +1,172 @@
+"""Learning curves of the replica theory: branches followed in alpha, and their transitions."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from olmcore._errors import InputError, require_positive
+from olmcore.imax._saddle import Saddle
+from olmcore.imax._scenario import Scenario, as_alpha
+from olmcore.imax._search import distinct, follow
+from olmcore.imax._theory import Branches, Family, Solver, TheoryPoint, warn_of_failures
+
+MAX_POINTS = 10_000
+# The two sides of the capacity are solved at this relative distance from it.
+_BESIDE = 2e-5
+# Neighbours that differ by more than this in R, a threshold or a cell may hide a jump.
+_JUMP = 0.08
+# A fresh search is made whenever alpha has grown by this factor.
+_SEARCH_RATIO = 1.3
+
+
+@dataclass(frozen=True, eq=False)
+class Transition:
+    """A change of branch at `alpha`, with the solutions just `before` and just `after` it."""
+
+    alpha: float
+    kind: Literal["capacity", "continuous", "first order"]
+    before: TheoryPoint
+    after: TheoryPoint
+
+
+@dataclass(frozen=True, eq=False)
+class LearningCurve:
+    """The solution at each alpha that was asked for, ascending, and the transitions between."""
+
+    points: tuple[TheoryPoint, ...]
+    transitions: tuple[Transition, ...]
+
+    @property
+    def path(self) -> tuple[TheoryPoint, ...]:
+        """The points and both sides of each transition, in the order in which to draw them."""
+        sides = [side for each in self.transitions for side in (each.before, each.after)]
+        return tuple(sorted({*self.points, *sides}, key=lambda point: point.alpha))
+
+
+def learning_curve(
+    n_classes: int,
+    alphas: ArrayLike,
+    teacher: ArrayLike | None = None,
+    *,
+    diagonal: bool = False,
+    branch: Family = "best",
+    precision: float = 2e-5,
+    progress: Callable[[int, int], None] | None = None,
+) -> LearningCurve:
+    """Solve the theory of `solve_theory` at each of `alphas`, and locate the transitions.
+
+    Branches are followed upwards and downwards. Between two different solutions, bisection finds
+    the alpha at which their information (below capacity, their entropy) is equal, or at which the
+    overlap, a gap between thresholds or a further cell of the table leaves zero. It stops at
+    the relative width `precision`.
+    """
+    if require_positive("precision", precision) < 1e-8:
+        raise InputError(f"precision must be at least 1e-8, not {precision:g}.")
+    tracer = _Tracer(Solver(Scenario(n_classes, teacher, diagonal), branch), precision)
+    asked = np.asarray(alphas, dtype=object).ravel().tolist()
+    if not 0 < len(asked) <= MAX_POINTS:
+        raise InputError(f"Give between 1 and {MAX_POINTS:,} values of alpha, not {len(asked):,}.")
+    wanted = set(map(as_alpha, asked))
+    capacity = tracer.solver.capacity
+    sides = [capacity * (1 - _BESIDE), capacity * (1 + _BESIDE)]
+    grid = sorted(wanted.union(sides if min(wanted) < sides[0] < sides[1] < max(wanted) else []))
+
+    steps, total = itertools.count(1), 3 * len(grid) - 2
+
+    def advance() -> None:
+        if progress:
+            progress(next(steps), total)
+
+    nodes = tracer.sweep(grid, advance)
+    transitions = []
+    for left, right in itertools.pairwise(nodes):
+        if left.alpha < capacity <= right.alpha:
+            transitions.append(Transition(capacity, "capacity", left.point, right.point))
+        else:
+            transitions += tracer.transitions(left, right)
+        advance()
+    points = [node.point for node in nodes if node.alpha in wanted]
+    warn_of_failures(points)
+    return LearningCurve(tuple(points), tuple(transitions))
+
+
+@dataclass(frozen=True)
+class _Node:
+    """A solution, with what is needed to continue it and its rivals."""
+
+    alpha: float
+    point: TheoryPoint
+    saddles: list[Saddle] = field(default_factory=list)
+    branches: Branches = field(default_factory=dict)
+
+
+class _Tracer:
+    def __init__(self, solver: Solver, precision: float) -> None:
+        self.solver, self.precision = solver, precision
+
+    def sweep(self, grid: list[float], advance: Callable[[], None]) -> list[_Node]:
+        """Solve upwards with fresh searches, and then carry what they found downwards."""
+        nodes: list[_Node] = []
+        searched = 0.0
+        for alpha in grid:
+            if alpha < self.solver.capacity:
+                nodes.append(_Node(alpha, *self.solver.below(alpha)))
+            else:
+                node = self._continued(alpha, nodes[-1:])
+                if alpha > searched * _SEARCH_RATIO or alpha == grid[-1] or not node.point.converged:
+                    searched = alpha
+                    node = self._joined(alpha, node.branches, self.solver.search(alpha))
+                nodes.append(node)
+            advance()
+        for index in reversed(range(len(nodes) - 1)):
+            node = nodes[index]
+            if node.alpha >= self.solver.capacity:
+                carried = self._continued(node.alpha, [nodes[index + 1]])
+                nodes[index] = self._joined(node.alpha, node.branches, carried.branches)
+            advance()
+        return nodes
+
+    def transitions(self, left: _Node, right: _Node) -> list[Transition]:
+        """Bisect the interval for as long as its ends differ."""
+        before, after = left.point, right.point
+        distance = _distance(before, after)
+        if math.isnan(distance) or (before.branch == after.branch and distance < _JUMP):
+            return []
+        alpha = math.sqrt(left.alpha) * math.sqrt(right.alpha)
+        if right.alpha < left.alpha * (1 + self.precision):
+            kind: Literal["first order", "continuous"]
+            kind = "first order" if distance > _JUMP / 4 else "continuous"
+            return [Transition(alpha, kind, before, after)]
+        if alpha < self.solver.capacity:
+            middle = _Node(alpha, *self.solver.below(alpha, left.saddles + right.saddles))
+        else:
+            middle = self._continued(alpha, [left, right], rivals=1)
+        return self.transitions(left, middle) + self.transitions(middle, right)
+
+    def _continued(self, alpha: float, nodes: list[_Node], rivals: int | None = None) -> _Node:
+        branches = {}
+        for paper in self.solver.families:
+            states = [state for node in nodes for state in node.branches.get(paper, [])[:rivals]]
+            branches[paper] = follow(self.solver.scenario, states, alpha, paper)
+        return self._joined(alpha, branches)
+
+    def _joined(self, alpha: float, *found: Branches) -> _Node:
+        branches = {
+            paper: distinct(state for each in found for state in each.get(paper, []))
+            for paper in self.solver.families
+        }
+        return _Node(alpha, self.solver.above(alpha, branches), branches=branches)
+
+
+def _distance(one: TheoryPoint, other: TheoryPoint) -> float:
+    changes = [
+        [one.overlap - other.overlap],
+        one.thresholds - other.thresholds,
+        (one.table - other.table).ravel(),
+    ]
+    return float(np.abs(np.concatenate(changes)).max())
