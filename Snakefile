@@ -13,6 +13,7 @@ include: "workflow/rules/gaussian.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/study.smk"
 include: "workflow/rules/imax_learning.smk"
+include: "workflow/rules/imax.smk"
 include: "workflow/rules/report.smk"
 
 

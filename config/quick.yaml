@@ -58,3 +58,7 @@ imax_learning:
     n_images: 2000
     classes: [2, 4]
     restarts: 1
+
+imax:
+  alphas: [5, 12, 24, 50]
+  precision: 1

@@ -32,6 +32,7 @@ COMMANDS = {
     "rbm sample": "Sample the hidden states: H[s] and H[k], at any size.",
     "imax": "Maximise the mutual information between the classes of two views.",
     "imax fit": "Find the classes that two views of the same samples have in common.",
+    "imax theory": "Solve the replica theory: information and overlap against alpha.",
 }
 
 BAD_INPUT = 2

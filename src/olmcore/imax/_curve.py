@@ -118,7 +118,11 @@ class _Tracer:
                 nodes.append(_Node(alpha, *self.solver.below(alpha)))
             else:
                 node = self._continued(alpha, nodes[-1:])
-                if alpha > searched * _SEARCH_RATIO or alpha == grid[-1] or not node.point.converged:
+                if (
+                    alpha > searched * _SEARCH_RATIO
+                    or alpha == grid[-1]
+                    or not node.point.converged
+                ):
                     searched = alpha
                     node = self._joined(alpha, node.branches, self.solver.search(alpha))
                 nodes.append(node)
@@ -138,14 +142,20 @@ class _Tracer:
         if math.isnan(distance) or (before.branch == after.branch and distance < _JUMP):
             return []
         alpha = math.sqrt(left.alpha) * math.sqrt(right.alpha)
+        found = Transition(
+            alpha, "first order" if distance > _JUMP else "continuous", before, after
+        )
         if right.alpha < left.alpha * (1 + self.precision):
-            kind: Literal["first order", "continuous"]
-            kind = "first order" if distance > _JUMP / 4 else "continuous"
-            return [Transition(alpha, kind, before, after)]
+            return [found]
         if alpha < self.solver.capacity:
             middle = _Node(alpha, *self.solver.below(alpha, left.saddles + right.saddles))
         else:
             middle = self._continued(alpha, [left, right], rivals=1)
+            if not middle.point.converged:
+                middle = self._joined(alpha, self.solver.search(alpha))
+        if not middle.point.converged:
+            # The bracket cannot be narrowed, and the two sides show how wide it is.
+            return [found] if before.branch != after.branch else []
         return self.transitions(left, middle) + self.transitions(middle, right)
 
     def _continued(self, alpha: float, nodes: list[_Node], rivals: int | None = None) -> _Node:
@@ -164,9 +174,5 @@ class _Tracer:
 
 
 def _distance(one: TheoryPoint, other: TheoryPoint) -> float:
-    changes = [
-        [one.overlap - other.overlap],
-        one.thresholds - other.thresholds,
-        (one.table - other.table).ravel(),
-    ]
-    return float(np.abs(np.concatenate(changes)).max())
+    changes = np.append(one.thresholds - other.thresholds, one.table - other.table)
+    return float(np.abs(np.append(changes, one.overlap - other.overlap)).max())

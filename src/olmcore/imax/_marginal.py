@@ -221,7 +221,7 @@ def _slsqp(scenario: Scenario, chart: _Chart, terms: _Terms, fine: bool) -> tupl
     x = np.zeros(size)
     level = value(x)[0]
     constraint = {"type": "eq", "fun": lambda x: value(x)[1:], "jac": lambda x: slope(x)[1:]}
-    result = minimize(  # type: ignore[call-overload]
+    result = minimize(
         lambda x: value(x)[0] - level,
         x,
         jac=lambda x: slope(x)[0].copy(),

@@ -191,7 +191,9 @@ def _newton(
     return None
 
 
-def _max_min_step(slope: Floats, curvature: Floats, free: NDArray[np.bool_], n_outer: int) -> Floats:
+def _max_min_step(
+    slope: Floats, curvature: Floats, free: NDArray[np.bool_], n_outer: int
+) -> Floats:
     """Return a step that climbs in the first `n_outer` variables and descends in the others."""
     places = np.flatnonzero(free)
     outer, inner = places[places < n_outer], places[places >= n_outer]

@@ -1,4 +1,4 @@
-"""What the replica theory is asked about: the students' classes, the teachers and the constraint."""
+"""What the theory is asked about: the students' classes, the teachers and the constraint."""
 
 import itertools
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class Scenario:
 
     def __init__(self, n_classes: int, teacher: ArrayLike | None, diagonal: bool) -> None:
         self.n_classes = require_integer("the number of classes", n_classes, 2, CLASS_LIMIT)
-        self.teacher = _as_teacher(teacher)
+        self.teacher = as_teacher(teacher)
         self.diagonal = bool(diagonal)
         self.shares = class_shares(self.teacher)
         self.integrals = Transport(self.n_classes, self.teacher, self.shares)
@@ -66,7 +66,8 @@ def as_alpha(alpha: object) -> float:
     return value
 
 
-def _as_teacher(teacher: ArrayLike | None) -> Floats:
+def as_teacher(teacher: ArrayLike | None) -> Floats:
+    """Return the teachers' distinct thresholds, ascending."""
     try:
         values = np.atleast_1d(np.asarray(() if teacher is None else teacher, dtype=np.float64))
     except (TypeError, ValueError):

@@ -47,7 +47,7 @@ def search(
 ) -> list[State]:
     """Return the best local maxima at `alpha`, from fresh starts and from `known` states.
 
-    A `careful` search takes no rough steps: just above a capacity they cannot tell what is feasible.
+    A `careful` search takes no rough steps: just above a capacity they misjudge feasibility.
     If a clearly better branch was seen but did not converge, nothing is returned.
     """
     if alpha > 2 * _MODERATE_ALPHA:

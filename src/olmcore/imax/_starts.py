@@ -43,13 +43,17 @@ def paper_starts(scenario: Scenario, alpha: float) -> Iterator[State]:
     allowed = allowed_cells(scenario, paper=True)
     for blind in [True, False] if scenario.teacher.size else [True]:
         mirrored = paper_is_mirrored(scenario, blind)
+        # R is held at zero only where leaving it would change the symmetry.
+        held = blind and not (
+            scenario.teacher.size and mirrored == paper_is_mirrored(scenario, False)
+        )
         for sigma, thresholds in _placements(scenario, alpha, blind):
             if mirrored:
                 thresholds = (thresholds - thresholds[::-1]) / 2
             for pattern in _patterns(scenario, scenario.identity, thresholds, sigma, allowed):
                 if mirrored:
                     pattern = np.maximum(pattern, pattern[::-1, ::-1])
-                yield State(2 * math.log(sigma), thresholds, pattern, mirrored, blind)
+                yield State(2 * math.log(sigma), thresholds, pattern, mirrored, held)
 
 
 def free_starts(scenario: Scenario, alpha: float) -> Iterator[State]:
@@ -72,7 +76,7 @@ def free_starts(scenario: Scenario, alpha: float) -> Iterator[State]:
     # A fixed stream, so that the answer is a function of the question alone.
     rng = stream(0, "imax theory")
     n = scenario.n_classes
-    for _ in range(_RANDOM_STARTS * (n - 2)):
+    for _ in range(_RANDOM_STARTS * (n - 2) if alpha <= 1000 else 0):
         sigma, thresholds = 1.0, scenario.quantiles
         if placements and rng.random() < 0.5:
             sigma, thresholds = placements[rng.integers(len(placements))]
@@ -117,6 +121,7 @@ def _placements(scenario: Scenario, alpha: float, blind: bool) -> Iterator[tuple
         # Students that cannot overfit agree by putting nearly all examples into one class.
         rare = math.sqrt(2 * math.log(max(alpha / 10, 1.1)))
         layouts += [even / 4 + rare, even * (1 + rare / even.max(initial=0.1))]
+        layouts += [np.full_like(even, rare), np.full_like(even, -rare)]
     for thresholds in layouts:
         yield (1.0 if blind else 0.9), thresholds
     if not blind:

@@ -185,7 +185,9 @@ class Solver:
             beyond_paper=best is not paper and False in self.families,
         )
 
-    def _point(self, alpha: float, overlap: float, thresholds: Floats, table: Floats) -> TheoryPoint:
+    def _point(
+        self, alpha: float, overlap: float, thresholds: Floats, table: Floats
+    ) -> TheoryPoint:
         if overlap == 0 or self.scenario.symmetric:
             # Then the mirror image is the same solution. Always report the same one of the two.
             image = -thresholds[::-1], table[::-1, ::-1]

@@ -1,0 +1,55 @@
+import json
+import math
+from pathlib import Path
+
+import pytest
+
+from olmcore.imax import _saddle
+
+
+def test_a_point_in_both_units(olmcore):
+    line = "imax theory --classes 3 --teacher=-1.21,1.21 --alpha 12 --diagonal --branch paper"
+    nats, bits = olmcore.json(line), olmcore.json(f"{line} --unit bits")
+    assert bits["information"] == pytest.approx(1.12797, abs=1e-4)
+    assert nats["information"] == pytest.approx(bits["information"] * math.log(2))
+    assert nats["overlap"] == pytest.approx(0.928, abs=1e-3)
+    assert nats["thresholds"] == pytest.approx([-1.083, 1.083], abs=1e-3)
+    assert "informed, diagonal table" in olmcore.run(line).stdout
+
+
+@pytest.mark.parametrize("text", ["0.5, -1", "[-1 .5]", "\N{MINUS SIGN}1,5e-1,"])
+def test_thresholds_as_people_type_them(olmcore, text):
+    assert olmcore.json("imax theory --classes 2 --alpha 1 --teacher", text)["teacher"] == [-1, 0.5]
+
+
+def test_a_curve_with_its_files(olmcore):
+    result = olmcore.json(
+        "imax theory --classes 2 --alpha 5 --to 20 --points 3 -o c.csv --plot c.svg"
+    )
+    assert [point["alpha"] for point in result["points"]] == pytest.approx([5, 10, 20])
+    assert [each["kind"] for each in result["transitions"]] == ["capacity"]
+    assert len(Path("c.csv").read_text().splitlines()) == 4
+    assert Path("c.svg").stat().st_size
+
+
+@pytest.mark.filterwarnings("default")
+def test_failure_has_a_warning_and_no_numbers(olmcore, monkeypatch):
+    monkeypatch.setattr(_saddle, "_newton", lambda *_: None)
+    result = olmcore.run("imax theory --classes 2 --alpha 5 --json")
+    assert result.exit_code == 0
+    assert "did not converge" in result.stderr
+    assert {json.loads(result.stdout)[key] for key in ("information", "thresholds")} == {None}
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--classes 9 --alpha 5", "at most 6"),
+        ("--classes 2 --alpha nan", "alpha"),
+        ("--classes 2 --alpha 5 --teacher=a", "--teacher"),
+        ("--classes 2 --alpha 5 --to 4", "--to"),
+        ("--classes 2 --alpha 5 --plot a.png", "--to"),
+    ],
+)
+def test_refusals(olmcore, options, words):
+    assert words in olmcore.error(f"imax theory {options}")
