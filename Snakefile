@@ -12,8 +12,8 @@ include: "workflow/rules/ising_fits.smk"
 include: "workflow/rules/gaussian.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/study.smk"
-include: "workflow/rules/imax_learning.smk"
 include: "workflow/rules/imax.smk"
+include: "workflow/rules/imax_learning.smk"
 include: "workflow/rules/report.smk"
 
 

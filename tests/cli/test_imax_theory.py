@@ -27,7 +27,7 @@ def test_a_curve_with_its_files(olmcore):
         "imax theory --classes 2 --alpha 5 --to 20 --points 3 -o c.csv --plot c.svg"
     )
     assert [point["alpha"] for point in result["points"]] == pytest.approx([5, 10, 20])
-    assert [each["kind"] for each in result["transitions"]] == ["capacity"]
+    assert result["transitions"][0]["alpha"] == pytest.approx(4 / (1 - 2 / math.pi))
     assert len(Path("c.csv").read_text().splitlines()) == 4
     assert Path("c.svg").stat().st_size
 

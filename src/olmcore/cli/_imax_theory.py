@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     "teachers",
     multiple=True,
     metavar="T1,T2",
-    help="The teachers' thresholds, as in --teacher=-1.21,1.21. Without: independent views.",
+    help="The teachers' thresholds, such as -1.21,1.21. Without any: independent views.",
 )
 @click.option("--alpha", type=float, required=True, metavar="A", help="Examples per weight.")
 @click.option("--to", "last", type=float, metavar="B", help="Trace the curve from --alpha to B.")

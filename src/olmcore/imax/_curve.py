@@ -62,7 +62,7 @@ def learning_curve(
 
     Branches are followed upwards and downwards. Between two different solutions, bisection finds
     the alpha at which their information (below capacity, their entropy) is equal, or at which the
-    overlap, a gap between thresholds or a further cell of the table leaves zero. It stops at
+    overlap or a gap between thresholds leaves zero, or a further cell passes 1e-5. It stops at
     the relative width `precision`.
     """
     if require_positive("precision", precision) < 1e-8:

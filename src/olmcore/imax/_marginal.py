@@ -77,7 +77,11 @@ def maximise_information(
     def error(state: State) -> float:
         return abs(math.log(state.capacity / alpha))
 
-    return _climb(scenario, start, alpha, terms, error, fine)
+    state = _climb(scenario, start, alpha, terms, error, fine)
+    if state is None and not fine and start.sigma < 0.01:
+        # Very near the teacher, the gain can be smaller than the error of the rough integrals.
+        return _climb(scenario, start, alpha, terms, error, True)
+    return state
 
 
 def maximise_capacity(scenario: Scenario, start: State, *, fine: bool = True) -> State | None:
@@ -161,7 +165,7 @@ class _Chart:
         n = len(self.start.bonus)
         point = self.origin + x @ self.axes
         thresholds = np.maximum.accumulate(point[1:n])
-        log_variance = float(point[0]) if point[0] < -1e-9 else 0.0
+        log_variance = float(point[0]) if point[0] < -2e-7 else 0.0
         bonus = point[n:].reshape(n, n)
         return replace(self.start, log_variance=log_variance, thresholds=thresholds, bonus=bonus)
 

@@ -21,6 +21,7 @@ from olmcore.imax._starts import (
     paper_is_mirrored,
     paper_starts,
     scaled_to,
+    teacher_information,
 )
 
 # How many branches are kept, the best first.
@@ -48,7 +49,7 @@ def search(
     """Return the best local maxima at `alpha`, from fresh starts and from `known` states.
 
     A `careful` search takes no rough steps: just above a capacity they misjudge feasibility.
-    If a clearly better branch was seen but did not converge, nothing is returned.
+    If a better branch is known to exist but did not converge, nothing is returned.
     """
     if alpha > 2 * _MODERATE_ALPHA:
         known = known + _explore(scenario, _MODERATE_ALPHA, paper)[: BRANCHES + 1]
@@ -57,6 +58,9 @@ def search(
     fine = (_settle(scenario, state, alpha, paper) for state in rough)
     found = distinct(itertools.islice(filter(None, fine), BRANCHES))
     if found and rough[0].information > 1.005 * found[0].information:
+        return []
+    can_copy_teacher = not (paper and paper_is_mirrored(scenario, blind=False))
+    if found and can_copy_teacher and found[0].information < teacher_information(scenario) - 1e-7:
         return []
     return _with_best_support(scenario, found, alpha, paper)
 

@@ -129,6 +129,13 @@ def _placements(scenario: Scenario, alpha: float, blind: bool) -> Iterator[tuple
             yield min(0.4, 5 / alpha), thresholds
 
 
+def teacher_information(scenario: Scenario) -> float:
+    """Return the I of students that copy the teacher, which is feasible at every alpha."""
+    if scenario.teacher.size < scenario.n_classes:
+        return float(entr(scenario.shares).sum())
+    return float(entr(class_shares(_teacher_layouts(scenario)[0])).sum())
+
+
 def _teacher_layouts(scenario: Scenario) -> list[Floats]:
     """Return the most informative choices among the teacher's thresholds.
 
