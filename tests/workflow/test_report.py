@@ -36,7 +36,9 @@ def test_an_optional_target_adds_rows_and_a_missed_reference_fails_after_the_pag
     (project.folder / "computed.txt").write_text("1")
     assert "extra_claims" not in project.run("--dry-run", targets=())
 
-    project.run(targets=["extra"])
+    assert "rbm_claims" not in project.run(targets=["extra"])
+    assert (project.results / "claims/extra.csv").is_file()
+    project.run(targets=())
     assert verdicts(project)["extra.one"] == "reproduced"
     assert "relevance.rbm.cycles" in verdicts(project)
 

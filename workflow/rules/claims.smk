@@ -16,9 +16,10 @@ def optional_claims(target):
     """The inputs that let a target outside the default run add the rows of claims_file(target).
 
     Once built, the rows stay in the table, and are kept up to date, until that file is deleted.
+    With no table yet, the target does not start the whole default run to make one.
     """
     OPTIONAL_TARGETS.append(target)
-    return [claims_file(target), CLAIMS_CHECK]
+    return [claims_file(target), *([CLAIMS_CHECK] if CLAIMS_TABLE.exists() else [])]
 
 
 def all_claims(wildcards):
