@@ -78,6 +78,14 @@ def test_real_couplings_match_brute_force(cpu_path, small_tasks, n, has_fields, 
         assert relevance <= found.peak.relevance
 
 
+def test_a_peak_beside_a_jump_is_measured_on_its_high_side():
+    rng = np.random.default_rng(0)
+    models = [np.triu(rng.normal(size=(12, 12)), 1) for _ in range(6)]
+    for couplings in [[[0, 1e9, 0.001], [0, 0, 0.3], [0, 0, 0]], *models]:
+        found = measure_machine(couplings, 0.5)
+        assert found.peak.relevance == pytest.approx(found.spectrum.peak().relevance, abs=1e-3)
+
+
 def test_scaling_the_couplings_only_rescales_j():
     couplings = whole_model(12, 3, False)[0]
     whole = measure_machine(couplings, 0.5, at=0.17)

@@ -15,6 +15,9 @@ from olmcore.ising._model import Array, IsingModel
 from olmcore.ising._real_levels import MIN_DELTA, RealScan
 from olmcore.measures._spectrum import CurvePoint, Spectrum
 
+# A relative change of J that outweighs the error of grouped levels, and the least jump in nats.
+_STEP_BACK, _JUMP = 1e-5, 1e-4
+
 
 @dataclass(frozen=True, eq=False)
 class MachineMeasures:
@@ -71,6 +74,7 @@ def measure_machine(
     points = {} if at is None else {"at": spectrum.at(at)}
     points["peak"] = spectrum.peak()
     if scan is not None and delta is not None:
+        points["peak"] = _off_the_edge(spectrum, points["peak"])
         unit, bins = scan.at(1.0, delta) if scan.resolves(1.0) else (None, None)
         levels = None if bins is None else _spectrum(*bins, None)
         for name, point in points.items():
@@ -105,6 +109,13 @@ def _enumerate(
         )
     scan = RealScan(model, threads, progress, n_passes=2 + 2 * n_points)
     return _spectrum(*scan.fine_levels(), delta), scan
+
+
+def _off_the_edge(spectrum: Spectrum, peak: CurvePoint) -> CurvePoint:
+    """Step back from a jump of H_Delta[E], where sums over states could land on the low side."""
+    sides = (spectrum.at(peak.coupling * (1 + step)) for step in (-_STEP_BACK, _STEP_BACK))
+    low, high = sorted(sides, key=lambda point: point.relevance)
+    return high if low.relevance < peak.relevance - _JUMP <= high.relevance else peak
 
 
 def _checked(delta: float) -> float:
