@@ -13,6 +13,7 @@ MATRIX = np.array([[0, 1, 2, 3], [1, 0, -1, 1], [2, -1, 0, -1], [3, 1, -1, 0]])
 FIELDS = np.array([0, 1, 2, 3])
 NAMES = list("abcd")
 FRAME = pd.DataFrame(MATRIX, NAMES, NAMES)
+EVERY = np.ones((4, 4), bool)
 
 
 def test_a_family_with_every_output(olmcore):
@@ -65,6 +66,12 @@ def test_real_couplings_need_a_precision(olmcore):
         pd.DataFrame(MATRIX).to_csv(index=False),
         pd.DataFrame(MATRIX, [5, 9, 7, 2], [5, 9, 7, 2]).to_csv(),
         pd.DataFrame(np.triu(MATRIX), range(1, 5), range(1, 5)).to_csv(index_label="spin"),
+        FRAME.where(np.triu(EVERY)).to_csv(header=False, index=False),
+        FRAME.where(np.triu(EVERY)).to_csv(index=False),
+        FRAME.where(np.triu(EVERY, 1)).to_csv(),
+        FRAME.where(np.tril(EVERY)).to_csv(sep="\t"),
+        "0,1,2,3\n,0,-1,1\n,,0,-1\n,,,0\n",
+        "0,,,\n1,0,,\n2,-1,0,\n3,1,-1,0\n",
     ],
 )
 def test_matrices_as_people_save_them(tmp_path, text):
@@ -98,6 +105,9 @@ def test_fields_as_people_save_them(tmp_path, text):
         ("0,1,1\n1,0,x\n1,1,0\n", "row 2, column 3 is 'x'"),
         (",1,-1\n1,0,1\n-1,1,0\n", "row 1, column 1 is empty or NaN"),
         ("nan,1,2\n1,0,1\n2,1,0\n", "row 1, column 1 is empty or NaN"),
+        ("0,1,1\n,0,\n,,0\n", "is empty or NaN"),
+        ("0,1,1\n,0,1\n1,,0\n", "row 2, column 1 is empty or NaN"),
+        ("0,1\nNaN,0\n", "row 2, column 1 is empty or NaN"),
         ("0,1,1\n1,0,1\n", "square"),
         (",a,b\na,0,1\nc,1,0\n", "labelled 'b'"),
         (("0," * 40 + "0\n") * 41, "at most 40"),

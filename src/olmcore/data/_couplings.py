@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath
-from olmcore.data._cells import Kind, kind, quote
+from olmcore.data._cells import Kind, count, kind, quote
 from olmcore.data._request import Columns
 from olmcore.data._table import Table, list_arrays, read_table
 from olmcore.ising._model import Coding, IsingModel, require_enumerable
@@ -117,12 +117,21 @@ def _matrix(table: Table) -> _Part:
             "a row and a column for each spin."
         )
     notes += ["labelled columns"] if table.names else []
-    return _Part(cells, names, ", ".join([f"couplings of {n_rows} spins", *notes]))
+    if _is_blank_triangle(blank := np.equal(cells, np.array(None))):
+        cells = np.where(blank, 0, cells)
+        notes.append("one triangle blank")
+    return _Part(cells, names, ", ".join([f"couplings of {count(n_rows, 'spin')}", *notes]))
+
+
+def _is_blank_triangle(blank: NDArray[np.bool_]) -> bool:
+    """Tell whether just one side of the diagonal is blank. A lone hole may be a lost value."""
+    triangles = (np.tri(len(blank), k=diagonal, dtype=bool) for diagonal in (-1, 0))
+    return len(blank) > 2 and any((blank == t).all() or (blank == t.T).all() for t in triangles)
 
 
 def _vector(table: Table, matrix: _Part) -> _Part:
     cells, n_spins = table.values, len(matrix.cells)
-    part = _Part(cells, None, f"fields of {n_spins} spins")
+    part = _Part(cells, None, f"fields of {count(n_spins, 'spin')}")
     if cells.shape == (n_spins, 2) and (labels := _row_labels(table)):
         part = replace(part, cells=cells[:, 1:], labels=labels)
     elif cells.shape == (1, n_spins):
