@@ -91,7 +91,6 @@ rule imax_learning_claims:
 register(
     "imax",
     tables=["imax_learning", "imax_mnist", "imax_mnist_weights"],
-    # The first is drawn beside the theory, so it needs that part.
-    figures=["imax_learning", "imax_mnist"] if "imax" in config else ["imax_mnist"],
+    figures=["imax_learning", "imax_mnist"],
     claims=[claims_file("imax_learning")],
 )

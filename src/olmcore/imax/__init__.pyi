@@ -1,5 +1,3 @@
-# The learner.
-# The replica theory.
 from ._curve import LearningCurve as LearningCurve
 from ._curve import Transition as Transition
 from ._curve import learning_curve as learning_curve

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, require_positive
+from olmcore._native.threads import Progress
 from olmcore.imax._saddle import Saddle
 from olmcore.imax._scenario import Scenario, as_alpha
 from olmcore.imax._search import distinct, follow
@@ -56,7 +57,7 @@ def learning_curve(
     diagonal: bool = False,
     branch: Family = "best",
     precision: float = 2e-5,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> LearningCurve:
     """Solve the theory of `solve_theory` at each of `alphas`, and locate the transitions.
 

@@ -3,7 +3,6 @@
 import itertools
 import math
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
 from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._native.threads import Progress
 from olmcore.imax._marginal import SHUT, State
 from olmcore.imax._saddle import Saddle, solve_saddle
 from olmcore.imax._scenario import Floats, Pairing, Scenario, as_alpha
@@ -63,7 +63,7 @@ def solve_theory(
     *,
     diagonal: bool = False,
     branch: Family = "best",
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> TheoryPoint:
     """Solve the replica symmetric theory for students with `n_classes` outputs.
 

@@ -1,5 +1,6 @@
 """Fitting an Ising learning machine to binary data by maximum likelihood (section 3.4)."""
 
+import numbers
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,7 +53,7 @@ def fit_likelihood(
     """
     patterns = Patterns.of(data)
     energy = _energies(model if isinstance(model, IsingModel) else IsingModel(model))
-    strengths = as_real("at", [at] if isinstance(at, int | float) else at, 1)
+    strengths = as_real("at", [at] if isinstance(at, numbers.Real) else at, 1)
     if (strengths < 0).any():
         raise InputError(f"The coupling J must be 0 or more, not {strengths.min():g}.")
     searches = require_integer("searches", searches, 1, 1000)

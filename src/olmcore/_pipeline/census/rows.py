@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore.ising._census_table import Census
+from olmcore.ising._families import family_spectrum
 from olmcore.ising._optimal import OptimalMachine, optimal_machines
 from olmcore.ising._switching import negative_links
 from olmcore.measures._spectrum import Spectrum
@@ -37,10 +38,7 @@ def describe(contenders: Census, counts: dict[str, int]) -> tuple[Row, list[Row]
         for low, high in np.array(machine.resolutions) / (n * math.log(2))
     ]
     machines.sort(key=lambda row: row["low"])
-    magnetisation = np.arange(-n, n + 1, 2)
-    ferromagnet = Spectrum.from_counts(
-        (n - magnetisation**2) / 2, [math.comb(n, k) for k in range(n + 1)]
-    )
+    ferromagnet = family_spectrum("ferromagnet", n)
     size = {
         "n_spins": n,
         **counts,
