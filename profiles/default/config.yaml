@@ -3,8 +3,9 @@
 # Starts the jobs of highest priority first, without calling a solver between jobs.
 scheduler: greedy
 
-# An input that was only touched reruns nothing, up to this size in bytes.
-max-checksum-file-size: 2000000000
+# The Snakefile forces the jobs that their provenance shows to be out of date. This leaves Snakemake
+# only file times, which count for nothing in a job that is up to date.
+rerun-triggers: mtime
 
 # A run that was killed resumes by itself. The Snakefile's hooks lock the folder instead of
 # Snakemake, whose lock would outlive the run.

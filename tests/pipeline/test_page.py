@@ -46,7 +46,9 @@ def inputs(tmp_path, monkeypatch):
     caption.write_text(f"Title {MARKUP}\n\nFirst\nparagraph.\n", encoding="utf-8")
     write_claims(claims, [numeric("a.b", MARKUP, 1.0, kind="exact", reference=2.0, tolerance=0)])
     sources = (record_input("table", table),)
-    write_provenance(Provenance(str(png), "", "", {}, {}, None, sources, "", {}, None, {}, ""))
+    write_provenance(
+        Provenance(str(png), "", "", {}, {}, None, sources, "", {}, {}, {}, None, {}, "")
+    )
     return {"figures": [png], "captions": [caption], "claims": [claims]}
 
 
@@ -84,6 +86,7 @@ def test_a_study_needs_neither_claims_nor_captions(inputs):
 
 def test_docs_get_small_copies_but_only_at_the_papers_settings(inputs):
     outputs = {"figures": [Path("docs/figures/one.png")], "claims": [Path("docs/claims.csv")]}
+    inputs, outputs = inputs | {"tables": []}, outputs | {"numbers": [Path("docs/numbers.csv")]}
     with pytest.raises(InputError, match="papers' settings"):
         publish.run(Job("docs", inputs, outputs, {"at_paper_settings": False}))
     assert not Path("docs").exists()

@@ -9,7 +9,6 @@ import pytest
 
 from olmcore._errors import InputError
 from olmcore._native.cpu import available_paths
-from olmcore._pipeline import receipts
 from olmcore._pipeline.data.prepared import load_prepared, load_split, save_prepared
 from olmcore._pipeline.provenance import provenance_path, read_provenance
 from olmcore._pipeline.rbm import train
@@ -20,7 +19,8 @@ CONTEXT = {
     "inputs": {"data": ["data.npz"]},
     "outputs": {"model": ["model.npz"]},
     "threads": 1,
-    "receipt": "receipt.json",
+    "code": {"rbm/_training.py": "0123456789ab"},
+    "config_arguments": {"files": [], "values": {}},
     "config_overrides": {},
     "git_commit": None,
 }
@@ -37,15 +37,6 @@ def folder(tmp_path, monkeypatch):
     save_prepared(Path("data.npz"), BITS)
 
 
-@pytest.mark.parametrize("changed", ["data.npz", "model.npz", "model.npz.provenance.json"])
-def test_a_receipt_holds_only_for_its_request_and_its_files(changed):
-    run_job(request(), "token", CONTEXT)
-    assert receipts.valid_token(Path("receipt.json"), request()) == "token"
-    assert receipts.valid_token(Path("receipt.json"), request(seed=1)) is None
-    Path(changed).write_text("edited")
-    assert receipts.valid_token(Path("receipt.json"), request()) is None
-
-
 def test_a_checkpoint_is_found_only_by_the_same_job_and_goes_on_success(monkeypatch):
     def interrupted(*args, checkpoint, **kwargs):
         checkpoint.touch()
@@ -53,7 +44,7 @@ def test_a_checkpoint_is_found_only_by_the_same_job_and_goes_on_success(monkeypa
 
     def checkpoints_after(attempt):
         with pytest.raises(KeyboardInterrupt):
-            run_job(attempt, "token", CONTEXT)
+            run_job(attempt, CONTEXT)
         return len(list(Path().glob(".*.checkpoint")))
 
     with monkeypatch.context() as patch:
@@ -65,7 +56,7 @@ def test_a_checkpoint_is_found_only_by_the_same_job_and_goes_on_success(monkeypa
         assert checkpoints_after(request()) == 4
         patch.setenv("OLMCORE_CPU", available_paths()[-1])
         assert checkpoints_after(request()) == 4 + (len(available_paths()) > 1)
-    run_job(request(seed=2), "token", CONTEXT)
+    run_job(request(seed=2), CONTEXT)
     assert not list(Path().glob(".*.checkpoint"))
 
 
@@ -94,6 +85,8 @@ def test_a_newer_or_damaged_provenance_is_refused(fixtures):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
     with pytest.raises(InputError, match="Upgrade"):
         read_provenance(Path("x"))
-    path.write_text("[")
-    with pytest.raises(InputError, match="damaged"):
-        read_provenance(Path("x"))
+    edited = json.loads(path.read_text()) | {"format_version": 1, "seed": 1}
+    for text in ("[", "[]", json.dumps(edited)):
+        path.write_text(text)
+        with pytest.raises(InputError, match="damaged"):
+            read_provenance(Path("x"))

@@ -11,6 +11,7 @@ from olmcore._native.cpu import cpu_path
 from olmcore._pipeline import config as settings
 from olmcore._pipeline.rules import RUN_STEP, Register, Steps
 from olmcore._pipeline.supervisor import Supervisor
+from olmcore._pipeline.verify.reruns import rerun_by_provenance
 
 
 @contextmanager
@@ -39,7 +40,7 @@ LOGS = RESULTS / "logs"
 # A job's priority is roughly its seconds of work, and this for one that all the others wait on.
 FIRST = 1_000_000
 
-STEPS = Steps(RESULTS, OVERRIDES)
+STEPS = Steps(OVERRIDES, workflow.config_settings)
 # A study builds nothing of the papers, whatever their rule files register.
 REGISTER = Register(only=("study", "report") if STUDY else None)
 step = STEPS.declare

@@ -1,7 +1,5 @@
 # Section 3.4 of the relevance paper: the five-spin machines fitted to data, and Figure 7.
 
-import os
-
 from olmcore._pipeline.data.votes_state import worth_another_look
 from olmcore.data._datasets import datasets
 
@@ -9,14 +7,15 @@ from olmcore.data._datasets import datasets
 FIT_DATA = {"ussc": prepared("ussc-votes"), "mnist9": prepared("mnist-patch")}
 FIT_TABLES = {name: table(f"ising_likelihood_{name}") for name in FIT_DATA}
 VOTES_STATE = RESULTS / "data/ussc-votes.json"
-VOTES_STEP = step("data.votes", file=datasets()["ussc"].file, sha256=datasets()["ussc"].sha256)
 
 
-def votes_token(wildcards):
-    """A new token runs the job again. A param would also rerun it after its own download."""
-    if worth_another_look(VOTES_STATE):
-        return os.environ["_OLMCORE_RUN_ID"]
-    return VOTES_STEP["token"](wildcards)
+def look_for_votes_again(outputs):
+    """A param would also rerun the job after its own download."""
+    if worth_another_look(*outputs["state"]):
+        return "the Supreme Court's votes may be found now"
+
+
+STEPS.other_causes["data.votes"] = look_for_votes_again
 
 
 rule prepare_votes:
@@ -28,7 +27,7 @@ rule prepare_votes:
     priority: FIRST
     localrule: True
     params:
-        **(VOTES_STEP | {"token": votes_token}),
+        **step("data.votes", file=datasets()["ussc"].file, sha256=datasets()["ussc"].sha256),
     shell:
         RUN_STEP
 

@@ -2,6 +2,8 @@
 
 CLAIMS = registered("claims")
 FIGURES = registered("figures")
+TABLES = [table(name) for name in registered("tables")]
+PUBLISHED = [ROOT / f"docs/{name}.csv" for name in ("claims", "numbers", "spread")]
 CAPTIONS = [ROOT / "workflow/captions" / f"{name}.rst" for name in FIGURES]
 
 
@@ -28,7 +30,7 @@ rule page:
         table=[CLAIMS_TABLE] if CLAIMS else [],
         figures=[figure_files(name)[0] for name in FIGURES],
         captions=[path for path in CAPTIONS if path.is_file()],
-        tables=[table(name) for name in registered("tables")],
+        tables=TABLES,
         shown=list(PAGE_TABLES.values()),
     output:
         page=PAGE,
@@ -63,15 +65,39 @@ rule docs:
     input:
         claims=CLAIMS,
         figures=[figure_files(name)[0] for name in FIGURES],
+        tables=TABLES,
         checked=CLAIMS_CHECK,
     output:
         claims="docs/claims.csv",
+        numbers="docs/numbers.csv",
         figures=[f"docs/figures/{name}.png" for name in FIGURES],
     log:
         LOGS / "docs.log",
     localrule: True
     params:
         **step("page.publish", at_paper_settings=at_paper_settings(*config)),
+    shell:
+        RUN_STEP
+
+
+# Reads the docs by their absolute paths, so that the rule above does not refresh them first.
+rule check_docs:
+    input:
+        claims=CLAIMS,
+        tables=TABLES,
+        votes=VOTES_STATE,
+        published=[path for path in PUBLISHED if path.is_file()],
+    output:
+        summary=RESULTS / "claims/check_docs.txt",
+    log:
+        LOGS / "check_docs.log",
+    localrule: True
+    params:
+        **step(
+            "drift.compare",
+            at_paper_settings=at_paper_settings(*config),
+            optional=OPTIONAL_TARGETS,
+        ),
     shell:
         RUN_STEP
 

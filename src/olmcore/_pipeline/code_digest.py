@@ -1,6 +1,6 @@
 """The content hash of all the code of ours that a step can run.
 
-Snakemake does not notice edits to library code, so each rule takes this hash as a param. Sources
+Snakemake does not notice edits to library code, so each output's provenance has this hash. Sources
 are parsed, never imported, and each of them once a run.
 """
 
@@ -25,8 +25,13 @@ def step_module(step: str) -> str:
 
 def code_digest(module: str, package: Path = PACKAGE) -> str:
     """Return the sha256 of the `code_files` of `module`, wherever the package lies."""
+    return value_sha256(code_hashes(module, package))
+
+
+def code_hashes(module: str, package: Path = PACKAGE) -> dict[str, str]:
+    """Return the sha256 of each of the `code_files` of `module`, by its path in the package."""
     files = code_files(module, package)
-    return value_sha256({path.relative_to(package).as_posix(): file_sha256(path) for path in files})
+    return {path.relative_to(package).as_posix(): file_sha256(path) for path in files}
 
 
 def code_files(module: str, package: Path = PACKAGE) -> list[Path]:

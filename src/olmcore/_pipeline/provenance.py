@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from olmcore._errors import InputError
-from olmcore._pipeline.hashing import file_sha256
+from olmcore._pipeline.hashing import file_sha256, value_sha256
 from olmcore._storage.atomic import write_text
 from olmcore._storage.bundle import bundle_root
 
@@ -28,13 +28,19 @@ class InputRecord:
     bundled: bool
     sha256: str
 
+    @property
+    def file(self) -> Path:
+        """Where the input lies, from the working folder."""
+        return bundle_root() / self.path if self.bundled else Path(self.path)
+
 
 @dataclass(frozen=True)
 class Provenance:
     """How an output was made. It holds no time and no host, so equal runs write equal bytes.
 
-    `params` are all the settings that the step saw. `config_overrides` is what the run was given
-    on top of the packaged config, from which today's params can be worked out again.
+    `params` are all the settings that the step saw, and `code` has a short hash of each file behind
+    `code_digest`. `config_overrides` is what the run had on top of the packaged config, and
+    `config_arguments` is how it came: the `files` of --configfile, the `values` of --config.
     """
 
     path: str
@@ -45,7 +51,9 @@ class Provenance:
     seed: int | None
     inputs: tuple[InputRecord, ...]
     code_digest: str
+    code: Mapping[str, str]
     config_overrides: Mapping[str, Any]
+    config_arguments: Mapping[str, Any]
     git_commit: str | None
     versions: Mapping[str, str]
     cpu_path: str
@@ -70,25 +78,39 @@ def loaded_versions() -> dict[str, str]:
 
 
 def write_provenance(record: Provenance) -> None:
-    """Write `record` beside its output, atomically."""
-    text = json.dumps({"format_version": FORMAT_VERSION, **asdict(record)}, indent=2)
-    write_text(provenance_path(Path(record.path)), text + "\n")
+    """Write `record` beside its output, atomically, with a checksum that shows later damage."""
+    fields = asdict(record)
+    whole = {"format_version": FORMAT_VERSION, **fields, "checksum": value_sha256(fields)}
+    write_text(provenance_path(Path(record.path)), json.dumps(whole, indent=2) + "\n")
+
+
+class ProvenanceError(InputError):
+    """A provenance file that cannot be used. `fault` says why, in a few words."""
+
+    def __init__(self, path: Path, fault: str, remedy: str) -> None:
+        super().__init__(f"{path}: {fault}. {remedy}")
+        self.fault = fault
 
 
 def read_provenance(output: Path) -> Provenance:
     """Read the provenance of `output`."""
     path = provenance_path(output)
+    remedy = f"Run the workflow to make {output.name} again."
     try:
         fields = json.loads(path.read_bytes())
         version = fields.pop("format_version")
-        if version <= FORMAT_VERSION:
+        if version > FORMAT_VERSION:
+            fault = f"has format version {version}, but this olmcore reads up to {FORMAT_VERSION}"
+            remedy = "Upgrade olmcore."
+        elif fields.pop("checksum") != value_sha256(fields):
+            fault = "is damaged: it does not match its own checksum"
+        else:
             inputs = tuple(InputRecord(**entry) for entry in fields.pop("inputs"))
             return Provenance(**fields, inputs=inputs)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{path}: missing or damaged ({error}). Run the workflow to make {output.name} again."
-        ) from error
-    raise InputError(
-        f"{path}: has format version {version}, but this olmcore reads up to {FORMAT_VERSION}. "
-        "Upgrade olmcore."
-    )
+    except FileNotFoundError:
+        fault = "is missing"
+    except OSError as error:
+        fault = f"cannot be read ({error.strerror})"
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        fault = "is damaged"
+    raise ProvenanceError(path, fault, remedy)

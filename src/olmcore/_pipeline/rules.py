@@ -10,28 +10,33 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from olmcore._pipeline import receipts
-from olmcore._pipeline.code_digest import code_digest, step_module
+from olmcore._pipeline.code_digest import code_hashes, step_module
+from olmcore._pipeline.hashing import value_sha256
+from olmcore._pipeline.runner import error_folder
 from olmcore._storage.bundle import bundle_root
 
 # -P keeps the working folder, where a user's own numpy.py may lie, off the import path.
 RUN_STEP = (
-    "{params.python:q} -P -m olmcore._pipeline.runner"
-    " {params.request:q} {params.token:q} {params.context:q} {log:q}"
+    "{params.python:q} -P -m olmcore._pipeline.runner {params.request:q} {params.context:q} {log:q}"
 )
 
 
 class Steps:
     """The steps of one run of the workflow."""
 
-    def __init__(self, results: Path, config_overrides: Mapping[str, Any]) -> None:
-        self._results = results
+    def __init__(self, config_overrides: Mapping[str, Any], config_settings: Any) -> None:
+        """`config_settings` are Snakemake's, which hold --config and --configfile."""
         self._params: dict[str, Mapping[str, Any]] = {}
         self._digests: dict[str, str] = {}
+        self.code: dict[str, dict[str, str]] = {}
+        # By step: a function of a job's outputs, for a cause to run it that provenance cannot show.
+        self.other_causes: dict[str, Callable[[Mapping[str, list[Path]]], str | None]] = {}
+        files = [_from_working_folder(Path(file)) for file in config_settings.configfiles]
         self._shared = {
             # A cluster job reads the Snakefile again, and must inherit the same id.
             "run_id": os.environ.setdefault("_OLMCORE_RUN_ID", os.urandom(8).hex()),
             "config_overrides": config_overrides,
+            "config_arguments": {"files": files, "values": dict(config_settings.config)},
             "git_commit": _git_commit(),
         }
 
@@ -43,25 +48,16 @@ class Steps:
         if step in self._params:
             raise ValueError(f"Two rules run the step {step}. Give each rule a module of its own.")
         self._params[step] = params
-        self._digests[step] = code_digest(step_module(step))
-
-        def receipt(wildcards: Any) -> Path:
-            return receipts.receipt_path(self._results, step, dict(wildcards.items()))
-
-        def token(wildcards: Any) -> str:
-            valid = receipts.valid_token(receipt(wildcards), self.request(step, wildcards))
-            return valid or os.environ["_OLMCORE_RUN_ID"]
+        hashes = code_hashes(step_module(step))
+        self._digests[step] = value_sha256(hashes)
+        self.code[step] = {file: sha256[:12] for file, sha256 in hashes.items()}
 
         def context(wildcards: Any, input: Any, output: Any, threads: int) -> str:
-            files = {"inputs": _by_name(input), "outputs": _by_name(output)}
-            own = {"threads": threads, "receipt": str(receipt(wildcards))}
-            return json.dumps(files | own | self._shared)
+            files = {"inputs": by_name(input), "outputs": by_name(output)}
+            return json.dumps(files | {"threads": threads, "code": self.code[step]} | self._shared)
 
-        # Snakemake reruns a job when a param changes, unless its function takes input, output or
-        # threads. That exempts the context and the interpreter's path, as it should.
         return {
             "request": lambda wildcards: json.dumps(self.request(step, wildcards), sort_keys=True),
-            "token": token,
             "context": context,
             "python": lambda wildcards, output: sys.executable,
         }
@@ -78,7 +74,7 @@ class Steps:
 
     def take_errors(self) -> list[str]:
         """Return, once, the messages of this run's jobs that stopped on bad input."""
-        folder = receipts.error_folder(os.environ["_OLMCORE_RUN_ID"])
+        folder = error_folder(os.environ["_OLMCORE_RUN_ID"])
         messages = sorted(path.read_text(encoding="utf-8") for path in folder.glob("[!.]*"))
         shutil.rmtree(folder, ignore_errors=True)
         return messages
@@ -114,7 +110,8 @@ class Register:
         return [entry for kinds in chosen for entry in kinds[kind]]
 
 
-def _by_name(files: Any) -> dict[str, list[str]]:
+def by_name(files: Any) -> dict[str, list[str]]:
+    """Return the paths in Snakemake's list of a job's inputs or outputs."""
     named = {
         name: [str(value)] if isinstance(value, str) else list(map(str, value))
         for name, value in files.items()
@@ -122,6 +119,12 @@ def _by_name(files: Any) -> dict[str, list[str]]:
     if sum(map(len, named.values())) != len(files):
         raise ValueError("Every input and output of a step must have a name.")
     return named
+
+
+def _from_working_folder(file: Path) -> str:
+    """Name a file so that it is still found after the working folder has moved."""
+    file = file.absolute()
+    return (file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file).as_posix()
 
 
 def _git_commit() -> str | None:

@@ -1,4 +1,4 @@
-"""Run one job: `python -m olmcore._pipeline.runner REQUEST TOKEN CONTEXT`, as rules.py words it."""
+"""Run one job: `python -m olmcore._pipeline.runner REQUEST CONTEXT LOG`, as rules.py words it."""
 
 import importlib
 import json
@@ -14,7 +14,7 @@ from typing import Any
 
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._native.cpu import cpu_path
-from olmcore._pipeline import provenance, receipts
+from olmcore._pipeline import provenance
 from olmcore._pipeline.code_digest import step_module
 from olmcore._pipeline.folder_lock import part_of_run
 from olmcore._pipeline.hashing import file_sha256, value_sha256
@@ -31,8 +31,13 @@ _ENVIRONMENT = {
 }
 
 
-def run_job(request: Mapping[str, Any], token: str, context: Mapping[str, Any]) -> None:
-    """Run the step, then write each output's provenance and, last of all, the job's receipt."""
+def error_folder(run_id: str) -> Path:
+    """Return where the failed jobs of a run leave their messages, for its closing summary."""
+    return Path(".snakemake/olmcore/errors", run_id)
+
+
+def run_job(request: Mapping[str, Any], context: Mapping[str, Any]) -> None:
+    """Run the step, then write each output's provenance, without which it counts as not made."""
     # NumPy reads the thread limits as it loads, so it must not be imported before main sets them.
     from olmcore._pipeline.job import Job
 
@@ -65,33 +70,33 @@ def run_job(request: Mapping[str, Any], token: str, context: Mapping[str, Any]) 
                 seed=job.seed if "seed" in job.params else None,
                 inputs=records,
                 code_digest=request["code_digest"],
+                code=context["code"],
                 config_overrides=context["config_overrides"],
+                config_arguments=context["config_arguments"],
                 git_commit=context["git_commit"],
                 versions=provenance.loaded_versions(),
                 cpu_path=cpu_path(),
             )
         )
-    files |= made | {side: file_sha256(side) for side in map(provenance.provenance_path, made)}
-    receipts.write_receipt(Path(context["receipt"]), request, token, files)
     for checkpoint in job.all_checkpoints():
         checkpoint.unlink(missing_ok=True)
 
 
-def main(request_json: str, token: str, context_json: str, log: str) -> int:
+def main(request_json: str, context_json: str, log: str) -> int:
     """Run a job with its messages in `log`, and return its exit status: 2 for bad input."""
     os.environ.update(_ENVIRONMENT)
     request, context = json.loads(request_json), json.loads(context_json)
     label = " ".join([request["step"], *(f"{k}={v}" for k, v in request["wildcards"].items())])
     try:
         with sigterm_interrupts(), part_of_run(), _logged(Path(log), label):
-            run_job(request, token, context)
+            run_job(request, context)
     except KeyboardInterrupt as interrupt:
         return exit_status(interrupt)
     except (InputError, OSError) as error:
         message = f"Error in {label}: {describe(error) if isinstance(error, OSError) else error}"
         print(message, file=sys.stderr)
         with suppress(OSError):
-            write_text(receipts.error_folder(context["run_id"]) / value_sha256(label), message)
+            write_text(error_folder(context["run_id"]) / value_sha256(label), message)
         return 2
     return 0
 

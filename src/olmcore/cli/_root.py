@@ -20,6 +20,7 @@ from olmcore.cli._console import note, show_warning
 COMMANDS = {
     "run": "Rebuild the papers in the current folder, or run the study that it holds.",
     "init": "Start a study of RBMs on your own data.",
+    "verify": "Check results against their provenance, and today's code, config and inputs.",
     "info": "Show the versions, the CPU path and the data folders.",
     "ising": "Measure Ising machines exactly.",
     "ising census": "Count all small +-J models, and find the optimal ones.",

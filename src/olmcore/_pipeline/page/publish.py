@@ -6,6 +6,7 @@ from PIL import Image
 
 from olmcore._errors import InputError
 from olmcore._pipeline.claims.claim import read_claims, write_claims
+from olmcore._pipeline.drift.numbers import of_tables, write_numbers
 from olmcore._pipeline.job import Job
 from olmcore._storage.atomic import atomic_write
 
@@ -15,7 +16,7 @@ _COLOURS = 128
 
 
 def run(job: Job) -> None:
-    """Write a small copy of each figure, and the claims with all their fields."""
+    """Write a small copy of each figure, the claims in full, and a summary of the tables."""
     if not job.params["at_paper_settings"]:
         raise InputError(
             "docs/ shows results at the papers' settings only. "
@@ -24,6 +25,7 @@ def run(job: Job) -> None:
     for source, copy in zip(job.inputs["figures"], job.outputs["figures"], strict=True):
         _shrink(source, copy)
     write_claims(job.output("claims"), read_claims(job.inputs["claims"]))
+    write_numbers(job.output("numbers"), of_tables(job.inputs["tables"]))
 
 
 def _shrink(source: Path, copy: Path) -> None:
