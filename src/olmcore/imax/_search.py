@@ -29,6 +29,7 @@ BRANCHES = 3
 # Beyond this alpha, starts are also tried here, where their basins are wide, and then followed.
 _MODERATE_ALPHA = 50.0
 _LARGEST_RATIO = 2.5
+_NEAR_TEACHER = 0.3
 
 
 def capacity_of(scenario: Scenario, pairing: Pairing, paper: bool) -> State | None:
@@ -51,10 +52,14 @@ def search(
     A `careful` search takes no rough steps: just above a capacity they misjudge feasibility.
     If a better branch is known to exist but did not converge, nothing is returned.
     """
+    learned = False
     if alpha > 2 * _MODERATE_ALPHA:
-        known = known + _explore(scenario, _MODERATE_ALPHA, paper)[: BRANCHES + 1]
+        earlier = _explore(scenario, _MODERATE_ALPHA, paper)[: BRANCHES + 1]
+        # Overfitting only fades, so once the teacher has won, far starts are wasted.
+        learned = bool(earlier) and earlier[0].sigma < _NEAR_TEACHER
+        known = known + (earlier[:1] if learned else earlier)
     followed = (_approach(scenario, state, alpha, careful) for state in distinct(known))
-    rough = distinct([*_explore(scenario, alpha, paper, careful), *filter(None, followed)])
+    rough = distinct([*_explore(scenario, alpha, paper, careful, learned), *filter(None, followed)])
     fine = (_settle(scenario, state, alpha, paper) for state in rough)
     found = distinct(itertools.islice(filter(None, fine), BRANCHES))
     if found and rough[0].information > 1.005 * found[0].information:
@@ -90,8 +95,12 @@ def _alike(one: State, other: State) -> bool:
     )
 
 
-def _explore(scenario: Scenario, alpha: float, paper: bool, fine: bool = False) -> list[State]:
+def _explore(
+    scenario: Scenario, alpha: float, paper: bool, fine: bool = False, learned: bool = False
+) -> list[State]:
     starts = (paper_starts if paper else free_starts)(scenario, alpha)
+    if learned:
+        starts = (start for start in starts if start.sigma < _NEAR_TEACHER)
     unique = {(s.log_variance, s.thresholds.tobytes(), s.bonus.tobytes()): s for s in starts}
     scaled = (scaled_to(scenario, start, alpha) for start in unique.values())
     climbed = (maximise_information(scenario, start, alpha, fine=fine) for start in scaled)
@@ -137,6 +146,9 @@ def _with_best_support(
     if not states:
         return states
     best = states[0]
+    if best.sigma < 0.05 and scenario.teacher.size >= scenario.n_classes - 1:
+        # Each student class then follows the teacher's, and a disagreement only costs.
+        return states
     for _ in range(scenario.n_classes):
         for start in _openings(scenario, best, paper):
             rough = maximise_information(scenario, start, alpha, fine=False)
