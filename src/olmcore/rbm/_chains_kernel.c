@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "_bits.h"
 #include "_chains.h"
 #include "random.h"
 
@@ -41,12 +42,6 @@ static void sum_fields(const chain_layer *layer, const uint8_t *input, float *fi
     }
 }
 
-OLM_INLINE void store_bits(uint8_t *state, size_t unit, uint32_t bits) {
-    if (VF_LANES == 4 && unit % 8) bits = state[unit / 8] | bits << 4;
-    state[unit / 8] = (uint8_t)bits;
-    if (VF_LANES == 16) state[unit / 8 + 1] = (uint8_t)(bits >> 8);
-}
-
 /* Draws a layer from its fields, and returns its share of U if `tempered`; else beta is 1. */
 OLM_INLINE float draw_units(const chain_layer *layer, const float *fields, float beta, vrng *rng,
                             uint8_t *state, const int is_hidden, const int tempered) {
@@ -59,7 +54,7 @@ OLM_INLINE float draw_units(const chain_layer *layer, const float *fields, float
             vf_exp(tempered ? (beta - 1) * vf_load(reference + unit) - beta * field : -field);
         /* u < 1 / (1 + odds against), without the division. */
         vf u = rng_uniform(rng), scaled = u * odds_against + u, one = vf_splat(1);
-        store_bits(state, unit, vf_less_bits(scaled, one));
+        put_bits(state, unit / VF_LANES, vf_less_bits(scaled, one));
         total += (vf)((scaled < one) & (vi)(is_hidden ? gain + field : gain));
     }
     if (n_units % 8) state[n_units / 8] &= (1 << n_units % 8) - 1;

@@ -2,6 +2,7 @@
  * Updates go to the copy with a row for each visible unit, and the other is its transpose. */
 #include <stdlib.h>
 
+#include "_bits.h"
 #include "_descend.h"
 #include "_row_tables.h"
 #include "random.h"
@@ -119,13 +120,6 @@ static void transpose(float *restrict to, const float *restrict from, size_t row
 /* e^-field. The clamp keeps products of probabilities and rates clear of subnormal numbers. */
 OLM_INLINE vf odds_against(vf field) {
     return vf_exp2_bounded(vf_min(vf_max(field * -1.44269504f, vf_splat(-60.0f)), vf_splat(60.0f)));
-}
-
-OLM_INLINE void put_bits(uint8_t *bits, size_t vector, uint32_t mask) {
-    if (VF_LANES == 4)
-        bits[vector / 2] = (uint8_t)(vector % 2 ? bits[vector / 2] | mask << 4 : mask);
-    else
-        for (size_t i = 0; i < VF_LANES / 8; i++) bits[vector * (VF_LANES / 8) + i] = (uint8_t)(mask >> 8 * i);
 }
 
 static void to_probabilities(vf *fields, size_t vectors) {
