@@ -94,3 +94,9 @@ def test_reference_values(olmcore, shared_file, name, options, expected, warns):
     found = [float(row[key]) for key in ("n_samples", "n_states", "resolution", "relevance")]
     assert found == pytest.approx(expected, abs=1e-9)
     assert ("singleton" in result.stderr) == warns
+
+
+def test_unnamed_columns_keep_their_numbers_in_the_file(olmcore, bits):
+    results = olmcore.json("relevance bits.npy --each-column --columns 7,3")["results"]
+    assert [row["name"] for row in results] == ["column 7", "column 3"]
+    assert results[0]["resolution"] == sample_relevance(bits[:, 6]).resolution

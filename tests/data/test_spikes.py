@@ -164,3 +164,8 @@ def test_faults_of_a_folder(phy):
     refused("whole number for each spike")
     (phy / "spike_times.npy").unlink()
     refused("not a Kilosort or Phy folder")
+
+
+def test_an_empty_file_is_a_silent_cell_whatever_array_is_named(saved):
+    with pytest.warns(OlmcoreWarning, match="no spikes"):
+        assert read_spikes(saved("", "a.mat"), array="ts").times["a"].size == 0

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, OlmcoreWarning
 from olmcore.data import _text, read_binary, read_numbers, read_states, read_table
 
 BITS = [[0, 1, 1], [1, 0, 0], [0, 0, 1], [1, 1, 0]]
@@ -186,6 +187,26 @@ def test_the_description_says_what_was_read(saved):
         "1 blank or comment line skipped; 1 row with missing cells dropped"
     )
     assert "0, 1, taken as data" in read_binary(saved("0,1\n1,1\n")).description
+    assert read_binary(saved(",1,1,\n,0,1,\n")).description.endswith("2 empty columns skipped")
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_pandas_numbers_above_a_scale_that_lacks_them_are_asked_about(saved, width):
+    answers = np.random.default_rng(0).integers(1, 6, (200, width))
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read_states(saved(pd.DataFrame(answers).to_csv(index=False)))
+    answers[0] = range(width)
+    answers[5, 0] = 0
+    table = read_states(saved(pd.DataFrame(answers).to_csv(index=False, header=False)))
+    assert np.array_equal(table.values, answers)
+
+
+def test_a_blank_within_one_column_may_be_a_missing_cell(saved):
+    with pytest.warns(OlmcoreWarning, match="1 blank line.*line 4. Write NA"):
+        assert read_states(saved("size\n3\n4\n\n3\n")).values.tolist() == [[3], [4], [3]]
+    with warnings.catch_warnings(action="error"):
+        for text in ("size\n\n3\n4\n# note\n3\n\n", "size\n3\n\n4\n\n3\n"):
+            assert len(read_states(saved(text)).values) == 3
 
 
 @pytest.mark.parametrize("block", [64, 1000, 2**19])

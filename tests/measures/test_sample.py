@@ -167,3 +167,9 @@ def test_shuffling_keeps_each_column_and_breaks_their_ties():
 
 def test_shuffling_labels_changes_no_count():
     assert sorted(shuffle_columns(["a", "b", "a"])) == ["a", "a", "b"]
+
+
+@pytest.mark.parametrize("samples", [["a", math.nan, "a"], [("a", 0.25), ("a", 0.5)]])
+def test_words_in_a_list_hide_no_nan_or_fraction(samples):
+    with pytest.raises(InputError, match="must be bits, whole numbers or words"):
+        sample_relevance(samples)

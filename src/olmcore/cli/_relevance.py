@@ -118,9 +118,9 @@ def _samples(
         elif reader.reduce:
             raise InputError("--reduce makes images, not labels. Give it or --each-column.")
         else:
-            for index, column in enumerate(table.values.T):
-                name = (table.names and table.names[index]) or f"column {index + 1}"
-                yield f"{prefix}:{name}" if prefix else name, column
+            for index, number in enumerate(table.column_numbers):
+                name = (table.names and table.names[index]) or f"column {number}"
+                yield f"{prefix}:{name}" if prefix else name, table.values[:, index]
         del table
 
 

@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
-from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore.cli._console import note
@@ -71,17 +69,9 @@ class TableReader:
     settings: dict[str, Any]
     reduce: bool | None = None  # None where the command has no --reduce
 
-    def table(self, path: Path) -> Table:
-        """Return a table of any values."""
-        return _announce(path, read_table(path, **self.settings))
-
     def numbers(self, path: Path) -> Table:
         """Return a table of real numbers."""
         return _announce(path, read_numbers(path, **self.settings))
-
-    def bits(self, path: Path) -> NDArray[np.uint8]:
-        """Return the values of `binary`."""
-        return self.binary(path).values
 
     def binary(self, path: Path) -> Table:
         """Return a table of 0s and 1s."""

@@ -30,9 +30,9 @@ def options_for_bits(path: StrPath, given: Mapping[str, Any]) -> str | None:
             ]
             if len(labels) > min(_MOST_DROPPED, table.values.shape[1] // 2):
                 return None
-            if table.names is None and labels and ("columns" in given or "drop" in given):
-                return None  # Their numbers in the file are not known.
-            drop = [table.names[j] if table.names else str(j + 1) for j in labels]
+            drop = [
+                (table.names and table.names[j]) or str(table.column_numbers[j]) for j in labels
+            ]
             changes = {"drop": [*given.get("drop", ()), *drop], "missing": "drop"}
             n_rows, n_columns = read_binary(path, **{**given, **changes}).values.shape
     except InputError:

@@ -1,12 +1,14 @@
 """Telling a header from a first row of data."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise, zip_longest
 
 from olmcore.data._cells import INTEGER, Kind, is_name, kind, readings
 
 Cells = Sequence[str]
+
+_UNLIKELY = 0.02
 
 
 def is_header(first: Cells, body: Sequence[Cells]) -> bool | None:
@@ -30,8 +32,7 @@ def is_header(first: Cells, body: Sequence[Cells]) -> bool | None:
             if cell.casefold() in counts:
                 data += 1
             else:
-                # Good and Turing's estimate of the chance that a row holds an unseen word.
-                chance *= (list(counts.values()).count(1) + 1) / (len(column) + 1)
+                chance *= _chance_of_new(counts.values())
                 new_words += 1
         elif kind(cell) is usual:
             data += 1
@@ -49,9 +50,9 @@ def is_header(first: Cells, body: Sequence[Cells]) -> bool | None:
     if doubts or numbered is not False:
         return None
     if numbers:
-        return None if chance < 0.02 and not data else False
+        return None if chance < _UNLIKELY and not data else False
     if data or not new_words:
-        return False if data >= new_words or chance > 0.02 else None
+        return False if data >= new_words or chance > _UNLIKELY else None
     return True if new_words > 1 and chance < 0.01 else None
 
 
@@ -120,6 +121,19 @@ def _numbers_are_names(numbers: Sequence[tuple[str, Cells]]) -> bool | None:
         all((readings(cell).value or 0) < value for cell in set(column))
         for value, (_, column) in zip(values, numbers, strict=True)
     )
+    if counting and values[0] == 0 and any(_is_stranger(*each) for each in numbers):
+        return None
     if len(values) < 3:
         return None if len(values) == 2 and rising and outside and len(below) > 20 else False
     return None if counting or (rising and outside) else False
+
+
+def _is_stranger(cell: str, column: Cells) -> bool:
+    """Tell a number that is new to a long column of few values."""
+    counts = Counter(readings(other).value for other in column)
+    return readings(cell).value not in counts and _chance_of_new(counts.values()) < _UNLIKELY
+
+
+def _chance_of_new(counts: Collection[int]) -> float:
+    """Return Good and Turing's estimate of the chance that a row holds an unseen value."""
+    return (list(counts).count(1) + 1) / (sum(counts) + 1)

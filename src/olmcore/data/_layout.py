@@ -70,6 +70,9 @@ def find_layout(request: Request, blocks: Iterator[tuple[int, str]], unit: str) 
     if n_titles:
         layout.notes.append(f"{count(n_titles, 'title ' + unit)} skipped")
     _choose_columns(request, layout, body)
+    trailing = min(len(row.cells) for row in rows[n_titles:]) - width
+    if n_empty := len(layout.spare) + max(trailing, 0):
+        layout.notes.append(f"{count(n_empty, 'empty column')} skipped")
     return layout
 
 

@@ -21,4 +21,5 @@ def read_reduced(path: StrPath, *, threshold: float | None = None, **options: An
         raise InputError(
             f"{path}: --reduce leaves every image blank. It needs grey levels from 0 to 255."
         )
-    return Table(bits, None, f"{images.description}; reduced to 12 x 12 bits")
+    description = f"{images.description}; reduced to 12 x 12 bits"
+    return Table(bits, None, description, range(1, bits.shape[1] + 1))

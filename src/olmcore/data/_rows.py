@@ -1,5 +1,6 @@
 """Reading the rows of a text table, a block of lines at a time."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
@@ -8,7 +9,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, OlmcoreWarning
 from olmcore.data._cells import BIT_STRING, Kind, clean, count, kind, quote
 from olmcore.data._grid import EXACT_INTEGERS, Grid, compact
 from olmcore.data._layout import Layout, find_layout, fits, ragged
@@ -34,7 +35,23 @@ def read_text(request: Request, source: IO[bytes], unit: str = "line") -> Grid:
         return read_text(replace(request, decimal=decimal), source, unit)
     if decimal == ",":
         grid.notes.append("decimal commas")
+    if layout.width == 1 and not layout.n_bits:
+        _warn_of_blanks(grid, reader.blank_lines)
     return grid
+
+
+def _warn_of_blanks(grid: Grid, blank_lines: list[int]) -> None:
+    """Warn of blanks within a single column, which is how a spreadsheet saves its missing cells."""
+    assert grid.lines is not None
+    within = [line for line in blank_lines if grid.lines[0] < line < grid.lines[-1]]
+    double_spaced = len(grid.lines) > 2 and np.all(np.diff(grid.lines) > 1)
+    if within and not double_spaced:
+        warnings.warn(
+            f"{grid.name}: {count(len(within), 'blank ' + grid.unit)} skipped within its only "
+            f"column, the first at {grid.unit} {within[0]:,}. Write NA for a cell that is missing.",
+            OlmcoreWarning,
+            stacklevel=5,
+        )
 
 
 def _decimal_sign(request: Request, layout: Layout, lexicon: Lexicon, grid: Grid) -> str:
@@ -71,6 +88,7 @@ class _RowReader:
         self.character = CHARACTERS.get(layout.separator)
         self.columns = layout.chosen_bits if layout.n_bits else layout.chosen
         self.n_skipped = 0
+        self.blank_lines: list[int] = []
 
     def read(self, blocks: Iterator[tuple[int, str]]) -> Grid:
         layout = self.layout
@@ -201,6 +219,8 @@ class _RowReader:
             empty_cell = width == 1 and line == '""'
             if is_remark(line) or not (empty_cell or any(map(clean, row.cells))):
                 self.n_skipped += 1
+                if width == 1 and not is_remark(line):
+                    self.blank_lines.append(row.line)
             elif len(row.cells) == width or fits(row.cells, width):
                 kept.append(row.line)
                 cells += row.cells[:width]

@@ -73,8 +73,10 @@ def read_spikes(
     trains: Trains = {}
     notes: list[str] = []
     stem = Path(file.name.removesuffix(".gz")).stem
+    chosen_from_several = False
     try:
         with open_contents(path, request.name) as contents:
+            chosen_from_several = bool(array) and len(contents.tables) > 1
             grids = _read_grids(request, contents, is_npz=".npz" in file.name.lower())
     except EmptyTableError:
         grids = {"": None}
@@ -90,7 +92,7 @@ def read_spikes(
         if key and len(grids) == 1:
             notes.insert(0, f"from {quote(key)}")
         # Several cells of one file are told apart by their arrays.
-        prefix = key if len(grids) > 1 or (array and len(contents.tables) > 1) else ""
+        prefix = key if len(grids) > 1 or chosen_from_several else ""
         for unit, times in found.items():
             trains[":".join(filter(None, (prefix, unit))) or stem] = times
     return describe(trains, notes)

@@ -1,6 +1,7 @@
 """The one reader for all tables, and its views of them as bits, states or numbers."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,12 +24,14 @@ class Table:
 
     `values` has a row for each sample, and is read-only where it is a view of the file.
     `names` are the columns' names, if there is a header. `description` tells a user the rows,
-    columns, header and coding, and what was skipped.
+    columns, header and coding, and what was skipped. `column_numbers` are the columns' places in
+    the file, counted from 1 as in `columns` and `drop`.
     """
 
     values: NDArray[Any]
     names: tuple[str, ...] | None
     description: str
+    column_numbers: Sequence[int]
 
 
 def read_table(
@@ -138,4 +141,7 @@ def _table(grid: Grid, coded: Coded) -> Table:
     n_rows, width = coded.values.shape
     header = "a header" if grid.names else "no header"
     summary = f"{count(n_rows, 'row')}, {count(width, 'column')}, {header}, coded {coded.coding}"
-    return Table(coded.values, grid.names, "; ".join([summary, *grid.notes]))
+    places = grid.columns
+    # An array may have too many columns to list.
+    numbers = range(1, width + 1) if isinstance(places, range) else tuple(j + 1 for j in places)
+    return Table(coded.values, grid.names, "; ".join([summary, *grid.notes]), numbers)

@@ -28,6 +28,9 @@ def as_samples(samples: ArrayLike) -> NDArray[Any]:
         array = np.asarray(samples.toarray() if hasattr(samples, "toarray") else samples)
     except ValueError as error:
         raise InputError("The rows of the samples differ in length.") from error
+    if array.dtype.kind in "SU" and isinstance(samples, list | tuple):
+        # NumPy would spell out any NaN or fraction among the words, which then passes for a label.
+        array = np.array(samples, dtype=object)
     if array.ndim == 0 or array.size == 0:
         raise InputError(
             f"The samples must be labels or a table with a row for each, but have shape "
