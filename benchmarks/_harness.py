@@ -13,10 +13,15 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 
 for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[_name] = "1"
 
+import numpy as np  # noqa: E402
+from numpy.typing import NDArray  # noqa: E402
+
+from olmcore import data  # noqa: E402
 from olmcore._native import _probe, cpu  # noqa: E402
 
 
@@ -31,6 +36,12 @@ class Row:
     paths: dict[str, float] = field(default_factory=dict)
     peak_share: float | None = None
     note: str = ""
+
+
+@cache
+def reduced_mnist() -> NDArray[np.uint8]:
+    """Return the 60,000 x 144 bits that the RBM benchmarks share."""
+    return data.reduce_images(data.read_idx(data.locate("mnist_train_images")))
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:

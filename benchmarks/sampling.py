@@ -7,14 +7,12 @@ import _harness
 import numpy as np
 
 from olmcore._native import cpu
-from olmcore.data._datasets import locate
-from olmcore.data._idx import read_idx
-from olmcore.data._mnist import reduce_images
 from olmcore.rbm._ais import estimate_log_z
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._sampling import sample
+from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._tempering import Context, Meter, TemperedModel, quenched_states
-from olmcore.rbm._training import TrainingSettings, train
+from olmcore.rbm._training import train
 
 CHAINS = 256
 SWEEPS = 2000
@@ -79,7 +77,7 @@ def model_rows(model: RBMParameters) -> Iterator[_harness.Row]:
 
 def rows(large: bool) -> Iterator[_harness.Row]:
     """Yield the times for machines trained on reduced MNIST, for longer if `large`."""
-    data = reduce_images(read_idx(locate("mnist_train_images")))
+    data = _harness.reduced_mnist()
     for n_hidden in (20, 70):
         settings = TrainingSettings(n_hidden, epochs=300 if large else 20)
         yield from model_rows(train(data, settings).final)

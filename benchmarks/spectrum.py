@@ -6,16 +6,21 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from _harness import Row, main, measure_process, median_seconds, peak_share, seconds_by_path
+from _harness import (
+    Row,
+    main,
+    measure_process,
+    median_seconds,
+    peak_share,
+    reduced_mnist,
+    seconds_by_path,
+)
 
 # isort: split
 import numpy as np
 
-from olmcore.data._datasets import locate
-from olmcore.data._idx import read_idx
-from olmcore.data._mnist import reduce_images
+from olmcore.rbm._estimator import RBM
 from olmcore.rbm._exact_draws import draw_exact
-from olmcore.rbm._files import save_model
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._spectrum import exact_spectrum, log_partition
@@ -64,7 +69,7 @@ def measure_alone(model: RBMParameters, threads: int) -> tuple[float, float]:
     )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.npz")
-        save_model(path, model)
+        RBM.from_parameters(model).save(path)
         return measure_process(sys.executable, "-c", script, str(path), str(threads))
 
 
@@ -100,7 +105,7 @@ def exact_draws(model: RBMParameters, repeats: int) -> Row:
 
 
 def rows(large: bool) -> Iterator[Row]:
-    images = reduce_images(read_idx(locate("mnist_train_images")))
+    images = reduced_mnist()
 
     def trained(n_hidden: int) -> RBMParameters:
         return train(images, TrainingSettings(n_hidden, epochs=10), seed=0).final

@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 from sklearn.neural_network import BernoulliRBM
 
 from olmcore._native import cpu
-from olmcore.data._datasets import locate
-from olmcore.data._idx import read_idx
-from olmcore.data._mnist import reduce_images
-from olmcore.rbm._training import TrainingSettings, train
+from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._training import train
 
 # Each timed call includes its set-up, spread over this many epochs.
 EPOCHS = 10
@@ -65,7 +63,7 @@ def epoch_row(
 
 def rows(large: bool) -> Iterator[_harness.Row]:
     """Yield the epochs' times, and how they grow with the data."""
-    data = reduce_images(read_idx(locate("mnist_train_images")))
+    data = _harness.reduced_mnist()
     for n_hidden in (20, 70):
         peer = BernoulliRBM(n_hidden, learning_rate=0.01, batch_size=10, n_iter=PEER_EPOCHS)
         peer_seconds = _harness.median_seconds(partial(peer.fit, data.astype(float)), 3)

@@ -1,3 +1,4 @@
+from . import data as data
 from . import gaussian as gaussian
 from . import imax as imax
 from . import ising as ising

@@ -20,7 +20,7 @@ def test_it_gives_what_the_function_gives(olmcore, times):
     result = olmcore.json(f"{MSR} cell.npy --null 30 --seed 3")
     expected = multiscale_relevance(times, 0.01, (-1, 50), n_null=30, seed=3)
     (cell,) = result["cells"]
-    assert cell.pop("name") == "cell"
+    assert (cell.pop("name"), cell.pop("reason")) == ("cell", None)
     assert cell == {key: getattr(expected, key) for key in cell}
     assert cell.keys() >= {"n_spikes", "msr", "null_mean", "null_sd", "excess", "tradeoff_width"}
     assert result["total_outside"] == ((times < -1) | (times >= 50)).sum() > 0

@@ -17,7 +17,8 @@ from olmcore.cli import _rbm_train
 from olmcore.data import locate
 from olmcore.measures import sample_relevance
 from olmcore.rbm._files import load_trajectory
-from olmcore.rbm._training import TrainingSettings, train
+from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._training import train
 
 TRAIN = "rbm train bits.npy --hidden 4 -o out.npz"
 
@@ -121,7 +122,7 @@ def test_an_interrupted_run_resumes_and_ends_with_the_same_bytes(olmcore, bits, 
             if len(updates) == 20:
                 raise KeyboardInterrupt
 
-        yield progress
+        yield progress if label == "Training" else None
 
     monkeypatch.setattr(_rbm_train, "progress_bar", interrupting_bar)
     stopped = olmcore.run(TRAIN)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from olmcore._errors import InputError
-from olmcore.data import coarse_grain, locate, read_idx, reduce_images
-from olmcore.data._mnist import central_patch
+from olmcore.data import locate, read_idx, reduce_images
+from olmcore.data._mnist import central_patch, coarse_grain
 
 SMALL = b"\0\0\x08\x02" + struct.pack(">II", 2, 3) + bytes(range(6))
 

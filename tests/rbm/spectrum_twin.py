@@ -19,6 +19,11 @@ def state_numbers(states):
     return states.astype(np.int64) @ (1 << np.arange(states.shape[1]))
 
 
+def clamped_states(model, data):
+    """The most probable hidden state of each row. A unit with no field is off."""
+    return data @ model.weights.T + model.hidden_bias > 0
+
+
 def log_z_and_energies(model):
     states = all_states(model.n_hidden)
     softplus = np.logaddexp(0, states @ model.weights + model.visible_bias)

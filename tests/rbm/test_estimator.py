@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
@@ -12,7 +13,7 @@ from olmcore import InputError
 from olmcore.data._datasets import locate
 from olmcore.data._idx import read_idx
 from olmcore.data._mnist import reduce_images
-from olmcore.rbm import RBM, RBMParameters
+from olmcore.rbm import RBM, RBMParameters, exact_spectrum
 
 LABELS = np.arange(300) % 2
 DATA = np.random.default_rng(0).random((300, 6)) < np.where(LABELS[:, None], 0.9, 0.1)
@@ -67,5 +68,23 @@ def test_misuse_is_explained():
         RBM().transform(DATA)
     with pytest.raises(InputError, match="no setting 'n_components'"):
         RBM().set_params(n_components=3)
+    with pytest.raises(InputError, match="seed must be a whole number"):
+        RBM(seed=None).fit(DATA)
+    with pytest.raises(InputError, match="rows of equal length"):
+        RBMParameters([[1, 2], [3]], [0, 0], [0, 0])
     with pytest.raises(InputError, match="5 columns"):
         RBM(2, epochs=1).fit(DATA).transform(DATA[:, :5])
+
+
+def test_the_spectrum_matches_a_frames_columns_by_name():
+    frame = pd.DataFrame(DATA, columns=list("abcdef")).assign(a=False)
+    machine = RBM(2, epochs=2).fit(frame)
+    found = exact_spectrum(machine, data=frame.iloc[:, ::-1]).log_likelihood
+    assert found == pytest.approx(machine.score(frame.to_numpy()), abs=1e-9)
+
+
+@pytest.mark.parametrize("snapshots", [2999, 3000, 4000])
+def test_a_snapshot_after_nearly_every_update(snapshots):
+    epochs = RBM(1, epochs=3000, snapshots=snapshots).fit(DATA[:5]).trajectory_.epochs
+    assert len(epochs) == min(snapshots, 3000) and epochs[-1] == 3000
+    assert np.all(np.diff(epochs) > 0)

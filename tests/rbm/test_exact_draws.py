@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from rbm import spectrum_twin as twin
 from rbm.spectrum_twin import random_model
-from scipy import stats
+from sampling_support import chi_square_p
 
 from olmcore._errors import InputError
 from olmcore.rbm import _exact_draws
@@ -11,15 +11,7 @@ from olmcore.rbm._parameters import RBMParameters
 
 
 def assert_follows_the_model(model, states):
-    expected = len(states) * np.exp(-twin.log_z_and_energies(model)[1])
-    counts = np.bincount(twin.state_numbers(states), minlength=len(expected))
-    order = np.argsort(expected)
-    # Pool the rarest states until a cell expects about 20 draws.
-    cell = np.unique(np.cumsum(expected[order]) // 20, return_inverse=True)[1]
-    cell = np.maximum(cell - 1, 0) if expected[order][cell == 0].sum() < 5 else cell
-    pooled = [np.bincount(cell, values[order]) for values in (counts, expected)]
-    assert len(pooled[0]) > 1
-    assert stats.chisquare(*pooled).pvalue > 1e-4
+    assert chi_square_p(states, np.exp(-twin.log_z_and_energies(model)[1])) > 1e-4
 
 
 @pytest.mark.parametrize("shape", [(1, 3), (4, 9), (9, 20), (14, 30)])

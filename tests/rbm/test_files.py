@@ -4,7 +4,8 @@ import pytest
 from olmcore import InputError
 from olmcore.rbm._checkpoint import read_checkpoint
 from olmcore.rbm._files import load_model, load_trajectory, save_trajectory
-from olmcore.rbm._training import TrainingSettings, train
+from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._training import train
 
 PLAIN = {"weights": np.ones((2, 3)), "hidden_bias": np.zeros(2), "visible_bias": np.zeros(3)}
 

@@ -51,7 +51,7 @@ def test_slow_mixing_model_matches_exact_draws(shared_file, cpu_path):
     model = load_model(shared_file("slow-mixing-20.npz"))
     found = sample(model, 60_000, method="mcmc")
     # H[k] of one exact sample has a spread of its own, of 0.02.
-    exact = [sample(model, 60_000, method="exact", seed=seed) for seed in range(3)]
+    exact = [sample(model, 60_000, method="exact", seed=seed) for seed in range(10)]
     assert found.converged and found.effective_size > 15_000
     assert found.resolution == pytest.approx(np.mean([e.resolution for e in exact]), abs=0.05)
     assert found.relevance == pytest.approx(np.mean([e.relevance for e in exact]), abs=0.05)

@@ -13,8 +13,9 @@ from rbm.spectrum_twin import random_model
 from olmcore._errors import InputError
 from olmcore.rbm import _observables as observables
 from olmcore.rbm import _spectrum
+from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._spectrum import MAX_EXACT_UNITS, exact_spectrum, log_partition
+from olmcore.rbm._spectrum import exact_spectrum, log_partition
 
 
 def close(value):
@@ -35,7 +36,7 @@ def assert_matches_twin(model, deltas=(0.5, 0.1, 1.0)):
         observables.visible_log_weight(model, data).mean() - log_z
     )
     assert result.conditional_entropy == close(observables.conditional_entropy(model, data))
-    clamped = twin.state_numbers(observables.clamped_states(model, data))
+    clamped = twin.state_numbers(twin.clamped_states(model, data))
     for delta, binned in zip(deltas, result.binned, strict=True):
         centres, place = twin.bins(energies, delta)
         assert binned.delta == delta
@@ -157,7 +158,7 @@ def test_observables_agree_with_the_joint_distribution():
     assert observables.conditional_entropy(model, visible) == close(
         twin.entropy(joint / joint.sum(axis=0)) / 16
     )
-    assert (observables.clamped_states(model, visible) == hidden[joint.argmax(axis=0)]).all()
+    assert (twin.clamped_states(model, visible) == hidden[joint.argmax(axis=0)]).all()
     assert observables.visible_probabilities(model, hidden) == close(
         joint @ visible / joint.sum(axis=1, keepdims=True)
     )

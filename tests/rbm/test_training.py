@@ -9,7 +9,8 @@ from olmcore import InputError, OlmcoreWarning
 from olmcore._native import cpu
 from olmcore.rbm import _checkpoint, _descend
 from olmcore.rbm._checkpoint import TrainingState
-from olmcore.rbm._training import TrainingSettings, train
+from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._training import train
 
 LANES = {"baseline": 4, "avx2": 8, "avx512": 16, "wide": 16}
 TILE = 32

@@ -177,7 +177,7 @@ def _row(name: str, cell: MultiscaleRelevance) -> Row:
         "null_sd": cell.null_sd,
         "excess": cell.excess,
         **{key: None if width is None else Quantity(width, "s") for key, width in widths.items()},
-        "reason": cell.reason,
+        "reason": cell.reason or None,
     }
 
 

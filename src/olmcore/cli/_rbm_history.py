@@ -31,7 +31,7 @@ def report_history(
     def draw(ax: "Axes") -> None:
         from olmcore.plots._trajectory import plot_trajectory
 
-        plot_trajectory(snapshots, ax)
+        plot_trajectory(snapshots, ax, unit=reporter.unit or "nats")
 
     reporter.report({**model, **how, "snapshots": list(map(_row, snapshots))}, draw=draw)
 

@@ -13,14 +13,15 @@ from olmcore._storage.atomic import atomic_write
 from olmcore.cli._console import progress_bar, show_warning
 from olmcore.cli._options import report_options, seed_option, threads_option, whole_number
 from olmcore.cli._paths import FileCommand, OutputPath
-from olmcore.cli._rbm_shared import data_option, model_argument, quick_log_z, read_visible
+from olmcore.cli._rbm_shared import data_option, model_argument, read_visible
 from olmcore.cli._report import Nats, Reporter, Row
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._null import shuffle_columns
 from olmcore.measures._sample import SampleRelevance, sample_relevance
-from olmcore.rbm._ais import estimate_log_z
+from olmcore.rbm._ais import LogZEstimate
 from olmcore.rbm._files import load_trajectory
+from olmcore.rbm._log_z import find_log_z
 from olmcore.rbm._observables import conditional_entropy, visible_log_weight
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._sampling import METHODS, sample
@@ -93,7 +94,16 @@ def command(
         "seed": seed,
     }
     if log_z or bits is not None:
-        result |= _likelihood(parameters, bits, options["method"], seed, threads)
+        with progress_bar("Finding ln Z") as progress:
+            found = find_log_z(
+                parameters,
+                exact=False if options["method"] == "mcmc" else None,
+                max_sweeps=options["max_sweeps"],
+                seed=seed,
+                threads=threads,
+                progress=progress,
+            )
+        result |= _likelihood(parameters, bits, found)
 
     def draw(ax: "Axes") -> None:
         from olmcore.plots._frequencies import plot_frequencies
@@ -113,28 +123,18 @@ def _entropies(counted: SampleRelevance) -> Row:
 
 
 def _likelihood(
-    parameters: RBMParameters,
-    bits: NDArray[np.uint8] | None,
-    method: str,
-    seed: int,
-    threads: int | None,
+    parameters: RBMParameters, bits: NDArray[np.uint8] | None, found: LogZEstimate
 ) -> Row:
-    log_z = None if method == "mcmc" else quick_log_z(parameters, threads)
-    how, error, converged = "exact", 0.0, True
-    if log_z is None:
-        with progress_bar("Annealing") as progress:
-            estimate = estimate_log_z(parameters, seed=seed, threads=threads, progress=progress)
-        log_z, how, error, converged = estimate.log_z, "ais", estimate.error, estimate.converged
-        if not converged:
-            show_warning(f"ln Z has not converged. {estimate.reason}")
+    if not found.converged:
+        show_warning(f"ln Z has not converged. {found.reason}")
     result = {
-        "log_z": Nats(log_z),
-        "log_z_error": Nats(error),
-        "log_z_method": how,
-        "log_z_converged": converged,
+        "log_z": Nats(found.log_z),
+        "log_z_error": Nats(found.error),
+        "log_z_method": "ais" if found.steps else "exact",
+        "log_z_converged": found.converged,
     }
     if bits is not None:
-        result["log_likelihood"] = Nats(visible_log_weight(parameters, bits).mean() - log_z)
+        result["log_likelihood"] = Nats(visible_log_weight(parameters, bits).mean() - found.log_z)
         result["conditional_entropy"] = Nats(conditional_entropy(parameters, bits))
     return result
 

@@ -7,16 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError
-from olmcore.cli._console import note, progress_bar
+from olmcore.cli._console import note
 from olmcore.cli._paths import InputPath
 from olmcore.cli._tables import TableReader
 from olmcore.rbm._columns import in_training_order
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._spectrum import log_partition
 from olmcore.rbm._trajectory import Trajectory
-
-# States of the smaller layer x units of the larger: 24 x 256 units, about a second's work.
-_QUICK_ENUMERATION = 2**32
 
 model_argument = click.argument("model", type=InputPath())
 data_option = click.option(
@@ -49,12 +44,3 @@ def read_visible(
             else "The data name no columns, so they are taken to be in the order of training."
         )
     return bits
-
-
-def quick_log_z(parameters: RBMParameters, threads: int | None) -> float | None:
-    """Return the exact ln Z, or None where it would keep the user waiting."""
-    smaller, larger = sorted(parameters.weights.shape)
-    if larger << smaller > _QUICK_ENUMERATION:
-        return None
-    with progress_bar("Summing Z") as progress:
-        return log_partition(parameters, threads=threads, progress=progress)

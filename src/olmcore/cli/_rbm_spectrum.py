@@ -16,9 +16,10 @@ from olmcore.cli._rbm_history import report_history
 from olmcore.cli._rbm_shared import data_option, model_argument, read_visible
 from olmcore.cli._report import Nats, Quantity, Reporter, Row
 from olmcore.cli._tables import TableReader, table_options
+from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._files import load_trajectory
 from olmcore.rbm._history import DEFAULT_MAX_EXACT_HIDDEN, DEFAULT_SAMPLES, measure_trajectory
-from olmcore.rbm._spectrum import MAX_EXACT_UNITS, RBMSpectrum, exact_spectrum
+from olmcore.rbm._spectrum import RBMSpectrum, exact_spectrum
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,12 +10,13 @@ from olmcore._storage.locks import sole_writer
 from olmcore.cli._console import note, progress_bar
 from olmcore.cli._options import report_options, seed_option, threads_option, whole_number
 from olmcore.cli._paths import FileCommand, InputPath, OutputPath, check_output
-from olmcore.cli._rbm_shared import quick_log_z
 from olmcore.cli._report import Nats, Reporter
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.rbm._files import save_trajectory
+from olmcore.rbm._log_z import is_quick_to_sum
 from olmcore.rbm._observables import visible_log_weight
 from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._spectrum import log_partition
 from olmcore.rbm._training import train
 
 
@@ -96,7 +97,9 @@ def command(
         checkpoint.unlink(missing_ok=True)
 
     log_likelihood = None
-    if (log_z := quick_log_z(trajectory.final, threads)) is not None:
+    if is_quick_to_sum(trajectory.final):
+        with progress_bar("Summing Z") as progress:
+            log_z = log_partition(trajectory.final, threads=threads, progress=progress)
         log_likelihood = visible_log_weight(trajectory.final, bits).mean() - log_z
     reporter.report(
         {

@@ -2,7 +2,6 @@ from ._couplings import read_ising_model as read_ising_model
 from ._datasets import DatasetUnavailableError as DatasetUnavailableError
 from ._datasets import locate as locate
 from ._idx import read_idx as read_idx
-from ._mnist import coarse_grain as coarse_grain
 from ._mnist import reduce_images as reduce_images
 from ._spike_trains import SpikeTrains as SpikeTrains
 from ._spikes import read_spikes as read_spikes

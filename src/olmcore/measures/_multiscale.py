@@ -47,7 +47,7 @@ class MultiscaleRelevance:
     tradeoff_width: float | None = None
     null_mean: float | None = None
     null_sd: float | None = None
-    reason: str | None = None
+    reason: str = ""
 
     @property
     def excess(self) -> float | None:

@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._errors import require_integer
 from olmcore.measures._states import as_samples, sample_blocks
 
 
-def shuffle_columns(samples: ArrayLike, rng: np.random.Generator | int = 0) -> NDArray[Any]:
-    """Return a copy of `samples` with each column permuted on its own, by a generator or a seed.
+def shuffle_columns(samples: ArrayLike, seed: int | np.random.Generator = 0) -> NDArray[Any]:
+    """Return a copy of `samples` with each column permuted on its own, by a seed or a generator.
 
     Every variable keeps its values, and loses its dependence on the others.
     """
     array = as_samples(samples)
-    rng = np.random.default_rng(rng)
+    given = isinstance(seed, np.random.Generator)
+    rng = np.random.default_rng(seed if given else require_integer("seed", seed))
     shuffled = np.array(array, order="C")
     for column in shuffled.reshape(len(array), -1).T:
         # A contiguous copy shuffles in cache, where a column of a long table would not.

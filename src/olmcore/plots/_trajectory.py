@@ -11,6 +11,7 @@ from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from olmcore._errors import InputError
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._ideal import ideal_relevance
+from olmcore.measures._units import nats_per
 from olmcore.plots._style import BLACK, GREY, RED, axes_or_new, ordered_colours
 
 
@@ -33,24 +34,30 @@ class _Snapshot(Protocol):
     def converged(self) -> bool: ...
 
 
-def plane_labels(delta: float | None) -> tuple[str, str]:
+def plane_labels(delta: float | None, unit: str = "nats") -> tuple[str, str]:
     """Return the names of the two axes: of an exact spectrum at `delta`, or else of a sample."""
     if delta is None:
-        return r"sample's resolution $\hat H[\mathbf{s}]$ (nats)", r"relevance $\hat H[k]$ (nats)"
-    return r"resolution $H[\mathbf{s}]$ (nats)", rf"relevance $H_{{\Delta={delta:g}}}[E]$ (nats)"
+        x, y = r"sample's resolution $\hat H[\mathbf{s}]$", r"relevance $\hat H[k]$"
+    else:
+        x, y = r"resolution $H[\mathbf{s}]$", rf"relevance $H_{{\Delta={delta:g}}}[E]$"
+    return f"{x} ({unit})", f"{y} ({unit})"
 
 
-def plot_trajectory(snapshots: Sequence[_Snapshot], ax: Axes | None = None) -> Axes:
+def plot_trajectory(
+    snapshots: Sequence[_Snapshot], ax: Axes | None = None, *, unit: str = "nats"
+) -> Axes:
     """Draw the result of `measure_trajectory`, coloured by the time of training.
 
     Exact values come with the ideal limit h[E] - ln Delta, and sampled ones with the bound on H[k].
+    `unit` is "nats" or "bits".
     """
     if len({(row.n_hidden, row.delta, row.n_samples) for row in snapshots}) != 1:
         raise InputError("Give the snapshots of one machine, all measured in the same way.")
+    nats = nats_per(unit)
     ax = axes_or_new(ax)
     first = snapshots[0]
-    x, y = np.array([(row.resolution, row.relevance) for row in snapshots]).T
-    _draw_limit(ax, first)
+    x, y = np.array([(row.resolution, row.relevance) for row in snapshots]).T / nats
+    _draw_limit(ax, first, nats)
     ax.plot(x, y, color=GREY, linewidth=1)
 
     clock = "update" if first.update is not None else "epoch"
@@ -65,7 +72,7 @@ def plot_trajectory(snapshots: Sequence[_Snapshot], ax: Axes | None = None) -> A
     if any(doubtful := [not row.converged for row in snapshots]):
         ax.plot(x[doubtful], y[doubtful], "x", color=RED, ms=11, zorder=4, label="not converged")
 
-    xlabel, ylabel = plane_labels(first.delta)
+    xlabel, ylabel = plane_labels(first.delta, unit)
     how = "exact" if first.n_samples is None else f"sampled, {first.n_samples:,} states each"
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.set_title(f"{first.n_hidden:,} hidden units: {how}", loc="left")
@@ -74,13 +81,15 @@ def plot_trajectory(snapshots: Sequence[_Snapshot], ax: Axes | None = None) -> A
     return ax
 
 
-def _draw_limit(ax: Axes, row: _Snapshot) -> None:
+def _draw_limit(ax: Axes, row: _Snapshot, nats: float) -> None:
     # Closer towards the highest resolution, where the curves plunge.
     shares = np.sin(np.linspace(0, math.pi / 2, 200))
     if row.delta is not None:
         log_states = row.n_hidden * math.log(2)
         ceiling = ideal_relevance(log_states * shares, log_states) - math.log(row.delta)
-        ax.plot(log_states * shares, ceiling, "--", color=BLACK, label="ideal limit")
+        ax.plot(log_states * shares / nats, ceiling / nats, "--", color=BLACK, label="ideal limit")
     elif row.n_samples is not None:
         grid = math.log(row.n_samples) * shares
-        ax.plot(grid, max_relevance(grid, row.n_samples), "--", color=BLACK, label="bound")
+        ax.plot(
+            grid / nats, max_relevance(grid, row.n_samples) / nats, "--", color=BLACK, label="bound"
+        )

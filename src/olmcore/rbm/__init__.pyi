@@ -7,7 +7,6 @@ from ._parameters import RBMParameters as RBMParameters
 from ._sampling import RBMSample as RBMSample
 from ._sampling import sample as sample
 from ._sampling import sample_visible as sample_visible
-from ._spectrum import MAX_EXACT_UNITS as MAX_EXACT_UNITS
 from ._spectrum import BinnedSpectrum as BinnedSpectrum
 from ._spectrum import RBMSpectrum as RBMSpectrum
 from ._spectrum import exact_spectrum as exact_spectrum

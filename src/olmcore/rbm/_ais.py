@@ -23,6 +23,7 @@ from olmcore.rbm._tempering import (
 )
 
 MAX_STEPS = 100_000
+STEP_LIMIT = 100_000_000
 
 _CHAINS = 1024
 _FIRST_STEPS = 64
@@ -68,7 +69,7 @@ def estimate_log_z(
     """
     parameters = as_parameters(model)
     tolerance = require_positive("tolerance", tolerance)
-    max_steps = require_integer("max_steps", max_steps, 1, 100_000_000)
+    max_steps = require_integer("max_steps", max_steps, 1, STEP_LIMIT)
     meter = Meter(progress)
     context = Context(stream(seed, "anneal"), resolve_threads(threads), meter)
     meter.expect(_CHAINS * 32 * _FIRST_STEPS)

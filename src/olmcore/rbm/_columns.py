@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError
-from olmcore.rbm._parameters import as_binary
+from olmcore.rbm._parameters import Model, as_binary, as_parameters
 
 Names = Sequence[str] | None
 
@@ -15,6 +15,13 @@ def column_names(data: object) -> tuple[str, ...] | None:
     """Return the column names of a data frame, if they are all text."""
     names = tuple(getattr(data, "columns", ()))
     return tuple(map(str, names)) if names and all(isinstance(n, str) for n in names) else None
+
+
+def as_visible(model: Model, data: ArrayLike) -> NDArray[np.uint8]:
+    """Return `data` as states of the visible layer, matching a frame's columns by name."""
+    trained = getattr(getattr(model, "trajectory_", None), "columns", None)
+    bits = in_training_order(data, column_names(data), trained)
+    return as_binary(bits, as_parameters(model).n_visible)
 
 
 def in_training_order(data: ArrayLike, names: Names, trained: Names) -> NDArray[np.uint8]:

@@ -12,19 +12,16 @@ from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._estimator import Estimator
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
-from olmcore.rbm._ais import estimate_log_z
-from olmcore.rbm._columns import column_names, in_training_order
+from olmcore.rbm._columns import as_visible, column_names
 from olmcore.rbm._files import load_trajectory, save_trajectory
+from olmcore.rbm._log_z import find_log_z
 from olmcore.rbm._observables import swap_layers, visible_log_weight, visible_probabilities
-from olmcore.rbm._parameters import RBMParameters, as_binary
+from olmcore.rbm._parameters import RBMParameters, as_parameters
 from olmcore.rbm._sampling import RBMSample, sample
 from olmcore.rbm._settings import TrainingSettings
-from olmcore.rbm._spectrum import RBMSpectrum, exact_spectrum, log_partition
+from olmcore.rbm._spectrum import RBMSpectrum, exact_spectrum
 from olmcore.rbm._training import train
 from olmcore.rbm._trajectory import Trajectory
-
-# States of the smaller layer x units of the larger: a few seconds' work.
-_EXACT_SCORE_WORK = 2**36
 
 
 class RBM(Estimator):
@@ -66,7 +63,7 @@ class RBM(Estimator):
     @classmethod
     def from_parameters(cls, parameters: RBMParameters) -> Self:
         """Return a fitted machine with these parameters."""
-        return cls._from_trajectory(Trajectory((np.nan,), (parameters,)))
+        return cls._from_trajectory(Trajectory((np.nan,), (as_parameters(parameters),)))
 
     @classmethod
     def from_sklearn(cls, estimator: Any) -> Self:
@@ -124,7 +121,7 @@ class RBM(Estimator):
 
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return p(s_i = 1 | x), a row for each row x."""
-        return visible_probabilities(swap_layers(self.parameters_), self._visible(X))
+        return visible_probabilities(swap_layers(self.parameters_), as_visible(self, X))
 
     def fit_transform(self, X: ArrayLike, y: object = None) -> NDArray[np.float64]:
         """Fit to `X`, and transform it."""
@@ -133,15 +130,12 @@ class RBM(Estimator):
     def score_samples(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return the true ln p(x) of each row, in nats.
 
-        ln Z is exact where that takes seconds (28 hidden units with 256 visible), and otherwise
+        ln Z is exact where that takes seconds (27 hidden units with 256 visible), and otherwise
         comes from `estimate_log_z`.
         """
         parameters = self.parameters_
-        log_weights = visible_log_weight(parameters, self._visible(X))
-        smaller, larger = sorted(parameters.weights.shape)
-        if larger << smaller <= _EXACT_SCORE_WORK:
-            return log_weights - log_partition(parameters)
-        estimate = estimate_log_z(parameters, seed=self.seed)
+        log_weights = visible_log_weight(parameters, as_visible(self, X))
+        estimate = find_log_z(parameters, seed=self.seed)
         if not estimate.converged:
             message = f"ln Z has not converged. {estimate.reason}"
             warnings.warn(message, OlmcoreWarning, stacklevel=2)
@@ -153,17 +147,12 @@ class RBM(Estimator):
 
     def spectrum(self, delta: float | Sequence[float] = 0.5, **options: Any) -> RBMSpectrum:
         """Return `exact_spectrum` of this machine."""
-        if options.get("data") is not None:
-            options["data"] = self._visible(options["data"])
-        return exact_spectrum(self.parameters_, delta, **options)
+        self._require_fitted("trajectory_")
+        return exact_spectrum(self, delta, **options)
 
     def sample(self, n_samples: int, **options: Any) -> RBMSample:
         """Return `sample` of this machine."""
         return sample(self.parameters_, n_samples, **options)
-
-    def _visible(self, X: ArrayLike) -> NDArray[np.uint8]:
-        n_visible = self.n_features_in_
-        return as_binary(in_training_order(X, column_names(X), self.trajectory_.columns), n_visible)
 
     @classmethod
     def _from_trajectory(cls, trajectory: Trajectory) -> Self:

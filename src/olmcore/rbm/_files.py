@@ -22,11 +22,6 @@ FIELDS = ("weights", "hidden_bias", "visible_bias")
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
-def save_model(path: StrPath, parameters: RBMParameters) -> None:
-    """Write one model."""
-    save_trajectory(path, Trajectory((math.nan,), (parameters,)))
-
-
 def load_model(path: StrPath) -> RBMParameters:
     """Read the final model of a file."""
     return load_trajectory(path, last_only=True).final

@@ -11,13 +11,14 @@ from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress
 from olmcore.measures._bound import max_relevance
-from olmcore.rbm._ais import MAX_STEPS, estimate_log_z
 from olmcore.rbm._columns import column_names, in_training_order
+from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._estimator import RBM
+from olmcore.rbm._log_z import find_log_z
 from olmcore.rbm._observables import visible_log_weight
 from olmcore.rbm._parameters import RBMParameters, as_binary
 from olmcore.rbm._sampling import sample
-from olmcore.rbm._spectrum import MAX_EXACT_UNITS, exact_spectrum, log_partition
+from olmcore.rbm._spectrum import exact_spectrum
 from olmcore.rbm._trajectory import Trajectory
 
 DEFAULT_MAX_EXACT_HIDDEN = 26
@@ -123,14 +124,13 @@ def _sampled(
     }
     if bits is None:
         return measures
-    if snapshot.n_visible <= limit:
-        log_z, error = log_partition(snapshot, threads=threads), 0.0
-    else:
-        steps = max_sweeps or MAX_STEPS
-        estimate = estimate_log_z(snapshot, max_steps=steps, seed=seed, threads=threads)
-        log_z, error = estimate.log_z, estimate.error
-        if not estimate.converged:
-            reason = f"{drawn.reason} For ln Z: {estimate.reason}".strip()
-            measures |= {"converged": False, "reason": reason}
-    log_likelihood = float(visible_log_weight(snapshot, bits).mean()) - log_z
-    return measures | {"log_z": log_z, "log_z_error": error, "log_likelihood": log_likelihood}
+    exact = snapshot.n_visible <= limit
+    found = find_log_z(snapshot, exact=exact, max_sweeps=max_sweeps, seed=seed, threads=threads)
+    if not found.converged:
+        reason = f"{drawn.reason} For ln Z: {found.reason}".strip()
+        measures |= {"converged": False, "reason": reason}
+    return measures | {
+        "log_z": found.log_z,
+        "log_z_error": found.error,
+        "log_likelihood": float(visible_log_weight(snapshot, bits).mean()) - found.log_z,
+    }

@@ -36,16 +36,6 @@ def conditional_entropy(model: Model, data: ArrayLike) -> float:
     return total / len(rows)
 
 
-def clamped_states(model: Model, data: ArrayLike) -> NDArray[np.uint8]:
-    """Return the most probable hidden state of each row. A unit with no field is off."""
-    parameters = as_parameters(model)
-    rows = as_binary(data, parameters.n_visible)
-    states = np.empty((len(rows), parameters.n_hidden), np.uint8)
-    for chunk, fields in _hidden_fields(parameters, rows):
-        states[chunk] = fields > 0
-    return states
-
-
 def visible_probabilities(model: Model, states: ArrayLike) -> NDArray[np.float64]:
     """Return p(x_j = 1 | s), a row for each hidden state s."""
     parameters = as_parameters(model)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import as_binary as as_binary
+from olmcore._arrays import as_real
 from olmcore._errors import InputError
 
 
@@ -23,9 +24,9 @@ class RBMParameters:
     visible_bias: NDArray[np.float64]
 
     def __init__(self, weights: ArrayLike, hidden_bias: ArrayLike, visible_bias: ArrayLike) -> None:
-        object.__setattr__(self, "weights", _finite("weights", weights, 2))
-        object.__setattr__(self, "hidden_bias", _finite("hidden_bias", hidden_bias, 1))
-        object.__setattr__(self, "visible_bias", _finite("visible_bias", visible_bias, 1))
+        object.__setattr__(self, "weights", as_real("weights", weights, 2))
+        object.__setattr__(self, "hidden_bias", as_real("hidden_bias", hidden_bias, 1))
+        object.__setattr__(self, "visible_bias", as_real("visible_bias", visible_bias, 1))
         expected = (self.hidden_bias.size, self.visible_bias.size)
         if self.weights.shape != expected:
             remedy = " Transpose it." if self.weights.shape == expected[::-1] else ""
@@ -62,21 +63,3 @@ def as_parameters(model: Model) -> RBMParameters:
             "is neither. Call fit first, or open a file with RBM.load."
         )
     return parameters
-
-
-def _finite(name: str, values: ArrayLike, ndim: int) -> NDArray[np.float64]:
-    given = np.asarray(values)
-    if given.dtype.kind not in "biuf":
-        raise InputError(f"{name} must hold real numbers, but has type {given.dtype}.")
-    if given.ndim != ndim or given.size == 0:
-        shape = "matrix, hidden x visible" if ndim == 2 else "vector"
-        raise InputError(f"{name} must be a non-empty {shape}, but has shape {given.shape}.")
-    array = np.array(given, dtype=np.float64, order="C")
-    if not np.isfinite(array).all():
-        place = np.argwhere(~np.isfinite(array))[0]
-        raise InputError(
-            f"{name}{place.tolist()} is {array[tuple(place)]}, but must be finite (no NaN or "
-            "infinity). If training diverged, lower the learning rate."
-        )
-    array.flags.writeable = False
-    return array

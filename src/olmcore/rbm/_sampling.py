@@ -56,7 +56,7 @@ def sample(
     model: Model,
     n_samples: int,
     *,
-    method: str = "auto",
+    method: Literal["auto", "exact", "mcmc"] = "auto",
     max_sweeps: int | None = None,
     seed: int = 0,
     threads: int | None = None,

@@ -73,5 +73,7 @@ class TrainingSettings:
         count = min(max(self.snapshots, 1), total)
         marks = [0]
         for ideal in np.geomspace(max(1.0, total * _FIRST_SNAPSHOT), total, count)[:-1]:
-            marks.append(max(round(ideal), marks[-1] + 1))
+            # Leave an update for each snapshot still to come.
+            latest = total - (count - len(marks))
+            marks.append(min(max(round(ideal), marks[-1] + 1), latest))
         return [*marks[1:], total]

@@ -14,11 +14,11 @@ from olmcore._errors import InputError, require_positive
 from olmcore._native import cpu
 from olmcore._native.threads import Progress, ordered_map
 from olmcore.rbm import _enumerate
+from olmcore.rbm._columns import as_visible
 from olmcore.rbm._energy_bins import MIN_DELTA, EnergyGrids, require_few_bins, sparse_bins
-from olmcore.rbm._enumeration import MAX_EXACT_UNITS as MAX_EXACT_UNITS
 from olmcore.rbm._enumeration import Enumeration, require_enumerable
 from olmcore.rbm._observables import swap_layers
-from olmcore.rbm._parameters import Model, RBMParameters, as_binary, as_parameters
+from olmcore.rbm._parameters import Model, RBMParameters, as_parameters
 
 # Up to this many states (128 MB), the second pass reuses the weights of the first.
 _MAX_KEPT_STATES = 2**24
@@ -89,7 +89,7 @@ def exact_spectrum(
     """Return the spectrum of E = -ln p(s) (Eqs. 27 to 29), from all 2^n hidden states.
 
     `delta` is the width of a bin in nats, or several widths. `data`, a row of 0s and 1s for each
-    sample, adds the log-likelihood, H[s|x] and N(E). n may be at most `MAX_EXACT_UNITS`.
+    sample, adds the log-likelihood, H[s|x] and N(E). n may be at most 36.
     """
     parameters = as_parameters(model)
     require_enumerable(
@@ -98,7 +98,8 @@ def exact_spectrum(
     deltas = _as_deltas(delta)
     sample_states, data_log_weight, conditional_entropy = np.empty(0, np.int64), None, None
     if data is not None:
-        sample_states, data_log_weight, conditional_entropy = _clamp(parameters, data, threads)
+        rows = as_visible(model, data)
+        sample_states, data_log_weight, conditional_entropy = _clamp(parameters, rows, threads)
 
     passes = _Passes(parameters, threads, progress, n_passes=2)
     log_z, lowest, highest = passes.sum_weights(min(deltas))
@@ -221,10 +222,10 @@ def _as_deltas(delta: float | Sequence[float]) -> list[float]:
 
 
 def _clamp(
-    parameters: RBMParameters, data: ArrayLike, threads: int | None
+    parameters: RBMParameters, rows: NDArray[np.uint8], threads: int | None
 ) -> tuple[NDArray[np.int64], float, float]:
     """Return the samples' likeliest states in order, the mean of ln Z p(x), and H[s|x]."""
-    rows, path = as_binary(data, parameters.n_visible), cpu.path_index()
+    path = cpu.path_index()
     step = max(1, _DATA_VALUES_PER_TASK // parameters.n_visible)
     parts = ordered_map(
         lambda start: _enumerate.clamp(path, parameters, rows[start : start + step]),

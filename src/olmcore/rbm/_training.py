@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, require_integer
 from olmcore._native import cpu, seeds
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
@@ -14,8 +14,6 @@ from olmcore.rbm._checkpoint import Checkpoint, TrainingState
 from olmcore.rbm._parameters import as_binary
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._trajectory import MAX_WEIGHTS, Trajectory
-
-__all__ = ["TrainingSettings", "Trajectory", "train"]
 
 # One unit then changes another's odds by e^100, which no data set can support.
 _DIVERGED_WEIGHT = 100.0
@@ -46,7 +44,7 @@ def train(
     batch_size = min(settings.batch_size, n_samples)
     batches = settings.batches(n_samples)
     packed = np.packbits(binary, axis=1, bitorder="little")
-    record = {**asdict(settings), "seed": int(seed)}
+    record = {**asdict(settings), "seed": require_integer("seed", seed)}
     path = cpu.path_index()
 
     state = TrainingState.initial(binary, settings, seed)

@@ -9,15 +9,11 @@ from olmcore._storage.tables import write_csv
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._null import shuffle_columns
 from olmcore.measures._sample import sample_relevance
-from olmcore.rbm._ais import MAX_STEPS, estimate_log_z
 from olmcore.rbm._files import load_trajectory
+from olmcore.rbm._log_z import find_log_z, is_quick_to_sum
 from olmcore.rbm._observables import conditional_entropy, visible_log_weight
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._sampling import RBMSample, sample
-from olmcore.rbm._spectrum import log_partition
-
-# Up to here the exact ln Z is cheap enough for every snapshot. Beyond, only the last is annealed.
-_EXACT_LOG_Z_UNITS = 25
 
 
 def run(job: Job) -> None:
@@ -32,7 +28,8 @@ def run(job: Job) -> None:
         print(f"epoch {epoch:g}: {drawn.method}, {drawn.sweeps:,} sweeps. {drawn.reason}".strip())
         row = run_keys(job) | {"epoch": epoch} | _measures(drawn, seed)
         row["conditional_entropy"] = conditional_entropy(model, data)
-        if min(model.weights.shape) <= _EXACT_LOG_Z_UNITS or model is trajectory.final:
+        # Annealing is too slow for every snapshot.
+        if is_quick_to_sum(model) or model is trajectory.final:
             row |= _likelihood(model, data, held_out, max_sweeps, seed, job.threads)
         rows.append(row)
 
@@ -61,16 +58,14 @@ def _likelihood(
     seed: int,
     threads: int,
 ) -> dict[str, object]:
-    if min(model.weights.shape) <= _EXACT_LOG_Z_UNITS:
-        log_z, error, converged = log_partition(model, threads=threads), 0.0, True
-    else:
-        estimate = estimate_log_z(
-            model, max_steps=max_sweeps or MAX_STEPS, seed=seed, threads=threads
-        )
-        print(f"ln Z: annealed in {estimate.steps:,} steps. {estimate.reason}".strip())
-        log_z, error, converged = estimate.log_z, estimate.error, estimate.converged
-    row: dict[str, object] = {"log_likelihood_error": error, "log_z_converged": converged}
+    found = find_log_z(model, max_sweeps=max_sweeps, seed=seed, threads=threads)
+    if found.steps:
+        print(f"ln Z: annealed in {found.steps:,} steps. {found.reason}".strip())
+    row: dict[str, object] = {
+        "log_likelihood_error": found.error,
+        "log_z_converged": found.converged,
+    }
     for name, rows in (("log_likelihood", data), ("held_out_log_likelihood", held_out)):
         if rows is not None:
-            row[name] = visible_log_weight(model, rows).mean() - log_z
+            row[name] = visible_log_weight(model, rows).mean() - found.log_z
     return row
