@@ -160,3 +160,12 @@ def test_spellings_that_nearly_agree_draw_a_warning(saved, word, message, expect
 def test_a_sum_is_refused_even_when_its_label_is_dropped(saved):
     with pytest.raises(InputError, match="line 4, column 1: 'Total' marks a sum"):
         read_numbers(saved("who,x\nann,2\nbob,3\nTotal,5\n"), drop="who")
+
+
+def test_bins_at_the_limits_of_precision(tmp_path):
+    path = tmp_path / "x.npy"
+    np.save(path, np.array([0, 0.1, 0.7, 1.1], np.float32))
+    assert read_states(path, bins=[0, 0.1, 0.7, 1.1]).values[:, 0].tolist() == [0, 1, 2, 2]
+    np.save(path, [-1e308, 1e308])
+    with pytest.raises(InputError, match="too wide"):
+        read_states(path, bins=2)

@@ -113,3 +113,8 @@ def test_bad_input():
         analyse_sample([1], n_subsamples=3)
     with pytest.raises(InputError, match="n_null"):
         analyse_sample([1, 1], n_null=-1)
+
+
+def test_a_row_of_labels_is_pointed_out():
+    with pytest.warns(OlmcoreWarning, match="make it a column"):
+        assert analyse_sample([[0, 1, 1, 2]]).n_samples == 1

@@ -235,10 +235,16 @@ def _cut(grid: Grid, threshold: float | None, bins: Bins) -> Coded:
 def _edges(grid: Grid, bins: int | Sequence[float]) -> NDArray[np.float64]:
     if np.ndim(bins) == 0:
         low, high = grid.extremes() or (0, 0)
+        if not math.isfinite(high - low):
+            raise InputError(f"{grid.name}: its range is too wide to divide. Give the bins' edges.")
         return np.linspace(float(low), float(high), require_integer("bins", bins, 2, _MAX_BINS) + 1)
     edges = np.asarray(bins, float)
     if edges.ndim != 1 or len(edges) < 3 or not np.all(edges[1:] > edges[:-1]):
         raise InputError("bins must be a number of bins, or three or more rising edges.")
+    if grid.numbers.dtype.kind == "f":
+        # In the data's precision, as for a threshold: float32 0.7 lies on the edge 0.7, not below.
+        with np.errstate(over="ignore"):
+            edges = edges.astype(grid.numbers.dtype).astype(float)
     if cell := grid.find_number(lambda x: (x < edges[0]) | (x > edges[-1])):
         raise grid.error(*cell, "{cell} lies outside the bins. Widen their first or last edge.")
     return edges

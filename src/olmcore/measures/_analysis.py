@@ -142,7 +142,9 @@ def analyse_sample(
     result = SampleAnalysis(
         **vars(counts), name=name, max_relevance=bound, null=null, subsample=subsample
     )
-    if result.n_singletons >= _SINGLETON_SHARE * result.n_samples:
+    if result.n_samples == 1 and result.n_variables > 1:
+        _warn(f"{name} has one row, a singleton. If it is a vector of labels, make it a column.")
+    elif result.n_singletons >= _SINGLETON_SHARE * result.n_samples:
         _warn(
             f"{name}: nearly every state is a singleton ({result.n_singletons:,} of "
             f"{result.n_samples:,} rows occur once), so H[s] and H[k] mostly reflect the sample's "

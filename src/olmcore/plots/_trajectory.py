@@ -75,7 +75,7 @@ def plot_trajectory(
     xlabel, ylabel = plane_labels(first.delta, unit)
     how = "exact" if first.n_samples is None else f"sampled, {first.n_samples:,} states each"
     ax.set(xlabel=xlabel, ylabel=ylabel)
-    ax.set_title(f"{first.n_hidden:,} hidden units: {how}", loc="left")
+    ax.set_title(f"{first.n_hidden:,} hidden unit{'s' * (first.n_hidden > 1)}: {how}", loc="left")
     ax.set_ylim(bottom=-0.1)
     ax.legend()
     return ax
