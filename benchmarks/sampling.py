@@ -55,6 +55,7 @@ def model_rows(model: RBMParameters) -> Iterator[_harness.Row]:
         "float32 NumPy",
         _harness.median_seconds(partial(numpy_gibbs, model), 3),
         paths,
+        _harness.peak_share(2 * model.weights.size * CHAINS * SWEEPS, seconds, bits=32),
         note=f"{seconds / CHAINS / SWEEPS * 1e9:.0f} ns a sweep",
     )
 

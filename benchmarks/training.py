@@ -57,8 +57,7 @@ def epoch_row(
     # What dense products would take: the data's fields, two for each step, and two outer products.
     multiply_adds = data.size * settings.n_hidden * (3 + 2 * settings.steps)
     share = _harness.peak_share(multiply_adds, seconds, bits=32)
-    note = "share counts the dense products that it replaces"
-    return _harness.Row(work, seconds, peer, peer_seconds, paths, share, note)
+    return _harness.Row(work, seconds, peer, peer_seconds, paths, share)
 
 
 def rows(large: bool) -> Iterator[_harness.Row]:

@@ -10,6 +10,8 @@ from olmcore._errors import InputError
 
 def as_binary(data: ArrayLike, n_visible: int | None = None) -> NDArray[np.uint8]:
     """Return `data`, a row a sample, as contiguous 0/1 bytes; refuse any other value."""
+    if np.ma.is_masked(data):
+        raise InputError("The data have masked cells. Drop them, or fill them.")
     try:
         array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
     except ValueError as error:
@@ -25,7 +27,10 @@ def as_binary(data: ArrayLike, n_visible: int | None = None) -> NDArray[np.uint8
     if array.dtype.kind not in "biufO":
         raise InputError(f"The data must be the numbers 0 and 1, but have type {array.dtype}.")
     if array.dtype.kind not in "bu" or array.max() > 1:
-        other = (array != 0) & (array != 1)
+        try:
+            other = (array != 0) & (array != 1)
+        except TypeError as error:
+            raise InputError("The data have missing cells. Drop them, or fill them.") from error
         if other.any():
             row, column = np.unravel_index(other.argmax(), other.shape)
             raise InputError(

@@ -2,6 +2,7 @@ import itertools
 import signal
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit, logsumexp
 
@@ -181,6 +182,8 @@ def test_divergence_is_an_error(cpu_path, rate):
         ([0, 1], "row for each sample"),
         ([[0, 1], [0]], "differ in length"),
         ([["a", "b"]], "numbers 0 and 1"),
+        (np.ma.masked_equal([[0, 1]], 1), "masked cells"),
+        (pd.DataFrame({"a": [0, None], "b": [True, False]}).convert_dtypes(), "missing cells"),
     ],
 )
 def test_bad_data_are_refused(data, message):
