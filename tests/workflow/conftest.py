@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from processes import Process
 
 from olmcore.data._datasets import locate
 from olmcore.data._idx import read_idx
@@ -55,25 +56,23 @@ class Project:
     def results(self):
         return self.folder / "results"
 
-    def run(self, *args, targets=TARGETS, status=0):
-        """Call `olmcore run`, and note in `ran` the jobs that it finished."""
-        before = self._stamps()
+    def start(self, *args, targets=TARGETS, prefix=()):
+        """Start `olmcore run`, under the command `prefix` if there is one."""
         command = [sys.executable, "-c", "from olmcore.cli import main; main()", "run", *targets]
         environment = os.environ | {"PYTHONPATH": str(self.code / "src")}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        done = subprocess.run(
-            [*command, "--cores", "2", "--configfile", "tiny.yaml", *args],
-            cwd=self.folder,
-            env=environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=600,
-        )
-        assert done.returncode == status, done.stdout
+        options = ["--cores", "2", "--configfile", "tiny.yaml", *args]
+        return Process([*prefix, *command, *options], cwd=self.folder, env=environment)
+
+    def run(self, *args, status=0, **options):
+        """Call `olmcore run`, and note in `ran` the jobs that it finished."""
+        before = self._stamps()
+        with self.start(*args, **options) as process:
+            assert process.wait() == status, process.output
+            output = process.output
         records = [json.loads(path.read_text()) for path, _ in self._stamps() - before]
         self.ran = {" ".join([r["step"], *r["wildcards"].values()]) for r in records}
-        return done.stdout
+        return output
 
     def contents(self):
         """Return the bytes of every result and provenance file."""
@@ -113,3 +112,13 @@ def project(finished):
     shutil.rmtree(project.code.parent)
     shutil.copytree(pristine, project.code.parent, symlinks=True)
     return project
+
+
+@pytest.fixture(scope="session")
+def quick_run(tmp_path_factory):
+    """The folder of an unbroken run of the whole quick preset, on one core. Do not edit it."""
+    folder = tmp_path_factory.mktemp("quick")
+    command = [sys.executable, "-m", "olmcore", "run", "--cores", "1", "--config", "preset=quick"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=3600)
+    assert done.returncode == 0, done.stderr
+    return folder

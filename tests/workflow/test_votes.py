@@ -33,7 +33,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(self.server.status)
         self.send_header("Content-Length", str(len(MADE_UP)))
         self.end_headers()
-        self.wfile.write(MADE_UP)
+        self.wfile.write(self.server.body)
 
     def log_message(self, *args):
         pass
@@ -49,7 +49,7 @@ def server(project, folder, monkeypatch):
     table = yaml.safe_load((resources / "datasets.yaml").read_text())
     (link / "mnist").symlink_to(resources / "mnist")
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
-        http.requests, http.status = 0, 200
+        http.requests, http.status, http.body = 0, 200, MADE_UP
         table["datasets"]["ussc"] |= {
             "address": f"http://127.0.0.1:{http.server_port}/{FILE}",
             "sha256": hashlib.sha256(MADE_UP).hexdigest(),
@@ -122,6 +122,20 @@ def test_a_failed_download_fails_nothing_and_is_not_waited_for_again(project, se
     assert "HTTP status 404" in read_remedy(project.results / "data/ussc-votes.json")
     assert "Nothing to be done" in project.run(targets=PREPARED)
     assert (server.requests, n_votes(project)) == (1, 0)
+
+
+def test_a_broken_download_is_reported_and_leaves_no_piece(project, server, folder, monkeypatch):
+    monkeypatch.delenv("OLMCORE_OFFLINE")
+    server.body = MADE_UP[:110]
+    output = project.run(targets=PREPARED)
+    assert f"Warning in data.votes: {FILE} was not found, and its download failed" in output
+    assert "Traceback" not in output
+    assert (n_votes(project), list(folder.with_name("cache").glob("olmcore/*"))) == (0, [])
+
+    server.body = MADE_UP
+    assert "--forcerun prepare_votes" in output
+    project.run("--forcerun", "prepare_votes", targets=PREPARED)
+    assert n_votes(project) == 40
 
 
 def test_the_stored_note_still_reads(fixtures):

@@ -13,6 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 
+from snakemake.exceptions import ProtectedOutputException
+
 from olmcore._errors import InputError
 from olmcore._pipeline.folder_lock import FolderLock
 from olmcore._pipeline.hashing import file_sha256
@@ -59,7 +61,7 @@ class Supervisor:
             self._logger.error(f"Interrupted. {_RESUME}")
             sys.exit(exit_status(self._interrupt))
         # On a full disk, the jobs could not leave their messages.
-        if errors := errors or _write_failure():
+        if errors := errors or _probe_disk():
             self._logger.error("\n".join([*errors, "Any earlier results of these jobs are kept."]))
             sys.exit(2)
 
@@ -78,14 +80,12 @@ class Supervisor:
 
     def _explain_write_failure(self, record: logging.LogRecord) -> bool:
         """End the run in a line, where Snakemake is about to log a failed write's traceback."""
-        error = sys.exception()
-        while error is not None and getattr(error, "errno", None) not in WRITE_REMEDIES:
-            error = error.__cause__ or error.__context__
         in_main_thread = threading.current_thread() is threading.main_thread()
-        if isinstance(error, OSError) and record.levelno >= logging.ERROR and in_main_thread:
+        message = _write_failure_in(sys.exception())
+        if message and record.levelno >= logging.ERROR and in_main_thread:
             if not self._explained:
                 self._explained = True
-                print(_in_this_folder(error), file=sys.stderr)
+                print(message, file=sys.stderr)
             sys.exit(2)
         return True
 
@@ -105,7 +105,17 @@ def settle_backups() -> None:
         backup.unlink()
 
 
-def _write_failure() -> list[str]:
+def _write_failure_in(error: BaseException | None) -> str | None:
+    """Return the message for the failed write, if any, that led to `error`."""
+    if isinstance(error, ProtectedOutputException):
+        file = str(error).splitlines()[-1].strip()
+        return f"Error: {file}: is read-only. Change its permissions, or work in another folder."
+    if isinstance(error, OSError) and error.errno in WRITE_REMEDIES:
+        return _in_this_folder(error)
+    return None if error is None else _write_failure_in(error.__cause__ or error.__context__)
+
+
+def _probe_disk() -> list[str]:
     try:
         with tempfile.TemporaryFile(dir=BACKUPS.parent, buffering=0) as probe:
             probe.write(b"\0")

@@ -25,7 +25,8 @@ def run(job: Job) -> None:
         if is_offline():
             print(remedy)
         else:
-            warnings.warn(remedy, OlmcoreWarning, stacklevel=1)
+            retry = "To try the download again, add --forcerun prepare_votes."
+            warnings.warn(f"{remedy} {retry}", OlmcoreWarning, stacklevel=1)
     else:
         table = read_binary(path, header=False)
         bits = table.values

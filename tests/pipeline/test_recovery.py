@@ -1,0 +1,93 @@
+"""What a new run makes of the lock and the backups that a killed one left."""
+
+import errno
+import fcntl
+import hashlib
+import os
+import platform
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from olmcore._errors import InputError
+from olmcore._pipeline.folder_lock import RUN, FolderLock, part_of_run
+from olmcore._pipeline.provenance import read_provenance, write_provenance
+from olmcore._pipeline.supervisor import BACKUPS, settle_backups
+from olmcore._storage.failures import Terminated
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("_OLMCORE_TICKET", "restored after the test")
+
+
+def take():
+    lock = FolderLock()
+    lock.take()
+    return lock
+
+
+def die_holding_the_lock():
+    take()._file.close()
+
+
+def no_locks(*_):
+    raise OSError(errno.ENOLCK, "No locks available")
+
+
+@pytest.mark.parametrize("doubt", [(platform, "node", lambda: "other"), (fcntl, "flock", no_locks)])
+def test_a_lock_is_cleared_by_itself_only_where_its_holder_is_provably_dead(monkeypatch, doubt):
+    die_holding_the_lock()
+    die_holding_the_lock()
+    monkeypatch.setattr(*doubt)
+    with pytest.raises(InputError, match="If it has ended, run: rm ") as caught:
+        take()
+    assert str(RUN.absolute()) in str(caught.value)
+    RUN.unlink()
+    take().release()
+    take().release()
+
+
+def test_a_plan_made_while_another_run_worked_is_not_carried_out():
+    first = take()
+    second = FolderLock()
+    first.release()
+    with pytest.raises(InputError, match="while this one was starting"):
+        second.take()
+
+
+def test_a_job_that_starts_after_its_run_was_replaced_does_nothing(monkeypatch):
+    die_holding_the_lock()
+    ticket = os.environ["_OLMCORE_TICKET"]
+    with part_of_run():
+        pass
+    take().release()
+    monkeypatch.setenv("_OLMCORE_TICKET", ticket)
+    with pytest.raises(Terminated), part_of_run():
+        pass
+
+
+@pytest.mark.parametrize(
+    ("result", "backup", "expected"),
+    [
+        (b"who", b"whole", b"whole"),
+        (b"whole", b"who", b"whole"),
+        (b"newer", b"who", b"newer"),
+        (None, b"whole", None),
+    ],
+    ids=["killed in restoring", "killed in backing up", "neither fits", "deleted by the user"],
+)
+def test_a_backup_replaces_a_result_only_if_it_alone_is_whole(fixtures, result, backup, expected):
+    path, sha256 = Path("table.csv"), hashlib.sha256(b"whole").hexdigest()
+    write_provenance(
+        replace(read_provenance(fixtures / "output-v1"), path=path.name, sha256=sha256)
+    )
+    BACKUPS.mkdir(parents=True)
+    (BACKUPS / path).write_bytes(backup)
+    if result is not None:
+        path.write_bytes(result)
+    settle_backups()
+    assert (path.read_bytes() if path.exists() else None) == expected
+    assert not list(BACKUPS.iterdir())
