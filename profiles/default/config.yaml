@@ -11,8 +11,3 @@ rerun-triggers: mtime
 # Snakemake, whose lock would outlive the run.
 rerun-incomplete: true
 nolock: true
-
-default-resources:
-  mem_mb: 500
-  disk_mb: 1000
-  runtime: 10

@@ -33,6 +33,8 @@ rule reduce_mnist:
         LOGS / "reduce_mnist.log",
     priority: FIRST
     localrule: True
+    resources:
+        **needs(),
     params:
         **step(
             "data.reduce_mnist",
@@ -61,7 +63,10 @@ if DATASET_FILES:
             dataset="|".join(DATASET_FILES),
         priority: FIRST
         resources:
-            mem_mb=lambda w: 500 + 20 * DATASET_FILES[w.dataset].stat().st_size // 2**20,
+            **needs(
+                megabytes=lambda wildcards, input: 150 + 14 * input.size_mb,
+                seconds=lambda wildcards, input: 1 + input.size_mb,
+            ),
         params:
             **step("data.read_dataset", options=reader_options),
         shell:

@@ -7,6 +7,8 @@ rule feature_bound:
     log:
         LOGS / "feature_bound.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("features.machines", seed=SEED, **config["features"]),
     shell:
@@ -21,6 +23,8 @@ rule draw_relevance_features:
     log:
         LOGS / "relevance_features.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_features", quick=QUICK),
     shell:
@@ -35,6 +39,8 @@ rule feature_claims:
     log:
         LOGS / "feature_claims.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("claims.features"),
     shell:

@@ -1,5 +1,6 @@
 # Section 4.3 of the relevance paper: the Gaussian learning machine.
 
+GAUSSIAN = config["gaussian"]
 GAUSSIAN_TABLES = {name: table(f"gaussian_{name}") for name in ("learning", "components")}
 
 
@@ -11,10 +12,10 @@ rule gaussian_learn:
     log:
         LOGS / "gaussian_learn.log",
     priority: 8
+    resources:
+        **needs(seconds=4 + 2e-4 * GAUSSIAN["steps"] * sum(GAUSSIAN["hidden"])),
     params:
-        **step(
-            "gaussian.learn", seed=SEED, n_images=config["mnist"]["n_images"], **config["gaussian"]
-        ),
+        **step("gaussian.learn", seed=SEED, n_images=config["mnist"]["n_images"], **GAUSSIAN),
     shell:
         RUN_STEP
 
@@ -27,6 +28,8 @@ rule draw_relevance_gaussian:
     log:
         LOGS / "relevance_gaussian.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_gaussian", quick=QUICK),
     shell:
@@ -41,6 +44,8 @@ rule gaussian_claims:
     log:
         LOGS / "gaussian_claims.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("claims.gaussian"),
     shell:

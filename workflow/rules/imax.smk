@@ -28,6 +28,8 @@ rule imax_theory:
     wildcard_constraints:
         family="|".join(IMAX_CURVES),
     priority: 20
+    resources:
+        **needs(seconds=10 + 0.4 * len(config["imax"]["alphas"])),
     params:
         **step(
             "imax.theory_curves",
@@ -47,6 +49,8 @@ rule imax_tables:
     log:
         LOGS / "imax_tables.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("imax.theory_tables"),
     shell:
@@ -65,6 +69,8 @@ for name in IMAX_FIGURES:
         log:
             LOGS / f"{name}.log",
         localrule: True
+        resources:
+            **needs(),
         params:
             **step(f"figures.{name}", quick=QUICK),
         shell:
@@ -80,6 +86,8 @@ rule imax_theory_claims:
     log:
         LOGS / "imax_theory_claims.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step(
             "claims.imax_theory",

@@ -1,6 +1,8 @@
 # Beyond the mutual information paper: a learner at finite N, on its teachers and on MNIST.
 
 LEARNING = config["imax_learning"]
+LEARNING_CELLS = [alpha * LEARNING["n_features"] ** 2 for alpha in LEARNING["alphas"]]
+HALVES = LEARNING["mnist"]
 
 
 rule imax_learning_runs:
@@ -9,6 +11,11 @@ rule imax_learning_runs:
     log:
         LOGS / "imax_learning_runs.log",
     priority: 25
+    resources:
+        **needs(
+            megabytes=150 + 3e-5 * max(LEARNING_CELLS),
+            seconds=2e-6 * sum(LEARNING_CELLS) * LEARNING["runs"],
+        ),
     params:
         **step(
             "imax.learning_runs",
@@ -32,13 +39,18 @@ rule imax_learning_mnist:
     log:
         LOGS / "imax_learning_mnist.log",
     priority: 15
+    resources:
+        **needs(
+            megabytes=120 + 0.006 * HALVES["n_images"],
+            seconds=1e-5 * HALVES["n_images"] * sum(HALVES["classes"]) * HALVES["restarts"],
+        ),
     params:
         **step(
             "imax.learning_mnist",
             seed=SEED,
-            n_images=LEARNING["mnist"]["n_images"],
-            classes=sorted(LEARNING["mnist"]["classes"]),
-            restarts=LEARNING["mnist"]["restarts"],
+            n_images=HALVES["n_images"],
+            classes=sorted(HALVES["classes"]),
+            restarts=HALVES["restarts"],
         ),
     shell:
         RUN_STEP
@@ -53,6 +65,8 @@ rule draw_imax_learning:
     log:
         LOGS / "imax_learning.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.imax_learning", quick=QUICK),
     shell:
@@ -68,6 +82,8 @@ rule draw_imax_mnist:
     log:
         LOGS / "imax_mnist.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.imax_mnist", quick=QUICK),
     shell:
@@ -82,6 +98,8 @@ rule imax_learning_claims:
     log:
         LOGS / "imax_learning_claims.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("claims.imax_learning"),
     shell:

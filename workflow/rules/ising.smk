@@ -3,6 +3,8 @@
 ISING = config["ising"]
 ISING_TABLES = {name: table(f"ising_{name}") for name in ("curves", "peaks", "levels", "probes")}
 
+GLASS_SECONDS = ISING["glass_samples"] * sum(0.002 + 6e-11 * 2**n for n in ISING["glass"])
+
 
 rule ising_families:
     output:
@@ -11,7 +13,7 @@ rule ising_families:
         LOGS / "ising_families.log",
     priority: 15
     resources:
-        runtime=60,
+        **needs(megabytes=300, seconds=10),
     params:
         **step(
             "ising.families",
@@ -28,7 +30,7 @@ rule ising_structure:
         LOGS / "ising_structure.log",
     priority: 2
     resources:
-        mem_mb=2000 if max(ISING["structure"]) > 8 else 500,
+        **(needs(megabytes=1200, seconds=60) if max(ISING["structure"]) > 8 else needs()),
     params:
         **step("ising.structure", spins=ISING["structure"]),
     shell:
@@ -41,8 +43,9 @@ rule ising_spin_glass:
     log:
         LOGS / "ising_spin_glass.log",
     priority: 6
+    threads: threads_for(GLASS_SECONDS)
     resources:
-        runtime=60,
+        **needs(seconds=GLASS_SECONDS),
     params:
         **step("ising.spin_glass", seed=SEED, spins=ISING["glass"], samples=ISING["glass_samples"]),
     shell:
@@ -58,6 +61,8 @@ rule draw_relevance_fig3:
     log:
         LOGS / "relevance_fig3.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_fig3", quick=QUICK),
     shell:
@@ -74,6 +79,8 @@ rule draw_relevance_fig4:
     log:
         LOGS / "relevance_fig4.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_fig4", quick=QUICK),
     shell:
@@ -86,6 +93,8 @@ rule draw_relevance_fig5:
     log:
         LOGS / "relevance_fig5.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_fig5", quick=QUICK),
     shell:
@@ -101,6 +110,8 @@ rule draw_relevance_fig6:
     log:
         LOGS / "relevance_fig6.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_fig6", quick=QUICK),
     shell:
@@ -115,6 +126,8 @@ rule draw_relevance_spin_glass:
     log:
         LOGS / "relevance_spin_glass.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_spin_glass", quick=QUICK),
     shell:
@@ -133,6 +146,8 @@ rule ising_claims:
     log:
         LOGS / "ising_claims.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("claims.ising"),
     shell:

@@ -21,8 +21,8 @@ def census_shard_files(suffix):
     ]
 
 
-def census_shard_megabytes(wildcards):
-    return 2000 if wildcards.n == "12" else 500
+def by_census_size(amounts):
+    return lambda wildcards, input: amounts[int(wildcards.n)]
 
 
 def census_rows(kind):
@@ -41,6 +41,8 @@ rule census_small:
         table2=table("relevance_table2"),
     log:
         LOGS / "census_small.log",
+    resources:
+        **needs(),
     params:
         **step("census.small", sizes=CENSUS_SMALL),
     shell:
@@ -59,8 +61,10 @@ rule census_shard:
         low=r"\d+",
         high=r"\d+",
     resources:
-        mem_mb=census_shard_megabytes,
-        disk_mb=census_shard_megabytes,
+        **needs(
+            megabytes=by_census_size({10: 100, 11: 300, 12: 1600}),
+            seconds=by_census_size({10: 1, 11: 5, 12: 30}),
+        ),
     params:
         **step("census.shard"),
     shell:
@@ -80,6 +84,8 @@ rule census_merge:
     wildcard_constraints:
         n="|".join(map(str, CENSUS_SHARDS)),
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("census.merge"),
     shell:
@@ -96,6 +102,8 @@ rule census_tables:
     log:
         LOGS / "census_tables.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("census.tables"),
     shell:
@@ -114,6 +122,8 @@ rule census_claims:
     log:
         LOGS / "census_claims.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("claims.census"),
     shell:
@@ -130,6 +140,8 @@ rule draw_relevance_fig2:
     log:
         LOGS / "relevance_fig2.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_fig2", quick=QUICK),
     shell:
@@ -145,6 +157,8 @@ rule draw_relevance_fig2_trend:
     log:
         LOGS / "relevance_fig2_trend.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_fig2_trend", quick=QUICK),
     shell:

@@ -6,6 +6,8 @@ from olmcore.data._datasets import datasets
 # A user's data set has no hyphen in its name, so it cannot take one of these files.
 FIT_DATA = {"ussc": prepared("ussc-votes"), "mnist9": prepared("mnist-patch")}
 FIT_TABLES = {name: table(f"ising_likelihood_{name}") for name in FIT_DATA}
+FIT = config["likelihood"]
+FIT_SECONDS = 0.06 * len(FIT["resolutions"]) * FIT["searches"] * FIT["sweeps"]
 VOTES_STATE = RESULTS / "data/ussc-votes.json"
 
 
@@ -26,6 +28,8 @@ rule prepare_votes:
         LOGS / "prepare_votes.log",
     priority: FIRST
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("data.votes", file=datasets()["ussc"].file, sha256=datasets()["ussc"].sha256),
     shell:
@@ -41,6 +45,8 @@ rule prepare_mnist_patch:
         LOGS / "prepare_mnist_patch.log",
     priority: FIRST
     localrule: True
+    resources:
+        **needs(),
     params:
         **step(
             "data.mnist_patch",
@@ -61,8 +67,11 @@ rule fit_likelihood:
     wildcard_constraints:
         dataset="|".join(FIT_DATA),
     priority: 30
+    threads: min(threads_for(FIT_SECONDS), FIT["searches"])
+    resources:
+        **needs(seconds=FIT_SECONDS),
     params:
-        **step("likelihood.fit", seed=SEED, **config["likelihood"]),
+        **step("likelihood.fit", seed=SEED, **FIT),
     shell:
         RUN_STEP
 
@@ -76,6 +85,8 @@ rule draw_relevance_fig7:
     log:
         LOGS / "relevance_fig7.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_fig7", quick=QUICK),
     shell:
@@ -93,6 +104,8 @@ rule likelihood_claims:
     log:
         LOGS / "likelihood_claims.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("claims.likelihood", at_paper_settings=at_paper_settings("mnist")),
     shell:

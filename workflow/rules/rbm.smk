@@ -1,5 +1,6 @@
 # Restricted Boltzmann machines: training, exact spectra, samples, and the tables of them all.
 
+from olmcore._pipeline.rbm import work
 from olmcore._pipeline.rbm.experiments import plan_runs
 
 with plain_errors():
@@ -14,13 +15,36 @@ RBM_MODEL = RESULTS / f"models/{RBM_RUN}.npz"
 RBM_MODELS = [str(RBM_MODEL).format(**run.wildcards) for run in RBM_RUNS.values()]
 
 
+def run_at(wildcards):
+    return RBM_RUNS[frozenset(wildcards.items())]
+
+
 def of_run(name):
     """The function of the wildcards that gives this attribute of a machine's `Run`."""
-    return lambda wildcards: getattr(RBM_RUNS[frozenset(wildcards.items())], name)
+    return lambda wildcards: getattr(run_at(wildcards), name)
 
 
 def run_data(wildcards):
     return prepared(of_run("dataset")(wildcards))
+
+
+def run_priority(wildcards):
+    return work.total_seconds(run_at(wildcards))
+
+
+def run_threads(estimate):
+    """Snakemake fixes threads before any data are prepared, so they go by the machine alone."""
+    return lambda wildcards: threads_for(estimate(run_at(wildcards), work.Shape()).seconds)
+
+
+def run_needs(estimate):
+    def of_job(wildcards):
+        return estimate(run_at(wildcards), work.shape_of(run_data(wildcards)))
+
+    return needs(
+        megabytes=lambda wildcards, input: of_job(wildcards).megabytes,
+        seconds=lambda wildcards, input: of_job(wildcards).seconds,
+    )
 
 
 def run_rows(kind):
@@ -38,9 +62,9 @@ rule rbm_train:
         model=RBM_MODEL,
     log:
         LOGS / f"rbm_train/{RBM_RUN}.log",
-    priority: of_run("cost")
+    priority: run_priority
     resources:
-        runtime=60,
+        **run_needs(work.training),
     params:
         **step("rbm.train", seed=SEED, held_out=of_run("held_out"), training=of_run("training")),
     shell:
@@ -56,9 +80,10 @@ rule rbm_spectrum:
         levels=run_rows("levels"),
     log:
         LOGS / f"rbm_spectrum/{RBM_RUN}.log",
-    priority: of_run("cost")
+    priority: run_priority
+    threads: run_threads(work.enumeration)
     resources:
-        runtime=60,
+        **run_needs(work.enumeration),
     params:
         **step(
             "rbm.spectrum", seed=SEED, held_out=of_run("held_out"), deltas=config["rbm"]["deltas"]
@@ -76,10 +101,10 @@ rule rbm_sample:
         digits=run_rows("sample_digits"),
     log:
         LOGS / f"rbm_sample/{RBM_RUN}.log",
-    priority: of_run("cost")
+    priority: run_priority
+    threads: run_threads(work.sampling)
     resources:
-        mem_mb=1000,
-        runtime=120,
+        **run_needs(work.sampling),
     params:
         **step(
             "rbm.sample",
@@ -101,6 +126,8 @@ rule rbm_digits:
         digits=run_rows("digits"),
     log:
         LOGS / f"rbm_digits/{RBM_RUN}.log",
+    resources:
+        **run_needs(work.imaging),
     params:
         **step("rbm.digits", seed=SEED, dataset=of_run("dataset"), digits=of_run("digits")),
     shell:
@@ -122,6 +149,8 @@ rule rbm_tables:
     log:
         LOGS / "rbm_tables.log",
     localrule: True
+    resources:
+        **needs(megabytes=lambda wildcards, input: 100 + 10 * input.size_mb),
     params:
         **step("rbm.tables", digits=max((run.digits for run in RBM_DRAWN), default=0)),
     shell:
@@ -134,6 +163,8 @@ rule rbm_limits:
     log:
         LOGS / "rbm_limits.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step(
             "rbm.limits",

@@ -16,6 +16,8 @@ rule draw_relevance_fig8:
     log:
         LOGS / "relevance_fig8.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_fig8", quick=QUICK, delta=MAIN_DELTA),
     shell:
@@ -31,6 +33,8 @@ rule draw_relevance_fig8_rates:
     log:
         LOGS / "relevance_fig8_rates.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step(
             "figures.relevance_fig8_rates", quick=QUICK, delta=MAIN_DELTA, rates=RATE_EXPERIMENTS
@@ -47,6 +51,8 @@ rule draw_relevance_fig9:
     log:
         LOGS / "relevance_fig9.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_fig9", quick=QUICK, size=FIG9_SIZE),
     shell:
@@ -63,6 +69,8 @@ rule draw_relevance_fig10:
     log:
         LOGS / "relevance_fig10.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("figures.relevance_fig10", quick=QUICK),
     shell:
@@ -79,6 +87,8 @@ rule rbm_claims:
     log:
         LOGS / "rbm_claims.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step(
             "claims.rbm",
@@ -100,6 +110,8 @@ rule rbm_references:
     log:
         LOGS / "rbm_references.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("claims.rbm_references", at_paper_settings=at_paper_settings("mnist")),
     shell:

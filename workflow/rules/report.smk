@@ -18,6 +18,8 @@ rule merge_claims:
     log:
         LOGS / "merge_claims.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("claims.merge"),
     shell:
@@ -37,6 +39,8 @@ rule page:
     log:
         LOGS / "page.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("page.index", title=PAGE_TITLE, shown=list(PAGE_TABLES), quick=QUICK),
     shell:
@@ -54,6 +58,8 @@ rule check_claims:
     log:
         LOGS / "check_claims.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("claims.check"),
     shell:
@@ -74,6 +80,8 @@ rule docs:
     log:
         LOGS / "docs.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step("page.publish", at_paper_settings=at_paper_settings(*config)),
     shell:
@@ -92,6 +100,8 @@ rule check_docs:
     log:
         LOGS / "check_docs.log",
     localrule: True
+    resources:
+        **needs(),
     params:
         **step(
             "drift.compare",

@@ -13,6 +13,8 @@ if STUDY:
         log:
             LOGS / "study_data.log",
         localrule: True
+        resources:
+            **needs(megabytes=lambda wildcards, input: 100 + 4 * input.size_mb),
         params:
             **step("study.data", seed=SEED, experiments=STUDY_EXPERIMENTS),
         shell:
@@ -28,6 +30,8 @@ if STUDY:
         log:
             LOGS / "study_summary.log",
         localrule: True
+        resources:
+            **needs(),
         params:
             **step("study.summary", delta=config["rbm"]["deltas"][0]),
         shell:
@@ -42,6 +46,8 @@ if STUDY:
         log:
             LOGS / "study_trajectories.log",
         localrule: True
+        resources:
+            **needs(),
         params:
             **step("figures.study_trajectories", quick=QUICK),
         shell:
@@ -56,6 +62,8 @@ if STUDY:
         log:
             LOGS / "study_likelihood.log",
         localrule: True
+        resources:
+            **needs(),
         params:
             **step("figures.study_likelihood", quick=QUICK),
         shell:

@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import resource
 import sys
 import time
 import traceback
@@ -117,10 +118,8 @@ def _logged(log: Path, label: str) -> Iterator[None]:
         with redirect_stdout(file), redirect_stderr(file), warnings.catch_warnings():
             warnings.showwarning = show  # type: ignore[assignment]
             yield
-        print(
-            f"{label}: {time.perf_counter() - start:.2f} s, CPU {time.process_time():.2f} s",
-            file=file,
-        )
+        times = f"{time.perf_counter() - start:.2f} s, CPU {time.process_time():.2f} s"
+        print(f"{label}: {times}, peak memory {_peak_megabytes():.0f} MB", file=file)
     except Exception:
         # A log that cannot be written must not hide the error that names the result.
         with suppress(OSError):
@@ -129,6 +128,14 @@ def _logged(log: Path, label: str) -> Iterator[None]:
     finally:
         with suppress(OSError):
             file.close()
+
+
+def _peak_megabytes() -> float:
+    # On Linux, getrusage would report Snakemake's peak if that was higher: it survives exec.
+    with suppress(OSError, IndexError):
+        return int(Path("/proc/self/status").read_bytes().split(b"VmHWM:")[1].split()[0]) / 2**10
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 if __name__ == "__main__":

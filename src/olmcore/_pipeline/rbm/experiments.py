@@ -40,14 +40,6 @@ class Run:
         """The wildcards of this run's files."""
         return {"experiment": self.experiment, "n": str(self.n_hidden), "seed": str(self.seed)}
 
-    @property
-    def cost(self) -> float:
-        """A rough count of the seconds that training and measuring take, to order the jobs by."""
-        training = 0.004 * self.training["epochs"] * self.training["steps"] ** 0.5 * self.n_hidden
-        spectrum = 3e-8 * 2**self.n_hidden if self.enumerated else 0
-        sampling = 1e-6 * self.samples * self.n_hidden
-        return training + max(self.training["snapshots"], 1) * (spectrum + sampling)
-
 
 def plan_runs(config: Mapping[str, Any]) -> list[Run]:
     """Return a run for each experiment, hidden size and seed."""

@@ -1,0 +1,82 @@
+"""Rough fits to the memory and time of an RBM's jobs, on one core. The Snakefile imports this."""
+
+import re
+import zipfile
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from olmcore._pipeline.rbm.experiments import Run
+
+
+class Shape(NamedTuple):
+    """The size of a data set. The default, reduced MNIST, stands in for one not yet prepared."""
+
+    rows: int = 60_000
+    columns: int = 144
+
+
+class Work(NamedTuple):
+    """Peak memory and CPU time."""
+
+    megabytes: float
+    seconds: float
+
+
+def shape_of(prepared: Path) -> Shape:
+    """Read the size of a prepared data set from its header, without loading NumPy."""
+    # A missing or damaged file is about to be made again, and Snakemake will then ask once more.
+    with (
+        suppress(OSError, KeyError, zipfile.BadZipFile),
+        zipfile.ZipFile(prepared) as archive,
+        archive.open("bits.npy") as array,
+    ):
+        if found := re.search(rb"'shape': \((\d+), (\d+)\)", array.read(128)):
+            return Shape(*map(int, found.groups()))
+    return Shape()
+
+
+def training(run: Run, data: Shape) -> Work:
+    """Each pass over a row costs about as much as the weights, and each Gibbs step a third more."""
+    passes = run.training["epochs"] * data.rows * (run.training["steps"] + 3)
+    seconds = 1.2e-11 * passes * (run.n_hidden + 50) * (data.columns + 16)
+    return Work(_held(run, data), seconds)
+
+
+def enumeration(run: Run, data: Shape) -> Work:
+    """Each snapshot weighs 2^n states, and keeps the weights only up to n = 24."""
+    seconds = 1.3e-10 * 2**run.n_hidden * (data.columns + 16) + _scoring(run, data)
+    return Work(_held(run, data) + 8e-6 * 2 ** min(run.n_hidden, 24), _snapshots(run) * seconds)
+
+
+def sampling(run: Run, data: Shape) -> Work:
+    """How long the chains need depends on the machine, so this is the pace of those of Fig. 10."""
+    units = run.samples * run.n_hidden
+    seconds = 2e-8 * units * (data.columns + 16) + _scoring(run, data)
+    return Work(_held(run, data) + 100 + 2e-5 * units, _snapshots(run) * seconds)
+
+
+def imaging(run: Run, data: Shape) -> Work:
+    """Images take one small sample, of the last snapshot."""
+    return sampling(replace(run, samples=10_000, training={"snapshots": 1}), data)
+
+
+def total_seconds(run: Run) -> float:
+    """Return the time to train and measure a machine, by which the jobs are ordered."""
+    jobs = [training, *[enumeration] * run.enumerated, *[sampling] * bool(run.samples)]
+    return sum(job(run, Shape()).seconds for job in jobs)
+
+
+def _snapshots(run: Run) -> int:
+    return max(run.training["snapshots"], 1)
+
+
+def _held(run: Run, data: Shape) -> float:
+    """Return the megabytes of Python, and of a few copies of the data and of the snapshots."""
+    weights = (_snapshots(run) + 2) * run.n_hidden * data.columns
+    return 100 + 1e-6 * (4 * data.rows * data.columns + 32 * weights)
+
+
+def _scoring(run: Run, data: Shape) -> float:
+    return 2e-10 * data.rows * (run.n_hidden + 16) * (data.columns + 100)
