@@ -13,9 +13,14 @@ set(source_root "${PROJECT_SOURCE_DIR}/src")
 set(native "${source_root}/olmcore/_native")
 include_directories("${native}")
 
+# Cython's wrappers are long and do little, so they are not worth the kernels' -O3.
+set(wrapper_flags -O2)
 if(OLMCORE_SANITIZE)
-  add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  # gcc leaves float-cast-overflow out of `undefined`, and such a cast differs between processors.
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow)
+  add_compile_options(-O1 -g1 ${sanitizers} -fno-sanitize-recover=all)
+  add_link_options(${sanitizers})
+  set(wrapper_flags -O0)
 endif()
 
 set(paths baseline)
@@ -66,7 +71,7 @@ foreach(module IN LISTS modules)
   python_add_library(${target} MODULE WITH_SOABI "${target}.c" "${target}_digest.c")
   set_target_properties(${target} PROPERTIES OUTPUT_NAME "${name}")
   target_include_directories(${target} PRIVATE "${folder}")
-  target_compile_options(${target} PRIVATE -O2)
+  target_compile_options(${target} PRIVATE ${wrapper_flags})
   target_link_libraries(${target} PRIVATE m)
 
   if(EXISTS "${folder}/${name}_kernel.c")

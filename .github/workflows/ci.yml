@@ -21,6 +21,8 @@ jobs:
         env:
           # The one place that may download the data sets that are not bundled.
           OLMCORE_OFFLINE: "0"
+      # The runner's user is not root, so the line above skipped this test.
+      - run: sudo env PATH="$PATH" OLMCORE_INSTALL_SLURM=1 ./run pytest tests/cluster
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
