@@ -10,7 +10,7 @@ from olmcore._errors import InputError
 
 def as_binary(data: ArrayLike, n_visible: int | None = None) -> NDArray[np.uint8]:
     """Return `data`, a row a sample, as contiguous 0/1 bytes; refuse any other value."""
-    if np.ma.is_masked(data):
+    if _is_masked(data):
         raise InputError("The data have masked cells. Drop them, or fill them.")
     try:
         array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
@@ -49,7 +49,7 @@ def as_real(name: str, values: ArrayLike, ndim: int) -> NDArray[np.float64]:
 
 def check_real(name: str, values: ArrayLike, ndim: int) -> NDArray[Any]:
     """Check as `as_real` does, but keep the type, so that a large table is not copied."""
-    if np.ma.is_masked(values):
+    if _is_masked(values):
         raise InputError(f"{name} has masked cells. Drop them, or fill them.")
     try:
         array = np.asarray(values)
@@ -66,3 +66,8 @@ def check_real(name: str, values: ArrayLike, ndim: int) -> NDArray[Any]:
         place = np.argwhere(~np.isfinite(array))[0]
         raise InputError(f"{name}{place.tolist()} is {array[tuple(place)]}, but must be finite.")
     return array
+
+
+def _is_masked(values: ArrayLike) -> bool:
+    # is_masked alone would take a data frame's column `_mask` for one.
+    return isinstance(values, np.ma.MaskedArray) and bool(np.ma.is_masked(values))

@@ -46,6 +46,12 @@ def test_another_seed_rarely_fails_and_a_drift_does(draw):
     assert draw == "lognormal" or caught >= 198
 
 
+def test_a_shift_too_small_for_one_number_shows_in_a_whole_table():
+    published, spreads = measured([[value] * 20 for value in (1.0, 1.01, 0.99, 1.02, 0.98)])
+    assert not compare.drifts(published, numbers([1.15] + [1.01] * 19), spreads)
+    assert "t has shifted" in compare.drifts(published, numbers([1.15] * 20), spreads)[0]
+
+
 def test_the_interval_is_students():
     known = spread.Spread("x", 0, 5, -1, 1, sd=1, log_sd=0, step=0)
     assert compare.prediction_interval(0, known, 1)[1] == pytest.approx(4.604 * 2**0.5, abs=1e-3)

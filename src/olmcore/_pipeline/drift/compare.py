@@ -1,6 +1,7 @@
 """Fail if a run's numbers are not those that the docs publish."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -56,7 +57,31 @@ def drifts(
             faults[old.name] = _fault(old, now[old.name], spreads.get(old.name), n_trained)
         else:
             faults[old.name] = "is published, but no longer computed"
-    return [f"{name} {fault}" for name, fault in faults.items() if fault]
+    lines = [f"{name} {fault}" for name, fault in faults.items() if fault]
+    return lines or _shifted_tables(published, now, spreads)
+
+
+def _shifted_tables(
+    published: Sequence[Number], now: Mapping[str, Number], spreads: Mapping[str, Spread]
+) -> list[str]:
+    """Name each table of which most numbers lie outside a narrower interval.
+
+    A change of method moves a whole table, so here the chance of a false alarm is shared out among
+    the tables and not among their numbers. By Markov's inequality it at most doubles.
+    """
+    tables: dict[str, list[bool]] = defaultdict(list)
+    judged = [n for n in published if n.verdict is None and n.name in spreads]
+    n_tables = len({number.name.partition(".")[0] for number in judged})
+    for old in judged:
+        spread, value = spreads[old.name], now[old.name].value
+        if old.value is not None and value is not None and not spread.borrowed:
+            low, high = prediction_interval(old.value, spread, n_tables)
+            tables[old.name.partition(".")[0]].append(not low <= value <= high)
+    return [
+        f"{table} has shifted: {sum(outside)} of its {len(outside)} numbers are beyond their spread"
+        for table, outside in tables.items()
+        if 2 * sum(outside) > len(outside)
+    ]
 
 
 def _fault(old: Number, new: Number, spread: Spread | None, n_trained: int) -> str | None:
