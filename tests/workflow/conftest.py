@@ -25,6 +25,14 @@ TINY = {
     "likelihood": {"resolutions": [2.4, 3.1], "searches": 2, "sweeps": 1},
     "gaussian": {"hidden": [2], "steps": 20, "snapshots": 3, "samples": 500},
     "features": {"spins": 4, "machines": 2},
+    "census": {"max_spins": 9},
+    "imax": {"alphas": [2, 12], "precision": 1},
+    "imax_learning": {
+        "n_features": 6,
+        "alphas": [2],
+        "runs": 1,
+        "mnist": {"n_images": 256, "classes": [2], "restarts": 1},
+    },
     "ising": {
         **{key: [4, 6] for key in ("ferromagnet", "star", "star_scan", "recursive", "glass")},
         "structure": [4],

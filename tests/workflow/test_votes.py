@@ -5,12 +5,15 @@ import hashlib
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 import yaml
 
 from olmcore._pipeline.data.prepared import load_prepared
 from olmcore._pipeline.data.votes_state import read_remedy
+from olmcore._pipeline.verify.chain import raw_status, trace
+from olmcore._pipeline.verify.folder import open_results
 
 FILE = "SCOTUS_n9_N895_Data.dat"
 FIG7 = ("relevance_fig7", "results/claims/likelihood.csv")
@@ -136,6 +139,25 @@ def test_a_broken_download_is_reported_and_leaves_no_piece(project, server, fold
     assert "--forcerun prepare_votes" in output
     project.run("--forcerun", "prepare_votes", targets=PREPARED)
     assert n_votes(project) == 40
+
+
+def test_the_chain_ends_at_the_votes_if_they_were_read(project, folder, shared_file):
+    def last_link():
+        results = open_results(project.results)
+        return results, trace(results, Path(PREPARED[0]))[-1]
+
+    project.run(targets=PREPARED)
+    assert last_link()[1].step == "data.votes"
+
+    votes = Path(shutil.copy(shared_file(FILE), folder))
+    project.run(targets=PREPARED)
+    results, link = last_link()
+    assert (link.file, link.sha256) == (Path(FILE), hashlib.sha256(votes.read_bytes()).hexdigest())
+    assert raw_status(results, link) == "ok"
+    votes.write_bytes(MADE_UP)
+    assert raw_status(results, link) == "changed"
+    votes.unlink()
+    assert raw_status(results, link) == "missing"
 
 
 def test_the_stored_note_still_reads(fixtures):

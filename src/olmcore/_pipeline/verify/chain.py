@@ -1,13 +1,16 @@
 """The way from an output back to the raw data, as its provenance tells it."""
 
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from olmcore._errors import InputError
 from olmcore._pipeline.config import suggest
+from olmcore._pipeline.data.votes_state import read_remedy
 from olmcore._pipeline.hashing import file_sha256
 from olmcore._pipeline.verify.folder import ResultsFolder
+from olmcore.data._datasets import DatasetUnavailableError, datasets, locate
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,16 @@ def trace(folder: ResultsFolder, output: Path) -> list[Link]:
     pending = deque([output])
     while pending:
         file = pending.popleft()
-        for source in folder.records[file].inputs if file in folder.records else ():
-            hashes.setdefault(source.file, source.sha256)
-            if depths.get(source.file, 0) <= depths[file] < len(folder.files):
-                depths[source.file] = depths[file] + 1
-                pending.append(source.file)
+        for source, sha256 in _sources(folder, file).items():
+            hashes.setdefault(source, sha256)
+            if depths.get(source, 0) <= depths[file] < len(folder.files):
+                depths[source] = depths[file] + 1
+                pending.append(source)
 
     links = []
     for file in sorted(depths, key=depths.__getitem__):
         record = folder.records.get(file)
-        inputs = [source.file for source in record.inputs] if record else []
+        inputs = list(_sources(folder, file))
         links.append(
             Link(file, depths[file], record.step if record else None, hashes[file], inputs)
         )
@@ -67,6 +70,23 @@ def trace(folder: ResultsFolder, output: Path) -> list[Link]:
 def raw_status(folder: ResultsFolder, link: Link) -> str:
     """Tell whether a file that the workflow did not make still holds what was read from it."""
     try:
-        return "ok" if file_sha256(folder.place(link.file)) == link.sha256 else "changed"
-    except OSError:
+        is_votes = link.file == Path(datasets()["ussc"].file)
+        place = locate("ussc", download=False) if is_votes else folder.place(link.file)
+        return "ok" if file_sha256(place) == link.sha256 else "changed"
+    except (OSError, DatasetUnavailableError):
         return "missing"
+    except InputError:
+        return "changed"
+
+
+def _sources(folder: ResultsFolder, file: Path) -> dict[Path, str]:
+    """Return the files that `file` was made from, with their checksums at the time."""
+    if (record := folder.records.get(file)) is None:
+        return {}
+    sources = {source.file: source.sha256 for source in record.inputs}
+    # The votes may be absent, so they are no input of their rule: its params name them.
+    if record.step == "data.votes":
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            if read_remedy(folder.place(file.with_suffix(".json"))) is None:
+                sources[Path(record.params["file"])] = record.params["sha256"]
+    return sources
