@@ -52,6 +52,20 @@ def test_a_shift_too_small_for_one_number_shows_in_a_whole_table():
     assert "t has shifted" in compare.drifts(published, numbers([1.15] * 20), spreads)[0]
 
 
+@pytest.mark.parametrize(
+    ("name", "fresh", "drifted"),
+    [
+        ("imax.three_classes.gap_closes", 7.6516, False),
+        ("imax_transitions.alpha.mean", 7.6516, False),
+        ("imax.three_classes.gap_closes", 7.66, True),
+        ("ising_peaks.relevance.mean", 7.6516, True),
+    ],
+)
+def test_only_the_replica_theory_may_move_by_its_precision(name, fresh, drifted):
+    old = Number(name, "exact", 7.6521)
+    assert bool(compare.drifts([old], [replace(old, value=fresh)], {})) == drifted
+
+
 def test_the_interval_is_students():
     known = spread.Spread("x", 0, 5, -1, 1, sd=1, log_sd=0, step=0)
     assert compare.prediction_interval(0, known, 1)[1] == pytest.approx(4.604 * 2**0.5, abs=1e-3)

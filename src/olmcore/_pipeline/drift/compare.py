@@ -10,7 +10,14 @@ from scipy.special import stdtrit
 from olmcore._errors import InputError
 from olmcore._pipeline.claims.claim import read_claims
 from olmcore._pipeline.data.votes_state import read_remedy
-from olmcore._pipeline.drift.numbers import Number, exact_margin, of_claims, of_tables, read_numbers
+from olmcore._pipeline.drift.numbers import (
+    Number,
+    exact_margin,
+    of_claims,
+    of_tables,
+    read_numbers,
+    solver_margin,
+)
 from olmcore._pipeline.drift.spread import Spread, read_spreads
 from olmcore._pipeline.job import Job
 from olmcore._storage.atomic import write_text
@@ -93,7 +100,7 @@ def _fault(old: Number, new: Number, spread: Spread | None, n_trained: int) -> s
         return flip
     fault = f"is {new.value:.9g}, not {old.value:.9g}"
     if old.kind == "exact":
-        return fault
+        return flip if abs(new.value - old.value) <= solver_margin(old) else fault
     if spread is None:
         return f"{fault}, and has no measured spread"
     # A verdict may flip with a value that chance can move past its limit. The long upper tail is

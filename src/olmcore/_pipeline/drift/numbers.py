@@ -14,8 +14,11 @@ from olmcore._pipeline.provenance import read_provenance
 from olmcore._pipeline.tidy import read_tidy
 from olmcore._storage.tables import write_csv
 
-# Far above the rounding of another CPU path, and the stopping rules of the solvers.
+# Far above the rounding of another CPU path.
 _EXACT_TOLERANCE = 1e-6
+# The replica theory locates a transition to 1e-4 of alpha, and rounding can move it by that much.
+_THEORY_TOLERANCE = 5e-4
+_THEORY = ("imax.", "imax_curves.", "imax_transitions.")
 # No figure plots these, and one slow chain can move them by any amount.
 _DIAGNOSTICS = ("r_hat", "effective_size", "round_trips")
 
@@ -33,6 +36,12 @@ class Number:
 def exact_margin(value: float) -> float:
     """Return how far from `value` the same exact result may lie on another machine."""
     return _EXACT_TOLERANCE * max(1.0, abs(value))
+
+
+def solver_margin(number: Number) -> float:
+    """Return the wider margin of an exact number that an optimiser found, and otherwise 0."""
+    is_solved = number.kind == "exact" and number.name.startswith(_THEORY)
+    return _THEORY_TOLERANCE * max(1.0, abs(number.value or 0)) if is_solved else 0.0
 
 
 def of_claims(claims: Iterable[Claim]) -> list[Number]:
