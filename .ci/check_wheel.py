@@ -64,8 +64,8 @@ def instruction_faults(binary: Path) -> Iterator[str]:
     functions = disassemble(binary)
     kernels = {at for at, function in functions.items() if GUARDED_KERNEL.fullmatch(function.name)}
     behind = reachable(functions, kernels, stop=set())
-    if not any(functions[at].beyond_sse2 for at in behind):
-        yield f"{binary.name}: found no AVX kernel"
+    if kernels and not any(functions[at].beyond_sse2 for at in behind):
+        yield f"{binary.name}: its AVX kernels hold no AVX"
     for at in sorted(reachable(functions, functions.keys() - behind, stop=kernels)):
         if found := functions[at].beyond_sse2:
             yield f"{binary.name}: the baseline's {functions[at].name} has {min(found)}"

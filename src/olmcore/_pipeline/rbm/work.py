@@ -54,7 +54,7 @@ def sampling(run: Run, data: Shape) -> Work:
     """How long the chains need depends on the machine, so this is the pace of those of Fig. 10."""
     units = run.samples * run.n_hidden
     seconds = 2e-8 * units * (data.columns + 16) + _scoring(run, data)
-    return Work(_held(run, data) + 100 + 2e-5 * units, _snapshots(run) * seconds)
+    return Work(_held(run, data) + 1e-5 * units, _snapshots(run) * seconds)
 
 
 def imaging(run: Run, data: Shape) -> Work:
