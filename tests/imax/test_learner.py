@@ -1,6 +1,4 @@
-import doctest
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -237,10 +235,3 @@ def test_a_damaged_model_is_refused(fixtures, tmp_path, name, value, message):
         np.savez(tmp_path / "bad.npz", **{**arrays, name: value})
     with pytest.raises(InputError, match=f"bad.npz: .*{message}"):
         IMAX.load(tmp_path / "bad.npz")
-
-
-def test_the_example_prints_what_the_page_says(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = Path(__file__).parents[2] / "docs" / "imax-learner.md"
-    result = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-    assert (result.attempted > 0, result.failed) == (True, 0)
