@@ -1,0 +1,216 @@
+"""What olmcore has promised its users, as lines of fixtures/interface.txt.
+
+The lines are worded so that a compatible change only adds some, and a breaking one loses some.
+"""
+
+import dataclasses
+import functools
+import importlib
+import inspect
+import json
+import os
+import pkgutil
+import re
+from contextlib import chdir
+from pathlib import Path
+
+import click
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import olmcore
+from olmcore._pipeline.claims.claim import COLUMNS
+from olmcore._pipeline.config import load_schema
+from olmcore.cli import main
+
+CHECKOUT = Path(__file__).parents[1]
+FIXTURES = CHECKOUT / "tests/fixtures"
+SNAPSHOT = FIXTURES / "interface.txt"
+REFRESH = "OLMCORE_REFRESH_INTERFACE"
+
+# Each format's fixture, and the module and function that read it.
+FORMATS = {
+    "census-v{}.npz": ("ising._census_table", "load_census"),
+    "imax-model-v{}.npz": ("imax._students", "load_pair"),
+    "output-v{}.provenance.json": ("_pipeline.provenance", "read_provenance"),
+    "prepared-v{}.npz": ("_pipeline.data.prepared", "load_prepared"),
+    "rbm-checkpoint-v{}.npz": ("rbm._checkpoint", "read_checkpoint"),
+    "rbm-model-v{}.npz": ("rbm._files", "load_trajectory"),
+    "votes-state-v{}.json": ("_pipeline.data.votes_state", "read_remedy"),
+}
+
+# Between them, these print every key. Some write the files that other programs may read.
+CALLS = {
+    "relevance": ["bits.npy", "bits.npy other.npy"],
+    "msr": ["spikes.npy --dt 0.01 --window 0 10 --null 2"],
+    "ising census": ["4 --save census.npz"],
+    "ising curve": ["--family star --spins 5 --at 1", "--couplings couplings.npy --delta 0.5"],
+    "rbm train": ["bits.npy --hidden 3 --epochs 2 --snapshots 2 -o rbm-model.npz"],
+    "rbm spectrum": ["rbm-model.npz --data bits.npy"],
+    "rbm sample": [f"rbm-model.npz --samples 200 --method {way}" for way in ("exact", "mcmc")],
+    "imax theory": ["--classes 2 --alpha 12", "--classes 2 --alpha 2 --to 12 --points 2"],
+    "imax fit": ["bits.npy other.npy --classes 2 --restarts 1 --null 1 --model imax-model.npz"],
+}
+
+
+def python_lines():
+    packages = [module.name for module in pkgutil.iter_modules(olmcore.__path__) if module.ispkg]
+    for public in (name for name in packages if name[0] != "_" and name != "cli"):
+        package = importlib.import_module(f"olmcore.{public}")
+        for name in package.__all__:
+            yield from object_lines(f"python olmcore.{public}.{name}", getattr(package, name))
+    for name in olmcore.__all__:
+        value = getattr(olmcore, name)
+        home = getattr(value, "__module__", "").partition("._")[0]
+        if home in ("", "olmcore"):
+            yield from object_lines(f"python olmcore.{name}", value)
+        else:
+            yield f"python olmcore.{name} is {home}.{value.__name__}"
+
+
+def object_lines(path, value):
+    yield path
+    if inspect.isclass(value):
+        yield from class_lines(path, value)
+    elif inspect.isroutine(value):
+        yield from signature_lines(path, value)
+
+
+def class_lines(path, cls):
+    if issubclass(cls, Exception):
+        yield from (f"{path} is a {base.__name__}" for base in cls.__mro__[1:-3])
+        return
+    is_record = dataclasses.is_dataclass(cls)
+    # Users build only the classes that check their arguments. A result may gain fields.
+    if not is_record or hasattr(cls, "__post_init__") or not cls.__dataclass_params__.init:
+        yield from signature_lines(path, cls)
+    fields = [field.name for field in dataclasses.fields(cls)] if is_record else []
+    fitted = [] if is_record else re.findall(r"self\.(\w+_) =", inspect.getsource(cls))
+    for name in {*fields, *fitted, *dir(cls)}:
+        member = getattr(cls, name, None)
+        if name[0] != "_":
+            is_cached = isinstance(member, functools.cached_property)
+            yield from object_lines(f"{path}.{name}", None if is_cached else member)
+
+
+def signature_lines(path, function):
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    words = [str(p.replace(annotation=p.empty)) for p in parameters]
+    required = [word for word in words if word.isidentifier()]
+    yield f"{path} requires ({', '.join(required)})"
+    for place, (parameter, word) in enumerate(zip(parameters, words, strict=True), 1):
+        by_place = parameter.kind < parameter.VAR_POSITIONAL
+        if by_place or word not in required:
+            yield f"{path} takes {word}" + (f" as argument {place}" if by_place else "")
+
+
+def command_lines(path="command olmcore", command=main):
+    context = click.Context(command)
+    parameters = [parameter.to_info_dict() for parameter in command.params]
+    yield f"{path} requires ({', '.join(p['opts'][-1] for p in parameters if p['required'])})"
+    for parameter in parameters:
+        values = "no value" if parameter.get("is_flag") else f"nargs={parameter['nargs']}"
+        for flag in parameter["opts"] + parameter["secondary_opts"]:
+            yield f"{path} {flag} takes {values}"
+        name = parameter["opts"][-1]
+        yield from (f"{path} {name} may be {x}" for x in parameter["type"].get("choices", ()))
+        if parameter["multiple"]:
+            yield f"{path} {name} may be repeated"
+        if type(parameter["default"]) in (int, float, str):
+            yield f"{path} {name} defaults to {parameter['default']}"
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            yield from command_lines(f"{path} {name}", command.get_command(context, name))
+
+
+def config_lines(schema, path=""):
+    children = dict(schema.get("properties", {}))
+    if isinstance(schema.get("additionalProperties"), dict):
+        children["NAME"] = schema["additionalProperties"]
+        yield f"config {path}NAME requires ({', '.join(children['NAME'].get('required', ()))})"
+    for key, child in children.items():
+        yield f"config {path}{key}"
+        yield from (f"config {path}{key} may be {json.dumps(x)}" for x in child.get("enum", ()))
+        yield from config_lines(child, f"{path}{key}.")
+
+
+def key_paths(value, path=""):
+    if isinstance(value, list):
+        for item in value:
+            yield from key_paths(item, f"{path}[]")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield f"{path}.{key}"
+            yield from key_paths(item, f"{path}.{key}")
+
+
+def output_lines():
+    """Run the commands in the working folder, and list what they print and write."""
+    rng = np.random.default_rng(0)
+    np.save("bits.npy", rng.integers(2, size=(60, 5)))
+    np.save("other.npy", rng.integers(2, size=(60, 5)))
+    np.save("spikes.npy", np.sort(rng.uniform(0, 10, 50)))
+    np.save("couplings.npy", np.triu(rng.normal(size=(3, 3)), 1))
+    for command, calls in CALLS.items():
+        for call in calls:
+            result = CliRunner().invoke(main, f"{command} {call} --json".split())
+            assert result.exit_code == 0, result.output
+            for key in key_paths(json.loads(result.stdout)):
+                yield f"json olmcore {command} {key[1:]}"
+    for path in Path().glob("*.npz"):
+        with np.load(path) as arrays:
+            for name, array in arrays.items():
+                kind = f"{array.ndim} axes of kind {array.dtype.kind}"
+                yield f"format {path.name} holds {name}, {kind}"
+    yield from (f"format claims.csv has {name} as column {i}" for i, name in enumerate(COLUMNS, 1))
+
+
+def stored_versions():
+    for pattern, (name, reader) in FORMATS.items():
+        module = importlib.import_module(f"olmcore.{name}")
+        for version in range(1, module.FORMAT_VERSION + 1):
+            yield pattern.format(version), version, getattr(module, reader)
+
+
+@pytest.fixture(scope="module")
+def offered(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("interface")):
+        lines = {*python_lines(), *command_lines(), *output_lines()}
+    lines |= set(config_lines(load_schema(CHECKOUT)))
+    lines |= {f"format {name} opens" for name, _, _ in stored_versions()}
+    if os.environ.get(REFRESH):
+        SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(lines | promised())), "utf-8")
+    return lines
+
+
+def promised():
+    return set(SNAPSHOT.read_text("utf-8").splitlines())
+
+
+def test_every_promise_is_kept(offered):
+    broken = sorted(promised() - offered)
+    assert not broken, "Users rely on these:\n" + "\n".join(broken)
+
+
+def test_all_that_is_public_is_promised(offered):
+    new = sorted(offered - promised())
+    assert not new, f"Make these private, or promise them with {REFRESH}=1:\n" + "\n".join(new)
+
+
+@pytest.mark.parametrize(("name", "version", "read"), list(stored_versions()))
+def test_every_version_of_a_format_has_a_fixture_that_opens(name, version, read):
+    path = FIXTURES / name
+    stored = dict(np.load(path)) if path.suffix == ".npz" else json.loads(path.read_bytes())
+    assert stored["format_version"] == version
+    read(FIXTURES / name.removesuffix(".provenance.json"))
+
+
+def test_every_versioned_format_is_listed():
+    root = CHECKOUT / "src/olmcore"
+    versioned = {
+        ".".join(path.relative_to(root).with_suffix("").parts)
+        for path in root.rglob("*.py")
+        if re.search(r"^FORMAT_VERSION = ", path.read_text("utf-8"), re.MULTILINE)
+    }
+    assert versioned == {module for module, _ in FORMATS.values()}
