@@ -62,7 +62,7 @@ rule census_shard:
         high=r"\d+",
     resources:
         **needs(
-            megabytes=by_census_size({10: 100, 11: 300, 12: 1600}),
+            megabytes=by_census_size({10: 100, 11: 200, 12: 1000}),
             seconds=by_census_size({10: 1, 11: 5, 12: 30}),
         ),
     params:
