@@ -13,7 +13,7 @@ rule ising_families:
         LOGS / "ising_families.log",
     priority: 15
     resources:
-        **needs(megabytes=300, seconds=10),
+        **needs(seconds=12),
     params:
         **step(
             "ising.families",
