@@ -1,6 +1,7 @@
 """Killed training, a second run, and disks that take no more: a clear word, and nothing lost."""
 
-from signal import SIGCONT, SIGKILL, SIGTERM
+import time
+from signal import SIGCONT, SIGINT, SIGKILL, SIGTERM
 
 import pytest
 from processes import nearly_full, read_only
@@ -53,6 +54,15 @@ def test_training_resumes_after_sigterm_and_sigkill_or_warns_of_a_corrupt_checkp
     assert "Warning in rbm.train experiment=cd n=4 seed=0: Training starts afresh" in output
     assert f"{checkpoint.name} is corrupt" in output
     assert project.contents() == resumed
+
+
+@pytest.mark.parametrize("delay", [0.1, 0.4])
+def test_ctrl_c_stops_a_job_that_is_just_starting(project, delay):
+    with project.start(*epochs(1_000_000), **ONE_MODEL) as run:
+        run.wait_until(lambda: "rule rbm_train" in run.output)
+        time.sleep(delay)
+        assert run.kill(SIGINT) == 130
+        assert "Give the same command again" in last_word(run.output)
 
 
 def test_a_second_run_is_refused_until_the_first_dies_and_then_stops_its_jobs(project):

@@ -89,6 +89,8 @@ def part_of_run() -> Iterator[None]:
     """Run a job, which gets SIGTERM once its run is stopped or another takes the folder."""
     ticket = os.environ.get(_TICKET_VARIABLE)
     if ticket is None:
+        # No run will stop this job, so it has to heed Ctrl-C itself.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         yield
         return
     done = threading.Event()

@@ -16,7 +16,9 @@ from olmcore._pipeline.runner import error_folder
 from olmcore._storage.bundle import bundle_root
 
 # -P keeps the working folder, where a user's own numpy.py may lie, off the import path.
+# A job leaves Ctrl-C to its run, which stops it: Python would print a traceback while starting up.
 RUN_STEP = (
+    "trap '' INT; "
     "{params.python:q} -P -m olmcore._pipeline.runner {params.request:q} {params.context:q} {log:q}"
 )
 
