@@ -1,6 +1,6 @@
 """An epoch of RBM training on reduced MNIST, beside scikit-learn and float32 NumPy."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import _harness
@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neural_network import BernoulliRBM
 
-from olmcore._native import cpu
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._training import train
 
@@ -48,12 +47,17 @@ def numpy_cd_epoch(data: NDArray[np.float32], settings: TrainingSettings) -> Non
 
 
 def epoch_row(
-    work: str, data: NDArray[np.uint8], settings: TrainingSettings, peer: str, peer_seconds: float
+    work: str,
+    data: NDArray[np.uint8],
+    settings: TrainingSettings,
+    peer: str,
+    peer_epochs: Callable[[], object],
 ) -> _harness.Row:
-    """Time our epoch on each CPU path, beside a peer's."""
-    times = _harness.seconds_by_path(partial(train, data, settings))
-    paths = {name: time / EPOCHS for name, time in times.items()}
-    seconds = paths[cpu.cpu_path()]
+    """Time our epoch beside a peer's, in turns, so that a busy spell of the host slows both."""
+    ours = partial(train, data, settings)
+    turns = [[_harness.median_seconds(run, 1) for run in (ours, peer_epochs)] for _ in range(5)]
+    seconds, peer_seconds = np.median(turns, axis=0) / (EPOCHS, PEER_EPOCHS)
+    paths = {name: time / EPOCHS for name, time in _harness.seconds_by_path(ours, 3).items()}
     # What dense products would take: the data's fields, two for each step, and two outer products.
     multiply_adds = data.size * settings.n_hidden * (3 + 2 * settings.steps)
     share = _harness.peak_share(multiply_adds, seconds, bits=32)
@@ -65,21 +69,23 @@ def rows(large: bool) -> Iterator[_harness.Row]:
     data = _harness.reduced_mnist()
     for n_hidden in (20, 70):
         peer = BernoulliRBM(n_hidden, learning_rate=0.01, batch_size=10, n_iter=PEER_EPOCHS)
-        peer_seconds = _harness.median_seconds(partial(peer.fit, data.astype(float)), 3)
         yield epoch_row(
             f"PCD-1 epoch, batches of 10, n = {n_hidden}",
             data,
             TrainingSettings(n_hidden, epochs=EPOCHS),
             "scikit-learn",
-            peer_seconds / PEER_EPOCHS,
+            partial(peer.fit, data.astype(float)),
         )
 
     settings = TrainingSettings(24, "cd", steps=10, batch_size=1000, epochs=EPOCHS)
-    peer_seconds = _harness.median_seconds(
-        partial(numpy_cd_epoch, data.astype(np.float32), settings)
+    floats = data.astype(np.float32)
+    yield epoch_row(
+        "CD-10 epoch, batches of 1000, n = 24",
+        data,
+        settings,
+        "float32 NumPy",
+        lambda: [numpy_cd_epoch(floats, settings) for _ in range(PEER_EPOCHS)],
     )
-    work = "CD-10 epoch, batches of 1000, n = 24"
-    yield epoch_row(work, data, settings, "float32 NumPy", peer_seconds)
 
     def epoch_seconds(table: NDArray[np.uint8]) -> float:
         return _harness.median_seconds(partial(train, table, TrainingSettings(20, epochs=4)), 3) / 4

@@ -9,7 +9,7 @@ from snakemake.logging import logger
 from olmcore._errors import InputError
 from olmcore._native.cpu import cpu_path
 from olmcore._pipeline import config as settings
-from olmcore._pipeline.needs import needs, threads_for
+from olmcore._pipeline.needs import megabytes_of, needs, threads_for
 from olmcore._pipeline.rules import RUN_STEP, Register, Steps
 from olmcore._pipeline.supervisor import Supervisor
 from olmcore._pipeline.verify.reruns import rerun_by_provenance

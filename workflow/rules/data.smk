@@ -64,8 +64,8 @@ if DATASET_FILES:
         priority: FIRST
         resources:
             **needs(
-                megabytes=lambda wildcards, input: 150 + 14 * input.size_mb,
-                seconds=lambda wildcards, input: 1 + input.size_mb,
+                megabytes=lambda wildcards, input: 150 + 14 * megabytes_of(input),
+                seconds=lambda wildcards, input: 1 + megabytes_of(input),
             ),
         params:
             **step("data.read_dataset", options=reader_options),

@@ -150,7 +150,7 @@ rule rbm_tables:
         LOGS / "rbm_tables.log",
     localrule: True
     resources:
-        **needs(megabytes=lambda wildcards, input: 100 + 10 * input.size_mb),
+        **needs(megabytes=lambda wildcards, input: 100 + 10 * megabytes_of(input)),
     params:
         **step("rbm.tables", digits=max((run.digits for run in RBM_DRAWN), default=0)),
     shell:

@@ -14,7 +14,7 @@ if STUDY:
             LOGS / "study_data.log",
         localrule: True
         resources:
-            **needs(megabytes=lambda wildcards, input: 100 + 4 * input.size_mb),
+            **needs(megabytes=lambda wildcards, input: 100 + 4 * megabytes_of(input)),
         params:
             **step("study.data", seed=SEED, experiments=STUDY_EXPERIMENTS),
         shell:

@@ -4,7 +4,8 @@ A rule states what its job was measured to use on one core, and the margins are 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 Amount = float | Callable[[Any, Any], float]
@@ -36,6 +37,14 @@ def needs(megabytes: Amount = 200, seconds: Amount = 5) -> dict[str, Callable[..
         return math.ceil(_START_MINUTES + _TIME_MARGIN * used / 60) * 2 ** (attempt - 1)
 
     return {"mem_mb": mem_mb, "runtime": runtime}
+
+
+def megabytes_of(files: Iterable[str]) -> float:
+    """Return the size of those inputs that exist. Snakemake asks again once they all do.
+
+    Its own `input.size_mb` prints a warning when it is used while the job graph is being built.
+    """
+    return sum(path.stat().st_size for path in map(Path, files) if path.exists()) / 2**20
 
 
 def threads_for(seconds: float) -> int:
