@@ -62,7 +62,7 @@ def test_the_page_leads_with_verdicts_and_keeps_text_as_text(inputs):
     page = render(inputs, quick=True)
     assert page.values("id") == ["verdicts", "a.b", "figures", "one"]
     assert "b" not in [tag for tag, _ in page.tags]
-    assert page.text.count(MARKUP) == 4
+    assert page.text.count(MARKUP) == 5
     assert page.values("alt") == [f"Title {MARKUP}"]
     for words in ("First paragraph.", "differs: 1", "Reference values missed: 1", "Quick run"):
         assert words in page.text

@@ -75,7 +75,8 @@ def numeric(
     if missed:
         notes.append(f"Misses the reference value {reference} by more than {tolerance:g}: a bug.")
     if differs:
-        notes += [f"More than {allowed:g} from the paper's {paper}.", reason]
+        gap = f"More than {allowed:g} from" if allowed else "Not"
+        notes += [f"{gap} the paper's {paper}.", reason]
     elif paper is not None and reference is not None and allowed != tolerance:
         notes.append(f"Within {allowed:g} of the paper's value.")
 
