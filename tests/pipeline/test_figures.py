@@ -46,7 +46,7 @@ def draw(tables, tmp_path, monkeypatch):
     def draw(name, quick=False):
         saved = {}
         monkeypatch.setattr(
-            canvas, "save_figure", lambda figure, path: saved.update({path: figure})
+            canvas, "write_figure", lambda figure, path: saved.update({path: figure})
         )
         outputs = {kind: [tmp_path / f"{name}.{kind}"] for kind in ("png", "pdf")}
         params = {"quick": quick, "delta": 0.5, "size": 22, "rates": ["cd_rate_1"]}

@@ -17,6 +17,7 @@ from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._native.cpu import cpu_path
 from olmcore._pipeline import provenance
 from olmcore._pipeline.code_digest import step_module
+from olmcore._pipeline.collector import uncollected
 from olmcore._pipeline.folder_lock import part_of_run
 from olmcore._pipeline.hashing import file_sha256, value_sha256
 from olmcore._storage.atomic import write_text
@@ -40,7 +41,10 @@ def error_folder(run_id: str) -> Path:
 def run_job(request: Mapping[str, Any], context: Mapping[str, Any]) -> None:
     """Run the step, then write each output's provenance, without which it counts as not made."""
     # NumPy reads the thread limits as it loads, so it must not be imported before main sets them.
-    from olmcore._pipeline.job import Job
+    with uncollected():
+        from olmcore._pipeline.job import Job
+
+        step = importlib.import_module(step_module(request["step"]))
 
     inputs, outputs = (
         {name: list(map(Path, paths)) for name, paths in context[kind].items()}
@@ -57,7 +61,7 @@ def run_job(request: Mapping[str, Any], context: Mapping[str, Any]) -> None:
         threads=context["threads"],
         fingerprint=value_sha256([request, list(files.values()), cpu_path()]),
     )
-    importlib.import_module(step_module(job.step)).run(job)
+    step.run(job)
 
     made = {path: file_sha256(path) for paths in outputs.values() for path in paths}
     for output, sha256 in made.items():

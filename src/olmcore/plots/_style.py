@@ -29,6 +29,8 @@ _SETTINGS: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.titlesize": 13,
     "figure.constrained_layout.use": True,
+    # A generic family would be expanded anew for each installed font, at each size of text.
+    "font.family": "DejaVu Sans",
     "font.size": 11.5,
     "legend.fontsize": 10.5,
     "legend.frameon": False,
@@ -93,8 +95,14 @@ def figure_format(path: StrPath) -> str:
 
 def save_figure(figure: Figure, path: StrPath, dpi: float | None = None) -> None:
     """Write `figure` atomically, as PNG, PDF or SVG."""
+    with styled():
+        write_figure(figure, path, dpi)
+
+
+def write_figure(figure: Figure, path: StrPath, dpi: float | None = None) -> None:
+    """Do as `save_figure` does, in the style that is in force."""
     kind = figure_format(path)
-    with styled(), atomic_write(path) as file:
+    with atomic_write(path) as file:
         figure.savefig(file, format=kind, metadata=_METADATA[kind], dpi=dpi)
 
 
