@@ -9,6 +9,7 @@ from snakemake.logging import logger
 from olmcore._errors import InputError
 from olmcore._native.cpu import cpu_path
 from olmcore._pipeline import config as settings
+from olmcore._pipeline.collector import collect_rarely
 from olmcore._pipeline.needs import megabytes_of, needs, threads_for
 from olmcore._pipeline.rules import RUN_STEP, Register, Steps
 from olmcore._pipeline.supervisor import Supervisor
@@ -24,6 +25,8 @@ def plain_errors():
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
 
+
+collect_rarely()
 
 ROOT = Path(workflow.basedir)
 

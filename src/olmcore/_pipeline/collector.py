@@ -1,8 +1,18 @@
 """Sparing Python's collector of cycles the objects that live as long as their process."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_OBJECTS_BETWEEN_SEARCHES = 200_000
+
+
+def collect_rarely() -> None:
+    """Search for cycles seldom from now on, and not at exit. For a process without large arrays."""
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_SEARCHES)
+    atexit.register(gc.freeze)
 
 
 @contextmanager
