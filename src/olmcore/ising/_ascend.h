@@ -11,12 +11,20 @@
  * a multiple of the second, with zeros. */
 enum { STATE_TILE = 32, PADDING = 8 };
 
+/* The patterns, grouped by their row in one of the two tables, and ascending within a group. */
+typedef struct {
+    size_t count;
+    const uint32_t *starts;   /* count + 1: where each group begins in the two lists below */
+    const uint32_t *patterns; /* each one's place in `frequencies` */
+    const uint32_t *partners; /* where its row of the other table begins */
+} grouping;
+
 typedef struct {
     size_t n_states, n_rows, n_visible, n_patterns;
     const double *prior;       /* states */
     const double *design;      /* rows x states: each spin's values, then ones for the bias */
-    const uint32_t *patterns;  /* ascending; bit j is x_j */
-    const double *frequencies; /* patterns, padded */
+    const double *frequencies; /* patterns in the order of `by_high`, padded */
+    grouping by_low, by_high;
 
     size_t n_starts, stride, max_iterations;
     double tolerance;
@@ -35,7 +43,7 @@ static inline size_t low_bits(const ascend_job *job) { return (job->n_visible + 
 static inline size_t ascend_scratch(const ascend_job *job) {
     size_t table_rows = (size_t)4 << low_bits(job);
     return (table_rows + 3 * job->n_visible) * job->n_states + padded(job->n_patterns) +
-           (job->stride + 5) * job->stride;
+           PADDING * job->n_patterns + (job->stride + 5) * job->stride;
 }
 
 OLM_DECLARE_KERNEL(olm_ascend, ascend_job)

@@ -9,12 +9,18 @@ include "guard.pxi"
 cdef extern from "_ascend.h" nogil:
     enum: STATE_TILE
 
+    ctypedef struct grouping:
+        size_t count
+        const uint32_t *starts
+        const uint32_t *patterns
+        const uint32_t *partners
+
     ctypedef struct ascend_job:
         size_t n_states, n_rows, n_visible, n_patterns
         const double *prior
         const double *design
-        const uint32_t *patterns
         const double *frequencies
+        grouping by_low, by_high
         size_t n_starts, stride, max_iterations
         double tolerance
         double *points
@@ -24,6 +30,7 @@ cdef extern from "_ascend.h" nogil:
         double *scratch
 
     size_t padded(size_t count)
+    size_t low_bits(const ascend_job *job)
     size_t ascend_scratch(const ascend_job *job)
     void olm_ascend(int path, ascend_job *job)
 
@@ -33,6 +40,16 @@ cdef widen(rows, size_t width):
     wide = np.zeros((len(rows), width))
     wide[:, : rows.shape[1]] = rows
     return wide
+
+
+cdef group(grouping *by, size_t count, rows, partners):
+    """Group the patterns by their `rows` of a table. Keep the result for as long as `by`."""
+    order = np.argsort(rows, kind="stable")
+    starts = np.searchsorted(rows[order], np.arange(count + 1))
+    cdef uint32_t[::1] lists = np.concatenate([starts, order, partners[order]]).astype(np.uint32)
+    by.count, by.starts, by.patterns = count, &lists[0], &lists[count + 1]
+    by.partners = by.patterns + len(order)
+    return lists
 
 
 def ascend(
@@ -64,7 +81,11 @@ def ascend(
     cdef double[::1] scratch = np.zeros(ascend_scratch(&job) + 8)
 
     job.prior, job.design = &states[0, 0], &states[1, 0]
-    job.patterns, job.frequencies = &patterns[0], &shares[0, 0]
+    job.frequencies = &shares[0, 0]
+    cdef size_t n_low = 1 << low_bits(&job), n_high = (1 << job.n_visible) // n_low
+    high, low = np.divmod(np.asarray(patterns), n_low)
+    low_lists = group(&job.by_low, n_low, low, high * job.n_states)
+    high_lists = group(&job.by_high, n_high, high, low * job.n_states)
     job.points, job.gradients = &points[0, 0], &gradients[0, 0]
     job.values, job.iterations = &values[0], &iterations[0]
     job.scratch = &scratch[(-<size_t>&scratch[0]) % 64 // 8]

@@ -6,6 +6,8 @@
 #define TILE (STATE_TILE / VD_LANES)
 #define EACH(i, count) for (size_t i = 0; i < (count); i += VD_LANES)
 #define EACH_OF_TILE(t) _Pragma("GCC unroll 16") for (int t = 0; t < TILE; t++)
+#define ROWS 4
+#define EACH_OF_ROWS(r) _Pragma("GCC unroll 4") for (size_t r = 0; r < ROWS; r++)
 
 /* The ascent ends once this many iterations together gain less than the tolerance. */
 #define WINDOW 10
@@ -18,6 +20,7 @@ typedef struct {
     double *low, *high, *low_slopes, *high_slopes;
     double *on, *off, *field_slopes; /* visible x states: p(x_j = 1 | s), p(x_j = 0 | s), dL/dh */
     double *ratios;                  /* patterns: p(x), then frequency / p(x) */
+    double *lanes;                   /* patterns x lanes: the terms of p(x) */
     double *inverse;                 /* stride x stride: BFGS's estimate of -1 / Hessian */
     double *direction, *trial, *trial_gradient, *change, *image;
 } workspace;
@@ -28,7 +31,8 @@ static workspace divide_scratch(const ascend_job *job) {
     w.low = job->scratch, w.high = w.low + table;
     w.low_slopes = w.high + table, w.high_slopes = w.low_slopes + table;
     w.on = w.high_slopes + table, w.off = w.on + layer, w.field_slopes = w.off + layer;
-    w.ratios = w.field_slopes + layer, w.inverse = w.ratios + padded(job->n_patterns);
+    w.ratios = w.field_slopes + layer, w.lanes = w.ratios + padded(job->n_patterns);
+    w.inverse = w.lanes + PADDING * job->n_patterns;
     w.direction = w.inverse + job->stride * job->stride, w.trial = w.direction + job->stride;
     w.trial_gradient = w.trial + job->stride, w.change = w.trial_gradient + job->stride;
     w.image = w.change + job->stride;
@@ -41,16 +45,37 @@ OLM_INLINE double dot(const double *a, const double *b, size_t count) {
     return vd_sum(sum);
 }
 
+/* The dot products of `vector` with each row. Several at once hide the latency of their sums. */
+static void multiply(const double *matrix, size_t n_rows, const double *vector, size_t count,
+                     double *products) {
+    size_t row = 0;
+    for (; row + ROWS <= n_rows; row += ROWS, matrix += ROWS * count) {
+        vd sums[ROWS] = {{0}};
+        EACH(i, count) EACH_OF_ROWS(r)
+            sums[r] += vd_load(matrix + r * count + i) * vd_load(vector + i);
+        EACH_OF_ROWS(r) products[row + r] = vd_sum(sums[r]);
+    }
+    for (; row < n_rows; row++, matrix += count) products[row] = dot(matrix, vector, count);
+}
+
+/* In three short loops, since the processor cannot overlap the turns of a long one. */
 static void set_conditionals(const ascend_job *job, const workspace *w, const double *point) {
     const size_t n = job->n_states, m = job->n_visible;
+    double *const on = w->on, *const off = w->off;
     /* Keeps a product of m probabilities normal, and moves none by more than e^-37. */
     const vd limit = vd_splat(600.0 / (double)m);
-    for (size_t j = 0; j < m; j++) EACH(s, n) {
-        vd field = {0};
-        for (size_t i = 0; i < job->n_rows; i++)
-            field += point[i * m + j] * vd_load(job->design + i * n + s);
-        vd odds = vd_exp(vd_min(vd_max(field, -limit), limit)), off = 1.0 / (1.0 + odds);
-        vd_store(w->on + j * n + s, odds * off), vd_store(w->off + j * n + s, off);
+    for (size_t j = 0; j < m; j++)
+        for (size_t tile = 0; tile < n; tile += STATE_TILE) {
+            vd fields[TILE] = {{0}};
+            for (size_t i = 0; i < job->n_rows; i++) EACH_OF_TILE(t)
+                fields[t] += point[i * m + j] * vd_load(job->design + i * n + tile + t * VD_LANES);
+            EACH_OF_TILE(t)
+            vd_store(on + j * n + tile + t * VD_LANES, vd_min(vd_max(fields[t], -limit), limit));
+        }
+    EACH(at, m * n) vd_store(on + at, vd_exp(vd_load(on + at)));
+    EACH(at, m * n) {
+        const vd odds = vd_load(on + at), share = 1.0 / (1.0 + odds);
+        vd_store(on + at, odds * share), vd_store(off + at, share);
     }
 }
 
@@ -86,40 +111,42 @@ static void fold_table(const workspace *w, const double *table, double *mass, si
     }
 }
 
-/* Both passes take the patterns in runs that share their high bits, whose row stays in registers. */
+/* Adds a tile of states to each p(x). The row that a group shares stays in registers. */
 static void sum_states(const ascend_job *job, const workspace *w, size_t tile) {
-    const size_t n = job->n_states, bits = low_bits(job), mask = ((size_t)1 << bits) - 1;
-    for (size_t k = 0; k < job->n_patterns;) {
-        const size_t run = job->patterns[k] >> bits;
+    const size_t n = job->n_states;
+    const grouping by = job->by_high;
+    const double *const low = w->low + tile;
+    double *restrict const lanes = w->lanes, *restrict const ratios = w->ratios;
+    for (size_t group = 0; group < by.count; group++) {
         vd high[TILE];
-        EACH_OF_TILE(t) high[t] = vd_load(w->high + run * n + tile + t * VD_LANES);
-        for (; k < job->n_patterns && job->patterns[k] >> bits == run; k++) {
-            const double *low = w->low + (job->patterns[k] & mask) * n + tile;
+        EACH_OF_TILE(t) high[t] = vd_load(w->high + group * n + tile + t * VD_LANES);
+        for (size_t k = by.starts[group], end = by.starts[group + 1]; k < end; k++) {
+            const double *row = low + by.partners[k];
             vd sums[2] = {{0}};
-            EACH_OF_TILE(t) sums[t % 2] += high[t] * vd_load(low + t * VD_LANES);
-            w->ratios[k] += vd_sum(sums[0] + sums[1]);
+            EACH_OF_TILE(t) sums[t % 2] += high[t] * vd_load(row + t * VD_LANES);
+            vd_store(lanes + k * VD_LANES, sums[0] + sums[1]);
         }
+    }
+    /* Apart from the loop above, this one is vectorised across patterns. */
+    for (size_t k = 0, end = job->n_patterns; k < end; k++) {
+        double sum = lanes[k * VD_LANES];
+        for (size_t lane = 1; lane < VD_LANES; lane++) sum += lanes[k * VD_LANES + lane];
+        ratios[k] += sum;
     }
 }
 
-static void sum_patterns(const ascend_job *job, const workspace *w, size_t tile) {
-    const size_t n = job->n_states, bits = low_bits(job), mask = ((size_t)1 << bits) - 1;
-    for (size_t k = 0; k < job->n_patterns;) {
-        const size_t run = job->patterns[k] >> bits;
-        const double *high = w->high + run * n + tile;
-        vd sums[TILE] = {{0}};
-        for (; k < job->n_patterns && job->patterns[k] >> bits == run; k++) {
-            const size_t row = (job->patterns[k] & mask) * n + tile;
-            const double ratio = w->ratios[k], *low = w->low + row;
-            double *slopes = w->low_slopes + row;
-            EACH_OF_TILE(t) {
-                const size_t s = t * VD_LANES;
-                sums[t] += ratio * vd_load(low + s);
-                vd_store(slopes + s, vd_load(slopes + s) + ratio * vd_load(high + s));
+/* Sets dL/d of each row of one table, from the `other` table's rows that patterns pair with it. */
+static void sum_patterns(grouping by, const double *ratios, const double *other, size_t n,
+                         double *slopes) {
+    for (size_t tile = 0; tile < n; tile += STATE_TILE)
+        for (size_t group = 0; group < by.count; group++) {
+            vd sums[TILE] = {{0}};
+            for (size_t k = by.starts[group], end = by.starts[group + 1]; k < end; k++) {
+                const double ratio = ratios[by.patterns[k]], *row = other + tile + by.partners[k];
+                EACH_OF_TILE(t) sums[t] += ratio * vd_load(row + t * VD_LANES);
             }
+            EACH_OF_TILE(t) vd_store(slopes + group * n + tile + t * VD_LANES, sums[t]);
         }
-        EACH_OF_TILE(t) vd_store(w->high_slopes + run * n + tile + t * VD_LANES, sums[t]);
-    }
 }
 
 /* Returns the log-likelihood at `point`, and sets its gradient. */
@@ -141,14 +168,12 @@ static double evaluate(const ascend_job *job, const workspace *w, const double *
         vd_store(w->ratios + k, frequency / probability);
     }
 
-    memset(w->low_slopes, 0, (n << bits) * sizeof(double));
-    memset(w->high_slopes, 0, (n << (m - bits)) * sizeof(double));
-    for (size_t tile = 0; tile < n; tile += STATE_TILE) sum_patterns(job, w, tile);
+    sum_patterns(job->by_low, w->ratios, w->high, n, w->low_slopes);
+    sum_patterns(job->by_high, w->ratios, w->low, n, w->high_slopes);
     fold_table(w, w->low, w->low_slopes, n, 0, bits);
     fold_table(w, w->high, w->high_slopes, n, bits, m);
     for (size_t i = 0; i < job->n_rows; i++)
-        for (size_t j = 0; j < m; j++)
-            gradient[i * m + j] = dot(job->design + i * n, w->field_slopes + j * n, n);
+        multiply(w->field_slopes, m, job->design + i * n, n, gradient + i * m);
     return vd_sum(value);
 }
 
@@ -187,8 +212,8 @@ static void turn(const ascend_job *job, const workspace *w, const double *gradie
     const size_t d = job->stride, n_parameters = job->n_rows * job->n_visible;
     double *const old = w->direction, *const ahead = w->trial;
     /* With H the estimate, old = H g. So H g' alone gives H (g - g'), and one product serves. */
-    for (size_t i = 0; i < d; i++)
-        ahead[i] = i < n_parameters ? dot(w->inverse + i * d, w->trial_gradient, d) : 0;
+    multiply(w->inverse, n_parameters, w->trial_gradient, d, ahead);
+    for (size_t i = n_parameters; i < d; i++) ahead[i] = 0;
     for (size_t i = 0; i < d; i++)
         w->change[i] = gradient[i] - w->trial_gradient[i], w->image[i] = old[i] - ahead[i];
 
@@ -200,13 +225,18 @@ static void turn(const ascend_job *job, const workspace *w, const double *gradie
         vd_store(w->image + i, (along * vd_load(old + i) - vd_load(w->image + i)) * (1 / curvature));
         const double *u = w->image;
         const double u_g = dot(u, w->trial_gradient, d), old_g = dot(old, w->trial_gradient, d);
-        for (size_t i = 0; i < n_parameters; i++) {
-            double *row = w->inverse + i * d;
-            const double old_i = old[i], u_i = u[i];
-            EACH(k, d)
-            vd_store(row + k, vd_load(row + k) + old_i * vd_load(u + k) + u_i * vd_load(old + k));
-            ahead[i] += old_i * u_g + u_i * old_g;
+        /* The padding, which this leaves as it is, makes d a multiple of ROWS. */
+        for (size_t i = 0; i < n_parameters; i += ROWS) {
+            double *rows = w->inverse + i * d;
+            vd old_i[ROWS], u_i[ROWS];
+            EACH_OF_ROWS(r) old_i[r] = vd_splat(old[i + r]), u_i[r] = vd_splat(u[i + r]);
+            EACH(k, d) {
+                const vd u_k = vd_load(u + k), old_k = vd_load(old + k);
+                EACH_OF_ROWS(r)
+                vd_store(rows + r * d + k, vd_load(rows + r * d + k) + old_i[r] * u_k + u_i[r] * old_k);
+            }
         }
+        for (size_t i = 0; i < n_parameters; i++) ahead[i] += old[i] * u_g + u[i] * old_g;
     }
     memcpy(w->direction, ahead, d * sizeof(double));
 }
