@@ -21,6 +21,9 @@
 #define FAR 1e30
 /* Merged thresholds keep this gap, which breaks ties between cells. */
 #define LEAST_GAP 1e-11
+/* The numbers of classes are passed down through inlined calls, so that common ones are constants. */
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 6")
 #define COUNT(array) ((int)(sizeof(array) / sizeof(*(array))))
 
 /* For each teacher class k, phi(y) P_k(y) / sqrt(Z_k) and its integral, as piecewise polynomials. */
@@ -36,7 +39,6 @@ typedef struct {
 } field_law;
 
 typedef struct {
-    int classes;
     double end[MAX_CLASSES + 1], bonus[MAX_CLASSES][MAX_CLASSES];
 } student;
 
@@ -121,9 +123,9 @@ static inline int locate(const field_law *law, int p, double y, double *place) {
     return p;
 }
 
-static inline double polynomial(const double *c, double x) {
+INLINE double polynomial(const double *c, double x) {
     double xx = x * x, even = c[TERMS - 2], odd = c[TERMS - 1];
-    for (int n = TERMS - 4; n >= 0; n -= 2) even = even * xx + c[n], odd = odd * xx + c[n + 1];
+    UNROLLED for (int n = TERMS - 4; n >= 0; n -= 2) even = even * xx + c[n], odd = odd * xx + c[n + 1];
     return even + x * odd;
 }
 
@@ -133,7 +135,7 @@ static inline double distance(const student *s, int a, double y) {
 }
 
 /* The y at which d_a(y) - d_b(y) = v, for a < b, and which of its five formulas gave it. */
-static inline double crossing(const student *s, int a, int b, double v, int *formula) {
+INLINE double crossing(const student *s, int a, int b, double v, int *formula) {
     double a0 = s->end[a], a1 = s->end[a + 1], b0 = s->end[b], b1 = s->end[b + 1];
     if (v < -(b0 - a0) * (b0 - a0)) return *formula = 0, (a0 + b0 + v / (b0 - a0)) / 2;
     if (v <= -(b0 - a1) * (b0 - a1)) return *formula = 1, b0 - sqrt(-v);
@@ -143,24 +145,24 @@ static inline double crossing(const student *s, int a, int b, double v, int *for
 }
 
 /* Fill the section at y. Return a hash of its shape: where that is constant, it is smooth. */
-static uint64_t cut_section(const student *s, double y, section *out) {
-    int n = s->classes, formula;
+INLINE uint64_t cut_section(const student *s, int n, double y, section *out) {
+    int formula;
     double least[MAX_CLASSES];
-    for (int a = 0; a < n; a++) out->distance[a] = distance(s, a, y);
-    for (int b = 0; b < n; b++) {
+    UNROLLED for (int a = 0; a < n; a++) out->distance[a] = distance(s, a, y);
+    UNROLLED for (int b = 0; b < n; b++) {
         least[b] = FAR / 2, out->partner[b] = -1;
-        for (int a = 0; a < n; a++) {
+        UNROLLED for (int a = 0; a < n; a++) {
             double cost = out->distance[a] - s->bonus[a][b];
             if (cost < least[b]) least[b] = cost, out->partner[b] = a;
         }
     }
     uint64_t shape = 0;
     double bottom = -REACH;
-    for (int b = 0; b < n; b++) {
+    UNROLLED for (int b = 0; b < n; b++) {
         double top = out->partner[b] < 0 ? -REACH : REACH;
         int used = 0;
-        for (int c = b + 1; c < n && top > bottom; c++) {
-            if (out->partner[c] < 0) continue;
+        UNROLLED for (int c = b + 1; c < n; c++) {
+            if (!(top > bottom) || out->partner[c] < 0) continue;
             double x = crossing(s, b, c, least[c] - least[b], &formula);
             if (x < top) top = x, used = formula + 1;
         }
@@ -175,9 +177,16 @@ static uint64_t cut_section(const student *s, double y, section *out) {
     return shape;
 }
 
+static uint64_t shape_at(const student *s, int n, double y) {
+    section unused;
+    return n == 2   ? cut_section(s, 2, y, &unused)
+           : n == 3 ? cut_section(s, 3, y, &unused)
+                    : cut_section(s, n, y, &unused);
+}
+
 /* Add the y1 at which two cells that lead their columns tie: there the section can jump. */
-static int tie_cuts(const student *s, double *cuts, int count) {
-    int n = s->classes, formula;
+static int tie_cuts(const student *s, int n, double *cuts, int count) {
+    int formula;
     for (int u = 0; u < n * n; u++)
         for (int v = (u / n + 1) * n; v < n * n; v++) {
             int a = u / n, c = u % n, b = v / n, d = v % n, leads = 1;
@@ -192,27 +201,27 @@ static int tie_cuts(const student *s, double *cuts, int count) {
 }
 
 /* Add one smooth panel to the table, and to the first student's cost. */
-static void add_panel(const field_law *law, const student *s, const quadrature *rule, double from,
-                      double to, int *hint, double *table, double *cost) {
-    int n = s->classes;
+INLINE void sum_panel(const field_law *law, int m, const student *s, int n, const quadrature *rule,
+                      double from, double to, int *hint, double *restrict table,
+                      double *restrict cost) {
     for (int i = 0; i < rule->nodes; i++) {
         double y = from + (to - from) * rule->node[i], weight[MAX_TEACHER_CLASSES], x;
         int p = hint[n] = locate(law, hint[n], y, &x);
         double all = 0, below = 0, bottom = -REACH;
-        for (int k = 0; k < law->classes; k++) {
+        for (int k = 0; k < m; k++) {
             weight[k] = (to - from) * rule->weight[i] * polynomial(law->density[p][k], x);
             /* The tabulated total, not the exact one: its error must cancel where D is tiny. */
             all += weight[k] * law->whole[k];
         }
         section cut;
-        cut_section(s, y, &cut);
-        for (int b = 0; b < n; b++) {
+        cut_section(s, n, y, &cut);
+        UNROLLED for (int b = 0; b < n; b++) {
             if (cut.top[b] <= bottom) continue;
             double mass = all;
             if ((bottom = cut.top[b]) < REACH) {
                 p = hint[b] = locate(law, hint[b], bottom, &x);
                 mass = 0;
-                for (int k = 0; k < law->classes; k++) {
+                for (int k = 0; k < m; k++) {
                     const double *c = law->integral[p][k];
                     mass += weight[k] * (c[0] + x * polynomial(c + 1, x));
                 }
@@ -224,12 +233,21 @@ static void add_panel(const field_law *law, const student *s, const quadrature *
     }
 }
 
+static void add_panel(const field_law *law, const student *s, int n, const quadrature *rule,
+                      double from, double to, int *hint, double *table, double *cost) {
+    int m = law->classes;
+    if (n == 2) sum_panel(law, m, s, 2, rule, from, to, hint, table, cost);
+    else if (n == 3 && m == 1) sum_panel(law, 1, s, 3, rule, from, to, hint, table, cost);
+    else if (n == 3) sum_panel(law, m, s, 3, rule, from, to, hint, table, cost);
+    else sum_panel(law, m, s, n, rule, from, to, hint, table, cost);
+}
+
 /* `point` holds ln(1 - R^2), the n - 1 thresholds and the n x n bonuses, which are symmetric.
  * `out` receives I in nats, the cost D and the table. */
 static void transport(field_law *law, int n, const quadrature *rule, const double *point, double *out) {
     static const double fine[] = {0, 1, 2, 3, 4.5, 6.5, 9}, rough[] = {0, 2, 4.5, 9};
     if (point[0] != law->log_variance) tabulate(law, point[0]);
-    student s = {.classes = n};
+    student s = {0};
     s.end[0] = -FAR, s.end[n] = FAR;
     for (int a = 1; a < n; a++) s.end[a] = greater(point[a], s.end[a - 1] + LEAST_GAP);
     for (int u = 0; u < n * n; u++) s.bonus[u / n][u % n] = greater(point[n + u], -FAR);
@@ -238,28 +256,27 @@ static void transport(field_law *law, int n, const quadrature *rule, const doubl
     int count = rule->fine ? teacher_cuts(law, cuts, 26, fine, COUNT(fine))
                            : teacher_cuts(law, cuts, 12, rough, COUNT(rough));
     for (int a = 1; a < n; a++) count = add_cut(cuts, count, s.end[a]);
-    count = tie_cuts(&s, cuts, count);
+    count = tie_cuts(&s, n, cuts, count);
 
     int hint[MAX_CLASSES + 1] = {0}, halvings = rule->fine ? 24 : 18;
-    section scratch;
     memset(table, 0, (size_t)(n * n) * sizeof *table);
     for (int i = 0; i + 1 < count; i++) {
         double from = cuts[i], to = cuts[i + 1], margin = 1e-7 * (to - from);
         if (rule->fine ? to - from < 1e-14 : to - from < 1e-10 || to < -7 || from > 7) continue;
         /* The remaining kinks, such as where three cells meet, are found by bisection. */
-        uint64_t last = cut_section(&s, to - margin, &scratch);
+        uint64_t last = shape_at(&s, n, to - margin);
         for (int kinks = 0; kinks < 8; kinks++) {
             double low = from + margin, high = to - margin;
-            uint64_t shape = cut_section(&s, low, &scratch);
+            uint64_t shape = shape_at(&s, n, low);
             if (shape == last || low >= high) break;
             for (int step = 0; step < halvings; step++) {
                 double middle = (low + high) / 2;
-                *(cut_section(&s, middle, &scratch) == shape ? &low : &high) = middle;
+                *(shape_at(&s, n, middle) == shape ? &low : &high) = middle;
             }
-            add_panel(law, &s, rule, from, high, hint, table, &cost);
+            add_panel(law, &s, n, rule, from, high, hint, table, &cost);
             from = high;
         }
-        add_panel(law, &s, rule, from, to, hint, table, &cost);
+        add_panel(law, &s, n, rule, from, to, hint, table, &cost);
     }
 
     double total = 0, row[MAX_CLASSES] = {0}, information = 0;
