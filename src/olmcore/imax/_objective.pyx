@@ -14,7 +14,7 @@ cdef extern from "_objective.h" nogil:
         const float *tiles[2]
         const double *point
         double temperature, penalty
-        double *fields
+        double *steps
         double *sums
         double *table
         double *gradient
@@ -56,15 +56,15 @@ cdef class Loss:
             raise ValueError("the tiles, the rows and the classes do not fit together")
         self.path = path
         self.size = first.shape[1] + second.shape[1] + 2 * (n_classes - 1)
-        cdef double[::1] fields = np.empty(2 * IMAX_TILE * n_tiles)
+        cdef double[::1] steps = np.empty(2 * IMAX_TILE * n_tiles * (n_classes - 1))
         cdef double[::1] sums = np.empty(IMAX_MAX_LANES * max(self.size, n_classes * n_classes))
         cdef double[::1] table = np.empty(n_classes * n_classes)
-        self.buffers = (first, second, fields, sums, table)
+        self.buffers = (first, second, steps, sums, table)
         self.job.n_rows, self.job.n_classes = n_rows, n_classes
         self.job.width[0], self.job.width[1] = first.shape[1], second.shape[1]
         self.job.tiles[0], self.job.tiles[1] = &first[0, 0, 0], &second[0, 0, 0]
         self.job.temperature, self.job.penalty = temperature, penalty
-        self.job.fields, self.job.sums, self.job.table = &fields[0], &sums[0], &table[0]
+        self.job.steps, self.job.sums, self.job.table = &steps[0], &sums[0], &table[0]
 
     def __call__(self, const double[::1] point):
         """Return the loss and its gradient. _objective.h gives the layout of `point`."""

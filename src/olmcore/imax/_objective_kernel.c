@@ -9,6 +9,7 @@
 #include "vector.h"
 
 #define PARTS (IMAX_TILE / VD_LANES)
+#define EACH_PART(part) _Pragma("GCC unroll 8") for (int part = 0; part < PARTS; part++)
 #define TABLE_FLOOR 1e-12
 #define CHANCE_FLOOR 1e-9
 
@@ -58,54 +59,72 @@ static void unpack(const imax_job *job, int view, student *s) {
         s->thresholds[k] = s->thresholds[k - 1] + exp(cuts[k]);
 }
 
-OLM_INLINE void project(const student *s, const float *tile, double *fields) {
+OLM_INLINE void project(const student *s, const float *tile, vd *fields) {
     vd sum[PARTS] = {{0}};
     for (size_t j = 0; j < s->width; j++, tile += IMAX_TILE) {
-#pragma GCC unroll 8
-        for (int part = 0; part < PARTS; part++)
-            sum[part] += s->weights[j] * widen(tile + part * VD_LANES);
+        EACH_PART(part) sum[part] += s->weights[j] * widen(tile + part * VD_LANES);
     }
-    for (int part = 0; part < PARTS; part++)
-        vd_store(fields + part * VD_LANES, sum[part] * (1 / s->norm));
+    EACH_PART(part) fields[part] = sum[part] * (1 / s->norm);
 }
 
 OLM_INLINE void project_back(const student *s, const float *tile, const vd *pull, double *sums) {
-    for (size_t j = 0; j < s->width; j++, tile += IMAX_TILE) {
+    sums += s->offset * VD_LANES;
+    for (size_t j = 0, width = s->width; j < width; j++, tile += IMAX_TILE) {
         vd sum = pull[0] * widen(tile);
 #pragma GCC unroll 8
         for (int part = 1; part < PARTS; part++) sum += pull[part] * widen(tile + part * VD_LANES);
-        add_to(sums, s->offset + j, sum);
+        add_to(sums, j, sum);
     }
 }
 
-/* above[k] is the soft step at threshold k, and member[k] the membership of class k. */
-OLM_INLINE void soften(const imax_job *job, const student *s, vd field, vd *above, vd *member) {
-    vd last = vd_splat(1);
-    for (size_t k = 0; k + 1 < job->n_classes; k++) {
+/* Where one view's soft steps are kept for the tile at `start`, as [threshold][row]. */
+OLM_INLINE double *steps_of(const imax_job *job, size_t start, int view) {
+    return job->steps + (2 * start + view * IMAX_TILE) * (job->n_classes - 1);
+}
+
+/* In three short loops, since the processor cannot overlap the turns of a long one. */
+static void soften(const imax_job *job, const student *s, const vd *fields, double *steps) {
+    const size_t count = job->n_classes - 1;
+    const double sharpness = 1 / job->temperature;
+    for (size_t k = 0; k < count; k++) EACH_PART(part) {
         /* The cap keeps products of memberships clear of denormal numbers, which are slow. */
-        vd depth = vd_min((s->thresholds[k] - field) * (1 / job->temperature), vd_splat(100));
-        above[k] = 1.0 / (1.0 + vd_exp(vd_max(depth, vd_splat(-100))));
-        member[k] = last - above[k];
-        last = above[k];
+        vd depth = vd_min((s->thresholds[k] - fields[part]) * sharpness, vd_splat(100));
+        vd_store(steps + k * IMAX_TILE + part * VD_LANES, vd_max(depth, vd_splat(-100)));
     }
-    member[job->n_classes - 1] = last;
+    for (size_t at = 0; at < count * IMAX_TILE; at += VD_LANES)
+        vd_store(steps + at, vd_exp(vd_load(steps + at)));
+    for (size_t at = 0; at < count * IMAX_TILE; at += VD_LANES)
+        vd_store(steps + at, 1.0 / (1.0 + vd_load(steps + at)));
+}
+
+/* A class's membership is the step at its lower threshold minus that at its upper one. */
+OLM_INLINE void share_out(size_t n, const double *steps, vd (*member)[PARTS]) {
+    EACH_PART(part) member[0][part] = vd_splat(1);
+    for (size_t k = 0; k + 1 < n; k++) EACH_PART(part) {
+        member[k + 1][part] = vd_load(steps + k * IMAX_TILE + part * VD_LANES);
+        member[k][part] -= member[k + 1][part];
+    }
 }
 
 static void fill_table(imax_job *job, const student *students) {
-    size_t n = job->n_classes;
-    vd above[IMAX_MAX_CLASSES], member[2][IMAX_MAX_CLASSES];
-    memset(job->sums, 0, n * n * sizeof(vd));
+    const size_t n = job->n_classes;
+    double *const sums = job->sums;
+    vd fields[PARTS], weights[PARTS], member[2][IMAX_MAX_CLASSES][PARTS];
+    memset(sums, 0, n * n * sizeof(vd));
     for (size_t start = 0; start < job->n_rows; start += IMAX_TILE) {
-        double *fields = job->fields + 2 * start;
-        for (int v = 0; v < 2; v++)
-            project(students + v, job->tiles[v] + start * job->width[v], fields + v * IMAX_TILE);
-        for (size_t row = 0; row < IMAX_TILE; row += VD_LANES) {
-            for (int v = 0; v < 2; v++)
-                soften(job, students + v, vd_load(fields + v * IMAX_TILE + row), above, member[v]);
-            vd weights = row_weights(start + row, job->n_rows);
-            for (size_t a = 0; a < n; a++) {
-                vd first = member[0][a] * weights;
-                for (size_t b = 0; b < n; b++) add_to(job->sums, a * n + b, first * member[1][b]);
+        for (int v = 0; v < 2; v++) {
+            project(students + v, job->tiles[v] + start * job->width[v], fields);
+            soften(job, students + v, fields, steps_of(job, start, v));
+            share_out(n, steps_of(job, start, v), member[v]);
+        }
+        EACH_PART(part) weights[part] = row_weights(start + part * VD_LANES, job->n_rows);
+        for (size_t a = 0; a < n; a++) {
+            vd first[PARTS];
+            EACH_PART(part) first[part] = member[0][a][part] * weights[part];
+            for (size_t b = 0; b < n; b++) {
+                vd sum = vd_load(sums + (a * n + b) * VD_LANES);
+                EACH_PART(part) sum += first[part] * member[1][b][part];
+                vd_store(sums + (a * n + b) * VD_LANES, sum);
             }
         }
     }
@@ -135,31 +154,31 @@ static void score_table(imax_job *job) {
 
 /* Sum the derivatives by each unit weight vector and by each threshold. */
 static void sum_gradient(imax_job *job, const student *students) {
-    size_t n = job->n_classes;
-    vd above[2][IMAX_MAX_CLASSES], member[2][IMAX_MAX_CLASSES], pull[2][PARTS];
+    const size_t n = job->n_classes;
+    vd weights[PARTS], member[IMAX_MAX_CLASSES][PARTS];
     memset(job->sums, 0, (job->width[0] + job->width[1] + 2 * (n - 1)) * sizeof(vd));
     for (size_t start = 0; start < job->n_rows; start += IMAX_TILE) {
-        for (size_t part = 0; part < PARTS; part++) {
-            const double *fields = job->fields + 2 * start + part * VD_LANES;
-            for (int v = 0; v < 2; v++)
-                soften(job, students + v, vd_load(fields + v * IMAX_TILE), above[v], member[v]);
-            vd weights = row_weights(start + part * VD_LANES, job->n_rows) * (1 / job->temperature);
-            for (int v = 0; v < 2; v++) {
-                size_t own = v ? 1 : n, other = v ? n : 1;
-                pull[v][part] = vd_splat(0);
-                for (size_t k = 0; k + 1 < n; k++) {
-                    const double *cell = job->table + k * own;
-                    vd slope = {0};
-                    for (size_t b = 0; b < n; b++, cell += other)
-                        slope += (cell[own] - cell[0]) * member[1 - v][b];
-                    slope *= weights * above[v][k] * (1.0 - above[v][k]);
-                    pull[v][part] += slope;
-                    add_to(job->sums, students[v].offset + students[v].width + k, -slope);
+        EACH_PART(part)
+        weights[part] = row_weights(start + part * VD_LANES, job->n_rows) * (1 / job->temperature);
+        for (int v = 0; v < 2; v++) {
+            const size_t own = v ? 1 : n, other = v ? n : 1;
+            const double *steps = steps_of(job, start, v);
+            share_out(n, steps_of(job, start, 1 - v), member);
+            vd pull[PARTS] = {{0}};
+            for (size_t k = 0; k + 1 < n; k++) {
+                const double *cell = job->table + k * own;
+                vd slope[PARTS] = {{0}};
+                for (size_t b = 0; b < n; b++, cell += other)
+                    EACH_PART(part) slope[part] += (cell[own] - cell[0]) * member[b][part];
+                EACH_PART(part) {
+                    const vd above = vd_load(steps + k * IMAX_TILE + part * VD_LANES);
+                    slope[part] *= weights[part] * above * (1.0 - above);
+                    pull[part] += slope[part];
+                    add_to(job->sums, students[v].offset + students[v].width + k, -slope[part]);
                 }
             }
+            project_back(students + v, job->tiles[v] + start * job->width[v], pull, job->sums);
         }
-        for (int v = 0; v < 2; v++)
-            project_back(students + v, job->tiles[v] + start * job->width[v], pull[v], job->sums);
     }
 }
 
