@@ -149,9 +149,8 @@ static void sum_patterns(grouping by, const double *ratios, const double *other,
         }
 }
 
-/* Returns the log-likelihood at `point`, and sets its gradient. */
-static double evaluate(const ascend_job *job, const workspace *w, const double *point,
-                       double *gradient) {
+/* Returns the log-likelihood at `point`. */
+static double evaluate(const ascend_job *job, const workspace *w, const double *point) {
     const size_t n = job->n_states, m = job->n_visible, bits = low_bits(job);
     const size_t n_ratios = padded(job->n_patterns);
     set_conditionals(job, w, point);
@@ -167,14 +166,18 @@ static double evaluate(const ascend_job *job, const workspace *w, const double *
         value += frequency * vd_log(probability);
         vd_store(w->ratios + k, frequency / probability);
     }
+    return vd_sum(value);
+}
 
+/* Sets the gradient at the point last evaluated. */
+static void differentiate(const ascend_job *job, const workspace *w, double *gradient) {
+    const size_t n = job->n_states, m = job->n_visible, bits = low_bits(job);
     sum_patterns(job->by_low, w->ratios, w->high, n, w->low_slopes);
     sum_patterns(job->by_high, w->ratios, w->low, n, w->high_slopes);
     fold_table(w, w->low, w->low_slopes, n, 0, bits);
     fold_table(w, w->high, w->high_slopes, n, bits, m);
     for (size_t i = 0; i < job->n_rows; i++)
         multiply(w->field_slopes, m, job->design + i * n, n, gradient + i * m);
-    return vd_sum(value);
 }
 
 /* Brackets a step along `direction` that meets Wolfe's weak conditions, and leaves it in `trial`.
@@ -192,8 +195,10 @@ static double search_line(const ascend_job *job, const workspace *w, const doubl
     double step = fmin(1, longest), too_short = 0, too_long = INFINITY;
     for (int trial = 1; trial <= MAX_TRIALS; trial++) {
         EACH(i, d) vd_store(w->trial + i, vd_load(point + i) + step * vd_load(w->direction + i));
-        const double reached = evaluate(job, w, w->trial, w->trial_gradient);
-        if (!(reached >= *value + 1e-4 * step * slope)) {
+        const double reached = evaluate(job, w, w->trial);
+        const int gains = reached >= *value + 1e-4 * step * slope;
+        if (gains) differentiate(job, w, w->trial_gradient);
+        if (!gains) {
             too_long = step;
         } else if (step < longest && trial < MAX_TRIALS &&
                    dot(w->trial_gradient, w->direction, d) > 0.9 * slope) {
@@ -246,7 +251,8 @@ static int64_t ascend(const ascend_job *job, const workspace *w, double *point, 
     const size_t d = job->stride;
     /* A unit's curvature is at most 1/4, and far less once it is nearly decided. */
     const double first_inverse = 30;
-    *value = evaluate(job, w, point, gradient);
+    *value = evaluate(job, w, point);
+    differentiate(job, w, gradient);
     memset(w->inverse, 0, d * d * sizeof(double));
     for (size_t i = 0; i < d; i++)
         w->inverse[i * d + i] = first_inverse, w->direction[i] = first_inverse * gradient[i];
