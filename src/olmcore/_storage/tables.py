@@ -40,6 +40,8 @@ def write_csv(
 
 
 def _cell(value: object) -> str:
+    if type(value) is int or (type(value) is float and not math.isnan(value)):
+        return str(value)
     if hasattr(value, "item"):
         value = value.item()
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -47,4 +49,4 @@ def _cell(value: object) -> str:
     if isinstance(value, int | float):
         return str(value)
     # The csv module quotes a line feed but not a lone carriage return, which would start a row.
-    return protect(re.sub(r"\r\n?", "\n", str(value)))
+    return protect(str(value).replace("\r\n", "\n").replace("\r", "\n"))

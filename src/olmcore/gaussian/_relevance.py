@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+
 from olmcore._errors import require_integer
 from olmcore.gaussian._machine import GaussianMachine
+from olmcore.gaussian._moments import Array
 
 
 def exact_relevance(n_hidden: int) -> float:
@@ -24,8 +27,17 @@ def sampled_relevance(machine: GaussianMachine, n_samples: int = 50_000, *, seed
     Ebrahimi's estimator reads the density from the spacings of the sorted energies, and assumes no
     shape for it. Its error is about 1 / sqrt(n_samples).
     """
-    from scipy.stats import differential_entropy
-
     n_samples = require_integer("n_samples", n_samples, 100)
     energies = machine.energy(machine.sample_hidden(n_samples, seed=seed))
-    return float(differential_entropy(energies, method="ebrahimi"))
+    return spacing_entropy(energies)
+
+
+def spacing_entropy(values: Array) -> float:
+    """Return Ebrahimi's estimate as `scipy.stats` does, which takes over a second to import."""
+    n = len(values)
+    window, ranks = math.floor(math.sqrt(n) + 0.5), np.arange(n)
+    padded = np.pad(np.sort(values), window, mode="edge")
+    # A window that is cut short by an end of the sample holds fewer points.
+    sides = 1 + np.minimum(np.minimum(ranks, ranks[::-1]) / window, 1)
+    spacings = padded[2 * window :] - padded[: -2 * window]
+    return float(np.log(n * spacings / (sides * window)).mean())

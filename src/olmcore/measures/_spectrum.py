@@ -4,7 +4,7 @@ import math
 import numbers
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self, overload
 
 import numpy as np
@@ -247,11 +247,16 @@ class Spectrum:
             knots = np.unique(np.minimum(knots, require_positive("max_coupling", max_coupling)))
         if delta is not None:
             knots = _subdivide(knots, -(-_BINNED_POINTS // (_GAUSS_POINTS * len(knots))))
-        nodes, weights = np.polynomial.legendre.leggauss(_GAUSS_POINTS)
+        nodes, weights = _gauss_rule()
         half = np.diff(knots)[:, None] / 2
         coupling = (knots[:-1, None] + half * (nodes + 1)).ravel()
         values = integrand(coupling, averages(self.energy, self.log_degeneracy, coupling, delta))
         return float((values * (half * weights).ravel()).sum())
+
+
+@cache
+def _gauss_rule() -> tuple[Array, Array]:
+    return np.polynomial.legendre.leggauss(_GAUSS_POINTS)
 
 
 def _vector(name: str, values: ArrayLike) -> Array:

@@ -23,7 +23,9 @@ def labelled_matrices(census: Census, index: int) -> Words:
         signs = census.couplings(member)
         negative = signs[i, j] * signs[first, i] * signs[first, j] < 0
         words.append(negative @ (1 << np.arange(negative.shape[1])))
-    return np.unique(words)
+    # On this many words, the hash table of np.unique is several times slower than a sort.
+    ordered = np.sort(words, axis=None)
+    return ordered[np.diff(ordered, prepend=-1) > 0]
 
 
 def neighbours(first: Words, second: Words, n_spins: int) -> tuple[Words, Words]:

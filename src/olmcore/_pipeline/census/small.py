@@ -54,7 +54,7 @@ def table_1(census: Census, machines: dict[str, OptimalMachine]) -> Iterator[Row
     }
     for name, machine in machines.items():
         paper, sizes = printed.TABLE_1[name], component_sizes(sets[name], n)
-        others = np.unique(np.concatenate([sets[other] for other in sets if other != name]))
+        others = np.sort(np.concatenate([sets[other] for other in sets if other != name]))
         low, high = np.array(machine.resolutions[-1]) / (n * math.log(2))
         yield {
             "machine": name,
