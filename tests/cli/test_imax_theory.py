@@ -33,6 +33,14 @@ def test_a_curve_with_its_files(olmcore):
 
 
 @pytest.mark.filterwarnings("default")
+def test_points_without_a_curve_are_ignored_with_a_warning(olmcore):
+    line = "imax theory --classes 2 --alpha 1 --json"
+    plain, warned = olmcore.run(line), olmcore.run(f"{line} --points 40")
+    assert (warned.exit_code, warned.stdout, plain.stderr) == (0, plain.stdout, "")
+    assert "--points is ignored without --to" in warned.stderr
+
+
+@pytest.mark.filterwarnings("default")
 def test_failure_has_a_warning_and_no_numbers(olmcore, monkeypatch):
     monkeypatch.setattr(_saddle, "_newton", lambda *_: None)
     result = olmcore.run("imax theory --classes 2 --alpha 5 --json")

@@ -1,11 +1,13 @@
 """`olmcore imax theory`."""
 
+import warnings
 from typing import TYPE_CHECKING
 
 import click
 import numpy as np
+from click.core import ParameterSource
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, OlmcoreWarning
 from olmcore.cli._console import progress_bar
 from olmcore.cli._options import report_options, whole_number
 from olmcore.cli._paths import FileCommand
@@ -62,6 +64,9 @@ def command(
     if last is None:
         if reporter.plot:
             raise InputError("--plot draws a curve. Add --to with its last alpha.")
+        if click.get_current_context().get_parameter_source("points") != ParameterSource.DEFAULT:
+            message = "--points is ignored without --to. Add --to with the curve's last alpha."
+            warnings.warn(message, OlmcoreWarning, stacklevel=1)
         with progress_bar("Solving") as progress:
             point = solve_theory(
                 classes, alpha, teacher, diagonal=diagonal, branch=branch, progress=progress
