@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from olmcore import InputError
-from olmcore.measures import Spectrum
+from olmcore.measures import Spectrum, _boltzmann
 
 # W(E), converged MSR and SC, and the paper's SC, of the seven classes of five spins.
 CLASSES = {
@@ -90,3 +90,14 @@ def test_one_level_has_no_relevance():
 def test_bad_arguments_are_refused(call):
     with pytest.raises(InputError):
         call()
+
+
+@pytest.mark.parametrize("n_levels", [256, 1003])
+def test_the_kernel_for_many_levels_agrees_with_numpy(cpu_path, n_levels):
+    rng = np.random.default_rng(n_levels)
+    energy = np.cumsum(rng.uniform(0.1, 2, n_levels)) - 300
+    log_degeneracy = rng.uniform(0, 3, n_levels) + 900 * np.sin(np.linspace(0, 3, n_levels))
+    coupling = rng.permutation([0, *np.geomspace(1e-3, 1e4, 150)])
+    found = _boltzmann.averages(energy, log_degeneracy, coupling, None)
+    twin = _boltzmann._block(energy - energy[0], log_degeneracy, coupling, None)
+    np.testing.assert_allclose(found, twin, rtol=1e-11, atol=1e-14)

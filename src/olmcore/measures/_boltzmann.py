@@ -5,12 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._native.cpu import path_index
+from olmcore.measures._weigh import weigh
+
 Array = NDArray[np.float64]
 
 # A level this many nats below the likeliest changes no sum, and no square root of one.
 NEGLIGIBLE = 70.0
 _BLOCK_CELLS = 1 << 15
 _MIN_BLOCK = 8
+# With fewer levels the kernel saves little, and NumPy rounds alike on each of our CPU paths.
+_KERNEL_LEVELS = 256
 
 
 class Averages(NamedTuple):
@@ -37,6 +42,9 @@ def averages(
         lowest = _likely(log_degeneracy - block[-1] * excess)[0]
         highest = _likely(log_degeneracy - block[0] * excess)[-1]
         kept = slice(lowest, highest + 1)
+        if delta is None and len(excess) >= _KERNEL_LEVELS:
+            result[:, chosen] = weigh(path_index(), excess[kept], log_degeneracy[kept], block)
+            continue
         rows = max(_BLOCK_CELLS // int(highest + 1 - lowest), 1)
         for first in range(0, len(chosen), rows):
             part = chosen[first : first + rows]

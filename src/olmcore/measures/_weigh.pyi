@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def weigh(
+    path: int,
+    excess: NDArray[np.float64],
+    log_degeneracy: NDArray[np.float64],
+    couplings: NDArray[np.float64],
+) -> NDArray[np.float64]: ...
