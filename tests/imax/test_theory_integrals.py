@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp, ndtr
 
+from olmcore.imax._integrals import information_terms
 from olmcore.imax._marginal import State, measure
 from olmcore.imax._saddle import FreeEntropy
 from olmcore.imax._scenario import Scenario
@@ -44,7 +45,7 @@ def test_the_test_vector():
     assert state.table[np.triu_indices(3)] == pytest.approx(cells, abs=1e-7)
 
 
-@pytest.mark.parametrize(("n", "n_teacher"), [(2, 0), (2, 3), (3, 1), (3, 2), (4, 2), (5, 4)])
+@pytest.mark.parametrize(("n", "n_teacher"), [(2, 0), (2, 3), (3, 0), (3, 1), (3, 2), (4, 2), (5, 4)])
 def test_transport_matches_a_plain_grid(n, n_teacher):
     rng = np.random.default_rng([n, n_teacher])
     teacher, thresholds = np.sort(rng.normal(size=n_teacher)), np.sort(rng.normal(size=n - 1))
@@ -59,6 +60,14 @@ def test_transport_matches_a_plain_grid(n, n_teacher):
     cost, table = transport_twin(teacher, overlap, thresholds, bonus)
     assert state.table == pytest.approx(table, abs=6e-3)
     assert 2 * state.sigma**2 / state.capacity == pytest.approx(cost, rel=0.04)
+
+
+def test_the_optimisers_terms_match_their_formulas():
+    points = np.array([[-0.3, 9], [0, 9], [-2, 9]])
+    values = np.array([[0.4, 0.1], [0, 0], [np.nan, 2]])
+    information, cost = np.maximum(values, 1e-300).T
+    expected = [-np.log(information) / 0.7, np.log(2 * np.exp(points[:, 0]) / cost / 5)]
+    np.testing.assert_allclose(information_terms(points, values, 0.7, math.log(5)), expected)
 
 
 @pytest.mark.parametrize("pairing", [(0, 1), (0, 1, 2), (1, 0, 2), (3, 1, 2, 0)])

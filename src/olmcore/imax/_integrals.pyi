@@ -10,6 +10,9 @@ class Transport:
     ) -> None: ...
     def evaluate(self, points: NDArray[np.float64], fine: bool) -> NDArray[np.float64]: ...
 
+def information_terms(
+    points: NDArray[np.float64], values: NDArray[np.float64], sigma: float, log_alpha: float
+) -> NDArray[np.float64]: ...
 def pair_sums(
     first: NDArray[np.float64],
     second: NDArray[np.float64],

@@ -74,6 +74,23 @@ cdef class Transport:
         return result
 
 
+def information_terms(const double[:, ::1] points, const double[:, ::1] values, double sigma, double log_alpha):
+    """Return a row of -ln(I) / sigma and a row of ln(capacity / alpha), for evaluated points."""
+    if values.shape[0] != points.shape[0] or points.shape[1] < 1 or values.shape[1] < 2:
+        raise ValueError("the shapes do not match")
+    result = np.empty((2, points.shape[0]))
+    cdef double[:, ::1] terms = result
+    cdef Py_ssize_t i
+    for i in range(points.shape[0]):
+        terms[0, i] = -(floored_log(values[i, 0]) / sigma)
+        terms[1, i] = log(2) + points[i, 0] - floored_log(values[i, 1]) - log_alpha
+    return result
+
+
+cdef inline double floored_log(double x) noexcept:
+    return log(1e-300 if x < 1e-300 else x)
+
+
 def pair_sums(
     const double[:, ::1] first, const double[:, ::1] second, const Py_ssize_t[::1] pairing, const double[:, ::1] teacher
 ):

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.optimize import minimize
 
+from olmcore.imax._integrals import information_terms
 from olmcore.imax._scenario import Floats, Scenario
 
 # A cell with less mass than this counts as closed.
@@ -71,8 +72,7 @@ def maximise_information(
 
     def terms(chart: _Chart, points: Floats, values: Floats) -> Floats:
         # The logarithm and sigma keep the objective's changes near one at any alpha.
-        gain = np.log(np.maximum(values[:, 0], _TINY)) / chart.start.sigma
-        return np.array([-gain, _log_capacity(points, values) - math.log(alpha)])
+        return information_terms(points, values, chart.start.sigma, math.log(alpha))
 
     def error(state: State) -> float:
         return abs(math.log(state.capacity / alpha))

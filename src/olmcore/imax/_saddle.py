@@ -156,7 +156,7 @@ def _newton(
     function: FreeEntropy, start: Floats, alpha: float, *, hold_q: bool = False
 ) -> Floats | None:
     """Run Newton's method with curvatures turned so that only a max-min point attracts it."""
-    n, size = function.n, len(start)
+    n, size, has_teacher = function.n, len(start), function.scenario.teacher.size > 0
     low, high = np.full(size, -np.inf), np.full(size, np.inf)
     high[0], low[n], high[n] = 0, _MOST_W if hold_q else _LEAST_W, _MOST_W
     point, last, trust = start.copy(), np.zeros(size), 1.0
@@ -169,13 +169,17 @@ def _newton(
         )
         slope = function(point, alpha)[1]
         if not settling:
-            shifted = [function(point + shift, alpha)[1] for shift in np.diag(1e-5 * unit)]
+            # Without a teacher x is held, so the curvature along it is never read.
+            shifted = [
+                function(point + shift, alpha)[1] if axis or has_teacher else slope
+                for axis, shift in enumerate(np.diag(1e-5 * unit))
+            ]
             curvature = (np.array(shifted) - slope) * unit / 1e-5
             curvature = (curvature + curvature.T) / 2
         if not (np.isfinite(slope).all() and np.isfinite(curvature).all()):
             return None
         free = np.ones(size, dtype=bool)
-        free[0] = function.scenario.teacher.size > 0 and (point[0] < 0 or slope[0] < 0)
+        free[0] = has_teacher and (point[0] < 0 or slope[0] < 0)
         free[n] = not (point[n] <= low[n] if slope[n] > 0 else point[n] >= high[n])
         step = _max_min_step(slope * unit, curvature, free, n)
         settling = np.abs(step).max() < min(0.02, length / 5)
