@@ -6,6 +6,7 @@ from olmcore import InputError, OlmcoreWarning
 from olmcore.gaussian import GaussianMachine, exact_relevance, fit, sampled_relevance, train
 from olmcore.gaussian._fit import objective
 from olmcore.gaussian._moments import Moments
+from olmcore.gaussian._relevance import spacing_entropy
 
 
 @pytest.fixture(scope="module")
@@ -122,3 +123,10 @@ def test_the_relevance_is_the_corrected_formula_for_any_weights(n, reference):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("n_samples", [100, 5001])
+def test_the_spacing_estimator_is_scipys(n_samples):
+    values = np.random.default_rng(n_samples).gamma(2, size=n_samples)
+    expected = stats.differential_entropy(values, method="ebrahimi")
+    assert spacing_entropy(values) == pytest.approx(expected, abs=1e-13)

@@ -14,7 +14,10 @@ SOURCES = {
         "    import pkg.typed\n"
         "TEMPLATE = 'page.html.j2'\n"
         "def run():\n"
-        "    from . import _fast\n"
+        "    try:\n"
+        "        pass\n"
+        "    except OSError:\n"
+        "        from . import _fast\n"
     ),
     "page.html.j2": "",
     "typed.py": "",
