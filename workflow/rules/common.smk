@@ -41,7 +41,7 @@ SEED = config["seed"]
 RESULTS = Path("results/quick" if QUICK else "results")
 LOGS = RESULTS / "logs"
 
-# A job's priority is roughly its seconds of work, and this for one that all the others wait on.
+# A job's priority is roughly its seconds of work, and this for a short one that others wait on.
 FIRST = 1_000_000
 
 STEPS = Steps(OVERRIDES, workflow.config_settings)

@@ -6,6 +6,7 @@ rule feature_bound:
         bound=table("feature_bound"),
     log:
         LOGS / "feature_bound.log",
+    priority: FIRST
     localrule: True
     resources:
         **needs(),

@@ -2,6 +2,7 @@
 
 GAUSSIAN = config["gaussian"]
 GAUSSIAN_TABLES = {name: table(f"gaussian_{name}") for name in ("learning", "components")}
+GAUSSIAN_SECONDS = 3 + 2e-4 * GAUSSIAN["steps"] * sum(GAUSSIAN["hidden"])
 
 
 rule gaussian_learn:
@@ -11,9 +12,9 @@ rule gaussian_learn:
         **GAUSSIAN_TABLES,
     log:
         LOGS / "gaussian_learn.log",
-    priority: 8
+    priority: GAUSSIAN_SECONDS
     resources:
-        **needs(seconds=4 + 2e-4 * GAUSSIAN["steps"] * sum(GAUSSIAN["hidden"])),
+        **needs(seconds=GAUSSIAN_SECONDS),
     params:
         **step("gaussian.learn", seed=SEED, n_images=config["mnist"]["n_images"], **GAUSSIAN),
     shell:

@@ -18,6 +18,7 @@ IMAX_CURVES = {
     },
 }
 IMAX_FIGURES = ["imax_fig1", "imax_fig2", "imax_fig3", "imax_fig4"]
+IMAX_SECONDS = 6 + 0.4 * len(config["imax"]["alphas"])
 
 
 rule imax_theory:
@@ -27,9 +28,9 @@ rule imax_theory:
         LOGS / "imax_theory_{family}.log",
     wildcard_constraints:
         family="|".join(IMAX_CURVES),
-    priority: 20
+    priority: IMAX_SECONDS
     resources:
-        **needs(seconds=10 + 0.4 * len(config["imax"]["alphas"])),
+        **needs(seconds=IMAX_SECONDS),
     params:
         **step(
             "imax.theory_curves",
@@ -48,6 +49,7 @@ rule imax_tables:
         transitions=table("imax_transitions"),
     log:
         LOGS / "imax_tables.log",
+    priority: FIRST
     localrule: True
     resources:
         **needs(),

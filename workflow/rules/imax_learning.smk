@@ -2,7 +2,9 @@
 
 LEARNING = config["imax_learning"]
 LEARNING_CELLS = [alpha * LEARNING["n_features"] ** 2 for alpha in LEARNING["alphas"]]
+LEARNING_SECONDS = 2e-6 * sum(LEARNING_CELLS) * LEARNING["runs"]
 HALVES = LEARNING["mnist"]
+HALVES_SECONDS = 1e-5 * HALVES["n_images"] * sum(HALVES["classes"]) * HALVES["restarts"]
 
 
 rule imax_learning_runs:
@@ -10,12 +12,9 @@ rule imax_learning_runs:
         runs=table("imax_learning"),
     log:
         LOGS / "imax_learning_runs.log",
-    priority: 25
+    priority: LEARNING_SECONDS
     resources:
-        **needs(
-            megabytes=150 + 3e-5 * max(LEARNING_CELLS),
-            seconds=2e-6 * sum(LEARNING_CELLS) * LEARNING["runs"],
-        ),
+        **needs(megabytes=150 + 3e-5 * max(LEARNING_CELLS), seconds=LEARNING_SECONDS),
     params:
         **step(
             "imax.learning_runs",
@@ -38,12 +37,9 @@ rule imax_learning_mnist:
         weights=table("imax_mnist_weights"),
     log:
         LOGS / "imax_learning_mnist.log",
-    priority: 15
+    priority: HALVES_SECONDS
     resources:
-        **needs(
-            megabytes=120 + 0.006 * HALVES["n_images"],
-            seconds=1e-5 * HALVES["n_images"] * sum(HALVES["classes"]) * HALVES["restarts"],
-        ),
+        **needs(megabytes=120 + 0.006 * HALVES["n_images"], seconds=HALVES_SECONDS),
     params:
         **step(
             "imax.learning_mnist",

@@ -11,9 +11,9 @@ rule ising_families:
         **ISING_TABLES,
     log:
         LOGS / "ising_families.log",
-    priority: 15
+    priority: 5
     resources:
-        **needs(seconds=12),
+        **needs(seconds=5),
     params:
         **step(
             "ising.families",
@@ -42,7 +42,7 @@ rule ising_spin_glass:
         glass=table("ising_spin_glass"),
     log:
         LOGS / "ising_spin_glass.log",
-    priority: 6
+    priority: GLASS_SECONDS
     threads: threads_for(GLASS_SECONDS)
     resources:
         **needs(seconds=GLASS_SECONDS),

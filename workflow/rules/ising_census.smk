@@ -6,6 +6,7 @@ from olmcore.ising._census_shards import shard_ranges
 CENSUS_SMALL = list(range(3, 10))
 CENSUS_SHARDS = {n: shard_ranges(n) for n in (10, 11, 12)}
 CENSUS_LARGE = [n for n in CENSUS_SHARDS if n <= config["census"]["max_spins"]]
+CENSUS_SECONDS = {10: 1, 11: 5, 12: 30}  # of a shard
 CENSUS_SHARD = "n{n}/frustrated_{low}_{high}"
 
 
@@ -41,6 +42,7 @@ rule census_small:
         table2=table("relevance_table2"),
     log:
         LOGS / "census_small.log",
+    priority: 2
     resources:
         **needs(),
     params:
@@ -60,10 +62,11 @@ rule census_shard:
         n=r"\d+",
         low=r"\d+",
         high=r"\d+",
+    priority: lambda wildcards: CENSUS_SECONDS[int(wildcards.n)]
     resources:
         **needs(
             megabytes=by_census_size({10: 100, 11: 200, 12: 1000}),
-            seconds=by_census_size({10: 1, 11: 5, 12: 30}),
+            seconds=by_census_size(CENSUS_SECONDS),
         ),
     params:
         **step("census.shard"),
@@ -83,6 +86,7 @@ rule census_merge:
         LOGS / "census_merge/n{n}.log",
     wildcard_constraints:
         n="|".join(map(str, CENSUS_SHARDS)),
+    priority: FIRST
     localrule: True
     resources:
         **needs(),
@@ -101,6 +105,7 @@ rule census_tables:
         optimal=table("census_optimal"),
     log:
         LOGS / "census_tables.log",
+    priority: FIRST
     localrule: True
     resources:
         **needs(),

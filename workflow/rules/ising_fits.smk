@@ -66,7 +66,8 @@ rule fit_likelihood:
         LOGS / "fit_likelihood/{dataset}.log",
     wildcard_constraints:
         dataset="|".join(FIT_DATA),
-    priority: 30
+    # The patch has four times as many distinct rows as the votes, and takes twice as long.
+    priority: lambda wildcards: FIT_SECONDS * (1.3 if wildcards.dataset == "mnist9" else 0.7)
     threads: min(threads_for(FIT_SECONDS), FIT["searches"])
     resources:
         **needs(seconds=FIT_SECONDS),
