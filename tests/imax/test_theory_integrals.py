@@ -45,7 +45,9 @@ def test_the_test_vector():
     assert state.table[np.triu_indices(3)] == pytest.approx(cells, abs=1e-7)
 
 
-@pytest.mark.parametrize(("n", "n_teacher"), [(2, 0), (2, 3), (3, 0), (3, 1), (3, 2), (4, 2), (5, 4)])
+@pytest.mark.parametrize(
+    ("n", "n_teacher"), [(2, 0), (2, 3), (3, 0), (3, 1), (3, 2), (4, 2), (5, 4)]
+)
 def test_transport_matches_a_plain_grid(n, n_teacher):
     rng = np.random.default_rng([n, n_teacher])
     teacher, thresholds = np.sort(rng.normal(size=n_teacher)), np.sort(rng.normal(size=n - 1))

@@ -1,3 +1,4 @@
+import gc
 import math
 from importlib import import_module
 
@@ -61,6 +62,17 @@ def marked(ax, marker):
     return [
         xy for line in ax.lines if line.get_marker() == marker for xy in line.get_xydata().tolist()
     ]
+
+
+def test_a_figure_is_laid_out_and_then_drawn_once_for_each_format(tmp_path):
+    outputs = {kind: [tmp_path / f"figure.{kind}"] for kind in ("png", "pdf")}
+    draws = []
+    with canvas.canvas(Job("figure", {}, outputs, {"quick": False}), 4, 3) as figure:
+        ax = figure.add_subplot()
+        figure.canvas.mpl_connect("draw_event", draws.append)
+    assert len(draws) == 2
+    assert ax.get_position().x1 > 0.95
+    assert gc.isenabled()
 
 
 def test_fig8_draws_the_first_seed_its_peak_and_the_digits(draw):

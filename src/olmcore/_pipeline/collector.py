@@ -19,8 +19,8 @@ def collect_rarely() -> None:
 def uncollected() -> Iterator[None]:
     """Never search what exists at the end of this block for cycles, not even at exit.
 
-    Imports and figures make objects by the hundred thousand, and next to no garbage. Heavy numerical
-    work must stay outside, since its cycles can hold large arrays.
+    Imports and figures make objects by the hundred thousand, and next to no garbage. Heavy
+    numerical work must stay outside, since its cycles can hold large arrays.
     """
     gc.disable()
     try:

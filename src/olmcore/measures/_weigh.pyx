@@ -23,14 +23,16 @@ def weigh(int path, excess, log_degeneracy, const double[::1] couplings):
 
     There is at least one level and one coupling.
     """
-    cdef size_t size = len(excess), n_levels = (size + LEVEL_PADDING - 1) // LEVEL_PADDING * LEVEL_PADDING
+    cdef size_t size = len(excess)
+    cdef size_t n_levels = (size + LEVEL_PADDING - 1) // LEVEL_PADDING * LEVEL_PADDING
     padded = np.empty((3, n_levels))
     padded[0, :size], padded[0, size:] = excess, 0
     padded[1, :size], padded[1, size:] = log_degeneracy, -1e300
     averages = np.empty((4, couplings.shape[0]))
     cdef double[:, ::1] levels = padded, rows = averages
     cdef weigh_job job = weigh_job(
-        n_levels, couplings.shape[0], &levels[0, 0], &levels[1, 0], &couplings[0], &levels[2, 0], &rows[0, 0]
+        n_levels, couplings.shape[0], &levels[0, 0], &levels[1, 0], &couplings[0],
+        &levels[2, 0], &rows[0, 0],
     )
     with nogil:
         olm_weigh(path, &job)
