@@ -90,11 +90,11 @@ def test_matches_brute_force_at_any_shape(n_hidden, n_visible, log_scale, seed):
 def test_many_tasks_give_the_same_bytes_on_any_threads(monkeypatch, kept, deltas):
     monkeypatch.setattr(_spectrum, "_MAX_KEPT_STATES", kept)
     monkeypatch.setattr(_spectrum, "_STATES_PER_SUM", 2**14)
-    monkeypatch.setattr(_spectrum, "_DATA_VALUES_PER_TASK", 200)
+    monkeypatch.setattr(observables, "_WORK_PER_TASK", 0)
     monkeypatch.setattr("olmcore.rbm._enumeration._TASK_BITS", 12)
     model = random_model(17, 20)
     assert_matches_twin(model, deltas)
-    data = np.eye(20)
+    data = np.tile(np.eye(20), (10, 1))
 
     def content(threads):
         result = exact_spectrum(model, deltas, data=data, threads=threads)
@@ -164,6 +164,20 @@ def test_observables_agree_with_the_joint_distribution():
     )
     with pytest.raises(InputError, match="3 hidden units"):
         observables.hidden_log_weight(model, visible)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (64, 9), (65, 9), (512, 20), (5000, 7), (7, 3000)])
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+def test_observables_match_their_twin_at_any_size(cpu_path, monkeypatch, shape, scale):
+    monkeypatch.setattr(observables, "_WORK_PER_TASK", 0)
+    model = random_model(*shape, scale)
+    data = np.random.default_rng(1).integers(2, size=(70, model.n_visible))
+    fields = data @ model.weights.T + model.hidden_bias
+    on, off = -np.logaddexp(0, -fields), -np.logaddexp(0, fields)
+    log_weight = data @ model.visible_bias - off.sum(axis=1)
+    entropy = -(np.exp(on) * on + np.exp(off) * off).sum(axis=1).mean()
+    assert observables.visible_log_weight(model, data) == pytest.approx(log_weight, 1e-12)
+    assert observables.conditional_entropy(model, data) == close(entropy)
 
 
 def test_progress_rises_to_its_total():

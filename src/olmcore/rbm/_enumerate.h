@@ -37,12 +37,12 @@ typedef struct {
 
 typedef struct {
     size_t n_samples, n_visible, n_hidden;
-    size_t width; /* n_hidden rounded up to a multiple of LANES; at most 64 */
+    size_t width; /* n_hidden rounded up to a multiple of LANES */
     const uint8_t *data;
     const double *weights; /* visible unit, width */
     const double *hidden_bias, *visible_bias;
     size_t *scratch; /* n_visible */
-    int64_t *states;
+    int64_t *states; /* zero if the width is over 64 */
     double *log_weights, *entropies;
 } clamp_job;
 

@@ -102,10 +102,13 @@ def add_to_bins(
 
 
 def clamp(int path, parameters, const uint8_t[:, ::1] data):
-    """Return for each row x its likeliest state's number, ln Z p(x), and the entropy of p(s|x)."""
+    """Return for each row x its likeliest state's number, ln Z p(x), and the entropy of p(s|x).
+
+    States have numbers only up to 63 hidden units.
+    """
     cdef size_t n_hidden = parameters.n_hidden, n_samples = data.shape[0]
-    if n_hidden > 63 or data.shape[1] != parameters.n_visible:
-        raise ValueError("the data must fit the model, and a state must fit an integer")
+    if data.shape[1] != parameters.n_visible:
+        raise ValueError("the data must fit the model")
     padding = (0, -parameters.n_hidden % LANES)
     cdef const double[:, ::1] weights = np.ascontiguousarray(
         np.pad(parameters.weights.T, ((0, 0), padding))

@@ -245,31 +245,32 @@ void OLM_KERNEL(olm_clamp)(clamp_job *job) {
         size_t n_on = 0;
 #pragma GCC unroll 8
         for (size_t j = 0; j < n_visible; j++) on[n_on] = j, n_on += x[j] != 0;
-        double fields[64], bias = 0;
+        double bias = 0;
+        for (size_t k = 0; k < n_on; k++) bias += job->visible_bias[on[k]];
+        vd product = vd_splat(1), linear = {0}, entropy = {0}, log_product = {0};
+        uint64_t state = 0;
         for (size_t i = 0; i < width; i += LANES) {
-            vd sum[LANES / VD_LANES];
-            memcpy(sum, job->hidden_bias + i, sizeof sum);
-            bias = 0;
+            vd fields[LANES / VD_LANES];
+            memcpy(fields, job->hidden_bias + i, sizeof fields);
             for (size_t k = 0; k < n_on; k++) {
-                bias += job->visible_bias[on[k]];
 #pragma GCC unroll 8
                 for (int c = 0; c < LANES / VD_LANES; c++)
-                    sum[c] += vd_load(job->weights + on[k] * width + i + c * VD_LANES);
+                    fields[c] += vd_load(job->weights + on[k] * width + i + c * VD_LANES);
             }
-            memcpy(fields + i, sum, sizeof sum);
+            for (size_t c = 0; c < LANES / VD_LANES && i + c * VD_LANES < job->n_hidden; c++) {
+                const vd size = magnitude(fields[c]), odds = vd_select(size < 708.0, vd_exp(-size), vd_splat(0));
+                product *= 1.0 + odds;
+                linear += vd_max(fields[c], vd_splat(0));
+                entropy += size * odds / (1.0 + odds);
+                for (int lane = 0; lane < VD_LANES && width <= 64; lane++)
+                    state |= (uint64_t)(fields[c][lane] > 0) << (i + c * VD_LANES + lane);
+            }
+            if (i + LANES == width || (i + LANES) % STEEP_RUN == 0) {
+                log_product += vd_log(product);
+                product = vd_splat(1);
+            }
         }
-        vd product = vd_splat(1), linear = {0}, entropy = {0};
-        for (size_t i = 0; i < job->n_hidden; i += VD_LANES) {
-            vd field = vd_load(fields + i), size = magnitude(field);
-            vd odds = vd_select(size < 708.0, vd_exp(-size), vd_splat(0));
-            product *= 1.0 + odds;
-            linear += vd_max(field, vd_splat(0));
-            entropy += size * odds / (1.0 + odds);
-        }
-        vd log_product = vd_log(product);
-        int64_t state = 0;
-        for (size_t i = 0; i < job->n_hidden; i++) state |= (int64_t)(fields[i] > 0) << i;
-        job->states[sample] = state;
+        job->states[sample] = (int64_t)state;
         job->log_weights[sample] = bias + vd_sum(linear + log_product);
         job->entropies[sample] = vd_sum(entropy + log_product);
     }

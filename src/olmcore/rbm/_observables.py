@@ -1,39 +1,57 @@
 """What an RBM says of given states or data, with no sum over a layer's states."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError
+from olmcore._native import cpu
+from olmcore._native.threads import ordered_map
+from olmcore.rbm import _enumerate
 from olmcore.rbm._parameters import Model, RBMParameters, as_binary, as_parameters
 
 # Rows are taken a few at a time, so that their doubles stay in the cache.
 _CHUNK_VALUES = 2**16
+# Rows x weights in one call of the kernel: a fraction of a second.
+_WORK_PER_TASK = 2**29
+
+
+class Clamped(NamedTuple):
+    """For each row x: its likeliest s as a number (up to 63 units), ln Z p(x), and H[s|x]."""
+
+    states: NDArray[np.int64]
+    log_weights: NDArray[np.float64]
+    entropies: NDArray[np.float64]
+
+
+def clamp(parameters: RBMParameters, rows: NDArray[np.uint8], threads: int | None = 1) -> Clamped:
+    """Hold the visible units at each of `rows`, which `as_binary` has checked."""
+    path, step = cpu.path_index(), max(64, _WORK_PER_TASK // parameters.weights.size)
+    parts = ordered_map(
+        lambda start: _enumerate.clamp(path, parameters, rows[start : start + step]),
+        range(0, len(rows), step),
+        threads,
+    )
+    return Clamped(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def hidden_log_weight(model: Model, states: ArrayLike) -> NDArray[np.float64]:
     """Return ln Z p(s) = b.s + sum_j ln(1 + exp(c_j + (s W)_j)) for each row s (Eq. 27)."""
     parameters = as_parameters(model)
-    return _log_weight(swap_layers(parameters), _as_states(states, parameters))
+    return clamp(swap_layers(parameters), _as_states(states, parameters)).log_weights
 
 
 def visible_log_weight(model: Model, data: ArrayLike) -> NDArray[np.float64]:
     """Return ln Z p(x) = c.x + sum_i ln(1 + exp(b_i + (W x)_i)) for each row x."""
     parameters = as_parameters(model)
-    return _log_weight(parameters, as_binary(data, parameters.n_visible))
+    return clamp(parameters, as_binary(data, parameters.n_visible)).log_weights
 
 
 def conditional_entropy(model: Model, data: ArrayLike) -> float:
     """Return H[s|x] in nats: the entropy of p(s|x), averaged over the rows x."""
     parameters = as_parameters(model)
-    rows = as_binary(data, parameters.n_visible)
-    total = 0.0
-    for _, fields in _hidden_fields(parameters, rows):
-        size = np.abs(fields)
-        odds = np.exp(-size)
-        total += float((np.log1p(odds) + size * odds / (1 + odds)).sum())
-    return total / len(rows)
+    return float(clamp(parameters, as_binary(data, parameters.n_visible)).entropies.mean())
 
 
 def visible_probabilities(model: Model, states: ArrayLike) -> NDArray[np.float64]:
@@ -41,7 +59,10 @@ def visible_probabilities(model: Model, states: ArrayLike) -> NDArray[np.float64
     parameters = as_parameters(model)
     rows = _as_states(states, parameters)
     probabilities = np.empty((len(rows), parameters.n_visible))
-    for chunk, fields in _hidden_fields(swap_layers(parameters), rows):
+    step = max(16, _CHUNK_VALUES // max(parameters.weights.shape))
+    for start in range(0, len(rows), step):
+        chunk = slice(start, start + step)
+        fields = rows[chunk].astype(np.float64) @ parameters.weights + parameters.visible_bias
         odds = np.exp(-np.abs(fields))
         probabilities[chunk] = np.where(fields > 0, 1, odds) / (1 + odds)
     return probabilities
@@ -60,20 +81,3 @@ def _as_states(states: ArrayLike, parameters: RBMParameters) -> NDArray[np.uint8
             f"{parameters.n_hidden} hidden units."
         )
     return rows
-
-
-def _hidden_fields(
-    parameters: RBMParameters, rows: NDArray[np.uint8]
-) -> Iterator[tuple[slice, NDArray[np.float64]]]:
-    step = max(16, _CHUNK_VALUES // max(parameters.weights.shape))
-    for start in range(0, len(rows), step):
-        chunk = slice(start, start + step)
-        yield chunk, rows[chunk].astype(np.float64) @ parameters.weights.T + parameters.hidden_bias
-
-
-def _log_weight(parameters: RBMParameters, rows: NDArray[np.uint8]) -> NDArray[np.float64]:
-    log_weight = np.empty(len(rows))
-    for chunk, fields in _hidden_fields(parameters, rows):
-        softplus = np.maximum(fields, 0) + np.log1p(np.exp(-np.abs(fields)))
-        log_weight[chunk] = rows[chunk] @ parameters.visible_bias + softplus.sum(axis=1)
-    return log_weight

@@ -11,20 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_positive
-from olmcore._native import cpu
 from olmcore._native.threads import Progress, ordered_map
-from olmcore.rbm import _enumerate
 from olmcore.rbm._columns import as_visible
 from olmcore.rbm._energy_bins import MIN_DELTA, EnergyGrids, require_few_bins, sparse_bins
 from olmcore.rbm._enumeration import Enumeration, require_enumerable
-from olmcore.rbm._observables import swap_layers
+from olmcore.rbm._observables import clamp, swap_layers
 from olmcore.rbm._parameters import Model, RBMParameters, as_parameters
 
 # Up to this many states (128 MB), the second pass reuses the weights of the first.
 _MAX_KEPT_STATES = 2**24
 # A shared histogram is emptied after this many states, which bounds its rounding error.
 _STATES_PER_SUM = 2**22
-_DATA_VALUES_PER_TASK = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +95,9 @@ def exact_spectrum(
     deltas = _as_deltas(delta)
     sample_states, data_log_weight, conditional_entropy = np.empty(0, np.int64), None, None
     if data is not None:
-        rows = as_visible(model, data)
-        sample_states, data_log_weight, conditional_entropy = _clamp(parameters, rows, threads)
+        states, log_weights, entropies = clamp(parameters, as_visible(model, data), threads)
+        sample_states = np.sort(states)
+        data_log_weight, conditional_entropy = float(log_weights.mean()), float(entropies.mean())
 
     passes = _Passes(parameters, threads, progress, n_passes=2)
     log_z, lowest, highest = passes.sum_weights(min(deltas))
@@ -219,21 +217,6 @@ def _as_deltas(delta: float | Sequence[float]) -> list[float]:
             f"not {min(deltas):g}."
         )
     return deltas
-
-
-def _clamp(
-    parameters: RBMParameters, rows: NDArray[np.uint8], threads: int | None
-) -> tuple[NDArray[np.int64], float, float]:
-    """Return the samples' likeliest states in order, the mean of ln Z p(x), and H[s|x]."""
-    path = cpu.path_index()
-    step = max(1, _DATA_VALUES_PER_TASK // parameters.n_visible)
-    parts = ordered_map(
-        lambda start: _enumerate.clamp(path, parameters, rows[start : start + step]),
-        range(0, len(rows), step),
-        threads,
-    )
-    states, log_weights, entropies = map(np.concatenate, zip(*parts, strict=True))
-    return np.sort(states), float(log_weights.mean()), float(entropies.mean())
 
 
 def _binned_spectrum(delta: float, bins: NDArray[np.float64], has_data: bool) -> BinnedSpectrum:
