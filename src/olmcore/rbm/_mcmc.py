@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,13 +31,27 @@ _MAX_CHAIN_UNITS = 100_000_000
 _WARM_UP_DRAWS = 24
 _QUENCH_SWEEPS = 32
 _ANNEAL_SWEEPS = 256
-_FIRST_RUNGS = 12
 _TUNING_SWEEPS = 24
 _MAX_TUNING_ROUNDS = 8
-# Trying out ladders costs some 4,000 plain sweeps. That is worth while once a run has cost as
-# much, and is forecast to cost more for each draw than the first and the second kind of ladder.
+# Trying out a kind of ladder costs some 4,000 plain sweeps, so a run must first have cost as much.
 _PATIENCE = 4000
-_LADDER_SPACINGS = (128, 512)
+# A rung's sweep takes this many times as long as a plain one, since it finds U.
+_RUNG_COST = 1.4
+
+
+class _Ladder(NamedTuple):
+    """A kind of ladder, to be tried once a draw is forecast to cost `spacing` plain sweeps."""
+
+    spacing: int
+    lowest_beta: float
+    first_rungs: int
+    matched: bool
+
+
+# A little heat is enough for the barriers of most trained machines. Higher ones take a ladder all
+# the way to independent units. That is shortest with units matched to the chains, but they can
+# favour one of several modes until the barriers between them are high, where fair coins may not.
+_LADDERS = (_Ladder(256, 0.7, 4, False), _Ladder(512, 0, 12, True), _Ladder(1024, 0, 12, False))
 
 
 @dataclass(frozen=True)
@@ -70,9 +85,14 @@ class _Run:
         """Forecast of sweeps x rungs, for one chain."""
         return max(min(self.target, self.limit) - self.chains.sweeps, 0) * self.chains.n_rungs
 
-    def prospects(self) -> tuple[float, int]:
+    @property
+    def remaining_cost(self) -> float:
+        """The same in the time of plain sweeps."""
+        return self.remaining_work * (_RUNG_COST if self.chains.n_rungs > 1 else 1)
+
+    def prospects(self) -> tuple[float, float]:
         """Lowest for the cheapest run that can finish, else for the one that comes nearest."""
-        return max(self.target / self.limit, 1), self.remaining_work
+        return max(self.target / self.limit, 1), self.remaining_cost
 
     def give_up(self) -> None:
         """Run just far enough to have all the draws, and judge them."""
@@ -156,7 +176,7 @@ def run_chains(
     gibbs = start_run(*_dispersed_chains(parameters, n_chains, max_sweeps, context))
     runs, run = [gibbs], gibbs
     while True:
-        if n_chains * run.remaining_work > max_work:
+        if n_chains * run.remaining_cost > max_work:
             return None
         meter.expect(n_chains * run.remaining_work)
         run.step()
@@ -164,7 +184,7 @@ def run_chains(
             break
         run = min(runs, key=_Run.prospects)
         if _should_add_ladders(run, runs):
-            run = start_run(*_tuned_ladders(gibbs, matched=len(runs) == 1))
+            run = start_run(*_tuned_ladders(gibbs, _LADDERS[len(runs) - 1]))
             runs.append(run)
         if run.chains.sweeps >= run.limit:
             break
@@ -210,24 +230,20 @@ def _should_add_ladders(best: _Run, runs: list[_Run]) -> bool:
     gibbs, *ladders = runs
     n_records = best.n_draws + _WARM_UP_DRAWS
     room = gibbs.limit - gibbs.chains.sweeps - _MAX_TUNING_ROUNDS * _TUNING_SWEEPS
-    if len(ladders) == len(_LADDER_SPACINGS) or room < n_records:
+    if len(ladders) == len(_LADDERS) or room < n_records:
         return False
-    slow = best.remaining_work > _LADDER_SPACINGS[len(ladders)] * n_records
+    slow = best.remaining_cost > _LADDERS[len(ladders)].spacing * n_records
     spent = best.chains.sweeps * best.chains.n_rungs
     return best.target > best.limit or (slow and spent >= _PATIENCE)
 
 
-def _tuned_ladders(gibbs: _Run, matched: bool) -> tuple[Chains, int]:
-    """Ladders that start from the Gibbs chains, and the sweeps spent on those and on tuning.
-
-    A reference matched to the chains makes the shortest ladder. But it can favour one of
-    several modes until the barriers between them are high, where fair coins may not.
-    """
+def _tuned_ladders(gibbs: _Run, kind: _Ladder) -> tuple[Chains, int]:
+    """Ladders that start from the Gibbs chains, and the sweeps spent on those and on tuning."""
     model, states = gibbs.chains.model, gibbs.chains.states
     chains = Chains(
-        model.matched_to(states[:, 0]) if matched else model,
-        np.repeat(states, _FIRST_RUNGS, axis=1),
-        np.linspace(0, 1, _FIRST_RUNGS),
+        model.matched_to(states[:, 0]) if kind.matched else model,
+        np.repeat(states, kind.first_rungs, axis=1),
+        np.linspace(kind.lowest_beta, 1, kind.first_rungs),
         gibbs.chains.context,
     )
     sweeps = gibbs.earlier_sweeps + gibbs.chains.sweeps
