@@ -49,12 +49,13 @@ def test_large_weights(seed):
 
 def test_slow_mixing_model_matches_exact_draws(shared_file, cpu_path):
     model = load_model(shared_file("slow-mixing-20.npz"))
-    found = sample(model, 60_000, method="mcmc")
-    # H[k] of one exact sample has a spread of its own, of 0.02.
+    # H[k] of one sample has a spread of 0.02, so the means of several are compared.
+    found = [sample(model, 60_000, method="mcmc", seed=seed) for seed in range(4)]
     exact = [sample(model, 60_000, method="exact", seed=seed) for seed in range(10)]
-    assert found.converged and found.effective_size > 15_000
-    assert found.resolution == pytest.approx(np.mean([e.resolution for e in exact]), abs=0.05)
-    assert found.relevance == pytest.approx(np.mean([e.relevance for e in exact]), abs=0.05)
+    assert all(one.converged and one.effective_size >= 15_000 for one in found)
+    for name in ("resolution", "relevance"):
+        ours, truth = (np.mean([getattr(one, name) for one in runs]) for runs in (found, exact))
+        assert ours == pytest.approx(truth, abs=0.05)
 
 
 @pytest.mark.parametrize("max_sweeps", [1, 7, 60, 300, 1000])

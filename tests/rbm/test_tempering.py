@@ -1,16 +1,13 @@
 import numpy as np
 import pytest
+from kernel_draws import Draws
 from sampling_support import chi_square_p, hidden_distribution, random_model
 from scipy.special import expit
 
-from olmcore._native import _probe
-from olmcore._native.cpu import path_index
-from olmcore.rbm import _tempering
+from olmcore.rbm import _layers
 from olmcore.rbm._diagnostics import unpack
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._tempering import Chains, Context, Meter, TemperedModel, pack
-
-LANES = {"baseline": 4, "avx2": 8, "avx512": 16, "wide": 16}
 
 
 def make_chains(parameters, n_chains, betas, seed=0):
@@ -26,34 +23,32 @@ def reference_biases(model):
     ]
 
 
-def twin(chains, n_sweeps, lanes):
+def twin(chains, n_sweeps, weighed, cpu_path):
     """The kernel in plain Python, on the same random numbers: states, round trips, last U."""
     parameters, betas = chains.model.parameters, chains.betas
     w, b, c = parameters.weights, parameters.hidden_bias, parameters.visible_bias
     b0, c0 = reference_biases(chains.model)
-    uniforms = np.zeros(1 << 16)
-    _probe.evaluate(path_index(), "uniform", uniforms, chains._streams[0].copy())
-    vectors = iter(uniforms.reshape(-1, lanes))
+    random = Draws(chains._streams[0], cpu_path)
 
-    def draw(fields, reference):
-        count = -(-len(reference) // lanes)
-        u = np.array(
-            [[next(vectors) for _ in range(count)] for _ in fields.reshape(-1, len(reference))]
-        )
-        u = u.reshape(*fields.shape[:2], -1)[..., : len(reference)]
-        return 1.0 * (u < expit(betas[:, None] * fields + (1 - betas[:, None]) * reference))
+    def draw(screened, fields, beta, reference):
+        p = expit(beta * fields + (1 - beta) * reference)
+        return random.screened(p) if screened else random.plain(p, random.lanes)
 
+    screen_visible = chains.model.visible.rounded is not None
+    screen_hidden = chains.model.hidden.rounded is not None and not weighed and len(betas) == 1
     s = unpack(chains.states, len(b)).astype(float)
     headings = [[None] * len(betas) for _ in s]
     round_trips = 0
     for sweep in range(n_sweeps):
-        x = draw(s @ w + c, c0)
-        s = draw(x @ w.T + b, b0)
+        x = np.empty((*s.shape[:2], len(c)))
+        for rung, beta in enumerate(betas):
+            x[:, rung] = draw(screen_visible, s[:, rung] @ w + c, beta, c0)
+            s[:, rung] = draw(screen_hidden, x[:, rung] @ w.T + b, beta, b0)
         slopes = ((s @ w) * x).sum(axis=2) + s @ (b - b0) + x @ (c - c0)
         for ladder, slope, heading in zip(s, slopes, headings, strict=True):
             for low in range(sweep % 2, len(betas) - 1, 2):
                 log_ratio = (betas[low + 1] - betas[low]) * (slope[low] - slope[low + 1])
-                if np.log(next(vectors)[0]) < log_ratio:
+                if np.log(random.uniform()[0]) < log_ratio:
                     ladder[[low, low + 1]] = ladder[[low + 1, low]]
                     slope[[low, low + 1]] = slope[[low + 1, low]]
                     heading[low], heading[low + 1] = heading[low + 1], heading[low]
@@ -65,17 +60,49 @@ def twin(chains, n_sweeps, lanes):
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 13), (20, 31), (41, 52), (70, 97), (110, 150)])
-@pytest.mark.parametrize("betas", [[1.0], [0.0, 0.7, 1.0]])
-@pytest.mark.parametrize("cached_bytes", [0, 1 << 30], ids=["4-bit", "8-bit"])
-def test_kernel_matches_its_twin(cpu_path, monkeypatch, shape, betas, cached_bytes):
-    monkeypatch.setattr(_tempering, "_CACHED_TABLE_BYTES", cached_bytes)
+@pytest.mark.parametrize(
+    ("betas", "weighed"), [([1.0], False), ([1.0], True), ([0.0, 0.7, 1.0], True)]
+)
+@pytest.mark.parametrize("tables", ["8-bit", "4-bit", "unrounded"])
+def test_kernel_matches_its_twin(cpu_path, monkeypatch, shape, betas, weighed, tables):
+    if tables != "8-bit":
+        monkeypatch.setattr(
+            _layers, {"4-bit": "_CACHED_TABLE_BYTES"}.get(tables, "_MAX_ROUNDING"), 0
+        )
     chains = make_chains(random_model(*shape, scale=2 / np.sqrt(np.prod(shape))), 2, betas)
-    states, round_trips, slopes = twin(chains, 12, LANES[cpu_path])
-    records, recorded_slopes = chains._sweep(np.tile(betas, (12, 1)), 4)
+    assert (chains.model.visible.rounded is None) == (tables == "unrounded")
+    states, round_trips, slopes = twin(chains, 12, weighed, cpu_path)
+    records, recorded_slopes = chains._sweep(np.tile(betas, (12, 1)), 4, weighed)
     assert np.array_equal(chains.states, pack(states.astype(bool)))
     assert len(records) == 3 and np.array_equal(records[-1], chains.states[:, -1])
     assert chains.round_trips == round_trips
-    np.testing.assert_allclose(recorded_slopes[-1], slopes, atol=1e-4)
+    np.testing.assert_allclose(recorded_slopes[-1], slopes * weighed, atol=1e-4)
+
+
+@pytest.mark.parametrize("beta", [1.0, 0.37])
+@pytest.mark.parametrize("coarseness", [3, 30])
+@pytest.mark.parametrize("rounding", [-0.49, 0.49])
+def test_screen_never_changes_a_draw(cpu_path, monkeypatch, beta, coarseness, rounding):
+    """Draws across the sigmoid, with every entry of the table rounded the same way."""
+    monkeypatch.setattr(_layers, "_CACHED_TABLE_BYTES", 1 << 30)
+    n_hidden, n_groups, unit = 2000, 12, coarseness / 4096
+    weights = np.zeros((n_hidden, 8 * n_groups))
+    weights[:, ::8] = rounding * unit
+    bias = np.rint(np.linspace(-10, 10, n_hidden) / unit) * unit
+    bias[0] = 7.9 * coarseness
+    # The visible units are always on, and the hidden ones then independent.
+    model = TemperedModel.of(RBMParameters(weights, bias, np.full(8 * n_groups, 1e3)))
+    assert (model.hidden.coarseness, len(model.hidden.table)) == (coarseness, n_groups)
+    starts, context = (
+        np.zeros((16, 1, 250), np.uint8),
+        Context(np.random.default_rng(0), 1, Meter(None)),
+    )
+    chains = Chains(model, starts, np.array([beta]), context)
+    random, p = Draws(chains._streams[0], cpu_path), expit(beta * (bias + weights.sum(axis=1)))
+    for drawn in unpack(chains.advance(12, 1), n_hidden):
+        random.plain(np.ones((16, 8 * n_groups)), random.lanes)
+        u = random.screened_uniforms(16, n_hidden)
+        assert ((drawn == (u < p)) | (np.abs(u - p) < 1e-6)).all()
 
 
 @pytest.mark.parametrize("betas", [[1.0], [0.0, 0.3, 0.7, 1.0]])

@@ -1,9 +1,11 @@
 import itertools
 import signal
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from kernel_draws import Draws
 from scipy.special import expit, logsumexp
 
 from olmcore import InputError, OlmcoreWarning
@@ -13,35 +15,17 @@ from olmcore.rbm._checkpoint import TrainingState
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._training import train
 
-LANES = {"baseline": 4, "avx2": 8, "avx512": 16, "wide": 16}
-TILE = 32
+TILE = 30
+MAX_SCREENED_HIDDEN = 256
 
 
-class Uniforms:
-    """The kernel's random numbers, in the order in which it uses them."""
-
-    def __init__(self, state, lanes):
-        self.state, self.lanes = state[:, : lanes // 2].copy(), lanes
-
-    def vector(self):
-        a, b, c, d = self.state
-        drawn = a + d
-        c, d = c ^ a, d ^ b
-        self.state = np.array([a ^ d, b ^ c, c ^ (b << 17), d << 45 | d >> 19])
-        return ((drawn.view(np.uint32) >> 9) + 0.5) / 2**23
-
-    def draw(self, probabilities):
-        rows, units = probabilities.shape
-        pad = max(8, self.lanes)
-        vectors = -(-units // pad) * pad // self.lanes
-        uniforms = np.reshape([self.vector() for _ in range(rows * vectors)], (rows, -1))
-        return (uniforms[:, :units] < probabilities).astype(float)
-
-
-def descend_twin(state, data, rates, settings, lanes):
+def descend_twin(state, data, rates, settings, cpu_path):
     w, b, c = (x.astype(float) for x in (state.weights, state.hidden_bias, state.visible_bias))
     chains = np.unpackbits(state.chains, axis=1, count=len(b), bitorder="little").astype(float)
-    random, size = Uniforms(state.rng, lanes), settings.batch_size
+    random, size = Draws(state.rng, cpu_path), settings.batch_size
+    draw_hidden, draw_visible = partial(random.plain, pad=max(8, random.lanes)), random.screened
+    if len(b) > MAX_SCREENED_HIDDEN:
+        draw_visible = partial(random.plain, pad=2 * random.lanes)
     for index, rate in enumerate(rates):
         batch = data[index * size : (index + 1) * size]
         dw = db = dc = 0
@@ -49,12 +33,12 @@ def descend_twin(state, data, rates, settings, lanes):
             x = batch[first : first + TILE]
             tile = slice(first, first + len(x))
             clamped = expit(x @ w.T + b)
-            s = chains[tile] if settings.method == "pcd" else random.draw(clamped)
+            s = chains[tile] if settings.method == "pcd" else draw_hidden(clamped)
             for step in range(settings.steps):
-                y = random.draw(expit(s @ w + c))
+                y = draw_visible(expit(s @ w + c))
                 free = expit(y @ w.T + b)
                 if step + 1 < settings.steps or settings.method == "pcd":
-                    s = random.draw(free)
+                    s = draw_hidden(free)
             if settings.method == "pcd":
                 chains[tile] = s
             dw += clamped.T @ x - free.T @ y
@@ -72,8 +56,8 @@ def descend(state, data, rates, settings):
     _descend.descend(cpu.path_index(), state, packed, order, rates, size, steps, method)
 
 
-def bits(rows, columns, seed=0):
-    return (np.random.default_rng(seed).random((rows, columns)) < 0.3).astype(np.uint8)
+def bits(rows, columns, density=0.3):
+    return (np.random.default_rng(0).random((rows, columns)) < density).astype(np.uint8)
 
 
 def log_likelihood(data, w, b, c):
@@ -95,23 +79,39 @@ def flat(model):
         (17, 20, 70, 32, 1, 0.5),
         (70, 210, 7, 4, 1, 0.1),
         (210, 9, 5, 3, 1, 0.1),
-        (9, 30, 90, 40, 2, 0.5),  # the table of odds
-        (9, 30, 90, 40, 2, 40.0),  # weights too large for that table
-        (3, 11, 230, 200, 10, 0.5),  # both tables
+        (260, 20, 25, 12, 2, 0.1),  # too many hidden units to screen
+        (110, 300, 25, 12, 1, 0.1),  # two strips and two spans
+        (9, 30, 90, 40, 2, 0.5),  # a gradient over several tiles
+        (9, 30, 90, 40, 2, 40.0),  # coarse rounding
+        (60, 30, 20, 10, 1, 40.0),  # every unit in doubt
+        (3, 11, 230, 200, 10, 0.5),  # tables for both layers
     ],
 )
+@pytest.mark.parametrize("density", [0.03, 0.6], ids=["sparse", "dense"])
 def test_kernel_matches_its_twin(
-    cpu_path, method, n_hidden, n_visible, rows, batch_size, steps, scale
+    cpu_path, method, n_hidden, n_visible, rows, batch_size, steps, scale, density
 ):
-    data, settings = bits(rows, n_visible), TrainingSettings(n_hidden, method, steps, batch_size)
+    data = bits(rows, n_visible, density)
+    settings = TrainingSettings(n_hidden, method, steps, batch_size)
     state = TrainingState.initial(data, settings, 0)
     state.weights[:] = np.random.default_rng(1).normal(0, scale, state.weights.shape)
     rates = np.linspace(0.3, 0.1, settings.batches(rows))
-    expected = descend_twin(state, data.astype(float), rates, settings, LANES[cpu_path])
+    expected = descend_twin(state, data.astype(float), rates, settings, cpu_path)
     descend(state, data, rates, settings)
     for name, value in zip(("weights", "hidden_bias", "visible_bias"), expected, strict=True):
         np.testing.assert_allclose(getattr(state, name), value, rtol=1e-5, atol=1e-5)
     assert state.updates[0] == len(rates)
+
+
+def test_rounding_keeps_up_with_weights_that_grow_fast(cpu_path):
+    data, settings = bits(400, 40), TrainingSettings(12)
+    whole, stepwise = (TrainingState.initial(data, settings, 0) for _ in range(2))
+    descend(whole, data, [5.0] * 40, settings)
+    # Each call chooses its rounding afresh, which must change nothing.
+    for batch in np.split(data, 40):
+        descend(stepwise, batch, [5.0], settings)
+    assert np.abs(whole.weights).sum(axis=0).max() > 30
+    assert np.array_equal(flat(whole.parameters()), flat(stepwise.parameters()))
 
 
 @pytest.mark.parametrize("method", ["pcd", "cd"])

@@ -62,6 +62,20 @@ OLM_INLINE vd vd_min(vd a, vd b) { return vd_select(a < b, a, b); }
 OLM_INLINE vd vd_max(vd a, vd b) { return vd_select(a > b, a, b); }
 #endif
 
+/* x[k] = value for k < count <= WAYS. A long formula that goes step by step through several vectors keeps
+ * the processor busy while each step waits for the last. The empty asm holds the compiler to that order. */
+#ifdef OLM_X86
+#define OLM_IN_ORDER(x) __asm__ volatile("" : "+v"(x))
+#else
+#define OLM_IN_ORDER(x)
+#endif
+#define WAYS 3
+#define ABREAST(count, x, value) \
+    _Pragma("GCC unroll 4") for (int k = 0; k < (count); k++) { \
+        x[k] = value; \
+        OLM_IN_ORDER(x[k]); \
+    }
+
 /* Bit k is set where a[k] < b[k]. */
 OLM_INLINE uint32_t vf_less_bits(vf a, vf b) {
 #if defined(OLM_X86) && OLM_BYTES == 64

@@ -7,9 +7,11 @@
 
 #include "dispatch.h"
 
-/* Rows are `stride` floats long, a multiple of 16. A packed state takes stride / 8 bytes. */
+/* Rows are `stride` numbers long, a multiple of 32. A packed state takes stride / 8 bytes. */
 typedef struct {
     const float *table; /* groups x patterns (16 or 256) x stride */
+    const int16_t *rounded; /* the same in 4096ths of a nat times `coarseness`; or NULL */
+    int coarseness;
     const float *reference, *slope;
     size_t n_groups, n_patterns, stride, n_units;
 } chain_layer;
@@ -18,6 +20,7 @@ typedef struct {
     chain_layer visible, hidden;
     size_t n_chains, n_rungs, n_sweeps;
     uint64_t first_sweep, record_every;
+    int weighed;          /* whether U is needed */
     const double *betas;  /* sweeps x rungs */
     uint8_t *states;      /* chains x rungs x packed hidden state */
     uint8_t *headings;    /* chains x rungs: which end of the ladder a replica last touched */
@@ -25,11 +28,13 @@ typedef struct {
     double *rejections;   /* chains x rungs: summed chances of refusing a swap with the next rung */
     uint64_t *rng;
     uint8_t *records;      /* records x chains x packed hidden state, of the top rung */
-    double *record_slopes; /* records x chains */
-    /* Scratch: a packed visible state and a slope U for each replica, and one layer's fields. */
-    uint8_t *visible_states;
-    double *slopes;
-    float *fields;
+    double *record_slopes; /* records x chains; zero unless weighed */
+
+    /* Scratch. The arrays of bits have a row for each chain, and eight bytes to spare. */
+    double *slopes; /* chains x rungs */
+    uint8_t *visible_bits, *hidden_bits, *maybe;
+    float *fields;    /* a row for each chain and one more, from the start of a cache line */
+    uint32_t *doubts; /* as long as `fields` */
 } chain_job;
 
 OLM_DECLARE_KERNEL(olm_sweep_chains, chain_job)

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.rbm._tempering import Layer
+from olmcore.rbm._layers import Layer
 
 def sweep(
     path: int,
@@ -10,6 +10,7 @@ def sweep(
     betas: NDArray[np.float64],
     first_sweep: int,
     record_every: int,
+    weighed: bool,
     states: NDArray[np.uint8],
     headings: NDArray[np.uint8],
     round_trips: NDArray[np.int64],

@@ -1,6 +1,6 @@
 """Block Gibbs sweeps of tempered RBM chains."""
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int16_t, int64_t, uint8_t, uint32_t, uint64_t
 
 import numpy as np
 
@@ -9,6 +9,8 @@ include "guard.pxi"
 cdef extern from "_chains.h" nogil:
     ctypedef struct chain_layer:
         const float *table
+        const int16_t *rounded
+        int coarseness
         const float *reference
         const float *slope
         size_t n_groups, n_patterns, stride, n_units
@@ -17,6 +19,7 @@ cdef extern from "_chains.h" nogil:
         chain_layer visible, hidden
         size_t n_chains, n_rungs, n_sweeps
         uint64_t first_sweep, record_every
+        int weighed
         const double *betas
         uint8_t *states
         uint8_t *headings
@@ -25,9 +28,12 @@ cdef extern from "_chains.h" nogil:
         uint64_t *rng
         uint8_t *records
         double *record_slopes
-        uint8_t *visible_states
         double *slopes
+        uint8_t *visible_bits
+        uint8_t *hidden_bits
+        uint8_t *maybe
         float *fields
+        uint32_t *doubts
 
     void olm_sweep_chains(int path, chain_job *job)
 
@@ -35,8 +41,12 @@ cdef extern from "_chains.h" nogil:
 cdef chain_layer as_layer(layer):
     cdef const float[:, :, ::1] table = layer.table
     cdef const float[::1] reference = layer.reference, slope = layer.slope
+    cdef const int16_t[:, :, ::1] rounded = layer.rounded
+    cdef const int16_t *first_rounded = NULL
+    if layer.rounded is not None:
+        first_rounded = &rounded[0, 0, 0]
     return chain_layer(
-        &table[0, 0, 0], &reference[0], &slope[0],
+        &table[0, 0, 0], first_rounded, layer.coarseness, &reference[0], &slope[0],
         table.shape[0], table.shape[1], table.shape[2], layer.n_units,
     )
 
@@ -48,6 +58,7 @@ def sweep(
     const double[:, ::1] betas,
     uint64_t first_sweep,
     uint64_t record_every,
+    bint weighed,
     uint8_t[:, :, ::1] states,
     uint8_t[:, ::1] headings,
     int64_t[::1] round_trips,
@@ -57,28 +68,31 @@ def sweep(
     """For each row of `betas`, draw x given s, draw s given x, and offer swaps, all in place.
 
     Returns the top rung's packed s and its U after each sweep whose number, counted on from
-    `first_sweep`, is a multiple of `record_every`.
+    `first_sweep`, is a multiple of `record_every`. Plain Gibbs chains find U only if `weighed`.
     """
     cdef chain_job job
     job.visible, job.hidden = as_layer(visible), as_layer(hidden)
     job.n_chains, job.n_rungs, job.n_sweeps = states.shape[0], states.shape[1], betas.shape[0]
     job.first_sweep, job.record_every = first_sweep, record_every
+    job.weighed = weighed or job.n_rungs > 1
 
     n_records = (first_sweep + job.n_sweeps) // record_every - first_sweep // record_every
-    n_replicas = job.n_chains * job.n_rungs
     recorded_states = np.empty((n_records, job.n_chains, states.shape[2]), np.uint8)
     recorded_slopes = np.empty((n_records, job.n_chains))
     cdef uint8_t[:, :, ::1] records = recorded_states
     cdef double[:, ::1] record_slopes = recorded_slopes
-    cdef uint8_t[::1] visible_states = np.empty(n_replicas * job.visible.stride // 8, np.uint8)
-    cdef double[::1] slopes = np.empty(n_replicas)
-    cdef float[::1] fields = np.empty(max(job.visible.stride, job.hidden.stride) + 16, np.float32)
+    cdef double[::1] slopes = np.zeros(job.n_chains * job.n_rungs)
+    n_units = (job.n_chains + 1) * max(job.visible.stride, job.hidden.stride)
+    cdef uint8_t[:, ::1] bits = np.zeros((3, n_units // 8 + 8), np.uint8)
+    cdef float[::1] fields = np.empty(n_units + 16, np.float32)
+    cdef uint32_t[::1] doubts = np.empty(n_units, np.uint32)
 
     job.betas, job.rng = &betas[0, 0], &rng[0, 0]
     job.states, job.headings = &states[0, 0, 0], &headings[0, 0]
     job.round_trips, job.rejections = &round_trips[0], &rejections[0, 0]
     job.records, job.record_slopes = &records[0, 0, 0], &record_slopes[0, 0]
-    job.visible_states, job.slopes = &visible_states[0], &slopes[0]
+    job.slopes, job.doubts = &slopes[0], &doubts[0]
+    job.visible_bits, job.hidden_bits, job.maybe = &bits[0, 0], &bits[1, 0], &bits[2, 0]
     # Start on a cache line, so that no vector straddles two.
     job.fields = &fields[(-<size_t>&fields[0]) % 64 // 4]
     with nogil:

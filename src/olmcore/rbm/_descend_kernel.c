@@ -1,44 +1,61 @@
 /* CD-k and PCD-k in single precision. States are bits, so a field is a sum of rows of the weights.
- * Updates go to the copy with a row for each visible unit, and the other is its transpose. */
+ * Updates go to the copy with a row for each visible unit. The other copy is its transpose, which
+ * serves only to draw visible units: it is rounded to 16 bits, and those draws are screened. */
 #include <stdlib.h>
 
-#include "_bits.h"
 #include "_descend.h"
+#include "_draws.h"
+#include "_outer.h"
 #include "_row_tables.h"
-#include "random.h"
+#include "_screen.h"
+#include "_transpose.h"
 
 /* States that go through each stage together. A batch that fits one tile updates the weights
  * directly; a larger one collects its gradient first. */
-#define TILE 32
+#define TILE (3 * BUNCH)
 /* Layers are padded to whole vectors and whole bytes, by units with a bias that keeps them off. */
-#define PAD (VF_LANES < 8 ? 8 : VF_LANES)
+#define HIDDEN_PAD (VF_LANES < 8 ? 8 : VF_LANES)
 #define NEVER_ON (-1e30f)
+/* With more hidden units, rounding would leave too many visible ones in doubt. */
+#define MAX_SCREENED_HIDDEN 256
+#define MAX_SCREENED_VISIBLE (1 << 24)
 /* States x weights between two looks for Ctrl-C: some hundredths of a second. */
 #define WORK_PER_CHECK 1e9
 /* A table repays its filling from this many Gibbs steps in a batch, if it fits the cache. */
-#define STEPS_FOR_ODDS_TABLE 64
-#define STEPS_FOR_SUM_TABLE 2000
+#define STEPS_FOR_TABLES 2000
 #define TABLE_BYTES (640 << 10)
 
 typedef struct {
-    size_t units, padded, width, bytes; /* width in vectors; bytes of a padded row of bits */
+    size_t units, padded, bytes, spans; /* bytes of a padded row of bits */
+    int kind;                           /* of `weights`, `table` and `fields` */
+    size_t width;                       /* their rows' length, in vectors */
     vf *bias;
-    vf *weights;     /* a row of this width for each unit of the other layer */
-    vf *fields;      /* a tile's fields, and then its probabilities */
-    uint8_t *bits;   /* a tile's states */
-    selection on;    /* their rows in the other layer's weights */
-    bit_table table; /* from bits to those rows */
+    lanes *weights; /* a row for each unit of the other layer */
+    lanes *table;   /* sums of those rows; NULL if not worthwhile */
+    lanes *fields;  /* a tile's fields, and then its probabilities */
+    uint8_t *bits;  /* a tile's states */
+    selection *on;
 } layer;
 
 typedef struct {
     layer hidden, visible;
     vf *data_probabilities;
-    selection data_on;
-    vf *gradient, *hidden_gradient;
-    int32_t *visible_gradient;
-    vf *sum_table, *odds_table; /* of the hidden and of the visible units; NULL if not worthwhile */
-    int odds_in_range;
+    uint8_t *data_bits;
+    selection *data_on;
+
+    vf *gradient, *hidden_gradient, *visible_gradient;
+    unit_states bunch;
+    selection *bunch_on;
+    vf *bunch_table;
+
+    screen screen;
+    float slack; /* by how much a visible field may yet grow before its rounding could overflow */
+    uint16_t *rounded_bias;
+    uint8_t *maybe;
+    uint32_t *doubts;
+
     uint8_t *chains;
+    bit_table bit_places;
     vrng rng;
 } machine;
 
@@ -54,148 +71,140 @@ static void *take(arena *memory, size_t bytes) {
     return part;
 }
 
-static selection take_selection(arena *memory, const layer *of) {
-    selection rows = {.capacity = of->padded + 8};
-    rows.offsets = take(memory, TILE * rows.capacity * sizeof(uint32_t));
-    rows.counts = take(memory, TILE * sizeof(uint32_t));
-    return rows;
-}
-
-static vf *take_table(arena *memory, size_t vectors, int worthwhile) {
-    return worthwhile && vectors * sizeof(vf) <= TABLE_BYTES ? take(memory, vectors * sizeof(vf)) : NULL;
-}
-
-static size_t padded(size_t units) { return (units + PAD - 1) / PAD * PAD; }
-
-static void lay_out_layer(layer *this, arena *memory, size_t units, size_t other_units) {
+static void size_layer(layer *this, size_t units, size_t pad, int kind) {
     this->units = units;
-    this->padded = padded(units);
-    this->width = this->padded / VF_LANES;
+    this->padded = (units + pad - 1) / pad * pad;
     this->bytes = this->padded / 8;
-    this->bias = take(memory, this->width * sizeof(vf));
-    this->weights = take(memory, padded(other_units) * this->width * sizeof(vf));
-    this->fields = take(memory, TILE * this->width * sizeof(vf));
-    this->bits = take(memory, TILE * this->bytes);
-    this->on = take_selection(memory, this);
+    this->spans = spans_of(this->bytes);
+    this->kind = kind;
+    this->width = this->padded / (kind == SHORTS ? VH_LANES : VF_LANES);
+}
+
+static void lay_out_layer(layer *this, arena *memory, const layer *other, int tabulate) {
+    const size_t row = this->width * sizeof(lanes), table = 256 * other->bytes * row;
+    this->bias = take(memory, this->padded * sizeof(float));
+    this->weights = take(memory, other->padded * row);
+    this->table = tabulate && table <= TABLE_BYTES ? take(memory, table) : NULL;
+    this->fields = take(memory, TILE * row);
+    this->bits = take(memory, TILE * this->bytes + 8);
+    this->on = take(memory, TILE * this->spans * sizeof(selection));
 }
 
 static void lay_out(machine *m, arena *memory, const descend_job *job) {
-    lay_out_layer(&m->hidden, memory, job->n_hidden, job->n_visible);
-    lay_out_layer(&m->visible, memory, job->n_visible, job->n_hidden);
-    const size_t row = m->hidden.width * sizeof(vf);
+    layer *hidden = &m->hidden, *visible = &m->visible;
+    const int screened = job->n_hidden <= MAX_SCREENED_HIDDEN && job->n_visible <= MAX_SCREENED_VISIBLE;
+    size_layer(hidden, job->n_hidden, HIDDEN_PAD, FLOATS);
+    size_layer(visible, job->n_visible, VH_LANES, screened ? SHORTS : FLOATS);
+    const int tabulate = screened && job->batch_size * job->steps >= STEPS_FOR_TABLES;
+    lay_out_layer(hidden, memory, visible, tabulate);
+    lay_out_layer(visible, memory, hidden, tabulate);
+
+    const size_t row = hidden->width * sizeof(vf), shorts = visible->spans * SPAN * sizeof(uint16_t);
     m->data_probabilities = take(memory, TILE * row);
-    m->data_on = take_selection(memory, &m->visible);
-    m->gradient = take(memory, job->batch_size > TILE ? m->visible.padded * row : 0);
+    m->data_bits = take(memory, TILE * visible->bytes + 8);
+    m->data_on = take(memory, TILE * visible->spans * sizeof(selection));
+
+    m->gradient = take(memory, job->batch_size > TILE ? visible->padded * row : 0);
     m->hidden_gradient = take(memory, row);
-    m->visible_gradient = take(memory, m->visible.padded * sizeof(int32_t));
-    const size_t steps = job->batch_size * job->steps;
-    m->sum_table = take_table(memory, 256 * m->visible.bytes * m->hidden.width, steps >= STEPS_FOR_SUM_TABLE);
-    m->odds_table = take_table(memory, 32 * m->hidden.bytes * m->visible.width, steps >= STEPS_FOR_ODDS_TABLE);
-    m->chains = take(memory, job->persistent ? job->batch_size * m->hidden.bytes : 0);
+    m->visible_gradient = take(memory, visible->padded * sizeof(float));
+    m->bunch.chains = take(memory, shorts);
+    m->bunch.data = take(memory, shorts);
+    m->bunch.balance = take(memory, shorts);
+    m->bunch.any = take(memory, visible->bytes);
+    m->bunch_on = take(memory, visible->spans * sizeof(selection));
+    m->bunch_table = take(memory, BUNCH_TABLE_VECTORS * sizeof(vf));
+
+    m->rounded_bias = take(memory, shorts);
+    m->maybe = take(memory, TILE * visible->bytes + 8);
+    m->doubts = take(memory, screened ? (TILE * visible->padded + 1) * sizeof(uint32_t) : 0);
+    m->chains = take(memory, job->persistent ? job->batch_size * hidden->bytes : 0);
 }
 
-/* to[j][i] = from[i][j], for sizes that are multiples of eight. */
-static void transpose(float *restrict to, const float *restrict from, size_t rows, size_t columns) {
-    for (size_t i = 0; i < rows; i += 8)
-        for (size_t j = 0; j < columns; j += 4) {
-#ifdef __AVX2__
-            __m256 r[4];
-            for (size_t k = 0; k < 4; k++)
-                r[k] = _mm256_insertf128_ps(
-                    _mm256_castps128_ps256(_mm_load_ps(from + (i + k) * columns + j)),
-                    _mm_load_ps(from + (i + k + 4) * columns + j), 1);
-            __m256 a = _mm256_unpacklo_ps(r[0], r[1]), b = _mm256_unpacklo_ps(r[2], r[3]);
-            __m256 c = _mm256_unpackhi_ps(r[0], r[1]), d = _mm256_unpackhi_ps(r[2], r[3]);
-            _mm256_store_ps(to + j * rows + i, _mm256_shuffle_ps(a, b, 0x44));
-            _mm256_store_ps(to + (j + 1) * rows + i, _mm256_shuffle_ps(a, b, 0xee));
-            _mm256_store_ps(to + (j + 2) * rows + i, _mm256_shuffle_ps(c, d, 0x44));
-            _mm256_store_ps(to + (j + 3) * rows + i, _mm256_shuffle_ps(c, d, 0xee));
-#else
-            for (size_t k = 0; k < 4; k++)
-                for (size_t l = 0; l < 8; l++) to[(j + k) * rows + i + l] = from[(i + l) * columns + j + k];
-#endif
+/* Chooses the rounding, with room for the fields to grow by a quarter. */
+static void fit_screen(machine *m) {
+    const size_t width = m->hidden.width;
+    float reach = 0;
+    for (size_t unit = 0; unit < m->visible.units; unit++) {
+        vf highest = {0}, total = {0};
+        for (size_t k = 0; k < width; k++) {
+            const vf weight = m->hidden.weights[unit * width + k];
+            highest += vf_max(weight, (vf){0}), total += weight;
         }
-}
-
-/* e^-field. The clamp keeps products of probabilities and rates clear of subnormal numbers. */
-OLM_INLINE vf odds_against(vf field) {
-    return vf_exp2_bounded(vf_min(vf_max(field * -1.44269504f, vf_splat(-60.0f)), vf_splat(60.0f)));
-}
-
-static void to_probabilities(vf *fields, size_t vectors) {
-    for (size_t i = 0; i < vectors; i++) fields[i] = 1.0f / (1.0f + odds_against(fields[i]));
-}
-
-static void draw_from_probabilities(uint8_t *restrict bits, const vf *p, size_t vectors, vrng *state) {
-    vrng rng = *state;
-    for (size_t i = 0; i < vectors; i++) put_bits(bits, i, vf_less_bits(rng_uniform(&rng), p[i]));
-    *state = rng;
-}
-
-static void to_odds(vf *fields, size_t vectors) {
-    for (size_t i = 0; i < vectors; i++) fields[i] = odds_against(fields[i]);
-}
-
-/* u < 1 / (1 + odds), without the division. */
-static void draw_from_odds(uint8_t *restrict bits, const vf *odds, size_t vectors, vrng *state) {
-    vrng rng = *state;
-    for (size_t i = 0; i < vectors; i++) {
-        vf u = rng_uniform(&rng);
-        put_bits(bits, i, vf_less_bits(u * odds[i] + u, vf_splat(1.0f)));
+        const float bias = ((float *)m->visible.bias)[unit];
+        const float up = bias + vf_sum(highest), down = vf_sum(highest - total) - bias;
+        reach = up > reach ? up : reach;
+        reach = down > reach ? down : reach;
     }
-    *state = rng;
+    const float room = (32767 - MAX_SCREENED_HIDDEN) / units_per_nat(1);
+    /* At the coarsest, every unit is in doubt. */
+    m->screen.coarseness = reach < 1e4f ? 1 + (int)(1.25f * reach / room) : 32767;
+    m->slack = room * (float)m->screen.coarseness - reach;
 }
 
-static void sum_fields(layer *to, layer *from, size_t states) {
-    for (size_t i = 0; i < states; i++)
-        select_rows(from->on, i, &from->table, from->bits + i * from->bytes, from->bytes);
-    sum_rows(to->fields, to->bias, to->weights, to->width, from->on, states);
+/* Brings the visible layer's copy of the weights, and both tables, up to date. */
+static void follow_weights(machine *m) {
+    layer *hidden = &m->hidden, *visible = &m->visible;
+    if (hidden->table) fill_sum_table(FLOATS, hidden->table, hidden->bias, hidden->weights, hidden->width, visible->bytes);
+    if (visible->kind == FLOATS) {
+        transpose(visible->weights, hidden->weights, visible->padded, hidden->width);
+        return;
+    }
+    if (!(m->slack > 0)) fit_screen(m);
+    const float scale = units_per_nat(m->screen.coarseness);
+    transpose_rounded(visible->weights, hidden->weights, visible->padded, hidden->width, scale);
+    for (size_t k = 0; k < visible->padded / VF_LANES; k++)
+        store_rounded(m->rounded_bias + k * VF_LANES, vf_max(scale * visible->bias[k], vf_splat(-32767)));
+    if (visible->table)
+        fill_sum_table(SHORTS, visible->table, (lanes *)m->rounded_bias, visible->weights, visible->width, hidden->bytes);
+}
+
+static void sum_fields(const machine *m, lanes *fields, const layer *to, const layer *from, const uint8_t *bits,
+                       selection *on, size_t states) {
+    if (to->table) {
+        const sum_table table = {to->table, to->width, from->bytes, 256};
+        look_up_sums(to->kind, fields, table, to->width, bits, from->bytes, states);
+    } else {
+        const lanes *bias = to->kind == SHORTS ? (lanes *)m->rounded_bias : to->bias;
+        select_rows(on, &m->bit_places, bits, from->bytes, states);
+        sum_rows(to->kind, fields, bias, to->weights, to->width, on, from->spans, states);
+    }
+}
+
+OLM_INLINE float visible_field(const void *context, size_t state, size_t unit) {
+    const machine *m = context;
+    const layer *hidden = &m->hidden;
+    const float *row = (const float *)(hidden->weights + unit * hidden->width);
+    return ((const float *)m->visible.bias)[unit] + sum_where_on(row, hidden->bits + state * hidden->bytes, hidden->width);
 }
 
 static void draw_visible(machine *m, size_t states) {
     layer *hidden = &m->hidden, *visible = &m->visible;
-    if (m->odds_in_range) {
-        look_up_odds(visible->fields, m->odds_table, visible->width, hidden->bits, hidden->bytes, states);
-    } else {
-        sum_fields(visible, hidden, states);
-        to_odds(visible->fields, states * visible->width);
+    sum_fields(m, visible->fields, visible, hidden, hidden->bits, hidden->on, states);
+    if (visible->kind == FLOATS) {
+        draw_from_fields(visible->bits, visible->fields, states * visible->width, &m->rng);
+        return;
     }
-    draw_from_odds(visible->bits, visible->fields, states * visible->width, &m->rng);
-}
-
-static void draw_hidden(machine *m, size_t states) {
-    layer *hidden = &m->hidden, *visible = &m->visible;
-    if (m->sum_table)
-        look_up_sums(hidden->fields, m->sum_table, hidden->width, visible->bits, visible->bytes, states);
-    else
-        sum_fields(hidden, visible, states);
-    to_odds(hidden->fields, states * hidden->width);
-    draw_from_odds(hidden->bits, hidden->fields, states * hidden->width, &m->rng);
-}
-
-/* counts[unit] += sign for each unit that is on. */
-OLM_INLINE void count_bits(int32_t *counts, const uint8_t *bits, size_t bytes, uint32_t sign) {
-    const eight_offsets shifts = {0, 1, 2, 3, 4, 5, 6, 7};
-    for (size_t i = 0; i < bytes; i++)
-        *(eight_offsets *)(counts + 8 * i) += (((eight_offsets){0} + bits[i]) >> shifts & 1) * sign;
+    /* The bias and each weight in a field are rounded by up to half a unit. */
+    size_t most = visible->table ? hidden->units : 0;
+    for (size_t i = 0; i < states && !visible->table; i++) most = hidden->on[i].count > most ? hidden->on[i].count : most;
+    const screen by = make_screen(m->screen.coarseness, 0.51f * (float)(most + 1));
+    draw_screened(by, visible->bits, (vh *)visible->fields, visible->width, states, m->maybe, m->doubts, &m->rng,
+                  visible_field, m);
 }
 
 /* Leaves p(s|x) of the data's rows in data_probabilities. */
 static void clamp_to_data(machine *m, const descend_job *job, size_t first, size_t states) {
-    layer *hidden = &m->hidden;
     const size_t bytes = (job->n_visible + 7) / 8;
     for (size_t i = 0; i < states; i++) {
-        const uint8_t *row = job->data + job->order[first + i] * bytes;
+        memcpy(m->data_bits + i * m->visible.bytes, job->data + job->order[first + i] * bytes, bytes);
         if (first + i + states < job->n_rows) {
             const uint8_t *next = job->data + job->order[first + i + states] * bytes;
             __builtin_prefetch(next);
             __builtin_prefetch(next + bytes - 1);
         }
-        select_rows(m->data_on, i, &m->visible.table, row, bytes);
-        count_bits(m->visible_gradient, row, bytes, 1);
     }
-    sum_rows(m->data_probabilities, hidden->bias, hidden->weights, hidden->width, m->data_on, states);
-    to_probabilities(m->data_probabilities, states * hidden->width);
+    sum_fields(m, m->data_probabilities, &m->hidden, &m->visible, m->data_bits, m->data_on, states);
+    to_probabilities(m->data_probabilities, states * m->hidden.width);
 }
 
 /* Runs the chains from hidden.bits, and leaves p(s|x) of their last visible states in
@@ -203,19 +212,54 @@ static void clamp_to_data(machine *m, const descend_job *job, size_t first, size
 static int run_chains(machine *m, const descend_job *job, size_t states, double *work) {
     layer *hidden = &m->hidden, *visible = &m->visible;
     for (size_t step = 0; step < job->steps; step++) {
-        if (step) draw_hidden(m, states);
+        if (step) draw_from_fields(hidden->bits, hidden->fields, states * hidden->width, &m->rng);
         draw_visible(m, states);
+        sum_fields(m, hidden->fields, hidden, visible, visible->bits, visible->on, states);
         *work += (double)states * (hidden->padded + 16) * (visible->padded + 16);
         if (*work > WORK_PER_CHECK) {
             *work = 0;
             if (job->interrupted()) return 1;
         }
     }
-    sum_fields(hidden, visible, states);
     to_probabilities(hidden->fields, states * hidden->width);
-    for (size_t i = 0; i < states; i++)
-        count_bits(m->visible_gradient, visible->bits + i * visible->bytes, visible->bytes, -1u);
     return 0;
+}
+
+static size_t count_selected(const selection *on, size_t count) {
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) total += on[i].count;
+    return total;
+}
+
+/* Adds step times the gradient of one bunch, from state `first` of the tile, to these arrays. */
+static void learn_bunch(machine *m, size_t first, size_t states, float step, vf *weights, vf *hidden_bias,
+                        vf *visible_bias) {
+    const layer *hidden = &m->hidden, *visible = &m->visible;
+    const size_t width = hidden->width, bytes = visible->bytes, spans = visible->spans;
+    const bunch_side chains = {visible->bits + first * bytes, hidden->fields + first * width};
+    const bunch_side data = {m->data_bits + first * bytes, m->data_probabilities + first * width};
+    if (states == BUNCH) gather_states(m->bunch, chains, data, bytes, BUNCH);
+    else gather_states(m->bunch, chains, data, bytes, states);
+
+    for (size_t unit = 0; unit < visible->padded; unit++)
+        ((float *)visible_bias)[unit] += step * ((const int16_t *)m->bunch.balance)[unit];
+    for (size_t k = 0; k < width; k++) {
+        vf sum = {0};
+        for (size_t i = k; i < states * width; i += width) sum += data.values[i] - chains.values[i];
+        hidden_bias[k] += step * sum;
+    }
+
+    /* Sparse states share few rows, and it is then quicker to add each one by itself. The costs
+     * are in loads, with a store as two. Behind a table, the states have not been listed. */
+    const selection *chains_on = visible->on + first * spans, *data_on = m->data_on + first * spans;
+    const size_t rows = select_rows(m->bunch_on, &m->bit_places, m->bunch.any, bytes, 1);
+    const size_t singly = 3 * (count_selected(chains_on, states * spans) + count_selected(data_on, states * spans));
+    if (hidden->table || 2 * 16 * GROUPS + (GROUPS + 3) * rows < singly) {
+        add_bunch(weights, m->bunch_table, chains, data, states, step, width, m->bunch, m->bunch_on, spans);
+    } else {
+        add_to_rows(weights, chains.values, -step, width, chains_on, spans, states);
+        add_to_rows(weights, data.values, step, width, data_on, spans, states);
+    }
 }
 
 static void apply_gradient(vf *restrict parameters, vf *restrict gradient, float scale, size_t vectors) {
@@ -229,13 +273,8 @@ static int learn_batch(machine *m, const descend_job *job, size_t first, float s
     layer *hidden = &m->hidden, *visible = &m->visible;
     const size_t rows = job->n_rows - first < job->batch_size ? job->n_rows - first : job->batch_size;
     const int direct = job->batch_size <= TILE;
-    vf *weights = direct ? hidden->weights : m->gradient;
-    vf *bias = direct ? hidden->bias : m->hidden_gradient;
-    const float step = direct ? scale : 1.0f;
 
-    if (m->sum_table) fill_sum_table(m->sum_table, hidden->bias, hidden->weights, hidden->width, visible->bytes);
-    m->odds_in_range = m->odds_table && fill_odds_table(m->odds_table, visible->bias, visible->weights,
-                                                        visible->width, hidden->bytes, visible->units);
+    follow_weights(m);
     for (size_t done = 0; done < rows; done += TILE) {
         const size_t states = rows - done < TILE ? rows - done : TILE, vectors = states * hidden->width;
         if (job->persistent) {
@@ -250,18 +289,19 @@ static int learn_batch(machine *m, const descend_job *job, size_t first, float s
             draw_from_probabilities(hidden->bits, m->data_probabilities, vectors, &m->rng);
             if (run_chains(m, job, states, work)) return 1;
         }
-        add_to_rows(weights, bias, hidden->fields, -step, hidden->width, visible->on, states);
-        add_to_rows(weights, bias, m->data_probabilities, step, hidden->width, m->data_on, states);
+        for (size_t i = 0; i < states; i += BUNCH) {
+            const size_t count = states - i < BUNCH ? states - i : BUNCH;
+            if (direct) learn_bunch(m, i, count, scale, hidden->weights, hidden->bias, visible->bias);
+            else learn_bunch(m, i, count, 1.0f, m->gradient, m->hidden_gradient, m->visible_gradient);
+        }
     }
 
     if (!direct) {
         apply_gradient(hidden->weights, m->gradient, scale, visible->padded * hidden->width);
         apply_gradient(hidden->bias, m->hidden_gradient, scale, hidden->width);
+        apply_gradient(visible->bias, m->visible_gradient, scale, visible->padded / VF_LANES);
     }
-    for (size_t i = 0; i < visible->width; i++)
-        visible->bias[i] += scale * __builtin_convertvector(vi_load(m->visible_gradient + i * VF_LANES), vf);
-    memset(m->visible_gradient, 0, visible->padded * sizeof(int32_t));
-    transpose((float *)visible->weights, (float *)hidden->weights, visible->padded, hidden->padded);
+    m->slack -= 1.01f * scale * (float)rows * (float)(hidden->units + 1);
     return 0;
 }
 
@@ -271,13 +311,12 @@ static void copy_rows(void *to, size_t to_stride, const void *from, size_t from_
                to_stride < from_stride ? to_stride : from_stride);
 }
 
-static void load_layer(layer *this, const float *bias, const layer *other) {
+static void load_bias(layer *this, const float *bias) {
     for (size_t i = 0; i < this->padded; i++) ((float *)this->bias)[i] = i < this->units ? bias[i] : NEVER_ON;
-    fill_bit_table(&this->table, (uint32_t)other->width);
 }
 
 void OLM_KERNEL(olm_descend)(descend_job *job) {
-    machine m;
+    machine m = {0};
     layer *hidden = &m.hidden, *visible = &m.visible;
     arena memory = {NULL, 0};
     lay_out(&m, &memory, job);
@@ -287,13 +326,14 @@ void OLM_KERNEL(olm_descend)(descend_job *job) {
     memory = (arena){block + (64 - (uintptr_t)block % 64), 0};
     lay_out(&m, &memory, job);
 
-    const size_t row = job->n_visible * sizeof(float), padded_row = visible->width * sizeof(vf);
     const size_t chain = (job->n_hidden + 7) / 8, n_chains = job->persistent ? job->batch_size : 0;
-    load_layer(hidden, job->hidden_bias, visible);
-    load_layer(visible, job->visible_bias, hidden);
-    copy_rows(visible->weights, padded_row, job->weights, row, job->n_hidden);
-    transpose((float *)hidden->weights, (float *)visible->weights, hidden->padded, visible->padded);
+    float *weights = (float *)hidden->weights;
+    load_bias(hidden, job->hidden_bias);
+    load_bias(visible, job->visible_bias);
+    for (size_t j = 0; j < job->n_visible; j++)
+        for (size_t i = 0; i < job->n_hidden; i++) weights[j * hidden->padded + i] = job->weights[i * job->n_visible + j];
     copy_rows(m.chains, hidden->bytes, job->chains, chain, n_chains);
+    fill_bit_table(&m.bit_places);
     m.rng = rng_load(job->rng);
 
     job->status = DESCEND_DONE;
@@ -304,8 +344,9 @@ void OLM_KERNEL(olm_descend)(descend_job *job) {
 
     if (job->status == DESCEND_DONE) {
         memcpy(job->hidden_bias, hidden->bias, job->n_hidden * sizeof(float));
-        memcpy(job->visible_bias, visible->bias, row);
-        copy_rows(job->weights, row, visible->weights, padded_row, job->n_hidden);
+        memcpy(job->visible_bias, visible->bias, job->n_visible * sizeof(float));
+        for (size_t j = 0; j < job->n_visible; j++)
+            for (size_t i = 0; i < job->n_hidden; i++) job->weights[i * job->n_visible + j] = weights[j * hidden->padded + i];
         copy_rows(job->chains, chain, m.chains, hidden->bytes, n_chains);
         rng_store(job->rng, &m.rng);
     }

@@ -24,7 +24,7 @@ MAX_SAMPLE_BITS = 2_000_000_000
 
 _ALWAYS_EXACT_UNITS = 24
 # Enumerating one state against one unit of the other layer, in the unit of `sweep_cost`.
-_ENUMERATION_COST = 4
+_ENUMERATION_COST = 8
 # Chains on a trained model seldom give a draw for fewer sweeps.
 _SWEEPS_WORTH_TRYING = 128
 _ROWS_AT_ONCE = 4096

@@ -3,112 +3,119 @@
 #ifndef OLM_SPARSE_ROWS_H
 #define OLM_SPARSE_ROWS_H
 
-#include "vector.h"
+#include "_strips.h"
 
-/* Vectors of a row that are held in registers at once. */
-#define STRIP 12
+/* Units are numbered within spans, so that a number fits a byte. */
+#define SPAN 256
 
-#define FOR_STRIP(k, size) _Pragma("GCC unroll 12") for (int k = 0; k < (size); k++)
-
-/* Calls body(size, first, ...) on near-equal strips, with a size that is a constant. */
-#define STRIP_CASE(body, size, ...) case size: body(size, first, __VA_ARGS__); break;
-#define BY_STRIPS(width, body, ...) \
-    for (size_t first = 0, size; first < (width); first += size) { \
-        size = (width) - first; \
-        size = size <= STRIP ? size : size < 2 * STRIP ? size / 2 : STRIP; \
-        switch (size) { \
-            STRIP_CASE(body, 1, __VA_ARGS__) STRIP_CASE(body, 2, __VA_ARGS__) \
-            STRIP_CASE(body, 3, __VA_ARGS__) STRIP_CASE(body, 4, __VA_ARGS__) \
-            STRIP_CASE(body, 5, __VA_ARGS__) STRIP_CASE(body, 6, __VA_ARGS__) \
-            STRIP_CASE(body, 7, __VA_ARGS__) STRIP_CASE(body, 8, __VA_ARGS__) \
-            STRIP_CASE(body, 9, __VA_ARGS__) STRIP_CASE(body, 10, __VA_ARGS__) \
-            STRIP_CASE(body, 11, __VA_ARGS__) STRIP_CASE(body, 12, __VA_ARGS__) \
-        } \
-    }
-
-/* For each of several states, the offsets (in vectors) of the rows that it selects. */
+/* The units of one span that are on. A state has one of these for each of its spans. */
 typedef struct {
-    uint32_t *offsets, *counts;
-    size_t capacity; /* of one state's offsets */
+    uint8_t units[SPAN + 8];
+    size_t count;
 } selection;
 
-typedef uint32_t eight_offsets __attribute__((vector_size(32), aligned(4)));
+OLM_INLINE size_t spans_of(size_t bytes) { return (8 * bytes + SPAN - 1) / SPAN; }
 
-/* For each byte, the offsets of its set bits. */
+/* For each byte, the places of its set bits, and their number. */
 typedef struct {
-    eight_offsets offsets[256];
+    uint64_t places[256];
     uint8_t counts[256];
-    uint32_t width;
 } bit_table;
 
-static void fill_bit_table(bit_table *table, uint32_t width) {
+static void fill_bit_table(bit_table *table) {
     memset(table, 0, sizeof *table);
-    table->width = width;
     for (int byte = 0; byte < 256; byte++)
-        for (int bit = 0; bit < 8; bit++)
-            if (byte >> bit & 1) table->offsets[byte][table->counts[byte]++] = bit * width;
+        for (uint64_t bit = 0; bit < 8; bit++)
+            if (byte >> bit & 1) table->places[byte] |= bit << 8 * table->counts[byte]++;
 }
 
-/* A byte at a time, with no branch on the bits. Writes up to eight offsets past the last. */
-OLM_INLINE void select_rows(selection to, size_t state, const bit_table *table, const uint8_t *bits,
-                            size_t bytes) {
-    uint32_t *offsets = to.offsets + state * to.capacity;
-    size_t count = 0;
-    eight_offsets base = {0}, step = base + 8 * table->width;
-    for (size_t i = 0; i < bytes; i++, base += step) {
-        size_t byte = bits[i];
-        *(eight_offsets *)(offsets + count) = table->offsets[byte] + base;
-        count += table->counts[byte];
-    }
-    to.counts[state] = (uint32_t)count;
+/* A byte at a time, with no branch on the bits. Returns the number of units that are on. */
+static size_t select_rows(selection *restrict to, const bit_table *restrict table,
+                          const uint8_t *restrict bits, size_t bytes, size_t states) {
+    size_t total = 0;
+    for (size_t state = 0; state < states; state++, bits += bytes)
+        for (size_t first = 0; first < bytes; first += SPAN / 8, to++) {
+            const size_t last = bytes - first < SPAN / 8 ? bytes : first + SPAN / 8;
+            size_t count = 0;
+            uint64_t base = 0;
+#pragma GCC unroll 2
+            for (size_t i = first; i < last; i++, base += 0x0808080808080808ULL) {
+                const size_t byte = bits[i];
+                const uint64_t units = table->places[byte] + base;
+                memcpy(to->units + count, &units, sizeof units);
+#ifdef __POPCNT__
+                count += __builtin_popcountll(byte);
+#else
+                count += table->counts[byte];
+#endif
+            }
+            total += to->count = count;
+        }
+    return total;
 }
 
-OLM_INLINE void sum_strip(const int size, size_t first, vf *sums, const vf *bias, const vf *matrix,
-                          size_t width, selection rows, size_t states) {
+/* The loops here read a row's number one turn early. Read in its own turn, it would queue behind
+ * the last row's loads, and leave the processor waiting for a quarter of the time. */
+OLM_INLINE void sum_strip(const int size, size_t first, const int kind, lanes *sums, const lanes *bias,
+                          const lanes *matrix, size_t width, const selection *on, size_t spans, size_t states) {
+    const size_t stride = width * sizeof(lanes);
     for (size_t state = 0; state < states; state++) {
-        const uint32_t *offsets = rows.offsets + state * rows.capacity;
-        const size_t count = rows.counts[state];
         vf sum[STRIP];
         FOR_STRIP(k, size) sum[k] = bias[first + k];
-        size_t i = 0;
-        /* Narrow strips would wait on each addition, so they add two rows together first. */
-        for (; size <= 5 && i + 1 < count; i += 2) {
-            const vf *a = matrix + first + offsets[i], *b = matrix + first + offsets[i + 1];
-            FOR_STRIP(k, size) sum[k] += a[k] + b[k];
-        }
-        for (; i < count; i++) {
-            const vf *row = matrix + first + offsets[i];
-            FOR_STRIP(k, size) sum[k] += row[k];
+        for (size_t span = 0; span < spans; span++, on++) {
+            const lanes *rows = matrix + span * SPAN * width + first;
+            const uint8_t *unit = on->units, *end = unit + on->count;
+            if (kind == FLOATS && size <= 5) {
+                /* Narrow strips would wait on each addition, so they add two rows together first.
+                 * Even an empty list begins with a unit's number. */
+                const vi odd = vi_splat(-(int)(on->count % 2));
+                FOR_STRIP(k, size) sum[k] += (vf)(odd & (vi)row_at(rows, *unit * stride)[k]);
+                unit += on->count % 2;
+                for (size_t next = unit[0] * stride, after = unit[1] * stride; unit < end; unit += 2) {
+                    const lanes *a = row_at(rows, next), *b = row_at(rows, after);
+                    next = unit[2] * stride, after = unit[3] * stride;
+                    FOR_STRIP(k, size) sum[k] += a[k] + b[k];
+                }
+            } else {
+                for (size_t next = unit[0] * stride; unit < end; unit++) {
+                    const lanes *row = row_at(rows, next);
+                    next = unit[1] * stride;
+                    FOR_STRIP(k, size) sum[k] = plus(kind, sum[k], row[k]);
+                }
+            }
         }
         FOR_STRIP(k, size) sums[state * width + first + k] = sum[k];
     }
 }
 
 /* sums[state] = bias + the rows of the matrix that the state selects. */
-static void sum_rows(vf *sums, const vf *bias, const vf *matrix, size_t width, selection rows,
-                     size_t states) {
-    BY_STRIPS(width, sum_strip, sums, bias, matrix, width, rows, states)
+static void sum_rows(int kind, lanes *sums, const lanes *bias, const lanes *matrix, size_t width,
+                     const selection *on, size_t spans, size_t states) {
+    if (kind == SHORTS) BY_STRIPS(width, sum_strip, SHORTS, sums, bias, matrix, width, on, spans, states)
+    if (kind == FLOATS) BY_STRIPS(width, sum_strip, FLOATS, sums, bias, matrix, width, on, spans, states)
 }
 
-OLM_INLINE void add_strip(const int size, size_t first, vf *matrix, vf *bias, const vf *values,
-                          float scale, size_t width, selection rows, size_t states) {
+OLM_INLINE void add_strip(const int size, size_t first, vf *matrix, const vf *values, float scale,
+                          size_t width, const selection *on, size_t spans, size_t states) {
+    const size_t stride = width * sizeof(vf);
     for (size_t state = 0; state < states; state++) {
-        const uint32_t *offsets = rows.offsets + state * rows.capacity;
-        const size_t count = rows.counts[state];
         vf step[STRIP];
         FOR_STRIP(k, size) step[k] = scale * values[state * width + first + k];
-        FOR_STRIP(k, size) bias[first + k] += step[k];
-        for (size_t i = 0; i < count; i++) {
-            vf *row = matrix + first + offsets[i];
-            FOR_STRIP(k, size) row[k] += step[k];
+        for (size_t span = 0; span < spans; span++, on++) {
+            const uint8_t *unit = on->units, *end = unit + on->count;
+            for (size_t next = unit[0] * stride; unit < end; unit++) {
+                lanes *row = row_at(matrix + span * SPAN * width + first, next);
+                next = unit[1] * stride;
+                FOR_STRIP(k, size) row[k] += step[k];
+            }
         }
     }
 }
 
-/* Adds scale * values[state] to the bias, and to each row that the state selects. */
-static void add_to_rows(vf *matrix, vf *bias, const vf *values, float scale, size_t width,
-                        selection rows, size_t states) {
-    BY_STRIPS(width, add_strip, matrix, bias, values, scale, width, rows, states)
+/* Adds scale * values[state] to each row that the state selects. */
+static void add_to_rows(vf *matrix, const vf *values, float scale, size_t width, const selection *on,
+                        size_t spans, size_t states) {
+    BY_STRIPS(width, add_strip, matrix, values, scale, width, on, spans, states)
 }
 
 #endif

@@ -8,7 +8,6 @@ slope U(s, x) = s.W.x + (b - b0).s + (c - c0).x, which drives both swaps and ann
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +18,7 @@ from olmcore._native.seeds import lane_state
 from olmcore._native.threads import Progress, ordered_map
 from olmcore.rbm._chains import sweep
 from olmcore.rbm._diagnostics import unpack
+from olmcore.rbm._layers import Layer
 from olmcore.rbm._parameters import RBMParameters
 
 BLOCK = 16
@@ -29,22 +29,12 @@ MAX_PARAMETER = 1e6
 
 MAX_RUNGS = 96
 _WIDEST_VECTOR = 16
-_CACHED_TABLE_BYTES = 4 << 20
 # About 0.1 s of work, counted in weights: the pause before Ctrl-C or progress is seen.
 _WEIGHTS_PER_SLICE = 1 << 32
 _WEIGHTS_PER_UNIT = 24
 _MAX_SLICE = 1024
 # Half the swaps rejected gives the most round trips per sweep and rung.
 _REJECTION_RATE = 0.5
-
-
-class Layer(NamedTuple):
-    """What the kernel needs to draw one layer given the other; rows are padded with zeros."""
-
-    table: NDArray[np.float32]  # (groups, patterns, units): a group of inputs' share of the field
-    reference: NDArray[np.float32]  # the bias at beta = 0
-    slope: NDArray[np.float32]  # what a unit that is on adds to U, besides a hidden unit's field
-    n_units: int
 
 
 @dataclass(frozen=True)
@@ -65,17 +55,9 @@ class TemperedModel:
                 f"The model has a parameter of size {largest:.3g}, but Markov chains take at most "
                 f"{MAX_PARAMETER:.0e}. If training diverged, lower the learning rate."
             )
-        zeros = _padded(np.zeros(parameters.n_hidden))
-        return cls(
-            parameters,
-            Layer(
-                _field_table(weights, visible_bias),
-                _padded(np.zeros(parameters.n_visible)),
-                _padded(visible_bias),
-                parameters.n_visible,
-            ),
-            Layer(_field_table(weights.T, parameters.hidden_bias), zeros, zeros, len(weights)),
-        )
+        visible = Layer.of(weights, visible_bias, slope=visible_bias)
+        hidden = Layer.of(weights.T, parameters.hidden_bias, slope=np.zeros(len(weights)))
+        return cls(parameters, visible, hidden)
 
     def matched_to(self, states: NDArray[np.uint8]) -> TemperedModel:
         """The model, with a reference whose units are on as often as with these packed states.
@@ -90,13 +72,8 @@ class TemperedModel:
         hidden_bias = _smoothed_logit(hidden)
         return replace(
             self,
-            visible=self.visible._replace(
-                reference=_padded(visible_bias),
-                slope=_padded(parameters.visible_bias - visible_bias),
-            ),
-            hidden=self.hidden._replace(
-                reference=_padded(hidden_bias), slope=_padded(-hidden_bias)
-            ),
+            visible=self.visible.referred_to(visible_bias, parameters.visible_bias - visible_bias),
+            hidden=self.hidden.referred_to(hidden_bias, -hidden_bias),
         )
 
     @property
@@ -195,7 +172,7 @@ class Chains:
         steps = np.diff(schedule)
         log_weights, spread = np.zeros(self.n_chains), np.empty(len(steps))
         for part in self._slices(len(steps)):
-            slopes = self._sweep(schedule[part, None], 1)[1]
+            slopes = self._sweep(schedule[part, None], 1, weighed=True)[1]
             log_weights += np.einsum("t,tc->c", steps[part], slopes)
             spread[part] = slopes.std(axis=1)
         return log_weights, spread
@@ -215,7 +192,7 @@ class Chains:
         return [slice(start, min(start + size, n_sweeps)) for start in range(0, n_sweeps, size)]
 
     def _sweep(
-        self, betas: NDArray[np.float64], stride: int
+        self, betas: NDArray[np.float64], stride: int, weighed: bool = False
     ) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
         betas, path = np.ascontiguousarray(betas), path_index()
 
@@ -228,6 +205,7 @@ class Chains:
                 betas,
                 self.sweeps,
                 stride,
+                weighed,
                 self._states[block],
                 self._headings[block],
                 self._round_trips[block],
@@ -284,31 +262,3 @@ def _smoothed_logit(activity: NDArray[np.float64]) -> NDArray[np.float64]:
     count = activity.sum(axis=0)
     logit: NDArray[np.float64] = np.log((count + 0.5) / (len(activity) - count + 0.5))
     return logit
-
-
-def _aligned_zeros(*shape: int) -> NDArray[np.float32]:
-    """Zeros whose rows are whole vectors and start on cache lines."""
-    shape = (*shape[:-1], -(-shape[-1] // _WIDEST_VECTOR) * _WIDEST_VECTOR)
-    size = int(np.prod(shape))
-    memory = np.zeros(size + _WIDEST_VECTOR, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + size].reshape(shape)
-
-
-def _padded(values: NDArray[np.float64]) -> NDArray[np.float32]:
-    row = _aligned_zeros(len(values))
-    row[: len(values)] = values
-    return row
-
-
-def _field_table(weights: NDArray[np.float64], bias: NDArray[np.float64]) -> NDArray[np.float32]:
-    """For each group of 8 rows of `weights` (4 if that outgrows the cache), every partial sum."""
-    n_inputs, n_units = weights.shape
-    bits = 8 if 128 * weights.size <= _CACHED_TABLE_BYTES else 4
-    table = _aligned_zeros(-(-n_inputs // bits), 1 << bits, n_units)
-    for group, start in enumerate(range(0, n_inputs, bits)):
-        sums = (bias if group == 0 else np.zeros(n_units))[None]
-        for row in weights[start : start + bits]:
-            sums = np.concatenate([sums, sums + row])
-        table[group, : len(sums), :n_units] = sums
-    return table

@@ -1,0 +1,89 @@
+/* Vectors of 16-bit integers, which hold twice as many numbers as vectors of floats. */
+#ifndef OLM_SHORTS_H
+#define OLM_SHORTS_H
+
+#include "vector.h"
+
+#define VH_LANES (OLM_BYTES / 2)
+
+/* Sums of vh wrap around, as they may on their way to a signed total. vs reads a lane as signed. */
+typedef uint16_t vh __attribute__((vector_size(OLM_BYTES)));
+typedef int16_t vs __attribute__((vector_size(OLM_BYTES)));
+
+OLM_INLINE vh vh_splat(int x) { return (vh){0} + (uint16_t)x; }
+
+/* Its lowest 16 bits are x rounded to a whole number, if that fits them. */
+OLM_INLINE vf rounded_in_low_bits(vf x) { return x + 12582912.0f; }
+
+OLM_INLINE void store_rounded(uint16_t *to, vf x) {
+    typedef uint16_t halves __attribute__((vector_size(OLM_BYTES / 2), may_alias));
+    *(halves *)to = __builtin_convertvector((vu)rounded_in_low_bits(x), halves);
+}
+
+/* The high halves of unsigned and of signed products, and the signed minimum. */
+#ifdef OLM_X86
+typedef long long x86_integers __attribute__((vector_size(OLM_BYTES)));
+#define OLM_X86_SHORTS(name, a, b) (vh) OLM_X86(name)((x86_integers)(a), (x86_integers)(b))
+OLM_INLINE vh vh_times(vh a, vh b) { return OLM_X86_SHORTS(mulhi_epu16, a, b); }
+OLM_INLINE vh vh_signed_times(vh a, vh b) { return OLM_X86_SHORTS(mulhi_epi16, a, b); }
+OLM_INLINE vh vh_signed_min(vh a, vh b) { return OLM_X86_SHORTS(min_epi16, a, b); }
+#else
+OLM_INLINE vh vh_times(vh a, vh b) {
+    for (int lane = 0; lane < VH_LANES; lane++) a[lane] = (uint16_t)((uint32_t)a[lane] * b[lane] >> 16);
+    return a;
+}
+
+OLM_INLINE vh vh_signed_times(vh a, vh b) {
+    for (int lane = 0; lane < VH_LANES; lane++) a[lane] = (uint16_t)((int16_t)a[lane] * (int16_t)b[lane] >> 16);
+    return a;
+}
+
+OLM_INLINE vh vh_signed_min(vh a, vh b) { return b ^ ((a ^ b) & (vh)((vs)a < (vs)b)); }
+#endif
+
+/* Writes VH_LANES / 8 bytes, with bit k set where lane k is negative. */
+OLM_INLINE void vh_store_signs(uint8_t *to, vh x) {
+    uint32_t bits = 0;
+#if defined(OLM_X86) && OLM_BYTES == 64
+    bits = _mm512_movepi16_mask((__m512i)x);
+#elif defined(OLM_X86) && OLM_BYTES == 32
+    bits = (uint32_t)_mm_movemask_epi8(
+        _mm_packs_epi16(_mm256_castsi256_si128((__m256i)x), _mm256_extracti128_si256((__m256i)x, 1)));
+#elif defined(OLM_X86)
+    bits = (uint32_t)_mm_movemask_epi8(_mm_packs_epi16((__m128i)x, (__m128i)x));
+#else
+    for (int lane = 0; lane < VH_LANES; lane++) bits |= (uint32_t)(x[lane] >> 15) << lane;
+#endif
+    memcpy(to, &bits, VH_LANES / 8);
+}
+
+/* The same for two vectors, which AVX2 can do at once. */
+OLM_INLINE void vh_store_two_signs(uint8_t *to_a, vh a, uint8_t *to_b, vh b) {
+#if defined(OLM_X86) && OLM_BYTES == 32
+    const uint32_t mixed = (uint32_t)_mm256_movemask_epi8(_mm256_packs_epi16((__m256i)a, (__m256i)b));
+    const uint16_t of_a = (mixed & 0xff) | (mixed >> 8 & 0xff00), of_b = (mixed >> 8 & 0xff) | (mixed >> 16 & 0xff00);
+    memcpy(to_a, &of_a, 2);
+    memcpy(to_b, &of_b, 2);
+#else
+    vh_store_signs(to_a, a);
+    vh_store_signs(to_b, b);
+#endif
+}
+
+/* All ones in lane k if bit k of these VH_LANES / 8 bytes is set. */
+OLM_INLINE vh vh_load_bits(const uint8_t *from) {
+#if defined(OLM_X86) && OLM_BYTES == 64
+    uint32_t bits;
+    memcpy(&bits, from, sizeof bits);
+    return (vh)_mm512_movm_epi16(bits);
+#else
+    uint16_t words[2] = {0};
+    memcpy(words, from, VH_LANES / 8);
+    vh word, bit;
+#pragma GCC unroll 32
+    for (int lane = 0; lane < VH_LANES; lane++) bit[lane] = 1 << lane % 16, word[lane] = words[lane / 16];
+    return (vh)(((VH_LANES > 16 ? word : vh_splat(words[0])) & bit) == bit);
+#endif
+}
+
+#endif

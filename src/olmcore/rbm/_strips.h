@@ -1,0 +1,41 @@
+/* Loops over rows of whole vectors, a strip of them at a time, so that sums stay in registers. */
+#ifndef OLM_STRIPS_H
+#define OLM_STRIPS_H
+
+#include "shorts.h"
+
+/* Vectors of a row that are held in registers at once. */
+#define STRIP 12
+
+#define FOR_STRIP(k, size) _Pragma("GCC unroll 12") for (int k = 0; k < (size); k++)
+
+/* Calls body(size, first, ...) on near-equal strips, with a size that is a constant. */
+#define STRIP_CASE(body, size, ...) case size: body(size, first, __VA_ARGS__); break;
+#define BY_STRIPS(width, body, ...) \
+    for (size_t first = 0, size; first < (width); first += size) { \
+        size = (width) - first; \
+        size = size <= STRIP ? size : size < 2 * STRIP ? size / 2 : STRIP; \
+        switch (size) { \
+            STRIP_CASE(body, 1, __VA_ARGS__) STRIP_CASE(body, 2, __VA_ARGS__) \
+            STRIP_CASE(body, 3, __VA_ARGS__) STRIP_CASE(body, 4, __VA_ARGS__) \
+            STRIP_CASE(body, 5, __VA_ARGS__) STRIP_CASE(body, 6, __VA_ARGS__) \
+            STRIP_CASE(body, 7, __VA_ARGS__) STRIP_CASE(body, 8, __VA_ARGS__) \
+            STRIP_CASE(body, 9, __VA_ARGS__) STRIP_CASE(body, 10, __VA_ARGS__) \
+            STRIP_CASE(body, 11, __VA_ARGS__) STRIP_CASE(body, 12, __VA_ARGS__) \
+        } \
+    }
+
+/* A vector of floats or of 16-bit integers, as a `kind` says. */
+typedef float lanes __attribute__((vector_size(OLM_BYTES), may_alias));
+enum { FLOATS, SHORTS };
+
+OLM_INLINE vf plus(const int kind, vf a, vf b) { return kind == SHORTS ? (vf)((vh)a + (vh)b) : a + b; }
+
+/* The empty asm has the compiler compute the address once, and not again for each vector of the row. */
+OLM_INLINE lanes *row_at(const void *rows, size_t offset) {
+    lanes *row = (lanes *)((const char *)rows + offset);
+    __asm__("" : "+r"(row));
+    return row;
+}
+
+#endif
