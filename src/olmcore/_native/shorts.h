@@ -12,12 +12,12 @@ typedef int16_t vs __attribute__((vector_size(OLM_BYTES)));
 
 OLM_INLINE vh vh_splat(int x) { return (vh){0} + (uint16_t)x; }
 
-/* Its lowest 16 bits are x rounded to a whole number, if that fits them. */
-OLM_INLINE vf rounded_in_low_bits(vf x) { return x + 12582912.0f; }
+/* Adding this to a float rounds it to a whole number, and leaves that in the lowest 16 bits. */
+#define LOW_BITS_ROUNDER 12582912.0f
 
 OLM_INLINE void store_rounded(uint16_t *to, vf x) {
     typedef uint16_t halves __attribute__((vector_size(OLM_BYTES / 2), may_alias));
-    *(halves *)to = __builtin_convertvector((vu)rounded_in_low_bits(x), halves);
+    *(halves *)to = __builtin_convertvector((vu)(x + LOW_BITS_ROUNDER), halves);
 }
 
 /* The high halves of unsigned and of signed products, and the signed minimum. */

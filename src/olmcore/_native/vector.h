@@ -19,6 +19,14 @@
 
 #define OLM_INLINE static inline __attribute__((always_inline))
 
+/* Before a loop whose count is a constant once inlined. Given a number, clang would unroll by that
+ * number before it inlines, and then keep the loop's vectors in memory. */
+#ifdef __clang__
+#define OLM_UNROLL
+#else
+#define OLM_UNROLL _Pragma("GCC unroll 32")
+#endif
+
 /* Lanes of 32 bits and of 64 bits. */
 #define VF_LANES (OLM_BYTES / 4)
 #define VD_LANES (OLM_BYTES / 8)
@@ -71,7 +79,7 @@ OLM_INLINE vd vd_max(vd a, vd b) { return vd_select(a > b, a, b); }
 #endif
 #define WAYS 3
 #define ABREAST(count, x, value) \
-    _Pragma("GCC unroll 4") for (int k = 0; k < (count); k++) { \
+    OLM_UNROLL for (int k = 0; k < (count); k++) { \
         x[k] = value; \
         OLM_IN_ORDER(x[k]); \
     }

@@ -12,6 +12,15 @@ OLM_INLINE void put_bits(uint8_t *bits, size_t vector, uint32_t mask) {
         for (size_t i = 0; 8 * i < VF_LANES; i++) bits[vector * (VF_LANES / 8) + i] = (uint8_t)(mask >> 8 * i);
 }
 
+/* Four lanes at a time, which is quicker than vf_sum's one by one. */
+OLM_INLINE float add_lanes(vf x) {
+    typedef float four __attribute__((vector_size(16)));
+    four sum = {x[0], x[1], x[2], x[3]};
+#pragma GCC unroll 4
+    for (int i = 4; i < VF_LANES; i += 4) sum += (four){x[i], x[i + 1], x[i + 2], x[i + 3]};
+    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+}
+
 /* The sum of the values of the units that are on. */
 OLM_INLINE float sum_where_on(const float *values, const uint8_t *bits, size_t vectors) {
     vi bit;
@@ -23,12 +32,7 @@ OLM_INLINE float sum_where_on(const float *values, const uint8_t *bits, size_t v
         const int on = VF_LANES == 4 ? *byte >> i % 2 * 4 : VF_LANES == 8 ? *byte : byte[0] | byte[1] << 8;
         sum += (vf)(((bit & on) == bit) & (vi)vf_load(values + i * VF_LANES));
     }
-    /* Four lanes at a time, which halves the wait of a sum lane by lane. */
-    typedef float four __attribute__((vector_size(16)));
-    four parts[VF_LANES / 4];
-    memcpy(parts, &sum, sizeof sum);
-    for (int i = 1; i < VF_LANES / 4; i++) parts[0] += parts[i];
-    return (parts[0][0] + parts[0][2]) + (parts[0][1] + parts[0][3]);
+    return add_lanes(sum);
 }
 
 #endif

@@ -44,11 +44,10 @@ typedef struct {
     selection *data_on;
 
     vf *gradient, *hidden_gradient, *visible_gradient;
-    unit_states bunch;
-    selection *bunch_on;
+    bunch_units bunch;
     vf *bunch_table;
 
-    screen screen;
+    int coarseness; /* of the rounding: see _screen.h */
     float slack; /* by how much a visible field may yet grow before its rounding could overflow */
     uint16_t *rounded_bias;
     uint8_t *maybe;
@@ -110,8 +109,8 @@ static void lay_out(machine *m, arena *memory, const descend_job *job) {
     m->bunch.chains = take(memory, shorts);
     m->bunch.data = take(memory, shorts);
     m->bunch.balance = take(memory, shorts);
-    m->bunch.any = take(memory, visible->bytes);
-    m->bunch_on = take(memory, visible->spans * sizeof(selection));
+    m->bunch.bits = take(memory, 2 * visible->bytes);
+    m->bunch.on = take(memory, 2 * visible->spans * sizeof(selection));
     m->bunch_table = take(memory, BUNCH_TABLE_VECTORS * sizeof(vf));
 
     m->rounded_bias = take(memory, shorts);
@@ -120,7 +119,7 @@ static void lay_out(machine *m, arena *memory, const descend_job *job) {
     m->chains = take(memory, job->persistent ? job->batch_size * hidden->bytes : 0);
 }
 
-/* Chooses the rounding, with room for the fields to grow by a quarter. */
+/* Chooses the rounding, with room for the fields to grow by a sixth or more. */
 static void fit_screen(machine *m) {
     const size_t width = m->hidden.width;
     float reach = 0;
@@ -131,14 +130,15 @@ static void fit_screen(machine *m) {
             highest += vf_max(weight, (vf){0}), total += weight;
         }
         const float bias = ((float *)m->visible.bias)[unit];
-        const float up = bias + vf_sum(highest), down = vf_sum(highest - total) - bias;
+        const float up = bias + add_lanes(highest), down = add_lanes(highest - total) - bias;
         reach = up > reach ? up : reach;
         reach = down > reach ? down : reach;
     }
     const float room = (32767 - MAX_SCREENED_HIDDEN) / units_per_nat(1);
     /* At the coarsest, every unit is in doubt. */
-    m->screen.coarseness = reach < 1e4f ? 1 + (int)(1.25f * reach / room) : 32767;
-    m->slack = room * (float)m->screen.coarseness - reach;
+    m->coarseness = 1;
+    while (m->coarseness < 16384 && room * (float)m->coarseness < 1.17f * reach) m->coarseness *= 2;
+    m->slack = room * (float)m->coarseness - reach;
 }
 
 /* Brings the visible layer's copy of the weights, and both tables, up to date. */
@@ -150,7 +150,7 @@ static void follow_weights(machine *m) {
         return;
     }
     if (!(m->slack > 0)) fit_screen(m);
-    const float scale = units_per_nat(m->screen.coarseness);
+    const float scale = units_per_nat(m->coarseness);
     transpose_rounded(visible->weights, hidden->weights, visible->padded, hidden->width, scale);
     for (size_t k = 0; k < visible->padded / VF_LANES; k++)
         store_rounded(m->rounded_bias + k * VF_LANES, vf_max(scale * visible->bias[k], vf_splat(-32767)));
@@ -187,7 +187,7 @@ static void draw_visible(machine *m, size_t states) {
     /* The bias and each weight in a field are rounded by up to half a unit. */
     size_t most = visible->table ? hidden->units : 0;
     for (size_t i = 0; i < states && !visible->table; i++) most = hidden->on[i].count > most ? hidden->on[i].count : most;
-    const screen by = make_screen(m->screen.coarseness, 0.51f * (float)(most + 1));
+    const screen by = make_screen(m->coarseness, 0.51f * (float)(most + 1));
     draw_screened(by, visible->bits, (vh *)visible->fields, visible->width, states, m->maybe, m->doubts, &m->rng,
                   visible_field, m);
 }
@@ -225,12 +225,6 @@ static int run_chains(machine *m, const descend_job *job, size_t states, double 
     return 0;
 }
 
-static size_t count_selected(const selection *on, size_t count) {
-    size_t total = 0;
-    for (size_t i = 0; i < count; i++) total += on[i].count;
-    return total;
-}
-
 /* Adds step times the gradient of one bunch, from state `first` of the tile, to these arrays. */
 static void learn_bunch(machine *m, size_t first, size_t states, float step, vf *weights, vf *hidden_bias,
                         vf *visible_bias) {
@@ -238,8 +232,8 @@ static void learn_bunch(machine *m, size_t first, size_t states, float step, vf 
     const size_t width = hidden->width, bytes = visible->bytes, spans = visible->spans;
     const bunch_side chains = {visible->bits + first * bytes, hidden->fields + first * width};
     const bunch_side data = {m->data_bits + first * bytes, m->data_probabilities + first * width};
-    if (states == BUNCH) gather_states(m->bunch, chains, data, bytes, BUNCH);
-    else gather_states(m->bunch, chains, data, bytes, states);
+    gather_units(m->bunch, chains, data, bytes, states);
+    select_rows(m->bunch.on, &m->bit_places, m->bunch.bits, bytes, 2);
 
     for (size_t unit = 0; unit < visible->padded; unit++)
         ((float *)visible_bias)[unit] += step * ((const int16_t *)m->bunch.balance)[unit];
@@ -249,13 +243,12 @@ static void learn_bunch(machine *m, size_t first, size_t states, float step, vf 
         hidden_bias[k] += step * sum;
     }
 
-    /* Sparse states share few rows, and it is then quicker to add each one by itself. The costs
-     * are in loads, with a store as two. Behind a table, the states have not been listed. */
+    /* Sparse states share few rows, and it is then quicker to add each one by itself.
+     * Behind a table, the states have not been listed. */
     const selection *chains_on = visible->on + first * spans, *data_on = m->data_on + first * spans;
-    const size_t rows = select_rows(m->bunch_on, &m->bit_places, m->bunch.any, bytes, 1);
     const size_t singly = 3 * (count_selected(chains_on, states * spans) + count_selected(data_on, states * spans));
-    if (hidden->table || 2 * 16 * GROUPS + (GROUPS + 3) * rows < singly) {
-        add_bunch(weights, m->bunch_table, chains, data, states, step, width, m->bunch, m->bunch_on, spans);
+    if (hidden->table || bunch_cost(m->bunch, spans) < singly) {
+        add_bunch(weights, m->bunch_table, chains, data, states, step, width, m->bunch, spans);
     } else {
         add_to_rows(weights, chains.values, -step, width, chains_on, spans, states);
         add_to_rows(weights, data.values, step, width, data_on, spans, states);

@@ -25,8 +25,7 @@ OLM_INLINE void weigh_states(const int count, vf *on, vf *total, const vf *field
 OLM_INLINE void probability_vectors(const int count, vf *fields) {
     vf on[WAYS], total[WAYS];
     weigh_states(count, on, total, fields);
-#pragma GCC unroll 4
-    for (int k = 0; k < count; k++) fields[k] = on[k] / total[k];
+    OLM_UNROLL for (int k = 0; k < count; k++) fields[k] = on[k] / total[k];
 }
 
 static void to_probabilities(vf *fields, size_t vectors) {
@@ -45,8 +44,7 @@ static void draw_from_probabilities(uint8_t *restrict bits, const vf *p, size_t 
 OLM_INLINE void draw_vectors(const int count, uint8_t *bits, const vf *fields, size_t first, vrng *rng) {
     vf on[WAYS], total[WAYS];
     weigh_states(count, on, total, fields + first);
-#pragma GCC unroll 4
-    for (int k = 0; k < count; k++) put_bits(bits, first + k, vf_less_bits(rng_uniform(rng) * total[k], on[k]));
+    OLM_UNROLL for (int k = 0; k < count; k++) put_bits(bits, first + k, vf_less_bits(rng_uniform(rng) * total[k], on[k]));
 }
 
 static void draw_from_fields(uint8_t *restrict bits, const vf *fields, size_t vectors, vrng *state) {

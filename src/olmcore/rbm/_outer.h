@@ -16,31 +16,61 @@ typedef struct {
     const vf *values;
 } bunch_side;
 
-/* For each visible unit, the states that have it on, as bits, and the data's count less the chains'.
- * The arrays have room for whole spans. */
+/* The visible units of a bunch. The arrays of numbers have room for whole spans. */
 typedef struct {
-    vh *chains, *data, *balance;
-    uint8_t *any; /* a bit for each unit that some state has on */
-} unit_states;
+    vh *chains, *data; /* the states that have a unit on, as bits */
+    vh *balance;       /* the data's count less the chains' */
+    uint8_t *bits;     /* two rows: the units that are on in three states or more, and in one or two */
+    selection *on;     /* the same */
+} bunch_units;
 
-OLM_INLINE void gather_states(unit_states to, bunch_side chains, bunch_side data, size_t bytes, size_t states) {
-    for (size_t i = 0; i < bytes / (VH_LANES / 8); i++) {
-        vh in_chains = {0}, in_data = {0}, balance = {0};
-#pragma GCC unroll 10
-        for (size_t later = 1; later <= states; later++) {
-            const size_t place = (states - later) * bytes + i * (VH_LANES / 8);
-            const vh free = vh_load_bits(chains.bits + place), clamped = vh_load_bits(data.bits + place);
+OLM_INLINE void gather_units(bunch_units to, bunch_side chains, bunch_side data, size_t bytes, size_t states) {
+    for (size_t i = 0, byte = 0; byte < bytes; i++, byte += VH_LANES / 8) {
+        vh in_chains = {0}, in_data = {0}, n_chains = {0}, n_data = {0};
+#pragma GCC unroll 2
+        for (size_t state = states; state--;) {
+            const vh free = vh_load_bits(chains.bits + state * bytes + byte);
+            const vh clamped = vh_load_bits(data.bits + state * bytes + byte);
             in_chains += in_chains - free, in_data += in_data - clamped;
-            balance += free - clamped;
+            n_chains -= free, n_data -= clamped;
         }
-        to.chains[i] = in_chains, to.data[i] = in_data, to.balance[i] = balance;
-        vh_store_signs(to.any + i * (VH_LANES / 8), -(in_chains | in_data));
+        to.chains[i] = in_chains, to.data[i] = in_data, to.balance[i] = n_data - n_chains;
+        const vh count = n_chains + n_data, crowded = 2 - count;
+        vh_store_two_signs(to.bits + byte, crowded, to.bits + bytes + byte, -count & ~crowded);
+    }
+}
+
+/* Adds to each selected row its entry in every group's table or, unless `crowded`, in the two
+ * groups at most that have it on. */
+OLM_INLINE void add_entries(const int size, const int crowded, vf *rows, const vf *table, float scale, size_t width,
+                            const uint16_t *chains, const uint16_t *data, const selection *selected) {
+    const size_t entry = size * sizeof(vf);
+    const uint8_t *on = selected->units, *end = on + selected->count;
+    /* As in sum_strip, each number is read a turn before it is needed. */
+    size_t unit = on[0], next = on[1], states = chains[unit] | data[unit] << BUNCH;
+    for (; on < end; on++) {
+        lanes *row = row_at(rows, unit * width * sizeof(vf));
+        const lanes *part[GROUPS];
+        if (crowded) {
+            FOR_STRIP(group, GROUPS) part[group] = row_at(table, (states >> 4 * group & 15) * entry) + 16 * group * size;
+        } else {
+            FOR_STRIP(turn, 2) {
+                /* With no state left, this is the last group's entry of zeros. */
+                const size_t shift = __builtin_ctzll(states | 1 << 4 * (GROUPS - 1)) & ~3;
+                part[turn] = row_at(table, (4 * shift + (states >> shift & 15)) * entry);
+                states &= ~((size_t)15 << shift);
+            }
+        }
+        unit = next, next = on[2], states = chains[unit] | data[unit] << BUNCH;
+        FOR_STRIP(k, size) {
+            const vf sum = part[0][k] + part[1][k];
+            row[k] += scale * (crowded ? sum + (part[2][k] + part[3][k]) + part[4][k] : sum);
+        }
     }
 }
 
 OLM_INLINE void bunch_strip(const int size, size_t first, vf *restrict matrix, vf *restrict table,
-                            const vf *const *values, float scale, size_t width, unit_states of,
-                            const selection *any, size_t spans) {
+                            const vf *const *values, float scale, size_t width, bunch_units units, size_t spans) {
 #pragma GCC unroll 1
     for (int group = 0; group < GROUPS; group++) {
 #pragma GCC unroll 1
@@ -49,37 +79,38 @@ OLM_INLINE void bunch_strip(const int size, size_t first, vf *restrict matrix, v
             column[0] = (vf){0};
             FOR_STRIP(bit, 4) {
                 const int state = 4 * group + bit;
-                const vf step = (state < BUNCH ? -scale : scale) * values[state][first + k];
-                FOR_STRIP(i, 1 << bit) column[((1 << bit) + i) * size] = sums[(1 << bit) + i] = i ? sums[i] + step : step;
+                const vf value = (state < BUNCH ? -1.0f : 1.0f) * values[state][first + k];
+                FOR_STRIP(i, 1 << bit) {
+                    sums[(1 << bit) + i] = i ? sums[i] + value : value;
+                    column[((1 << bit) + i) * size] = sums[(1 << bit) + i];
+                }
             }
         }
     }
-    for (size_t span = 0; span < spans; span++, any++) {
-        const uint16_t *chains = (const uint16_t *)of.chains + span * SPAN, *data = (const uint16_t *)of.data + span * SPAN;
-        const uint8_t *on = any->units, *end = on + any->count;
-        /* As in sum_strip, each number is read a turn before it is needed. */
-        size_t unit = on[0], next = on[1], states = chains[unit] | data[unit] << BUNCH;
-        for (; on < end; on++) {
-            lanes *row = row_at(matrix + span * SPAN * width + first, unit * width * sizeof(vf));
-            const lanes *part[GROUPS];
-            FOR_STRIP(group, GROUPS)
-                part[group] = row_at(table, (states >> 4 * group & 15) * size * sizeof(vf)) + 16 * group * size;
-            unit = next, next = on[2], states = chains[unit] | data[unit] << BUNCH;
-            FOR_STRIP(k, size) row[k] += (part[0][k] + part[1][k]) + (part[2][k] + part[3][k]) + part[4][k];
-        }
+    for (size_t span = 0; span < spans; span++) {
+        const uint16_t *chains = (const uint16_t *)units.chains + span * SPAN;
+        const uint16_t *data = (const uint16_t *)units.data + span * SPAN;
+        vf *rows = matrix + span * SPAN * width + first;
+        add_entries(size, 1, rows, table, scale, width, chains, data, units.on + span);
+        add_entries(size, 0, rows, table, scale, width, chains, data, units.on + spans + span);
     }
+}
+
+/* What add_bunch costs for each vector of a row, in loads, with a store as two. */
+static size_t bunch_cost(bunch_units units, size_t spans) {
+    return 2 * 16 * GROUPS + (GROUPS + 3) * count_selected(units.on, spans) + 5 * count_selected(units.on + spans, spans);
 }
 
 /* Adds scale * values[state] of the data, less that of the chains, to each row that the state has on. */
 static void add_bunch(vf *matrix, vf *table, bunch_side chains, bunch_side data, size_t states, float scale,
-                      size_t width, unit_states of, const selection *any, size_t spans) {
+                      size_t width, bunch_units units, size_t spans) {
     /* No unit selects the states that a short bunch lacks, so any values will do for them. */
     const vf *values[2 * BUNCH];
     for (size_t i = 0; i < BUNCH; i++) {
         values[i] = chains.values + (i < states ? i : 0) * width;
         values[BUNCH + i] = data.values + (i < states ? i : 0) * width;
     }
-    BY_STRIPS(width, bunch_strip, matrix, table, values, scale, width, of, any, spans)
+    BY_STRIPS(width, bunch_strip, matrix, table, values, scale, width, units, spans)
 }
 
 #endif

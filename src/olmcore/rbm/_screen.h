@@ -55,8 +55,7 @@ OLM_INLINE void screen_vectors(const int count, size_t first, screen by, uint8_t
     rare_steps(count, rare, size);
     ABREAST(count, margin, vh_times(rare[k], vh_splat(by.share)))
     ABREAST(count, rare, (SCREEN_STEPS / 2 - rare[k]) ^ negative[k])
-#pragma GCC unroll 4
-    for (int k = 0; k < count; k++) {
+    OLM_UNROLL for (int k = 0; k < count; k++) {
         fields[k] = (vh)((vs)rng_bits(rng) >> 2);
         const vh excess = fields[k] - rare[k], whole = margin[k] + vh_splat(by.steps);
         const size_t byte = (first + k) * (VH_LANES / 8);

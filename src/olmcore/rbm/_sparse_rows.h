@@ -29,28 +29,40 @@ static void fill_bit_table(bit_table *table) {
             if (byte >> bit & 1) table->places[byte] |= bit << 8 * table->counts[byte]++;
 }
 
-/* A byte at a time, with no branch on the bits. Returns the number of units that are on. */
-static size_t select_rows(selection *restrict to, const bit_table *restrict table,
-                          const uint8_t *restrict bits, size_t bytes, size_t states) {
-    size_t total = 0;
-    for (size_t state = 0; state < states; state++, bits += bytes)
-        for (size_t first = 0; first < bytes; first += SPAN / 8, to++) {
-            const size_t last = bytes - first < SPAN / 8 ? bytes : first + SPAN / 8;
-            size_t count = 0;
-            uint64_t base = 0;
-#pragma GCC unroll 2
-            for (size_t i = first; i < last; i++, base += 0x0808080808080808ULL) {
-                const size_t byte = bits[i];
-                const uint64_t units = table->places[byte] + base;
-                memcpy(to->units + count, &units, sizeof units);
-#ifdef __POPCNT__
-                count += __builtin_popcountll(byte);
-#else
-                count += table->counts[byte];
-#endif
-            }
-            total += to->count = count;
+/* Lists the units of a few bytes. All is read before anything is stored, since a load can be made to
+ * wait for a store whose address is not yet known. */
+OLM_INLINE uint8_t *list_units(const int bytes, uint8_t *to, const bit_table *table, const uint8_t *bits,
+                               size_t first) {
+    const uint64_t eight_units = 0x0808080808080808ULL;
+    uint64_t units[4];
+    size_t counts[4];
+    FOR_STRIP(i, bytes) {
+        units[i] = table->places[bits[first + i]] + (first + i) * eight_units;
+        counts[i] = table->counts[bits[first + i]];
+    }
+    FOR_STRIP(i, bytes) {
+        memcpy(to, units + i, 8);
+        to += counts[i];
+    }
+    return to;
+}
+
+/* A byte at a time, with no branch on the bits. */
+static void select_rows(selection *to, const bit_table *table, const uint8_t *bits, size_t bytes, size_t states) {
+    for (size_t state = 0; state < states; state++)
+        for (size_t left = bytes, size; left; left -= size, bits += size, to++) {
+            size = left < SPAN / 8 ? left : SPAN / 8;
+            uint8_t *end = to->units;
+            size_t i = 0;
+            for (; i + 4 <= size; i += 4) end = list_units(4, end, table, bits, i);
+            for (; i < size; i++) end = list_units(1, end, table, bits, i);
+            to->count = (size_t)(end - to->units);
         }
+}
+
+static size_t count_selected(const selection *on, size_t count) {
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) total += on[i].count;
     return total;
 }
 
@@ -61,7 +73,8 @@ OLM_INLINE void sum_strip(const int size, size_t first, const int kind, lanes *s
     const size_t stride = width * sizeof(lanes);
     for (size_t state = 0; state < states; state++) {
         vf sum[STRIP];
-        FOR_STRIP(k, size) sum[k] = bias[first + k];
+        const lanes *start = row_at(bias + first, 0);
+        FOR_STRIP(k, size) sum[k] = start[k];
         for (size_t span = 0; span < spans; span++, on++) {
             const lanes *rows = matrix + span * SPAN * width + first;
             const uint8_t *unit = on->units, *end = unit + on->count;
@@ -84,7 +97,8 @@ OLM_INLINE void sum_strip(const int size, size_t first, const int kind, lanes *s
                 }
             }
         }
-        FOR_STRIP(k, size) sums[state * width + first + k] = sum[k];
+        lanes *to = row_at(sums + first, state * stride);
+        FOR_STRIP(k, size) to[k] = sum[k];
     }
 }
 

@@ -7,7 +7,7 @@
 /* Vectors of a row that are held in registers at once. */
 #define STRIP 12
 
-#define FOR_STRIP(k, size) _Pragma("GCC unroll 12") for (int k = 0; k < (size); k++)
+#define FOR_STRIP(k, size) OLM_UNROLL for (int k = 0; k < (size); k++)
 
 /* Calls body(size, first, ...) on near-equal strips, with a size that is a constant. */
 #define STRIP_CASE(body, size, ...) case size: body(size, first, __VA_ARGS__); break;
@@ -34,7 +34,7 @@ OLM_INLINE vf plus(const int kind, vf a, vf b) { return kind == SHORTS ? (vf)((v
 /* The empty asm has the compiler compute the address once, and not again for each vector of the row. */
 OLM_INLINE lanes *row_at(const void *rows, size_t offset) {
     lanes *row = (lanes *)((const char *)rows + offset);
-    __asm__("" : "+r"(row));
+    __asm__ volatile("" : "+r"(row));
     return row;
 }
 

@@ -41,8 +41,9 @@ static void transpose(void *restrict to, const vf *restrict from, size_t rows, s
         }
 }
 
-/* The transpose times `scale`, rounded to 16 bits. Two rows go into one of 32-bit cells. */
+/* The transpose times `scale`, a power of two, rounded to 16 bits. Two rows go into one of 32-bit cells. */
 static void transpose_rounded(void *restrict to, const vf *restrict from, size_t rows, size_t width, float scale) {
+    const float rounder = LOW_BITS_ROUNDER / scale;
     /* Backwards, since the last rows are the likeliest to be in the cache. */
     for (size_t i = rows - 8; i < rows; i -= 8)
         for (size_t k = 0; k < width; k++) {
@@ -50,7 +51,7 @@ static void transpose_rounded(void *restrict to, const vf *restrict from, size_t
 #pragma GCC unroll 4
             for (int pair = 0; pair < 4; pair++) {
                 const vf *top = from + (i + 2 * pair) * width + k;
-                const vu low = (vu)rounded_in_low_bits(scale * top[0]), high = (vu)rounded_in_low_bits(scale * top[width]);
+                const vu low = (vu)(top[0] + rounder), high = (vu)(top[width] + rounder);
 #if defined(OLM_X86) && OLM_BYTES == 32
                 cells[pair] = (vf)_mm256_blend_epi16((__m256i)low, _mm256_bslli_epi128((__m256i)high, 2), 0xaa);
 #else
