@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from _harness import Row, main, measure_process, median_seconds, seconds_by_path
+from _harness import Row, main, measure_process, median_seconds, peak_share, seconds_by_path
 
 from olmcore.ising._census import take_census
 
@@ -42,7 +42,10 @@ def whole_command(n_spins: int) -> Row:
 
 def rows(large: bool) -> Iterator[Row]:
     count = partial(take_census, 11, threads=1)
-    yield Row("census, n = 11", median_seconds(count, 3), *run_peer(11), seconds_by_path(count, 3))
+    seconds = median_seconds(count, 3)
+    # One in 16 bits for each class and each of the 2^9 states of its parent.
+    share = peak_share(count().n_classes * 2**9, seconds, bits=16)
+    yield Row("census, n = 11", seconds, *run_peer(11), seconds_by_path(count, 3), share)
     yield whole_command(11)
     if large:
         yield whole_command(12)

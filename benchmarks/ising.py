@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from _harness import Row, main, measure_process, median_seconds, seconds_by_path
+from _harness import Row, main, measure_process, median_seconds, peak_share, seconds_by_path
 
 # isort: split
 import dimod
@@ -35,12 +35,15 @@ def against_dimod(couplings: NDArray[np.int64]) -> Row:
     results = []
     peer_seconds = median_seconds(lambda: results.append(dimod_levels(couplings)), 3)
     np.testing.assert_array_equal((ours().energy, ours().degeneracy), results[0])
+    seconds = median_seconds(ours, 101)
     return Row(
         f"exact Ising W(E), n = {len(couplings)}, integer couplings",
-        median_seconds(ours, 101),
+        seconds,
         "dimod's ExactSolver",
         peer_seconds,
         seconds_by_path(ours, 101),
+        # Half of the states are visited, each with two additions.
+        peak_share(2 ** (len(couplings) - 1), seconds),
     )
 
 

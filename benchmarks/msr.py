@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from _harness import Row, main, measure_process, median_seconds, seconds_by_path
+from _harness import Row, main, measure_process, median_seconds, peak_share, seconds_by_path
 
 # isort: split
 import numpy as np
@@ -78,12 +78,16 @@ def rows(large: bool) -> Iterator[Row]:
 
     peers = [partial(peer, counts) for counts in (counts_by_edge, counts_by_spike)]
     difference = max(np.abs(np.subtract(ours(), each())).max() for each in peers)
+    seconds = median_seconds(ours)
+    # At each scale, one for the bin of each spike and one for its neighbour's.
+    multiply_adds = 2 * sum(map(len, cells)) * len(bin_counts(round(STOP / DT)))
     yield Row(
         "spike-train MSR, one cell",
-        median_seconds(ours) / len(cells),
+        seconds / len(cells),
         "the quicker of two NumPy versions",
         min(median_seconds(each, 3) for each in peers) / len(cells),
         {path: time / len(cells) for path, time in seconds_by_path(ours).items()},
+        peak_share(multiply_adds, seconds),
         note=f"mean of {kind}; they differ by {difference:.0e}",
     )
 
