@@ -264,3 +264,10 @@ class TestResuming:
         self.interrupt(tmp_path / "c", 30)
         with pytest.warns(OlmcoreWarning, match="other data, settings"):
             assert self.finish(tmp_path / "c", seed=1) == self.finish(None, seed=1)
+
+
+@pytest.mark.parametrize("rows", [1, 254, 255, 1000])
+def test_training_starts_from_the_columns_means(rows):
+    data = np.c_[bits(rows, 3), np.ones(rows, np.uint8)]
+    bias = TrainingState.initial(data, TrainingSettings(2), 0).visible_bias
+    np.testing.assert_allclose(expit(bias), (data.sum(axis=0) + 0.5) / (rows + 1), rtol=1e-5)

@@ -46,7 +46,7 @@ class TrainingState:
         """Start from small random weights and the independent-units model of `data`."""
         rng = seeds.stream(seed, "training")
         n_samples, n_visible = data.shape
-        ones = data.sum(axis=0, dtype=np.int64)
+        ones = _count_ones(data)
         n_chains = min(settings.batch_size, n_samples) if settings.method == "pcd" else 1
         weights = rng.normal(0, _INITIAL_WEIGHT_SD, (settings.n_hidden, n_visible))
         chains = rng.integers(2, size=(n_chains, settings.n_hidden), dtype=np.uint8)
@@ -64,6 +64,14 @@ class TrainingState:
     def parameters(self) -> RBMParameters:
         """Return a copy of the current model."""
         return RBMParameters(self.weights, self.hidden_bias, self.visible_bias)
+
+
+def _count_ones(data: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """Sum each column, 255 rows at a time in bytes, which is quicker than in wider numbers."""
+    whole, rest = np.split(data, [len(data) // 255 * 255])
+    blocks = whole.reshape(-1, 255, data.shape[1]).sum(axis=1, dtype=np.uint8)
+    ones: NDArray[np.int64] = np.concatenate([blocks, rest]).sum(axis=0, dtype=np.int64)
+    return ones
 
 
 class Checkpoint:
