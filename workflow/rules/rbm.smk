@@ -126,6 +126,7 @@ rule rbm_digits:
         digits=run_rows("digits"),
     log:
         LOGS / f"rbm_digits/{RBM_RUN}.log",
+    priority: FIRST
     resources:
         **run_needs(work.imaging),
     params:
@@ -148,6 +149,7 @@ rule rbm_tables:
         digits=table("rbm_digits"),
     log:
         LOGS / "rbm_tables.log",
+    priority: FIRST
     localrule: True
     resources:
         **needs(megabytes=lambda wildcards, input: 100 + 10 * megabytes_of(input)),
@@ -162,6 +164,7 @@ rule rbm_limits:
         limits=table("rbm_limits"),
     log:
         LOGS / "rbm_limits.log",
+    priority: FIRST
     localrule: True
     resources:
         **needs(),

@@ -40,7 +40,7 @@ def shape_of(prepared: Path) -> Shape:
 def training(run: Run, data: Shape) -> Work:
     """Each pass over a row costs about as much as the weights, and each Gibbs step a third more."""
     passes = run.training["epochs"] * data.rows * (run.training["steps"] + 3)
-    seconds = 1.2e-11 * passes * (run.n_hidden + 50) * (data.columns + 16)
+    seconds = 0.9e-11 * passes * (run.n_hidden + 50) * (data.columns + 16)
     return Work(_held(run, data), seconds)
 
 
@@ -53,7 +53,7 @@ def enumeration(run: Run, data: Shape) -> Work:
 def sampling(run: Run, data: Shape) -> Work:
     """How long the chains need depends on the machine, so this is the pace of those of Fig. 10."""
     units = run.samples * run.n_hidden
-    seconds = 2e-8 * units * (data.columns + 16) + _scoring(run, data)
+    seconds = 1.2e-8 * units * (data.columns + 16) + _scoring(run, data)
     return Work(_held(run, data) + 1e-5 * units, _snapshots(run) * seconds)
 
 
