@@ -1,6 +1,7 @@
 """The kernels' random numbers in plain Python, in the order in which they are used."""
 
 import numpy as np
+from scipy.special import logit
 
 LANES = {"baseline": 4, "avx2": 8, "avx512": 16, "wide": 16}
 
@@ -38,3 +39,12 @@ class Draws:
 
     def screened(self, probabilities):
         return 1.0 * (self.screened_uniforms(*probabilities.shape) < probabilities)
+
+
+def close_calls(uniforms):
+    """Fields whose probabilities lie a quarter of a screen's step above and below u in turn.
+
+    Hardly a draw is this close by chance, and any error that a screen overlooks then flips some.
+    """
+    gaps = np.resize([2.0**-16, -(2.0**-16)], len(uniforms))
+    return logit(np.clip(uniforms + gaps, 2.0**-16, 1 - 2.0**-16))

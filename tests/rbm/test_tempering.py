@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from kernel_draws import Draws
+from kernel_draws import Draws, close_calls
 from sampling_support import chi_square_p, hidden_distribution, random_model
 from scipy.special import expit
 
+from olmcore._native.seeds import lane_state
 from olmcore.rbm import _layers
 from olmcore.rbm._diagnostics import unpack
 from olmcore.rbm._parameters import RBMParameters
@@ -103,6 +106,36 @@ def test_screen_never_changes_a_draw(cpu_path, monkeypatch, beta, coarseness, ro
         random.plain(np.ones((16, 8 * n_groups)), random.lanes)
         u = random.screened_uniforms(16, n_hidden)
         assert ((drawn == (u < p)) | (np.abs(u - p) < 1e-6)).all()
+
+
+@pytest.mark.parametrize("beta", [1.0, 0.99999, 0.37, 0.0])
+@pytest.mark.parametrize(("n_groups", "coarseness"), [(1, 2), (1, 130), (24, 30)])
+@pytest.mark.parametrize("rounding", [-0.499, 0.499])
+def test_screen_leaves_close_calls_in_doubt(
+    cpu_path, monkeypatch, beta, n_groups, coarseness, rounding
+):
+    """The three sizes strain the bounds on the curve, on tempering and on the table in turn."""
+    monkeypatch.setattr(_layers, "_CACHED_TABLE_BYTES", 0)
+    n_hidden, n_visible = 8000, 4 * n_groups
+    random = Draws(lane_state(np.random.default_rng(0)), cpu_path)
+    random.plain(np.ones((1, n_visible)), random.lanes)
+    u = random.screened_uniforms(1, n_hidden)[0]
+    fields = close_calls(u)
+    fields[0] = 7.95 * coarseness
+    weights = np.zeros((n_hidden, n_visible))
+    weights[:, ::4] = rounding * coarseness / 4096
+    # At every beta the visible units are on, and the hidden ones have these fields.
+    always_on = np.full(n_visible, 1e3)
+    model = TemperedModel.of(RBMParameters(weights, fields - weights.sum(axis=1), always_on))
+    model = replace(
+        model,
+        visible=model.visible.referred_to(always_on, always_on),
+        hidden=model.hidden.referred_to(fields, fields),
+    )
+    assert (len(model.hidden.table), model.hidden.coarseness) == (n_groups, coarseness)
+    context = Context(np.random.default_rng(0), 1, Meter(None))
+    chains = Chains(model, np.zeros((1, 1, n_hidden // 8), np.uint8), np.array([beta]), context)
+    assert np.array_equal(unpack(chains.advance(1, 1)[0], n_hidden)[0], u < expit(fields))
 
 
 @pytest.mark.parametrize("betas", [[1.0], [0.0, 0.3, 0.7, 1.0]])

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from kernel_draws import Draws
+from kernel_draws import Draws, close_calls
 from scipy.special import expit, logsumexp
 
 from olmcore import InputError, OlmcoreWarning
@@ -81,6 +81,8 @@ def flat(model):
         (210, 9, 5, 3, 1, 0.1),
         (260, 20, 25, 12, 2, 0.1),  # too many hidden units to screen
         (110, 300, 25, 12, 1, 0.1),  # two strips and two spans
+        (256, 257, 13, 11, 1, 0.1),  # the most hidden units to screen, and a span of one unit
+        (257, 256, 33, 31, 1, 0.1),  # a tile of one state
         (9, 30, 90, 40, 2, 0.5),  # a gradient over several tiles
         (9, 30, 90, 40, 2, 40.0),  # coarse rounding
         (60, 30, 20, 10, 1, 40.0),  # every unit in doubt
@@ -101,6 +103,46 @@ def test_kernel_matches_its_twin(
     for name, value in zip(("weights", "hidden_bias", "visible_bias"), expected, strict=True):
         np.testing.assert_allclose(getattr(state, name), value, rtol=1e-5, atol=1e-5)
     assert state.updates[0] == len(rates)
+
+
+@pytest.mark.parametrize(("n_hidden", "coarseness"), [(1, 2), (1, 256), (40, 32)])
+@pytest.mark.parametrize("rounding", [-0.499, 0.499])
+def test_screen_leaves_close_calls_in_doubt(cpu_path, n_hidden, coarseness, rounding):
+    data, settings = np.zeros((1, 8000), np.uint8), TrainingSettings(n_hidden, "pcd", 1, 1)
+    state = TrainingState.initial(data, settings, 0)
+    u = Draws(state.rng, cpu_path).screened_uniforms(*data.shape)[0]
+    fields = close_calls(u)
+    fields[0] = 6.5 * coarseness
+    state.chains[:] = np.packbits(np.ones(n_hidden, bool), bitorder="little")
+    state.weights[:] = rounding * coarseness / 4096
+    state.visible_bias[:] = before = np.float32(fields - state.weights.sum(axis=0))
+    descend(state, data, [1.0], settings)
+    assert np.array_equal(state.visible_bias < before, u < expit(fields))
+
+
+@pytest.mark.parametrize("batch_size", [1, 31])
+def test_rounding_is_chosen_again_before_a_field_can_overflow(cpu_path, batch_size):
+    """One update takes the fields just past the finest rounding's 8 nats, as fast as any can."""
+    data, settings = bits(2 * batch_size, 40, 1), TrainingSettings(3, "cd", 1, batch_size)
+    state = TrainingState.initial(data, settings, 0)
+    state.weights[:], state.hidden_bias[:], state.visible_bias[:] = 0, 30, 0
+    # In a large batch, half of the chains agree with the data.
+    rates = [2.02 if batch_size == 1 else 4.0, 1.0]
+    expected = descend_twin(state, data.astype(float), rates, settings, cpu_path)[2]
+    descend(state, data, rates, settings)
+    np.testing.assert_allclose(state.visible_bias, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 3e38, 1e-44])
+@pytest.mark.parametrize("n_hidden", [5, 257])
+def test_kernel_survives_any_weight_or_rate(cpu_path, n_hidden, bad):
+    """Divergence is noticed only between calls. This is chiefly for the sanitizers."""
+    data, settings = bits(40, 257), TrainingSettings(n_hidden, batch_size=11)
+    for weight, rate in [(bad, 0.1), (0.1, abs(bad))]:
+        state = TrainingState.initial(data, settings, 0)
+        state.weights[::2, ::3] = weight
+        descend(state, data, [rate] * 4, settings)
+        assert state.updates[0] == 4
 
 
 def test_rounding_keeps_up_with_weights_that_grow_fast(cpu_path):
