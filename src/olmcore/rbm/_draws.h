@@ -28,12 +28,15 @@ OLM_INLINE void probability_vectors(const int count, vf *fields) {
     OLM_UNROLL for (int k = 0; k < count; k++) fields[k] = on[k] / total[k];
 }
 
+/* Only training uses these two. */
+__attribute__((unused))
 static void to_probabilities(vf *fields, size_t vectors) {
     size_t i = 0;
     for (; i + WAYS <= vectors; i += WAYS) probability_vectors(WAYS, fields + i);
     for (; i < vectors; i++) probability_vectors(1, fields + i);
 }
 
+__attribute__((unused))
 static void draw_from_probabilities(uint8_t *restrict bits, const vf *p, size_t vectors, vrng *state) {
     vrng rng = *state;
     for (size_t i = 0; i < vectors; i++) put_bits(bits, i, vf_less_bits(rng_uniform(&rng), p[i]));

@@ -6,7 +6,7 @@
 
 #ifdef OLM_X86
 /* Each 16 bytes of `parts` belong to a row, four rows below the last. */
-OLM_INLINE void store_parts(char *to, size_t stride, vf parts) {
+OLM_INLINE void store_parts(char *to, __attribute__((unused)) size_t stride, vf parts) {
     _mm_store_ps((float *)to, (__m128){parts[0], parts[1], parts[2], parts[3]});
 #if OLM_BYTES == 32
     _mm_store_ps((float *)(to + 4 * stride), _mm256_extractf128_ps(parts, 1));
