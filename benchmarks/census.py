@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -24,11 +23,14 @@ def run_peer(n_spins: int) -> tuple[str, float | None]:
     with tempfile.TemporaryDirectory() as folder:
         program, source = Path(folder, "peer"), Path(__file__).with_name("census_peer.c")
         subprocess.run([compiler, "-O3", "-march=native", source, "-o", program], check=True)
-        start = time.perf_counter()
-        with subprocess.Popen([geng, "-q", str(n_spins - 1)], stdout=subprocess.PIPE) as graphs:
-            n_spectra = int(subprocess.check_output([program], stdin=graphs.stdout))
-        seconds = time.perf_counter() - start
-    assert n_spectra == take_census(n_spins).n_spectra
+        counts = []
+
+        def count_spectra() -> None:
+            with subprocess.Popen([geng, "-q", str(n_spins - 1)], stdout=subprocess.PIPE) as graphs:
+                counts.append(int(subprocess.check_output([program], stdin=graphs.stdout)))
+
+        seconds = median_seconds(count_spectra, 3)
+    assert set(counts) == {take_census(n_spins).n_spectra}
     return PEER, seconds
 
 

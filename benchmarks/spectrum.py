@@ -77,7 +77,7 @@ def against_numpy(model: RBMParameters) -> Row:
     """Time the whole spectrum beside the peer, which must give the same result."""
     ours = partial(exact_spectrum, model, DELTA, threads=1)
     results = []
-    peer_seconds = median_seconds(lambda: results.append(numpy_spectrum(model)), 1)
+    peer_seconds = median_seconds(lambda: results.append(numpy_spectrum(model)), 3)
     spectrum = ours()
     np.testing.assert_allclose(
         (spectrum.log_z, spectrum.resolution, spectrum.relevance), results[0], rtol=0, atol=1e-9
