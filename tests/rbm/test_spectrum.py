@@ -12,7 +12,7 @@ from rbm.spectrum_twin import random_model
 
 from olmcore._errors import InputError
 from olmcore.rbm import _observables as observables
-from olmcore.rbm import _spectrum
+from olmcore.rbm import _passes
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._spectrum import exact_spectrum, log_partition
@@ -88,8 +88,8 @@ def test_matches_brute_force_at_any_shape(n_hidden, n_visible, log_scale, seed):
 @pytest.mark.parametrize("kept", [0, 2**24], ids=["streamed", "kept"])
 @pytest.mark.parametrize("deltas", [(0.5, 2.0), (0.5, 0.0007)], ids=["few bins", "many bins"])
 def test_many_tasks_give_the_same_bytes_on_any_threads(monkeypatch, kept, deltas):
-    monkeypatch.setattr(_spectrum, "_MAX_KEPT_STATES", kept)
-    monkeypatch.setattr(_spectrum, "_STATES_PER_SUM", 2**14)
+    monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", kept)
+    monkeypatch.setattr(_passes, "_STATES_PER_SUM", 2**14)
     monkeypatch.setattr(observables, "_WORK_PER_TASK", 0)
     monkeypatch.setattr("olmcore.rbm._enumeration._TASK_BITS", 12)
     model = random_model(17, 20)
@@ -104,13 +104,68 @@ def test_many_tasks_give_the_same_bytes_on_any_threads(monkeypatch, kept, deltas
     assert content(1) == content(2) == content(5)
 
 
+def count_passes(model, deltas):
+    totals = []
+    exact_spectrum(model, deltas, progress=lambda _, total: totals.append(total))
+    return round(2 * totals[-1] / totals[0])
+
+
+@pytest.mark.parametrize(
+    ("n_hidden", "n_visible", "scale"),
+    [(3, 5, 1), (13, 144, 0), (14, 144, 0.7), (13, 40, 4), (9, 2000, 0.1)],
+)
+def test_a_rough_first_pass_changes_nothing(cpu_path, monkeypatch, n_hidden, n_visible, scale):
+    monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", 0)
+    model = random_model(n_hidden, n_visible, scale)
+    passes = _passes.Passes(model, 1, None, n_passes=2)
+    doubt = passes.affordable_doubt([0.5])
+    assert passes.sum_weights(rough=True) == pytest.approx(passes.sum_weights(), abs=doubt / 2)
+    assert doubt > 0 and count_passes(model, [0.5]) == 2
+    assert_matches_twin(model)
+
+
+@pytest.mark.parametrize(
+    ("doubt", "n_passes"),
+    [(2e-5, 2), (1e-13, 3)],
+    ids=["many states in doubt", "too little allowed for"],
+)
+@pytest.mark.parametrize("private_bins", [0, 2**15])
+def test_bins_are_exact_whatever_the_doubt(cpu_path, monkeypatch, doubt, n_passes, private_bins):
+    monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", 0)
+    monkeypatch.setattr(_passes, "_DOUBT_PER_UNIT", doubt)
+    monkeypatch.setattr("olmcore.rbm._energy_bins._MAX_PRIVATE_BINS", private_bins)
+    model = random_model(15, 30)
+    assert count_passes(model, [0.5, 0.1]) == n_passes
+    assert_matches_twin(model, [0.5, 0.1])
+
+
+@pytest.mark.parametrize("side", [-1e-8, 1e-8])
+def test_a_level_on_an_edge_takes_a_third_pass(monkeypatch, side):
+    monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", 0)
+    monkeypatch.setattr(_passes, "_MAX_DEFERRED", 100)
+    model, delta = (
+        RBMParameters(np.zeros((12, 5)), np.zeros(12), np.zeros(5)),
+        12 * np.log(2) / (10.5 + side),
+    )
+    assert count_passes(model, [delta]) == 3
+    assert_matches_twin(model, [delta])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_one_state_may_hold_all_the_mass(monkeypatch, seed):
+    monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", 0)
+    monkeypatch.setattr(_passes, "_DOUBT_PER_UNIT", 1e-13)
+    model = random_model(8, 30, seed=seed)
+    assert_matches_twin(RBMParameters(model.weights, np.full(8, 90.1), model.visible_bias))
+
+
 def test_bins_may_outnumber_the_states():
     assert_matches_twin(random_model(8, 10), (1e-7, 0.5, 1e-4, 1e6))
 
 
 @pytest.mark.parametrize("kept", [0, 2**24], ids=["streamed", "kept"])
 def test_a_narrow_spectrum_needs_few_bins_of_any_width(monkeypatch, kept):
-    monkeypatch.setattr(_spectrum, "_MAX_KEPT_STATES", kept)
+    monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", kept)
     (binned,) = exact_spectrum(random_model(14, 9, 0), 1e-9).binned
     assert binned.energy == close([14 * np.log(2)])
     assert binned.degeneracy.tolist() == [2**14]

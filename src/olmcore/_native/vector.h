@@ -75,13 +75,13 @@ OLM_INLINE vd vd_max(vd a, vd b) { return vd_select(a > b, a, b); }
 #ifdef OLM_X86
 #define OLM_IN_ORDER(x) __asm__ volatile("" : "+v"(x))
 #else
-#define OLM_IN_ORDER(x)
+#define OLM_IN_ORDER(x) (void)0
 #endif
 #define WAYS 3
 #define ABREAST(count, x, value) \
     OLM_UNROLL for (int k = 0; k < (count); k++) { \
         x[k] = value; \
-        OLM_IN_ORDER(x[k]); \
+        if ((count) > 1) OLM_IN_ORDER(x[k]); \
     }
 
 /* Bit k is set where a[k] < b[k]. */
@@ -123,37 +123,62 @@ OLM_INLINE vf vf_sigmoid(vf x) { return 1.0f / (1.0f + vf_exp(-x)); }
 #define OLM_LN2_HIGH 0x1.62e42fp-1
 #define OLM_LN2_LOW 0x1.df473de6af279p-26
 
-/* e^x with x clamped to [-708, 709], to a few units in the last place. */
-OLM_INLINE vd vd_exp(vd x) {
+/* Replaces each x by e^x, with x clamped to [-708, 709], to a few units in the last place. */
+OLM_INLINE void vd_exp_abreast(const int count, vd *x) {
     const double rounder = 0x1.8p52;
-    x = vd_min(vd_max(x, vd_splat(-708.0)), vd_splat(709.0));
-    vd shifted = x * 1.4426950408889634 + rounder;
-    vd k = shifted - rounder;
-    vd r = (x - k * OLM_LN2_HIGH) - k * OLM_LN2_LOW;
-    /* Taylor's series to r^12, its even and odd terms side by side to halve the latency. */
-    vd r2 = r * r;
-    vd even = r2 * (1.0 / 479001600) + 1.0 / 3628800, odd = r2 * (1.0 / 39916800) + 1.0 / 362880;
-    even = even * r2 + 1.0 / 40320, odd = odd * r2 + 1.0 / 5040;
-    even = even * r2 + 1.0 / 720, odd = odd * r2 + 1.0 / 120;
-    even = even * r2 + 1.0 / 24, odd = odd * r2 + 1.0 / 6;
-    vd p = 1.0 + (r + r2 * (even * r2 + 0.5 + odd * r));
-    return (vd)((vul)p + ((vul)shifted << 52));
+    vd shifted[WAYS], r2[WAYS], even[WAYS], odd[WAYS];
+    ABREAST(count, x, vd_min(vd_max(x[k], vd_splat(-708.0)), vd_splat(709.0)))
+    ABREAST(count, shifted, x[k] * 1.4426950408889634 + rounder)
+    ABREAST(count, even, shifted[k] - rounder)
+    ABREAST(count, x, (x[k] - even[k] * OLM_LN2_HIGH) - even[k] * OLM_LN2_LOW)
+    /* Taylor's series to x^12, its even and odd terms side by side to halve the latency. */
+    ABREAST(count, r2, x[k] * x[k])
+    ABREAST(count, even, r2[k] * (1.0 / 479001600) + 1.0 / 3628800)
+    ABREAST(count, odd, r2[k] * (1.0 / 39916800) + 1.0 / 362880)
+    ABREAST(count, even, even[k] * r2[k] + 1.0 / 40320)
+    ABREAST(count, odd, odd[k] * r2[k] + 1.0 / 5040)
+    ABREAST(count, even, even[k] * r2[k] + 1.0 / 720)
+    ABREAST(count, odd, odd[k] * r2[k] + 1.0 / 120)
+    ABREAST(count, even, even[k] * r2[k] + 1.0 / 24)
+    ABREAST(count, odd, odd[k] * r2[k] + 1.0 / 6)
+    ABREAST(count, even, even[k] * r2[k] + 0.5 + odd[k] * x[k])
+    ABREAST(count, x, 1.0 + (x[k] + r2[k] * even[k]))
+    ABREAST(count, x, (vd)((vul)x[k] + ((vul)shifted[k] << 52)))
 }
 
-/* ln x for positive normal x, to a few units in the last place. */
-OLM_INLINE vd vd_log(vd x) {
-    /* x = 2^k m, with m in [sqrt(1/2), sqrt 2). */
+OLM_INLINE vd vd_exp(vd x) {
+    vd_exp_abreast(1, &x);
+    return x;
+}
+
+/* Replaces each x, positive and normal, by ln x, to a few units in the last place. */
+OLM_INLINE void vd_log_abreast(const int count, vd *x) {
+    /* x = 2^n m, with m in [sqrt(1/2), sqrt 2). */
     const uint64_t root_half = 0x3fe6a09e667f3bcdULL, one = 0x3ff0000000000000ULL;
-    vul bits = (vul)x + (one - root_half);
-    vd k = (vd)((bits >> 52) | 0x4330000000000000ULL) - (0x1p52 + 1023);
-    vd m = (vd)((bits & 0x000fffffffffffffULL) + root_half);
+    vul bits[WAYS];
+    vd s2[WAYS], s4[WAYS], first[WAYS], second[WAYS];
+    ABREAST(count, bits, (vul)x[k] + (one - root_half))
+    ABREAST(count, x, (vd)((bits[k] & 0x000fffffffffffffULL) + root_half))
     /* ln m = 2 artanh s, to s^19. */
-    vd s = (m - 1.0) / (m + 1.0), s2 = s * s, s4 = s2 * s2;
-    vd first = s4 * (2.0 / 19) + 2.0 / 15, second = s4 * (2.0 / 17) + 2.0 / 13;
-    first = first * s4 + 2.0 / 11, second = second * s4 + 2.0 / 9;
-    first = first * s4 + 2.0 / 7, second = second * s4 + 2.0 / 5;
-    first = first * s4 + 2.0 / 3;
-    return k * OLM_LN2_HIGH + (k * OLM_LN2_LOW + s * (2.0 + s2 * (first + second * s2)));
+    ABREAST(count, x, (x[k] - 1.0) / (x[k] + 1.0))
+    ABREAST(count, s2, x[k] * x[k])
+    ABREAST(count, s4, s2[k] * s2[k])
+    ABREAST(count, first, s4[k] * (2.0 / 19) + 2.0 / 15)
+    ABREAST(count, second, s4[k] * (2.0 / 17) + 2.0 / 13)
+    ABREAST(count, first, first[k] * s4[k] + 2.0 / 11)
+    ABREAST(count, second, second[k] * s4[k] + 2.0 / 9)
+    ABREAST(count, first, first[k] * s4[k] + 2.0 / 7)
+    ABREAST(count, second, second[k] * s4[k] + 2.0 / 5)
+    ABREAST(count, first, first[k] * s4[k] + 2.0 / 3)
+    ABREAST(count, first, first[k] + second[k] * s2[k])
+    ABREAST(count, first, 2.0 + s2[k] * first[k])
+    ABREAST(count, second, (vd)((bits[k] >> 52) | 0x4330000000000000ULL) - (0x1p52 + 1023))
+    ABREAST(count, x, second[k] * OLM_LN2_HIGH + (second[k] * OLM_LN2_LOW + x[k] * first[k]))
+}
+
+OLM_INLINE vd vd_log(vd x) {
+    vd_log_abreast(1, &x);
+    return x;
 }
 
 #endif

@@ -18,8 +18,10 @@ typedef struct {
     const double *lane_bias, *block_bias;
     const double *row_scale; /* row, (mantissa, exponent) */
     const int64_t *blocks;
-    double *scratch;     /* (LANES + 1) n_units + 2 LANES n_rows */
-    double *tile_sums;   /* block, tile: in units of 2^floor(highest) */
+    /* NULL, or row_terms as floats. Then every unit is gentle, and the runs fit floats too. */
+    const float *rough_row_terms;
+    double *scratch;     /* (2 LANES + 1) n_units + 2 LANES n_rows */
+    double *tile_sums;   /* block, tile: in units of 2^floor(highest); or NULL, and then so is extremes */
     double *extremes;    /* block, (lowest, highest): the weight m 2^k is written k + m - 1 */
     double *log_weights; /* block, row, lane; or NULL */
 } weigh_job;
@@ -32,6 +34,10 @@ typedef struct {
     const int64_t *first_bin; /* of each grid, as a multiple of its delta */
     const int64_t *offsets;   /* n_grids + 1: where each grid starts in the histogram */
     double *histogram;        /* bin, copy, (probability, count) */
+    /* A state whose bin would change if log_z were lower by up to `doubt` is left out of the
+     * histogram, though not of the sums, and is marked as deferred. */
+    double doubt;
+    uint8_t *deferred;
     double mass, energy, min_energy, max_energy;
 } bin_job;
 

@@ -9,6 +9,7 @@ def weigh(
     tables: Enumeration,
     blocks: NDArray[np.int64],
     log_weights: NDArray[np.float64] | None,
+    sums: bool,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
 def add_to_bins(
     path: int,
@@ -18,7 +19,8 @@ def add_to_bins(
     first_bin: NDArray[np.int64],
     offsets: NDArray[np.int64],
     histogram: NDArray[np.float64],
-) -> tuple[float, float, float, float]: ...
+    doubt: float,
+) -> tuple[tuple[float, float, float, float], NDArray[np.float64]]: ...
 def clamp(
     path: int, parameters: RBMParameters, data: NDArray[np.uint8]
 ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]: ...

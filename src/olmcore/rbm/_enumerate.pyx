@@ -19,6 +19,7 @@ cdef extern from "_enumerate.h" nogil:
         const double *block_bias
         const double *row_scale
         const int64_t *blocks
+        const float *rough_row_terms
         double *scratch
         double *tile_sums
         double *extremes
@@ -32,6 +33,8 @@ cdef extern from "_enumerate.h" nogil:
         const int64_t *first_bin
         const int64_t *offsets
         double *histogram
+        double doubt
+        uint8_t *deferred
         double mass, energy, min_energy, max_energy
 
     ctypedef struct clamp_job:
@@ -54,8 +57,8 @@ cdef uintptr_t CACHE_LINE = 64
 cdef double ABSENT = -1000
 
 
-def weigh(int path, tables, const int64_t[::1] blocks, double[::1] log_weights):
-    """Return the blocks' tile sums and extreme weights, and fill `log_weights` unless it is None."""
+def weigh(int path, tables, const int64_t[::1] blocks, double[::1] log_weights, bint sums):
+    """Fill `log_weights` unless it is None. If `sums`, return the blocks' tile sums and extreme weights."""
     cdef const int64_t[::1] run_ends = tables.run_ends
     cdef const double[:, :, ::1] row_terms = tables.row_terms
     cdef const double[:, ::1] lane_terms = tables.lane_terms, row_scale = tables.row_scale
@@ -67,14 +70,19 @@ def weigh(int path, tables, const int64_t[::1] blocks, double[::1] log_weights):
         raise ValueError("log_weights must have a place for each state of the blocks")
     tile_sums, extremes = np.empty((n_blocks, n_rows // TILE_ROWS)), np.empty((n_blocks, 2))
     cdef double[:, ::1] sums_view = tile_sums, extremes_view = extremes
-    cdef double[::1] scratch = np.empty((LANES + 1) * n_units + 2 * LANES * n_rows + CACHE_LINE)
+    cdef double[::1] scratch = np.empty((2 * LANES + 1) * n_units + 2 * LANES * n_rows + CACHE_LINE)
     cdef weigh_job job = weigh_job(
         n_units, tables.n_gentle, n_rows, block_bias.shape[0], run_ends.shape[0], n_blocks,
         &run_ends[0], &lane_terms[0, 0], &row_terms[0, 0, 0], &block_weights[0, 0],
-        &lane_bias[0], &block_bias[0], &row_scale[0, 0], &blocks[0],
+        &lane_bias[0], &block_bias[0], &row_scale[0, 0], &blocks[0], NULL,
         <double *>((<uintptr_t>&scratch[0] + CACHE_LINE - 1) & ~(CACHE_LINE - 1)),
         &sums_view[0, 0], &extremes_view[0, 0], NULL,
     )
+    cdef const float[:, :, ::1] rough_row_terms = tables.rough_row_terms
+    if tables.rough_row_terms is not None:
+        job.rough_row_terms = &rough_row_terms[0, 0, 0]
+    if not sums:
+        job.tile_sums = job.extremes = NULL
     if log_weights is not None:
         job.log_weights = &log_weights[0]
     with nogil:
@@ -90,15 +98,23 @@ def add_to_bins(
     const int64_t[::1] first_bin,
     const int64_t[::1] offsets,
     double[:, :, ::1] histogram,
+    double doubt,
 ):
-    """Add states to `histogram`; return their sums of p and p E, and their least and greatest E."""
+    """Add states to `histogram`; return their sums of p and p E, and their least and greatest E.
+
+    Also return the log weights of those left out, which lie within `doubt` above a bin's edge.
+    """
+    deferred = np.zeros(log_weights.shape[0] if doubt else 1, np.uint8)
+    cdef uint8_t[::1] deferred_view = deferred
     cdef bin_job job = bin_job(
         log_weights.shape[0], inverse_delta.shape[0], histogram.shape[1], &log_weights[0], log_z,
-        &inverse_delta[0], &first_bin[0], &offsets[0], &histogram[0, 0, 0], 0, 0, 0, 0,
+        &inverse_delta[0], &first_bin[0], &offsets[0], &histogram[0, 0, 0],
+        doubt, &deferred_view[0], 0, 0, 0, 0,
     )
     with nogil:
         olm_bin(path, &job)
-    return job.mass, job.energy, job.min_energy, job.max_energy
+    left_out = np.asarray(log_weights)[np.flatnonzero(deferred.view(bool))]
+    return (job.mass, job.energy, job.min_energy, job.max_energy), left_out
 
 
 def clamp(int path, parameters, const uint8_t[:, ::1] data):

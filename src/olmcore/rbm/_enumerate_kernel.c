@@ -106,6 +106,47 @@ OLM_INLINE void multiply_gentle(const weigh_job *job, const double *panel, const
     }
 }
 
+/* The same in single precision, which takes half as long, for all the lanes of a tile. */
+#define ROUGH_STRIP (VF_LANES < LANES ? 2 : 1)
+#define EACH_ROUGH_PRODUCT \
+    OLM_UNROLL for (int r = 0; r < TILE_ROWS; r++) OLM_UNROLL for (int c = 0; c < ROUGH_STRIP; c++)
+
+static void multiply_roughly(const weigh_job *job, const float *panel, size_t row, const vd *lane_mantissa,
+                             const vd *lane_exponent, double *mantissas, double *exponents) {
+    float products[TILE_STATES];
+    int32_t powers[TILE_STATES];
+    for (size_t lane = 0; lane < LANES; lane += ROUGH_STRIP * VF_LANES) {
+        const float *terms = panel + lane, *rows = job->rough_row_terms + row * job->n_units;
+        vf product[TILE_ROWS][ROUGH_STRIP];
+        vu taken[TILE_ROWS][ROUGH_STRIP];
+        EACH_ROUGH_PRODUCT product[r][c] = vf_splat(1), taken[r][c] = (vu){0};
+        for (size_t run = 0, j = 0; run < job->n_runs; run++) {
+            const size_t end = job->run_ends[run];
+#pragma GCC unroll 4
+            for (; j < end; j++, terms += LANES, rows += TILE_ROWS)
+                EACH_ROUGH_PRODUCT product[r][c] *= vf_load(terms + c * VF_LANES) + rows[r];
+            EACH_ROUGH_PRODUCT {
+                taken[r][c] += (vu)product[r][c] >> 23;
+                product[r][c] = (vf)(((vu)product[r][c] & 0x007fffff) | 0x3f800000);
+            }
+        }
+        EACH_ROUGH_PRODUCT {
+            vf_store(products + r * LANES + lane + c * VF_LANES, product[r][c]);
+            vi_store(powers + r * LANES + lane + c * VF_LANES, (vi)taken[r][c]);
+        }
+    }
+    for (size_t i = 0; i < TILE_STATES; i++) mantissas[i] = products[i], exponents[i] = powers[i];
+    const double bias = (double)job->n_runs * 127 + EXPONENT_BIAS;
+    for (size_t r = 0; r < TILE_ROWS; r++)
+        for (size_t c = 0; c < LANES / VD_LANES; c++, mantissas += VD_LANES, exponents += VD_LANES) {
+            const double *row_scale = job->row_scale + 2 * (row + r);
+            vd mantissa = vd_load(mantissas) * lane_mantissa[c] * row_scale[0];
+            const vd exponent = as_doubles(take_exponent(&mantissa)) + lane_exponent[c] + (row_scale[1] - bias);
+            vd_store(mantissas, mantissa);
+            vd_store(exponents, vd_load(exponents) + exponent);
+        }
+}
+
 /* Multiply in the steep units' factors, as e^max(x, 0) (1 + e^-|x|) with x = u + v. */
 static void multiply_steep(const weigh_job *job, const double *panel, const double *rows,
                            double *mantissas, double *exponents) {
@@ -128,9 +169,8 @@ static void multiply_steep(const weigh_job *job, const double *panel, const doub
     }
 }
 
-/* Turn the mantissas and exponents of the block at this place in the list into its outputs. */
-static void finish_block(const weigh_job *job, size_t place, const double *mantissas,
-                         const double *exponents) {
+/* Find the extremes and the tiles' sums of the block at this place in the list. */
+static void sum_block(const weigh_job *job, size_t place, const double *mantissas, const double *exponents) {
     const size_t n_states = job->n_rows * LANES;
     vd low = vd_splat(INFINITY), high = -low;
     for (size_t i = 0; i < n_states; i += STRIP_LANES) {
@@ -149,23 +189,39 @@ static void finish_block(const weigh_job *job, size_t place, const double *manti
             sum += vd_load(mantissas + i) * power_of_two(vd_load(exponents + i) - unit);
         job->tile_sums[(place * n_states + tile) / TILE_STATES] = vd_sum(sum);
     }
-    if (!job->log_weights) return;
-    double *log_weights = job->log_weights + place * n_states;
-    for (size_t i = 0; i < n_states; i += VD_LANES)
-        vd_store(log_weights + i, vd_load(exponents + i) * M_LN2 + vd_log(vd_load(mantissas + i)));
+}
+
+static void take_logs(double *log_weights, const double *mantissas, const double *exponents, size_t n_states) {
+    for (size_t i = 0; i < n_states; i += 2 * VD_LANES) {
+        vd logs[2] = {vd_load(mantissas + i), vd_load(mantissas + i + VD_LANES)};
+        vd_log_abreast(2, logs);
+        OLM_UNROLL for (int k = 0; k < 2; k++)
+            vd_store(log_weights + i + k * VD_LANES, vd_load(exponents + i + k * VD_LANES) * M_LN2 + logs[k]);
+    }
 }
 
 void OLM_KERNEL(olm_weigh)(weigh_job *job) {
     const size_t n_units = job->n_units;
     double *field = job->scratch, *panel = field + n_units, *mantissas = panel + LANES * n_units;
-    double *exponents = mantissas + LANES * job->n_rows;
+    const size_t n_states = LANES * job->n_rows;
+    double *exponents = mantissas + n_states;
+    float *rough_panel = (float *)(exponents + n_states);
     for (size_t place = 0; place < job->n_blocks; place++) {
         double bias = fill_panel(job, job->blocks[place], field, panel);
         vd lane_mantissa[LANES / VD_LANES], lane_exponent[LANES / VD_LANES];
         for (int c = 0; c < LANES / VD_LANES; c++)
             lane_mantissa[c] =
                 split_exp(vd_load(job->lane_bias + c * VD_LANES) + bias, &lane_exponent[c]);
+        for (size_t lane = 0; lane < LANES && job->rough_row_terms; lane += STRIP_LANES)
+            for (size_t j = 0; j < n_units; j++)
+                for (size_t i = 0; i < STRIP_LANES; i++)
+                    rough_panel[j * LANES + lane + i] = (float)panel[lane * n_units + j * STRIP_LANES + i];
         for (size_t row = 0; row < job->n_rows; row += TILE_ROWS) {
+            if (job->rough_row_terms) {
+                multiply_roughly(job, rough_panel, row, lane_mantissa, lane_exponent, mantissas + row * LANES,
+                                 exponents + row * LANES);
+                continue;
+            }
             const double *rows = job->row_terms + row * n_units;
             for (size_t lane = 0; lane < LANES; lane += STRIP_LANES) {
                 const double *strip = panel + lane * n_units;
@@ -176,7 +232,8 @@ void OLM_KERNEL(olm_weigh)(weigh_job *job) {
                     multiply_steep(job, strip, rows, mantissas + state, exponents + state);
             }
         }
-        finish_block(job, place, mantissas, exponents);
+        if (job->tile_sums) sum_block(job, place, mantissas, exponents);
+        if (job->log_weights) take_logs(job->log_weights + place * n_states, mantissas, exponents, n_states);
     }
 }
 
@@ -204,6 +261,23 @@ OLM_INLINE void add_to_grid(const bin_job *job, size_t grid, size_t size, const 
     for (size_t i = 0; i < size; i++) bins[places[i]] += entries[i];
 }
 
+/* Takes out of a batch the states that lie within job->doubt above an edge of any grid. */
+OLM_INLINE void defer_close_calls(const bin_job *job, size_t size, const double *energies, pair *entries,
+                                  uint8_t *deferred) {
+    for (size_t grid = 0; grid < job->n_grids; grid++) {
+        const double inverse_delta = job->inverse_delta[grid], limit = job->doubt * inverse_delta - 0.5;
+        vd offsets[BATCH / VD_LANES], least = {0};
+        for (size_t i = 0; i < BATCH / VD_LANES; i++) {
+            const vd bin = vd_load(energies + i * VD_LANES) * inverse_delta;
+            offsets[i] = bin - ((bin + ROUNDER) - ROUNDER);
+            least = vd_min(least, offsets[i]);
+        }
+        if (lowest_lane(least) > limit) continue;
+        for (size_t i = 0; i < size; i++)
+            if (offsets[i / VD_LANES][i % VD_LANES] <= limit) deferred[i] = 1, entries[i] = (pair){0, 0};
+    }
+}
+
 void OLM_KERNEL(olm_bin)(bin_job *job) {
     vd mass = {0}, energy = {0}, low = vd_splat(INFINITY), high = -low;
     for (size_t start = 0; start < job->n_states; start += BATCH) {
@@ -218,8 +292,14 @@ void OLM_KERNEL(olm_bin)(bin_job *job) {
             vd e = vd_max(job->log_z - vd_load(log_weights + i), vd_splat(0));
             low = vd_min(low, e), high = vd_max(high, e);
             vd_store(energies + i, e);
-            /* Past this energy vd_exp clamps its argument. */
-            vd_store(probabilities + i, vd_select(e < 708.0, vd_exp(-e), vd_splat(0)));
+        }
+        for (size_t i = 0; i < BATCH; i += 2 * VD_LANES) {
+            vd p[2] = {-vd_load(energies + i), -vd_load(energies + i + VD_LANES)};
+            vd_exp_abreast(2, p);
+            /* Past this energy the exponential clamps its argument. */
+            OLM_UNROLL for (int k = 0; k < 2; k++)
+                vd_store(probabilities + i + k * VD_LANES,
+                         vd_select(vd_load(energies + i + k * VD_LANES) < 708.0, p[k], vd_splat(0)));
         }
         for (size_t i = size; i < BATCH; i++) probabilities[i] = 0;
         vd batch_mass = {0}, batch_energy = {0};
@@ -230,6 +310,7 @@ void OLM_KERNEL(olm_bin)(bin_job *job) {
         mass += batch_mass, energy += batch_energy;
         pair entries[BATCH];
         for (size_t i = 0; i < BATCH; i++) entries[i] = (pair){probabilities[i], 1};
+        if (job->doubt) defer_close_calls(job, size, energies, entries, job->deferred + start);
         for (size_t grid = 0; grid < job->n_grids; grid++)
             add_to_grid(job, grid, size, energies, entries);
     }

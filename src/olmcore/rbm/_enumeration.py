@@ -38,6 +38,8 @@ _TASK_FACTOR_BITS = 26
 # Doubles reach from e^-708 to e^709.
 _MAX_GENTLE_FIELD = 600.0
 _MAX_RUN_LOG = 700.0
+# Floats reach from e^-87 to e^88.
+_MAX_ROUGH_LOG = 86.0
 _LN2 = math.log(2)
 
 
@@ -59,13 +61,23 @@ def require_enumerable(parameters: RBMParameters, remedy: str) -> None:
         )
 
 
+def fits_floats(parameters: RBMParameters) -> bool:
+    """Tell whether every factor is within the range of single precision."""
+    return bool(
+        _largest_fields(parameters.weights, parameters.visible_bias).max() < _MAX_ROUGH_LOG - 1
+    )
+
+
 class Enumeration:
     """The kernel's tables for one model, in blocks of at most 2^`block_bits` states.
 
-    A model smaller than a tile is padded with hidden units that change no weight.
+    A model smaller than a tile is padded with hidden units that change no weight. If `rough`,
+    which needs `fits_floats`, the factors are multiplied in single precision.
     """
 
-    def __init__(self, parameters: RBMParameters, block_bits: int = _BLOCK_BITS) -> None:
+    def __init__(
+        self, parameters: RBMParameters, block_bits: int = _BLOCK_BITS, *, rough: bool = False
+    ) -> None:
         self.path = cpu.path_index()
         self.n_states = 2**parameters.n_hidden
         self.n_bits = max(parameters.n_hidden, TILE_BITS)
@@ -82,13 +94,14 @@ class Enumeration:
         visible_bias = np.pad(parameters.visible_bias, (0, n_added))
         hidden_bias = np.pad(parameters.hidden_bias, spare_bits)
 
-        steep = np.abs(weights).sum(axis=0) + np.abs(visible_bias) > _MAX_GENTLE_FIELD
+        steep = _largest_fields(weights, visible_bias) > _MAX_GENTLE_FIELD
         order = np.argsort(steep, kind="stable")
         weights, visible_bias = weights[:, order], visible_bias[order]
         self.n_gentle = int((~steep).sum())
         gentle = slice(self.n_gentle)
         lanes, rows = slice(_LANE_BITS), slice(_LANE_BITS, self.block_bits)
-        self.run_ends = _run_ends(weights[:, gentle], visible_bias[gentle], rows)
+        limit = _MAX_ROUGH_LOG if rough else _MAX_RUN_LOG
+        self.run_ends = _run_ends(weights[:, gentle], visible_bias[gentle], rows, limit)
 
         lane_terms = _subset_sums(weights[lanes]) + visible_bias
         np.exp(lane_terms[:, gentle], out=lane_terms[:, gentle])
@@ -100,6 +113,7 @@ class Enumeration:
         np.exp(-row_terms[:, gentle], out=row_terms[:, gentle])
         tiles = row_terms.reshape(-1, 2**_TILE_ROW_BITS, len(order))
         self.row_terms = np.ascontiguousarray(tiles.transpose(0, 2, 1))
+        self.rough_row_terms = self.row_terms.astype(np.float32) if rough else None
         exponent = np.rint(row_bias / _LN2)
         self.row_scale = np.stack([np.exp(row_bias - exponent * _LN2), exponent], axis=1)
 
@@ -109,7 +123,7 @@ class Enumeration:
     def log_weights(self, starts: NDArray[np.int64], bits: int) -> NDArray[np.float64]:
         """Return ln Z p(s) for the 2^bits states from each of `starts`, a row for each."""
         values = np.empty((len(starts), 2**bits))
-        _enumerate.weigh(self.path, self, self._blocks(starts, bits), values.reshape(-1))
+        _enumerate.weigh(self.path, self, self._blocks(starts, bits), values.reshape(-1), False)
         return values[:, : self.n_states]
 
     def tile_masses(
@@ -121,7 +135,7 @@ class Enumeration:
         Fill `log_weights` too, if given.
         """
         blocks = self._blocks(np.array([start]), bits)
-        sums, extremes = _enumerate.weigh(self.path, self, blocks, log_weights)
+        sums, extremes = _enumerate.weigh(self.path, self, blocks, log_weights, True)
         exponents = np.floor(extremes)
         logs = exponents * _LN2 + np.log1p(extremes - exponents)
         lowest, highest = float(logs.min()), float(logs.max())
@@ -134,6 +148,11 @@ class Enumeration:
         return ((starts >> self.block_bits)[:, None] + within).reshape(-1)
 
 
+def _largest_fields(weights: NDArray[np.float64], bias: NDArray[np.float64]) -> NDArray[np.float64]:
+    largest: NDArray[np.float64] = np.abs(weights).sum(axis=0) + np.abs(bias)
+    return largest
+
+
 def _subset_sums(terms: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return, as entry k, the sum of the terms that the bits of k choose."""
     sums = np.zeros((2 ** len(terms), *terms.shape[1:]))
@@ -143,9 +162,9 @@ def _subset_sums(terms: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _run_ends(
-    weights: NDArray[np.float64], visible_bias: NDArray[np.float64], rows: slice
+    weights: NDArray[np.float64], visible_bias: NDArray[np.float64], rows: slice, limit: float
 ) -> NDArray[np.int64]:
-    """Cut the units into runs over which a product of e^-u + e^v stays a normal double."""
+    """Cut the units into runs over which a product of e^-u + e^v stays within e^+-limit."""
     signed = -weights[rows], np.delete(weights, rows, axis=0)
     low_u, low_v = (np.minimum(part, 0).sum(axis=0) for part in signed)
     high_u, high_v = (np.maximum(part, 0).sum(axis=0) for part in signed)
@@ -154,5 +173,5 @@ def _run_ends(
     reach = np.concatenate([[0], np.cumsum(np.maximum(-least, most))])
     ends = [0]
     while ends[-1] < len(visible_bias):
-        ends.append(int(np.searchsorted(reach, reach[ends[-1]] + _MAX_RUN_LOG, "right")) - 1)
+        ends.append(int(np.searchsorted(reach, reach[ends[-1]] + limit, "right")) - 1)
     return np.array(ends[1:] or ends, np.int64)

@@ -1,6 +1,9 @@
 """The exact energy spectrum of an RBM's hidden layer.
 
 Bins are fixed in E = -ln p(s), so one pass over the states finds ln Z and a second bins them.
+A first pass that only needs ln Z can be rough. The second then finds ln Z exactly, and sets aside
+the few states so near to an edge that the difference could move them. If it differs by more than
+was allowed for, or too many were set aside, a third pass bins them all again.
 """
 
 import math
@@ -11,17 +14,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_positive
-from olmcore._native.threads import Progress, ordered_map
+from olmcore._native.threads import Progress
 from olmcore.rbm._columns import as_visible
-from olmcore.rbm._energy_bins import MIN_DELTA, EnergyGrids, require_few_bins, sparse_bins
-from olmcore.rbm._enumeration import Enumeration, require_enumerable
+from olmcore.rbm._energy_bins import MIN_DELTA, EnergyGrids, sparse_bins
+from olmcore.rbm._enumeration import require_enumerable
 from olmcore.rbm._observables import clamp, swap_layers
-from olmcore.rbm._parameters import Model, RBMParameters, as_parameters
-
-# Up to this many states (128 MB), the second pass reuses the weights of the first.
-_MAX_KEPT_STATES = 2**24
-# A shared histogram is emptied after this many states, which bounds its rounding error.
-_STATES_PER_SUM = 2**22
+from olmcore.rbm._parameters import Model, as_parameters
+from olmcore.rbm._passes import Passes
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +71,7 @@ def log_partition(
     if parameters.n_visible < parameters.n_hidden:
         parameters = swap_layers(parameters)
     require_enumerable(parameters, "Estimate ln Z by sampling, with estimate_log_z.")
-    return _Passes(parameters, threads, progress, n_passes=1).sum_weights()[0]
+    return Passes(parameters, threads, progress, n_passes=1).sum_weights()[0]
 
 
 def exact_spectrum(
@@ -99,13 +98,32 @@ def exact_spectrum(
         sample_states = np.sort(states)
         data_log_weight, conditional_entropy = float(log_weights.mean()), float(entropies.mean())
 
-    passes = _Passes(parameters, threads, progress, n_passes=2)
-    log_z, lowest, highest = passes.sum_weights(min(deltas))
+    passes = Passes(parameters, threads, progress, n_passes=2)
+    doubt = passes.affordable_doubt(deltas)
+    log_z, lowest, highest = passes.sum_weights(min(deltas), rough=doubt > 0)
     # Where bins outnumber the kept states, sorting the states takes less memory.
     most_bins = math.inf if passes.kept is None else max(len(passes.kept), 2**12)
     dense = [width for width in deltas if (highest - lowest) / width <= most_bins]
-    grids = EnergyGrids(dense, log_z, log_z - highest, log_z - lowest)
-    histogram, moments, sample_log_weights = passes.bin_states(grids, sample_states)
+    span = log_z - highest - 100 * doubt, log_z - lowest + 100 * doubt
+    log_z += doubt / 2
+    grids = EnergyGrids(dense, log_z, *span, doubt)
+    histogram, moments, sample_log_weights, deferred = passes.bin_states(grids, sample_states)
+    shift = 0.0
+    if doubt:
+        shift = -math.log(math.fsum(moments[:, 0]))
+        log_z -= shift
+        if not moments[:, 2].min():
+            # A state outweighed the rough Z, and so was given too little of the mass.
+            passes.add_pass()
+            log_z, deferred = passes.sum_weights()[0], None
+        grids = grids.settled(log_z)
+        if deferred is None or not doubt / 100 < shift < doubt * 0.99:
+            passes.add_pass()
+            histogram, moments, *_ = passes.bin_states(grids, sample_states)
+            shift = 0.0
+        elif len(deferred):
+            histogram[..., 0] *= math.exp(shift)
+            grids.add(histogram, deferred)
     sample_histogram = grids.new_histogram()
     grids.add(sample_histogram, sample_log_weights)
 
@@ -120,90 +138,14 @@ def exact_spectrum(
         binned.append(_binned_spectrum(width, bins, has_data=data is not None))
     return RBMSpectrum(
         log_z=log_z,
-        # The mass differs from 1 by the rounding error of ln Z, which this form cancels.
+        # The mass differs from 1 by the error of the first pass's ln Z, which this form cancels.
         resolution=max(0.0, energy / mass + math.log(mass)),
-        min_energy=float(moments[:, 2].min()),
-        max_energy=float(moments[:, 3].max()),
+        min_energy=max(0.0, float(moments[:, 2].min()) - shift),
+        max_energy=float(moments[:, 3].max()) - shift,
         binned=tuple(binned),
         log_likelihood=None if data_log_weight is None else data_log_weight - log_z,
         conditional_entropy=conditional_entropy,
     )
-
-
-class _Passes:
-    """The passes over one model's states, in tasks whose results are summed in a fixed order."""
-
-    def __init__(
-        self,
-        parameters: RBMParameters,
-        threads: int | None,
-        progress: Progress | None,
-        n_passes: int,
-    ) -> None:
-        self._states = Enumeration(parameters)
-        self._threads, self._progress = threads, progress
-        size = 2**self._states.n_bits
-        self._starts = range(0, size, 2**self._states.task_bits)
-        self._done, self._total = 0, n_passes * len(self._starts)
-        self.kept = np.empty(size) if n_passes > 1 and size <= _MAX_KEPT_STATES else None
-
-    def sum_weights(self, delta: float = math.inf) -> tuple[float, float, float]:
-        """Return ln Z, and the lowest and highest ln Z p(s)."""
-
-        def task(start: int) -> tuple[float, float, float]:
-            kept = None if self.kept is None else self.kept[start : start + self._starts.step]
-            masses, low, high = self._states.tile_masses(start, self._states.task_bits, kept)
-            return float(masses.sum()), low, high
-
-        mass, lowest, highest = 0.0, math.inf, -math.inf
-        for part, low, high in ordered_map(task, self._starts, self._threads):
-            unit = max(highest, high)
-            mass = mass * math.exp(highest - unit) + part * math.exp(high - unit)
-            lowest, highest = min(lowest, low), unit
-            require_few_bins(delta, highest - lowest, self._states.n_states)
-            self._advance()
-        return highest + math.log(mass), lowest, highest
-
-    def bin_states(
-        self, grids: EnergyGrids, wanted: NDArray[np.int64]
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
-        """Return the histogram, each task's moments, and ln Z p(s) of the sorted `wanted` states.
-
-        Looking those up, and not computing them anew, keeps a sample in the bin of its state.
-        """
-        step = self._starts.step
-        moments, found = np.empty((len(self._starts), 4)), np.empty(len(wanted))
-
-        def task(start: int) -> NDArray[np.float64]:
-            if self.kept is None:
-                values = self._states.log_weights(np.array([start]), self._states.task_bits)[0]
-            else:
-                values = self.kept[: self._states.n_states][start : start + step]
-            here = slice(*np.searchsorted(wanted, [start, start + step]))
-            found[here] = values[wanted[here] - start]
-            if not grids.is_small:
-                return values
-            own = grids.new_histogram()
-            moments[start // step] = grids.add(own, values)
-            return own
-
-        total, shared = grids.new_histogram(), grids.new_histogram()
-        for index, result in enumerate(ordered_map(task, self._starts, self._threads)):
-            if grids.is_small:
-                total += result
-            else:
-                moments[index] = grids.add(shared, result)
-                if (index + 1) * step % _STATES_PER_SUM == 0:
-                    total += shared
-                    shared.fill(0)
-            self._advance()
-        total += shared
-        return total, moments, found
-
-    def _advance(self) -> None:
-        self._done += 1
-        if self._progress is not None:
-            self._progress(self._done, self._total)
 
 
 def _as_deltas(delta: float | Sequence[float]) -> list[float]:
