@@ -70,7 +70,7 @@ OLM_INLINE vd vd_min(vd a, vd b) { return vd_select(a < b, a, b); }
 OLM_INLINE vd vd_max(vd a, vd b) { return vd_select(a > b, a, b); }
 #endif
 
-/* x[k] = value for k < count <= WAYS. A long formula that goes step by step through several vectors keeps
+/* x[k] = value for k < count <= MOST_WAYS. A long formula that goes step by step through several vectors keeps
  * the processor busy while each step waits for the last. The empty asm holds the compiler to that order. */
 #ifdef OLM_X86
 #define OLM_IN_ORDER(x) __asm__ volatile("" : "+v"(x))
@@ -78,6 +78,7 @@ OLM_INLINE vd vd_max(vd a, vd b) { return vd_select(a > b, a, b); }
 #define OLM_IN_ORDER(x) (void)0
 #endif
 #define WAYS 3
+#define MOST_WAYS 4
 #define ABREAST(count, x, value) \
     OLM_UNROLL for (int k = 0; k < (count); k++) { \
         x[k] = value; \
@@ -126,7 +127,7 @@ OLM_INLINE vf vf_sigmoid(vf x) { return 1.0f / (1.0f + vf_exp(-x)); }
 /* Replaces each x by e^x, with x clamped to [-708, 709], to a few units in the last place. */
 OLM_INLINE void vd_exp_abreast(const int count, vd *x) {
     const double rounder = 0x1.8p52;
-    vd shifted[WAYS], r2[WAYS], even[WAYS], odd[WAYS];
+    vd shifted[MOST_WAYS], r2[MOST_WAYS], even[MOST_WAYS], odd[MOST_WAYS];
     ABREAST(count, x, vd_min(vd_max(x[k], vd_splat(-708.0)), vd_splat(709.0)))
     ABREAST(count, shifted, x[k] * 1.4426950408889634 + rounder)
     ABREAST(count, even, shifted[k] - rounder)
@@ -155,8 +156,8 @@ OLM_INLINE vd vd_exp(vd x) {
 OLM_INLINE void vd_log_abreast(const int count, vd *x) {
     /* x = 2^n m, with m in [sqrt(1/2), sqrt 2). */
     const uint64_t root_half = 0x3fe6a09e667f3bcdULL, one = 0x3ff0000000000000ULL;
-    vul bits[WAYS];
-    vd s2[WAYS], s4[WAYS], first[WAYS], second[WAYS];
+    vul bits[MOST_WAYS];
+    vd s2[MOST_WAYS], s4[MOST_WAYS], first[MOST_WAYS], second[MOST_WAYS];
     ABREAST(count, bits, (vul)x[k] + (one - root_half))
     ABREAST(count, x, (vd)((bits[k] & 0x000fffffffffffffULL) + root_half))
     /* ln m = 2 artanh s, to s^19. */

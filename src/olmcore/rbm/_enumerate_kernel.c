@@ -192,10 +192,11 @@ static void sum_block(const weigh_job *job, size_t place, const double *mantissa
 }
 
 static void take_logs(double *log_weights, const double *mantissas, const double *exponents, size_t n_states) {
-    for (size_t i = 0; i < n_states; i += 2 * VD_LANES) {
-        vd logs[2] = {vd_load(mantissas + i), vd_load(mantissas + i + VD_LANES)};
-        vd_log_abreast(2, logs);
-        OLM_UNROLL for (int k = 0; k < 2; k++)
+    for (size_t i = 0; i < n_states; i += MOST_WAYS * VD_LANES) {
+        vd logs[MOST_WAYS];
+        ABREAST(MOST_WAYS, logs, vd_load(mantissas + i + k * VD_LANES))
+        vd_log_abreast(MOST_WAYS, logs);
+        OLM_UNROLL for (int k = 0; k < MOST_WAYS; k++)
             vd_store(log_weights + i + k * VD_LANES, vd_load(exponents + i + k * VD_LANES) * M_LN2 + logs[k]);
     }
 }
@@ -279,11 +280,12 @@ OLM_INLINE void defer_close_calls(const bin_job *job, size_t size, const double 
 }
 
 void OLM_KERNEL(olm_bin)(bin_job *job) {
+    pair entries[BATCH] __attribute__((aligned(64)));
     vd mass = {0}, energy = {0}, low = vd_splat(INFINITY), high = -low;
     for (size_t start = 0; start < job->n_states; start += BATCH) {
         const size_t size = job->n_states - start < BATCH ? job->n_states - start : BATCH;
         const double *log_weights = job->log_weights + start;
-        double padded[BATCH], energies[BATCH], probabilities[BATCH];
+        __attribute__((aligned(64))) double padded[BATCH], energies[BATCH], probabilities[BATCH];
         if (size < BATCH) {
             for (size_t i = 0; i < BATCH; i++) padded[i] = log_weights[i < size ? i : 0];
             log_weights = padded;
@@ -293,11 +295,12 @@ void OLM_KERNEL(olm_bin)(bin_job *job) {
             low = vd_min(low, e), high = vd_max(high, e);
             vd_store(energies + i, e);
         }
-        for (size_t i = 0; i < BATCH; i += 2 * VD_LANES) {
-            vd p[2] = {-vd_load(energies + i), -vd_load(energies + i + VD_LANES)};
-            vd_exp_abreast(2, p);
+        for (size_t i = 0; i < BATCH; i += MOST_WAYS * VD_LANES) {
+            vd p[MOST_WAYS];
+            ABREAST(MOST_WAYS, p, -vd_load(energies + i + k * VD_LANES))
+            vd_exp_abreast(MOST_WAYS, p);
             /* Past this energy the exponential clamps its argument. */
-            OLM_UNROLL for (int k = 0; k < 2; k++)
+            OLM_UNROLL for (int k = 0; k < MOST_WAYS; k++)
                 vd_store(probabilities + i + k * VD_LANES,
                          vd_select(vd_load(energies + i + k * VD_LANES) < 708.0, p[k], vd_splat(0)));
         }
@@ -308,7 +311,6 @@ void OLM_KERNEL(olm_bin)(bin_job *job) {
             batch_energy += vd_load(probabilities + i) * vd_load(energies + i);
         }
         mass += batch_mass, energy += batch_energy;
-        pair entries[BATCH];
         for (size_t i = 0; i < BATCH; i++) entries[i] = (pair){probabilities[i], 1};
         if (job->doubt) defer_close_calls(job, size, energies, entries, job->deferred + start);
         for (size_t grid = 0; grid < job->n_grids; grid++)
