@@ -83,6 +83,8 @@ def flat(model):
         (110, 300, 25, 12, 1, 0.1),  # two strips and two spans
         (256, 257, 13, 11, 1, 0.1),  # the most hidden units to screen, and a span of one unit
         (257, 256, 33, 31, 1, 0.1),  # a tile of one state
+        (144, 288, 21, 7, 1, 0.1),  # long rows for pairs of states, from whole words of 48 units
+        (145, 289, 33, 32, 2, 0.1),  # the same with a last word of one unit, in a full tile
         (9, 30, 90, 40, 2, 0.5),  # a gradient over several tiles
         (9, 30, 90, 40, 2, 40.0),  # coarse rounding
         (60, 30, 20, 10, 1, 40.0),  # every unit in doubt
@@ -103,6 +105,19 @@ def test_kernel_matches_its_twin(
     for name, value in zip(("weights", "hidden_bias", "visible_bias"), expected, strict=True):
         np.testing.assert_allclose(getattr(state, name), value, rtol=1e-5, atol=1e-5)
     assert state.updates[0] == len(rates)
+
+
+@pytest.mark.parametrize("n_visible", [2**16, 2**16 + 1], ids=["paired", "listed"])
+def test_the_last_of_many_visible_units_count(cpu_path, n_visible):
+    """Pairs of states number their units in 16 bits. The second row is empty."""
+    data, settings = np.zeros((3, n_visible), np.uint8), TrainingSettings(128, "cd", 1, 3)
+    data[0, [0, -1]] = data[2, -20:] = 1
+    state = TrainingState.initial(data, settings, 0)
+    state.weights[:], state.visible_bias[:], state.hidden_bias[:] = 0, -40, 0
+    state.weights[:, -20:] = np.random.default_rng(1).normal(0, 0.3, (128, 20))
+    expected = expit(data[:, -20:] @ state.weights[:, -20:].T).mean(axis=0) - 0.5
+    descend(state, data, [1.0], settings)
+    np.testing.assert_allclose(state.hidden_bias, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(("n_hidden", "coarseness"), [(1, 2), (1, 256), (40, 32)])

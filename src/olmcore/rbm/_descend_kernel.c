@@ -5,6 +5,7 @@
 
 #include "_descend.h"
 #include "_draws.h"
+#include "_long_rows.h"
 #include "_outer.h"
 #include "_row_tables.h"
 #include "_screen.h"
@@ -13,6 +14,7 @@
 /* States that go through each stage together. A batch that fits one tile updates the weights
  * directly; a larger one collects its gradient first. */
 #define TILE (3 * BUNCH)
+_Static_assert(TILE % 2 == 0, "a tile holds whole pairs of states");
 /* Layers are padded to whole vectors and whole bytes, by units with a bias that keeps them off. */
 #define HIDDEN_PAD (VF_LANES < 8 ? 8 : VF_LANES)
 #define NEVER_ON (-1e30f)
@@ -32,6 +34,7 @@ typedef struct {
     vf *bias;
     lanes *weights; /* a row for each unit of the other layer */
     lanes *table;   /* sums of those rows; NULL if not worthwhile */
+    int paired;     /* whether the rows are summed for pairs of states, and not from lists */
     lanes *fields;  /* a tile's fields, and then its probabilities */
     uint8_t *bits;  /* a tile's states */
     selection *on;
@@ -55,6 +58,7 @@ typedef struct {
 
     uint8_t *chains;
     bit_table bit_places;
+    pairing pairing;
     vrng rng;
 } machine;
 
@@ -84,6 +88,7 @@ static void lay_out_layer(layer *this, arena *memory, const layer *other, int ta
     this->bias = take(memory, this->padded * sizeof(float));
     this->weights = take(memory, other->padded * row);
     this->table = tabulate && table <= TABLE_BYTES ? take(memory, table) : NULL;
+    this->paired = this->width >= LONG_ROW && other->padded <= MAX_PAIRED_UNITS;
     this->fields = take(memory, TILE * row);
     this->bits = take(memory, TILE * this->bytes + 8);
     this->on = take(memory, TILE * this->spans * sizeof(selection));
@@ -116,6 +121,9 @@ static void lay_out(machine *m, arena *memory, const descend_job *job) {
     m->rounded_bias = take(memory, shorts);
     m->maybe = take(memory, TILE * visible->bytes + 8);
     m->doubts = take(memory, screened ? (TILE * visible->padded + 1) * sizeof(uint32_t) : 0);
+    const size_t most_bytes = visible->bytes > hidden->bytes ? visible->bytes : hidden->bytes;
+    m->pairing.counts = take(memory, unit_sets(TILE) * sizeof(size_t));
+    m->pairing.words = take(memory, paired_words(most_bytes, TILE) * sizeof(uint64_t));
     m->chains = take(memory, job->persistent ? job->batch_size * hidden->bytes : 0);
 }
 
@@ -158,16 +166,25 @@ static void follow_weights(machine *m) {
         fill_sum_table(SHORTS, visible->table, (lanes *)m->rounded_bias, visible->weights, visible->width, hidden->bytes);
 }
 
-static void sum_fields(const machine *m, lanes *fields, const layer *to, const layer *from, const uint8_t *bits,
-                       selection *on, size_t states) {
+/* Returns a bound on the number of units that a state has on, if `from` has a single span. */
+static size_t sum_fields(const machine *m, lanes *fields, const layer *to, const layer *from, const uint8_t *bits,
+                         selection *on, size_t states) {
     if (to->table) {
         const sum_table table = {to->table, to->width, from->bytes, 256};
         look_up_sums(to->kind, fields, table, to->width, bits, from->bytes, states);
+        return from->units;
+    }
+    const lanes *bias = to->kind == SHORTS ? (lanes *)m->rounded_bias : to->bias;
+    size_t most = 0;
+    if (to->paired) {
+        most = pair_states(m->pairing, bits, from->bytes, states);
+        sum_long_rows(to->kind, fields, bias, to->weights, to->width, m->pairing, states);
     } else {
-        const lanes *bias = to->kind == SHORTS ? (lanes *)m->rounded_bias : to->bias;
         select_rows(on, &m->bit_places, bits, from->bytes, states);
         sum_rows(to->kind, fields, bias, to->weights, to->width, on, from->spans, states);
+        for (size_t i = 0; i < states; i++) most = on[i].count > most ? on[i].count : most;
     }
+    return most;
 }
 
 OLM_INLINE float visible_field(const void *context, size_t state, size_t unit) {
@@ -179,14 +196,12 @@ OLM_INLINE float visible_field(const void *context, size_t state, size_t unit) {
 
 static void draw_visible(machine *m, size_t states) {
     layer *hidden = &m->hidden, *visible = &m->visible;
-    sum_fields(m, visible->fields, visible, hidden, hidden->bits, hidden->on, states);
+    const size_t most = sum_fields(m, visible->fields, visible, hidden, hidden->bits, hidden->on, states);
     if (visible->kind == FLOATS) {
         draw_from_fields(visible->bits, visible->fields, states * visible->width, &m->rng);
         return;
     }
     /* The bias and each weight in a field are rounded by up to half a unit. */
-    size_t most = visible->table ? hidden->units : 0;
-    for (size_t i = 0; i < states && !visible->table; i++) most = hidden->on[i].count > most ? hidden->on[i].count : most;
     const screen by = make_screen(m->coarseness, 0.51f * (float)(most + 1));
     draw_screened(by, visible->bits, (vh *)visible->fields, visible->width, states, m->maybe, m->doubts, &m->rng,
                   visible_field, m);
@@ -232,7 +247,7 @@ static void learn_bunch(machine *m, size_t first, size_t states, float step, vf 
     const size_t width = hidden->width, bytes = visible->bytes, spans = visible->spans;
     const bunch_side chains = {visible->bits + first * bytes, hidden->fields + first * width};
     const bunch_side data = {m->data_bits + first * bytes, m->data_probabilities + first * width};
-    gather_units(m->bunch, chains, data, bytes, states);
+    const size_t n_on = gather_units(m->bunch, chains, data, bytes, states);
     select_rows(m->bunch.on, &m->bit_places, m->bunch.bits, bytes, 2);
 
     for (size_t unit = 0; unit < visible->padded; unit++)
@@ -243,16 +258,18 @@ static void learn_bunch(machine *m, size_t first, size_t states, float step, vf 
         hidden_bias[k] += step * sum;
     }
 
-    /* Sparse states share few rows, and it is then quicker to add each one by itself.
-     * Behind a table, the states have not been listed. */
-    const selection *chains_on = visible->on + first * spans, *data_on = m->data_on + first * spans;
-    const size_t singly = 3 * (count_selected(chains_on, states * spans) + count_selected(data_on, states * spans));
-    if (hidden->table || bunch_cost(m->bunch, spans) < singly) {
+    /* Sparse states share few rows, and it is then quicker to add each one by itself. */
+    if (hidden->table || bunch_cost(m->bunch, spans) < 3 * n_on) {
         add_bunch(weights, m->bunch_table, chains, data, states, step, width, m->bunch, spans);
-    } else {
-        add_to_rows(weights, chains.values, -step, width, chains_on, spans, states);
-        add_to_rows(weights, data.values, step, width, data_on, spans, states);
+        return;
     }
+    selection *chains_on = visible->on + first * spans, *data_on = m->data_on + first * spans;
+    if (hidden->paired) {
+        select_rows(chains_on, &m->bit_places, chains.bits, bytes, states);
+        select_rows(data_on, &m->bit_places, data.bits, bytes, states);
+    }
+    add_to_rows(weights, chains.values, -step, width, chains_on, spans, states);
+    add_to_rows(weights, data.values, step, width, data_on, spans, states);
 }
 
 static void apply_gradient(vf *restrict parameters, vf *restrict gradient, float scale, size_t vectors) {

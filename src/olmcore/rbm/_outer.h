@@ -24,7 +24,10 @@ typedef struct {
     selection *on;     /* the same */
 } bunch_units;
 
-OLM_INLINE void gather_units(bunch_units to, bunch_side chains, bunch_side data, size_t bytes, size_t states) {
+/* Returns how many units are on, over all the states. That is too low if a lane overflows, which takes
+ * tens of thousands of units, and only makes the caller choose a slower way. */
+OLM_INLINE size_t gather_units(bunch_units to, bunch_side chains, bunch_side data, size_t bytes, size_t states) {
+    vh total = {0};
     for (size_t i = 0, byte = 0; byte < bytes; i++, byte += VH_LANES / 8) {
         vh in_chains = {0}, in_data = {0}, n_chains = {0}, n_data = {0};
 #pragma GCC unroll 2
@@ -37,7 +40,11 @@ OLM_INLINE void gather_units(bunch_units to, bunch_side chains, bunch_side data,
         to.chains[i] = in_chains, to.data[i] = in_data, to.balance[i] = n_data - n_chains;
         const vh count = n_chains + n_data, crowded = 2 - count;
         vh_store_two_signs(to.bits + byte, crowded, to.bits + bytes + byte, -count & ~crowded);
+        total += count;
     }
+    size_t n_on = 0;
+    for (int lane = 0; lane < VH_LANES; lane++) n_on += total[lane];
+    return n_on;
 }
 
 /* Adds to each selected row its entry in every group's table or, unless `crowded`, in the two
