@@ -119,7 +119,9 @@ def test_a_rough_first_pass_changes_nothing(cpu_path, monkeypatch, n_hidden, n_v
     model = random_model(n_hidden, n_visible, scale)
     passes = _passes.Passes(model, 1, None, n_passes=2)
     doubt = passes.affordable_doubt([0.5])
-    assert passes.sum_weights(rough=True) == pytest.approx(passes.sum_weights(), abs=doubt / 2)
+    log_z, low, high = np.subtract(passes.sum_weights(rough=True), passes.sum_weights())
+    assert abs(log_z) < doubt / 2
+    assert -np.log(2) - doubt < low < doubt and -doubt < high < np.log(2) + doubt
     assert doubt > 0 and count_passes(model, [0.5]) == 2
     assert_matches_twin(model)
 
@@ -157,6 +159,21 @@ def test_one_state_may_hold_all_the_mass(monkeypatch, seed):
     monkeypatch.setattr(_passes, "_DOUBT_PER_UNIT", 1e-13)
     model = random_model(8, 30, seed=seed)
     assert_matches_twin(RBMParameters(model.weights, np.full(8, 90.1), model.visible_bias))
+
+
+@pytest.mark.parametrize(("bias", "rough"), [(-300, True), (1e4, True), (1e10, False)])
+def test_a_rough_pass_takes_weights_of_any_range_that_it_accepts(
+    cpu_path, monkeypatch, bias, rough
+):
+    monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", 0)
+    plain = random_model(14, 30)
+    hidden_bias = plain.hidden_bias + bias * np.isin(np.arange(14), [1, 5, 13])
+    passes = _passes.Passes(
+        RBMParameters(plain.weights, hidden_bias, plain.visible_bias), 1, None, n_passes=2
+    )
+    doubt = passes.affordable_doubt([0.5])
+    assert (doubt > 0) == rough
+    assert abs(passes.sum_weights(rough=rough)[0] - passes.sum_weights()[0]) <= doubt / 2
 
 
 def test_bins_may_outnumber_the_states():

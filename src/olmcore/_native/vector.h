@@ -124,11 +124,10 @@ OLM_INLINE vf vf_sigmoid(vf x) { return 1.0f / (1.0f + vf_exp(-x)); }
 #define OLM_LN2_HIGH 0x1.62e42fp-1
 #define OLM_LN2_LOW 0x1.df473de6af279p-26
 
-/* Replaces each x by e^x, with x clamped to [-708, 709], to a few units in the last place. */
-OLM_INLINE void vd_exp_abreast(const int count, vd *x) {
+/* Replaces each x in [-708, 709] by e^x, to a few units in the last place, and any other by nonsense. */
+OLM_INLINE void vd_exp_bounded_abreast(const int count, vd *x) {
     const double rounder = 0x1.8p52;
     vd shifted[MOST_WAYS], r2[MOST_WAYS], even[MOST_WAYS], odd[MOST_WAYS];
-    ABREAST(count, x, vd_min(vd_max(x[k], vd_splat(-708.0)), vd_splat(709.0)))
     ABREAST(count, shifted, x[k] * 1.4426950408889634 + rounder)
     ABREAST(count, even, shifted[k] - rounder)
     ABREAST(count, x, (x[k] - even[k] * OLM_LN2_HIGH) - even[k] * OLM_LN2_LOW)
@@ -147,21 +146,18 @@ OLM_INLINE void vd_exp_abreast(const int count, vd *x) {
     ABREAST(count, x, (vd)((vul)x[k] + ((vul)shifted[k] << 52)))
 }
 
+/* e^x with x clamped to [-708, 709]. */
 OLM_INLINE vd vd_exp(vd x) {
-    vd_exp_abreast(1, &x);
+    x = vd_min(vd_max(x, vd_splat(-708.0)), vd_splat(709.0));
+    vd_exp_bounded_abreast(1, &x);
     return x;
 }
 
-/* Replaces each x, positive and normal, by ln x, to a few units in the last place. */
-OLM_INLINE void vd_log_abreast(const int count, vd *x) {
-    /* x = 2^n m, with m in [sqrt(1/2), sqrt 2). */
-    const uint64_t root_half = 0x3fe6a09e667f3bcdULL, one = 0x3ff0000000000000ULL;
-    vul bits[MOST_WAYS];
+/* Replaces each x by ln(x / centre), if that ratio lies between sqrt(1/2) and sqrt 2. */
+OLM_INLINE void vd_log_ratio_abreast(const int count, vd *x, double centre) {
     vd s2[MOST_WAYS], s4[MOST_WAYS], first[MOST_WAYS], second[MOST_WAYS];
-    ABREAST(count, bits, (vul)x[k] + (one - root_half))
-    ABREAST(count, x, (vd)((bits[k] & 0x000fffffffffffffULL) + root_half))
-    /* ln m = 2 artanh s, to s^19. */
-    ABREAST(count, x, (x[k] - 1.0) / (x[k] + 1.0))
+    /* The logarithm is 2 artanh s, to s^19. */
+    ABREAST(count, x, (x[k] - centre) / (x[k] + centre))
     ABREAST(count, s2, x[k] * x[k])
     ABREAST(count, s4, s2[k] * s2[k])
     ABREAST(count, first, s4[k] * (2.0 / 19) + 2.0 / 15)
@@ -173,13 +169,18 @@ OLM_INLINE void vd_log_abreast(const int count, vd *x) {
     ABREAST(count, first, first[k] * s4[k] + 2.0 / 3)
     ABREAST(count, first, first[k] + second[k] * s2[k])
     ABREAST(count, first, 2.0 + s2[k] * first[k])
-    ABREAST(count, second, (vd)((bits[k] >> 52) | 0x4330000000000000ULL) - (0x1p52 + 1023))
-    ABREAST(count, x, second[k] * OLM_LN2_HIGH + (second[k] * OLM_LN2_LOW + x[k] * first[k]))
+    ABREAST(count, x, x[k] * first[k])
 }
 
+/* ln x for a positive and normal x, to a few units in the last place. */
 OLM_INLINE vd vd_log(vd x) {
-    vd_log_abreast(1, &x);
-    return x;
+    /* x = 2^n m, with m in [sqrt(1/2), sqrt 2). */
+    const uint64_t root_half = 0x3fe6a09e667f3bcdULL, one = 0x3ff0000000000000ULL;
+    const vul bits = (vul)x + (one - root_half);
+    const vd n = (vd)((bits >> 52) | 0x4330000000000000ULL) - (0x1p52 + 1023);
+    vd m = (vd)((bits & 0x000fffffffffffffULL) + root_half);
+    vd_log_ratio_abreast(1, &m, 1.0);
+    return n * OLM_LN2_HIGH + (n * OLM_LN2_LOW + m);
 }
 
 #endif

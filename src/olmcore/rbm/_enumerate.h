@@ -1,3 +1,6 @@
+#ifndef OLM_ENUMERATE_H
+#define OLM_ENUMERATE_H
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,7 +21,8 @@ typedef struct {
     const double *lane_bias, *block_bias;
     const double *row_scale; /* row, (mantissa, exponent) */
     const int64_t *blocks;
-    /* NULL, or row_terms as floats. Then every unit is gentle, and the runs fit floats too. */
+    /* NULL, or row_terms as floats. Then every unit is gentle, the runs fit floats and the exponents 32 bits.
+     * A block has one sum and not one for each tile, and its extremes are whole exponents k. */
     const float *rough_row_terms;
     double *scratch;     /* (2 LANES + 1) n_units + 2 LANES n_rows */
     double *tile_sums;   /* block, tile: in units of 2^floor(highest); or NULL, and then so is extremes */
@@ -35,9 +39,10 @@ typedef struct {
     const int64_t *offsets;   /* n_grids + 1: where each grid starts in the histogram */
     double *histogram;        /* bin, copy, (probability, count) */
     /* A state whose bin would change if log_z were lower by up to `doubt` is left out of the
-     * histogram, though not of the sums, and is marked as deferred. */
+     * histogram, though not of the sums, and its place is listed as deferred. */
     double doubt;
-    uint8_t *deferred;
+    uint32_t *deferred; /* room for n_states */
+    size_t n_deferred;
     double mass, energy, min_energy, max_energy;
 } bin_job;
 
@@ -55,3 +60,5 @@ typedef struct {
 OLM_DECLARE_KERNEL(olm_weigh, weigh_job)
 OLM_DECLARE_KERNEL(olm_bin, bin_job)
 OLM_DECLARE_KERNEL(olm_clamp, clamp_job)
+
+#endif

@@ -1,6 +1,6 @@
 """Kernels of the exact spectrum. The layouts of their arrays are in _enumerate.h."""
 
-from libc.stdint cimport int64_t, uint8_t, uintptr_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uintptr_t
 
 import numpy as np
 
@@ -34,7 +34,8 @@ cdef extern from "_enumerate.h" nogil:
         const int64_t *offsets
         double *histogram
         double doubt
-        uint8_t *deferred
+        uint32_t *deferred
+        size_t n_deferred
         double mass, energy, min_energy, max_energy
 
     ctypedef struct clamp_job:
@@ -68,7 +69,8 @@ def weigh(int path, tables, const int64_t[::1] blocks, double[::1] log_weights, 
     cdef size_t n_blocks = blocks.shape[0]
     if log_weights is not None and <size_t>log_weights.shape[0] != n_blocks * n_rows * LANES:
         raise ValueError("log_weights must have a place for each state of the blocks")
-    tile_sums, extremes = np.empty((n_blocks, n_rows // TILE_ROWS)), np.empty((n_blocks, 2))
+    cdef size_t n_sums = n_rows // TILE_ROWS if tables.rough_row_terms is None else 1
+    tile_sums, extremes = np.empty((n_blocks, n_sums)), np.empty((n_blocks, 2))
     cdef double[:, ::1] sums_view = tile_sums, extremes_view = extremes
     cdef double[::1] scratch = np.empty((2 * LANES + 1) * n_units + 2 * LANES * n_rows + CACHE_LINE)
     cdef weigh_job job = weigh_job(
@@ -80,6 +82,8 @@ def weigh(int path, tables, const int64_t[::1] blocks, double[::1] log_weights, 
     )
     cdef const float[:, :, ::1] rough_row_terms = tables.rough_row_terms
     if tables.rough_row_terms is not None:
+        if log_weights is not None or not sums:
+            raise ValueError("rough tables give only sums")
         job.rough_row_terms = &rough_row_terms[0, 0, 0]
     if not sums:
         job.tile_sums = job.extremes = NULL
@@ -104,16 +108,16 @@ def add_to_bins(
 
     Also return the log weights of those left out, which lie within `doubt` above a bin's edge.
     """
-    deferred = np.zeros(log_weights.shape[0] if doubt else 1, np.uint8)
-    cdef uint8_t[::1] deferred_view = deferred
+    deferred = np.empty(log_weights.shape[0] if doubt else 1, np.uint32)
+    cdef uint32_t[::1] deferred_view = deferred
     cdef bin_job job = bin_job(
         log_weights.shape[0], inverse_delta.shape[0], histogram.shape[1], &log_weights[0], log_z,
         &inverse_delta[0], &first_bin[0], &offsets[0], &histogram[0, 0, 0],
-        doubt, &deferred_view[0], 0, 0, 0, 0,
+        doubt, &deferred_view[0], 0, 0, 0, 0, 0,
     )
     with nogil:
         olm_bin(path, &job)
-    left_out = np.asarray(log_weights)[np.flatnonzero(deferred.view(bool))]
+    left_out = np.asarray(log_weights)[deferred[: job.n_deferred]]
     return (job.mass, job.energy, job.min_energy, job.max_energy), left_out
 
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "_enumerate.h"
+#include "_rough_sums.h"
 #include "vector.h"
 
 /* A strip of STRIP vectors by TILE_ROWS rows is as many products as hide a multiply's latency. */
@@ -106,47 +107,6 @@ OLM_INLINE void multiply_gentle(const weigh_job *job, const double *panel, const
     }
 }
 
-/* The same in single precision, which takes half as long, for all the lanes of a tile. */
-#define ROUGH_STRIP (VF_LANES < LANES ? 2 : 1)
-#define EACH_ROUGH_PRODUCT \
-    OLM_UNROLL for (int r = 0; r < TILE_ROWS; r++) OLM_UNROLL for (int c = 0; c < ROUGH_STRIP; c++)
-
-static void multiply_roughly(const weigh_job *job, const float *panel, size_t row, const vd *lane_mantissa,
-                             const vd *lane_exponent, double *mantissas, double *exponents) {
-    float products[TILE_STATES];
-    int32_t powers[TILE_STATES];
-    for (size_t lane = 0; lane < LANES; lane += ROUGH_STRIP * VF_LANES) {
-        const float *terms = panel + lane, *rows = job->rough_row_terms + row * job->n_units;
-        vf product[TILE_ROWS][ROUGH_STRIP];
-        vu taken[TILE_ROWS][ROUGH_STRIP];
-        EACH_ROUGH_PRODUCT product[r][c] = vf_splat(1), taken[r][c] = (vu){0};
-        for (size_t run = 0, j = 0; run < job->n_runs; run++) {
-            const size_t end = job->run_ends[run];
-#pragma GCC unroll 4
-            for (; j < end; j++, terms += LANES, rows += TILE_ROWS)
-                EACH_ROUGH_PRODUCT product[r][c] *= vf_load(terms + c * VF_LANES) + rows[r];
-            EACH_ROUGH_PRODUCT {
-                taken[r][c] += (vu)product[r][c] >> 23;
-                product[r][c] = (vf)(((vu)product[r][c] & 0x007fffff) | 0x3f800000);
-            }
-        }
-        EACH_ROUGH_PRODUCT {
-            vf_store(products + r * LANES + lane + c * VF_LANES, product[r][c]);
-            vi_store(powers + r * LANES + lane + c * VF_LANES, (vi)taken[r][c]);
-        }
-    }
-    for (size_t i = 0; i < TILE_STATES; i++) mantissas[i] = products[i], exponents[i] = powers[i];
-    const double bias = (double)job->n_runs * 127 + EXPONENT_BIAS;
-    for (size_t r = 0; r < TILE_ROWS; r++)
-        for (size_t c = 0; c < LANES / VD_LANES; c++, mantissas += VD_LANES, exponents += VD_LANES) {
-            const double *row_scale = job->row_scale + 2 * (row + r);
-            vd mantissa = vd_load(mantissas) * lane_mantissa[c] * row_scale[0];
-            const vd exponent = as_doubles(take_exponent(&mantissa)) + lane_exponent[c] + (row_scale[1] - bias);
-            vd_store(mantissas, mantissa);
-            vd_store(exponents, vd_load(exponents) + exponent);
-        }
-}
-
 /* Multiply in the steep units' factors, as e^max(x, 0) (1 + e^-|x|) with x = u + v. */
 static void multiply_steep(const weigh_job *job, const double *panel, const double *rows,
                            double *mantissas, double *exponents) {
@@ -195,10 +155,25 @@ static void take_logs(double *log_weights, const double *mantissas, const double
     for (size_t i = 0; i < n_states; i += MOST_WAYS * VD_LANES) {
         vd logs[MOST_WAYS];
         ABREAST(MOST_WAYS, logs, vd_load(mantissas + i + k * VD_LANES))
-        vd_log_abreast(MOST_WAYS, logs);
+        vd_log_ratio_abreast(MOST_WAYS, logs, M_SQRT2);
         OLM_UNROLL for (int k = 0; k < MOST_WAYS; k++)
-            vd_store(log_weights + i + k * VD_LANES, vd_load(exponents + i + k * VD_LANES) * M_LN2 + logs[k]);
+            vd_store(log_weights + i + k * VD_LANES, (vd_load(exponents + i + k * VD_LANES) + 0.5) * M_LN2 + logs[k]);
     }
+}
+
+static void weigh_block_roughly(const weigh_job *job, size_t place, const double *panel, const vd *lane_mantissa,
+                                const vd *lane_exponent, float *scratch) {
+    const size_t n_units = job->n_units, n_states = LANES * job->n_rows;
+    rough_block block = {.mantissas = scratch, .exponents = (int32_t *)scratch + n_states, .panel = scratch + 2 * n_states};
+    for (size_t lane = 0; lane < LANES; lane++) {
+        block.lane_mantissas[lane] = (float)lane_mantissa[lane / VD_LANES][lane % VD_LANES];
+        block.lane_exponents[lane] = (int32_t)lane_exponent[lane / VD_LANES][lane % VD_LANES];
+    }
+    for (size_t lane = 0; lane < LANES; lane += STRIP_LANES)
+        for (size_t j = 0; j < n_units; j++)
+            for (size_t i = 0; i < STRIP_LANES; i++)
+                block.panel[j * LANES + lane + i] = (float)panel[lane * n_units + j * STRIP_LANES + i];
+    job->tile_sums[place] = sum_roughly(job, &block, job->extremes + 2 * place, job->extremes + 2 * place + 1);
 }
 
 void OLM_KERNEL(olm_weigh)(weigh_job *job) {
@@ -206,23 +181,17 @@ void OLM_KERNEL(olm_weigh)(weigh_job *job) {
     double *field = job->scratch, *panel = field + n_units, *mantissas = panel + LANES * n_units;
     const size_t n_states = LANES * job->n_rows;
     double *exponents = mantissas + n_states;
-    float *rough_panel = (float *)(exponents + n_states);
     for (size_t place = 0; place < job->n_blocks; place++) {
         double bias = fill_panel(job, job->blocks[place], field, panel);
         vd lane_mantissa[LANES / VD_LANES], lane_exponent[LANES / VD_LANES];
         for (int c = 0; c < LANES / VD_LANES; c++)
             lane_mantissa[c] =
                 split_exp(vd_load(job->lane_bias + c * VD_LANES) + bias, &lane_exponent[c]);
-        for (size_t lane = 0; lane < LANES && job->rough_row_terms; lane += STRIP_LANES)
-            for (size_t j = 0; j < n_units; j++)
-                for (size_t i = 0; i < STRIP_LANES; i++)
-                    rough_panel[j * LANES + lane + i] = (float)panel[lane * n_units + j * STRIP_LANES + i];
+        if (job->rough_row_terms) {
+            weigh_block_roughly(job, place, panel, lane_mantissa, lane_exponent, (float *)mantissas);
+            continue;
+        }
         for (size_t row = 0; row < job->n_rows; row += TILE_ROWS) {
-            if (job->rough_row_terms) {
-                multiply_roughly(job, rough_panel, row, lane_mantissa, lane_exponent, mantissas + row * LANES,
-                                 exponents + row * LANES);
-                continue;
-            }
             const double *rows = job->row_terms + row * n_units;
             for (size_t lane = 0; lane < LANES; lane += STRIP_LANES) {
                 const double *strip = panel + lane * n_units;
@@ -246,75 +215,93 @@ typedef double pair __attribute__((vector_size(16), aligned(8)));
 /* Add a batch's (probability, 1) pairs to one grid. Neighbours go to different copies of a bin,
  * so that a narrow spectrum does not make each addition wait for the last. */
 OLM_INLINE void add_to_grid(const bin_job *job, size_t grid, size_t size, const double *energies,
-                            const pair *entries) {
+                            const double *probabilities) {
     const double inverse_delta = job->inverse_delta[grid], shift = ROUNDER - job->first_bin[grid];
     const vd first = vd_splat(ROUNDER);
     const vd last = first + (double)(job->offsets[grid + 1] - job->offsets[grid] - 1);
-    const int copy_bits = __builtin_ctzll(job->n_copies);
-    pair *bins = (pair *)job->histogram + job->offsets[grid] * job->n_copies;
+    const size_t n_copies = job->n_copies;
+    const int bin_bits = __builtin_ctzll(n_copies * sizeof(pair));
+    char *bins = (char *)((pair *)job->histogram + job->offsets[grid] * n_copies);
     uint64_t places[BATCH];
-    vul state = lane_numbers();
-    for (size_t i = 0; i < size; i += VD_LANES, state += VD_LANES) {
-        vd bin = vd_min(vd_max(vd_load(energies + i) * inverse_delta + shift, first), last);
-        vul_store(places + i, ((vul)bin - (vul)first) << copy_bits | (state & (job->n_copies - 1)));
-    }
+    vul copies[MOST_WAYS];
+    ABREAST(MOST_WAYS, copies, ((lane_numbers() + k * VD_LANES) & (n_copies - 1)) * sizeof(pair))
+    for (size_t i = 0; i < size; i += MOST_WAYS * VD_LANES)
+        OLM_UNROLL for (int k = 0; k < MOST_WAYS; k++) {
+            vd bin = vd_min(vd_max(vd_load(energies + i + k * VD_LANES) * inverse_delta + shift, first), last);
+            vul_store(places + i + k * VD_LANES, ((vul)bin - (vul)first) << bin_bits | copies[k]);
+        }
 #pragma GCC unroll 4
-    for (size_t i = 0; i < size; i++) bins[places[i]] += entries[i];
+    for (size_t i = 0; i < size; i++) *(pair *)(bins + places[i]) += (pair){probabilities[i], 1};
 }
 
-/* Takes out of a batch the states that lie within job->doubt above an edge of any grid. */
-OLM_INLINE void defer_close_calls(const bin_job *job, size_t size, const double *energies, pair *entries,
-                                  uint8_t *deferred) {
+/* How far each state is from the centre of its bin, in widths. */
+OLM_INLINE vd off_centre(const double *energies, double inverse_delta) {
+    const vd bin = vd_load(energies) * inverse_delta;
+    return bin - ((bin + ROUNDER) - ROUNDER);
+}
+
+/* Takes out of a batch the states that lie within job->doubt above an edge of any grid, and returns
+ * how many are left. */
+OLM_INLINE size_t defer_close_calls(bin_job *job, size_t start, size_t size, double *energies, double *probabilities) {
+    uint8_t close[BATCH] = {0};
+    int any = 0;
     for (size_t grid = 0; grid < job->n_grids; grid++) {
         const double inverse_delta = job->inverse_delta[grid], limit = job->doubt * inverse_delta - 0.5;
-        vd offsets[BATCH / VD_LANES], least = {0};
-        for (size_t i = 0; i < BATCH / VD_LANES; i++) {
-            const vd bin = vd_load(energies + i * VD_LANES) * inverse_delta;
-            offsets[i] = bin - ((bin + ROUNDER) - ROUNDER);
-            least = vd_min(least, offsets[i]);
+        vd least[MOST_WAYS] = {0};
+        for (size_t i = 0; i < BATCH; i += MOST_WAYS * VD_LANES)
+            ABREAST(MOST_WAYS, least, vd_min(least[k], off_centre(energies + i + k * VD_LANES, inverse_delta)))
+        for (int k = 1; k < MOST_WAYS; k++) least[0] = vd_min(least[0], least[k]);
+        if (lowest_lane(least[0]) > limit) continue;
+        any = 1;
+        for (size_t i = 0; i < BATCH; i += VD_LANES) {
+            const vd offsets = off_centre(energies + i, inverse_delta);
+            for (int lane = 0; lane < VD_LANES; lane++) close[i + lane] |= offsets[lane] <= limit;
         }
-        if (lowest_lane(least) > limit) continue;
-        for (size_t i = 0; i < size; i++)
-            if (offsets[i / VD_LANES][i % VD_LANES] <= limit) deferred[i] = 1, entries[i] = (pair){0, 0};
     }
+    if (!any) return size;
+    size_t left = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (close[i]) job->deferred[job->n_deferred++] = (uint32_t)(start + i);
+        else energies[left] = energies[i], probabilities[left++] = probabilities[i];
+    }
+    return left;
 }
 
 void OLM_KERNEL(olm_bin)(bin_job *job) {
-    pair entries[BATCH] __attribute__((aligned(64)));
     vd mass = {0}, energy = {0}, low = vd_splat(INFINITY), high = -low;
     for (size_t start = 0; start < job->n_states; start += BATCH) {
-        const size_t size = job->n_states - start < BATCH ? job->n_states - start : BATCH;
+        size_t size = job->n_states - start < BATCH ? job->n_states - start : BATCH;
         const double *log_weights = job->log_weights + start;
         __attribute__((aligned(64))) double padded[BATCH], energies[BATCH], probabilities[BATCH];
         if (size < BATCH) {
             for (size_t i = 0; i < BATCH; i++) padded[i] = log_weights[i < size ? i : 0];
             log_weights = padded;
         }
-        for (size_t i = 0; i < BATCH; i += VD_LANES) {
-            vd e = vd_max(job->log_z - vd_load(log_weights + i), vd_splat(0));
-            low = vd_min(low, e), high = vd_max(high, e);
-            vd_store(energies + i, e);
-        }
         for (size_t i = 0; i < BATCH; i += MOST_WAYS * VD_LANES) {
+            vd e[MOST_WAYS];
+            ABREAST(MOST_WAYS, e, vd_max(job->log_z - vd_load(log_weights + i + k * VD_LANES), vd_splat(0)))
+            OLM_UNROLL for (int k = 0; k < MOST_WAYS; k++) vd_store(energies + i + k * VD_LANES, e[k]);
+            low = vd_min(low, vd_min(vd_min(e[0], e[1]), vd_min(e[2], e[3])));
+            high = vd_max(high, vd_max(vd_max(e[0], e[1]), vd_max(e[2], e[3])));
             vd p[MOST_WAYS];
-            ABREAST(MOST_WAYS, p, -vd_load(energies + i + k * VD_LANES))
-            vd_exp_abreast(MOST_WAYS, p);
-            /* Past this energy the exponential clamps its argument. */
+            ABREAST(MOST_WAYS, p, -e[k])
+            vd_exp_bounded_abreast(MOST_WAYS, p);
+            /* Past this energy a probability is no normal number. */
             OLM_UNROLL for (int k = 0; k < MOST_WAYS; k++)
                 vd_store(probabilities + i + k * VD_LANES,
                          vd_select(vd_load(energies + i + k * VD_LANES) < 708.0, p[k], vd_splat(0)));
         }
         for (size_t i = size; i < BATCH; i++) probabilities[i] = 0;
-        vd batch_mass = {0}, batch_energy = {0};
-        for (size_t i = 0; i < BATCH; i += VD_LANES) {
-            batch_mass += vd_load(probabilities + i);
-            batch_energy += vd_load(probabilities + i) * vd_load(energies + i);
-        }
-        mass += batch_mass, energy += batch_energy;
-        for (size_t i = 0; i < BATCH; i++) entries[i] = (pair){probabilities[i], 1};
-        if (job->doubt) defer_close_calls(job, size, energies, entries, job->deferred + start);
-        for (size_t grid = 0; grid < job->n_grids; grid++)
-            add_to_grid(job, grid, size, energies, entries);
+        vd masses[MOST_WAYS] = {0}, moments[MOST_WAYS] = {0};
+        for (size_t i = 0; i < BATCH; i += MOST_WAYS * VD_LANES)
+            OLM_UNROLL for (int k = 0; k < MOST_WAYS; k++) {
+                const vd p = vd_load(probabilities + i + k * VD_LANES);
+                masses[k] += p, moments[k] += p * vd_load(energies + i + k * VD_LANES);
+            }
+        mass += (masses[0] + masses[1]) + (masses[2] + masses[3]);
+        energy += (moments[0] + moments[1]) + (moments[2] + moments[3]);
+        if (job->doubt) size = defer_close_calls(job, start, size, energies, probabilities);
+        for (size_t grid = 0; grid < job->n_grids; grid++) add_to_grid(job, grid, size, energies, probabilities);
     }
     job->mass = vd_sum(mass), job->energy = vd_sum(energy);
     job->min_energy = lowest_lane(low), job->max_energy = -lowest_lane(-high);

@@ -40,6 +40,8 @@ _MAX_GENTLE_FIELD = 600.0
 _MAX_RUN_LOG = 700.0
 # Floats reach from e^-87 to e^88.
 _MAX_ROUGH_LOG = 86.0
+# Rough weights have exponents of 32 bits.
+_MAX_ROUGH_LOG_WEIGHT = 1e8
 _LN2 = math.log(2)
 
 
@@ -62,17 +64,17 @@ def require_enumerable(parameters: RBMParameters, remedy: str) -> None:
 
 
 def fits_floats(parameters: RBMParameters) -> bool:
-    """Tell whether every factor is within the range of single precision."""
-    return bool(
-        _largest_fields(parameters.weights, parameters.visible_bias).max() < _MAX_ROUGH_LOG - 1
-    )
+    """Tell whether every factor, and every weight's exponent, is within the range of 32 bits."""
+    fields = _largest_fields(parameters.weights, parameters.visible_bias)
+    log_weight = (fields + 1).sum() + np.abs(parameters.hidden_bias).sum()
+    return bool(fields.max() < _MAX_ROUGH_LOG - 1 and log_weight < _MAX_ROUGH_LOG_WEIGHT)
 
 
 class Enumeration:
     """The kernel's tables for one model, in blocks of at most 2^`block_bits` states.
 
     A model smaller than a tile is padded with hidden units that change no weight. If `rough`,
-    which needs `fits_floats`, the factors are multiplied in single precision.
+    which needs `fits_floats`, the tables are in single precision and serve only `rough_mass`.
     """
 
     def __init__(
@@ -142,6 +144,18 @@ class Enumeration:
         # The padding repeats each state of a small model.
         sums *= np.exp(exponents[:, 1:] * _LN2 - highest) * (self.n_states / 2**self.n_bits)
         return sums.reshape(-1), lowest, highest
+
+    def rough_mass(self, start: int, bits: int) -> tuple[float, float, float]:
+        """Sum the weights of 2^bits states in single precision.
+
+        Return the sum in units of e^high, and then bounds low and high on ln Z p(s), each of which
+        is within ln 2 of a state's.
+        """
+        blocks = self._blocks(np.array([start]), bits)
+        sums, exponents = _enumerate.weigh(self.path, self, blocks, None, True)
+        low, high = float(exponents.min()), float(exponents.max()) + 1
+        mass = float((sums * np.exp2(exponents[:, 1:] - high)).sum())
+        return mass * self.n_states / 2**self.n_bits, low * _LN2, high * _LN2
 
     def _blocks(self, starts: NDArray[np.int64], bits: int) -> NDArray[np.int64]:
         within = np.arange(2 ** (bits - self.block_bits))

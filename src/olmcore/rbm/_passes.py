@@ -54,10 +54,13 @@ class Passes:
     def sum_weights(
         self, delta: float = math.inf, *, rough: bool = False
     ) -> tuple[float, float, float]:
-        """Return ln Z, and the lowest and highest ln Z p(s)."""
+        """Return ln Z, and the lowest and highest ln Z p(s) or, if `rough`, bounds on them."""
         states = Enumeration(self._parameters, rough=True) if rough else self._states
+        looseness = 2 * math.log(2) if rough else 0.0
 
         def task(start: int) -> tuple[float, float, float]:
+            if rough:
+                return states.rough_mass(start, states.task_bits)
             kept = None if self.kept is None else self.kept[start : start + self._starts.step]
             masses, low, high = states.tile_masses(start, states.task_bits, kept)
             return float(masses.sum()), low, high
@@ -67,7 +70,7 @@ class Passes:
             unit = max(highest, high)
             mass = mass * math.exp(highest - unit) + part * math.exp(high - unit)
             lowest, highest = min(lowest, low), unit
-            require_few_bins(delta, highest - lowest, self._states.n_states)
+            require_few_bins(delta, highest - lowest - looseness, self._states.n_states)
             self._advance()
         return highest + math.log(mass), lowest, highest
 
