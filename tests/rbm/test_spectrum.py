@@ -13,6 +13,7 @@ from rbm.spectrum_twin import random_model
 from olmcore._errors import InputError
 from olmcore.rbm import _observables as observables
 from olmcore.rbm import _passes
+from olmcore.rbm._energy_bins import EnergyGrids
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._spectrum import exact_spectrum, log_partition
@@ -151,6 +152,18 @@ def test_a_level_on_an_edge_takes_a_third_pass(monkeypatch, side):
     )
     assert count_passes(model, [delta]) == 3
     assert_matches_twin(model, [delta])
+
+
+@pytest.mark.parametrize("delta", [0.5, 0.1, 0.3])
+@pytest.mark.parametrize("first_bin", [0, 1])
+def test_states_within_rounding_of_an_edge_are_deferred(cpu_path, delta, first_bin):
+    edges = (np.arange(2, 100) + 0.5) * delta
+    energies = (edges + np.arange(-3, 4)[:, None] * np.spacing(edges)).ravel()
+    grids = EnergyGrids([delta], 0.0, (first_bin + 0.1) * delta, 101 * delta, doubt=1e-5)
+    histogram = grids.new_histogram()
+    _, deferred = grids.add(histogram, -energies)
+    assert np.array_equal(deferred, -energies)
+    assert not histogram.any()
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -38,7 +38,7 @@ typedef struct {
     const int64_t *first_bin; /* of each grid, as a multiple of its delta */
     const int64_t *offsets;   /* n_grids + 1: where each grid starts in the histogram */
     double *histogram;        /* bin, copy, (probability, count) */
-    /* A state whose bin would change if log_z were lower by up to `doubt` is left out of the
+    /* A state whose bin would change if log_z were lower by up to 0.99 `doubt` is left out of the
      * histogram, though not of the sums, and its place is listed as deferred. */
     double doubt;
     uint32_t *deferred; /* room for n_states */

@@ -209,6 +209,8 @@ void OLM_KERNEL(olm_weigh)(weigh_job *job) {
 
 /* States that are binned at a time. */
 #define BATCH 256
+/* The interval of doubt begins this share of itself below an edge. _spectrum.py trusts only its middle 98%. */
+#define DOUBT_MARGIN 0.005
 
 typedef double pair __attribute__((vector_size(16), aligned(8)));
 
@@ -234,9 +236,9 @@ OLM_INLINE void add_to_grid(const bin_job *job, size_t grid, size_t size, const 
     for (size_t i = 0; i < size; i++) *(pair *)(bins + places[i]) += (pair){probabilities[i], 1};
 }
 
-/* How far each state is from the centre of its bin, in widths. */
-OLM_INLINE vd off_centre(const double *energies, double inverse_delta) {
-    const vd bin = vd_load(energies) * inverse_delta;
+/* How far each state is from the centre of its bin, in widths, once it is raised by `margin` of them. */
+OLM_INLINE vd off_centre(const double *energies, double inverse_delta, double margin) {
+    const vd bin = vd_load(energies) * inverse_delta + margin;
     return bin - ((bin + ROUNDER) - ROUNDER);
 }
 
@@ -247,14 +249,16 @@ OLM_INLINE size_t defer_close_calls(bin_job *job, size_t start, size_t size, dou
     int any = 0;
     for (size_t grid = 0; grid < job->n_grids; grid++) {
         const double inverse_delta = job->inverse_delta[grid], limit = job->doubt * inverse_delta - 0.5;
+        /* Without it, a state on an edge could round down here and up in add_to_grid. */
+        const double margin = DOUBT_MARGIN * job->doubt * inverse_delta;
         vd least[MOST_WAYS] = {0};
         for (size_t i = 0; i < BATCH; i += MOST_WAYS * VD_LANES)
-            ABREAST(MOST_WAYS, least, vd_min(least[k], off_centre(energies + i + k * VD_LANES, inverse_delta)))
+            ABREAST(MOST_WAYS, least, vd_min(least[k], off_centre(energies + i + k * VD_LANES, inverse_delta, margin)))
         for (int k = 1; k < MOST_WAYS; k++) least[0] = vd_min(least[0], least[k]);
         if (lowest_lane(least[0]) > limit) continue;
         any = 1;
         for (size_t i = 0; i < BATCH; i += VD_LANES) {
-            const vd offsets = off_centre(energies + i, inverse_delta);
+            const vd offsets = off_centre(energies + i, inverse_delta, margin);
             for (int lane = 0; lane < VD_LANES; lane++) close[i + lane] |= offsets[lane] <= limit;
         }
     }
