@@ -12,6 +12,7 @@ from olmcore._pipeline import config as settings
 from olmcore._pipeline.collector import collect_rarely
 from olmcore._pipeline.needs import megabytes_of, needs, threads_for
 from olmcore._pipeline.rules import RUN_STEP, Register, Steps
+from olmcore._pipeline.scheduling import lift_default_rate_limit
 from olmcore._pipeline.supervisor import Supervisor
 from olmcore._pipeline.verify.reruns import rerun_by_provenance
 
@@ -96,6 +97,7 @@ SUPERVISOR = Supervisor(RESULTS, logger)
 onstart:
     with plain_errors():
         SUPERVISOR.start()
+    lift_default_rate_limit(workflow.scheduler)
 
 
 onerror:
