@@ -54,6 +54,18 @@ def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
     return statistics.median(times)
 
 
+def in_turns(
+    ours: Callable[[], object], peer: Callable[[], object], turns: int, repeats: int = 1
+) -> tuple[float, float]:
+    """Return our median time and the peer's, taken in turns so that a busy spell slows both.
+
+    In each turn ours runs `repeats` times.
+    """
+    times = [(median_seconds(ours, repeats), median_seconds(peer, 1)) for _ in range(turns)]
+    seconds, peer_seconds = np.median(times, axis=0)
+    return seconds, peer_seconds
+
+
 @contextmanager
 def forced_path(name: str) -> Iterator[None]:
     """Run the kernels on one CPU path."""

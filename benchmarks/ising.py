@@ -6,7 +6,15 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from _harness import Row, main, measure_process, median_seconds, peak_share, seconds_by_path
+from _harness import (
+    Row,
+    in_turns,
+    main,
+    measure_process,
+    median_seconds,
+    peak_share,
+    seconds_by_path,
+)
 
 # isort: split
 import dimod
@@ -33,9 +41,8 @@ def against_dimod(couplings: NDArray[np.int64]) -> Row:
     """Time the whole call, checks included, beside the peer, which must give the same W(E)."""
     ours = partial(exact_spectrum, couplings, threads=1)
     results = []
-    peer_seconds = median_seconds(lambda: results.append(dimod_levels(couplings)), 3)
+    seconds, peer_seconds = in_turns(ours, lambda: results.append(dimod_levels(couplings)), 3, 101)
     np.testing.assert_array_equal((ours().energy, ours().degeneracy), results[0])
-    seconds = median_seconds(ours, 101)
     return Row(
         f"exact Ising W(E), n = {len(couplings)}, integer couplings",
         seconds,

@@ -6,7 +6,6 @@ from functools import partial
 import _harness
 import numpy as np
 
-from olmcore._native import cpu
 from olmcore.rbm._ais import estimate_log_z
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._sampling import sample
@@ -48,12 +47,14 @@ def model_rows(model: RBMParameters) -> Iterator[_harness.Row]:
     """Yield the measurements on one model."""
     size = f"n = {model.n_hidden}"
     paths = _harness.seconds_by_path(partial(our_gibbs, model))
-    seconds = paths[cpu.cpu_path()]
+    seconds, peer_seconds = _harness.in_turns(
+        partial(our_gibbs, model), partial(numpy_gibbs, model), 5
+    )
     yield _harness.Row(
         f"{SWEEPS:,} Gibbs sweeps of {CHAINS} chains, {size}",
         seconds,
         "float32 NumPy",
-        _harness.median_seconds(partial(numpy_gibbs, model), 3),
+        peer_seconds,
         paths,
         _harness.peak_share(2 * model.weights.size * CHAINS * SWEEPS, seconds, bits=32),
         note=f"{seconds / CHAINS / SWEEPS * 1e9:.0f} ns a sweep",

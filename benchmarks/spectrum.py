@@ -8,6 +8,7 @@ from pathlib import Path
 
 from _harness import (
     Row,
+    in_turns,
     main,
     measure_process,
     median_seconds,
@@ -77,12 +78,11 @@ def against_numpy(model: RBMParameters) -> Row:
     """Time the whole spectrum beside the peer, which must give the same result."""
     ours = partial(exact_spectrum, model, DELTA, threads=1)
     results = []
-    peer_seconds = median_seconds(lambda: results.append(numpy_spectrum(model)), 3)
+    seconds, peer_seconds = in_turns(ours, lambda: results.append(numpy_spectrum(model)), 3, 9)
     spectrum = ours()
     np.testing.assert_allclose(
         (spectrum.log_z, spectrum.resolution, spectrum.relevance), results[0], rtol=0, atol=1e-9
     )
-    seconds = median_seconds(ours)
     return Row(
         f"whole exact RBM spectrum, n = {model.n_hidden}",
         seconds,

@@ -53,10 +53,11 @@ def epoch_row(
     peer: str,
     peer_epochs: Callable[[], object],
 ) -> _harness.Row:
-    """Time our epoch beside a peer's, in turns, so that a busy spell of the host slows both."""
+    """Time our epoch beside a peer's."""
     ours = partial(train, data, settings)
-    turns = [[_harness.median_seconds(run, 1) for run in (ours, peer_epochs)] for _ in range(5)]
-    seconds, peer_seconds = np.median(turns, axis=0) / (EPOCHS, PEER_EPOCHS)
+    seconds, peer_seconds = np.divide(
+        _harness.in_turns(ours, peer_epochs, 5), (EPOCHS, PEER_EPOCHS)
+    )
     paths = {name: time / EPOCHS for name, time in _harness.seconds_by_path(ours, 3).items()}
     # What dense products would take: the data's fields, two for each step, and two outer products.
     multiply_adds = data.size * settings.n_hidden * (3 + 2 * settings.steps)
