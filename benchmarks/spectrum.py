@@ -128,7 +128,8 @@ def rows(large: bool) -> Iterator[Row]:
     if large:
         yield exact_draws(trained(30), 1)
         model = trained(32)
-        (one_core, _), (two_cores, memory) = measure_alone(model, 1), measure_alone(model, 2)
+        one_core, _ = measure_alone(model, 1)
+        two_cores, memory = np.median([measure_alone(model, 2) for _ in range(3)], axis=0)
         yield Row(
             "whole exact RBM spectrum, n = 32, 2 cores",
             two_cores,
