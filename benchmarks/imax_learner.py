@@ -12,7 +12,7 @@ from olmcore._native.cpu import path_index
 from olmcore.imax._conditioning import tile
 from olmcore.imax._estimator import IMAX
 from olmcore.imax._generator import make_views
-from olmcore.imax._objective import Loss
+from olmcore.imax._kernels._objective import Loss
 
 TEMPERATURE = 0.25
 THRESHOLDS = (-1.21, 1.21)

@@ -1,4 +1,4 @@
-# The papers' settings. docs/configuration.md explains every key.
+# The papers' settings. docs/reference/configuration.md explains every key.
 
 preset: paper
 seed: 0

@@ -20,8 +20,8 @@ import pytest
 from click.testing import CliRunner
 
 import olmcore
-from olmcore._pipeline.claims.claim import COLUMNS
-from olmcore._pipeline.config import load_schema
+from olmcore._engine.config import load_schema
+from olmcore._pipeline.claim import COLUMNS
 from olmcore.cli import main
 
 CHECKOUT = Path(__file__).parents[1]
@@ -33,7 +33,7 @@ REFRESH = "OLMCORE_REFRESH_INTERFACE"
 FORMATS = {
     "census-v{}.npz": ("ising._census_table", "load_census"),
     "imax-model-v{}.npz": ("imax._students", "load_pair"),
-    "output-v{}.provenance.json": ("_pipeline.provenance", "read_provenance"),
+    "output-v{}.provenance.json": ("_engine.provenance", "read_provenance"),
     "prepared-v{}.npz": ("_pipeline.data.prepared", "load_prepared"),
     "rbm-checkpoint-v{}.npz": ("rbm._checkpoint", "read_checkpoint"),
     "rbm-model-v{}.npz": ("rbm._files", "load_trajectory"),

@@ -1,6 +1,6 @@
 """Runs the examples of each page of the manual, in order, in a scratch folder.
 
-docs/contributing.md, under "Examples in the docs", gives the rules.
+docs/development/contributing.md, under "Examples in the docs", gives the rules.
 """
 
 import doctest
@@ -22,7 +22,7 @@ _BLOCK = re.compile(r"^((?:<!--.*-->\n+)*)```(\w*)\n((?s:.*?))^```$", re.MULTILI
 _MARK = re.compile(r"<!-- *(not run|needs|tolerance)\b:? *(.*?) *-->")
 _COMMAND = re.compile(r"^\$ (.*<<'(\w+)'.*\n(?:.*\n)*?\2\n|(?:.*\\\n)*.*\n)", re.MULTILINE)
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[+-]?\d+)?")
-_PICTURE = re.compile(r"\]\(pictures/([^)]+)\)")
+_PICTURE = re.compile(r"\]\((?:\.\./)?pictures/([^)]+)\)")
 
 
 class Example(NamedTuple):
@@ -119,7 +119,7 @@ def keep_picture(name):
 
 PAGES = [
     page
-    for page in (ROOT / "README.md", *sorted(DOCS.glob("*.md")))
+    for page in (ROOT / "README.md", *sorted(DOCS.rglob("*.md")))
     if examples(page.read_text(encoding="utf-8"))
 ]
 

@@ -1,4 +1,4 @@
-# Submits each job to SLURM, except the tiny ones. See docs/cluster.md.
+# Submits each job to SLURM, except the tiny ones. See docs/guide/cluster.md.
 
 executor: slurm
 jobs: 100

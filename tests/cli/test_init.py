@@ -8,14 +8,14 @@ import pytest
 import yaml
 
 from olmcore import InputError
-from olmcore._pipeline.config import load_config, with_study
+from olmcore._engine.config import load_config, with_study
+from olmcore._engine.job import Job
 from olmcore._pipeline.data import read_dataset
 from olmcore._pipeline.data.prepared import load_prepared, load_source
-from olmcore._pipeline.job import Job
 from olmcore._pipeline.rbm.experiments import plan_runs
 from olmcore._pipeline.study.template import study_text
 from olmcore._storage.bundle import bundle_root
-from olmcore.data._mnist import reduce_images
+from olmcore.data._datasets.mnist import reduce_images
 
 
 def study(**overrides):

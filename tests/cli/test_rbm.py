@@ -13,7 +13,7 @@ import pytest
 from scipy.special import entr, logsumexp
 
 from olmcore._pipeline.data.prepared import save_prepared
-from olmcore.cli import _rbm_train
+from olmcore.cli._commands import rbm_train as _rbm_train
 from olmcore.data import locate
 from olmcore.measures import sample_relevance
 from olmcore.rbm._files import load_trajectory

@@ -9,10 +9,10 @@ import pytest
 
 from olmcore import InputError, OlmcoreWarning, __version__
 from olmcore._native.cpu import cpu_path
-from olmcore.cli import _info
+from olmcore.cli._commands import info as _info
 from olmcore.cli._root import COMMANDS
 
-DOCS = Path(__file__).parents[2] / "docs" / "commands.md"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_help_lists_the_commands_without_importing_them():
@@ -21,7 +21,7 @@ def test_help_lists_the_commands_without_importing_them():
     assert COMMANDS["rbm"] in result.stdout
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "click" in imported
-    assert not imported & {"numpy", "rich", "olmcore.cli._info"}
+    assert not imported & {"numpy", "rich", "olmcore.cli._commands.info"}
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -30,7 +30,7 @@ def test_every_command_has_help_and_its_options_are_documented(olmcore, name):
     assert result.exit_code == 0
     assert result.stdout.startswith(f"Usage: olmcore {name} ")
     options = result.stdout.partition("Options:")[2].replace(",", " ").split()
-    manual = DOCS.read_text(encoding="utf-8")
+    manual = "".join(page.read_text(encoding="utf-8") for page in DOCS.rglob("*.md"))
     assert f"olmcore {name}" in manual
     assert [word for word in options if word.startswith("--") and word not in manual] == []
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from olmcore._engine.config import load_config
+from olmcore._engine.needs import needs, threads_for
 from olmcore._errors import InputError
-from olmcore._pipeline.config import load_config
 from olmcore._pipeline.data.prepared import save_prepared
-from olmcore._pipeline.needs import needs, threads_for
 from olmcore._pipeline.rbm import work
 from olmcore._pipeline.rbm.experiments import plan_runs
 from olmcore._storage.bundle import bundle_root
-from olmcore.cli import _run
+from olmcore.cli._commands import run as _run
 
 PACKAGED = str(bundle_root() / "profiles/slurm")
 

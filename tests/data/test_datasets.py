@@ -6,7 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from olmcore._errors import InputError
-from olmcore.data import DatasetUnavailableError, _datasets, locate
+from olmcore.data import DatasetUnavailableError, locate
+from olmcore.data._datasets import registry as _datasets
 
 VOTES = b"101\n011\n" * 1000
 

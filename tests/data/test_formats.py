@@ -16,14 +16,14 @@ import scipy.sparse
 from olmcore._errors import InputError
 from olmcore.data import (
     _limits,
-    _sheets,
-    _text,
     list_arrays,
     read_binary,
     read_numbers,
     read_states,
 )
 from olmcore.data._source import EmptyTableError
+from olmcore.data._tables import sheets as _sheets
+from olmcore.data._tables import text as _text
 
 BITS = np.array([[0, 1, 1], [1, 0, 0], [0, 0, 1], [1, 1, 0]])
 

@@ -6,7 +6,7 @@ import pytest
 
 from olmcore._errors import InputError
 from olmcore.data import locate, read_idx, reduce_images
-from olmcore.data._mnist import central_patch, coarse_grain
+from olmcore.data._datasets.mnist import central_patch, coarse_grain
 
 SMALL = b"\0\0\x08\x02" + struct.pack(">II", 2, 3) + bytes(range(6))
 

@@ -12,7 +12,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from olmcore._errors import InputError, OlmcoreWarning
-from olmcore.data import _text, read_binary, read_numbers, read_states, read_table
+from olmcore.data import read_binary, read_numbers, read_states, read_table
+from olmcore.data._tables import text as _text
 
 BITS = [[0, 1, 1], [1, 0, 0], [0, 0, 1], [1, 1, 0]]
 BODY = "0,1,1\n1,0,0\n0,0,1\n1,1,0\n"

@@ -7,7 +7,7 @@ from scipy.integrate import quad
 from scipy.special import entr, ndtr
 
 from olmcore._errors import InputError, OlmcoreWarning
-from olmcore._pipeline.claims.imax_references import reference_points
+from olmcore._pipeline.imax.references import reference_points
 from olmcore.imax import _marginal, _saddle, learning_curve, solve_theory
 
 BIT = math.log(2)

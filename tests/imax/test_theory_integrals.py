@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp, ndtr
 
-from olmcore.imax._integrals import information_terms
+from olmcore.imax._kernels._integrals import information_terms
 from olmcore.imax._marginal import State, measure
 from olmcore.imax._saddle import FreeEntropy
 from olmcore.imax._scenario import Scenario

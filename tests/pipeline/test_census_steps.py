@@ -3,12 +3,12 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from olmcore._engine.job import Job
+from olmcore._pipeline.census import claims as census_claims
 from olmcore._pipeline.census import merge, shard, small
 from olmcore._pipeline.census.components import component_sizes, labelled_matrices
 from olmcore._pipeline.census.rows import fit_exponential, inhomogeneity
-from olmcore._pipeline.claims import census as census_claims
-from olmcore._pipeline.claims.claim import read_claims
-from olmcore._pipeline.job import Job
+from olmcore._pipeline.claim import read_claims
 from olmcore._pipeline.tidy import read_tidy
 from olmcore.ising import take_census
 from olmcore.ising._switching import from_links

@@ -4,9 +4,10 @@ import math
 import pytest
 
 from olmcore import InputError
-from olmcore._pipeline.claims import check, merge
-from olmcore._pipeline.claims.claim import not_run, numeric, qualitative, read_claims, write_claims
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
+from olmcore._pipeline.claim import not_run, numeric, qualitative, read_claims, write_claims
+from olmcore._pipeline.report import check_claims as check
+from olmcore._pipeline.report import merge_claims as merge
 
 
 def number(computed, **options):

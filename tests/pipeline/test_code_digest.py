@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from olmcore._pipeline.code_digest import code_digest, code_files
+from olmcore._engine.code_digest import code_digest, code_files
 
 SOURCES = {
     "__init__.py": "",

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
+from olmcore._engine.config import at_paper_settings, load_config, load_schema
 from olmcore._errors import InputError
-from olmcore._pipeline.config import at_paper_settings, load_config, load_schema
 from olmcore._pipeline.rbm.experiments import plan_runs
 from olmcore._storage.bundle import bundle_root
 
@@ -29,7 +29,7 @@ def test_the_shipped_config_equals_the_schemas_defaults():
 
 
 def test_every_key_is_described_and_documented():
-    docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    docs = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     for key, part in keys_of(load_schema(ROOT)):
         assert part.get("description"), key
         assert re.search(rf"`(\w+\.)*{key}[`.]", docs), key

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from olmcore._engine.job import Job
+from olmcore._engine.provenance import InputRecord, Provenance, write_provenance
 from olmcore._errors import InputError
-from olmcore._pipeline.claims.claim import qualitative, read_claims, write_claims
+from olmcore._pipeline.claim import qualitative, read_claims, write_claims
 from olmcore._pipeline.data.votes_state import write_state
-from olmcore._pipeline.drift import compare, spread
-from olmcore._pipeline.drift.numbers import Number
-from olmcore._pipeline.job import Job
-from olmcore._pipeline.page import publish
-from olmcore._pipeline.provenance import InputRecord, Provenance, write_provenance
+from olmcore._pipeline.report import check_docs as compare
+from olmcore._pipeline.report import publish, spread
+from olmcore._pipeline.report.numbers import Number
 from olmcore._storage.tables import write_csv
 
 DOCS = Path(__file__).parents[2] / "docs"

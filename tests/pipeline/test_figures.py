@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from olmcore._pipeline.figures import canvas
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
+from olmcore._pipeline import canvas
 from olmcore._pipeline.rbm import limits
 from olmcore.plots._style import RED
 
@@ -51,7 +51,7 @@ def draw(tables, tmp_path, monkeypatch):
         )
         outputs = {kind: [tmp_path / f"{name}.{kind}"] for kind in ("png", "pdf")}
         params = {"quick": quick, "delta": 0.5, "size": 22, "rates": ["cd_rate_1"]}
-        import_module(f"olmcore._pipeline.figures.{name}").run(Job(name, tables, outputs, params))
+        import_module(f"olmcore._pipeline.rbm.draw_{name}").run(Job(name, tables, outputs, params))
         assert [path.suffix for path in saved] == [".png", ".pdf"]
         return saved.popitem()[1]
 

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from olmcore._pipeline.claims import features, gaussian, likelihood
+from olmcore._pipeline.features import claims as features
+from olmcore._pipeline.gaussian import claims as gaussian
+from olmcore._pipeline.likelihood import claims as likelihood
 
 BITS = np.random.default_rng(0).integers(2, size=(12, 9))
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from olmcore._pipeline.claims import imax_learning
-from olmcore._pipeline.claims.claim import read_claims
-from olmcore._pipeline.imax.learning_mnist import halves
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
+from olmcore._pipeline.claim import read_claims
+from olmcore._pipeline.imax_learning import claims as imax_learning
+from olmcore._pipeline.imax_learning.mnist import halves
 from olmcore._storage.tables import write_csv
 
 

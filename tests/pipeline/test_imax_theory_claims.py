@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from olmcore._pipeline.claims import imax_theory
-from olmcore._pipeline.claims.claim import read_claims
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
+from olmcore._pipeline.claim import read_claims
+from olmcore._pipeline.imax import claims as imax_theory
 
 CURVES = ["two_random", "two_kappa_05", "three_random", "three_diagonal"]
 NUMBERS = ["overlap", "student_overlap", "entropy", "threshold_1", "threshold_2", "t_00", "t_02"]

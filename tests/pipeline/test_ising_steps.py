@@ -6,11 +6,10 @@ import pandas as pd
 import pytest
 from scipy.sparse.csgraph import connected_components
 
-from olmcore._pipeline.claims import ising as claims
-from olmcore._pipeline.claims.claim import read_claims
-from olmcore._pipeline.ising import families, spin_glass, structure
+from olmcore._engine.job import Job
+from olmcore._pipeline.claim import read_claims
+from olmcore._pipeline.ising import claims, families, spin_glass, structure
 from olmcore._pipeline.ising.scaling import extrapolate, slope_error
-from olmcore._pipeline.job import Job
 from olmcore.ising import family_couplings
 from tests.ising_twin import binned, energies
 

@@ -9,10 +9,11 @@ from docutils.core import publish_doctree
 from PIL import Image
 
 from olmcore import InputError
-from olmcore._pipeline.claims.claim import numeric, read_claims, write_claims
-from olmcore._pipeline.job import Job
-from olmcore._pipeline.page import index, publish
-from olmcore._pipeline.provenance import Provenance, record_input, write_provenance
+from olmcore._engine.job import Job
+from olmcore._engine.provenance import Provenance, record_input, write_provenance
+from olmcore._pipeline.claim import numeric, read_claims, write_claims
+from olmcore._pipeline.report import page as index
+from olmcore._pipeline.report import publish
 from olmcore._storage.bundle import bundle_root
 
 MARKUP = '<b>x</b> & "y" {{ 1 + 1 }}'

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from olmcore._pipeline.claims import rbm, rbm_references
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
+from olmcore._pipeline.rbm import claims as rbm
 from olmcore._pipeline.rbm import limits
+from olmcore._pipeline.rbm import references as rbm_references
 from olmcore._pipeline.tidy import read_tidy
-from olmcore.data._datasets import locate
-from olmcore.data._idx import read_idx
-from olmcore.data._mnist import reduce_images
+from olmcore.data._datasets.mnist import reduce_images
+from olmcore.data._datasets.registry import locate
+from olmcore.data._tables.idx import read_idx
 
 
 def table(**columns):

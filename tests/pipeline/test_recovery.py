@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from olmcore._engine.folder_lock import RUN, FolderLock, part_of_run
+from olmcore._engine.provenance import read_provenance, write_provenance
+from olmcore._engine.supervisor import BACKUPS, settle_backups
 from olmcore._errors import InputError
-from olmcore._pipeline.folder_lock import RUN, FolderLock, part_of_run
-from olmcore._pipeline.provenance import read_provenance, write_provenance
-from olmcore._pipeline.supervisor import BACKUPS, settle_backups
 from olmcore._storage.failures import Terminated
 
 

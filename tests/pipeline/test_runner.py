@@ -7,17 +7,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from olmcore._engine.provenance import provenance_path, read_provenance
+from olmcore._engine.runner import run_job
 from olmcore._errors import InputError
 from olmcore._native.cpu import available_paths
 from olmcore._pipeline.data.prepared import load_prepared, load_split, save_prepared
-from olmcore._pipeline.provenance import provenance_path, read_provenance
 from olmcore._pipeline.rbm import train
-from olmcore._pipeline.runner import run_job
 
 BITS = (np.arange(40)[:, None] >> np.arange(11) & 1).astype(np.uint8)
 CONTEXT = {
     "inputs": {"data": ["data.npz"]},
     "outputs": {"model": ["model.npz"]},
+    "module": "olmcore._pipeline.rbm.train",
     "threads": 1,
     "code": {"rbm/_training.py": "0123456789ab"},
     "config_arguments": {"files": [], "values": {}},
@@ -61,7 +62,7 @@ def test_a_checkpoint_is_found_only_by_the_same_job_and_goes_on_success(monkeypa
 
 
 def test_the_runner_can_limit_blas_before_numpy_loads():
-    code = "import sys, olmcore._pipeline.runner; sys.exit('numpy' in sys.modules)"
+    code = "import sys, olmcore._engine.runner; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -10,9 +10,9 @@ from sklearn.neural_network import BernoulliRBM
 from sklearn.pipeline import make_pipeline
 
 from olmcore import InputError
-from olmcore.data._datasets import locate
-from olmcore.data._idx import read_idx
-from olmcore.data._mnist import reduce_images
+from olmcore.data._datasets.mnist import reduce_images
+from olmcore.data._datasets.registry import locate
+from olmcore.data._tables.idx import read_idx
 from olmcore.rbm import RBM, RBMParameters, exact_spectrum
 
 LABELS = np.arange(300) % 2

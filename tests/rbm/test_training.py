@@ -10,8 +10,9 @@ from scipy.special import expit, logsumexp
 
 from olmcore import InputError, OlmcoreWarning
 from olmcore._native import cpu
-from olmcore.rbm import _checkpoint, _descend
+from olmcore.rbm import _checkpoint
 from olmcore.rbm._checkpoint import TrainingState
+from olmcore.rbm._kernels import _descend
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._training import train
 

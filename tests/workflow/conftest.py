@@ -15,8 +15,8 @@ import pytest
 import yaml
 from processes import Process
 
-from olmcore.data._datasets import locate
-from olmcore.data._idx import read_idx
+from olmcore.data._datasets.registry import locate
+from olmcore.data._tables.idx import read_idx
 
 CHECKOUT = Path(__file__).parents[2]
 SHORT = {"epochs": 3, "snapshots": 3, "batch_size": 20}

@@ -12,7 +12,7 @@ from signal import SIGINT, SIGKILL, SIGTERM
 
 from processes import Process
 
-from olmcore._pipeline.provenance import SUFFIX
+from olmcore._engine.provenance import SUFFIX
 from olmcore._storage.bundle import bundle_root
 
 N_KILLS = int(os.environ.get("OLMCORE_TEST_KILLS", "4"))

@@ -7,7 +7,7 @@ rule extra_claims:
     log:
         LOGS / "extra.log",
     params:
-        **step("claims.extra", computed=float(Path("computed.txt").read_text())),
+        **step("rbm.extra", computed=float(Path("computed.txt").read_text())),
     shell:
         RUN_STEP
 
@@ -16,7 +16,7 @@ rule extra:
         optional_claims("extra"),
 """
 OPTIONAL_STEP = """
-from olmcore._pipeline.claims.claim import numeric, write_claims
+from olmcore._pipeline.claim import numeric, write_claims
 
 def run(job):
     claim = numeric("extra.one", "One", **job.params, kind="exact", reference=1, tolerance=0)
@@ -32,7 +32,7 @@ def verdicts(project):
 def test_an_optional_target_adds_rows_and_a_missed_reference_fails_after_the_page(project):
     with (project.code / "workflow/rules/rbm_figures.smk").open("a") as file:
         file.write(OPTIONAL_RULES)
-    project.edit("_pipeline/claims/extra.py", OPTIONAL_STEP)
+    project.edit("_pipeline/rbm/extra.py", OPTIONAL_STEP)
     (project.folder / "computed.txt").write_text("1")
     assert "extra_claims" not in project.run("--dry-run", targets=())
 

@@ -36,12 +36,12 @@ def test_editing_plotting_code_redraws_and_retrains_nothing(project):
 
 def test_editing_a_kernel_reruns_what_uses_it(project):
     # Dry runs, since a real one would have to compile the copy.
-    project.edit("rbm/_chains_kernel.c", "\n/* edited */\n")
+    project.edit("rbm/_kernels/_chains_kernel.c", "\n/* edited */\n")
     rules = planned(project.run("--dry-run"))
     assert {"rbm_sample", "rbm_tables"} <= rules
     assert not rules & {"reduce_mnist", "rbm_train", "rbm_spectrum"}
 
-    project.edit("rbm/_sparse_rows.h", "\n/* edited */\n")
+    project.edit("rbm/_kernels/_sparse_rows.h", "\n/* edited */\n")
     rules = planned(project.run("--dry-run"))
     assert {"rbm_train", "rbm_spectrum"} <= rules
     assert "reduce_mnist" not in rules

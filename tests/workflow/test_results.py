@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from olmcore._engine.provenance import SUFFIX, read_provenance
 from olmcore._native.cpu import cpu_path
-from olmcore._pipeline.provenance import SUFFIX, read_provenance
-from olmcore.data._idx import read_idx
-from olmcore.data._mnist import reduce_images
+from olmcore.data._datasets.mnist import reduce_images
+from olmcore.data._tables.idx import read_idx
 from olmcore.rbm._files import load_model
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from olmcore._engine.verify.chain import raw_status, trace
+from olmcore._engine.verify.folder import open_results
 from olmcore._pipeline.data.prepared import load_prepared
 from olmcore._pipeline.data.votes_state import read_remedy
-from olmcore._pipeline.verify.chain import raw_status, trace
-from olmcore._pipeline.verify.folder import open_results
 
 FILE = "SCOTUS_n9_N895_Data.dat"
 FIG7 = ("relevance_fig7", "results/claims/likelihood.csv")

@@ -1,4 +1,4 @@
-# The config, and the names that every other rule file uses. See docs/workflow.md.
+# The config, and the names that every other rule file uses. See docs/guide/workflow.md.
 
 import sys
 from contextlib import contextmanager
@@ -8,13 +8,14 @@ from snakemake.logging import logger
 
 from olmcore._errors import InputError
 from olmcore._native.cpu import cpu_path
-from olmcore._pipeline import config as settings
-from olmcore._pipeline.collector import collect_rarely
-from olmcore._pipeline.needs import megabytes_of, needs, threads_for
-from olmcore._pipeline.rules import RUN_STEP, Register, Steps
-from olmcore._pipeline.scheduling import lift_default_rate_limit
-from olmcore._pipeline.supervisor import Supervisor
-from olmcore._pipeline.verify.reruns import rerun_by_provenance
+from olmcore._engine import config as settings
+from olmcore._engine.collector import collect_rarely
+from olmcore._engine.needs import megabytes_of, needs, threads_for
+from olmcore._engine.rules import RUN_STEP, Register, Steps
+from olmcore._engine.scheduling import lift_default_rate_limit
+from olmcore._engine.supervisor import Supervisor
+from olmcore._engine.verify.reruns import rerun_by_provenance
+from olmcore._pipeline.step_names import STEP_NAMES
 
 
 @contextmanager
@@ -45,7 +46,7 @@ LOGS = RESULTS / "logs"
 # A job's priority is roughly its seconds of work, and this for a short one that others wait on.
 FIRST = 1_000_000
 
-STEPS = Steps(OVERRIDES, workflow.config_settings)
+STEPS = Steps("olmcore._pipeline", STEP_NAMES, OVERRIDES, workflow.config_settings)
 # A study builds nothing of the papers, whatever their rule files register.
 REGISTER = Register(only=("study", "report") if STUDY else None)
 step = STEPS.declare

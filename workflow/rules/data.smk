@@ -1,7 +1,7 @@
 # Raw files to prepared data sets: results/data/<name>.npz, rows of bits.
 
 from olmcore._pipeline.data.inputs import input_file
-from olmcore.data._datasets import locate
+from olmcore.data._datasets.registry import locate
 
 
 def prepared(name):

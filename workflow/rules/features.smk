@@ -27,7 +27,7 @@ rule draw_relevance_features:
     resources:
         **needs(),
     params:
-        **step("figures.relevance_features", quick=QUICK),
+        **step("features.draw_relevance_features", quick=QUICK),
     shell:
         RUN_STEP
 
@@ -43,7 +43,7 @@ rule feature_claims:
     resources:
         **needs(),
     params:
-        **step("claims.features"),
+        **step("features.claims"),
     shell:
         RUN_STEP
 

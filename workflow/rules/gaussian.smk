@@ -32,7 +32,7 @@ rule draw_relevance_gaussian:
     resources:
         **needs(),
     params:
-        **step("figures.relevance_gaussian", quick=QUICK),
+        **step("gaussian.draw_relevance_gaussian", quick=QUICK),
     shell:
         RUN_STEP
 
@@ -48,7 +48,7 @@ rule gaussian_claims:
     resources:
         **needs(),
     params:
-        **step("claims.gaussian"),
+        **step("gaussian.claims"),
     shell:
         RUN_STEP
 

@@ -74,7 +74,7 @@ for name in IMAX_FIGURES:
         resources:
             **needs(),
         params:
-            **step(f"figures.{name}", quick=QUICK),
+            **step(f"imax.draw_{name}", quick=QUICK),
         shell:
             RUN_STEP
 
@@ -92,7 +92,7 @@ rule imax_theory_claims:
         **needs(),
     params:
         **step(
-            "claims.imax_theory",
+            "imax.claims",
             teachers={name: curve.get("teacher") for name, curve in IMAX_CURVES["paper"].items()},
             at_paper_settings=at_paper_settings("imax"),
         ),

@@ -17,7 +17,7 @@ rule imax_learning_runs:
         **needs(megabytes=150 + 3e-5 * max(LEARNING_CELLS), seconds=LEARNING_SECONDS),
     params:
         **step(
-            "imax.learning_runs",
+            "imax_learning.runs",
             seed=SEED,
             n_features=LEARNING["n_features"],
             alphas=sorted(LEARNING["alphas"]),
@@ -42,7 +42,7 @@ rule imax_learning_mnist:
         **needs(megabytes=120 + 0.006 * HALVES["n_images"], seconds=HALVES_SECONDS),
     params:
         **step(
-            "imax.learning_mnist",
+            "imax_learning.mnist",
             seed=SEED,
             n_images=HALVES["n_images"],
             classes=sorted(HALVES["classes"]),
@@ -64,7 +64,7 @@ rule draw_imax_learning:
     resources:
         **needs(),
     params:
-        **step("figures.imax_learning", quick=QUICK),
+        **step("imax_learning.draw_imax_learning", quick=QUICK),
     shell:
         RUN_STEP
 
@@ -81,7 +81,7 @@ rule draw_imax_mnist:
     resources:
         **needs(),
     params:
-        **step("figures.imax_mnist", quick=QUICK),
+        **step("imax_learning.draw_imax_mnist", quick=QUICK),
     shell:
         RUN_STEP
 
@@ -97,7 +97,7 @@ rule imax_learning_claims:
     resources:
         **needs(),
     params:
-        **step("claims.imax_learning"),
+        **step("imax_learning.claims"),
     shell:
         RUN_STEP
 

@@ -64,7 +64,7 @@ rule draw_relevance_fig3:
     resources:
         **needs(),
     params:
-        **step("figures.relevance_fig3", quick=QUICK),
+        **step("ising.draw_relevance_fig3", quick=QUICK),
     shell:
         RUN_STEP
 
@@ -82,7 +82,7 @@ rule draw_relevance_fig4:
     resources:
         **needs(),
     params:
-        **step("figures.relevance_fig4", quick=QUICK),
+        **step("ising.draw_relevance_fig4", quick=QUICK),
     shell:
         RUN_STEP
 
@@ -96,7 +96,7 @@ rule draw_relevance_fig5:
     resources:
         **needs(),
     params:
-        **step("figures.relevance_fig5", quick=QUICK),
+        **step("ising.draw_relevance_fig5", quick=QUICK),
     shell:
         RUN_STEP
 
@@ -113,7 +113,7 @@ rule draw_relevance_fig6:
     resources:
         **needs(),
     params:
-        **step("figures.relevance_fig6", quick=QUICK),
+        **step("ising.draw_relevance_fig6", quick=QUICK),
     shell:
         RUN_STEP
 
@@ -129,7 +129,7 @@ rule draw_relevance_spin_glass:
     resources:
         **needs(),
     params:
-        **step("figures.relevance_spin_glass", quick=QUICK),
+        **step("ising.draw_relevance_spin_glass", quick=QUICK),
     shell:
         RUN_STEP
 
@@ -149,7 +149,7 @@ rule ising_claims:
     resources:
         **needs(),
     params:
-        **step("claims.ising"),
+        **step("ising.claims"),
     shell:
         RUN_STEP
 

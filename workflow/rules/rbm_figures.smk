@@ -19,7 +19,7 @@ rule draw_relevance_fig8:
     resources:
         **needs(),
     params:
-        **step("figures.relevance_fig8", quick=QUICK, delta=MAIN_DELTA),
+        **step("rbm.draw_relevance_fig8", quick=QUICK, delta=MAIN_DELTA),
     shell:
         RUN_STEP
 
@@ -37,7 +37,7 @@ rule draw_relevance_fig8_rates:
         **needs(),
     params:
         **step(
-            "figures.relevance_fig8_rates", quick=QUICK, delta=MAIN_DELTA, rates=RATE_EXPERIMENTS
+            "rbm.draw_relevance_fig8_rates", quick=QUICK, delta=MAIN_DELTA, rates=RATE_EXPERIMENTS
         ),
     shell:
         RUN_STEP
@@ -54,7 +54,7 @@ rule draw_relevance_fig9:
     resources:
         **needs(),
     params:
-        **step("figures.relevance_fig9", quick=QUICK, size=FIG9_SIZE),
+        **step("rbm.draw_relevance_fig9", quick=QUICK, size=FIG9_SIZE),
     shell:
         RUN_STEP
 
@@ -72,7 +72,7 @@ rule draw_relevance_fig10:
     resources:
         **needs(),
     params:
-        **step("figures.relevance_fig10", quick=QUICK),
+        **step("rbm.draw_relevance_fig10", quick=QUICK),
     shell:
         RUN_STEP
 
@@ -91,7 +91,7 @@ rule rbm_claims:
         **needs(),
     params:
         **step(
-            "claims.rbm",
+            "rbm.claims",
             delta=MAIN_DELTA,
             rates=RATE_EXPERIMENTS,
             size=FIG9_SIZE,
@@ -113,7 +113,7 @@ rule rbm_references:
     resources:
         **needs(),
     params:
-        **step("claims.rbm_references", at_paper_settings=at_paper_settings("mnist")),
+        **step("rbm.references", at_paper_settings=at_paper_settings("mnist")),
     shell:
         RUN_STEP
 

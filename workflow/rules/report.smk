@@ -21,7 +21,7 @@ rule merge_claims:
     resources:
         **needs(),
     params:
-        **step("claims.merge"),
+        **step("report.merge_claims"),
     shell:
         RUN_STEP
 
@@ -42,7 +42,7 @@ rule page:
     resources:
         **needs(),
     params:
-        **step("page.index", title=PAGE_TITLE, shown=list(PAGE_TABLES), quick=QUICK),
+        **step("report.page", title=PAGE_TITLE, shown=list(PAGE_TABLES), quick=QUICK),
     shell:
         RUN_STEP
 
@@ -61,7 +61,7 @@ rule check_claims:
     resources:
         **needs(),
     params:
-        **step("claims.check"),
+        **step("report.check_claims"),
     shell:
         RUN_STEP
 
@@ -83,7 +83,7 @@ rule docs:
     resources:
         **needs(),
     params:
-        **step("page.publish", at_paper_settings=at_paper_settings(*config)),
+        **step("report.publish", at_paper_settings=at_paper_settings(*config)),
     shell:
         RUN_STEP
 
@@ -104,7 +104,7 @@ rule check_docs:
         **needs(),
     params:
         **step(
-            "drift.compare",
+            "report.check_docs",
             at_paper_settings=at_paper_settings(*config),
             optional=OPTIONAL_TARGETS,
         ),

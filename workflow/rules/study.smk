@@ -49,7 +49,7 @@ if STUDY:
         resources:
             **needs(),
         params:
-            **step("figures.study_trajectories", quick=QUICK),
+            **step("study.draw_study_trajectories", quick=QUICK),
         shell:
             RUN_STEP
 
@@ -65,7 +65,7 @@ if STUDY:
         resources:
             **needs(),
         params:
-            **step("figures.study_likelihood", quick=QUICK),
+            **step("study.draw_study_likelihood", quick=QUICK),
         shell:
             RUN_STEP
 

@@ -1,1 +1,1 @@
-"""What knows the papers: steps, figure layouts, claims and provenance."""
+"""The parts of the workflow. Each folder holds one part's steps, figures and claims."""

@@ -3,9 +3,10 @@
 Nothing here may import NumPy or Rich: `olmcore --help` has to be instant.
 """
 
-import importlib.util
+import importlib
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import click
@@ -15,25 +16,16 @@ from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._storage.failures import describe, exit_status, sigterm_interrupts
 from olmcore.cli._console import note, show_warning
 
-# `olmcore rbm train` is the function `command` of _rbm_train.py. A name without a module is
-# the group of those that it begins.
+
+def _summary(module: Path) -> str:
+    """Read the first line of a module's docstring, which is far quicker than importing it."""
+    with module.open(encoding="utf-8") as file:
+        return file.readline().strip().strip('"')
+
+
 COMMANDS = {
-    "run": "Rebuild the papers in the current folder, or run the study that it holds.",
-    "init": "Start a study of RBMs on your own data.",
-    "verify": "Check results against their provenance, and today's code, config and inputs.",
-    "info": "Show the versions, the CPU path and the data folders.",
-    "ising": "Measure Ising machines exactly.",
-    "ising census": "Count all small +-J models, and find the optimal ones.",
-    "ising curve": "Trace relevance against resolution, for a family or your own couplings.",
-    "relevance": "Measure the resolution and relevance of samples, or compare several.",
-    "msr": "Measure the multi-scale relevance of spike trains.",
-    "rbm": "Train restricted Boltzmann machines, and measure them.",
-    "rbm train": "Train an RBM on binary data.",
-    "rbm spectrum": "Enumerate the hidden states: exact ln Z, H[s] and H[E].",
-    "rbm sample": "Sample the hidden states: H[s] and H[k], at any size.",
-    "imax": "Maximise the mutual information between the classes of two views.",
-    "imax fit": "Find the classes that two views of the same samples have in common.",
-    "imax theory": "Solve the replica theory: information and overlap against alpha.",
+    module.stem.replace("_", " "): _summary(module)
+    for module in sorted(Path(__file__).with_name("_commands").glob("[a-z]*.py"))
 }
 
 BAD_INPUT = 2
@@ -60,10 +52,9 @@ class _LazyGroup(click.Group):
         if cmd_name not in self._summaries():
             return None
         name = self.prefix + cmd_name
-        module = f"olmcore.cli._{name.replace(' ', '_')}"
-        if importlib.util.find_spec(module) is None:
+        if any(other.startswith(f"{name} ") for other in COMMANDS):
             return _LazyGroup(cmd_name, prefix=f"{name} ", help=COMMANDS[name])
-        return importlib.import_module(module).command
+        return importlib.import_module(f"olmcore.cli._commands.{name.replace(' ', '_')}").command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if rows := list(self._summaries().items()):

@@ -9,9 +9,9 @@ import click
 from olmcore._errors import InputError
 from olmcore.cli._console import note
 from olmcore.cli._options import Decorator, option_group
-from olmcore.data._mnist import reduce_images
-from olmcore.data._reduced import read_reduced
-from olmcore.data._table import (
+from olmcore.data._datasets.mnist import reduce_images
+from olmcore.data._datasets.reduced import read_reduced
+from olmcore.data._tables.table import (
     Bins,
     Table,
     list_arrays,

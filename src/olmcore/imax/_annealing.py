@@ -19,7 +19,7 @@ from olmcore._native.seeds import stream
 from olmcore._native.threads import ordered_map
 from olmcore.imax._conditioning import Conditioned, tile
 from olmcore.imax._contingency import count_pairs, table_information
-from olmcore.imax._objective import MAX_CLASSES, Loss
+from olmcore.imax._kernels._objective import MAX_CLASSES, Loss
 
 Vector = NDArray[np.float64]
 Rows = tuple[NDArray[np.float32], NDArray[np.float32]]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 
 from olmcore._errors import InputError
-from olmcore.imax._objective import TILE
+from olmcore.imax._kernels._objective import TILE
 from olmcore.imax._students import Student
 from olmcore.imax._views import View, varying_columns
 

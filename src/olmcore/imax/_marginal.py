@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.optimize import minimize
 
-from olmcore.imax._integrals import information_terms
+from olmcore.imax._kernels._integrals import information_terms
 from olmcore.imax._scenario import Floats, Scenario
 
 # A cell with less mass than this counts as closed.

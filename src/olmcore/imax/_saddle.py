@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_ndtr, ndtr
 
-from olmcore.imax._integrals import pair_sums
+from olmcore.imax._kernels._integrals import pair_sums
 from olmcore.imax._marginal import State
 from olmcore.imax._scenario import Floats, Pairing, Scenario
 

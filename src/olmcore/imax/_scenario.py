@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
 
 from olmcore._errors import InputError, require_integer, require_positive
-from olmcore.imax._integrals import CLASS_LIMIT, TEACHER_LIMIT, Transport
+from olmcore.imax._kernels._integrals import CLASS_LIMIT, TEACHER_LIMIT, Transport
 
 Floats = NDArray[np.float64]
 # The class of the second student that goes with each class of the first.

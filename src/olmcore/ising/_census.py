@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError, require_integer
 from olmcore._native.cpu import path_index
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
-from olmcore.ising._augment import augment, enlarged, hash_rows, number_rows
 from olmcore.ising._census_table import MAX_CENSUS_SPINS, MIN_CENSUS_SPINS, Census
+from olmcore.ising._kernels._augment import augment, enlarged, hash_rows, number_rows
 
 _PARENTS_PER_TASK = 512
 

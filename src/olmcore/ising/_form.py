@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from olmcore._native.threads import Progress, ordered_map
-from olmcore.ising import _scan
+from olmcore.ising._kernels import _scan
 from olmcore.ising._model import Array, IsingModel
 
 Result = TypeVar("Result")

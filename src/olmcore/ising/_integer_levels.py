@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError
 from olmcore._native import cpu
 from olmcore._native.threads import Progress
-from olmcore.ising import _scan
 from olmcore.ising._form import QuadraticForm, run_tasks
+from olmcore.ising._kernels import _scan
 
 Integers = NDArray[np.int64]
 

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._arrays import as_binary
 from olmcore._errors import InputError
 from olmcore._native.cpu import path_index
-from olmcore.ising._ascend import ascend
+from olmcore.ising._kernels._ascend import ascend
 
 Array = NDArray[np.float64]
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from olmcore._native import cpu
 from olmcore._native.threads import Progress
-from olmcore.ising import _scan
 from olmcore.ising._form import energy_form, run_tasks
+from olmcore.ising._kernels import _scan
 from olmcore.ising._model import Array, IsingModel
 from olmcore.measures._boltzmann import NEGLIGIBLE, entropy
 from olmcore.measures._spectrum import CurvePoint

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._native.cpu import path_index
-from olmcore.measures._weigh import weigh
+from olmcore.measures._kernels._weigh import weigh
 
 Array = NDArray[np.float64]
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._native import cpu, seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
-from olmcore.measures._bin_spikes import binned_entropies
+from olmcore.measures._kernels._bin_spikes import binned_entropies
 
 # Up to here the kernel's doubles find every bin exactly: 78 hours in nanoseconds.
 MAX_TICKS = 2**48

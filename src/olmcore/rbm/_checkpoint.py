@@ -89,7 +89,7 @@ class Checkpoint:
     @cached_property
     def _key(self) -> str:
         here = Path(__file__).parent
-        versions = [native_digest(here / "_descend.pyx"), cpu.cpu_path(), np.__version__]
+        versions = [native_digest(here / "_kernels/_descend.pyx"), cpu.cpu_path(), np.__version__]
         key = hashlib.sha256(json.dumps([versions, self._settings, self._data.shape]).encode())
         for name in ("_training.py", "_settings.py", "_checkpoint.py"):
             key.update((here / name).read_bytes())

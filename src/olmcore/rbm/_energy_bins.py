@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore._native import cpu
-from olmcore.rbm import _enumerate
+from olmcore.rbm._kernels import _enumerate
 
 MAX_BINS = 2**21
 # Narrower bins would sort the states by their rounding errors.

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore._native import cpu
-from olmcore.rbm import _enumerate
+from olmcore.rbm._kernels import _enumerate
 from olmcore.rbm._parameters import RBMParameters
 
 MAX_EXACT_UNITS = 36

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError
 from olmcore._native import cpu
 from olmcore._native.threads import ordered_map
-from olmcore.rbm import _enumerate
+from olmcore.rbm._kernels import _enumerate
 from olmcore.rbm._parameters import Model, RBMParameters, as_binary, as_parameters
 
 # Rows are taken a few at a time, so that their doubles stay in the cache.

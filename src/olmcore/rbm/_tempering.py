@@ -16,8 +16,8 @@ from olmcore._errors import InputError
 from olmcore._native.cpu import path_index
 from olmcore._native.seeds import lane_state
 from olmcore._native.threads import Progress, ordered_map
-from olmcore.rbm._chains import sweep
 from olmcore.rbm._diagnostics import unpack
+from olmcore.rbm._kernels._chains import sweep
 from olmcore.rbm._layers import Layer
 from olmcore.rbm._parameters import RBMParameters
 

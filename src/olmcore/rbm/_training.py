@@ -9,8 +9,8 @@ from olmcore._errors import InputError, require_integer
 from olmcore._native import cpu, seeds
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
-from olmcore.rbm import _descend
 from olmcore.rbm._checkpoint import Checkpoint, TrainingState
+from olmcore.rbm._kernels import _descend
 from olmcore.rbm._parameters import as_binary
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._trajectory import MAX_WEIGHTS, Trajectory

@@ -2,10 +2,10 @@
 
 import csv
 
+from olmcore._engine.job import Job
 from olmcore._pipeline.census.rows import COUNTS, describe
-from olmcore._pipeline.claims.census_sizes import size_claims
-from olmcore._pipeline.claims.claim import write_claims
-from olmcore._pipeline.job import Job
+from olmcore._pipeline.census.size_claims import size_claims
+from olmcore._pipeline.claim import write_claims
 from olmcore._storage.tables import write_csv
 from olmcore.ising._census_table import load_census
 from olmcore.ising._optimal import join_shards

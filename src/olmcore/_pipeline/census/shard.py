@@ -1,7 +1,7 @@
 """One range of frustration of a large census."""
 
+from olmcore._engine.job import Job
 from olmcore._pipeline.census.rows import counts_of
-from olmcore._pipeline.job import Job
 from olmcore._storage.tables import write_csv
 from olmcore.ising._census import take_census
 from olmcore.ising._census_table import save_census

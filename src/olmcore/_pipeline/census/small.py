@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from olmcore._engine.job import Job
 from olmcore._pipeline.census import printed
 from olmcore._pipeline.census.components import (
     as_printed,
@@ -14,7 +15,6 @@ from olmcore._pipeline.census.components import (
 )
 from olmcore._pipeline.census.five_spins import five_spin_classes
 from olmcore._pipeline.census.rows import Row, counts_of, describe, fit_exponential
-from olmcore._pipeline.job import Job
 from olmcore._storage.tables import write_csv
 from olmcore.ising._census import take_census
 from olmcore.ising._census_table import Census, save_census

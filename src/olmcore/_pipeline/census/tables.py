@@ -1,6 +1,6 @@
 """The tables of all sizes of the census."""
 
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
 from olmcore._storage.atomic import write_text
 
 

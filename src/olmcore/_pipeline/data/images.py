@@ -5,9 +5,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from olmcore._engine.job import Job
 from olmcore._errors import InputError
-from olmcore._pipeline.job import Job
-from olmcore.data._idx import read_idx
+from olmcore.data._tables.idx import read_idx
 
 
 def read_images(job: Job, convert: Callable[[NDArray[Any]], NDArray[Any]]) -> NDArray[Any]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from olmcore._pipeline.config import refusal
+from olmcore._engine.config import refusal
 
 
 def input_file(path: str, key: Sequence[str], links: Path) -> Path:

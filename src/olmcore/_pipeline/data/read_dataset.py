@@ -1,10 +1,10 @@
 """Step: a user's table to a prepared data set."""
 
+from olmcore._engine.job import Job
 from olmcore._errors import InputError
 from olmcore._pipeline.data.prepared import save_prepared
-from olmcore._pipeline.job import Job
-from olmcore.data._reduced import read_reduced
-from olmcore.data._table import read_binary
+from olmcore.data._datasets.reduced import read_reduced
+from olmcore.data._tables.table import read_binary
 
 
 def run(job: Job) -> None:

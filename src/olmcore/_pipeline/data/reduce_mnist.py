@@ -1,9 +1,9 @@
 """Step: IDX images to the paper's 12 x 12 bits."""
 
+from olmcore._engine.job import Job
 from olmcore._pipeline.data.images import read_images
 from olmcore._pipeline.data.prepared import save_prepared
-from olmcore._pipeline.job import Job
-from olmcore.data._mnist import reduce_images
+from olmcore.data._datasets.mnist import reduce_images
 
 
 def run(job: Job) -> None:

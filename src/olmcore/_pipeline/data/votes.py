@@ -8,12 +8,12 @@ import warnings
 
 import numpy as np
 
+from olmcore._engine.job import Job
 from olmcore._errors import OlmcoreWarning
 from olmcore._pipeline.data.prepared import save_prepared
 from olmcore._pipeline.data.votes_state import write_state
-from olmcore._pipeline.job import Job
-from olmcore.data._datasets import DatasetUnavailableError, is_offline, locate
-from olmcore.data._table import read_binary
+from olmcore.data._datasets.registry import DatasetUnavailableError, is_offline, locate
+from olmcore.data._tables.table import read_binary
 
 
 def run(job: Job) -> None:

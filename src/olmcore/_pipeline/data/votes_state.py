@@ -5,7 +5,7 @@ from pathlib import Path
 
 from olmcore._errors import InputError
 from olmcore._storage.atomic import write_text
-from olmcore.data._datasets import DatasetUnavailableError, is_offline, locate
+from olmcore.data._datasets.registry import DatasetUnavailableError, is_offline, locate
 
 FORMAT_VERSION = 1
 

@@ -6,8 +6,8 @@ from dataclasses import asdict
 import numpy as np
 from numpy.typing import ArrayLike
 
+from olmcore._engine.job import Job
 from olmcore._native.seeds import stream
-from olmcore._pipeline.job import Job
 from olmcore._storage.tables import write_csv
 from olmcore.ising._likelihood import spin_states
 from olmcore.measures._features import Array, feature_bound

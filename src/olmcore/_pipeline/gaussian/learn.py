@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed, stream
 from olmcore._pipeline.data.images import read_images
-from olmcore._pipeline.job import Job
 from olmcore._storage.tables import write_csv
-from olmcore.data._mnist import as_grey
+from olmcore.data._datasets.mnist import as_grey
 from olmcore.gaussian._fit import ascend, solve
 from olmcore.gaussian._machine import GaussianMachine, log_likelihood
 from olmcore.gaussian._moments import Moments

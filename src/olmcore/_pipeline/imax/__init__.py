@@ -1,1 +1,1 @@
-"""Steps for mutual information maximisation: the replica theory and the learner."""
+"""The replica theory of mutual information maximisation."""

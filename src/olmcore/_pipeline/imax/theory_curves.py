@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
 from olmcore._storage.atomic import write_text
 from olmcore.imax._curve import learning_curve
 from olmcore.imax._theory import TheoryPoint

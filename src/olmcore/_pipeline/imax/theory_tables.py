@@ -2,7 +2,7 @@
 
 import json
 
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
 from olmcore._storage.tables import write_csv
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
 from olmcore._storage.tables import write_csv
 from olmcore.ising._families import Family, family_spectrum
 

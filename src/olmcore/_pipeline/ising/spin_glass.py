@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._engine.job import Job
 from olmcore._native.seeds import stream
-from olmcore._pipeline.job import Job
 from olmcore._storage.tables import write_csv
 from olmcore.ising._exact import exact_spectrum
 

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
 from olmcore._storage.tables import write_csv
 from olmcore.ising._exact import exact_spectrum
 from olmcore.ising._families import family_couplings

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.census.five_spins import five_spin_classes
 from olmcore._pipeline.data.prepared import Bits, load_prepared
-from olmcore._pipeline.job import Job
 from olmcore._storage.tables import write_csv
 from olmcore.ising._exact import exact_spectrum
 from olmcore.ising._fit import fit_likelihood

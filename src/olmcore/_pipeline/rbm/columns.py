@@ -1,8 +1,8 @@
-"""The columns of the RBM tables. docs/workflow.md says what they mean."""
+"""The columns of the RBM tables. docs/guide/workflow.md says what they mean."""
 
 from collections.abc import Iterable
 
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
 
 _SNAPSHOT = ("experiment", "n_hidden", "seed", "epoch")
 

@@ -1,7 +1,7 @@
 """Step: generate images from a final machine that is not sampled for anything else."""
 
+from olmcore._engine.job import Job
 from olmcore._native.seeds import stream
-from olmcore._pipeline.job import Job
 from olmcore._pipeline.rbm.columns import COLUMNS, pixel_text, run_keys
 from olmcore._storage.tables import write_csv
 from olmcore.rbm._files import load_model

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from olmcore._pipeline.config import refusal, suggest
+from olmcore._engine.config import refusal, suggest
 
 _TRAINING_KEYS = (
     "method",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
 from olmcore._storage.tables import write_csv
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._ideal import ideal_relevance

@@ -1,8 +1,8 @@
 """Step: sample each snapshot of one machine, and generate images from the last."""
 
+from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed, stream
 from olmcore._pipeline.data.prepared import Bits, load_split
-from olmcore._pipeline.job import Job
 from olmcore._pipeline.rbm.columns import COLUMNS, run_keys
 from olmcore._pipeline.rbm.digits import write_digits
 from olmcore._storage.tables import write_csv

@@ -1,7 +1,7 @@
 """Step: the exact spectrum of each snapshot of one machine."""
 
+from olmcore._engine.job import Job
 from olmcore._pipeline.data.prepared import load_split
-from olmcore._pipeline.job import Job
 from olmcore._pipeline.rbm.columns import COLUMNS, run_keys
 from olmcore._storage.tables import write_csv
 from olmcore.rbm._files import load_trajectory

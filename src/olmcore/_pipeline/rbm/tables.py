@@ -4,8 +4,8 @@ import csv
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from olmcore._engine.job import Job
 from olmcore._pipeline.data.prepared import load_prepared
-from olmcore._pipeline.job import Job
 from olmcore._pipeline.rbm.columns import COLUMNS, pixel_text
 from olmcore._storage.tables import write_csv
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from olmcore._engine.job import Job
 from olmcore._pipeline.data.prepared import load_source, load_split
-from olmcore._pipeline.job import Job
 from olmcore.rbm._files import save_trajectory
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._training import train

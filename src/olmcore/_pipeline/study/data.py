@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from olmcore._engine.job import Job
 from olmcore._pipeline.data.prepared import Bits, load_prepared, load_source, load_split
-from olmcore._pipeline.job import Job
 from olmcore._storage.tables import write_csv
 
 

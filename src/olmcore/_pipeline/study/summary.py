@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from olmcore._pipeline.job import Job
+from olmcore._engine.job import Job
 from olmcore._pipeline.tidy import read_tidy
 from olmcore._storage.tables import write_csv
 

@@ -1,0 +1,1 @@
+"""Runs steps and proves their results. It knows no paper."""

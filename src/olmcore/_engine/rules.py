@@ -1,0 +1,152 @@
+"""What the rules are written with: calls of steps, and the register of what each part builds."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Container, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from olmcore._engine.code_digest import code_hashes
+from olmcore._engine.hashing import value_sha256
+from olmcore._engine.runner import error_folder
+from olmcore._storage.bundle import bundle_root
+
+# -P keeps the working folder, where a user's own numpy.py may lie, off the import path.
+# A job leaves Ctrl-C to its run, which stops it: Python would print a traceback while starting up.
+RUN_STEP = (
+    "trap '' INT; "
+    "{params.python:q} -P -m olmcore._engine.runner {params.request:q} {params.context:q} {log:q}"
+)
+
+
+class Steps:
+    """The steps of one run of the workflow."""
+
+    def __init__(
+        self,
+        package: str,
+        names: Mapping[str, str],
+        config_overrides: Mapping[str, Any],
+        config_settings: Any,
+    ) -> None:
+        """A step is a module of `package`, and is called like it unless `names` says otherwise.
+
+        `config_settings` are Snakemake's, which hold --config and --configfile.
+        """
+        self._package = package
+        self._names = names
+        self._params: dict[str, Mapping[str, Any]] = {}
+        self._digests: dict[str, str] = {}
+        self.code: dict[str, dict[str, str]] = {}
+        # By step: a function of a job's outputs, for a cause to run it that provenance cannot show.
+        self.other_causes: dict[str, Callable[[Mapping[str, list[Path]]], str | None]] = {}
+        files = [_from_working_folder(Path(file)) for file in config_settings.configfiles]
+        self._shared = {
+            # A cluster job reads the Snakefile again, and must inherit the same id.
+            "run_id": os.environ.setdefault("_OLMCORE_RUN_ID", os.urandom(8).hex()),
+            "config_overrides": config_overrides,
+            "config_arguments": {"files": files, "values": dict(config_settings.config)},
+            "git_commit": _git_commit(),
+        }
+
+    def declare(self, module: str, /, **params: object) -> dict[str, Callable[..., str]]:
+        """Return the `params:` with which RUN_STEP runs this module of the package.
+
+        Each of `params` is a JSON value, or a function of the wildcards that returns one.
+        """
+        step, module = self._names.get(module, module), f"{self._package}.{module}"
+        if step in self._params:
+            raise ValueError(f"Two rules run the step {step}. Give each rule a module of its own.")
+        self._params[step] = params
+        hashes = code_hashes(module)
+        self._digests[step] = value_sha256(hashes)
+        self.code[step] = {file: sha256[:12] for file, sha256 in hashes.items()}
+
+        def context(wildcards: Any, input: Any, output: Any, threads: int) -> str:
+            files = {"inputs": by_name(input), "outputs": by_name(output)}
+            job = {"module": module, "threads": threads, "code": self.code[step]}
+            return json.dumps(files | job | self._shared)
+
+        return {
+            "request": lambda wildcards: json.dumps(self.request(step, wildcards), sort_keys=True),
+            "context": context,
+            "python": lambda wildcards, output: sys.executable,
+        }
+
+    def request(self, step: str, wildcards: Any) -> dict[str, Any]:
+        """Return all that decides a job's result, its inputs aside."""
+        params = self._params[step]
+        return {
+            "step": step,
+            "wildcards": dict(wildcards.items()),
+            "params": {name: p(wildcards) if callable(p) else p for name, p in params.items()},
+            "code_digest": self._digests[step],
+        }
+
+    def take_errors(self) -> list[str]:
+        """Return, once, the messages of this run's jobs that stopped on bad input."""
+        folder = error_folder(os.environ["_OLMCORE_RUN_ID"])
+        messages = sorted(path.read_text(encoding="utf-8") for path in folder.glob("[!.]*"))
+        shutil.rmtree(folder, ignore_errors=True)
+        return messages
+
+
+class Register:
+    """What each part builds: `tables` and `figures` by name, `claims` and `files` by path."""
+
+    def __init__(self, only: Container[str] | None = None) -> None:
+        """With `only`, what any other part adds is passed over."""
+        self._only = only
+        self.parts: dict[str, dict[str, list[Any]]] = {}
+
+    def add(
+        self,
+        part: str,
+        *,
+        tables: Iterable[str] = (),
+        figures: Iterable[str] = (),
+        claims: Iterable[Path] = (),
+        files: Iterable[Path] = (),
+    ) -> None:
+        """Add to what `part` builds."""
+        if self._only is not None and part not in self._only:
+            return
+        new = {"tables": tables, "figures": figures, "claims": claims, "files": files}
+        for kind, entries in new.items():
+            self.parts.setdefault(part, {}).setdefault(kind, []).extend(entries)
+
+    def get(self, kind: str, part: str | None = None) -> list[Any]:
+        """Return the entries of one kind, of `part` or else of all parts."""
+        chosen = [kinds for name, kinds in self.parts.items() if part in (None, name)]
+        return [entry for kinds in chosen for entry in kinds[kind]]
+
+
+def by_name(files: Any) -> dict[str, list[str]]:
+    """Return the paths in Snakemake's list of a job's inputs or outputs."""
+    named = {
+        name: [str(value)] if isinstance(value, str) else list(map(str, value))
+        for name, value in files.items()
+    }
+    if sum(map(len, named.values())) != len(files):
+        raise ValueError("Every input and output of a step must have a name.")
+    return named
+
+
+def _from_working_folder(file: Path) -> str:
+    """Name a file so that it is still found after the working folder has moved."""
+    file = file.absolute()
+    return (file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file).as_posix()
+
+
+def _git_commit() -> str | None:
+    """Return the commit of olmcore's own checkout, if it runs from one."""
+    if (bundle_root() / ".git").exists():
+        with suppress(OSError, subprocess.CalledProcessError):
+            command = ["git", "rev-parse", "HEAD"]
+            found = subprocess.check_output(command, cwd=bundle_root(), stderr=subprocess.DEVNULL)
+            return found.decode().strip()
+    return None

@@ -1,1 +1,0 @@
-"""The papers' checkable statements, and the verdicts that the results give on them."""

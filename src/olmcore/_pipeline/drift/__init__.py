@@ -1,1 +1,0 @@
-"""Keeping the numbers that the docs publish in step with those that a run gives."""

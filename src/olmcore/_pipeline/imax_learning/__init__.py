@@ -1,0 +1,1 @@
+"""The two-view learner on planted data and on MNIST."""

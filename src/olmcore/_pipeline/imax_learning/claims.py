@@ -1,0 +1,80 @@
+"""Step: whether the finite-N learner finds the teachers, and what it finds where there are none.
+
+The paper has no such learner. The limits on R were set beforehand, from an independent
+implementation at N = 100.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+
+from olmcore._engine.job import Job
+from olmcore._pipeline.claim import Claim, not_run, qualitative, write_claims
+from olmcore._pipeline.tidy import read_tidy
+
+NO_SUCH_LEARNER = "The paper has no learner at finite N, so this is a test of ours."
+
+
+class Acceptance(NamedTuple):
+    scenario: str
+    teachers: str
+    alpha: float
+    overlap: float
+
+
+ACCEPTANCE = (
+    Acceptance("two_kappa_05", "two classes cut at 0.5", 10, 0.93),
+    Acceptance("two_kappa_1", "two classes cut at 1", 15, 0.93),
+    Acceptance("three_diagonal", "three classes cut at -1.21 and 1.21", 15, 0.95),
+)
+
+
+def run(job: Job) -> None:
+    runs = read_tidy(job.input("runs"))
+    write_claims(job.output("claims"), [*_acceptance(runs), _overfitting(runs)])
+
+
+def _acceptance(runs: pd.DataFrame) -> Iterator[Claim]:
+    paper = "the structure in the data is recognized by mutual information maximization"
+    for test in ACCEPTANCE:
+        id = f"imax.learner.{test.scenario}"
+        claim = f"The learner finds teachers with {test.teachers} from {test.alpha} N pairs."
+        rows = runs[(runs["scenario"] == test.scenario) & (runs["alpha"] == test.alpha)]
+        if rows.empty:
+            remedy = f"Add {test.alpha} to imax_learning.alphas."
+            yield not_run(id, claim, kind="trained", paper=paper, remedy=remedy)
+            continue
+        yield qualitative(
+            id,
+            claim,
+            rows["overlap"].median(),
+            kind="trained",
+            paper=paper,
+            measure=f"Median overlap R of {len(rows)} runs at N = {rows['n_features'].iloc[0]}",
+            at_least=test.overlap,
+            note=NO_SUCH_LEARNER,
+        )
+
+
+def _overfitting(runs: pd.DataFrame) -> Claim:
+    id, alpha = "imax.learner.independent_views", 2
+    claim = f"From {alpha} N pairs of independent views, training gains nearly a full bit."
+    paper = "1 bit is attainable up to alpha = 11.0"
+    rows = runs[(runs["scenario"] == "two_random") & (runs["alpha"] == alpha)]
+    if rows.empty:
+        remedy = f"Add {alpha} to imax_learning.alphas."
+        return not_run(id, claim, kind="trained", paper=paper, remedy=remedy)
+    held_out = rows["held_out_information"].median() / math.log(2)
+    return qualitative(
+        id,
+        claim,
+        rows["information"].median() / math.log(2),
+        kind="trained",
+        paper=paper,
+        measure="Median training information in bits",
+        at_least=0.95,
+        reason="The learner stops at a local maximum, where the theory takes the global one.",
+        note=f"On held-out pairs it is {held_out:.3f}. {NO_SUCH_LEARNER}",
+    )

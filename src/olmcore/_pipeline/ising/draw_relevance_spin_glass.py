@@ -1,0 +1,37 @@
+"""The spin glass, about which the relevance paper only conjectures."""
+
+import numpy as np
+
+from olmcore._engine.job import Job
+from olmcore._pipeline.canvas import canvas
+from olmcore._pipeline.ising.panels import RELEVANCE_LABEL, draw_curves, draw_limit
+from olmcore._pipeline.ising.scaling import by_spins, extrapolate, read_rescaled, slope_error
+from olmcore.plots._style import PALETTE, ordered_colours
+
+
+def run(job: Job) -> None:
+    """Draw the mean curves, and h_E against 1 / ln n at a few values of c = J sqrt(n)."""
+    table = read_rescaled(job.input("glass"))
+    table["error"] = table["relevance_error"] / np.log(table["n_spins"])
+    with canvas(job, 12.5, 5.2) as figure:
+        left, right = figure.subplots(1, 2)
+        draw_curves(left, table)
+        sizes = by_spins(table)
+        for rows, colour in zip(sizes.values(), ordered_colours(len(sizes)), strict=True):
+            band = rows["h_e"] - rows["error"], rows["h_e"] + rows["error"]
+            left.fill_between(rows["h_s"], *band, color=colour, alpha=0.25, linewidth=0)
+        left.set_title(f"(a) Random signs, mean of {table['n_samples'].iloc[0]} machines")
+        left.legend(title="spins $n$", loc="lower right")
+
+        for scaled, colour in zip((0.5, 1, 2), PALETTE, strict=False):
+            rows = table[table["scaled_coupling"] == scaled]
+            x = 1 / np.log(rows["n_spins"])
+            limit, slope = extrapolate(rows)
+            label = rf"$c = {scaled}$: limit {limit:.2f} $\pm$ {slope_error(rows):.2f}"
+            right.errorbar(x, rows["h_e"], rows["error"], fmt="o", color=colour, label=label)
+            ends = np.array([0, x.nsmallest(3).max()])
+            right.plot(ends, limit + slope * ends, "--", color=colour, linewidth=1.1)
+        draw_limit(right, 1, "conjecture, 1")
+        right.set(xlabel=r"$1\,/\,\ln n$", ylabel=RELEVANCE_LABEL, xlim=(0, None))
+        right.set_title(r"(b) At $J = c\,/\sqrt{n}$, extrapolated")
+        right.legend(loc="lower left")

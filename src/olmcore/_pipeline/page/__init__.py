@@ -1,1 +1,0 @@
-"""What people read: the page of results, and the copies that the docs publish."""

@@ -1,0 +1,1 @@
+"""Maximise the mutual information between the classes of two views."""

@@ -1,0 +1,126 @@
+"""Solve the replica theory: information and overlap against alpha."""
+
+import warnings
+from typing import TYPE_CHECKING
+
+import click
+import numpy as np
+from click.core import ParameterSource
+
+from olmcore._errors import InputError, OlmcoreWarning
+from olmcore.cli._console import progress_bar
+from olmcore.cli._options import report_options, whole_number
+from olmcore.cli._paths import FileCommand
+from olmcore.cli._report import Nats, Reporter, Row
+from olmcore.imax._curve import MAX_POINTS, LearningCurve, learning_curve
+from olmcore.imax._scenario import as_alpha, as_teacher
+from olmcore.imax._theory import Family, TheoryPoint, solve_theory
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@click.command("theory", cls=FileCommand)
+@click.option(
+    "--classes", type=int, required=True, metavar="K", help="Classes of a student, 2 to 6."
+)
+@click.option(
+    "--teacher",
+    "teachers",
+    multiple=True,
+    metavar="T1,T2",
+    help="The teachers' thresholds, such as -1.21,1.21. Without any: independent views.",
+)
+@click.option("--alpha", type=float, required=True, metavar="A", help="Examples per weight.")
+@click.option("--to", "last", type=float, metavar="B", help="Trace the curve from --alpha to B.")
+@whole_number("--points", minimum=2, maximum=MAX_POINTS, default=40, help="Points of that curve.")
+@click.option("--diagonal", is_flag=True, help="Make the students agree on every example.")
+@click.option(
+    "--branch",
+    type=click.Choice(["best", "paper"], case_sensitive=False),
+    default="best",
+    show_default=True,
+    help="The best solution found, or the best in the paper's family.",
+)
+@report_options()
+def command(
+    classes: int,
+    teachers: tuple[str, ...],
+    alpha: float,
+    last: float | None,
+    points: int,
+    diagonal: bool,
+    branch: Family,
+    reporter: Reporter,
+) -> None:
+    """Solve the replica symmetric theory of two perceptrons that maximise their information.
+
+    It gives the information on the training set, the overlap with the teacher and the thresholds,
+    for N weights and alpha N examples as N grows. The problem is not concave, so a better branch
+    than the best one found may exist.
+    """
+    teacher = as_teacher(_thresholds(teachers))
+    question = {"n_classes": classes, "teacher": teacher, "diagonal": diagonal, "family": branch}
+    if last is None:
+        if reporter.plot:
+            raise InputError("--plot draws a curve. Add --to with its last alpha.")
+        if click.get_current_context().get_parameter_source("points") != ParameterSource.DEFAULT:
+            message = "--points is ignored without --to. Add --to with the curve's last alpha."
+            warnings.warn(message, OlmcoreWarning, stacklevel=1)
+        with progress_bar("Solving") as progress:
+            point = solve_theory(
+                classes, alpha, teacher, diagonal=diagonal, branch=branch, progress=progress
+            )
+        cells = {f"row_{a}": row for a, row in enumerate(point.table) if point.converged}
+        reporter.report({**question, **_row(point), "capacity": point.capacity, "table": cells})
+    else:
+        if not as_alpha(last) > as_alpha(alpha):
+            raise InputError(f"--to must be above --alpha, but {last:g} is not above {alpha:g}.")
+        alphas = np.geomspace(alpha, last, points)
+        with progress_bar("Tracing") as progress:
+            curve = learning_curve(
+                classes, alphas, teacher, diagonal=diagonal, branch=branch, progress=progress
+            )
+        _report_curve(question, curve, reporter)
+
+
+def _thresholds(texts: tuple[str, ...]) -> list[float]:
+    words = " ".join(texts).replace("\N{MINUS SIGN}", "-").replace(",", " ").split()
+    if [word.lower() for word in words] == ["none"]:
+        return []
+    try:
+        return [float(word.strip("[]()")) for word in words]
+    except ValueError:
+        raise InputError(
+            f"--teacher: {','.join(texts)!r} is not a list of numbers. "
+            "Write it as in --teacher=-1.21,1.21."
+        ) from None
+
+
+def _row(point: TheoryPoint) -> Row:
+    return {
+        "alpha": point.alpha,
+        "information": Nats(point.information),
+        "overlap": point.overlap,
+        "thresholds": point.thresholds if point.converged else None,
+        "student_overlap": point.student_overlap,
+        "entropy": Nats(point.entropy),
+        "residual": point.residual,
+        "branch": point.branch,
+        "beyond_paper": point.beyond_paper,
+        "converged": point.converged,
+    }
+
+
+def _report_curve(question: Row, curve: LearningCurve, reporter: Reporter) -> None:
+    def draw(ax: "Axes") -> None:
+        from olmcore.plots._learning_curve import plot_learning_curve
+
+        plot_learning_curve(curve, ax, reporter.unit or "nats")
+
+    transitions = [
+        {"alpha": t.alpha, "kind": t.kind, "before": t.before.branch, "after": t.after.branch}
+        for t in curve.transitions
+    ]
+    tables = {"points": list(map(_row, curve.points)), "transitions": transitions}
+    reporter.report({**question, "capacity": curve.points[0].capacity, **tables}, draw=draw)

@@ -1,0 +1,1 @@
+"""Measure Ising machines exactly."""

@@ -1,0 +1,202 @@
+"""Measure the multi-scale relevance of spike trains."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from olmcore._errors import OlmcoreWarning
+from olmcore._storage.tables import write_csv
+from olmcore.cli._console import note, progress_bar
+from olmcore.cli._names import distinct_names
+from olmcore.cli._options import report_options, seed_option, threads_option, whole_number
+from olmcore.cli._paths import FileCommand, InputPath, OutputPath
+from olmcore.cli._report import Quantity, Reporter, Row, Score
+from olmcore.cli._tables import TableReader, table_options
+from olmcore.data._spikes.read import read_spikes
+from olmcore.data._spikes.trains import TIME_UNITS, Trains
+from olmcore.data._tables.cells import count
+from olmcore.measures._multiscale import (
+    MAX_NULLS,
+    MultiscaleRelevance,
+    count_ticks,
+    multiscale_relevance,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Cells = Mapping[str, MultiscaleRelevance]
+
+_CURVE_COLUMNS = ("name", "bin_width", "resolution", "relevance")
+_FILES_ANNOUNCED = 5
+# A wrong unit of time moves the spikes by a factor of a thousand or more.
+_LEAST_SPAN = 0.01
+
+
+@click.command("msr", cls=FileCommand)
+@click.argument("spikes", type=InputPath(), nargs=-1, required=True)
+@click.option("--dt", type=float, required=True, metavar="S", help="The finest bin, in seconds.")
+@click.option(
+    "--window",
+    type=(float, float),
+    required=True,
+    metavar="START STOP",
+    help="The stretch of the recording to use, in seconds. STOP itself is left out.",
+)
+@whole_number(
+    "--null",
+    "n_null",
+    minimum=0,
+    maximum=MAX_NULLS,
+    default=0,
+    help="Also score N random trains with as many spikes as each cell.",
+)
+@click.option(
+    "--time-unit",
+    type=click.Choice(TIME_UNITS, case_sensitive=False),
+    help="Unit of the times in the files. By default what the header says, or else s.",
+)
+@click.option(
+    "--sample-rate",
+    type=float,
+    metavar="HZ",
+    help="For times that count samples. A Kilosort folder has it in params.py.",
+)
+@click.option(
+    "--group",
+    "groups",
+    metavar="LABEL",
+    multiple=True,
+    help="In a Kilosort folder, keep only clusters with this label, such as good.",
+)
+@click.option(
+    "--curves", type=OutputPath(".csv"), help="Write H[s] and H[k] at each bin width, as .csv."
+)
+@seed_option
+@threads_option
+@report_options(unit=False)
+@table_options(threshold=False)
+def command(
+    spikes: tuple[Path, ...],
+    dt: float,
+    window: tuple[float, float],
+    n_null: int,
+    curves: Path | None,
+    seed: int,
+    threads: int | None,
+    reporter: Reporter,
+    reader: TableReader,
+    **clock: Any,
+) -> None:
+    """Measure the multi-scale relevance (MSR) of each cell in SPIKES.
+
+    SPIKES are files of one cell's times (.mat, .npy or text), tables with a unit and a time for
+    each spike, or Kilosort or Phy folders. The MSR is the area under the curve of H[k] against
+    H[s] that the spikes trace as their bins narrow, with both divided by ln(number of spikes).
+    """
+    n_ticks = count_ticks(dt, window)
+    trains = _read(spikes, reader.settings | clock)
+    cells = {}
+    with progress_bar("Cells") as progress:
+        for name, times in trains.items():
+            cells[name] = multiscale_relevance(
+                times, dt, window, n_null=n_null, seed=seed, threads=threads
+            )
+            if progress:
+                progress(len(cells), len(trains))
+    n_outside = sum(cell.n_outside for cell in cells.values())
+    _check_window(trains, window, n_outside)
+
+    rows = [_row(name, cell) for name, cell in cells.items()]
+    result = {
+        "dt": Quantity(dt, "s"),
+        "window": {"start": Quantity(window[0], "s"), "stop": Quantity(window[1], "s")},
+        "time_unit": "s",
+        "n_ticks": n_ticks,
+        "n_null": n_null,
+        "total_outside": n_outside,
+        "cells": rows,
+    }
+    filled = [key for key in rows[0] if any(row[key] is not None for row in rows)]
+    shown = result | {
+        "time_unit": None,
+        "cells": [{key: _for_print(row[key]) for key in filled} for row in rows],
+    }
+    files = {curves: lambda path: write_csv(path, _points(cells), _CURVE_COLUMNS)}
+    reporter.report(result, shown=shown, draw=lambda ax: _draw(cells, ax), files=files)
+
+
+def _read(paths: Sequence[Path], settings: Mapping[str, Any]) -> Trains:
+    """Read every file before any work, so that a bad one costs no time."""
+    files = [(path, read_spikes(path, **settings)) for path in paths]
+    found = [(path, name, times) for path, file in files for name, times in file.times.items()]
+    if len(files) <= _FILES_ANNOUNCED:
+        for path, file in files:
+            note(f"Read {path}: {file.description}.")
+    else:
+        notes = dict.fromkeys(
+            part for _, file in files for part in file.description.split("; ")[1:]
+        )
+        n_spikes = sum(len(times) for _, _, times in found)
+        totals = f"{count(len(found), 'cell')}, {count(n_spikes, 'spike')}"
+        note(f"Read {len(files):,} files: {'; '.join([totals, *notes])}.")
+    names = distinct_names([(path, name) for path, name, _ in found])
+    return {name: times for name, (_, _, times) in zip(names, found, strict=True)}
+
+
+def _check_window(trains: Trains, window: tuple[float, float], n_outside: int) -> None:
+    if not (fired := [times for times in trains.values() if len(times)]):
+        return
+    n_spikes = sum(map(len, fired))
+    first, last = min(times.min() for times in fired), max(times.max() for times in fired)
+    if 2 * n_outside > n_spikes:
+        problem = f"{n_outside:,} of {n_spikes:,} spikes lie outside the window"
+    elif n_spikes > 9 and last - first < _LEAST_SPAN * (window[1] - window[0]):
+        problem = f"The spikes span under {_LEAST_SPAN:.0%} of the window"
+    else:
+        return
+    warnings.warn(
+        f"{problem}: they run from {first:g} to {last:g} s. Check --time-unit, and that --window "
+        "is in seconds.",
+        OlmcoreWarning,
+        stacklevel=1,
+    )
+
+
+def _row(name: str, cell: MultiscaleRelevance) -> Row:
+    widths = {"relevance_width": cell.relevance_width, "tradeoff_width": cell.tradeoff_width}
+    return {
+        "name": name,
+        "n_spikes": cell.n_spikes,
+        "n_outside": cell.n_outside,
+        "msr": cell.msr,
+        "null_mean": cell.null_mean,
+        "null_sd": cell.null_sd,
+        "excess": cell.excess,
+        **{key: None if width is None else Quantity(width, "s") for key, width in widths.items()},
+        "reason": cell.reason or None,
+    }
+
+
+def _for_print(value: object) -> object:
+    if isinstance(value, Quantity):
+        return Quantity(float(f"{value.value:.4g}"), value.unit)
+    return Score(value) if isinstance(value, float) else value
+
+
+def _points(cells: Cells) -> Iterator[Row]:
+    for name, cell in cells.items():
+        for point in zip(cell.bin_widths, cell.resolution, cell.relevance, strict=True):
+            yield dict(zip(_CURVE_COLUMNS, (name, *point), strict=True))
+
+
+def _draw(cells: Cells, ax: "Axes") -> None:
+    from olmcore.plots._multiscale import plot_msr, plot_msr_curves
+    from olmcore.plots._style import side_by_side
+
+    left, right = side_by_side(ax)
+    plot_msr_curves(cells, left)
+    plot_msr(cells, right)

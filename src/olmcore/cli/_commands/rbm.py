@@ -1,0 +1,1 @@
+"""Train restricted Boltzmann machines, and measure them."""

@@ -1,0 +1,109 @@
+"""Check results against their provenance, and today's code, config and inputs."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from olmcore.cli._console import note
+from olmcore.cli._options import report_options
+from olmcore.cli._report import Reporter
+
+if TYPE_CHECKING:
+    from olmcore._engine.verify.check import Verification
+    from olmcore._engine.verify.folder import ResultsFolder
+
+_STATUSES = ("edited", "unproven", "missing", "stale", "stray", "unused")
+
+
+@click.command("verify")
+@click.argument("results", type=click.Path(path_type=Path), default="results")
+@click.option(
+    "--chain",
+    metavar="OUTPUT",
+    help="Check only this figure or file, and show all that it was made from.",
+)
+@report_options(unit=False, output=False, plot=False)
+def command(results: Path, chain: str | None, reporter: Reporter) -> None:
+    """Check the outputs in RESULTS against their provenance, and today's code, config and inputs.
+
+    The exit status is 0 if all is well, and 1 if not. Nothing is written.
+
+    \b
+    olmcore verify
+    olmcore verify results/quick --chain relevance_fig10
+    """
+    from olmcore._engine.verify.chain import find_output
+    from olmcore._engine.verify.check import verify
+    from olmcore._engine.verify.folder import open_results
+
+    folder = open_results(results)
+    start = None if chain is None else find_output(folder, chain)
+    outcome = verify(folder)
+    for text in outcome.notes:
+        note(text)
+    if start is None:
+        is_well = _report_folder(reporter, folder, outcome)
+    else:
+        is_well = _report_chain(reporter, folder, outcome, start)
+    raise click.exceptions.Exit(0 if is_well else 1)
+
+
+def _report_folder(reporter: Reporter, folder: "ResultsFolder", outcome: "Verification") -> bool:
+    found = [(file, finding) for file, finding in outcome.findings.items() if finding]
+    # Causes come before what merely follows from them.
+    found.sort(key=lambda pair: (_STATUSES.index(pair[1].status), pair[1].inherited))
+    rows = [{"status": f.status, "path": file, "reason": f.reason} for file, f in found]
+    counts = Counter[str](finding.status for _, finding in found)
+    summary: dict[str, Any] = {
+        "results": folder.path,
+        "ok": not outcome.n_faults,
+        "n_files": len(outcome.findings),
+    }
+    remedies = []
+    if outcome.command and counts.keys() - {"stray", "unused"}:
+        remedies.append(f"In {folder.working_folder}, run: {outcome.command}")
+    if counts["stray"]:
+        remedies.append("Move the stray files elsewhere.")
+    if counts["unused"]:
+        remedies.append("The unused files and their provenance can be deleted.")
+    reporter.report(
+        summary | {"counts": {s: counts[s] for s in _STATUSES}, "findings": rows},
+        shown=summary | {s: counts[s] or None for s in _STATUSES} | {"findings": rows or None},
+    )
+    for remedy in remedies:
+        note(remedy)
+    return not outcome.n_faults
+
+
+def _report_chain(
+    reporter: Reporter, folder: "ResultsFolder", outcome: "Verification", start: Path
+) -> bool:
+    from olmcore._engine.verify.chain import raw_status, trace
+    from olmcore._pipeline.data.downloads import downloads_of
+
+    rows: list[dict[str, Any]] = []
+    for link in trace(folder, start, downloads_of):
+        finding = outcome.findings.get(link.file)
+        status = "ok" if link.file in outcome.findings else raw_status(folder, link)
+        rows.append(
+            {
+                "depth": link.depth,
+                "path": link.file,
+                "step": link.step,
+                "sha256": link.sha256,
+                "status": finding.status if finding else status,
+                "reason": finding.reason if finding else "",
+                "inputs": link.inputs,
+            }
+        )
+    is_well = all(row["status"] == "ok" for row in rows)
+    summary = {"results": folder.path, "ok": is_well}
+    narrow = [
+        {key: value for key, value in row.items() if key != "inputs"}
+        | {"sha256": row["sha256"][:12]}
+        for row in rows
+    ]
+    reporter.report(summary | {"chain": rows}, shown=summary | {"chain": narrow})
+    return is_well

@@ -1,0 +1,1 @@
+"""The couplings and fields of Ising models."""

@@ -1,0 +1,1 @@
+"""Tables in every format, and their cells as bits, states or numbers."""

@@ -1,0 +1,109 @@
+"""The cells of a table in any format, before they are coded as bits, states or numbers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError
+from olmcore.data._source import row_blocks
+from olmcore.data._tables.cells import quote
+
+NUMBER, MISSING, FIRST_WORD = 0, 1, 2
+EXACT_INTEGERS = 2**53
+
+
+@dataclass
+class Grid:
+    """Numbers, and marks on the cells that hold something else."""
+
+    name: str
+    numbers: NDArray[Any]
+    columns: Sequence[int]
+    """The place of each column in the file, counted from 0."""
+    marks: NDArray[Any] | None = None
+    """NUMBER, MISSING, or an index into `words`. None if every cell is a number."""
+    words: list[str] = field(default_factory=lambda: ["", ""])
+    numerals: set[int] = field(default_factory=set)
+    """The marks of words such as 007, whose value is in `numbers` but does not identify them."""
+    merged: tuple[str, str] | None = None
+    """Two spellings that were taken for one word, since they differ only in letter case."""
+    names: tuple[str, ...] | None = None
+    lines: NDArray[np.int64] | None = None
+    unit: str = "row"
+    is_text: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def error(self, row: int, column: int, message: str) -> InputError:
+        """Return an error that names a cell's place and, for {cell} in `message`, its text."""
+        mark = NUMBER if self.marks is None else self.marks[row, column]
+        text = self.words[mark] if mark != NUMBER else f"{self.numbers[row, column]:.15g}"
+        message = message.replace("{cell}", quote(text), 1)
+        return InputError(f"{self.name}, {self.place(row, column)}: {message}")
+
+    def place(self, row: int, column: int) -> str:
+        """Name a cell's place as an editor or a spreadsheet shows it."""
+        line = row + 1 if self.lines is None else self.lines[row]
+        return f"{self.unit} {line:,}, {self.column_label(column)}"
+
+    def column_label(self, column: int) -> str:
+        """Name a column by its number in the file and its header."""
+        title = f" ({quote(self.names[column])})" if self.names and self.names[column] else ""
+        return f"column {self.columns[column] + 1}{title}"
+
+    def find_number(self, test: Callable[[NDArray[Any]], Any]) -> tuple[int, int] | None:
+        """Return the row and column of the first number that passes `test`."""
+        for rows in row_blocks(self.numbers):
+            hits = test(self.numbers[rows])
+            if self.marks is not None:
+                hits &= self.marks[rows] == NUMBER
+            if hits.any():
+                row, column = first_cell(hits)
+                return rows.start + row, column
+        return None
+
+    def extremes(self) -> tuple[Any, Any] | None:
+        """Return the least and the greatest number, or None if no cell holds one."""
+        ends = []
+        for rows in row_blocks(self.numbers):
+            block = self.numbers[rows]
+            if self.marks is not None:
+                block = block[self.marks[rows] == NUMBER]
+            if block.size:
+                ends += [block.min().item(), block.max().item()]
+        return (min(ends), max(ends)) if ends else None
+
+    def convert(self, function: Callable[[NDArray[Any]], Any], dtype: Any) -> NDArray[Any]:
+        """Apply `function` to the numbers in blocks, so that only the result takes memory."""
+        result = np.empty(self.numbers.shape, dtype)
+        for rows in row_blocks(self.numbers):
+            result[rows] = function(self.numbers[rows])
+        return result
+
+    def cast(self, dtype: Any) -> NDArray[Any]:
+        """Return the numbers as `dtype`, without a copy if they are already."""
+        return self.numbers if self.numbers.dtype == dtype else self.convert(np.asarray, dtype)
+
+
+def first_cell(hits: NDArray[np.bool_]) -> tuple[int, int]:
+    """Return the row and column of the first true cell."""
+    return divmod(int(hits.argmax()), hits.shape[1])
+
+
+def integer_type(low: float, high: float) -> np.dtype[Any]:
+    """Return the smallest type that holds the whole numbers from `low` to `high`."""
+    return np.min_scalar_type(int(high) if low >= 0 else min(int(low), -int(high) - 1))
+
+
+def compact(values: NDArray[Any]) -> NDArray[Any]:
+    """Return whole numbers in the smallest type that holds them, and others as they are."""
+    if (
+        not values.size
+        or not -EXACT_INTEGERS < values.min().item() <= values.max().item() < EXACT_INTEGERS
+    ):
+        return values
+    if values.dtype.kind == "f" and np.any(values != np.floor(values)):
+        return values
+    return values.astype(integer_type(values.min(), values.max()))

@@ -1,0 +1,322 @@
+"""The shape of a text table, from its first lines: title, header, width, index and bit strings."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from olmcore._errors import InputError
+from olmcore.data._source import EmptyTableError
+from olmcore.data._tables.cells import BIT_STRING, INTEGER, Kind, clean, count, is_name, kind, quote
+from olmcore.data._tables.header import is_header, is_sure_header, names_rows
+from olmcore.data._tables.request import Request
+from olmcore.data._tables.separator import (
+    Row,
+    declared_separator,
+    find_separator,
+    is_remark,
+    split_rows,
+)
+
+_SAMPLE_LINES = 400
+_SAMPLE_CHARACTERS = 100_000
+_MIN_SAMPLE_LINES = 40
+_MAX_TITLE_ROWS = 30
+_INDEX_NAMES = ("", "#", "Unnamed: 0")
+
+
+@dataclass
+class Layout:
+    """How to read the rows. Columns count from 0, and lines from 1."""
+
+    separator: str
+    width: int
+    start: int
+    """The first line of data."""
+    reference: int
+    """A line that has the table's width."""
+    header: list[str] | None = None
+    chosen: Sequence[int] = ()
+    spare: list[int] = field(default_factory=list)
+    """Columns left of the table, which must stay empty."""
+    n_bits: int = 0
+    """The length of the bit strings in the only chosen column, if it holds such."""
+    chosen_bits: Sequence[int] = ()
+    notes: list[str] = field(default_factory=list)
+
+
+def find_layout(request: Request, blocks: Iterator[tuple[int, str]], unit: str) -> Layout:
+    """Work out the layout from the first blocks of lines. `unit` is "line" or "row"."""
+    lines = _sample(blocks)
+    separator = request.separator
+    if lines and (declared := declared_separator(lines[0])):
+        separator, lines[0] = separator or declared, ""
+    content = [line for line in lines if _has_content(line) or line.strip(",;|\t ") == '"']
+    if not content:
+        raise EmptyTableError(f"{request.name} holds no rows of data. Save it again.")
+    separator = separator or find_separator(request, content)
+    rows = _clean_rows(request.name, lines, separator)
+    if not rows:
+        raise EmptyTableError(f"{request.name} holds no rows of data. Save it again.")
+    width, reference = _width(rows)
+    rows = [row for row in rows if not row.cells[0].startswith("#") or fits(row.cells, width)]
+
+    n_titles = 0
+    while n_titles < min(len(rows) - 1, _MAX_TITLE_ROWS) and _is_title(
+        request, rows[n_titles:], width, separator
+    ):
+        n_titles += 1
+    layout = Layout(separator, width, rows[n_titles].line, reference)
+    body = _take_header(request, layout, rows[n_titles:], lines, unit)
+    if n_titles:
+        layout.notes.append(f"{count(n_titles, 'title ' + unit)} skipped")
+    _choose_columns(request, layout, body)
+    trailing = min(len(row.cells) for row in rows[n_titles:]) - width
+    if n_empty := len(layout.spare) + max(trailing, 0):
+        layout.notes.append(f"{count(n_empty, 'empty column')} skipped")
+    return layout
+
+
+def fits(cells: Sequence[str], width: int) -> bool:
+    """Tell whether a row has `width` cells, give or take trailing separators."""
+    return len(cells) >= width and not any(map(clean, cells[width:]))
+
+
+def ragged(name: str, layout: Layout, row: Row, unit: str) -> InputError:
+    """Return the error for a row of the wrong width."""
+    found = len(row.cells) if len(row.cells) < layout.width else _filled_width(row.cells)
+    return InputError(
+        f"{name}, {unit} {row.line:,}: {count(found, 'cell')}, where {unit} {layout.reference:,} "
+        f"has {layout.width:,}. Correct the {unit}, put # before it if it is a remark, or give "
+        f"--separator if {layout.separator!r} is wrong."
+    )
+
+
+def _has_content(line: str) -> bool:
+    return bool(clean(line).strip(',;|\t" ')) and not is_remark(line)
+
+
+def _sample(blocks: Iterator[tuple[int, str]]) -> list[str]:
+    lines: list[str] = []
+    n_lines = n_characters = 0
+    for _, text in blocks:
+        in_quotes = False
+        for line in text[:-1].split("\n"):
+            lines.append(line)
+            in_quotes ^= line.count('"') % 2 == 1
+            if _has_content(line):
+                n_lines += 1
+                n_characters += len(line)
+            full = n_lines >= _SAMPLE_LINES or n_characters > _SAMPLE_CHARACTERS
+            if full and n_lines >= _MIN_SAMPLE_LINES and not in_quotes:
+                return lines
+        if n_lines >= _SAMPLE_LINES:
+            break
+    return lines
+
+
+def _clean_rows(name: str, lines: Sequence[str], separator: str) -> list[Row]:
+    rows = (
+        Row(row.line, [clean(cell) for cell in row.cells])
+        for row in split_rows(name, 1, lines, separator)
+        if not is_remark(lines[row.line - 1])
+    )
+    return [row for row in rows if any(row.cells)]
+
+
+def _filled_width(cells: Sequence[str]) -> int:
+    return next((j for j in range(len(cells), 0, -1) if cells[j - 1].strip()), 0)
+
+
+def _width(rows: Sequence[Row]) -> tuple[int, int]:
+    """Return the commonest number of cells, less trailing separators, and a line that has it."""
+    plain = [row for row in rows if not row.cells[0].startswith("#")] or rows
+    overall = Counter(len(row.cells) for row in plain)
+    lower = Counter(len(row.cells) for row in plain[len(plain) // 2 :])
+    usual = max(lower, key=lambda length: (lower[length], overall[length], length))
+    alike = [row for row in rows if len(row.cells) == usual]
+    widest = max(alike, key=lambda row: _filled_width(row.cells))
+    return _filled_width(widest.cells), widest.line
+
+
+def _cells(rows: Sequence[Row], width: int) -> list[list[str]]:
+    return [row.cells[:width] for row in rows if fits(row.cells, width)]
+
+
+def _lacks_index_name(rows: Sequence[Row], width: int) -> bool:
+    """Recognise R's write.table, whose header has no cell above the row names."""
+    first, body = rows[0], _cells(rows[1:], width)
+    if len(first.cells) != width - 1 or len(body) < 2 or rows[1].line > first.line + 1:
+        return False
+    index = [cells[0] for cells in body]
+    if width == 2:
+        named = index[0] == "1" and names_rows(index, strict=True) and " " not in first.cells[0]
+    else:
+        named = names_rows(index) and not any(cell[0] in "-0" for cell in index)
+    return (
+        named
+        and all(first.cells)
+        and not is_sure_header(body[0], body[1:])
+        and is_header(first.cells, [cells[1:] for cells in body]) is True
+    )
+
+
+def _is_title(request: Request, rows: Sequence[Row], width: int, separator: str) -> bool:
+    """Tell whether the first of the rows is text above the table, and not a damaged row of it."""
+    first, below = rows[0], rows[1:]
+    filled = [cell for cell in first.cells if cell]
+    gap = below[0].line > first.line + 1
+    if fits(first.cells, width):
+        sparse = width > 1 and len(filled) == 1 and (width > 2 or bool(first.cells[0]))
+        prose = separator == "space" or (width == 1 and " " in filled[0])
+        if not (gap or sparse or prose or 2 * len(filled) <= width) or request.header is False:
+            return sparse and _is_foreign(filled, below, width)
+        if _header_follows(below, width):
+            return any(kind(cell) is Kind.WORD for cell in filled)
+        return sparse and _is_foreign(filled, below, width)
+    if request.header is not False and _lacks_index_name(rows, width):
+        return False
+    if _header_follows(below, width):
+        return True
+    if separator == "space":
+        return _is_foreign(filled, below, width, most=True)
+    return (gap or len(filled) == 1) and _is_foreign(filled, below, width)
+
+
+def _header_follows(rows: Sequence[Row], width: int) -> bool:
+    for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        if fits(row.cells, width):
+            if is_sure_header(row.cells[:width], _cells(rows[index + 1 :], width)):
+                return True
+            if row.cells[0] and not is_name(row.cells[0]):
+                return False
+            if width > 2 and sum(map(bool, row.cells)) == width:
+                return False
+    return False
+
+
+def _is_foreign(
+    filled: Sequence[str], below: Sequence[Row], width: int, most: bool = False
+) -> bool:
+    """Tell whether cells hold text of a kind that the table does not."""
+    body = _cells(below, width)
+    known = {cell.casefold() for cells in body for cell in cells}
+    foreign = [is_name(cell) and cell.casefold() not in known for cell in filled]
+    if len(filled) == 1 and " " not in filled[0] and body and body[0][0]:
+        # Where each row begins with a word, a lone word may be a row that lost its cells.
+        starts = [cells[0] for cells in body]
+        if all(map(is_name, starts)):
+            return foreign[0] and is_header(body[0], body[1:]) is not False
+    return 2 * sum(foreign) > len(filled) if most else any(foreign)
+
+
+def _take_header(
+    request: Request, layout: Layout, rows: Sequence[Row], lines: Sequence[str], unit: str
+) -> list[list[str]]:
+    """Set the header and the first line of data, and return the sample's rows of data."""
+    first, width = rows[0], layout.width
+    body = _cells(rows[1:], width)
+    if request.header is not False and _lacks_index_name(rows, width):
+        first = Row(first.line, ["", *first.cells])
+        found: bool | None = True
+    elif not fits(first.cells, width):
+        raise ragged(request.name, layout, first, unit)
+    else:
+        found = request.header if request.header is False else is_header(first.cells[:width], body)
+    remark = _header_in_remark(request.name, layout, lines[: first.line - 1])
+    if remark and found is False and request.header is not False:
+        layout.header = remark
+        return [first.cells[:width], *body]
+    if request.header:
+        found = True
+    if found is None:
+        if len(rows) > 1 and not body:
+            raise ragged(request.name, layout, rows[1], unit)
+        raise InputError(
+            f"{request.name}, {unit} {first.line:,}: {quote(lines[first.line - 1])} may be a "
+            "header or a row of data. Give --header or --no-header."
+        )
+    if not found:
+        if request.header is None and first.cells == ["0", "1"][:width]:
+            # pandas names columns so, but far more files simply begin with these values.
+            layout.notes.append(f"the first {unit}, {', '.join(first.cells)}, taken as data")
+        return [first.cells[:width], *body]
+    if len(rows) == 1:
+        raise EmptyTableError(f"{request.name} holds a header and no rows of data. Save it again.")
+    layout.header, layout.start = first.cells[:width], rows[1].line
+    return body
+
+
+def _header_in_remark(name: str, layout: Layout, above: Sequence[str]) -> list[str] | None:
+    """Return the names in a comment just above the data, where numpy.savetxt puts them."""
+    if not above or not is_remark(above[-1]) or above[-1].count('"') % 2:
+        return None
+    row = next(split_rows(name, len(above), [above[-1].lstrip("#! ")], layout.separator))
+    cells = [clean(cell) for cell in row.cells]
+    named = len(cells) == layout.width and all(cells) and any(map(is_name, cells))
+    return cells if named else None
+
+
+def _choose_columns(request: Request, layout: Layout, body: Sequence[Sequence[str]]) -> None:
+    header = layout.header
+    while len(layout.spare) < layout.width - 1 and not any(
+        cells[len(layout.spare)] for cells in (*body, *([header] if header else []))
+    ):
+        layout.spare.append(len(layout.spare))
+    ignored = list(layout.spare)
+    left = len(ignored)
+    unnamed = header is not None and layout.width > left + 1 and header[left] in _INDEX_NAMES
+    index = [cells[left] for cells in body]
+    if unnamed and len(set(index)) == len(index):
+        ignored.append(left)
+
+    if layout.width == 1:
+        layout.chosen = [0]
+        layout.n_bits = _bit_length(request, [cells[0] for cells in body], alone=True)
+        if layout.n_bits:
+            layout.header = None
+            if header:
+                layout.notes.append(f"the heading {quote(header[0])} skipped")
+            layout.chosen_bits = request.choose(layout.n_bits, None)
+            return
+    layout.chosen = request.choose(layout.width, header, ignored)
+    if unnamed and left not in layout.chosen:
+        layout.notes.append("index column skipped")
+    elif unnamed and not request.columns:
+        raise InputError(
+            f"{request.name}: column {left + 1} has no name, like an index, but its values repeat. "
+            f"Give --drop {left + 1} to leave it out, or --columns {left + 1}- to read it."
+        )
+    if layout.width > 1 and len(layout.chosen) == 1:
+        column = [cells[layout.chosen[0]] for cells in body]
+        layout.n_bits = _bit_length(request, column, alone=False)
+        layout.chosen_bits = range(layout.n_bits)
+
+
+def _bit_length(request: Request, column: Sequence[str], *, alone: bool) -> int:
+    """Return the usual length of a column's bit strings, or 0 if it holds something else."""
+    if not column or request.separator == "none":
+        return 0
+    column = [cell for cell in column if kind(cell) is not Kind.MISSING]
+    strings = [cell for cell in column if BIT_STRING.fullmatch(cell)]
+    lengths = Counter(map(len, strings))
+    usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
+    if request.separator == "bits":
+        return usual or max(map(len, column), default=0)
+    if max(lengths, default=0) < 2:
+        return 0
+    padded = any(len(cell) > 1 and cell[0] == "0" for cell in strings)
+    if len(strings) < len(column):
+        # Other cells are slips, or long strings that a spreadsheet turned into 1.01E+15.
+        others = [cell for cell in column if not BIT_STRING.fullmatch(cell)]
+        rounded = all(set(cell.upper().partition("E+")[0]) <= set("01.,") for cell in others)
+        integers = all(INTEGER.fullmatch(cell) for cell in others)
+        mostly = usual > 2 and 3 * lengths[usual] >= 2 * len(column) and (padded or not integers)
+        return usual if mostly or (rounded and usual > 7) else 0
+    if padded or (alone and not request.reals):
+        return max(usual, 2) if padded else max(lengths)
+    if alone and len(lengths) == 1:
+        raise InputError(
+            f"{request.name}: {quote(strings[0])} may be a number or a string of bits. "
+            "Give --separator none for numbers, or --separator bits."
+        )
+    return usual if len(lengths) == 1 and usual > 3 and not request.reals else 0

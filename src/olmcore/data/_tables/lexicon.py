@@ -1,0 +1,103 @@
+"""Turning the text of many cells into numbers and marks, with one decimal sign for them all."""
+
+from collections.abc import Sequence
+from itertools import count, repeat
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore.data._tables.cells import INTEGER, MISSING_WORDS, Kind, clean, kind, readings
+from olmcore.data._tables.grid import EXACT_INTEGERS, MISSING, NUMBER, compact
+
+_FEW_SPELLINGS = 256
+
+
+class Lexicon:
+    """The words met so far, and the first cell that spoke for each decimal sign."""
+
+    def __init__(self, decimal: str | None) -> None:
+        self.decimal = decimal
+        self.words = ["", ""]
+        self.numerals: set[int] = set()
+        self.merged: tuple[str, str] | None = None
+        """The first two spellings that differed only in letter case."""
+        self.sure: dict[str, tuple[int, str]] = {}
+        """By sign, the index and text of a cell such as 0,5 that can be read one way only."""
+        self.unsure: dict[str, tuple[int, str]] = {}
+        """The same for a cell such as 1,234, which is read as a decimal meanwhile."""
+        self._marks: dict[str, int] = {}
+
+    @property
+    def settled_sign(self) -> str | None:
+        """The decimal sign that was given, or else the first that a cell has shown."""
+        return self.decimal or next(iter(self.sure), None)
+
+    def encode(self, cells: Sequence[str], offset: int) -> tuple[NDArray[Any], NDArray[Any] | None]:
+        """Return the numbers and the marks, if any, of the cells that follow `offset` others."""
+        if len(set(cells[: 4 * _FEW_SPELLINGS])) > _FEW_SPELLINGS:
+            bulk = self._encode_reals(cells, offset)
+            if bulk is not None:
+                return bulk
+        # Each distinct spelling is read once. A cell's code is the index of its first twin.
+        firsts: dict[str, int] = {}
+        codes = np.fromiter(map(firsts.setdefault, cells, count()), np.intp, len(cells))
+        numbers, marks = np.zeros(len(cells)), np.zeros(len(cells), np.uint32)
+        for cell, index in firsts.items():
+            numbers[index], marks[index] = self._read(cell, offset + index)
+        distinct = list(firsts.values())
+        numbers = numbers.astype(compact(numbers[distinct]).dtype, copy=False)
+        return numbers[codes], self._pack(marks[codes]) if marks.any() else None
+
+    def _encode_reals(
+        self, cells: Sequence[str], offset: int
+    ) -> tuple[NDArray[Any], NDArray[Any] | None] | None:
+        """Leave mostly distinct numbers to `float`, once the decimal sign is settled."""
+        decimal = self.settled_sign
+        text = "".join(cells)
+        barred = {".": ",", ",": ".", None: ".,"}[decimal] + "_"
+        if any(character in text for character in barred) or not text.isascii():
+            return None
+        plain = map(str.replace, cells, repeat(","), repeat(".")) if decimal == "," else cells
+        try:
+            numbers = np.fromiter(map(float, plain), float, len(cells))
+        except ValueError:
+            return None
+        marks = np.zeros(len(cells), np.uint32)
+        odd = ~(np.abs(numbers) < EXACT_INTEGERS)
+        for index in np.flatnonzero(odd | (numbers == np.floor(numbers))).tolist():
+            if odd[index] or cells[index].lstrip()[0] == "0":
+                numbers[index], marks[index] = self._read(cells[index], offset + index)
+        return compact(numbers), self._pack(marks) if marks.any() else None
+
+    def _pack(self, marks: NDArray[Any]) -> NDArray[Any]:
+        return marks.astype(np.min_scalar_type(len(self.words)))
+
+    def _read(self, cell: str, index: int) -> tuple[float, int]:
+        cell = clean(cell)
+        if cell.casefold() in MISSING_WORDS:
+            return 0, MISSING
+        point, comma = readings(cell)
+        if point is not None and point == comma:
+            padded = len(cell) > 1 and cell[0] == "0"
+            if (padded or abs(point) >= EXACT_INTEGERS) and INTEGER.fullmatch(cell):
+                self.numerals.add(mark := self._mark(cell))
+                return point, mark
+            return point, NUMBER
+        if point is not None and comma is not None:
+            sign = "." if "." in cell else ","
+            self.unsure.setdefault(sign, (index, cell))
+            return (point if (self.decimal or sign) == "." else comma), NUMBER
+        for sign, value in ((".", point), (",", comma)):
+            if value is not None:
+                self.sure.setdefault(sign, (index, cell))
+                return value, NUMBER
+        return 0, self._mark(cell)
+
+    def _mark(self, word: str) -> int:
+        mark = self._marks.setdefault(word.casefold(), len(self.words))
+        if mark == len(self.words):
+            self.words.append(word)
+        elif self.merged is None and word != self.words[mark] and kind(word) is Kind.WORD:
+            self.merged = (self.words[mark], word)
+        return mark

@@ -1,0 +1,110 @@
+"""What the caller says about a file, and which columns that chooses."""
+
+import difflib
+import numbers
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from olmcore._errors import InputError
+from olmcore.data._tables.cells import quote
+
+Columns = str | int | Sequence[str | int] | None
+
+SEPARATORS = (",", ";", "|", "tab", "space", "none", "bits")
+
+_SEPARATOR_ALIASES = {"\t": "tab", "\\t": "tab", " ": "space", "comma": ",", "semicolon": ";"}
+_RANGE = re.compile(r"#?([0-9]{1,9})(?:-([0-9]{1,9})?)?")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The file's name and the options of `read_table`. `reals`: the caller takes real numbers."""
+
+    name: str
+    header: bool | None = None
+    columns: Columns = None
+    drop: Columns = None
+    array: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    reals: bool = True
+
+    def __post_init__(self) -> None:
+        if self.separator in _SEPARATOR_ALIASES:
+            object.__setattr__(self, "separator", _SEPARATOR_ALIASES[self.separator])
+        if self.separator not in (None, *SEPARATORS):
+            choices = ", ".join(map(repr, SEPARATORS))
+            raise InputError(f"separator must be one of {choices}, not {self.separator!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.header not in (None, True, False):
+            raise InputError(f"header must be True, False or None, not {self.header!r}.")
+
+    @property
+    def chooses(self) -> bool:
+        """Whether the caller has chosen or dropped any column."""
+        return bool(_as_list(self.columns) or _as_list(self.drop))
+
+    def choose(
+        self, width: int, names: Sequence[str] | None, ignored: Sequence[int] = ()
+    ) -> Sequence[int]:
+        """Return the columns to read, counted from 0. `ignored` ones are read only if asked for."""
+        if not self.chooses and not ignored:
+            return range(width)
+        chosen = self._resolve(self.columns, width, names)
+        dropped = set(self._resolve(self.drop, width, names))
+        if not chosen:
+            chosen = list(range(width))
+            dropped.update(ignored)
+        chosen = [column for column in dict.fromkeys(chosen) if column not in dropped]
+        if not chosen:
+            raise InputError(f"{self.name}: no column is left to read. Check --columns and --drop.")
+        return chosen
+
+    def _resolve(self, columns: Columns, width: int, names: Sequence[str] | None) -> list[int]:
+        return [j for item in _as_list(columns) for j in self._find(item, width, names or ())]
+
+    def _find(self, item: str | int, width: int, names: Sequence[str]) -> Sequence[int]:
+        if isinstance(item, numbers.Integral) and not isinstance(item, bool):
+            return self._span(int(item), int(item), width)
+        text = str(item).strip()
+        matches = [j for j, name in enumerate(names) if name == text] or [
+            j for j, name in enumerate(names) if name.casefold() == text.casefold()
+        ]
+        if len(matches) > 1:
+            raise InputError(
+                f"{self.name}: columns {matches[0] + 1} and {matches[1] + 1} are both named "
+                f"{quote(text)}. Give the column's number."
+            )
+        if matches:
+            return matches
+        if "," in text:
+            return self._resolve([part for part in text.split(",") if part.strip()], width, names)
+        if span := _RANGE.fullmatch(text):
+            first = int(span[1])
+            return self._span(first, int(span[2] or (width if "-" in text else first)), width)
+        if not names:
+            raise InputError(
+                f"{self.name} was read without a header, so no column is named {quote(text)}. "
+                f"Give a number from 1 to {width}, or --header."
+            )
+        near = difflib.get_close_matches(text, names, n=3) or names[:6]
+        raise InputError(
+            f"{self.name} has no column {quote(text)}. Give a number from 1 to {width}, or a name "
+            f"such as {', '.join(map(quote, near))}."
+        )
+
+    def _span(self, first: int, last: int, width: int) -> range:
+        if not 1 <= first <= last <= width:
+            asked = f"column {first}" if first == last else f"columns {first}-{last}"
+            raise InputError(f"{self.name} has no {asked}. Its columns run from 1 to {width}.")
+        return range(first - 1, last)
+
+
+def _as_list(columns: Columns) -> list[str | int]:
+    if columns is None:
+        return []
+    if isinstance(columns, (str, int, numbers.Integral)):
+        return [columns]
+    return list(columns)

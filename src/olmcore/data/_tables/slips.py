@@ -1,0 +1,73 @@
+"""Slips that a table of states would otherwise absorb, since any word can be a state."""
+
+import warnings
+
+import numpy as np
+
+from olmcore._errors import OlmcoreWarning
+from olmcore.data._tables.cells import BINARY_WORDS, quote
+from olmcore.data._tables.grid import FIRST_WORD, NUMBER, Grid
+
+_PLACEHOLDERS = ("none", "nil", "missing", "unknown", "n.a.", "n.a")
+
+
+def refuse_stray_words(grid: Grid) -> None:
+    """Catch slips, footers and placeholders in a column of numbers or of binary words."""
+    assert grid.marks is not None
+    folded = [word.casefold() for word in grid.words]
+    family = np.array([BINARY_WORDS.get(word, ("", 0))[0] for word in folded])
+    numeric = np.isin(np.arange(len(folded)), [NUMBER, *grid.numerals])
+    for column in np.flatnonzero((grid.marks >= FIRST_WORD).any(axis=0)).tolist():
+        marks = grid.marks[:, column]
+        present, counts = np.unique(marks, return_counts=True)
+        for usual in (numeric[present], family[present] == "y/n", family[present] == "true/false"):
+            if usual.all() or 3 * counts[usual].sum() < 2 * len(marks):
+                continue
+            two_valued = np.isin(grid.numbers[numeric[marks], column], (-1, 0, 1)).all()
+            for mark, times in zip(present[~usual], counts[~usual], strict=True):
+                word = folded[mark]
+                placeholder = word in _PLACEHOLDERS or not word[:1].isalpha()
+                if times == 1 or placeholder or (two_valued and family[mark]):
+                    raise grid.error(
+                        int(np.argmax(marks == mark)),
+                        column,
+                        "{cell} is unlike the rest of its column. Correct it, write NA if it is "
+                        "missing, or give --missing keep to count it as a value of its own.",
+                    )
+
+
+def warn_of_row_numbers(grid: Grid) -> None:
+    """Warn if the first column is an index that has a name, or no header to lack one."""
+    n_rows, width = grid.numbers.shape
+    if not grid.is_text or width == 1 or n_rows < 5:
+        return
+    steps = np.diff(grid.numbers[:1000, 0].astype(float))
+    if np.all(steps == 1):
+        warnings.warn(
+            f"{grid.name}: {grid.column_label(0)} counts the rows, which makes every state "
+            f"distinct. Give --drop {grid.columns[0] + 1} if it is an index.",
+            OlmcoreWarning,
+            stacklevel=4,
+        )
+
+
+def warn_of_spellings(grid: Grid) -> None:
+    """Warn of words that differ only in case, which are merged, or in spacing, which are not."""
+    if grid.merged:
+        warnings.warn(
+            f"{grid.name}: letter case is ignored, so {' and '.join(map(quote, grid.merged))} are "
+            "one value. Rename one if they are meant to differ.",
+            OlmcoreWarning,
+            stacklevel=4,
+        )
+    stems: dict[str, str] = {}
+    for word in grid.words[FIRST_WORD:]:
+        twin = stems.setdefault("".join(word.casefold().split()).rstrip(".,;:!"), word)
+        if twin != word:
+            warnings.warn(
+                f"{grid.name}: {quote(twin)} and {quote(word)} count as two values. "
+                "Spell them alike if they are one.",
+                OlmcoreWarning,
+                stacklevel=4,
+            )
+            return
