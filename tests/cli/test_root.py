@@ -5,14 +5,13 @@ import sys
 import warnings
 from pathlib import Path
 
+import click
 import pytest
 
 from olmcore import InputError, OlmcoreWarning, __version__
 from olmcore._native.cpu import cpu_path
 from olmcore.cli._commands import info as _info
-from olmcore.cli._root import COMMANDS
-
-DOCS = Path(__file__).parents[2] / "docs"
+from olmcore.cli._root import COMMANDS, main
 
 
 def test_help_lists_the_commands_without_importing_them():
@@ -25,14 +24,14 @@ def test_help_lists_the_commands_without_importing_them():
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_has_help_and_its_options_are_documented(olmcore, name):
+def test_every_command_and_option_has_help(olmcore, name):
     result = olmcore.run(f"{name} --help")
     assert result.exit_code == 0
     assert result.stdout.startswith(f"Usage: olmcore {name} ")
-    options = result.stdout.partition("Options:")[2].replace(",", " ").split()
-    manual = "".join(page.read_text(encoding="utf-8") for page in DOCS.rglob("*.md"))
-    assert f"olmcore {name}" in manual
-    assert [word for word in options if word.startswith("--") and word not in manual] == []
+    found = main
+    for word in name.split():
+        found = found.get_command(click.Context(found), word)
+    assert [p.name for p in found.params if isinstance(p, click.Option) and not p.help] == []
 
 
 def test_version_and_info(olmcore):

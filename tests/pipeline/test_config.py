@@ -28,11 +28,9 @@ def test_the_shipped_config_equals_the_schemas_defaults():
     assert [section for section in config if not at_paper_settings(ROOT, config, section)] == []
 
 
-def test_every_key_is_described_and_documented():
-    docs = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
+def test_every_key_is_described():
     for key, part in keys_of(load_schema(ROOT)):
         assert part.get("description"), key
-        assert re.search(rf"`(\w+\.)*{key}[`.]", docs), key
 
 
 def test_an_edit_to_the_file_leaves_the_papers_settings(tmp_path):

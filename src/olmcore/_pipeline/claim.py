@@ -16,6 +16,8 @@ from olmcore._storage.tables import unprotect, write_csv
 Verdict = Literal["reproduced", "differs", "not run"]
 # An exact result repeats on any machine; a trained one only within its spread over seeds.
 Kind = Literal["exact", "trained"]
+# A paper says it; it is our own question; or it is our result against a reference value.
+Source = Literal["paper", "beyond", "check"]
 
 COLUMNS = ("id", "claim", "paper", "reference", "computed", "tolerance", "verdict", "note")
 AT_OTHER_SETTINGS = "Its reference value applies only at the papers' settings."
@@ -40,6 +42,7 @@ class Claim:
     tolerance: float | str | None = None
     note: str = ""
     misses_reference: bool = False
+    source: Source = "paper"
 
 
 def numeric(
@@ -53,6 +56,7 @@ def numeric(
     paper_tolerance: float | None = None,
     reference: float | None = None,
     at_paper_settings: bool = True,
+    source: Source | None = None,
     reason: str = "",
     note: str = "",
 ) -> Claim:
@@ -60,7 +64,7 @@ def numeric(
 
     `paper_tolerance`, the precision of the printed number, defaults to `tolerance`. `reason`
     explains a difference from the paper, and is shown only if there is one. The reference is
-    ignored unless `at_paper_settings`.
+    ignored unless `at_paper_settings`. Without a paper's number, `source` defaults to a check.
     """
     if paper is None and reference is None:
         raise ValueError(f"{id} has neither the paper's value nor a reference value.")
@@ -84,9 +88,8 @@ def numeric(
     if paper is None and reference is None:
         verdict = "not run"
     shown = allowed if reference is None else tolerance
-    return Claim(
-        id, claim, verdict, kind, paper, reference, computed, shown, _join(*notes, note), missed
-    )
+    note, source = _join(*notes, note), source or ("check" if paper is None else "paper")
+    return Claim(id, claim, verdict, kind, paper, reference, computed, shown, note, missed, source)
 
 
 def qualitative(
@@ -99,6 +102,7 @@ def qualitative(
     measure: str,
     at_least: float | None = None,
     at_most: float | None = None,
+    source: Source = "paper",
     reason: str = "",
     note: str = "",
 ) -> Claim:
@@ -124,14 +128,21 @@ def qualitative(
         computed=computed,
         tolerance=test,
         note=_join(outcome, "" if holds else reason, note),
+        source=source,
     )
 
 
 def not_run(
-    id: str, claim: str, *, kind: Kind, remedy: str, paper: float | str | None = None
+    id: str,
+    claim: str,
+    *,
+    kind: Kind,
+    remedy: str,
+    paper: float | str | None = None,
+    source: Source = "paper",
 ) -> Claim:
     """Record a claim that this run cannot test, with what would let it."""
-    return Claim(id, claim, "not run", kind, paper, note=remedy)
+    return Claim(id, claim, "not run", kind, paper, note=remedy, source=source)
 
 
 def write_claims(path: Path, claims: Iterable[Claim], columns: Sequence[str] | None = None) -> None:
