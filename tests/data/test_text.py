@@ -165,12 +165,24 @@ def test_ambiguity_is_asked_about_and_the_answer_works(saved, text, question, an
         (LINES + "021\n", "line 5: '021'"),
         ("0x1\n" + LINES, "line 1"),
         ("1.01101E+19\n1.10101E+18\n", "line 1, column 1"),
-        (CLEAN.encode("utf-16")[:-1], "truncated"),
+        (CLEAN.encode("utf-16")[:-1], "--encoding"),
     ],
 )
 def test_damage_is_named(saved, read, text, message):
     with pytest.raises(InputError, match=rf"table\.csv.*{message}"):
         read(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("\u0434\u0430", "cp1251"), ("\u7968", "shift_jis")]
+)
+def test_a_named_encoding(saved, name, encoding):
+    path = saved(CLEAN.replace("a", name).encode(encoding))
+    assert read_binary(path, encoding=encoding).names == (name, "b", "c")
+    with pytest.raises(InputError, match="not text in utf-8"):
+        read_binary(path, encoding="utf-8")
+    with pytest.raises(InputError, match="encoding must be"):
+        read_binary(path, encoding="hex")
 
 
 def test_a_header_over_words(saved):

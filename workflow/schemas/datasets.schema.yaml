@@ -47,6 +47,10 @@ additionalProperties:
       description: The decimal mark; null to tell from the file.
       enum: [".", ",", null]
       default: null
+    encoding:
+      description: A text file's encoding, such as `cp1251`; null to tell from the file.
+      anyOf: [{type: string}, {type: "null"}]
+      default: null
     threshold:
       description: Numbers above this become 1, and the others 0; null if the table is binary.
       type: [number, "null"]

@@ -45,6 +45,12 @@ _READER_OPTIONS = {
     "decimal": click.option(
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark, likewise."
     ),
+    "encoding": click.option(
+        "--encoding",
+        metavar="NAME",
+        help="A text file's encoding, such as cp1251 or shift_jis. UTF-8, UTF-16, UTF-32 and "
+        "Windows-1252 are recognised without it.",
+    ),
     "missing": click.option(
         "--missing",
         type=click.Choice(["error", "drop", "keep"], case_sensitive=False),
@@ -127,7 +133,7 @@ def table_options(*, reduce: bool = False, threshold: bool = True) -> Decorator:
 
 def layout_options() -> Decorator:
     """Add, as `reader`, only the options that suit a table which is not a list of samples."""
-    names = ("header", "drop", "array", "separator", "decimal")
+    names = ("header", "drop", "array", "separator", "decimal", "encoding")
     return option_group("reader", _reader, **{name: _READER_OPTIONS[name] for name in names})
 
 

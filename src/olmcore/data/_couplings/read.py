@@ -40,6 +40,7 @@ def read_ising_model(
     array: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     announce: Callable[[str], None] | None = None,
 ) -> IsingModel:
     """Read a model from any format of `read_table`, whose options describe `couplings`.
@@ -47,7 +48,7 @@ def read_ising_model(
     A file of several arrays may name them `couplings` and `fields`, or `J` and `h`. Labelled rows
     and fields are matched to the columns by label. `announce` is told what each file held.
     """
-    marks: dict[str, Any] = {"separator": separator, "decimal": decimal}
+    marks: dict[str, Any] = {"separator": separator, "decimal": decimal, "encoding": encoding}
     if fields is None and _named_array(couplings, _FIELD_NAMES) not in (None, array):
         fields = couplings
     array = array or _named_array(couplings, _COUPLING_NAMES)

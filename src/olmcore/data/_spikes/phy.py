@@ -14,7 +14,7 @@ from olmcore.data._source import open_source
 from olmcore.data._spikes.trains import Clock, SpikeTrains, describe, split_by_unit
 from olmcore.data._tables.cells import count, quote
 from olmcore.data._tables.table import read_table
-from olmcore.data._tables.text import text_blocks
+from olmcore.data._tables.text import decode
 
 TIMES = "spike_times.npy"
 # In each pair, the second serves where the first has not been written.
@@ -82,7 +82,7 @@ def _sample_rate(path: Path) -> float:
     if not path.is_file():
         raise InputError(f"{path}: no such file, so the sample rate is unknown. {remedy}")
     with open_source(path) as source:
-        lines = "".join(text for _, text in text_blocks(str(path), source)).split("\n")
+        lines = decode(str(path), source)[0].split("\n")
     found = [(n, match) for n, line in enumerate(lines, 1) if (match := _RATE.match(line.strip()))]
     if not found:
         raise InputError(f"{path} does not set sample_rate. {remedy}")

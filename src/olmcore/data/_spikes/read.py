@@ -48,6 +48,7 @@ def read_spikes(
     array: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     missing: Missing = "error",
 ) -> SpikeTrains:
     """Read spike times, in seconds, from a table in any format or from a Kilosort or Phy folder.
@@ -62,7 +63,7 @@ def read_spikes(
     The other options are those of `read_table`; missing cells cannot be kept.
     """
     clock, file = Clock(time_unit, sample_rate), Path(path)
-    request = Request(os.fspath(path), header, columns, drop, array, separator, decimal)
+    request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
     if file.is_dir():
         return read_phy(file, clock, [groups] if isinstance(groups, str) else groups)
     if groups:

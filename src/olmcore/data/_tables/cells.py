@@ -75,6 +75,8 @@ def clean(cell: str) -> str:
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell.translate(_LOOK_ALIKES))
     cell = cell.strip()
+    if "'" not in cell and '"' not in cell:
+        return cell
     if cell.startswith('="'):
         cell = cell[1:]
     if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "'\"":
@@ -98,12 +100,14 @@ def readings(cell: str) -> Readings:
 @lru_cache(maxsize=4096)
 def kind(cell: str) -> Kind:
     """Classify a clean cell."""
+    if _NUMBER["."].fullmatch(cell):
+        return Kind.NUMBER
     folded = cell.casefold()
     if folded in MISSING_WORDS:
         return Kind.MISSING
     if folded in BINARY_WORDS:
         return Kind.BINARY_WORD
-    if BIT_STRING.fullmatch(cell) or readings(cell).value is not None:
+    if any(form.fullmatch(cell) for form in (_NUMBER[","], BIT_STRING, _INFINITY)):
         return Kind.NUMBER
     return Kind.WORD
 

@@ -24,7 +24,7 @@ from olmcore.data._tables.grid import Grid
 from olmcore.data._tables.idx import is_idx, view_idx
 from olmcore.data._tables.matlab import mat_shapes, read_mat
 from olmcore.data._tables.request import Request
-from olmcore.data._tables.rows import read_text
+from olmcore.data._tables.rows import read_text_file
 from olmcore.data._tables.sheets import read_sheet, sheet_names
 
 _OTHER_FORMATS = {
@@ -87,7 +87,7 @@ def open_contents(path: StrPath, name: str) -> Iterator[Contents]:
             for magic, description in _OTHER_FORMATS.items():
                 if start.startswith(magic):
                     raise InputError(f"{name} is {description}. {_REMEDY}")
-            yield Contents(lambda request, _: read_text(request, source))
+            yield Contents(lambda request, _: read_text_file(request, source))
 
 
 def _is_mat(name: str, start: bytes) -> bool:

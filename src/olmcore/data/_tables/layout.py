@@ -3,22 +3,19 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from olmcore._errors import InputError
 from olmcore.data._source import EmptyTableError
 from olmcore.data._tables.cells import BIT_STRING, INTEGER, Kind, clean, count, is_name, kind, quote
 from olmcore.data._tables.header import is_header, is_sure_header, names_rows
 from olmcore.data._tables.request import Request
-from olmcore.data._tables.separator import (
-    Row,
-    declared_separator,
-    find_separator,
-    is_remark,
-    split_rows,
-)
+from olmcore.data._tables.separator import declared_separator, find_separator
+from olmcore.data._tables.text import Row, is_remark, require_text, split_rows
 
 _SAMPLE_LINES = 400
 _SAMPLE_CHARACTERS = 100_000
+_SAMPLE_REALS = 2000
 _MIN_SAMPLE_LINES = 40
 _MAX_TITLE_ROWS = 30
 _INDEX_NAMES = ("", "#", "Unnamed: 0")
@@ -34,6 +31,8 @@ class Layout:
     """The first line of data."""
     reference: int
     """A line that has the table's width."""
+    unit: str
+    """What messages call a line."""
     header: list[str] | None = None
     chosen: Sequence[int] = ()
     spare: list[int] = field(default_factory=list)
@@ -44,18 +43,18 @@ class Layout:
     notes: list[str] = field(default_factory=list)
 
 
-def find_layout(request: Request, blocks: Iterator[tuple[int, str]], unit: str) -> Layout:
+def find_layout(request: Request, blocks: Iterator[tuple[int, list[str]]], unit: str) -> Layout:
     """Work out the layout from the first blocks of lines. `unit` is "line" or "row"."""
     lines = _sample(blocks)
+    require_text(request.name, 1, "\n".join(lines))
     separator = request.separator
     if lines and (declared := declared_separator(lines[0])):
         separator, lines[0] = separator or declared, ""
     content = [line for line in lines if _has_content(line) or line.strip(",;|\t ") == '"']
-    if not content:
-        raise EmptyTableError(f"{request.name} holds no rows of data. Save it again.")
-    separator = separator or find_separator(request, content)
-    rows = _clean_rows(request.name, lines, separator)
-    if not rows:
+    separator = separator or (find_separator(request, content) if content else "none")
+    split = split_rows(request.name, 1, lines, separator)
+    rows = [Row(line, cells) for line, raw in split if any(cells := list(map(clean, raw)))]
+    if not content or not rows:
         raise EmptyTableError(f"{request.name} holds no rows of data. Save it again.")
     width, reference = _width(rows)
     rows = [row for row in rows if not row.cells[0].startswith("#") or fits(row.cells, width)]
@@ -65,8 +64,8 @@ def find_layout(request: Request, blocks: Iterator[tuple[int, str]], unit: str) 
         request, rows[n_titles:], width, separator
     ):
         n_titles += 1
-    layout = Layout(separator, width, rows[n_titles].line, reference)
-    body = _take_header(request, layout, rows[n_titles:], lines, unit)
+    layout = Layout(separator, width, rows[n_titles].line, reference, unit)
+    body = _take_header(request, layout, rows[n_titles:], lines)
     if n_titles:
         layout.notes.append(f"{count(n_titles, 'title ' + unit)} skipped")
     _choose_columns(request, layout, body)
@@ -81,8 +80,9 @@ def fits(cells: Sequence[str], width: int) -> bool:
     return len(cells) >= width and not any(map(clean, cells[width:]))
 
 
-def ragged(name: str, layout: Layout, row: Row, unit: str) -> InputError:
+def ragged(name: str, layout: Layout, row: Row) -> InputError:
     """Return the error for a row of the wrong width."""
+    unit = layout.unit
     found = len(row.cells) if len(row.cells) < layout.width else _filled_width(row.cells)
     return InputError(
         f"{name}, {unit} {row.line:,}: {count(found, 'cell')}, where {unit} {layout.reference:,} "
@@ -95,32 +95,21 @@ def _has_content(line: str) -> bool:
     return bool(clean(line).strip(',;|\t" ')) and not is_remark(line)
 
 
-def _sample(blocks: Iterator[tuple[int, str]]) -> list[str]:
+def _sample(blocks: Iterator[tuple[int, list[str]]]) -> list[str]:
     lines: list[str] = []
-    n_lines = n_characters = 0
-    for _, text in blocks:
-        in_quotes = False
-        for line in text[:-1].split("\n"):
-            lines.append(line)
-            in_quotes ^= line.count('"') % 2 == 1
-            if _has_content(line):
-                n_lines += 1
-                n_characters += len(line)
-            full = n_lines >= _SAMPLE_LINES or n_characters > _SAMPLE_CHARACTERS
-            if full and n_lines >= _MIN_SAMPLE_LINES and not in_quotes:
-                return lines
-        if n_lines >= _SAMPLE_LINES:
+    n_lines = n_characters = n_quotes = n_points = 0
+    for line in chain.from_iterable(block for _, block in blocks):
+        lines.append(line)
+        n_quotes += line.count('"')
+        if _has_content(line):
+            n_lines += 1
+            n_characters += len(line)
+            n_points += line.count(".")
+        full = n_lines >= _SAMPLE_LINES or n_characters > _SAMPLE_CHARACTERS
+        enough = n_lines >= _MIN_SAMPLE_LINES and (full or n_points > _SAMPLE_REALS)
+        if enough and (n_quotes % 2 == 0 or n_lines > 10 * _SAMPLE_LINES):
             break
     return lines
-
-
-def _clean_rows(name: str, lines: Sequence[str], separator: str) -> list[Row]:
-    rows = (
-        Row(row.line, [clean(cell) for cell in row.cells])
-        for row in split_rows(name, 1, lines, separator)
-        if not is_remark(lines[row.line - 1])
-    )
-    return [row for row in rows if any(row.cells)]
 
 
 def _filled_width(cells: Sequence[str]) -> int:
@@ -210,16 +199,16 @@ def _is_foreign(
 
 
 def _take_header(
-    request: Request, layout: Layout, rows: Sequence[Row], lines: Sequence[str], unit: str
+    request: Request, layout: Layout, rows: Sequence[Row], lines: Sequence[str]
 ) -> list[list[str]]:
     """Set the header and the first line of data, and return the sample's rows of data."""
-    first, width = rows[0], layout.width
+    first, width, unit = rows[0], layout.width, layout.unit
     body = _cells(rows[1:], width)
     if request.header is not False and _lacks_index_name(rows, width):
         first = Row(first.line, ["", *first.cells])
         found: bool | None = True
     elif not fits(first.cells, width):
-        raise ragged(request.name, layout, first, unit)
+        raise ragged(request.name, layout, first)
     else:
         found = request.header if request.header is False else is_header(first.cells[:width], body)
     remark = _header_in_remark(request.name, layout, lines[: first.line - 1])
@@ -230,7 +219,7 @@ def _take_header(
         found = True
     if found is None:
         if len(rows) > 1 and not body:
-            raise ragged(request.name, layout, rows[1], unit)
+            raise ragged(request.name, layout, rows[1])
         raise InputError(
             f"{request.name}, {unit} {first.line:,}: {quote(lines[first.line - 1])} may be a "
             "header or a row of data. Give --header or --no-header."

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.data._tables.cells import INTEGER, MISSING_WORDS, Kind, clean, kind, readings
-from olmcore.data._tables.grid import EXACT_INTEGERS, MISSING, NUMBER, compact
+from olmcore._errors import InputError
+from olmcore.data._tables.cells import INTEGER, MISSING_WORDS, Kind, clean, kind, quote, readings
+from olmcore.data._tables.grid import EXACT_INTEGERS, MISSING, NUMBER, Grid, compact
 
 _FEW_SPELLINGS = 256
 
@@ -32,6 +33,27 @@ class Lexicon:
     def settled_sign(self) -> str | None:
         """The decimal sign that was given, or else the first that a cell has shown."""
         return self.decimal or next(iter(self.sure), None)
+
+    def decimal_sign(self, grid: Grid, *, semicolons: bool) -> str:
+        """Return the sign of the cells read into `grid`, or refuse a mixed or doubtful one."""
+
+        def place(index: int) -> str:
+            return grid.place(*divmod(index, grid.numbers.shape[1]))
+
+        sign = self.settled_sign
+        if sign and (other := self.sure.get("," if sign == "." else ".")):
+            source = "--decimal" if self.decimal else place(self.sure[sign][0])
+            raise InputError(
+                f"{grid.name}, {place(other[0])}: {quote(other[1])} does not have the decimal sign "
+                f"{sign!r} of {source}. Use one sign throughout."
+            )
+        # 1.234 is a decimal, except between semicolons, which come with decimal commas.
+        if not sign and (doubt := self.unsure.get(",") or (semicolons and self.unsure.get("."))):
+            raise InputError(
+                f"{grid.name}, {place(doubt[0])}: {quote(doubt[1])} may have a decimal sign or a "
+                "thousands separator. Give --decimal . or --decimal ,"
+            )
+        return sign or "."
 
     def encode(self, cells: Sequence[str], offset: int) -> tuple[NDArray[Any], NDArray[Any] | None]:
         """Return the numbers and the marks, if any, of the cells that follow `offset` others."""

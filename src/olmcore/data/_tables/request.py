@@ -28,6 +28,7 @@ class Request:
     array: str | None = None
     separator: str | None = None
     decimal: str | None = None
+    encoding: str | None = None
     reals: bool = True
 
     def __post_init__(self) -> None:
@@ -40,6 +41,12 @@ class Request:
             raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
         if self.header not in (None, True, False):
             raise InputError(f"header must be True, False or None, not {self.header!r}.")
+        try:
+            "".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, TypeError, ValueError):
+            raise InputError(
+                f"encoding must be a name such as 'utf-8' or 'cp1251', not {self.encoding!r}."
+            ) from None
 
     @property
     def chooses(self) -> bool:

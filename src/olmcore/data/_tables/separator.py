@@ -1,29 +1,19 @@
-"""Finding what separates the cells of a text table, and splitting lines at it."""
+"""Finding what separates the cells of a text table."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from olmcore._errors import InputError
 from olmcore.data._tables.cells import Kind, clean, kind, quote
 from olmcore.data._tables.request import Request
-
-CHARACTERS = {",": ",", ";": ";", "|": "|", "tab": "\t", "space": " "}
+from olmcore.data._tables.text import CHARACTERS
 
 _QUOTED = re.compile(r'(?<![^\s,;|=])"(?:[^"]|"")*+"')
 _DECLARATION = re.compile(r'"?sep=([,;|\t ])"?[,;\t]*', re.IGNORECASE)
 _LOOSE_COMMA = re.compile(r"(?<![0-9]),|,(?![0-9])")
 _PADDED_FRACTION = re.compile(r",0[0-9]")
 _TWO_BITS = re.compile(r"[+-]?[01],[01]")
-
-
-class Row(NamedTuple):
-    """A row's first line, counted from 1, and its cells."""
-
-    line: int
-    cells: list[str]
 
 
 def declared_separator(line: str) -> str | None:
@@ -68,49 +58,6 @@ def find_separator(request: Request, lines: Sequence[str]) -> str:
     if 2 * sum(len(line.split()) > 1 for line in lower) >= len(lower):
         return "space"
     return "space" if 2 * sum(_spaced_numbers([line]) for line in bare) >= len(bare) else "none"
-
-
-def split_rows(name: str, first: int, lines: Sequence[str], separator: str) -> Iterator[Row]:
-    """Split lines into rows. A quoted cell may hold separators and line ends."""
-    character = CHARACTERS.get(separator)
-    index = 0
-    while index < len(lines):
-        line, used = lines[index], 1
-        if character is None:
-            cells = [line]
-        elif '"' not in line or is_remark(line):
-            cells = line.split(None if character == " " else character)
-        else:
-            cells, used = _split_quoted(f"{name}, line {first + index:,}", lines, index, character)
-        yield Row(first + index, cells)
-        index += used
-
-
-def is_remark(line: str) -> bool:
-    """Tell a sure comment. Others, like `#N/A,1` or `#id,a`, are rows if they fit the table."""
-    start = line.lstrip()[:2]
-    return start[:1] == "#" and start[1:] in ("", " ", "#", "!")
-
-
-def _split_quoted(
-    place: str, lines: Sequence[str], index: int, character: str
-) -> tuple[list[str], int]:
-    def following() -> Iterator[str]:
-        for position in range(index, len(lines)):
-            line = lines[position]
-            yield (line.replace("\t", " ").strip() if character == " " else line) + "\n"
-
-    try:
-        reader = csv.reader(following(), delimiter=character, skipinitialspace=True)
-        cells = next(reader)
-        if any("\n" in cell for cell in cells):
-            # Leniency allows spaces after a quote, but would let an open one swallow rows.
-            next(csv.reader(following(), delimiter=character, skipinitialspace=True, strict=True))
-    except csv.Error:
-        raise InputError(
-            f'{place}: a quotation mark (") is not closed. Close or remove it.'
-        ) from None
-    return cells, reader.line_num
 
 
 def _is_number(text: str) -> bool:

@@ -45,8 +45,7 @@ def read_sheet(request: Request, source: IO[bytes], title: str) -> Grid:
         writer = csv.writer(text, delimiter="\t", lineterminator="\n")
         writer.writerows(row + [""] * (width - len(row)) for row in rows)
         separator = "tab"
-    contents = io.BytesIO(text.getvalue().encode("utf-8", "replace"))
-    return read_text(replace(request, separator=separator), contents, unit="row")
+    return read_text(replace(request, separator=separator), text.getvalue(), unit="row")
 
 
 @contextmanager

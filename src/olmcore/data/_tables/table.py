@@ -50,6 +50,7 @@ def read_table(
     array: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     missing: Missing = "error",
 ) -> Table:
     """Read text, .npy, .npz, sparse .npz, IDX, .mat or .xlsx, gzipped or not.
@@ -64,9 +65,10 @@ def read_table(
     array: the array of an .npz or .mat, or the sheet, where there are several.
     separator: ",", ";", "|", "tab", "space", "none" (one column) or "bits" (a bit a character).
     decimal: "." or ",".
+    encoding: of a text file, such as "cp1251". UTF-8, -16, -32 and Windows-1252 need not be named.
     missing: for empty cells, ? and NA: "error", "drop" their rows, or "keep" them.
     """
-    request = Request(os.fspath(path), header, columns, drop, array, separator, decimal)
+    request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
     grid = settle_missing(read_grid(path, request), missing)
     return _table(grid, as_cells(grid))
 
@@ -80,6 +82,7 @@ def read_binary(
     array: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     missing: Missing = "error",
     threshold: float | None = None,
 ) -> Table:
@@ -88,7 +91,9 @@ def read_binary(
     Missing cells cannot be kept. The other options are those of `read_table`.
     """
     reals = threshold is not None
-    request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, reals)
+    request = Request(
+        os.fspath(path), header, columns, drop, array, separator, decimal, encoding, reals
+    )
     grid = settle_missing(read_grid(path, request), missing, can_keep=False)
     return _table(grid, as_bits(grid, threshold))
 
@@ -102,6 +107,7 @@ def read_states(
     array: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     missing: Missing = "error",
     threshold: float | None = None,
     bins: Bins = None,
@@ -113,7 +119,9 @@ def read_states(
     A kept missing cell is a value of its own. The other options are those of `read_table`.
     """
     reals = threshold is not None or bins is not None
-    request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, reals)
+    request = Request(
+        os.fspath(path), header, columns, drop, array, separator, decimal, encoding, reals
+    )
     grid = settle_missing(read_grid(path, request), missing)
     return _table(grid, as_states(grid, threshold, bins, lenient=missing == "keep"))
 
@@ -127,10 +135,11 @@ def read_numbers(
     array: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     missing: Missing = "error",
 ) -> Table:
     """Read finite numbers as float64, and kept missing cells as NaN. See `read_table`."""
-    request = Request(os.fspath(path), header, columns, drop, array, separator, decimal)
+    request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
     grid = settle_missing(read_grid(path, request), missing)
     return _table(grid, as_numbers(grid))
 

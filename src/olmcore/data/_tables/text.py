@@ -1,84 +1,124 @@
-"""Bytes to lines of text, in blocks, whatever the encoding and the line ends."""
+"""Bytes to text through charset-normalizer, and lines to cells through the csv module."""
 
-import codecs
-import io
-from collections.abc import Iterator
-from typing import IO
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from typing import IO, NamedTuple
 
 from olmcore._errors import InputError
 from olmcore.data._limits import MAX_LINE_LENGTH, require_size
-from olmcore.data._source import peek, size_of
+from olmcore.data._source import size_of
+
+CHARACTERS = {",": ",", ";": ";", "|": "|", "tab": "\t", "space": " "}
 
 _BLOCK = 2**19
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_CONTROL = [chr(code) for code in (*range(9), *range(14, 26))]
+_ENCODINGS = ["utf_8", "cp1252", "latin_1", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# A table is mostly digits and punctuation, which the library would reject as garbled prose.
+_ANY_MESS = 100
+_CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+class Row(NamedTuple):
+    """A row's first line, counted from 1, and its cells."""
+
+    line: int
+    cells: list[str]
 
 
-codecs.register_error("olmcore-cp1252", _as_windows_1252)
+def decode(name: str, source: IO[bytes], encoding: str | None = None) -> tuple[str, str]:
+    """Return a file's text, with a newline at the end of each line, and its encoding."""
+    from charset_normalizer import from_bytes
 
-
-def text_blocks(name: str, source: IO[bytes]) -> Iterator[tuple[int, str]]:
-    """Yield the number of a block's first line, and its whole lines, each ending in a newline."""
     require_size(name, size_of(source))
-    encoding = _encoding(peek(source, 256))
-    errors = "olmcore-cp1252" if encoding == "utf-8-sig" else "strict"
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), True)
-    line, pending = 1, ""
-    while True:
-        chunk = source.read(_BLOCK)
-        try:
-            text = decoder.decode(chunk, final=not chunk)
-        except UnicodeError:
-            raise InputError(
-                f"{name}: its {encoding.upper()} text is truncated or corrupt after line {line:,}. "
-                "Save it again."
-            ) from None
-        pending += text
-        _require_text(name, line, pending, text)
-        if not chunk:
-            if pending := pending.rstrip("\x1a\n"):
-                yield line, pending + "\n"
-            return
-        if len(chunk) < _BLOCK:
-            continue
-        end = pending.rfind("\n") + 1
+    source.seek(0)
+    try:
+        if encoding is None:
+            match = from_bytes(
+                source.read(),
+                threshold=_ANY_MESS,
+                cp_isolation=_ENCODINGS,
+                preemptive_behaviour=False,
+            )[0]
+            text, encoding = str(match), match.encoding
+        else:
+            text = source.read().decode(encoding)
+    except (UnicodeError, IndexError):
+        raise InputError(
+            f"{name} is truncated, or is not text in {encoding or 'a usual encoding'}. Save it "
+            "again as UTF-8, or give its --encoding."
+        ) from None
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text.endswith("\n") or text.endswith(("\x1a\n", "\n\n")):
+        text = text.rstrip("\x1a\n") + "\n"
+    return text.removeprefix("\ufeff"), encoding
+
+
+def line_blocks(name: str, text: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield the number of a block's first line, and its lines.
+
+    A long text begins with short blocks, which show its decimal sign at little cost.
+    """
+    line, start = 1, 0
+    while start < len(text):
+        size = min(start, _BLOCK) if len(text) > _BLOCK else _BLOCK
+        end = text.find("\n", start + size) + 1 or len(text)
         # A quoted cell may span lines. A stray quote must not hold back the whole file, though.
-        if end and (end > 4 * _BLOCK or pending.count('"', 0, end) % 2 == 0):
-            yield line, pending[:end]
-            line += pending.count("\n", 0, end)
-            pending = pending[end:]
-        elif len(pending) > MAX_LINE_LENGTH:
+        is_open = text.find('"', start, end) >= 0 and text.count('"', start, end) % 2
+        while is_open and end < min(len(text), start + 4 * _BLOCK):
+            previous, end = end, text.index("\n", end) + 1
+            is_open ^= text.count('"', previous, end) % 2
+        lines = text[start : end - 1].split("\n")
+        if end - start > MAX_LINE_LENGTH and len(lines[-1]) > MAX_LINE_LENGTH:
             raise InputError(
-                f"{name}, line {line:,}: longer than the limit of {MAX_LINE_LENGTH:,} characters. "
-                "Put each sample on a line of its own, or save the table as .npy."
+                f"{name}, line {line + len(lines) - 1:,}: longer than the limit of "
+                f"{MAX_LINE_LENGTH:,} characters. Put each sample on a line of its own, or save "
+                "the table as .npy."
             )
+        yield line, lines
+        line, start = line + len(lines), end
 
 
-def _encoding(start: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    for zeros, others, encoding in ((1, 0, "utf-16-le"), (0, 1, "utf-16-be")):
-        if start[zeros::2].count(0) > len(start) // 4 and 0 not in start[others::2]:
-            return encoding
-    return "utf-8-sig"
+def split_rows(name: str, first: int, lines: Sequence[str], separator: str) -> Iterator[Row]:
+    """Split lines into rows. A quoted cell may hold separators and line ends; a remark has none."""
+    character, done = CHARACTERS.get(separator), 0
+
+    def feed(start: int, stop: int) -> Iterator[str]:
+        for index in range(start, stop):
+            line = lines[index]
+            if character == " ":
+                line = line.replace("\t", " ").strip() if '"' in line else " ".join(line.split())
+            yield "\n" if "#" in line and index == done and is_remark(line) else line + "\n"
+
+    if character is None:
+        yield from (Row(n, [] if is_remark(x) else [x]) for n, x in enumerate(lines, first))
+        return
+    reader = csv.reader(feed(0, len(lines)), delimiter=character, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if reader.line_num > done + 1 or (cells and "\n" in cells[-1]):
+                # Leniency allows spaces after a quote, but would let an open one swallow rows.
+                next(csv.reader(feed(done, reader.line_num), reader.dialect, strict=True))
+            yield Row(first + done, cells)
+            done = reader.line_num
+    except csv.Error:
+        raise InputError(
+            f'{name}, line {first + done:,}: a quotation mark (") is not closed, or a cell is '
+            f"longer than {csv.field_size_limit():,} characters. Close the mark, or remove it."
+        ) from None
 
 
-def _require_text(name: str, line: int, pending: str, added: str) -> None:
-    for character in _CONTROL:
-        if character in added:
-            line += pending.count("\n", 0, pending.index(character))
-            raise InputError(
-                f"{name}, line {line:,}: the byte {ord(character):#04x} is not text, so the file "
-                "is corrupt or in an unknown format. Save it as CSV, .npy, .npz, .mat or .xlsx."
-            )
+def is_remark(line: str) -> bool:
+    """Tell a sure comment. Others, like `#N/A,1` or `#id,a`, are rows if they fit the table."""
+    start = line.lstrip()[:2]
+    return start[:1] == "#" and start[1:] in ("", " ", "#", "!")
+
+
+def require_text(name: str, first: int, text: str) -> None:
+    """Refuse control characters in text that begins at line `first`."""
+    if found := _CONTROL.search(text):
+        line = first + text.count("\n", 0, found.start())
+        raise InputError(
+            f"{name}, line {line:,}: the byte {ord(found[0]):#04x} is not text, so the format is "
+            "unknown. Save the table as CSV, .npy, .npz, .mat or .xlsx, or give its --encoding."
+        )
