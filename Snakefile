@@ -31,7 +31,3 @@ for target, files in named_targets().items():
             target
         input:
             files,
-
-
-# Provenance decides what runs again, whatever .snakemake/ and the file times say.
-rerun_by_provenance(workflow, STEPS, logger.warning)

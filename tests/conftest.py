@@ -39,3 +39,10 @@ def shared_file():
 def fixtures():
     """The folder that keeps a small file of each released format."""
     return Path(__file__).parent / "fixtures"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "quick_run" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)

@@ -1,10 +1,14 @@
-# Snakemake reads this profile by itself, from beside the Snakefile.
+# Snakemake reads this profile by itself, from beside the Snakefile. `olmcore run` puts it
+# beneath the user's profiles.
 
 # Starts the jobs of highest priority first, without calling a solver between jobs.
 scheduler: greedy
 
-# The Snakefile forces the jobs that their provenance shows to be out of date. This leaves Snakemake
-# only file times, which count for nothing in a job that is up to date.
+# Snakemake's default rate, over a longer span. Each finished job leaves a timer that wakes the
+# scheduler once in that span, and at one second a few hundred of them occupy a core.
+max-jobs-per-timespan: 1000/10s
+
+# Provenance decides what runs again, and the input functions say so in terms of file times.
 rerun-triggers: mtime
 
 # A run that was killed resumes by itself. The Snakefile's hooks lock the folder instead of

@@ -65,7 +65,7 @@ def test_downloads_can_be_forbidden(server, monkeypatch):
     [
         (200, VOTES[:4000], DatasetUnavailableError, "download failed"),
         (404, VOTES, DatasetUnavailableError, "HTTP status 404"),
-        (200, VOTES[::-1], InputError, "wrong checksum"),
+        (200, VOTES[::-1], DatasetUnavailableError, "wrong checksum"),
     ],
     ids=["interrupted", "gone", "changed"],
 )

@@ -1,4 +1,4 @@
-"""What a new run makes of the lock and the backups that a killed one left."""
+"""What a new run makes of the lock and the earlier results that a killed one left."""
 
 import errno
 import fcntl
@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from olmcore._engine import kept
 from olmcore._engine.folder_lock import RUN, FolderLock, part_of_run
 from olmcore._engine.provenance import read_provenance, write_provenance
-from olmcore._engine.supervisor import BACKUPS, settle_backups
 from olmcore._errors import InputError
 from olmcore._storage.failures import Terminated
 
@@ -69,25 +69,29 @@ def test_a_job_that_starts_after_its_run_was_replaced_does_nothing(monkeypatch):
         pass
 
 
+def no_links(*_):
+    raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+
+@pytest.mark.parametrize("link", [os.link, no_links])
 @pytest.mark.parametrize(
-    ("result", "backup", "expected"),
-    [
-        (b"who", b"whole", b"whole"),
-        (b"whole", b"who", b"whole"),
-        (b"newer", b"who", b"newer"),
-        (None, b"whole", None),
-    ],
-    ids=["killed in restoring", "killed in backing up", "neither fits", "deleted by the user"],
+    ("left", "proven", "expected"),
+    [(None, b"old", b"old"), (b"ol", b"old", b"old"), (b"new", b"new", b"new")],
+    ids=["deleted after a failure", "replaced without provenance", "finished"],
 )
-def test_a_backup_replaces_a_result_only_if_it_alone_is_whole(fixtures, result, backup, expected):
-    path, sha256 = Path("table.csv"), hashlib.sha256(b"whole").hexdigest()
+def test_an_earlier_result_comes_back_unless_its_job_finished(
+    fixtures, monkeypatch, link, left, proven, expected
+):
+    monkeypatch.setattr(os, "link", link)
+    path, sha256 = Path("table.csv"), hashlib.sha256(proven).hexdigest()
+    path.write_bytes(b"old")
+    kept.keep([path, Path("absent.csv")])
+    path.unlink()
+    if left is not None:
+        path.write_bytes(left)
     write_provenance(
         replace(read_provenance(fixtures / "output-v1"), path=path.name, sha256=sha256)
     )
-    BACKUPS.mkdir(parents=True)
-    (BACKUPS / path).write_bytes(backup)
-    if result is not None:
-        path.write_bytes(result)
-    settle_backups()
-    assert (path.read_bytes() if path.exists() else None) == expected
-    assert not list(BACKUPS.iterdir())
+    kept.put_back()
+    assert path.read_bytes() == expected
+    assert not list(kept.KEPT.iterdir())

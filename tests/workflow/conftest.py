@@ -15,6 +15,7 @@ import pytest
 import yaml
 from processes import Process
 
+from olmcore._storage.locks import lock, open_lock
 from olmcore.data._datasets.registry import locate
 from olmcore.data._tables.idx import read_idx
 
@@ -125,8 +126,14 @@ def project(finished):
 @pytest.fixture(scope="session")
 def quick_run(tmp_path_factory):
     """The folder of an unbroken run of the whole quick preset, on one core. Do not edit it."""
-    folder = tmp_path_factory.mktemp("quick")
+    # The workers of a parallel run share it.
+    base = tmp_path_factory.getbasetemp()
+    home = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    folder = home / "quick"
     command = [sys.executable, "-m", "olmcore", "run", "--cores", "1", "--config", "preset=quick"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=3600)
+    with open_lock(home / "quick.lock") as file:
+        lock(file, wait=True)
+        folder.mkdir(exist_ok=True)
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=3600)
     assert done.returncode == 0, done.stderr
     return folder

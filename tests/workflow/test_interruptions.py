@@ -10,10 +10,13 @@ import time
 from contextlib import suppress
 from signal import SIGINT, SIGKILL, SIGTERM
 
+import pytest
 from processes import Process
 
 from olmcore._engine.provenance import SUFFIX
 from olmcore._storage.bundle import bundle_root
+
+pytestmark = pytest.mark.slow
 
 N_KILLS = int(os.environ.get("OLMCORE_TEST_KILLS", "4"))
 SEED = int(os.environ.get("OLMCORE_TEST_SEED", "0"))
@@ -69,7 +72,7 @@ def test_killed_runs_end_as_a_clean_one(quick_run, tmp_path):
     clean, total, rng = contents(quick_run), n_finished(quick_run), random.Random(SEED)
     assert total > 50
     for first in range(0, N_KILLS, KILLS_IN_A_PASS):
-        # A later pass makes everything again over the earlier results, which Snakemake backs up.
+        # A later pass makes everything again over the earlier results.
         for provenance in tmp_path.rglob(f"*{SUFFIX}"):
             provenance.unlink()
         count = min(KILLS_IN_A_PASS, N_KILLS - first)

@@ -6,6 +6,8 @@ from signal import SIGCONT, SIGINT, SIGKILL, SIGTERM
 import pytest
 from processes import nearly_full, read_only
 
+pytestmark = pytest.mark.slow
+
 MODEL = "results/models/cd/n4_seed0.npz"
 ONE_MODEL = {"targets": [MODEL]}
 OTHER_SEED = ("--config", "seed=1")
@@ -111,3 +113,11 @@ def test_a_read_only_folder(project, place, cause):
     output = project.run(*OTHER_SEED, status=2, prefix=prefix, **ONE_MODEL)
     assert cause in last_word(output)
     assert project.contents() == before
+
+
+@pytest.mark.parametrize("free", [12_000, 16_000, 24_000])
+def test_a_rerun_on_a_nearly_full_disk_ends_with_the_cause(project, free):
+    before = project.contents()
+    output = project.run(*OTHER_SEED, status=2, prefix=nearly_full(project.folder, free))
+    assert "No space left on device. Free some space" in last_word(output)
+    assert project.contents().keys() == before.keys()

@@ -1,7 +1,13 @@
 import csv
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 OPTIONAL_RULES = """
 rule extra_claims:
+    input:
+        **reads(),
     output:
         claims=claims_file("extra"),
     log:
@@ -33,6 +39,9 @@ def test_an_optional_target_adds_rows_and_a_missed_reference_fails_after_the_pag
     with (project.code / "workflow/rules/rbm_figures.smk").open("a") as file:
         file.write(OPTIONAL_RULES)
     project.edit("_pipeline/rbm/extra.py", OPTIONAL_STEP)
+    # The RBMs' part is enough to make a page, and the others take most of the time.
+    common = project.code / "workflow/rules/common.smk"
+    common.write_text(common.read_text().replace("if STUDY else None", 'and ("rbm", "report")'))
     (project.folder / "computed.txt").write_text("1")
     assert "extra_claims" not in project.run("--dry-run", targets=())
 

@@ -13,6 +13,8 @@ import pytest
 from olmcore._pipeline.data.prepared import load_split
 from olmcore.rbm import RBM
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["<b>x</b>", "=1+1", "Été", *"abc"]
 DATA = 'l\'été "$HOME" {n} <i>.csv'
 

@@ -12,8 +12,11 @@ import yaml
 
 from olmcore._engine.verify.chain import raw_status, trace
 from olmcore._engine.verify.folder import open_results
+from olmcore._pipeline.data.downloads import downloads_of
 from olmcore._pipeline.data.prepared import load_prepared
 from olmcore._pipeline.data.votes_state import read_remedy
+
+pytestmark = pytest.mark.slow
 
 FILE = "SCOTUS_n9_N895_Data.dat"
 FIG7 = ("relevance_fig7", "results/claims/likelihood.csv")
@@ -34,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests += 1
         self.send_response(self.server.status)
-        self.send_header("Content-Length", str(len(MADE_UP)))
+        self.send_header("Content-Length", str(self.server.length))
         self.end_headers()
         self.wfile.write(self.server.body)
 
@@ -53,6 +56,7 @@ def server(project, folder, monkeypatch):
     (link / "mnist").symlink_to(resources / "mnist")
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
         http.requests, http.status, http.body = 0, 200, MADE_UP
+        http.length = len(MADE_UP)
         table["datasets"]["ussc"] |= {
             "address": f"http://127.0.0.1:{http.server_port}/{FILE}",
             "sha256": hashlib.sha256(MADE_UP).hexdigest(),
@@ -127,6 +131,14 @@ def test_a_failed_download_fails_nothing_and_is_not_waited_for_again(project, se
     assert (server.requests, n_votes(project)) == (1, 0)
 
 
+@pytest.mark.parametrize("body", [b"<html>Sign in</html>", b""])
+def test_a_download_of_the_wrong_bytes_is_not_run(project, server, monkeypatch, body):
+    monkeypatch.delenv("OLMCORE_OFFLINE")
+    server.body, server.length = body, len(body)
+    project.run(targets=PREPARED)
+    assert "wrong checksum" in read_remedy(project.results / "data/ussc-votes.json")
+
+
 def test_a_broken_download_is_reported_and_leaves_no_piece(project, server, folder, monkeypatch):
     monkeypatch.delenv("OLMCORE_OFFLINE")
     server.body = MADE_UP[:110]
@@ -144,7 +156,7 @@ def test_a_broken_download_is_reported_and_leaves_no_piece(project, server, fold
 def test_the_chain_ends_at_the_votes_if_they_were_read(project, folder, shared_file):
     def last_link():
         results = open_results(project.results)
-        return results, trace(results, Path(PREPARED[0]))[-1]
+        return results, trace(results, Path(PREPARED[0]), downloads_of)[-1]
 
     project.run(targets=PREPARED)
     assert last_link()[1].step == "data.votes"

@@ -32,6 +32,8 @@ def census_rows(kind):
 
 
 rule census_small:
+    input:
+        **reads(),
     output:
         censuses=[census_file(f"n{n}.npz") for n in CENSUS_SMALL],
         sizes=census_file("small_sizes.csv"),
@@ -52,6 +54,8 @@ rule census_small:
 
 
 rule census_shard:
+    input:
+        **reads(),
     output:
         census=census_file(f"{CENSUS_SHARD}.npz"),
         contenders=census_file(f"{CENSUS_SHARD}.contenders.npz"),
@@ -76,8 +80,10 @@ rule census_shard:
 
 rule census_merge:
     input:
-        contenders=census_shard_files("contenders.npz"),
-        counts=census_shard_files("counts.csv"),
+        **reads(
+            contenders=census_shard_files("contenders.npz"),
+            counts=census_shard_files("counts.csv"),
+        ),
     output:
         sizes=census_file("n{n}_sizes.csv"),
         optimal=census_file("n{n}_optimal.csv"),
@@ -98,8 +104,10 @@ rule census_merge:
 
 rule census_tables:
     input:
-        sizes=census_rows("sizes"),
-        optimal=census_rows("optimal"),
+        **reads(
+            sizes=census_rows("sizes"),
+            optimal=census_rows("optimal"),
+        ),
     output:
         sizes=table("census_sizes"),
         optimal=table("census_optimal"),
@@ -117,11 +125,13 @@ rule census_tables:
 
 rule census_claims:
     input:
-        sizes=census_file("small_sizes.csv"),
-        optimal=census_file("small_optimal.csv"),
-        spectra=table("census_spectra"),
-        table1=table("relevance_table1"),
-        table2=table("relevance_table2"),
+        **reads(
+            sizes=census_file("small_sizes.csv"),
+            optimal=census_file("small_optimal.csv"),
+            spectra=table("census_spectra"),
+            table1=table("relevance_table1"),
+            table2=table("relevance_table2"),
+        ),
     output:
         claims=claims_file("census"),
     log:
@@ -137,9 +147,11 @@ rule census_claims:
 
 rule draw_relevance_fig2:
     input:
-        spectra=table("census_spectra"),
-        curves=table("census_curves"),
-        table1=table("relevance_table1"),
+        **reads(
+            spectra=table("census_spectra"),
+            curves=table("census_curves"),
+            table1=table("relevance_table1"),
+        ),
     output:
         **figure("relevance_fig2", "Ising machines"),
     log:
@@ -155,8 +167,10 @@ rule draw_relevance_fig2:
 
 rule draw_relevance_fig2_trend:
     input:
-        sizes=table("census_sizes"),
-        optimal=table("census_optimal"),
+        **reads(
+            sizes=table("census_sizes"),
+            optimal=table("census_optimal"),
+        ),
     output:
         **figure("relevance_fig2_trend", "Ising machines"),
     log:

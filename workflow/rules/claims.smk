@@ -6,6 +6,7 @@ PAGE_TITLE = "Resolution and relevance of learning machines"
 PAGE_TABLES = {}  # by title, those that the page shows in full
 CLAIMS_CHECK = RESULTS / "claims/check.txt"
 OPTIONAL_TARGETS = []
+KEPT_TARGETS = set()  # the optional ones that `olmcore verify` has found built
 
 
 def claims_file(name):
@@ -24,6 +25,6 @@ def optional_claims(target):
 
 def all_claims(wildcards):
     """An input function, since the targets are not known while the rules are being read."""
-    asked = workflow.dag_settings.targets
+    asked = WORKFLOW.targets | KEPT_TARGETS
     wanted = [name for name in OPTIONAL_TARGETS if name in asked or claims_file(name).exists()]
     return [*registered("claims"), *map(claims_file, wanted)]

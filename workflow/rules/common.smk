@@ -4,17 +4,14 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from snakemake.logging import logger
-
 from olmcore._errors import InputError
 from olmcore._native.cpu import cpu_path
 from olmcore._engine import config as settings
-from olmcore._engine.collector import collect_rarely
 from olmcore._engine.needs import megabytes_of, needs, threads_for
 from olmcore._engine.rules import RUN_STEP, Register, Steps
-from olmcore._engine.scheduling import lift_default_rate_limit
+from olmcore._engine.snakemake_bridge import WorkflowView
 from olmcore._engine.supervisor import Supervisor
-from olmcore._engine.verify.reruns import rerun_by_provenance
+from olmcore._engine.verify.reruns import Reruns
 from olmcore._pipeline.step_names import STEP_NAMES
 
 
@@ -28,13 +25,12 @@ def plain_errors():
         sys.exit(2)
 
 
-collect_rarely()
-
+WORKFLOW = WorkflowView(workflow)
 ROOT = Path(workflow.basedir)
 
 with plain_errors():
     OVERRIDES = settings.with_study(config)
-    config.update(settings.load_config(ROOT, OVERRIDES, workflow.configfiles))
+    config.update(settings.load_config(ROOT, OVERRIDES, WORKFLOW.config_files))
     cpu_path()
 
 QUICK = config["preset"] == "quick"
@@ -46,15 +42,18 @@ LOGS = RESULTS / "logs"
 # A job's priority is roughly its seconds of work, and this for a short one that others wait on.
 FIRST = 1_000_000
 
-STEPS = Steps("olmcore._pipeline", STEP_NAMES, OVERRIDES, workflow.config_settings)
+STEPS = Steps("olmcore._pipeline", STEP_NAMES, OVERRIDES, WORKFLOW)
 # A study builds nothing of the papers, whatever their rule files register.
 REGISTER = Register(only=("study", "report") if STUDY else None)
+reads = STEPS.reads
 step = STEPS.declare
 register = REGISTER.add
 registered = REGISTER.get
 
+
 # Snakemake would otherwise delete a result before the job that may fail to replace it.
-workflow.set_default_output_flags(update)
+outputflags:
+    update,
 
 
 def at_paper_settings(*sections):
@@ -92,13 +91,21 @@ def named_targets():
     return parts | {name: figure_files(name) for name in registered("figures")}
 
 
-SUPERVISOR = Supervisor(RESULTS, logger)
+SUPERVISOR = Supervisor(WORKFLOW, RESULTS, logger)
+RERUNS = Reruns(WORKFLOW, STEPS, logger.warning)
+
+# Provenance decides what runs again, whatever .snakemake/ and the file times say.
+if WORKFLOW.plans_jobs:
+    STEPS.judge_by(plain_errors()(RERUNS.marker_for), ancient)
 
 
 onstart:
     with plain_errors():
-        SUPERVISOR.start()
-    lift_default_rate_limit(workflow.scheduler)
+        SUPERVISOR.start(RERUNS.start())
+
+
+onsuccess:
+    SUPERVISOR.succeed()
 
 
 onerror:

@@ -26,7 +26,7 @@ with plain_errors():
 
 rule reduce_mnist:
     input:
-        images=MNIST_IMAGES,
+        **reads(images=MNIST_IMAGES),
     output:
         data=prepared("mnist"),
     log:
@@ -54,7 +54,7 @@ if DATASET_FILES:
 
     rule read_dataset:
         input:
-            table=lambda wildcards: DATASET_FILES[wildcards.dataset],
+            **reads(table=lambda wildcards: DATASET_FILES[wildcards.dataset]),
         output:
             data=prepared("{dataset}"),
         log:

@@ -2,6 +2,8 @@
 
 
 rule feature_bound:
+    input:
+        **reads(),
     output:
         bound=table("feature_bound"),
     log:
@@ -18,7 +20,7 @@ rule feature_bound:
 
 rule draw_relevance_features:
     input:
-        bound=table("feature_bound"),
+        **reads(bound=table("feature_bound")),
     output:
         **figure("relevance_features", "The feature bound"),
     log:
@@ -34,7 +36,7 @@ rule draw_relevance_features:
 
 rule feature_claims:
     input:
-        bound=table("feature_bound"),
+        **reads(bound=table("feature_bound")),
     output:
         claims=claims_file("features"),
     log:

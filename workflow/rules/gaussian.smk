@@ -7,7 +7,7 @@ GAUSSIAN_SECONDS = 3 + 2e-4 * GAUSSIAN["steps"] * sum(GAUSSIAN["hidden"])
 
 rule gaussian_learn:
     input:
-        images=MNIST_IMAGES,
+        **reads(images=MNIST_IMAGES),
     output:
         **GAUSSIAN_TABLES,
     log:
@@ -23,7 +23,7 @@ rule gaussian_learn:
 
 rule draw_relevance_gaussian:
     input:
-        **GAUSSIAN_TABLES,
+        **reads(**GAUSSIAN_TABLES),
     output:
         **figure("relevance_gaussian", "The Gaussian machine"),
     log:
@@ -39,7 +39,7 @@ rule draw_relevance_gaussian:
 
 rule gaussian_claims:
     input:
-        **GAUSSIAN_TABLES,
+        **reads(**GAUSSIAN_TABLES),
     output:
         claims=claims_file("gaussian"),
     log:

@@ -22,6 +22,8 @@ IMAX_SECONDS = 6 + 0.4 * len(config["imax"]["alphas"])
 
 
 rule imax_theory:
+    input:
+        **reads(),
     output:
         rows=RESULTS / "runs/imax_theory/{family}.json",
     log:
@@ -43,7 +45,7 @@ rule imax_theory:
 
 rule imax_tables:
     input:
-        rows=expand(rules.imax_theory.output.rows, family=IMAX_CURVES),
+        **reads(rows=expand(rules.imax_theory.output.rows, family=IMAX_CURVES)),
     output:
         curves=table("imax_curves"),
         transitions=table("imax_transitions"),
@@ -65,7 +67,7 @@ for name in IMAX_FIGURES:
         name:
             f"draw_{name}"
         input:
-            curves=table("imax_curves"),
+            **reads(curves=table("imax_curves")),
         output:
             **figure(name, "Mutual information"),
         log:
@@ -81,8 +83,10 @@ for name in IMAX_FIGURES:
 
 rule imax_theory_claims:
     input:
-        curves=table("imax_curves"),
-        transitions=table("imax_transitions"),
+        **reads(
+            curves=table("imax_curves"),
+            transitions=table("imax_transitions"),
+        ),
     output:
         claims=claims_file("imax_theory"),
     log:

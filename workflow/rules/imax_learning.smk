@@ -8,6 +8,8 @@ HALVES_SECONDS = 1e-5 * HALVES["n_images"] * sum(HALVES["classes"]) * HALVES["re
 
 
 rule imax_learning_runs:
+    input:
+        **reads(),
     output:
         runs=table("imax_learning"),
     log:
@@ -30,8 +32,10 @@ rule imax_learning_runs:
 # Always the bundled images, since mnist.images comes without labels.
 rule imax_learning_mnist:
     input:
-        images=locate("mnist_train_images"),
-        labels=locate("mnist_train_labels"),
+        **reads(
+            images=locate("mnist_train_images"),
+            labels=locate("mnist_train_labels"),
+        ),
     output:
         scores=table("imax_mnist"),
         weights=table("imax_mnist_weights"),
@@ -54,8 +58,10 @@ rule imax_learning_mnist:
 
 rule draw_imax_learning:
     input:
-        runs=table("imax_learning"),
-        curves=table("imax_curves"),
+        **reads(
+            runs=table("imax_learning"),
+            curves=table("imax_curves"),
+        ),
     output:
         **figure("imax_learning", "Mutual information"),
     log:
@@ -71,8 +77,10 @@ rule draw_imax_learning:
 
 rule draw_imax_mnist:
     input:
-        scores=table("imax_mnist"),
-        weights=table("imax_mnist_weights"),
+        **reads(
+            scores=table("imax_mnist"),
+            weights=table("imax_mnist_weights"),
+        ),
     output:
         **figure("imax_mnist", "Mutual information"),
     log:
@@ -88,7 +96,7 @@ rule draw_imax_mnist:
 
 rule imax_learning_claims:
     input:
-        runs=table("imax_learning"),
+        **reads(runs=table("imax_learning")),
     output:
         claims=claims_file("imax_learning"),
     log:

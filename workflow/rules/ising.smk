@@ -7,6 +7,8 @@ GLASS_SECONDS = ISING["glass_samples"] * sum(0.002 + 6e-11 * 2**n for n in ISING
 
 
 rule ising_families:
+    input:
+        **reads(),
     output:
         **ISING_TABLES,
     log:
@@ -24,6 +26,8 @@ rule ising_families:
 
 
 rule ising_structure:
+    input:
+        **reads(),
     output:
         structure=table("ising_structure"),
     log:
@@ -38,6 +42,8 @@ rule ising_structure:
 
 
 rule ising_spin_glass:
+    input:
+        **reads(),
     output:
         glass=table("ising_spin_glass"),
     log:
@@ -54,8 +60,10 @@ rule ising_spin_glass:
 
 rule draw_relevance_fig3:
     input:
-        curves=table("ising_curves"),
-        peaks=table("ising_peaks"),
+        **reads(
+            curves=table("ising_curves"),
+            peaks=table("ising_peaks"),
+        ),
     output:
         **figure("relevance_fig3", "Ising machines"),
     log:
@@ -71,9 +79,11 @@ rule draw_relevance_fig3:
 
 rule draw_relevance_fig4:
     input:
-        curves=table("ising_curves"),
-        peaks=table("ising_peaks"),
-        levels=table("ising_levels"),
+        **reads(
+            curves=table("ising_curves"),
+            peaks=table("ising_peaks"),
+            levels=table("ising_levels"),
+        ),
     output:
         **figure("relevance_fig4", "Ising machines"),
     log:
@@ -88,6 +98,8 @@ rule draw_relevance_fig4:
 
 
 rule draw_relevance_fig5:
+    input:
+        **reads(),
     output:
         **figure("relevance_fig5", "Ising machines"),
     log:
@@ -103,8 +115,10 @@ rule draw_relevance_fig5:
 
 rule draw_relevance_fig6:
     input:
-        curves=table("ising_curves"),
-        levels=table("ising_levels"),
+        **reads(
+            curves=table("ising_curves"),
+            levels=table("ising_levels"),
+        ),
     output:
         **figure("relevance_fig6", "Ising machines"),
     log:
@@ -120,7 +134,7 @@ rule draw_relevance_fig6:
 
 rule draw_relevance_spin_glass:
     input:
-        glass=table("ising_spin_glass"),
+        **reads(glass=table("ising_spin_glass")),
     output:
         **figure("relevance_spin_glass", "Ising machines"),
     log:
@@ -136,11 +150,13 @@ rule draw_relevance_spin_glass:
 
 rule ising_claims:
     input:
-        peaks=table("ising_peaks"),
-        levels=table("ising_levels"),
-        probes=table("ising_probes"),
-        structure=table("ising_structure"),
-        glass=table("ising_spin_glass"),
+        **reads(
+            peaks=table("ising_peaks"),
+            levels=table("ising_levels"),
+            probes=table("ising_probes"),
+            structure=table("ising_structure"),
+            glass=table("ising_spin_glass"),
+        ),
     output:
         claims=claims_file("ising"),
     log:

@@ -21,6 +21,8 @@ STEPS.other_causes["data.votes"] = look_for_votes_again
 
 
 rule prepare_votes:
+    input:
+        **reads(),
     output:
         data=FIT_DATA["ussc"],
         state=VOTES_STATE,
@@ -38,7 +40,7 @@ rule prepare_votes:
 
 rule prepare_mnist_patch:
     input:
-        images=MNIST_IMAGES,
+        **reads(images=MNIST_IMAGES),
     output:
         data=FIT_DATA["mnist9"],
     log:
@@ -59,7 +61,7 @@ rule prepare_mnist_patch:
 
 rule fit_likelihood:
     input:
-        data=lambda wildcards: FIT_DATA[wildcards.dataset],
+        **reads(data=lambda wildcards: FIT_DATA[wildcards.dataset]),
     output:
         fits=table("ising_likelihood_{dataset}"),
     log:
@@ -79,8 +81,10 @@ rule fit_likelihood:
 
 rule draw_relevance_fig7:
     input:
-        **FIT_TABLES,
-        state=VOTES_STATE,
+        **reads(
+            **FIT_TABLES,
+            state=VOTES_STATE,
+        ),
     output:
         **figure("relevance_fig7", "Ising machines"),
     log:
@@ -96,10 +100,12 @@ rule draw_relevance_fig7:
 
 rule likelihood_claims:
     input:
-        **FIT_TABLES,
-        ussc_data=FIT_DATA["ussc"],
-        mnist9_data=FIT_DATA["mnist9"],
-        state=VOTES_STATE,
+        **reads(
+            **FIT_TABLES,
+            ussc_data=FIT_DATA["ussc"],
+            mnist9_data=FIT_DATA["mnist9"],
+            state=VOTES_STATE,
+        ),
     output:
         claims=claims_file("likelihood"),
     log:

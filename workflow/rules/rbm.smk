@@ -57,7 +57,7 @@ def rows_file(run, kind):
 
 rule rbm_train:
     input:
-        data=run_data,
+        **reads(data=run_data),
     output:
         model=RBM_MODEL,
     log:
@@ -73,8 +73,10 @@ rule rbm_train:
 
 rule rbm_spectrum:
     input:
-        model=RBM_MODEL,
-        data=run_data,
+        **reads(
+            model=RBM_MODEL,
+            data=run_data,
+        ),
     output:
         spectra=run_rows("spectra"),
         levels=run_rows("levels"),
@@ -94,8 +96,10 @@ rule rbm_spectrum:
 
 rule rbm_sample:
     input:
-        model=RBM_MODEL,
-        data=run_data,
+        **reads(
+            model=RBM_MODEL,
+            data=run_data,
+        ),
     output:
         samples=run_rows("samples"),
         digits=run_rows("sample_digits"),
@@ -121,7 +125,7 @@ rule rbm_sample:
 
 rule rbm_digits:
     input:
-        model=RBM_MODEL,
+        **reads(model=RBM_MODEL),
     output:
         digits=run_rows("digits"),
     log:
@@ -137,11 +141,15 @@ rule rbm_digits:
 
 rule rbm_tables:
     input:
-        spectra=[rows_file(run, "spectra") for run in RBM_ENUMERATED],
-        levels=[rows_file(run, "levels") for run in RBM_ENUMERATED],
-        samples=[rows_file(run, "samples") for run in RBM_SAMPLED],
-        digits=[rows_file(run, "sample_digits" if run.samples else "digits") for run in RBM_DRAWN],
-        originals=sorted({prepared(run.dataset) for run in RBM_DRAWN}),
+        **reads(
+            spectra=[rows_file(run, "spectra") for run in RBM_ENUMERATED],
+            levels=[rows_file(run, "levels") for run in RBM_ENUMERATED],
+            samples=[rows_file(run, "samples") for run in RBM_SAMPLED],
+            digits=[
+                rows_file(run, "sample_digits" if run.samples else "digits") for run in RBM_DRAWN
+            ],
+            originals=sorted({prepared(run.dataset) for run in RBM_DRAWN}),
+        ),
     output:
         spectra=table("rbm_spectra"),
         levels=table("rbm_levels"),
@@ -160,6 +168,8 @@ rule rbm_tables:
 
 
 rule rbm_limits:
+    input:
+        **reads(),
     output:
         limits=table("rbm_limits"),
     log:

@@ -8,9 +8,11 @@ FIG9_SIZE = 22
 
 rule draw_relevance_fig8:
     input:
-        spectra=table("rbm_spectra"),
-        limits=table("rbm_limits"),
-        digits=table("rbm_digits"),
+        **reads(
+            spectra=table("rbm_spectra"),
+            limits=table("rbm_limits"),
+            digits=table("rbm_digits"),
+        ),
     output:
         **figure("relevance_fig8", "RBMs"),
     log:
@@ -26,8 +28,10 @@ rule draw_relevance_fig8:
 
 rule draw_relevance_fig8_rates:
     input:
-        spectra=table("rbm_spectra"),
-        limits=table("rbm_limits"),
+        **reads(
+            spectra=table("rbm_spectra"),
+            limits=table("rbm_limits"),
+        ),
     output:
         **figure("relevance_fig8_rates", "RBMs"),
     log:
@@ -45,7 +49,7 @@ rule draw_relevance_fig8_rates:
 
 rule draw_relevance_fig9:
     input:
-        levels=table("rbm_levels"),
+        **reads(levels=table("rbm_levels")),
     output:
         **figure("relevance_fig9", "RBMs"),
     log:
@@ -61,9 +65,11 @@ rule draw_relevance_fig9:
 
 rule draw_relevance_fig10:
     input:
-        samples=table("rbm_samples"),
-        limits=table("rbm_limits"),
-        digits=table("rbm_digits"),
+        **reads(
+            samples=table("rbm_samples"),
+            limits=table("rbm_limits"),
+            digits=table("rbm_digits"),
+        ),
     output:
         **figure("relevance_fig10", "RBMs"),
     log:
@@ -79,9 +85,11 @@ rule draw_relevance_fig10:
 
 rule rbm_claims:
     input:
-        spectra=table("rbm_spectra"),
-        levels=table("rbm_levels"),
-        samples=table("rbm_samples"),
+        **reads(
+            spectra=table("rbm_spectra"),
+            levels=table("rbm_levels"),
+            samples=table("rbm_samples"),
+        ),
     output:
         claims=claims_file("rbm"),
     log:
@@ -103,8 +111,10 @@ rule rbm_claims:
 
 rule rbm_references:
     input:
-        data=prepared("mnist"),
-        limits=table("rbm_limits"),
+        **reads(
+            data=prepared("mnist"),
+            limits=table("rbm_limits"),
+        ),
     output:
         claims=claims_file("rbm_references"),
     log:

@@ -12,7 +12,7 @@ report: "../captions/workflow.rst"
 
 rule merge_claims:
     input:
-        claims=all_claims,
+        **reads(claims=all_claims),
     output:
         table=report(str(CLAIMS_TABLE), category="Verdicts"),
     log:
@@ -28,12 +28,14 @@ rule merge_claims:
 
 rule page:
     input:
-        claims=all_claims,
-        table=[CLAIMS_TABLE] if CLAIMS else [],
-        figures=[figure_files(name)[0] for name in FIGURES],
-        captions=[path for path in CAPTIONS if path.is_file()],
-        tables=TABLES,
-        shown=list(PAGE_TABLES.values()),
+        **reads(
+            claims=all_claims,
+            table=[CLAIMS_TABLE] if CLAIMS else [],
+            figures=[figure_files(name)[0] for name in FIGURES],
+            captions=[path for path in CAPTIONS if path.is_file()],
+            tables=TABLES,
+            shown=list(PAGE_TABLES.values()),
+        ),
     output:
         page=PAGE,
     log:
@@ -50,9 +52,11 @@ rule page:
 # Waits for the table and the page, so that both survive a missed reference value.
 rule check_claims:
     input:
-        claims=all_claims,
-        table=CLAIMS_TABLE,
-        page=PAGE,
+        **reads(
+            claims=all_claims,
+            table=CLAIMS_TABLE,
+            page=PAGE,
+        ),
     output:
         summary=CLAIMS_CHECK,
     log:
@@ -69,10 +73,12 @@ rule check_claims:
 # Refreshes the committed copies, so it is no part of the default run.
 rule docs:
     input:
-        claims=CLAIMS,
-        figures=[figure_files(name)[0] for name in FIGURES],
-        tables=TABLES,
-        checked=CLAIMS_CHECK,
+        **reads(
+            claims=CLAIMS,
+            figures=[figure_files(name)[0] for name in FIGURES],
+            tables=TABLES,
+            checked=CLAIMS_CHECK,
+        ),
     output:
         claims="docs/claims.csv",
         numbers="docs/numbers.csv",
@@ -91,10 +97,12 @@ rule docs:
 # Reads the docs by their absolute paths, so that the rule above does not refresh them first.
 rule check_docs:
     input:
-        claims=CLAIMS,
-        tables=TABLES,
-        votes=VOTES_STATE,
-        published=[path for path in PUBLISHED if path.is_file()],
+        **reads(
+            claims=CLAIMS,
+            tables=TABLES,
+            votes=VOTES_STATE,
+            published=[path for path in PUBLISHED if path.is_file()],
+        ),
     output:
         summary=RESULTS / "claims/check_docs.txt",
     log:

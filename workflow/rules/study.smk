@@ -6,7 +6,7 @@ if STUDY:
 
     rule study_data:
         input:
-            data=[prepared(name) for name in STUDY_DATASETS],
+            **reads(data=[prepared(name) for name in STUDY_DATASETS]),
         output:
             experiments=table("study_data"),
             columns=table("study_columns"),
@@ -22,8 +22,10 @@ if STUDY:
 
     rule study_summary:
         input:
-            spectra=table("rbm_spectra"),
-            samples=table("rbm_samples"),
+            **reads(
+                spectra=table("rbm_spectra"),
+                samples=table("rbm_samples"),
+            ),
         output:
             summary=table("study_summary"),
             trajectories=table("study_trajectories"),
@@ -39,8 +41,10 @@ if STUDY:
 
     rule draw_study_trajectories:
         input:
-            trajectories=table("study_trajectories"),
-            limits=table("rbm_limits"),
+            **reads(
+                trajectories=table("study_trajectories"),
+                limits=table("rbm_limits"),
+            ),
         output:
             **figure("study_trajectories", "Study"),
         log:
@@ -55,8 +59,10 @@ if STUDY:
 
     rule draw_study_likelihood:
         input:
-            trajectories=table("study_trajectories"),
-            experiments=table("study_data"),
+            **reads(
+                trajectories=table("study_trajectories"),
+                experiments=table("study_data"),
+            ),
         output:
             **figure("study_likelihood", "Study"),
         log:

@@ -5,15 +5,18 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Container, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from olmcore._engine.code_digest import code_hashes
 from olmcore._engine.hashing import value_sha256
 from olmcore._engine.runner import error_folder
 from olmcore._storage.bundle import bundle_root
+
+if TYPE_CHECKING:
+    from olmcore._engine.snakemake_bridge import WorkflowView
 
 # -P keeps the working folder, where a user's own numpy.py may lie, off the import path.
 # A job leaves Ctrl-C to its run, which stops it: Python would print a traceback while starting up.
@@ -21,6 +24,13 @@ RUN_STEP = (
     "trap '' INT; "
     "{params.python:q} -P -m olmcore._engine.runner {params.request:q} {params.context:q} {log:q}"
 )
+
+
+# The name of the input that only tells Snakemake to run a job. No step sees it.
+_MARKER = "out_of_date"
+
+Judge = Callable[[str, Any], Path | None]
+"""From a job's step and wildcards to its marker, or to None if the job is up to date."""
 
 
 class Steps:
@@ -31,29 +41,64 @@ class Steps:
         package: str,
         names: Mapping[str, str],
         config_overrides: Mapping[str, Any],
-        config_settings: Any,
+        workflow: "WorkflowView",
     ) -> None:
-        """A step is a module of `package`, and is called like it unless `names` says otherwise.
-
-        `config_settings` are Snakemake's, which hold --config and --configfile.
-        """
+        """A step is a module of `package`, and is called like it unless `names` says otherwise."""
         self._package = package
         self._names = names
         self._params: dict[str, Mapping[str, Any]] = {}
         self._digests: dict[str, str] = {}
+        self._judge: Judge | None = None
+        self._ancient: Callable[[Any], Any] = lambda files: files
+        self._n_reads = 0
         self.code: dict[str, dict[str, str]] = {}
         # By step: a function of a job's outputs, for a cause to run it that provenance cannot show.
         self.other_causes: dict[str, Callable[[Mapping[str, list[Path]]], str | None]] = {}
-        files = [_from_working_folder(Path(file)) for file in config_settings.configfiles]
+        # A cluster job reads the Snakefile again, and must inherit the same id.
+        self._run_id = os.environ.setdefault("_OLMCORE_RUN_ID", os.urandom(8).hex())
+        files = list(map(_from_working_folder, workflow.config_files))
         self._shared = {
-            # A cluster job reads the Snakefile again, and must inherit the same id.
-            "run_id": os.environ.setdefault("_OLMCORE_RUN_ID", os.urandom(8).hex()),
+            "run_id": self._run_id,
             "config_overrides": config_overrides,
-            "config_arguments": {"files": files, "values": dict(config_settings.config)},
+            "config_arguments": {"files": files, "values": workflow.config_values},
             "git_commit": _git_commit(),
         }
 
-    def declare(self, module: str, /, **params: object) -> dict[str, Callable[..., str]]:
+    def judge_by(self, judge: Judge, ancient: Callable[[Any], Any]) -> None:
+        """Have `judge` decide which jobs run. `ancient` is the Snakefile's flag of that name."""
+        self._judge, self._ancient = judge, ancient
+
+    @contextmanager
+    def plain_inputs(self) -> Iterator[None]:
+        """Give inputs without a verdict, to those who are working the verdict out."""
+        judge, self._judge = self._judge, None
+        try:
+            yield
+        finally:
+            self._judge = judge
+
+    def reads(self, **inputs: Any) -> dict[str, Callable[[Any], Any]]:
+        """Return the `input:` of the rule whose step is declared next.
+
+        Each of `inputs` is a path, a list of paths, or a function of the wildcards that gives one.
+        """
+        index = self._n_reads
+        self._n_reads += 1
+
+        def marker(wildcards: Any) -> list[Path]:
+            found = self._judge and self._judge(list(self._params)[index], wildcards)
+            return [found] if found else []
+
+        def judged(given: Any) -> Callable[[Any], Any]:
+            def files(wildcards: Any) -> Any:
+                found = given(wildcards) if callable(given) else given
+                return found if not self._judge or marker(wildcards) else self._ancient(found)
+
+            return files
+
+        return {name: judged(given) for name, given in inputs.items()} | {_MARKER: marker}
+
+    def declare(self, module: str, /, **params: object) -> dict[str, str | Callable[..., str]]:
         """Return the `params:` with which RUN_STEP runs this module of the package.
 
         Each of `params` is a JSON value, or a function of the wildcards that returns one.
@@ -61,6 +106,8 @@ class Steps:
         step, module = self._names.get(module, module), f"{self._package}.{module}"
         if step in self._params:
             raise ValueError(f"Two rules run the step {step}. Give each rule a module of its own.")
+        if self._n_reads != len(self._params) + 1:
+            raise ValueError(f"The rule of the step {step} must begin with `input: **reads(...)`.")
         self._params[step] = params
         hashes = code_hashes(module)
         self._digests[step] = value_sha256(hashes)
@@ -72,6 +119,7 @@ class Steps:
             return json.dumps(files | job | self._shared)
 
         return {
+            "step": step,
             "request": lambda wildcards: json.dumps(self.request(step, wildcards), sort_keys=True),
             "context": context,
             "python": lambda wildcards, output: sys.executable,
@@ -89,7 +137,7 @@ class Steps:
 
     def take_errors(self) -> list[str]:
         """Return, once, the messages of this run's jobs that stopped on bad input."""
-        folder = error_folder(os.environ["_OLMCORE_RUN_ID"])
+        folder = error_folder(self._run_id)
         messages = sorted(path.read_text(encoding="utf-8") for path in folder.glob("[!.]*"))
         shutil.rmtree(folder, ignore_errors=True)
         return messages
@@ -133,6 +181,7 @@ def by_name(files: Any) -> dict[str, list[str]]:
     }
     if sum(map(len, named.values())) != len(files):
         raise ValueError("Every input and output of a step must have a name.")
+    named.pop(_MARKER, None)
     return named
 
 

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 from olmcore._engine import provenance
-from olmcore._engine.collector import uncollected
 from olmcore._engine.folder_lock import part_of_run
 from olmcore._engine.hashing import file_sha256, value_sha256
 from olmcore._errors import InputError, OlmcoreWarning
@@ -40,11 +39,9 @@ def error_folder(run_id: str) -> Path:
 def run_job(request: Mapping[str, Any], context: Mapping[str, Any]) -> None:
     """Run the step, then write each output's provenance, without which it counts as not made."""
     # NumPy reads the thread limits as it loads, so it must not be imported before main sets them.
-    with uncollected():
-        from olmcore._engine.job import Job
+    from olmcore._engine.job import Job
 
-        step = importlib.import_module(context["module"])
-
+    step = importlib.import_module(context["module"])
     inputs, outputs = (
         {name: list(map(Path, paths)) for name, paths in context[kind].items()}
         for kind in ("inputs", "outputs")

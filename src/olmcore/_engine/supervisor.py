@@ -8,69 +8,85 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 
-from snakemake.exceptions import ProtectedOutputException
-
+from olmcore._engine import kept
 from olmcore._engine.folder_lock import FolderLock
-from olmcore._engine.hashing import file_sha256
-from olmcore._engine.provenance import read_provenance
-from olmcore._errors import InputError
-from olmcore._storage.atomic import atomic_write
+from olmcore._engine.snakemake_bridge import BACKUPS, WorkflowView, read_only_output
 from olmcore._storage.failures import WRITE_REMEDIES, Terminated, describe, exit_status
 from olmcore._storage.locks import remove_partials
 
-# Where Snakemake copies an output flagged `update` while its job runs.
-BACKUPS = Path(".snakemake/backups")
-
 _RESUME = "Give the same command again to resume."
+_OTHER_PROFILE = (
+    "Warning: another profile has displaced olmcore's, so jobs may run again needlessly and a "
+    "killed run may leave a lock. Add --nolock --rerun-incomplete --rerun-triggers mtime."
+)
+# With less room than this, a job may fail and be unable to leave its message.
+_ROOM_BYTES = 2**18
 
 
 class Supervisor:
     """Serves the Snakefile's hooks, in Snakemake's own process."""
 
-    def __init__(self, results: Path, logger: logging.Logger) -> None:
+    def __init__(self, workflow: WorkflowView, results: Path, logger: logging.Logger) -> None:
+        self._workflow = workflow
         self._results = results
         self._logger = logger
         self._lock = FolderLock()
+        self._holds_folder = False
         self._interrupt: KeyboardInterrupt | None = None
-        self._explained = False
-        logger.addFilter(self._explain_write_failure)
+        self._write_failure: str | None = None
+        logger.addFilter(self._note_write_failure)
         # On a full disk, each line of the log would otherwise print a traceback.
         logging.raiseExceptions = False
         sys.excepthook = _without_traceback_on_interrupt
-
-    def start(self) -> None:
-        """Take the folder, and clear what a killed run left in it."""
-        self._lock.take()
         atexit.register(self._leave)
-        settle_backups()
+
+    def start(self, outputs: Iterable[Path]) -> None:
+        """Take the folder, clear what a killed run left in it, and keep the earlier `outputs`."""
+        if not self._workflow.has_our_profile:
+            self._logger.warning(_OTHER_PROFILE)
+        self._lock.take()
+        self._holds_folder = True
+        _settle()
         for folder, _, _ in os.walk(self._results):
             remove_partials(Path(folder))
+        kept.keep(outputs)
         # Snakemake's handler of SIGTERM lets long jobs run on, and can deadlock its scheduler.
         signal.signal(signal.SIGTERM, self._stop)
         if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
             signal.signal(signal.SIGINT, self._stop)
 
+    def succeed(self) -> None:
+        """End a run in which no job failed, or none twice."""
+        _cancel_timers()
+        self._write_failure = None
+
     def fail(self, errors: Sequence[str]) -> None:
         """Exit with the cause, if known, as the last word after Snakemake's long account."""
+        _cancel_timers()
+        own_failure, self._write_failure = self._write_failure, None
         if self._interrupt is not None:
             self._logger.error(f"Interrupted. {_RESUME}")
             sys.exit(exit_status(self._interrupt))
-        # On a full disk, the jobs could not leave their messages.
-        if errors := errors or _probe_disk():
+        if errors := errors or list(filter(None, [own_failure or _probe_disk()])):
             self._logger.error("\n".join([*errors, "Any earlier results of these jobs are kept."]))
             sys.exit(2)
 
     def _leave(self) -> None:
-        with suppress(OSError):
-            if self._explained:
-                settle_backups()
-        with suppress(OSError):
-            self._lock.release()
+        if self._holds_folder:
+            with suppress(OSError):
+                _settle()
+            with suppress(OSError):
+                self._lock.release()
+        # Snakemake calls no hook after a failure of its own, and would end with status 1.
+        if self._write_failure:
+            logging.shutdown()
+            print(self._write_failure, file=sys.stderr, flush=True)
+            os._exit(2)
 
     def _stop(self, number: int, _frame: object) -> None:
         self._interrupt = Terminated() if number == signal.SIGTERM else KeyboardInterrupt()
@@ -78,50 +94,45 @@ class Supervisor:
             self._lock.stop_jobs()
         raise self._interrupt
 
-    def _explain_write_failure(self, record: logging.LogRecord) -> bool:
-        """End the run in a line, where Snakemake is about to log a failed write's traceback."""
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        message = _write_failure_in(sys.exception())
-        if message and record.levelno >= logging.ERROR and in_main_thread:
-            if not self._explained:
-                self._explained = True
-                print(message, file=sys.stderr)
-            sys.exit(2)
-        return True
+    def _note_write_failure(self, record: logging.LogRecord) -> bool:
+        """Hold back the traceback of a write that Snakemake failed to make, and keep its cause."""
+        message = _write_failure_in(sys.exception()) if record.levelno >= logging.ERROR else None
+        self._write_failure = self._write_failure or message
+        return message is None
 
 
-def settle_backups() -> None:
-    """Put back each result that differs from its provenance where its backup does not.
+def _settle() -> None:
+    # After a later failure, Snakemake would restore these, however old or cut short they are.
+    shutil.rmtree(BACKUPS, ignore_errors=True)
+    kept.put_back()
 
-    Snakemake writes and restores backups in place, so a kill or a full disk can leave either copy
-    cut short. The other backups are deleted, or a later failure would restore them.
-    """
-    for backup in [path for path in BACKUPS.rglob("*") if path.is_file()]:
-        result = backup.relative_to(BACKUPS)
-        with suppress(InputError, FileNotFoundError):
-            if file_sha256(result) != read_provenance(result).sha256 == file_sha256(backup):
-                with backup.open("rb") as source, atomic_write(result) as target:
-                    shutil.copyfileobj(source, target)
-        backup.unlink()
+
+def _cancel_timers() -> None:
+    """Spare the run a wait at its end, for the timers that limit how often jobs start."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
 
 
 def _write_failure_in(error: BaseException | None) -> str | None:
     """Return the message for the failed write, if any, that led to `error`."""
-    if isinstance(error, ProtectedOutputException):
-        file = str(error).splitlines()[-1].strip()
+    if error is None:
+        return None
+    if file := read_only_output(error):
         return f"Error: {file}: is read-only. Change its permissions, or work in another folder."
     if isinstance(error, OSError) and error.errno in WRITE_REMEDIES:
         return _in_this_folder(error)
-    return None if error is None else _write_failure_in(error.__cause__ or error.__context__)
+    causes = error.exceptions if isinstance(error, ExceptionGroup) else ()
+    return _write_failure_in(next(iter(causes), error.__cause__ or error.__context__))
 
 
-def _probe_disk() -> list[str]:
+def _probe_disk() -> str | None:
     try:
-        with tempfile.TemporaryFile(dir=BACKUPS.parent, buffering=0) as probe:
-            probe.write(b"\0")
+        with tempfile.TemporaryFile(dir=BACKUPS.parent) as probe:
+            probe.write(os.urandom(_ROOM_BYTES))
     except OSError as error:
-        return [_in_this_folder(OSError(error.errno, error.strerror))]
-    return []
+        return _in_this_folder(OSError(error.errno, error.strerror))
+    return None
 
 
 def _in_this_folder(error: OSError) -> str:

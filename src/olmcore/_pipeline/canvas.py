@@ -7,7 +7,6 @@ import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from olmcore._engine.collector import uncollected
 from olmcore._engine.job import Job
 from olmcore.plots._style import RED, styled, write_figure
 
@@ -17,7 +16,7 @@ QUICK_MARK = "Quick run: reduced settings, not the paper's"
 @contextmanager
 def canvas(job: Job, width: float, height: float) -> Iterator[Figure]:
     """Yield a figure of this size in inches, and then save it as the job's `png` and `pdf`."""
-    with uncollected(), styled():
+    with styled():
         figure = Figure(figsize=(width, height))
         yield figure
         if job.params["quick"]:

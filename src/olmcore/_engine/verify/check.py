@@ -1,20 +1,16 @@
 """Checking a whole results folder."""
 
-import io
 import json
 import shlex
 from collections.abc import Iterator, Mapping
-from contextlib import chdir, redirect_stderr
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from snakemake.api import SnakemakeApi
-from snakemake.exceptions import WorkflowError
-from snakemake.settings.types import ConfigSettings, DAGSettings, OutputSettings, ResourceSettings
-
 from olmcore._engine.config import STUDY_FILE
 from olmcore._engine.provenance import Provenance, provenance_path
+from olmcore._engine.snakemake_bridge import read_workflow
 from olmcore._engine.verify.audit import Audit, Finding
 from olmcore._engine.verify.folder import ResultsFolder
 from olmcore._engine.verify.plan import Plan
@@ -92,8 +88,8 @@ def _config_of(record: Provenance) -> _Config:
 
 
 def _under_config(folder: ResultsFolder, config: _Config) -> Verification:
-    workflow = _read_rules(config)
-    names = workflow.globals
+    workflow = read_workflow(bundle_root() / "Snakefile", config.files, config.values)
+    names = workflow.names
     if names["RESULTS"] != folder.name:
         raise InputError(
             f"{folder.path}: today's config writes to {names['RESULTS']}, not {folder.name}. "
@@ -104,9 +100,11 @@ def _under_config(folder: ResultsFolder, config: _Config) -> Verification:
         for target in names["OPTIONAL_TARGETS"]
         if folder.place(names["claims_file"](target)).exists()
     ]
-    workflow.dag_settings = DAGSettings(targets=frozenset(optional))
+    names["KEPT_TARGETS"].update(optional)
     plan = Plan(workflow, names["STEPS"])
-    wanted = plan.files_of([workflow.default_target, *optional])
+    wanted = plan.files_for(
+        file for target in (None, *optional) for file in workflow.inputs_of_target(target)
+    )
     audit = Audit(plan, folder.place)
     findings = {
         file: audit.finding(file) if file in wanted else _unwanted(file, folder, plan, audit)
@@ -126,20 +124,6 @@ def _unwanted(file: Path, folder: ResultsFolder, plan: Plan, audit: Audit) -> Fi
     if finding is None or finding.status == "stale" or finding.status == "missing":
         return Finding("unused", "today's config does not ask for it")
     return Finding("stray", f"{finding.reason}, and today's config does not ask for it")
-
-
-def _read_rules(config: _Config) -> Any:
-    """Return Snakemake's workflow, with the Snakefile read. A dry run's settings write no log."""
-    messages = io.StringIO()
-    try:
-        with redirect_stderr(messages), SnakemakeApi(OutputSettings(dryrun=True)) as api:
-            settings = ConfigSettings(config=config.values, configfiles=[*map(Path, config.files)])
-            snakefile = bundle_root() / "Snakefile"
-            return api.workflow(ResourceSettings(cores=1), settings, snakefile=snakefile)._workflow
-    except SystemExit:
-        raise InputError(messages.getvalue().strip().removeprefix("Error: ")) from None
-    except WorkflowError as error:
-        raise InputError(f"{', '.join(config.files) or 'Snakefile'}: {error}") from error
 
 
 def _command(config: _Config) -> str:

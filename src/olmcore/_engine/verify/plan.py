@@ -1,4 +1,4 @@
-"""What today's rules and config ask of each job, read from Snakemake's own rules."""
+"""What today's rules and config ask of each job."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -6,11 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from snakemake.exceptions import InputFunctionException, WorkflowError
-from snakemake.iocontainers import Wildcards
-from snakemake.rules import Rule
-
 from olmcore._engine.rules import Steps, by_name
+from olmcore._engine.snakemake_bridge import Rule, WorkflowView
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,26 +33,26 @@ class PlannedJob:
 class Plan:
     """The jobs of a workflow whose Snakefile has been read. Nothing is run or written."""
 
-    def __init__(self, workflow: Any, steps: Steps) -> None:
+    def __init__(self, workflow: WorkflowView, steps: Steps) -> None:
         self.steps = steps
-        self.rules = [rule for rule in workflow.rules if rule.params.get("request")]
-        self._workflow = workflow
+        self._rules = {rule.step: rule for rule in workflow.rules()}
         self._makers: dict[Path, PlannedJob | None] = {}
 
     def maker(self, file: Path) -> PlannedJob | None:
         """Return the job that makes `file`, or None if it is raw data or no job does."""
         if file not in self._makers:
-            name = file.as_posix()
-            jobs = (self._job(rule, name) for rule in self.rules if rule.is_producer(name))
+            jobs = (self._job(rule, file.as_posix()) for rule in self._rules.values())
             job = next(filter(None, jobs), None)
             self._makers |= dict.fromkeys(job.output_files if job else [file], job)
         return self._makers.get(file)
 
-    def files_of(self, targets: Iterable[str]) -> set[Path]:
-        """Return every output that these target rules need, at any depth."""
-        rules = map(self._workflow.get_rule, targets)
-        pending = [Path(file) for rule in rules for file in Rule.expand_input(rule, {})[0]]
-        found: set[Path] = set()
+    def job_of(self, step: str, wildcards: Any) -> PlannedJob | None:
+        """Return the job of a step that has these wildcards."""
+        return self.maker(Path(self._rules[step].outputs(wildcards)[0]))
+
+    def files_for(self, wanted: Iterable[Path]) -> set[Path]:
+        """Return the outputs among `wanted`, and all the outputs that they need."""
+        pending, found = list(wanted), set[Path]()
         while pending:
             file = pending.pop()
             if file not in found and (job := self.maker(file)):
@@ -63,16 +60,18 @@ class Plan:
                 pending += job.input_files
         return found
 
-    def _job(self, rule: Any, file: str) -> PlannedJob | None:
-        wildcards = rule.get_wildcards(file)
+    def _job(self, rule: Rule, file: str) -> PlannedJob | None:
+        if (wildcards := rule.wildcards_of(file)) is None:
+            return None
         try:
-            inputs = Rule.expand_input(rule, wildcards)[0]
-            request = json.loads(rule.params.request(Wildcards(fromdict=wildcards)))
-        except (KeyError, WorkflowError, InputFunctionException):
+            with self.steps.plain_inputs():
+                inputs = rule.inputs(wildcards)
+            # As the job will see it, with lists for tuples.
+            request = json.loads(json.dumps(self.steps.request(rule.step, wildcards)))
+        except KeyError:
             # The name fits the rule's pattern, but the config has no such machine or data set.
             return None
-        outputs = rule.expand_output(wildcards)[0]
-        return PlannedJob(rule.name, request, _paths(inputs), _paths(outputs))
+        return PlannedJob(rule.name, request, _paths(inputs), _paths(rule.outputs(wildcards)))
 
 
 def _paths(files: Any) -> dict[str, list[Path]]:

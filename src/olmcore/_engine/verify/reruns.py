@@ -1,62 +1,84 @@
 """Having Snakemake run the jobs that their provenance shows to be out of date, and no others.
 
 Snakemake's own account would not do. It is lost with .snakemake/, does not see an edited output,
-and takes the files that a failed job left in place for its new results.
+and takes the files that a failed job left in place for its new results. So the input functions
+tell it the verdict in its own terms, which are file times. A job that is due gets one more input,
+an empty file that is newer than its outputs. Any other has its inputs flagged `ancient`.
 """
 
+import atexit
+import os
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from snakemake.rules import Rule
-
 from olmcore._engine.rules import Steps
+from olmcore._engine.snakemake_bridge import WorkflowView
 from olmcore._engine.verify.audit import Audit
 from olmcore._engine.verify.plan import Plan, PlannedJob
+from olmcore._errors import InputError
 
 
-def rerun_by_provenance(workflow: Any, steps: Steps, tell: Callable[[str], None]) -> None:
-    """Call once, after the last rule. `tell` is given the cause of each job that runs again."""
-    # A cluster job reads the Snakefile too, but has been told what to run.
-    if workflow.is_main_process:
-        plan = Plan(workflow, steps)
-        reruns = _Reruns(workflow, plan, tell)
-        for rule in plan.rules:
-            rule.expand_input = partial(reruns.expand_input, rule)
+class Reruns:
+    """The verdict on each job that Snakemake adds to its graph."""
 
-
-class _Reruns:
-    def __init__(self, workflow: Any, plan: Plan, tell: Callable[[str], None]) -> None:
+    def __init__(self, workflow: WorkflowView, steps: Steps, tell: Callable[[str], None]) -> None:
+        """`tell` is given the cause of each job that runs again."""
         self._workflow = workflow
-        self._plan = plan
-        self._audit = Audit(plan)
+        self._steps = steps
         self._tell = tell
         self._due: dict[PlannedJob, bool] = {}
+        # Snakemake would pass over an input whose name and checksum it has seen before.
+        self._marker = Path(".snakemake/olmcore/out-of-date", os.urandom(8).hex())
 
-    def expand_input(self, rule: Any, wildcards: Any, **options: Any) -> Any:
-        """Stand in for the rule's method, which Snakemake calls as a job joins its graph.
+    def marker_for(self, step: str, wildcards: Any) -> Path | None:
+        """Return the input that makes Snakemake run this job, or None if it is up to date."""
+        if self._workflow.only_touches:
+            raise InputError(
+                "--touch cannot mark results as up to date: their provenance decides that, and "
+                "not file times. Run without it, or see what is out of date with `olmcore verify`."
+            )
+        job = self._plan.job_of(step, wildcards)
+        if job is None or not self._is_due(job):
+            return None
+        self._keep_newer_than(job.output_files)
+        return self._marker
 
-        A job that is due is forced. Any other has its inputs flagged `ancient`, so that file times
-        do not count. Neither can be said in a rule: --forcerun would add targets, and Snakemake
-        skips even a forced job if it follows another through ancient inputs.
-        """
-        expanded = Rule.expand_input(rule, wildcards, **options)
-        if self._workflow.dag is not None:
-            outputs = rule.expand_output(wildcards)[0]
-            if self._is_due(self._plan.maker(Path(outputs[0]))):
-                self._workflow.dag.forcefiles.update(outputs)
-            else:
-                for file in expanded[0]:
-                    file.flags["ancient"] = True
-        return expanded
+    def start(self) -> list[Path]:
+        """Return the outputs of the jobs that are due. Call it once the graph is built."""
+        # Snakemake fails a job whose output is older than an input, as a marker in the future is.
+        with suppress(FileNotFoundError):
+            os.utime(self._marker, (0, 0))
+        return [file for job, due in self._due.items() if due for file in job.output_files]
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return Plan(self._workflow, self._steps)
+
+    @cached_property
+    def _audit(self) -> Audit:
+        return Audit(self._plan)
+
+    def _keep_newer_than(self, outputs: list[Path]) -> None:
+        if not self._marker.exists():
+            self._marker.parent.mkdir(parents=True, exist_ok=True)
+            self._marker.touch()
+            atexit.register(self._marker.absolute().unlink, missing_ok=True)
+        # Outputs from a machine with a fast clock lie in the future.
+        times = [file.stat().st_mtime + 2 for file in outputs if file.exists()]
+        newest = max([self._marker.stat().st_mtime, *times])
+        os.utime(self._marker, (newest, newest))
 
     def _is_due(self, job: PlannedJob | None) -> bool:
         if job is None:
             return False
         if job not in self._due:
             upstream = [self._is_due(self._plan.maker(file)) for file in job.input_files]
-            self._due[job] = self._has_findings(job) or self._is_forced(job) or any(upstream)
+            # What reads a job that the user has forced has to follow it.
+            forced = self._workflow.is_forced(job.rule, job.output_files)
+            self._due[job] = self._has_findings(job) or forced or any(upstream)
         return self._due[job]
 
     def _has_findings(self, job: PlannedJob) -> bool:
@@ -67,10 +89,3 @@ class _Reruns:
             if found.status != "missing" and not found.inherited:
                 self._tell(f"{file} is {found.status}: {found.reason}.")
         return bool(findings)
-
-    def _is_forced(self, job: PlannedJob) -> bool:
-        """Tell whether the user has forced the job, so that what reads it has to follow."""
-        dag = self._workflow.dag
-        return any(rule.name == job.rule for rule in dag.forcerules) or any(
-            file.as_posix() in dag.forcefiles for file in job.output_files
-        )

@@ -3,6 +3,8 @@
 import os
 import sys
 from importlib.util import find_spec
+from itertools import pairwise
+from pathlib import Path
 
 import click
 
@@ -35,9 +37,30 @@ def command(ctx: click.Context) -> None:
     olmcore run --profile slurm
     """
     snakefile = str(bundle_root() / "Snakefile")
-    args = _with_packaged_profile(ctx.args)
+    args = _over_our_defaults(_with_packaged_profile(ctx.args))
     # Becoming Snakemake, rather than starting it, hands it the signals and the exit status.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", "-s", snakefile, *args])
+
+
+def _over_our_defaults(args: list[str]) -> list[str]:
+    """Put our profile first, so that the user's profiles change only the keys that they set.
+
+    Left to itself, Snakemake takes profiles/default in the working folder, or any file or folder
+    named `default`, in place of ours.
+    """
+    flags = [arg.partition("=")[0] for arg in args]
+    profiles = [str(bundle_root() / "profiles/default")]
+    if "--profile" not in flags:
+        # Any --profile hides this variable from Snakemake.
+        profiles += filter(None, [os.environ.get("SNAKEMAKE_PROFILE")])
+    first = [f"--profile={name}" for name in profiles if name != "none"]
+    if "--profile=none" in args or ("--profile", "none") in pairwise(args):
+        # Snakemake allows no other beside `none`.
+        first = [f"--workflow-profile={profiles[0]}"]
+    elif "--workflow-profile" not in flags:
+        own = Path("profiles/default")
+        first.append(f"--workflow-profile={own if any(own.glob('*.yaml')) else 'none'}")
+    return first + args
 
 
 def _with_packaged_profile(args: list[str]) -> list[str]:
@@ -51,9 +74,9 @@ def _with_packaged_profile(args: list[str]) -> list[str]:
 
 
 def _slurm_profile() -> str:
-    from snakemake.cli import get_profile_dir
+    from olmcore._engine.snakemake_bridge import has_profile
 
-    if get_profile_dir("slurm") is not None:  # The user's or the site's own comes first.
+    if has_profile("slurm"):  # The user's or the site's own comes first.
         return "slurm"
     if find_spec("snakemake_executor_plugin_slurm") is None:
         raise InputError(

@@ -116,10 +116,9 @@ def _download(dataset: Dataset) -> Path:
             cause = f"HTTP status {response.status_code}"
         raise _unavailable(dataset, f"its download failed ({cause})") from error
     except ValueError as error:
-        raise InputError(
-            f"The download from {dataset.address} has the wrong checksum, and was discarded. "
-            f"Put a copy whose sha256 is {dataset.sha256} in a folder named by OLMCORE_DATA."
-        ) from error
+        # A sign-in page, or an empty or cut body.
+        cause = "what came has the wrong checksum, and was discarded"
+        raise _unavailable(dataset, f"its download failed ({cause})") from error
     return Path(path)
 
 
