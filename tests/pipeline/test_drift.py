@@ -13,8 +13,10 @@ from olmcore._pipeline.claim import qualitative, read_claims, write_claims
 from olmcore._pipeline.data.votes_state import write_state
 from olmcore._pipeline.report import check_docs as compare
 from olmcore._pipeline.report import publish, spread
-from olmcore._pipeline.report.numbers import Number
+from olmcore._pipeline.report.numbers import Number, read_numbers, statistics
 from olmcore._storage.tables import write_csv
+from olmcore.data import locate, read_idx, reduce_images
+from olmcore.rbm import RBM, RBMParameters, sample
 
 DOCS = Path(__file__).parents[2] / "docs"
 QUOTE = re.compile(
@@ -22,34 +24,40 @@ QUOTE = re.compile(
 )
 
 
-def numbers(values, verdict=None):
-    return [Number(f"t.c{i}", "trained", float(value), verdict) for i, value in enumerate(values)]
+def trained_numbers(folder, seed, rate=0.01, ignore_hidden_bias=False):
+    """Train and sample machines of Fig. 10's kind on a few digits, and summarise their table."""
+    data = reduce_images(read_idx(locate("mnist_train_images"))[:3000])
+    rows = []
+    for n_hidden in (10, 12, 14):
+        machine = RBM(n_hidden, epochs=60, learning_rate=rate, seed=seed).fit(data)
+        model = machine.parameters_
+        bias = model.hidden_bias * (not ignore_hidden_bias)
+        drawn = sample(RBMParameters(model.weights, bias, model.visible_bias), 5000, seed=seed)
+        measures = {"resolution": drawn.resolution, "relevance": drawn.relevance}
+        rows.append(measures | {"log_likelihood": machine.score(data)})
+    write_csv(folder / "rbm_samples.csv", rows)
+    return [Number(n, "trained", value) for n, value in statistics(folder / "rbm_samples.csv")]
 
 
-def measured(seeds, verdict=None):
-    published = numbers(seeds[0], verdict)
-    runs = [{n.name: n.value for n in numbers(values)} for values in seeds[1:]]
-    return published, {s.name: s for s in spread.measure(published, runs)}
+def test_another_seed_passes_and_a_fault_of_training_or_sampling_does_not(tmp_path):
+    published = trained_numbers(tmp_path, 0)
+
+    def drifted(**changes):
+        fresh = trained_numbers(tmp_path, 1, **changes)
+        return {line.split()[0] for line in compare.drifts(published, fresh, {})}
+
+    assert not [name for name in drifted() if name.endswith(".mean")]
+    assert "rbm_samples.log_likelihood.mean" in drifted(rate=0.001)
+    assert "rbm_samples.resolution.mean" in drifted(ignore_hidden_bias=True)
 
 
-@pytest.mark.parametrize("draw", ["normal", "lognormal"])
-def test_another_seed_rarely_fails_and_a_drift_does(draw):
-    rng = np.random.default_rng(0)
-    alarms = caught = 0
-    for _ in range(200):
-        *seeds, fresh = getattr(rng, draw)(1, 0.002 if draw == "normal" else 1.5, (6, 20))
-        published, spreads = measured(seeds)
-        alarms += bool(compare.drifts(published, numbers(fresh), spreads))
-        fresh[0] *= 1.1
-        caught += bool(compare.drifts(published, numbers(fresh), spreads))
-    assert alarms <= 7
-    assert draw == "lognormal" or caught >= 198
-
-
-def test_a_shift_too_small_for_one_number_shows_in_a_whole_table():
-    published, spreads = measured([[value] * 20 for value in (1.0, 1.01, 0.99, 1.02, 0.98)])
-    assert not compare.drifts(published, numbers([1.15] + [1.01] * 19), spreads)
-    assert "t has shifted" in compare.drifts(published, numbers([1.15] * 20), spreads)[0]
+def test_no_spread_lets_an_rbm_entropy_or_likelihood_move_far():
+    spreads = spread.read_spreads(DOCS / "spread.csv")
+    published = {number.name: number for number in read_numbers(DOCS / "numbers.csv")}
+    for table in ("rbm_spectra", "rbm_samples"):
+        for column, share in (("resolution", 0.06), ("relevance", 0.08), ("log_likelihood", 0.03)):
+            old = published[f"{table}.{column}.mean"]
+            assert compare.drifts([old], [replace(old, value=old.value * (1 + share))], spreads)
 
 
 @pytest.mark.parametrize(
@@ -66,31 +74,25 @@ def test_only_the_replica_theory_may_move_by_its_precision(name, fresh, drifted)
     assert bool(compare.drifts([old], [replace(old, value=fresh)], {})) == drifted
 
 
-def test_the_interval_is_students():
-    known = spread.Spread("x", 0, 5, -1, 1, sd=1, log_sd=0, step=0)
-    assert compare.prediction_interval(0, known, 1)[1] == pytest.approx(4.604 * 2**0.5, abs=1e-3)
-
-
 @pytest.mark.parametrize(
-    ("index", "value", "verdict", "passes"),
+    ("old", "sd", "value", "verdict", "passes"),
     [
-        (0, 1, "differs", True),  # a count that was always 0
-        (0, 2, "reproduced", False),
-        (1, 0.52, "reproduced", True),  # a share that never moved, just under its limit
-        (1, 0.9, "differs", False),
-        (2, 1.01, "reproduced", True),
-        (2, 1.0, "reproduced", False),  # the test has changed
-        (2, 2.0, "differs", False),
-        (2, float("nan"), "differs", False),
-        (2, None, "not run", False),
+        (0, 0, 1, "differs", True),  # a count
+        (0, 0, 2, "reproduced", False),
+        (0.48, 0, 0.52, "reproduced", True),  # a share just under its limit
+        (0.48, 0, 0.9, "differs", False),
+        (0.48, 0.1, 0.9, "differs", True),  # one that is known to be noisy
+        (0.48, 0, 0.48, "reproduced", False),  # the test has changed
+        (1e-7, 0, 1e-2, "reproduced", False),  # a residual that crosses its limit
+        (0.48, 0, float("nan"), "differs", False),
+        (0.48, 0, None, "not run", False),
     ],
 )
-def test_counts_fixed_values_and_flipped_verdicts(index, value, verdict, passes):
-    seeds = [[0, 0.48, x] for x in (1.0, 1.01, 0.99, 1.02, 0.98)]
-    published, spreads = measured(seeds, "differs")
-    fresh = list(published)
-    fresh[index] = replace(fresh[index], value=value, verdict=verdict)
-    assert (not compare.drifts(published, fresh, spreads)) is passes
+def test_counts_noisy_values_and_flipped_verdicts(old, sd, value, verdict, passes):
+    published = Number("a.b", "trained", old, "differs")
+    fresh = replace(published, value=value, verdict=verdict)
+    spreads = {"a.b": spread.Spread("a.b", 4, old, old, sd)}
+    assert (not compare.drifts([published], [fresh], spreads)) is passes
 
 
 def make_run(results, seed, exact=2.0, shift=0.0):
@@ -123,8 +125,6 @@ def test_from_publishing_to_the_check(tmp_path, monkeypatch):
         return Path("summary.txt").read_text()
 
     assert "exact numbers met: 3\ntrained numbers met: 7" in check(make_run("results", 0))
-    with pytest.raises(InputError, match="no measured spread"):
-        check(make_run("results", 9))
 
     folders = [Path(f"seed{seed}") for seed in range(5)]
     for seed, folder in enumerate(folders):
@@ -135,8 +135,8 @@ def test_from_publishing_to_the_check(tmp_path, monkeypatch):
     assert "optional target census_n12" in check(make_run("results", 9, exact=2 + 1e-9))
     with pytest.raises(InputError, match=r"fixed\.y\.mean is 2\.50005"):
         check(make_run("results", 9, exact=2.0001))
-    with pytest.raises(InputError, match=r"model\.y\.mean is 1\.0.* seeds give"):
-        check(make_run("results", 9, shift=0.05))
+    with pytest.raises(InputError, match=r"model\.y\.mean is 1\.[12].* it may move by"):
+        check(make_run("results", 9, shift=0.2))
 
     inputs = make_run("results", 9)
     inputs["tables"].pop()

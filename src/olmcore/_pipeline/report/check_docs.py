@@ -1,11 +1,7 @@
 """Fail if a run's numbers are not those that the docs publish."""
 
-import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-from scipy.special import stdtrit
 
 from olmcore._engine.job import Job
 from olmcore._errors import InputError
@@ -20,13 +16,10 @@ from olmcore._pipeline.report.numbers import (
     solver_margin,
 )
 from olmcore._pipeline.report.spread import Spread, read_spreads
+from olmcore._pipeline.report.tolerances import margin, tolerance_of
 from olmcore._storage.atomic import write_text
 
-# The chance that a right run fails, over all its trained numbers, if they are normal.
-FALSE_ALARM = 0.01
-
 _VOTES = "ussc"
-_LARGEST_LOG = 700.0
 
 
 def run(job: Job) -> None:
@@ -57,41 +50,16 @@ def drifts(
 ) -> list[str]:
     """Return a line for each number that has drifted, has gone, or is not published."""
     now = {number.name: number for number in fresh}
-    n_trained = sum(number.kind == "trained" for number in published)
     faults: dict[str, str | None] = dict.fromkeys(now, "is not published")
     for old in published:
         if old.name in now:
-            faults[old.name] = _fault(old, now[old.name], spreads.get(old.name), n_trained)
+            faults[old.name] = _fault(old, now[old.name], spreads.get(old.name))
         else:
             faults[old.name] = "is published, but no longer computed"
-    lines = [f"{name} {fault}" for name, fault in faults.items() if fault]
-    return lines or _shifted_tables(published, now, spreads)
+    return [f"{name} {fault}" for name, fault in faults.items() if fault]
 
 
-def _shifted_tables(
-    published: Sequence[Number], now: Mapping[str, Number], spreads: Mapping[str, Spread]
-) -> list[str]:
-    """Name each table of which most numbers lie outside a narrower interval.
-
-    A change of method moves a whole table, so here the chance of a false alarm is shared out among
-    the tables and not among their numbers. By Markov's inequality it at most doubles.
-    """
-    tables: dict[str, list[bool]] = defaultdict(list)
-    judged = [n for n in published if n.verdict is None and n.name in spreads]
-    n_tables = len({number.name.partition(".")[0] for number in judged})
-    for old in judged:
-        spread, value = spreads[old.name], now[old.name].value
-        if old.value is not None and value is not None and not spread.borrowed:
-            low, high = prediction_interval(old.value, spread, n_tables)
-            tables[old.name.partition(".")[0]].append(not low <= value <= high)
-    return [
-        f"{table} has shifted: {sum(outside)} of its {len(outside)} numbers are beyond their spread"
-        for table, outside in tables.items()
-        if 2 * sum(outside) > len(outside)
-    ]
-
-
-def _fault(old: Number, new: Number, spread: Spread | None, n_trained: int) -> str | None:
+def _fault(old: Number, new: Number, spread: Spread | None) -> str | None:
     flip = None if new.verdict == old.verdict else f"is now `{new.verdict}`, not `{old.verdict}`"
     if old.value is None or new.value is None:
         return flip or (None if old.value == new.value else f"is {new.value}, not {old.value}")
@@ -101,24 +69,7 @@ def _fault(old: Number, new: Number, spread: Spread | None, n_trained: int) -> s
     fault = f"is {new.value:.9g}, not {old.value:.9g}"
     if old.kind == "exact":
         return flip if abs(new.value - old.value) <= solver_margin(old) else fault
-    if spread is None:
-        return f"{fault}, and has no measured spread"
-    # A verdict may flip with a value that chance can move past its limit. The long upper tail is
-    # not granted for that, or a residual could grow from rounding to any size.
-    low, high = prediction_interval(old.value, spread, n_trained, skewed=not flip)
-    return None if low <= new.value <= high else f"{fault}: seeds give {low:.6g} to {high:.6g}"
-
-
-def prediction_interval(
-    published: float, spread: Spread, n_numbers: int, *, skewed: bool = True
-) -> tuple[float, float]:
-    """Return where another run's value lies, at a level shared out among `n_numbers` (Bonferroni).
-
-    Another CPU path rounds differently, which training amplifies until it acts as another seed.
-    The difference of two runs has the variance 2 sd^2, and sd has n_seeds - 1 degrees of freedom.
-    A count may move by one more. If `skewed`, a positive number may as well be log-normal.
-    """
-    reach = math.sqrt(2) * float(stdtrit(spread.n_seeds - 1, 1 - FALSE_ALARM / 2 / n_numbers))
-    margin = reach * spread.sd + spread.step + exact_margin(published)
-    tail = published * math.exp(min(reach * spread.log_sd, _LARGEST_LOG)) if skewed else published
-    return published - margin, max(published + margin, tail)
+    allowed = margin(old, spread.sd if spread else 0.0, flips=bool(flip))
+    if abs(new.value - old.value) <= allowed:
+        return None
+    return f"{fault}: as {tolerance_of(old).kind}, it may move by {allowed:.3g}"

@@ -3,11 +3,10 @@
 import csv
 import math
 import sys
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from statistics import median, stdev
+from statistics import stdev
 
 from olmcore._errors import InputError
 from olmcore._pipeline.claim import read_claims
@@ -26,58 +25,28 @@ MIN_SEEDS = 3
 
 @dataclass(frozen=True)
 class Spread:
-    """How a trained number varies over `n_seeds` runs, the published one among them.
-
-    `log_sd` is the standard deviation of its logarithm, if it is always positive. `step` is 1 for a
-    claim that counts something. A number that never varied has `borrowed` its `sd`.
-    """
+    """How a trained number varies over `n_seeds` runs, the published one among them."""
 
     name: str
-    published: float
     n_seeds: int
     lowest: float
     highest: float
     sd: float
-    log_sd: float
-    step: float
-    borrowed: bool = False
 
 
 def measure(published: Sequence[Number], runs: Sequence[Mapping[str, float]]) -> list[Spread]:
-    """Return the spread of each trained number that at least `MIN_SEEDS` runs have.
-
-    A few equal values do not show that a number is fixed: a share or a rank may move on the next
-    run. So it takes the median relative spread of its table's numbers, or of the claims, that vary.
-    """
-    groups: dict[str, list[Spread]] = defaultdict(list)
+    """Return the spread of each trained number that at least `MIN_SEEDS` runs show to vary."""
+    spreads = []
     for number in published:
         if number.kind == "exact" or number.value is None:
             continue
         values = [number.value, *(run[number.name] for run in runs if number.name in run)]
-        if len(values) >= MIN_SEEDS and all(map(math.isfinite, values)):
-            group = "" if number.verdict else number.name.partition(".")[0]
-            groups[group].append(_spread(number.name, values, is_claim=bool(number.verdict)))
-
-    spreads = []
-    for members in groups.values():
-        shares = [s.sd / max(-s.lowest, s.highest) for s in members if _varies(s)]
-        for spread in members:
-            sd = median(shares or [0.0]) * abs(spread.published)
-            keeps_own = _varies(spread) or spread.step
-            spreads.append(spread if keeps_own else replace(spread, sd=sd, borrowed=True))
+        is_measured = len(values) >= MIN_SEEDS and all(map(math.isfinite, values))
+        if is_measured and max(values) - min(values) > exact_margin(number.value):
+            spreads.append(
+                Spread(number.name, len(values), min(values), max(values), stdev(values))
+            )
     return spreads
-
-
-def _spread(name: str, values: list[float], *, is_claim: bool) -> Spread:
-    log_sd = stdev(map(math.log, values)) if min(values) > 0 else 0.0
-    step = float(is_claim and all(float(value).is_integer() for value in values))
-    return Spread(
-        name, values[0], len(values), min(values), max(values), stdev(values), log_sd, step
-    )
-
-
-def _varies(spread: Spread) -> bool:
-    return spread.highest - spread.lowest > 1e-8 * max(-spread.lowest, spread.highest)
 
 
 def write_spreads(path: Path, spreads: Sequence[Spread]) -> None:
@@ -95,9 +64,9 @@ def read_spreads(path: Path) -> dict[str, Spread]:
         rows = list(csv.DictReader(file))
     spreads = {}
     for row in rows:
-        name, n_seeds, borrowed = row.pop("name"), row.pop("n_seeds"), row.pop("borrowed")
+        name, n_seeds = row.pop("name"), row.pop("n_seeds")
         sizes = {key: float(cell) for key, cell in row.items()}
-        spreads[name] = Spread(name, n_seeds=int(n_seeds), borrowed=borrowed == "True", **sizes)
+        spreads[name] = Spread(name, n_seeds=int(n_seeds), **sizes)
     return spreads
 
 
@@ -130,8 +99,6 @@ def update(docs: Path, folders: Sequence[Path]) -> list[str]:
     spreads = measure(published, others)
     write_spreads(docs / "spread.csv", spreads)
     lines = [f"Wrote the spread of {len(spreads)} numbers to {docs / 'spread.csv'}."]
-    if unmeasured := trained - {spread.name for spread in spreads}:
-        lines.append(f"Too few runs have: {', '.join(sorted(unmeasured))}.")
     if moved := set().union(*(_differing(values, run) for run in others)) - trained:
         lines.append(f"Exact, yet not the same in every run: {', '.join(sorted(moved))}.")
     return lines
