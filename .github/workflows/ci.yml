@@ -11,10 +11,10 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: .ci/run
@@ -22,8 +22,9 @@ jobs:
           # The one place that may download the data sets that are not bundled.
           OLMCORE_OFFLINE: "0"
       # The runner's user is not root, so the line above skipped this test.
-      - run: sudo env PATH="$PATH" OLMCORE_INSTALL_SLURM=1 ./run pytest tests/cluster
-      - uses: actions/upload-artifact@v4
+      - run: sudo env PATH="$PATH" OLMCORE_INSTALL_SLURM=1 ./run pytest -m slow tests/cluster
+      - run: .ci/install git
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: figures
@@ -33,3 +34,19 @@ jobs:
             build/ci/results/logs/
             build/ci/results/claims.csv*
             build/ci/results/index.html*
+
+  quick-tests:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: macos-latest, python: "3.11" }
+          - { os: ubuntu-latest, python: "3.x" }
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: ./run pytest
