@@ -26,8 +26,8 @@ class Rule:
 
     def __init__(self, rule: Any) -> None:
         self._rule = rule
-        self.name: str = rule.name
-        self.step: str = rule.params.step
+        self.name: str = self._rule.name
+        self.step: str = self._rule.params.step
 
     def wildcards_of(self, file: str) -> Any:
         """Return the wildcards with which this rule makes `file`, or None if it does not."""
