@@ -13,7 +13,6 @@ from rbm.spectrum_twin import random_model
 from olmcore._errors import InputError
 from olmcore.rbm import _observables as observables
 from olmcore.rbm import _passes
-from olmcore.rbm._energy_bins import EnergyGrids
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._spectrum import exact_spectrum, log_partition
@@ -105,88 +104,17 @@ def test_many_tasks_give_the_same_bytes_on_any_threads(monkeypatch, kept, deltas
     assert content(1) == content(2) == content(5)
 
 
-def count_passes(model, deltas):
-    totals = []
-    exact_spectrum(model, deltas, progress=lambda _, total: totals.append(total))
-    return round(2 * totals[-1] / totals[0])
-
-
-@pytest.mark.parametrize(
-    ("n_hidden", "n_visible", "scale"),
-    [(3, 5, 1), (13, 144, 0), (14, 144, 0.7), (13, 40, 4), (9, 2000, 0.1)],
-)
-def test_a_rough_first_pass_changes_nothing(cpu_path, monkeypatch, n_hidden, n_visible, scale):
-    monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", 0)
-    model = random_model(n_hidden, n_visible, scale)
-    passes = _passes.Passes(model, 1, None, n_passes=2)
-    doubt = passes.affordable_doubt([0.5])
-    log_z, low, high = np.subtract(passes.sum_weights(rough=True), passes.sum_weights())
-    assert abs(log_z) < doubt / 2
-    assert -np.log(2) - doubt < low < doubt and -doubt < high < np.log(2) + doubt
-    assert doubt > 0 and count_passes(model, [0.5]) == 2
-    assert_matches_twin(model)
-
-
-@pytest.mark.parametrize(
-    ("doubt", "n_passes"),
-    [(2e-5, 2), (1e-13, 3)],
-    ids=["many states in doubt", "too little allowed for"],
-)
-@pytest.mark.parametrize("private_bins", [0, 2**15])
-def test_bins_are_exact_whatever_the_doubt(cpu_path, monkeypatch, doubt, n_passes, private_bins):
-    monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", 0)
-    monkeypatch.setattr(_passes, "_DOUBT_PER_UNIT", doubt)
-    monkeypatch.setattr("olmcore.rbm._energy_bins._MAX_PRIVATE_BINS", private_bins)
-    model = random_model(15, 30)
-    assert count_passes(model, [0.5, 0.1]) == n_passes
-    assert_matches_twin(model, [0.5, 0.1])
-
-
 @pytest.mark.parametrize("side", [-1e-8, 1e-8])
-def test_a_level_on_an_edge_takes_a_third_pass(monkeypatch, side):
+def test_a_level_beside_an_edge_falls_on_its_own_side(monkeypatch, side):
     monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", 0)
-    monkeypatch.setattr(_passes, "_MAX_DEFERRED", 100)
-    model, delta = (
-        RBMParameters(np.zeros((12, 5)), np.zeros(12), np.zeros(5)),
-        12 * np.log(2) / (10.5 + side),
-    )
-    assert count_passes(model, [delta]) == 3
-    assert_matches_twin(model, [delta])
+    model = RBMParameters(np.zeros((12, 5)), np.zeros(12), np.zeros(5))
+    assert_matches_twin(model, [12 * np.log(2) / (10.5 + side)])
 
 
-@pytest.mark.parametrize("delta", [0.5, 0.1, 0.3])
-@pytest.mark.parametrize("first_bin", [0, 1])
-def test_states_within_rounding_of_an_edge_are_deferred(cpu_path, delta, first_bin):
-    edges = (np.arange(2, 100) + 0.5) * delta
-    energies = (edges + np.arange(-3, 4)[:, None] * np.spacing(edges)).ravel()
-    grids = EnergyGrids([delta], 0.0, (first_bin + 0.1) * delta, 101 * delta, doubt=1e-5)
-    histogram = grids.new_histogram()
-    _, deferred = grids.add(histogram, -energies)
-    assert np.array_equal(deferred, -energies)
-    assert not histogram.any()
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_one_state_may_hold_all_the_mass(monkeypatch, seed):
+def test_one_state_may_hold_all_the_mass(monkeypatch):
     monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", 0)
-    monkeypatch.setattr(_passes, "_DOUBT_PER_UNIT", 1e-13)
-    model = random_model(8, 30, seed=seed)
+    model = random_model(8, 30)
     assert_matches_twin(RBMParameters(model.weights, np.full(8, 90.1), model.visible_bias))
-
-
-@pytest.mark.parametrize(("bias", "rough"), [(-300, True), (1e4, True), (1e10, False)])
-def test_a_rough_pass_takes_weights_of_any_range_that_it_accepts(
-    cpu_path, monkeypatch, bias, rough
-):
-    monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", 0)
-    plain = random_model(14, 30)
-    hidden_bias = plain.hidden_bias + bias * np.isin(np.arange(14), [1, 5, 13])
-    passes = _passes.Passes(
-        RBMParameters(plain.weights, hidden_bias, plain.visible_bias), 1, None, n_passes=2
-    )
-    doubt = passes.affordable_doubt([0.5])
-    assert (doubt > 0) == rough
-    assert abs(passes.sum_weights(rough=rough)[0] - passes.sum_weights()[0]) <= doubt / 2
 
 
 def test_bins_may_outnumber_the_states():

@@ -1,8 +1,6 @@
 """Histograms of states over E = -ln p(s), with bins centred on multiples of Delta (Eq. 28)."""
 
 from collections.abc import Sequence
-from copy import copy
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,15 +32,12 @@ def require_few_bins(delta: float, span: float, n_states: int) -> None:
 class EnergyGrids:
     """Bins for several Delta, laid end to end, that cover the energies from `low` to `high`.
 
-    A histogram on them has the axes bin, copy and (probability, count). The true ln Z may be
-    lower than `log_z` by up to `doubt`.
+    A histogram on them has the axes bin, copy and (probability, count).
     """
 
-    def __init__(
-        self, deltas: Sequence[float], log_z: float, low: float, high: float, doubt: float = 0.0
-    ) -> None:
+    def __init__(self, deltas: Sequence[float], log_z: float, low: float, high: float) -> None:
         self._path = cpu.path_index()
-        self._log_z, self._doubt = log_z, doubt
+        self._log_z = log_z
         self._inverse_delta = 1 / np.array(deltas, np.float64)
         self._first_bin = np.floor(low * self._inverse_delta).astype(np.int64)
         sizes = np.ceil(high * self._inverse_delta).astype(np.int64) - self._first_bin + 1
@@ -50,27 +45,16 @@ class EnergyGrids:
         self.n_bins = int(self._offsets[-1])
         self.is_small = self.n_bins <= _MAX_PRIVATE_BINS
 
-    def settled(self, log_z: float) -> Self:
-        """Return the same bins, now that ln Z is known."""
-        grids = copy(self)
-        grids._log_z, grids._doubt = log_z, 0.0
-        return grids
-
     def new_histogram(self) -> NDArray[np.float64]:
         """Return a histogram of no states."""
         return np.zeros((self.n_bins, _COPIES if self.n_bins <= _MAX_COPIED_BINS else 1, 2))
 
     def add(
         self, histogram: NDArray[np.float64], log_weights: NDArray[np.float64]
-    ) -> tuple[tuple[float, float, float, float], NDArray[np.float64]]:
-        """Add states, and return their sums of p and p E, and their least and greatest E.
-
-        Also return the log weights of the states whose bins are in doubt, which are not added.
-        """
+    ) -> tuple[float, float, float, float]:
+        """Add states, and return their sums of p and p E, and their least and greatest E."""
         grids = self._inverse_delta, self._first_bin, self._offsets
-        return _enumerate.add_to_bins(
-            self._path, log_weights, self._log_z, *grids, histogram, self._doubt
-        )
+        return _enumerate.add_to_bins(self._path, log_weights, self._log_z, *grids, histogram)
 
     def occupied(
         self, grid: int, states: NDArray[np.float64], samples: NDArray[np.float64]

@@ -38,10 +38,6 @@ _TASK_FACTOR_BITS = 26
 # Doubles reach from e^-708 to e^709.
 _MAX_GENTLE_FIELD = 600.0
 _MAX_RUN_LOG = 700.0
-# Floats reach from e^-87 to e^88.
-_MAX_ROUGH_LOG = 86.0
-# Rough weights have exponents of 32 bits.
-_MAX_ROUGH_LOG_WEIGHT = 1e8
 _LN2 = math.log(2)
 
 
@@ -63,23 +59,13 @@ def require_enumerable(parameters: RBMParameters, remedy: str) -> None:
         )
 
 
-def fits_floats(parameters: RBMParameters) -> bool:
-    """Tell whether every factor, and every weight's exponent, is within the range of 32 bits."""
-    fields = _largest_fields(parameters.weights, parameters.visible_bias)
-    log_weight = (fields + 1).sum() + np.abs(parameters.hidden_bias).sum()
-    return bool(fields.max() < _MAX_ROUGH_LOG - 1 and log_weight < _MAX_ROUGH_LOG_WEIGHT)
-
-
 class Enumeration:
     """The kernel's tables for one model, in blocks of at most 2^`block_bits` states.
 
-    A model smaller than a tile is padded with hidden units that change no weight. If `rough`,
-    which needs `fits_floats`, the tables are in single precision and serve only `rough_mass`.
+    A model smaller than a tile is padded with hidden units that change no weight.
     """
 
-    def __init__(
-        self, parameters: RBMParameters, block_bits: int = _BLOCK_BITS, *, rough: bool = False
-    ) -> None:
+    def __init__(self, parameters: RBMParameters, block_bits: int = _BLOCK_BITS) -> None:
         self.path = cpu.path_index()
         self.n_states = 2**parameters.n_hidden
         self.n_bits = max(parameters.n_hidden, TILE_BITS)
@@ -102,8 +88,7 @@ class Enumeration:
         self.n_gentle = int((~steep).sum())
         gentle = slice(self.n_gentle)
         lanes, rows = slice(_LANE_BITS), slice(_LANE_BITS, self.block_bits)
-        limit = _MAX_ROUGH_LOG if rough else _MAX_RUN_LOG
-        self.run_ends = _run_ends(weights[:, gentle], visible_bias[gentle], rows, limit)
+        self.run_ends = _run_ends(weights[:, gentle], visible_bias[gentle], rows)
 
         lane_terms = _subset_sums(weights[lanes]) + visible_bias
         np.exp(lane_terms[:, gentle], out=lane_terms[:, gentle])
@@ -115,7 +100,6 @@ class Enumeration:
         np.exp(-row_terms[:, gentle], out=row_terms[:, gentle])
         tiles = row_terms.reshape(-1, 2**_TILE_ROW_BITS, len(order))
         self.row_terms = np.ascontiguousarray(tiles.transpose(0, 2, 1))
-        self.rough_row_terms = self.row_terms.astype(np.float32) if rough else None
         exponent = np.rint(row_bias / _LN2)
         self.row_scale = np.stack([np.exp(row_bias - exponent * _LN2), exponent], axis=1)
 
@@ -145,18 +129,6 @@ class Enumeration:
         sums *= np.exp(exponents[:, 1:] * _LN2 - highest) * (self.n_states / 2**self.n_bits)
         return sums.reshape(-1), lowest, highest
 
-    def rough_mass(self, start: int, bits: int) -> tuple[float, float, float]:
-        """Sum the weights of 2^bits states in single precision.
-
-        Return the sum in units of e^high, and then bounds low and high on ln Z p(s), each of which
-        is within ln 2 of a state's.
-        """
-        blocks = self._blocks(np.array([start]), bits)
-        sums, exponents = _enumerate.weigh(self.path, self, blocks, None, True)
-        low, high = float(exponents.min()), float(exponents.max()) + 1
-        mass = float((sums * np.exp2(exponents[:, 1:] - high)).sum())
-        return mass * self.n_states / 2**self.n_bits, low * _LN2, high * _LN2
-
     def _blocks(self, starts: NDArray[np.int64], bits: int) -> NDArray[np.int64]:
         within = np.arange(2 ** (bits - self.block_bits))
         return ((starts >> self.block_bits)[:, None] + within).reshape(-1)
@@ -176,9 +148,9 @@ def _subset_sums(terms: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _run_ends(
-    weights: NDArray[np.float64], visible_bias: NDArray[np.float64], rows: slice, limit: float
+    weights: NDArray[np.float64], visible_bias: NDArray[np.float64], rows: slice
 ) -> NDArray[np.int64]:
-    """Cut the units into runs over which a product of e^-u + e^v stays within e^+-limit."""
+    """Cut the units into runs over which a product of e^-u + e^v stays within doubles."""
     signed = -weights[rows], np.delete(weights, rows, axis=0)
     low_u, low_v = (np.minimum(part, 0).sum(axis=0) for part in signed)
     high_u, high_v = (np.maximum(part, 0).sum(axis=0) for part in signed)
@@ -187,5 +159,5 @@ def _run_ends(
     reach = np.concatenate([[0], np.cumsum(np.maximum(-least, most))])
     ends = [0]
     while ends[-1] < len(visible_bias):
-        ends.append(int(np.searchsorted(reach, reach[ends[-1]] + limit, "right")) - 1)
+        ends.append(int(np.searchsorted(reach, reach[ends[-1]] + _MAX_RUN_LOG, "right")) - 1)
     return np.array(ends[1:] or ends, np.int64)

@@ -1,9 +1,6 @@
 """The exact energy spectrum of an RBM's hidden layer.
 
 Bins are fixed in E = -ln p(s), so one pass over the states finds ln Z and a second bins them.
-A first pass that only needs ln Z can be rough. The second then finds ln Z exactly, and sets aside
-the few states so near to an edge that the difference could move them. If it differs by more than
-was allowed for, or too many were set aside, a third pass bins them all again.
 """
 
 import math
@@ -99,31 +96,12 @@ def exact_spectrum(
         data_log_weight, conditional_entropy = float(log_weights.mean()), float(entropies.mean())
 
     passes = Passes(parameters, threads, progress, n_passes=2)
-    doubt = passes.affordable_doubt(deltas)
-    log_z, lowest, highest = passes.sum_weights(min(deltas), rough=doubt > 0)
+    log_z, lowest, highest = passes.sum_weights(min(deltas))
     # Where bins outnumber the kept states, sorting the states takes less memory.
     most_bins = math.inf if passes.kept is None else max(len(passes.kept), 2**12)
     dense = [width for width in deltas if (highest - lowest) / width <= most_bins]
-    span = log_z - highest - 100 * doubt, log_z - lowest + 100 * doubt
-    log_z += doubt / 2
-    grids = EnergyGrids(dense, log_z, *span, doubt)
-    histogram, moments, sample_log_weights, deferred = passes.bin_states(grids, sample_states)
-    shift = 0.0
-    if doubt:
-        shift = -math.log(math.fsum(moments[:, 0]))
-        log_z -= shift
-        if not moments[:, 2].min():
-            # A state outweighed the rough Z, and so was given too little of the mass.
-            passes.add_pass()
-            log_z, deferred = passes.sum_weights()[0], None
-        grids = grids.settled(log_z)
-        if deferred is None or not doubt / 100 < shift < doubt * 0.99:
-            passes.add_pass()
-            histogram, moments, *_ = passes.bin_states(grids, sample_states)
-            shift = 0.0
-        elif len(deferred):
-            histogram[..., 0] *= math.exp(shift)
-            grids.add(histogram, deferred)
+    grids = EnergyGrids(dense, log_z, log_z - highest, log_z - lowest)
+    histogram, moments, sample_log_weights = passes.bin_states(grids, sample_states)
     sample_histogram = grids.new_histogram()
     grids.add(sample_histogram, sample_log_weights)
 
@@ -140,8 +118,8 @@ def exact_spectrum(
         log_z=log_z,
         # The mass differs from 1 by the error of the first pass's ln Z, which this form cancels.
         resolution=max(0.0, energy / mass + math.log(mass)),
-        min_energy=max(0.0, float(moments[:, 2].min()) - shift),
-        max_energy=float(moments[:, 3].max()) - shift,
+        min_energy=float(moments[:, 2].min()),
+        max_energy=float(moments[:, 3].max()),
         binned=tuple(binned),
         log_likelihood=None if data_log_weight is None else data_log_weight - log_z,
         conditional_entropy=conditional_entropy,

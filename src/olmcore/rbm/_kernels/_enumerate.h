@@ -21,9 +21,6 @@ typedef struct {
     const double *lane_bias, *block_bias;
     const double *row_scale; /* row, (mantissa, exponent) */
     const int64_t *blocks;
-    /* NULL, or row_terms as floats. Then every unit is gentle, the runs fit floats and the exponents 32 bits.
-     * A block has one sum and not one for each tile, and its extremes are whole exponents k. */
-    const float *rough_row_terms;
     double *scratch;     /* (2 LANES + 1) n_units + 2 LANES n_rows */
     double *tile_sums;   /* block, tile: in units of 2^floor(highest); or NULL, and then so is extremes */
     double *extremes;    /* block, (lowest, highest): the weight m 2^k is written k + m - 1 */
@@ -38,11 +35,6 @@ typedef struct {
     const int64_t *first_bin; /* of each grid, as a multiple of its delta */
     const int64_t *offsets;   /* n_grids + 1: where each grid starts in the histogram */
     double *histogram;        /* bin, copy, (probability, count) */
-    /* A state whose bin would change if log_z were lower by up to 0.99 `doubt` is left out of the
-     * histogram, though not of the sums, and its place is listed as deferred. */
-    double doubt;
-    uint32_t *deferred; /* room for n_states */
-    size_t n_deferred;
     double mass, energy, min_energy, max_energy;
 } bin_job;
 

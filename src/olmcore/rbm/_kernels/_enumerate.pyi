@@ -19,8 +19,7 @@ def add_to_bins(
     first_bin: NDArray[np.int64],
     offsets: NDArray[np.int64],
     histogram: NDArray[np.float64],
-    doubt: float,
-) -> tuple[tuple[float, float, float, float], NDArray[np.float64]]: ...
+) -> tuple[float, float, float, float]: ...
 def clamp(
     path: int, parameters: RBMParameters, data: NDArray[np.uint8]
 ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]: ...

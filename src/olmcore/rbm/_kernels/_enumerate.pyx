@@ -1,6 +1,6 @@
 """Kernels of the exact spectrum. The layouts of their arrays are in _enumerate.h."""
 
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uintptr_t
+from libc.stdint cimport int64_t, uint8_t, uintptr_t
 
 import numpy as np
 
@@ -19,7 +19,6 @@ cdef extern from "_enumerate.h" nogil:
         const double *block_bias
         const double *row_scale
         const int64_t *blocks
-        const float *rough_row_terms
         double *scratch
         double *tile_sums
         double *extremes
@@ -33,9 +32,6 @@ cdef extern from "_enumerate.h" nogil:
         const int64_t *first_bin
         const int64_t *offsets
         double *histogram
-        double doubt
-        uint32_t *deferred
-        size_t n_deferred
         double mass, energy, min_energy, max_energy
 
     ctypedef struct clamp_job:
@@ -69,22 +65,16 @@ def weigh(int path, tables, const int64_t[::1] blocks, double[::1] log_weights, 
     cdef size_t n_blocks = blocks.shape[0]
     if log_weights is not None and <size_t>log_weights.shape[0] != n_blocks * n_rows * LANES:
         raise ValueError("log_weights must have a place for each state of the blocks")
-    cdef size_t n_sums = n_rows // TILE_ROWS if tables.rough_row_terms is None else 1
-    tile_sums, extremes = np.empty((n_blocks, n_sums)), np.empty((n_blocks, 2))
+    tile_sums, extremes = np.empty((n_blocks, n_rows // TILE_ROWS)), np.empty((n_blocks, 2))
     cdef double[:, ::1] sums_view = tile_sums, extremes_view = extremes
     cdef double[::1] scratch = np.empty((2 * LANES + 1) * n_units + 2 * LANES * n_rows + CACHE_LINE)
     cdef weigh_job job = weigh_job(
         n_units, tables.n_gentle, n_rows, block_bias.shape[0], run_ends.shape[0], n_blocks,
         &run_ends[0], &lane_terms[0, 0], &row_terms[0, 0, 0], &block_weights[0, 0],
-        &lane_bias[0], &block_bias[0], &row_scale[0, 0], &blocks[0], NULL,
+        &lane_bias[0], &block_bias[0], &row_scale[0, 0], &blocks[0],
         <double *>((<uintptr_t>&scratch[0] + CACHE_LINE - 1) & ~(CACHE_LINE - 1)),
         &sums_view[0, 0], &extremes_view[0, 0], NULL,
     )
-    cdef const float[:, :, ::1] rough_row_terms = tables.rough_row_terms
-    if tables.rough_row_terms is not None:
-        if log_weights is not None or not sums:
-            raise ValueError("rough tables give only sums")
-        job.rough_row_terms = &rough_row_terms[0, 0, 0]
     if not sums:
         job.tile_sums = job.extremes = NULL
     if log_weights is not None:
@@ -102,23 +92,15 @@ def add_to_bins(
     const int64_t[::1] first_bin,
     const int64_t[::1] offsets,
     double[:, :, ::1] histogram,
-    double doubt,
 ):
-    """Add states to `histogram`; return their sums of p and p E, and their least and greatest E.
-
-    Also return the log weights of those left out, which lie within `doubt` above a bin's edge.
-    """
-    deferred = np.empty(log_weights.shape[0] if doubt else 1, np.uint32)
-    cdef uint32_t[::1] deferred_view = deferred
+    """Add states to `histogram`; return their sums of p and p E, and their least and greatest E."""
     cdef bin_job job = bin_job(
         log_weights.shape[0], inverse_delta.shape[0], histogram.shape[1], &log_weights[0], log_z,
-        &inverse_delta[0], &first_bin[0], &offsets[0], &histogram[0, 0, 0],
-        doubt, &deferred_view[0], 0, 0, 0, 0, 0,
+        &inverse_delta[0], &first_bin[0], &offsets[0], &histogram[0, 0, 0], 0, 0, 0, 0,
     )
     with nogil:
         olm_bin(path, &job)
-    left_out = np.asarray(log_weights)[deferred[: job.n_deferred]]
-    return (job.mass, job.energy, job.min_energy, job.max_energy), left_out
+    return job.mass, job.energy, job.min_energy, job.max_energy
 
 
 def clamp(int path, parameters, const uint8_t[:, ::1] data):

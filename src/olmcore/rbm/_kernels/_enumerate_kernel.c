@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "_enumerate.h"
-#include "_rough_sums.h"
 #include "vector.h"
 
 /* A strip of STRIP vectors by TILE_ROWS rows is as many products as hide a multiply's latency. */
@@ -161,21 +160,6 @@ static void take_logs(double *log_weights, const double *mantissas, const double
     }
 }
 
-static void weigh_block_roughly(const weigh_job *job, size_t place, const double *panel, const vd *lane_mantissa,
-                                const vd *lane_exponent, float *scratch) {
-    const size_t n_units = job->n_units, n_states = LANES * job->n_rows;
-    rough_block block = {.mantissas = scratch, .exponents = (int32_t *)scratch + n_states, .panel = scratch + 2 * n_states};
-    for (size_t lane = 0; lane < LANES; lane++) {
-        block.lane_mantissas[lane] = (float)lane_mantissa[lane / VD_LANES][lane % VD_LANES];
-        block.lane_exponents[lane] = (int32_t)lane_exponent[lane / VD_LANES][lane % VD_LANES];
-    }
-    for (size_t lane = 0; lane < LANES; lane += STRIP_LANES)
-        for (size_t j = 0; j < n_units; j++)
-            for (size_t i = 0; i < STRIP_LANES; i++)
-                block.panel[j * LANES + lane + i] = (float)panel[lane * n_units + j * STRIP_LANES + i];
-    job->tile_sums[place] = sum_roughly(job, &block, job->extremes + 2 * place, job->extremes + 2 * place + 1);
-}
-
 void OLM_KERNEL(olm_weigh)(weigh_job *job) {
     const size_t n_units = job->n_units;
     double *field = job->scratch, *panel = field + n_units, *mantissas = panel + LANES * n_units;
@@ -187,10 +171,6 @@ void OLM_KERNEL(olm_weigh)(weigh_job *job) {
         for (int c = 0; c < LANES / VD_LANES; c++)
             lane_mantissa[c] =
                 split_exp(vd_load(job->lane_bias + c * VD_LANES) + bias, &lane_exponent[c]);
-        if (job->rough_row_terms) {
-            weigh_block_roughly(job, place, panel, lane_mantissa, lane_exponent, (float *)mantissas);
-            continue;
-        }
         for (size_t row = 0; row < job->n_rows; row += TILE_ROWS) {
             const double *rows = job->row_terms + row * n_units;
             for (size_t lane = 0; lane < LANES; lane += STRIP_LANES) {
@@ -209,8 +189,6 @@ void OLM_KERNEL(olm_weigh)(weigh_job *job) {
 
 /* States that are binned at a time. */
 #define BATCH 256
-/* The interval of doubt begins this share of itself below an edge. _spectrum.py trusts only its middle 98%. */
-#define DOUBT_MARGIN 0.005
 
 typedef double pair __attribute__((vector_size(16), aligned(8)));
 
@@ -234,41 +212,6 @@ OLM_INLINE void add_to_grid(const bin_job *job, size_t grid, size_t size, const 
         }
 #pragma GCC unroll 4
     for (size_t i = 0; i < size; i++) *(pair *)(bins + places[i]) += (pair){probabilities[i], 1};
-}
-
-/* How far each state is from the centre of its bin, in widths, once it is raised by `margin` of them. */
-OLM_INLINE vd off_centre(const double *energies, double inverse_delta, double margin) {
-    const vd bin = vd_load(energies) * inverse_delta + margin;
-    return bin - ((bin + ROUNDER) - ROUNDER);
-}
-
-/* Takes out of a batch the states that lie within job->doubt above an edge of any grid, and returns
- * how many are left. */
-OLM_INLINE size_t defer_close_calls(bin_job *job, size_t start, size_t size, double *energies, double *probabilities) {
-    uint8_t close[BATCH] = {0};
-    int any = 0;
-    for (size_t grid = 0; grid < job->n_grids; grid++) {
-        const double inverse_delta = job->inverse_delta[grid], limit = job->doubt * inverse_delta - 0.5;
-        /* Without it, a state on an edge could round down here and up in add_to_grid. */
-        const double margin = DOUBT_MARGIN * job->doubt * inverse_delta;
-        vd least[MOST_WAYS] = {0};
-        for (size_t i = 0; i < BATCH; i += MOST_WAYS * VD_LANES)
-            ABREAST(MOST_WAYS, least, vd_min(least[k], off_centre(energies + i + k * VD_LANES, inverse_delta, margin)))
-        for (int k = 1; k < MOST_WAYS; k++) least[0] = vd_min(least[0], least[k]);
-        if (lowest_lane(least[0]) > limit) continue;
-        any = 1;
-        for (size_t i = 0; i < BATCH; i += VD_LANES) {
-            const vd offsets = off_centre(energies + i, inverse_delta, margin);
-            for (int lane = 0; lane < VD_LANES; lane++) close[i + lane] |= offsets[lane] <= limit;
-        }
-    }
-    if (!any) return size;
-    size_t left = 0;
-    for (size_t i = 0; i < size; i++) {
-        if (close[i]) job->deferred[job->n_deferred++] = (uint32_t)(start + i);
-        else energies[left] = energies[i], probabilities[left++] = probabilities[i];
-    }
-    return left;
 }
 
 void OLM_KERNEL(olm_bin)(bin_job *job) {
@@ -304,7 +247,6 @@ void OLM_KERNEL(olm_bin)(bin_job *job) {
             }
         mass += (masses[0] + masses[1]) + (masses[2] + masses[3]);
         energy += (moments[0] + moments[1]) + (moments[2] + moments[3]);
-        if (job->doubt) size = defer_close_calls(job, start, size, energies, probabilities);
         for (size_t grid = 0; grid < job->n_grids; grid++) add_to_grid(job, grid, size, energies, probabilities);
     }
     job->mass = vd_sum(mass), job->energy = vd_sum(energy);
