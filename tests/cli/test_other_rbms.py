@@ -100,7 +100,7 @@ def test_our_own_snapshots_are_a_trajectory(olmcore, bits):
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        ("model_type", "PBRBM", "'PBRBM', with Potts"),
+        ("model_type", "PBRBM", "type PBRBM, but its weight_matrix has 2 axes"),
         ("model_type", np.bytes_("IIRBM"), "'IIRBM', with +-1"),
         ("model_type", ["NewRBM"], "'NewRBM'"),
         ("model_type", 3, "damaged"),

@@ -10,12 +10,14 @@ from olmcore._errors import InputError
 from olmcore.cli._console import note
 from olmcore.cli._paths import InputPath
 from olmcore.cli._tables import TableReader
-from olmcore.rbm._columns import in_training_order
+from olmcore.data._tables.categories import read_categories
+from olmcore.data._tables.table import Table
+from olmcore.rbm._columns import match_visible, training_order
 from olmcore.rbm._trajectory import Trajectory
 
 model_argument = click.argument("model", type=InputPath())
 data_option = click.option(
-    "--data", type=InputPath(), metavar="FILE", help="Binary data, whose log-likelihood is added."
+    "--data", type=InputPath(), metavar="FILE", help="Data, whose log-likelihood is added."
 )
 
 
@@ -27,20 +29,31 @@ def read_visible(
         if reader.settings or reader.reduce:
             raise InputError("Options for reading a table were given, but no table. Add --data.")
         return None
-    table, n_visible = reader.binary(path), trajectory.final.n_visible
+    parameters = trajectory.final
+    table = read_letters(path, reader) if parameters.is_potts else reader.binary(path)
     try:
-        bits = in_training_order(table.values, table.names, trajectory.columns)
+        training_order(table.names, trajectory.columns)
+        if (width := table.values.shape[1]) != parameters.n_visible:
+            raise InputError(
+                f"has {width:,} columns, but the model has {parameters.n_visible:,} visible units. "
+                "Read the data as for training: see --columns, --drop and --reduce."
+            )
+        states = match_visible(parameters, table.values, table.names, trajectory.columns)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    if bits.shape[1] != n_visible:
-        raise InputError(
-            f"{path}: has {bits.shape[1]:,} columns, but the model has {n_visible:,} "
-            "visible units. Read the data as for training: see --columns, --drop and --reduce."
-        )
     if trajectory.columns is not None and table.names != trajectory.columns:
         note(
             "Matched the columns to the model's by name."
             if table.names
             else "The data name no columns, so they are taken to be in the order of training."
         )
-    return bits
+    return states
+
+
+def read_letters(path: Path, reader: TableReader) -> Table:
+    """Return an alignment or a table of categories, for Potts units."""
+    if reader.reduce or "threshold" in reader.settings:
+        raise InputError("--threshold and --reduce make bits, but Potts units take letters.")
+    table = read_categories(path, **reader.settings)
+    note(f"Read {path}: {table.description.rstrip('.')}.")
+    return table

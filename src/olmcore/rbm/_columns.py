@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError
-from olmcore.rbm._parameters import Model, as_binary, as_parameters
+from olmcore.rbm._letters import as_table, visible_states
+from olmcore.rbm._parameters import Model, RBMParameters, as_binary, as_parameters
 
 Names = Sequence[str] | None
 
@@ -20,22 +21,36 @@ def column_names(data: object) -> tuple[str, ...] | None:
 def as_visible(model: Model, data: ArrayLike) -> NDArray[np.uint8]:
     """Return `data` as states of the visible layer, matching a frame's columns by name."""
     trained = getattr(getattr(model, "trajectory_", None), "columns", None)
-    bits = in_training_order(data, column_names(data), trained)
-    return as_binary(bits, as_parameters(model).n_visible)
+    return match_visible(as_parameters(model), data, column_names(data), trained)
+
+
+def match_visible(
+    parameters: RBMParameters, data: ArrayLike, names: Names, trained: Names
+) -> NDArray[np.uint8]:
+    """Return `data`, whose columns are `names`, as bits or codes in the order of `trained`."""
+    if not parameters.is_potts:
+        return as_binary(in_training_order(data, names, trained), parameters.n_visible)
+    order = training_order(names, trained)
+    return visible_states(parameters, data if order is None else as_table(data)[:, order])
 
 
 def in_training_order(data: ArrayLike, names: Names, trained: Names) -> NDArray[np.uint8]:
-    """Return the bits of `data`, whose columns are `names`, in the order of `trained`.
+    """Return the bits of `data`, whose columns are `names`, in the order of `trained`."""
+    bits, order = as_binary(data), training_order(names, trained)
+    return bits if order is None else bits.take(order, axis=1)
 
-    Unless both are known, the order stays. Letter case and stray spaces count only where they
-    alone tell two columns apart.
+
+def training_order(names: Names, trained: Names) -> list[int] | None:
+    """Return the place among `names` of each of `trained`, or None if the order stays.
+
+    It stays unless both are known. Letter case and stray spaces count only where they alone
+    tell two columns apart.
     """
-    bits = as_binary(data)
     if names is None or trained is None or tuple(names) == tuple(trained):
-        return bits
+        return None
     given, wanted = ([" ".join(n.casefold().split()) for n in each] for each in (names, trained))
     if given == wanted and len(set(wanted)) == len(wanted):
-        return bits
+        return None
     if len(set(wanted)) < len(wanted):
         given, wanted = list(names), list(trained)
     places, known = {key: place for place, key in enumerate(given)}, set(wanted)
@@ -54,7 +69,7 @@ def in_training_order(data: ArrayLike, names: Names, trained: Names) -> NDArray[
             "Several columns share a name, so they cannot be matched to the model's. Give them "
             "in the order of training."
         )
-    return bits.take([places[key] for key in wanted], axis=1)
+    return [places[key] for key in wanted]
 
 
 def _some(names: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ State number k has s_i equal to bit i of k. Its lowest bits choose a lane, the n
 rest a block. Visible unit j then feels a field u from the row and v from the lane and the block,
 and its factor in Eq. 27 is 1 + e^(u + v) = e^u (e^-u + e^v). With both exponentials tabulated and
 e^u moved into the row's bias, a state costs one addition and one multiplication per visible unit.
+A Potts site's factor is sum_a e^u_a e^v_a, which costs one of each per letter.
 
 A weight is held as a mantissa and a power of two, and is rescaled after each run of units whose
 product cannot overflow. A steep unit, whose own exponential could, is evaluated in logarithms.
@@ -17,7 +18,10 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError
 from olmcore._native import cpu
 from olmcore.rbm._kernels import _enumerate
+from olmcore.rbm._observables import swap_layers
 from olmcore.rbm._parameters import RBMParameters
+
+Array = NDArray[np.float64]
 
 MAX_EXACT_UNITS = 36
 # Beyond this total size of the parameters, rounding alone moves an energy by 1e-4.
@@ -59,6 +63,19 @@ def require_enumerable(parameters: RBMParameters, remedy: str) -> None:
         )
 
 
+def smaller_side(parameters: RBMParameters) -> RBMParameters:
+    """Return a model with the same Z, whose hidden layer is the one that is best enumerated."""
+    if parameters.is_potts or parameters.n_hidden <= parameters.n_visible:
+        return parameters
+    return swap_layers(parameters)
+
+
+def enumeration_cost(parameters: RBMParameters) -> int:
+    """Return the terms in the sum for Z: states of one layer x units or letters of the other."""
+    side = smaller_side(parameters)
+    return side.visible_bias.size << side.n_hidden
+
+
 class Enumeration:
     """The kernel's tables for one model, in blocks of at most 2^`block_bits` states.
 
@@ -69,52 +86,79 @@ class Enumeration:
         self.path = cpu.path_index()
         self.n_states = 2**parameters.n_hidden
         self.n_bits = max(parameters.n_hidden, TILE_BITS)
-        unit_bits = (parameters.n_visible - 1).bit_length()
+        unit_bits = (parameters.visible_bias.size - 1).bit_length()
         block_bits = min(block_bits, _BLOCK_BITS, _LANE_BITS + _MAX_TABLE_BITS - unit_bits)
         self.block_bits = min(self.n_bits, max(TILE_BITS, block_bits))
         task_bits = min(_TASK_BITS, _TASK_FACTOR_BITS - unit_bits, self.n_bits)
         self.task_bits = max(self.block_bits, task_bits)
 
-        # The kernel reads units a vector at a time. Each one added here doubles every weight.
-        n_added = -parameters.n_visible % 2**_LANE_BITS
         spare_bits = (0, self.n_bits - parameters.n_hidden)
-        weights = np.pad(parameters.weights, (spare_bits, (0, n_added)))
-        visible_bias = np.pad(parameters.visible_bias, (0, n_added))
         hidden_bias = np.pad(parameters.hidden_bias, spare_bits)
-
-        steep = _largest_fields(weights, visible_bias) > _MAX_GENTLE_FIELD
-        order = np.argsort(steep, kind="stable")
-        weights, visible_bias = weights[:, order], visible_bias[order]
-        self.n_gentle = int((~steep).sum())
-        gentle = slice(self.n_gentle)
         lanes, rows = slice(_LANE_BITS), slice(_LANE_BITS, self.block_bits)
-        self.run_ends = _run_ends(weights[:, gentle], visible_bias[gentle], rows)
+        self.lane_bias = _subset_sums(hidden_bias[lanes])
+        self.block_bias = hidden_bias[self.block_bits :]
+        weights = np.pad(parameters.weights, [spare_bits] + [(0, 0)] * parameters.visible_bias.ndim)
+        tabulate = self._tabulate_sites if parameters.is_potts else self._tabulate_bits
+        weights, lane_terms, row_terms, taken_out = tabulate(weights, parameters.visible_bias, rows)
 
-        lane_terms = _subset_sums(weights[lanes]) + visible_bias
-        np.exp(lane_terms[:, gentle], out=lane_terms[:, gentle])
+        self.block_weights = np.ascontiguousarray(weights[self.block_bits :])
         self.lane_terms = np.ascontiguousarray(lane_terms.T)
-        self.lane_bias = _subset_sums(hidden_bias[lanes]) - n_added * _LN2
-
-        row_terms = _subset_sums(weights[rows])
-        row_bias = _subset_sums(hidden_bias[rows]) + row_terms[:, gentle].sum(axis=1)
-        np.exp(-row_terms[:, gentle], out=row_terms[:, gentle])
-        tiles = row_terms.reshape(-1, 2**_TILE_ROW_BITS, len(order))
+        tiles = row_terms.reshape(-1, 2**_TILE_ROW_BITS, weights.shape[1])
         self.row_terms = np.ascontiguousarray(tiles.transpose(0, 2, 1))
+        row_bias = _subset_sums(hidden_bias[rows]) + taken_out
         exponent = np.rint(row_bias / _LN2)
         self.row_scale = np.stack([np.exp(row_bias - exponent * _LN2), exponent], axis=1)
 
-        self.block_weights = np.ascontiguousarray(weights[self.block_bits :])
-        self.block_bias = hidden_bias[self.block_bits :]
+    def _tabulate_bits(self, weights: Array, bias: Array, rows: slice) -> tuple[Array, ...]:
+        """Return the reordered weights, the lane and row terms, and what the rows' biases gain."""
+        self.n_sites = self.n_letters = 0
+        # Each unit that is added doubles every weight.
+        self.lane_bias -= -len(bias) % 2**_LANE_BITS * _LN2
+        weights, bias = _whole_vectors(weights), _whole_vectors(bias)
+        steep = np.abs(weights).sum(axis=0) + np.abs(bias) > _MAX_GENTLE_FIELD
+        order = np.argsort(steep, kind="stable")
+        weights, bias = weights[:, order], bias[order]
+        self.n_gentle = int((~steep).sum())
+        gentle = slice(self.n_gentle)
+        self.run_ends = _run_ends(weights[:, gentle], bias[gentle], rows)
 
-    def log_weights(self, starts: NDArray[np.int64], bits: int) -> NDArray[np.float64]:
+        lane_terms = _subset_sums(weights[:_LANE_BITS]) + bias
+        np.exp(lane_terms[:, gentle], out=lane_terms[:, gentle])
+        row_terms = _subset_sums(weights[rows])
+        taken_out = row_terms[:, gentle].sum(axis=1)
+        np.exp(-row_terms[:, gentle], out=row_terms[:, gentle])
+        return weights, lane_terms, row_terms, taken_out
+
+    def _tabulate_sites(self, weights: Array, bias: Array, rows: slice) -> tuple[Array, ...]:
+        """Do the same for Potts units.
+
+        With the largest u and the largest v of a site taken out, its factor is at least the least
+        e^u, whatever v is. So only the rows' weights can make it steep.
+        """
+        self.n_sites, self.n_letters = bias.shape
+        steep = np.ptp(weights[rows], axis=2).sum(axis=0) > _MAX_GENTLE_FIELD
+        order, n_gentle = np.argsort(steep, kind="stable"), int((~steep).sum())
+        weights, bias = weights[:, order], bias[order]
+        self.n_gentle = n_gentle * self.n_letters
+        self.run_ends = np.zeros(1, np.int64)  # unused: the product is rescaled at every site
+
+        row_terms = _subset_sums(weights[rows])
+        largest = row_terms.max(axis=2, keepdims=True)
+        row_terms -= largest
+        np.exp(row_terms[:, :n_gentle], out=row_terms[:, :n_gentle])
+        tables = weights, _subset_sums(weights[:_LANE_BITS]) + bias, row_terms
+        flat = (_whole_vectors(table.reshape(len(table), -1)) for table in tables)
+        return (*flat, largest.sum(axis=(1, 2)))
+
+    def log_weights(self, starts: NDArray[np.int64], bits: int) -> Array:
         """Return ln Z p(s) for the 2^bits states from each of `starts`, a row for each."""
         values = np.empty((len(starts), 2**bits))
         _enumerate.weigh(self.path, self, self._blocks(starts, bits), values.reshape(-1), False)
         return values[:, : self.n_states]
 
     def tile_masses(
-        self, start: int, bits: int, log_weights: NDArray[np.float64] | None = None
-    ) -> tuple[NDArray[np.float64], float, float]:
+        self, start: int, bits: int, log_weights: Array | None = None
+    ) -> tuple[Array, float, float]:
         """Sum the weights of 2^bits states tile by tile, with no logarithm for each state.
 
         Return the sums in units of the highest weight, and the lowest and highest ln Z p(s).
@@ -134,12 +178,12 @@ class Enumeration:
         return ((starts >> self.block_bits)[:, None] + within).reshape(-1)
 
 
-def _largest_fields(weights: NDArray[np.float64], bias: NDArray[np.float64]) -> NDArray[np.float64]:
-    largest: NDArray[np.float64] = np.abs(weights).sum(axis=0) + np.abs(bias)
-    return largest
+def _whole_vectors(units: Array) -> Array:
+    """Pad the last axis with zeros, since the kernel reads units a vector at a time."""
+    return np.pad(units, [(0, 0)] * (units.ndim - 1) + [(0, -units.shape[-1] % 2**_LANE_BITS)])
 
 
-def _subset_sums(terms: NDArray[np.float64]) -> NDArray[np.float64]:
+def _subset_sums(terms: Array) -> Array:
     """Return, as entry k, the sum of the terms that the bits of k choose."""
     sums = np.zeros((2 ** len(terms), *terms.shape[1:]))
     for bit, term in enumerate(terms):
@@ -147,9 +191,7 @@ def _subset_sums(terms: NDArray[np.float64]) -> NDArray[np.float64]:
     return sums
 
 
-def _run_ends(
-    weights: NDArray[np.float64], visible_bias: NDArray[np.float64], rows: slice
-) -> NDArray[np.int64]:
+def _run_ends(weights: Array, visible_bias: Array, rows: slice) -> NDArray[np.int64]:
     """Cut the units into runs over which a product of e^-u + e^v stays within doubles."""
     signed = -weights[rows], np.delete(weights, rows, axis=0)
     low_u, low_v = (np.minimum(part, 0).sum(axis=0) for part in signed)

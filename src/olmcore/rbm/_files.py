@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,11 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
-from olmcore.rbm._parameters import RBMParameters
+from olmcore.rbm._parameters import Alphabet, RBMParameters
 from olmcore.rbm._trajectory import Trajectory
 
-FORMAT_VERSION = 1
+# Version 2 adds Potts units. Binary models are still written as version 1, which all readers open.
+FORMAT_VERSION = 2
 FIELDS = ("weights", "hidden_bias", "visible_bias")
 
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -39,7 +41,9 @@ def save_trajectory(path: StrPath, trajectory: Trajectory) -> None:
         arrays["columns"] = json.dumps(trajectory.columns)
     if trajectory.updates is not None:
         arrays["updates"] = np.array(trajectory.updates, dtype=np.int64)
-    save_arrays(path, arrays, version=FORMAT_VERSION)
+    if trajectory.final.alphabet is not None:
+        arrays["alphabet"] = _stored_alphabet(trajectory.final.alphabet)
+    save_arrays(path, arrays, version=FORMAT_VERSION if trajectory.final.is_potts else 1)
 
 
 def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
@@ -54,11 +58,11 @@ def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
         return read_rbms(path, last_only=last_only)
     arrays = load_arrays(path, kind="an RBM", version=FORMAT_VERSION, required=FIELDS)
     try:
-        final = RBMParameters(*(arrays[name] for name in FIELDS))
+        final = _final_model(arrays)
         # Another tool's file may use our other names for something else.
         if "format_version" not in arrays or "epochs" not in arrays:
             return Trajectory((math.nan,), (final,))
-        snapshots = (*unstack_snapshots(arrays), final)
+        snapshots = (*unstack_snapshots(arrays, final.alphabet), final)
         epochs = tuple(map(float, arrays["epochs"]))
         settings = dict(json.loads(str(arrays.get("settings", "{}"))))
         columns = tuple(json.loads(str(arrays["columns"]))) if "columns" in arrays else None
@@ -78,6 +82,23 @@ def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
     return Trajectory(epochs, snapshots, settings, columns, updates)
 
 
+def _stored_alphabet(alphabet: Alphabet) -> NDArray[np.str_]:
+    """Return sites x letters of text, empty where a site has no more letters."""
+    width = max(map(len, alphabet))
+    return np.array([site + ("",) * (width - len(site)) for site in alphabet])
+
+
+def _final_model(arrays: Mapping[str, NDArray[Any]]) -> RBMParameters:
+    """The alphabet of a plain file may also be one string, or one list for all sites."""
+    weights, hidden_bias, visible_bias = (arrays[name] for name in FIELDS)
+    if weights.ndim != 3 or "alphabet" not in arrays:
+        return RBMParameters(weights, hidden_bias, visible_bias)
+    alphabet = arrays["alphabet"].astype(str).tolist()
+    if arrays["alphabet"].ndim == 2:
+        alphabet = [list(takewhile(bool, site)) for site in alphabet]
+    return RBMParameters(weights, hidden_bias, visible_bias, alphabet)
+
+
 def _is_hdf5(path: StrPath) -> bool:
     with suppress(OSError):
         if Path(path).is_file():
@@ -93,9 +114,11 @@ def stack_snapshots(snapshots: Sequence[RBMParameters]) -> dict[str, NDArray[np.
     return {f"earlier_{name}": np.stack([getattr(s, name) for s in snapshots]) for name in FIELDS}
 
 
-def unstack_snapshots(arrays: Mapping[str, NDArray[Any]]) -> list[RBMParameters]:
+def unstack_snapshots(
+    arrays: Mapping[str, NDArray[Any]], alphabet: Alphabet | None = None
+) -> list[RBMParameters]:
     """Undo `stack_snapshots`."""
     if "earlier_weights" not in arrays:
         return []
     stacks = (arrays[f"earlier_{name}"] for name in FIELDS)
-    return [RBMParameters(*parts) for parts in zip(*stacks, strict=True)]
+    return [RBMParameters(w, b, c, alphabet) for w, b, c in zip(*stacks, strict=True)]

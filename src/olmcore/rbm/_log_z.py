@@ -4,6 +4,7 @@ import math
 
 from olmcore._native.threads import Progress
 from olmcore.rbm._ais import MAX_STEPS, STEP_LIMIT, LogZEstimate, estimate_log_z
+from olmcore.rbm._enumeration import enumeration_cost
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._spectrum import log_partition
 
@@ -13,8 +14,7 @@ _QUICK_SUM = 2**35
 
 def is_quick_to_sum(parameters: RBMParameters) -> bool:
     """Tell whether the exact ln Z takes a few seconds at most."""
-    smaller, larger = sorted(parameters.weights.shape)
-    return larger << smaller <= _QUICK_SUM
+    return enumeration_cost(parameters) <= _QUICK_SUM
 
 
 def find_log_z(

@@ -6,17 +6,18 @@ import warnings
 from typing import Any
 
 import h5py
+import numpy as np
 
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._storage.atomic import StrPath
+from olmcore.rbm._letters import PROTEIN
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._trajectory import MAX_WEIGHTS, Trajectory
 
 MAX_CHECKPOINTS = 100_000
 
-_BINARY = "BBRBM"
+_BINARY, _POTTS = "BBRBM", "PBRBM"
 _OTHER_UNITS = {
-    "PBRBM": "Potts visible units",
     "PBM": "Potts units and no hidden layer",
     "BGRBM": "Gaussian hidden units",
     "IGRBM": "+-1 visible and Gaussian hidden units",
@@ -28,12 +29,12 @@ _MAX_TYPE_BYTES = 256
 
 
 def read_rbms(path: StrPath, *, last_only: bool = False) -> Trajectory:
-    """Read the checkpoints of a binary RBM, in order of their number of updates."""
+    """Read the checkpoints of a binary or Potts RBM, in order of their number of updates."""
     try:
         # Opened by Python, so that HDF5 does not ask for the lock that a training run holds.
         with open(path, "rb") as source, h5py.File(source, "r") as file:  # noqa: PTH123
             names = _checkpoint_names(file)
-            _require_binary_units(file, path)
+            kind = _model_type(file, path)
             updates = sorted(names)[-1:] if last_only else sorted(names)
             _require_size(file, [names[update] for update in updates])
             snapshots = tuple(_read_checkpoint(file, names[update]) for update in updates)
@@ -45,6 +46,11 @@ def read_rbms(path: StrPath, *, last_only: bool = False) -> Trajectory:
         ) from error
     if len({snapshot.weights.shape for snapshot in snapshots}) > 1:
         raise InputError(f"{path}: its checkpoints differ in size, so they are not of one machine.")
+    if kind is not None and snapshots[0].is_potts != (kind == _POTTS):
+        raise InputError(
+            f"{path}: is of type {kind}, but its weight_matrix has {snapshots[0].weights.ndim} "
+            "axes. Binary units call for 2, and Potts units for 3."
+        )
     return Trajectory((math.nan,) * len(updates), snapshots, updates=tuple(updates))
 
 
@@ -63,21 +69,22 @@ def _checkpoint_names(file: Any) -> dict[int, str]:
     return names
 
 
-def _require_binary_units(file: Any, path: StrPath) -> None:
+def _model_type(file: Any, path: StrPath) -> str | None:
     if file.get("model_type", getlink=True) is None:
-        message = f"{path}: has no model_type, so its units are taken to be 0 or 1."
+        message = f"{path}: has no model_type, so its two-valued units are taken to be 0 or 1."
         warnings.warn(message, OlmcoreWarning, stacklevel=2)
-        return
+        return None
     stored = _member(file, "model_type", h5py.Dataset)
     if stored.size != 1 or stored.dtype.itemsize > _MAX_TYPE_BYTES:
         raise InputError(f"its model_type must be one word, such as {_BINARY}.")
-    name = stored.asstr(errors="replace")[...].item()[:_MAX_TYPE_BYTES]
-    if name != _BINARY:
+    name: str = stored.asstr(errors="replace")[...].item()[:_MAX_TYPE_BYTES]
+    if name not in (_BINARY, _POTTS):
         units = _OTHER_UNITS.get(name, "units that olmcore does not know")
         raise InputError(
-            f"holds a model of type {name!r}, with {units}. Only {_BINARY}, whose units are all "
-            "0 or 1, can be measured."
+            f"holds a model of type {name!r}, with {units}. Only {_BINARY} and {_POTTS}, whose "
+            "hidden units are 0 or 1, can be measured."
         )
+    return name
 
 
 def _require_size(file: Any, checkpoints: list[str]) -> None:
@@ -101,12 +108,10 @@ def _arrays(file: Any, name: str) -> list[Any]:
     if any(array.dtype.kind not in "iuf" or not array.size for array in arrays):
         raise InputError(f"{name} must hold real numbers in {', '.join(_ARRAYS)}.")
     weights, hidden, visible = (array.shape for array in arrays)
-    if len(weights) == 3:
-        raise InputError(f"{name} has Potts visible units. Only 0/1 units can be measured.")
-    if (len(hidden), len(visible)) != (1, 1) or weights != visible + hidden:
+    if len(hidden) != 1 or len(visible) not in (1, 2) or weights != visible + hidden:
         raise InputError(
             f"{name} has a weight_matrix of shape {weights}, but vbias has {visible} and hbias "
-            f"{hidden}. It must be visible x hidden."
+            f"{hidden}. It must be visible x hidden, or for Potts units sites x letters x hidden."
         )
     return arrays
 
@@ -117,8 +122,10 @@ def _read_checkpoint(file: Any, name: str) -> RBMParameters:
     if not all(array.id.get_storage_size() for array in arrays):
         raise InputError(f"{name} was never written in full. Remove it from the file.")
     weights, hidden_bias, visible_bias = (array[()] for array in arrays)
+    # The files name no letters, but rbms has only one alphabet of this length.
+    alphabet = PROTEIN if visible_bias.shape[1:] == (len(PROTEIN),) else None
     try:
-        return RBMParameters(weights.T, hidden_bias, visible_bias)
+        return RBMParameters(np.moveaxis(weights, -1, 0), hidden_bias, visible_bias, alphabet)
     except InputError as error:
         raise InputError(f"in {name}, {error}") from error
 

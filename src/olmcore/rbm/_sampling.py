@@ -11,10 +11,10 @@ from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore.measures._sample import sample_relevance
-from olmcore.rbm._enumeration import MAX_EXACT_UNITS
+from olmcore.rbm._enumeration import MAX_EXACT_UNITS, enumeration_cost, smaller_side
 from olmcore.rbm._exact_draws import draw_exact
 from olmcore.rbm._mcmc import ChainDraws, run_chains
-from olmcore.rbm._observables import swap_layers, visible_probabilities
+from olmcore.rbm._observables import draw_visible
 from olmcore.rbm._parameters import Model, RBMParameters, as_binary, as_parameters
 from olmcore.rbm._tempering import sweep_cost
 
@@ -27,7 +27,6 @@ _ALWAYS_EXACT_UNITS = 24
 _ENUMERATION_COST = 8
 # Chains on a trained model seldom give a draw for fewer sweeps.
 _SWEEPS_WORTH_TRYING = 128
-_ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +77,7 @@ def sample(
     if max_sweeps is not None:
         max_sweeps = require_integer("max_sweeps", max_sweeps, 1, 10**12)
     threads = resolve_threads(threads)
-    n_small, n_large = sorted(parameters.weights.shape)
+    n_small = smaller_side(parameters).n_hidden
     if method == "exact" and n_small > MAX_EXACT_UNITS:
         raise InputError(
             f"Exact draws need a layer of at most {MAX_EXACT_UNITS} units, but this model has "
@@ -88,7 +87,7 @@ def sample(
     # The cost of exact draws, in sweeps of one chain.
     exact_work = math.inf
     if method != "mcmc" and n_small <= MAX_EXACT_UNITS:
-        exact_work = _ENUMERATION_COST * n_large * 2**n_small / sweep_cost(parameters)
+        exact_work = _ENUMERATION_COST * enumeration_cost(parameters) / sweep_cost(parameters)
     cheap = n_small <= _ALWAYS_EXACT_UNITS or exact_work < _SWEEPS_WORTH_TRYING * n_samples
     if method == "mcmc" or (method == "auto" and not cheap):
         rng = stream(seed, "chains")
@@ -114,8 +113,11 @@ def sample(
 
 
 def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray[np.uint8]:
-    """Draw one visible state from p(x|s) for each row s of `states`."""
-    return _draw_visible(as_parameters(model), as_binary(states), stream(seed, "visible"))
+    """Draw one visible state from p(x|s) for each row s of `states`.
+
+    A Potts unit is given as the place of its letter in the alphabet.
+    """
+    return draw_visible(as_parameters(model), as_binary(states), stream(seed, "visible"))
 
 
 def _from_chains(draws: ChainDraws) -> RBMSample:
@@ -136,18 +138,6 @@ def _from_chains(draws: ChainDraws) -> RBMSample:
     )
 
 
-def _draw_visible(
-    parameters: RBMParameters, states: NDArray[np.uint8], rng: np.random.Generator
-) -> NDArray[np.uint8]:
-    drawn = np.empty((len(states), parameters.n_visible), np.uint8)
-    for start in range(0, len(states), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        drawn[rows] = rng.random(drawn[rows].shape) < visible_probabilities(
-            parameters, states[rows]
-        )
-    return drawn
-
-
 def _exact_states(
     parameters: RBMParameters,
     n_samples: int,
@@ -155,10 +145,8 @@ def _exact_states(
     threads: int,
     progress: Progress | None,
 ) -> NDArray[np.uint8]:
-    if parameters.n_hidden <= parameters.n_visible:
+    mirror = smaller_side(parameters)
+    if mirror is parameters:
         return draw_exact(parameters, n_samples, rng, threads, progress=progress)
     # x from p(x), then s from p(s|x), is an exact draw too.
-    mirror = swap_layers(parameters)
-    return _draw_visible(
-        mirror, draw_exact(mirror, n_samples, rng, threads, progress=progress), rng
-    )
+    return draw_visible(mirror, draw_exact(mirror, n_samples, rng, threads, progress=progress), rng)

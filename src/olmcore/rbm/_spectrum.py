@@ -14,8 +14,8 @@ from olmcore._errors import InputError, require_positive
 from olmcore._native.threads import Progress
 from olmcore.rbm._columns import as_visible
 from olmcore.rbm._energy_bins import MIN_DELTA, EnergyGrids, sparse_bins
-from olmcore.rbm._enumeration import require_enumerable
-from olmcore.rbm._observables import clamp, swap_layers
+from olmcore.rbm._enumeration import require_enumerable, smaller_side
+from olmcore.rbm._observables import clamp
 from olmcore.rbm._parameters import Model, as_parameters
 from olmcore.rbm._passes import Passes
 
@@ -64,9 +64,7 @@ def log_partition(
     model: Model, *, threads: int | None = None, progress: Progress | None = None
 ) -> float:
     """Return ln Z of Eq. 26, by a sum over the states of the smaller layer."""
-    parameters = as_parameters(model)
-    if parameters.n_visible < parameters.n_hidden:
-        parameters = swap_layers(parameters)
+    parameters = smaller_side(as_parameters(model))
     require_enumerable(parameters, "Estimate ln Z by sampling, with estimate_log_z.")
     return Passes(parameters, threads, progress, n_passes=1).sum_weights()[0]
 

@@ -8,11 +8,12 @@
 
 /* A state's lowest bits choose one of LANES lanes, the next bits a row, and the rest a block.
  * A tile is TILE_ROWS rows. _enumeration.py builds the tables, and explains them. */
-enum { LANES = 16, TILE_ROWS = 4, TILE_STATES = LANES * TILE_ROWS };
+enum { LANES = 16, TILE_ROWS = 4, TILE_STATES = LANES * TILE_ROWS, MAX_LETTERS = 256 };
 
 typedef struct {
     size_t n_units;  /* a multiple of LANES */
     size_t n_gentle; /* the first units, whose tables hold exponentials and not fields */
+    size_t n_sites, n_letters; /* zero for bits. Otherwise a unit is one letter of one site */
     size_t n_rows, n_block_bits, n_runs, n_blocks;
     const int64_t *run_ends;     /* where the product over gentle units is rescaled */
     const double *lane_terms;    /* unit, lane */
@@ -40,15 +41,27 @@ typedef struct {
 
 typedef struct {
     size_t n_samples, n_visible, n_hidden;
+    size_t n_letters; /* zero for bits */
     size_t width; /* n_hidden rounded up to a multiple of LANES */
     const uint8_t *data;
-    const double *weights; /* visible unit, width */
+    const double *weights; /* visible unit or (site, letter), width */
     const double *hidden_bias, *visible_bias;
     size_t *scratch; /* n_visible */
     int64_t *states; /* zero if the width is over 64 */
     double *log_weights, *entropies;
 } clamp_job;
 
+typedef struct {
+    size_t n_states, n_hidden, n_sites, n_letters;
+    size_t width; /* n_sites rounded up to a multiple of LANES */
+    const uint8_t *states;
+    const double *weights; /* hidden unit, letter, width */
+    const double *hidden_bias, *visible_bias;
+    size_t *scratch; /* n_hidden */
+    double *log_weights;
+} potts_states_job;
+
+OLM_DECLARE_KERNEL(olm_weigh_potts_states, potts_states_job)
 OLM_DECLARE_KERNEL(olm_weigh, weigh_job)
 OLM_DECLARE_KERNEL(olm_bin, bin_job)
 OLM_DECLARE_KERNEL(olm_clamp, clamp_job)

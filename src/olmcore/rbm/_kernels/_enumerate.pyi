@@ -23,3 +23,6 @@ def add_to_bins(
 def clamp(
     path: int, parameters: RBMParameters, data: NDArray[np.uint8]
 ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]: ...
+def weigh_potts_states(
+    path: int, parameters: RBMParameters, states: NDArray[np.uint8]
+) -> NDArray[np.float64]: ...

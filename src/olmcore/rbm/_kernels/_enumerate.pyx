@@ -10,7 +10,7 @@ cdef extern from "_enumerate.h" nogil:
     enum: LANES, TILE_ROWS
 
     ctypedef struct weigh_job:
-        size_t n_units, n_gentle, n_rows, n_block_bits, n_runs, n_blocks
+        size_t n_units, n_gentle, n_sites, n_letters, n_rows, n_block_bits, n_runs, n_blocks
         const int64_t *run_ends
         const double *lane_terms
         const double *row_terms
@@ -35,7 +35,7 @@ cdef extern from "_enumerate.h" nogil:
         double mass, energy, min_energy, max_energy
 
     ctypedef struct clamp_job:
-        size_t n_samples, n_visible, n_hidden, width
+        size_t n_samples, n_visible, n_hidden, n_letters, width
         const uint8_t *data
         const double *weights
         const double *hidden_bias
@@ -45,6 +45,16 @@ cdef extern from "_enumerate.h" nogil:
         double *log_weights
         double *entropies
 
+    ctypedef struct potts_states_job:
+        size_t n_states, n_hidden, n_sites, n_letters, width
+        const uint8_t *states
+        const double *weights
+        const double *hidden_bias
+        const double *visible_bias
+        size_t *scratch
+        double *log_weights
+
+    void olm_weigh_potts_states(int path, potts_states_job *job)
     void olm_weigh(int path, weigh_job *job)
     void olm_bin(int path, bin_job *job)
     void olm_clamp(int path, clamp_job *job)
@@ -69,7 +79,8 @@ def weigh(int path, tables, const int64_t[::1] blocks, double[::1] log_weights, 
     cdef double[:, ::1] sums_view = tile_sums, extremes_view = extremes
     cdef double[::1] scratch = np.empty((2 * LANES + 1) * n_units + 2 * LANES * n_rows + CACHE_LINE)
     cdef weigh_job job = weigh_job(
-        n_units, tables.n_gentle, n_rows, block_bias.shape[0], run_ends.shape[0], n_blocks,
+        n_units, tables.n_gentle, tables.n_sites, tables.n_letters,
+        n_rows, block_bias.shape[0], run_ends.shape[0], n_blocks,
         &run_ends[0], &lane_terms[0, 0], &row_terms[0, 0, 0], &block_weights[0, 0],
         &lane_bias[0], &block_bias[0], &row_scale[0, 0], &blocks[0],
         <double *>((<uintptr_t>&scratch[0] + CACHE_LINE - 1) & ~(CACHE_LINE - 1)),
@@ -109,24 +120,47 @@ def clamp(int path, parameters, const uint8_t[:, ::1] data):
     States have numbers only up to 63 hidden units.
     """
     cdef size_t n_hidden = parameters.n_hidden, n_samples = data.shape[0]
-    if data.shape[1] != parameters.n_visible:
+    cdef size_t n_letters = parameters.n_letters if parameters.is_potts else 0
+    if data.shape[1] != parameters.n_visible or (n_letters and np.max(data) >= n_letters):
         raise ValueError("the data must fit the model")
     padding = (0, -parameters.n_hidden % LANES)
     cdef const double[:, ::1] weights = np.ascontiguousarray(
-        np.pad(parameters.weights.T, ((0, 0), padding))
+        np.pad(parameters.weights.reshape(n_hidden, -1).T, ((0, 0), padding))
     )
     cdef const double[::1] hidden_bias = np.pad(parameters.hidden_bias, padding, constant_values=ABSENT)
-    cdef const double[::1] visible_bias = parameters.visible_bias
+    cdef const double[::1] visible_bias = parameters.visible_bias.ravel()
     states = np.empty(n_samples, np.int64)
     log_weights, entropies = np.empty((2, n_samples))
     cdef int64_t[::1] states_view = states
     cdef double[::1] log_weights_view = log_weights, entropies_view = entropies
     cdef size_t[::1] scratch = np.empty(data.shape[1], np.uintp)
     cdef clamp_job job = clamp_job(
-        n_samples, data.shape[1], n_hidden, weights.shape[1], &data[0, 0], &weights[0, 0],
+        n_samples, data.shape[1], n_hidden, n_letters, weights.shape[1], &data[0, 0], &weights[0, 0],
         &hidden_bias[0], &visible_bias[0], &scratch[0],
         &states_view[0], &log_weights_view[0], &entropies_view[0],
     )
     with nogil:
         olm_clamp(path, &job)
     return states, log_weights, entropies
+
+
+def weigh_potts_states(int path, parameters, const uint8_t[:, ::1] states):
+    """Return ln Z p(s) = b.s + sum_j ln sum_a exp(c_ja + sum_i s_i W_ija) for each row s."""
+    if states.shape[1] != parameters.n_hidden:
+        raise ValueError("the states must fit the model")
+    terms = np.concatenate([parameters.weights, parameters.visible_bias[None]]).transpose(0, 2, 1)
+    cdef const double[:, :, ::1] rows = np.ascontiguousarray(
+        np.pad(terms, ((0, 0), (0, 0), (0, -parameters.n_visible % LANES)))
+    )
+    cdef const double[::1] hidden_bias = parameters.hidden_bias
+    log_weights = np.empty(states.shape[0])
+    cdef double[::1] log_weights_view = log_weights
+    cdef size_t[::1] scratch = np.empty(states.shape[1], np.uintp)
+    cdef potts_states_job job = potts_states_job(
+        states.shape[0], states.shape[1], parameters.n_visible, rows.shape[1], rows.shape[2],
+        &states[0, 0], &rows[0, 0, 0], &hidden_bias[0], &rows[states.shape[1], 0, 0],
+        &scratch[0], &log_weights_view[0],
+    )
+    with nogil:
+        olm_weigh_potts_states(path, &job)
+    return log_weights

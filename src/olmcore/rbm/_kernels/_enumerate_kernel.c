@@ -52,9 +52,11 @@ OLM_INLINE double lowest_lane(vd x) {
     return lowest;
 }
 
-/* Join the block's field to the lane terms, strip by strip, and return the block's bias. */
-static double fill_panel(const weigh_job *job, uint64_t block, double *field, double *panel) {
-    const size_t n_units = job->n_units, n_gentle = job->n_gentle;
+#include "_potts_weights.h"
+
+/* Find the block's field on each unit, as an exponential for a gentle bit, and return the block's bias. */
+static double block_field(const weigh_job *job, uint64_t block, double *field) {
+    const size_t n_units = job->n_units, n_gentle = job->n_letters ? 0 : job->n_gentle;
     const double *active[64];
     size_t n_active = 0;
     double bias = 0;
@@ -70,6 +72,12 @@ static double fill_panel(const weigh_job *job, uint64_t block, double *field, do
         for (size_t k = 0; k < n_active; k++) sum += vd_load(active[k] + j);
         vd_store(field + j, vd_select(unit < (double)n_gentle, vd_exp(sum), sum));
     }
+    return bias;
+}
+
+/* Join the block's field to the lane terms, strip by strip. */
+static void fill_panel(const weigh_job *job, const double *field, double *panel) {
+    const size_t n_units = job->n_units, n_gentle = job->n_gentle;
     for (size_t lane = 0; lane < LANES; lane += STRIP_LANES) {
         for (size_t j = 0; j < n_units; j++) {
             for (int c = 0; c < STRIP; c++, panel += VD_LANES) {
@@ -78,7 +86,6 @@ static double fill_panel(const weigh_job *job, uint64_t block, double *field, do
             }
         }
     }
-    return bias;
 }
 
 /* Multiply in the gentle units' factors, e^-u + e^v. Nearly all the time is spent here. */
@@ -166,16 +173,22 @@ void OLM_KERNEL(olm_weigh)(weigh_job *job) {
     const size_t n_states = LANES * job->n_rows;
     double *exponents = mantissas + n_states;
     for (size_t place = 0; place < job->n_blocks; place++) {
-        double bias = fill_panel(job, job->blocks[place], field, panel);
-        vd lane_mantissa[LANES / VD_LANES], lane_exponent[LANES / VD_LANES];
-        for (int c = 0; c < LANES / VD_LANES; c++)
-            lane_mantissa[c] =
-                split_exp(vd_load(job->lane_bias + c * VD_LANES) + bias, &lane_exponent[c]);
+        const double bias = block_field(job, job->blocks[place], field);
+        vd lane_mantissa[LANES / VD_LANES], lane_exponent[LANES / VD_LANES], biases[LANES / VD_LANES];
+        for (int c = 0; c < LANES / VD_LANES; c++) biases[c] = vd_load(job->lane_bias + c * VD_LANES) + bias;
+        if (job->n_letters) fill_potts_panel(job, field, panel, biases);
+        else fill_panel(job, field, panel);
+        for (int c = 0; c < LANES / VD_LANES; c++) lane_mantissa[c] = split_exp(biases[c], &lane_exponent[c]);
         for (size_t row = 0; row < job->n_rows; row += TILE_ROWS) {
             const double *rows = job->row_terms + row * n_units;
             for (size_t lane = 0; lane < LANES; lane += STRIP_LANES) {
                 const double *strip = panel + lane * n_units;
                 const size_t state = row * LANES + lane, c = lane / VD_LANES;
+                if (job->n_letters) {
+                    multiply_sites(job, strip, rows, job->row_scale + 2 * row, lane_mantissa + c,
+                                   lane_exponent + c, mantissas + state, exponents + state);
+                    continue;
+                }
                 multiply_gentle(job, strip, rows, job->row_scale + 2 * row, lane_mantissa + c,
                                 lane_exponent + c, mantissas + state, exponents + state);
                 if (job->n_gentle < n_units)
@@ -259,8 +272,12 @@ void OLM_KERNEL(olm_clamp)(clamp_job *job) {
     for (size_t sample = 0; sample < job->n_samples; sample++) {
         const uint8_t *x = job->data + sample * n_visible;
         size_t n_on = 0;
+        if (job->n_letters) {
+            for (; n_on < n_visible; n_on++) on[n_on] = n_on * job->n_letters + x[n_on];
+        } else {
 #pragma GCC unroll 8
-        for (size_t j = 0; j < n_visible; j++) on[n_on] = j, n_on += x[j] != 0;
+            for (size_t j = 0; j < n_visible; j++) on[n_on] = j, n_on += x[j] != 0;
+        }
         double bias = 0;
         for (size_t k = 0; k < n_on; k++) bias += job->visible_bias[on[k]];
         vd product = vd_splat(1), linear = {0}, entropy = {0}, log_product = {0};
