@@ -3,6 +3,7 @@ from ._ais import estimate_log_z as estimate_log_z
 from ._estimator import RBM as RBM
 from ._history import SnapshotMeasures as SnapshotMeasures
 from ._history import measure_trajectory as measure_trajectory
+from ._learning_curve import LearningCurve as LearningCurve
 from ._parameters import RBMParameters as RBMParameters
 from ._sampling import RBMSample as RBMSample
 from ._sampling import sample as sample

@@ -4,11 +4,11 @@ import hashlib
 import json
 import time
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,7 @@ FORMAT_VERSION = 1
 INTERVAL_SECONDS = 3.0
 
 _ARRAYS = ("weights", "hidden_bias", "visible_bias", "chains", "rng", "updates")
+_SOURCES = ("_training.py", "_training_rows.py", "_settings.py", "_checkpoint.py")
 _INITIAL_WEIGHT_SD = 0.01
 
 
@@ -39,39 +40,35 @@ class TrainingState:
     chains: NDArray[np.uint8]  # the persistent chains' hidden states, eight units to a byte
     rng: NDArray[np.uint64]
     updates: NDArray[np.int64]  # one number
-    snapshots: list[RBMParameters]
+    # For centring, running means of the visible units and then of the hidden ones.
+    means: NDArray[np.float32]
+    snapshots: list[RBMParameters] = field(default_factory=list)
+    scores: list[list[float]] = field(default_factory=list)  # the rows of a `LearningCurve`
 
     @classmethod
-    def initial(cls, data: NDArray[np.uint8], settings: TrainingSettings, seed: int) -> Self:
-        """Start from small random weights and the independent-units model of `data`."""
+    def initial(
+        cls,
+        visible_bias: NDArray[np.float64],
+        visible_means: NDArray[np.float64],
+        n_chains: int,
+        settings: TrainingSettings,
+        seed: int,
+    ) -> Self:
+        """Start from small random weights, and from this model of independent units."""
         rng = seeds.stream(seed, "training")
-        n_samples, n_visible = data.shape
-        ones = _count_ones(data)
-        n_chains = min(settings.batch_size, n_samples) if settings.method == "pcd" else 1
-        weights = rng.normal(0, _INITIAL_WEIGHT_SD, (settings.n_hidden, n_visible))
-        chains = rng.integers(2, size=(n_chains, settings.n_hidden), dtype=np.uint8)
+        n_hidden = settings.n_hidden
+        weights = rng.normal(0, _INITIAL_WEIGHT_SD, (n_hidden, *visible_bias.shape))
+        n_kept = n_chains if settings.method == "pcd" else 1
+        chains = rng.integers(2, size=(n_kept, n_hidden), dtype=np.uint8)
         return cls(
             weights=weights.astype(np.float32),
-            hidden_bias=np.zeros(settings.n_hidden, dtype=np.float32),
-            # Half a count on each side keeps a constant column's bias finite.
-            visible_bias=np.log((ones + 0.5) / (n_samples - ones + 0.5)).astype(np.float32),
+            hidden_bias=np.zeros(n_hidden, dtype=np.float32),
+            visible_bias=visible_bias.astype(np.float32),
             chains=np.packbits(chains, axis=1, bitorder="little"),
             rng=seeds.lane_state(rng),
             updates=np.zeros(1, dtype=np.int64),
-            snapshots=[],
+            means=np.append(visible_means, np.full(n_hidden, 0.5)).astype(np.float32),
         )
-
-    def parameters(self) -> RBMParameters:
-        """Return a copy of the current model."""
-        return RBMParameters(self.weights, self.hidden_bias, self.visible_bias)
-
-
-def _count_ones(data: NDArray[np.uint8]) -> NDArray[np.int64]:
-    """Sum each column, 255 rows at a time in bytes, which is quicker than in wider numbers."""
-    whole, rest = np.split(data, [len(data) // 255 * 255])
-    blocks = whole.reshape(-1, 255, data.shape[1]).sum(axis=1, dtype=np.uint8)
-    ones: NDArray[np.int64] = np.concatenate([blocks, rest]).sum(axis=0, dtype=np.int64)
-    return ones
 
 
 class Checkpoint:
@@ -81,19 +78,25 @@ class Checkpoint:
     """
 
     def __init__(
-        self, path: StrPath | None, data: NDArray[np.uint8], settings: Mapping[str, object]
+        self,
+        path: StrPath | None,
+        kernel: str,
+        data: Sequence[NDArray[Any]],
+        settings: Mapping[str, object],
     ) -> None:
-        self._path, self._data, self._settings = path, data, settings
+        self._path, self._kernel, self._data, self._settings = path, kernel, data, settings
         self._saved_at = time.monotonic()
 
     @cached_property
     def _key(self) -> str:
         here = Path(__file__).parent
-        versions = [native_digest(here / "_kernels/_descend.pyx"), cpu.cpu_path(), np.__version__]
-        key = hashlib.sha256(json.dumps([versions, self._settings, self._data.shape]).encode())
-        for name in ("_training.py", "_settings.py", "_checkpoint.py"):
+        versions = [native_digest(here / self._kernel), cpu.cpu_path(), np.__version__]
+        shapes = [array.shape for array in self._data]
+        key = hashlib.sha256(json.dumps([versions, self._settings, shapes]).encode())
+        for name in _SOURCES:
             key.update((here / name).read_bytes())
-        key.update(self._data.data)
+        for array in self._data:
+            key.update(np.ascontiguousarray(array).data)
         return key.hexdigest()
 
     def resume(self, fresh: TrainingState) -> TrainingState:
@@ -105,7 +108,7 @@ class Checkpoint:
         except InputError as error:
             reason = f"is corrupt ({error})"
         else:
-            layouts = ((getattr(state, name), getattr(fresh, name)) for name in _ARRAYS)
+            layouts = ((getattr(state, n), getattr(fresh, n)) for n in (*_ARRAYS, "means"))
             if key == self._key and all(
                 (a.shape, a.dtype) == (b.shape, b.dtype) for a, b in layouts
             ):
@@ -114,7 +117,7 @@ class Checkpoint:
         warnings.warn(
             f"Training starts afresh, since the checkpoint {self._path} {reason}.",
             OlmcoreWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
         return fresh
 
@@ -126,7 +129,7 @@ class Checkpoint:
     def save(self, state: TrainingState) -> None:
         """Replace the file by `state`."""
         if self._path is not None:
-            arrays = {name: getattr(state, name) for name in _ARRAYS}
+            arrays = {name: getattr(state, name) for name in (*_ARRAYS, "means", "scores")}
             arrays |= {"key": self._key, **stack_snapshots(state.snapshots)}
             save_arrays(self._path, arrays, version=FORMAT_VERSION)
         self._saved_at = time.monotonic()
@@ -140,5 +143,10 @@ def read_checkpoint(path: StrPath) -> tuple[TrainingState, str]:
         snapshots = unstack_snapshots(arrays)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: its snapshots are damaged.") from error
-    state = TrainingState(**{name: arrays[name] for name in _ARRAYS}, snapshots=snapshots)
+    state = TrainingState(
+        **{name: arrays[name] for name in _ARRAYS},
+        means=arrays.get("means", np.zeros(0, dtype=np.float32)),
+        snapshots=snapshots,
+        scores=arrays.get("scores", np.zeros(0)).tolist(),
+    )
     return state, str(arrays["key"])

@@ -47,6 +47,9 @@ class RBM(Estimator):
         schedule: Literal["linear", "constant"] = TrainingSettings.schedule,
         shuffle: bool = TrainingSettings.shuffle,
         snapshots: int = TrainingSettings.snapshots,
+        centred: bool = TrainingSettings.centred,
+        chains: int | None = TrainingSettings.chains,
+        l2: float = TrainingSettings.l2,
         seed: int = 0,
     ) -> None:
         self.n_hidden = n_hidden
@@ -58,6 +61,9 @@ class RBM(Estimator):
         self.schedule = schedule
         self.shuffle = shuffle
         self.snapshots = snapshots
+        self.centred = centred
+        self.chains = chains
+        self.l2 = l2
         self.seed = seed
 
     @classmethod
@@ -93,6 +99,9 @@ class RBM(Estimator):
         X: ArrayLike,
         y: object = None,
         *,
+        sample_weight: ArrayLike | None = None,
+        held_out: ArrayLike | None = None,
+        threads: int | None = None,
         checkpoint: StrPath | None = None,
         progress: Progress | None = None,
     ) -> Self:
@@ -104,7 +113,16 @@ class RBM(Estimator):
         options = self.get_params()
         seed = options.pop("seed")
         settings = TrainingSettings(**options)
-        trajectory = train(X, settings, seed=seed, checkpoint=checkpoint, progress=progress)
+        trajectory = train(
+            X,
+            settings,
+            sample_weight=sample_weight,
+            held_out=held_out,
+            seed=seed,
+            threads=threads,
+            checkpoint=checkpoint,
+            progress=progress,
+        )
         self.trajectory_ = replace(trajectory, columns=column_names(X))
         return self
 

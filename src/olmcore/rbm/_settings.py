@@ -1,8 +1,8 @@
 """How an RBM is trained: the settings, the learning-rate schedule and when snapshots fall."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ MAX_SNAPSHOTS = 10_000
 
 # The first snapshot falls after this share of the updates.
 _FIRST_SNAPSHOT = 1e-3
+
+_OPTIONAL = ("centred", "chains", "l2")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,9 @@ class TrainingSettings:
     schedule: Literal["linear", "constant"] = "linear"
     shuffle: bool = True
     snapshots: int = 0
+    centred: bool = False
+    chains: int | None = None
+    l2: float = 0.0
 
     def __post_init__(self) -> None:
         for name in ("n_hidden", "steps", "batch_size", "epochs"):
@@ -35,6 +40,14 @@ class TrainingSettings:
         snapshots = require_integer("snapshots", self.snapshots, 0, MAX_SNAPSHOTS)
         object.__setattr__(self, "snapshots", snapshots)
         object.__setattr__(self, "shuffle", bool(self.shuffle))
+        object.__setattr__(self, "centred", bool(self.centred))
+        object.__setattr__(self, "l2", 0.0 if self.l2 == 0 else require_positive("l2", self.l2))
+        if self.chains is not None:
+            object.__setattr__(self, "chains", require_integer("chains", self.chains, 1, 2**31 - 1))
+            if self.method == "cd":
+                raise InputError(
+                    "chains needs the method 'pcd', since 'cd' starts a chain on each row."
+                )
         if self.learning_rate is not None:
             rate = require_positive("learning_rate", self.learning_rate)
             object.__setattr__(self, "learning_rate", rate)
@@ -51,6 +64,22 @@ class TrainingSettings:
         if self.learning_rate is not None:
             return self.learning_rate
         return min(0.01 * math.sqrt(min(self.batch_size, n_samples) / 10), 0.1)
+
+    def n_chains(self, n_samples: int) -> int:
+        """Return the number of chains in an update: by default, one for each row of a batch."""
+        return self.chains or min(self.batch_size, n_samples)
+
+    def record(self) -> dict[str, Any]:
+        """Return the settings as a model file keeps them.
+
+        The later ones are left out at their defaults, so that a plain run's file keeps its bytes.
+        """
+        defaults = {each.name: each.default for each in fields(self)}
+        return {
+            name: value
+            for name, value in asdict(self).items()
+            if name not in _OPTIONAL or value != defaults[name]
+        }
 
     def batches(self, n_samples: int) -> int:
         """Return the number of updates in an epoch."""

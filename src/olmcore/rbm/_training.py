@@ -1,97 +1,145 @@
 """Training by contrastive divergence (CD-k) and persistent contrastive divergence (PCD-k)."""
 
-from dataclasses import asdict
+import warnings
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._errors import InputError, require_integer
-from olmcore._native import cpu, seeds
-from olmcore._native.threads import Progress
+from olmcore._errors import InputError, OlmcoreWarning, require_integer
+from olmcore._native.threads import Progress, resolve_threads
 from olmcore._storage.atomic import StrPath
+from olmcore.rbm._binary_rows import BinaryRows
 from olmcore.rbm._checkpoint import Checkpoint, TrainingState
-from olmcore.rbm._kernels import _descend
-from olmcore.rbm._parameters import as_binary
+from olmcore.rbm._learning_curve import LearningCurve
 from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._training_rows import Epochs, Rows
 from olmcore.rbm._trajectory import MAX_WEIGHTS, Trajectory
 
 # One unit then changes another's odds by e^100, which no data set can support.
 _DIVERGED_WEIGHT = 100.0
 
 # Rows x Gibbs steps x weights in one call of the kernel: well under a second.
-_WORK_PER_CALL = 4e9
+_WORK_PER_CALL = 1e10
+
+_SCORED_MOMENTS, _SCORED_ROWS = 20, 5000
+_ROWS_FOR_WARNING = 2000
 
 
 def train(
     data: ArrayLike,
     settings: TrainingSettings,
     *,
+    held_out: ArrayLike | None = None,
+    **options: Any,
+) -> Trajectory:
+    """Train binary units on `data`, bits or probabilities. `options` are those of `train_rows`."""
+    followed = None if held_out is None else BinaryRows(held_out)
+    return train_rows(BinaryRows(data), settings, held_out=followed, **options)
+
+
+def train_rows(
+    rows: Rows,
+    settings: TrainingSettings,
+    *,
+    held_out: Rows | None = None,
+    sample_weight: ArrayLike | None = None,
     seed: int = 0,
+    threads: int | None = 1,
     checkpoint: StrPath | None = None,
     progress: Progress | None = None,
 ) -> Trajectory:
-    """Climb the log-likelihood of 0/1 `data` along <s x>_data - <s x>_chains.
+    """Climb the log-likelihood of `rows` along <s x>_data - <s x>_chains.
 
-    Every sample has the same weight, so a short last batch takes a step in proportion to its size.
+    Every visit to a row counts alike, so a short last batch takes a step in proportion to its size.
     With `checkpoint`, the state goes to that file every few seconds and on Ctrl-C, and a later
     call with the same data and settings resumes from it and ends with the same bytes. The caller
     deletes the file once the model is safely stored. `progress` counts updates.
     """
-    binary = as_binary(data)
-    n_samples, n_visible = binary.shape
-    marks = settings.snapshot_updates(n_samples)
-    _refuse_oversize(settings, n_samples, n_visible, len(marks))
-    batch_size = min(settings.batch_size, n_samples)
-    batches = settings.batches(n_samples)
-    packed = np.packbits(binary, axis=1, bitorder="little")
-    record = {**asdict(settings), "seed": require_integer("seed", seed)}
-    path = cpu.path_index()
+    record = {**settings.record(), "seed": require_integer("seed", seed)}
+    workers = resolve_threads(threads)
+    epochs = Epochs(len(rows.values), sample_weight, seed, settings.shuffle)
+    batch_size, batches = min(settings.batch_size, epochs.size), settings.batches(epochs.size)
+    marks = settings.snapshot_updates(epochs.size)
+    moments = [] if held_out is None else _scored_updates(marks[-1])
 
-    state = TrainingState.initial(binary, settings, seed)
-    store = Checkpoint(checkpoint, packed, record)
+    state = _initial_state(rows, held_out, epochs, settings, seed)
+    keyed = (rows.values, epochs.weights, None if held_out is None else held_out.values)
+    store = Checkpoint(checkpoint, rows.kernel, [a for a in keyed if a is not None], record)
     state = store.resume(state)
-    per_call = max(1, int(_WORK_PER_CALL / (batch_size * settings.steps * state.weights.size)))
-    order, ordered_epoch = np.arange(n_samples, dtype=np.int64), None
+    states = max(batch_size, settings.n_chains(epochs.size))
+    per_call = max(1, int(_WORK_PER_CALL / (states * settings.steps * state.weights.size)))
+    order, ordered_epoch = epochs.order(0), 0
     try:
         while len(state.snapshots) < len(marks):
             done, mark = int(state.updates[0]), marks[len(state.snapshots)]
+            moment = moments[len(state.scores)] if len(state.scores) < len(moments) else mark + 1
+            if held_out is not None and done == moment:
+                state.scores.append([done / batches, *_scores(state, rows, held_out, epochs)])
+                continue
             if done == mark:
-                state.snapshots.append(state.parameters())
+                state.snapshots.append(rows.model(state))
                 continue
             epoch, batch = divmod(done, batches)
-            if settings.shuffle and epoch != ordered_epoch:
-                order = seeds.stream(seed, "order", epoch).permutation(n_samples)
-                ordered_epoch = epoch
-            count = min(per_call, batches - batch, mark - done)
-            _descend.descend(
-                path,
-                state,
-                packed,
-                order[batch * batch_size : (batch + count) * batch_size],
-                settings.rates(n_samples, done, done + count),
-                batch_size,
-                settings.steps,
-                settings.method == "pcd",
-            )
-            _refuse_divergence(state, epoch, settings.initial_rate(n_samples))
+            if epoch != ordered_epoch:
+                order, ordered_epoch = epochs.order(epoch), epoch
+            count = min(per_call, batches - batch, mark - done, moment - done)
+            chosen = order[batch * batch_size : (batch + count) * batch_size]
+            rates = settings.rates(epochs.size, done, done + count)
+            rows.descend(state, chosen, rates, batch_size, settings, workers)
+            _refuse_divergence(state, epoch, settings.initial_rate(epochs.size))
             store.save_if_due(state)
             if progress is not None:
                 progress(done + count, marks[-1])
+        _warn_if_poor(rows.shortfall(state.snapshots[-1], epochs.sample(_ROWS_FOR_WARNING)))
     except KeyboardInterrupt:
         store.save(state)
         raise
-    return Trajectory(tuple(mark / batches for mark in marks), tuple(state.snapshots), record)
+    return Trajectory(
+        tuple(mark / batches for mark in marks),
+        tuple(state.snapshots),
+        record,
+        learning_curve=LearningCurve(*np.transpose(state.scores)) if moments else None,
+    )
 
 
-def _refuse_oversize(settings: TrainingSettings, n_samples: int, n_visible: int, kept: int) -> None:
-    chains = min(settings.batch_size, n_samples) if settings.method == "pcd" else 0
-    size = settings.n_hidden * (n_visible * (kept + 2) + chains // 8)
+def _initial_state(
+    rows: Rows, held_out: Rows | None, epochs: Epochs, settings: TrainingSettings, seed: int
+) -> TrainingState:
+    """Return the first state, once it is clear that the run can go ahead."""
+    bias, means = rows.independent_units(epochs.weights)
+    if held_out is not None and len(other := held_out.independent_units(None)[0]) != len(bias):
+        raise InputError(
+            f"The held-out data have {len(other)} columns, but the training data have {len(bias)}."
+        )
+    if (rate := settings.initial_rate(epochs.size)) * settings.l2 >= 1:
+        raise InputError(
+            f"With l2 = {settings.l2:g} and a learning rate of {rate:g}, an update would take away "
+            "more than the whole of each weight. Lower l2; 0.0001 is usual."
+        )
+    n_chains, kept = settings.n_chains(epochs.size), len(settings.snapshot_updates(epochs.size))
+    size = settings.n_hidden * bias.size * (kept + 2)
+    size += n_chains * settings.n_hidden // 4 if settings.method == "pcd" else 0
     if size > MAX_WEIGHTS:
         raise InputError(
-            f"Training {settings.n_hidden:,} x {n_visible:,} weights with {kept:,} snapshots would "
-            f"hold {size:,} numbers, past the limit of {MAX_WEIGHTS:,}. "
-            "Use fewer hidden units or snapshots."
+            f"Training {settings.n_hidden:,} x {bias.size:,} weights with {kept:,} snapshots and "
+            f"{n_chains:,} chains would hold {size:,} numbers, past the limit of {MAX_WEIGHTS:,}. "
+            "Use fewer hidden units, snapshots or chains."
         )
+    return TrainingState.initial(bias, means, n_chains, settings, seed)
+
+
+def _scored_updates(total: int) -> list[int]:
+    return sorted({-(-total * (i + 1) // _SCORED_MOMENTS) for i in range(_SCORED_MOMENTS)})
+
+
+def _scores(state: TrainingState, rows: Rows, held_out: Rows, epochs: Epochs) -> list[float]:
+    """Return a row of a `LearningCurve`, without its epoch."""
+    model = rows.model(state)
+    seen = float(rows.log_weights(model, epochs.sample(_SCORED_ROWS)).mean())
+    unseen = float(held_out.log_weights(model, np.arange(len(held_out.values))).mean())
+    log_z = rows.log_z(model)
+    return [seen - log_z, unseen - log_z, seen - unseen, held_out.pseudo_likelihood(model)]
 
 
 def _refuse_divergence(state: TrainingState, epoch: int, rate: float) -> None:
@@ -101,4 +149,14 @@ def _refuse_divergence(state: TrainingState, epoch: int, rate: float) -> None:
         raise InputError(
             f"Training diverged in epoch {epoch + 1}: a weight reached {largest:.3g}. "
             f"Lower the learning rate, which is {rate:g}."
+        )
+
+
+def _warn_if_poor(shortfall: float) -> None:
+    if shortfall > 0:
+        warnings.warn(
+            f"The machine fits its data worse than independent units do, by {shortfall:.3g} nats "
+            "a row or more. Lower the learning rate, or train with centring and persistent chains.",
+            OlmcoreWarning,
+            stacklevel=4,
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from olmcore.rbm._learning_curve import LearningCurve
 from olmcore.rbm._parameters import RBMParameters
 
 # Weights held at once, the snapshots' included.
@@ -17,6 +18,7 @@ class Trajectory:
     An epoch is NaN where a file does not record it. `settings` says how the model was trained,
     as arguments of `RBM`, and is empty where that is unknown. `columns` names the visible units,
     if the data had names. `updates` counts each snapshot's updates, in a file of the rbms package.
+    `learning_curve` follows the held-out rows, if training had any.
     """
 
     epochs: tuple[float, ...]
@@ -24,6 +26,7 @@ class Trajectory:
     settings: Mapping[str, Any] = field(default_factory=dict)
     columns: tuple[str, ...] | None = None
     updates: tuple[int, ...] | None = None
+    learning_curve: LearningCurve | None = None
 
     @property
     def final(self) -> RBMParameters:

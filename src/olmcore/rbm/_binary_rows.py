@@ -1,0 +1,160 @@
+"""Training data for binary visible units: bits, or the probabilities that they are on."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._arrays import as_binary, as_real
+from olmcore._errors import InputError
+from olmcore._native import cpu, seeds
+from olmcore.rbm._checkpoint import TrainingState
+from olmcore.rbm._kernels import _descend
+from olmcore.rbm._observables import clamp
+from olmcore.rbm._parameters import RBMParameters
+from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._spectrum import log_partition
+
+# States of the smaller layer x units of the larger: a fraction of a second.
+_INSTANT_SUM = 2**31
+# A machine must fall this many nats, and this share of their entropy, below independent units.
+# Data with no structure leave any machine a little below them, through the noise of its updates.
+_CLEAR_NATS, _CLEAR_SHARE = 0.01, 0.01
+_MEAN_FIELD_STARTS, _MEAN_FIELD_SWEEPS = 16, 20
+
+
+def as_activities(data: ArrayLike) -> NDArray[np.uint8] | NDArray[np.float32]:
+    """Return a table of bits as bytes, and one of probabilities in single precision."""
+    try:
+        return as_binary(data)
+    except InputError:
+        dense = data.toarray() if hasattr(data, "toarray") else data
+        if not _are_probabilities(dense):
+            raise
+    return np.ascontiguousarray(dense, dtype=np.float32)
+
+
+def _are_probabilities(data: Any) -> bool:
+    try:
+        array = np.asarray(data) if type(data) is np.ndarray else as_real("data", data, 2)
+        return array.ndim == 2 and array.dtype.kind == "f" and 0 <= array.min() <= array.max() <= 1
+    except ValueError:
+        return False
+
+
+class BinaryRows:
+    """The `Rows` of binary units. Probabilities are drawn into bits anew at every visit."""
+
+    kernel = "_kernels/_descend.pyx"
+
+    def __init__(self, data: ArrayLike) -> None:
+        self._table = as_activities(data)
+        self._drawn = self._table.dtype != np.uint8
+        self.values: NDArray[Any] = (
+            self._table if self._drawn else np.packbits(self._table, axis=1, bitorder="little")
+        )
+
+    def independent_units(
+        self, weights: NDArray[np.float64] | None
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return the log-odds of the columns, and their means."""
+        if weights is None:
+            total, ones = float(len(self._table)), _column_sums(self._table)
+        else:
+            total, ones = weights.sum(), np.einsum("i,ij->j", weights, self._table)
+        # Half a count on each side keeps a constant column's bias finite.
+        return np.log((ones + 0.5) / (total - ones + 0.5)), ones / total
+
+    def descend(
+        self,
+        state: TrainingState,
+        chosen: NDArray[np.int64],
+        rates: NDArray[np.float64],
+        batch_size: int,
+        settings: TrainingSettings,
+        threads: int,
+    ) -> None:
+        """Update `state` once for each batch of `chosen`."""
+        _descend.descend(
+            cpu.path_index(),
+            state,
+            self.values,
+            chosen,
+            rates,
+            batch_size,
+            settings.steps,
+            settings.method == "pcd",
+        )
+
+    def model(self, state: TrainingState) -> RBMParameters:
+        """Return a copy of the current parameters."""
+        return RBMParameters(state.weights, state.hidden_bias, state.visible_bias)
+
+    def log_weights(self, model: RBMParameters, chosen: NDArray[np.int64]) -> NDArray[np.float64]:
+        """Return ln Z p(x) of each chosen row."""
+        return clamp(model, self.bits(chosen)).log_weights
+
+    def pseudo_likelihood(self, model: RBMParameters) -> float:
+        """Flip one unit of each row, taking the units in turn."""
+        bits = self.bits(np.arange(max(len(self._table), model.n_visible)) % len(self._table))
+        before, rows = clamp(model, bits).log_weights, np.arange(len(bits))
+        units = rows % model.n_visible
+        bits[rows, units] ^= 1
+        losses = np.logaddexp(0, clamp(model, bits).log_weights - before)
+        return -float((np.bincount(units, losses) / np.bincount(units)).sum())
+
+    def log_z(self, model: RBMParameters) -> float:
+        """Return ln Z if it takes a fraction of a second, and otherwise NaN."""
+        smaller, larger = sorted(model.weights.shape)
+        return log_partition(model, threads=1) if larger << smaller <= _INSTANT_SUM else math.nan
+
+    def shortfall(self, model: RBMParameters, chosen: NDArray[np.int64]) -> float:
+        """Return the nats a row by which `model` is clearly worse than independent units, or 0."""
+        bits = self.bits(chosen)
+        means = (_column_sums(bits) + 0.5) / (len(bits) + 1)
+        entropy = float(_entropy(means))
+        # The shortfall is ln Z less this.
+        level = float(clamp(model, bits).log_weights.mean()) + entropy
+        log_z = _mean_field_log_z(model, bits[:: -(-len(bits) // _MEAN_FIELD_STARTS)])
+        # The best such bound is off by ln 2 for each unit of the smaller layer, at most.
+        if log_z + min(model.weights.shape) * math.log(2) > level:
+            log_z = float(np.fmax(log_z, self.log_z(model)))
+        return log_z - level if log_z - level > _CLEAR_NATS + _CLEAR_SHARE * entropy else 0.0
+
+    def bits(self, chosen: NDArray[np.int64]) -> NDArray[np.uint8]:
+        """Return the chosen rows as bits; for probabilities, always the same draw."""
+        rows = self._table[chosen]
+        if self._drawn:
+            rows = seeds.stream(0, "scored bits").random(rows.shape, dtype=np.float32) < rows
+        return rows.astype(np.uint8, copy=False)
+
+
+def _column_sums(table: NDArray[Any]) -> NDArray[np.float64]:
+    """Sum bits 255 rows at a time in bytes, which is quicker than in wider numbers."""
+    if table.dtype == np.uint8:
+        whole, rest = np.split(table, [len(table) // 255 * 255])
+        blocks = whole.reshape(-1, 255, table.shape[1]).sum(axis=1, dtype=np.uint8)
+        table = np.concatenate([blocks, rest])
+    sums: NDArray[np.float64] = table.sum(axis=0, dtype=np.float64)
+    return sums
+
+
+def _entropy(means: NDArray[np.float64]) -> Any:
+    """Return the entropy of independent units with these means, along the last axis."""
+    p = np.clip(means, 1e-15, 1 - 1e-15)
+    return -(p * np.log(p) + (1 - p) * np.log1p(-p)).sum(axis=-1)
+
+
+def _mean_field_log_z(model: RBMParameters, rows: NDArray[np.uint8]) -> float:
+    """Return a lower bound on ln Z: the best that mean-field sweeps reach from several starts.
+
+    Training fails by leaving a deep mode far from the data, so the starts are not all near them.
+    """
+    visible = np.vstack([rows, 1 - rows, 0 * rows[:1], 0 * rows[:1] + 1]).astype(np.float64)
+    for _ in range(_MEAN_FIELD_SWEEPS):
+        hidden = 0.5 + 0.5 * np.tanh((visible @ model.weights.T + model.hidden_bias) / 2)
+        fields = hidden @ model.weights + model.visible_bias
+        visible = 0.5 + 0.5 * np.tanh(fields / 2)
+    bounds = hidden @ model.hidden_bias + _entropy(hidden) + np.logaddexp(0, fields).sum(axis=1)
+    return float(bounds.max())

@@ -1,0 +1,55 @@
+"""How well a machine fits its training rows and its held-out rows, as it learns."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LearningCurve:
+    """Scores at up to 20 evenly spaced moments of training, in nats per row.
+
+    The training scores are those of at most 5,000 rows, the same at every moment.
+
+    Attributes
+    ----------
+    epoch : ndarray
+        Passes over the data so far.
+    log_likelihood, held_out_log_likelihood : ndarray
+        The mean of ln p(x). NaN where ln Z would take more than a moment to sum.
+    gap : ndarray
+        The first of those less the second. ln Z cancels, so it is known at any size. A gap that
+        keeps growing means overfitting.
+    held_out_pseudo_likelihood : ndarray
+        The sum over units j of ln p(x_j | the other units), estimated from one unit in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBM
+    >>> rows = np.repeat([[0, 0, 0, 0], [1, 1, 1, 1]], 50, axis=0)
+    >>> machine = RBM(2, learning_rate=0.5).fit(rows, held_out=rows[::10])
+    >>> curve = machine.trajectory_.learning_curve
+    >>> bool(curve.held_out_log_likelihood[-1] > -1)
+    True
+    """
+
+    epoch: NDArray[np.float64]
+    log_likelihood: NDArray[np.float64]
+    held_out_log_likelihood: NDArray[np.float64]
+    gap: NDArray[np.float64]
+    held_out_pseudo_likelihood: NDArray[np.float64]
+
+    def __repr__(self) -> str:
+        return f"LearningCurve({len(self.epoch)} moments, final gap {self.gap[-1]:.3g} nats)"
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each moment."""
+        import pandas as pd
+
+        return pd.DataFrame(asdict(self))
