@@ -16,6 +16,10 @@ from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._spectrum import log_partition
 
+# The kernel's short cut serves plain training while both copies of the weights fit in the cache.
+_MOST_TILED_HIDDEN, _MOST_TILED_WEIGHTS = 256, 2**18
+# Weights x states in an update that repay another thread: some tens of microseconds.
+_WORK_PER_THREAD = 2**21
 # States of the smaller layer x units of the larger: a fraction of a second.
 _INSTANT_SUM = 2**31
 # A machine must fall this many nats, and this share of their entropy, below independent units.
@@ -76,15 +80,14 @@ class BinaryRows:
         threads: int,
     ) -> None:
         """Update `state` once for each batch of `chosen`."""
+        n_weights = state.weights.size
+        plain = not (self._drawn or settings.centred or settings.l2)
+        plain = plain and settings.chains in (None, batch_size)
+        small = settings.n_hidden <= _MOST_TILED_HIDDEN and n_weights <= _MOST_TILED_WEIGHTS
+        workers = min(threads, 1 + n_weights * (batch_size + 16) // _WORK_PER_THREAD)
+        path, by_panels = cpu.path_index(), not (plain and small)
         _descend.descend(
-            cpu.path_index(),
-            state,
-            self.values,
-            chosen,
-            rates,
-            batch_size,
-            settings.steps,
-            settings.method == "pcd",
+            path, state, self.values, chosen, rates, batch_size, settings, by_panels, workers
         )
 
     def model(self, state: TrainingState) -> RBMParameters:

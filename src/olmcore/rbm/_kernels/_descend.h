@@ -1,3 +1,6 @@
+#ifndef OLM_DESCEND_H
+#define OLM_DESCEND_H
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,12 +17,21 @@ typedef struct {
     const double *rates;  /* one for each batch */
     int (*interrupted)(void);
 
+    int by_panels; /* whether to take the way of _panels.h, which alone reads these: */
+    size_t n_chains, threads;
+    int centred;
+    double l2;
+    const float *probabilities; /* rows to draw the data from, or NULL */
+
     /* The state: written only when the status is DESCEND_DONE. */
     float *weights, *hidden_bias, *visible_bias;
-    uint8_t *chains; /* if persistent, batch_size rows of hidden bits */
+    float *means;    /* of the visible units and then of the hidden ones, for centring */
+    uint8_t *chains; /* if persistent, n_chains rows of hidden bits */
     uint64_t *rng;
 
     int status;
 } descend_job;
 
 OLM_DECLARE_KERNEL(olm_descend, descend_job)
+
+#endif

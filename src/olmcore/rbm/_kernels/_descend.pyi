@@ -2,14 +2,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore.rbm._checkpoint import TrainingState
+from olmcore.rbm._settings import TrainingSettings
 
 def descend(
     path: int,
     state: TrainingState,
-    data: NDArray[np.uint8],
+    data: NDArray[np.uint8] | NDArray[np.float32],
     order: NDArray[np.int64],
     rates: NDArray[np.float64],
     batch_size: int,
-    steps: int,
-    persistent: bool,
+    settings: TrainingSettings,
+    by_panels: bool,
+    threads: int,
 ) -> None: ...

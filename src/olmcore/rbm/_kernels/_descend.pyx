@@ -18,6 +18,12 @@ cdef extern from "_descend.h" nogil:
         const int64_t *order
         const double *rates
         int (*interrupted)() except -1 nogil
+        int by_panels
+        size_t n_chains, threads
+        int centred
+        double l2
+        const float *probabilities
+        float *means
         float *weights
         float *hidden_bias
         float *visible_bias
@@ -45,18 +51,22 @@ cdef int _run(int path, descend_job *job) except -1:
 def descend(
     int path,
     state,
-    const uint8_t[:, ::1] data,
+    data,
     const int64_t[::1] order,
     const double[::1] rates,
     size_t batch_size,
-    size_t steps,
-    bint persistent,
+    settings,
+    bint by_panels,
+    size_t threads,
 ):
-    """Update `state` once for each batch of the rows `order` of the bit-packed `data`.
+    """Update `state` once for each batch of the rows `order` of `data`.
 
-    An update adds rate / batch_size times the sum of p(s|x) x over the batch, less the same sum
-    over as many chains after `steps` Gibbs steps. If interrupted, `state` is as it was.
+    An update adds rate / batch_size times the sum of p(s|x) x over the batch, less as much for the
+    chains. `data` are packed bits, or probabilities in single precision. Those, and the settings
+    `centred`, `chains` and `l2`, need `by_panels`. If interrupted, `state` is as it was.
     """
+    cdef const uint8_t[:, ::1] cells = data.view("uint8")
+    cdef float[::1] means = state.means
     cdef float[:, ::1] weights = state.weights
     cdef float[::1] hidden_bias = state.hidden_bias
     cdef float[::1] visible_bias = state.visible_bias
@@ -65,8 +75,12 @@ def descend(
     cdef int64_t[::1] updates = state.updates
     cdef descend_job job
     job.n_hidden, job.n_visible, job.n_rows = weights.shape[0], weights.shape[1], order.shape[0]
-    job.batch_size, job.steps, job.persistent = batch_size, steps, persistent
-    job.data, job.order, job.rates = &data[0, 0], &order[0], &rates[0]
+    job.batch_size, job.steps, job.persistent = batch_size, settings.steps, settings.method == "pcd"
+    job.data, job.order, job.rates = &cells[0, 0], &order[0], &rates[0]
+    job.probabilities = <const float *> job.data if data.dtype == "float32" else NULL
+    job.by_panels, job.threads = by_panels, threads
+    job.n_chains = chains.shape[0] if job.persistent else batch_size
+    job.centred, job.l2, job.means = settings.centred, settings.l2, &means[0]
     job.interrupted = _interrupted
     job.weights, job.hidden_bias, job.visible_bias = &weights[0, 0], &hidden_bias[0], &visible_bias[0]
     job.chains, job.rng = &chains[0, 0], &rng[0, 0]

@@ -1,28 +1,21 @@
 /* CD-k and PCD-k in single precision. States are bits, so a field is a sum of rows of the weights.
- * Updates go to the copy with a row for each visible unit. The other copy is its transpose, which
- * serves only to draw visible units: it is rounded to 16 bits, and those draws are screened. */
-#include <stdlib.h>
-
-#include "_descend.h"
-#include "_draws.h"
-#include "_long_rows.h"
+ *
+ * _panels.h trains any machine in any way. This file is the short cut for the plain training of a
+ * small one, whose update takes microseconds. Updates go to the copy of the weights with a row for
+ * each visible unit. The other copy is its transpose, which serves only to draw visible units: it
+ * is rounded to 16 bits, and those draws are screened. */
 #include "_outer.h"
+#include "_panels.h"
 #include "_row_tables.h"
 #include "_screen.h"
-#include "_transpose.h"
 
 /* States that go through each stage together. A batch that fits one tile updates the weights
  * directly; a larger one collects its gradient first. */
 #define TILE (3 * BUNCH)
-_Static_assert(TILE % 2 == 0, "a tile holds whole pairs of states");
 /* Layers are padded to whole vectors and whole bytes, by units with a bias that keeps them off. */
 #define HIDDEN_PAD (VF_LANES < 8 ? 8 : VF_LANES)
-#define NEVER_ON (-1e30f)
 /* With more hidden units, rounding would leave too many visible ones in doubt. */
 #define MAX_SCREENED_HIDDEN 256
-#define MAX_SCREENED_VISIBLE (1 << 24)
-/* States x weights between two looks for Ctrl-C: some hundredths of a second. */
-#define WORK_PER_CHECK 1e9
 /* A table repays its filling from this many Gibbs steps in a batch, if it fits the cache. */
 #define STEPS_FOR_TABLES 2000
 #define TABLE_BYTES (640 << 10)
@@ -34,7 +27,6 @@ typedef struct {
     vf *bias;
     lanes *weights; /* a row for each unit of the other layer */
     lanes *table;   /* sums of those rows; NULL if not worthwhile */
-    int paired;     /* whether the rows are summed for pairs of states, and not from lists */
     lanes *fields;  /* a tile's fields, and then its probabilities */
     uint8_t *bits;  /* a tile's states */
     selection *on;
@@ -58,21 +50,8 @@ typedef struct {
 
     uint8_t *chains;
     bit_table bit_places;
-    pairing pairing;
     vrng rng;
 } machine;
-
-/* Hands out aligned parts of one block. With no block yet, it only adds up their sizes. */
-typedef struct {
-    char *block;
-    size_t used;
-} arena;
-
-static void *take(arena *memory, size_t bytes) {
-    void *part = memory->block ? memory->block + memory->used : NULL;
-    memory->used += (bytes + 63) / 64 * 64;
-    return part;
-}
 
 static void size_layer(layer *this, size_t units, size_t pad, int kind) {
     this->units = units;
@@ -88,18 +67,17 @@ static void lay_out_layer(layer *this, arena *memory, const layer *other, int ta
     this->bias = take(memory, this->padded * sizeof(float));
     this->weights = take(memory, other->padded * row);
     this->table = tabulate && table <= TABLE_BYTES ? take(memory, table) : NULL;
-    this->paired = this->width >= LONG_ROW && other->padded <= MAX_PAIRED_UNITS;
     this->fields = take(memory, TILE * row);
     this->bits = take(memory, TILE * this->bytes + 8);
     this->on = take(memory, TILE * this->spans * sizeof(selection));
 }
 
-static void lay_out(machine *m, arena *memory, const descend_job *job) {
+static void lay_out(void *context, arena *memory, const descend_job *job) {
+    machine *m = context;
     layer *hidden = &m->hidden, *visible = &m->visible;
-    const int screened = job->n_hidden <= MAX_SCREENED_HIDDEN && job->n_visible <= MAX_SCREENED_VISIBLE;
     size_layer(hidden, job->n_hidden, HIDDEN_PAD, FLOATS);
-    size_layer(visible, job->n_visible, VH_LANES, screened ? SHORTS : FLOATS);
-    const int tabulate = screened && job->batch_size * job->steps >= STEPS_FOR_TABLES;
+    size_layer(visible, job->n_visible, VH_LANES, SHORTS);
+    const int tabulate = job->batch_size * job->steps >= STEPS_FOR_TABLES;
     lay_out_layer(hidden, memory, visible, tabulate);
     lay_out_layer(visible, memory, hidden, tabulate);
 
@@ -120,10 +98,7 @@ static void lay_out(machine *m, arena *memory, const descend_job *job) {
 
     m->rounded_bias = take(memory, shorts);
     m->maybe = take(memory, TILE * visible->bytes + 8);
-    m->doubts = take(memory, screened ? (TILE * visible->padded + 1) * sizeof(uint32_t) : 0);
-    const size_t most_bytes = visible->bytes > hidden->bytes ? visible->bytes : hidden->bytes;
-    m->pairing.counts = take(memory, unit_sets(TILE) * sizeof(size_t));
-    m->pairing.words = take(memory, paired_words(most_bytes, TILE) * sizeof(uint64_t));
+    m->doubts = take(memory, (TILE * visible->padded + 1) * sizeof(uint32_t));
     m->chains = take(memory, job->persistent ? job->batch_size * hidden->bytes : 0);
 }
 
@@ -153,10 +128,6 @@ static void fit_screen(machine *m) {
 static void follow_weights(machine *m) {
     layer *hidden = &m->hidden, *visible = &m->visible;
     if (hidden->table) fill_sum_table(FLOATS, hidden->table, hidden->bias, hidden->weights, hidden->width, visible->bytes);
-    if (visible->kind == FLOATS) {
-        transpose(visible->weights, hidden->weights, visible->padded, hidden->width);
-        return;
-    }
     if (!(m->slack > 0)) fit_screen(m);
     const float scale = units_per_nat(m->coarseness);
     transpose_rounded(visible->weights, hidden->weights, visible->padded, hidden->width, scale);
@@ -176,14 +147,9 @@ static size_t sum_fields(const machine *m, lanes *fields, const layer *to, const
     }
     const lanes *bias = to->kind == SHORTS ? (lanes *)m->rounded_bias : to->bias;
     size_t most = 0;
-    if (to->paired) {
-        most = pair_states(m->pairing, bits, from->bytes, states);
-        sum_long_rows(to->kind, fields, bias, to->weights, to->width, m->pairing, states);
-    } else {
-        select_rows(on, &m->bit_places, bits, from->bytes, states);
-        sum_rows(to->kind, fields, bias, to->weights, to->width, on, from->spans, states);
-        for (size_t i = 0; i < states; i++) most = on[i].count > most ? on[i].count : most;
-    }
+    select_rows(on, &m->bit_places, bits, from->bytes, states);
+    sum_rows(to->kind, fields, bias, to->weights, to->width, on, from->spans, states);
+    for (size_t i = 0; i < states; i++) most = on[i].count > most ? on[i].count : most;
     return most;
 }
 
@@ -197,10 +163,6 @@ OLM_INLINE float visible_field(const void *context, size_t state, size_t unit) {
 static void draw_visible(machine *m, size_t states) {
     layer *hidden = &m->hidden, *visible = &m->visible;
     const size_t most = sum_fields(m, visible->fields, visible, hidden, hidden->bits, hidden->on, states);
-    if (visible->kind == FLOATS) {
-        draw_from_fields(visible->bits, visible->fields, states * visible->width, &m->rng);
-        return;
-    }
     /* The bias and each weight in a field are rounded by up to half a unit. */
     const screen by = make_screen(m->coarseness, 0.51f * (float)(most + 1));
     draw_screened(by, visible->bits, (vh *)visible->fields, visible->width, states, m->maybe, m->doubts, &m->rng,
@@ -230,11 +192,7 @@ static int run_chains(machine *m, const descend_job *job, size_t states, double 
         if (step) draw_from_fields(hidden->bits, hidden->fields, states * hidden->width, &m->rng);
         draw_visible(m, states);
         sum_fields(m, hidden->fields, hidden, visible, visible->bits, visible->on, states);
-        *work += (double)states * (hidden->padded + 16) * (visible->padded + 16);
-        if (*work > WORK_PER_CHECK) {
-            *work = 0;
-            if (job->interrupted()) return 1;
-        }
+        if (is_interrupted(job, work, states)) return 1;
     }
     to_probabilities(hidden->fields, states * hidden->width);
     return 0;
@@ -264,10 +222,6 @@ static void learn_bunch(machine *m, size_t first, size_t states, float step, vf 
         return;
     }
     selection *chains_on = visible->on + first * spans, *data_on = m->data_on + first * spans;
-    if (hidden->paired) {
-        select_rows(chains_on, &m->bit_places, chains.bits, bytes, states);
-        select_rows(data_on, &m->bit_places, data.bits, bytes, states);
-    }
     add_to_rows(weights, chains.values, -step, width, chains_on, spans, states);
     add_to_rows(weights, data.values, step, width, data_on, spans, states);
 }
@@ -315,50 +269,36 @@ static int learn_batch(machine *m, const descend_job *job, size_t first, float s
     return 0;
 }
 
-static void copy_rows(void *to, size_t to_stride, const void *from, size_t from_stride, size_t rows) {
-    for (size_t i = 0; i < rows; i++)
-        memcpy((char *)to + i * to_stride, (const char *)from + i * from_stride,
-               to_stride < from_stride ? to_stride : from_stride);
+/* Copies the state from the job, or `back` to it. */
+static void exchange_state(machine *m, const descend_job *job, int back) {
+    const size_t chain = groups_of(job->n_hidden, 8);
+    exchange(m->hidden.bias, job->hidden_bias, job->n_hidden * sizeof(float), back);
+    exchange(m->visible.bias, job->visible_bias, job->n_visible * sizeof(float), back);
+    exchange_weights((float *)m->hidden.weights, m->hidden.padded, job->weights, job->n_hidden, job->n_visible, back);
+    for (size_t i = 0; job->persistent && i < job->batch_size; i++)
+        exchange(m->chains + i * m->hidden.bytes, job->chains + i * chain, chain, back);
 }
 
-static void load_bias(layer *this, const float *bias) {
-    for (size_t i = 0; i < this->padded; i++) ((float *)this->bias)[i] = i < this->units ? bias[i] : NEVER_ON;
-}
-
-void OLM_KERNEL(olm_descend)(descend_job *job) {
+static int descend_by_tiles(descend_job *job) {
     machine m = {0};
-    layer *hidden = &m.hidden, *visible = &m.visible;
-    arena memory = {NULL, 0};
-    lay_out(&m, &memory, job);
-    char *block = calloc(memory.used + 64, 1);
-    job->status = DESCEND_NO_MEMORY;
-    if (!block) return;
-    memory = (arena){block + (64 - (uintptr_t)block % 64), 0};
-    lay_out(&m, &memory, job);
-
-    const size_t chain = (job->n_hidden + 7) / 8, n_chains = job->persistent ? job->batch_size : 0;
-    float *weights = (float *)hidden->weights;
-    load_bias(hidden, job->hidden_bias);
-    load_bias(visible, job->visible_bias);
-    for (size_t j = 0; j < job->n_visible; j++)
-        for (size_t i = 0; i < job->n_hidden; i++) weights[j * hidden->padded + i] = job->weights[i * job->n_visible + j];
-    copy_rows(m.chains, hidden->bytes, job->chains, chain, n_chains);
+    void *block = allocate(lay_out, &m, job);
+    if (!block) return DESCEND_NO_MEMORY;
+    for (size_t i = job->n_hidden; i < m.hidden.padded; i++) ((float *)m.hidden.bias)[i] = NEVER_ON;
+    for (size_t j = job->n_visible; j < m.visible.padded; j++) ((float *)m.visible.bias)[j] = NEVER_ON;
+    exchange_state(&m, job, 0);
     fill_bit_table(&m.bit_places);
     m.rng = rng_load(job->rng);
 
-    job->status = DESCEND_DONE;
+    int interrupted = 0;
     double work = 0;
-    for (size_t batch = 0; batch * job->batch_size < job->n_rows && !job->status; batch++)
-        if (learn_batch(&m, job, batch * job->batch_size, (float)(job->rates[batch] / job->batch_size), &work))
-            job->status = DESCEND_INTERRUPTED;
+    for (size_t batch = 0; batch * job->batch_size < job->n_rows && !interrupted; batch++)
+        interrupted = learn_batch(&m, job, batch * job->batch_size, (float)(job->rates[batch] / job->batch_size), &work);
 
-    if (job->status == DESCEND_DONE) {
-        memcpy(job->hidden_bias, hidden->bias, job->n_hidden * sizeof(float));
-        memcpy(job->visible_bias, visible->bias, job->n_visible * sizeof(float));
-        for (size_t j = 0; j < job->n_visible; j++)
-            for (size_t i = 0; i < job->n_hidden; i++) job->weights[i * job->n_visible + j] = weights[j * hidden->padded + i];
-        copy_rows(job->chains, chain, m.chains, hidden->bytes, n_chains);
-        rng_store(job->rng, &m.rng);
-    }
+    if (!interrupted) exchange_state(&m, job, 1), rng_store(job->rng, &m.rng);
     free(block);
+    return interrupted ? DESCEND_INTERRUPTED : DESCEND_DONE;
+}
+
+void OLM_KERNEL(olm_descend)(descend_job *job) {
+    job->status = job->by_panels ? descend_by_panels(job) : descend_by_tiles(job);
 }

@@ -33,12 +33,26 @@ OLM_INLINE void store_columns(char *to, size_t stride, const vf *from) {
 }
 #endif
 
-static void transpose(void *restrict to, const vf *restrict from, size_t rows, size_t width) {
-    for (size_t k = 0; k < width; k++)
-        for (size_t i = 0; i < rows; i += 4) {
-            const vf *top = from + i * width + k, cells[4] = {top[0], top[width], top[2 * width], top[3 * width]};
+/* Takes the first `width` vectors of rows that are `stride` vectors apart. */
+OLM_INLINE void transpose(void *restrict to, const vf *restrict from, size_t rows, size_t width, size_t stride) {
+    for (size_t i = 0; i < rows; i += 4)
+        for (size_t k = 0; k < width; k++) {
+            const vf *top = from + i * stride + k, cells[4] = {top[0], top[stride], top[2 * stride], top[3 * stride]};
             store_columns((char *)to + 4 * (k * VF_LANES * rows + i), 4 * rows, cells);
         }
+}
+
+/* A square of 64 x 64 bits, by swapping the off-diagonal quarters of ever smaller squares. */
+OLM_INLINE void transpose_bits(uint64_t *words) {
+    OLM_UNROLL for (int level = 0; level < 6; level++) {
+        const int half = 32 >> level;
+        const uint64_t low = UINT64_MAX / ((1ULL << half) + 1);
+        for (int first = 0; first < 64; first += 2 * half)
+            for (int i = first; i < first + half; i++) {
+                const uint64_t differing = (words[i] >> half ^ words[i + half]) & low;
+                words[i] ^= differing << half, words[i + half] ^= differing;
+            }
+    }
 }
 
 /* The transpose times `scale`, a power of two, rounded to 16 bits. Two rows go into one of 32-bit cells. */

@@ -1,0 +1,56 @@
+/* What both ways of training share: their memory, the copying of their state, and Ctrl-C. */
+#ifndef OLM_WORKSPACE_H
+#define OLM_WORKSPACE_H
+
+#include <stdlib.h>
+
+#include "_descend.h"
+#include "vector.h"
+
+/* The bias of a unit that only pads a layer. */
+#define NEVER_ON (-1e30f)
+/* States x weights between two looks for Ctrl-C: some hundredths of a second. */
+#define WORK_PER_CHECK 1e9
+
+OLM_INLINE size_t groups_of(size_t count, size_t size) { return (count + size - 1) / size; }
+
+/* Hands out aligned parts of one block. With no block yet, it only adds up their sizes. */
+typedef struct {
+    char *block;
+    size_t used;
+} arena;
+
+static void *take(arena *memory, size_t bytes) {
+    void *part = memory->block ? memory->block + memory->used : NULL;
+    memory->used += groups_of(bytes, 64) * 64;
+    return part;
+}
+
+/* Returns the zeroed block from which `lay_out` has taken its parts, or NULL. */
+static void *allocate(void lay_out(void *, arena *, const descend_job *), void *machine, const descend_job *job) {
+    arena memory = {NULL, 0};
+    lay_out(machine, &memory, job);
+    char *block = calloc(memory.used + 64, 1);
+    if (block) lay_out(machine, &(arena){block + (64 - (uintptr_t)block % 64), 0}, job);
+    return block;
+}
+
+OLM_INLINE void exchange(void *own, void *jobs, size_t bytes, int back) {
+    back ? memcpy(jobs, own, bytes) : memcpy(own, jobs, bytes);
+}
+
+/* The job has a row of weights for each hidden unit, and the kernel one for each visible unit. */
+static void exchange_weights(float *own, size_t stride, float *jobs, size_t n_hidden, size_t n_visible, int back) {
+    for (size_t j = 0; j < n_visible; j++)
+        for (size_t i = 0; i < n_hidden; i++) exchange(own + j * stride + i, jobs + i * n_visible + j, sizeof(float), back);
+}
+
+/* Counts a Gibbs step of this many chains. */
+static int is_interrupted(const descend_job *job, double *work, size_t chains) {
+    *work += (double)(chains + 4) * (double)(job->n_hidden + 32) * (double)(job->n_visible + 32);
+    if (*work < WORK_PER_CHECK) return 0;
+    *work = 0;
+    return job->interrupted();
+}
+
+#endif
