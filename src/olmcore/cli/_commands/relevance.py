@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from numpy.typing import NDArray
@@ -11,24 +11,16 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError
 from olmcore.cli._console import progress_bar
 from olmcore.cli._names import distinct_names
-from olmcore.cli._options import report_options, seed_option, threads_option, whole_number
+from olmcore.cli._options import report_options, seed_option, threads_option
 from olmcore.cli._paths import FileCommand, InputPath
-from olmcore.cli._report import Nats, Reporter, Row
+from olmcore.cli._relevance_report import null_option, report_curve, subsamples_option
+from olmcore.cli._report import Reporter
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.data._tables.table import Bins
 from olmcore.measures._analysis import (
-    MAX_REPLICATES,
-    RelevanceCurve,
-    Replicates,
-    SampleAnalysis,
     analyse_sample,
     as_curve,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_FREQUENCIES_SHOWN = 10
 
 
 def _parse_bins(ctx: click.Context, param: click.Parameter, text: str | None) -> Bins:
@@ -53,22 +45,8 @@ def _parse_bins(ctx: click.Context, param: click.Parameter, text: str | None) ->
     callback=_parse_bins,
     help="Cut real numbers into N equal bins over the table's range, or at edges like 0,0.5,1.",
 )
-@whole_number(
-    "--null",
-    "n_null",
-    minimum=0,
-    maximum=MAX_REPLICATES,
-    default=0,
-    help="Also measure N copies with each column shuffled on its own.",
-)
-@whole_number(
-    "--subsamples",
-    "n_subsamples",
-    minimum=0,
-    maximum=MAX_REPLICATES,
-    default=0,
-    help="Estimate the standard errors from N random halves of the rows.",
-)
+@null_option
+@subsamples_option
 @seed_option
 @threads_option
 @report_options()
@@ -97,13 +75,7 @@ def command(
     names = distinct_names(origins)
     curve = as_curve([replace(each, name=name) for each, name in zip(results, names, strict=True)])
 
-    result: dict[str, Any] = {
-        "highest_relevance": curve.highest_relevance.name,
-        "best_tradeoff": curve.best_tradeoff.name,
-        "results": [_row(each) for each in curve.results],
-    }
-    shown = _show_one(curve.results[0]) if len(results) == 1 else _show_several(result, curve)
-    reporter.report(result, shown=shown, draw=lambda ax: _draw(curve, ax, reporter.unit or "nats"))
+    report_curve(curve, reporter)
 
 
 def _samples(
@@ -122,74 +94,3 @@ def _samples(
                 name = (table.names and table.names[index]) or f"column {number}"
                 yield f"{prefix}:{name}" if prefix else name, table.values[:, index]
         del table
-
-
-def _measures(result: SampleAnalysis) -> dict[str, Any]:
-    return {
-        "name": result.name,
-        "n_samples": result.n_samples,
-        "n_variables": result.n_variables,
-        "n_states": result.n_states,
-        "n_singletons": result.n_singletons,
-        "resolution": Nats(result.resolution),
-        "relevance": Nats(result.relevance),
-        "max_relevance": Nats(result.max_relevance),
-        "gap": Nats(result.gap),
-    }
-
-
-def _replicates(replicates: Replicates | None) -> Row | None:
-    if replicates is None:
-        return None
-    counts = ("count", "n_samples")
-    return {key: value if key in counts else Nats(value) for key, value in vars(replicates).items()}
-
-
-def _row(result: SampleAnalysis) -> Row:
-    return _measures(result) | {
-        "null": _replicates(result.null),
-        "subsample": _replicates(result.subsample),
-        "frequencies": result.frequencies,
-        "multiplicities": result.multiplicities,
-    }
-
-
-def _evidence(result: SampleAnalysis) -> dict[str, Nats]:
-    """Return as much of the subsamples and the null as a terminal has room for."""
-    values = {}
-    if result.subsample:
-        values["resolution_sd"] = Nats(result.subsample.resolution_sd)
-        values["relevance_sd"] = Nats(result.subsample.relevance_sd)
-    if result.null:
-        values["null_resolution"] = Nats(result.null.resolution)
-        values["null_relevance"] = Nats(result.null.relevance)
-    return values
-
-
-def _show_one(result: SampleAnalysis) -> Row:
-    pairs = zip(result.frequencies, result.multiplicities, strict=True)
-    rows: list[Row] = [{"k": k, "m_k": m} for k, m in pairs]
-    if len(rows) > _FREQUENCIES_SHOWN:
-        rows[_FREQUENCIES_SHOWN - 2 : -1] = [{"k": "...", "m_k": "..."}]
-    shown = _measures(result) | _evidence(result)
-    if result.null:
-        shown["null_relevance_sd"] = Nats(result.null.relevance_sd)
-    return shown | {"frequencies": rows}
-
-
-def _show_several(result: dict[str, Any], curve: RelevanceCurve) -> Row:
-    rows = [_measures(each) | _evidence(each) for each in curve.results]
-    for row in rows:
-        del row["n_singletons"], row["n_variables"]
-    return result | {"results": rows}
-
-
-def _draw(curve: RelevanceCurve, ax: "Axes", unit: str) -> None:
-    from olmcore.plots._frequencies import plot_frequencies
-    from olmcore.plots._relevance import plot_relevance
-    from olmcore.plots._style import side_by_side
-
-    if len(curve.results) == 1:
-        ax, right = side_by_side(ax)
-        plot_frequencies(curve.results[0], right)
-    plot_relevance(curve, ax, unit=unit)

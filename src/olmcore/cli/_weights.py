@@ -1,0 +1,137 @@
+"""The option --weights, and reading any column that describes the rows and is no part of them."""
+
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError, OlmcoreWarning
+from olmcore.cli._options import Decorator
+from olmcore.cli._tables import TableReader
+from olmcore.data._tables.table import Table, read_numbers, read_table
+
+Read = Callable[[TableReader], Table]
+
+_LAYOUT = ("header", "array", "separator", "decimal")
+_LIKE_COUNTS = re.compile(
+    r"((n|num|number|row|sample|case)(of)?)?"
+    r"(counts?|cnt|freqs?|frequency|frequencies|weights?|occurr?ences?|multiplicity|repeats)"
+    r"|n(obs|rows|samples)"
+)
+
+
+class Rows(NamedTuple):
+    """A table, the weights of its rows, and which rows of the file they are."""
+
+    table: Table
+    weights: NDArray[np.float64] | None
+    kept: NDArray[np.bool_]
+
+
+def weights_option(*, counts: bool = False) -> Decorator:
+    """Add --weights, as the argument `weights`. With `counts` it takes only whole numbers."""
+    meaning = "how often each row was seen" if counts else "each row's weight, such as its count"
+    return click.option(
+        "--weights",
+        metavar="COLUMN",
+        help=f"The column, by name or number, that holds {meaning}. It is left out of the data.",
+    )
+
+
+def read_weighted(
+    reader: TableReader, path: Path, weights: str | None, read: Read, *, counts: bool = False
+) -> tuple[Table, NDArray[np.float64] | None]:
+    """Return `read(reader)` without the column `weights`, and that column's numbers.
+
+    If none is named, warn of a column whose name suggests that it should be.
+    """
+    return read_rows(reader, path, weights, read, counts=counts)[:2]
+
+
+def read_rows(
+    reader: TableReader,
+    path: Path,
+    weights: str | None,
+    read: Read,
+    *,
+    counts: bool = False,
+    aside: Sequence[int] = (),
+    match: bool = False,
+) -> Rows:
+    """Do as `read_weighted`, leaving out the columns `aside` too. `kept` needs `match`."""
+    column = None if weights is None else read_column(reader, path, weights, "--weights")
+    aside = [*aside, *(column.column_numbers if column else ())]
+    drop = (*reader.settings.get("drop", ()), *aside)
+    table = read(replace(reader, settings=reader.settings | {"drop": drop}) if aside else reader)
+    kept = np.broadcast_to(True, len(table.values))
+    if (column or match) and reader.settings.get("missing") == "drop" and path.is_file():
+        options = _layout(reader) | {"columns": reader.settings.get("columns"), "drop": drop}
+        cells = read_table(path, missing="keep", **options).values
+        kept = ((cells == cells) & np.not_equal(cells, np.array(None))).all(axis=1)
+    if column is None:
+        _warn_of_counts(path, table)
+        return Rows(table, None, kept)
+    if len(column.values) != len(kept):
+        raise InputError(
+            f"{path}: cannot match --weights to the rows. Give --header or --no-header."
+        )
+    return Rows(table, _checked(path, column.values[:, 0], kept, counts), kept)
+
+
+def read_column(
+    reader: TableReader,
+    path: Path,
+    column: str,
+    flag: str,
+    read: Callable[..., Table] = read_numbers,
+) -> Table:
+    """Return the one column that the option `flag` names, with a cell for every row of the file."""
+    if path.exists() and not path.is_file():
+        raise InputError(
+            f"{path}: {flag} reads it twice, which a pipe does not allow. Save it first."
+        )
+    table = read(path, columns=column, missing="keep", **_layout(reader))
+    if table.values.shape[1] != 1:
+        raise InputError(f"{flag} takes one column, but {column!r} names {table.values.shape[1]}.")
+    return table
+
+
+def _layout(reader: TableReader) -> dict[str, Any]:
+    return {key: value for key, value in reader.settings.items() if key in _LAYOUT}
+
+
+def _checked(
+    path: Path, values: NDArray[np.float64], kept: NDArray[np.bool_], counts: bool
+) -> NDArray[np.float64]:
+    bad = kept & (~(values >= 0) | (counts & (values != np.floor(values))))
+    if bad.any():
+        row = int(bad.argmax())
+        held = "nothing" if np.isnan(values[row]) else f"{values[row]:.15g}"
+        raise InputError(
+            f"{path}: --weights must be {'whole ' * counts}numbers of 0 or more, but row "
+            f"{row + 1:,} of the data holds {held}."
+        )
+    if not values[kept].any():
+        raise InputError(f"{path}: --weights are all 0, which leaves no row.")
+    return values[kept]
+
+
+def _warn_of_counts(path: Path, table: Table) -> None:
+    names = table.names or ()
+    for index, name in enumerate(names if len(names) > 1 else ()):
+        # R's count() calls its last column n.
+        is_n = name in ("n", "N") and index == len(names) - 1 and names[-2] not in ("m", "M")
+        if is_n or _LIKE_COUNTS.fullmatch(re.sub(r"[\W_]", "", name.casefold())):
+            number = table.column_numbers[index]
+            warnings.warn(
+                f"{path}: column {number} ({name!r}) is named like a column of counts, but is read "
+                f"as a variable. If it says how often each row was seen, give --weights {number}.",
+                OlmcoreWarning,
+                stacklevel=2,
+            )
