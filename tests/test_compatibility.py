@@ -32,6 +32,7 @@ REFRESH = "OLMCORE_REFRESH_INTERFACE"
 # Each format's fixture, and the module and function that read it.
 FORMATS = {
     "census-v{}.npz": ("ising._census_table", "load_census"),
+    "dbn-model-v{}.npz": ("rbm._stack", "load_stack"),
     "imax-model-v{}.npz": ("imax._students", "load_pair"),
     "output-v{}.provenance.json": ("_engine.provenance", "read_provenance"),
     "prepared-v{}.npz": ("_pipeline.data.prepared", "load_prepared"),
@@ -46,9 +47,13 @@ CALLS = {
     "msr": ["spikes.npy --dt 0.01 --window 0 10 --null 2"],
     "ising census": ["4 --save census.npz"],
     "ising curve": ["--family star --spins 5 --at 1", "--couplings couplings.npy --delta 0.5"],
-    "rbm train": ["bits.npy --hidden 3 --epochs 2 --snapshots 2 -o rbm-model.npz"],
+    "rbm train": [
+        "bits.npy --hidden 3 --epochs 2 --snapshots 2 --held-out other.npy -o rbm-model.npz"
+    ],
     "rbm spectrum": ["rbm-model.npz --data bits.npy"],
     "rbm sample": [f"rbm-model.npz --samples 200 --method {way}" for way in ("exact", "mcmc")],
+    "dbn train": ["bits.npy --layers 3,2 --epochs 2 -o dbn-model.npz"],
+    "dbn relevance": ["dbn-model.npz bits.npy"],
     "imax theory": ["--classes 2 --alpha 12", "--classes 2 --alpha 2 --to 12 --points 2"],
     "imax fit": ["bits.npy other.npy --classes 2 --restarts 1 --null 1 --model imax-model.npz"],
 }

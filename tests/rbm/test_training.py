@@ -9,15 +9,13 @@ from kernel_draws import Draws, close_calls
 from scipy.special import expit, logsumexp
 
 from olmcore import InputError, OlmcoreWarning
-from olmcore._native import cpu
 from olmcore.rbm import _checkpoint
+from olmcore.rbm._binary_rows import BinaryRows
 from olmcore.rbm._checkpoint import TrainingState
-from olmcore.rbm._kernels import _descend
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._training import train
 
 TILE = 30
-MAX_SCREENED_HIDDEN = 256
 
 
 def descend_twin(state, data, rates, settings, cpu_path):
@@ -25,8 +23,6 @@ def descend_twin(state, data, rates, settings, cpu_path):
     chains = np.unpackbits(state.chains, axis=1, count=len(b), bitorder="little").astype(float)
     random, size = Draws(state.rng, cpu_path), settings.batch_size
     draw_hidden, draw_visible = partial(random.plain, pad=max(8, random.lanes)), random.screened
-    if len(b) > MAX_SCREENED_HIDDEN:
-        draw_visible = partial(random.plain, pad=2 * random.lanes)
     for index, rate in enumerate(rates):
         batch = data[index * size : (index + 1) * size]
         dw = db = dc = 0
@@ -49,12 +45,14 @@ def descend_twin(state, data, rates, settings, cpu_path):
     return w, b, c
 
 
+def initial(data, settings):
+    start = BinaryRows(data).independent_units(None)
+    return TrainingState.initial(*start, settings.n_chains(len(data)), settings, 0)
+
+
 def descend(state, data, rates, settings):
-    packed = np.packbits(data, axis=1, bitorder="little")
-    method = settings.method == "pcd"
     order, rates = np.arange(len(data)), np.array(rates, dtype=float)
-    size, steps = settings.batch_size, settings.steps
-    _descend.descend(cpu.path_index(), state, packed, order, rates, size, steps, method)
+    BinaryRows(data).descend(state, order, rates, settings.batch_size, settings, 1)
 
 
 def bits(rows, columns, density=0.3):
@@ -68,7 +66,9 @@ def log_likelihood(data, w, b, c):
 
 
 def flat(model):
-    return np.concatenate([model.weights.ravel(), model.hidden_bias, model.visible_bias])
+    return np.concatenate(
+        [model.weights.ravel(), model.hidden_bias, model.visible_bias], dtype=float
+    )
 
 
 @pytest.mark.parametrize("method", ["pcd", "cd"])
@@ -80,12 +80,9 @@ def flat(model):
         (17, 20, 70, 32, 1, 0.5),
         (70, 210, 7, 4, 1, 0.1),
         (210, 9, 5, 3, 1, 0.1),
-        (260, 20, 25, 12, 2, 0.1),  # too many hidden units to screen
         (110, 300, 25, 12, 1, 0.1),  # two strips and two spans
         (256, 257, 13, 11, 1, 0.1),  # the most hidden units to screen, and a span of one unit
-        (257, 256, 33, 31, 1, 0.1),  # a tile of one state
-        (144, 288, 21, 7, 1, 0.1),  # long rows for pairs of states, from whole words of 48 units
-        (145, 289, 33, 32, 2, 0.1),  # the same with a last word of one unit, in a full tile
+        (145, 289, 33, 31, 2, 0.1),  # a tile of one state
         (9, 30, 90, 40, 2, 0.5),  # a gradient over several tiles
         (9, 30, 90, 40, 2, 40.0),  # coarse rounding
         (60, 30, 20, 10, 1, 40.0),  # every unit in doubt
@@ -98,7 +95,7 @@ def test_kernel_matches_its_twin(
 ):
     data = bits(rows, n_visible, density)
     settings = TrainingSettings(n_hidden, method, steps, batch_size)
-    state = TrainingState.initial(data, settings, 0)
+    state = initial(data, settings)
     state.weights[:] = np.random.default_rng(1).normal(0, scale, state.weights.shape)
     rates = np.linspace(0.3, 0.1, settings.batches(rows))
     expected = descend_twin(state, data.astype(float), rates, settings, cpu_path)
@@ -108,24 +105,11 @@ def test_kernel_matches_its_twin(
     assert state.updates[0] == len(rates)
 
 
-@pytest.mark.parametrize("n_visible", [2**16, 2**16 + 1], ids=["paired", "listed"])
-def test_the_last_of_many_visible_units_count(cpu_path, n_visible):
-    """Pairs of states number their units in 16 bits. The second row is empty."""
-    data, settings = np.zeros((3, n_visible), np.uint8), TrainingSettings(128, "cd", 1, 3)
-    data[0, [0, -1]] = data[2, -20:] = 1
-    state = TrainingState.initial(data, settings, 0)
-    state.weights[:], state.visible_bias[:], state.hidden_bias[:] = 0, -40, 0
-    state.weights[:, -20:] = np.random.default_rng(1).normal(0, 0.3, (128, 20))
-    expected = expit(data[:, -20:] @ state.weights[:, -20:].T).mean(axis=0) - 0.5
-    descend(state, data, [1.0], settings)
-    np.testing.assert_allclose(state.hidden_bias, expected, atol=1e-5)
-
-
 @pytest.mark.parametrize(("n_hidden", "coarseness"), [(1, 2), (1, 256), (40, 32)])
 @pytest.mark.parametrize("rounding", [-0.499, 0.499])
 def test_screen_leaves_close_calls_in_doubt(cpu_path, n_hidden, coarseness, rounding):
-    data, settings = np.zeros((1, 8000), np.uint8), TrainingSettings(n_hidden, "pcd", 1, 1)
-    state = TrainingState.initial(data, settings, 0)
+    data, settings = np.zeros((1, 6500), np.uint8), TrainingSettings(n_hidden, "pcd", 1, 1)
+    state = initial(data, settings)
     u = Draws(state.rng, cpu_path).screened_uniforms(*data.shape)[0]
     fields = close_calls(u)
     fields[0] = 6.5 * coarseness
@@ -140,7 +124,7 @@ def test_screen_leaves_close_calls_in_doubt(cpu_path, n_hidden, coarseness, roun
 def test_rounding_is_chosen_again_before_a_field_can_overflow(cpu_path, batch_size):
     """One update takes the fields just past the finest rounding's 8 nats, as fast as any can."""
     data, settings = bits(2 * batch_size, 40, 1), TrainingSettings(3, "cd", 1, batch_size)
-    state = TrainingState.initial(data, settings, 0)
+    state = initial(data, settings)
     state.weights[:], state.hidden_bias[:], state.visible_bias[:] = 0, 30, 0
     # In a large batch, half of the chains agree with the data.
     rates = [2.02 if batch_size == 1 else 4.0, 1.0]
@@ -155,7 +139,7 @@ def test_kernel_survives_any_weight_or_rate(cpu_path, n_hidden, bad):
     """Divergence is noticed only between calls. This is chiefly for the sanitizers."""
     data, settings = bits(40, 257), TrainingSettings(n_hidden, batch_size=11)
     for weight, rate in [(bad, 0.1), (0.1, abs(bad))]:
-        state = TrainingState.initial(data, settings, 0)
+        state = initial(data, settings)
         state.weights[::2, ::3] = weight
         descend(state, data, [rate] * 4, settings)
         assert state.updates[0] == 4
@@ -163,31 +147,37 @@ def test_kernel_survives_any_weight_or_rate(cpu_path, n_hidden, bad):
 
 def test_rounding_keeps_up_with_weights_that_grow_fast(cpu_path):
     data, settings = bits(400, 40), TrainingSettings(12)
-    whole, stepwise = (TrainingState.initial(data, settings, 0) for _ in range(2))
+    whole, stepwise = (initial(data, settings) for _ in range(2))
     descend(whole, data, [5.0] * 40, settings)
     # Each call chooses its rounding afresh, which must change nothing.
     for batch in np.split(data, 40):
         descend(stepwise, batch, [5.0], settings)
     assert np.abs(whole.weights).sum(axis=0).max() > 30
-    assert np.array_equal(flat(whole.parameters()), flat(stepwise.parameters()))
+    assert np.array_equal(flat(whole), flat(stepwise))
 
 
-@pytest.mark.parametrize("method", ["pcd", "cd"])
-def test_update_follows_the_finite_difference_gradient(cpu_path, method):
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "cd"}, {"chains": 50_000}, {"method": "cd", "l2": 0.2}], ids=str
+)
+def test_update_follows_the_finite_difference_gradient(cpu_path, options):
     patterns = bits(8, 4)
-    data, settings = np.tile(patterns, (5000, 1)), TrainingSettings(3, method, 15, 40_000)
-    state = TrainingState.initial(data, settings, 0)
+    data, settings = (
+        np.tile(patterns, (5000, 1)),
+        TrainingSettings(3, steps=15, batch_size=40_000, **options),
+    )
+    state = initial(data, settings)
     state.weights[:] = np.random.default_rng(2).normal(0, 1, (3, 4))
-    before = flat(state.parameters())
+    before = flat(state)
     descend(state, data, [1.0], settings)
 
     def value(x):
-        return log_likelihood(patterns, x[:12].reshape(3, 4), x[12:15], x[15:])
+        penalty = settings.l2 / 2 * (x[:12] ** 2).sum()
+        return log_likelihood(patterns, x[:12].reshape(3, 4), x[12:15], x[15:]) - penalty
 
     gradient = [(value(before + h) - value(before - h)) / 2e-5 for h in 1e-5 * np.eye(19)]
     assert np.abs(gradient).max() > 0.1
     # Five standard errors of a mean of 40,000 bits.
-    np.testing.assert_allclose(flat(state.parameters()) - before, gradient, atol=5 * 0.5 / 200)
+    np.testing.assert_allclose(flat(state) - before, gradient, atol=5 * 0.5 / 200)
 
 
 @pytest.mark.parametrize("method", ["pcd", "cd"])
@@ -250,7 +240,16 @@ def test_bad_data_are_refused(data, message):
 
 
 @pytest.mark.parametrize(
-    "bad", [{"steps": 0}, {"epochs": 1.5}, {"method": "pt"}, {"learning_rate": float("nan")}]
+    "bad",
+    [
+        {"steps": 0},
+        {"epochs": 1.5},
+        {"method": "pt"},
+        {"learning_rate": float("nan")},
+        {"l2": -1},
+        {"chains": 0},
+        {"chains": 5, "method": "cd"},
+    ],
 )
 def test_bad_settings_are_refused(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
@@ -262,10 +261,11 @@ def test_oversized_model_is_refused_at_once():
         train(bits(3, 1000), TrainingSettings(10**9))
 
 
-def test_ctrl_c_reaches_into_the_kernel_and_leaves_the_state_whole():
-    data, settings = bits(10, 50), TrainingSettings(50, steps=2 * 10**9)
-    state = TrainingState.initial(data, settings, 0)
-    before = flat(state.parameters())
+@pytest.mark.parametrize("centred", [False, True])
+def test_ctrl_c_reaches_into_the_kernel_and_leaves_the_state_whole(centred):
+    data, settings = bits(10, 50), TrainingSettings(50, steps=2 * 10**9, centred=centred)
+    state = initial(data, settings)
+    before = flat(state)
     handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
@@ -273,12 +273,29 @@ def test_ctrl_c_reaches_into_the_kernel_and_leaves_the_state_whole():
             descend(state, data, [0.1], settings)
     finally:
         signal.signal(signal.SIGALRM, handler)
-    assert np.array_equal(flat(state.parameters()), before)
+    assert np.array_equal(flat(state), before)
     assert state.updates[0] == 0
 
 
 class TestResuming:
     data, settings = bits(55, 9), TrainingSettings(4, epochs=9, snapshots=5)
+
+    def test_with_every_option(self, cpu_path, tmp_path):
+        settings = TrainingSettings(70, epochs=9, snapshots=3, centred=True, chains=7, l2=0.01)
+        options = {"held_out": bits(9, 9), "sample_weight": np.linspace(0, 1, 55)}
+        run = partial(train, self.data * 0.75, settings, **options)
+
+        def stop(done, total):
+            if done >= 20:
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            run(checkpoint=tmp_path / "c", progress=stop)
+        seen = []
+        resumed, whole = run(checkpoint=tmp_path / "c", progress=lambda d, _: seen.append(d)), run()
+        assert seen[0] > 20
+        assert np.array_equal(flat(resumed.final), flat(whole.final))
+        assert resumed.learning_curve.to_frame().equals(whole.learning_curve.to_frame())
 
     def interrupt(self, path, at, error=KeyboardInterrupt):
         def progress(done, total):
@@ -327,5 +344,5 @@ class TestResuming:
 @pytest.mark.parametrize("rows", [1, 254, 255, 1000])
 def test_training_starts_from_the_columns_means(rows):
     data = np.c_[bits(rows, 3), np.ones(rows, np.uint8)]
-    bias = TrainingState.initial(data, TrainingSettings(2), 0).visible_bias
+    bias = initial(data, TrainingSettings(2)).visible_bias
     np.testing.assert_allclose(expit(bias), (data.sum(axis=0) + 0.5) / (rows + 1), rtol=1e-5)

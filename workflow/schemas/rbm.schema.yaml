@@ -79,6 +79,20 @@ properties:
           description: "`linear` lowers the rate to zero over the second half of training."
           enum: [linear, constant]
           default: linear
+        centred:
+          description: Whether to follow the centred gradient, which learns better, and alike if 0 and 1 swap.
+          type: boolean
+          default: false
+        chains:
+          description: Persistent chains, for `pcd`; null for one for each row of a batch.
+          type: [integer, "null"]
+          minimum: 1
+          default: null
+        l2:
+          description: The log-likelihood of a row is penalised by half of this times the sum of the squared weights.
+          type: number
+          minimum: 0
+          default: 0
         snapshots:
           description: How many log-spaced snapshots to analyse; 0 for the final machine alone.
           type: integer

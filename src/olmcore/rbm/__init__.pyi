@@ -1,5 +1,7 @@
 from ._ais import LogZEstimate as LogZEstimate
 from ._ais import estimate_log_z as estimate_log_z
+from ._deep import DBN as DBN
+from ._deep import DBNSample as DBNSample
 from ._estimator import RBM as RBM
 from ._history import SnapshotMeasures as SnapshotMeasures
 from ._history import measure_trajectory as measure_trajectory

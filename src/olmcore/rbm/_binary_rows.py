@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import as_binary, as_real
+from olmcore._arrays import as_binary, check_real
 from olmcore._errors import InputError
 from olmcore._native import cpu, seeds
 from olmcore.rbm._checkpoint import TrainingState
+from olmcore.rbm._columns import Names, training_order
+from olmcore.rbm._enumeration import enumeration_cost
 from olmcore.rbm._kernels import _descend
 from olmcore.rbm._observables import clamp
 from olmcore.rbm._parameters import RBMParameters
@@ -20,11 +22,12 @@ from olmcore.rbm._spectrum import log_partition
 _MOST_TILED_HIDDEN, _MOST_TILED_WEIGHTS = 256, 2**18
 # Weights x states in an update that repay another thread: some tens of microseconds.
 _WORK_PER_THREAD = 2**21
-# States of the smaller layer x units of the larger: a fraction of a second.
+# Terms of Z that take a fraction of a second.
 _INSTANT_SUM = 2**31
 # A machine must fall this many nats, and this share of their entropy, below independent units.
 # Data with no structure leave any machine a little below them, through the noise of its updates.
 _CLEAR_NATS, _CLEAR_SHARE = 0.01, 0.01
+_FEWEST_DRAWN = 2000
 _MEAN_FIELD_STARTS, _MEAN_FIELD_SWEEPS = 16, 20
 
 
@@ -32,19 +35,36 @@ def as_activities(data: ArrayLike) -> NDArray[np.uint8] | NDArray[np.float32]:
     """Return a table of bits as bytes, and one of probabilities in single precision."""
     try:
         return as_binary(data)
-    except InputError:
-        dense = data.toarray() if hasattr(data, "toarray") else data
-        if not _are_probabilities(dense):
-            raise
-    return np.ascontiguousarray(dense, dtype=np.float32)
+    except InputError as not_bits:
+        try:
+            numbers = check_real("data", data.toarray() if hasattr(data, "toarray") else data, 2)
+        except InputError:
+            raise not_bits from None
+    check_probabilities(numbers)
+    return np.ascontiguousarray(numbers, dtype=np.float32)
 
 
-def _are_probabilities(data: Any) -> bool:
-    try:
-        array = np.asarray(data) if type(data) is np.ndarray else as_real("data", data, 2)
-        return array.ndim == 2 and array.dtype.kind == "f" and 0 <= array.min() <= array.max() <= 1
-    except ValueError:
-        return False
+def check_probabilities(numbers: NDArray[Any]) -> None:
+    """Refuse a table with a number outside [0, 1]."""
+    if not 0 <= numbers.min() <= numbers.max() <= 1:
+        row, column = np.argwhere(~((numbers >= 0) & (numbers <= 1)))[0]
+        raise InputError(
+            f"The data must be 0 or 1, or probabilities between them, but row {row + 1}, column "
+            f"{column + 1} holds {numbers[row, column]:g}. Binarise them first, for example with "
+            "`data > threshold`, or divide grey levels by the largest."
+        )
+
+
+def as_activities_of(
+    data: ArrayLike, names: Names, trained: Names, n_visible: int | None = None
+) -> NDArray[Any]:
+    """Return `as_activities` of `data`, whose columns are `names`, in the order of `trained`."""
+    table, order = as_activities(data), training_order(names, trained)
+    if n_visible not in (None, table.shape[1]):
+        raise InputError(
+            f"The data have {table.shape[1]} columns, but the model has {n_visible} visible units."
+        )
+    return table if order is None else table.take(order, axis=1)
 
 
 class BinaryRows:
@@ -98,9 +118,9 @@ class BinaryRows:
         """Return ln Z p(x) of each chosen row."""
         return clamp(model, self.bits(chosen)).log_weights
 
-    def pseudo_likelihood(self, model: RBMParameters) -> float:
+    def pseudo_likelihood(self, model: RBMParameters, chosen: NDArray[np.int64]) -> float:
         """Flip one unit of each row, taking the units in turn."""
-        bits = self.bits(np.arange(max(len(self._table), model.n_visible)) % len(self._table))
+        bits = self.bits(np.resize(chosen, max(len(chosen), model.n_visible)))
         before, rows = clamp(model, bits).log_weights, np.arange(len(bits))
         units = rows % model.n_visible
         bits[rows, units] ^= 1
@@ -109,12 +129,14 @@ class BinaryRows:
 
     def log_z(self, model: RBMParameters) -> float:
         """Return ln Z if it takes a fraction of a second, and otherwise NaN."""
-        smaller, larger = sorted(model.weights.shape)
-        return log_partition(model, threads=1) if larger << smaller <= _INSTANT_SUM else math.nan
+        return (
+            log_partition(model, threads=1) if enumeration_cost(model) <= _INSTANT_SUM else math.nan
+        )
 
     def shortfall(self, model: RBMParameters, chosen: NDArray[np.int64]) -> float:
         """Return the nats a row by which `model` is clearly worse than independent units, or 0."""
-        bits = self.bits(chosen)
+        # One draw from a few rows of probabilities would be too noisy a yardstick.
+        bits = self.bits(np.tile(chosen, -(-_FEWEST_DRAWN // len(chosen)) if self._drawn else 1))
         means = (_column_sums(bits) + 0.5) / (len(bits) + 1)
         entropy = float(_entropy(means))
         # The shortfall is ln Z less this.

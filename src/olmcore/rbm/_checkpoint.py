@@ -26,7 +26,13 @@ FORMAT_VERSION = 1
 INTERVAL_SECONDS = 3.0
 
 _ARRAYS = ("weights", "hidden_bias", "visible_bias", "chains", "rng", "updates")
-_SOURCES = ("_training.py", "_training_rows.py", "_settings.py", "_checkpoint.py")
+_SOURCES = (
+    "_training.py",
+    "_training_rows.py",
+    "_binary_rows.py",
+    "_settings.py",
+    "_checkpoint.py",
+)
 _INITIAL_WEIGHT_SD = 0.01
 
 
@@ -71,6 +77,21 @@ class TrainingState:
         )
 
 
+def run_key(
+    kernel: str, data: Sequence[NDArray[Any] | None], settings: Mapping[str, object]
+) -> str:
+    """Return a digest of all that decides a run: code, CPU path, data and settings."""
+    here = Path(__file__).parent
+    versions = [native_digest(here / kernel), cpu.cpu_path(), np.__version__]
+    shapes = [None if array is None else array.shape for array in data]
+    key = hashlib.sha256(json.dumps([versions, settings, shapes]).encode())
+    for name in _SOURCES:
+        key.update((here / name).read_bytes())
+    for array in data:
+        key.update(b"" if array is None else np.ascontiguousarray(array).data)
+    return key.hexdigest()
+
+
 class Checkpoint:
     """The checkpoint of one run, keyed on its code, settings, seed, data and CPU path.
 
@@ -81,7 +102,7 @@ class Checkpoint:
         self,
         path: StrPath | None,
         kernel: str,
-        data: Sequence[NDArray[Any]],
+        data: Sequence[NDArray[Any] | None],
         settings: Mapping[str, object],
     ) -> None:
         self._path, self._kernel, self._data, self._settings = path, kernel, data, settings
@@ -89,15 +110,7 @@ class Checkpoint:
 
     @cached_property
     def _key(self) -> str:
-        here = Path(__file__).parent
-        versions = [native_digest(here / self._kernel), cpu.cpu_path(), np.__version__]
-        shapes = [array.shape for array in self._data]
-        key = hashlib.sha256(json.dumps([versions, self._settings, shapes]).encode())
-        for name in _SOURCES:
-            key.update((here / name).read_bytes())
-        for array in self._data:
-            key.update(np.ascontiguousarray(array).data)
-        return key.hexdigest()
+        return run_key(self._kernel, self._data, self._settings)
 
     def resume(self, fresh: TrainingState) -> TrainingState:
         """Return the saved state; or `fresh`, with a warning if the file cannot be used."""

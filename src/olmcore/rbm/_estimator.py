@@ -12,25 +12,64 @@ from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._estimator import Estimator
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
+from olmcore.rbm._binary_rows import as_activities_of
 from olmcore.rbm._columns import as_visible, column_names
 from olmcore.rbm._files import load_trajectory, save_trajectory
 from olmcore.rbm._log_z import find_log_z
-from olmcore.rbm._observables import swap_layers, visible_log_weight, visible_probabilities
+from olmcore.rbm._observables import hidden_probabilities, visible_log_weight
 from olmcore.rbm._parameters import RBMParameters, as_parameters
 from olmcore.rbm._sampling import RBMSample, sample
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._spectrum import RBMSpectrum, exact_spectrum
+from olmcore.rbm._stack import activate
 from olmcore.rbm._training import train
 from olmcore.rbm._trajectory import Trajectory
 
 
 class RBM(Estimator):
-    """A restricted Boltzmann machine on 0/1 units, trained by CD-k or PCD-k with k = `steps`.
+    """A restricted Boltzmann machine, p(x, s) ~ exp(s.W x + b.s + c.x), trained by CD-k or PCD-k.
 
-    `learning_rate` defaults to 0.01 sqrt(batch_size / 10), at most 0.1. The "linear" `schedule`
-    holds it for half of the run and then lowers it to zero. `snapshots` log-spaced models are kept
-    in `trajectory_`, and `parameters_` is the final one. A machine that was fitted to a data frame
-    matches the columns of later frames by name.
+    Parameters
+    ----------
+    n_hidden : int
+        The number of hidden units.
+    method : {"pcd", "cd"}
+        Whether the chains persist from one update to the next, or start on each batch.
+    steps : int
+        Gibbs steps in an update, the k of CD-k.
+    batch_size, epochs : int
+        Rows in an update, and passes over the data.
+    learning_rate : float, optional
+        By default 0.01 sqrt(batch_size / 10), and at most 0.1.
+    schedule : {"linear", "constant"}
+        "linear" holds the rate for half of the run, and then lowers it to zero.
+    shuffle : bool
+        Whether each epoch takes the rows in a new order.
+    snapshots : int
+        How many log-spaced models to keep, the final one included.
+    centred : bool
+        Whether to follow the centred gradient, which learns as well if 0 and 1 are swapped.
+    chains : int, optional
+        The number of persistent chains; by default, one for each row of a batch.
+    l2 : float
+        The log-likelihood per row is penalised by l2 / 2 times the sum of the squared weights.
+    seed : int
+        On one CPU path, a seed gives the same bytes whatever the number of threads.
+
+    Attributes
+    ----------
+    parameters_ : RBMParameters
+        The final model.
+    trajectory_ : Trajectory
+        The snapshots, the learning curve, and the column names to which later frames are matched.
+
+    Examples
+    --------
+    Two patterns, each half of the time, have a log-likelihood of at most -ln 2 = -0.69.
+
+    >>> rows = np.repeat([[0, 0, 1, 1], [1, 1, 0, 0]], 50, axis=0)
+    >>> RBM(2, centred=True, learning_rate=0.5).fit(rows).score(rows) > -0.9
+    True
     """
 
     trajectory_: Trajectory
@@ -105,11 +144,26 @@ class RBM(Estimator):
         checkpoint: StrPath | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Train from scratch on `X`, a row of 0s and 1s for each sample. `y` is ignored.
+        """Train from scratch.
 
-        With `checkpoint`, a stopped run resumes from that file; delete it once the model is
-        saved. `progress` is called with the updates done and their total.
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_visible)
+            0s and 1s, or probabilities, which are drawn into bits anew in each epoch.
+        y : ignored
+        sample_weight : array of shape (n_samples,), optional
+            How much each row counts. Whole numbers train as if each row were repeated that often.
+        held_out : array, optional
+            Rows that are scored and not learnt. See `trajectory_.learning_curve`.
+        threads : int, optional
+            By default all cores. Only a large machine uses more than one.
+        checkpoint : path, optional
+            A file from which a stopped run resumes. Delete it once the model is saved.
+        progress : callable, optional
+            Called with the updates done and their total.
         """
+        if held_out is not None:
+            held_out = as_activities_of(held_out, column_names(held_out), column_names(X))
         options = self.get_params()
         seed = options.pop("seed")
         settings = TrainingSettings(**options)
@@ -138,8 +192,13 @@ class RBM(Estimator):
         return self.parameters_.n_visible
 
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return p(s_i = 1 | x), a row for each row x."""
-        return visible_probabilities(swap_layers(self.parameters_), as_visible(self, X))
+        """Return p(s_i = 1 | x), a row for each row x. A probability in x stands for its bit."""
+        model = self.parameters_
+        if not model.is_potts:
+            rows = as_activities_of(X, column_names(X), self.trajectory_.columns, model.n_visible)
+            if rows.dtype != np.uint8:
+                return activate(model, rows).astype(np.float64)
+        return hidden_probabilities(model, as_visible(self, X))
 
     def fit_transform(self, X: ArrayLike, y: object = None) -> NDArray[np.float64]:
         """Fit to `X`, and transform it."""

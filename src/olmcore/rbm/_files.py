@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import astuple
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
+from olmcore.rbm._learning_curve import LearningCurve
 from olmcore.rbm._parameters import Alphabet, RBMParameters
 from olmcore.rbm._trajectory import Trajectory
 
@@ -41,6 +43,8 @@ def save_trajectory(path: StrPath, trajectory: Trajectory) -> None:
         arrays["columns"] = json.dumps(trajectory.columns)
     if trajectory.updates is not None:
         arrays["updates"] = np.array(trajectory.updates, dtype=np.int64)
+    if trajectory.learning_curve is not None:
+        arrays["learning_curve"] = np.array(astuple(trajectory.learning_curve))
     if trajectory.final.alphabet is not None:
         arrays["alphabet"] = _stored_alphabet(trajectory.final.alphabet)
     save_arrays(path, arrays, version=FORMAT_VERSION if trajectory.final.is_potts else 1)
@@ -67,6 +71,7 @@ def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
         settings = dict(json.loads(str(arrays.get("settings", "{}"))))
         columns = tuple(json.loads(str(arrays["columns"]))) if "columns" in arrays else None
         updates = tuple(map(int, arrays["updates"])) if "updates" in arrays else None
+        curve = LearningCurve(*arrays["learning_curve"]) if "learning_curve" in arrays else None
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (KeyError, TypeError, ValueError) as error:
@@ -79,7 +84,7 @@ def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
         raise InputError(f"{path}: its snapshots do not match its updates.")
     if columns is not None and list(map(type, columns)) != [str] * final.n_visible:
         raise InputError(f"{path}: its columns do not match its visible units.")
-    return Trajectory(epochs, snapshots, settings, columns, updates)
+    return Trajectory(epochs, snapshots, settings, columns, updates, curve)
 
 
 def _stored_alphabet(alphabet: Alphabet) -> NDArray[np.str_]:

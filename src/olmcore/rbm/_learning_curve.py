@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class LearningCurve:
     """Scores at up to 20 evenly spaced moments of training, in nats per row.
 
-    The training scores are those of at most 5,000 rows, the same at every moment.
+    The training scores and the pseudo-likelihood take at most 5,000 rows, always the same ones.
 
     Attributes
     ----------

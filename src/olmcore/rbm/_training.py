@@ -44,17 +44,20 @@ def train_rows(
     *,
     held_out: Rows | None = None,
     sample_weight: ArrayLike | None = None,
+    held_out_weight: ArrayLike | None = None,
     seed: int = 0,
     threads: int | None = 1,
     checkpoint: StrPath | None = None,
     progress: Progress | None = None,
+    name: str = "the machine",
 ) -> Trajectory:
     """Climb the log-likelihood of `rows` along <s x>_data - <s x>_chains.
 
     Every visit to a row counts alike, so a short last batch takes a step in proportion to its size.
     With `checkpoint`, the state goes to that file every few seconds and on Ctrl-C, and a later
     call with the same data and settings resumes from it and ends with the same bytes. The caller
-    deletes the file once the model is safely stored. `progress` counts updates.
+    deletes the file once the model is safely stored. `progress` counts updates, and
+    `name` is for messages.
     """
     record = {**settings.record(), "seed": require_integer("seed", seed)}
     workers = resolve_threads(threads)
@@ -62,10 +65,11 @@ def train_rows(
     batch_size, batches = min(settings.batch_size, epochs.size), settings.batches(epochs.size)
     marks = settings.snapshot_updates(epochs.size)
     moments = [] if held_out is None else _scored_updates(marks[-1])
+    unseen = Epochs(len(held_out.values), held_out_weight) if held_out else epochs
 
     state = _initial_state(rows, held_out, epochs, settings, seed)
-    keyed = (rows.values, epochs.weights, None if held_out is None else held_out.values)
-    store = Checkpoint(checkpoint, rows.kernel, [a for a in keyed if a is not None], record)
+    keyed = (rows.values, epochs.weights, held_out.values if held_out else None, unseen.weights)
+    store = Checkpoint(checkpoint, rows.kernel, keyed, record)
     state = store.resume(state)
     states = max(batch_size, settings.n_chains(epochs.size))
     per_call = max(1, int(_WORK_PER_CALL / (states * settings.steps * state.weights.size)))
@@ -75,7 +79,8 @@ def train_rows(
             done, mark = int(state.updates[0]), marks[len(state.snapshots)]
             moment = moments[len(state.scores)] if len(state.scores) < len(moments) else mark + 1
             if held_out is not None and done == moment:
-                state.scores.append([done / batches, *_scores(state, rows, held_out, epochs)])
+                scores = _scores(rows.model(state), rows, epochs, held_out, unseen)
+                state.scores.append([done / batches, *scores])
                 continue
             if done == mark:
                 state.snapshots.append(rows.model(state))
@@ -87,11 +92,11 @@ def train_rows(
             chosen = order[batch * batch_size : (batch + count) * batch_size]
             rates = settings.rates(epochs.size, done, done + count)
             rows.descend(state, chosen, rates, batch_size, settings, workers)
-            _refuse_divergence(state, epoch, settings.initial_rate(epochs.size))
+            _refuse_divergence(state, epoch, settings.initial_rate(epochs.size), name)
             store.save_if_due(state)
             if progress is not None:
                 progress(done + count, marks[-1])
-        _warn_if_poor(rows.shortfall(state.snapshots[-1], epochs.sample(_ROWS_FOR_WARNING)))
+        _warn_if_poor(rows.shortfall(state.snapshots[-1], epochs.sample(_ROWS_FOR_WARNING)), name)
     except KeyboardInterrupt:
         store.save(state)
         raise
@@ -117,45 +122,54 @@ def _initial_state(
             f"With l2 = {settings.l2:g} and a learning rate of {rate:g}, an update would take away "
             "more than the whole of each weight. Lower l2; 0.0001 is usual."
         )
-    n_chains, kept = settings.n_chains(epochs.size), len(settings.snapshot_updates(epochs.size))
-    size = settings.n_hidden * bias.size * (kept + 2)
-    size += n_chains * settings.n_hidden // 4 if settings.method == "pcd" else 0
+    refuse_oversize(settings, epochs.size, bias.size)
+    return TrainingState.initial(bias, means, settings.n_chains(epochs.size), settings, seed)
+
+
+def refuse_oversize(settings: TrainingSettings, n_samples: int, n_inputs: int) -> None:
+    """Refuse a run that would hold too many numbers."""
+    n_chains, kept = settings.n_chains(n_samples), len(settings.snapshot_updates(n_samples))
+    # The kernel keeps each chain's visible fields, and each state's probabilities in a panel.
+    size = settings.n_hidden * n_inputs * (kept + 2)
+    size += n_chains * (2 * n_inputs + settings.n_hidden // 16 + 256)
     if size > MAX_WEIGHTS:
         raise InputError(
-            f"Training {settings.n_hidden:,} x {bias.size:,} weights with {kept:,} snapshots and "
+            f"Training {settings.n_hidden:,} x {n_inputs:,} weights with {kept:,} snapshots and "
             f"{n_chains:,} chains would hold {size:,} numbers, past the limit of {MAX_WEIGHTS:,}. "
-            "Use fewer hidden units, snapshots or chains."
+            "Use fewer hidden units or snapshots, or smaller batches and fewer chains."
         )
-    return TrainingState.initial(bias, means, n_chains, settings, seed)
 
 
 def _scored_updates(total: int) -> list[int]:
     return sorted({-(-total * (i + 1) // _SCORED_MOMENTS) for i in range(_SCORED_MOMENTS)})
 
 
-def _scores(state: TrainingState, rows: Rows, held_out: Rows, epochs: Epochs) -> list[float]:
+def _scores(model: Any, rows: Rows, epochs: Epochs, held_out: Rows, unseen: Epochs) -> list[float]:
     """Return a row of a `LearningCurve`, without its epoch."""
-    model = rows.model(state)
-    seen = float(rows.log_weights(model, epochs.sample(_SCORED_ROWS)).mean())
-    unseen = float(held_out.log_weights(model, np.arange(len(held_out.values))).mean())
-    log_z = rows.log_z(model)
-    return [seen - log_z, unseen - log_z, seen - unseen, held_out.pseudo_likelihood(model)]
+    own = rows.log_weights(model, epochs.sample(_SCORED_ROWS)).mean()
+    every = np.arange(len(held_out.values))
+    other = np.average(held_out.log_weights(model, every), weights=unseen.weights)
+    log_z, pseudo = (
+        rows.log_z(model),
+        held_out.pseudo_likelihood(model, unseen.sample(_SCORED_ROWS)),
+    )
+    return [*map(float, (own - log_z, other - log_z, own - other)), pseudo]
 
 
-def _refuse_divergence(state: TrainingState, epoch: int, rate: float) -> None:
+def _refuse_divergence(state: TrainingState, epoch: int, rate: float, name: str) -> None:
     largest = np.abs(state.weights).max()
     finite = np.isfinite(state.hidden_bias).all() and np.isfinite(state.visible_bias).all()
     if not (finite and largest < _DIVERGED_WEIGHT):
         raise InputError(
-            f"Training diverged in epoch {epoch + 1}: a weight reached {largest:.3g}. "
-            f"Lower the learning rate, which is {rate:g}."
+            f"Training diverged in epoch {epoch + 1}: a weight of {name} reached "
+            f"{largest:.3g}. Lower the learning rate, which is {rate:g}."
         )
 
 
-def _warn_if_poor(shortfall: float) -> None:
+def _warn_if_poor(shortfall: float, name: str) -> None:
     if shortfall > 0:
         warnings.warn(
-            f"The machine fits its data worse than independent units do, by {shortfall:.3g} nats "
+            f"{name.capitalize()} fits its data worse than independent units do, by {shortfall:.3g} nats "
             "a row or more. Lower the learning rate, or train with centring and persistent chains.",
             OlmcoreWarning,
             stacklevel=4,

@@ -51,8 +51,8 @@ class Rows(Protocol):
     def log_weights(self, model: Any, chosen: NDArray[np.int64]) -> NDArray[np.float64]:
         """Return ln Z p(x) of each chosen row."""
 
-    def pseudo_likelihood(self, model: Any) -> float:
-        """Return the mean over rows of sum_j ln p(x_j | the other units), or an estimate of it."""
+    def pseudo_likelihood(self, model: Any, chosen: NDArray[np.int64]) -> float:
+        """Return the chosen rows' mean of sum_j ln p(x_j | other units), or an estimate of it."""
 
     def log_z(self, model: Any) -> float:
         """Return ln Z if it takes a fraction of a second, and otherwise NaN."""
@@ -68,7 +68,9 @@ class Epochs:
     and a heavy row makes no large step. Systematic resampling gets that right to within one visit.
     """
 
-    def __init__(self, n_rows: int, weights: ArrayLike | None, seed: int, shuffle: bool) -> None:
+    def __init__(
+        self, n_rows: int, weights: ArrayLike | None, seed: int = 0, shuffle: bool = False
+    ) -> None:
         self._seed, self._shuffle = seed, shuffle
         self.size, self.weights = n_rows, None
         if weights is not None:

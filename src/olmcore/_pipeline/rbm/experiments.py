@@ -14,6 +14,9 @@ _TRAINING_KEYS = (
     "learning_rate",
     "schedule",
     "snapshots",
+    "centred",
+    "chains",
+    "l2",
 )
 
 # For a machine that is too large to enumerate, where its experiment names no number.
@@ -58,6 +61,11 @@ def plan_runs(config: Mapping[str, Any]) -> list[Run]:
             raise refusal(
                 ("rbm", "experiments", name, "dataset"),
                 f"there is no data set {dataset}. {suggest(dataset, datasets)}",
+            )
+        if experiment["chains"] is not None and experiment["method"] == "cd":
+            raise refusal(
+                ("rbm", "experiments", name, "chains"),
+                "cd starts a chain on each row. Set chains to null, or method to pcd.",
             )
         for n_hidden in sorted(experiment["hidden"]):
             too_large = experiment["spectrum"] and n_hidden > config["rbm"]["max_exact_hidden"]

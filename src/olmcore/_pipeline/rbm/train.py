@@ -12,6 +12,8 @@ from olmcore.rbm._training import train
 def run(job: Job) -> None:
     data, _ = load_split(job.input("data"), job.params["held_out"], job.params["seed"])
     settings = TrainingSettings(int(job.wildcards["n"]), **job.params["training"])
-    trajectory = train(data, settings, seed=job.seed, checkpoint=job.checkpoint())
+    trajectory = train(
+        data, settings, seed=job.seed, threads=job.threads, checkpoint=job.checkpoint()
+    )
     columns, _ = load_source(job.input("data"))
     save_trajectory(job.output("model"), replace(trajectory, columns=columns))

@@ -39,7 +39,12 @@ def shape_of(prepared: Path) -> Shape:
 
 def training(run: Run, data: Shape) -> Work:
     """Each pass over a row costs about as much as the weights, and each Gibbs step a third more."""
-    passes = run.training["epochs"] * data.rows * (run.training["steps"] + 3)
+    settings = run.training
+    chains = (settings["chains"] or settings["batch_size"]) / settings["batch_size"]
+    passes = settings["epochs"] * data.rows * (2 + chains * (settings["steps"] + 1))
+    if settings["centred"] or settings["l2"] or chains != 1:
+        # The kernel then has no short cut, and each update costs as much as 20 more rows.
+        passes *= 1 + 20 / settings["batch_size"]
     seconds = 0.9e-11 * passes * (run.n_hidden + 50) * (data.columns + 16)
     return Work(_held(run, data), seconds)
 

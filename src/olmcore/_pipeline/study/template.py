@@ -33,6 +33,9 @@ rbm:
       held_out: {held_out:g}  # the share of rows kept out of training
       method: pcd  # or cd
       steps: 1  # Gibbs steps in an update
+      centred: true  # the centred gradient, which learns as well if 0 and 1 are swapped
+      chains: null  # persistent chains; null for one for each row of a batch
+      l2: 0  # a penalty on large weights, such as 0.001, if held-out rows score much worse
       batch_size: {batch_size}
       epochs: {epochs}  # {updates:,} updates
       learning_rate: null  # null suits the batch size: 0.01 for 10 rows

@@ -1,115 +1,150 @@
-"""Train an RBM on binary data."""
+"""Train an RBM."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+import numpy as np
 
-from olmcore._storage.locks import sole_writer
-from olmcore.cli._console import note, progress_bar
+from olmcore._errors import InputError
+from olmcore.cli._console import progress_bar
 from olmcore.cli._options import report_options, seed_option, threads_option, whole_number
-from olmcore.cli._paths import FileCommand, InputPath, OutputPath, check_output
-from olmcore.cli._report import Nats, Reporter
+from olmcore.cli._paths import FileCommand, InputPath
+from olmcore.cli._report import Nats, Reporter, Row
 from olmcore.cli._tables import TableReader, table_options
+from olmcore.cli._training import (
+    model_option,
+    probabilities_option,
+    read_activities,
+    resumable,
+    training_options,
+)
+from olmcore.cli._weights import read_weighted, weights_option
+from olmcore.rbm._binary_rows import BinaryRows, as_activities_of
 from olmcore.rbm._files import save_trajectory
+from olmcore.rbm._learning_curve import LearningCurve
 from olmcore.rbm._log_z import is_quick_to_sum
-from olmcore.rbm._observables import visible_log_weight
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._spectrum import log_partition
-from olmcore.rbm._training import train
+from olmcore.rbm._training import train_rows
+from olmcore.rbm._training_rows import Epochs, Rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @click.command("train", cls=FileCommand)
 @click.argument("data", type=InputPath())
 @whole_number("--hidden", "n_hidden", required=True, help="Number of hidden units.")
-@click.option(
-    "-o", "--output", "model", type=OutputPath(".npz"), required=True, help="The model, as .npz."
-)
-@click.option(
-    "--method",
-    type=click.Choice(["pcd", "cd"], case_sensitive=False),
-    default=TrainingSettings.method,
-    show_default=True,
-    help="Contrastive divergence, with persistent chains or without.",
-)
-@whole_number("--steps", default=TrainingSettings.steps, help="Gibbs steps in an update.")
-@whole_number("--batch-size", default=TrainingSettings.batch_size, help="Samples in an update.")
-@whole_number("--epochs", default=TrainingSettings.epochs, help="Passes over the data.")
-@click.option(
-    "--learning-rate", type=float, help="The first rate; by default it suits the batch size."
-)
-@click.option(
-    "--schedule",
-    type=click.Choice(["linear", "constant"], case_sensitive=False),
-    default=TrainingSettings.schedule,
-    show_default=True,
-    help="Lower the rate to zero over the second half of the run, or hold it.",
-)
+@model_option
+@training_options(vars(TrainingSettings))
 @whole_number(
     "--snapshots",
     minimum=0,
     default=TrainingSettings.snapshots,
     help="Log-spaced models to keep in the file, the final one included.",
 )
+@weights_option()
+@probabilities_option
 @click.option(
-    "--shuffle/--no-shuffle",
-    default=TrainingSettings.shuffle,
-    help="Take the samples in a new order each epoch (the default), or in the file's.",
+    "--held-out",
+    type=InputPath(),
+    metavar="FILE",
+    help="Rows to score during training but not to learn, read like DATA. --plot draws the scores.",
 )
 @seed_option
 @threads_option
-@report_options(output=False, plot=False)
+@report_options(output=False)
 @table_options(reduce=True)
 def command(
     data: Path,
     model: Path,
+    n_hidden: int,
+    options: dict[str, Any],
+    snapshots: int,
+    weights: str | None,
+    probabilities: bool,
+    held_out: Path | None,
     seed: int,
     threads: int | None,
     reporter: Reporter,
     reader: TableReader,
-    **options: Any,
 ) -> None:
     """Train an RBM on DATA, a table of bits with a row for each sample.
 
-    A run that was stopped resumes when the same command is given again. Training itself uses one
-    thread. Where it is quick to compute, the exact log-likelihood of DATA is reported too.
+    A run that was stopped resumes when the same command is given again. Where it is quick to
+    compute, the exact log-likelihood of DATA is reported too. A warning says if the machine ends
+    worse than independent units.
     """
-    settings = TrainingSettings(**options)
-    checkpoint = model.with_name(f"{model.name}.checkpoint")
-    check_output(checkpoint, [data])
-    table = reader.binary(data)
-    bits = table.values
-
-    with sole_writer(model, checkpoint):
-        if checkpoint.exists():
-            note(f"Found the checkpoint {checkpoint}.")
+    settings = TrainingSettings(n_hidden, snapshots=snapshots, **options)
+    if reporter.plot and not held_out:
+        raise InputError("--plot draws the scores of held-out rows. Add --held-out.")
+    table, counts = read_weighted(
+        reader, data, weights, lambda each: read_activities(each, data, probabilities)
+    )
+    rows, followed, followed_counts = BinaryRows(table.values), None, None
+    if held_out:
+        other, followed_counts = read_weighted(
+            reader, held_out, weights, lambda each: read_activities(each, held_out, probabilities)
+        )
         try:
-            with progress_bar("Training") as progress:
-                trajectory = train(
-                    bits, settings, seed=seed, checkpoint=checkpoint, progress=progress
-                )
-        except KeyboardInterrupt:
-            if checkpoint.exists():
-                note(f"Progress is kept in {checkpoint}. Give the same command again to resume.")
-            raise
-        save_trajectory(model, replace(trajectory, columns=table.names))
-        checkpoint.unlink(missing_ok=True)
+            followed = BinaryRows(as_activities_of(other.values, other.names, table.names))
+        except InputError as error:
+            raise InputError(f"{held_out}: {error}") from error
 
-    log_likelihood = None
-    if is_quick_to_sum(trajectory.final):
+    with resumable(model, [data, held_out or data]) as checkpoint:
+        with progress_bar("Training") as progress:
+            trajectory = train_rows(
+                rows,
+                settings,
+                sample_weight=counts,
+                held_out=followed,
+                held_out_weight=followed_counts,
+                seed=seed,
+                threads=threads,
+                checkpoint=checkpoint,
+                progress=progress,
+            )
+        save_trajectory(model, replace(trajectory, columns=table.names))
+
+    final, curve, log_z = trajectory.final, trajectory.learning_curve, np.nan
+    if is_quick_to_sum(final):
         with progress_bar("Summing Z") as progress:
-            log_z = log_partition(trajectory.final, threads=threads, progress=progress)
-        log_likelihood = visible_log_weight(trajectory.final, bits).mean() - log_z
+            log_z = log_partition(final, threads=threads, progress=progress)
+
+    def log_likelihood(scored: Rows | None, weights: Any) -> Nats:
+        if scored is None or np.isnan(log_z):
+            return Nats(None)
+        log_weights = scored.log_weights(final, np.arange(len(scored.values)))
+        return Nats(np.average(log_weights, weights=weights) - log_z)
+
     reporter.report(
         {
             "model": model,
-            "n_samples": bits.shape[0],
-            "n_visible": bits.shape[1],
+            "n_samples": len(table.values),
+            "n_visible": final.n_visible,
             **asdict(settings),
-            "learning_rate": settings.initial_rate(len(bits)),
+            "learning_rate": settings.initial_rate(Epochs(len(table.values), counts).size),
             "snapshots": len(trajectory.snapshots),
             "seed": seed,
-            "log_likelihood": Nats(log_likelihood),
-        }
+            "log_likelihood": log_likelihood(rows, counts),
+            "held_out_log_likelihood": log_likelihood(followed, followed_counts),
+            "learning_curve": curve and _moments(curve),
+        },
+        draw=None if curve is None else lambda ax: _draw(curve, ax, reporter.unit or "nats"),
     )
+
+
+def _moments(curve: LearningCurve) -> list[Row]:
+    scores = asdict(curve)
+    return [
+        {"epoch": epoch} | {name: Nats(values[index]) for name, values in scores.items()}
+        for index, epoch in enumerate(scores.pop("epoch"))
+    ]
+
+
+def _draw(curve: LearningCurve, ax: "Axes", unit: str) -> None:
+    from olmcore.plots._held_out import plot_held_out
+
+    plot_held_out(curve, ax, unit=unit)

@@ -1,0 +1,1 @@
+"""Train deep belief networks, and measure their layers."""

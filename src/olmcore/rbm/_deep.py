@@ -1,0 +1,271 @@
+"""Deep belief networks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._errors import InputError, require_integer
+from olmcore._estimator import Estimator
+from olmcore._native.seeds import derive_seed, stream
+from olmcore._native.threads import Progress
+from olmcore._storage.atomic import StrPath
+from olmcore.measures._analysis import RelevanceCurve, compare_samples
+from olmcore.rbm._binary_rows import as_activities, as_activities_of
+from olmcore.rbm._columns import column_names
+from olmcore.rbm._parameters import RBMParameters
+from olmcore.rbm._sampling import sample, sample_visible
+from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._stack import Stack, activate, load_stack, save_stack, train_stack
+from olmcore.rbm._training_rows import Epochs
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FEWEST_EPOCHS, _FEWEST_UPDATES = 20, 12_000
+_ROWS_AT_ONCE = 8192
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DBNSample:
+    """Visible states that one layer of a `DBN` generated.
+
+    Attributes
+    ----------
+    states : ndarray of shape (n_samples, n_visible)
+    layer : int
+        The hidden layer that they came from, counted from 1.
+    method : {"exact", "gibbs", "tempering"}
+        How that layer's states were drawn, as in `sample`.
+    converged : bool
+        Whether those were shown to be in equilibrium.
+    reason : str
+        Why not.
+
+    Examples
+    --------
+    >>> DBN([3, 2], epochs=5).fit(np.eye(4)).generate(6)
+    DBNSample(6 x 4 from layer 2, exact, converged)
+    """
+
+    states: NDArray[np.uint8]
+    layer: int
+    method: Literal["exact", "gibbs", "tempering"]
+    converged: bool
+    reason: str
+
+    def __repr__(self) -> str:
+        rows, units = self.states.shape
+        verdict = "converged" if self.converged else "not converged"
+        return f"DBNSample({rows} x {units} from layer {self.layer}, {self.method}, {verdict})"
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each state."""
+        import pandas as pd
+
+        return pd.DataFrame(self.states)
+
+
+class DBN(Estimator):
+    """A deep belief network: a stack of RBMs, each trained on the activity of the layer below.
+
+    Parameters
+    ----------
+    layers : sequence of int
+        The units of each hidden layer, from the data upwards.
+    epochs : int, optional
+        Passes over the data for each layer; by default 20, or enough for 12,000 updates.
+    method, steps, batch_size, learning_rate, schedule, shuffle, centred, chains, l2, seed
+        As in `RBM`, for every layer.
+
+    Attributes
+    ----------
+    machines_ : tuple of RBMParameters
+        The RBMs, from the data upwards. Any function of an RBM takes one.
+    settings_ : dict
+        The settings that training used.
+    columns_ : tuple of str or None
+        The names of the visible units, to which the columns of later frames are matched.
+
+    Examples
+    --------
+    >>> rows = np.repeat(np.kron(np.eye(3), np.ones(4)), 40, axis=0)
+    >>> network = DBN([8, 4], epochs=300, learning_rate=0.3).fit(rows)
+    >>> [layer.n_states for layer in network.relevance(rows).results]
+    [3, 3]
+    """
+
+    machines_: tuple[RBMParameters, ...]
+    settings_: dict[str, Any]
+    columns_: tuple[str, ...] | None
+
+    def __init__(
+        self,
+        layers: Sequence[int] = (120, 40, 16),
+        *,
+        method: Literal["pcd", "cd"] = "pcd",
+        steps: int = 1,
+        batch_size: int = 100,
+        epochs: int | None = None,
+        learning_rate: float | None = 0.05,
+        schedule: Literal["linear", "constant"] = "linear",
+        shuffle: bool = True,
+        centred: bool = True,
+        chains: int | None = None,
+        l2: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        self.layers = layers
+        self.method = method
+        self.steps = steps
+        self.batch_size = batch_size
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.shuffle = shuffle
+        self.centred = centred
+        self.chains = chains
+        self.l2 = l2
+        self.seed = seed
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Open the .npz that `save` or `olmcore dbn train` wrote."""
+        stack = load_stack(path)
+        network = cls([machine.n_hidden for machine in stack.machines])
+        known = (network.get_params().keys() & stack.settings.keys()) - {"layers"}
+        network.set_params(**{name: stack.settings[name] for name in known})
+        network.machines_, network.columns_ = stack.machines, stack.columns
+        network.settings_ = dict(stack.settings)
+        return network
+
+    def save(self, path: StrPath) -> None:
+        """Write the network and its settings as .npz."""
+        self._require_fitted("machines_")
+        save_stack(path, Stack(self.machines_, self.settings_, self.columns_))
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        threads: int | None = None,
+        checkpoint: StrPath | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Train the layers from scratch, one after another. The arguments are as in `RBM.fit`."""
+        data, options = as_activities(X), self.get_params()
+        sizes, seed = options.pop("layers"), require_integer("seed", options.pop("seed"))
+        if np.ndim(sizes) != 1 or not len(sizes):
+            raise InputError(f"layers must list numbers of units, like [40, 16], not {sizes!r}.")
+        sizes = [require_integer("Each of layers", size, 1) for size in sizes]
+        if self.epochs is None:
+            rows = Epochs(len(data), sample_weight).size
+            batches = TrainingSettings(1, batch_size=self.batch_size).batches(rows)
+            options["epochs"] = max(_FEWEST_EPOCHS, -(-_FEWEST_UPDATES // batches))
+        layers = [TrainingSettings(size, **options) for size in sizes]
+        record = {
+            "layers": sizes,
+            **{key: getattr(layers[0], key) for key in options},
+            "seed": seed,
+        }
+        stack = train_stack(
+            data,
+            layers,
+            record,
+            sample_weight=sample_weight,
+            threads=threads,
+            checkpoint=checkpoint,
+            progress=progress,
+        )
+        self.machines_ = stack.machines
+        self.settings_ = record
+        self.columns_ = column_names(X)
+        return self
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of visible units."""
+        return self._up_to(1)[0].n_visible
+
+    def transform(self, X: ArrayLike, layer: int | None = None) -> NDArray[np.float64]:
+        """Return the probabilities that a layer's units are on, a row for each row of `X`.
+
+        Each layer takes the probabilities of the one below. `layer` counts from 1, and is by
+        default the deepest.
+        """
+        activity = self._visible(X)
+        for machine in self._up_to(layer):
+            activity = activate(machine, activity)
+        return activity.astype(np.float64)
+
+    def fit_transform(self, X: ArrayLike, y: object = None) -> NDArray[np.float64]:
+        """Fit to `X`, and transform it."""
+        return self.fit(X).transform(X)
+
+    def states(
+        self, X: ArrayLike, *, sampled: bool = False, seed: int = 0, threads: int | None = None
+    ) -> list[NDArray[np.uint8]]:
+        """Return each hidden layer's 0/1 states, a row for each row of `X`.
+
+        They are the probabilities of `transform` cut at 0.5 or, if `sampled`, each a draw given
+        the state drawn for the layer below.
+        """
+        data, rng = self._visible(X), stream(seed, "states")
+        layers = [np.empty((len(data), each.n_hidden), np.uint8) for each in self.machines_]
+        for start in range(0, len(data), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            activity = data[rows]
+            if sampled and data.dtype != np.uint8:
+                activity = rng.random(activity.shape) < activity
+            for machine, states in zip(self.machines_, layers, strict=True):
+                activity = activate(machine, activity, threads)
+                if sampled:
+                    activity = rng.random(activity.shape) < activity
+                states[rows] = activity > 0.5
+        return layers
+
+    def relevance(
+        self,
+        X: ArrayLike,
+        *,
+        sampled: bool = False,
+        seed: int = 0,
+        threads: int | None = None,
+        **options: Any,
+    ) -> RelevanceCurve:
+        """Return H[s], H[k] and the bound of each layer's `states`, in nats, the deepest last.
+
+        `options` go to `compare_samples`: `n_null` adds the null, and `n_subsamples` the errors.
+        """
+        layers = self.states(X, sampled=sampled, seed=seed, threads=threads)
+        named = {f"layer {number}": states for number, states in enumerate(layers, 1)}
+        return compare_samples(named, seed=seed, threads=threads, **options)
+
+    def generate(
+        self, n_samples: int, layer: int | None = None, *, seed: int = 0, **options: Any
+    ) -> DBNSample:
+        """Draw a layer from its own RBM's equilibrium, and then each layer below from the last.
+
+        `layer` counts from 1, and is by default the deepest. `options` go to `sample`.
+        """
+        machines = self._up_to(layer)
+        drawn = sample(machines[-1], n_samples, seed=seed, **options)
+        states = drawn.states
+        for number, machine in reversed(list(enumerate(machines, 1))):
+            states = sample_visible(machine, states, seed=derive_seed(seed, "down", number))
+        return DBNSample(states, len(machines), drawn.method, drawn.converged, drawn.reason)
+
+    def _up_to(self, layer: int | None) -> tuple[RBMParameters, ...]:
+        self._require_fitted("machines_")
+        depth = len(self.machines_)
+        return self.machines_[
+            : depth if layer is None else require_integer("layer", layer, 1, depth)
+        ]
+
+    def _visible(self, X: ArrayLike) -> NDArray[Any]:
+        n_visible = self.n_features_in_
+        return as_activities_of(X, column_names(X), self.columns_, n_visible)
