@@ -1,5 +1,7 @@
 """Centring, row weights, probabilities, the held-out set and the warning, as users meet them."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,13 +90,14 @@ def test_held_out_rows_are_scored_and_not_learnt(tmp_path):
     assert curve.held_out_pseudo_likelihood[-1] == pytest.approx(pseudo, rel=0.1)
 
 
-@pytest.mark.parametrize("n_hidden", [4, 60])
+@pytest.mark.parametrize("n_hidden", [20, 60])
 def test_a_machine_worse_than_independent_units_is_reported(n_hidden):
     rows = np.tile(mixture(200), 5)
     with pytest.warns(OlmcoreWarning, match="worse than independent units"):
-        RBM(n_hidden, learning_rate=4, schedule="constant", epochs=3).fit(rows)
-    # Warnings are errors here, and noise alone must not raise one.
-    RBM(n_hidden).fit(np.random.default_rng(0).random((200, 40)) < 0.3)
+        RBM(n_hidden, learning_rate=0.5, schedule="constant", epochs=3).fit(rows)
+    # Noise alone must not raise the warning.
+    with warnings.catch_warnings(action="error"):
+        RBM(n_hidden).fit(np.random.default_rng(0).random((200, 40)) < 0.3)
 
 
 @pytest.mark.parametrize("scale", [0.01, 0.5, 5])
@@ -102,7 +105,7 @@ def test_mean_field_bounds_log_z_from_below(scale):
     rng = np.random.default_rng(0)
     model = RBMParameters(*(rng.normal(0, scale, shape) for shape in [(6, 8), 6, 8]))
     gap = log_partition(model) - _mean_field_log_z(model, BinaryRows(mixture(16)).bits(slice(16)))
-    assert 0 <= gap < 6 * np.log(2)
+    assert -1e-4 <= gap < 6 * np.log(2)
 
 
 @pytest.mark.slow

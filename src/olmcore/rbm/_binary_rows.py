@@ -27,8 +27,9 @@ _INSTANT_SUM = 2**31
 # A machine must fall this many nats, and this share of their entropy, below independent units.
 # Data with no structure leave any machine a little below them, through the noise of its updates.
 _CLEAR_NATS, _CLEAR_SHARE = 0.01, 0.01
-_FEWEST_DRAWN = 2000
-_MEAN_FIELD_STARTS, _MEAN_FIELD_SWEEPS = 16, 20
+_MEAN_FIELD_STARTS, _MEAN_FIELD_SWEEPS = 7, 10
+# Within this many nats of a warning, the exact ln Z replaces its bound if it can.
+_MEAN_FIELD_SLACK = 3
 
 
 def as_activities(data: ArrayLike) -> NDArray[np.uint8] | NDArray[np.float32]:
@@ -135,17 +136,20 @@ class BinaryRows:
 
     def shortfall(self, model: RBMParameters, chosen: NDArray[np.int64]) -> float:
         """Return the nats a row by which `model` is clearly worse than independent units, or 0."""
-        # One draw from a few rows of probabilities would be too noisy a yardstick.
-        bits = self.bits(np.tile(chosen, -(-_FEWEST_DRAWN // len(chosen)) if self._drawn else 1))
+        bits = self.bits(chosen)
         means = (_column_sums(bits) + 0.5) / (len(bits) + 1)
-        entropy = float(_entropy(means))
-        # The shortfall is ln Z less this.
-        level = float(clamp(model, bits).log_weights.mean()) + entropy
+        independent = bits @ np.log(means / (1 - means)) + np.log1p(-means).sum()
+        # A row's shortfall is ln Z less its level.
+        levels = clamp(model, bits).log_weights - independent
+        margin = _CLEAR_NATS - _CLEAR_SHARE * independent.mean()
+        if self._drawn or len(chosen) < len(self._table):
+            # A part of the rows is noisy, and flatters the units that were fitted to it.
+            margin += 3 * levels.std() / math.sqrt(len(bits)) + model.n_visible / len(bits)
+        level = levels.mean()
         log_z = _mean_field_log_z(model, bits[:: -(-len(bits) // _MEAN_FIELD_STARTS)])
-        # The best such bound is off by ln 2 for each unit of the smaller layer, at most.
-        if log_z + min(model.weights.shape) * math.log(2) > level:
-            log_z = float(np.fmax(log_z, self.log_z(model)))
-        return log_z - level if log_z - level > _CLEAR_NATS + _CLEAR_SHARE * entropy else 0.0
+        if log_z < level + margin < log_z + _MEAN_FIELD_SLACK:
+            log_z = np.fmax(log_z, self.log_z(model))
+        return float(log_z - level) if log_z > level + margin else 0.0
 
     def bits(self, chosen: NDArray[np.int64]) -> NDArray[np.uint8]:
         """Return the chosen rows as bits; for probabilities, always the same draw."""
@@ -165,21 +169,20 @@ def _column_sums(table: NDArray[Any]) -> NDArray[np.float64]:
     return sums
 
 
-def _entropy(means: NDArray[np.float64]) -> Any:
-    """Return the entropy of independent units with these means, along the last axis."""
-    p = np.clip(means, 1e-15, 1 - 1e-15)
-    return -(p * np.log(p) + (1 - p) * np.log1p(-p)).sum(axis=-1)
-
-
 def _mean_field_log_z(model: RBMParameters, rows: NDArray[np.uint8]) -> float:
     """Return a lower bound on ln Z: the best that mean-field sweeps reach from several starts.
 
     Training fails by leaving a deep mode far from the data, so the starts are not all near them.
     """
-    visible = np.vstack([rows, 1 - rows, 0 * rows[:1], 0 * rows[:1] + 1]).astype(np.float64)
+    visible = np.vstack([rows, 1 - rows, 0 * rows[:1], 0 * rows[:1] + 1]).astype(np.float32)
+    w, b, c = (x.astype(np.float32) for x in (model.weights, model.hidden_bias, model.visible_bias))
     for _ in range(_MEAN_FIELD_SWEEPS):
-        hidden = 0.5 + 0.5 * np.tanh((visible @ model.weights.T + model.hidden_bias) / 2)
-        fields = hidden @ model.weights + model.visible_bias
-        visible = 0.5 + 0.5 * np.tanh(fields / 2)
-    bounds = hidden @ model.hidden_bias + _entropy(hidden) + np.logaddexp(0, fields).sum(axis=1)
+        up = visible @ w.T + b
+        hidden = 0.5 + 0.5 * np.tanh(up / 2)
+        down = hidden @ w + c
+        visible = 0.5 + 0.5 * np.tanh(down / 2)
+    # The hidden units' entropy and bias term, and the visible layer summed out.
+    bounds = (np.logaddexp(0, up) - hidden * (up - b)).sum(axis=1) + np.logaddexp(0, down).sum(
+        axis=1
+    )
     return float(bounds.max())

@@ -23,7 +23,6 @@ _DIVERGED_WEIGHT = 100.0
 _WORK_PER_CALL = 1e10
 
 _SCORED_MOMENTS, _SCORED_ROWS = 20, 5000
-_ROWS_FOR_WARNING = 2000
 
 
 def train(
@@ -96,7 +95,10 @@ def train_rows(
             store.save_if_due(state)
             if progress is not None:
                 progress(done + count, marks[-1])
-        _warn_if_poor(rows.shortfall(state.snapshots[-1], epochs.sample(_ROWS_FOR_WARNING)), name)
+        # As many rows as take a millisecond, or a few hundredths of the run.
+        checked = max(128, 2**20 // (state.weights.size + 1000), marks[-1] * batch_size // 200)
+        chosen = epochs.sample(min(checked, _SCORED_ROWS))
+        _warn_if_poor(rows.shortfall(state.snapshots[-1], chosen), name)
     except KeyboardInterrupt:
         store.save(state)
         raise
