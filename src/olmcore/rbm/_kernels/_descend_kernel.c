@@ -36,7 +36,6 @@ typedef struct {
     layer hidden, visible;
     vf *data_probabilities;
     uint8_t *data_bits;
-    selection *data_on;
 
     vf *gradient, *hidden_gradient, *visible_gradient;
     bunch_units bunch;
@@ -84,7 +83,6 @@ static void lay_out(void *context, arena *memory, const descend_job *job) {
     const size_t row = hidden->width * sizeof(vf), shorts = visible->spans * SPAN * sizeof(uint16_t);
     m->data_probabilities = take(memory, TILE * row);
     m->data_bits = take(memory, TILE * visible->bytes + 8);
-    m->data_on = take(memory, TILE * visible->spans * sizeof(selection));
 
     m->gradient = take(memory, job->batch_size > TILE ? visible->padded * row : 0);
     m->hidden_gradient = take(memory, row);
@@ -139,7 +137,8 @@ static void follow_weights(machine *m) {
 
 /* Returns a bound on the number of units that a state has on, if `from` has a single span. */
 static size_t sum_fields(const machine *m, lanes *fields, const layer *to, const layer *from, const uint8_t *bits,
-                         selection *on, size_t states) {
+                         size_t states) {
+    selection *on = from->on;
     if (to->table) {
         const sum_table table = {to->table, to->width, from->bytes, 256};
         look_up_sums(to->kind, fields, table, to->width, bits, from->bytes, states);
@@ -162,7 +161,7 @@ OLM_INLINE float visible_field(const void *context, size_t state, size_t unit) {
 
 static void draw_visible(machine *m, size_t states) {
     layer *hidden = &m->hidden, *visible = &m->visible;
-    const size_t most = sum_fields(m, visible->fields, visible, hidden, hidden->bits, hidden->on, states);
+    const size_t most = sum_fields(m, visible->fields, visible, hidden, hidden->bits, states);
     /* The bias and each weight in a field are rounded by up to half a unit. */
     const screen by = make_screen(m->coarseness, 0.51f * (float)(most + 1));
     draw_screened(by, visible->bits, (vh *)visible->fields, visible->width, states, m->maybe, m->doubts, &m->rng,
@@ -180,7 +179,7 @@ static void clamp_to_data(machine *m, const descend_job *job, size_t first, size
             __builtin_prefetch(next + bytes - 1);
         }
     }
-    sum_fields(m, m->data_probabilities, &m->hidden, &m->visible, m->data_bits, m->data_on, states);
+    sum_fields(m, m->data_probabilities, &m->hidden, &m->visible, m->data_bits, states);
     to_probabilities(m->data_probabilities, states * m->hidden.width);
 }
 
@@ -191,7 +190,7 @@ static int run_chains(machine *m, const descend_job *job, size_t states, double 
     for (size_t step = 0; step < job->steps; step++) {
         if (step) draw_from_fields(hidden->bits, hidden->fields, states * hidden->width, &m->rng);
         draw_visible(m, states);
-        sum_fields(m, hidden->fields, hidden, visible, visible->bits, visible->on, states);
+        sum_fields(m, hidden->fields, hidden, visible, visible->bits, states);
         if (is_interrupted(job, work, states)) return 1;
     }
     to_probabilities(hidden->fields, states * hidden->width);
@@ -205,7 +204,7 @@ static void learn_bunch(machine *m, size_t first, size_t states, float step, vf 
     const size_t width = hidden->width, bytes = visible->bytes, spans = visible->spans;
     const bunch_side chains = {visible->bits + first * bytes, hidden->fields + first * width};
     const bunch_side data = {m->data_bits + first * bytes, m->data_probabilities + first * width};
-    const size_t n_on = gather_units(m->bunch, chains, data, bytes, states);
+    gather_units(m->bunch, chains, data, bytes, states);
     select_rows(m->bunch.on, &m->bit_places, m->bunch.bits, bytes, 2);
 
     for (size_t unit = 0; unit < visible->padded; unit++)
@@ -216,14 +215,7 @@ static void learn_bunch(machine *m, size_t first, size_t states, float step, vf 
         hidden_bias[k] += step * sum;
     }
 
-    /* Sparse states share few rows, and it is then quicker to add each one by itself. */
-    if (hidden->table || bunch_cost(m->bunch, spans) < 3 * n_on) {
-        add_bunch(weights, m->bunch_table, chains, data, states, step, width, m->bunch, spans);
-        return;
-    }
-    selection *chains_on = visible->on + first * spans, *data_on = m->data_on + first * spans;
-    add_to_rows(weights, chains.values, -step, width, chains_on, spans, states);
-    add_to_rows(weights, data.values, step, width, data_on, spans, states);
+    add_bunch(weights, m->bunch_table, chains, data, states, step, width, m->bunch, spans);
 }
 
 static void apply_gradient(vf *restrict parameters, vf *restrict gradient, float scale, size_t vectors) {

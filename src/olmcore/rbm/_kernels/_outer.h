@@ -24,10 +24,7 @@ typedef struct {
     selection *on;     /* the same */
 } bunch_units;
 
-/* Returns how many units are on, over all the states. That is too low if a lane overflows, which takes
- * tens of thousands of units, and only makes the caller choose a slower way. */
-OLM_INLINE size_t gather_units(bunch_units to, bunch_side chains, bunch_side data, size_t bytes, size_t states) {
-    vh total = {0};
+OLM_INLINE void gather_units(bunch_units to, bunch_side chains, bunch_side data, size_t bytes, size_t states) {
     for (size_t i = 0, byte = 0; byte < bytes; i++, byte += VH_LANES / 8) {
         vh in_chains = {0}, in_data = {0}, n_chains = {0}, n_data = {0};
 #pragma GCC unroll 2
@@ -40,11 +37,7 @@ OLM_INLINE size_t gather_units(bunch_units to, bunch_side chains, bunch_side dat
         to.chains[i] = in_chains, to.data[i] = in_data, to.balance[i] = n_data - n_chains;
         const vh count = n_chains + n_data, crowded = 2 - count;
         vh_store_two_signs(to.bits + byte, crowded, to.bits + bytes + byte, -count & ~crowded);
-        total += count;
     }
-    size_t n_on = 0;
-    for (int lane = 0; lane < VH_LANES; lane++) n_on += total[lane];
-    return n_on;
 }
 
 /* Adds to each selected row its entry in every group's table or, unless `crowded`, in the two
@@ -101,11 +94,6 @@ OLM_INLINE void bunch_strip(const int size, size_t first, vf *restrict matrix, v
         add_entries(size, 1, rows, table, scale, width, chains, data, units.on + span);
         add_entries(size, 0, rows, table, scale, width, chains, data, units.on + spans + span);
     }
-}
-
-/* What add_bunch costs for each vector of a row, in loads, with a store as two. */
-static size_t bunch_cost(bunch_units units, size_t spans) {
-    return 2 * 16 * GROUPS + (GROUPS + 3) * count_selected(units.on, spans) + 5 * count_selected(units.on + spans, spans);
 }
 
 /* Adds scale * values[state] of the data, less that of the chains, to each row that the state has on. */

@@ -1,4 +1,4 @@
-/* Matrix products with a vector of bits: add up, or add to, the rows of the units that are on.
+/* Matrix products with a vector of bits: add up the rows of the units that are on.
  * Rows are `width` whole vectors long. */
 #ifndef OLM_SPARSE_ROWS_H
 #define OLM_SPARSE_ROWS_H
@@ -60,12 +60,6 @@ static void select_rows(selection *to, const bit_table *table, const uint8_t *bi
         }
 }
 
-static size_t count_selected(const selection *on, size_t count) {
-    size_t total = 0;
-    for (size_t i = 0; i < count; i++) total += on[i].count;
-    return total;
-}
-
 /* The loops here read a row's number one turn early. Read in its own turn, it would queue behind
  * the last row's loads, and leave the processor waiting for a quarter of the time. */
 OLM_INLINE void sum_strip(const int size, size_t first, const int kind, lanes *sums, const lanes *bias,
@@ -107,29 +101,6 @@ static void sum_rows(int kind, lanes *sums, const lanes *bias, const lanes *matr
                      const selection *on, size_t spans, size_t states) {
     if (kind == SHORTS) BY_STRIPS(width, sum_strip, SHORTS, sums, bias, matrix, width, on, spans, states)
     if (kind == FLOATS) BY_STRIPS(width, sum_strip, FLOATS, sums, bias, matrix, width, on, spans, states)
-}
-
-OLM_INLINE void add_strip(const int size, size_t first, vf *matrix, const vf *values, float scale,
-                          size_t width, const selection *on, size_t spans, size_t states) {
-    const size_t stride = width * sizeof(vf);
-    for (size_t state = 0; state < states; state++) {
-        vf step[STRIP];
-        FOR_STRIP(k, size) step[k] = scale * values[state * width + first + k];
-        for (size_t span = 0; span < spans; span++, on++) {
-            const uint8_t *unit = on->units, *end = unit + on->count;
-            for (size_t next = unit[0] * stride; unit < end; unit++) {
-                lanes *row = row_at(matrix + span * SPAN * width + first, next);
-                next = unit[1] * stride;
-                FOR_STRIP(k, size) row[k] += step[k];
-            }
-        }
-    }
-}
-
-/* Adds scale * values[state] to each row that the state selects. */
-static void add_to_rows(vf *matrix, const vf *values, float scale, size_t width, const selection *on,
-                        size_t spans, size_t states) {
-    BY_STRIPS(width, add_strip, matrix, values, scale, width, on, spans, states)
 }
 
 #endif
