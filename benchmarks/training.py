@@ -1,6 +1,7 @@
-"""An epoch of RBM training on reduced MNIST, beside scikit-learn and float32 NumPy."""
+"""An epoch of RBM training on MNIST, beside scikit-learn and float32 NumPy."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import _harness
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neural_network import BernoulliRBM
 
+from olmcore.data import locate, read_idx
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._training import train
 
@@ -59,14 +61,40 @@ def epoch_row(
         _harness.in_turns(ours, peer_epochs, 5), (EPOCHS, PEER_EPOCHS)
     )
     paths = {name: time / EPOCHS for name, time in _harness.seconds_by_path(ours, 3).items()}
-    # What dense products would take: the data's fields, two for each step, and two outer products.
-    multiply_adds = data.size * settings.n_hidden * (3 + 2 * settings.steps)
-    share = _harness.peak_share(multiply_adds, seconds, bits=32)
-    return _harness.Row(work, seconds, peer, peer_seconds, paths, share)
+    return _harness.Row(work, seconds, peer, peer_seconds, paths)
+
+
+def full_size_rows(large: bool) -> Iterator[_harness.Row]:
+    """Yield the time of 600 updates at 784 x 500, which are an epoch of MNIST's pixels."""
+    digits = read_idx(locate("mnist_train_images")).reshape(-1, 784) > 127
+    plain = TrainingSettings(500, batch_size=100, epochs=1, learning_rate=0.05)
+    # Its time is in proportion to the rows, so it takes a tenth. Single precision is its quickest.
+    peer = partial(
+        BernoulliRBM(500, learning_rate=0.05, batch_size=100, n_iter=1).fit,
+        digits[:6000].astype(np.float32),
+    )
+    one, two = (partial(train, digits, plain, threads=threads) for threads in (1, 2))
+    centred = partial(train, digits, replace(plain, centred=True))
+    times = [
+        [_harness.median_seconds(each, 1) for each in (one, two, centred, peer)] for _ in "123"
+    ]
+    alone, shared, with_centring, tenth = np.median(times, axis=0)
+    work = "PCD-1 epoch, 784 x 500, batches of 100"
+    yield _harness.Row(work, alone, "scikit-learn", 10 * tenth, _harness.seconds_by_path(one, 1))
+    same = np.array_equal(one().final.weights, two().final.weights)
+    note = f"{'the same' if same else 'OTHER'} bytes as on one"
+    yield _harness.Row(f"{work}, two threads", shared, "scikit-learn", 10 * tenth, note=note)
+    note = f"{with_centring / alone:.2f} times the time of plain training"
+    yield _harness.Row(f"{work}, centred", with_centring, note=note)
+    if large:
+        seconds = _harness.median_seconds(partial(train, digits, replace(plain, n_hidden=5000)), 1)
+        note = f"{seconds / alone:.1f} times the usual time"
+        yield _harness.Row(f"{work}, ten times the hidden units", seconds, note=note)
 
 
 def rows(large: bool) -> Iterator[_harness.Row]:
     """Yield the epochs' times, and how they grow with the data."""
+    yield from full_size_rows(large)
     data = _harness.reduced_mnist()
     for n_hidden in (20, 70):
         peer = BernoulliRBM(n_hidden, learning_rate=0.01, batch_size=10, n_iter=PEER_EPOCHS)

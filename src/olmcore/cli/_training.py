@@ -15,6 +15,7 @@ from olmcore.cli._paths import OutputPath, check_output
 from olmcore.cli._tables import TableReader
 from olmcore.data._tables.table import Table
 from olmcore.rbm._binary_rows import check_probabilities
+from olmcore.rbm._stack import layer_checkpoint
 
 model_option = click.option(
     "-o", "--output", "model", type=OutputPath(".npz"), required=True, help="The model, as .npz."
@@ -89,17 +90,18 @@ def read_activities(reader: TableReader, path: Path, probabilities: bool) -> Tab
 
 
 @contextmanager
-def resumable(model: Path, inputs: Sequence[Path]) -> Iterator[Path]:
+def resumable(model: Path, inputs: Sequence[Path], n_layers: int = 0) -> Iterator[Path]:
     """Yield the checkpoint beside `model`, and delete it if the block, which saves, ends well."""
     checkpoint = model.with_name(f"{model.name}.checkpoint")
     check_output(checkpoint, inputs)
-    with sole_writer(model, checkpoint):
-        if checkpoint.exists():
-            note(f"Found the checkpoint {checkpoint}.")
+    files = [checkpoint, *(layer_checkpoint(checkpoint, i + 1) for i in range(n_layers))]
+    with sole_writer(model, *files):
+        if found := next(filter(Path.exists, files), None):
+            note(f"Found the checkpoint {found}.")
         try:
             yield checkpoint
         except KeyboardInterrupt:
-            if checkpoint.exists():
-                note(f"Progress is kept in {checkpoint}. Give the same command again to resume.")
+            if found := next(filter(Path.exists, files), None):
+                note(f"Progress is kept in {found}. Give the same command again to resume.")
             raise
         checkpoint.unlink(missing_ok=True)

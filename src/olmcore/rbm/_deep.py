@@ -91,10 +91,11 @@ class DBN(Estimator):
 
     Examples
     --------
-    >>> rows = np.repeat(np.kron(np.eye(3), np.ones(4)), 40, axis=0)
-    >>> network = DBN([8, 4], epochs=300, learning_rate=0.3).fit(rows)
-    >>> [layer.n_states for layer in network.relevance(rows).results]
-    [3, 3]
+    >>> rng = np.random.default_rng(0)
+    >>> rows = (rng.random((500, 1)) < 0.5) ^ (rng.random((500, 12)) < 0.1)
+    >>> network = DBN([6, 1], epochs=200).fit(rows)
+    >>> round(network.relevance(rows).results[-1].resolution, 1)  # the coin's ln 2
+    0.7
     """
 
     machines_: tuple[RBMParameters, ...]

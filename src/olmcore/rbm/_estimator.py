@@ -65,10 +65,11 @@ class RBM(Estimator):
 
     Examples
     --------
-    Two patterns, each half of the time, have a log-likelihood of at most -ln 2 = -0.69.
+    Six noisy copies of a coin have a log-likelihood of -2.6 at best, and -4.2 as independent units.
 
-    >>> rows = np.repeat([[0, 0, 1, 1], [1, 1, 0, 0]], 50, axis=0)
-    >>> RBM(2, centred=True, learning_rate=0.5).fit(rows).score(rows) > -0.9
+    >>> rng = np.random.default_rng(0)
+    >>> rows = (rng.random((500, 1)) < 0.5) ^ (rng.random((500, 6)) < 0.1)
+    >>> RBM(2, centred=True, learning_rate=0.05).fit(rows).score(rows) > -3
     True
     """
 

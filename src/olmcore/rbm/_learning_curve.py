@@ -32,10 +32,11 @@ class LearningCurve:
     --------
     >>> import numpy as np
     >>> from olmcore.rbm import RBM
-    >>> rows = np.repeat([[0, 0, 0, 0], [1, 1, 1, 1]], 50, axis=0)
-    >>> machine = RBM(2, learning_rate=0.5).fit(rows, held_out=rows[::10])
+    >>> rng = np.random.default_rng(0)
+    >>> rows = (rng.random((600, 1)) < 0.5) ^ (rng.random((600, 6)) < 0.1)
+    >>> machine = RBM(2, learning_rate=0.05).fit(rows[:500], held_out=rows[500:])
     >>> curve = machine.trajectory_.learning_curve
-    >>> bool(curve.held_out_log_likelihood[-1] > -1)
+    >>> bool(curve.held_out_log_likelihood[-1] > curve.held_out_log_likelihood[0])
     True
     """
 

@@ -79,7 +79,7 @@ def train_stack(
     sizes = [layer.n_hidden * n_inputs for layer, n_inputs in zip(layers, inputs, strict=False)]
 
     for index, layer in enumerate(layers):
-        own = path and path.with_suffix(f".layer{index + 1}{path.suffix}")
+        own = path and layer_checkpoint(path, index + 1)
         if index:
             data = activate(stack.machines[index - 1], data, threads)
 
@@ -106,6 +106,11 @@ def train_stack(
     return replace(stack, key="")
 
 
+def layer_checkpoint(checkpoint: Path, number: int) -> Path:
+    """Return the file that holds this layer's state while it trains."""
+    return checkpoint.with_suffix(f".layer{number}{checkpoint.suffix}")
+
+
 def _resume(path: Path, fresh: Stack) -> Stack:
     if path.exists():
         try:
@@ -116,7 +121,6 @@ def _resume(path: Path, fresh: Stack) -> Stack:
             reason = f"is corrupt ({error})"
         message = f"Training starts afresh, since the checkpoint {path} {reason}."
         warnings.warn(message, OlmcoreWarning, stacklevel=4)
-    save_stack(path, fresh)
     return fresh
 
 

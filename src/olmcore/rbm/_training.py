@@ -171,8 +171,9 @@ def _refuse_divergence(state: TrainingState, epoch: int, rate: float, name: str)
 def _warn_if_poor(shortfall: float, name: str) -> None:
     if shortfall > 0:
         warnings.warn(
-            f"{name.capitalize()} fits its data worse than independent units do, by {shortfall:.3g} nats "
-            "a row or more. Lower the learning rate, or train with centring and persistent chains.",
+            f"{name.capitalize()} fits its data worse than independent units do, by "
+            f"{shortfall:.3g} nats a row or more. Lower the learning rate, or train with centring "
+            "and persistent chains.",
             OlmcoreWarning,
             stacklevel=4,
         )

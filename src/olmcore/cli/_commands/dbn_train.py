@@ -66,7 +66,7 @@ def command(
     table, counts = read_weighted(
         reader, data, weights, lambda each: read_activities(each, data, probabilities)
     )
-    with resumable(model, [data]) as checkpoint:
+    with resumable(model, [data], len(layers)) as checkpoint:
         with progress_bar("Training") as progress:
             network.fit(
                 table.values,
