@@ -1,11 +1,15 @@
 """Checks on the arrays that users pass to any machine."""
 
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError
+
+Labels = tuple[str, ...] | None
 
 
 def as_binary(data: ArrayLike, n_visible: int | None = None) -> NDArray[np.uint8]:
@@ -71,3 +75,42 @@ def check_real(name: str, values: ArrayLike, ndim: int) -> NDArray[Any]:
 def _is_masked(values: ArrayLike) -> bool:
     # is_masked alone would take a data frame's column `_mask` for one.
     return isinstance(values, np.ma.MaskedArray) and bool(np.ma.is_masked(values))
+
+
+def labels_of(values: object, axis: Literal["index", "columns"]) -> Labels:
+    """Return the labels of a pandas object's rows or columns as text, or None if it has none."""
+    labels = getattr(values, axis, None)
+    # A list has a method called `index`.
+    return None if labels is None or callable(labels) else tuple(map(str, labels))
+
+
+def is_numbering(labels: Sequence[str] | None) -> bool:
+    """Tell whether labels only count, from 0 or from 1."""
+    given = [label for label in labels or () if label]
+    counts = ([str(start + i) for i in range(len(given))] for start in (0, 1))
+    return bool(given) and given in counts
+
+
+def match_labels(
+    given: Sequence[str] | None, wanted: Sequence[str] | None, what: str
+) -> list[int] | None:
+    """Return the place in `given` of each label in `wanted`, or None if the order is to stay.
+
+    It stays if the labels agree, if one side has none, or if one side merely counts where the other
+    has other labels. Any other mismatch is refused. `what` names `given`, as in "the fields".
+    """
+    if given is None or wanted is None or tuple(given) == tuple(wanted):
+        return None
+    same = set(given) == set(wanted)
+    if not same and (is_numbering(given) or is_numbering(wanted)):
+        return None
+    spelling = str if same else str.casefold
+    times = Counter(map(spelling, given)), Counter(map(spelling, wanted))
+    for label in (*wanted, *given):
+        if any(each[spelling(label)] != 1 for each in times):
+            raise InputError(
+                f"What is labelled {label[:40]!r} does not match exactly one of {what}. Use each "
+                "label once, and the same labels everywhere."
+            )
+    places = {spelling(label): place for place, label in enumerate(given)}
+    return [places[spelling(label)] for label in wanted]
