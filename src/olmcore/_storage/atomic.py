@@ -15,7 +15,8 @@ PARTIAL_SUFFIX = ".partial"
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """Yield a binary file that takes the name `path` only once it is complete and on disk.
 
-    Missing folders are made. An OSError of the write names `path`, not the temporary file.
+    Missing folders are made, and a file that is replaced passes on its permissions. An OSError of
+    the write names `path`, not the temporary file.
     """
     if Path(path).is_char_device() or Path(path).is_fifo():
         # Renaming would replace the device or the pipe itself.
@@ -26,7 +27,11 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     partial = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("xb") as file:
+        old = target.stat() if target.exists() else None
+        mode = 0o600 if old else 0o666
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if old:
+                _inherit_access(file.fileno(), old)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -38,6 +43,17 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _inherit_access(descriptor: int, old: os.stat_result) -> None:
+    mode = old.st_mode & 0o777
+    try:
+        if os.fstat(descriptor).st_gid != old.st_gid:
+            os.fchown(descriptor, -1, old.st_gid)
+    except OSError:
+        mode &= ~0o070  # What the old group might do is not for another.
+    with suppress(OSError):  # Some file systems have no permissions.
+        os.fchmod(descriptor, mode)
 
 
 def write_text(path: StrPath, text: str) -> None:

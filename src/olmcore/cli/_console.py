@@ -16,7 +16,8 @@ def printable(text: str) -> str:
 
 def note(text: str) -> None:
     """Tell the user something that is not part of the result."""
-    print(printable(text), file=sys.stderr, flush=True)
+    if sys.stderr is not None:  # which print would take for standard output
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 def show_warning(message: Warning | str, *_place: object, **_details: object) -> None:
@@ -27,7 +28,7 @@ def show_warning(message: Warning | str, *_place: object, **_details: object) ->
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
     """Yield a `progress` callback that draws a bar, or None when no terminal would show it."""
-    if not sys.stderr.isatty():
+    if sys.stderr is None or not sys.stderr.isatty():
         yield None
         return
     from rich import progress
@@ -44,5 +45,5 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
         redirect_stdout=False,
     )
     with bar:
-        task = bar.add_task(label, total=None)
+        task = bar.add_task(printable(label).replace("\n", " "), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -82,11 +82,14 @@ class Reporter:
                     draw(ax)
         finally:
             # A file that cannot be written must not cost the user the result of a long run.
-            if self.as_json:
-                sys.stdout.write(_json(plain))
-            else:
-                self._print_tables(shown or result)
-            sys.stdout.flush()
+            try:
+                if self.as_json:
+                    sys.stdout.write(_json(plain))
+                else:
+                    self._print_tables(shown or result)
+                sys.stdout.flush()
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, "standard output") from error
 
     def _plain(self, value: Any) -> Any:
         """Return `value` in JSON's types and in the unit; what is not finite becomes None."""

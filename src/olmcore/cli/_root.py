@@ -4,8 +4,11 @@ Nothing here may import NumPy or Rich: `olmcore --help` has to be instant.
 """
 
 import importlib
+import os
+import sys
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +65,31 @@ class _LazyGroup(click.Group):
                 formatter.write_dl(rows)
 
 
+def _abandon_output() -> None:
+    """Drop what standard output will not take, or Python would fail on it again as it exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 class _Root(_LazyGroup):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        if sys.stdout is None:
+            # It was closed. A stand-in that refuses every write fails as a full one does.
+            sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+        try:
+            try:
+                return super().main(*args, **kwargs)
+            finally:
+                with suppress(BrokenPipeError):
+                    sys.stdout.flush()
+        except OSError as error:
+            note(f"Error: cannot write to standard output: {describe(error)}")
+            sys.exit(BAD_INPUT)
+        finally:
+            _abandon_output()
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with sigterm_interrupts(), warnings.catch_warnings():
@@ -80,6 +107,7 @@ class _Root(_LazyGroup):
         except InputError as error:
             note(f"Error: {error}")
         except OSError as error:
+            _abandon_output()
             note(f"Error: {describe(error)}")
         except MemoryError:
             note("Error: not enough memory. Try a smaller size, or a larger machine.")
