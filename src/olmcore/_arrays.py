@@ -14,7 +14,7 @@ Labels = tuple[str, ...] | None
 
 def as_binary(data: ArrayLike, n_visible: int | None = None) -> NDArray[np.uint8]:
     """Return `data`, a row a sample, as contiguous 0/1 bytes; refuse any other value."""
-    if _is_masked(data):
+    if is_masked(data):
         raise InputError("The data have masked cells. Drop them, or fill them.")
     try:
         array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
@@ -53,7 +53,7 @@ def as_real(name: str, values: ArrayLike, ndim: int) -> NDArray[np.float64]:
 
 def check_real(name: str, values: ArrayLike, ndim: int) -> NDArray[Any]:
     """Check as `as_real` does, but keep the type, so that a large table is not copied."""
-    if _is_masked(values):
+    if is_masked(values):
         raise InputError(f"{name} has masked cells. Drop them, or fill them.")
     try:
         array = np.asarray(values)
@@ -72,8 +72,9 @@ def check_real(name: str, values: ArrayLike, ndim: int) -> NDArray[Any]:
     return array
 
 
-def _is_masked(values: ArrayLike) -> bool:
-    # is_masked alone would take a data frame's column `_mask` for one.
+def is_masked(values: ArrayLike) -> bool:
+    """Tell an array with masked cells."""
+    # np.ma.is_masked alone would take a data frame's column `_mask` for one.
     return isinstance(values, np.ma.MaskedArray) and bool(np.ma.is_masked(values))
 
 

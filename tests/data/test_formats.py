@@ -20,6 +20,7 @@ from olmcore.data import (
     read_binary,
     read_numbers,
     read_states,
+    read_table,
 )
 from olmcore.data._source import EmptyTableError
 from olmcore.data._tables import sheets as _sheets
@@ -69,6 +70,7 @@ FILES = {
     "v5.mat": written(scipy.io.savemat, {"x": BITS > 0, "rate": 3.0, "note": "hello"}),
     "v7.mat": written(scipy.io.savemat, {"note": "hi", "x": BITS * 1.0}, do_compression=True),
     "sparse.mat": written(scipy.io.savemat, {"x": scipy.sparse.csc_array(BITS * 1.0)}),
+    "struct.mat": written(scipy.io.savemat, {"s": {"x": BITS, "c": np.array(["a", "b"], object)}}),
     "v73.mat": written(matlab_73, BITS * 1.0),
     "bits.idx": b"\0\0\x08\x02\0\0\0\x04\0\0\0\x03" + BITS.astype(np.uint8).tobytes(),
     "plain.xlsx": workbook(votes=BITS.tolist()),
@@ -120,7 +122,7 @@ def test_choosing_an_array(saved, contents):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["sparse.mat", "v7.mat"])
+@pytest.mark.parametrize("name", ["sparse.mat", "v7.mat", "struct.mat"])
 def test_no_corrupt_byte_crashes_the_matlab_reader(saved, name):
     n_refused = 0
     for index in range(128, len(FILES[name])):
@@ -164,7 +166,7 @@ def test_sheets_do_not_hide_what_excel_lost(saved):
         (written(np.savez, x=np.array([{}, {}])), "pickled"),
         (pickle.dumps(BITS), "a pickle"),
         (written(np.save, BITS * 1j), "complex128"),
-        (written(scipy.io.savemat, {"s": {"x": BITS}}), "no numeric matrix"),
+        (written(scipy.io.savemat, {"s": "text"}), "no numeric matrix, but the text 's'"),
         (b"\xd0\xcf\x11\xe0" + bytes(99), "Excel"),
         (b"<!DOCTYPE html>\n", "web page"),
         (written(np.savez), "no .npz or .xlsx"),
@@ -202,8 +204,19 @@ def test_an_empty_table_has_its_own_error(saved, contents):
         read_numbers(saved(contents))
 
 
-def test_a_file_of_bytes_is_mapped_and_not_copied(saved):
-    values = read_states(saved(written(np.save, BITS > 0)), drop=1).values
+@pytest.mark.parametrize("read", [read_binary, read_states, read_numbers, read_table])
+@pytest.mark.parametrize("dtype", [np.uint8, float])
+def test_a_table_outlives_its_file(tmp_path, read, dtype):
+    path = tmp_path / "bits.npy"
+    np.save(path, BITS.astype(dtype))
+    values = read(path).values
+    np.save(path, 1 - values[:2])
+    assert np.array_equal(values, BITS) and values.flags.writeable
+    assert np.array_equal(np.load(path), 1 - BITS[:2])
+
+
+def test_a_file_of_bytes_is_mapped_on_request(saved):
+    values = read_states(saved(written(np.save, BITS > 0)), drop=1, mapped=True).values
     assert not values.flags.owndata and not values.flags.writeable
 
 

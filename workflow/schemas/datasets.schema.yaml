@@ -40,7 +40,7 @@ additionalProperties:
       anyOf: [{type: string}, {type: "null"}]
       default: null
     separator:
-      description: "`,`, `;`, `|`, `tab`, `space`, `none` or `bits`; null to tell from the file."
+      description: "`,`, `;`, `|`, `tab`, `space`, `none`, `bits` or `digits`; null to tell from the file."
       anyOf: [{type: string}, {type: "null"}]
       default: null
     decimal:

@@ -35,12 +35,15 @@ _READER_OPTIONS = {
     ),
     "drop": click.option("--drop", metavar="LIST", multiple=True, help="Leave these columns out."),
     "array": click.option(
-        "--array", metavar="NAME", help="The array or sheet to read, if the file has several."
+        "--array",
+        metavar="NAME",
+        help="The array, struct field (as data.X) or sheet to read, if the file has several.",
     ),
     "separator": click.option(
         "--separator",
         metavar="TEXT",
-        help="The separator, if it cannot be told: ',', ';', '|', tab, space, none or bits.",
+        help="The separator, if it cannot be told: ',', ';', '|', tab, space, none for one "
+        "column, or bits or digits for a column a character.",
     ),
     "decimal": click.option(
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark, likewise."
@@ -77,14 +80,14 @@ class TableReader:
 
     def numbers(self, path: Path) -> Table:
         """Return a table of real numbers."""
-        return _announce(path, read_numbers(path, **self.settings))
+        return _announce(path, read_numbers(path, mapped=True, **self.settings))
 
     def binary(self, path: Path) -> Table:
         """Return a table of 0s and 1s."""
         if self.reduce:
             return _announce(path, read_reduced(path, **self.settings))
         try:
-            return _announce(path, read_binary(path, **self.settings))
+            return _announce(path, read_binary(path, mapped=True, **self.settings))
         except InputError as error:
             if self.reduce is None or "threshold" in self.settings or not self._is_grey(path):
                 raise
@@ -107,7 +110,7 @@ class TableReader:
         settings = self.settings if array is None else self.settings | {"array": array}
         label = path if array is None else f"{path}[{array!r}]"
         if not self.reduce:
-            return _announce(label, read_states(path, bins=bins, **settings))
+            return _announce(label, read_states(path, bins=bins, mapped=True, **settings))
         if bins is not None:
             raise InputError("--reduce has its own threshold. Give it or --bins, not both.")
         return _announce(label, read_reduced(path, **settings))
@@ -116,7 +119,7 @@ class TableReader:
         try:
             # A pipe cannot be read a second time.
             return path.is_file() and bool(
-                reduce_images(read_table(path, **self.settings).values).any()
+                reduce_images(read_table(path, mapped=True, **self.settings).values).any()
             )
         except InputError:
             return False

@@ -1,6 +1,7 @@
 """A user's file as a seekable stream of bytes, whether it is plain, gzipped or a pipe."""
 
 import gzip
+import importlib.util
 import io
 import math
 import mmap
@@ -61,6 +62,22 @@ def parsing(name: str, kind: str) -> Iterator[None]:
             f"{name}: this {kind} file is truncated or corrupt ({cause}). "
             "Save or download it again."
         ) from error
+
+
+def require_extra(name: str, kind: str, package: str, extra: str) -> None:
+    """Refuse a format whose library is not installed."""
+    if importlib.util.find_spec(package) is None:
+        raise InputError(f"{name} is {kind}. To read it, run: pip install 'olmcore[{extra}]'")
+
+
+def own_copy(array: NDArray[Any]) -> NDArray[Any]:
+    """Return an array that may be written to, and that no change to its file can reach."""
+    if array.flags.writeable:
+        return array
+    copy = np.empty(array.shape, array.dtype)
+    for rows in row_blocks(array):
+        copy[rows] = array[rows]
+    return copy
 
 
 def peek(source: IO[bytes], count: int) -> bytes:

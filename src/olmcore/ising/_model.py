@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import Labels, is_masked, labels_of, match_labels
 from olmcore._errors import InputError
 
 Array = NDArray[np.float64]
@@ -25,6 +26,7 @@ class IsingModel:
 
     `couplings` is symmetric or triangular with a zero diagonal, and is kept as symmetric: each pair
     counts once either way. `coding` is "spin" for s = +-1, or "binary" for s = 0 or 1.
+    If they come from pandas, rows and fields are matched to the columns by label.
     """
 
     couplings: Array
@@ -37,7 +39,8 @@ class IsingModel:
         if coding not in ("spin", "binary"):
             raise InputError(f"coding must be 'spin' or 'binary', not {coding!r}.")
         matrix = _symmetric(couplings)
-        vector = np.zeros(len(matrix)) if fields is None else _fields(fields, len(matrix))
+        n_spins, labels = len(matrix), labels_of(couplings, "columns")
+        vector = np.zeros(n_spins) if fields is None else _fields(fields, n_spins, labels)
         total = np.abs(matrix).sum() / 2 + np.abs(vector).sum()
         if total > MAX_TOTAL or 0 < total < _MIN_TOTAL:
             raise InputError(
@@ -69,6 +72,8 @@ def require_enumerable(n_spins: int) -> None:
 
 
 def _numbers(name: str, values: ArrayLike) -> NDArray[np.generic]:
+    if is_masked(values):
+        raise InputError(f"The {name} have masked cells. Fill them, as with `.filled(0)`.")
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -86,7 +91,9 @@ def _symmetric(couplings: ArrayLike) -> Array:
             "column for each spin."
         )
     require_enumerable(len(given))
-    matrix = given.astype(np.float64, order="C")
+    rows, columns = labels_of(couplings, "index"), labels_of(couplings, "columns")
+    order = match_labels(rows, columns, "the couplings' rows")
+    matrix = given[order or slice(None)].astype(np.float64, order="C")
     if not np.isfinite(matrix).all():
         i, j = np.argwhere(~np.isfinite(matrix))[0]
         raise InputError(f"{_coupling(matrix, i, j)}. Give a finite number, or 0 for no link.")
@@ -116,13 +123,18 @@ def _coupling(matrix: Array, i: int, j: int) -> str:
     return f"The coupling in row {i + 1}, column {j + 1} is {value}"
 
 
-def _fields(fields: ArrayLike, n_spins: int) -> Array:
+def _fields(fields: ArrayLike, n_spins: int, spins: Labels) -> Array:
     given = _numbers("fields", fields)
     if given.shape not in ((n_spins,), (n_spins, 1), (1, n_spins)):
         raise InputError(
             f"The fields have shape {given.shape}. Give one for each of the {n_spins} spins."
         )
-    vector = given.astype(np.float64).ravel()
+    labels = labels_of(fields, "index" if len(given) == n_spins else "columns")
+    # Beside a plain matrix, only labels that number the spins say anything of their order.
+    counts = ([str(start + i) for i in range(n_spins)] for start in (0, 1))
+    wanted = spins or next((each for each in counts if set(each) == set(labels or ())), None)
+    order = match_labels(labels, wanted, "the fields")
+    vector = given.astype(np.float64).ravel()[order or slice(None)]
     if not np.isfinite(vector).all():
         i = np.flatnonzero(~np.isfinite(vector))[0]
         raise InputError(f"The field of spin {i + 1} is {vector[i]}. Give a finite number.")

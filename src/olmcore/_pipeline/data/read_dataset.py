@@ -1,5 +1,7 @@
 """Step: a user's table to a prepared data set."""
 
+from functools import partial
+
 from olmcore._engine.job import Job
 from olmcore._errors import InputError
 from olmcore._pipeline.data.prepared import save_prepared
@@ -9,7 +11,7 @@ from olmcore.data._tables.table import read_binary
 
 def run(job: Job) -> None:
     options = dict(job.params["options"])
-    read = read_reduced if options.pop("reduce") else read_binary
+    read = read_reduced if options.pop("reduce") else partial(read_binary, mapped=True)
     path = job.input("table")
     if path.parent == job.output("data").parent and path.is_symlink():
         # The link stands in for a path with braces, which is the one to name in errors.

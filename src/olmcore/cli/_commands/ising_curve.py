@@ -9,6 +9,7 @@ import click
 from olmcore._errors import InputError
 from olmcore._storage.tables import write_csv
 from olmcore.cli._console import note, progress_bar
+from olmcore.cli._couplings import couplings_options
 from olmcore.cli._options import report_options, threads_option, whole_number
 from olmcore.cli._paths import FileCommand, InputPath, OutputPath
 from olmcore.cli._report import Nats, Quantity, Reporter, Row
@@ -40,7 +41,7 @@ if TYPE_CHECKING:
 @click.option(
     "--couplings",
     type=InputPath(),
-    help=f"Your own symmetric or triangular matrix, of at most {MAX_EXACT_SPINS} spins.",
+    help=f"Your own matrix or edge list, of at most {MAX_EXACT_SPINS} spins.",
 )
 @click.option("--fields", type=InputPath(), help="A field for each spin.")
 @click.option(
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
 @click.option("--curve", type=OutputPath(".csv"), help="Write the curve's points, as .csv.")
 @threads_option
 @report_options()
+@couplings_options()
 @layout_options()
 def command(
     family: Family | None,
@@ -71,6 +73,7 @@ def command(
     threads: int | None,
     reporter: Reporter,
     reader: TableReader,
+    written: dict[str, Any],
 ) -> None:
     """Trace the relevance H[E] against the resolution H[s] of an Ising machine, exactly.
 
@@ -80,7 +83,7 @@ def command(
     machine: Spectrum | IsingModel
     result: dict[str, Any]
     if family is not None and spins is not None and couplings is None:
-        _refuse("--family", fields=fields, coding=coding, **reader.settings)
+        _refuse("--family", fields=fields, coding=coding, **written, **reader.settings)
         spins, ell = family_settings(family, spins, ell)
         machine = family_spectrum(family, spins, ell)
         result = {"family": family, "n_spins": spins}
@@ -88,7 +91,7 @@ def command(
     elif couplings is not None and family is None:
         _refuse("--couplings", spins=spins, ell=ell)
         machine = read_ising_model(
-            couplings, fields, coding=coding or "spin", announce=note, **reader.settings
+            couplings, fields, coding=coding or "spin", announce=note, **written, **reader.settings
         )
         result = {"couplings": couplings, "n_spins": machine.n_spins, "coding": machine.coding}
     else:
@@ -122,7 +125,9 @@ def command(
 def _refuse(source: str, **options: object) -> None:
     for name, value in options.items():
         if value is not None:
-            raise click.UsageError(f"--{name} does not go with {source}. Leave one of them out.")
+            raise click.UsageError(
+                f"--{name.replace('_', '-')} does not go with {source}. Leave one of them out."
+            )
 
 
 def _point(point: CurvePoint) -> Row:

@@ -1,24 +1,35 @@
-"""An Ising model from files: a square matrix and a vector, either of which may carry labels."""
+"""An Ising model from files: a matrix or a list, and fields, any of which may carry labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._arrays import Labels, is_numbering, match_labels
 from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath
+from olmcore.data._couplings.lists import (
+    Stated,
+    from_edges,
+    from_vector,
+    has_spins_first,
+    read_rows,
+    spins_of_vector,
+)
 from olmcore.data._tables.cells import Kind, count, kind, quote
+from olmcore.data._tables.coding import as_cells
+from olmcore.data._tables.formats import open_contents
 from olmcore.data._tables.request import Columns
 from olmcore.data._tables.table import Table, list_arrays, read_table
 from olmcore.ising._model import Coding, IsingModel, require_enumerable
 
 _COUPLING_NAMES = ("couplings", "j")
 _FIELD_NAMES = ("fields", "h")
-
-Labels = tuple[str, ...] | None
+_ORIGIN = ("from ", "left in the file")
 
 
 @dataclass(frozen=True)
@@ -41,42 +52,140 @@ def read_ising_model(
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    layout: Literal["matrix", "edges", "vector"] | None = None,
+    first_spin: int | None = None,
+    negate: bool = False,
     announce: Callable[[str], None] | None = None,
 ) -> IsingModel:
-    """Read a model from any format of `read_table`, whose options describe `couplings`.
+    """Read the model E(s) = -sum_{i<j} J_ij s_i s_j - sum_i h_i s_i from one file or two.
 
-    A file of several arrays may name them `couplings` and `fields`, or `J` and `h`. Labelled rows
-    and fields are matched to the columns by label. `announce` is told what each file held.
+    Parameters
+    ----------
+    couplings, fields : path
+        Files in any format of `read_table`. One of several arrays may be named `couplings` or `J`,
+        and `fields` or `h`. Labelled rows and fields are matched to the columns by label.
+    coding : {"spin", "binary"}
+        Whether s is +-1 or 0/1. A file that declares itself binary is read so.
+    header, drop, array, separator, decimal, encoding
+        As for `read_table`. They describe `couplings`, and the last three `fields` as well.
+    layout : {"matrix", "edges", "vector"}, optional
+        A square matrix; rows of `i j value`; or the n fields and then the n(n-1)/2 couplings, as
+        ConIII writes them. By default it is told from the shape.
+    first_spin : {0, 1}, optional
+        The number of an edge list's first spin. By default 1, unless the list has a spin 0.
+    negate : bool
+        Change the sign of couplings and fields, for files written for E = +sum J s s + sum h s.
+    announce : callable, optional
+        Is told what each file held.
+
+    Returns
+    -------
+    IsingModel
     """
+    if layout not in (None, "matrix", "edges", "vector"):
+        raise InputError(f"layout must be 'matrix', 'edges' or 'vector', not {layout!r}.")
+    if first_spin not in (None, 0, 1):
+        raise InputError(f"first_spin must be 0 or 1, not {first_spin!r}.")
     marks: dict[str, Any] = {"separator": separator, "decimal": decimal, "encoding": encoding}
     if fields is None and _named_array(couplings, _FIELD_NAMES) not in (None, array):
         fields = couplings
     array = array or _named_array(couplings, _COUPLING_NAMES)
-    matrix = _read(couplings, _matrix, header, array=array, drop=drop, **marks)
+    found = _read_couplings(couplings, layout, first_spin, header, array=array, drop=drop, **marks)
+    declared = found.coding or _stored_coding(couplings)
+    if declared == "spin" and coding == "binary":
+        raise InputError(f"{couplings} says that it is written for +-1 spins. Leave out --coding.")
+    coding = "binary" if declared == "binary" else coding
     if announce is not None:
-        announce(f"Read {couplings}: {matrix.description}.")
-    try:
-        model = IsingModel(matrix.cells, coding=coding)
-    except InputError as error:
-        raise InputError(f"{couplings}: {error}") from error
-    if fields is None:
-        return model
+        sign = "E = +sum J s s, and so negated" if negate else "E = -sum J s s"
+        units = ", with s = 0 or 1" if coding == "binary" else ""
+        announce(f"Read {couplings}: {found.description}; taken as {sign}{units}.")
+    vector = found.fields
+    if fields is not None:
+        if vector is not None:
+            raise InputError(f"{couplings} holds fields, and so does {fields}. Give them once.")
+        array = _named_array(fields, _FIELD_NAMES)
+        matrix = _Part(found.couplings, found.labels, "")
+        part = _read(fields, lambda table: _vector(table, matrix), None, array=array, **marks)
+        vector = part.cells
+        if announce is not None:
+            announce(f"Read {fields}: {part.description}.")
+    with _blaming(fields or couplings):
+        model = IsingModel(found.couplings, vector, coding)
+    return IsingModel(0 - model.couplings, 0 - model.fields, coding) if negate else model
 
-    array = _named_array(fields, _FIELD_NAMES)
-    vector = _read(fields, lambda table: _vector(table, matrix), None, array=array, **marks)
-    if announce is not None:
-        announce(f"Read {fields}: {vector.description}.")
+
+def _read_couplings(
+    path: StrPath, layout: str | None, first_spin: int | None, header: bool | None, **options: Any
+) -> Stated:
+    """Take a file for a matrix if it is a valid one, and otherwise for the list that it fits."""
+    if layout in ("edges", "vector"):
+        rows = read_rows(path, header=header, **options)
+        return from_edges(rows, first_spin) if layout == "edges" else from_vector(rows.grid)
     try:
-        return IsingModel(model.couplings, vector.cells, coding)
+        matrix = _read(path, _matrix, header, **options)
+        with _blaming(path):
+            IsingModel(matrix.cells)
     except InputError as error:
-        raise InputError(f"{fields}: {error}") from error
+        if layout is None and Path(path).is_fifo():
+            raise InputError(f"{error} For a list that comes by a pipe, give --layout.") from error
+        if layout is None and (found := _as_list(path, error, first_spin, header, options)):
+            return found
+        raise
+    return Stated(matrix.cells, matrix.description, labels=matrix.labels)
+
+
+def _as_list(
+    path: StrPath,
+    as_matrix: InputError,
+    first_spin: int | None,
+    header: bool | None,
+    options: dict[str, Any],
+) -> Stated | None:
+    try:
+        rows = read_rows(path, header=header, **options)
+    except InputError:
+        return None
+    if spins_of_vector(rows.grid) > 1:
+        return from_vector(rows.grid)
+    if not has_spins_first(rows.grid):
+        return None
+    n_rows = len(rows.grid.numbers)
+    if n_rows > 3 or rows.declares_edges or first_spin is not None:
+        return from_edges(rows, first_spin)
+    pairs = {frozenset(row[:2]) for row in as_cells(rows.grid).values.tolist()}
+    if n_rows < 3 and [len(pair) for pair in pairs] == [2] * n_rows:
+        return from_edges(rows, first_spin)
+    raise InputError(
+        f"{as_matrix} If it is no matrix but an edge list, 'i j value', give --layout edges."
+    ) from as_matrix
+
+
+@contextmanager
+def _blaming(path: StrPath) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def _named_array(path: StrPath, names: Sequence[str]) -> str | None:
     # A pipe can be read only once.
     arrays = list_arrays(path) if Path(path).is_file() else ()
-    named = [array for name in names for array in arrays if array.lower() == name]
-    return named[0] if named and len(arrays) > 1 else None
+    for name in names:
+        whole = [array for array in arrays if array.lower() == name]
+        fields = [array for array in arrays if array.lower().endswith(f".{name}")]
+        if len(arrays) > 1 and (whole or len(fields) == 1):
+            return (whole or fields)[0]
+    return None
+
+
+def _stored_coding(path: StrPath) -> str | None:
+    """Return the coding that is saved beside the couplings of an .npz."""
+    if not Path(path).is_file():
+        return None
+    with open_contents(path, str(path)) as contents:
+        stored = contents.load and "coding" in contents.scalars and contents.load("coding").item()
+    return stored if stored in ("spin", "binary") else None
 
 
 def _read(
@@ -91,11 +200,12 @@ def _read(
         except InputError as error:
             unread.append(error)
             continue
-        if guess and header is None and not (_numbers_spins(table.names) or _has_corner(table)):
+        if guess and header is None and not (is_numbering(table.names) or _has_corner(table)):
             continue
         try:
             part = shape(_labels_first(table))
-            return replace(part, cells=_numbers(part.cells))
+            origin = [note for note in table.description.split("; ") if note.startswith(_ORIGIN)]
+            return _Part(_numbers(part.cells), part.labels, "; ".join([part.description, *origin]))
         except InputError as error:
             place = 0 if _has_corner(table) else len(errors)
             errors.insert(place, InputError(f"{path}: {error}"))
@@ -110,8 +220,7 @@ def _matrix(table: Table) -> _Part:
     if width == n_rows + 1 and (labels := _row_labels(table)):
         cells, notes = cells[:, 1:], ["labelled rows"]
         names = names[1:] if names else labels
-        if not (_numbers_spins(labels) or _numbers_spins(names)) or set(labels) == set(names):
-            cells = cells[_order(labels, names, "rows")]
+        cells = cells[match_labels(labels, names, "the rows") or slice(None)]
     elif width != n_rows:
         raise InputError(
             f"The couplings have {n_rows:,} rows and {width:,} columns. Give a square matrix, with "
@@ -142,12 +251,8 @@ def _vector(table: Table, matrix: _Part) -> _Part:
             f"The fields have {cells.shape[0]:,} rows and {cells.shape[1]:,} columns. Give one "
             f"row or one column, with a field for each of the {n_spins} spins."
         )
-    if not (part.labels and matrix.labels):
-        return part
-    numbered = _numbers_spins(part.labels) or _numbers_spins(matrix.labels)
-    if numbered and set(part.labels) != set(matrix.labels):
-        return part
-    return replace(part, cells=part.cells[_order(part.labels, matrix.labels, "fields")])
+    order = match_labels(part.labels, matrix.labels, "the fields")
+    return replace(part, cells=part.cells[order or slice(None)])
 
 
 def _row_labels(table: Table) -> Labels:
@@ -155,7 +260,7 @@ def _row_labels(table: Table) -> Labels:
     labels = _first_column(table)
     words = all(isinstance(cell, str) for cell in table.values[:, 0])
     titled = table.names and (not table.names[0] or kind(table.names[0]) is Kind.WORD)
-    counted = titled and _numbers_spins(labels)
+    counted = titled and is_numbering(labels)
     return labels if words or counted or _has_corner(table) else None
 
 
@@ -190,28 +295,6 @@ def _labels_first(table: Table) -> Table:
 def _first_column(table: Table) -> tuple[str, ...]:
     column = table.values[:, 0].tolist()
     return tuple(f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in column)
-
-
-def _numbers_spins(labels: Labels) -> bool:
-    """Tell whether labels only count the spins, from 0 or from 1."""
-    given = [label for label in labels or () if label]
-    counts = ([str(start + i) for i in range(len(given))] for start in (0, 1))
-    return bool(given) and given in counts
-
-
-def _order(labels: Sequence[str], columns: Sequence[str], what: str) -> list[int]:
-    """Return the place in `labels` of each column's label."""
-    if tuple(labels) == tuple(columns):
-        return list(range(len(labels)))
-    spelling = str if set(labels) == set(columns) else str.casefold
-    given, wanted = list(map(spelling, labels)), list(map(spelling, columns))
-    for name, key in zip(columns, wanted, strict=True):
-        if given.count(key) != 1 or wanted.count(key) != 1:
-            raise InputError(
-                f"The column labelled {quote(name)} does not match exactly one of the {what}. "
-                "Give each spin one label, the same everywhere."
-            )
-    return [given.index(key) for key in wanted]
 
 
 def _numbers(cells: NDArray[Any]) -> NDArray[Any]:

@@ -12,7 +12,7 @@ def read_reduced(path: StrPath, *, threshold: float | None = None, **options: An
     """Read 28 x 28 grey images as rows of 144 bits. The options are those of `read_table`."""
     if threshold is not None:
         raise InputError("--reduce has its own threshold. Give it or --threshold, not both.")
-    images = read_table(path, **options)
+    images = read_table(path, mapped=True, **options)
     try:
         bits = reduce_images(images.values)
     except InputError as error:
@@ -22,4 +22,4 @@ def read_reduced(path: StrPath, *, threshold: float | None = None, **options: An
             f"{path}: --reduce leaves every image blank. It needs grey levels from 0 to 255."
         )
     description = f"{images.description}; reduced to 12 x 12 bits"
-    return Table(bits, None, description, range(1, bits.shape[1] + 1))
+    return Table(bits, None, description, range(1, bits.shape[1] + 1), images.row_names)

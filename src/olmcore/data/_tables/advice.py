@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath
 from olmcore.data._tables.cells import BINARY_WORDS
-from olmcore.data._tables.table import read_binary, read_table
+from olmcore.data._tables.table import Table, read_binary, read_table
 
 _ROWS_JUDGED = 1000
 _MOST_DROPPED = 10
@@ -22,7 +22,7 @@ def options_for_bits(path: StrPath, given: Mapping[str, Any]) -> str | None:
         with warnings.catch_warnings(action="ignore"):
             cells = {key: value for key, value in given.items() if key != "threshold"}
             cells["missing"] = "keep"
-            table = read_table(path, **cells)
+            table = read_table(path, mapped=True, **cells)
             labels = [
                 j
                 for j, column in enumerate(table.values[:_ROWS_JUDGED].T)
@@ -30,9 +30,7 @@ def options_for_bits(path: StrPath, given: Mapping[str, Any]) -> str | None:
             ]
             if len(labels) > min(_MOST_DROPPED, table.values.shape[1] // 2):
                 return None
-            drop = [
-                (table.names and table.names[j]) or str(table.column_numbers[j]) for j in labels
-            ]
+            drop = [_spelling(table, j) for j in labels]
             changes = {"drop": [*given.get("drop", ()), *drop], "missing": "drop"}
             n_rows, n_columns = read_binary(path, **{**given, **changes}).values.shape
     except InputError:
@@ -42,6 +40,14 @@ def options_for_bits(path: StrPath, given: Mapping[str, Any]) -> str | None:
         words += ["--missing", "drop"]
     kept = f"{n_rows:,} of its {len(table.values):,} rows and {n_columns:,} columns"
     return f"To read {kept}, add: {shlex.join(words)}" if words else None
+
+
+def _spelling(table: Table, column: int) -> str:
+    """Name a column so that --drop cannot take it for another."""
+    names, number = table.names or (), table.column_numbers[column]
+    if names and names[column] and not names[column].isdecimal():
+        return names[column]
+    return f"#{number}" if str(number) in names else str(number)
 
 
 def _is_label(column: NDArray[Any], *, any_number: bool) -> bool:

@@ -14,6 +14,8 @@ from olmcore.data._tables.grid import MISSING, Grid, compact
 from olmcore.data._tables.lexicon import Lexicon
 from olmcore.data._tables.request import Request
 
+Array = NDArray[Any]
+
 _SPARSE_MEMBERS = {"format.npy", "shape.npy", "data.npy"}
 
 
@@ -97,6 +99,7 @@ def array_grid(request: Request, array: NDArray[Any]) -> Grid:
             f"{name} holds values of type {array.dtype}. Save real numbers, booleans or strings."
         )
     columns = request.choose(array.shape[1], names)
+    notes += request.account(array.shape[1], names, columns)
     names = names and tuple(names[j] for j in columns)
     if isinstance(columns, range) or list(columns) == list(range(columns[0], columns[-1] + 1)):
         array = array[:, columns[0] : columns[-1] + 1]
@@ -129,4 +132,4 @@ def _encode_strings(grid: Grid) -> None:
     numbers, marks = lexicon.encode(cells, 0)
     grid.numbers = numbers.reshape(strings.shape)
     grid.marks = None if marks is None else marks.reshape(strings.shape)
-    grid.words, grid.numerals, grid.merged = lexicon.words, lexicon.numerals, lexicon.merged
+    lexicon.label(grid)

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-MISSING_WORDS = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"]) | {
+MISSING_WORDS = frozenset(["", "?", ".", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"]) | {
     "#div/0!",
     "#name?",
     "#null!",
@@ -28,6 +29,7 @@ BINARY_WORDS = {
 
 INTEGER = re.compile(r"[+-]?[0-9]+")
 BIT_STRING = re.compile(r"[01?]+")
+DIGIT_STRING = re.compile(r"[0-9?]+")
 
 _NUMBER = {
     decimal: re.compile(
@@ -107,7 +109,7 @@ def kind(cell: str) -> Kind:
         return Kind.MISSING
     if folded in BINARY_WORDS:
         return Kind.BINARY_WORD
-    if any(form.fullmatch(cell) for form in (_NUMBER[","], BIT_STRING, _INFINITY)):
+    if any(form.fullmatch(cell) for form in (_NUMBER[","], DIGIT_STRING, _INFINITY)):
         return Kind.NUMBER
     return Kind.WORD
 
@@ -123,6 +125,12 @@ def is_name(cell: str) -> bool:
 def quote(text: str) -> str:
     """Show a user's text in a message: short, on one line, and without control characters."""
     return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def listing(items: Iterable[str], most: int = 6) -> str:
+    """Join the first few items, and count the rest."""
+    every = list(items)
+    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if every[most:] else "")
 
 
 def count(number: int, noun: str) -> str:

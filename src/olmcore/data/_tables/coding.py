@@ -62,6 +62,7 @@ def settle_missing(grid: Grid, missing: Missing, *, can_keep: bool = True) -> Gr
         grid,
         numbers=grid.numbers[kept],
         marks=marks if marks.any() else None,
+        row_names=grid.row_names and tuple(grid.row_names[row] for row in kept),
         lines=kept + 1 if grid.lines is None else grid.lines[kept],
         notes=[*grid.notes, f"{count(n_dropped, 'row')} with missing cells dropped"],
     )
@@ -69,6 +70,8 @@ def settle_missing(grid: Grid, missing: Missing, *, can_keep: bool = True) -> Gr
 
 def as_cells(grid: Grid) -> Coded:
     """Return the numbers if there is nothing else, or else objects: number, str or None."""
+    if grid.alphabet:
+        return Coded(np.array(list(grid.alphabet), object)[grid.numbers], "letters")
     if grid.marks is None:
         return Coded(grid.numbers, "numbers")
     cells = grid.numbers.astype(object)
@@ -110,6 +113,8 @@ def as_states(grid: Grid, threshold: float | None, bins: Bins, *, lenient: bool)
     """Return small integers that are equal, within a column, exactly where the cells are."""
     if threshold is not None or bins is not None:
         return _cut(grid, threshold, bins)
+    if grid.alphabet:
+        return Coded(grid.numbers, f"letters {grid.alphabet}")
     if grid.numbers.dtype.kind == "f":
         _refuse_infinity(grid)
         if cell := grid.find_number(lambda x: x != np.floor(x)):
@@ -183,6 +188,11 @@ def _without_words(
     grid: Grid, complaint: str = "is not a number", *, numerals: bool = True
 ) -> tuple[Grid, list[str]]:
     """Return a grid of finite numbers and missing cells, or name a cell that is neither."""
+    if grid.alphabet:
+        raise InputError(
+            f"{grid.name} is an alignment, whose letters are neither bits nor numbers. It suits "
+            "olmcore relevance, olmcore select, and an RBM with Potts units."
+        )
     if grid.marks is not None and grid.numerals and numerals:
         grid = replace(grid, marks=grid.marks * ~np.isin(grid.marks, list(grid.numerals)))
     grid, codings = _binary_words_to_numbers(grid)
@@ -194,7 +204,7 @@ def _without_words(
             cell, complaint = first_cell(words), "is in a column that mixes codings"
         remedy = "Correct it"
         if len(grid.columns) > 1:
-            remedy += f", or give --drop {grid.columns[cell[1]] + 1} to leave the column out"
+            remedy += f", or give --drop {grid.flag_for(cell[1])} to leave the column out"
         if grid.is_text and grid.names is None and cell[0] == 0:
             remedy += ", or give --header"
         raise grid.error(*cell, f"{{cell}} {complaint}. {remedy}.")

@@ -1,8 +1,8 @@
-"""Telling a file's format by its contents, and choosing one of its arrays or sheets."""
+"""The table of formats: each one's signature, and its reader or the way to export it."""
 
-import math
+import re
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import IO, NamedTuple
@@ -11,137 +11,188 @@ from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath
 from olmcore.data._limits import require_size
 from olmcore.data._source import EmptyTableError, open_source, parsing, peek
-from olmcore.data._tables.arrays import (
-    array_grid,
-    is_sparse,
-    npz_shapes,
-    read_npz,
-    read_sparse,
-    view_npy,
-)
+from olmcore.data._tables import arrays
+from olmcore.data._tables.alignments import read_fasta, read_stockholm
 from olmcore.data._tables.cells import quote
+from olmcore.data._tables.contents import Contents as Contents
+from olmcore.data._tables.contents import choose_table as choose_table
+from olmcore.data._tables.contents import named_arrays
+from olmcore.data._tables.frames import read_arff, read_matrix_market, read_parquet
 from olmcore.data._tables.grid import Grid
-from olmcore.data._tables.idx import is_idx, view_idx
-from olmcore.data._tables.matlab import mat_shapes, read_mat
+from olmcore.data._tables.idx import view_idx
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.rows import read_text_file
 from olmcore.data._tables.sheets import read_sheet, sheet_names
+from olmcore.data._tables.text import decode
+from olmcore.data._tables.workspaces import OCTAVE_EXPORT, open_mat, open_octave
 
-_OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
-    b"\x89HDF": "an HDF5 file",
-    b"PAR1": "a Parquet file",
-    b"ARROW1": "an Arrow file",
-    b"BZh91AY": "compressed with bzip2",
-    b"\xfd7zXZ": "compressed with xz",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
-    b"%PDF": "a PDF document",
-    b"<!DOCTYPE": "a web page",
-    b"<!doctype": "a web page",
-    b"<html": "a web page",
-    b"<?xml": "an XML document",
-    b"version https://git-lfs": "a Git LFS pointer, not the data",
-    b"[[": "JSON or a printed array",
-    b'{"': "JSON",
-    b'[{"': "JSON",
-} | {bytes([0x80, protocol]): "a pickle, which could run code" for protocol in range(2, 6)}
-_REMEDY = "Save the table as CSV, .npy, .npz, .mat or .xlsx."
+Opener = Callable[[str, IO[bytes]], Contents]
+
+_SIGNATURE_BYTES = 2**16
+_AS_TABLE = "Save the table as CSV, .npy, .npz, .mat or .xlsx."
+_AS_FASTA = "Convert it to FASTA or Stockholm, for example with Bio.AlignIO.convert."
+_UNPACK = "Unpack it first; only gzip is read as it is."
 
 
-class Contents(NamedTuple):
-    """A file's named tables, and how to read one. A file of one table names none."""
+class Format(NamedTuple):
+    """A pattern for a file's start: bytes, or for a format of text, which may be re-saved, str."""
 
-    read: Callable[[Request, str], Grid]
-    tables: tuple[str, ...] = ()
-    scalars: tuple[str, ...] = ()
-
-
-def read_grid(path: StrPath, request: Request) -> Grid:
-    """Read the table that `request` chooses from a file in any format."""
-    with open_contents(path, request.name) as contents:
-        key = choose_table(request, contents)
-        if not contents.tables:
-            return contents.read(request, key)
-        return contents.read(replace(request, name=f"{request.name}[{quote(key)}]"), key)
+    signature: bytes | str
+    name: str
+    action: Opener | str
+    """How to list the file's tables, or else how the user can export them."""
 
 
-@contextmanager
-def open_contents(path: StrPath, name: str) -> Iterator[Contents]:
-    """Open a file and list its tables."""
-    with open_source(path) as source:
-        start = peek(source, 128)
-        if start.startswith(b"\x93NUMPY"):
-            yield Contents(lambda request, _: array_grid(request, view_npy(name, source)))
-        elif start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            with parsing(name, ".npz or .xlsx"), zipfile.ZipFile(source) as archive:
-                yield _zip_contents(name, archive, source)
-        elif _is_mat(name, start):
-            with parsing(name, ".mat"):
-                yield Contents(
-                    lambda request, key: array_grid(request, read_mat(request.name, source, key)),
-                    *_split_scalars(mat_shapes(name, source)),
-                )
-        elif is_idx(start):
-            yield Contents(lambda request, _: array_grid(request, view_idx(name, source)))
-        else:
-            for magic, description in _OTHER_FORMATS.items():
-                if start.startswith(magic):
-                    raise InputError(f"{name} is {description}. {_REMEDY}")
-            yield Contents(lambda request, _: read_text_file(request, source))
+def _one_table(read: Callable[[Request, IO[bytes]], Grid]) -> Opener:
+    return lambda _, source: Contents(lambda request, _: read(request, source))
 
 
-def _is_mat(name: str, start: bytes) -> bool:
-    # Version 4 has no signature, and Octave gives its text files the same suffix.
-    by_suffix = name.lower().removesuffix(".gz").endswith(".mat") and b"\0" in start
-    return by_suffix or start.startswith((b"MATLAB 5.0 MAT", b"MATLAB 7.0 MAT", b"MATLAB 7.3 MAT"))
+def _one_array(view: Callable[[str, IO[bytes]], arrays.Array]) -> Opener:
+    return _one_table(
+        lambda request, source: arrays.array_grid(request, view(request.name, source))
+    )
 
 
-def _zip_contents(name: str, archive: zipfile.ZipFile, source: IO[bytes]) -> Contents:
+def _open_zip(name: str, source: IO[bytes]) -> Contents:
+    archive = zipfile.ZipFile(source)
     members = archive.infolist()
     # Python unpacks the other methods without a bound on the size.
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
         raise InputError(f"{name} is a zip archive with an unusual compression. Unpack it first.")
     if "xl/workbook.xml" in archive.namelist():
         require_size(name, sum(member.file_size for member in members))
-        if not (titles := sheet_names(name, source)):
+        titles, hidden = sheet_names(name, source)
+        if not titles:
             raise EmptyTableError(f"{name} holds no rows of data. Save it again.")
-        return Contents(lambda request, title: read_sheet(request, source, title), tuple(titles))
-    if is_sparse(archive):
-        return Contents(lambda request, _: array_grid(request, read_sparse(name, archive, source)))
-    if not (shapes := npz_shapes(name, archive)):
-        raise InputError(f"{name} is a zip archive, but no .npz or .xlsx. Unpack it. {_REMEDY}")
-    return Contents(
-        lambda request, key: array_grid(request, read_npz(request.name, archive, key)),
-        *_split_scalars(shapes),
+        unread = dict.fromkeys(hidden, "hidden sheet")
+        return Contents(
+            lambda request, key: read_sheet(request, source, key), titles, unread=unread
+        )
+    if arrays.is_sparse(archive):
+        return _one_array(lambda name, _: arrays.read_sparse(name, archive, source))(name, source)
+    if not (shapes := arrays.npz_shapes(name, archive)):
+        raise InputError(f"{name} is a zip archive, but no .npz or .xlsx. Unpack it. {_AS_TABLE}")
+    return named_arrays(
+        name, shapes, lambda key: arrays.read_npz(f"{name}[{quote(key)}]", archive, key)
     )
 
 
-def _split_scalars(
-    shapes: Mapping[str, tuple[int, ...]],
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Set single values apart, such as a version or a sample rate, unless there is nothing else."""
-    scalars = tuple(key for key, shape in shapes.items() if math.prod(shape) == 1)
-    tables = tuple(key for key in shapes if key not in scalars)
-    return (tables, scalars) if tables else (scalars, ())
+def _refuse_hdf5(name: str, source: IO[bytes]) -> Contents:
+    import h5py
+
+    with h5py.File(source, "r") as file:
+        own = (key for key in file if isinstance(file.get(key, getlink=True), h5py.HardLink))
+        if any("OCTAVE_NEW_FORMAT" in file[key].attrs for key in own):
+            raise InputError(f"{name} is in Octave's HDF5 format. {OCTAVE_EXPORT}")
+        if "nwb_version" in file.attrs:
+            raise InputError(f"{name} is an NWB file. Its spikes are read by olmcore msr.")
+    raise InputError(f"{name} is an HDF5 file. Save one of its arrays with numpy.save.")
 
 
-def choose_table(request: Request, contents: Contents) -> str:
-    """Return the name of the table that `request` asks for, which is empty if it has none."""
-    tables, wanted = contents.tables, request.array
-    if not tables:
-        if wanted is not None:
-            raise InputError(f"{request.name} holds one unnamed table. Leave out --array.")
-        return ""
-    listing = ", ".join(map(quote, tables[:12])) + (", ..." if len(tables) > 12 else "")
-    if wanted is None:
-        if len(tables) > 1:
-            raise InputError(f"{request.name} holds {listing}. Choose one with --array.")
-        return tables[0]
-    if wanted in tables or wanted in contents.scalars:
-        return wanted
-    alike = [key for key in tables if key.strip().casefold() == str(wanted).strip().casefold()]
-    if len(alike) != 1:
-        raise InputError(
-            f"{request.name} has no table {quote(str(wanted))}. Choose from {listing}."
-        )
-    return alike[0]
+_MAT = Format(rb"MATLAB (5\.0|7\.[03]) MAT", ".mat", open_mat)
+_SEQUENCE = r"[ \t]*[-A-Za-z.*~?][-A-Za-z0-9.*~? \t]*$"
+
+FORMATS = (
+    Format(rb"\x93NUMPY", ".npy", _one_array(arrays.view_npy)),
+    Format(rb"(?s)PK\x03\x04.{26}mimetypeapplication/vnd.oasis", "an OpenDocument file", _AS_TABLE),
+    Format(rb"PK(\x03\x04|\x05\x06)", ".npz or .xlsx", _open_zip),
+    _MAT,
+    Format(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x20]", "IDX", _one_array(view_idx)),
+    Format(rb"PAR1[\0-\x08\x0e-\x1f]", "Parquet", _one_table(read_parquet)),
+    Format(rb"\x89HDF", "HDF5", _refuse_hdf5),
+    Format(r"(?i)%%?MatrixMarket ", "MatrixMarket", _one_table(read_matrix_market)),
+    Format(r"(?i)(%.*\n\s*)*+@relation\s", "ARFF", _one_table(read_arff)),
+    Format(r"# STOCKHOLM ", "Stockholm", _one_table(read_stockholm)),
+    # A table's header may begin with > as well, so a sequence has to follow.
+    Format(
+        rf"([;#].*\n\s*)*+>.*\n\s*+(;.*\n)*+({_SEQUENCE}|([-0-9?]+\n\s*)++>)",
+        "FASTA",
+        _one_table(read_fasta),
+    ),
+    Format(r"(#.*\n)?# name: .*\n# type: ", "Octave text", open_octave),
+    Format(rb"Octave-1-[LB]", "in Octave's binary format", OCTAVE_EXPORT),
+    Format(
+        rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01[\0-\x08]",
+        "a Stata file",
+        "In Stata, save it as CSV with export delimited.",
+    ),
+    Format(rb"\$FL[23]@", "an SPSS file", "In SPSS, save it as CSV with File > Export."),
+    Format(
+        rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
+        "a SAS file",
+        "In SAS, save it as CSV with PROC EXPORT.",
+    ),
+    Format(
+        rb"RD[ABX][23]\r?\n|X\n\0\0\0[\x02\x03]|A\n[23]\n\d{6}\n\d{6}\n",
+        "an R file (.rds or .RData)",
+        "In R, load it and save the table with write.csv.",
+    ),
+    Format(
+        r"%%BEGINHEADER",
+        "an MClust file",
+        "In MATLAB, load it with LoadSpikes and save the times in a .mat file.",
+    ),
+    Format(
+        r"(c\b.*\n\s*)*+p\s+qubo\s",
+        "in the qbsolv format",
+        "Keep only its lines of three numbers, and give --coding binary --negate.",
+    ),
+    Format(r"CLUSTAL[ W]|MUSCLE \(", "a Clustal alignment", _AS_FASTA),
+    Format(r"(?i)#NEXUS\s", "a NEXUS file", _AS_FASTA),
+    Format(
+        r"\d+[ \t]+\d+[ \t]*\n\S*[A-Za-z]\S* *[-A-Z]{4}[-A-Z ]*$", "a PHYLIP alignment", _AS_FASTA
+    ),
+    Format(r"@.*\n[A-Za-z]+\n\+", "a FASTQ file", "Align its reads, and save them as FASTA."),
+    Format(rb"\xd0\xcf\x11\xe0", "an old or password-protected Excel file", _AS_TABLE),
+    Format(rb"ARROW1|FEA1\0", "an Arrow or Feather file", "Save the table as Parquet or CSV."),
+    Format(rb"CDF[\x01\x02\x05]", "a NetCDF file", _AS_TABLE),
+    Format(rb"SQLite format 3", "an SQLite database", _AS_TABLE),
+    Format(rb"BZh[1-9]1AY", "compressed with bzip2", _UNPACK),
+    Format(rb"\xfd7zXZ", "compressed with xz", _UNPACK),
+    Format(rb"\x28\xb5\x2f\xfd", "compressed with Zstandard", _UNPACK),
+    Format(rb"\x80[\x02-\x05]", "a pickle, which could run code", _AS_TABLE),
+    Format(rb"%PDF", "a PDF document", _AS_TABLE),
+    Format(r"(?i)<!doctype|<html", "a web page", _AS_TABLE),
+    Format(r"<\?xml", "an XML document", _AS_TABLE),
+    Format(r"version https://git-lfs", "a Git LFS pointer, not the data", "Run git lfs pull."),
+    Format(r'\[\s*\[|(\[\s*)?\{\s*"', "JSON or a printed array", _AS_TABLE),
+)
+
+
+def read_grid(path: StrPath, request: Request) -> Grid:
+    """Read the table that `request` chooses from a file in any format."""
+    with open_contents(path, request.name) as contents:
+        key = choose_table(request, contents)
+        name = f"{request.name}[{quote(key)}]" if key else request.name
+        grid = contents.read(replace(request, name=name), key)
+        grid.notes += contents.account([key])
+        return grid
+
+
+@contextmanager
+def open_contents(path: StrPath, name: str) -> Iterator[Contents]:
+    """Open a file and list its tables. What has no signature is taken for a table of text."""
+    with open_source(path) as source:
+        found = _format_of(name, peek(source, _SIGNATURE_BYTES))
+        if found is None:
+            contents = _one_table(read_text_file)(name, source)
+            yield replace(contents, text=lambda encoding: decode(name, source, encoding)[0])
+        elif isinstance(found.action, str):
+            raise InputError(f"{name} is {found.name}. {found.action}")
+        else:
+            with parsing(name, found.name):
+                yield found.action(name, source)
+
+
+def _format_of(name: str, start: bytes) -> Format | None:
+    # Signatures are ASCII, so the other bytes of any encoding can be passed over.
+    text = re.sub(r"\r\n?", "\n", start.decode("ascii", "ignore").replace("\0", "")).lstrip()
+    for each in FORMATS:
+        if isinstance(each.signature, bytes):
+            if re.match(each.signature, start):
+                return each
+        elif re.match(each.signature, text, re.MULTILINE):
+            return each
+    # Version 4 of .mat has no signature, and some programs give text the same suffix.
+    is_mat = name.lower().removesuffix(".gz").endswith(".mat") and b"\0" in start[:128]
+    return _MAT if is_mat else None

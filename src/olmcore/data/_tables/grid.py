@@ -34,6 +34,9 @@ class Grid:
     lines: NDArray[np.int64] | None = None
     unit: str = "row"
     is_text: bool = False
+    row_names: tuple[str, ...] | None = None
+    alphabet: str | None = None
+    """For an alignment, the letters that `numbers` index."""
     notes: list[str] = field(default_factory=list)
 
     def error(self, row: int, column: int, message: str) -> InputError:
@@ -52,6 +55,11 @@ class Grid:
         """Name a column by its number in the file and its header."""
         title = f" ({quote(self.names[column])})" if self.names and self.names[column] else ""
         return f"column {self.columns[column] + 1}{title}"
+
+    def flag_for(self, column: int) -> str:
+        """Return what to give --drop for a column: its number, marked if that is also a name."""
+        number = str(self.columns[column] + 1)
+        return f"'#{number}'" if number in (self.names or ()) else number
 
     def find_number(self, test: Callable[[NDArray[Any]], Any]) -> tuple[int, int] | None:
         """Return the row and column of the first number that passes `test`."""

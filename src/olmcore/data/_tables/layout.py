@@ -7,7 +7,17 @@ from itertools import chain
 
 from olmcore._errors import InputError
 from olmcore.data._source import EmptyTableError
-from olmcore.data._tables.cells import BIT_STRING, INTEGER, Kind, clean, count, is_name, kind, quote
+from olmcore.data._tables.cells import (
+    BIT_STRING,
+    DIGIT_STRING,
+    INTEGER,
+    Kind,
+    clean,
+    count,
+    is_name,
+    kind,
+    quote,
+)
 from olmcore.data._tables.header import is_header, is_sure_header, names_rows
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.separator import declared_separator, find_separator
@@ -37,8 +47,11 @@ class Layout:
     chosen: Sequence[int] = ()
     spare: list[int] = field(default_factory=list)
     """Columns left of the table, which must stay empty."""
+    index: int | None = None
+    """A first column that is left out, and that names the rows."""
     n_bits: int = 0
-    """The length of the bit strings in the only chosen column, if it holds such."""
+    """The length of the strings of bits or digits in the only chosen column, if it holds such."""
+    digits: bool = False
     chosen_bits: Sequence[int] = ()
     notes: list[str] = field(default_factory=list)
 
@@ -53,7 +66,11 @@ def find_layout(request: Request, blocks: Iterator[tuple[int, list[str]]], unit:
     content = [line for line in lines if _has_content(line) or line.strip(",;|\t ") == '"']
     separator = separator or (find_separator(request, content) if content else "none")
     split = split_rows(request.name, 1, lines, separator)
-    rows = [Row(line, cells) for line, raw in split if any(cells := list(map(clean, raw)))]
+    rows = [
+        Row(row.line, cells, lines[row.line - 1].startswith('"'))
+        for row in split
+        if any(cells := list(map(clean, row.cells)))
+    ]
     if not content or not rows:
         raise EmptyTableError(f"{request.name} holds no rows of data. Save it again.")
     width, reference = _width(rows)
@@ -137,6 +154,18 @@ def _lacks_index_name(rows: Sequence[Row], width: int) -> bool:
     if len(first.cells) != width - 1 or len(body) < 2 or rows[1].line > first.line + 1:
         return False
     index = [cells[0] for cells in body]
+    if all(row.quoted for row in rows) and len(set(index)) == len(index):
+        sure = is_header(first.cells, [cells[1:] for cells in body]) is True
+        if (
+            sure
+            and " " not in first.cells[0] * (width == 2)
+            and not is_sure_header(body[0], body[1:])
+        ):
+            return True
+    # R tells a row that was drawn again from its first copy by a suffix: 7, 7.1, 7.2.
+    index = [
+        cell for cell in index if cell.rpartition(".")[0] not in index or not cell[-1:].isdigit()
+    ]
     if width == 2:
         named = index[0] == "1" and names_rows(index, strict=True) and " " not in first.cells[0]
     else:
@@ -260,14 +289,18 @@ def _choose_columns(request: Request, layout: Layout, body: Sequence[Sequence[st
 
     if layout.width == 1:
         layout.chosen = [0]
-        layout.n_bits = _bit_length(request, [cells[0] for cells in body], alone=True)
+        _find_strings(request, layout, [cells[0] for cells in body])
         if layout.n_bits:
             layout.header = None
             if header:
                 layout.notes.append(f"the heading {quote(header[0])} skipped")
             layout.chosen_bits = request.choose(layout.n_bits, None)
+            layout.notes += request.account(layout.n_bits, None, layout.chosen_bits)
             return
     layout.chosen = request.choose(layout.width, header, ignored)
+    layout.notes += request.account(layout.width, header, layout.chosen)
+    if left not in layout.chosen and (left in ignored or names_rows(index)):
+        layout.index = left
     if unnamed and left not in layout.chosen:
         layout.notes.append("index column skipped")
     elif unnamed and not request.columns:
@@ -276,9 +309,27 @@ def _choose_columns(request: Request, layout: Layout, body: Sequence[Sequence[st
             f"Give --drop {left + 1} to leave it out, or --columns {left + 1}- to read it."
         )
     if layout.width > 1 and len(layout.chosen) == 1:
-        column = [cells[layout.chosen[0]] for cells in body]
-        layout.n_bits = _bit_length(request, column, alone=False)
+        _find_strings(request, layout, [cells[layout.chosen[0]] for cells in body])
         layout.chosen_bits = range(layout.n_bits)
+
+
+def _find_strings(request: Request, layout: Layout, column: Sequence[str]) -> None:
+    """Decide whether each character of the only chosen column is a cell."""
+    present = [cell for cell in column if kind(cell) is not Kind.MISSING]
+    if request.separator != "digits":
+        layout.n_bits = _bit_length(request, column, alone=layout.width == 1)
+        bare = layout.width == 1 and not (layout.header or request.separator or request.reals)
+        regular = len(set(map(len, present))) == 1 and all(map(DIGIT_STRING.fullmatch, present))
+        if layout.n_bits or not (bare and regular and len(present[0]) > 1):
+            return
+        # Numbers seldom begin with 0, or go on for long with only the lowest digits.
+        joined = "".join(present)
+        few = len(present[0]) > 4 and len(joined) > 30 and max(joined.replace("?", "0")) < "6"
+        if not (few or any(cell[0] == "0" for cell in present)):
+            return
+    layout.digits = True
+    layout.n_bits = Counter(map(len, present or ["?"])).most_common(1)[0][0]
+    layout.notes.append("a column for each digit")
 
 
 def _bit_length(request: Request, column: Sequence[str], *, alone: bool) -> int:

@@ -55,6 +55,10 @@ class Lexicon:
             )
         return sign or "."
 
+    def label(self, grid: Grid) -> None:
+        """Give a grid the words that its marks stand for."""
+        grid.words, grid.numerals, grid.merged = self.words, self.numerals, self.merged
+
     def encode(self, cells: Sequence[str], offset: int) -> tuple[NDArray[Any], NDArray[Any] | None]:
         """Return the numbers and the marks, if any, of the cells that follow `offset` others."""
         if len(set(cells[: 4 * _FEW_SPELLINGS])) > _FEW_SPELLINGS:

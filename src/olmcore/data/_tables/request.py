@@ -5,13 +5,14 @@ import numbers
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from olmcore._errors import InputError
-from olmcore.data._tables.cells import quote
+from olmcore.data._tables.cells import listing, quote
 
 Columns = str | int | Sequence[str | int] | None
 
-SEPARATORS = (",", ";", "|", "tab", "space", "none", "bits")
+SEPARATORS = (",", ";", "|", "tab", "space", "none", "bits", "digits")
 
 _SEPARATOR_ALIASES = {"\t": "tab", "\\t": "tab", " ": "space", "comma": ",", "semicolon": ";"}
 _RANGE = re.compile(r"#?([0-9]{1,9})(?:-([0-9]{1,9})?)?")
@@ -69,6 +70,12 @@ class Request:
             raise InputError(f"{self.name}: no column is left to read. Check --columns and --drop.")
         return chosen
 
+    def account(self, width: int, names: Sequence[str] | None, chosen: Sequence[int]) -> list[str]:
+        """Return a note of the columns that the caller's choice took and left."""
+        if not self.chooses or not (left := sorted(set(range(width)) - set(chosen))):
+            return []
+        return [f"took {_spans(chosen, names)}, left {_spans(left, names)}"]
+
     def _resolve(self, columns: Columns, width: int, names: Sequence[str] | None) -> list[int]:
         return [j for item in _as_list(columns) for j in self._find(item, width, names or ())]
 
@@ -83,6 +90,15 @@ class Request:
             raise InputError(
                 f"{self.name}: columns {matches[0] + 1} and {matches[1] + 1} are both named "
                 f"{quote(text)}. Give the column's number."
+            )
+        # Where every name is a number, as pandas writes them, a number is surely meant as a name.
+        clash = (
+            matches and text.isdecimal() and 0 < int(text) <= width and int(text) != matches[0] + 1
+        )
+        if clash and not all(name.isdecimal() for name in names if name):
+            raise InputError(
+                f"{self.name}: {text} is both the number of a column and the name of column "
+                f"{matches[0] + 1}. Write '#{text}' or '#{matches[0] + 1}' to choose by number."
             )
         if matches:
             return matches
@@ -107,6 +123,17 @@ class Request:
             asked = f"column {first}" if first == last else f"columns {first}-{last}"
             raise InputError(f"{self.name} has no {asked}. Its columns run from 1 to {width}.")
         return range(first - 1, last)
+
+
+def _spans(columns: Sequence[int], names: Sequence[str] | None) -> str:
+    """Name columns by runs, as in "columns 1 ('id'), 4-9 ('d' to 'i')"."""
+    spans = []
+    for _, pairs in groupby(enumerate(columns), lambda pair: pair[1] - pair[0]):
+        run = [column for _, column in pairs]
+        ends = sorted({run[0], run[-1]})
+        title = f" ({' to '.join(quote(names[j]) for j in ends)})" if names else ""
+        spans.append("-".join(str(j + 1) for j in ends) + title)
+    return f"column{'s' if len(columns) > 1 else ''} {listing(spans)}"
 
 
 def _as_list(columns: Columns) -> list[str | int]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError, OlmcoreWarning
-from olmcore.data._tables.cells import BIT_STRING, Kind, clean, count, kind, quote
+from olmcore.data._tables.cells import BIT_STRING, DIGIT_STRING, Kind, clean, count, kind, quote
 from olmcore.data._tables.grid import EXACT_INTEGERS, Grid, compact
 from olmcore.data._tables.layout import Layout, find_layout, fits, ragged
 from olmcore.data._tables.lexicon import Lexicon
@@ -49,6 +49,7 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
     parts: list[tuple[NDArray[np.int64], NDArray[Any], NDArray[Any] | None]] = []
     skipped: dict[int, str] = {}
     rows: list[Row] = []
+    row_names: list[str] = []
     n_cells = 0
     for first, lines in line_blocks(name, text):
         if not (lines := lines[max(layout.start - first, 0) :]):
@@ -57,9 +58,13 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
         values, marks = _plain_numbers(layout, lines, lexicon.settled_sign), None
         if values is not None:
             places = np.arange(first, first + len(lines))
+            if layout.index is not None:
+                row_names += (f"{label:.16g}" for label in values[:, layout.index].tolist())
             values = values if isinstance(columns, range) else values[:, columns]
         elif found := _rows(name, layout, first, lines, skipped):
             rows = found
+            if layout.index is not None:
+                row_names += (clean(row.cells[layout.index]) for row in rows)
             places = np.array([row.line for row in rows])
             values, marks = lexicon.encode(_chosen_cells(name, layout, rows), n_cells)
         else:
@@ -73,7 +78,8 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
     if any(part[2] is not None for part in parts):
         flat = [np.zeros(v.size, np.uint8) if m is None else m for _, v, m in parts]
         grid.marks = np.concatenate(flat).reshape(grid.numbers.shape)
-    grid.words, grid.numerals, grid.merged = lexicon.words, lexicon.numerals, lexicon.merged
+    lexicon.label(grid)
+    grid.row_names = tuple(row_names) or None
     if layout.header and not layout.n_bits:
         grid.names = tuple(layout.header[j] for j in columns)
     decimal = lexicon.decimal_sign(grid, semicolons=layout.separator == ";")
@@ -98,7 +104,7 @@ def _plain_numbers(layout: Layout, lines: list[str], decimal: str | None) -> NDA
         table = np.frombuffer(text.encode(), np.uint8).reshape(-1, length)
         digits = table[:, :-1:step] - np.uint8(ord("0"))
         parted = layout.n_bits or np.all(table[:, 1:-1:2] == ord(character or " "))
-        if parted and digits.max() <= (1 if layout.n_bits else 9):
+        if parted and digits.max() <= (1 if layout.n_bits and not layout.digits else 9):
             return digits
     if layout.n_bits or ("." in text and decimal != "."):
         return None
@@ -170,10 +176,18 @@ def _chosen_cells(name: str, layout: Layout, rows: Sequence[Row]) -> list[str]:
         return cells
     strings = ["?" * n_bits if kind(x) is Kind.MISSING else x for x in map(clean, cells)]
     for row, string in zip(rows, strings, strict=True):
-        if len(string) != n_bits or not BIT_STRING.fullmatch(string):
+        is_digits = len(string) == n_bits and DIGIT_STRING.fullmatch(string)
+        if is_digits and not (layout.digits or BIT_STRING.fullmatch(string)):
             raise refuse(
                 row,
-                f": {quote(string)} is not a string of {n_bits} bits like the others. Correct it, "
+                f": {quote(string)} has a digit other than 0 and 1, unlike most lines. Correct it, "
+                "or give --separator digits if these are strings of digits.",
+            )
+        if not is_digits:
+            raise refuse(
+                row,
+                f": {quote(string)} is not a string of {n_bits} "
+                f"{'digits' if layout.digits else 'bits'} like the others. Correct it, "
                 "or export the column as text if a spreadsheet dropped leading zeros. Give "
                 "--header for a header, or --separator none for numbers.",
             )

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from operator import itemgetter
 from typing import IO, Any
 
 from olmcore._errors import InputError
@@ -16,26 +17,31 @@ from olmcore.data._tables.grid import Grid
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.rows import read_text
 
+Place = tuple[int, int]
+
 _EXCEL_PRECISION = 1e15
 
 
-def sheet_names(name: str, source: IO[bytes]) -> list[str]:
-    """Return the names of the visible sheets that hold anything."""
-    with _workbook(source) as book:
-        return [
-            sheet.title
-            for sheet in book.worksheets
-            if sheet.sheet_state == "visible" and any(map(any, _rows(name, sheet)))
-        ]
+def sheet_names(name: str, source: IO[bytes]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the names of the visible sheets that hold anything, and of the hidden ones."""
+    with _workbook(source, values=False) as book:
+        hidden = tuple(sheet.title for sheet in book.worksheets if sheet.sheet_state != "visible")
+        shown = (sheet for sheet in book.worksheets if sheet.title not in hidden)
+        return tuple(sheet.title for sheet in shown if any(_rows(name, sheet))), hidden
 
 
 def read_sheet(request: Request, source: IO[bytes], title: str) -> Grid:
-    """Read a sheet. A formula gives the value that was saved with it."""
-    with _workbook(source) as book:
-        rows = list(_rows(request.name, book[title]))
-    width = max(map(len, rows), default=0)
-    if width == 0:
+    """Read a sheet. A formula gives the value that was saved with it, and must have one."""
+    formulas: set[Place] = set()
+    with _workbook(source, values=False) as book:
+        filled = dict(_rows(request.name, book[title], formulas))
+    if formulas:
+        with _workbook(source, values=True) as book:
+            filled = dict(_rows(request.name, book[title], formulas))
+    if not filled:
         raise EmptyTableError(f"{request.name} holds no rows of data. Save it again.")
+    width = max(map(len, filled.values()))
+    rows = (filled.get(number, []) for number in range(1, max(filled) + 1))
     text = io.StringIO()
     if width == 1:
         # A CSV opened under another locale lands in column A, so its separator is still sought.
@@ -43,39 +49,61 @@ def read_sheet(request: Request, source: IO[bytes], title: str) -> Grid:
         separator = request.separator
     else:
         writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-        writer.writerows(row + [""] * (width - len(row)) for row in rows)
+        writer.writerows(row and row + [""] * (width - len(row)) for row in rows)
         separator = "tab"
-    return read_text(replace(request, separator=separator), text.getvalue(), unit="row")
+    grid = read_text(replace(request, separator=separator), text.getvalue(), unit="row")
+    columns = set(grid.columns)
+    if lost := [(row, j) for row, j in formulas if j in columns or width == 1]:
+        row, column = min(lost)
+        raise InputError(
+            f"{request.name}, row {row:,}, column {column + 1}: a formula was saved without its "
+            "value. Save the workbook from Excel or LibreOffice, or --drop the column."
+        )
+    return grid
 
 
 @contextmanager
-def _workbook(source: IO[bytes]) -> Iterator[Any]:
+def _workbook(source: IO[bytes], *, values: bool) -> Iterator[Any]:
     import openpyxl
 
     with warnings.catch_warnings():
         # Its warnings concern styles and extensions, which hold no data.
         warnings.filterwarnings("ignore", module="openpyxl")
-        with closing(openpyxl.load_workbook(source, read_only=True, data_only=True)) as book:
+        with closing(openpyxl.load_workbook(source, read_only=True, data_only=values)) as book:
             yield book
 
 
-def _rows(name: str, sheet: Any) -> Iterator[list[str]]:
+def _rows(
+    name: str, sheet: Any, formulas: set[Place] | None = None
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield the rows that hold anything. A formula joins `formulas`, and leaves with a value."""
+    formulas = set() if formulas is None else formulas
     # Some programs record a wrong extent, which would cut the sheet short.
     sheet.reset_dimensions()
-    width = size = 0
-    for number, cells in enumerate(sheet.iter_rows(), 1):
-        width = max(width, len(cells), 1)
-        if number * width > MAX_SHEET_CELLS:
+    width = size = n_visited = 0
+    for number, cells in filter(itemgetter(1), enumerate(sheet.iter_rows(), 1)):
+        row = [_text(cell) for cell in cells]
+        for j, cell in enumerate(cells):
+            if cell.data_type == "f":
+                formulas.add((number, j))
+            elif formulas and (number, j) in formulas:
+                # A formula that gave empty text has the type "str".
+                if row[j] or cell.data_type != "n":
+                    formulas.remove((number, j))
+                else:
+                    row[j] = "#N/A"
+        while row and not row[-1]:
+            row.pop()
+        width, n_visited = max(width, len(row)), n_visited + len(cells)
+        if max(n_visited, number * width * bool(row)) > MAX_SHEET_CELLS:
             raise InputError(
                 f"{name}, row {number:,}: the sheet spans more than the limit of "
                 f"{MAX_SHEET_CELLS:,} cells. Clear what lies outside the table, or save it as CSV."
             )
-        row = [_text(cell) for cell in cells]
         size += sum(map(len, row))
         require_size(name, size)
-        while row and not row[-1]:
-            row.pop()
-        yield row
+        if row:
+            yield number, row
 
 
 def _text(cell: Any) -> str:

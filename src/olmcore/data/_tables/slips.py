@@ -45,7 +45,7 @@ def warn_of_row_numbers(grid: Grid) -> None:
     if np.all(steps == 1):
         warnings.warn(
             f"{grid.name}: {grid.column_label(0)} counts the rows, which makes every state "
-            f"distinct. Give --drop {grid.columns[0] + 1} if it is an index.",
+            f"distinct. Give --drop {grid.flag_for(0)} if it is an index.",
             OlmcoreWarning,
             stacklevel=4,
         )

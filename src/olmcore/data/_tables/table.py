@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from olmcore._storage.atomic import StrPath
+from olmcore.data._source import own_copy
 from olmcore.data._tables.cells import count
 from olmcore.data._tables.coding import Bins as Bins
 from olmcore.data._tables.coding import (
@@ -29,16 +30,20 @@ from olmcore.data._tables.request import Request
 class Table:
     """What was read from a file.
 
-    `values` has a row for each sample, and is read-only where it is a view of the file.
+    `values` has a row for each sample, and is the caller's own unless `mapped` was asked for.
     `names` are the columns' names, if there is a header. `description` tells a user the rows,
     columns, header and coding, and what was skipped. `column_numbers` are the columns' places in
-    the file, counted from 1 as in `columns` and `drop`.
+    the file, counted from 1 as in `columns` and `drop`. `row_names` are the labels of an index
+    column, or the names of an alignment's sequences. For an alignment, `alphabet` holds the
+    letters that the codes of `read_states` stand for.
     """
 
     values: NDArray[Any]
     names: tuple[str, ...] | None
     description: str
     column_numbers: Sequence[int]
+    row_names: tuple[str, ...] | None = None
+    alphabet: str | None = None
 
 
 def read_table(
@@ -52,8 +57,9 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Missing = "error",
+    mapped: bool = False,
 ) -> Table:
-    """Read text, .npy, .npz, sparse .npz, IDX, .mat or .xlsx, gzipped or not.
+    """Read text, .npy, .npz, IDX, .mat, .xlsx, Parquet, ARFF, MatrixMarket, FASTA or Stockholm.
 
     The values are numeric if every cell is a number, and otherwise objects: numbers, strings,
     and None for a missing cell. What is not given is worked out from the file, and an InputError
@@ -62,15 +68,19 @@ def read_table(
     header: whether the first row names the columns.
     columns, drop: the columns to read and to leave out: names, numbers counted from 1, or ranges
         such as "2-17" and "2-". A string is a name first; an int or "#3" is always a number.
-    array: the array of an .npz or .mat, or the sheet, where there are several.
-    separator: ",", ";", "|", "tab", "space", "none" (one column) or "bits" (a bit a character).
+    array: the array of an .npz or .mat, or the sheet, where there are several. A struct's field
+        is named as in "data.X".
+    separator: ",", ";", "|", "tab", "space", "none" (one column), or "bits" or "digits" (a column
+        for each character).
     decimal: "." or ",".
     encoding: of a text file, such as "cp1251". UTF-8, -16, -32 and Windows-1252 need not be named.
-    missing: for empty cells, ? and NA: "error", "drop" their rows, or "keep" them.
+    missing: for empty cells, ?, . and NA: "error", "drop" their rows, or "keep" them.
+    mapped: allow `values` to be a read-only view of an .npy or IDX file, which saves memory. The
+        file must then not be written to while they are in use.
     """
     request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
     grid = settle_missing(read_grid(path, request), missing)
-    return _table(grid, as_cells(grid))
+    return _table(grid, as_cells(grid), mapped)
 
 
 def read_binary(
@@ -85,6 +95,7 @@ def read_binary(
     encoding: str | None = None,
     missing: Missing = "error",
     threshold: float | None = None,
+    mapped: bool = False,
 ) -> Table:
     """Read 0/1, +-1, y/n or true/false as uint8 0/1; with `threshold`, 1 for numbers above it.
 
@@ -95,7 +106,7 @@ def read_binary(
         os.fspath(path), header, columns, drop, array, separator, decimal, encoding, reals
     )
     grid = settle_missing(read_grid(path, request), missing, can_keep=False)
-    return _table(grid, as_bits(grid, threshold))
+    return _table(grid, as_bits(grid, threshold), mapped)
 
 
 def read_states(
@@ -111,6 +122,7 @@ def read_states(
     missing: Missing = "error",
     threshold: float | None = None,
     bins: Bins = None,
+    mapped: bool = False,
 ) -> Table:
     """Read bits, integers or words as small integers, equal in a column where the cells are.
 
@@ -123,7 +135,7 @@ def read_states(
         os.fspath(path), header, columns, drop, array, separator, decimal, encoding, reals
     )
     grid = settle_missing(read_grid(path, request), missing)
-    return _table(grid, as_states(grid, threshold, bins, lenient=missing == "keep"))
+    return _table(grid, as_states(grid, threshold, bins, lenient=missing == "keep"), mapped)
 
 
 def read_numbers(
@@ -137,11 +149,12 @@ def read_numbers(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Missing = "error",
+    mapped: bool = False,
 ) -> Table:
     """Read finite numbers as float64, and kept missing cells as NaN. See `read_table`."""
     request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
     grid = settle_missing(read_grid(path, request), missing)
-    return _table(grid, as_numbers(grid))
+    return _table(grid, as_numbers(grid), mapped)
 
 
 def list_arrays(path: StrPath) -> tuple[str, ...]:
@@ -153,11 +166,13 @@ def list_arrays(path: StrPath) -> tuple[str, ...]:
         return contents.tables
 
 
-def _table(grid: Grid, coded: Coded) -> Table:
+def _table(grid: Grid, coded: Coded, mapped: bool) -> Table:
     n_rows, width = coded.values.shape
     header = "a header" if grid.names else "no header"
     summary = f"{count(n_rows, 'row')}, {count(width, 'column')}, {header}, coded {coded.coding}"
     places = grid.columns
     # An array may have too many columns to list.
     numbers = range(1, width + 1) if isinstance(places, range) else tuple(j + 1 for j in places)
-    return Table(coded.values, grid.names, "; ".join([summary, *grid.notes]), numbers)
+    values = coded.values if mapped else own_copy(coded.values)
+    description = "; ".join([summary, *grid.notes])
+    return Table(values, grid.names, description, numbers, grid.row_names, grid.alphabet)

@@ -23,6 +23,8 @@ class Row(NamedTuple):
 
     line: int
     cells: list[str]
+    quoted: bool = False
+    """Whether the first cell was in quotes."""
 
 
 def decode(name: str, source: IO[bytes], encoding: str | None = None) -> tuple[str, str]:

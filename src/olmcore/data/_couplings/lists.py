@@ -1,0 +1,177 @@
+"""Couplings that are listed: `i j value` for each pair, or one vector of fields and pairs."""
+
+import math
+import os
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._arrays import Labels
+from olmcore._errors import InputError
+from olmcore._storage.atomic import StrPath
+from olmcore.data._tables.cells import clean, count, is_name
+from olmcore.data._tables.coding import as_cells, as_numbers, settle_missing
+from olmcore.data._tables.formats import choose_table, open_contents
+from olmcore.data._tables.grid import Grid
+from olmcore.data._tables.request import Request
+from olmcore.data._tables.rows import read_text
+from olmcore.ising._model import require_enumerable
+
+_FIRST_LINE = re.compile(r"^[ \t]*[^#\s].*", re.MULTILINE)
+_COUNTS = re.compile(r"([0-9]{1,9})(?:[\s,;]+([0-9]{1,9}))?[\s,;]*")
+_VARTYPE = re.compile(r"^#.*vartype\s*[=:]\s*(spin|binary)", re.MULTILINE | re.IGNORECASE)
+_ENDS = re.compile(r"i j|u v|source target|from to|row col(umn)?|(\D+)[1i] \2[2j]")
+
+
+class Stated(NamedTuple):
+    """What a file says of a model, and an account of how it was read."""
+
+    couplings: NDArray[Any]
+    description: str
+    fields: NDArray[Any] | None = None
+    labels: Labels = None
+    coding: str | None = None
+
+
+class Rows(NamedTuple):
+    """A file's rows, and what stood above them: a line of counts, and dimod's kind of variable."""
+
+    grid: Grid
+    counts: tuple[int, ...] = ()
+    coding: str | None = None
+
+    @property
+    def declares_edges(self) -> bool:
+        """Whether more than its shape shows the table to be an edge list."""
+        names = " ".join((self.grid.names or ())[:2]).casefold()
+        return bool(self.counts or self.coding or _ENDS.fullmatch(names))
+
+
+def read_rows(path: StrPath, **options: Any) -> Rows:
+    """Read a list. A row of numbers is never its header, and a short first line holds counts."""
+    request = Request(os.fspath(path), **options)
+    with open_contents(path, request.name) as contents:
+        key = choose_table(request, contents)
+        if contents.text is None:
+            grid = contents.read(request, key)
+            grid.notes += contents.account([key])
+            return Rows(grid)
+        text = re.sub(r"(?m)^%", "# ", contents.text(request.encoding))
+    lines = _FIRST_LINE.finditer(text)
+    first, second = next(lines, None), next(lines, None)
+    counts: tuple[int, ...] = ()
+    is_wide = second and len(_cells(second[0])) > 2
+    if first and is_wide and (given := _COUNTS.fullmatch(first[0].strip())):
+        counts = tuple(int(number) for number in given.groups() if number)
+        text, first = f"{text[: first.start()]}#{text[first.end() :]}", second
+    if request.header is None and first and not is_name(clean(_cells(first[0])[-1]) or "0"):
+        request = Request(request.name, **options | {"header": False})
+    vartype = _VARTYPE.search(text)
+    return Rows(read_text(request, text), counts, vartype[1].lower() if vartype else None)
+
+
+def _cells(line: str) -> list[str]:
+    return re.split(r"[\s,;|]+", line.strip(" \t,;|"))
+
+
+def has_spins_first(grid: Grid) -> bool:
+    """Tell three columns, of which two could name spins: all words, or all counting numbers."""
+    if grid.numbers.shape[1] != 3:
+        return False
+    ends = as_cells(grid).values[:, :2].ravel().tolist()
+    return all(isinstance(end, str) for end in ends) or all(
+        isinstance(end, int | float) and end >= 0 and end % 1 == 0 for end in ends
+    )
+
+
+def from_edges(rows: Rows, first_spin: int | None) -> Stated:
+    """Read `i j value`. A spin paired with itself gives its field."""
+    grid, counts = rows.grid, rows.counts
+    if not has_spins_first(grid):
+        raise InputError(
+            f"{grid.name}: an edge list has three columns: two spins, as whole numbers from 0 or 1 "
+            "or as names, and their coupling."
+        )
+    edges = list(enumerate(as_cells(grid).values.tolist()))
+    for row, (*_, value) in edges:
+        if not isinstance(value, int | float) or not math.isfinite(value):
+            raise grid.error(row, 2, "{cell} is not a coupling. Give a finite number.")
+    ends = [end for _, edge in edges for end in edge[:2]]
+    labels: Labels = None
+    if isinstance(ends[0], str):
+        labels = tuple(dict.fromkeys(ends))
+        require_enumerable(n_spins := len(labels))
+        place, numbering = {label: k for k, label in enumerate(labels)}, "named spins"
+    else:
+        top = int(max(ends))
+        if not counts and len(edges) > 3 and edges[0][1] == [top, top, len(edges) - 1]:
+            # MatrixMarket's line of sizes, without its banner.
+            counts, edges = (top, len(edges) - 1), edges[1:]
+        start = int(min(ends) > 0) if first_spin is None else first_spin
+        n_spins = _count_spins(grid.name, counts, top + 1 - start, len(edges))
+        if min(ends) < start:
+            raise InputError(f"{grid.name} has a spin 0, so its spins are not numbered from 1.")
+        require_enumerable(n_spins)
+        place, numbering = {k + start: k for k in range(n_spins)}, f"numbered from {start}"
+    listed = np.full((n_spins, n_spins), np.nan)
+    for row, (one, other, value) in edges:
+        i, j = place[one], place[other]
+        if not np.isnan(listed[i, j]) or not (np.isnan(listed[j, i]) or listed[j, i] == value):
+            raise grid.error(
+                row, 2, "{cell} is a second value for its pair. In an edge list, give one."
+            )
+        listed[i, j] = value
+    matrix = np.fmax(listed, listed.T)
+    n_pairs = int(np.triu(~np.isnan(matrix), 1).sum())
+    notes = [f"an edge list of {count(n_pairs, 'pair')}", numbering]
+    notes += ["a line of counts"] if counts else []
+    if np.triu(listed == listed.T, 1).any():
+        notes.append("pairs listed both ways counted once")
+    fields = None
+    if not np.isnan(listed.diagonal()).all():
+        fields = np.nan_to_num(listed.diagonal())
+        notes.append("fields where a spin is paired with itself")
+    np.fill_diagonal(matrix, 0)
+    return Stated(
+        np.nan_to_num(matrix), _account(n_spins, notes, grid), fields, labels, rows.coding
+    )
+
+
+def _count_spins(name: str, counts: tuple[int, ...], n_named: int, n_edges: int) -> int:
+    """Check a line `spins edges`, or one with either number alone, against the list."""
+    if not counts or counts == (n_edges,):
+        return n_named
+    if counts[0] < n_named or counts[1:] not in ((), (n_edges,)):
+        raise InputError(
+            f"{name}: this edge list begins with the counts {' '.join(map(str, counts))}, but has "
+            f"{count(n_named, 'spin')} and {count(n_edges, 'edge')}. Correct or remove them."
+        )
+    return counts[0]
+
+
+def spins_of_vector(grid: Grid) -> int:
+    """Return the n for which a row or a column has n + n(n-1)/2 numbers, or else 0."""
+    n_spins = math.isqrt(2 * grid.numbers.size)
+    fits = 1 in grid.numbers.shape and n_spins * (n_spins + 1) == 2 * grid.numbers.size
+    return n_spins if fits else 0
+
+
+def from_vector(grid: Grid) -> Stated:
+    """Read ConIII's order: the n fields, then the pairs (1, 2), (1, 3), ..., (n - 1, n)."""
+    if not (n_spins := spins_of_vector(grid)):
+        raise InputError(
+            f"{grid.name}: a vector is one row or column of n fields and then n(n-1)/2 couplings, "
+            f"which {count(grid.numbers.size, 'value')} cannot be."
+        )
+    require_enumerable(n_spins)
+    values = as_numbers(settle_missing(grid, "keep")).values.ravel()
+    matrix = np.zeros((n_spins, n_spins))
+    matrix[np.triu_indices(n_spins, 1)] = values[n_spins:]
+    note = f"a vector of {count(n_spins, 'field')} and then {count(len(values) - n_spins, 'pair')}"
+    return Stated(matrix, _account(n_spins, [note], grid), values[:n_spins])
+
+
+def _account(n_spins: int, notes: list[str], grid: Grid) -> str:
+    return "; ".join([", ".join([f"couplings of {count(n_spins, 'spin')}", *notes]), *grid.notes])

@@ -1,0 +1,132 @@
+"""Formats that declare their columns or their shape: ARFF, Parquet and MatrixMarket."""
+
+import io
+from collections.abc import Sequence
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError
+from olmcore.data._limits import require_size
+from olmcore.data._source import EmptyTableError, parsing, require_extra
+from olmcore.data._tables.arrays import array_grid, densify
+from olmcore.data._tables.cells import quote
+from olmcore.data._tables.grid import EXACT_INTEGERS, MISSING, Grid, compact
+from olmcore.data._tables.lexicon import Lexicon
+from olmcore.data._tables.request import Request
+from olmcore.data._tables.text import decode
+
+
+def read_matrix_market(request: Request, source: IO[bytes]) -> Grid:
+    """Read a dense or a sparse matrix."""
+    import scipy.io
+
+    name = request.name
+    contents = decode(name, source, request.encoding)[0].lstrip().encode()
+    with parsing(name, "MatrixMarket"):
+        n_rows, width, n_entries, layout, *_ = scipy.io.mminfo(io.BytesIO(contents))
+        require_size(name, max(n_rows * width, n_entries * (8 if layout == "array" else 16)))
+        if not n_rows * width:
+            raise EmptyTableError(f"{name} holds no rows of data. Save it again.")
+        matrix = scipy.io.mmread(io.BytesIO(contents))
+        grid = array_grid(request, matrix if layout == "array" else densify(name, matrix))
+    grid.notes.insert(0, "a MatrixMarket matrix")
+    return grid
+
+
+def read_arff(request: Request, source: IO[bytes]) -> Grid:
+    """Read Weka's nominal, numeric and date attributes."""
+    from scipy.io import arff
+
+    text = decode(request.name, source, request.encoding)[0]
+    # SciPy takes only ASCII, and no indented line.
+    lines = (line.strip().encode("ascii", "backslashreplace").decode() for line in text.split("\n"))
+    try:
+        rows, meta = arff.loadarff(io.StringIO("\n".join(filter(None, lines))))
+    except (arff.ArffError, ValueError, NotImplementedError, LookupError, StopIteration) as error:
+        raise InputError(
+            f"{request.name}: this ARFF file cannot be read ({str(error)[:120] or 'cut short'}). "
+            "Sparse rows and string attributes never are: save it from Weka as CSV."
+        ) from error
+
+    def restore(word: bytes) -> str:
+        return word.decode("unicode_escape") if b"\\x" in word or b"\\u" in word else word.decode()
+
+    names = [restore(key.encode()) for key in meta.names()]
+    chosen = request.choose(len(names), names)
+    columns = [rows[meta.names()[j]] for j in chosen]
+    columns = [np.array([*map(restore, c)], object) if c.dtype.kind == "S" else c for c in columns]
+    return _grid(request, "an ARFF", names, chosen, columns)
+
+
+def read_parquet(request: Request, source: IO[bytes]) -> Grid:
+    """Read the chosen columns. The index that pandas saved names the rows."""
+    name = request.name
+    require_extra(name, "a Parquet file", "pyarrow", "parquet")
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with parsing(name, "Parquet"):
+        metadata = pq.read_metadata(source)
+        schema = metadata.schema.to_arrow_schema()
+        names, n_rows = schema.names, metadata.num_rows
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        stored = [names.index(key) for key in index if isinstance(key, str)]
+        chosen = request.choose(len(names), names, stored)
+        require_size(name, 8 * n_rows * len(chosen))
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        require_size(name, sum(group.total_byte_size for group in groups))
+        for field in map(schema.field, chosen):
+            if pa.types.is_nested(field.type):
+                raise InputError(
+                    f"{name}: the Parquet column {quote(field.name)} holds lists or records. Give "
+                    "each value a column of its own, or --drop the column."
+                )
+        # As a dictionary, a long word that repeats takes its memory once.
+        flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
+        file = pq.ParquetFile(source, metadata=metadata, read_dictionary=flat)
+        wanted = [names[j] for j in dict.fromkeys([*chosen, *stored])]
+        frame = file.read(wanted, use_threads=False).to_pandas(
+            ignore_metadata=True, integer_object_nulls=True, use_threads=False
+        )
+    grid = _grid(request, "a Parquet", names, chosen, [frame[names[j]].to_numpy() for j in chosen])
+    if stored:
+        grid.row_names = tuple(
+            map(", ".join, zip(*(map(str, frame[names[j]]) for j in stored), strict=True))
+        )
+        grid.notes += [] if set(stored) & set(chosen) else ["index column skipped"]
+    elif index and len(count := range(*map(index[0].get, ("start", "stop", "step")))) == n_rows:
+        grid.row_names = tuple(map(str, count))
+    return grid
+
+
+def _grid(
+    request: Request,
+    kind: str,
+    names: Sequence[str],
+    chosen: Sequence[int],
+    columns: Sequence[NDArray[Any]],
+) -> Grid:
+    """Join columns of several types. Whatever a double cannot hold is read as its text."""
+    if not columns or not len(columns[0]):
+        raise EmptyTableError(f"{request.name} holds no rows of data. Save it again.")
+    lexicon = Lexicon(".")
+    numbers, marks = [], []
+    for column in columns:
+        exact = column.dtype.kind in "iu" and column.min().item() > -EXACT_INTEGERS
+        if column.dtype.kind in "bf" or (exact and column.max().item() < EXACT_INTEGERS):
+            values, gaps = column.view(np.uint8) if column.dtype == bool else compact(column), None
+            if np.isnan(values).any():
+                gaps = np.isnan(values) * np.uint8(MISSING)
+        else:
+            cells = ["" if cell is None or cell != cell else str(cell) for cell in column]
+            values, gaps = lexicon.encode(cells, 0)
+        numbers.append(values)
+        marks.append(np.zeros(len(column), np.uint8) if gaps is None else gaps)
+    grid = Grid(request.name, np.column_stack(numbers), chosen, notes=[f"{kind} table"])
+    grid.marks = np.column_stack(marks) if any(each.any() for each in marks) else None
+    grid.names = tuple(names[j] for j in chosen)
+    grid.notes += request.account(len(names), names, chosen)
+    lexicon.label(grid)
+    return grid
