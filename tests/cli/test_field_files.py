@@ -320,7 +320,7 @@ MODELS = {
     "octave": (
         OCTAVE.format("J", "matrix") + lines(J) + OCTAVE.format("h", "matrix") + lines([H]),
         "",
-        "from 'h'",
+        "from 'J', 'h'; taken",
         -7,
     ),
     "struct": (written(scipy.io.savemat, {"m": {"J": J, "h": H}}), "", "from 'm.J'", -7),

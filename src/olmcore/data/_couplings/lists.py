@@ -55,9 +55,7 @@ def read_rows(path: StrPath, **options: Any) -> Rows:
     with open_contents(path, request.name) as contents:
         key = choose_table(request, contents)
         if contents.text is None:
-            grid = contents.read(request, key)
-            grid.notes += contents.account([key])
-            return Rows(grid)
+            return Rows(contents.read(request, key))
         text = re.sub(r"(?m)^%", "# ", contents.text(request.encoding))
     lines = _FIRST_LINE.finditer(text)
     first, second = next(lines, None), next(lines, None)

@@ -22,14 +22,13 @@ from olmcore.data._couplings.lists import (
 )
 from olmcore.data._tables.cells import Kind, count, kind, quote
 from olmcore.data._tables.coding import as_cells
-from olmcore.data._tables.formats import open_contents
-from olmcore.data._tables.request import Columns
+from olmcore.data._tables.formats import choose_table, open_contents
+from olmcore.data._tables.request import Columns, Request
 from olmcore.data._tables.table import Table, list_arrays, read_table
 from olmcore.ising._model import Coding, IsingModel, require_enumerable
 
 _COUPLING_NAMES = ("couplings", "j")
 _FIELD_NAMES = ("fields", "h")
-_ORIGIN = ("from ", "left in the file")
 
 
 @dataclass(frozen=True)
@@ -90,6 +89,7 @@ def read_ising_model(
     if fields is None and _named_array(couplings, _FIELD_NAMES) not in (None, array):
         fields = couplings
     array = array or _named_array(couplings, _COUPLING_NAMES)
+    field_array = None if fields is None else _named_array(fields, _FIELD_NAMES)
     found = _read_couplings(couplings, layout, first_spin, header, array=array, drop=drop, **marks)
     declared = found.coding or _stored_coding(couplings)
     if declared == "spin" and coding == "binary":
@@ -98,17 +98,18 @@ def read_ising_model(
     if announce is not None:
         sign = "E = +sum J s s, and so negated" if negate else "E = -sum J s s"
         units = ", with s = 0 or 1" if coding == "binary" else ""
-        announce(f"Read {couplings}: {found.description}; taken as {sign}{units}.")
+        origin = _origin(couplings, array, *([field_array] if fields == couplings else []))
+        announce(f"Read {couplings}: {found.description}{origin}; taken as {sign}{units}.")
     vector = found.fields
     if fields is not None:
         if vector is not None:
             raise InputError(f"{couplings} holds fields, and so does {fields}. Give them once.")
-        array = _named_array(fields, _FIELD_NAMES)
         matrix = _Part(found.couplings, found.labels, "")
-        part = _read(fields, lambda table: _vector(table, matrix), None, array=array, **marks)
+        part = _read(fields, lambda table: _vector(table, matrix), None, array=field_array, **marks)
         vector = part.cells
         if announce is not None:
-            announce(f"Read {fields}: {part.description}.")
+            origin = "" if fields == couplings else _origin(fields, field_array)
+            announce(f"Read {fields}: {part.description}{origin}.")
     with _blaming(fields or couplings):
         model = IsingModel(found.couplings, vector, coding)
     return IsingModel(0 - model.couplings, 0 - model.fields, coding) if negate else model
@@ -179,6 +180,15 @@ def _named_array(path: StrPath, names: Sequence[str]) -> str | None:
     return None
 
 
+def _origin(path: StrPath, *arrays: str | None) -> str:
+    """Say which arrays of a file were taken, and which were left."""
+    if not Path(path).is_file():
+        return ""
+    with open_contents(path, str(path)) as contents:
+        taken = [choose_table(Request(str(path), array=array), contents) for array in arrays]
+        return "".join(f"; {note}" for note in contents.account(taken))
+
+
 def _stored_coding(path: StrPath) -> str | None:
     """Return the coding that is saved beside the couplings of an .npz."""
     if not Path(path).is_file():
@@ -204,8 +214,7 @@ def _read(
             continue
         try:
             part = shape(_labels_first(table))
-            origin = [note for note in table.description.split("; ") if note.startswith(_ORIGIN)]
-            return _Part(_numbers(part.cells), part.labels, "; ".join([part.description, *origin]))
+            return replace(part, cells=_numbers(part.cells))
         except InputError as error:
             place = 0 if _has_corner(table) else len(errors)
             errors.insert(place, InputError(f"{path}: {error}"))

@@ -154,22 +154,14 @@ def _lacks_index_name(rows: Sequence[Row], width: int) -> bool:
     if len(first.cells) != width - 1 or len(body) < 2 or rows[1].line > first.line + 1:
         return False
     index = [cells[0] for cells in body]
-    if all(row.quoted for row in rows) and len(set(index)) == len(index):
-        sure = is_header(first.cells, [cells[1:] for cells in body]) is True
-        if (
-            sure
-            and " " not in first.cells[0] * (width == 2)
-            and not is_sure_header(body[0], body[1:])
-        ):
-            return True
+    quoted = all(row.quoted for row in rows) and len(set(index)) == len(index)
     # R tells a row that was drawn again from its first copy by a suffix: 7, 7.1, 7.2.
-    index = [
-        cell for cell in index if cell.rpartition(".")[0] not in index or not cell[-1:].isdigit()
-    ]
+    index = [cell for cell in index if "." not in cell or cell.rpartition(".")[0] not in index]
     if width == 2:
-        named = index[0] == "1" and names_rows(index, strict=True) and " " not in first.cells[0]
+        counted = index[0] == "1" and names_rows(index, strict=True)
+        named = (quoted or counted) and " " not in first.cells[0]
     else:
-        named = names_rows(index) and not any(cell[0] in "-0" for cell in index)
+        named = quoted or (names_rows(index) and not any(cell[0] in "-0" for cell in index))
     return (
         named
         and all(first.cells)
