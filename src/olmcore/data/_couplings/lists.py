@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,7 +66,7 @@ def read_rows(path: StrPath, **options: Any) -> Rows:
         counts = tuple(int(number) for number in given.groups() if number)
         text, first = f"{text[: first.start()]}#{text[first.end() :]}", second
     if request.header is None and first and not is_name(clean(_cells(first[0])[-1]) or "0"):
-        request = Request(request.name, **options | {"header": False})
+        request = replace(request, header=False)
     vartype = _VARTYPE.search(text)
     return Rows(read_text(request, text), counts, vartype[1].lower() if vartype else None)
 
@@ -98,6 +99,7 @@ def from_edges(rows: Rows, first_spin: int | None) -> Stated:
             raise grid.error(row, 2, "{cell} is not a coupling. Give a finite number.")
     ends = [end for _, edge in edges for end in edge[:2]]
     labels: Labels = None
+    place: dict[Any, int]
     if isinstance(ends[0], str):
         labels = tuple(dict.fromkeys(ends))
         require_enumerable(n_spins := len(labels))

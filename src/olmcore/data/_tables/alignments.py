@@ -25,7 +25,8 @@ def read_fasta(request: Request, source: IO[bytes]) -> Grid:
     from Bio.SeqIO.FastaIO import SimpleFastaParser
 
     lines = io.StringIO(decode(request.name, source, request.encoding)[0])
-    records = list(SimpleFastaParser(x.lstrip(" \t") for x in lines if x[0] not in ";#"))
+    bare = (line.lstrip(" \t") for line in lines if line[0] not in ";#")
+    records = list(SimpleFastaParser(bare))  # type: ignore[no-untyped-call]
     return _grid(request, "FASTA", records)
 
 
@@ -45,7 +46,8 @@ def read_stockholm(request: Request, source: IO[bytes]) -> Grid:
         # Annotations hold no data, and a malformed one would stop the parser.
         lines = [line for line in text.split("\n")[1:] if not line.startswith("#")]
         bare = "\n".join(["# STOCKHOLM 1.0", *lines]).expandtabs()
-        records = [(each.id, str(each.seq)) for each in next(StockholmIterator(io.StringIO(bare)))]
+        alignment = next(StockholmIterator(io.StringIO(bare)))  # type: ignore[no-untyped-call]
+        records = [(each.id, str(each.seq)) for each in alignment]
     return _grid(request, "Stockholm", records)
 
 
