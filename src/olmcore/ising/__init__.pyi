@@ -2,6 +2,8 @@ from ._census import take_census as take_census
 from ._census_table import Census as Census
 from ._census_table import load_census as load_census
 from ._census_table import save_census as save_census
+from ._design import MachineSearch as MachineSearch
+from ._design import search_machine as search_machine
 from ._exact import MachineMeasures as MachineMeasures
 from ._exact import exact_spectrum as exact_spectrum
 from ._exact import measure_machine as measure_machine
