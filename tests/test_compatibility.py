@@ -43,7 +43,8 @@ FORMATS = {
 
 # Between them, these print every key. Some write the files that other programs may read.
 CALLS = {
-    "relevance": ["bits.npy", "bits.npy other.npy"],
+    "relevance": ["bits.npy", "bits.npy other.npy", "bits.npy --labels 1"],
+    "select": ["bits.npy --size 1-2 --null 2 --subsamples 2"],
     "msr": ["spikes.npy --dt 0.01 --window 0 10 --null 2"],
     "ising census": ["4 --save census.npz"],
     "ising curve": ["--family star --spins 5 --at 1", "--couplings couplings.npy --delta 0.5"],

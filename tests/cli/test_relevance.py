@@ -100,3 +100,60 @@ def test_unnamed_columns_keep_their_numbers_in_the_file(olmcore, bits):
     results = olmcore.json("relevance bits.npy --each-column --columns 7,3")["results"]
     assert [row["name"] for row in results] == ["column 7", "column 3"]
     assert results[0]["resolution"] == sample_relevance(bits[:, 6]).resolution
+
+
+def test_a_column_of_counts(olmcore):
+    Path("counts.csv").write_text("a,b,count\n0,0,5\n0,1,2\n1,,7\n1,1,1\n0,0,0\n")
+    result = olmcore.run("relevance counts.csv --missing drop")
+    assert "give --weights 3" in result.stderr
+    (row,) = olmcore.json("relevance counts.csv --missing drop --weights count")["results"]
+    assert (row["n_samples"], row["n_variables"], row["frequencies"]) == (8, 2, [1, 2, 5])
+    for cell in ("-1", "0.5", ""):
+        Path("bad.csv").write_text(f"a,b,count\n0,0,5\n0,1,{cell}\n")
+        assert "row 2" in olmcore.error("relevance bad.csv --weights count")
+    assert "one column" in olmcore.error("relevance counts.csv --weights 2-3")
+
+
+def test_dimods_counts_are_taken_as_weights(olmcore):
+    Path("set.csv").write_text(",a,b,energy,num_occurrences\n0,1,-1,0,5\n1,1,1,0,7\n")
+    assert olmcore.json("relevance set.csv --drop energy")["results"][0]["n_samples"] == 12
+    assert "--weights num_occurrences" in olmcore.run("relevance set.csv").stderr
+    assert olmcore.json("relevance set.csv --drop 5")["results"][0]["n_samples"] == 2
+
+
+def test_labels_from_a_file_a_column_or_an_array(olmcore, bits):
+    labels = np.where(bits[:, 0], "cat", "dog")
+    expected = analyse_sample(bits[:, 1:], labels=labels).labels
+    np.savez("net.npz", layer=bits[:, 1:], y=labels)
+    np.save("one_hot.npy", np.eye(2)[bits[:, 0]])
+    Path("bare.txt").write_text("\n".join(labels))
+    Path("headed.csv").write_text("\n".join(["animal", *labels]))
+    files = (
+        f"bits.npy --drop 1 --labels {name}" for name in ("bare.txt", "headed.csv", "one_hot.npy")
+    )
+    for line in ("bits.npy --labels 1", "net.npz --labels y", *files):
+        (row,) = olmcore.json(f"relevance {line}")["results"]
+        assert row["label_information"] == pytest.approx(expected.information)
+        assert row["label_information_null"] == pytest.approx(expected.null)
+    np.save("short.npy", labels[:9])
+    assert "9 labels" in olmcore.error("relevance bits.npy --labels short.npy")
+    assert "10 columns" in olmcore.error("relevance net.npz --array layer --labels bits.npy")
+    assert "names no file" in olmcore.error("relevance bits.npy --labels absent.txt")
+    assert "is an input" in olmcore.error("relevance bits.npy --labels headed.csv -o headed.csv")
+
+
+def test_labels_follow_their_rows_past_missing_cells(olmcore):
+    Path("data.csv").write_text("a,y\n0,p\n,q\n0,p\n1,\n1,q\n1,q\n")
+    (row,) = olmcore.json("relevance data.csv --labels y --missing drop")["results"]
+    assert (row["n_samples"], row["label_information"]) == (4, pytest.approx(math.log(2)))
+    assert (
+        olmcore.json("relevance data.csv --labels y --missing keep")["results"][0]["n_states"] == 3
+    )
+
+
+def test_a_narrow_lead_is_a_tie(olmcore, bits):
+    nearly = bits.copy()
+    nearly[0] = nearly[1]
+    np.savez("net.npz", first=bits, second=nearly, thin=bits[:, :1])
+    assert olmcore.json("relevance net.npz")["best_tradeoff_ties"] == ["first", "second"]
+    assert "first, second" in olmcore.run("relevance net.npz").stdout

@@ -39,3 +39,18 @@ def test_the_area_under_a_cells_curve_is_its_msr():
     assert len(ax.get_legend().get_texts()) == 2
     ax = plot_msr(cells, Figure().add_subplot())
     assert [line.get_ydata()[0] for line in ax.lines[:7]] == scores
+
+
+def test_several_curves_share_one_bound_and_a_short_legend_above_the_data():
+    rng, ax = np.random.default_rng(0), Figure().add_subplot()
+    for epoch in range(5):
+        layers = {f"layer {n}": rng.random((300, n)) < 0.1 * (epoch + 1) for n in (3, 6, 9)}
+        color = "red" if epoch == 2 else None
+        plot_relevance(compare_samples(layers), ax, label=f"epoch {epoch}", color=color)
+    colors = [line.get_color() for line in ax.lines if line.get_label().startswith("epoch")]
+    assert len(set(colors)) == 5 and colors[2] == "red"
+    assert sum(line.get_label().startswith("bound") for line in ax.lines) == 1
+    assert len(ax.get_legend().get_texts()) <= 9
+    assert sorted(text.get_text() for text in ax.texts) == sorted(layers)
+    top = ax.transData.transform((0, ax.dataLim.y1))[1]
+    assert ax.get_legend().get_window_extent().y0 > top

@@ -2,9 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+from olmcore.cli._console import note
 from olmcore.cli._options import whole_number
-from olmcore.cli._report import Nats, Reporter, Row
-from olmcore.measures._analysis import MAX_REPLICATES, RelevanceCurve, Replicates, SampleAnalysis
+from olmcore.cli._report import Nats, Reporter, Row, Score
+from olmcore.measures._analysis import MAX_REPLICATES, Replicates, SampleAnalysis
+from olmcore.measures._comparison import TRADEOFF, Deficit, RelevanceCurve, deficits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,8 +36,15 @@ def report_curve(curve: RelevanceCurve, reporter: Reporter) -> None:
     result: dict[str, Any] = {
         "highest_relevance": curve.highest_relevance.name,
         "best_tradeoff": curve.best_tradeoff.name,
-        "results": [_row(each) for each in curve.results],
+        "highest_relevance_ties": [each.name for each in curve.highest_relevance_ties],
+        "best_tradeoff_ties": [each.name for each in curve.best_tradeoff_ties],
+        "results": list(map(_row, curve.results, deficits(curve, TRADEOFF))),
     }
+    if biased := [each.name for each in curve.results if each.labels and not each.labels.converged]:
+        note(
+            f"States repeat so seldom in {', '.join(biased)} that much of the label information "
+            "is chance. Compare it with its null."
+        )
     shown = _show_one(curve.results[0]) if len(curve.results) == 1 else _show_several(result, curve)
     reporter.report(result, shown=shown, draw=lambda ax: _draw(curve, ax, reporter.unit or "nats"))
 
@@ -61,12 +70,41 @@ def _replicates(replicates: Replicates | None) -> Row | None:
     return {key: value if key in counts else Nats(value) for key, value in vars(replicates).items()}
 
 
-def _row(result: SampleAnalysis) -> Row:
+def _label_information(result: SampleAnalysis) -> Row:
+    if (labels := result.labels) is None:
+        return {"label_information": None}
+    return {
+        "label_information": Nats(labels.information),
+        "label_information_error": Nats(labels.information_error),
+        "label_information_null": Nats(labels.null),
+        "label_information_excess": Nats(labels.excess),
+        "label_information_converged": labels.converged,
+        "label_information_reason": labels.reason,
+        "label_entropy": Nats(labels.entropy),
+    }
+
+
+def _exponent(result: SampleAnalysis) -> Row:
+    fit = result.power_law
+    return {
+        "exponent": Score(fit.exponent),
+        "exponent_error": Score(fit.exponent_error),
+        "exponent_min_frequency": fit.min_frequency,
+        "exponent_converged": fit.converged,
+        "exponent_reason": fit.reason,
+    }
+
+
+def _row(result: SampleAnalysis, deficit: Deficit) -> Row:
     return _measures(result) | {
         "null": _replicates(result.null),
         "subsample": _replicates(result.subsample),
         "frequencies": result.frequencies,
         "multiplicities": result.multiplicities,
+        **_exponent(result),
+        **_label_information(result),
+        "tradeoff_deficit": Nats(deficit.value),
+        "tradeoff_deficit_error": Nats(deficit.error),
     }
 
 
@@ -90,14 +128,26 @@ def _show_one(result: SampleAnalysis) -> Row:
     shown = _measures(result) | _evidence(result)
     if result.null:
         shown["null_relevance_sd"] = Nats(result.null.relevance_sd)
-    return shown | {"frequencies": rows}
+    shown |= {**_exponent(result), **_label_information(result)}
+    # A reason says as much, where there is one.
+    return {key: shown[key] for key in shown if not key.endswith("_converged")} | {
+        "frequencies": rows
+    }
 
 
 def _show_several(result: dict[str, Any], curve: RelevanceCurve) -> Row:
     rows = [_measures(each) | _evidence(each) for each in curve.results]
-    for row in rows:
+    for row, each in zip(rows, curve.results, strict=True):
         del row["n_singletons"], row["n_variables"]
-    return result | {"results": rows}
+        fit = each.power_law
+        row["exponent"] = (
+            f"{fit.exponent:.2f} +- {fit.exponent_error:.2f}" if fit.converged else None
+        )
+        if each.labels:
+            row["label_information"] = Nats(each.labels.information)
+            row["label_null"] = Nats(each.labels.null)
+    lone = [key for key in result if key.endswith("_ties") and len(result[key]) == 1]
+    return result | dict.fromkeys(lone) | {"results": rows}
 
 
 def _draw(curve: RelevanceCurve, ax: "Axes", unit: str) -> None:
@@ -107,5 +157,5 @@ def _draw(curve: RelevanceCurve, ax: "Axes", unit: str) -> None:
 
     if len(curve.results) == 1:
         ax, right = side_by_side(ax)
-        plot_frequencies(curve.results[0], right)
+        plot_frequencies(curve.results[0], right, power_law=curve.results[0].power_law)
     plot_relevance(curve, ax, unit=unit)

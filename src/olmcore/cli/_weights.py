@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore.cli._options import Decorator
 from olmcore.cli._tables import TableReader
-from olmcore.data._tables.table import Table, read_numbers, read_table
+from olmcore.data._tables.table import Table, list_arrays, read_numbers, read_table
 
 Read = Callable[[TableReader], Table]
 
-_LAYOUT = ("header", "array", "separator", "decimal")
+_LAYOUT = ("header", "array", "separator", "decimal", "encoding")
+_DIMOD_COUNTS = "num_occurrences"
 _LIKE_COUNTS = re.compile(
     r"((n|num|number|row|sample|case)(of)?)?"
     r"(counts?|cnt|freqs?|frequency|frequencies|weights?|occurr?ences?|multiplicity|repeats)"
@@ -61,19 +62,30 @@ def read_rows(
     read: Read,
     *,
     counts: bool = False,
-    aside: Sequence[int] = (),
-    match: bool = False,
+    aside: Sequence[int] | None = None,
 ) -> Rows:
-    """Do as `read_weighted`, leaving out the columns `aside` too. `kept` needs `match`."""
+    """Do as `read_weighted`, leaving out the columns `aside` too.
+
+    `kept` is worked out only if there are `weights`, or `aside` is given, even as no column.
+    """
+    given = aside
     column = None if weights is None else read_column(reader, path, weights, "--weights")
-    aside = [*aside, *(column.column_numbers if column else ())]
+    match = column is not None or aside is not None
+    aside = [*(aside or ()), *(column.column_numbers if column else ())]
     drop = (*reader.settings.get("drop", ()), *aside)
     table = read(replace(reader, settings=reader.settings | {"drop": drop}) if aside else reader)
     kept = np.broadcast_to(True, len(table.values))
-    if (column or match) and reader.settings.get("missing") == "drop" and path.is_file():
+    if match and reader.settings.get("missing") == "drop" and path.is_file():
         options = _layout(reader) | {"columns": reader.settings.get("columns"), "drop": drop}
-        cells = read_table(path, missing="keep", **options).values
-        kept = ((cells == cells) & np.not_equal(cells, np.array(None))).all(axis=1)
+        kept = ~find_gaps(read_table(path, missing="keep", **options).values)
+    if column is None and _DIMOD_COUNTS in (table.names or ()) and "columns" not in reader.settings:
+        warnings.warn(
+            f"{path}: {_DIMOD_COUNTS} is dimod's column of counts, so it is read again as "
+            f"--weights {_DIMOD_COUNTS}. To count each row once, --drop it.",
+            OlmcoreWarning,
+            stacklevel=2,
+        )
+        return read_rows(reader, path, _DIMOD_COUNTS, read, counts=counts, aside=given)
     if column is None:
         _warn_of_counts(path, table)
         return Rows(table, None, kept)
@@ -91,15 +103,25 @@ def read_column(
     flag: str,
     read: Callable[..., Table] = read_numbers,
 ) -> Table:
-    """Return the one column that the option `flag` names, with a cell for every row of the file."""
+    """Return the column or array that the option `flag` names, with a cell for every row."""
     if path.exists() and not path.is_file():
         raise InputError(
             f"{path}: {flag} reads it twice, which a pipe does not allow. Save it first."
         )
-    table = read(path, columns=column, missing="keep", **_layout(reader))
+    if column in list_arrays(path):
+        table = replace(read(path, array=column, missing="keep"), column_numbers=())
+    else:
+        table = read(path, columns=column, missing="keep", **_layout(reader))
     if table.values.shape[1] != 1:
         raise InputError(f"{flag} takes one column, but {column!r} names {table.values.shape[1]}.")
     return table
+
+
+def find_gaps(cells: NDArray[Any]) -> NDArray[np.bool_]:
+    """Tell which rows of `read_table`'s values have a missing cell, which is NaN or None."""
+    return (np.equal(cells, np.array(None)) if cells.dtype == object else cells != cells).any(
+        axis=1
+    )
 
 
 def _layout(reader: TableReader) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """A sample's place in the resolution-relevance plane: its bound, null and uncertainty."""
 
 import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,19 +12,22 @@ from olmcore._errors import InputError, OlmcoreWarning, require_integer
 from olmcore._native import seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
 from olmcore.measures._bound import max_relevance
-from olmcore.measures._null import count_ones, shuffle_columns, shuffled_bits
-from olmcore.measures._sample import SampleRelevance, frequency_entropies, sample_relevance
-from olmcore.measures._states import as_samples
+from olmcore.measures._inputs import MAX_COUNTED, Bins, as_counts, as_states
+from olmcore.measures._label_information import LabelInformation, label_information, number_labels
+from olmcore.measures._power_law import PowerLaw, fit_power_law
+from olmcore.measures._replicates import Draw, halver, row_halver, shuffler, spell_out
+from olmcore.measures._sample import SampleRelevance, count_states
+from olmcore.measures._states import number_states
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_REPLICATES = 10**6
-MAX_SUBSAMPLED = 10**9 - 1  # NumPy's limit for hypergeometric draws
 
+_FEWEST_PAIRED = 50
 _SINGLETON_SHARE = 0.9
 # Each thread holds a shuffled copy, so large samples get fewer.
 _CELLS_AT_ONCE = 2**30
-_TIE = 1e-12
-
-Draw = Callable[[np.random.Generator], tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,35 @@ class Replicates:
     relevance_sd: float | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class SampleAnalysis(SampleRelevance):
     """A `SampleRelevance`, with what is needed to judge it. Entropies are in nats.
 
-    `null` describes copies with each column shuffled. `subsample` describes random halves, whose
-    deviations estimate the standard errors of the whole sample.
+    Attributes
+    ----------
+    name : str
+    max_relevance : float
+        The bound on H[k] at this resolution and number of rows.
+    null : Replicates or None
+        Copies with each column shuffled.
+    subsample : Replicates or None
+        Random halves, whose deviations estimate the standard errors of the whole sample.
+    labels : LabelInformation or None
+        What the states say about the labels, if any were given.
+
+    Examples
+    --------
+    >>> analyse_sample(list("aaabbcde"), name="letters")
+    SampleAnalysis('letters', n_samples=8, resolution=1.4942, relevance=1.0822)
     """
 
     name: str
     max_relevance: float
     null: Replicates | None
     subsample: Replicates | None
+    labels: LabelInformation | None = None
+    # H[s] and H[k] of halves that hold the same rows in every sample of a comparison.
+    _paired: NDArray[np.float64] | None = field(default=None, repr=False)
 
     @property
     def gap(self) -> float:
@@ -65,31 +85,51 @@ class SampleAnalysis(SampleRelevance):
         """m_1, the number of states seen once."""
         return int(self.multiplicities[self.frequencies == 1].sum())
 
-
-@dataclass(frozen=True, eq=False)
-class RelevanceCurve:
-    """Several samples, in the order given. A tie goes to the first."""
-
-    results: tuple[SampleAnalysis, ...]
+    @cached_property
+    def power_law(self) -> PowerLaw:
+        """The fit of m_k ~ k^-exponent, with its error."""
+        return fit_power_law(self.frequencies, self.multiplicities)
 
     @property
-    def highest_relevance(self) -> SampleAnalysis:
-        """The sample with the largest H[k]."""
-        return self._best([result.relevance for result in self.results])
+    def exponent(self) -> float | None:
+        """The exponent of `power_law`."""
+        return self.power_law.exponent
 
     @property
-    def best_tradeoff(self) -> SampleAnalysis:
-        """The sample with the largest H[s] + H[k]."""
-        return self._best([result.resolution + result.relevance for result in self.results])
+    def label_information(self) -> float | None:
+        """The information of `labels`. Read it beside their null."""
+        return self.labels.information if self.labels else None
 
-    def _best(self, scores: list[float]) -> SampleAnalysis:
-        return self.results[int(np.argmax(np.array(scores) >= max(scores) - _TIE))]
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the numbers as one row."""
+        import pandas as pd
+
+        keys = "name n_samples n_variables n_states resolution relevance max_relevance gap exponent"
+        row: dict[str, Any] = {key: getattr(self, key) for key in keys.split()}
+        row["exponent_error"] = self.power_law.exponent_error
+        for prefix, part in (
+            ("label", self.labels),
+            ("null", self.null),
+            ("subsample", self.subsample),
+        ):
+            row |= {f"{prefix}_{key}": value for key, value in vars(part).items()} if part else {}
+        return pd.DataFrame([row])
+
+    def __repr__(self) -> str:
+        return (
+            f"SampleAnalysis({self.name!r}, n_samples={self.n_samples}, "
+            f"resolution={self.resolution:.4f}, relevance={self.relevance:.4f})"
+        )
 
 
 def analyse_sample(
     samples: ArrayLike,
     *,
     name: str = "sample",
+    threshold: float | None = None,
+    bins: Bins = None,
+    weights: ArrayLike | None = None,
+    labels: ArrayLike | None = None,
     n_null: int = 0,
     n_subsamples: int = 0,
     seed: int = 0,
@@ -98,29 +138,89 @@ def analyse_sample(
 ) -> SampleAnalysis:
     """Return `sample_relevance(samples)` with its bound, and on request a null and an uncertainty.
 
-    The null is `n_null` copies with each column permuted on its own. The uncertainty comes from
-    `n_subsamples` halves drawn without replacement, since a bootstrap would invent repeats. Their
-    standard deviation is the delete-half jackknife's error of the whole sample.
+    It warns if 90% of the rows or more occur only once.
 
-    It warns if 90% of the rows or more occur only once. `name` is for messages and plots.
+    Parameters
+    ----------
+    samples, threshold, bins, weights
+        As for `sample_relevance`.
+    name : str
+        For messages and plots.
+    labels : array, optional
+        A label for each row, about which the states' information is measured.
+    n_null : int
+        The number of copies with each column permuted on its own.
+    n_subsamples : int
+        The number of halves, drawn without replacement since a bootstrap would invent repeats.
+        Their standard deviation is the delete-half jackknife's error of the whole sample.
+    seed, threads, progress
+        The result does not depend on `threads`. `progress(done, total)` follows the random copies.
+
+    Returns
+    -------
+    SampleAnalysis
+
+    Examples
+    --------
+    >>> result = analyse_sample(list("aaabbccdef"), n_subsamples=20)
+    >>> round(result.relevance, 2), round(result.max_relevance, 2), result.subsample.n_samples
+    (1.09, 1.15, 5)
     """
+    return measure_sample(
+        samples,
+        name=name,
+        threshold=threshold,
+        bins=bins,
+        weights=weights,
+        labels=labels,
+        n_null=n_null,
+        n_subsamples=n_subsamples,
+        seed=seed,
+        threads=threads,
+        progress=progress,
+        paired=False,
+    )
+
+
+def measure_sample(
+    samples: ArrayLike,
+    *,
+    name: str,
+    threshold: float | None = None,
+    bins: Bins = None,
+    weights: ArrayLike | None,
+    labels: ArrayLike | None,
+    n_null: int,
+    n_subsamples: int,
+    seed: int,
+    threads: int | None,
+    progress: Progress | None = None,
+    paired: bool,
+) -> SampleAnalysis:
+    """Do as `analyse_sample` does. If `paired`, add the halves by which samples are compared."""
     n_null = require_integer("n_null", n_null, 0, MAX_REPLICATES)
     n_subsamples = require_integer("n_subsamples", n_subsamples, 0, MAX_REPLICATES)
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
     try:
-        array = as_samples(samples)
-        if n_subsamples and not 2 <= len(array) <= MAX_SUBSAMPLED:
-            raise InputError(f"Subsampling takes from 2 to {MAX_SUBSAMPLED:,} rows.")
-        counts = sample_relevance(array)
+        states = as_states(samples, threshold, bins)
+        seen = as_counts(weights, states.shape[0])
+        counts = count_states(states, seen)
+        can_halve = 2 <= counts.n_samples <= MAX_COUNTED
+        if n_subsamples and not can_halve:
+            raise InputError(f"Subsampling takes from 2 to {MAX_COUNTED:,} rows.")
+        n_paired = max(n_subsamples, _FEWEST_PAIRED) if paired and can_halve else 0
+        numbers = number_states(states) if n_paired or labels is not None else np.empty(0, int)
+        known = None if labels is None else label_information(numbers, number_labels(labels), seen)
+        if n_null and counts.n_variables == 1:
+            _warn(f"{name} has one column, which shuffling leaves as it is, so it gets no null.")
+            n_null = 0
+        states = spell_out(states, seen) if n_null else states
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
-    if n_null and counts.n_variables == 1:
-        _warn(f"{name} has one column, which shuffling leaves as it is, so it gets no null.")
-        n_null = 0
-    threads = min(threads, max(1, _CELLS_AT_ONCE // array.size))
+    threads = min(threads, max(1, _CELLS_AT_ONCE // max(states.size, 16 * len(numbers), 1)))
     done = 0
 
-    def replicate(kind: str, draw: Draw, count: int, n_samples: int) -> Replicates:
+    def replicate(kind: str, draw: Draw, count: int) -> NDArray[np.float64]:
         nonlocal done
         points = []
         streams = (seeds.stream(seed, kind, index) for index in range(count))
@@ -128,19 +228,22 @@ def analyse_sample(
             points.append(point)
             done += 1
             if progress:
-                progress(done, n_null + n_subsamples)
-        means = np.mean(points, axis=0).tolist()
-        spreads = np.std(points, axis=0, ddof=1).tolist() if count > 1 else [None, None]
-        return Replicates(count, n_samples, *means, *spreads)
+                progress(done, n_null + n_subsamples + n_paired)
+        return np.array(points)
 
     null = subsample = None
     if n_null:
-        null = replicate("shuffled columns", _shuffler(array), n_null, len(array))
+        null = _summary(replicate("shuffled columns", shuffler(states), n_null), counts.n_samples)
     if n_subsamples:
-        subsample = replicate("half", _halver(counts), n_subsamples, len(array) // 2)
-    bound = max_relevance(counts.resolution, counts.n_samples)
+        subsample = _summary(replicate("half", halver(counts), n_subsamples), counts.n_samples // 2)
     result = SampleAnalysis(
-        **vars(counts), name=name, max_relevance=bound, null=null, subsample=subsample
+        **vars(counts),
+        name=name,
+        max_relevance=max_relevance(counts.resolution, counts.n_samples),
+        null=null,
+        subsample=subsample,
+        labels=known,
+        _paired=replicate("rows", row_halver(numbers, seen), n_paired) if n_paired else None,
     )
     if result.n_samples == 1 and result.n_variables > 1:
         _warn(f"{name} has one row, a singleton. If it is a vector of labels, make it a column.")
@@ -153,76 +256,10 @@ def analyse_sample(
     return result
 
 
-def compare_samples(
-    samples: Mapping[str, ArrayLike],
-    *,
-    n_null: int = 0,
-    n_subsamples: int = 0,
-    seed: int = 0,
-    threads: int | None = None,
-    progress: Progress | None = None,
-) -> RelevanceCurve:
-    """Run `analyse_sample` on each named sample: the layers of a network, say, or clusterings.
-
-    An opened .npz and a data frame of labels are such mappings. No result depends on the others.
-    """
-    if not hasattr(samples, "keys") or not (names := list(samples.keys())):
-        raise InputError("Give the samples as a mapping from names to arrays, with at least one.")
-    results = []
-    for name in names:
-        results.append(
-            analyse_sample(
-                samples[name],
-                name=str(name),
-                n_null=n_null,
-                n_subsamples=n_subsamples,
-                seed=seed,
-                threads=threads,
-            )
-        )
-        if progress:
-            progress(len(results), len(names))
-    return as_curve(results)
-
-
-def as_curve(results: list[SampleAnalysis]) -> RelevanceCurve:
-    """Return the results as a curve, with a warning if they cannot be ranked fairly."""
-    sizes = [result.n_samples for result in results]
-    if min(sizes) != max(sizes):
-        _warn(
-            f"The samples have from {min(sizes):,} to {max(sizes):,} rows. H[s] and H[k] change "
-            "with that number, so rank only samples of one size."
-        )
-    return RelevanceCurve(tuple(results))
-
-
-def _shuffler(array: NDArray[Any]) -> Draw:
-    ones = count_ones(array)
-
-    def draw(rng: np.random.Generator) -> tuple[float, float]:
-        copy = shuffle_columns(array, rng) if ones is None else shuffled_bits(ones, len(array), rng)
-        result = sample_relevance(copy)
-        return result.resolution, result.relevance
-
-    return draw
-
-
-def _halver(counts: SampleRelevance) -> Draw:
-    """Draw how often each state is in a random half, which needs only k and m_k, not the rows."""
-    repeated = counts.frequencies > 1
-    sizes = np.repeat(counts.frequencies[repeated], counts.multiplicities[repeated])
-    # A singleton that is drawn stays one, so they can share an urn.
-    urns = np.append(sizes, counts.n_samples - sizes.sum())
-
-    def draw(rng: np.random.Generator) -> tuple[float, float]:
-        drawn = rng.multivariate_hypergeometric(urns, counts.n_samples // 2)
-        multiplicities = np.bincount(drawn[:-1], minlength=2)
-        multiplicities[1] += drawn[-1]
-        frequencies = np.flatnonzero(multiplicities[1:]) + 1
-        return frequency_entropies(frequencies, multiplicities[frequencies])
-
-    return draw
+def _summary(points: NDArray[np.float64], n_samples: int) -> Replicates:
+    spreads = points.std(axis=0, ddof=1).tolist() if len(points) > 1 else [None, None]
+    return Replicates(len(points), n_samples, *points.mean(axis=0).tolist(), *spreads)
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, OlmcoreWarning, stacklevel=3)
+    warnings.warn(message, OlmcoreWarning, stacklevel=4)

@@ -1,22 +1,47 @@
 """The null model of independent variables."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import require_integer
-from olmcore.measures._states import as_samples, sample_blocks
+from olmcore.measures._inputs import as_states
+from olmcore.measures._states import as_samples, is_sparse, sample_blocks
 
 
-def shuffle_columns(samples: ArrayLike, seed: int | np.random.Generator = 0) -> NDArray[Any]:
-    """Return a copy of `samples` with each column permuted on its own, by a seed or a generator.
+def shuffle_columns(
+    samples: ArrayLike, seed: int | np.random.Generator = 0, *, keep_sparse: bool = False
+) -> NDArray[Any]:
+    """Return a copy of `samples` with each column permuted on its own.
 
     Every variable keeps its values, and loses its dependence on the others.
+
+    Parameters
+    ----------
+    samples : array, data frame or sparse matrix
+    seed : int or numpy.random.Generator
+    keep_sparse : bool
+        Return a sparse matrix as a SciPy CSR array, without ever making it dense.
+
+    Returns
+    -------
+    ndarray
+
+    Examples
+    --------
+    >>> shuffle_columns([[0, 0], [0, 1], [1, 1]]).sum(axis=0).tolist()
+    [1, 2]
     """
-    array = as_samples(samples)
     given = isinstance(seed, np.random.Generator)
     rng = np.random.default_rng(seed if given else require_integer("seed", seed))
+    if keep_sparse and is_sparse(samples):
+        by_column = as_states(samples).tocsc()
+        for start, stop in pairwise(by_column.indptr):
+            by_column.indices[start:stop] = rng.choice(by_column.shape[0], stop - start, False)
+        return by_column.tocsr()
+    array = as_samples(samples)
     shuffled = np.array(array, order="C")
     for column in shuffled.reshape(len(array), -1).T:
         # A contiguous copy shuffles in cache, where a column of a long table would not.

@@ -1,12 +1,14 @@
 """The resolution H[s] and the relevance H[k] of a sample."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore.measures._states import as_samples, pack_states
+from olmcore.measures._inputs import Bins, Counts, as_counts, as_states
+from olmcore.measures._states import States, number_states, pack_states
 
 _BLOCK_WORDS = 2**18
 
@@ -28,22 +30,56 @@ class SampleRelevance:
     multiplicities: NDArray[np.int64]
 
 
-def sample_relevance(samples: ArrayLike) -> SampleRelevance:
+def sample_relevance(
+    samples: ArrayLike,
+    *,
+    threshold: float | None = None,
+    bins: Bins = None,
+    weights: ArrayLike | None = None,
+) -> SampleRelevance:
     """Return the resolution and the relevance of N samples, in nats.
 
     With m_k states seen k times, and q_k = k m_k / N:
 
         H[s] = -sum_k q_k ln(k / N)        H[k] = -sum_k q_k ln q_k
 
-    A row is a sample, and a vector holds a label for each. Values may be bits, +-1, whole numbers
-    or words; other real numbers are refused. States are compared in full, whatever their width.
+    Parameters
+    ----------
+    samples : array, data frame or sparse matrix
+        A row for each sample, or a vector of labels: bits, +-1, whole numbers or words. Other real
+        numbers need `threshold` or `bins`. States are compared in full, whatever their width.
+    threshold : float, optional
+        Read numbers above it as 1, and the others as 0.
+    bins : int or sequence of float, optional
+        Cut numbers into this many equal bins over the whole table's range, or at these edges.
+    weights : array of whole numbers, optional
+        How often each row was seen.
+
+    Returns
+    -------
+    SampleRelevance
+
+    Examples
+    --------
+    >>> result = sample_relevance([0.1, 0.2, 0.9], threshold=0.5, weights=[1, 1, 2])
+    >>> round(result.resolution, 3), result.relevance
+    (0.693, 0.0)
     """
-    array = as_samples(samples)
-    frequencies, multiplicities = _count_repeats(pack_states(array))
+    states = as_states(samples, threshold, bins)
+    return count_states(states, as_counts(weights, states.shape[0]))
+
+
+def count_states(states: States, counts: Counts | None = None) -> SampleRelevance:
+    """Do as `sample_relevance` does, on input that has been checked."""
+    if counts is None:
+        frequencies, multiplicities = _count_repeats(pack_states(states))
+    else:
+        seen = np.bincount(number_states(states), counts).astype(np.int64)
+        frequencies, multiplicities = np.unique(seen[seen > 0], return_counts=True)
     resolution, relevance = frequency_entropies(frequencies, multiplicities)
     return SampleRelevance(
-        n_samples=len(array),
-        n_variables=array.size // len(array),
+        n_samples=int(frequencies @ multiplicities),
+        n_variables=math.prod(states.shape[1:]),
         n_states=int(multiplicities.sum()),
         resolution=resolution,
         relevance=relevance,

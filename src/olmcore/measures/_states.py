@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,10 +15,13 @@ from olmcore._storage.mapped import release_pages
 # Blocks of this many cells stay in cache, so a memory-mapped file is never copied whole.
 _BLOCK_CELLS = 2**18
 _BLOCKS_HELD = 8
+_STRIP_BYTES = 2**24
 # Above this every double is a whole number, so a real value could pass for a label.
 _LARGEST_EXACT = 2.0**53
 
 Block = NDArray[Any]
+# A NumPy array, or a SciPy CSR array whose stored cells are sorted, distinct and not zero.
+States = Any
 
 
 def as_samples(samples: ArrayLike) -> NDArray[Any]:
@@ -39,8 +43,50 @@ def as_samples(samples: ArrayLike) -> NDArray[Any]:
     return array
 
 
-def pack_states(samples: NDArray[Any]) -> NDArray[np.uint64]:
+def is_sparse(samples: object) -> bool:
+    """Tell a SciPy sparse matrix, without the time that importing SciPy takes."""
+    return hasattr(type(samples), "tocsr")
+
+
+def number_states(samples: States) -> NDArray[np.intp]:
+    """Return each row's state as a number from 0."""
+    return _number_keys(pack_states(samples))
+
+
+def check_states(samples: States) -> None:
+    """Refuse cells that are no states, as `pack_states` would."""
+    if is_sparse(samples):
+        if (wrong := np.flatnonzero(~_is_whole(samples.data))).size:
+            row = int(np.searchsorted(samples.indptr, wrong[0], side="right")) - 1
+            _refuse(samples.data[wrong[0]], row, samples.indices[wrong[0]])
+    elif samples.dtype.kind not in "OT":
+        _choose_encoding(samples)
+
+
+def each_column(samples: States) -> Iterator[NDArray[Any]]:
+    """Yield the columns, copying only a few at a time."""
+    n_rows, width = samples.shape[0], math.prod(samples.shape[1:])
+    if is_sparse(samples):
+        by_column = samples.tocsc()
+        for start, stop in pairwise(by_column.indptr):
+            column = np.zeros(n_rows, samples.dtype)
+            column[by_column.indices[start:stop]] = by_column.data[start:stop]
+            yield column
+        return
+    if samples.dtype.kind in "OT":
+        samples = _number_labels(samples.reshape(n_rows, -1))
+    step = max(1, _STRIP_BYTES // (n_rows * samples.itemsize))
+    for first in range(0, width, step):
+        strip = np.empty((min(step, width - first), n_rows), samples.dtype)
+        for start, block in sample_blocks(samples):
+            strip[:, start : start + len(block)] = block[:, first : first + step].T
+        yield from strip
+
+
+def pack_states(samples: States) -> NDArray[np.uint64]:
     """Return a row of 64-bit words for each sample. The packing loses nothing: it is no hash."""
+    if is_sparse(samples):
+        return _number_sparse_rows(samples)[:, None]
     if samples.dtype.kind in "OT":
         samples = _number_labels(samples.reshape(len(samples), -1))
     encode = _choose_encoding(samples)
@@ -63,6 +109,34 @@ def sample_blocks(samples: NDArray[Any]) -> Iterator[tuple[int, Block]]:
         if start // rows % _BLOCKS_HELD == _BLOCKS_HELD - 1:
             release_pages(samples)
     release_pages(samples)
+
+
+def _number_keys(keys: NDArray[np.uint64]) -> NDArray[np.intp]:
+    flat = keys if keys.shape[1] == 1 else keys.view(f"S{8 * keys.shape[1]}")
+    return np.unique(flat.reshape(-1), return_inverse=True)[1]
+
+
+def _number_sparse_rows(matrix: Any) -> NDArray[np.uint64]:
+    """Number the rows by their stored cells. Only rows with as many of them can be equal."""
+    check_states(matrix)
+    levels, values = np.unique(matrix.data, return_inverse=True)
+    cells = matrix.indices.astype(np.uint64) * np.uint64(len(levels)) + values.astype(np.uint64)
+    lengths = np.diff(matrix.indptr)
+    numbers = np.zeros(len(lengths), np.uint64)
+    order = np.argsort(lengths)
+    n_states = 1  # the empty row's
+    for rows in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
+        if length := lengths[rows[0]]:
+            found = _number_keys(cells[matrix.indptr[rows, None] + np.arange(length)])
+            numbers[rows] = n_states + found
+            n_states += found.max() + 1
+    return numbers
+
+
+def _is_whole(block: Block) -> NDArray[np.bool_]:
+    if block.dtype.kind != "f":
+        return np.full(block.shape, block.dtype.kind in "biu")
+    return (np.rint(block) == block) & (np.abs(block) <= np.float64(_LARGEST_EXACT))
 
 
 def _choose_encoding(samples: NDArray[Any]) -> Callable[[Block], Block]:
@@ -93,11 +167,9 @@ def _extremes(samples: NDArray[Any]) -> tuple[int, int]:
     """Return the least and the greatest value, having checked that all are whole numbers."""
     found = []
     for start, block in sample_blocks(samples):
-        if block.dtype.kind == "f":
-            whole = (np.rint(block) == block) & (np.abs(block) <= np.float64(_LARGEST_EXACT))
-            if not whole.all():
-                row, column = np.argwhere(~whole)[0]
-                _refuse(block[row, column], start + row, column)
+        if block.dtype.kind == "f" and not (whole := _is_whole(block)).all():
+            row, column = np.argwhere(~whole)[0]
+            _refuse(block[row, column], start + row, column)
         found += [int(block.min()), int(block.max())]
     return min(found), max(found)
 
@@ -125,7 +197,7 @@ def _is_label(value: object) -> bool:
 
 def _refuse(value: object, row: int, column: int) -> NoReturn:
     if isinstance(value, numbers.Real) and not math.isnan(value):
-        remedy = "Threshold or bin real values first, for example with `samples > threshold`."
+        remedy = "Threshold or bin real values first: give `threshold` or `bins`."
     else:
         remedy = "If the cell is missing, drop its row or give it a label of its own."
     raise InputError(

@@ -5,5 +5,7 @@ from ._held_out import plot_held_out as plot_held_out
 from ._multiscale import plot_msr as plot_msr
 from ._multiscale import plot_msr_curves as plot_msr_curves
 from ._relevance import plot_relevance as plot_relevance
+from ._selection import plot_ranking as plot_ranking
+from ._selection import plot_selection as plot_selection
 from ._spectrum import plot_spectrum as plot_spectrum
 from ._trajectory import plot_trajectory as plot_trajectory

@@ -5,8 +5,10 @@ from typing import Protocol
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogFormatter
+from matplotlib.typing import ColorType
 from numpy.typing import NDArray
 
+from olmcore.measures._power_law import PowerLaw
 from olmcore.plots._style import axes_or_new, literal
 
 
@@ -17,10 +19,36 @@ class _Counts(Protocol):
     def multiplicities(self) -> NDArray[np.int64]: ...
 
 
-def plot_frequencies(result: _Counts, ax: Axes | None = None, *, label: str | None = None) -> Axes:
+def plot_frequencies(
+    result: _Counts,
+    ax: Axes | None = None,
+    *,
+    label: str | None = None,
+    power_law: PowerLaw | None = None,
+) -> Axes:
     """Draw a `SampleRelevance`'s m_k, the number of states seen k times, on logarithmic axes.
 
-    A sample of maximal relevance falls on a straight line. `label` names it in the legend.
+    A sample of maximal relevance falls on a straight line.
+
+    Parameters
+    ----------
+    result : SampleRelevance or SampleAnalysis
+    ax : Axes, optional
+    label : str, optional
+        The entry in the legend.
+    power_law : PowerLaw, optional
+        A fit to draw through the points, if it converged: a `SampleAnalysis`'s `power_law`.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from olmcore.measures import sample_relevance
+    >>> plot_frequencies(sample_relevance(list("banana")), Figure().add_subplot()).get_xscale()
+    'log'
     """
     ax = axes_or_new(ax)
     (line,) = ax.loglog(result.frequencies, result.multiplicities, "o", alpha=0.8)
@@ -31,7 +59,21 @@ def plot_frequencies(result: _Counts, ax: Axes | None = None, *, label: str | No
         axis.set_minor_formatter(LogFormatter(labelOnlyBase=False))
     if label:
         line.set_label(literal(label))
+    if fit := power_law if power_law and power_law.converged else None:
+        _draw_fit(ax, fit, line.get_color())
+    if label or fit:
         # Named handles keep a label that starts with an underscore, which Matplotlib would hide.
         named = [each for each in ax.lines if not str(each.get_label()).startswith("_child")]
         ax.legend(named, [str(each.get_label()) for each in named])
     return ax
+
+
+def _draw_fit(ax: Axes, fit: PowerLaw, color: ColorType) -> None:
+    from scipy.special import zeta
+
+    assert fit.exponent is not None
+    height = fit.n_states / zeta(fit.exponent, fit.min_frequency)
+    # The line ends where it expects less than one state.
+    k = np.array([fit.min_frequency, max(height ** (1 / fit.exponent), fit.min_frequency)])
+    label = rf"exponent {fit.exponent:.2f} $\pm$ {fit.exponent_error:.2f}"
+    ax.plot(k, height * k**-fit.exponent, "--", color=color, lw=1.1, label=label)

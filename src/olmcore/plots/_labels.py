@@ -7,6 +7,8 @@ from matplotlib.transforms import Bbox
 
 from olmcore.plots._style import BLACK, literal
 
+POINT_NAME = "_name of a point: "
+
 _MAX_LENGTH = 26
 _MAX_LABELS = 30
 
@@ -39,6 +41,7 @@ def label_points(ax: Axes, x: Iterable[float], y: Iterable[float], names: Sequen
             in_layout=False,
             bbox={"color": "white", "alpha": 0.8, "pad": 0.5},
             zorder=1.8,
+            label=POINT_NAME + name,
         )
         box = text.get_window_extent()
         if box.count_overlaps(taken):

@@ -1,27 +1,64 @@
 """Samples in the resolution-relevance plane."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.text import Annotation
+from matplotlib.typing import ColorType
 
-from olmcore.measures._analysis import RelevanceCurve, SampleAnalysis
+from olmcore.measures._analysis import SampleAnalysis
 from olmcore.measures._bound import max_relevance
+from olmcore.measures._comparison import RelevanceCurve
 from olmcore.measures._units import nats_per
-from olmcore.plots._labels import label_points, short
-from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, RED, axes_or_new
+from olmcore.plots._labels import POINT_NAME, label_points, short
+from olmcore.plots._style import BLACK, GREEN, GREY, PALETTE, RED, axes_or_new
 
-_MAX_BOUNDS = 3
 _BOUND_STYLES = ("-", "--", ":")
+_MARKERS = "o^Dv"
+_MOST_LEGEND_SHARE = 0.5
+# A later call finds what an earlier one drew by these ids.
+_BOUND, _SERIES, _MARK = "olmcore-bound", "olmcore-series", "olmcore-mark"
 
 
 def plot_relevance(
-    result: SampleAnalysis | RelevanceCurve, ax: Axes | None = None, *, unit: str = "nats"
+    result: SampleAnalysis | RelevanceCurve,
+    ax: Axes | None = None,
+    *,
+    unit: str = "nats",
+    label: str | None = None,
+    color: ColorType | None = None,
 ) -> Axes:
     """Draw H[k] against H[s] under the bound, with the nulls and errors that were computed.
 
     A curve's points are joined in order of resolution, and its highest relevance and its best
-    trade-off are marked. `unit` is "nats" or "bits".
+    trade-off are marked. Calls on one Axes share the bound, the points' names and the legend.
+
+    Parameters
+    ----------
+    result : SampleAnalysis or RelevanceCurve
+    ax : Axes, optional
+    unit : {"nats", "bits"}
+    label : str, optional
+        The entry in the legend, such as "epoch 10".
+    color : colour, optional
+        By default each call on an Axes takes another.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from olmcore.measures import analyse_sample
+    >>> ax = Figure().add_subplot()
+    >>> for word in ("banana", "pepper"):
+    ...     ax = plot_relevance(analyse_sample(list(word)), ax, label=word)
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['bound, $N$ = 6', 'banana', 'pepper']
     """
     scale = nats_per(unit)
     ax = axes_or_new(ax)
@@ -31,49 +68,131 @@ def plot_relevance(
 
     sizes = sorted({each.n_samples for each in ordered}, reverse=True)
     # The largest sample's bound lies above the others.
-    for size, style in zip(
-        sizes[: 1 if len(sizes) > _MAX_BOUNDS else None], _BOUND_STYLES, strict=False
-    ):
-        grid = np.linspace(0, math.log(size), 81)
-        bound = max_relevance(grid, size) / scale
-        ax.plot(grid / scale, bound, style, color=BLACK, lw=1.1, label=f"bound, $N$ = {size:,}")
+    for size in sizes[:1] if len(sizes) > len(_BOUND_STYLES) else sizes:
+        draw_bound(ax, size, scale)
 
-    label = "samples" if len(ordered) > 1 else short(ordered[0].name)
-    ax.plot(x, y, "o-" if len(x) > 1 else "o", color=BLUE, ms=6, label=label, clip_on=False)
-    null_label: str | None = "columns shuffled"
-    for each, at_x, at_y in zip(ordered, x, y, strict=True):
-        if each.subsample and each.subsample.count > 1:
-            y_sd, x_sd = (
-                np.array([each.subsample.relevance_sd, each.subsample.resolution_sd]) / scale
-            )
-            ax.errorbar(at_x, at_y, y_sd, x_sd, fmt="none", color=BLUE, elinewidth=1.2)
-        if each.null:
-            null_x, null_y = each.null.resolution / scale, each.null.relevance / scale
-            ax.plot([at_x, null_x], [at_y, null_y], ":", color=GREY, lw=0.9, alpha=0.7, zorder=1)
-            ax.plot(
-                null_x,
-                null_y,
-                "o",
-                color=GREY,
-                mfc="white",
-                ms=6,
-                label=null_label,
-                zorder=1.5,
-                clip_on=False,
-            )
-            null_label = None
-
+    n_earlier = len(_drawn(ax, _SERIES))
+    if label is None:
+        label = (
+            ordered[0].name
+            if len(x) == 1
+            else f"samples {n_earlier + 1}"
+            if n_earlier
+            else "samples"
+        )
+    turn, place = divmod(n_earlier, len(PALETTE))
+    style = (
+        _MARKERS[turn % len(_MARKERS)] + "-" * (len(x) > 1)
+        if color is None
+        else "o" + "-" * (len(x) > 1)
+    )
+    color = PALETTE[place] if color is None else color
+    ax.plot(
+        x,
+        y,
+        style,
+        color=color,
+        ms=6,
+        label=short(str(label)),
+        clip_on=False,
+        gid=f"{_SERIES}-{n_earlier}",
+    )
+    for each in ordered:
+        _draw_evidence(ax, each, scale, color)
     if isinstance(result, RelevanceCurve) and len(ordered) > 1:
-        for best, marker, colour, size, title in (
-            (result.highest_relevance, "o", RED, 13, "highest relevance"),
-            (result.best_tradeoff, "s", GREEN, 15, "best trade-off"),
-        ):
-            point = best.resolution / scale, best.relevance / scale
-            text = f"{title}: {short(best.name)}"
-            ax.plot(*point, marker, color=colour, mfc="none", ms=size, mew=1.8, label=text)
-    ax.set(xlabel=f"resolution $H[s]$ ({unit})", ylabel=f"relevance $H[k]$ ({unit})")
-    ax.set(xlim=(0, None), ylim=(0, 1.25 * ax.get_ylim()[1]))
-    ax.legend(loc="upper left", labelspacing=0.7)
-    if len(ordered) > 1:
-        label_points(ax, x, y, [each.name for each in ordered])
+        _mark_best(ax, result, scale)
+    if n_earlier:
+        # A mark now stands for a sample of each curve.
+        for mark in _drawn(ax, _MARK):
+            mark.set(label=str(mark.get_label()).partition(":")[0], markeredgewidth=1)
+    finish_plane(ax, unit)
+    _name_points(ax, x, y, [each.name for each in ordered] if len(x) > 1 else [])
     return ax
+
+
+def draw_bound(ax: Axes, n_samples: int, scale: float) -> None:
+    """Draw the most that H[k] can be, unless it is there, or several higher bounds are."""
+    drawn = {line.get_gid(): np.max(line.get_xdata()) for line in _drawn(ax, _BOUND)}
+    gid, end = f"{_BOUND}-{n_samples}", math.log(n_samples)
+    if gid in drawn or (len(drawn) >= len(_BOUND_STYLES) and end / scale < max(drawn.values())):
+        return
+    grid, style = np.linspace(0, end, 81), _BOUND_STYLES[len(drawn) % len(_BOUND_STYLES)]
+    bound, label = max_relevance(grid, n_samples), f"bound, $N$ = {n_samples:,}"
+    ax.plot(grid / scale, bound / scale, style, color=BLACK, lw=1.1, label=label, gid=gid)
+
+
+def finish_plane(ax: Axes, unit: str) -> None:
+    """Name the axes, and put a legend without repeats in room that is made above the data."""
+    ax.set(xlabel=f"resolution $H[s]$ ({unit})", ylabel=f"relevance $H[k]$ ({unit})")
+    ax.set_xlim(0, 1.04 * ax.dataLim.x1 or 1)
+    handles, labels = ax.get_legend_handles_labels()
+    entries = dict(zip(labels, handles, strict=True))
+    order = sorted(entries, key=lambda label: str(entries[label].get_gid()).startswith(_MARK))
+    room = ax.get_window_extent()
+    for n_columns in range(min(4, -(-len(order) // 3)), 0, -1):
+        legend = ax.legend(
+            [entries[label] for label in order],
+            order,
+            loc="upper left",
+            ncols=n_columns,
+            fontsize="small",
+            frameon=False,
+            labelspacing=0.6,
+            columnspacing=1,
+            borderaxespad=0.2,
+        )
+        legend.set_in_layout(False)
+        if (box := legend.get_window_extent()).width <= room.width:
+            break
+    share = min(box.height / room.height + 0.05, _MOST_LEGEND_SHARE)
+    ax.set_ylim(0, ax.dataLim.y1 / (1 - share) or 1)
+
+
+def _drawn(ax: Axes, kind: str) -> list[Line2D]:
+    return [line for line in ax.lines if str(line.get_gid()).startswith(kind)]
+
+
+def _draw_evidence(ax: Axes, sample: SampleAnalysis, scale: float, color: ColorType) -> None:
+    x, y = sample.resolution / scale, sample.relevance / scale
+    if (halves := sample.subsample) and halves.count > 1:
+        y_sd, x_sd = np.array([halves.relevance_sd, halves.resolution_sd]) / scale
+        ax.errorbar(x, y, y_sd, x_sd, fmt="none", color=color, elinewidth=1.2)
+    if sample.null:
+        null_x, null_y = sample.null.resolution / scale, sample.null.relevance / scale
+        ax.plot([x, null_x], [y, null_y], ":", color=GREY, lw=0.9, alpha=0.7, zorder=1)
+        ax.plot(
+            null_x,
+            null_y,
+            "o",
+            color=GREY,
+            mfc="white",
+            ms=6,
+            label="columns shuffled",
+            zorder=1.5,
+            clip_on=False,
+        )
+
+
+def _mark_best(ax: Axes, curve: RelevanceCurve, scale: float) -> None:
+    def mark(
+        samples: Sequence[SampleAnalysis], marker: str, color: str, size: float, label: str
+    ) -> None:
+        points = np.array([(each.resolution, each.relevance) for each in samples]).T / scale
+        gid = f"{_MARK}-{len(ax.lines)}"
+        ax.plot(*points, marker, color=color, mfc="none", ms=size, mew=1.6, label=label, gid=gid)
+
+    highest, best = curve.highest_relevance, curve.best_tradeoff
+    mark([highest], "o", RED, 12, f"highest relevance: {short(highest.name)}")
+    mark([best], "s", GREEN, 14, f"best trade-off: {short(best.name)}")
+    if others := [each for each in curve.best_tradeoff_ties if each is not best]:
+        mark(others, "D", GREEN, 11, "within error of the best")
+
+
+def _name_points(ax: Axes, x: Sequence[float], y: Sequence[float], names: Sequence[str]) -> None:
+    """Write each name once, at its latest point. The limits have moved, so all are placed anew."""
+    places = dict(zip(names, zip(x, y, strict=True), strict=False))
+    for text in list(ax.texts):
+        if isinstance(text, Annotation) and (label := str(text.get_label())).startswith(POINT_NAME):
+            places.setdefault(label.removeprefix(POINT_NAME), text.xy)
+            text.remove()
+    label_points(ax, [x for x, _ in places.values()], [y for _, y in places.values()], list(places))

@@ -1,0 +1,91 @@
+"""The options of commands that count states: --bins and --labels."""
+
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._arrays import match_labels
+from olmcore._errors import InputError
+from olmcore.cli._console import note
+from olmcore.cli._tables import TableReader
+from olmcore.cli._weights import find_gaps, read_column
+from olmcore.data._tables.table import Bins, Table, read_table
+
+
+def _parse_bins(ctx: click.Context, param: click.Parameter, text: str | None) -> Bins:
+    if text is None:
+        return None
+    try:
+        return [float(edge) for edge in text.split(",")] if "," in text else int(text)
+    except ValueError:
+        raise click.BadParameter("give a number of bins, or edges such as 0,0.5,1.") from None
+
+
+bins_option = click.option(
+    "--bins",
+    metavar="N|EDGES",
+    callback=_parse_bins,
+    help="Cut real numbers into N equal bins over the table's range, or at edges like 0,0.5,1.",
+)
+labels_option = click.option(
+    "--labels",
+    metavar="FILE_OR_COLUMN",
+    help="A label for each row: a file of them, or a column or array of DATA. Adds the states' "
+    "information about the labels, and its mean if they are shuffled.",
+)
+
+
+def read_label_column(reader: TableReader, path: Path, labels: str) -> Table:
+    """Return the column or array of the file `path` that --labels names."""
+    try:
+        return read_column(reader, path, labels, "--labels", read_table)
+    except InputError as error:
+        raise InputError(f"--labels names no file, so it is taken for a column. {error}") from error
+
+
+def read_label_file(path: str, n_rows: int) -> Table:
+    """Return the labels in a file of their own, of which `n_rows` are expected."""
+    try:
+        table = read_table(path, missing="keep")
+    except InputError:
+        # A first word that is not repeated may be a header or a label. The count tells which.
+        table = read_table(path, missing="keep", header=False)
+        if len(table.values) == n_rows + 1:
+            table = read_table(path, missing="keep", header=True)
+    note(f"Read {path}: {table.description.rstrip('.')}.")
+    cells = table.values
+    if cells.shape[1] > 1 and not (np.isin(cells, (0, 1)).all() and (cells.sum(1) == 1).all()):
+        raise InputError(
+            f"{path}: has {cells.shape[1]} columns, but --labels takes one, or one-hot rows."
+        )
+    return table
+
+
+def match_rows(
+    labels: Table, data: Table, kept: NDArray[np.bool_], reader: TableReader, path: Path
+) -> tuple[NDArray[Any], NDArray[np.bool_] | slice]:
+    """Return the labels of the `kept` rows that have one, and which of those rows they are."""
+    if len(labels.values) != len(kept):
+        raise InputError(
+            f"--labels gives {len(labels.values):,} labels, but {path} has {len(kept):,} rows."
+        )
+    names = labels.row_names and tuple(compress(labels.row_names, kept))
+    if match_labels(names, data.row_names, "the rows of --labels") is not None:
+        raise InputError(f"--labels and {path} list their rows in different orders. Sort both.")
+    cells = labels.values[kept]
+    gaps, missing = find_gaps(cells), reader.settings.get("missing")
+    if not gaps.any():
+        return cells, slice(None)
+    if missing == "keep":
+        return np.where(gaps[:, None], "", cells.astype(object)), slice(None)
+    if missing != "drop":
+        raise InputError(
+            f"--labels has none for row {gaps.argmax() + 1:,}. Give --missing drop to leave such "
+            "rows out, or --missing keep."
+        )
+    note(f"Rows without a label dropped: {gaps.sum():,}.")
+    return cells[~gaps], ~gaps

@@ -1,0 +1,204 @@
+"""The results of selecting variables."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ENTROPIES = ("resolution", "relevance", "mapping_entropy")
+
+
+@dataclass(frozen=True)
+class SubsetNull:
+    """The best subsets of one size in copies of a table whose columns were each shuffled.
+
+    Attributes
+    ----------
+    count : int
+        The number of copies, on each of which the whole search was repeated.
+    resolution, relevance, mapping_entropy : float
+        The means over the copies' best subsets, in nats.
+    score, score_sd : float
+        The mean and the standard deviation of their criterion. One copy has no deviation: None.
+    p_value : float
+        (1 + the copies that score as well as the data) / (1 + `count`).
+
+    Examples
+    --------
+    >>> from olmcore.measures import select_variables
+    >>> select_variables([[0, 0], [0, 1], [1, 1]], 1, n_null=3).subsets[0].null.p_value
+    1.0
+    """
+
+    count: int
+    resolution: float
+    relevance: float
+    mapping_entropy: float
+    score: float
+    score_sd: float | None
+    p_value: float
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the attributes as one row."""
+        return _frame([vars(self)])
+
+
+@dataclass(frozen=True)
+class Subset:
+    """The best subset of one size.
+
+    Attributes
+    ----------
+    size : int
+    columns : tuple of int
+        Counted from 0, and rising.
+    names : tuple of str
+    resolution, relevance, mapping_entropy : float
+        In nats.
+    score : float
+        The value of the criterion: H[k], H[s] + H[k] or the mapping entropy.
+    exhaustive : bool
+        Whether every subset of this size was scored. If not, a better one may exist.
+    n_starts, n_found : int or None
+        How many climbs by swaps were made, and how many reached this score. If only one or two
+        did, more starts may well do better. None if the search was exhaustive.
+    null : SubsetNull or None
+
+    Examples
+    --------
+    >>> from olmcore.measures import select_variables
+    >>> best = select_variables([[0, 0], [0, 1], [0, 1]], 1).subsets[0]
+    >>> best.columns, round(best.relevance, 3), best.exhaustive
+    ((1,), 0.637, True)
+    """
+
+    size: int
+    columns: tuple[int, ...]
+    names: tuple[str, ...] = field(repr=False)
+    resolution: float
+    relevance: float
+    mapping_entropy: float = field(repr=False)
+    score: float = field(repr=False)
+    exhaustive: bool
+    n_starts: int | None = field(repr=False)
+    n_found: int | None = field(repr=False)
+    null: SubsetNull | None = field(repr=False)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the attributes as one row, with the null's as `null_*`."""
+        return _frame([_flat(self)])
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The best subsets of a table's columns, and how often each column is chosen.
+
+    Attributes
+    ----------
+    by : str
+        The criterion.
+    n_samples : int
+        The rows that were counted.
+    names : tuple of str
+        Of all columns. Unnamed ones are called by their numbers from 1.
+    subsets : tuple of Subset
+        The best of each size, by rising size.
+    chosen : ndarray
+        For each column, the share of the leading subsets that hold it, averaged over the sizes.
+        They are the ends of those climbs that score nearer the best than the median, or after an
+        exhaustive search the best twentieth of all subsets, 100 at most.
+    stability : ndarray or None
+        For each column, the share of random halves of the rows whose best subset holds it,
+        averaged over the sizes.
+    random_subsets : ndarray
+        H[s], H[k] and the mapping entropy of subsets drawn at random: sizes x subsets x 3.
+
+    Examples
+    --------
+    >>> from olmcore.measures import select_variables
+    >>> found = select_variables([[0, 0, 0], [0, 1, 0], [0, 1, 0], [0, 1, 1], [0, 2, 1]], 1)
+    >>> found.ranking.tolist(), found.best_tradeoff.columns
+    ([2, 0, 1], (2,))
+    """
+
+    by: str
+    n_samples: int
+    names: tuple[str, ...]
+    subsets: tuple[Subset, ...]
+    chosen: NDArray[np.float64]
+    stability: NDArray[np.float64] | None
+    random_subsets: NDArray[np.float64]
+
+    @property
+    def best_tradeoff(self) -> Subset:
+        """The one of `subsets` with the largest H[s] + H[k]. A tie goes to the smallest."""
+        return max(self.subsets, key=lambda each: round(each.resolution + each.relevance, 10))
+
+    @property
+    def ranking(self) -> NDArray[np.intp]:
+        """The columns, counted from 0, with the most often chosen first."""
+        times_best = np.zeros(len(self.names))
+        for subset in self.subsets:
+            times_best[list(subset.columns)] += 1
+        return np.lexsort([-times_best, -self.chosen])
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each size."""
+        return _frame([_flat(subset) for subset in self.subsets])
+
+    def ranking_frame(self) -> "pd.DataFrame":
+        """Return a row for each column, in the order of `ranking`."""
+        table = {"column": range(len(self.names)), "name": self.names, "chosen": self.chosen}
+        stability = {} if self.stability is None else {"stability": self.stability}
+        return _frame(table | stability).iloc[self.ranking].reset_index(drop=True)
+
+    def __repr__(self) -> str:
+        sizes, best = [subset.size for subset in self.subsets], self.best_tradeoff.columns
+        return f"Selection(by={self.by!r}, sizes={sizes}, best_tradeoff={best})"
+
+
+@dataclass(frozen=True, eq=False)
+class SubsetScores:
+    """Every subset of one size, in lexicographic order.
+
+    Attributes
+    ----------
+    columns : ndarray
+        A row for each subset, counted from 0.
+    resolution, relevance, mapping_entropy : ndarray
+        In nats.
+
+    Examples
+    --------
+    >>> from olmcore.measures import score_subsets
+    >>> score_subsets([[0, 0, 1], [0, 1, 1]], 2).columns.tolist()
+    [[0, 1], [0, 2], [1, 2]]
+    """
+
+    columns: NDArray[np.int32]
+    resolution: NDArray[np.float64]
+    relevance: NDArray[np.float64]
+    mapping_entropy: NDArray[np.float64]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each subset."""
+        return _frame(vars(self) | {"columns": list(map(tuple, self.columns.tolist()))})
+
+    def __repr__(self) -> str:
+        return "SubsetScores({:,} subsets of {} columns)".format(*self.columns.shape)
+
+
+def _flat(subset: Subset) -> dict[str, Any]:
+    row = dict(vars(subset))
+    null = row.pop("null")
+    return row | {f"null_{key}": value for key, value in (vars(null) if null else {}).items()}
+
+
+def _frame(data: Any) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(data)
