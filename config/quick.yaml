@@ -14,6 +14,12 @@ gaussian:
   snapshots: 12
   samples: 5000
 
+selection:
+  n_images: 4000
+  sizes: [2, 5, 8]
+  starts: 12
+  random_subsets: 5
+
 features:
   spins: 8
   machines: 10

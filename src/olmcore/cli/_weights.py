@@ -76,8 +76,9 @@ def read_rows(
     table = read(replace(reader, settings=reader.settings | {"drop": drop}) if aside else reader)
     kept = np.broadcast_to(True, len(table.values))
     if match and reader.settings.get("missing") == "drop" and path.is_file():
-        options = _layout(reader) | {"columns": reader.settings.get("columns"), "drop": drop}
-        kept = ~find_gaps(read_table(path, missing="keep", **options).values)
+        columns = reader.settings.get("columns")
+        whole = read_table(path, columns=columns, drop=drop, missing="keep", **_layout(reader))
+        kept = ~find_gaps(whole.values)
     if column is None and _DIMOD_COUNTS in (table.names or ()) and "columns" not in reader.settings:
         warnings.warn(
             f"{path}: {_DIMOD_COUNTS} is dimod's column of counts, so it is read again as "

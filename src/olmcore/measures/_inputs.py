@@ -22,7 +22,7 @@ _MAX_BINS = 2**16
 
 def as_states(samples: ArrayLike, threshold: float | None = None, bins: Bins = None) -> States:
     """Return `samples`, with real numbers cut as the commands cut them. Sparse stays sparse."""
-    states = _as_csr(samples) if is_sparse(samples) else as_samples(samples)
+    states: States = _as_csr(samples) if is_sparse(samples) else as_samples(samples)
     if threshold is None and bins is None:
         return states
     if is_sparse(states):

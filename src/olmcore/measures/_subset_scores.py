@@ -56,7 +56,8 @@ class SubsetScorer:
     def score(self, subsets: ArrayLike) -> Sums:
         """Return the sums of each row of `subsets`."""
         columns = np.asarray(subsets, np.int32)
-        return self.extend(columns[:, :-1].copy(), columns[:, -1:] + np.arange(2, dtype=np.int32))
+        ranges = (columns[:, -1:] + np.arange(2)).astype(np.int32, order="C")
+        return self.extend(columns[:, :-1].copy(), ranges)
 
 
 def entropies(table: PackedTable, sums: Sums) -> NDArray[np.float64]:

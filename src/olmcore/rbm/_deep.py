@@ -12,7 +12,7 @@ from olmcore._estimator import Estimator
 from olmcore._native.seeds import derive_seed, stream
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
-from olmcore.measures._analysis import RelevanceCurve, compare_samples
+from olmcore.measures._comparison import RelevanceCurve, compare_samples
 from olmcore.rbm._binary_rows import as_activities, as_activities_of
 from olmcore.rbm._columns import column_names
 from olmcore.rbm._parameters import RBMParameters

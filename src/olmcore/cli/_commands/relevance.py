@@ -71,14 +71,15 @@ def command(
         for arrays in [_arrays(reader, path, weights, labels)]
         for array in arrays
     ]
-    results, origins = [], []
+    results, origins, paired = [], [], len(tables) > 1 or each_column
     for path, array, is_named in tables:
         table, beside = _read(reader, path, array, bins, weights, labels)
         for name, values in _samples(table, path, array if is_named else None, reader, each_column):
             with progress_bar(name) as progress:
-                paired = len(tables) > 1 or each_column
-                options = beside | settings | {"progress": progress, "paired": paired}
-                results.append(measure_sample(values, name=name, **options))
+                result = measure_sample(
+                    values, name=name, paired=paired, progress=progress, **beside, **settings
+                )
+            results.append(result)
             origins.append((path, name))
         del table, values  # or they would stay in memory while the next is read
     names = distinct_names(origins)

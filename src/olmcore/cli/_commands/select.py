@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -129,7 +129,7 @@ def command(
     numbers = table.column_numbers
     given = table.names or [""] * len(numbers)
     names = [name or str(number) for name, number in zip(given, numbers, strict=True)]
-    files = {}
+    files: dict[Path | None, Callable[[Path], None]] = {}
     if all_subsets:
         packed = prepare_table(table.values, unique=settings["unique"], weights=counts)
         sizes = as_sizes(size, len(names)) or range(1, len(names) + 1)
@@ -209,7 +209,7 @@ def _shown(result: dict[str, Any], *, named: bool) -> Row:
     ]
     best = {"best_tradeoff": result["best_tradeoff"] if len(subsets) > 1 else None}
     # Searched sizes have a column more, and the widest column must stay the last.
-    keys = sorted(max(subsets, key=len), key="columns".__eq__)
+    keys = list(max(subsets, key=len))
     subsets = [{key: row.get(key) for key in keys} for row in subsets]
     return result | best | {"subsets": subsets, "ranking": ranking}
 

@@ -1,0 +1,1 @@
+"""Beyond the papers: the most relevant pixels of the reduced MNIST."""
