@@ -22,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore.ising._exact import exact_spectrum
-from olmcore.ising._families import family_spectrum
+from olmcore.ising._families import family_couplings, family_spectrum
 
 
 def random_couplings(n_spins: int, largest: int) -> NDArray[np.int64]:
@@ -65,17 +65,34 @@ def whole_command(kind: str, couplings: NDArray[np.generic], *options: str) -> R
     return Row(work, seconds, note=f"{memory:.0f} MB")
 
 
+def torus(side: int) -> NDArray[np.float64]:
+    """Return the ferromagnet on a square lattice whose edges wrap around."""
+    ring = np.roll(np.eye(side), 1, axis=0) + np.roll(np.eye(side), -1, axis=0)
+    return np.kron(ring, np.eye(side)) + np.kron(np.eye(side), ring)
+
+
+def real_against_integer(integer: Row) -> Row:
+    """Time real couplings beside the integer ones of the same size."""
+    real = whole_command("real couplings", random_couplings(32, 10**6) / 1e6, "--delta", "0.5")
+    ratio = f"{real.seconds / integer.seconds:.1f} times the time of integer couplings"
+    return Row(real.work, real.seconds, note=f"{real.note}; {ratio}")
+
+
 def rows(large: bool) -> Iterator[Row]:
     yield against_dimod(random_couplings(20, 3))
-    yield whole_command("integer couplings", random_couplings(32, 3))
+    integer = whole_command("integer couplings", random_couplings(32, 3))
+    yield from (integer, real_against_integer(integer))
+    yield whole_command("8 x 8 torus", torus(8))
+    estimate = "--method", "estimate"
+    yield whole_command("recursive, estimated", family_couplings("recursive", 128), *estimate)
     yield Row(
         "recursive model's W(E), n = 512",
         median_seconds(partial(family_spectrum, "recursive", 512, 1), 1),
     )
     if large:
         yield whole_command("integers up to 1000", random_couplings(32, 1000))
-        yield whole_command("real couplings", random_couplings(32, 10**6) / 1e6, "--delta", "0.5")
         yield whole_command("integer couplings", random_couplings(36, 3))
+        yield whole_command("random signs, estimated", random_couplings(512, 1))
 
 
 if __name__ == "__main__":

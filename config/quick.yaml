@@ -32,6 +32,9 @@ ising:
   structure: [5, 6]
   glass: [8, 12, 16]
   glass_samples: 20
+  large_glass: [16, 32, 64]
+  large_glass_samples: 12
+  large_glass_sweeps: 2048
 
 rbm:
   experiments:

@@ -110,7 +110,7 @@ def test_fields_as_people_save_them(tmp_path, text):
         ("0,1\nNaN,0\n", "row 2, column 1 is empty or NaN"),
         ("0,1,1\n1,0,1\n", "square"),
         (",a,b\na,0,1\nc,1,0\n", "labelled 'b'"),
-        (("0," * 40 + "0\n") * 41, "at most 40"),
+        pytest.param(("0," * 512 + "0\n") * 513, "at most 512", id="too large"),
     ],
 )
 def test_bad_matrices_are_refused_with_file_and_cause(olmcore, text, cause):
@@ -136,3 +136,26 @@ def test_bad_matrices_are_refused_with_file_and_cause(olmcore, text, cause):
 )
 def test_bad_options_are_refused(olmcore, options, cause):
     assert cause in olmcore.error(f"ising curve {options}")
+
+
+def test_an_estimate_has_errors_in_every_output(olmcore):
+    line = "ising curve --family recursive --spins 12 --at 0.1"
+    exact = olmcore.json(line)
+    assert (exact["method"], exact["converged"], exact["max_coupling"]) == ("exact", True, None)
+    files = "--levels w.csv --curve c.csv --plot c.png"
+    found = olmcore.json(f"{line} --method estimate {files}")
+    assert (found["method"], found["converged"]) == ("estimate", True)
+    for got, truth, key in [(found, exact, "msr"), (found["peak"], exact["peak"], "relevance")]:
+        assert 0 < abs(got[key] - truth[key]) < 4 * got[f"{key}_error"]
+    assert (pd.read_csv("w.csv")["log_degeneracy_error"] > 0).all()
+    assert pd.read_csv("c.csv")["holds"].all()
+
+
+def test_a_short_estimate_says_how_far_it_holds(olmcore):
+    np.save("j.npy", np.triu(np.random.default_rng(0).choice([-1, 1], (100, 100)), 1))
+    assert "'estimate'" in olmcore.error("ising curve --couplings j.npy --method exact")
+    result = olmcore.run("ising curve --couplings j.npy --sweeps 256 --curve c.csv --plot c.png")
+    assert result.exit_code == 0
+    assert "holds for couplings J from 0 to" in result.stderr
+    assert "max_coupling" in result.stdout
+    assert not pd.read_csv("c.csv")["holds"].iloc[-1]

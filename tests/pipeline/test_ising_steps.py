@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import read_claims
-from olmcore._pipeline.ising import claims, families, spin_glass, structure
+from olmcore._pipeline.ising import claims, families, large_glass, spin_glass, structure
 from olmcore._pipeline.ising.scaling import extrapolate, slope_error
 from olmcore.ising import family_couplings
 from tests.ising_twin import binned, energies
@@ -24,11 +24,14 @@ def tables(tmp_path_factory):
     paths |= {name: [folder / f"{name}.csv"] for name in ("structure", "glass")}
     structure.run(Job("structure", {}, paths, {"spins": [6]}))
     spin_glass.run(Job("glass", {}, paths, {"spins": [4, 6], "samples": 150, "seed": 0}))
+    paths["large_glass"] = [folder / "large_glass.csv"]
+    settings = {"spins": [12, 30], "samples": 6, "sweeps": 4096, "seed": 0}
+    large_glass.run(Job("large_glass", {}, {"glass": paths["large_glass"]}, settings))
     return paths
 
 
 def judge(tables, folder):
-    claims.run(Job("claims", tables, {"claims": [folder / "claims.csv"]}))
+    claims.run(Job("claims", tables, {"claims": [folder / "claims.csv"]}, {"full_glass": True}))
     return {c.id.removeprefix("relevance."): c for c in read_claims([folder / "claims.csv"])}
 
 
@@ -72,9 +75,12 @@ def test_verdicts_follow_the_tables(tables, tmp_path):
 
     spoiled = {name: [tmp_path / f"{name}.csv"] for name in ("peaks", "levels", "structure")}
     changes = {"peaks": "relevance = relevance + 0.001", "levels": "energy = energy + 2"}
-    for name, change in (changes | {"structure": "n_components = 6"}).items():
+    spoiled["large_glass"] = [tmp_path / "large_glass.csv"]
+    changes |= {"structure": "n_components = 6", "large_glass": "bias = bias + 0.03"}
+    for name, change in changes.items():
         pd.read_csv(tables[name][0]).eval(change).to_csv(spoiled[name][0])
     judged = judge(tables | spoiled, tmp_path)
+    assert judged["spin_glass.estimate"].misses_reference
     assert judged["ferromagnet.n101_peak"].misses_reference
     assert judged["recursive.components"].verdict == "differs"
     assert judged["recursive.symmetric"].verdict == "differs"

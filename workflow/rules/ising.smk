@@ -4,6 +4,11 @@ ISING = config["ising"]
 ISING_TABLES = {name: table(f"ising_{name}") for name in ("curves", "peaks", "levels", "probes")}
 
 GLASS_SECONDS = ISING["glass_samples"] * sum(0.002 + 6e-11 * 2**n for n in ISING["glass"])
+LARGE_GLASS_SECONDS = (
+    ISING["large_glass_samples"]
+    * ISING["large_glass_sweeps"]
+    * sum(5e-10 * n * (n + 100) for n in ISING["large_glass"])
+)
 
 
 rule ising_families:
@@ -54,6 +59,29 @@ rule ising_spin_glass:
         **needs(seconds=GLASS_SECONDS),
     params:
         **step("ising.spin_glass", seed=SEED, spins=ISING["glass"], samples=ISING["glass_samples"]),
+    shell:
+        RUN_STEP
+
+
+rule ising_large_glass:
+    input:
+        **reads(),
+    output:
+        glass=table("ising_large_glass"),
+    log:
+        LOGS / "ising_large_glass.log",
+    priority: LARGE_GLASS_SECONDS
+    threads: threads_for(LARGE_GLASS_SECONDS)
+    resources:
+        **needs(seconds=LARGE_GLASS_SECONDS),
+    params:
+        **step(
+            "ising.large_glass",
+            seed=SEED,
+            spins=ISING["large_glass"],
+            samples=ISING["large_glass_samples"],
+            sweeps=ISING["large_glass_sweeps"],
+        ),
     shell:
         RUN_STEP
 
@@ -134,7 +162,7 @@ rule draw_relevance_fig6:
 
 rule draw_relevance_spin_glass:
     input:
-        **reads(glass=table("ising_spin_glass")),
+        **reads(glass=table("ising_spin_glass"), large_glass=table("ising_large_glass")),
     output:
         **figure("relevance_spin_glass", "Ising machines"),
     log:
@@ -156,6 +184,7 @@ rule ising_claims:
             probes=table("ising_probes"),
             structure=table("ising_structure"),
             glass=table("ising_spin_glass"),
+            large_glass=table("ising_large_glass"),
         ),
     output:
         claims=claims_file("ising"),
@@ -165,14 +194,17 @@ rule ising_claims:
     resources:
         **needs(),
     params:
-        **step("ising.claims"),
+        **step(
+            "ising.claims",
+            full_glass=ISING["large_glass_samples"] >= 64 and ISING["large_glass_sweeps"] >= 2**14,
+        ),
     shell:
         RUN_STEP
 
 
 register(
     "ising",
-    tables=[f"ising_{name}" for name in (*ISING_TABLES, "structure", "spin_glass")],
+    tables=[f"ising_{name}" for name in (*ISING_TABLES, "structure", "spin_glass", "large_glass")],
     figures=[*(f"relevance_fig{number}" for number in (3, 4, 5, 6)), "relevance_spin_glass"],
     claims=[claims_file("ising")],
 )

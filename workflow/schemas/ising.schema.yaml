@@ -51,3 +51,24 @@ properties:
     minimum: 2
     maximum: 1000000
     default: 200
+  large_glass:
+    description: >-
+      Numbers of spins at which the spin glass is estimated by replica exchange. Sizes up to 28 are
+      also enumerated, as a check. Twice the size costs three to four times as much.
+    type: array
+    minItems: 2
+    uniqueItems: true
+    items: {type: integer, minimum: 4, maximum: 512, multipleOf: 2}
+    default: [28, 64, 128, 256]
+  large_glass_samples:
+    description: Random machines at each estimated size.
+    type: integer
+    minimum: 2
+    maximum: 1000000
+    default: 64
+  large_glass_sweeps:
+    description: Sweeps of each replica of an estimated machine. The second half is measured.
+    type: integer
+    minimum: 64
+    maximum: 262144
+    default: 16384

@@ -4,13 +4,13 @@ from ._census_table import load_census as load_census
 from ._census_table import save_census as save_census
 from ._design import MachineSearch as MachineSearch
 from ._design import search_machine as search_machine
-from ._exact import MachineMeasures as MachineMeasures
 from ._exact import exact_spectrum as exact_spectrum
-from ._exact import measure_machine as measure_machine
 from ._families import family_couplings as family_couplings
 from ._families import family_spectrum as family_spectrum
 from ._fit import LikelihoodFit as LikelihoodFit
 from ._fit import fit_likelihood as fit_likelihood
+from ._measure import MachineMeasures as MachineMeasures
+from ._measure import measure_machine as measure_machine
 from ._model import IsingModel as IsingModel
 from ._optimal import OptimalMachine as OptimalMachine
 from ._optimal import optimal_machines as optimal_machines

@@ -1,38 +1,46 @@
-"""The spectrum of any Ising model, by visiting every state, and the measures of a machine."""
+"""The exact spectrum of an Ising model, by the quickest method that applies."""
 
-import math
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, require_positive
 from olmcore._native.threads import Progress, resolve_threads
+from olmcore.ising._elimination import eliminate, plan_elimination
 from olmcore.ising._form import energy_form
 from olmcore.ising._integer_levels import TooManyLevelsError, integer_levels
-from olmcore.ising._model import Array, IsingModel
-from olmcore.ising._real_levels import MIN_DELTA, RealScan
-from olmcore.measures._spectrum import CurvePoint, Spectrum
+from olmcore.ising._model import MAX_EXACT_SPINS, IsingModel
+from olmcore.ising._real_levels import MIN_DELTA, Levels, RealScan
+from olmcore.ising._solvable import solvable_spectrum
+from olmcore.ising._spin_form import SpinForm, spin_form
+from olmcore.measures._spectrum import Spectrum
 
-# A relative change of J that outweighs the error of grouped levels, and the least jump in nats.
-_STEP_BACK, _JUMP = 1e-5, 1e-4
+# Up to here every state is visited sooner than a better method is found.
+_ALWAYS_ENUMERATED = 30
+# Enumeration visits about this many states in the time that elimination takes for one operation.
+_STATES_PER_OPERATION = 200
 
 
-@dataclass(frozen=True, eq=False)
-class MachineMeasures:
-    """What `olmcore ising curve` reports. Entropies are in nats, and `msr` in bits squared.
+class OutOfReachError(InputError):
+    """No exact method applies."""
 
-    `spectrum` gives the curve. `levels` is W(E): the same for integer couplings, and for real ones
-    the bins of Eq. 28 at unit coupling, or None if there are more than 2^18.
-    """
+    def __init__(self, n_spins: int) -> None:
+        super().__init__(
+            f"The model has {n_spins:,} spins, and at most {MAX_EXACT_SPINS} can be enumerated. A "
+            "larger one is solved exactly only if it is nested, or sparse and narrow with "
+            "couplings that are small multiples of one number. Choose the method 'estimate'."
+        )
+
+
+class Solution(NamedTuple):
+    """A spectrum and its W(E). For real couplings those are groups and bins, from `scan`."""
 
     spectrum: Spectrum
     levels: Spectrum | None
-    peak: CurvePoint
-    at: CurvePoint | None
-    msr: float
-    stochastic_complexity: float
+    scan: RealScan | None = None
 
 
 def exact_spectrum(
@@ -42,87 +50,84 @@ def exact_spectrum(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Spectrum:
-    """Return the spectrum of a model, or of a matrix of couplings between +-1 spins.
+    """Return the levels E of a model and their degeneracies W(E), without sampling.
 
-    Whole couplings and fields give the exact integer W(E). Real ones need the precision `delta`
-    of H_Delta[E], in nats; their levels are groups of states whose heights above the ground
-    agree to one part in 4096.
+    Any model of up to 40 spins can be enumerated. A larger one must be nested, or else sparse with
+    couplings and fields that are small whole multiples of one number.
+
+    Parameters
+    ----------
+    model : IsingModel or array_like
+        A model, or a matrix of couplings between +-1 spins.
+    delta : float, optional
+        The precision of H_Delta[E], in nats. Real couplings need it, and their levels are groups
+        of states whose heights above the ground agree to one part in 4096.
+    threads : int, optional
+        All cores by default. The result does not depend on it.
+    progress : callable, optional
+        Called with the work done and the total.
+
+    Returns
+    -------
+    Spectrum
+
+    Examples
+    --------
+    >>> from olmcore.ising import exact_spectrum
+    >>> chain = np.eye(100, k=1)
+    >>> exact_spectrum(chain).degeneracy[:3]
+    (2, 198, 9702)
     """
-    return _enumerate(model, delta, threads, progress, n_points=0)[0]
+    given = model if isinstance(model, IsingModel) else IsingModel(model)
+    return solve(given, checked_delta(delta, given), resolve_threads(threads), progress).spectrum
 
 
-def measure_machine(
-    machine: Spectrum | IsingModel | ArrayLike,
-    delta: float | None = None,
-    *,
-    at: float | None = None,
-    threads: int | None = None,
-    progress: Progress | None = None,
-) -> MachineMeasures:
-    """Return the peak, the MSR, the stochastic complexity and the point at the coupling `at`.
-
-    For real couplings, the entropies at the peak and at `at` are summed again over every state.
-    """
-    if at is not None and not (math.isfinite(at) and at >= 0):
-        raise InputError(f"The coupling J (--at) must be finite and 0 or more, not {at:g}.")
-    scan = None
-    if isinstance(machine, Spectrum):
-        spectrum = machine if delta is None else replace(machine, delta=_checked(delta))
-    else:
-        spectrum, scan = _enumerate(machine, delta, threads, progress, 2 + (at not in (None, 1)))
-    levels: Spectrum | None = spectrum
-    points = {} if at is None else {"at": spectrum.at(at)}
-    points["peak"] = spectrum.peak()
-    if scan is not None and delta is not None:
-        points["peak"] = _off_the_edge(spectrum, points["peak"])
-        unit, bins = scan.at(1.0, delta) if scan.resolves(1.0) else (None, None)
-        levels = None if bins is None else _spectrum(*bins, None)
-        for name, point in points.items():
-            if unit is not None and point.coupling == 1:
-                points[name] = unit
-            elif scan.resolves(point.coupling):
-                points[name] = scan.at(point.coupling, delta)[0]
-    integrals = spectrum.msr(), spectrum.stochastic_complexity()
-    return MachineMeasures(spectrum, levels, points["peak"], points.get("at"), *integrals)
-
-
-def _enumerate(
-    given: IsingModel | ArrayLike,
+def solve(
+    model: IsingModel,
     delta: float | None,
-    threads: int | None,
+    threads: int,
     progress: Progress | None,
-    n_points: int,
-) -> tuple[Spectrum, RealScan | None]:
-    """Return the spectrum, and if its levels are not exact, a scan for `n_points` couplings."""
-    model = given if isinstance(given, IsingModel) else IsingModel(given)
-    threads = resolve_threads(threads)
-    delta = None if delta is None else _checked(delta)
+    n_passes: int = 0,
+) -> Solution:
+    """Solve the model. `progress` leaves room for `n_passes` more passes of a scan."""
+    n_spins = model.n_spins
+    if n_spins > (_ALWAYS_ENUMERATED if model.is_integer else MAX_EXACT_SPINS):
+        spectrum = _from_structure(spin_form(model), progress)
+        if spectrum is not None:
+            spectrum = replace(spectrum, delta=delta)
+            return Solution(spectrum, spectrum)
+    if n_spins > MAX_EXACT_SPINS:
+        raise OutOfReachError(n_spins)
     if model.is_integer:
         with suppress(*([] if delta is None else [TooManyLevelsError])):
             form, copies = energy_form(model)
             energy, counts = integer_levels(form, threads, progress)
-            return _spectrum(energy.astype(np.float64), counts * copies, delta), None
+            spectrum = Levels(energy.astype(np.float64), counts * copies).spectrum(delta)
+            return Solution(spectrum, spectrum)
+    scan = RealScan(model, threads, progress, 3 + n_passes)
+    groups, bins = scan.levels(delta)
+    return Solution(groups.spectrum(delta), bins and bins.spectrum(None), scan)
+
+
+def _from_structure(form: SpinForm, progress: Progress | None) -> Spectrum | None:
+    """Solve a nested or a sparse model, unless enumerating it would be quicker."""
+    if not form.fields.any() and (nested := solvable_spectrum(form.couplings)):
+        return replace(nested, energy=form.constant + form.unit * nested.energy)
+    n_spins, plan = len(form.fields), plan_elimination(form)
+    if plan and (n_spins > MAX_EXACT_SPINS or plan.work * _STATES_PER_OPERATION < 2**n_spins):
+        return eliminate(plan, progress)
+    return None
+
+
+def checked_delta(delta: float | None, machine: IsingModel | Spectrum) -> float | None:
+    """Return the precision, provided that it is usable, and given if the machine needs one."""
     if delta is None:
-        raise InputError(
-            "The couplings or fields are not all whole numbers, so the relevance needs a "
-            "precision. Give --delta, such as 0.5 nats, or scale them to whole numbers."
-        )
-    scan = RealScan(model, threads, progress, n_passes=2 + 2 * n_points)
-    return _spectrum(*scan.fine_levels(), delta), scan
-
-
-def _off_the_edge(spectrum: Spectrum, peak: CurvePoint) -> CurvePoint:
-    """Step back from a jump of H_Delta[E], where sums over states could land on the low side."""
-    sides = (spectrum.at(peak.coupling * (1 + step)) for step in (-_STEP_BACK, _STEP_BACK))
-    low, high = sorted(sides, key=lambda point: point.relevance)
-    return high if low.relevance < peak.relevance - _JUMP <= high.relevance else peak
-
-
-def _checked(delta: float) -> float:
+        if isinstance(machine, IsingModel) and not machine.is_integer:
+            raise InputError(
+                "The couplings or fields are not all whole numbers, so the relevance needs a "
+                "precision. Give --delta, such as 0.5 nats, or scale them to whole numbers."
+            )
+        return None
     if require_positive("delta", delta) < MIN_DELTA:
         raise InputError(f"delta must be at least {MIN_DELTA:g} nats, not {delta:g}.")
     return float(delta)
-
-
-def _spectrum(energy: Array, counts: NDArray[np.int64], delta: float | None) -> Spectrum:
-    return Spectrum(energy, np.log(counts), tuple(counts.tolist()), delta)

@@ -21,7 +21,7 @@ Integers = NDArray[np.int64]
 MAX_LEVELS = 2**20
 _MAX_CELLS = 2**22
 # Past this a histogram has few enough collisions to need no copies.
-_MAX_COPIED_CELLS = 2**11
+MAX_COPIED_CELLS = 2**11
 # Summing out a bit halves the increments, and pays while the cells in use stay in the cache.
 _MAX_JOINT_CELLS = 2**20
 _MIN_JOINT_BITS = 21
@@ -71,7 +71,7 @@ def _histogram(
 ) -> Integers:
     """Count the states at each value of `form`, all of which lie in range(size)."""
     path = cpu.path_index()
-    shape = (_scan.COPIES if size <= _MAX_COPIED_CELLS else 1, size)
+    shape = (_scan.COPIES if size <= MAX_COPIED_CELLS else 1, size)
     tables: dict[int, Integers] = defaultdict(lambda: np.zeros(shape, np.int64))
 
     def task(blocks: range) -> None:

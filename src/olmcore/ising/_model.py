@@ -13,6 +13,7 @@ Array = NDArray[np.float64]
 Coding = Literal["spin", "binary"]
 
 MAX_EXACT_SPINS = 40
+MAX_MODEL_SPINS = 512
 # Below this sum of absolute values, every partial sum of whole couplings is exact in a double.
 MAX_TOTAL = 2.0**49
 _MIN_TOTAL = 1e-100
@@ -62,12 +63,12 @@ class IsingModel:
         return all((np.rint(part) == part).all() for part in (self.couplings, self.fields))
 
 
-def require_enumerable(n_spins: int) -> None:
-    """Refuse a model with too many states to visit."""
-    if n_spins > MAX_EXACT_SPINS:
+def require_model_size(n_spins: int) -> None:
+    """Refuse a model with too many spins to measure."""
+    if n_spins > MAX_MODEL_SPINS:
         raise InputError(
-            f"The model has {n_spins:,} spins, and at most {MAX_EXACT_SPINS} can be enumerated, "
-            "since each doubles the time. Measure a part of it."
+            f"The model has {n_spins:,} spins, and at most {MAX_MODEL_SPINS} can be measured. "
+            "Measure a part of it."
         )
 
 
@@ -90,7 +91,7 @@ def _symmetric(couplings: ArrayLike) -> Array:
             f"The couplings have shape {given.shape}. Give a square matrix, with a row and a "
             "column for each spin."
         )
-    require_enumerable(len(given))
+    require_model_size(len(given))
     rows, columns = labels_of(couplings, "index"), labels_of(couplings, "columns")
     order = match_labels(rows, columns, "the couplings' rows")
     matrix = given[order or slice(None)].astype(np.float64, order="C")

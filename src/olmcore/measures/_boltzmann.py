@@ -42,8 +42,9 @@ def averages(
         lowest = _likely(log_degeneracy - block[-1] * excess)[0]
         highest = _likely(log_degeneracy - block[0] * excess)[-1]
         kept = slice(lowest, highest + 1)
-        if delta is None and len(excess) >= _KERNEL_LEVELS:
-            result[:, chosen] = weigh(path_index(), excess[kept], log_degeneracy[kept], block)
+        if len(excess) >= _KERNEL_LEVELS:
+            levels = excess[kept], log_degeneracy[kept]
+            result[:, chosen] = weigh(path_index(), *levels, block, delta or 0.0)
             continue
         rows = max(_BLOCK_CELLS // int(highest + 1 - lowest), 1)
         for first in range(0, len(chosen), rows):

@@ -1,10 +1,13 @@
 """The curve of relevance against resolution that a spectrum traces as its coupling grows."""
 
+import math
+from collections.abc import Callable
 from typing import Literal
 
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
-from olmcore.measures._spectrum import CurvePoint, Spectrum
+from olmcore.measures._spectrum import Curve, CurvePoint, Spectrum
 from olmcore.measures._units import nats_per
 from olmcore.plots._style import axes_or_new, literal
 
@@ -17,19 +20,30 @@ def plot_curve(
     label: str | None = None,
     peak: CurvePoint | None = None,
     at: CurvePoint | None = None,
+    errors: Callable[[ArrayLike], Curve] | None = None,
+    max_coupling: float = math.inf,
 ) -> Axes:
     """Draw H[E] against H[s], from J = 0 on the right to the ground state on the left.
 
     The peak is marked, and found unless it is given. `at` is one more point to mark. Call it
     again with the same `ax` and another `label` to compare machines.
+
+    For an estimate, pass the `errors` and `max_coupling` of its `MachineMeasures`. A band then
+    spans two standard errors of H[E] each way, and the curve is dotted where it does not hold.
     """
     scale = nats_per(unit)
     ax = axes_or_new(ax)
     curve = spectrum.curve()
-    (line,) = ax.plot(
-        curve.resolution / scale, curve.relevance / scale, label=literal(label) if label else None
-    )
+    x, y = curve.resolution / scale, curve.relevance / scale
+    n_held = int((curve.coupling <= max_coupling).sum())
+    (line,) = ax.plot(x[:n_held], y[:n_held], label=literal(label) if label else None)
     colour = line.get_color()
+    if n_held < len(x):
+        rest = slice(max(n_held - 1, 0), None)
+        ax.plot(x[rest], y[rest], ":", color=colour, label=f"unsure past $J$ = {max_coupling:.4g}")
+    if errors is not None:
+        band = 2 * errors(curve.coupling).relevance / scale
+        ax.fill_between(x, (y - band).clip(0), y + band, color=colour, alpha=0.25, linewidth=0)
     for point, name, face in ((peak or spectrum.peak(), "peak at ", colour), (at, "", "white")):
         if point is not None:
             ax.plot(

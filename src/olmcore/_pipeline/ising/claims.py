@@ -58,6 +58,7 @@ def run(job: Job) -> None:
         *ground_states(structure),
         *rewiring(structure),
         *spin_glass(read_rescaled(job.input("glass"))),
+        *large_spin_glass(read_rescaled(job.input("large_glass")), job.params["full_glass"]),
     ]
     write_claims(job.output("claims"), claims)
 
@@ -265,6 +266,48 @@ def spin_glass(table: pd.DataFrame) -> Iterator[Claim]:
         paper="we expect that h_E <= 3/2",
         measure="Highest mean h_E at any size and coupling",
         at_most=1.5,
+    )
+
+
+def large_spin_glass(table: pd.DataFrame, is_full: bool) -> Iterator[Claim]:
+    """Judge the conjecture again at estimated sizes, and the estimate by its drift and bias."""
+    for name, scaled in (("disordered", 0.5), ("glassy", 2)):
+        rows = table[table["scaled_coupling"] == scaled]
+        yield numeric(
+            f"relevance.spin_glass.large_{name}",
+            f"h_E at J = {scaled}/sqrt(n) tends to 1, at sizes past enumeration",
+            extrapolate(rows)[0],
+            kind="trained",
+            paper=1,
+            tolerance=_GLASS_TOLERANCE,
+            note=f"{_method(rows)} Its standard error is {slope_error(rows):.3f}.",
+        )
+    judged = table[table["scaled_coupling"].isin([0.5, 1, 2])]
+    yield qualitative(
+        "relevance.spin_glass.settled",
+        "The estimated H[E] of the spin glass has settled",
+        judged["drift"].abs().max(),
+        kind="trained",
+        source="beyond",
+        paper="",
+        measure="Largest change in a mean H[E] at c = 0.5, 1 or 2 when the sweeps are doubled",
+        at_most=0.02,
+        reason="Raise ising.large_glass_sweeps.",
+    )
+    key, claim = "relevance.spin_glass.estimate", "The estimated H[E] agrees with enumeration"
+    if judged["bias"].isna().all():
+        remedy = "Add a size of at most 28 to ising.large_glass."
+        yield not_run(key, claim, kind="trained", remedy=remedy, source="check")
+        return
+    yield numeric(
+        key,
+        claim,
+        judged["bias"].abs().max(),
+        kind="trained",
+        reference=0,
+        tolerance=0.01,
+        at_paper_settings=is_full,
+        note="The largest mean difference in nats, for the same machines at c = 0.5, 1 and 2.",
     )
 
 

@@ -28,11 +28,11 @@ def inset(ax: Axes, bounds: tuple[float, float, float, float]) -> Axes:
     return small
 
 
-def draw_limit(ax: Axes, height: float, label: str) -> None:
-    """Mark a limit that the paper gives."""
+def draw_limit(ax: Axes, height: float, label: str, left: float = 0.02) -> None:
+    """Mark a limit that the paper gives, with its label this share of the way from the left."""
     ax.axhline(height, color=GREY, linestyle=":", linewidth=1.2, zorder=0)
     place = ("axes fraction", "data")
-    ax.annotate(label, (0.02, height), (0, 2), place, "offset points", fontsize=10, va="bottom")
+    ax.annotate(label, (left, height), (0, 2), place, "offset points", fontsize=10, va="bottom")
 
 
 def draw_extrapolation(ax: Axes, peaks: pd.DataFrame) -> None:

@@ -18,7 +18,7 @@ from olmcore.data._tables.formats import choose_table, open_contents
 from olmcore.data._tables.grid import Grid
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.rows import read_text
-from olmcore.ising._model import require_enumerable
+from olmcore.ising._model import require_model_size
 
 _FIRST_LINE = re.compile(r"^[ \t]*[^#\s].*", re.MULTILINE)
 _COUNTS = re.compile(r"([0-9]{1,9})(?:[\s,;]+([0-9]{1,9}))?[\s,;]*")
@@ -102,7 +102,7 @@ def from_edges(rows: Rows, first_spin: int | None) -> Stated:
     place: dict[Any, int]
     if isinstance(ends[0], str):
         labels = tuple(dict.fromkeys(ends))
-        require_enumerable(n_spins := len(labels))
+        require_model_size(n_spins := len(labels))
         place, numbering = {label: k for k, label in enumerate(labels)}, "named spins"
     else:
         top = int(max(ends))
@@ -113,7 +113,7 @@ def from_edges(rows: Rows, first_spin: int | None) -> Stated:
         n_spins = _count_spins(grid.name, counts, top + 1 - start, len(edges))
         if min(ends) < start:
             raise InputError(f"{grid.name} has a spin 0, so its spins are not numbered from 1.")
-        require_enumerable(n_spins)
+        require_model_size(n_spins)
         place, numbering = {k + start: k for k in range(n_spins)}, f"numbered from {start}"
     listed = np.full((n_spins, n_spins), np.nan)
     for row, (one, other, value) in edges:
@@ -165,7 +165,7 @@ def from_vector(grid: Grid) -> Stated:
             f"{grid.name}: a vector is one row or column of n fields and then n(n-1)/2 couplings, "
             f"which {count(grid.numbers.size, 'value')} cannot be."
         )
-    require_enumerable(n_spins)
+    require_model_size(n_spins)
     values = as_numbers(settle_missing(grid, "keep")).values.ravel()
     matrix = np.zeros((n_spins, n_spins))
     matrix[np.triu_indices(n_spins, 1)] = values[n_spins:]

@@ -25,7 +25,7 @@ from olmcore.data._tables.coding import as_cells
 from olmcore.data._tables.formats import choose_table, open_contents
 from olmcore.data._tables.request import Columns, Request
 from olmcore.data._tables.table import Table, list_arrays, read_table
-from olmcore.ising._model import Coding, IsingModel, require_enumerable
+from olmcore.ising._model import Coding, IsingModel, require_model_size
 
 _COUPLING_NAMES = ("couplings", "j")
 _FIELD_NAMES = ("fields", "h")
@@ -224,7 +224,7 @@ def _read(
 def _matrix(table: Table) -> _Part:
     cells, names = table.values, table.names
     n_rows, width = cells.shape
-    require_enumerable(min(n_rows, width))
+    require_model_size(min(n_rows, width))
     notes = []
     if width == n_rows + 1 and (labels := _row_labels(table)):
         cells, notes = cells[:, 1:], ["labelled rows"]

@@ -12,17 +12,19 @@ enum {
     SCAN_HASH,  /* counts holds `size` slots, a power of two, of (Q, count) */
     SCAN_RANGE, /* sums = (min Q, max Q) */
     SCAN_WEIGH, /* sums = (sum of w, sum of w Q), with w = exp(-Q) */
-    SCAN_FINE,  /* sums[cell] += (1, Q); the cell is the leading bits of Q + offset, from offset's */
-    SCAN_BINS   /* sums[cell] += (1, exp(-Q)); the cell is floor(Q scale + offset), below `size` */
+    SCAN_FINE,  /* y = min(Q + offset, top) has a group, its leading bits less offset's, and a bin,
+                 * round(y scale + shift). counts[group + bin] gains 1 << count_shift, and y's next
+                 * `place_bits` bits, which place it in its group */
+    SCAN_BINS   /* sums[cell + copy * size] += w; the cell is floor(Q scale + offset), below `size` */
 };
 
 typedef struct {
-    int mode, n_bits, copies;
+    int mode, n_bits, copies, count_shift, place_bits;
     double constant;
     const double *linear, *quadratic; /* b is symmetric, with a zero diagonal */
     uint64_t first_block, n_blocks;
     size_t size;
-    double scale, offset;
+    double scale, offset, shift, top;
     int64_t *counts;
     double *sums;
     int64_t room; /* slots that SCAN_HASH may still take; negative once it has given up */

@@ -23,4 +23,14 @@ def add_up(
     sums: NDArray[np.float64],
     scale: float,
     offset: float,
-) -> None: ...
+) -> NDArray[np.float64]: ...
+def group(
+    path: int,
+    form: QuadraticForm,
+    blocks: range,
+    size: int,
+    offset: float,
+    top: float,
+    scale: float,
+    shift: float,
+) -> tuple[NDArray[np.intp], NDArray[np.int64], NDArray[np.float64]]: ...

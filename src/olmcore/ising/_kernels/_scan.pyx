@@ -2,6 +2,8 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
+import numpy as np
+
 include "guard.pxi"
 
 cdef extern from "_scan.h" nogil:
@@ -10,13 +12,13 @@ cdef extern from "_scan.h" nogil:
         SCAN_COUNT, SCAN_HASH, SCAN_RANGE, SCAN_WEIGH, SCAN_FINE, SCAN_BINS
 
     ctypedef struct scan_job:
-        int mode, n_bits, copies
+        int mode, n_bits, copies, count_shift, place_bits
         double constant
         const double *linear
         const double *quadratic
         uint64_t first_block, n_blocks
         size_t size
-        double scale, offset
+        double scale, offset, shift, top
         int64_t *counts
         double *sums
         int64_t room
@@ -53,9 +55,28 @@ def count_hashed(int path, form, blocks, int64_t[:, ::1] slots, int64_t room):
     return _run(path, &job, form, blocks)
 
 
-def add_up(int path, form, blocks, int mode, double[:, ::1] sums, double scale, double offset):
-    """Gather into the two columns of `sums`, in one of the modes RANGE, WEIGH, FINE and BINS."""
+def add_up(int path, form, blocks, int mode, sums, double scale, double offset):
+    """Gather into `sums` and return it. It is one pair, or for BINS 1 or COPIES rows of cells."""
+    cdef double[:, ::1] cells = sums
     cdef scan_job job
-    job.mode, job.sums, job.size, job.room = mode, &sums[0, 0], sums.shape[0], 0
-    job.scale, job.offset = scale, offset
+    job.mode, job.sums, job.room = mode, &cells[0, 0], 0
+    job.copies, job.size, job.scale, job.offset = cells.shape[0], cells.shape[1], scale, offset
     _run(path, &job, form, blocks)
+    return sums
+
+
+def group(int path, form, blocks, size_t size, double offset, double top, double scale, double shift):
+    """Return the FINE cells that have states, their counts, and their summed places from 0 to 1."""
+    # Count and sum share a word, which halves the table and makes one addition of two.
+    state_bits = (len(blocks) - 1).bit_length() + SCAN_BLOCK_BITS
+    place_bits = min(62 - 2 * state_bits, SCAN_FINE_SHIFT)
+    packed = np.zeros(size, np.int64)
+    cdef int64_t[::1] words = packed
+    cdef scan_job job
+    job.mode, job.counts, job.size, job.room = SCAN_FINE, &words[0], size, 0
+    job.offset, job.top, job.scale, job.shift = offset, top, scale, shift
+    job.place_bits, job.count_shift = place_bits, place_bits + state_bits
+    _run(path, &job, form, blocks)
+    cells = np.flatnonzero(packed != 0)
+    counts, places = np.divmod(packed[cells], <int64_t>1 << job.count_shift)
+    return cells, counts, (places + counts / 2) / 2.0**place_bits

@@ -12,6 +12,7 @@ enum { LEVEL_PADDING = 8 };
 typedef struct {
     size_t n_levels, n_couplings;
     const double *excess, *log_degeneracy, *couplings;
+    double delta;     /* if above 0, H[E] is the entropy of bins of -ln p(s) this wide */
     double *weights;  /* scratch: one for each level */
     double *averages; /* 4 x couplings: H[s], H[E], and the mean and variance of `excess` */
 } weigh_job;

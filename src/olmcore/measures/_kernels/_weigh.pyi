@@ -6,4 +6,5 @@ def weigh(
     excess: NDArray[np.float64],
     log_degeneracy: NDArray[np.float64],
     couplings: NDArray[np.float64],
+    delta: float = 0.0,
 ) -> NDArray[np.float64]: ...

@@ -12,13 +12,14 @@ cdef extern from "_weigh.h" nogil:
         const double *excess
         const double *log_degeneracy
         const double *couplings
+        double delta
         double *weights
         double *averages
 
     void olm_weigh(int path, weigh_job *job)
 
 
-def weigh(int path, excess, log_degeneracy, const double[::1] couplings):
+def weigh(int path, excess, log_degeneracy, const double[::1] couplings, double delta=0):
     """Return rows of H[s], H[E], and the mean and variance of `excess`, with a column for each J.
 
     There is at least one level and one coupling.
@@ -31,7 +32,7 @@ def weigh(int path, excess, log_degeneracy, const double[::1] couplings):
     averages = np.empty((4, couplings.shape[0]))
     cdef double[:, ::1] levels = padded, rows = averages
     cdef weigh_job job = weigh_job(
-        n_levels, couplings.shape[0], &levels[0, 0], &levels[1, 0], &couplings[0],
+        n_levels, couplings.shape[0], &levels[0, 0], &levels[1, 0], &couplings[0], delta,
         &levels[2, 0], &rows[0, 0],
     )
     with nogil:

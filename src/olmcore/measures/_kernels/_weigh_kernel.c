@@ -5,6 +5,20 @@
 
 #define EACH_LEVEL(l) for (size_t l = 0; l < n_levels; l += VD_LANES)
 
+/* The entropy of bins of -ln p(s) = J excess + log_z. Levels ascend, so a bin's are side by side. */
+static double binned_entropy(const weigh_job *job, double coupling, double log_z, double z) {
+    const double slope = coupling / job->delta, start = log_z / job->delta + 0.5;
+    double entropy = 0;
+    int n_bins = 0;
+    for (size_t l = 0; l < job->n_levels;) {
+        const double edge = floor(slope * job->excess[l] + start) + 1;
+        double sum = job->weights[l++];
+        while (l < job->n_levels && slope * job->excess[l] + start < edge) sum += job->weights[l++];
+        if (sum > 0) entropy -= sum / z * log(sum / z), n_bins++;
+    }
+    return n_bins > 1 && entropy > 0 ? entropy : 0;
+}
+
 static void weigh(const weigh_job *job, size_t index) {
     const size_t n_levels = job->n_levels;
     const double *excess = job->excess, *log_degeneracy = job->log_degeneracy;
@@ -37,7 +51,8 @@ static void weigh(const weigh_job *job, size_t index) {
     }
 
     const double relevance = log(z) + vd_sum(surprise) / z;
-    const double found[] = {relevance + vd_sum(states) / z, relevance, mean, vd_sum(spread) / z};
+    const double binned = job->delta > 0 ? binned_entropy(job, coupling, top + log(z), z) : relevance;
+    const double found[] = {relevance + vd_sum(states) / z, binned, mean, vd_sum(spread) / z};
     for (size_t row = 0; row < 4; row++) job->averages[row * job->n_couplings + index] = found[row];
 }
 

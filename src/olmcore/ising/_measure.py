@@ -1,0 +1,250 @@
+"""The curve, peak and MSR of any machine: exact where that is possible, and else with errors."""
+
+import math
+from dataclasses import astuple, dataclass, field, replace
+from typing import TYPE_CHECKING, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from olmcore._errors import InputError, require_integer
+from olmcore._native.threads import Progress, ordered_map, resolve_threads
+from olmcore.ising._estimate import (
+    MAX_SWEEPS,
+    MIN_SWEEPS,
+    Estimate,
+    estimate_spectrum,
+    standard_error,
+)
+from olmcore.ising._exact import OutOfReachError, checked_delta, solve
+from olmcore.ising._model import Array, IsingModel
+from olmcore.ising._real_levels import RealScan
+from olmcore.ising._spin_form import spin_form
+from olmcore.measures._spectrum import Curve, CurvePoint, Spectrum
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Method = Literal["auto", "exact", "estimate"]
+
+# A relative change of J that outweighs the error of grouped levels, and the least jump in nats.
+_STEP_BACK, _JUMP = 1e-5, 1e-4
+_NO_ERROR = CurvePoint(0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MachineMeasures:
+    """What `olmcore ising curve` reports. Entropies are in nats.
+
+    Attributes
+    ----------
+    spectrum : Spectrum
+        Gives the curve of H[E] against H[s]. An estimate has only the levels that were visited.
+    levels : Spectrum or None
+        W(E). It is `spectrum`, except for enumerated real couplings: there it has the bins of
+        Eq. 28 at unit coupling, or is None if they are more than 2^18.
+    peak, at : CurvePoint
+        The point of highest relevance, and that at the coupling asked for, or None.
+    msr : float
+        The area under the curve, in bits squared.
+    stochastic_complexity : float
+        The integral of the energy's standard deviation over J.
+    method : {"exact", "estimate"}
+    peak_error, at_error : CurvePoint
+        The standard error of each coordinate. Like the next two, they are 0 for an exact result.
+    msr_error, stochastic_complexity_error : float
+    converged : bool
+        Whether the whole curve holds, down to the ground states.
+    max_coupling : float
+        The curve holds for J from 0 to this, which is infinite if it has converged.
+    reason : str
+        Why it holds no further.
+    sweeps : int
+        The sweeps that each replica made.
+
+    Examples
+    --------
+    >>> from olmcore.ising import measure_machine
+    >>> measure_machine([[0, 1], [1, 0]])
+    MachineMeasures(exact, peak relevance 0.6931 nats, msr 0.5)
+    """
+
+    spectrum: Spectrum
+    levels: Spectrum | None
+    peak: CurvePoint
+    at: CurvePoint | None
+    msr: float
+    stochastic_complexity: float
+    method: Literal["exact", "estimate"] = "exact"
+    peak_error: CurvePoint = _NO_ERROR
+    at_error: CurvePoint = _NO_ERROR
+    msr_error: float = 0.0
+    stochastic_complexity_error: float = 0.0
+    converged: bool = True
+    max_coupling: float = math.inf
+    reason: str = ""
+    sweeps: int = 0
+    _halves: tuple[Spectrum, ...] = field(default=(), kw_only=True)
+
+    def __repr__(self) -> str:
+        state = self.method if self.converged else f"holds to J = {self.max_coupling:.4g}"
+        peak = f"peak relevance {self.peak.relevance:.4f} nats"
+        return f"MachineMeasures({state}, {peak}, msr {self.msr:.5g})"
+
+    def errors(self, coupling: ArrayLike) -> Curve:
+        """Return the standard errors of H[s] and H[E] at each coupling, in nats."""
+        given = np.asarray(coupling, dtype=np.float64).ravel()
+        if not self._halves:
+            return Curve(given, np.zeros(len(given)), np.zeros(len(given)))
+        whole, *halves = (
+            (replace(spectrum, delta=None).resolution(given), spectrum.relevance(given))
+            for spectrum in (self.spectrum, *self._halves)
+        )
+        return Curve(given, *standard_error(whole, halves))
+
+    def log_z(self, coupling: float = 1.0) -> tuple[float, float]:
+        """Return ln Z = ln sum_s exp(-J E(s)) at a finite coupling, and its standard error."""
+        whole, *halves = (
+            float(np.logaddexp.reduce(spectrum.log_degeneracy - coupling * spectrum.energy))
+            for spectrum in (self.spectrum, *self._halves)
+        )
+        return whole, float(standard_error(whole, halves or [whole]))
+
+    def log_degeneracy_error(self) -> Array:
+        """Return the standard error of each ln W(E) of `levels`; infinite if few runs saw it."""
+        if self.levels is None or not self._halves:
+            return np.zeros(self.levels.n_levels if self.levels else 0)
+        halves = np.full((len(self._halves), self.levels.n_levels), -np.inf)
+        for row, half in zip(halves, self._halves, strict=True):
+            row[np.searchsorted(self.levels.energy, half.energy)] = half.log_degeneracy
+        return standard_error(self.levels.log_degeneracy, halves)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each point of the curve, with its errors and whether it `holds`."""
+        import pandas as pd
+
+        curve = self.spectrum.curve()
+        errors = self.errors(curve.coupling)
+        return pd.DataFrame(vars(curve)).assign(
+            resolution_error=errors.resolution,
+            relevance_error=errors.relevance,
+            holds=curve.coupling <= self.max_coupling,
+        )
+
+
+def measure_machine(
+    machine: Spectrum | IsingModel | ArrayLike,
+    delta: float | None = None,
+    *,
+    at: float | None = None,
+    method: Method = "auto",
+    sweeps: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> MachineMeasures:
+    """Trace H[E] against H[s] for p(s) ~ exp(-J E(s)), as the coupling J goes from 0 to infinity.
+
+    Parameters
+    ----------
+    machine : Spectrum, IsingModel or array_like
+        Known levels, a model of up to 512 spins, or a matrix of couplings between +-1 spins.
+    delta : float, optional
+        The precision of H_Delta[E], in nats. Real couplings need it.
+    at : float, optional
+        A coupling at which to measure as well. The model as written is J = 1.
+    method : {"auto", "exact", "estimate"}
+        "auto" is exact where `exact_spectrum` can be, and otherwise estimates W(E) by replica
+        exchange, in 16 independent runs.
+    sweeps : int, optional
+        The most sweeps that a replica may make; an estimate stops sooner once it is precise. The
+        default depends on the model's size, and takes up to about a minute on two cores.
+    seed : int
+        Seed of the estimate's random numbers.
+    threads : int, optional
+        All cores by default. The result does not depend on it.
+    progress : callable, optional
+        Called with the work done and the total.
+
+    Returns
+    -------
+    MachineMeasures
+
+    Examples
+    --------
+    >>> from olmcore.ising import family_couplings, measure_machine
+    >>> star = family_couplings("star", 12)
+    >>> exact, found = measure_machine(star), measure_machine(star, method="estimate")
+    >>> found.converged, abs(found.peak.relevance - exact.peak.relevance) < 0.02
+    (True, True)
+    """
+    if at is not None and not (math.isfinite(at) and at >= 0):
+        raise InputError(f"The coupling J (--at) must be finite and 0 or more, not {at:g}.")
+    if method not in get_args(Method):
+        raise InputError(f"method must be one of {', '.join(get_args(Method))}, not {method!r}.")
+    if sweeps is not None:
+        sweeps = require_integer("sweeps", sweeps, MIN_SWEEPS, MAX_SWEEPS)
+    seed, threads = require_integer("seed", seed), resolve_threads(threads)
+    if not isinstance(machine, Spectrum | IsingModel):
+        machine = IsingModel(machine)
+    delta = checked_delta(delta, machine)
+    if isinstance(machine, Spectrum):
+        if method == "estimate":
+            raise InputError("The method 'estimate' needs couplings, not a known spectrum.")
+        return _measure(machine if delta is None else replace(machine, delta=delta), at)
+
+    if method != "estimate":
+        try:
+            n_passes = 2 + (0 if at is None else 1 if at == 1 else 2)
+            spectrum, levels, scan = solve(machine, delta, threads, progress, n_passes)
+        except OutOfReachError:
+            if method == "exact":
+                raise
+        else:
+            found = replace(_measure(spectrum, at), levels=levels)
+            return found if scan is None or delta is None else _summed_again(found, scan, delta)
+    estimate = estimate_spectrum(spin_form(machine), delta, sweeps, seed, threads, progress)
+    return _with_errors(estimate, at, threads)
+
+
+def _measure(spectrum: Spectrum, at: float | None) -> MachineMeasures:
+    point = None if at is None else spectrum.at(at)
+    integrals = spectrum.msr(), spectrum.stochastic_complexity()
+    return MachineMeasures(spectrum, spectrum, spectrum.peak(), point, *integrals)
+
+
+def _summed_again(found: MachineMeasures, scan: RealScan, delta: float) -> MachineMeasures:
+    """Replace what grouped levels gave at single couplings by sums over every state."""
+    peak = scan.refined(_off_the_edge(found.spectrum, found.peak), delta)
+    at = found.at and scan.refined(found.at, delta)
+    return replace(found, peak=peak, at=at)
+
+
+def _off_the_edge(spectrum: Spectrum, peak: CurvePoint) -> CurvePoint:
+    """Step back from a jump of H_Delta[E], where sums over states could land on the low side."""
+    sides = (spectrum.at(peak.coupling * (1 + step)) for step in (-_STEP_BACK, _STEP_BACK))
+    low, high = sorted(sides, key=lambda point: point.relevance)
+    return high if low.relevance < peak.relevance - _JUMP <= high.relevance else peak
+
+
+def _with_errors(estimate: Estimate, at: float | None, threads: int) -> MachineMeasures:
+    spectra = estimate.spectrum, *estimate.halves
+    measured = list(ordered_map(lambda spectrum: _measure(spectrum, at), spectra, threads))
+    whole, *halves = (
+        (*astuple(m.peak), *astuple(m.at or _NO_ERROR), m.msr, m.stochastic_complexity)
+        for m in measured
+    )
+    errors = standard_error(whole, halves).tolist()
+    return replace(
+        measured[0],
+        method="estimate",
+        peak_error=CurvePoint(*errors[:3]),
+        at_error=CurvePoint(*errors[3:6]),
+        msr_error=errors[6],
+        stochastic_complexity_error=errors[7],
+        converged=not estimate.reason,
+        max_coupling=estimate.max_coupling,
+        reason=estimate.reason,
+        sweeps=estimate.sweeps,
+        _halves=tuple(estimate.halves),
+    )

@@ -1,0 +1,126 @@
+"""Replica exchange: copies of a model at a ladder of couplings, which trade places.
+
+Couplings and energies are those of a `SpinForm`, without its constant and unit.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._native import cpu, seeds
+from olmcore.ising._kernels import _exchange
+from olmcore.ising._model import Array
+from olmcore.ising._spin_form import SpinForm
+
+# The top rung is placed where a run spends this share of its time at its lowest energy.
+_GROUND_SHARE = 0.3
+# Single precision tells energies apart only to about this share of their size.
+ROUNDING = 2e-6
+
+
+class Links(NamedTuple):
+    """A model as _exchange.h lays it out."""
+
+    starts: NDArray[np.int32]
+    neighbours: NDArray[np.int32]
+    couplings: NDArray[np.float32]
+    inner: NDArray[np.float32]
+    fields: NDArray[np.float32]
+
+
+def group_links(form: SpinForm) -> Links:
+    """List the neighbours of each group of spins. Free spins fill up the last group."""
+    size = _exchange.GROUP
+    padding = (0, -len(form.fields) % size)
+    matrix = np.pad(form.couplings, padding).astype(np.float32)
+    lists, couplings, inner = [], [], []
+    for first in range(0, len(matrix), size):
+        rows = matrix[first : first + size]
+        linked = np.flatnonzero(rows.any(axis=0))
+        lists += [linked[linked < first], linked[linked >= first + size]]
+        couplings += [rows[:, spins].T for spins in lists[-2:]]
+        inner.append(rows[:, first : first + size])
+    # A last entry that no list reaches keeps the arrays from being empty.
+    return Links(
+        np.cumsum([0, *map(len, lists)], dtype=np.int32),
+        np.concatenate([*lists, [0]]).astype(np.int32),
+        np.ascontiguousarray(np.concatenate([*couplings, matrix[:1, :size]])),
+        np.concatenate(inner),
+        np.pad(form.fields, padding).astype(np.float32),
+    )
+
+
+class Run:
+    """One replica for each rung, from random states. Runs share nothing but the model."""
+
+    def __init__(self, links: Links, n_rungs: int, rng: np.random.Generator) -> None:
+        self._links = links
+        # A vector that straddles two cache lines takes twice as long to load.
+        memory = np.empty(len(links.fields) * n_rungs + 16, np.float32)
+        self._spins = memory[-memory.ctypes.data % 64 // 4 :][: len(memory) - 16].reshape(
+            -1, n_rungs
+        )
+        self._spins[:] = rng.choice([-1, 1], self._spins.shape)
+        self._replica_at = np.arange(n_rungs, dtype=np.int32)
+        self._random = seeds.lane_state(rng)
+
+    def advance(self, ladder: Array, n_sweeps: int) -> NDArray[np.float32]:
+        """Return the energy at each rung after each sweep."""
+        state = self._replica_at, self._spins, self._random
+        rungs = ladder.astype(np.float32)
+        return _exchange.sweep(cpu.path_index(), self._links, rungs, *state, n_sweeps)
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """The energy at each rung: its mean, its variance, and its share at the run's lowest."""
+
+    mean: Array
+    variance: Array
+    ground_share: Array
+    lowest: float
+
+    @classmethod
+    def of(cls, energies: NDArray[np.float32]) -> "Profile":
+        """Describe what `Run.advance` returned."""
+        lowest = float(energies.min())
+        share = (energies <= lowest + ROUNDING * abs(lowest)).mean(axis=0)
+        return cls(energies.mean(axis=0, dtype=float), energies.var(0, dtype=float), share, lowest)
+
+    @classmethod
+    def pooled(cls, parts: list["Profile"]) -> "Profile":
+        """Join the profiles of equally long stretches."""
+        means, variances, shares = np.array(
+            [(part.mean, part.variance, part.ground_share) for part in parts]
+        ).swapaxes(0, 1)
+        variance = variances.mean(axis=0) + means.var(axis=0)
+        lowest = min(part.lowest for part in parts)
+        return cls(means.mean(axis=0), variance, shares.mean(axis=0), lowest)
+
+    def distances(self, ladder: Array) -> Array:
+        """Return how far p(E) moves from each rung to the next, in standard deviations."""
+        return np.asarray(np.sqrt(np.diff(ladder) * np.abs(np.diff(self.mean))))
+
+
+def first_ladder(form: SpinForm, n_rungs: int) -> Array:
+    """Return couplings from 0 to where even weak links freeze, densest near 0."""
+    sizes, spread = np.abs(np.append(form.couplings, form.fields)), form.spread or 1.0
+    weak = np.quantile(sizes[sizes > 0], 0.1) if sizes.any() else 1.0
+    reach = np.arcsinh(min(2 * spread / weak, 1 / ROUNDING))
+    return np.sinh(np.linspace(0, reach, n_rungs)) / spread
+
+
+def tuned_ladder(form: SpinForm, ladder: Array, profile: Profile) -> Array:
+    """Return rungs at equal distances, from 0 to where the lowest states are common."""
+    distances = profile.distances(ladder)
+    frozen = np.flatnonzero(profile.ground_share >= _GROUND_SHARE)
+    top = max(ladder[frozen[0]], 1 / (form.spread or 1.0)) if len(frozen) else 1.5 * ladder[-1]
+    if top > ladder[-1]:
+        onwards = (top - ladder[-1]) * np.sqrt(profile.variance[-1]) / 1.5
+        ladder, distances = np.append(ladder, top), np.append(distances, onwards)
+    length = np.append(0.0, np.cumsum(distances + 1e-3))
+    steps = np.linspace(0, np.interp(top, ladder, length), len(profile.mean))
+    # Rounded as the kernel rounds them, so that the weights are those that were sampled.
+    return np.interp(steps, length, ladder).astype(np.float32).astype(np.float64)
