@@ -308,6 +308,7 @@ MODELS = {
     "from 0": (lines(EDGES), "", "numbered from 0", -5),
     "from 1": ("# i j J\n" + lines(FROM_1), "", "numbered from 1", -5),
     "header": ("source,target,weight\n" + lines(FROM_1, ","), "", "5 pairs", -5),
+    "value first": ("weight,i,j\n" + lines(FROM_1[:, [2, 0, 1]], ","), "", "5 pairs", -5),
     "counts": ("4 5\n" + lines(FROM_1), "", "line of counts", -5),
     "one count": ("4\n" + lines(EDGES, "\t"), "", "line of counts", -5),
     "sizes": ("4 4 5\n" + lines(FROM_1), "", "line of counts", -5),

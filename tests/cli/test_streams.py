@@ -10,6 +10,7 @@ import pytest
 from olmcore.cli._console import progress_bar
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 @pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
 @pytest.mark.parametrize("line", ["--help", "relevance bits.npy --json -o kept.json"])

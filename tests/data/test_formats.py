@@ -122,8 +122,11 @@ def test_choosing_an_array(saved, contents):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["sparse.mat", "v7.mat", "struct.mat"])
-def test_no_corrupt_byte_crashes_the_matlab_reader(saved, name):
+@pytest.mark.parametrize(
+    "name", ["sparse.mat", "v7.mat", pytest.param("struct.mat", marks=pytest.mark.slow)]
+)
+def test_no_corrupt_byte_crashes_the_matlab_reader(saved, monkeypatch, name):
+    monkeypatch.setattr(_limits, "MAX_BYTES", 2**16)
     n_refused = 0
     for index in range(128, len(FILES[name])):
         for value in (0, 8, 255):

@@ -128,7 +128,7 @@ def _version_5(source: IO[bytes], check_size: SizeCheck) -> Found:
     def load(start: int, key: str, size: int) -> Any:
         check_size(size)
         body = contents(start)[1]
-        _check_tags(memoryview(body), order, check_size)
+        _check_tags(memoryview(body), order)
         return scipy.io.loadmat(io.BytesIO(header + tag.pack(_VARIABLE, len(body)) + body))[key]
 
     following, held = _HEADER_BYTES, 0
@@ -176,7 +176,7 @@ def _class_of(flags: bytes | memoryview, order: str) -> tuple[str, bool]:
     return _CLASSES[word & 0xFF], bool(word & _COMPLEX_FLAG)
 
 
-def _check_tags(body: memoryview, order: str, check_size: SizeCheck) -> None:
+def _check_tags(body: memoryview, order: str) -> None:
     """SciPy's compiled reader trusts the tags of a variable's parts, and crashes on a bad one."""
     if not (parts := list(_parts(body, order))):
         return
@@ -192,9 +192,12 @@ def _check_tags(body: memoryview, order: str, check_size: SizeCheck) -> None:
     ):
         raise ValueError("a variable has a damaged tag")
     if kind in (CELLS, STRUCT, "object", TEXT):
-        check_size(8 * math.prod(np.frombuffer(parts[1][1], order + "i4").tolist()))
+        # SciPy takes the memory that the shape asks for, before it finds the contents too short.
+        size = math.prod(np.frombuffer(parts[1][1], order + "i4").tolist())
+        if not 0 <= size <= max(len(body), _MAX_MEMBERS * (not members)):
+            raise ValueError("a variable is smaller than its shape")
     for _, member in members:
-        _check_tags(member, order, check_size)
+        _check_tags(member, order)
 
 
 def _loaded(name: str, value: Any) -> Found:

@@ -24,6 +24,7 @@ _FIRST_LINE = re.compile(r"^[ \t]*[^#\s].*", re.MULTILINE)
 _COUNTS = re.compile(r"([0-9]{1,9})(?:[\s,;]+([0-9]{1,9}))?[\s,;]*")
 _VARTYPE = re.compile(r"^#.*vartype\s*[=:]\s*(spin|binary)", re.MULTILINE | re.IGNORECASE)
 _ENDS = re.compile(r"i j|u v|source target|from to|row col(umn)?|(\D+)[1i] \2[2j]")
+_VALUE = re.compile(r"(values?|weights?|couplings?|strength|bias|j_?ij)", re.IGNORECASE)
 
 
 class Stated(NamedTuple):
@@ -56,7 +57,7 @@ def read_rows(path: StrPath, **options: Any) -> Rows:
     with open_contents(path, request.name) as contents:
         key = choose_table(request, contents)
         if contents.text is None:
-            return Rows(contents.read(request, key))
+            return Rows(_value_last(contents.read(request, key)))
         text = re.sub(r"(?m)^%", "# ", contents.text(request.encoding))
     lines = _FIRST_LINE.finditer(text)
     first, second = next(lines, None), next(lines, None)
@@ -68,7 +69,23 @@ def read_rows(path: StrPath, **options: Any) -> Rows:
     if request.header is None and first and not is_name(clean(_cells(first[0])[-1]) or "0"):
         request = replace(request, header=False)
     vartype = _VARTYPE.search(text)
-    return Rows(read_text(request, text), counts, vartype[1].lower() if vartype else None)
+    return Rows(
+        _value_last(read_text(request, text)), counts, vartype[1].lower() if vartype else None
+    )
+
+
+def _value_last(grid: Grid) -> Grid:
+    """Put the column that is named as the couplings after those of the spins."""
+    if grid.names is None or len(grid.names) != 3:
+        return grid
+    order = sorted(range(3), key=[bool(_VALUE.fullmatch(name)) for name in grid.names].__getitem__)
+    return replace(
+        grid,
+        numbers=grid.numbers[:, order],
+        marks=None if grid.marks is None else grid.marks[:, order],
+        columns=[grid.columns[j] for j in order],
+        names=tuple(grid.names[j] for j in order),
+    )
 
 
 def _cells(line: str) -> list[str]:

@@ -233,7 +233,7 @@ def _matrix(table: Table) -> _Part:
     elif width != n_rows:
         raise InputError(
             f"The couplings have {n_rows:,} rows and {width:,} columns. Give a square matrix, with "
-            "a row and a column for each spin."
+            "a row and a column for each spin, or an edge list of three columns, 'i j value'."
         )
     notes += ["labelled columns"] if table.names else []
     if _is_blank_triangle(blank := np.equal(cells, np.array(None))):

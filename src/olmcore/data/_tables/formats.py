@@ -100,7 +100,7 @@ FORMATS = (
     Format(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x20]", "IDX", _one_array(view_idx)),
     Format(rb"PAR1[\0-\x08\x0e-\x1f]", "Parquet", _one_table(read_parquet)),
     Format(rb"\x89HDF", "HDF5", _refuse_hdf5),
-    Format(r"(?i)%%?MatrixMarket ", "MatrixMarket", _one_table(read_matrix_market)),
+    Format(r"(?i).{0,20}%MatrixMarket", "MatrixMarket", _one_table(read_matrix_market)),
     Format(r"(?i)(%.*\n\s*)*+@relation\s", "ARFF", _one_table(read_arff)),
     Format(r"# STOCKHOLM ", "Stockholm", _one_table(read_stockholm)),
     # A table's header may begin with > as well, so a sequence has to follow.

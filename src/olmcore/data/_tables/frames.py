@@ -23,7 +23,7 @@ def read_matrix_market(request: Request, source: IO[bytes]) -> Grid:
     import scipy.io
 
     name = request.name
-    contents = decode(name, source, request.encoding)[0].lstrip().encode()
+    contents = decode(name, source, request.encoding)[0].lstrip().replace("\u00a0", " ").encode()
     with parsing(name, "MatrixMarket"):
         n_rows, width, n_entries, layout, *_ = scipy.io.mminfo(io.BytesIO(contents))
         require_size(name, max(n_rows * width, n_entries * (8 if layout == "array" else 16)))
