@@ -32,3 +32,10 @@ def require_positive(name: str, value: object) -> float:
     if not (math.isfinite(number) and number > 0):
         raise InputError(f"{name} must be finite and above zero, not {number:g}.")
     return number
+
+
+def require_share(name: str, value: object) -> float:
+    """Return `value` as a float, provided that it is above zero and at most one."""
+    if (share := require_positive(name, value)) > 1:
+        raise InputError(f"{name} must be a share of at most 1, such as 0.8, not {share:g}.")
+    return share

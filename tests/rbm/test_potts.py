@@ -9,6 +9,7 @@ from rbm.potts_twin import all_sequences, hidden_log_weights, joint, random_pott
 from scipy.special import logsumexp
 
 from olmcore import InputError, OlmcoreWarning
+from olmcore._pipeline.data.prepared import load_alphabet, load_prepared
 from olmcore.rbm import RBM, RBMParameters, exact_spectrum, log_partition
 from olmcore.rbm import _observables as observables
 from olmcore.rbm._files import load_model
@@ -163,3 +164,13 @@ def test_rbms_stores_sites_by_letters_by_hidden(tmp_path):
 def test_bad_parameters_are_refused(shapes, alphabet, message):
     with pytest.raises(InputError, match=message):
         RBMParameters(*map(np.zeros, shapes), alphabet)
+
+
+def test_version_2_files_open(fixtures):
+    machine = RBM.load(fixtures / "rbm-model-v2.npz")
+    alphabet = (("-", "A", "C"), ("no", "yes"))
+    assert machine.parameters_.weights.tolist() == [[[0, 1, 2], [3, 4, 0]]]
+    assert [snapshot.alphabet for snapshot in machine.trajectory_.snapshots] == [alphabet] * 2
+    prepared = fixtures / "prepared-v2.npz"
+    letters = spell(load_prepared(prepared), load_alphabet(prepared))
+    assert letters.tolist() == [["C", "no"], ["A", "yes"]]

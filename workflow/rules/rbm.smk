@@ -39,7 +39,8 @@ def run_threads(estimate):
 
 def run_needs(estimate):
     def of_job(wildcards):
-        return estimate(run_at(wildcards), work.shape_of(run_data(wildcards)))
+        run = run_at(wildcards)
+        return estimate(run, work.as_units(run, work.shape_of(run_data(wildcards))))
 
     return needs(
         megabytes=lambda wildcards, input: of_job(wildcards).megabytes,

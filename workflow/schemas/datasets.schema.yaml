@@ -1,4 +1,4 @@
-description: Your own binary tables, by name, for experiments to train on.
+description: Your own tables and alignments, by name, for experiments to train on.
 type: object
 default: {}
 propertyNames:
@@ -14,13 +14,17 @@ additionalProperties:
       description: A table with a row for each sample.
       type: string
       minLength: 1
+    units:
+      description: The visible units of its machines. `binary` reads bits, and `potts` an alignment or a table of categories.
+      enum: [binary, potts]
+      default: binary
     header:
       description: Whether the first row names the columns; null to tell from the file.
       type: [boolean, "null"]
       default: null
     missing:
-      description: Whether a row with a missing cell is an error or is dropped.
-      enum: [error, drop]
+      description: Whether a row with a missing cell is an error or is dropped. Potts units can `keep` it, as the letter `?`.
+      enum: [error, drop, keep]
       default: error
     # Items have no `type`, which would turn the name "2020" into a column's number.
     columns:

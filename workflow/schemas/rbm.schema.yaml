@@ -89,10 +89,16 @@ properties:
           minimum: 1
           default: null
         l2:
-          description: The log-likelihood of a row is penalised by half of this times the sum of the squared weights.
-          type: number
+          description: The log-likelihood of a row is penalised by half of this times the sum of the squared weights; null for 0, or 0.005 with Potts units.
+          type: [number, "null"]
           minimum: 0
-          default: 0
+          default: null
+        identity:
+          description: With Potts units, weight each sequence by 1 over the number that agree with it at this share of the sites or more, such as 0.8; null for equal weights.
+          type: [number, "null"]
+          exclusiveMinimum: 0
+          maximum: 1
+          default: null
         snapshots:
           description: How many log-spaced snapshots to analyse; 0 for the final machine alone.
           type: integer

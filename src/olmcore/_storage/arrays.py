@@ -41,6 +41,14 @@ def save_arrays(
                 np.lib.format.write_array(stream, np.asarray(array), allow_pickle=False)
 
 
+def save_array(path: StrPath, array: NDArray[Any]) -> None:
+    """Write one array of numbers atomically, as .npy."""
+    with atomic_write(path) as file:
+        # numpy.save's own write to a real file would hide why it failed, a full disk for one.
+        np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(array))
+        file.write(array.tobytes("A"))
+
+
 def load_arrays(
     path: StrPath, *, kind: str, version: int, required: tuple[str, ...] = ()
 ) -> dict[str, NDArray[Any]]:

@@ -1,5 +1,7 @@
 """What the `olmcore rbm` commands have in common."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -13,11 +15,23 @@ from olmcore.cli._tables import TableReader
 from olmcore.data._tables.categories import read_categories
 from olmcore.data._tables.table import Table
 from olmcore.rbm._columns import match_visible, training_order
+from olmcore.rbm._letters import learn_letters
+from olmcore.rbm._settings import UNITS
 from olmcore.rbm._trajectory import Trajectory
+
+# With more values than this, a table is more likely one of measurements.
+_MOST_ADVISED_LETTERS = 32
 
 model_argument = click.argument("model", type=InputPath())
 data_option = click.option(
     "--data", type=InputPath(), metavar="FILE", help="Data, whose log-likelihood is added."
+)
+units_option = click.option(
+    "--units",
+    type=click.Choice(UNITS, case_sensitive=False),
+    default="binary",
+    show_default=True,
+    help="The visible units: bits, or Potts units for an alignment or a table of categories.",
 )
 
 
@@ -57,3 +71,26 @@ def read_letters(path: Path, reader: TableReader) -> Table:
     table = read_categories(path, **reader.settings)
     note(f"Read {path}: {table.description.rstrip('.')}.")
     return table
+
+
+@contextmanager
+def advising_potts(path: Path, reader: TableReader) -> Iterator[None]:
+    """If the block refuses `path` as bits, and it would suit Potts units, say so."""
+    try:
+        yield
+    except InputError as error:
+        if _holds_categories(path, reader):
+            advice = "To take its letters or categories as they are, give --units potts."
+            raise InputError(f"{error}\n{advice}") from error
+        raise
+
+
+def _holds_categories(path: Path, reader: TableReader) -> bool:
+    # A pipe cannot be read a second time.
+    if reader.reduce or "threshold" in reader.settings or not path.is_file():
+        return False
+    try:
+        alphabet = learn_letters(read_categories(path, **reader.settings).values[:10_000])[1]
+    except InputError:
+        return False
+    return len(set().union(*alphabet)) > 2 and max(map(len, alphabet)) <= _MOST_ADVISED_LETTERS

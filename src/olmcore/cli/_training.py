@@ -15,6 +15,7 @@ from olmcore.cli._paths import OutputPath, check_output
 from olmcore.cli._tables import TableReader
 from olmcore.data._tables.table import Table
 from olmcore.rbm._binary_rows import check_probabilities
+from olmcore.rbm._settings import POTTS_L2
 from olmcore.rbm._stack import layer_checkpoint
 
 model_option = click.option(
@@ -38,6 +39,7 @@ def training_options(defaults: Mapping[str, Any]) -> Decorator:
 
     automatic = "; by default 20, or enough for 12,000 updates" * (defaults["epochs"] is None)
     suited = "; by default it suits the batch size" * (defaults["learning_rate"] is None)
+    by_units = f"; by default 0, or {POTTS_L2} for Potts units" * (defaults["l2"] is None)
     return option_group(
         "options",
         dict,
@@ -66,7 +68,8 @@ def training_options(defaults: Mapping[str, Any]) -> Decorator:
             "--l2",
             type=click.FloatRange(min=0),
             metavar="X",
-            help="Take X/2 times the sum of the squared weights from the log-likelihood of a row.",
+            help="Take X/2 times the sum of the squared weights from the log-likelihood of a row"
+            f"{by_units}.",
         ),
         shuffle=option(
             "--shuffle/--no-shuffle",

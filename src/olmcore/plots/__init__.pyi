@@ -1,6 +1,8 @@
 from ._curve import plot_curve as plot_curve
 from ._design import plot_machine_search as plot_machine_search
 from ._frequencies import plot_frequencies as plot_frequencies
+from ._generated import plot_images as plot_images
+from ._generated import plot_moments as plot_moments
 from ._held_out import plot_held_out as plot_held_out
 from ._multiscale import plot_msr as plot_msr
 from ._multiscale import plot_msr_curves as plot_msr_curves

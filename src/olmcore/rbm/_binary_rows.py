@@ -17,16 +17,12 @@ from olmcore.rbm._observables import clamp
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._spectrum import log_partition
+from olmcore.rbm._training_rows import CLEAR_NATS, CLEAR_SHARE, INSTANT_SUM
 
 # The kernel's short cut serves plain training while both copies of the weights fit in the cache.
 _MOST_TILED_HIDDEN, _MOST_TILED_WEIGHTS = 256, 2**18
 # Weights x states in an update that repay another thread: some tens of microseconds.
 _WORK_PER_THREAD = 2**21
-# Terms of Z that take a fraction of a second.
-_INSTANT_SUM = 2**31
-# A machine must fall this many nats, and this share of their entropy, below independent units.
-# Data with no structure leave any machine a little below them, through the noise of its updates.
-_CLEAR_NATS, _CLEAR_SHARE = 0.01, 0.01
 _MEAN_FIELD_STARTS, _MEAN_FIELD_SWEEPS = 7, 10
 # Within this many nats of a warning, the exact ln Z replaces its bound if it can.
 _MEAN_FIELD_SLACK = 3
@@ -131,7 +127,7 @@ class BinaryRows:
     def log_z(self, model: RBMParameters) -> float:
         """Return ln Z if it takes a fraction of a second, and otherwise NaN."""
         return (
-            log_partition(model, threads=1) if enumeration_cost(model) <= _INSTANT_SUM else math.nan
+            log_partition(model, threads=1) if enumeration_cost(model) <= INSTANT_SUM else math.nan
         )
 
     def shortfall(self, model: RBMParameters, chosen: NDArray[np.int64]) -> float:
@@ -141,7 +137,7 @@ class BinaryRows:
         independent = bits @ np.log(means / (1 - means)) + np.log1p(-means).sum()
         # A row's shortfall is ln Z less its level.
         levels = clamp(model, bits).log_weights - independent
-        margin = _CLEAR_NATS - _CLEAR_SHARE * independent.mean()
+        margin = CLEAR_NATS - CLEAR_SHARE * independent.mean()
         if self._drawn or len(chosen) < len(self._table):
             # A part of the rows is noisy, and flatters the units that were fitted to it.
             margin += 3 * levels.std() / math.sqrt(len(bits)) + model.n_visible / len(bits)

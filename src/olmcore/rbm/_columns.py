@@ -20,24 +20,28 @@ def column_names(data: object) -> tuple[str, ...] | None:
 
 def as_visible(model: Model, data: ArrayLike) -> NDArray[np.uint8]:
     """Return `data` as states of the visible layer, matching a frame's columns by name."""
-    trained = getattr(getattr(model, "trajectory_", None), "columns", None)
-    return match_visible(as_parameters(model), data, column_names(data), trained)
+    return match_visible(as_parameters(model), data, column_names(data), trained_columns(model))
+
+
+def trained_columns(model: Model) -> tuple[str, ...] | None:
+    """Return the names that the columns had in training, if they are known."""
+    return getattr(getattr(model, "trajectory_", None), "columns", None)
 
 
 def match_visible(
     parameters: RBMParameters, data: ArrayLike, names: Names, trained: Names
 ) -> NDArray[np.uint8]:
     """Return `data`, whose columns are `names`, as bits or codes in the order of `trained`."""
-    if not parameters.is_potts:
-        return as_binary(in_training_order(data, names, trained), parameters.n_visible)
-    order = training_order(names, trained)
-    return visible_states(parameters, data if order is None else as_table(data)[:, order])
-
-
-def in_training_order(data: ArrayLike, names: Names, trained: Names) -> NDArray[np.uint8]:
-    """Return the bits of `data`, whose columns are `names`, in the order of `trained`."""
+    if parameters.is_potts:
+        return visible_states(parameters, letters_in_order(data, names, trained))
     bits, order = as_binary(data), training_order(names, trained)
-    return bits if order is None else bits.take(order, axis=1)
+    return as_binary(bits if order is None else bits.take(order, axis=1), parameters.n_visible)
+
+
+def letters_in_order(data: ArrayLike, names: Names, trained: Names) -> ArrayLike:
+    """Return the cells of `data`, whose columns are `names`, in the order of `trained`."""
+    order = training_order(names, trained)
+    return data if order is None else as_table(data)[:, order]
 
 
 def training_order(names: Names, trained: Names) -> list[int] | None:

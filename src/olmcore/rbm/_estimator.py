@@ -13,7 +13,7 @@ from olmcore._estimator import Estimator
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
 from olmcore.rbm._binary_rows import as_activities_of
-from olmcore.rbm._columns import as_visible, column_names
+from olmcore.rbm._columns import as_visible, column_names, letters_in_order
 from olmcore.rbm._files import load_trajectory, save_trajectory
 from olmcore.rbm._log_z import find_log_z
 from olmcore.rbm._observables import hidden_probabilities, visible_log_weight
@@ -51,8 +51,13 @@ class RBM(Estimator):
         Whether to follow the centred gradient, which learns as well if 0 and 1 are swapped.
     chains : int, optional
         The number of persistent chains; by default, one for each row of a batch.
-    l2 : float
+    l2 : float, optional
         The log-likelihood per row is penalised by l2 / 2 times the sum of the squared weights.
+        By default 0 for binary units, and 0.005 for Potts units.
+    units : {"binary", "potts"}
+        Whether a visible unit is a bit, or takes one of several letters or categories.
+    identity : float, optional
+        For Potts units, weight the rows in training by `sequence_weights` at this identity.
     seed : int
         On one CPU path, a seed gives the same bytes whatever the number of threads.
 
@@ -89,7 +94,9 @@ class RBM(Estimator):
         snapshots: int = TrainingSettings.snapshots,
         centred: bool = TrainingSettings.centred,
         chains: int | None = TrainingSettings.chains,
-        l2: float = TrainingSettings.l2,
+        l2: float | None = TrainingSettings.l2,
+        units: Literal["binary", "potts"] = TrainingSettings.units,
+        identity: float | None = TrainingSettings.identity,
         seed: int = 0,
     ) -> None:
         self.n_hidden = n_hidden
@@ -104,6 +111,8 @@ class RBM(Estimator):
         self.centred = centred
         self.chains = chains
         self.l2 = l2
+        self.units = units
+        self.identity = identity
         self.seed = seed
 
     @classmethod
@@ -126,7 +135,7 @@ class RBM(Estimator):
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Open an .npz, or an HDF5 file of the rbms package, with whatever snapshots it has."""
+        """Open an .npz, a .mat or an HDF5 file of the rbms package, with any snapshots."""
         return cls._from_trajectory(load_trajectory(path))
 
     def save(self, path: StrPath) -> None:
@@ -150,7 +159,8 @@ class RBM(Estimator):
         Parameters
         ----------
         X : array of shape (n_samples, n_visible)
-            0s and 1s, or probabilities, which are drawn into bits anew in each epoch.
+            0s and 1s, or probabilities, which are drawn into bits anew in each epoch. For Potts
+            units: letters, words or whole numbers, or a list of aligned sequences.
         y : ignored
         sample_weight : array of shape (n_samples,), optional
             How much each row counts. Whole numbers train as if each row were repeated that often.
@@ -163,7 +173,9 @@ class RBM(Estimator):
         progress : callable, optional
             Called with the updates done and their total.
         """
-        if held_out is not None:
+        if held_out is not None and self.units == "potts":
+            held_out = letters_in_order(held_out, column_names(held_out), column_names(X))
+        elif held_out is not None:
             held_out = as_activities_of(held_out, column_names(held_out), column_names(X))
         options = self.get_params()
         seed = options.pop("seed")
@@ -234,7 +246,9 @@ class RBM(Estimator):
 
     @classmethod
     def _from_trajectory(cls, trajectory: Trajectory) -> Self:
-        machine = cls(trajectory.final.n_hidden)
+        machine = cls(
+            trajectory.final.n_hidden, units="potts" if trajectory.final.is_potts else "binary"
+        )
         known = machine.get_params().keys() & trajectory.settings.keys()
         machine.set_params(**{name: trajectory.settings[name] for name in known})
         machine.trajectory_ = trajectory

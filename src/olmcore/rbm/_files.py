@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
+from olmcore._storage.matlab import is_mat
 from olmcore.rbm._learning_curve import LearningCurve
 from olmcore.rbm._parameters import Alphabet, RBMParameters
 from olmcore.rbm._trajectory import Trajectory
@@ -53,10 +54,17 @@ def save_trajectory(path: StrPath, trajectory: Trajectory) -> None:
 def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
     """Read every snapshot of an .npz, or of an HDF5 file of the rbms package.
 
-    A plain .npz of the three arrays is one snapshot. `last_only` lets the earlier ones go unread.
+    A plain .npz or .mat of the three arrays is one snapshot. `last_only` lets the earlier ones go
+    unread.
     """
-    if _is_hdf5(path):
-        # h5py is slow to import, and few jobs need it.
+    start = _first_bytes(path)
+    named_mat = Path(path).suffix.lower() == ".mat" and start and not start.startswith(b"PK")
+    # SciPy and h5py are slow to import, and few jobs need them.
+    if is_mat(start) or named_mat:
+        from olmcore.rbm._matlab import read_matlab
+
+        return Trajectory((math.nan,), (read_matlab(path),))
+    if start.startswith(_HDF5_SIGNATURE):
         from olmcore.rbm._rbms import read_rbms
 
         return read_rbms(path, last_only=last_only)
@@ -104,12 +112,12 @@ def _final_model(arrays: Mapping[str, NDArray[Any]]) -> RBMParameters:
     return RBMParameters(weights, hidden_bias, visible_bias, alphabet)
 
 
-def _is_hdf5(path: StrPath) -> bool:
+def _first_bytes(path: StrPath) -> bytes:
     with suppress(OSError):
         if Path(path).is_file():
             with Path(path).open("rb") as file:
-                return file.read(len(_HDF5_SIGNATURE)) == _HDF5_SIGNATURE
-    return False
+                return file.read(128)
+    return b""
 
 
 def stack_snapshots(snapshots: Sequence[RBMParameters]) -> dict[str, NDArray[np.float64]]:

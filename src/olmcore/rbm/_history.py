@@ -11,12 +11,12 @@ from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress
 from olmcore.measures._bound import max_relevance
-from olmcore.rbm._columns import column_names, in_training_order
+from olmcore.rbm._columns import column_names, match_visible
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._estimator import RBM
 from olmcore.rbm._log_z import find_log_z
 from olmcore.rbm._observables import visible_log_weight
-from olmcore.rbm._parameters import RBMParameters, as_binary
+from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._sampling import sample
 from olmcore.rbm._spectrum import exact_spectrum
 from olmcore.rbm._trajectory import Trajectory
@@ -76,8 +76,7 @@ def measure_trajectory(
     delta = require_positive("delta", delta)
     bits = None
     if data is not None:
-        ordered = in_training_order(data, column_names(data), trajectory.columns)
-        bits = as_binary(ordered, trajectory.final.n_visible)
+        bits = match_visible(trajectory.final, data, column_names(data), trajectory.columns)
 
     rows = []
     for index, snapshot in enumerate(trajectory.snapshots):

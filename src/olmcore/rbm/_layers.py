@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 _Number = TypeVar("_Number", np.float32, np.int16)
 
 _WIDEST_VECTOR = 32
+_SITES_IN_A_VECTOR = 16
 _CACHED_TABLE_BYTES = 4 << 20
 # As in _screen.h.
 _FINEST_UNITS_PER_NAT = 4096
@@ -24,7 +25,7 @@ class Layer:
     `table` (groups, patterns, units) holds a group of inputs' share of the field. `rounded` is the
     same in units of `coarseness` / 4096 nats, or None if that would be too coarse to be of use.
     `reference` is the bias at beta = 0, and `slope` is what a unit that is on adds to U, besides a
-    hidden unit's field.
+    hidden unit's field. `n_letters` is 0 for bits; Potts units are laid out by `by_letter`.
     """
 
     n_units: int
@@ -33,6 +34,7 @@ class Layer:
     slope: NDArray[np.float32]
     rounded: NDArray[np.int16] | None = None
     coarseness: int = 0
+    n_letters: int = 0
 
     @classmethod
     def of(
@@ -42,12 +44,21 @@ class Layer:
         zeros = _padded(np.zeros(len(bias)))
         return cls(len(bias), _field_table(weights, bias), zeros, _padded(slope))._with_rounding()
 
+    @classmethod
+    def of_sites(cls, weights: NDArray[np.float64], bias: NDArray[np.float64]) -> Self:
+        """The layer of Potts units, whose reference is still to be given."""
+        flat = by_letter(bias)
+        table, zeros = _field_table(by_letter(weights), flat), _padded(np.zeros(len(flat)))
+        return cls(len(flat), table, zeros, zeros, n_letters=bias.shape[1])
+
     def referred_to(self, reference: NDArray[np.float64], slope: NDArray[np.float64]) -> Self:
         """The same layer with another reference."""
         return replace(self, reference=_padded(reference), slope=_padded(slope))._with_rounding()
 
     def _with_rounding(self) -> Self:
         """Choose the finest unit in which every field, at every beta, fits 16 bits."""
+        if self.n_letters:
+            return self
         extremes = self.table.min(axis=1).sum(axis=0), self.table.max(axis=1).sum(axis=0)
         reach = float(np.abs([*extremes, self.reference]).max())
         error = len(self.table) / 2 + 3
@@ -90,3 +101,9 @@ def _field_table(weights: NDArray[np.float64], bias: NDArray[np.float64]) -> NDA
             sums = np.concatenate([sums, sums + row])
         table[group, : len(sums), :n_units] = sums
     return table
+
+
+def by_letter(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Flatten sites x letters, so that a vector holds one letter of several sites."""
+    padding = [(0, 0)] * (values.ndim - 1) + [(0, -values.shape[-2] % _SITES_IN_A_VECTOR)]
+    return np.pad(values.swapaxes(-1, -2), padding).reshape(*values.shape[:-2], -1)

@@ -205,6 +205,23 @@ def run_chains(
     )
 
 
+def faults_of_starts(
+    parameters: RBMParameters, starts: NDArray[np.uint8], sweeps: int, context: Context
+) -> list[str]:
+    """Why chains from these packed states may not follow p(s) after that many sweeps.
+
+    Some such chains are run beside as many from dispersed starts, which find the modes that the
+    given starts are far from, and all are judged together.
+    """
+    stride = sweeps // (MIN_DRAWS + _WARM_UP_DRAWS)
+    if not stride:
+        return [f"the chains are too short to judge ({MIN_DRAWS + _WARM_UP_DRAWS} sweeps or fewer)"]
+    dispersed = _dispersed_chains(parameters, _CHAINS // 2, None, context)[0]
+    given = starts[np.arange(_CHAINS // 2) % len(starts), None]
+    chains = Chains(dispersed.model, np.concatenate([dispersed.states, given]), np.ones(1), context)
+    return diagnose(parameters, chains.advance(sweeps, stride)[-MIN_DRAWS:]).faults()
+
+
 def _dispersed_chains(
     parameters: RBMParameters, n_chains: int, max_sweeps: int | None, context: Context
 ) -> tuple[Chains, int]:

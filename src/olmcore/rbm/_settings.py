@@ -7,14 +7,19 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, require_integer, require_positive
+from olmcore._errors import InputError, require_integer, require_positive, require_share
 
 MAX_SNAPSHOTS = 10_000
 
 # The first snapshot falls after this share of the updates.
 _FIRST_SNAPSHOT = 1e-3
 
-_OPTIONAL = ("centred", "chains", "l2")
+UNITS = ("binary", "potts")
+# With no penalty, a machine learns a protein family's clusters by heart, as modes that its chains
+# cannot leave, and its equilibrium ends far from the data.
+POTTS_L2 = 0.005
+
+_OPTIONAL = ("centred", "chains", "l2", "units", "identity")
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,9 @@ class TrainingSettings:
     snapshots: int = 0
     centred: bool = False
     chains: int | None = None
-    l2: float = 0.0
+    l2: float | None = None
+    units: Literal["binary", "potts"] = "binary"
+    identity: float | None = None
 
     def __post_init__(self) -> None:
         for name in ("n_hidden", "steps", "batch_size", "epochs"):
@@ -41,7 +48,16 @@ class TrainingSettings:
         object.__setattr__(self, "snapshots", snapshots)
         object.__setattr__(self, "shuffle", bool(self.shuffle))
         object.__setattr__(self, "centred", bool(self.centred))
-        object.__setattr__(self, "l2", 0.0 if self.l2 == 0 else require_positive("l2", self.l2))
+        if self.units not in UNITS:
+            raise InputError(f"units must be 'binary' or 'potts', not {self.units!r}.")
+        l2 = POTTS_L2 * (self.units == "potts") if self.l2 is None else self.l2
+        object.__setattr__(self, "l2", 0.0 if l2 == 0 else require_positive("l2", l2))
+        if self.identity is not None:
+            object.__setattr__(self, "identity", require_share("identity", self.identity))
+            if self.units != "potts":
+                raise InputError(
+                    "identity weights the sequences of an alignment, so it needs Potts units."
+                )
         if self.chains is not None:
             object.__setattr__(self, "chains", require_integer("chains", self.chains, 1, 2**31 - 1))
             if self.method == "cd":
@@ -75,6 +91,8 @@ class TrainingSettings:
         The later ones are left out at their defaults, so that a plain run's file keeps its bytes.
         """
         defaults = {each.name: each.default for each in fields(self)}
+        if self.units == "binary":
+            defaults["l2"] = 0.0
         return {
             name: value
             for name, value in asdict(self).items()

@@ -18,8 +18,9 @@ from olmcore._native.seeds import lane_state
 from olmcore._native.threads import Progress, ordered_map
 from olmcore.rbm._diagnostics import unpack
 from olmcore.rbm._kernels._chains import sweep
-from olmcore.rbm._layers import Layer
-from olmcore.rbm._parameters import RBMParameters
+from olmcore.rbm._layers import Layer, by_letter
+from olmcore.rbm._observables import softmax
+from olmcore.rbm._parameters import ABSENT_BIAS, RBMParameters
 
 BLOCK = 16
 """Chains that share a random stream and a kernel call, whatever the number of threads."""
@@ -55,6 +56,11 @@ class TemperedModel:
                 f"The model has a parameter of size {largest:.3g}, but Markov chains take at most "
                 f"{MAX_PARAMETER:.0e}. If training diverged, lower the learning rate."
             )
+        if parameters.is_potts:
+            sites, zeros = Layer.of_sites(weights, visible_bias), np.zeros(len(weights))
+            visible = _with_reference(sites, visible_bias, np.zeros_like(visible_bias))
+            hidden = Layer.of(by_letter(weights).T, parameters.hidden_bias, slope=zeros)
+            return cls(parameters, visible, hidden)
         visible = Layer.of(weights, visible_bias, slope=visible_bias)
         hidden = Layer.of(weights.T, parameters.hidden_bias, slope=np.zeros(len(weights)))
         return cls(parameters, visible, hidden)
@@ -67,12 +73,15 @@ class TemperedModel:
         parameters = self.parameters
         hidden = unpack(states[:1024], parameters.n_hidden).astype(np.float64)
         # einsum, since the last bits of a BLAS product may depend on its threads.
-        field = np.einsum("ci,ij->cj", hidden, parameters.weights) + parameters.visible_bias
-        visible_bias = _smoothed_logit(0.5 + 0.5 * np.tanh(field / 2))
+        field = np.einsum("ci,i...->c...", hidden, parameters.weights) + parameters.visible_bias
+        if parameters.is_potts:
+            visible_bias = np.log(softmax(field).sum(axis=0) + 0.5)
+        else:
+            visible_bias = _smoothed_logit(0.5 + 0.5 * np.tanh(field / 2))
         hidden_bias = _smoothed_logit(hidden)
         return replace(
             self,
-            visible=self.visible.referred_to(visible_bias, parameters.visible_bias - visible_bias),
+            visible=_with_reference(self.visible, parameters.visible_bias, visible_bias),
             hidden=self.hidden.referred_to(hidden_bias, -hidden_bias),
         )
 
@@ -87,7 +96,7 @@ class TemperedModel:
 
 def sweep_cost(parameters: RBMParameters) -> int:
     """The time of one sweep of one chain, in that of one weight (some 0.02 ns with AVX2)."""
-    n_units = parameters.n_hidden + parameters.n_visible + 2 * _WIDEST_VECTOR
+    n_units = parameters.n_hidden + parameters.visible_bias.size + 2 * _WIDEST_VECTOR
     return parameters.weights.size + _WEIGHTS_PER_UNIT * n_units
 
 
@@ -243,6 +252,16 @@ def resample(
     """`size` of the states, drawn in proportion to their weights."""
     weights = np.exp(log_weights - log_weights.max())
     return states[rng.choice(len(states), size, p=weights / weights.sum())]
+
+
+def _with_reference(
+    visible: Layer, bias: NDArray[np.float64], reference: NDArray[np.float64]
+) -> Layer:
+    if not visible.n_letters:
+        return visible.referred_to(reference, bias - reference)
+    # A letter that a site lacks is absent at every temperature.
+    reference = np.where(bias == ABSENT_BIAS, bias, reference)
+    return visible.referred_to(by_letter(reference), by_letter(bias - reference))
 
 
 def equal_steps(

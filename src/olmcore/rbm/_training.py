@@ -1,6 +1,7 @@
 """Training by contrastive divergence (CD-k) and persistent contrastive divergence (PCD-k)."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from olmcore._storage.atomic import StrPath
 from olmcore.rbm._binary_rows import BinaryRows
 from olmcore.rbm._checkpoint import Checkpoint, TrainingState
 from olmcore.rbm._learning_curve import LearningCurve
+from olmcore.rbm._parameters import Alphabet
+from olmcore.rbm._potts_rows import PottsRows
+from olmcore.rbm._sequence_weights import sequence_weights
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._training_rows import Epochs, Rows
 from olmcore.rbm._trajectory import MAX_WEIGHTS, Trajectory
@@ -30,11 +34,26 @@ def train(
     settings: TrainingSettings,
     *,
     held_out: ArrayLike | None = None,
+    alphabet: Alphabet | None = None,
     **options: Any,
 ) -> Trajectory:
-    """Train binary units on `data`, bits or probabilities. `options` are those of `train_rows`."""
-    followed = None if held_out is None else BinaryRows(held_out)
-    return train_rows(BinaryRows(data), settings, held_out=followed, **options)
+    """Train on `data`: bits or probabilities, or for Potts units letters, of `alphabet` if given.
+
+    `options` are those of `train_rows`.
+    """
+    rows = as_rows(data, settings, alphabet)
+    followed = None if held_out is None else like_rows(rows, held_out)
+    return train_rows(rows, settings, held_out=followed, **options)
+
+
+def as_rows(data: ArrayLike, settings: TrainingSettings, alphabet: Alphabet | None = None) -> Rows:
+    """Return `data` as the rows of the units that `settings` ask for."""
+    return PottsRows(data, alphabet) if settings.units == "potts" else BinaryRows(data)
+
+
+def like_rows(rows: Rows, data: ArrayLike) -> Rows:
+    """Return `data` as rows of the same units and letters as `rows`."""
+    return PottsRows(data, rows.alphabet) if isinstance(rows, PottsRows) else BinaryRows(data)
 
 
 def train_rows(
@@ -60,7 +79,12 @@ def train_rows(
     """
     record = {**settings.record(), "seed": require_integer("seed", seed)}
     workers = resolve_threads(threads)
-    epochs = Epochs(len(rows.values), sample_weight, seed, settings.shuffle)
+    epochs = seen = Epochs(len(rows.values), sample_weight, seed, settings.shuffle)
+    if settings.identity is not None:
+        # Scores stay means over the rows, so that they compare with those of held-out rows.
+        weights = sequence_weights(rows.values, settings.identity, threads=workers)
+        weights *= 1 if seen.weights is None else seen.weights
+        epochs = Epochs(len(weights), weights, seed, settings.shuffle)
     batch_size, batches = min(settings.batch_size, epochs.size), settings.batches(epochs.size)
     marks = settings.snapshot_updates(epochs.size)
     moments = [] if held_out is None else _scored_updates(marks[-1])
@@ -70,6 +94,8 @@ def train_rows(
     keyed = (rows.values, epochs.weights, held_out.values if held_out else None, unseen.weights)
     store = Checkpoint(checkpoint, rows.kernel, keyed, record)
     state = store.resume(state)
+    if isinstance(rows, PottsRows):
+        state.snapshots[:] = [replace(each, alphabet=rows.alphabet) for each in state.snapshots]
     states = max(batch_size, settings.n_chains(epochs.size))
     per_call = max(1, int(_WORK_PER_CALL / (states * settings.steps * state.weights.size)))
     order, ordered_epoch = epochs.order(0), 0
@@ -78,7 +104,7 @@ def train_rows(
             done, mark = int(state.updates[0]), marks[len(state.snapshots)]
             moment = moments[len(state.scores)] if len(state.scores) < len(moments) else mark + 1
             if held_out is not None and done == moment:
-                scores = _scores(rows.model(state), rows, epochs, held_out, unseen)
+                scores = _scores(rows.model(state), rows, seen, held_out, unseen)
                 state.scores.append([done / batches, *scores])
                 continue
             if done == mark:
@@ -119,7 +145,7 @@ def _initial_state(
         raise InputError(
             f"The held-out data have {len(other)} columns, but the training data have {len(bias)}."
         )
-    if (rate := settings.initial_rate(epochs.size)) * settings.l2 >= 1:
+    if (rate := settings.initial_rate(epochs.size)) * (settings.l2 or 0) >= 1:
         raise InputError(
             f"With l2 = {settings.l2:g} and a learning rate of {rate:g}, an update would take away "
             "more than the whole of each weight. Lower l2; 0.0001 is usual."

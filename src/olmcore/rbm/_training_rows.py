@@ -11,6 +11,11 @@ from olmcore._native import seeds
 from olmcore.rbm._checkpoint import TrainingState
 from olmcore.rbm._settings import TrainingSettings
 
+# Terms of Z that take a fraction of a second.
+INSTANT_SUM = 2**31
+# A machine must fall this many nats, and this share of their entropy, below independent units.
+# Data with no structure leave any machine a little below them, through the noise of its updates.
+CLEAR_NATS, CLEAR_SHARE = 0.01, 0.01
 # Weights that add up to more than this make an epoch no longer.
 _LONGEST_WEIGHTED_EPOCH = 1_000_000
 
@@ -74,7 +79,7 @@ class Epochs:
         self._seed, self._shuffle = seed, shuffle
         self.size, self.weights = n_rows, None
         if weights is not None:
-            given = _as_weights(weights, n_rows)
+            given = as_weights(weights, n_rows)
             fewest = int(np.count_nonzero(given))
             self.size = max(fewest, round(min(given.sum(), _LONGEST_WEIGHTED_EPOCH)))
             self.weights = given / (given.sum() / self.size)
@@ -99,7 +104,8 @@ class Epochs:
         return rows[np.searchsorted(ends, np.arange(self.size) + shift, side="right")[places]]
 
 
-def _as_weights(weights: ArrayLike, n_rows: int) -> NDArray[np.float64]:
+def as_weights(weights: ArrayLike, n_rows: int) -> NDArray[np.float64]:
+    """Return a checked weight for each row."""
     given = as_real("sample_weight", weights, 1)
     if len(given) != n_rows:
         raise InputError(f"There are {len(given):,} weights for {n_rows:,} rows.")

@@ -1,4 +1,4 @@
-"""The file of a prepared data set: a plain table of 0s and 1s, which any command can read."""
+"""The file of a prepared data set: a plain table of bits or of letters' codes."""
 
 import json
 from collections.abc import Sequence
@@ -11,25 +11,41 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError
 from olmcore._native.seeds import stream
 from olmcore._storage.arrays import load_arrays, save_arrays
+from olmcore.rbm._letters import as_codes
+from olmcore.rbm._parameters import Alphabet
 
-FORMAT_VERSION = 1
+# Version 2 adds the alphabet of Potts units. Bits are still written as version 1.
+FORMAT_VERSION = 2
 
 Bits = NDArray[np.uint8]
 
 
 def save_prepared(
-    path: Path, bits: Bits, columns: Sequence[str] | None = None, description: str = ""
+    path: Path,
+    bits: Bits,
+    columns: Sequence[str] | None = None,
+    description: str = "",
+    alphabet: Alphabet | None = None,
 ) -> None:
-    """Write a table of 0s and 1s, with the names of its columns and the account of its reading."""
+    """Write bits, or codes in `alphabet`, with the columns' names and how they were read."""
     # One text, so that the reader of tables finds a single array. Compressing would slow each job.
-    source = json.dumps({"columns": columns, "description": description})
+    letters = {} if alphabet is None else {"alphabet": alphabet}
+    source = json.dumps({"columns": columns, "description": description, **letters})
     arrays = {"bits": np.ascontiguousarray(bits, np.uint8), "source": np.array(source)}
-    save_arrays(path, arrays, version=FORMAT_VERSION)
+    save_arrays(path, arrays, version=FORMAT_VERSION if letters else 1)
 
 
 def load_prepared(path: Path) -> Bits:
     """Read the table that `save_prepared` wrote."""
-    return _load(path)["bits"]
+    arrays = _load(path)
+    is_potts = "alphabet" in json.loads(str(arrays["source"]))
+    return as_codes(arrays["bits"]) if is_potts else arrays["bits"]
+
+
+def load_alphabet(path: Path) -> Alphabet | None:
+    """Read the letters of each site, or None for bits."""
+    alphabet = json.loads(str(_load(path)["source"])).get("alphabet")
+    return None if alphabet is None else tuple(map(tuple, alphabet))
 
 
 def load_source(path: Path) -> tuple[tuple[str, ...] | None, str]:

@@ -17,6 +17,7 @@ _TRAINING_KEYS = (
     "centred",
     "chains",
     "l2",
+    "identity",
 )
 
 # For a machine that is too large to enumerate, where its experiment names no number.
@@ -67,6 +68,17 @@ def plan_runs(config: Mapping[str, Any]) -> list[Run]:
                 ("rbm", "experiments", name, "chains"),
                 "cd starts a chain on each row. Set chains to null, or method to pcd.",
             )
+        units = config["datasets"].get(dataset, {"units": "binary"})["units"]
+        if experiment["identity"] is not None and units != "potts":
+            raise refusal(
+                ("rbm", "experiments", name, "identity"),
+                f"this weights sequences, but {dataset} is binary. Set its units to potts.",
+            )
+        if experiment["digits"] and units == "potts":
+            raise refusal(
+                ("rbm", "experiments", name, "digits"),
+                "images need binary units. For Potts units, use `olmcore rbm generate`.",
+            )
         for n_hidden in sorted(experiment["hidden"]):
             too_large = experiment["spectrum"] and n_hidden > config["rbm"]["max_exact_hidden"]
             runs += [
@@ -76,7 +88,7 @@ def plan_runs(config: Mapping[str, Any]) -> list[Run]:
                     seed=seed,
                     dataset=dataset,
                     held_out=experiment["held_out"],
-                    training={key: experiment[key] for key in _TRAINING_KEYS},
+                    training={key: experiment[key] for key in _TRAINING_KEYS} | {"units": units},
                     enumerated=experiment["spectrum"] and not too_large,
                     samples=experiment["samples"] or (_FALLBACK_SAMPLES if too_large else 0),
                     max_sweeps=experiment["max_sweeps"],

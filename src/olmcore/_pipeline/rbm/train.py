@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.data.prepared import load_source, load_split
+from olmcore._pipeline.data.prepared import load_alphabet, load_source, load_split
 from olmcore.rbm._files import save_trajectory
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._training import train
@@ -13,7 +13,12 @@ def run(job: Job) -> None:
     data, _ = load_split(job.input("data"), job.params["held_out"], job.params["seed"])
     settings = TrainingSettings(int(job.wildcards["n"]), **job.params["training"])
     trajectory = train(
-        data, settings, seed=job.seed, threads=job.threads, checkpoint=job.checkpoint()
+        data,
+        settings,
+        alphabet=load_alphabet(job.input("data")),
+        seed=job.seed,
+        threads=job.threads,
+        checkpoint=job.checkpoint(),
     )
     columns, _ = load_source(job.input("data"))
     save_trajectory(job.output("model"), replace(trajectory, columns=columns))

@@ -37,6 +37,11 @@ def shape_of(prepared: Path) -> Shape:
     return Shape()
 
 
+def as_units(run: Run, data: Shape) -> Shape:
+    """Count a Potts site as 21 bits, which is what a site of a protein costs."""
+    return Shape(data.rows, 21 * data.columns) if run.training["units"] == "potts" else data
+
+
 def training(run: Run, data: Shape) -> Work:
     """Each pass over a row costs about as much as the weights, and each Gibbs step a third more."""
     settings = run.training

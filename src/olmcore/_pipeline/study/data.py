@@ -1,10 +1,19 @@
 """Step: what each experiment of a study was trained on."""
 
+from pathlib import Path
+
 import numpy as np
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.data.prepared import Bits, load_prepared, load_source, load_split
+from olmcore._pipeline.data.prepared import (
+    Bits,
+    load_alphabet,
+    load_prepared,
+    load_source,
+    load_split,
+)
 from olmcore._storage.tables import write_csv
+from olmcore.rbm._potts_rows import PottsRows
 
 
 def run(job: Job) -> None:
@@ -12,7 +21,12 @@ def run(job: Job) -> None:
     experiments = []
     for name, (dataset, share) in job.params["experiments"].items():
         training, held_out = load_split(paths[dataset], share, job.params["seed"])
-        baseline = independent_log_likelihood(training, training if held_out is None else held_out)
+        scored, alphabet = training if held_out is None else held_out, load_alphabet(paths[dataset])
+        if alphabet is None:
+            baseline = independent_log_likelihood(training, scored)
+        else:
+            logs, _ = PottsRows(training, alphabet).independent_units(None)
+            baseline = float(logs[np.arange(len(logs)), scored].sum(axis=1).mean())
         experiments.append(
             {
                 "experiment": name,
@@ -29,10 +43,21 @@ def run(job: Job) -> None:
     for dataset, path in paths.items():
         names, _ = load_source(path)
         columns += [
-            {"dataset": dataset, "unit": j + 1, "name": names and names[j], "mean": mean}
-            for j, mean in enumerate(load_prepared(path).mean(axis=0))
+            {"dataset": dataset, "unit": j + 1, "name": names and names[j], **summary}
+            for j, summary in enumerate(_summaries(path))
         ]
     write_csv(job.output("columns"), columns)
+
+
+def _summaries(path: Path) -> list[dict[str, object]]:
+    """Return each bit's mean, or each site's commonest letter and how often it is there."""
+    rows, alphabet = load_prepared(path), load_alphabet(path)
+    if alphabet is None:
+        return [{"mean": mean} for mean in rows.mean(axis=0)]
+    return [
+        {"mean": counts.max() / len(rows), "commonest_letter": site[counts.argmax()]}
+        for site, counts in zip(alphabet, map(np.bincount, rows.T), strict=True)
+    ]
 
 
 def independent_log_likelihood(training: Bits, scored: Bits) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._settings import POTTS_L2, TrainingSettings
 
 _HELD_OUT = 0.2
 _FEWEST_ROWS_TO_SPLIT = 10
@@ -20,7 +20,7 @@ _TEXT = """\
 # Add a size, a seed or an experiment and run it again: only the new machines are trained.
 
 datasets:
-  table:  # {n_rows:,} rows of {n_columns:,} bits. A relative path starts at this folder.
+  table:  # {n_rows:,} rows of {n_columns:,} {cells}. A relative path starts at this folder.
 {dataset}
 
 rbm:
@@ -35,7 +35,7 @@ rbm:
       steps: 1  # Gibbs steps in an update
       centred: true  # the centred gradient, which learns as well if 0 and 1 are swapped
       chains: null  # persistent chains; null for one for each row of a batch
-      l2: 0  # a penalty on large weights, such as 0.001, if held-out rows score much worse
+{regularising}
       batch_size: {batch_size}
       epochs: {epochs}  # {updates:,} updates
       learning_rate: null  # null suits the batch size: 0.01 for 10 rows
@@ -43,6 +43,12 @@ rbm:
     # To compare settings, uncomment this copy of the above, and say what differs.
     # cd: {{<<: *pcd, method: cd, steps: 10}}
 """
+_FOR_BITS = (
+    "      l2: 0  # a penalty on large weights, such as 0.001, if held-out rows score much worse"
+)
+_FOR_LETTERS = f"""\
+      l2: {POTTS_L2}  # a penalty on large weights, without which the chains hardly mix
+      identity: null  # 0.8 gives less weight to the sequences of an alignment that are alike"""
 
 
 def study_text(dataset: Mapping[str, Any], n_rows: int, n_columns: int) -> str:
@@ -52,7 +58,10 @@ def study_text(dataset: Mapping[str, Any], n_rows: int, n_columns: int) -> str:
     batches = math.ceil(n_training / TrainingSettings.batch_size)
     updates = min(max(_UPDATES_PER_ROW * n_training, _FEWEST_UPDATES), _MOST_UPDATES)
     epochs = max(1, int(float(f"{updates / batches:.1g}")))
+    is_potts = dataset.get("units") == "potts"
     return _TEXT.format(
+        cells="letters" if is_potts else "bits",
+        regularising=_FOR_LETTERS if is_potts else _FOR_BITS,
         dataset="\n".join(f"    {key}: {_flow(value)}" for key, value in dataset.items()),
         n_rows=n_rows,
         n_columns=n_columns,

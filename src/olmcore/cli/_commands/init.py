@@ -12,8 +12,10 @@ from olmcore._pipeline.study.template import study_text
 from olmcore._storage.atomic import write_text
 from olmcore.cli._console import printable
 from olmcore.cli._paths import InputPath, check_output
+from olmcore.cli._rbm_shared import advising_potts, read_letters, units_option
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.data._tables.advice import options_for_bits
+from olmcore.rbm._letters import learn_letters
 
 
 @click.command("init")
@@ -23,10 +25,11 @@ from olmcore.data._tables.advice import options_for_bits
     type=InputPath(),
     metavar="FILE",
     required=True,
-    help="A table of bits, with a row for each sample.",
+    help="A table with a row for each sample: bits, or letters for Potts units.",
 )
+@units_option
 @table_options(reduce=True)
-def command(folder: Path, data: Path, reader: TableReader) -> None:
+def command(folder: Path, data: Path, units: str, reader: TableReader) -> None:
     """Start a study of RBMs on your data, by writing DIR/study.yaml.
 
     The data are read at once, and the options that read them are kept in the study. Edit the file
@@ -42,18 +45,34 @@ def command(folder: Path, data: Path, reader: TableReader) -> None:
         raise InputError(f"{data}: is not a file that the study could read again. Name a file.")
     place = _place(data, folder)
 
-    try:
-        shape = reader.binary(data).values.shape
-    except InputError as error:
-        if reader.reduce or not (advice := options_for_bits(data, reader.settings)):
-            raise
-        raise InputError(f"{error}\n{advice}") from error
-    # Kept cells would have been refused, so there are none.
-    options = {k: v for k, v in reader.settings.items() if (k, v) != ("missing", "keep")}
+    if units == "potts":
+        shape, options = _letters_shape(data, reader), {"units": units, **reader.settings}
+    else:
+        shape = _bits_shape(data, reader)
+        # Kept cells would have been refused, so there are none.
+        options = {k: v for k, v in reader.settings.items() if (k, v) != ("missing", "keep")}
     dataset = {"path": place, **options, **({"reduce": True} if reader.reduce else {})}
     write_text(config, study_text(dataset, *shape))
     click.echo(printable(f"Wrote {config}. Edit it if you like, and then run the study:"))
     click.echo(printable(f"cd {shlex.quote(str(folder))} && olmcore run --cores 2"))
+
+
+def _bits_shape(data: Path, reader: TableReader) -> tuple[int, ...]:
+    with advising_potts(data, reader):
+        try:
+            return reader.binary(data).values.shape
+        except InputError as error:
+            if reader.reduce or not (advice := options_for_bits(data, reader.settings)):
+                raise
+            raise InputError(f"{error}\n{advice}") from error
+
+
+def _letters_shape(data: Path, reader: TableReader) -> tuple[int, ...]:
+    table = read_letters(data, reader)
+    try:
+        return learn_letters(table.values)[0].shape
+    except InputError as error:
+        raise InputError(f"{data}: {error}") from error
 
 
 def _place(data: Path, folder: Path) -> str:

@@ -1,8 +1,9 @@
 """Train an RBM."""
 
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 import numpy as np
@@ -11,6 +12,7 @@ from olmcore._errors import InputError
 from olmcore.cli._console import progress_bar
 from olmcore.cli._options import report_options, seed_option, threads_option, whole_number
 from olmcore.cli._paths import FileCommand, InputPath
+from olmcore.cli._rbm_shared import advising_potts, read_letters, units_option
 from olmcore.cli._report import Nats, Reporter, Row
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.cli._training import (
@@ -21,13 +23,15 @@ from olmcore.cli._training import (
     training_options,
 )
 from olmcore.cli._weights import read_weighted, weights_option
-from olmcore.rbm._binary_rows import BinaryRows, as_activities_of
+from olmcore.data._tables.table import Table
+from olmcore.rbm._binary_rows import as_activities_of
+from olmcore.rbm._columns import letters_in_order
 from olmcore.rbm._files import save_trajectory
 from olmcore.rbm._learning_curve import LearningCurve
 from olmcore.rbm._log_z import is_quick_to_sum
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._spectrum import log_partition
-from olmcore.rbm._training import train_rows
+from olmcore.rbm._training import as_rows, like_rows, train_rows
 from olmcore.rbm._training_rows import Epochs, Rows
 
 if TYPE_CHECKING:
@@ -44,6 +48,14 @@ if TYPE_CHECKING:
     minimum=0,
     default=TrainingSettings.snapshots,
     help="Log-spaced models to keep in the file, the final one included.",
+)
+@units_option
+@click.option(
+    "--identity",
+    type=float,
+    metavar="SHARE",
+    help="For Potts units, weight each sequence by 1 over the number that agree with it at this "
+    "share of the sites or more. 0.8 is usual.",
 )
 @weights_option()
 @probabilities_option
@@ -63,6 +75,8 @@ def command(
     n_hidden: int,
     options: dict[str, Any],
     snapshots: int,
+    units: Literal["binary", "potts"],
+    identity: float | None,
     weights: str | None,
     probabilities: bool,
     held_out: Path | None,
@@ -71,25 +85,36 @@ def command(
     reporter: Reporter,
     reader: TableReader,
 ) -> None:
-    """Train an RBM on DATA, a table of bits with a row for each sample.
+    """Train an RBM on DATA, which has a row for each sample: bits, or letters for Potts units.
 
     A run that was stopped resumes when the same command is given again. Where it is quick to
     compute, the exact log-likelihood of DATA is reported too. A warning says if the machine ends
     worse than independent units.
     """
-    settings = TrainingSettings(n_hidden, snapshots=snapshots, **options)
+    settings = TrainingSettings(
+        n_hidden, snapshots=snapshots, units=units, identity=identity, **options
+    )
     if reporter.plot and not held_out:
         raise InputError("--plot draws the scores of held-out rows. Add --held-out.")
-    table, counts = read_weighted(
-        reader, data, weights, lambda each: read_activities(each, data, probabilities)
-    )
-    rows, followed, followed_counts = BinaryRows(table.values), None, None
+    if probabilities and units == "potts":
+        raise InputError("--probabilities are those of bits, but Potts units take letters.")
+
+    def read(path: Path, each: TableReader) -> Table:
+        if units == "potts":
+            return read_letters(path, each)
+        with advising_potts(path, each):
+            return read_activities(each, path, probabilities)
+
+    table, counts = read_weighted(reader, data, weights, partial(read, data))
+    try:
+        rows, followed, followed_counts = as_rows(table.values, settings), None, None
+    except InputError as error:
+        raise InputError(f"{data}: {error}") from error
     if held_out:
-        other, followed_counts = read_weighted(
-            reader, held_out, weights, lambda each: read_activities(each, held_out, probabilities)
-        )
+        other, followed_counts = read_weighted(reader, held_out, weights, partial(read, held_out))
+        in_order = letters_in_order if units == "potts" else as_activities_of
         try:
-            followed = BinaryRows(as_activities_of(other.values, other.names, table.names))
+            followed = like_rows(rows, in_order(other.values, other.names, table.names))
         except InputError as error:
             raise InputError(f"{held_out}: {error}") from error
 
@@ -124,6 +149,7 @@ def command(
             "model": model,
             "n_samples": len(table.values),
             "n_visible": final.n_visible,
+            "n_letters": final.n_letters if final.is_potts else None,
             **asdict(settings),
             "learning_rate": settings.initial_rate(Epochs(len(table.values), counts).size),
             "snapshots": len(trajectory.snapshots),

@@ -14,6 +14,8 @@ typedef struct {
     int coarseness;
     const float *reference, *slope;
     size_t n_groups, n_patterns, stride, n_units;
+    /* Zero for bits. Potts units come letter by letter, each letter with all sites, padded to 16. */
+    size_t n_letters;
 } chain_layer;
 
 typedef struct {

@@ -13,7 +13,7 @@ cdef extern from "_chains.h" nogil:
         int coarseness
         const float *reference
         const float *slope
-        size_t n_groups, n_patterns, stride, n_units
+        size_t n_groups, n_patterns, stride, n_units, n_letters
 
     ctypedef struct chain_job:
         chain_layer visible, hidden
@@ -47,7 +47,7 @@ cdef chain_layer as_layer(layer):
         first_rounded = &rounded[0, 0, 0]
     return chain_layer(
         &table[0, 0, 0], first_rounded, layer.coarseness, &reference[0], &slope[0],
-        table.shape[0], table.shape[1], table.shape[2], layer.n_units,
+        table.shape[0], table.shape[1], table.shape[2], layer.n_units, layer.n_letters,
     )
 
 

@@ -61,6 +61,23 @@ static void draw_rounded(const chain_job *job, const half_sweep *half, vrng *rng
                   job->maybe, job->doubts, rng, exact_field_of, half);
 }
 
+/* Turns on one letter of each site: the one within whose share of the running odds a uniform number falls. */
+static void draw_letters(uint8_t *bits, lanes *fields, size_t n_letters, size_t width, vrng *rng) {
+    const size_t apart = width / n_letters;
+    for (size_t first = 0; first < apart; first++) {
+        vf top = fields[first], total = {0};
+        for (size_t k = first + apart; k < width; k += apart) top = vf_max(top, fields[k]);
+        for (size_t k = first; k < width; k += apart) fields[k] = total += vf_exp(fields[k] - top);
+        const vf target = rng_uniform(rng) * total;
+        uint32_t passed = 0;
+        for (size_t k = first; k < width; k += apart) {
+            const uint32_t beyond = vf_less_bits(target, fields[k]);
+            put_bits(bits, k, beyond & ~passed);
+            passed = beyond;
+        }
+    }
+}
+
 /* Leaves the fields at beta = 1 in job->fields, in rows of the returned width. */
 static size_t draw_unrounded(const chain_job *job, const half_sweep *half, vrng *rng) {
     const chain_layer *layer = half->layer;
@@ -71,7 +88,9 @@ static size_t draw_unrounded(const chain_job *job, const half_sweep *half, vrng 
     for (size_t chain = 0; chain < job->n_chains; chain++, fields += width) {
         for (size_t k = 0; k < width; k++)
             tempered[k] = half->beta * fields[k] + (1 - half->beta) * vf_load(layer->reference + k * VF_LANES);
-        draw_from_fields(half->output + chain * half->output_bytes, tempered, width, rng);
+        uint8_t *bits = half->output + chain * half->output_bytes;
+        if (layer->n_letters) draw_letters(bits, tempered, layer->n_letters, width, rng);
+        else draw_from_fields(bits, tempered, width, rng);
     }
     return width;
 }

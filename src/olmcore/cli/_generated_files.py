@@ -1,0 +1,84 @@
+"""The files that `olmcore rbm generate` writes, each of which the commands can read again."""
+
+import codecs
+import csv
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from olmcore._errors import InputError
+from olmcore._storage.arrays import save_array
+from olmcore._storage.atomic import atomic_write
+from olmcore._storage.tables import protect
+from olmcore.rbm._generation import GeneratedSamples
+from olmcore.rbm._letters import PROTEIN, assumed_alphabet, spell
+from olmcore.rbm._parameters import Alphabet, RBMParameters
+from olmcore.rbm._trajectory import Trajectory
+
+SUFFIXES = (".npy", ".csv", ".fasta", ".fa", ".faa")
+
+
+def choose_writer(path: Path, trajectory: Trajectory) -> Callable[[GeneratedSamples, Path], None]:
+    """Return the writer that the suffix asks for; or refuse it, before any work is done."""
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        return _write_array
+    if suffix == ".csv":
+        return partial(_write_csv, trajectory.columns)
+    return partial(_write_fasta, _residues(path, trajectory.final))
+
+
+def describe_source(made: GeneratedSamples) -> str:
+    """Return words such as "from equilibrium"."""
+    if made.source == "data":
+        return f"after {made.sweeps:,} sweep{'s' * (made.sweeps > 1)} from data"
+    return "from equilibrium" if made.converged else "from chains that have not converged"
+
+
+def _residues(path: Path, parameters: RBMParameters) -> Alphabet:
+    alphabet = parameters.alphabet
+    if alphabet is None and parameters.is_potts and parameters.n_letters == len(PROTEIN):
+        alphabet = assumed_alphabet(parameters, list(PROTEIN))
+    letters = set().union(*alphabet or ())
+    if alphabet is None or not all(_is_residue(letter) for letter in letters):
+        raise InputError(
+            f"{path}: FASTA is for a Potts model of an alignment, whose alphabet is of single "
+            "letters and gaps. Write these samples as .csv or .npy."
+        )
+    return alphabet
+
+
+def _is_residue(letter: str) -> bool:
+    return len(letter) == 1 and letter.isascii() and (letter.isalpha() or letter in "-.*?")
+
+
+def _write_array(made: GeneratedSamples, path: Path) -> None:
+    """Letters that are numbers are written as such, and others as their places in the alphabet."""
+    letters = made.letters()
+    save_array(path, np.asarray(made.states) if letters.dtype.kind == "U" else letters)
+
+
+def _write_csv(columns: tuple[str, ...] | None, made: GeneratedSamples, path: Path) -> None:
+    # A lone sign, such as a gap, is no formula.
+    alphabet = made.alphabet and tuple(
+        tuple(protect(letter) if len(letter) > 1 else letter for letter in site)
+        for site in made.alphabet
+    )
+    letters = spell(made.states, alphabet)
+    if columns is None and letters.dtype.kind == "U":
+        # Without a header, a reader could not tell whether a first row of words is one.
+        columns = tuple(f"site_{site + 1}" for site in range(letters.shape[1]))
+    with atomic_write(path) as file:
+        writer = csv.writer(codecs.getwriter("utf-8")(file), lineterminator="\n")
+        if columns is not None:
+            writer.writerow(map(protect, columns))
+        writer.writerows(row.tolist() for row in letters)
+
+
+def _write_fasta(alphabet: Alphabet, made: GeneratedSamples, path: Path) -> None:
+    source = describe_source(made)
+    with atomic_write(path) as file:
+        for number, row in enumerate(spell(made.states, alphabet).astype("S1"), 1):
+            file.write(b">sample_%d %s\n%s\n" % (number, source.encode(), row.tobytes()))

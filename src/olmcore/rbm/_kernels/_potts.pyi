@@ -1,0 +1,24 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore.rbm._checkpoint import TrainingState
+from olmcore.rbm._settings import TrainingSettings
+
+def descend(
+    path: int,
+    state: TrainingState,
+    codes: NDArray[np.uint8],
+    order: NDArray[np.int64],
+    rates: NDArray[np.float64],
+    batch_size: int,
+    settings: TrainingSettings,
+) -> None: ...
+def as_columns(codes: NDArray[np.uint8]) -> NDArray[np.uint8]: ...
+def count_neighbours(
+    path: int,
+    columns: NDArray[np.uint8],
+    n_sequences: int,
+    first: int,
+    last: int,
+    fewest_matches: int,
+) -> NDArray[np.int64]: ...
