@@ -277,3 +277,11 @@ def test_any_text_is_read_or_refused(saved, text):
             assert "table.csv" in str(error)
         else:
             assert values.ndim == 2 and values.size
+
+
+@pytest.mark.parametrize("names", [("a", "b", "Δt"), ("é", "größe", "µ")])
+@pytest.mark.parametrize("n_rows", [2, 3, 20])
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path, names, n_rows):
+    path = tmp_path / "table.csv"
+    path.write_text(",".join(names) + "\n" + "1,0,1\n" * n_rows, encoding="utf-8")
+    assert read_binary(path).names == names

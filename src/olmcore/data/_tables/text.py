@@ -35,16 +35,18 @@ def decode(name: str, source: IO[bytes], encoding: str | None = None) -> tuple[s
     source.seek(0)
     try:
         if encoding is None:
-            match = from_bytes(
+            matches = from_bytes(
                 source.read(),
                 threshold=_ANY_MESS,
                 cp_isolation=_ENCODINGS,
                 preemptive_behaviour=False,
-            )[0]
+            )
+            # The library ranks its matches as prose, and so prefers Î”t to Δt.
+            match = min(matches, key=lambda m: m.encoding != "utf_8" or "\0" in str(m))
             text, encoding = str(match), match.encoding
         else:
             text = source.read().decode(encoding)
-    except (UnicodeError, IndexError):
+    except ValueError:
         raise InputError(
             f"{name} is truncated, or is not text in {encoding or 'a usual encoding'}. Save it "
             "again as UTF-8, or give its --encoding."
