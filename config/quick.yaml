@@ -8,6 +8,12 @@ likelihood:
   searches: 2
   sweeps: 2
 
+deep:
+  layers: [40, 20, 12, 6]
+  epochs: 5
+  samples: 200
+  max_sweeps: 200
+
 gaussian:
   hidden: [2, 4]
   steps: 400

@@ -1,0 +1,1 @@
+"""Steps of the deep belief network."""

@@ -1,0 +1,78 @@
+"""Whether the layer of best trade-off is the nearest to Zipf's law, and generates best."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from olmcore._engine.job import Job
+from olmcore._pipeline.claim import Claim, not_run, qualitative, write_claims
+from olmcore._pipeline.tidy import read_tidy
+
+ZIPF_EXPONENT = 2
+
+_beyond = partial(qualitative, kind="trained", source="beyond")
+
+
+def run(job: Job) -> None:
+    layers, generation = (read_tidy(job.input(name)) for name in ("layers", "generation"))
+    write_claims(job.output("claims"), judge(layers, generation))
+
+
+def best_tradeoff(layers: pd.DataFrame) -> Any:
+    """Return the row with the largest H[s] + H[k]."""
+    return layers.loc[(layers["resolution"] + layers["relevance"]).idxmax()]
+
+
+def judge(layers: pd.DataFrame, generation: pd.DataFrame) -> Iterator[Claim]:
+    """Yield both claims for each kind of state."""
+    for states, rows in layers.groupby("states"):
+        best = best_tradeoff(rows)
+        yield _zipf(str(states), rows, best)
+        yield _generates(str(states), generation, best)
+
+
+def _zipf(states: str, layers: pd.DataFrame, best: Any) -> Claim:
+    id = f"deep.{states}.tradeoff_is_zipf"
+    claim = f"The layer of best trade-off is the nearest to Zipf's law, with {states} states"
+    misses = (layers["exponent"] - ZIPF_EXPONENT).abs().dropna()
+    if misses.empty:
+        remedy = "No layer has enough frequencies to fit. Raise mnist.n_images."
+        return not_run(id, claim, kind="trained", source="beyond", remedy=remedy)
+    nearest: Any = layers.loc[misses.idxmin()]
+    return _beyond(
+        id,
+        claim,
+        abs(int(nearest["layer"] - best["layer"])),
+        paper="not stated: Song, Marsili and Jo report it",
+        measure="The layers between it and the one whose exponent of m_k is nearest to 2",
+        at_most=0,
+        note=f"The best trade-off has {best['n_hidden']} units and exponent {best['exponent']:.2f};"
+        f" the nearest, {nearest['n_hidden']} and {nearest['exponent']:.2f}.",
+    )
+
+
+def _generates(states: str, generation: pd.DataFrame, best: Any) -> Claim:
+    id = f"deep.{states}.tradeoff_generates_best"
+    claim = f"The layer of best trade-off generates best, with {states} states"
+    settled = generation[generation["converged"]].set_index("layer")
+    if best["layer"] not in settled.index:
+        remedy = "That layer's chains have not converged. Raise deep.max_sweeps."
+        return not_run(id, claim, kind="trained", source="beyond", remedy=remedy)
+    own: Any = settled.loc[best["layer"]]
+    lowest: Any = settled.loc[settled["distance"].idxmin()]
+    unsettled = ", ".join(map(str, generation.loc[~generation["converged"], "n_hidden"]))
+    return _beyond(
+        id,
+        claim,
+        (own["distance"] - lowest["distance"])
+        / (math.hypot(own["distance_error"], lowest["distance_error"]) or 1),
+        paper="not stated: Song, Marsili and Jo report it",
+        measure="Its energy distance from the real digits less the lowest, in standard errors",
+        at_most=2,
+        note=f"It is {own['distance']:.3f} with {own['n_hidden']} units, and lowest with "
+        f"{lowest['n_hidden']}, at {lowest['distance']:.3f}."
+        + (f" Layers whose chains did not converge are left out: {unsettled}." * bool(unsettled)),
+    )

@@ -1,0 +1,50 @@
+"""Step: H[s], H[k] and m_k of each layer, for cut and for sampled states."""
+
+import warnings
+
+from olmcore._engine.job import Job
+from olmcore._errors import OlmcoreWarning
+from olmcore._pipeline.deep.digits import read_digits
+from olmcore._storage.tables import write_csv
+from olmcore.rbm._deep import DBN
+
+_NULLS, _HALVES = 2, 20
+
+
+def run(job: Job) -> None:
+    network, digits = DBN.load(job.input("model")), read_digits(job)
+    layers, frequencies = [], []
+    for states in ("cut", "sampled"):
+        # A wide layer gives each digit its own state, which the table shows.
+        with warnings.catch_warnings(action="ignore", category=OlmcoreWarning):
+            curve = network.relevance(
+                digits,
+                sampled=states == "sampled",
+                n_null=_NULLS,
+                n_subsamples=_HALVES,
+                seed=job.seed,
+                threads=job.threads,
+            )
+        for number, layer in enumerate(curve.results, 1):
+            assert layer.subsample is not None
+            keys = {"states": states, "layer": number, "n_hidden": layer.n_variables}
+            layers.append(
+                keys
+                | {
+                    "n_samples": layer.n_samples,
+                    "resolution": layer.resolution,
+                    "resolution_error": layer.subsample.resolution_sd,
+                    "relevance": layer.relevance,
+                    "relevance_error": layer.subsample.relevance_sd,
+                    "max_relevance": layer.max_relevance,
+                    "null_resolution": layer.null and layer.null.resolution,
+                    "null_relevance": layer.null and layer.null.relevance,
+                    "exponent": layer.power_law.exponent,
+                    "exponent_error": layer.power_law.exponent_error,
+                    "is_power_law": layer.power_law.converged,
+                }
+            )
+            pairs = zip(layer.frequencies, layer.multiplicities, strict=True)
+            frequencies += [keys | {"frequency": k, "multiplicity": m} for k, m in pairs]
+    write_csv(job.output("layers"), layers)
+    write_csv(job.output("frequencies"), frequencies)

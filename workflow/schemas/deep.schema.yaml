@@ -1,0 +1,28 @@
+description: A deep belief network on MNIST's 784 pixels, cut at mid-grey.
+type: object
+additionalProperties: false
+properties:
+  layers:
+    description: The units of each hidden layer, from the pixels upwards.
+    type: array
+    minItems: 1
+    maxItems: 30
+    items: {type: integer, minimum: 1, maximum: 10000}
+    default: [500, 250, 120, 60, 30, 25, 20, 15, 10, 5]
+  epochs:
+    description: Passes over the digits, for each layer.
+    type: integer
+    minimum: 1
+    default: 20
+  samples:
+    description: Digits to generate from each layer.
+    type: integer
+    minimum: 16
+    maximum: 100000
+    default: 1000
+  max_sweeps:
+    description: The most sweeps of a chain in generating. A layer that needs more is marked as not converged.
+    type: integer
+    minimum: 1
+    maximum: 100000000
+    default: 4000
