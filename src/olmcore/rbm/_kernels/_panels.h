@@ -83,28 +83,28 @@ static vrng task_rng(const panelled *m, size_t task) {
     return rng_load(words);
 }
 
-/* The 16 sums of each four of these rows of a block. */
-OLM_INLINE void tabulate_fours(const int fours, vu *restrict table, const vf *restrict rows) {
-    for (int four = 0; four < fours; four++)
-        for (int k = 0; k < PANEL_VECTORS; k++) {
+/* For each four hidden units, the 16 sums of their weights to a block. The empty sum stays zero.
+ * Meanwhile, as many weights from `ahead` are brought into the cache. */
+OLM_INLINE void tabulate_fours(int fours, vu *restrict table, const float *weights, size_t stride, const float *ahead) {
+    const vf reach = vf_splat(2e3f);
+    for (int k = 0; k < PANEL_VECTORS; k++)
+        for (int four = 0; four < fours; four++, ahead += 4 * VF_LANES) {
+            vf columns[4];
             vu sums[16] = {{0}};
+            FOR_STRIP(line, VF_LANES / 4) __builtin_prefetch(ahead + 16 * line, 0, 2);
+            load_columns(columns, weights + k * VF_LANES * stride + 4 * four, stride);
             FOR_STRIP(bit, 4) {
-                const vf weight = vf_min(vf_max(rows[(4 * four + bit) * PANEL_VECTORS + k], vf_splat(-2e3f)), vf_splat(2e3f));
-                const vu parts = (vu) __builtin_convertvector(weight * PARTS_OF_A_NAT, vi);
-                FOR_STRIP(i, 1 << bit) sums[(1 << bit) + i] = sums[i] + parts;
+                const vu parts = (vu) __builtin_convertvector(vf_min(vf_max(columns[bit], -reach), reach) * PARTS_OF_A_NAT, vi);
+                FOR_STRIP(i, 1 << bit) table[(16 * four + (1 << bit) + i) * PANEL_VECTORS + k] = sums[(1 << bit) + i] = sums[i] + parts;
             }
-            FOR_STRIP(i, 16) table[(16 * four + i) * PANEL_VECTORS + k] = sums[i];
         }
 }
 
 /* Adds to a block's fields, or if `fresh` sets them to, what `units` hidden units give them. */
-OLM_INLINE void add_fields(const int units, vu *restrict fields, int fresh, worker *w, const vf *weights,
-                           size_t width, const uint8_t *bits, size_t chains) {
+OLM_INLINE void add_fields(const int units, vu *restrict fields, int fresh, const vu *table, const uint8_t *bits,
+                           size_t bytes, size_t chains) {
     const int size = PANEL_VECTORS < 8 ? PANEL_VECTORS : 8;
-    const vu *table = w->table;
-    transpose(w->square, weights, PANEL, units / VF_LANES, width);
-    tabulate_fours(units / 4, w->table, w->square);
-    for (size_t chain = 0; chain < chains; chain++, fields += PANEL_VECTORS, bits += width * VF_LANES / 8) {
+    for (size_t chain = 0; chain < chains; chain++, fields += PANEL_VECTORS, bits += bytes) {
         uint32_t on = 0;
         memcpy(&on, bits, units / 8);
         for (int first = 0; first < PANEL_VECTORS; first += size) {
@@ -123,16 +123,20 @@ OLM_INLINE void add_fields(const int units, vu *restrict fields, int fresh, work
 static void go_down(void *context, size_t panel, size_t index) {
     panelled *m = context;
     worker *w = m->staff + index;
-    const size_t width = panel_width(m, panel), units = width * VF_LANES;
+    const size_t units = panel_width(m, panel) * VF_LANES;
+    /* The last panel of a worker's share is followed by another's, which is best left where it is. */
+    const float *next = (const float *)panel_weights(m, panel + ((panel + 1) * m->workers % m->panels >= m->workers));
     const int fresh = w->filled != m->fields_round;
     w->filled = m->fields_round;
     for (size_t block = 0; block < m->blocks; block++)
         for (size_t unit = 0; unit < units; unit += TABULATED) {
             vu *fields = w->fields + block * m->chains * PANEL_VECTORS;
-            const vf *weights = panel_weights(m, panel) + block * PANEL * width + unit / VF_LANES;
+            const float *weights = (const float *)panel_weights(m, panel) + block * PANEL * units + unit;
             const uint8_t *bits = panel_bits(m, panel) + unit / 8;
-            if (units - unit >= TABULATED) add_fields(TABULATED, fields, fresh && !unit, w, weights, width, bits, m->chains);
-            else add_fields(PANEL_STEP, fields, fresh && !unit, w, weights, width, bits, m->chains);
+            const int whole = units - unit >= TABULATED;
+            tabulate_fours((whole ? TABULATED : PANEL_STEP) / 4, w->table, weights, units, next + (block * PANEL + unit) * PANEL);
+            if (whole) add_fields(TABULATED, fields, fresh && !unit, w->table, bits, units / 8, m->chains);
+            else add_fields(PANEL_STEP, fields, fresh && !unit, w->table, bits, units / 8, m->chains);
         }
 }
 
@@ -160,17 +164,17 @@ static void take_data(const panelled *m, size_t block, uint64_t *words, worker *
 
 static void draw_chains(const panelled *m, size_t block, uint64_t *words, worker *w, vrng *rng) {
     const vf *bias = (const vf *)m->visible_bias + block * PANEL_VECTORS;
+    const vu *shares[MAX_WORKERS];
+    size_t n_shares = 0;
+    for (const worker *other = m->staff; other < m->staff + m->workers; other++)
+        if (other->filled == m->fields_round) shares[n_shares++] = other->fields + block * m->chains * PANEL_VECTORS;
     for (size_t done = 0; done < m->chains; done += PANEL) {
         const size_t vectors = (m->chains - done < PANEL ? m->chains - done : PANEL) * PANEL_VECTORS;
-        vu *sums = w->table;
-        memset(sums, 0, vectors * sizeof(vu));
-        for (const worker *other = m->staff; other < m->staff + m->workers; other++) {
-            const vu *share = other->fields + (block * m->chains + done) * PANEL_VECTORS;
-            if (other->filled == m->fields_round)
-                for (size_t i = 0; i < vectors; i++) sums[i] += share[i];
+        for (size_t i = 0; i < vectors; i++) {
+            vu sum = {0};
+            for (size_t share = 0; share < n_shares; share++) sum += shares[share][done * PANEL_VECTORS + i];
+            w->square[i] = bias[i % PANEL_VECTORS] + __builtin_convertvector((vi)sum, vf) * (1 / PARTS_OF_A_NAT);
         }
-        for (size_t i = 0; i < vectors; i++)
-            w->square[i] = bias[i % PANEL_VECTORS] + __builtin_convertvector((vi)sums[i], vf) * (1 / PARTS_OF_A_NAT);
         draw_from_fields((uint8_t *)(words + done), w->square, vectors, rng);
     }
 }

@@ -17,29 +17,49 @@ OLM_INLINE void store_parts(char *to, __attribute__((unused)) size_t stride, vf 
 #endif
 }
 
-/* to[j][i] = from[i][j] for four vectors of 32-bit cells. */
-OLM_INLINE void store_columns(char *to, size_t stride, const vf *from) {
+OLM_INLINE vf load_parts(const float *from, __attribute__((unused)) size_t stride) {
+#if OLM_BYTES == 16
+    return _mm_load_ps(from);
+#elif OLM_BYTES == 32
+    return _mm256_loadu2_m128(from + 4 * stride, from);
+#else
+    vf parts = _mm512_broadcast_f32x4(_mm_load_ps(from));
+    OLM_UNROLL for (int i = 1; i < 4; i++) parts = _mm512_mask_broadcast_f32x4(parts, 15 << 4 * i, _mm_load_ps(from + 4 * i * stride));
+    return parts;
+#endif
+}
+
+/* Transposes each square of 4 x 4 cells that lies across four vectors. */
+OLM_INLINE void transpose_fours(vf *to, const vf *from) {
     const vf a = OLM_X86(shuffle_ps)(from[0], from[1], 0x44), b = OLM_X86(shuffle_ps)(from[2], from[3], 0x44);
     const vf c = OLM_X86(shuffle_ps)(from[0], from[1], 0xee), d = OLM_X86(shuffle_ps)(from[2], from[3], 0xee);
-    store_parts(to, stride, OLM_X86(shuffle_ps)(a, b, 0x88));
-    store_parts(to + stride, stride, OLM_X86(shuffle_ps)(a, b, 0xdd));
-    store_parts(to + 2 * stride, stride, OLM_X86(shuffle_ps)(c, d, 0x88));
-    store_parts(to + 3 * stride, stride, OLM_X86(shuffle_ps)(c, d, 0xdd));
-}
-#else
-OLM_INLINE void store_columns(char *to, size_t stride, const vf *from) {
-    for (int j = 0; j < VF_LANES; j++)
-        for (int i = 0; i < 4; i++) memcpy(to + j * stride + 4 * i, (const char *)(from + i) + 4 * j, 4);
+    to[0] = OLM_X86(shuffle_ps)(a, b, 0x88), to[1] = OLM_X86(shuffle_ps)(a, b, 0xdd);
+    to[2] = OLM_X86(shuffle_ps)(c, d, 0x88), to[3] = OLM_X86(shuffle_ps)(c, d, 0xdd);
 }
 #endif
 
-/* Takes the first `width` vectors of rows that are `stride` vectors apart. */
-OLM_INLINE void transpose(void *restrict to, const vf *restrict from, size_t rows, size_t width, size_t stride) {
-    for (size_t i = 0; i < rows; i += 4)
-        for (size_t k = 0; k < width; k++) {
-            const vf *top = from + i * stride + k, cells[4] = {top[0], top[stride], top[2 * stride], top[3 * stride]};
-            store_columns((char *)to + 4 * (k * VF_LANES * rows + i), 4 * rows, cells);
-        }
+/* to[j][i] = from[i][j], from four vectors of 32-bit cells to rows that are `stride` bytes apart. */
+OLM_INLINE void store_columns(char *to, size_t stride, const vf *from) {
+#ifdef OLM_X86
+    vf parts[4];
+    transpose_fours(parts, from);
+    OLM_UNROLL for (int j = 0; j < 4; j++) store_parts(to + j * stride, stride, parts[j]);
+#else
+    for (int j = 0; j < VF_LANES; j++)
+        for (int i = 0; i < 4; i++) memcpy(to + j * stride + 4 * i, (const char *)(from + i) + 4 * j, 4);
+#endif
+}
+
+/* The reverse, to four vectors from rows that are `stride` floats apart. */
+OLM_INLINE void load_columns(vf *to, const float *from, size_t stride) {
+#ifdef OLM_X86
+    vf parts[4];
+    OLM_UNROLL for (int i = 0; i < 4; i++) parts[i] = load_parts(from + i * stride, stride);
+    transpose_fours(to, parts);
+#else
+    for (int j = 0; j < 4; j++)
+        for (int i = 0; i < VF_LANES; i++) to[j][i] = from[i * stride + j];
+#endif
 }
 
 /* A square of 64 x 64 bits, by swapping the off-diagonal quarters of ever smaller squares. */
