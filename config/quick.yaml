@@ -12,7 +12,8 @@ deep:
   layers: [40, 20, 12, 6]
   epochs: 5
   samples: 200
-  max_sweeps: 200
+  widest_settled: 20
+  sweeps: 50
 
 gaussian:
   hidden: [2, 4]

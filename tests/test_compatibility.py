@@ -55,6 +55,7 @@ CALLS = {
     "rbm sample": [f"rbm-model.npz --samples 200 --method {way}" for way in ("exact", "mcmc")],
     "rbm generate": ["rbm-model.npz --samples 20 --start bits.npy --sweeps 2"],
     "dbn train": ["bits.npy --layers 3,2 --epochs 2 -o dbn-model.npz"],
+    "dbn generate": ["dbn-model.npz --samples 10"],
     "dbn relevance": ["dbn-model.npz bits.npy"],
     "imax theory": ["--classes 2 --alpha 12", "--classes 2 --alpha 2 --to 12 --points 2"],
     "imax fit": ["bits.npy other.npy --classes 2 --restarts 1 --null 1 --model imax-model.npz"],

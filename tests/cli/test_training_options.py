@@ -72,3 +72,12 @@ def test_layers_are_reported_like_any_samples(olmcore, bits, flag):
     assert result == olmcore.json(f"relevance layers.npz {options}")
     assert "3 columns" in olmcore.error("dbn relevance d.npz layers.npz --array", "layer 2")
     assert "not a deep belief network" in olmcore.error("dbn relevance layers.npz bits.npy")
+
+
+def test_any_layer_generates(olmcore, bits):
+    olmcore.json(f"{DEEP} -o d.npz")
+    result = olmcore.json("dbn generate d.npz --layer 1 --states s.npy --shape 2x5 --plot s.png")
+    assert (result["layer"], result["converged"]) == (1, True)
+    assert np.array_equal(np.load("s.npy"), DBN.load("d.npz").generate(1000, 1).states)
+    assert olmcore.json("dbn generate d.npz --start bits.npy --sweeps 2")["source"] == "data"
+    assert "at most 2" in olmcore.error("dbn generate d.npz --layer 3")

@@ -75,8 +75,14 @@ def test_generated_states_follow_their_exact_probabilities(fitted, layer):
     for each in fitted.machines_[layer - 1 :: -1]:
         p = p @ transition(states_of(each.n_hidden) @ each.weights + each.visible_bias)
     drawn = fitted.generate(20_000, layer)
-    assert (drawn.converged, drawn.layer) == (True, layer)
+    assert drawn.converged
     assert_follows(drawn.states, p)
+
+
+def test_one_sweep_from_data_gives_back_their_patterns(fitted):
+    made = fitted.generate(200, 2, start=ROWS, sweeps=1)
+    assert (made.source, made.converged) == ("data", False)
+    assert (made.states == ROWS[made.start_rows]).mean() > 0.85
 
 
 def test_relevance_is_that_of_the_states(fitted):

@@ -10,7 +10,7 @@ DEEP_MEGABYTES = 200 + 1e-6 * DEEP_IMAGES * (3000 + 8 * max(DEEP["layers"]))
 DEEP_SECONDS = {
     "train": 2 + 5e-11 * DEEP_WEIGHTS * DEEP_IMAGES * DEEP["epochs"],
     "measure": 2 + 2e-10 * DEEP_WEIGHTS * DEEP_IMAGES,
-    "generate": 5 + 1e-8 * DEEP_WEIGHTS * DEEP["max_sweeps"],
+    "generate": 5 + 1e-10 * DEEP_WEIGHTS * DEEP["samples"] * DEEP["sweeps"],
 }
 
 
@@ -76,8 +76,7 @@ rule deep_generate:
             "deep.generate",
             seed=SEED,
             n_images=config["mnist"]["n_images"],
-            samples=DEEP["samples"],
-            max_sweeps=DEEP["max_sweeps"],
+            **{key: DEEP[key] for key in ("samples", "widest_settled", "sweeps")},
         ),
     shell:
         RUN_STEP

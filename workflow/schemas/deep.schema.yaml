@@ -20,9 +20,14 @@ properties:
     minimum: 16
     maximum: 100000
     default: 1000
-  max_sweeps:
-    description: The most sweeps of a chain in generating. A layer that needs more is marked as not converged.
+  widest_settled:
+    description: Layers of up to this many units generate from equilibrium. Wider ones run chains that start on digits.
+    type: integer
+    minimum: 0
+    default: 60
+  sweeps:
+    description: The Gibbs sweeps of a chain that starts on a digit.
     type: integer
     minimum: 1
     maximum: 100000000
-    default: 4000
+    default: 500

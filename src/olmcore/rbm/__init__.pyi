@@ -1,7 +1,6 @@
 from ._ais import LogZEstimate as LogZEstimate
 from ._ais import estimate_log_z as estimate_log_z
 from ._deep import DBN as DBN
-from ._deep import DBNSample as DBNSample
 from ._estimator import RBM as RBM
 from ._generation import GeneratedSamples as GeneratedSamples
 from ._generation import generate as generate

@@ -1,8 +1,8 @@
 """Deep belief networks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Self
+from dataclasses import replace
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,57 +15,15 @@ from olmcore._storage.atomic import StrPath
 from olmcore.measures._comparison import RelevanceCurve, compare_samples
 from olmcore.rbm._binary_rows import as_activities, as_activities_of
 from olmcore.rbm._columns import column_names
+from olmcore.rbm._generation import GeneratedSamples, generate
 from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._sampling import sample, sample_visible
+from olmcore.rbm._sampling import sample_visible
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._stack import Stack, activate, load_stack, save_stack, train_stack
 from olmcore.rbm._training_rows import Epochs
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _FEWEST_EPOCHS, _FEWEST_UPDATES = 20, 12_000
 _ROWS_AT_ONCE = 8192
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class DBNSample:
-    """Visible states that one layer of a `DBN` generated.
-
-    Attributes
-    ----------
-    states : ndarray of shape (n_samples, n_visible)
-    layer : int
-        The hidden layer that they came from, counted from 1.
-    method : {"exact", "gibbs", "tempering"}
-        How that layer's states were drawn, as in `sample`.
-    converged : bool
-        Whether those were shown to be in equilibrium.
-    reason : str
-        Why not.
-
-    Examples
-    --------
-    >>> DBN([3, 2], epochs=5).fit(np.eye(4)).generate(6)
-    DBNSample(6 x 4 from layer 2, exact, converged)
-    """
-
-    states: NDArray[np.uint8]
-    layer: int
-    method: Literal["exact", "gibbs", "tempering"]
-    converged: bool
-    reason: str
-
-    def __repr__(self) -> str:
-        rows, units = self.states.shape
-        verdict = "converged" if self.converged else "not converged"
-        return f"DBNSample({rows} x {units} from layer {self.layer}, {self.method}, {verdict})"
-
-    def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each state."""
-        import pandas as pd
-
-        return pd.DataFrame(self.states)
 
 
 class DBN(Estimator):
@@ -247,18 +205,33 @@ class DBN(Estimator):
         return compare_samples(named, seed=seed, threads=threads, **options)
 
     def generate(
-        self, n_samples: int, layer: int | None = None, *, seed: int = 0, **options: Any
-    ) -> DBNSample:
-        """Draw a layer from its own RBM's equilibrium, and then each layer below from the last.
+        self,
+        n_samples: int,
+        layer: int | None = None,
+        *,
+        start: ArrayLike | None = None,
+        seed: int = 0,
+        **options: Any,
+    ) -> GeneratedSamples:
+        """Draw from one layer's own RBM, and then each layer below from the one above it.
 
-        `layer` counts from 1, and is by default the deepest. `options` go to `sample`.
+        `layer` counts from 1, and is by default the deepest. Its RBM is brought to equilibrium, or
+        else its chains start on states sampled from the rows `start`. `options` go to `generate`.
         """
-        machines = self._up_to(layer)
-        drawn = sample(machines[-1], n_samples, seed=seed, **options)
-        states = drawn.states
-        for number, machine in reversed(list(enumerate(machines, 1))):
+        *below, top = self._up_to(layer)
+        rows = None
+        if start is not None:
+            data, rng = self._visible(start), stream(seed, "starts")
+            rows = rng.permutation(len(data))[: require_integer("n_samples", n_samples, 1)]
+            start = rng.random(data[rows].shape) < data[rows]
+            for machine in below:
+                start = rng.random((len(rows), machine.n_hidden)) < activate(machine, start)
+        made = generate(top, n_samples, start=start, seed=seed, **options)
+        states = made.states
+        for number, machine in reversed(list(enumerate(below, 1))):
             states = sample_visible(machine, states, seed=derive_seed(seed, "down", number))
-        return DBNSample(states, len(machines), drawn.method, drawn.converged, drawn.reason)
+        start_rows = None if rows is None else rows[made.start_rows]
+        return replace(made, states=states, start_rows=start_rows, columns=self.columns_)
 
     def _up_to(self, layer: int | None) -> tuple[RBMParameters, ...]:
         self._require_fitted("machines_")

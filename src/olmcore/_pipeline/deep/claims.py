@@ -59,7 +59,7 @@ def _generates(states: str, generation: pd.DataFrame, best: Any) -> Claim:
     claim = f"The layer of best trade-off generates best, with {states} states"
     settled = generation[generation["converged"]].set_index("layer")
     if best["layer"] not in settled.index:
-        remedy = "That layer's chains have not converged. Raise deep.max_sweeps."
+        remedy = "That layer's chains have not converged. Raise deep.widest_settled."
         return not_run(id, claim, kind="trained", source="beyond", remedy=remedy)
     own: Any = settled.loc[best["layer"]]
     lowest: Any = settled.loc[settled["distance"].idxmin()]

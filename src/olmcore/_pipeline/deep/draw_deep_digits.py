@@ -34,7 +34,7 @@ def run(job: Job) -> None:
                 ms=7,
                 color=BLUE,
                 mfc=BLUE if converged else "white",
-                label="in equilibrium" if converged else "chains not converged",
+                label="in equilibrium" if converged else "not converged",
             )
         distances.set(xlabel="energy distance (lower is better)", title="(b) From the real digits")
         distances.axvline(0, color="black", lw=0.8)

@@ -19,12 +19,15 @@ def run(job: Job) -> None:
     among_real = _mean_distances(real, real, same=True).mean()
     rows, shown = [], []
     for number, machine in enumerate(network.machines_, 1):
+        # A wide layer's chains would take minutes to reach equilibrium, if they ever did.
+        is_wide = machine.n_hidden > job.params["widest_settled"]
+        way = {"start": digits, "sweeps": job.params["sweeps"]} if is_wide else {}
         drawn = network.generate(
             job.params["samples"],
             number,
-            max_sweeps=job.params["max_sweeps"],
             seed=derive_seed(job.seed, number),
             threads=job.threads,
+            **way,
         )
         distance, error = energy_distance(drawn.states, real, among_real)
         rows.append(
@@ -34,11 +37,12 @@ def run(job: Job) -> None:
                 "n_samples": len(drawn.states),
                 "distance": distance,
                 "distance_error": error,
-                "method": drawn.method,
+                "source": drawn.source,
                 "converged": drawn.converged,
-                "reason": drawn.reason,
             }
         )
+        if not drawn.converged:
+            print(f"Layer {number}: {drawn.reason}")
         shown.append(drawn.states[:_SHOWN])
     write_csv(job.output("generation"), rows)
     save_arrays(job.output("digits"), {"generated": shown, "real": real[:_SHOWN]}, version=1)

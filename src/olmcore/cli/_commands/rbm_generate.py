@@ -95,7 +95,7 @@ def command(
         raise InputError("--plot needs --shape to draw images, or --data to compare with.")
     trajectory = load_trajectory(model, last_only=True)
     parameters = trajectory.final
-    sides = None if shape is None else _as_shape(shape, parameters.n_visible)
+    sides = None if shape is None else as_shape(shape, parameters.n_visible)
     write = None if states is None else choose_writer(states, trajectory)
     rows = read_visible(data or start, reader, trajectory)
     starts = start and (read_visible(start, reader, trajectory) if data else rows)
@@ -120,10 +120,11 @@ def command(
         "seed": options["seed"],
     }
     files = {} if write is None else {states: partial(write, made)}
-    reporter.report(result, draw=partial(_draw, made, sides, moments), files=files)
+    reporter.report(result, draw=partial(draw_samples, made, sides, moments), files=files)
 
 
-def _as_shape(text: str, n_visible: int) -> tuple[int, int]:
+def as_shape(text: str, n_visible: int) -> tuple[int, int]:
+    """Return the height and width that --shape gives."""
     match = re.fullmatch(r"\s*([0-9]{1,9})\s*[xX\u00d7,* ]\s*([0-9]{1,9})\s*", text)
     if match is None:
         raise InputError(f"--shape takes a height and a width, such as 28x28, not {text!r}.")
@@ -146,12 +147,13 @@ def _compare(
     return compare_moments(trajectory.final, made, rows, sample_weight=weights)
 
 
-def _draw(
+def draw_samples(
     made: GeneratedSamples,
     shape: tuple[int, int] | None,
     moments: MomentComparison | None,
     ax: "Axes",
 ) -> None:
+    """Draw images if given their shape, and otherwise the moments."""
     from olmcore.plots._generated import plot_images, plot_moments
 
     figure = ax.figure
