@@ -11,7 +11,7 @@ from olmcore import InputError
 from olmcore._engine.config import load_config, with_study
 from olmcore._engine.job import Job
 from olmcore._pipeline.data import read_dataset
-from olmcore._pipeline.data.prepared import load_prepared, load_source
+from olmcore._pipeline.data.prepared import load_prepared, load_source, load_split, load_training
 from olmcore._pipeline.rbm.experiments import plan_runs
 from olmcore._pipeline.study.template import study_text
 from olmcore._storage.bundle import bundle_root
@@ -50,6 +50,30 @@ def test_the_advice_works_and_reaches_the_workflow(olmcore, bits, header):
     assert olmcore.run(line, *advice).stderr.startswith("Read a.csv: 300 rows, 10 columns")
     np.testing.assert_array_equal(prepare(), bits)
     assert load_source(Path("out/table.npz"))[0] == (tuple(frame)[:10] if header else None)
+
+
+def test_counts_reach_the_workflow_as_repeated_rows(olmcore, bits):
+    counts = np.arange(300) % 3
+    frame = pd.DataFrame(bits, dtype=object).add_prefix("x").assign(seen=counts)
+    frame.loc[4, "x0"] = None
+    frame.to_csv("a.csv", index=False)
+    assert olmcore.run("init . --data a.csv --weights seen --missing drop").exit_code == 0
+    counts[4] = 0
+    np.testing.assert_array_equal(prepare(), np.repeat(bits, counts, axis=0))
+    assert plan_runs(study())[0].training["centred"]
+
+
+def test_weights_and_probabilities_reach_the_workflow(olmcore, bits):
+    chances, weights = 0.1 + 0.8 * bits, 0.1 + 0.5 * bits[:, 0]
+    np.save("a.npy", np.c_[chances, weights])
+    assert olmcore.run("init . --data a.npy --weights 11 --probabilities").exit_code == 0
+    drawn = prepare()
+    assert (drawn == bits).mean() == pytest.approx(0.9, abs=0.02)
+    values, kept = load_training(Path("out/table.npz"), 0, 0)
+    np.testing.assert_allclose(np.c_[values, kept], np.c_[chances, weights], rtol=1e-6)
+    scored = load_split(Path("out/table.npz"), 0, 0)[0]
+    np.testing.assert_allclose(scored.mean(0), np.average(drawn, 0, weights), atol=0.002)
+    assert len(load_training(Path("out/table.npz"), 0.2, 0)[0]) == 240
 
 
 def test_a_slip_is_no_reason_to_drop_a_column(olmcore, bits):

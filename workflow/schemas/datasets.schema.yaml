@@ -63,3 +63,11 @@ additionalProperties:
       description: Whether to turn 28 x 28 grey images into the 12 x 12 bits of the reduced MNIST.
       type: boolean
       default: false
+    probabilities:
+      description: Whether the cells are numbers from 0 to 1, each the probability that its unit is on. Machines are scored on one draw from them.
+      type: boolean
+      default: false
+    weights:
+      description: The column, by name or number, with each row's weight; null for none. Whole numbers count as repeated rows.
+      anyOf: [{type: string}, {type: integer}, {type: "null"}]
+      default: null

@@ -12,7 +12,8 @@ from olmcore._arrays import match_labels
 from olmcore._errors import InputError
 from olmcore.cli._console import note
 from olmcore.cli._tables import TableReader
-from olmcore.cli._weights import find_gaps, read_column
+from olmcore.cli._weights import read_column
+from olmcore.data._tables.gaps import find_gaps
 from olmcore.data._tables.table import Bins, Table, read_table
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore.cli._options import Decorator
 from olmcore.cli._tables import TableReader
+from olmcore.data._tables.gaps import find_gaps
 from olmcore.data._tables.table import Table, list_arrays, read_numbers, read_table
 
 Read = Callable[[TableReader], Table]
@@ -116,13 +117,6 @@ def read_column(
     if table.values.shape[1] != 1:
         raise InputError(f"{flag} takes one column, but {column!r} names {table.values.shape[1]}.")
     return table
-
-
-def find_gaps(cells: NDArray[Any]) -> NDArray[np.bool_]:
-    """Tell which rows of `read_table`'s values have a missing cell, which is NaN or None."""
-    return (np.equal(cells, np.array(None)) if cells.dtype == object else cells != cells).any(
-        axis=1
-    )
 
 
 def _layout(reader: TableReader) -> dict[str, Any]:

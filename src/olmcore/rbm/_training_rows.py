@@ -106,7 +106,7 @@ class Epochs:
 
 def as_weights(weights: ArrayLike, n_rows: int) -> NDArray[np.float64]:
     """Return a checked weight for each row."""
-    given = as_real("sample_weight", weights, 1)
+    given = as_real("weights", weights, 1)
     if len(given) != n_rows:
         raise InputError(f"There are {len(given):,} weights for {n_rows:,} rows.")
     if given.min() < 0:

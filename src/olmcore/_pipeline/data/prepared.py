@@ -13,26 +13,39 @@ from olmcore._native.seeds import stream
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore.rbm._letters import as_codes
 from olmcore.rbm._parameters import Alphabet
+from olmcore.rbm._training_rows import Epochs
 
-# Version 2 adds the alphabet of Potts units. Bits are still written as version 1.
+# Version 2 adds the alphabet of Potts units, row weights and probabilities. Plain bits are still
+# written as version 1.
 FORMAT_VERSION = 2
+
+# Weighted rows are scored through a resample of at least this many.
+_FEWEST_RESAMPLED = 20_000
 
 Bits = NDArray[np.uint8]
 
 
 def save_prepared(
     path: Path,
-    bits: Bits,
+    bits: NDArray[Any],
     columns: Sequence[str] | None = None,
     description: str = "",
     alphabet: Alphabet | None = None,
+    weights: NDArray[np.float64] | None = None,
 ) -> None:
-    """Write bits, or codes in `alphabet`, with the columns' names and how they were read."""
+    """Write bits, probabilities or codes in `alphabet`, with their names and how they were read.
+
+    Beside probabilities goes one draw from them, on which machines are scored.
+    """
+    more: dict[str, NDArray[Any]] = {} if weights is None else {"weights": weights}
+    if bits.dtype.kind == "f" and (bits % 1).any():
+        more["probabilities"] = bits.astype(np.float32)
+        bits = stream(0, "scored bits").random(bits.shape, dtype=np.float32) < bits
     # One text, so that the reader of tables finds a single array. Compressing would slow each job.
     letters = {} if alphabet is None else {"alphabet": alphabet}
     source = json.dumps({"columns": columns, "description": description, **letters})
     arrays = {"bits": np.ascontiguousarray(bits, np.uint8), "source": np.array(source)}
-    save_arrays(path, arrays, version=FORMAT_VERSION if letters else 1)
+    save_arrays(path, arrays | more, version=FORMAT_VERSION if letters or more else 1)
 
 
 def load_prepared(path: Path) -> Bits:
@@ -60,18 +73,38 @@ def _load(path: Path) -> dict[str, NDArray[Any]]:
 
 
 def load_split(path: Path, held_out: float, seed: int) -> tuple[Bits, Bits | None]:
-    """Return the training rows and, unless the fraction `held_out` is 0, the other rows.
+    """Return the training rows and, unless the fraction `held_out` is 0, the other rows, to score.
 
     The split depends on no machine, so held-out likelihoods compare across sizes and repeats.
+    Weighted rows are repeated in proportion to their weights.
     """
-    bits = load_prepared(path)
-    if held_out == 0:
-        return bits, None
-    count = round(held_out * len(bits))
-    if not 0 < count < len(bits):
+    bits, weights = load_prepared(path), _load(path).get("weights")
+
+    def part(rows: NDArray[np.bool_]) -> Bits:
+        if weights is None:
+            return bits if rows.all() else bits[rows]
+        scaled = weights[rows] * (max(len(bits), _FEWEST_RESAMPLED) / weights[rows].sum())
+        return bits[rows][Epochs(len(scaled), scaled).order(0)]
+
+    kept_out = _kept_out(path, len(bits), held_out, seed)
+    return part(~kept_out), part(kept_out) if held_out else None
+
+
+def load_training(
+    path: Path, held_out: float, seed: int
+) -> tuple[NDArray[Any], NDArray[np.float64] | None]:
+    """Return the training rows of `load_split` as they were read, and their weights."""
+    arrays = _load(path)
+    values = arrays["probabilities"] if "probabilities" in arrays else load_prepared(path)
+    rows = ~_kept_out(path, len(values), held_out, seed)
+    return values[rows], arrays["weights"][rows] if "weights" in arrays else None
+
+
+def _kept_out(path: Path, n_rows: int, held_out: float, seed: int) -> NDArray[np.bool_]:
+    count = round(held_out * n_rows)
+    if held_out and not 0 < count < n_rows:
         raise InputError(
-            f"held_out = {held_out:g} keeps {count:,} of the {len(bits):,} rows of {path.stem} out "
+            f"held_out = {held_out:g} keeps {count:,} of the {n_rows:,} rows of {path.stem} out "
             "of training. Choose a fraction that leaves rows on both sides."
         )
-    kept_out = stream(seed, "held out").permutation(len(bits)) < count
-    return bits[~kept_out], bits[kept_out]
+    return stream(seed, "held out").permutation(n_rows) < count

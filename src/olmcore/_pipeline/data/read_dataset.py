@@ -1,28 +1,37 @@
 """Step: a user's table to a prepared data set."""
 
-from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from olmcore._engine.job import Job
 from olmcore._errors import InputError
 from olmcore._pipeline.data.prepared import save_prepared
 from olmcore.data._datasets.reduced import read_reduced
 from olmcore.data._tables.categories import read_categories
-from olmcore.data._tables.table import read_binary
+from olmcore.data._tables.gaps import find_gaps
+from olmcore.data._tables.table import Table, read_binary, read_numbers, read_table
+from olmcore.rbm._binary_rows import check_probabilities
 from olmcore.rbm._letters import learn_letters
+from olmcore.rbm._training_rows import Epochs
+
+_LAYOUT = ("header", "array", "separator", "decimal", "encoding")
 
 
 def run(job: Job) -> None:
-    options = dict(job.params["options"])
-    read = read_reduced if options.pop("reduce") else partial(read_binary, mapped=True)
-    key, is_potts = f"datasets.{job.wildcards['dataset']}", options.pop("units") == "potts"
-    if is_potts and (read is read_reduced or options.pop("threshold") is not None):
-        raise InputError(f"{key}: threshold and reduce make bits, but Potts units take letters.")
+    options, key = dict(job.params["options"]), f"datasets.{job.wildcards['dataset']}"
+    is_potts, column = options["units"] == "potts", options.pop("weights")
     path = job.input("table")
     if path.parent == job.output("data").parent and path.is_symlink():
         # The link stands in for a path with braces, which is the one to name in errors.
         path = path.resolve()
     try:
-        table = read_categories(path, **options) if is_potts else read(path, **options)
+        weights = None
+        if column is not None:
+            weights, options["drop"] = _read_weights(path, column, options)
+        table = _read(path, key, **options)
     except InputError as error:
         if " --" not in str(error):
             raise
@@ -30,6 +39,51 @@ def run(job: Job) -> None:
     print(f"Read {path}: {table.description}")
     try:
         values, alphabet = learn_letters(table.values) if is_potts else (table.values, None)
+        if options["probabilities"]:
+            check_probabilities(values)
+        if weights is not None:
+            values, weights = _weigh(values, weights)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    save_prepared(job.output("data"), values, table.names, table.description, alphabet)
+    save_prepared(job.output("data"), values, table.names, table.description, alphabet, weights)
+
+
+def _read(
+    path: Path, key: str, *, units: str, reduce: bool, probabilities: bool, **options: Any
+) -> Table:
+    if units == "binary" and not probabilities:
+        return (
+            read_reduced(path, **options) if reduce else read_binary(path, mapped=True, **options)
+        )
+    if reduce or options.pop("threshold") is not None:
+        wanted = "Potts units take letters" if units == "potts" else "probabilities is set"
+        raise InputError(f"{key}: threshold and reduce make bits, but {wanted}.")
+    if units == "potts" and probabilities:
+        raise InputError(f"{key}: Potts units take letters, not probabilities.")
+    return read_numbers(path, **options) if probabilities else read_categories(path, **options)
+
+
+def _read_weights(
+    path: Path, column: str | int, options: dict[str, Any]
+) -> tuple[NDArray[np.float64], list[str | int]]:
+    """Return the weights of the rows that will be kept, and the columns to drop with theirs."""
+    layout = {name: options[name] for name in _LAYOUT}
+    table = read_numbers(path, columns=[column], missing="keep", **layout)
+    if table.values.shape[1] != 1:
+        raise InputError(f"--weights takes one column, but {column!r} names several.")
+    weights, drop = table.values[:, 0], [*options["drop"], *table.column_numbers]
+    if options["missing"] == "drop":
+        whole = read_table(path, columns=options["columns"], drop=drop, missing="keep", **layout)
+        if len(whole.values) == len(weights):
+            weights = weights[~find_gaps(whole.values)]
+    return weights, drop
+
+
+def _weigh(
+    values: NDArray[Any], weights: NDArray[np.float64]
+) -> tuple[NDArray[Any], NDArray[np.float64] | None]:
+    """Repeat rows that are counted, so that what is held out is a share of the observations."""
+    epochs = Epochs(len(values), weights)
+    if not (weights % 1).any() and epochs.size == weights.sum():
+        return values[epochs.order(0)], None
+    return values[weights > 0], weights[weights > 0]

@@ -3,19 +3,20 @@
 from dataclasses import replace
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.data.prepared import load_alphabet, load_source, load_split
+from olmcore._pipeline.data.prepared import load_alphabet, load_source, load_training
 from olmcore.rbm._files import save_trajectory
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._training import train
 
 
 def run(job: Job) -> None:
-    data, _ = load_split(job.input("data"), job.params["held_out"], job.params["seed"])
+    data, weights = load_training(job.input("data"), job.params["held_out"], job.params["seed"])
     settings = TrainingSettings(int(job.wildcards["n"]), **job.params["training"])
     trajectory = train(
         data,
         settings,
         alphabet=load_alphabet(job.input("data")),
+        sample_weight=weights,
         seed=job.seed,
         threads=job.threads,
         checkpoint=job.checkpoint(),

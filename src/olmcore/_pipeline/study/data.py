@@ -11,6 +11,7 @@ from olmcore._pipeline.data.prepared import (
     load_prepared,
     load_source,
     load_split,
+    load_training,
 )
 from olmcore._storage.tables import write_csv
 from olmcore.rbm._potts_rows import PottsRows
@@ -27,13 +28,14 @@ def run(job: Job) -> None:
         else:
             logs, _ = PottsRows(training, alphabet).independent_units(None)
             baseline = float(logs[np.arange(len(logs)), scored].sum(axis=1).mean())
+        n_training = len(load_training(paths[dataset], share, job.params["seed"])[0])
         experiments.append(
             {
                 "experiment": name,
                 "dataset": dataset,
                 "read": load_source(paths[dataset])[1],
-                "training_rows": len(training),
-                "held_out_rows": 0 if held_out is None else len(held_out),
+                "training_rows": n_training,
+                "held_out_rows": len(load_prepared(paths[dataset])) - n_training,
                 "independent_log_likelihood": baseline,
             }
         )

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from functools import partial
 from pathlib import Path
 
 import click
@@ -14,8 +15,12 @@ from olmcore.cli._console import printable
 from olmcore.cli._paths import InputPath, check_output
 from olmcore.cli._rbm_shared import advising_potts, read_letters, units_option
 from olmcore.cli._tables import TableReader, table_options
+from olmcore.cli._training import probabilities_option, read_activities
+from olmcore.cli._weights import read_weighted, weights_option
 from olmcore.data._tables.advice import options_for_bits
+from olmcore.data._tables.table import Table
 from olmcore.rbm._letters import learn_letters
+from olmcore.rbm._training_rows import Epochs
 
 
 @click.command("init")
@@ -28,8 +33,17 @@ from olmcore.rbm._letters import learn_letters
     help="A table with a row for each sample: bits, or letters for Potts units.",
 )
 @units_option
+@weights_option()
+@probabilities_option
 @table_options(reduce=True)
-def command(folder: Path, data: Path, units: str, reader: TableReader) -> None:
+def command(
+    folder: Path,
+    data: Path,
+    units: str,
+    weights: str | None,
+    probabilities: bool,
+    reader: TableReader,
+) -> None:
     """Start a study of RBMs on your data, by writing DIR/study.yaml.
 
     The data are read at once, and the options that read them are kept in the study. Edit the file
@@ -45,34 +59,44 @@ def command(folder: Path, data: Path, units: str, reader: TableReader) -> None:
         raise InputError(f"{data}: is not a file that the study could read again. Name a file.")
     place = _place(data, folder)
 
+    if units == "potts" and probabilities:
+        raise InputError("Potts units take letters. Give --units potts or --probabilities.")
+    read = _read_letters if units == "potts" else partial(_read_bits, probabilities=probabilities)
+    table, counts = read_weighted(reader, data, weights, partial(read, data))
     if units == "potts":
-        shape, options = _letters_shape(data, reader), {"units": units, **reader.settings}
+        options = {"units": units, **reader.settings}
     else:
-        shape = _bits_shape(data, reader)
         # Kept cells would have been refused, so there are none.
         options = {k: v for k, v in reader.settings.items() if (k, v) != ("missing", "keep")}
-    dataset = {"path": place, **options, **({"reduce": True} if reader.reduce else {})}
+    # Counts that were not asked for are dimod's.
+    column = None if counts is None else weights or "num_occurrences"
+    given = {"reduce": reader.reduce, "probabilities": probabilities, "weights": column}
+    dataset = {"path": place, **options, **{key: value for key, value in given.items() if value}}
+    shape = Epochs(len(table.values), counts).size, table.values.shape[1]
     write_text(config, study_text(dataset, *shape))
     click.echo(printable(f"Wrote {config}. Edit it if you like, and then run the study:"))
     click.echo(printable(f"cd {shlex.quote(str(folder))} && olmcore run --cores 2"))
 
 
-def _bits_shape(data: Path, reader: TableReader) -> tuple[int, ...]:
+def _read_bits(data: Path, reader: TableReader, probabilities: bool) -> Table:
+    if probabilities:
+        return read_activities(reader, data, probabilities)
     with advising_potts(data, reader):
         try:
-            return reader.binary(data).values.shape
+            return reader.binary(data)
         except InputError as error:
             if reader.reduce or not (advice := options_for_bits(data, reader.settings)):
                 raise
             raise InputError(f"{error}\n{advice}") from error
 
 
-def _letters_shape(data: Path, reader: TableReader) -> tuple[int, ...]:
+def _read_letters(data: Path, reader: TableReader) -> Table:
     table = read_letters(data, reader)
     try:
-        return learn_letters(table.values)[0].shape
+        learn_letters(table.values)
     except InputError as error:
         raise InputError(f"{data}: {error}") from error
+    return table
 
 
 def _place(data: Path, folder: Path) -> str:
