@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import _harness
 import numpy as np
@@ -67,27 +68,35 @@ def epoch_row(
 def full_size_rows(large: bool) -> Iterator[_harness.Row]:
     """Yield the time of 600 updates at 784 x 500, which are an epoch of MNIST's pixels."""
     digits = read_idx(locate("mnist_train_images")).reshape(-1, 784) > 127
-    plain = TrainingSettings(500, batch_size=100, epochs=1, learning_rate=0.05)
+    plain = TrainingSettings(500, batch_size=100, epochs=PEER_EPOCHS, learning_rate=0.05)
     # Its time is in proportion to the rows, so it takes a tenth. Single precision is its quickest.
     peer = partial(
-        BernoulliRBM(500, learning_rate=0.05, batch_size=100, n_iter=1).fit,
+        BernoulliRBM(500, learning_rate=0.05, batch_size=100, n_iter=PEER_EPOCHS).fit,
         digits[:6000].astype(np.float32),
     )
-    one, two = (partial(train, digits, plain, threads=threads) for threads in (1, 2))
-    centred = partial(train, digits, replace(plain, centred=True))
-    times = [
-        [_harness.median_seconds(each, 1) for each in (one, two, centred, peer)] for _ in "123"
-    ]
-    alone, shared, with_centring, tenth = np.median(times, axis=0)
+    models = {}
+
+    def ours(threads: int = 1, **changes: Any) -> None:
+        models[threads] = train(digits, replace(plain, **changes), threads=threads).final
+
+    runs = (partial(ours, centred=True), ours, partial(ours, 2), peer)
+    times = [[_harness.median_seconds(each, 1) for each in runs] for _ in range(3 if large else 2)]
+    with_centring, alone, shared, tenth = np.min(times, axis=0) / PEER_EPOCHS
+    same = np.array_equal(models[1].weights, models[2].weights)
     work = "PCD-1 epoch, 784 x 500, batches of 100"
-    yield _harness.Row(work, alone, "scikit-learn", 10 * tenth, _harness.seconds_by_path(one, 1))
-    same = np.array_equal(one().final.weights, two().final.weights)
+    yield _harness.Row(
+        work,
+        alone,
+        "scikit-learn",
+        10 * tenth,
+        _harness.seconds_by_path(partial(ours, epochs=1), 1),
+    )
     note = f"{'the same' if same else 'OTHER'} bytes as on one"
     yield _harness.Row(f"{work}, two threads", shared, "scikit-learn", 10 * tenth, note=note)
     note = f"{with_centring / alone:.2f} times the time of plain training"
     yield _harness.Row(f"{work}, centred", with_centring, note=note)
     if large:
-        seconds = _harness.median_seconds(partial(train, digits, replace(plain, n_hidden=5000)), 1)
+        seconds = _harness.median_seconds(partial(ours, n_hidden=5000, epochs=1), 1)
         note = f"{seconds / alone:.1f} times the usual time"
         yield _harness.Row(f"{work}, ten times the hidden units", seconds, note=note)
 

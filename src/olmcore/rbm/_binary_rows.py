@@ -30,6 +30,8 @@ _MEAN_FIELD_SLACK = 3
 
 def as_activities(data: ArrayLike) -> NDArray[np.uint8] | NDArray[np.float32]:
     """Return a table of bits as bytes, and one of probabilities in single precision."""
+    if type(data) is np.ndarray and data.dtype == bool:
+        data = data.view(np.uint8)  # A copy would cost as much as a dozen large updates.
     try:
         return as_binary(data)
     except InputError as not_bits:
