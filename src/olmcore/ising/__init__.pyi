@@ -14,3 +14,5 @@ from ._measure import measure_machine as measure_machine
 from ._model import IsingModel as IsingModel
 from ._optimal import OptimalMachine as OptimalMachine
 from ._optimal import optimal_machines as optimal_machines
+from ._pairwise.fit import fit_pairwise as fit_pairwise
+from ._pairwise.result import PairwiseFit as PairwiseFit

@@ -6,6 +6,7 @@ from ._generated import plot_moments as plot_moments
 from ._held_out import plot_held_out as plot_held_out
 from ._multiscale import plot_msr as plot_msr
 from ._multiscale import plot_msr_curves as plot_msr_curves
+from ._pairwise import plot_pairwise_fit as plot_pairwise_fit
 from ._relevance import plot_relevance as plot_relevance
 from ._selection import plot_ranking as plot_ranking
 from ._selection import plot_selection as plot_selection

@@ -1,0 +1,1 @@
+"""The pairwise maximum-entropy model of binary data."""

@@ -1,0 +1,152 @@
+"""A fitted pairwise model, with all that is reported of it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._storage.arrays import save_arrays
+from olmcore._storage.atomic import StrPath
+from olmcore.ising._measure import MachineMeasures
+from olmcore.ising._model import Array, IsingModel
+from olmcore.ising._pairwise.sample import as_bits, row_weights
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+_ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PairwiseFit:
+    """The model p(s) = exp(sum_{i<j} J_ij s_i s_j + sum_i h_i s_i) / Z that `fit_pairwise` found.
+
+    Entropies are in nats, and log-likelihoods in nats per row. Errors are standard errors of the
+    computation, and so 0 for an exact fit; only `held_out_error` includes the choice of rows.
+
+    Attributes
+    ----------
+    model
+        An `IsingModel` in the coding asked for, whose `couplings` and `fields` are here too.
+    names
+        Those of the columns, or None.
+    method
+        "exact", or "sampled" for the pseudo-likelihood refined by sampling.
+    n_samples
+        The rows fitted: the sum of whole weights w, and (sum w)^2 / sum w^2 of any others.
+    log_z, log_likelihood, log_likelihood_error
+        ln Z; the mean of ln p(s) over the rows fitted, without the penalty; the error of both.
+    held_out_log_likelihood, held_out_error
+        The same over the rows held out, or None.
+    resolution, resolution_error
+        The model's entropy H[s], which without a penalty is minus `log_likelihood`.
+    independent_entropy, data_entropy
+        S1, of independent units (n ln 2 without fields), and that of the rows' frequencies.
+    captured, captured_error
+        (S1 + log_likelihood) / (S1 - data_entropy), the share of the multi-information.
+    unique_share
+        The share of rows seen once. If it is large, `data_entropy` and `captured` are too low.
+    largest_gap
+        The most by which a mean or a pair's mean product differs from the data's, for +-1 spins.
+    misfit, misfit_error, largest_misfit
+        Those differences over the data's sampling errors: their root mean square, what the
+        chains' own noise would give alone, and the largest.
+    converged, reason
+        Whether the optimum was reached and measured, and if not, why.
+    curve
+        The model's relevance curve, whose point `at` is the model itself, J = 1.
+    triplets, data_triplets, model_triplets
+        The columns, from 0, of up to 1,200 triplets, and their connected correlations.
+    data_activity, model_activity
+        The probability that 0, 1, ..., n units are on.
+
+    Examples
+    --------
+    >>> from olmcore.ising import fit_pairwise
+    >>> fit = fit_pairwise([[0, 0], [0, 1], [1, 0], [1, 1]], weights=[4, 1, 1, 4])
+    >>> fit.couplings.round(4).tolist(), round(fit.captured, 4)
+    ([[0.0, 0.6931], [0.6931, 0.0]], 1.0)
+    """
+
+    model: IsingModel
+    names: tuple[str, ...] | None
+    method: Literal["exact", "sampled"]
+    n_samples: float
+    log_z: float
+    log_likelihood: float
+    log_likelihood_error: float
+    held_out_log_likelihood: float | None
+    held_out_error: float | None
+    resolution: float
+    resolution_error: float
+    independent_entropy: float
+    data_entropy: float
+    captured: float
+    captured_error: float
+    unique_share: float
+    largest_gap: float
+    misfit: float
+    misfit_error: float
+    largest_misfit: float
+    converged: bool
+    reason: str
+    curve: MachineMeasures
+    triplets: NDArray[np.intp]
+    data_triplets: Array
+    model_triplets: Array
+    data_activity: Array
+    model_activity: Array
+
+    def __repr__(self) -> str:
+        state = self.method + ("" if self.converged else ", not converged")
+        return f"PairwiseFit({self.model.n_spins} spins, {state}, captured {self.captured:.4f})"
+
+    @property
+    def couplings(self) -> Array:
+        """The symmetric matrix J."""
+        return self.model.couplings
+
+    @property
+    def fields(self) -> Array:
+        """The vector h."""
+        return self.model.fields
+
+    def score(self, data: ArrayLike, weights: ArrayLike | None = None) -> float:
+        """Return the mean of ln p(s) over other rows, whose columns are in the fitted order."""
+        bits = as_bits(data, self.model.n_spins)
+        shares = row_weights(weights, len(bits))
+        return float(np.average(log_weights(self.model, bits), weights=shares)) - self.log_z
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each field and then each coupling, with columns named or from 1."""
+        import pandas as pd
+
+        n = self.model.n_spins
+        labels = np.array(self.names or range(1, n + 1), object)
+        i, j = np.triu_indices(n, 1)
+        return pd.DataFrame(
+            {
+                "parameter": ["h"] * n + ["J"] * len(i),
+                "first": [*labels, *labels[i]],
+                "second": np.array([*[None] * n, *labels[j]], object),
+                "value": np.concatenate([self.fields, self.couplings[i, j]]),
+            }
+        )
+
+    def save(self, path: StrPath) -> None:
+        """Write the model as an .npz file, which `read_ising_model` and `numpy.load` open."""
+        arrays: dict[str, Any] = {"couplings": self.couplings, "fields": self.fields}
+        arrays |= {"coding": self.model.coding} | ({"names": self.names} if self.names else {})
+        save_arrays(path, arrays, version=FORMAT_VERSION)
+
+
+def log_weights(model: IsingModel, bits: NDArray[np.uint8]) -> Array:
+    """Return -E(s) of each row of 0s and 1s."""
+    parts = []
+    for start in range(0, len(bits), _ROWS_AT_ONCE):
+        rows = bits[start : start + _ROWS_AT_ONCE].astype(np.float64)
+        rows = rows if model.coding == "binary" else 2 * rows - 1
+        parts.append(((rows @ model.couplings / 2 + model.fields) * rows).sum(axis=1))
+    return np.concatenate(parts)

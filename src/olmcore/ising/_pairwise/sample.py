@@ -1,0 +1,160 @@
+"""The data of a fit: their distinct rows, and whether finite parameters can match them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._arrays import as_binary, as_real
+from olmcore._errors import InputError
+from olmcore.ising._model import Array
+from olmcore.ising._pairwise.terms import Predictions, Terms, added, summed
+
+Bits = NDArray[np.uint8]
+
+_ROWS_AT_ONCE = 4096
+_MOST_NAMED = 6
+
+
+class UnboundedFitError(InputError):
+    """No finite parameters match the data. `cause` says why, and the penalty `l2` cures it."""
+
+    def __init__(self, cause: str, l2: float) -> None:
+        self.cause, self.l2 = cause, l2
+        super().__init__(self.advice("l2="))
+
+    def advice(self, setting: str) -> str:
+        """Return the message, with the penalty spelt as the caller's users give it."""
+        return (
+            f"{self.cause}, so the fit would need an infinite field or coupling. "
+            f"Give a penalty, such as {setting}{self.l2:.1g}, or leave a column out."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Distinct rows of +-1 with their shares, worth `size` independent rows.
+
+    `unique_share` is the weight of the rows that were seen once.
+    """
+
+    spins: NDArray[np.int8]
+    shares: Array
+    size: float
+    unique_share: float
+
+    def measure(self, terms: Terms, triplets: NDArray[np.intp]) -> Predictions:
+        """Return the moments of the rows, and what a fit does not use."""
+        parts = (slice(k, k + _ROWS_AT_ONCE) for k in range(0, len(self.shares), _ROWS_AT_ONCE))
+        return added(summed(terms, self.spins[part], self.shares[part], triplets) for part in parts)
+
+
+def as_bits(data: ArrayLike, n_spins: int | None = None) -> Bits:
+    """Return a table of 0 and 1, or of -1 and +1, as 0 and 1."""
+    try:
+        return as_binary(data, n_spins)
+    except InputError:
+        try:
+            spins = np.asanyarray(data)
+            is_spins = spins.size and ((spins == 1) | (spins == -1)).all()
+        except (TypeError, ValueError):
+            is_spins = False
+        if not is_spins:
+            raise
+    return as_binary(spins == 1, n_spins)
+
+
+def row_weights(weights: ArrayLike | None, n_rows: int) -> Array:
+    """Return the checked weights, which for None are all 1."""
+    if weights is None:
+        return np.ones(n_rows)
+    checked = as_real("weights", weights, 1)
+    if len(checked) != n_rows:
+        raise InputError(f"Give a weight for each of the {n_rows:,} rows, not {len(checked):,}.")
+    if checked.min() < 0 or not 0 < checked.sum() < np.inf:
+        raise InputError("weights must be 0 or more, with a finite sum above 0.")
+    return checked
+
+
+def are_counts(weights: Array) -> bool:
+    """Whether the weights can say how often each row was seen."""
+    return bool((weights == np.rint(weights)).all() and weights.max() < 2**53)
+
+
+def n_samples(weights: Array) -> float:
+    """Return the number of independent rows that have the precision of these weighted ones."""
+    shares = weights / weights.sum()
+    return float(weights.sum() if are_counts(weights) else 1 / (shares @ shares))
+
+
+def gather(bits: Bits, weights: Array, symmetrise: bool) -> Sample:
+    """Merge equal rows, with each row's mirror image too if `symmetrise`."""
+    bits, weights = bits[weights > 0], weights[weights > 0]
+    shares = weights / weights.sum()
+    packed = np.packbits(bits ^ bits[:, :1] if symmetrise else bits, axis=1)
+    keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    shares = np.bincount(which, shares)
+    unique = float(shares[np.bincount(which, weights if are_counts(weights) else None) == 1].sum())
+    spins = 2 * bits[first].astype(np.int8) - 1
+    if symmetrise:
+        spins, shares = np.concatenate([spins, -spins]), np.tile(shares / 2, 2)
+    return Sample(spins.astype(np.int8), shares, n_samples(weights), unique)
+
+
+def unbounded_cause(sample: Sample, terms: Terms, names: Sequence[str]) -> str | None:
+    """Say which columns put the data on an edge of what the model can match, if some plainly do."""
+    n_rows, n = sample.spins.shape
+    both = np.zeros((n, n))
+    for start in range(0, n_rows, _ROWS_AT_ONCE):
+        on = (sample.spins[start : start + _ROWS_AT_ONCE] > 0).astype(np.float32)
+        both += on.T @ on
+    ones = both.diagonal()
+    only = ones[:, None] - both
+    neither = n_rows - only - ones
+    if terms.fields and len(constant := np.flatnonzero((ones == 0) | (ones == n_rows))):
+        if len(constant) > 1:
+            return f"Columns {listed(names[i] for i in constant)} are constant"
+        return f"Column {names[constant[0]]} is constant"
+
+    if terms.fields:
+        cells = {
+            "both on": both,
+            "both off": neither,
+            "on and off, in that order": only,
+            "off and on, in that order": only.T,
+        }
+    elif terms.tie:
+        cells = {"both on": both, "off": n_rows - both}
+    else:
+        cells = {"equal": both + neither, "different": only + only.T}
+    empty = {words: np.argwhere(np.triu(count == 0, 1)) for words, count in cells.items()}
+    others = sum(map(len, empty.values())) - 1
+    for words, pairs in empty.items():
+        if len(pairs):
+            i, j = pairs[0]
+            more = f" (pairs have {others:,} more such empty cell{'s' * (others > 1)})" * (
+                others > 0
+            )
+            return f"Columns {names[i]} and {names[j]} are never {words}{more}"
+    if terms.tie:
+        return None
+
+    # If a sum of spins is constant, the model must give its square no variance.
+    agreement, total = both + neither - only - only.T, 2 * ones - n_rows
+    values, vectors = np.linalg.eigh(agreement - terms.fields * np.outer(total, total) / n_rows)
+    if values[0] > 1e-12 * values[-1]:
+        return None
+    if n_rows <= n:
+        return f"The {n} columns have only {n_rows} distinct rows"
+    involved = np.flatnonzero(np.abs(vectors[:, 0]) > 1e-6)
+    return f"A weighted sum of columns {listed(names[i] for i in involved)} is constant"
+
+
+def listed(names: Iterable[str]) -> str:
+    """Join names into a phrase, and cut a long list short."""
+    every = list(names)
+    if len(every) > _MOST_NAMED + 1:
+        every[_MOST_NAMED:] = [f"{len(every) - _MOST_NAMED} more"]
+    return " and ".join(filter(None, (", ".join(every[:-1]), every[-1])))

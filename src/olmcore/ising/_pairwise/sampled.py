@@ -1,0 +1,137 @@
+"""Refining a fit until Markov chains of the model match the data's moments, and checking it."""
+
+import math
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._native.cpu import path_index
+from olmcore._native.seeds import lane_state, stream
+from olmcore._native.threads import Progress, ordered_map
+from olmcore.ising._kernels._gibbs import BUNDLE, sweep
+from olmcore.ising._model import Array
+from olmcore.ising._pairwise.problem import Problem, Solution
+from olmcore.ising._pairwise.pseudo import Metric, Singles, fit_pseudo_likelihood, single
+from olmcore.ising._pairwise.sample import Sample
+from olmcore.ising._pairwise.terms import Predictions, Terms, added, summed
+
+Model = tuple[Singles, Singles]
+
+_GROUPS, _GROUP_CHAINS = 8, 512
+_CHAINS = _GROUPS * _GROUP_CHAINS
+# A round that leaves a misfit above this is followed by one whose chains move further.
+_MAX_MISFIT = 1.0
+_ROUND_SWEEPS = (1, 3, 9)
+_SETTLING_SWEEPS = 40
+_MAX_MOVE, _MAX_RATE, _LAST_STEP = 0.2, 0.5, 0.05
+
+
+class Chains:
+    """A group of Gibbs chains with a random stream of its own, started on rows of +-1."""
+
+    def __init__(self, starts: NDArray[np.int8], rng: np.random.Generator) -> None:
+        bundles = starts.reshape(-1, BUNDLE, starts.shape[1]).swapaxes(1, 2)
+        self._bundles = np.array(bundles, np.float32, order="C")
+        self._rng, self.spins = lane_state(rng), starts.astype(np.float32)
+
+    def advance(self, model: Model, schedule: Array) -> Singles:
+        """Sweep once at each coupling J of `schedule`, and return the states, a row each."""
+        sweep(path_index(), *model, schedule.astype(np.float32), self._bundles, self._rng)
+        self.spins = self._bundles.swapaxes(1, 2).reshape(self.spins.shape)
+        return self.spins
+
+
+def fit_by_sampling(
+    problem: Problem, steps: int | None, seed: int, threads: int, progress: Progress | None
+) -> Solution:
+    """Fit the pseudo-likelihood, and refine it in rounds until the misfit is within the noise."""
+    terms, metric = problem.terms, Metric(problem)
+    # Enough to make the chains' noise small beside the data's, within reason.
+    steps = steps or min(max(math.ceil(24 * problem.sample.size / _CHAINS), 150), 2000)
+    parameters = fit_pseudo_likelihood(problem, metric, stream(seed, "pseudo"), threads)
+    groups, rounds = _on_data(problem.sample, seed, "refine"), []
+    for n_sweeps in _ROUND_SWEEPS:
+        mean = np.zeros_like(parameters)
+        for step in range(steps):
+            draw = partial(_moments, terms, single(terms.model(parameters)), np.ones(n_sweeps))
+            moments = sum(ordered_map(draw, groups, threads), np.zeros(1)) / _CHAINS
+            gradient = problem.gradient(parameters, moments)
+            move = _step(problem, gradient, metric(gradient), groups, threads)
+            # Steps shrink, since their jitter would bias the mean through the skew of the model.
+            parameters = parameters + move * _LAST_STEP ** max(1.5 * step / steps - 0.5, 0)
+            # The mean of the later steps is far quieter than any one of them.
+            mean += parameters * (step >= steps // 2) / (steps - steps // 2)
+            if progress:
+                progress(step + 1, steps)
+        predictions, noise = _measured(problem, mean, steps // 2, n_sweeps, seed, threads)
+        misfit = problem.misfit(problem.gradient(mean, predictions.moments))
+        if misfit <= _MAX_MISFIT:
+            return Solution(mean, predictions, "", noise=noise)
+        reason = (
+            f"The moments miss the optimum by {misfit:.2g} sampling errors, and the chains differ "
+            f"among themselves by {noise:.2g}. Give more steps, or a larger penalty."
+        )
+        rounds.append((misfit, Solution(mean, predictions, reason, noise=noise)))
+    return min(rounds, key=lambda each: each[0])[1]
+
+
+def _on_data(sample: Sample, seed: int, *identity: str | int) -> list[Chains]:
+    streams = (stream(seed, *identity, group) for group in range(_GROUPS))
+    return [
+        Chains(rng.choice(sample.spins, _GROUP_CHAINS, p=sample.shares), rng) for rng in streams
+    ]
+
+
+def _moments(terms: Terms, model: Model, schedule: Array, chains: Chains) -> Array:
+    spins = chains.advance(model, schedule)
+    return terms.vector(spins.sum(axis=0), spins.T @ spins)
+
+
+def _step(
+    problem: Problem, gradient: Array, direction: Array, groups: list[Chains], threads: int
+) -> Array:
+    """Go along `direction` as far as its curvature allows: the variance of the energy's change.
+
+    Noise in the gradient raises that variance among the same chains, and so shortens the step.
+    """
+    couplings, fields = single(problem.terms.model(direction))
+
+    def change(chains: Chains) -> Singles:
+        return np.asarray(((chains.spins @ couplings / 2 + fields) * chains.spins).sum(axis=1))
+
+    variance = np.concatenate(list(ordered_map(change, groups, threads))).var(dtype=np.float64)
+    curvature = variance + problem.l2 * direction @ direction
+    rate = min(gradient @ direction / max(curvature, 1e-300), _MAX_RATE)
+    return np.asarray(direction * min(rate, _MAX_MOVE / max(np.abs(direction).max(), 1e-300)))
+
+
+def _measured(
+    problem: Problem, parameters: Array, n_draws: int, n_sweeps: int, seed: int, threads: int
+) -> tuple[Predictions, float]:
+    """Return what fresh chains measure, and the misfit that their two halves' difference implies.
+
+    One half starts on the data. The other is melted first, and so finds modes far from them.
+    """
+    terms, sample, triplets = problem.terms, problem.sample, problem.triplets
+    model, groups = single(terms.model(parameters)), _on_data(sample, seed, "check", n_sweeps)
+    weights = np.ones(_GROUP_CHAINS, np.float32)
+    cooling = np.linspace(0, 1, _SETTLING_SWEEPS * n_sweeps) ** 0.5
+
+    def settle(schedule: Array, group: int) -> None:
+        groups[group].advance(model, schedule if group % 2 else np.ones_like(schedule))
+
+    def draw(chains: Chains) -> Predictions:
+        return summed(terms, chains.advance(model, np.ones(n_sweeps)), weights, triplets)
+
+    for schedule in (*cooling.reshape(-1, 10), *np.ones_like(cooling).reshape(-1, 10)):
+        list(ordered_map(partial(settle, schedule), range(_GROUPS), threads))
+    halves = [
+        added(
+            (part for _ in range(n_draws) for part in ordered_map(draw, half, threads)),
+            2 / (n_draws * _CHAINS),
+        )
+        for half in (groups[::2], groups[1::2])
+    ]
+    noise = terms.free(halves[0].moments - halves[1].moments) / 2
+    return added(halves, 0.5), problem.misfit(noise)
