@@ -14,6 +14,13 @@ deep:
   samples: 200
   widest_settled: 20
   sweeps: 50
+search:
+  spins: [4, 5, 8, 16, 32]
+  searches: 2
+  effort: 0.03
+
+pairwise:
+  n_null: 1
 
 gaussian:
   hidden: [2, 4]

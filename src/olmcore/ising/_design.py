@@ -222,7 +222,8 @@ def _anneal(
             couplings, rates = cheapest_gauge(couplings, workspace), _POLISH_RATES
         elif workspace.cost(aligned := aligned_gauge(couplings)) <= max_cost:
             couplings = aligned
-    work = effort * min(150 * n**6, 1.5e9)
+    # Single links gain little in a large machine, and its walk over them is shorter.
+    work = effort * min(150 * n**6, 1.5e9, 7e10 / n)
     for best, _ in workspace.anneal(couplings, lane_state(rng), work, max_cost, *rates):
         yield best
 

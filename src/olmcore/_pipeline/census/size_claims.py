@@ -16,7 +16,7 @@ _HIGHEST_RELEVANCE = {5: 0.7792, 6: 1.1553, 7: 0.9172, 8: 1.2155, 9: 0.9952, 10:
 _HIGHEST_MSR = {5: 4.780, 6: 9.273, 7: 10.724, 8: 17.043, 9: 18.013, 10: 26.40}
 
 # A trait, the paper's words for it, what it measures, and the least value that bears them out.
-_TRAITS = [
+TRAITS = [
     (
         "positive_share",
         "mostly ferromagnetic",
@@ -64,7 +64,7 @@ def size_claims(size: Row, machines: Sequence[Row]) -> Iterator[Claim]:
             )
     if n < printed.FIGURE_2_SPINS:
         return
-    for trait, adjective, words, measure, least in _TRAITS:
+    for trait, adjective, words, measure, least in TRAITS:
         values = [machine[trait] for machine in machines]
         yield qualitative(
             f"{group}_{trait}",

@@ -13,6 +13,8 @@ Singles = NDArray[np.float32]
 # It is only a start, so these many rows and steps suffice.
 _MAX_ROWS, _STEPS = 16_384, 40
 _ROWS_PER_TASK = 2048
+# No coupling moves further in one step.
+_MAX_MOVE = 0.5
 
 
 class Metric:
@@ -75,7 +77,10 @@ def fit_pseudo_likelihood(
         model = single(terms.model(direction))
         bends = ordered_map(lambda part: part.curvature(*model), rows, threads)  # noqa: B023
         length = gradient @ direction / (sum(bends) + 2 * l2 * direction @ direction)
-        parameters = parameters + np.clip(length, 0, 0.5 / np.abs(direction).max()) * direction
+        parameters = (
+            parameters
+            + np.clip(length, 0, _MAX_MOVE / (np.abs(model[0]).max() + 1e-30)) * direction
+        )
     return parameters
 
 

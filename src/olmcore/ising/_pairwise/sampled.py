@@ -24,7 +24,7 @@ _CHAINS = _GROUPS * _GROUP_CHAINS
 _MAX_MISFIT = 1.0
 _ROUND_SWEEPS = (1, 3, 9)
 _SETTLING_SWEEPS = 40
-_MAX_MOVE, _MAX_RATE, _LAST_STEP = 0.2, 0.5, 0.05
+_MAX_MOVE, _MAX_RATE, _LAST_STEP = 0.3, 0.5, 0.05
 
 
 class Chains:
@@ -52,14 +52,18 @@ def fit_by_sampling(
     parameters = fit_pseudo_likelihood(problem, metric, stream(seed, "pseudo"), threads)
     groups, rounds = _on_data(problem.sample, seed, "refine"), []
     for n_sweeps in _ROUND_SWEEPS:
-        mean = np.zeros_like(parameters)
+        mean, usual = np.zeros_like(parameters), 0.0
         for step in range(steps):
             draw = partial(_moments, terms, single(terms.model(parameters)), np.ones(n_sweeps))
             moments = sum(ordered_map(draw, groups, threads), np.zeros(1)) / _CHAINS
             gradient = problem.gradient(parameters, moments)
-            move = _step(problem, gradient, metric(gradient), groups, threads)
+            direction = metric(gradient)
+            allowed = _allowed_rate(problem, gradient, direction, groups, threads)
             # Steps shrink, since their jitter would bias the mean through the skew of the model.
-            parameters = parameters + move * _LAST_STEP ** max(1.5 * step / steps - 0.5, 0)
+            rate = (usual or allowed) * _LAST_STEP ** max(1.5 * step / steps - 0.5, 0)
+            # A rate that followed each step's own noise would discount the chains' rare states.
+            parameters = parameters + min(rate, 2 * allowed) * direction
+            usual = 0.8 * (usual or allowed) + 0.2 * allowed
             # The mean of the later steps is far quieter than any one of them.
             mean += parameters * (step >= steps // 2) / (steps - steps // 2)
             if progress:
@@ -88,10 +92,10 @@ def _moments(terms: Terms, model: Model, schedule: Array, chains: Chains) -> Arr
     return terms.vector(spins.sum(axis=0), spins.T @ spins)
 
 
-def _step(
+def _allowed_rate(
     problem: Problem, gradient: Array, direction: Array, groups: list[Chains], threads: int
-) -> Array:
-    """Go along `direction` as far as its curvature allows: the variance of the energy's change.
+) -> float:
+    """Return Newton's step along `direction`, from the variance of the change in energy.
 
     Noise in the gradient raises that variance among the same chains, and so shortens the step.
     """
@@ -102,8 +106,8 @@ def _step(
 
     variance = np.concatenate(list(ordered_map(change, groups, threads))).var(dtype=np.float64)
     curvature = variance + problem.l2 * direction @ direction
-    rate = min(gradient @ direction / max(curvature, 1e-300), _MAX_RATE)
-    return np.asarray(direction * min(rate, _MAX_MOVE / max(np.abs(direction).max(), 1e-300)))
+    furthest = _MAX_MOVE / max(float(np.abs(couplings).max()), 1e-300)
+    return min(float(gradient @ direction / max(curvature, 1e-300)), furthest, _MAX_RATE)
 
 
 def _measured(

@@ -1,0 +1,1 @@
+"""Pairwise maximum-entropy models of real data, on their own relevance curves."""

@@ -1,0 +1,1 @@
+"""The machines of highest relevance, past the sizes of the census."""
