@@ -34,6 +34,7 @@ FORMATS = {
     "census-v{}.npz": ("ising._census_table", "load_census"),
     "dbn-model-v{}.npz": ("rbm._stack", "load_stack"),
     "imax-model-v{}.npz": ("imax._students", "load_pair"),
+    "ising-model-v{}.npz": ("ising._model_file", "load_model"),
     "output-v{}.provenance.json": ("_engine.provenance", "read_provenance"),
     "prepared-v{}.npz": ("_pipeline.data.prepared", "load_prepared"),
     "rbm-checkpoint-v{}.npz": ("rbm._checkpoint", "read_checkpoint"),
@@ -47,6 +48,8 @@ CALLS = {
     "select": ["bits.npy --size 1-2 --null 2 --subsamples 2"],
     "msr": ["spikes.npy --dt 0.01 --window 0 10 --null 2"],
     "ising census": ["4 --save census.npz"],
+    "ising search": ["5 --resolution 2 --save machine.npz"],
+    "ising fit": ["bits.npy --l2 0.01 --held-out 0.2 --save pairwise.npz"],
     "ising curve": ["--family star --spins 5 --at 1", "--couplings couplings.npy --delta 0.5"],
     "rbm train": [
         "bits.npy --hidden 3 --epochs 2 --snapshots 2 --held-out other.npy -o rbm-model.npz"

@@ -12,12 +12,12 @@ from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._native.cpu import path_index
 from olmcore._native.seeds import lane_state, stream
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
-from olmcore._storage.arrays import save_arrays
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._census import take_census
 from olmcore.ising._census_shards import MAX_WHOLE_SPINS, shard_ranges
 from olmcore.ising._census_table import MAX_CENSUS_SPINS, MIN_CENSUS_SPINS
 from olmcore.ising._kernels._design import Workspace
+from olmcore.ising._model_file import save_model
 from olmcore.ising._optimal import contenders
 from olmcore.ising._rivals import compared_at
 from olmcore.ising._solvable import (
@@ -33,7 +33,6 @@ from olmcore.measures._spectrum import CurvePoint, Spectrum
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
 MAX_SEARCH_SPINS = 256
 # Up to this size any matrix can be counted, so none is left out.
 MAX_FREE_SPINS = 24
@@ -105,8 +104,8 @@ class MachineSearch:
         return pd.DataFrame({"search": range(len(self.searches)), "relevance": self.searches})
 
     def save(self, path: StrPath) -> None:
-        """Write `couplings` as an .npz file, which `read_ising_model` and `numpy.load` open."""
-        save_arrays(path, {"couplings": self.couplings}, version=FORMAT_VERSION)
+        """Write `couplings` as an .npz file, which `load_model` and `numpy.load` open."""
+        save_model(path, {"couplings": self.couplings})
 
 
 def search_machine(

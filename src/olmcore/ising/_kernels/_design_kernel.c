@@ -76,11 +76,12 @@ static double peak_score(design_job *job, levels l, double *coupling) {
 
 /* At equal H[s], H[E] = H[s] - ln 2 - deficit. The logarithm tells nearly frozen machines apart. */
 static double resolution_score(design_job *job, levels l, double *coupling) {
-    const double frozen = LN2 + l.log_pairs[0], drop = job->n * LN2 - job->resolution;
+    const double frozen = LN2 + l.log_pairs[0];
+    const int is_free = job->n * LN2 - job->resolution < 1e-13 * job->n; /* J = 0 */
     if (frozen >= job->resolution) return OUT_OF_REACH - frozen;
-    double low = 0, high = INFINITY, at = drop > 0 ? *coupling : 0;
+    double low = 0, high = INFINITY, at = is_free ? 0 : *coupling;
     averages a = average(job, l, at);
-    for (int round = 0; round < 100 && drop > 0; round++) {
+    for (int round = 0; round < 100 && !is_free; round++) {
         const double excess = a.resolution - job->resolution;
         if (fabs(excess) < 1e-14 * job->n) break;
         if (excess > 0) low = at;

@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._storage.arrays import save_arrays
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._measure import MachineMeasures
 from olmcore.ising._model import Array, IsingModel
+from olmcore.ising._model_file import save_model
 from olmcore.ising._pairwise.sample import as_bits, row_weights
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
 _ROWS_AT_ONCE = 4096
 
 
@@ -136,10 +135,10 @@ class PairwiseFit:
         )
 
     def save(self, path: StrPath) -> None:
-        """Write the model as an .npz file, which `read_ising_model` and `numpy.load` open."""
+        """Write the model as an .npz file, which `load_model` and `numpy.load` open."""
         arrays: dict[str, Any] = {"couplings": self.couplings, "fields": self.fields}
         arrays |= {"coding": self.model.coding} | ({"names": self.names} if self.names else {})
-        save_arrays(path, arrays, version=FORMAT_VERSION)
+        save_model(path, arrays)
 
 
 def log_weights(model: IsingModel, bits: NDArray[np.uint8]) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,15 +32,29 @@ class Chains:
     """A group of Gibbs chains with a random stream of its own, started on rows of +-1."""
 
     def __init__(self, starts: NDArray[np.int8], rng: np.random.Generator) -> None:
-        bundles = starts.reshape(-1, BUNDLE, starts.shape[1]).swapaxes(1, 2)
-        self._bundles = np.array(bundles, np.float32, order="C")
-        self._rng, self.spins = lane_state(rng), starts.astype(np.float32)
+        self._rng, self._lanes, self.spins = rng, lane_state(rng), starts.astype(np.float32)
 
     def advance(self, model: Model, schedule: Array) -> Singles:
         """Sweep once at each coupling J of `schedule`, and return the states, a row each."""
-        sweep(path_index(), *model, schedule.astype(np.float32), self._bundles, self._rng)
-        self.spins = self._bundles.swapaxes(1, 2).reshape(self.spins.shape)
+        bundles = self.spins.reshape(-1, BUNDLE, self.spins.shape[1]).swapaxes(1, 2).copy()
+        sweep(path_index(), *model, schedule.astype(np.float32), bundles, self._lanes)
+        self.spins = bundles.swapaxes(1, 2).reshape(self.spins.shape)
         return self.spins
+
+    def log_weights(self, model: Model) -> Singles:
+        """Return -E(s) of each chain."""
+        return np.asarray(((self.spins @ model[0] / 2 + model[1]) * self.spins).sum(axis=1))
+
+    def cool(self, model: Model, start: float, end: float) -> None:
+        """Sweep at the coupling `start`, and copy or drop chains so that they suit `end`.
+
+        Without that, chains would stay in traps whose weight is negligible.
+        """
+        self.advance(model, np.array([start]))
+        logs = (end - start) * self.log_weights(model).astype(np.float64)
+        edges = np.cumsum(np.exp(logs - logs.max()))
+        points = (np.arange(len(edges)) + self._rng.random()) / len(edges) * edges[-1]
+        self.spins = self.spins[np.searchsorted(edges[:-1], points)]
 
 
 def fit_by_sampling(
@@ -99,14 +114,11 @@ def _allowed_rate(
 
     Noise in the gradient raises that variance among the same chains, and so shortens the step.
     """
-    couplings, fields = single(problem.terms.model(direction))
-
-    def change(chains: Chains) -> Singles:
-        return np.asarray(((chains.spins @ couplings / 2 + fields) * chains.spins).sum(axis=1))
-
-    variance = np.concatenate(list(ordered_map(change, groups, threads))).var(dtype=np.float64)
+    model = single(problem.terms.model(direction))
+    changes = ordered_map(lambda chains: chains.log_weights(model), groups, threads)
+    variance = np.concatenate(list(changes)).var(dtype=np.float64)
     curvature = variance + problem.l2 * direction @ direction
-    furthest = _MAX_MOVE / max(float(np.abs(couplings).max()), 1e-300)
+    furthest = _MAX_MOVE / max(float(np.abs(model[0]).max()), 1e-300)
     return min(float(gradient @ direction / max(curvature, 1e-300)), furthest, _MAX_RATE)
 
 
@@ -115,21 +127,23 @@ def _measured(
 ) -> tuple[Predictions, float]:
     """Return what fresh chains measure, and the misfit that their two halves' difference implies.
 
-    One half starts on the data. The other is melted first, and so finds modes far from them.
+    One half starts on the data. The other is cooled from J = 0, and so finds modes far from them.
     """
     terms, sample, triplets = problem.terms, problem.sample, problem.triplets
     model, groups = single(terms.model(parameters)), _on_data(sample, seed, "check", n_sweeps)
     weights = np.ones(_GROUP_CHAINS, np.float32)
-    cooling = np.linspace(0, 1, _SETTLING_SWEEPS * n_sweeps) ** 0.5
 
-    def settle(schedule: Array, group: int) -> None:
-        groups[group].advance(model, schedule if group % 2 else np.ones_like(schedule))
+    def settle(start: float, end: float, group: int) -> None:
+        if group % 2 and end <= 1:
+            groups[group].cool(model, start, end)
+        else:
+            groups[group].advance(model, np.ones(1))
 
     def draw(chains: Chains) -> Predictions:
         return summed(terms, chains.advance(model, np.ones(n_sweeps)), weights, triplets)
 
-    for schedule in (*cooling.reshape(-1, 10), *np.ones_like(cooling).reshape(-1, 10)):
-        list(ordered_map(partial(settle, schedule), range(_GROUPS), threads))
+    for stretch in pairwise(np.linspace(0, 2, 2 * _SETTLING_SWEEPS * n_sweeps + 1)):
+        list(ordered_map(partial(settle, *stretch), range(_GROUPS), threads))
     halves = [
         added(
             (part for _ in range(n_draws) for part in ordered_map(draw, half, threads)),
