@@ -107,6 +107,12 @@ def test_counts_spins_and_mirror_images_are_the_rows_that_they_stand_for():
     assert not symmetric.fields.any()
 
 
+def test_a_data_frames_columns_are_scored_by_name():
+    table = pd.DataFrame(drawn(3, 200), columns=list("abc"))
+    fit = fit_pairwise(table)
+    assert fit.score(table[["c", "a", "b"]]) == pytest.approx(fit.log_likelihood)
+
+
 def test_independent_data_have_nothing_to_capture():
     fit = fit_pairwise(every_row(3))
     assert not fit.couplings.any()

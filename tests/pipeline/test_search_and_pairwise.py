@@ -27,20 +27,24 @@ def test_the_claims_on_the_winners_can_go_either_way(relevance, share, holding):
 
 
 def test_without_the_votes_their_claims_are_not_run_and_the_figure_is_drawn(tmp_path):
-    names = ("ussc", "mnist9", "state", "fits", "curves", "couplings", "predictions", "claims")
-    files = {name: [tmp_path / name] for name in names}
-    files |= {kind: [tmp_path / f"figure.{kind}"] for kind in ("png", "pdf")}
-    job = Job("test", files, files, {"seed": 0, "n_null": 1, "delta": 0.5, "quick": False})
-    save_prepared(job.input("ussc"), np.zeros((0, 0), np.uint8))
+    files = {name: [tmp_path / f"out.{name}"] for name in ("state", "claims", "png", "pdf")}
+    params = {"seed": 0, "n_null": 1, "delta": 0.5, "quick": False}
     # So few rows need the penalty.
-    save_prepared(job.input("mnist9"), np.random.default_rng(0).random((6, 5)) < 0.5)
+    data = {"ussc": np.zeros((0, 0)), "mnist9": np.random.default_rng(0).random((6, 5)) < 0.5}
+    for name, bits in data.items():
+        save_prepared(tmp_path / name, bits)
+        kinds = ("fits", "curves", "couplings", "predictions")
+        tables = {kind: [tmp_path / f"{kind}_{name}"] for kind in kinds}
+        models.run(Job("test", {"data": [tmp_path / name]}, tables, params, {"dataset": name}))
+        files |= {paths[0].name: paths for paths in tables.values()}
+    job = Job("test", files, files, params)
     write_state(job.input("state"), "Download the votes.")
-    for step in (models, claims, draw_relevance_pairwise):
-        step.run(job)
+    claims.run(job)
+    draw_relevance_pairwise.run(job)
     found = verdicts(read_claims([job.output("claims")]))
     assert {name for name in found if found[name] != "not run"} == {
         "mnist9_near_peak",
         "mnist9_beats_null",
     }
-    assert (pd.read_csv(job.output("fits"))["l2"] > 0).all()
+    assert (pd.read_csv(job.input("fits_mnist9"))["l2"] > 0).all()
     assert job.output("png").stat().st_size > 10_000

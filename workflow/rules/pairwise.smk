@@ -1,18 +1,23 @@
 # Pairwise maximum-entropy models of the two data sets of Figure 7, which likelihood.smk prepares.
 
+PAIRWISE_KINDS = ("fits", "curves", "couplings", "predictions")
 PAIRWISE_TABLES = {
-    name: table(f"pairwise_{name}") for name in ("fits", "curves", "couplings", "predictions")
+    f"{kind}_{dataset}": table(f"pairwise_{kind}_{dataset}")
+    for kind in PAIRWISE_KINDS
+    for dataset in FIT_DATA
 }
-PAIRWISE_SECONDS = 2 + 0.4 * config["pairwise"]["n_null"]
+PAIRWISE_SECONDS = 2 + 0.3 * config["pairwise"]["n_null"]
 
 
 rule pairwise_models:
     input:
-        **FIT_DATA,
+        data=lambda wildcards: FIT_DATA[wildcards.dataset],
     output:
-        **PAIRWISE_TABLES,
+        **{kind: table(f"pairwise_{kind}_{{dataset}}") for kind in PAIRWISE_KINDS},
     log:
-        LOGS / "pairwise_models.log",
+        LOGS / "pairwise_models/{dataset}.log",
+    wildcard_constraints:
+        dataset="|".join(FIT_DATA),
     priority: PAIRWISE_SECONDS
     resources:
         **needs(seconds=PAIRWISE_SECONDS),
@@ -41,7 +46,8 @@ rule draw_relevance_pairwise:
 
 rule pairwise_claims:
     input:
-        fits=PAIRWISE_TABLES["fits"],
+        fits_ussc=PAIRWISE_TABLES["fits_ussc"],
+        fits_mnist9=PAIRWISE_TABLES["fits_mnist9"],
         state=VOTES_STATE,
     output:
         claims=claims_file("pairwise"),

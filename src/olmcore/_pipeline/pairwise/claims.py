@@ -33,7 +33,7 @@ _STATEMENTS: dict[str, tuple[str, Kind, Source]] = {
 
 
 def run(job: Job) -> None:
-    fits, remedy = read_tidy(job.input("fits")), read_remedy(job.input("state"))
+    remedy = read_remedy(job.input("state"))
     claims: list[Claim] = []
     for model in _MODELS:
         if remedy and model.startswith("ussc"):
@@ -42,6 +42,7 @@ def run(job: Job) -> None:
                     not_run(*_named(model, name), kind=kind, remedy=remedy, source=source)
                 )
         else:
+            fits = read_tidy(job.input(f"fits_{model.removesuffix('_symmetric')}"))
             claims += judge(model, fits[fits["model"] == model].set_index("shuffle"))
     write_claims(job.output("claims"), claims)
 

@@ -14,15 +14,16 @@ from olmcore.plots._pairwise import draw_activity, draw_couplings, draw_triplets
 from olmcore.plots._style import BLUE, GREY, RED, literal
 
 _TITLES = {"ussc": "Supreme Court votes", "mnist9": "3 x 3 MNIST patch"}
+_TABLES = ("fits", "curves", "couplings", "predictions")
 
 
 def run(job: Job) -> None:
     """Draw a row of four panels for each data set."""
-    tables = [read_tidy(job.input(name)) for name in ("fits", "curves", "couplings", "predictions")]
     with canvas(job, 16, 7.8) as figure:
         for (model, title), axes, letters in zip(
             _TITLES.items(), figure.subplots(2, 4), ("abcd", "efgh"), strict=True
         ):
+            tables = (read_tidy(job.input(f"{name}_{model}")) for name in _TABLES)
             fits, curves, couplings, predictions = (t[t["model"] == model] for t in tables)
             axes[0].set_title(f"({letters[0]}) {title}")
             if fits.empty:

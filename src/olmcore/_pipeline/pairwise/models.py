@@ -1,7 +1,6 @@
-"""Step: pairwise models of the votes and the patch, and of the same data with columns shuffled."""
+"""Step: pairwise models of one data set, and of the same data with each column shuffled."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,21 +17,30 @@ from olmcore.ising._pairwise.sample import UnboundedFitError
 
 Row = dict[str, Any]
 
-# For each model: its data set, and whether each row is taken flipped as well.
-_MODELS = {"ussc": ("ussc", False), "ussc_symmetric": ("ussc", True), "mnist9": ("mnist9", False)}
+_MEASURES = ("independent_entropy", "data_entropy", "captured", "resolution")
+_POINT = ("coupling", "resolution", "relevance")
+# The votes may be absent, which leaves each table its header.
+_COLUMNS = {
+    "fits": ("shuffle", "l2", *_MEASURES, "relevance", *(f"peak_{name}" for name in _POINT)),
+    "curves": ("shuffle", *_POINT),
+    "couplings": ("first", "second", "value"),
+    "predictions": ("quantity", "of", "data", "fit"),
+}
 
 
 def run(job: Job) -> None:
-    tables: dict[str, list[Row]] = defaultdict(list)
-    for model, (dataset, symmetrise) in _MODELS.items():
-        bits = load_prepared(job.input(dataset))
+    bits, dataset = load_prepared(job.input("data")), job.wildcards["dataset"]
+    # Which side of a vote counts as 1 is a convention, so the votes are also taken flipped.
+    models = {dataset: False} | ({"ussc_symmetric": True} if dataset == "ussc" else {})
+    tables: dict[str, list[Row]] = {name: [] for name in _COLUMNS}
+    for model, symmetrise in models.items():
         for shuffle in range(job.params["n_null"] + 1 if len(bits) else 0):
             rows = stream(job.seed, model, shuffle).permuted(bits, axis=0) if shuffle else bits
             fit, l2 = _fit(rows, symmetrise=symmetrise, delta=job.params["delta"], threads=1)
             for name, row in _rows(fit, l2, shuffle):
                 tables[name].append({"model": model, **row})
     for name, table in tables.items():
-        write_csv(job.output(name), table)
+        write_csv(job.output(name), table, ("model", *_COLUMNS[name]))
 
 
 def _fit(bits: Bits, **settings: Any) -> tuple[PairwiseFit, float]:
@@ -46,8 +54,9 @@ def _fit(bits: Bits, **settings: Any) -> tuple[PairwiseFit, float]:
 
 def _rows(fit: PairwiseFit, l2: float, shuffle: int) -> Iterator[tuple[str, Row]]:
     assert fit.curve.at is not None
-    names = ("largest_gap", "independent_entropy", "data_entropy", "captured", "resolution")
-    summary = {name: getattr(fit, name) for name in names} | {"relevance": fit.curve.at.relevance}
+    summary = {name: getattr(fit, name) for name in _MEASURES} | {
+        "relevance": fit.curve.at.relevance
+    }
     peak = {f"peak_{name}": value for name, value in vars(fit.curve.peak).items()}
     yield "fits", {"shuffle": shuffle, "l2": l2, **summary, **peak}
     if shuffle <= 1:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import labels_of, match_labels
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._measure import MachineMeasures
 from olmcore.ising._model import Array, IsingModel
@@ -113,8 +114,10 @@ class PairwiseFit:
         return self.model.fields
 
     def score(self, data: ArrayLike, weights: ArrayLike | None = None) -> float:
-        """Return the mean of ln p(s) over other rows, whose columns are in the fitted order."""
+        """Return the mean of ln p(s) over other rows, matching a data frame's columns by name."""
         bits = as_bits(data, self.model.n_spins)
+        order = match_labels(labels_of(data, "columns"), self.names, "the data's columns")
+        bits = bits if order is None else bits[:, order]
         shares = row_weights(weights, len(bits))
         return float(np.average(log_weights(self.model, bits), weights=shares)) - self.log_z
 
