@@ -115,6 +115,25 @@ def test_annealing_alone_finds_each_optimal_machine_of_the_census(n):
         assert found.optimum.resolution == pytest.approx(resolution)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("h_s", "links"),
+    [
+        (0.1, "6,12 7,12 8,12 9,12 10,11 11,12"),
+        (0.3, "1,11 2,10 3,12 4,12 5,12 6,12 7,12 8,11 9,10 9,11 10,11"),
+        (0.63, "3,12 4,12 5,12 6,11 7,11 7,12 8,10 8,12 9,10 9,11 10,11"),
+        (0.9, "5,12 6,12 7,12 8,11 9,10 9,12 10,11 11,12"),
+        (0.989, "4,11 5,10 6,12 7,12 8,10 8,12 9,11 9,12 10,11 11,12"),
+    ],
+)
+def test_annealing_finds_the_optimal_machines_of_twelve_spins(h_s, links):
+    couplings = 1 - np.eye(12, dtype=int)
+    i, j = np.array([link.split(",") for link in links.split()], int).T - 1
+    couplings[i, j] = couplings[j, i] = -1
+    found = search_machine(12, h_s * 12 * LN2, searches=2)
+    assert found.spectrum.degeneracy == counted(couplings)[1]
+
+
 @pytest.mark.parametrize("resolution", [None, 5.0])
 def test_the_census_corrects_a_search_that_was_too_short(resolution):
     hasty = search_machine(9, resolution, searches=1, effort=1e-6)

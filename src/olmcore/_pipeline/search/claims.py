@@ -98,7 +98,7 @@ def _limit(best: "pd.Series[float]") -> Iterator[Claim]:
     excess = entropy - SLOPE * np.log(best.index)
     yield _beyond(
         f"{_GROUP}.ferromagnets_limit",
-        "H[E] stays under that of a critical ferromagnet with every level, so h_E tends to 3/2",
+        "H[E] stays under a critical ferromagnet's with every level, whose h_E tends to 3/2",
         excess.max(),
         paper="not stated: the paper leaves the limit open",
         measure="The most by which H[E] exceeds 1.5 ln n, in nats",

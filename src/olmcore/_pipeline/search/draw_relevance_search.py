@@ -20,8 +20,8 @@ _SHOWN = 5
 def run(job: Job) -> None:
     """Draw the trend and the lead above the matrices of a few sizes."""
     winners = read_tidy(job.input("winners")).set_index("n_spins")
-    with canvas(job, 13, 8.2) as figure:
-        top, bottom = figure.subfigures(2, height_ratios=(1.9, 1))
+    with canvas(job, 13, 8.6) as figure:
+        top, bottom = figure.subfigures(2, height_ratios=(1.6, 1))
         trend, excess = top.subplots(1, 2, width_ratios=(1.25, 1))
         _draw_trend(trend, winners)
         _draw_excess(excess, winners)

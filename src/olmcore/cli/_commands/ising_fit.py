@@ -67,7 +67,8 @@ _UNDERSAMPLED = 0.1
 @whole_number(
     "--steps",
     minimum=2,
-    help="Steps in a round of refinement by sampling. By default 150 to 2,000, more for more rows.",
+    help="Steps in the first of up to three rounds of refinement by sampling. "
+    "By default 150 to 2,000, more for more rows.",
 )
 @click.option(
     "--delta",

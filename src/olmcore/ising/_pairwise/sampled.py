@@ -21,9 +21,10 @@ Model = tuple[Singles, Singles]
 
 _GROUPS, _GROUP_CHAINS = 8, 512
 _CHAINS = _GROUPS * _GROUP_CHAINS
-# A round that leaves a misfit above this is followed by one whose chains move further.
+# A round that leaves a misfit above this is followed by a longer one.
 _MAX_MISFIT = 1.0
-_ROUND_SWEEPS = (1, 3, 9)
+# Each has so many sweeps in a step, and so many times the steps of the first.
+_ROUNDS = ((1, 1), (2, 2), (4, 3))
 _SETTLING_SWEEPS = 40
 _MAX_MOVE, _MAX_RATE, _LAST_STEP = 0.3, 0.5, 0.05
 
@@ -63,10 +64,11 @@ def fit_by_sampling(
     """Fit the pseudo-likelihood, and refine it in rounds until the misfit is within the noise."""
     terms, metric = problem.terms, Metric(problem)
     # Enough to make the chains' noise small beside the data's, within reason.
-    steps = steps or min(max(math.ceil(24 * problem.sample.size / _CHAINS), 150), 2000)
+    first = steps or min(max(math.ceil(24 * problem.sample.size / _CHAINS), 150), 2000)
     parameters = fit_pseudo_likelihood(problem, metric, stream(seed, "pseudo"), threads)
     groups, rounds = _on_data(problem.sample, seed, "refine"), []
-    for n_sweeps in _ROUND_SWEEPS:
+    for n_sweeps, stretch in _ROUNDS:
+        steps = stretch * first
         mean, usual = np.zeros_like(parameters), 0.0
         for step in range(steps):
             draw = partial(_moments, terms, single(terms.model(parameters)), np.ones(n_sweeps))
@@ -83,7 +85,7 @@ def fit_by_sampling(
             mean += parameters * (step >= steps // 2) / (steps - steps // 2)
             if progress:
                 progress(step + 1, steps)
-        predictions, noise = _measured(problem, mean, steps // 2, n_sweeps, seed, threads)
+        predictions, noise = _measured(problem, mean, first // 2, n_sweeps, seed, threads)
         misfit = problem.misfit(problem.gradient(mean, predictions.moments))
         if misfit <= _MAX_MISFIT:
             return Solution(mean, predictions, "", noise=noise)
