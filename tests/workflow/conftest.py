@@ -24,8 +24,6 @@ SHORT = {"epochs": 3, "snapshots": 3, "batch_size": 20}
 TINY = {
     "mnist": {"images": 'l\'été "$HOME" images.gz'},
     "likelihood": {"resolutions": [2.4, 3.1], "searches": 2, "sweeps": 1},
-    "search": {"spins": [4, 14], "searches": 1, "effort": 0.01},
-    "pairwise": {"n_null": 1},
     "gaussian": {"hidden": [2], "steps": 20, "snapshots": 3, "samples": 500},
     "features": {"spins": 4, "machines": 2},
     "census": {"max_spins": 9},

@@ -11,7 +11,7 @@ PAIRWISE_SECONDS = 2 + 0.3 * config["pairwise"]["n_null"]
 
 rule pairwise_models:
     input:
-        data=lambda wildcards: FIT_DATA[wildcards.dataset],
+        **reads(data=lambda wildcards: FIT_DATA[wildcards.dataset]),
     output:
         **{kind: table(f"pairwise_{kind}_{{dataset}}") for kind in PAIRWISE_KINDS},
     log:
@@ -29,8 +29,10 @@ rule pairwise_models:
 
 rule draw_relevance_pairwise:
     input:
-        **PAIRWISE_TABLES,
-        state=VOTES_STATE,
+        **reads(
+            **PAIRWISE_TABLES,
+            state=VOTES_STATE,
+        ),
     output:
         **figure("relevance_pairwise", "Ising machines"),
     log:
@@ -46,9 +48,11 @@ rule draw_relevance_pairwise:
 
 rule pairwise_claims:
     input:
-        fits_ussc=PAIRWISE_TABLES["fits_ussc"],
-        fits_mnist9=PAIRWISE_TABLES["fits_mnist9"],
-        state=VOTES_STATE,
+        **reads(
+            fits_ussc=PAIRWISE_TABLES["fits_ussc"],
+            fits_mnist9=PAIRWISE_TABLES["fits_mnist9"],
+            state=VOTES_STATE,
+        ),
     output:
         claims=claims_file("pairwise"),
     log:

@@ -8,6 +8,8 @@ SEARCH_SECONDS = 10 + SEARCH["searches"] * SEARCH["effort"] * sum(
 
 
 rule search_winners:
+    input:
+        **reads(),
     output:
         winners=SEARCH_TABLE,
     log:
@@ -24,7 +26,7 @@ rule search_winners:
 
 rule draw_relevance_search:
     input:
-        winners=SEARCH_TABLE,
+        **reads(winners=SEARCH_TABLE),
     output:
         **figure("relevance_search", "Ising machines"),
     log:
@@ -40,7 +42,7 @@ rule draw_relevance_search:
 
 rule search_claims:
     input:
-        winners=SEARCH_TABLE,
+        **reads(winners=SEARCH_TABLE),
     output:
         claims=claims_file("search"),
     log:

@@ -26,6 +26,8 @@ _MAX_MISFIT = 1.0
 # Each has so many sweeps in a step, and so many times the steps of the first.
 _ROUNDS = ((1, 1), (2, 2), (4, 3))
 _SETTLING_SWEEPS = 40
+# After the first round, one group is cooled afresh from J = 0 once in so many steps.
+_SCOUT_STEPS = 10
 _MAX_MOVE, _MAX_RATE, _LAST_STEP = 0.3, 0.5, 0.05
 
 
@@ -71,7 +73,12 @@ def fit_by_sampling(
         steps = stretch * first
         mean, usual = np.zeros_like(parameters), 0.0
         for step in range(steps):
-            draw = partial(_moments, terms, single(terms.model(parameters)), np.ones(n_sweeps))
+            model = single(terms.model(parameters))
+            # A mode far from the data could otherwise grow unseen, until it held all the weight.
+            if n_sweeps > 1 and step % _SCOUT_STEPS == 0:
+                for start, end in pairwise(np.linspace(0, 1, _SETTLING_SWEEPS + 1)):
+                    groups[0].cool(model, start, end)
+            draw = partial(_moments, terms, model, np.ones(n_sweeps))
             moments = sum(ordered_map(draw, groups, threads), np.zeros(1)) / _CHAINS
             gradient = problem.gradient(parameters, moments)
             direction = metric(gradient)
