@@ -14,6 +14,7 @@ deep:
   samples: 200
   widest_settled: 20
   sweeps: 50
+
 search:
   spins: [4, 5, 8, 16, 32]
   searches: 2

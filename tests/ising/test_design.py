@@ -110,7 +110,7 @@ def test_annealing_alone_finds_the_censuss_peak(n, highest):
 def test_annealing_alone_finds_each_optimal_machine_of_the_census(n):
     for machine in optimal_machines(take_census(n)):
         resolution = np.mean(machine.resolutions[0])
-        found = search_machine(n, resolution, searches=3, prove=False)
+        found = search_machine(n, resolution, searches=3, effort=0.2, prove=False)
         assert found.spectrum.degeneracy == machine.spectrum.degeneracy
         assert found.optimum.resolution == pytest.approx(resolution)
 

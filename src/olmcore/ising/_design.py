@@ -40,6 +40,8 @@ MAX_FREE_SPINS = 24
 _SAME = 1e-9
 # The share of worse proposals that a walk accepts, at its start and at its end.
 _SIGN_RATES, _LINK_RATES, _POLISH_RATES = (0.2, 0.02), (0.12, 0.02), (0.04, 0.005)
+# Above this h_s the best machine may have no good neighbour, and takes a long, hot walk to meet.
+_RUGGED_SHARE, _RUGGED_RATES = 0.99, (0.3, 0.1)
 # Past this size a walk over links is too short to recover from being melted.
 _MAX_MELTED_SPINS = 48
 # Past MAX_FREE_SPINS, a matrix that takes more work than this to count is passed over.
@@ -223,6 +225,8 @@ def _anneal(
             couplings = aligned
     # Single links gain little in a large machine, and its walk over them is shorter.
     work = effort * min(150 * n**6, 1.5e9, 7e10 / n)
+    if n <= MAX_CENSUS_SPINS and (resolution or 0) > _RUGGED_SHARE * n * math.log(2):
+        work, rates = 8 * work, _RUGGED_RATES
     for best, _ in workspace.anneal(couplings, lane_state(rng), work, max_cost, *rates):
         yield best
 

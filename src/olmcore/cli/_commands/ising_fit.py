@@ -138,11 +138,7 @@ def command(
     shown = result | {"reason": None}
     if fit.method == "exact":
         # The errors are 0, and without a penalty the misfit is rounding.
-        hidden = (
-            ("_error", "peak_converged")
-            if settings["l2"]
-            else ("_error", "misfit", "gap", "peak_converged")
-        )
+        hidden = ("_error", "peak_converged", *(() if settings["l2"] else ("misfit", "gap")))
         shown |= {key: None for key in shown if key.endswith(hidden) and key != "held_out_error"}
     reporter.report(result, shown=shown, draw=draw, files={save: fit.save})
 
