@@ -4,6 +4,8 @@ from ._analysis import analyse_sample as analyse_sample
 from ._bound import max_relevance as max_relevance
 from ._comparison import RelevanceCurve as RelevanceCurve
 from ._comparison import compare_samples as compare_samples
+from ._energies import EnergyMeasures as EnergyMeasures
+from ._energies import measure_energies as measure_energies
 from ._features import FeatureBound as FeatureBound
 from ._features import feature_bound as feature_bound
 from ._ideal import ideal_relevance as ideal_relevance

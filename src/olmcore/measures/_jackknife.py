@@ -1,0 +1,66 @@
+"""Means and histograms of weighted draws, with errors from the spread between groups of them.
+
+Draws in one group, such as a Markov chain, may be correlated. Different groups are independent.
+The jackknife leaves out each group in turn, and finds from what changes both the error of an
+estimate and the leading term of its bias.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Index = NDArray[np.intp]
+
+
+class Groups:
+    """Draws with positive `weights`, in groups numbered from 0, of which none is empty."""
+
+    def __init__(self, labels: Index, weights: Array) -> None:
+        self.labels, self.weights = labels, weights / weights.sum()
+        self.shares = np.bincount(labels, self.weights)
+        self.count = len(self.shares)
+
+    def mean(self, values: Array) -> tuple[float, Array]:
+        """Return the mean, and each group's share of its miss, from which `error` follows."""
+        mean = float((self.weights * values).sum())
+        return mean, np.bincount(self.labels, self.weights * (values - mean))
+
+    def error(self, influence: Array) -> float:
+        """Return the standard error of an estimate that each group moves by so much."""
+        return math.sqrt(float((influence**2).sum()) * self.count / (self.count - 1))
+
+    def histogram(self, bins: Index, values: Array | float = 1.0) -> tuple[Array, Array]:
+        """Return for each bin the mean of `values` there and 0 elsewhere, and its error."""
+        group, place, mass = self._cells(bins, self.weights * values)
+        mean = np.bincount(place, mass)
+        crossed = np.bincount(place, mass * (mass - 2 * mean[place] * self.shares[group]))
+        variance = (crossed + mean**2 * (self.shares**2).sum()) * self.count / (self.count - 1)
+        return mean, np.sqrt(variance.clip(min=0))
+
+    def entropy(self, bins: Index) -> tuple[float, float, float]:
+        """Return the entropy of the histogram as it stands, what it lacks, and the error."""
+        group, place, mass = self._cells(bins, self.weights)
+        total = np.bincount(place, mass)
+        change = np.bincount(
+            group, entropy_terms(total[place] - mass) - entropy_terms(total)[place]
+        )
+        whole, rest = float(entropy_terms(total).sum()), 1 - self.shares
+        return whole, *self.jackknife(whole, np.log(rest) + (whole + change) / rest)
+
+    def jackknife(self, whole: float, without: Array) -> tuple[float, float]:
+        """Return what to add to an estimate, and its error, from its values without each group."""
+        factor = self.count - 1
+        return factor * float((whole - without).mean()), math.sqrt(factor * float(without.var()))
+
+    def _cells(self, bins: Index, masses: Array) -> tuple[Index, Index, Array]:
+        """Return the group, the bin and the mass of each pair of them that holds a draw."""
+        n_bins = int(bins.max()) + 1
+        cells, inverse = np.unique(self.labels * n_bins + bins, return_inverse=True)
+        return cells // n_bins, cells % n_bins, np.bincount(inverse, masses)
+
+
+def entropy_terms(probability: Array) -> Array:
+    """Return -p ln p, which is 0 where p is not above 0."""
+    return -probability * np.log(np.where(probability > 0, probability, 1))
