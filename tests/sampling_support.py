@@ -1,10 +1,13 @@
 """Small models, and their distributions by brute force, for the tests of the samplers."""
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.linalg import block_diag
+from scipy.signal import fftconvolve
+from scipy.special import entr, logsumexp
 from scipy.stats import chisquare
 
 from olmcore.rbm._parameters import RBMParameters
+from olmcore.rbm._spectrum import exact_spectrum
 
 
 def random_model(n_hidden, n_visible, scale=1.0, seed=0):
@@ -42,3 +45,27 @@ def chi_square_p(states, probability):
     pooled = max(np.searchsorted(expected, 10), np.searchsorted(expected.cumsum(), 10) + 1)
     starts = [0, *range(pooled, len(order))]
     return chisquare(np.add.reduceat(counts[order], starts), np.add.reduceat(expected, starts))[1]
+
+
+def shuffled_product(blocks, delta, seed=0):
+    """Independent machines as one, with its ln Z, H[s] and H_delta[E]: sums, and a convolution."""
+    rng = np.random.default_rng(seed)
+    weights = block_diag(*(block.weights for block in blocks))
+    rows, columns = (rng.permutation(size) for size in weights.shape)
+    model = RBMParameters(
+        weights[rows][:, columns],
+        np.concatenate([block.hidden_bias for block in blocks])[rows],
+        np.concatenate([block.visible_bias for block in blocks])[columns],
+    )
+    spectra = {id(block): exact_spectrum(block, delta / 51) for block in blocks}
+    fine = np.ones(1)
+    for block in blocks:
+        (bins,) = spectra[id(block)].binned
+        places = np.rint(bins.energy / bins.delta).astype(int)
+        fine = fftconvolve(fine, np.bincount(places, bins.probability)).clip(min=0)
+    relevance = entr(np.bincount((np.arange(len(fine)) + 25) // 51, fine)).sum()
+    log_z, resolution = (
+        sum(getattr(spectra[id(block)], name) for block in blocks)
+        for name in ("log_z", "resolution")
+    )
+    return model, {"log_z": log_z, "resolution": resolution, "relevance": relevance}

@@ -54,7 +54,8 @@ CALLS = {
     "rbm train": [
         "bits.npy --hidden 3 --epochs 2 --snapshots 2 --held-out other.npy -o rbm-model.npz"
     ],
-    "rbm spectrum": ["rbm-model.npz --data bits.npy"],
+    "rbm spectrum": [f"rbm-model.npz --data bits.npy{way}" for way in ("", " --method estimate")],
+    "energies": ["log-p.npy"],
     "rbm sample": [f"rbm-model.npz --samples 200 --method {way}" for way in ("exact", "mcmc")],
     "rbm generate": ["rbm-model.npz --samples 20 --start bits.npy --sweeps 2"],
     "dbn train": ["bits.npy --layers 3,2 --epochs 2 -o dbn-model.npz"],
@@ -162,6 +163,7 @@ def output_lines():
     np.save("bits.npy", rng.integers(2, size=(60, 5)))
     np.save("other.npy", rng.integers(2, size=(60, 5)))
     np.save("spikes.npy", np.sort(rng.uniform(0, 10, 50)))
+    np.save("log-p.npy", np.random.default_rng(0).normal(-20, 1, 500))
     np.save("couplings.npy", np.triu(rng.normal(size=(3, 3)), 1))
     for command, calls in CALLS.items():
         for call in calls:

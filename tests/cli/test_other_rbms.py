@@ -57,9 +57,8 @@ def test_both_layouts_are_read_in_numeric_order(olmcore, inner):
     assert olmcore.json("rbm spectrum m.npz --all")["snapshots"] == rows
 
 
-def test_a_large_model_is_sampled_only_as_a_trajectory(olmcore, bits):
+def test_a_large_model_is_sampled_in_a_trajectory(olmcore, bits):
     models = write_rbms(n_hidden=40)
-    assert "olmcore rbm sample" in olmcore.error("rbm spectrum m.h5")
     rows = olmcore.json("rbm spectrum m.h5 --all --samples 300 --data bits.npy")["snapshots"]
     assert {(row["method"], row["relevance_is"]) for row in rows} == {("sampled", "H[k]")}
     assert all(row["relevance"] <= row["resolution"] <= np.log(300) + 1e-9 for row in rows)
@@ -94,7 +93,7 @@ def test_our_own_snapshots_are_a_trajectory(olmcore, bits):
     assert (len(rows), rows[-1]["epoch"]) == (5, 8)
     assert rows[-1]["log_likelihood"] == pytest.approx(trained["log_likelihood"])
     assert "one --delta" in olmcore.error("rbm spectrum m.npz --all --delta 1 --delta 2")
-    assert "need --all" in olmcore.error("rbm spectrum m.npz --samples 5")
+    assert "needs --all" in olmcore.error("rbm spectrum m.npz --method sample")
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ def test_agrees_with_the_exact_value(cpu_path):
     assert abs(found.log_z - hidden_distribution(model)[1]) < 4 * found.error
 
 
+@pytest.mark.slow
 def test_the_error_bar_is_the_spread_over_seeds():
     model = random_model(6, 10)
     found = [estimate_log_z(model, seed=seed, threads=1) for seed in range(30)]
@@ -23,6 +24,7 @@ def test_the_error_bar_is_the_spread_over_seeds():
     assert abs(scores.mean()) < 0.7 and 0.55 < scores.std() < 1.5
 
 
+@pytest.mark.slow
 def test_trained_model(shared_file):
     found = estimate_log_z(load_model(shared_file("slow-mixing-20.npz")))
     assert found.converged and abs(found.log_z - 86.444306857) < 4 * found.error

@@ -38,10 +38,11 @@ def plot_spectrum(
     quantity: Quantity = "probability",
     label: str | None = None,
 ) -> Axes:
-    """Draw the bins of an `RBMSpectrum` against energy, with a line for each bin width.
+    """Draw the bins of an `RBMSpectrum` or `EnergyMeasures` against energy, a line for each width.
 
     `quantity` is p(E) of Eq. 28, the degeneracy W(E) on a logarithmic axis, or the data's
-    clamped counts N(E). `label` names the spectrum in the legend.
+    clamped counts N(E). `label` names the spectrum in the legend. An estimate is shaded by its
+    95% intervals.
     """
     if quantity not in QUANTITY_LABELS:
         raise InputError(f"quantity must be one of {', '.join(QUANTITY_LABELS)}, not {quantity!r}.")
@@ -52,12 +53,27 @@ def plot_spectrum(
         width = rf"$\Delta = {bins.delta:g}$"
         edges, heights = histogram(bins.energy, getattr(bins, quantity), bins.delta)
         name = f"{literal(label)}, {width}" if label else width
-        ax.stairs(heights, edges, label=name, linewidth=1.6)
+        if not getattr(spectrum, "converged", True):
+            name += ", not converged"
+        line = ax.stairs(np.nan_to_num(heights), edges, label=name, linewidth=1.6)
+        if (band := _band(bins, quantity)) is not None:
+            low, high = (histogram(bins.energy, np.nan_to_num(end), bins.delta)[1] for end in band)
+            ax.stairs(high, edges, baseline=low, fill=True, color=line.get_edgecolor(), alpha=0.25)
     if quantity == "degeneracy":
         ax.set_yscale("log")
     ax.set(xlabel=ENERGY_LABEL, ylabel=QUANTITY_LABELS[quantity])
     ax.legend()
     return ax
+
+
+def _band(bins: _Bins, quantity: Quantity) -> NDArray[np.float64] | None:
+    """Return the two ends of the 95% intervals, if the bins have errors."""
+    name = "log_degeneracy" if quantity == "degeneracy" else quantity
+    error = getattr(bins, f"{name}_error", None)
+    if error is None or not error.any():
+        return None
+    ends: NDArray[np.float64] = getattr(bins, name) + np.outer([-1.96, 1.96], error)
+    return np.exp(ends.clip(max=700)) if quantity == "degeneracy" else ends.clip(min=0)
 
 
 def histogram(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +12,7 @@ from olmcore._errors import InputError
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._ideal import ideal_relevance
 from olmcore.measures._units import nats_per
-from olmcore.plots._style import BLACK, GREY, RED, axes_or_new, ordered_colours
+from olmcore.plots._style import BLACK, GREY, PURPLE, RED, axes_or_new, ordered_colours
 
 
 class _Snapshot(Protocol):
@@ -35,7 +35,7 @@ class _Snapshot(Protocol):
 
 
 def plane_labels(delta: float | None, unit: str = "nats") -> tuple[str, str]:
-    """Return the names of the two axes: of an exact spectrum at `delta`, or else of a sample."""
+    """Return the names of the two axes: of a spectrum at `delta`, or else of a sample."""
     if delta is None:
         x, y = r"sample's resolution $\hat H[\mathbf{s}]$", r"relevance $\hat H[k]$"
     else:
@@ -48,7 +48,8 @@ def plot_trajectory(
 ) -> Axes:
     """Draw the result of `measure_trajectory`, coloured by the time of training.
 
-    Exact values come with the ideal limit h[E] - ln Delta, and sampled ones with the bound on H[k].
+    A machine's own values come with the ideal limit h[E] - ln Delta, the null of independent units
+    and, if they are estimates, their 95% intervals. A sample's come with the bound on H[k].
     `unit` is "nats" or "bits".
     """
     if len({(row.n_hidden, row.delta, row.n_samples) for row in snapshots}) != 1:
@@ -59,6 +60,9 @@ def plot_trajectory(
     x, y = np.array([(row.resolution, row.relevance) for row in snapshots]).T / nats
     _draw_limit(ax, first, nats)
     ax.plot(x, y, color=GREY, linewidth=1)
+    spectra = [getattr(row, "spectrum", None) for row in snapshots]
+    if first.delta is not None and None not in spectra:
+        _draw_errors_and_null(ax, spectra, nats)
 
     clock = "update" if first.update is not None else "epoch"
     times = [getattr(row, clock) for row in snapshots]
@@ -73,12 +77,25 @@ def plot_trajectory(
         ax.plot(x[doubtful], y[doubtful], "x", color=RED, ms=11, zorder=4, label="not converged")
 
     xlabel, ylabel = plane_labels(first.delta, unit)
-    how = "exact" if first.n_samples is None else f"sampled, {first.n_samples:,} states each"
+    how = (
+        getattr(first, "method", "exact")
+        if first.n_samples is None
+        else f"sampled, {first.n_samples:,} states each"
+    )
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.set_title(f"{first.n_hidden:,} hidden unit{'s' * (first.n_hidden > 1)}: {how}", loc="left")
     ax.set_ylim(bottom=-0.1)
     ax.legend()
     return ax
+
+
+def _draw_errors_and_null(ax: Axes, spectra: Sequence[Any], nats: float) -> None:
+    names = "resolution", "relevance", "resolution_error", "relevance_error"
+    x, y, dx, dy = np.array([[getattr(each, name) for each in spectra] for name in names]) / nats
+    if dx.any():
+        ax.errorbar(x, y, 1.96 * dy, 1.96 * dx, "none", ecolor=GREY)
+    null = np.array([(each.null.resolution, each.null.relevance) for each in spectra]).T / nats
+    ax.plot(*null, "s:", color=PURPLE, fillstyle="none", linewidth=1, label="independent units")
 
 
 def _draw_limit(ax: Axes, row: _Snapshot, nats: float) -> None:

@@ -1,5 +1,5 @@
-from ._ais import LogZEstimate as LogZEstimate
 from ._ais import estimate_log_z as estimate_log_z
+from ._bracket import LogZEstimate as LogZEstimate
 from ._deep import DBN as DBN
 from ._estimator import RBM as RBM
 from ._generation import GeneratedSamples as GeneratedSamples
@@ -7,15 +7,17 @@ from ._generation import generate as generate
 from ._history import SnapshotMeasures as SnapshotMeasures
 from ._history import measure_trajectory as measure_trajectory
 from ._learning_curve import LearningCurve as LearningCurve
+from ._measure import measure_spectrum as measure_spectrum
 from ._moments import MomentComparison as MomentComparison
 from ._moments import compare_moments as compare_moments
+from ._null import IndependentNull as IndependentNull
 from ._parameters import RBMParameters as RBMParameters
 from ._sampling import RBMSample as RBMSample
 from ._sampling import sample as sample
 from ._sampling import sample_visible as sample_visible
 from ._sequence_weights import sequence_weights as sequence_weights
-from ._spectrum import BinnedSpectrum as BinnedSpectrum
-from ._spectrum import RBMSpectrum as RBMSpectrum
 from ._spectrum import exact_spectrum as exact_spectrum
 from ._spectrum import log_partition as log_partition
+from ._spectrum_result import BinnedSpectrum as BinnedSpectrum
+from ._spectrum_result import RBMSpectrum as RBMSpectrum
 from ._trajectory import Trajectory as Trajectory

@@ -1,54 +1,37 @@
-"""ln Z by annealed importance sampling (Neal 2001)."""
+"""ln Z by annealed importance sampling (Neal 2001), forward and in reverse."""
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import require_integer, require_positive
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
-from olmcore.rbm._diagnostics import distinct_rows, unpack
-from olmcore.rbm._observables import hidden_log_weight
-from olmcore.rbm._parameters import Model, as_parameters
-from olmcore.rbm._tempering import (
-    Context,
-    Meter,
-    TemperedModel,
-    equal_steps,
-    quenched_states,
-    reference_chains,
-    resample,
-)
+from olmcore.rbm._bracket import MIN_EFFECTIVE_SHARE, LogZEstimate, judge
+from olmcore.rbm._budget import MAX_STEPS, Budget, Clock, OutOfTimeError
+from olmcore.rbm._columns import as_visible
+from olmcore.rbm._parameters import Model, RBMParameters, as_parameters
+from olmcore.rbm._path import Path, Walkers
+from olmcore.rbm._pilots import STEERING_CHAINS, Survey, matched_path, steered, survey
+from olmcore.rbm._tempering import Context, equal_steps, resample
+from olmcore.rbm._units import Array
 
-MAX_STEPS = 100_000
-STEP_LIMIT = 100_000_000
-
-_CHAINS = 1024
 _FIRST_STEPS = 64
-_QUENCH_SWEEPS = 64
-# The weights' own spread is a fair error bar only while no few of them dominate.
-_MIN_EFFECTIVE_SHARE = 0.5
-# Single-precision fields limit the accuracy even when all the weights agree.
-_ROUNDING = 2e-7
+_GROWTH = 8
+_SEGMENTS = 32
+# Of each kind of start.
+_REVERSE_CHAINS = 64
 
 
 @dataclass(frozen=True)
-class LogZEstimate:
-    """ln Z and its standard error, in nats.
+class Annealed:
+    """A round's estimate, and its forward chains: with `log_weights`, draws from the path's end."""
 
-    `effective_size` is (sum w)^2 / sum w^2 over the weights of the 1,024 chains, each annealed
-    in `steps` steps. Unless `converged`, `reason` says what is wrong, and ln Z may be too low
-    by more than `error`.
-    """
-
-    log_z: float
-    error: float
-    effective_size: float
-    steps: int
-    converged: bool
-    reason: str
+    estimate: LogZEstimate
+    walkers: Walkers
+    log_weights: Array
 
 
 def estimate_log_z(
@@ -56,107 +39,149 @@ def estimate_log_z(
     *,
     tolerance: float = 0.02,
     max_steps: int = MAX_STEPS,
+    data: ArrayLike | None = None,
+    chains: int | None = None,
+    time_limit: float | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> LogZEstimate:
-    """Estimate ln Z = ln Z_0 + ln <w>, for a model of any size.
+    """Estimate and bracket ln Z = ln Z_0 + ln <w> in nats, for a model of any size.
 
     Chains are annealed from independent units, whose Z_0 is known, and w is their importance
-    weight. Each round takes more steps than the last, placed where that one found the energy
-    to fluctuate most, until the standard error is within `tolerance` nats or a round has taken
-    `max_steps`. Only the last round enters the estimate.
+    weight. Others are annealed back again, which tends to err the other way. Each round takes more
+    steps than the last, and only the last enters the estimate.
+
+    Parameters
+    ----------
+    model
+        A fitted `RBM`, or `RBMParameters`.
+    tolerance
+        The standard error at which to stop, in nats.
+    max_steps
+        The most steps of one round.
+    data
+        Rows like those of training. They suggest a path, and reverse annealing starts from them.
+    chains
+        The forward chains. By default 1,024, falling to 128 for large models.
+    time_limit
+        Seconds after which to return the estimate so far. The result then depends on the host.
+    seed, threads, progress
+        The result does not depend on `threads`. `progress` is given the work done and a forecast.
+
+    Returns
+    -------
+    LogZEstimate
+
+    Examples
+    --------
+    >>> from olmcore.rbm import RBMParameters
+    >>> coins = RBMParameters(np.zeros((40, 60)), np.zeros(40), np.zeros(60))
+    >>> found = estimate_log_z(coins)
+    >>> round(found.log_z / math.log(2)), found.converged
+    (100, True)
     """
     parameters = as_parameters(model)
-    tolerance = require_positive("tolerance", tolerance)
-    max_steps = require_integer("max_steps", max_steps, 1, STEP_LIMIT)
-    meter = Meter(progress)
-    context = Context(stream(seed, "anneal"), resolve_threads(threads), meter)
-    meter.expect(_CHAINS * 32 * _FIRST_STEPS)
-
-    tempered = TemperedModel.of(parameters)
-    quenched = quenched_states(tempered, _CHAINS // 2, _QUENCH_SWEEPS, context)
-    # Z is at least the weight of any distinct states: a check on modes that annealing misses.
-    found = unpack(distinct_rows(quenched)[0], parameters.n_hidden)
-    floor = float(np.logaddexp.reduce(hidden_log_weight(parameters, found)))
-
-    # The variance of ln w at which both the error and the effective size are just good enough.
-    variance = math.log1p(min(_CHAINS * min(tolerance, 1) ** 2, 1 / _MIN_EFFECTIVE_SHARE - 1))
-    routes = [_Route(tempered, max(variance, 1e-12), max_steps)]
-    while True:
-        route = min(routes, key=lambda one: one.forecast)
-        if route.estimate is not None and route.estimate.steps == max_steps:
-            estimate = route.estimate
-            break
-        log_weights, states = route.anneal(context)
-        estimate = _judge(route.model, log_weights, route.steps, tolerance, floor, route.estimate)
-        route.estimate = estimate
-        if estimate.converged or max_steps <= _FIRST_STEPS:
-            break
-        if len(routes) == 1:
-            # Usually the shorter way, but it can favour one of several modes for too long.
-            annealed = resample(states, log_weights, len(quenched), context.rng)
-            matched = tempered.matched_to(np.concatenate([quenched, annealed]))
-            routes.append(_Route(matched, route.variance, max_steps))
-    meter.finish()
+    budget = Budget.of(parameters, tolerance, max_steps, chains, time_limit)
+    rows = None if data is None else as_visible(model, data)
+    clock = Clock(progress, budget.time_limit)
+    estimate = anneal(parameters, rows, budget, seed, threads, clock).estimate
+    clock.finish()
     return estimate
 
 
-class _Route:
-    """Ever longer rounds of annealing from one reference, towards a given variance of ln w."""
+def anneal(
+    parameters: RBMParameters,
+    data: NDArray[np.uint8] | None,
+    budget: Budget,
+    seed: int,
+    threads: int | None,
+    clock: Clock,
+) -> Annealed:
+    """Run ever longer rounds, until one converges or the budget is spent."""
+    context = Context(stream(seed, "anneal"), resolve_threads(threads), clock)
+    n_chains = budget.chains + 2 * _REVERSE_CHAINS
+    clock.expect(n_chains * min(budget.max_steps, 64 * _FIRST_STEPS))
+    found = survey(parameters, data, budget.max_steps, context, clock)
+    # The variance of ln w at which both the error and the effective size are just good enough.
+    allowed = min(budget.chains * min(budget.tolerance, 1) ** 2, 1 / MIN_EFFECTIVE_SHARE - 1)
+    allowed = max(math.log1p(allowed), 1e-12)
 
-    def __init__(self, model: TemperedModel, variance: float, max_steps: int) -> None:
-        self.model, self.variance, self._max_steps = model, variance, max_steps
-        self.estimate: LogZEstimate | None = None
-        self.steps = 0
-        self.forecast = 0.0
-        self._schedule = np.linspace(0, 1, min(_FIRST_STEPS, max_steps) + 1) ** 2
+    times = np.linspace(0, 1, min(_FIRST_STEPS, budget.max_steps) + 1)
+    result, density, gap = _round(found, times, budget, context)
+    best, earlier_gap, is_straight = result, math.inf, False
+    while not result.estimate.converged and (done := len(times) - 1) < budget.max_steps:
+        steps, goal = _plan(done, float(result.log_weights.var()) / allowed, budget.max_steps)
+        clock.expect(n_chains * (steps + goal * (goal > steps)))
+        fitting = clock.affordable(steps, n_chains + STEERING_CHAINS // 2, 0.8)
+        if fitting < min(steps, 1.5 * done):
+            return _out_of_time(best)
+        clock.may_interrupt = True
+        try:
+            if gap > earlier_gap / 2:
+                # More steps did not close the gap, so the path is at fault. Take the plainest.
+                found, is_straight = replace(found, path=found.path.straightened()), True
+            elif not is_straight and _worth_steering(result, fitting, goal):
+                path = matched_path(result.walkers, result.log_weights / 2, min(done // 16, 256))
+                found = replace(found, path=steered(path, min(fitting // 2, 8192), context))
+            earlier_gap, times = gap or math.inf, equal_steps(times, density, fitting)
+            result, density, gap = _round(found, times, budget, context)
+        except OutOfTimeError:
+            return _out_of_time(best)
+        finally:
+            clock.may_interrupt = False
+        # A new path can be worse, and a round that falls below the last one's bracket shows it.
+        if result.estimate.converged or result.estimate.log_z >= best.estimate.lower - 1:
+            best = result
+    return best
 
-    def anneal(self, context: Context) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
-        """Run a round and plan the next. Returns the chains' log weights and packed states."""
-        widths = np.diff(self._schedule)
-        self.steps = len(widths)
-        context.meter.expect(_CHAINS * (self.steps + min(int(self.forecast), self._max_steps)))
-        chains = reference_chains(self.model, _CHAINS, context)
-        log_weights, spread = chains.anneal(self._schedule)
 
-        # The variance of ln w falls as 1 / steps.
-        self.forecast = self.steps * max(1.3 * float(log_weights.var()) / self.variance, 2)
-        steps = min(math.ceil(self.forecast), 4 * self.steps, self._max_steps)
-        # A third of the steps stay evenly spread, for slow modes that add little variance.
-        density = spread + 0.5 * np.average(spread, weights=widths) + 1e-9
-        self._schedule = equal_steps(self._schedule, widths * density, steps)
-        return log_weights, chains.states[:, 0]
+def _plan(done: int, excess: float, max_steps: int) -> tuple[int, int]:
+    """Return the steps of the next round and of the last, given the variance over its limit."""
+    # The variance falls as 1 / steps at best. The rounds on the way are kept short.
+    steps = goal = math.ceil(min(done * max(1.5 * excess, 2), max_steps))
+    while steps > 2 * _GROWTH * done:
+        steps //= _GROWTH
+    return max_steps if 1.5 * steps > max_steps else steps, goal
 
 
-def _judge(
-    tempered: TemperedModel,
-    log_weights: NDArray[np.float64],
-    steps: int,
-    tolerance: float,
-    floor: float,
-    previous: LogZEstimate | None,
-) -> LogZEstimate:
-    weights = np.exp(log_weights - log_weights.max())
-    log_ratio = float(log_weights.max() + np.log(weights.mean()))
-    log_z = tempered.reference_log_z + log_ratio
-    effective_size = float(weights.sum() ** 2 / (weights**2).sum())
-    sampling_error = float(weights.std(ddof=1) / weights.mean()) / math.sqrt(len(weights))
-    error = math.hypot(sampling_error, _ROUNDING * (1 + abs(log_ratio)))
+def _worth_steering(result: Annealed, steps: int, goal: int) -> bool:
+    """Steering takes some thousands of sweeps, and is no help once the weights are even."""
+    return steps >= 1000 and goal >= 4000 and float(result.log_weights.var()) > 1
 
-    faults = []
-    if floor > log_z + 4 * error:
-        faults.append(f"annealing missed a mode (ln Z is at least {floor:.3f})")
-        error = floor - log_z
-    if sampling_error > tolerance:
-        faults.append(f"the error {sampling_error:.2g} exceeds the tolerance {tolerance:g}")
-    if effective_size < _MIN_EFFECTIVE_SHARE * len(weights):
-        faults.append(f"only {effective_size:.0f} of {len(weights)} chains carry weight")
-        error = max(error, float(log_weights.std()))
-    if previous is None:
-        faults.append("there is no shorter round to compare with")
-    elif abs(log_z - previous.log_z) > 3 * math.hypot(error, previous.error):
-        faults.append(f"the last two rounds differ by {abs(log_z - previous.log_z):.2g} nats")
-        error = max(error, abs(log_z - previous.log_z))
-    reason = f"After {steps:,} steps, {'; '.join(faults)}." if faults else ""
-    return LogZEstimate(log_z, error, effective_size, steps, not faults, reason)
+
+def _out_of_time(result: Annealed) -> Annealed:
+    reason = f"{result.estimate.reason} The time limit allowed no longer round."
+    return replace(result, estimate=replace(result.estimate, reason=reason))
+
+
+def _round(
+    found: Survey, times: Array, budget: Budget, context: Context
+) -> tuple[Annealed, Array, float]:
+    """Anneal both ways. Also return the share of the next round that each step deserves, and
+    by how much even weights fell short of the other evidence."""
+    path, steps = found.path, len(times) - 1
+    walkers = Walkers.at_start(path, budget.chains, context)
+    edges = np.unique(np.linspace(0, steps, _SEGMENTS + 1).astype(int))
+    gains = np.array([walkers.walk(times[a : b + 1]) for a, b in itertools.pairwise(edges)])
+    log_weights = gains.sum(axis=0)
+    forward = path.start_log_z + log_weights + path.weigh(walkers.states, context.threads)[1]
+
+    ends = resample(walkers.states, log_weights, _REVERSE_CHAINS, context.rng)
+    others = found.starts[context.rng.choice(len(found.starts), _REVERSE_CHAINS, replace=False)]
+    reverse = _reverse(path, np.concatenate([ends, others]), times, context)
+    estimate, gap = judge(forward, np.split(reverse, 2), found.floor, steps, budget.tolerance)
+
+    # A segment's variance falls as 1 / its steps, so the total is least with steps in proportion
+    # to sqrt(variance x steps). A third stay evenly spread, for modes that are slower still.
+    counts = np.diff(edges)
+    density = np.repeat(gains.std(axis=1) / np.sqrt(counts), counts)
+    density += (0.5 * density.sum() + 1e-9) * np.diff(times)
+    return Annealed(estimate, walkers, log_weights), density, gap
+
+
+def _reverse(path: Path, starts: NDArray[np.uint8], times: Array, context: Context) -> Array:
+    """Let chains settle at the path's end, anneal them back, and return their guesses of ln Z."""
+    walkers = Walkers(path, starts, context)
+    excess = path.weigh(walkers.rest(len(times) // 8), context.threads)[1]
+    return path.start_log_z - walkers.walk(times[::-1]) + excess

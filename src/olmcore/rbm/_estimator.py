@@ -1,6 +1,5 @@
 """The RBM as an estimator in scikit-learn's manner."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
@@ -8,19 +7,21 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._errors import InputError
 from olmcore._estimator import Estimator
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
 from olmcore.rbm._binary_rows import as_activities_of
+from olmcore.rbm._bracket import LogZEstimate
 from olmcore.rbm._columns import as_visible, column_names, letters_in_order
 from olmcore.rbm._files import load_trajectory, save_trajectory
-from olmcore.rbm._log_z import find_log_z
-from olmcore.rbm._observables import hidden_probabilities, visible_log_weight
+from olmcore.rbm._log_z import log_probabilities
+from olmcore.rbm._measure import measure_spectrum
+from olmcore.rbm._observables import hidden_probabilities
 from olmcore.rbm._parameters import RBMParameters, as_parameters
 from olmcore.rbm._sampling import RBMSample, sample
 from olmcore.rbm._settings import TrainingSettings
-from olmcore.rbm._spectrum import RBMSpectrum, exact_spectrum
+from olmcore.rbm._spectrum_result import RBMSpectrum
 from olmcore.rbm._stack import activate
 from olmcore.rbm._training import train
 from olmcore.rbm._trajectory import Trajectory
@@ -217,28 +218,41 @@ class RBM(Estimator):
         """Fit to `X`, and transform it."""
         return self.fit(X).transform(X)
 
-    def score_samples(self, X: ArrayLike) -> NDArray[np.float64]:
+    def score_samples(
+        self,
+        X: ArrayLike,
+        *,
+        log_z: float | LogZEstimate | None = None,
+        max_sweeps: int | None = None,
+        chains: int | None = None,
+        time_limit: float | None = None,
+    ) -> NDArray[np.float64]:
         """Return the true ln p(x) of each row, in nats.
 
         ln Z is exact where that takes seconds (27 hidden units with 256 visible), and otherwise
-        comes from `estimate_log_z`.
-        """
-        parameters = self.parameters_
-        log_weights = visible_log_weight(parameters, as_visible(self, X))
-        estimate = find_log_z(parameters, seed=self.seed)
-        if not estimate.converged:
-            message = f"ln Z has not converged. {estimate.reason}"
-            warnings.warn(message, OlmcoreWarning, stacklevel=2)
-        return log_weights - estimate.log_z
+        annealed, with the help of `X`. It is kept for later calls, unless they set another budget.
+        If it has not converged, a warning gives the range of the mean.
 
-    def score(self, X: ArrayLike, y: object = None) -> float:
-        """Return the log-likelihood per sample, the mean of `score_samples`."""
-        return float(self.score_samples(X).mean())
+        Parameters
+        ----------
+        X
+            A row for each sample.
+        log_z
+            A known ln Z, or the result of `estimate_log_z`.
+        max_sweeps, chains, time_limit
+            The budget for annealing, as in `measure_spectrum`.
+        """
+        budget = {"max_sweeps": max_sweeps, "chains": chains, "time_limit": time_limit}
+        return log_probabilities(self.parameters_, as_visible(self, X), log_z, self.seed, **budget)
+
+    def score(self, X: ArrayLike, y: object = None, **options: Any) -> float:
+        """Return the log-likelihood per sample: the mean of `score_samples` with these options."""
+        return float(self.score_samples(X, **options).mean())
 
     def spectrum(self, delta: float | Sequence[float] = 0.5, **options: Any) -> RBMSpectrum:
-        """Return `exact_spectrum` of this machine."""
+        """Return `measure_spectrum` of this machine."""
         self._require_fitted("trajectory_")
-        return exact_spectrum(self, delta, **options)
+        return measure_spectrum(self, delta, **options)
 
     def sample(self, n_samples: int, **options: Any) -> RBMSample:
         """Return `sample` of this machine."""

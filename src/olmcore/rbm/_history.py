@@ -1,8 +1,8 @@
 """Resolution and relevance at every snapshot of a machine's training."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,33 +12,46 @@ from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress
 from olmcore.measures._bound import max_relevance
 from olmcore.rbm._columns import column_names, match_visible
+from olmcore.rbm._draws import Draws
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._estimator import RBM
 from olmcore.rbm._log_z import find_log_z
+from olmcore.rbm._measure import DEFAULT_SAMPLES, METHODS, MIN_SAMPLES, from_draws, measure_spectrum
 from olmcore.rbm._observables import visible_log_weight
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._sampling import sample
-from olmcore.rbm._spectrum import exact_spectrum
+from olmcore.rbm._spectrum_result import RBMSpectrum
 from olmcore.rbm._trajectory import Trajectory
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 DEFAULT_MAX_EXACT_HIDDEN = 26
-DEFAULT_SAMPLES = 10_000
 
 
 @dataclass(frozen=True)
 class SnapshotMeasures:
-    """One snapshot, after `epoch` passes or `update` updates, whichever its file records.
+    """One snapshot of training. Values are in nats, and None where they do not apply.
 
-    By the `method` "exact", `resolution` is the machine's H[s] and `relevance` its H_Delta[E] at
-    `delta`. By "sampled", they are H[s] and H[k] of `n_samples` states: other quantities, which
-    cannot pass ln `n_samples` and `max_relevance`. Unless `converged`, `reason` says what is wrong
-    with the sample or with ln Z. All are in nats, and None where they do not apply.
+    Attributes
+    ----------
+    epoch, update
+        The passes over the data or the updates so far, whichever the model's file records.
+    method, resolution, relevance
+        By "exact" and "estimate", the machine's own H[s] and H_Delta[E] at `delta`. By "sampled",
+        H[s] and H[k] of `n_samples` states, which cannot pass ln `n_samples` and `max_relevance`.
+    log_z, log_z_error, log_likelihood
+        ln Z, its error, and the mean of ln p(x) over the data.
+    converged, reason
+        Whether these can be trusted, and if not, why.
+    spectrum
+        The machine's own measures by any method, with their errors, the ideal limit and the null.
     """
 
     epoch: float | None
     update: int | None
     n_hidden: int
-    method: Literal["exact", "sampled"]
+    method: Literal["exact", "estimate", "sampled"]
     resolution: float
     relevance: float
     log_z: float | None = None
@@ -49,6 +62,13 @@ class SnapshotMeasures:
     max_relevance: float | None = None
     converged: bool = True
     reason: str = ""
+    spectrum: RBMSpectrum | None = field(default=None, compare=False, repr=False)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the attributes but `spectrum` as one row."""
+        import pandas as pd
+
+        return pd.DataFrame([{f.name: getattr(self, f.name) for f in fields(self) if f.compare}])
 
 
 def measure_trajectory(
@@ -56,63 +76,100 @@ def measure_trajectory(
     delta: float = 0.5,
     *,
     data: ArrayLike | None = None,
+    method: Literal["auto", "exact", "estimate", "sample"] = "sample",
     max_exact_hidden: int = DEFAULT_MAX_EXACT_HIDDEN,
     n_samples: int = DEFAULT_SAMPLES,
     max_sweeps: int | None = None,
+    tolerance: float | None = None,
+    chains: int | None = None,
+    time_limit: float | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> tuple[SnapshotMeasures, ...]:
-    """Measure each snapshot: exactly up to `max_exact_hidden` hidden units, else by sampling.
+    """Measure the resolution and the relevance of each snapshot of a machine's training.
 
-    `data` adds the log-likelihood per sample. Only then does a sampled machine get a ln Z, which
-    is annealed if both of its layers are too large to enumerate. `max_sweeps` cuts chains short
-    in both, converged or not. `progress` counts snapshots.
+    Parameters
+    ----------
+    model
+        A fitted `RBM`, or its `Trajectory`.
+    method, max_exact_hidden
+        Up to `max_exact_hidden` hidden units, "auto" and "sample" are exact. Beyond, "auto"
+        estimates the same quantities, so that machines of any size share one plane, while "sample"
+        counts the repeats in a sample, as the paper's Fig. 10 does.
+    delta, data, n_samples, max_sweeps, tolerance, chains, time_limit, seed, threads
+        As in `measure_spectrum`, for each snapshot.
+    progress
+        Counts snapshots.
+
+    Returns
+    -------
+    tuple of SnapshotMeasures
+
+    Examples
+    --------
+    >>> machine = RBM(3, epochs=4, snapshots=2).fit(np.eye(6))
+    >>> [row.method for row in measure_trajectory(machine, method="auto")]
+    ['exact', 'exact']
     """
     trajectory = getattr(model, "trajectory_", model)
     if not isinstance(trajectory, Trajectory):
         raise InputError("The model must be a fitted RBM or a Trajectory. Open one with RBM.load.")
+    if method not in (*METHODS, "sample"):
+        raise InputError(f"method must be one of {', '.join(METHODS)}, sample, not {method!r}.")
     limit = require_integer("max_exact_hidden", max_exact_hidden, 0, MAX_EXACT_UNITS)
     delta = require_positive("delta", delta)
     bits = None
     if data is not None:
         bits = match_visible(trajectory.final, data, column_names(data), trajectory.columns)
+    options: dict[str, Any] = {"max_sweeps": max_sweeps, "chains": chains, "threads": threads}
+    options |= {"time_limit": time_limit} | ({} if tolerance is None else {"tolerance": tolerance})
 
     rows = []
     for index, snapshot in enumerate(trajectory.snapshots):
-        if snapshot.n_hidden <= limit:
-            measures = _enumerated(snapshot, delta, bits, threads)
+        options["seed"] = derive_seed(seed, index)
+        if method == "sample" and snapshot.n_hidden > limit:
+            measures = _sampled(snapshot, delta, n_samples, bits, limit, options)
         else:
-            own_seed = derive_seed(seed, index)
-            measures = _sampled(snapshot, n_samples, max_sweeps, bits, limit, own_seed, threads)
+            spectrum = measure_spectrum(
+                snapshot,
+                delta,
+                data=bits,
+                method="auto" if method == "sample" else method,
+                max_exact_hidden=limit,
+                n_samples=n_samples,
+                **options,
+            )
+            measures = {name: getattr(spectrum, name) for name in _OF_A_SPECTRUM}
+            measures |= {"delta": delta, "spectrum": spectrum}
         epoch = None if math.isnan(trajectory.epochs[index]) else trajectory.epochs[index]
         update = trajectory.updates[index] if trajectory.updates else None
-        rows.append(SnapshotMeasures(epoch, update, snapshot.n_hidden, **measures))
+        rows.append(SnapshotMeasures(epoch, update, **measures))
         if progress is not None:
             progress(index + 1, len(trajectory.snapshots))
     return tuple(rows)
 
 
-def _enumerated(
-    snapshot: RBMParameters, delta: float, bits: NDArray[np.uint8] | None, threads: int | None
-) -> dict[str, Any]:
-    spectrum = exact_spectrum(snapshot, delta, data=bits, threads=threads)
-    names = ("resolution", "relevance", "log_z", "log_likelihood")
-    measures = {name: getattr(spectrum, name) for name in names}
-    return measures | {"method": "exact", "delta": delta, "log_z_error": 0.0}
+_OF_A_SPECTRUM = (
+    *("n_hidden", "method", "resolution", "relevance"),
+    *("log_z", "log_z_error", "log_likelihood", "converged", "reason"),
+)
 
 
 def _sampled(
     snapshot: RBMParameters,
+    delta: float,
     n_samples: int,
-    max_sweeps: int | None,
     bits: NDArray[np.uint8] | None,
     limit: int,
-    seed: int,
-    threads: int | None,
+    options: dict[str, Any],
 ) -> dict[str, Any]:
-    drawn = sample(snapshot, n_samples, max_sweeps=max_sweeps, seed=seed, threads=threads)
-    measures = {
+    shared = {name: options[name] for name in ("max_sweeps", "seed", "threads")}
+    drawn = sample(snapshot, n_samples, **shared)
+    exact = not snapshot.is_potts and snapshot.n_visible <= limit
+    found = find_log_z(snapshot, exact=exact, data=bits, **options)
+    measures: dict[str, Any] = {
+        "n_hidden": snapshot.n_hidden,
         "method": "sampled",
         "n_samples": len(drawn.states),
         "resolution": drawn.resolution,
@@ -121,10 +178,11 @@ def _sampled(
         "converged": drawn.converged,
         "reason": drawn.reason,
     }
+    if n_samples >= MIN_SAMPLES:
+        draws = Draws.unweighted(snapshot, drawn.states, drawn.n_chains, drawn.reason)
+        measures["spectrum"] = from_draws(snapshot, [delta], draws, found, bits, options["seed"])
     if bits is None:
         return measures
-    exact = snapshot.n_visible <= limit
-    found = find_log_z(snapshot, exact=exact, max_sweeps=max_sweeps, seed=seed, threads=threads)
     if not found.converged:
         reason = f"{drawn.reason} For ln Z: {found.reason}".strip()
         measures |= {"converged": False, "reason": reason}

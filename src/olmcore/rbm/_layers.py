@@ -65,7 +65,7 @@ class Layer:
         coarseness = math.ceil(max(reach, 1) * _FINEST_UNITS_PER_NAT / max(32760 - error, 1))
         if error * coarseness > _MAX_ROUNDING * _FINEST_UNITS_PER_NAT:
             return replace(self, rounded=None, coarseness=0)
-        rounded = _aligned_zeros(np.int16, *self.table.shape)
+        rounded = aligned_zeros(np.int16, *self.table.shape)
         # One entry may wrap around, as sums do on their way to a field.
         rounded[:] = np.rint(self.table * np.float32(_FINEST_UNITS_PER_NAT / coarseness)).astype(
             int
@@ -75,7 +75,7 @@ class Layer:
         return replace(self, rounded=rounded, coarseness=coarseness)
 
 
-def _aligned_zeros(dtype: type[_Number], *shape: int) -> NDArray[_Number]:
+def aligned_zeros(dtype: type[_Number], *shape: int) -> NDArray[_Number]:
     """Zeros whose rows are whole vectors and start on cache lines."""
     shape = (*shape[:-1], -(-shape[-1] // _WIDEST_VECTOR) * _WIDEST_VECTOR)
     size = math.prod(shape)
@@ -85,7 +85,7 @@ def _aligned_zeros(dtype: type[_Number], *shape: int) -> NDArray[_Number]:
 
 
 def _padded(values: NDArray[np.float64]) -> NDArray[np.float32]:
-    row = _aligned_zeros(np.float32, len(values))
+    row = aligned_zeros(np.float32, len(values))
     row[: len(values)] = values
     return row
 
@@ -94,7 +94,7 @@ def _field_table(weights: NDArray[np.float64], bias: NDArray[np.float64]) -> NDA
     """For each group of 8 rows of `weights` (4 if that outgrows the cache), every partial sum."""
     n_inputs, n_units = weights.shape
     bits = 8 if 128 * weights.size <= _CACHED_TABLE_BYTES else 4
-    table = _aligned_zeros(np.float32, -(-n_inputs // bits), 1 << bits, n_units)
+    table = aligned_zeros(np.float32, -(-n_inputs // bits), 1 << bits, n_units)
     for group, start in enumerate(range(0, n_inputs, bits)):
         sums = (bias if group == 0 else np.zeros(n_units))[None]
         for row in weights[start : start + bits]:

@@ -1,15 +1,29 @@
 """ln Z of a model of any size: summed exactly where that is quick, and annealed elsewhere."""
 
-import math
+import warnings
+from typing import Any
+from weakref import WeakKeyDictionary
 
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import OlmcoreWarning
 from olmcore._native.threads import Progress
-from olmcore.rbm._ais import MAX_STEPS, STEP_LIMIT, LogZEstimate, estimate_log_z
+from olmcore.measures._energies import require_finite
+from olmcore.rbm._ais import anneal
+from olmcore.rbm._bracket import LogZEstimate
+from olmcore.rbm._budget import STEP_LIMIT, Budget, Clock
 from olmcore.rbm._enumeration import enumeration_cost
+from olmcore.rbm._observables import visible_log_weight
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._spectrum import log_partition
 
 # States of the smaller layer x units of the larger: 25 x 1,024 units, a few seconds' work.
 _QUICK_SUM = 2**35
+
+# The last ln Z of each model that was scored, behind the settings that gave it. Parameters are
+# read-only, so an entry cannot go stale.
+_SCORED: WeakKeyDictionary[RBMParameters, tuple[object, LogZEstimate]] = WeakKeyDictionary()
 
 
 def is_quick_to_sum(parameters: RBMParameters) -> bool:
@@ -21,16 +35,43 @@ def find_log_z(
     parameters: RBMParameters,
     *,
     exact: bool | None = None,
+    data: NDArray[np.uint8] | None = None,
+    tolerance: float | None = None,
     max_sweeps: int | None = None,
+    chains: int | None = None,
+    time_limit: float | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> LogZEstimate:
     """Return ln Z, by default exactly if that is quick. An exact one has no error and no steps."""
+    steps = max_sweeps and min(max_sweeps, STEP_LIMIT)
+    budget = Budget.of(parameters, tolerance, steps, chains, time_limit)
     if is_quick_to_sum(parameters) if exact is None else exact:
-        log_z = log_partition(parameters, threads=threads, progress=progress)
-        return LogZEstimate(log_z, 0.0, math.inf, steps=0, converged=True, reason="")
-    steps = min(max_sweeps or MAX_STEPS, STEP_LIMIT)
-    return estimate_log_z(
-        parameters, max_steps=steps, seed=seed, threads=threads, progress=progress
-    )
+        return LogZEstimate.known(log_partition(parameters, threads=threads, progress=progress))
+    clock = Clock(progress, budget.time_limit)
+    estimate = anneal(parameters, data, budget, seed, threads, clock).estimate
+    clock.finish()
+    return estimate
+
+
+def log_probabilities(
+    parameters: RBMParameters,
+    data: NDArray[np.uint8],
+    log_z: float | LogZEstimate | None,
+    seed: int,
+    **budget: Any,
+) -> NDArray[np.float64]:
+    """Return ln p(x) of each row, finding ln Z only if neither it nor this budget is known."""
+    given = {name: value for name, value in budget.items() if value is not None}
+    if log_z is None:
+        settings, log_z = _SCORED.get(parameters, (None, None))
+        if log_z is None or (given and settings != (seed, given)):
+            log_z = find_log_z(parameters, data=data, seed=seed, **given)
+            _SCORED[parameters] = (seed, given), log_z
+    elif not isinstance(log_z, LogZEstimate):
+        log_z = LogZEstimate.known(require_finite("log_z", log_z))
+    values = visible_log_weight(parameters, data) - log_z.log_z
+    if not log_z.converged:
+        warnings.warn(log_z.warning(float(values.mean())), OlmcoreWarning, stacklevel=3)
+    return values

@@ -59,6 +59,7 @@ class ChainDraws:
     """States from Markov chains, with the evidence on them. No faults means converged."""
 
     states: NDArray[np.uint8]
+    n_chains: int
     n_rungs: int
     sweeps: int
     round_trips: int
@@ -196,6 +197,7 @@ def run_chains(
     draws = run.draws(n_draws).reshape(n_draws * n_chains, -1)
     return ChainDraws(
         states=unpack(draws[-n_samples:], parameters.n_hidden),
+        n_chains=n_chains,
         n_rungs=run.chains.n_rungs,
         sweeps=run.earlier_sweeps + run.chains.sweeps,
         round_trips=run.chains.round_trips,

@@ -37,6 +37,7 @@ class RBMSample:
     `effective_size` are the worst among -ln p(s) and the hidden units, or NaN for chains too
     short to have them. `round_trips` counts journeys across the temperatures, and `sweeps` the
     Gibbs sweeps of one chain. Exact draws have R-hat 1, their full size, and none of either.
+    The rows come from `n_chains` chains in turn, which is 0 for exact draws.
     """
 
     states: NDArray[np.uint8]
@@ -49,6 +50,7 @@ class RBMSample:
     round_trips: int
     sweeps: int
     reason: str
+    n_chains: int = 0
 
 
 def sample(
@@ -135,6 +137,7 @@ def _from_chains(draws: ChainDraws) -> RBMSample:
         round_trips=draws.round_trips,
         sweeps=draws.sweeps,
         reason=reason if draws.faults else "",
+        n_chains=draws.n_chains,
     )
 
 

@@ -5,59 +5,20 @@ Bins are fixed in E = -ln p(s), so one pass over the states finds ln Z and a sec
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_positive
 from olmcore._native.threads import Progress
+from olmcore.rbm._bracket import LogZEstimate
 from olmcore.rbm._columns import as_visible
 from olmcore.rbm._energy_bins import MIN_DELTA, EnergyGrids, sparse_bins
 from olmcore.rbm._enumeration import require_enumerable, smaller_side
 from olmcore.rbm._observables import clamp
 from olmcore.rbm._parameters import Model, as_parameters
 from olmcore.rbm._passes import Passes
-
-
-@dataclass(frozen=True, eq=False)
-class BinnedSpectrum:
-    """The spectrum at precision `delta`, over the bins that hold a state, by rising energy.
-
-    `energy` holds their centres, which are multiples of `delta`. `probability` is p(E) of Eq. 28,
-    `degeneracy` the number of states W(E), and `relevance` H_Delta[E] of Eq. 29, in nats.
-    `clamped` is N(E), the number of samples whose most probable state is in the bin, or None
-    without data.
-    """
-
-    delta: float
-    relevance: float
-    energy: NDArray[np.float64]
-    probability: NDArray[np.float64]
-    degeneracy: NDArray[np.int64]
-    clamped: NDArray[np.int64] | None
-
-
-@dataclass(frozen=True, eq=False)
-class RBMSpectrum:
-    """Exact properties of p(s), in nats. `resolution` is H[s], and `binned` has an entry a delta.
-
-    `log_likelihood` is the mean of ln p(x) and `conditional_entropy` is H[s|x]. Both are None
-    without data.
-    """
-
-    log_z: float
-    resolution: float
-    min_energy: float
-    max_energy: float
-    binned: tuple[BinnedSpectrum, ...]
-    log_likelihood: float | None
-    conditional_entropy: float | None
-
-    @property
-    def relevance(self) -> float:
-        """H_Delta[E] at the first delta."""
-        return self.binned[0].relevance
+from olmcore.rbm._spectrum_result import BinnedSpectrum, RBMSpectrum
 
 
 def log_partition(
@@ -84,9 +45,9 @@ def exact_spectrum(
     """
     parameters = as_parameters(model)
     require_enumerable(
-        parameters, "Sample the hidden states instead, with `olmcore rbm sample` or rbm.sample."
+        parameters, "Estimate the spectrum instead, with measure_spectrum's method 'estimate'."
     )
-    deltas = _as_deltas(delta)
+    deltas = as_deltas(delta)
     sample_states, data_log_weight, conditional_entropy = np.empty(0, np.int64), None, None
     if data is not None:
         states, log_weights, entropies = clamp(parameters, as_visible(model, data), threads)
@@ -113,7 +74,7 @@ def exact_spectrum(
             bins = sparse_bins(width, energies, sample_states)
         binned.append(_binned_spectrum(width, bins, has_data=data is not None))
     return RBMSpectrum(
-        log_z=log_z,
+        normalisation=LogZEstimate.known(log_z),
         # The mass differs from 1 by the error of the first pass's ln Z, which this form cancels.
         resolution=max(0.0, energy / mass + math.log(mass)),
         min_energy=float(moments[:, 2].min()),
@@ -121,10 +82,12 @@ def exact_spectrum(
         binned=tuple(binned),
         log_likelihood=None if data_log_weight is None else data_log_weight - log_z,
         conditional_entropy=conditional_entropy,
+        n_hidden=parameters.n_hidden,
     )
 
 
-def _as_deltas(delta: float | Sequence[float]) -> list[float]:
+def as_deltas(delta: float | Sequence[float]) -> list[float]:
+    """Return one width of the bins, or several, as a checked list."""
     widths = np.array(delta, dtype=object).reshape(-1)
     deltas = [require_positive("delta", width) for width in widths]
     if not deltas:
@@ -148,4 +111,8 @@ def _binned_spectrum(delta: float, bins: NDArray[np.float64], has_data: bool) ->
         probability=probability,
         degeneracy=degeneracy.astype(np.int64),
         clamped=clamped.astype(np.int64) if has_data else None,
+        relevance_error=0.0,
+        probability_error=np.zeros(len(mass)),
+        log_degeneracy=np.log(degeneracy),
+        log_degeneracy_error=np.zeros(len(mass)),
     )

@@ -50,12 +50,7 @@ class TemperedModel:
     def of(cls, parameters: RBMParameters) -> TemperedModel:
         """The model, with fair coins for a reference."""
         weights, visible_bias = parameters.weights, parameters.visible_bias
-        largest = max(np.abs(v).max() for v in (weights, visible_bias, parameters.hidden_bias))
-        if largest > MAX_PARAMETER:
-            raise InputError(
-                f"The model has a parameter of size {largest:.3g}, but Markov chains take at most "
-                f"{MAX_PARAMETER:.0e}. If training diverged, lower the learning rate."
-            )
+        require_moderate(parameters)
         if parameters.is_potts:
             sites, zeros = Layer.of_sites(weights, visible_bias), np.zeros(len(weights))
             visible = _with_reference(sites, visible_bias, np.zeros_like(visible_bias))
@@ -91,6 +86,16 @@ class TemperedModel:
         return sum(
             float(np.logaddexp(0, layer.reference[: layer.n_units].astype(np.float64)).sum())
             for layer in (self.visible, self.hidden)
+        )
+
+
+def require_moderate(parameters: RBMParameters) -> None:
+    """Refuse a model whose fields single precision cannot hold."""
+    arrays = parameters.weights, parameters.visible_bias, parameters.hidden_bias
+    if (largest := max(np.abs(array).max() for array in arrays)) > MAX_PARAMETER:
+        raise InputError(
+            f"The model has a parameter of size {largest:.3g}, but Markov chains take at most "
+            f"{MAX_PARAMETER:.0e}. If training diverged, lower the learning rate."
         )
 
 

@@ -1,6 +1,5 @@
-"""Sample the hidden states: H[s] and H[k], at any size."""
+"""Sample the hidden states: H[s] and H[k] of the sample."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,17 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._native.seeds import stream
-from olmcore._storage.atomic import atomic_write
+from olmcore._storage.arrays import save_array
 from olmcore.cli._console import progress_bar, show_warning
 from olmcore.cli._options import report_options, seed_option, threads_option, whole_number
 from olmcore.cli._paths import FileCommand, OutputPath
+from olmcore.cli._rbm_estimates import (
+    chains_option,
+    for_terminal,
+    log_z_row,
+    time_limit_option,
+    warn_of_log_z,
+)
 from olmcore.cli._rbm_shared import data_option, model_argument, read_visible
 from olmcore.cli._report import Nats, Reporter, Row
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._null import shuffle_columns
 from olmcore.measures._sample import SampleRelevance, sample_relevance
-from olmcore.rbm._ais import LogZEstimate
+from olmcore.rbm._bracket import LogZEstimate
 from olmcore.rbm._files import load_trajectory
 from olmcore.rbm._log_z import find_log_z
 from olmcore.rbm._observables import conditional_entropy, visible_log_weight
@@ -28,6 +34,8 @@ from olmcore.rbm._sampling import METHODS, sample
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MOSTLY_SINGLETONS = 0.9
 
 
 @click.command("sample", cls=FileCommand)
@@ -47,6 +55,8 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Add ln Z: exact where that is quick, else by annealed importance sampling.",
 )
+@chains_option
+@time_limit_option
 @data_option
 @seed_option
 @threads_option
@@ -56,6 +66,8 @@ def command(
     model: Path,
     states: Path | None,
     log_z: bool,
+    chains: int | None,
+    time_limit: float | None,
     data: Path | None,
     seed: int,
     threads: int | None,
@@ -67,6 +79,8 @@ def command(
 
     This gives the resolution H[s], the relevance H[k] and the most that H[k] could be, beside a
     null in which the units are independent. Trust them only if the result says converged.
+    They describe the sample, whose H[s] cannot pass ln N. For the machine's own H[s] and H[E], use
+    `olmcore rbm spectrum`.
     """
     trajectory = load_trajectory(model, last_only=True)
     parameters, bits = trajectory.final, read_visible(data, reader, trajectory)
@@ -75,6 +89,7 @@ def command(
     if not drawn.converged:
         show_warning(f"The sample has not converged. {drawn.reason}")
     counted = sample_relevance(drawn.states)
+    _warn_of_singletons(counted)
     null = sample_relevance(shuffle_columns(drawn.states, stream(seed, "null")))
 
     result = {
@@ -93,17 +108,22 @@ def command(
         "sweeps": drawn.sweeps,
         "seed": seed,
     }
+    shown = None
     if log_z or bits is not None:
         with progress_bar("Finding ln Z") as progress:
             found = find_log_z(
                 parameters,
                 exact=False if options["method"] == "mcmc" else None,
+                data=bits,
+                chains=chains,
+                time_limit=time_limit,
                 max_sweeps=options["max_sweeps"],
                 seed=seed,
                 threads=threads,
                 progress=progress,
             )
-        result |= _likelihood(parameters, bits, found)
+        result |= _likelihood(parameters, bits, found, reporter.unit or "nats")
+        shown = for_terminal(result, found, reporter.unit or "nats")
 
     def draw(ax: "Axes") -> None:
         from olmcore.plots._frequencies import plot_frequencies
@@ -111,7 +131,9 @@ def command(
         plot_frequencies(counted, ax, label="sample" if drawn.converged else "not converged")
         plot_frequencies(null, ax, label="independent units")
 
-    reporter.report(result, draw=draw, files={states: partial(_save_states, drawn.states)})
+    reporter.report(
+        result, shown=shown, draw=draw, files={states: lambda path: save_array(path, drawn.states)}
+    )
 
 
 def _entropies(counted: SampleRelevance) -> Row:
@@ -122,25 +144,23 @@ def _entropies(counted: SampleRelevance) -> Row:
     }
 
 
+def _warn_of_singletons(counted: SampleRelevance) -> None:
+    share = counted.multiplicities[counted.frequencies == 1].sum() / counted.n_samples
+    if share >= _MOSTLY_SINGLETONS:
+        show_warning(
+            f"{share:.0%} of the states were drawn only once, so H[s] and H[k] measure the size of "
+            "the sample and not the machine. `olmcore rbm spectrum` estimates the machine's own "
+            "H[s] and H[E]."
+        )
+
+
 def _likelihood(
-    parameters: RBMParameters, bits: NDArray[np.uint8] | None, found: LogZEstimate
+    parameters: RBMParameters, bits: NDArray[np.uint8] | None, found: LogZEstimate, unit: str
 ) -> Row:
-    if not found.converged:
-        show_warning(f"ln Z has not converged. {found.reason}")
-    result = {
-        "log_z": Nats(found.log_z),
-        "log_z_error": Nats(found.error),
-        "log_z_method": "ais" if found.steps else "exact",
-        "log_z_converged": found.converged,
-    }
+    likelihood, entropy = None, {}
     if bits is not None:
-        result["log_likelihood"] = Nats(visible_log_weight(parameters, bits).mean() - found.log_z)
-        result["conditional_entropy"] = Nats(conditional_entropy(parameters, bits))
-    return result
-
-
-def _save_states(states: NDArray[np.uint8], path: Path) -> None:
-    with atomic_write(path) as file:
-        # numpy.save's own write to a real file would hide why it failed, a full disk for one.
-        np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(states))
-        file.write(states.tobytes("A"))
+        likelihood = float(visible_log_weight(parameters, bits).mean()) - found.log_z
+        entropy = {"conditional_entropy": Nats(conditional_entropy(parameters, bits))}
+    warn_of_log_z(found, likelihood, unit)
+    method = {"log_z_method": "ais" if found.steps else "exact", "log_z_converged": found.converged}
+    return {**log_z_row(found, likelihood), **method, **entropy}

@@ -1,4 +1,4 @@
-"""Enumerate the hidden states: exact ln Z, H[s] and H[E]."""
+"""The machine's own ln Z, H[s] and H[E], exact or estimated."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,22 +9,30 @@ from click.core import ParameterSource
 
 from olmcore._errors import InputError
 from olmcore._storage.tables import write_csv
-from olmcore.cli._console import progress_bar
+from olmcore.cli._console import progress_bar, show_warning
 from olmcore.cli._options import report_options, seed_option, threads_option, whole_number
 from olmcore.cli._paths import FileCommand, OutputPath
+from olmcore.cli._rbm_estimates import (
+    chains_option,
+    for_terminal,
+    log_z_row,
+    plane_row,
+    time_limit_option,
+    warn_of_log_z,
+    with_errors,
+)
 from olmcore.cli._rbm_history import report_history
 from olmcore.cli._rbm_shared import data_option, model_argument, read_visible
 from olmcore.cli._report import Nats, Quantity, Reporter, Row
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._files import load_trajectory
-from olmcore.rbm._history import DEFAULT_MAX_EXACT_HIDDEN, DEFAULT_SAMPLES, measure_trajectory
-from olmcore.rbm._spectrum import RBMSpectrum, exact_spectrum
+from olmcore.rbm._history import DEFAULT_MAX_EXACT_HIDDEN, measure_trajectory
+from olmcore.rbm._measure import DEFAULT_SAMPLES, DEFAULT_TOLERANCE, METHODS, measure_spectrum
+from olmcore.rbm._spectrum_result import LEVEL_COLUMNS, RBMSpectrum
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_ONLY_WITH_ALL = ("max_exact_hidden", "n_samples", "max_sweeps")
 
 
 @click.command("spectrum", cls=FileCommand)
@@ -38,6 +46,12 @@ _ONLY_WITH_ALL = ("max_exact_hidden", "n_samples", "max_sweeps")
     show_default=True,
     help="Width of an energy bin, always in nats. Repeat it for several widths.",
 )
+@click.option(
+    "--method",
+    type=click.Choice([*METHODS, "sample"], case_sensitive=False),
+    help="Enumerate, estimate, or choose by the size (auto, the default). With --all the default "
+    "is sample, which gives a large model's snapshots a sample's H[s] and H[k] instead.",
+)
 @data_option
 @click.option(
     "--levels", type=OutputPath(".csv"), help="Write p(E), W(E) and N(E) of each bin, as .csv."
@@ -50,15 +64,26 @@ _ONLY_WITH_ALL = ("max_exact_hidden", "n_samples", "max_sweeps")
     minimum=0,
     maximum=MAX_EXACT_UNITS,
     default=DEFAULT_MAX_EXACT_HIDDEN,
-    help="With --all, sample a model that has more hidden units.",
+    help=f"Enumerate up to this many hidden units; without --all, by default {MAX_EXACT_UNITS}.",
 )
 @whole_number(
     "--samples",
     "n_samples",
     default=DEFAULT_SAMPLES,
-    help="States to draw from each, in that case.",
+    help="Hidden states to draw for an estimate, at least; or for a sample.",
 )
-@whole_number("--max-sweeps", maximum=10**8, help="Then stop each chain here, converged or not.")
+@whole_number(
+    "--max-sweeps",
+    maximum=10**8,
+    help="The most sweeps of a chain in one stage, converged or not; 100,000 in an estimate.",
+)
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0, min_open=True),
+    help=f"Standard error of ln Z at which to stop, in nats; {DEFAULT_TOLERANCE} by default.",
+)
+@chains_option
+@time_limit_option
 @seed_option
 @threads_option
 @report_options()
@@ -69,56 +94,72 @@ def command(
     data: Path | None,
     levels: Path | None,
     every: bool,
-    threads: int | None,
     reporter: Reporter,
     reader: TableReader,
-    **sampling: Any,
+    **options: Any,
 ) -> None:
-    """Enumerate the hidden states of MODEL, an .npz or an HDF5 file of the rbms package.
+    """Measure the hidden states of MODEL, an .npz or an HDF5 file of the rbms package.
 
-    This gives ln Z, the resolution H[s] and the relevance H[E] exactly, with E = -ln p(s) in bins
-    of width --delta. The time doubles with each hidden unit: sample a model that is too large.
-    --all gives the learning trajectory, and samples such a model by itself.
+    This gives ln Z, the resolution H[s] and the relevance H[E], with E = -ln p(s) in bins of width
+    --delta, beside the ideal limit and a null of independent units. A small model is enumerated,
+    which takes twice as long with each hidden unit. A large one is estimated by annealing, with
+    standard errors: trust them only if the result says converged. --all gives the learning
+    trajectory, and with --method auto that is in the same quantities at any size.
     """
     source = click.get_current_context().get_parameter_source
     if every and (levels or len(deltas) > 1):
         raise InputError("--all takes one --delta, and no --levels. Those serve the last snapshot.")
-    if not every and any(source(name) is not ParameterSource.DEFAULT for name in _ONLY_WITH_ALL):
-        raise InputError(
-            "The options for sampling need --all. For one sample, use `olmcore rbm sample`."
-        )
+    if not every and options["method"] == "sample":
+        raise InputError("--method sample needs --all. For one sample, use `olmcore rbm sample`.")
+    if not every and source("max_exact_hidden") is ParameterSource.DEFAULT:
+        options["max_exact_hidden"] = MAX_EXACT_UNITS
+    options = {name: value for name, value in options.items() if value is not None}
     trajectory = load_trajectory(model, last_only=not every)
     parameters, bits = trajectory.final, read_visible(data, reader, trajectory)
+    if options.get("method") == "exact" and parameters.n_hidden > MAX_EXACT_UNITS:
+        raise InputError(
+            f"{model}: has {parameters.n_hidden:,} hidden units, but at most {MAX_EXACT_UNITS} can "
+            "be enumerated. Use --method estimate."
+        )
     about = {"model": model, "n_hidden": parameters.n_hidden, "n_visible": parameters.n_visible}
-    if every:
-        with progress_bar("Measuring") as progress:
-            snapshots = measure_trajectory(
-                trajectory, deltas[0], data=bits, **sampling, threads=threads, progress=progress
-            )
-        report_history(reporter, about, snapshots, sampling["seed"])
-        return
-    with progress_bar("Enumerating") as progress:
-        spectrum = exact_spectrum(parameters, deltas, data=bits, threads=threads, progress=progress)
+    with progress_bar("Measuring") as progress:
+        options |= {"data": bits, "progress": progress}
+        snapshots = measure_trajectory(trajectory, deltas[0], **options) if every else None
+        spectrum = None if every else measure_spectrum(parameters, deltas, **options)
+    if snapshots is not None:
+        report_history(reporter, about, snapshots, options["seed"])
+    if spectrum is not None:
+        about |= {"update": trajectory.updates[-1]} if trajectory.updates else {}
+        _report(reporter, about, spectrum, levels, options["seed"])
 
+
+def _report(
+    reporter: Reporter, about: Row, spectrum: RBMSpectrum, levels: Path | None, seed: int
+) -> None:
+    found, unit = spectrum.normalisation, reporter.unit or "nats"
+    warn_of_log_z(found, spectrum.log_likelihood, unit)
+    if rest := spectrum.reason.removeprefix(found.reason).strip():
+        show_warning(rest)
     result = {
         **about,
-        **({"update": trajectory.updates[-1]} if trajectory.updates else {}),
-        "method": "exact",
-        "log_z": Nats(spectrum.log_z),
-        "resolution": Nats(spectrum.resolution),
-        "relevance": Nats(spectrum.relevance),
-        "delta": Quantity(deltas[0], "nats"),
+        "method": spectrum.method,
+        "converged": spectrum.converged,
+        **log_z_row(found, spectrum.log_likelihood),
+        **plane_row(spectrum),
+        "delta": Quantity(spectrum.binned[0].delta, "nats"),
         "min_energy": Quantity(spectrum.min_energy, "nats"),
         "max_energy": Quantity(spectrum.max_energy, "nats"),
     }
-    if bits is not None:
-        result["log_likelihood"] = Nats(spectrum.log_likelihood)
+    if spectrum.conditional_entropy is not None:
         result["conditional_entropy"] = Nats(spectrum.conditional_entropy)
+    if spectrum.method == "estimate":
+        result |= {"n_samples": spectrum.n_samples, "chains": found.chains, "steps": found.steps}
+    result["seed"] = seed
     result["binned"] = [
         {
             "delta": Quantity(bins.delta, "nats"),
             "n_levels": len(bins.energy),
-            "relevance": Nats(bins.relevance),
+            **with_errors(bins, "relevance"),
         }
         for bins in spectrum.binned
     ]
@@ -128,17 +169,17 @@ def command(
 
         plot_spectrum(spectrum, ax)
 
-    files = {levels: lambda path: write_csv(path, _levels(spectrum))}
-    reporter.report(result, draw=draw, files=files)
+    reporter.report(
+        result | {"reason": spectrum.reason or None},
+        shown=for_terminal(result, found, unit),
+        draw=draw,
+        files={levels: lambda path: write_csv(path, _levels(spectrum))},
+    )
 
 
 def _levels(spectrum: RBMSpectrum) -> Iterator[Row]:
     for bins in spectrum.binned:
-        for index, energy in enumerate(bins.energy):
-            yield {
-                "delta": bins.delta,
-                "energy": energy,
-                "probability": bins.probability[index],
-                "degeneracy": bins.degeneracy[index],
-                "clamped": None if bins.clamped is None else bins.clamped[index],
-            }
+        columns = {name: getattr(bins, name) for name in LEVEL_COLUMNS}
+        for index in range(len(bins.energy)):
+            cells = {name: None if v is None else v[index] for name, v in columns.items()}
+            yield {"delta": bins.delta} | cells

@@ -1,0 +1,203 @@
+"""The spectrum of a machine of any size: enumerated where that is possible, else estimated."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._errors import InputError, require_integer
+from olmcore._native.seeds import stream
+from olmcore._native.threads import Progress
+from olmcore.measures._energies import EnergyMeasures, summarise
+from olmcore.rbm._ais import anneal
+from olmcore.rbm._bracket import LogZEstimate
+from olmcore.rbm._budget import MAX_STEPS, Budget, Clock
+from olmcore.rbm._columns import as_visible
+from olmcore.rbm._draws import Draws, continue_chains
+from olmcore.rbm._enumeration import MAX_EXACT_UNITS
+from olmcore.rbm._log_z import is_quick_to_sum
+from olmcore.rbm._null import IndependentNull, independent_null
+from olmcore.rbm._observables import clamp, hidden_log_weight, hidden_probabilities
+from olmcore.rbm._parameters import Model, RBMParameters, as_parameters
+from olmcore.rbm._sampling import sample
+from olmcore.rbm._spectrum import as_deltas, exact_spectrum, log_partition
+from olmcore.rbm._spectrum_result import BinnedSpectrum, RBMSpectrum
+from olmcore.rbm._units import Array
+
+METHODS = ("auto", "exact", "estimate")
+DEFAULT_SAMPLES = 10_000
+DEFAULT_TOLERANCE = 0.1
+MIN_SAMPLES, MAX_SAMPLES = 2, 1_000_000
+
+# Exact draws are cheap, so there are at least this many.
+_EXACT_DRAWS = 50_000
+_ANNEALING_SHARE = 0.75
+_ROWS_AT_ONCE = 4096
+
+
+def measure_spectrum(
+    model: Model,
+    delta: float | Sequence[float] = 0.5,
+    *,
+    data: ArrayLike | None = None,
+    method: Literal["auto", "exact", "estimate"] = "auto",
+    max_exact_hidden: int = MAX_EXACT_UNITS,
+    n_samples: int = DEFAULT_SAMPLES,
+    tolerance: float = DEFAULT_TOLERANCE,
+    chains: int | None = None,
+    max_sweeps: int | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> RBMSpectrum:
+    """Return H[s], H_Delta[E] and the spectrum of E = -ln p(s), in nats, for an RBM of any size.
+
+    An estimate draws hidden states, whose energies are known up to ln Z. H[s] is their mean, and
+    H_Delta[E] the entropy of their histogram (Eqs. 27 to 29 of the relevance paper).
+
+    Parameters
+    ----------
+    model
+        A fitted `RBM`, or `RBMParameters`.
+    delta
+        The width of a bin in nats, or several widths.
+    data
+        Rows as in training. They add the log-likelihood, H[s|x] and N(E), and help annealing.
+    method, max_exact_hidden
+        "auto" is exact up to `max_exact_hidden` hidden units, and estimates beyond.
+    n_samples
+        The least number of hidden states to draw.
+    tolerance
+        The standard error of ln Z, and that of the mean energy, at which to stop.
+    chains
+        The annealed chains. By default 1,024, falling to 128 for large models.
+    max_sweeps
+        The most sweeps of a chain in one round of annealing, and in drawing; by default 100,000.
+    time_limit
+        Seconds after which to return the estimate so far. The result then depends on the host.
+    seed, threads, progress
+        The result does not depend on `threads`. `progress` is given the work done and a forecast.
+
+    Returns
+    -------
+    RBMSpectrum
+        With errors, the ideal limit and the null of independent units.
+
+    Examples
+    --------
+    >>> from olmcore.rbm import RBMParameters
+    >>> coins = RBMParameters(np.zeros((100, 60)), np.zeros(100), np.zeros(60))
+    >>> found = measure_spectrum(coins)
+    >>> found.method, round(found.resolution / np.log(2)), found.converged
+    ('estimate', 100, True)
+    """
+    parameters, deltas = as_parameters(model), as_deltas(delta)
+    if method not in METHODS:
+        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
+    limit = require_integer("max_exact_hidden", max_exact_hidden, 0, MAX_EXACT_UNITS)
+    n_samples = require_integer("n_samples", n_samples, MIN_SAMPLES, MAX_SAMPLES)
+    steps = MAX_STEPS if max_sweeps is None else require_integer("max_sweeps", max_sweeps, 1)
+    budget = Budget.of(parameters, tolerance, steps, chains, time_limit)
+    rows = None if data is None else as_visible(model, data)
+
+    exact = None
+    if method == "exact" or (method == "auto" and parameters.n_hidden <= limit):
+        exact = exact_spectrum(parameters, deltas, data=rows, threads=threads, progress=progress)
+    if method != "estimate" and is_quick_to_sum(parameters):
+        count = max(n_samples, _EXACT_DRAWS)
+        states = sample(parameters, count, method="exact", seed=seed, threads=threads).states
+        draws = Draws.unweighted(parameters, states, 0)
+        log_z = (
+            exact.normalisation
+            if exact
+            else LogZEstimate.known(log_partition(parameters, threads=threads))
+        )
+    else:
+        clock = Clock(progress, _ANNEALING_SHARE * budget.time_limit)
+        annealed = anneal(parameters, rows, budget, seed, threads, clock)
+        clock.time_limit = budget.time_limit
+        draws, log_z = continue_chains(annealed, n_samples, budget, clock), annealed.estimate
+        clock.finish()
+    if exact is None:
+        return from_draws(parameters, deltas, draws, log_z, rows, seed)
+    null = null_of(parameters, draws, deltas[0], seed)
+    return replace(exact, null=replace(null, converged=null.converged and log_z.converged))
+
+
+def from_draws(
+    parameters: RBMParameters,
+    deltas: Sequence[float],
+    draws: Draws,
+    log_z: LogZEstimate,
+    data: NDArray[np.uint8] | None,
+    seed: int,
+) -> RBMSpectrum:
+    """Estimate the spectrum from draws and ln Z."""
+    energies = log_z.log_z - draws.log_weights
+    found = [summarise(energies, draws.groups, width, log_z.error) for width in deltas]
+    clamped = likelihood = conditional_entropy = None
+    if data is not None:
+        _, log_weights, entropies = clamp(parameters, data)
+        likelihood = float(log_weights.mean()) - log_z.log_z
+        conditional_entropy = float(entropies.mean())
+        clamped = log_z.log_z - _likeliest_log_weights(parameters, data)
+    reason = " ".join(filter(None, [log_z.reason, draws.doubt, *(each.reason for each in found)]))
+    return RBMSpectrum(
+        normalisation=log_z,
+        resolution=min(found[0].resolution, parameters.n_hidden * math.log(2)),
+        min_energy=math.nan,
+        max_energy=math.nan,
+        binned=tuple(_with_samples(each, clamped) for each in found),
+        log_likelihood=likelihood,
+        conditional_entropy=conditional_entropy,
+        n_hidden=parameters.n_hidden,
+        method="estimate",
+        resolution_error=draws.resolution_error(log_z),
+        null=null_of(parameters, draws, deltas[0], seed),
+        n_samples=len(energies),
+        converged=not reason,
+        reason=reason,
+    )
+
+
+def null_of(parameters: RBMParameters, draws: Draws, delta: float, seed: int) -> IndependentNull:
+    """Return the null of independent units that are on as often as in the draws."""
+    rng = stream(seed, "independent units")
+    return independent_null(draws.states, parameters.n_hidden, draws.groups, delta, rng)
+
+
+def _likeliest_log_weights(parameters: RBMParameters, data: NDArray[np.uint8]) -> Array:
+    """Return ln Z p(s) of the most probable s for each row."""
+    parts = (data[first : first + _ROWS_AT_ONCE] for first in range(0, len(data), _ROWS_AT_ONCE))
+    states = (hidden_probabilities(parameters, rows) > 0.5 for rows in parts)
+    return np.concatenate([hidden_log_weight(parameters, rows) for rows in states])
+
+
+def _with_samples(found: EnergyMeasures, clamped: Array | None) -> BinnedSpectrum:
+    """Return the bins of the draws, joined by those that hold the energies of the data."""
+    seen = np.rint(found.energy / found.delta)
+    samples = np.rint((seen[:0] if clamped is None else clamped) / found.delta)
+    multiples = np.union1d(seen, samples)
+
+    def spread(values: Array, elsewhere: float) -> Array:
+        whole = np.full(len(multiples), elsewhere)
+        whole[np.searchsorted(multiples, seen)] = values
+        return whole
+
+    counts = np.bincount(np.searchsorted(multiples, samples), minlength=len(multiples))
+    return BinnedSpectrum(
+        delta=found.delta,
+        relevance=found.relevance,
+        energy=multiples * found.delta,
+        probability=spread(found.probability, 0.0),
+        degeneracy=spread(found.degeneracy, math.nan),
+        clamped=None if clamped is None else counts,
+        relevance_error=found.relevance_error,
+        probability_error=spread(found.probability_error, 1 / found.n_samples),
+        log_degeneracy=spread(found.log_degeneracy, math.nan),
+        log_degeneracy_error=spread(found.log_degeneracy_error, math.nan),
+    )

@@ -1,0 +1,167 @@
+"""The spectrum of an RBM's hidden layer, whether it was enumerated or estimated."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore.measures._ideal import ideal_relevance
+from olmcore.rbm._bracket import LogZEstimate
+from olmcore.rbm._null import IndependentNull
+from olmcore.rbm._units import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LEVEL_COLUMNS = (
+    "energy",
+    "probability",
+    "degeneracy",
+    "clamped",
+    "probability_error",
+    "log_degeneracy",
+    "log_degeneracy_error",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BinnedSpectrum:
+    """The spectrum at one precision, by rising energy. Each `_error` is 0 if it is exact.
+
+    Attributes
+    ----------
+    delta, energy
+        The width of a bin, and the centres of the bins, which are its multiples. An exact spectrum
+        has every bin that holds a state, and an estimate those that hold a draw or a sample.
+    relevance, relevance_error
+        H_Delta[E] of Eq. 29, in nats.
+    probability, probability_error
+        p(E) of Eq. 28.
+    degeneracy, log_degeneracy, log_degeneracy_error
+        The number of states W(E), and its logarithm. They are NaN in a bin that no draw reached.
+    clamped
+        N(E), the number of samples whose most probable state is in the bin; None without data.
+    """
+
+    delta: float
+    relevance: float
+    energy: Array
+    probability: Array
+    degeneracy: NDArray[Any]
+    clamped: NDArray[np.int64] | None
+    relevance_error: float
+    probability_error: Array
+    log_degeneracy: Array
+    log_degeneracy_error: Array
+
+    def __repr__(self) -> str:
+        return f"BinnedSpectrum({len(self.energy):,} bins, delta={self.delta:g})"
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each bin."""
+        import pandas as pd
+
+        return pd.DataFrame({name: getattr(self, name) for name in ("delta", *LEVEL_COLUMNS)})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RBMSpectrum:
+    """The properties of p(s), in nats. Each `_error` is a standard error, and 0 if it is exact.
+
+    Attributes
+    ----------
+    method, n_hidden
+        "exact" or "estimate", and the number of hidden units.
+    resolution, resolution_error
+        H[s].
+    binned
+        A `BinnedSpectrum` for each delta.
+    normalisation
+        ln Z with its bracket, as a `LogZEstimate`. Its parts are also `log_z`, `log_z_error`,
+        `log_z_lower` and `log_z_upper`.
+    min_energy, max_energy
+        The lowest and the highest E of any state; NaN in an estimate.
+    log_likelihood, conditional_entropy
+        The mean of ln p(x), whose error is that of ln Z, and H[s|x]; None without data.
+    null
+        The same measures of independent units; None from `exact_spectrum`.
+    n_samples
+        The hidden states behind an estimate.
+    converged, reason
+        Whether the errors can be trusted, and if not, why.
+
+    Examples
+    --------
+    >>> from olmcore.rbm import RBMParameters, exact_spectrum
+    >>> exact_spectrum(RBMParameters(np.zeros((3, 2)), np.zeros(3), np.zeros(2)))
+    RBMSpectrum(exact, H[s] = 2.079, H[E] = 0.000, ln Z = 3.466)
+    """
+
+    normalisation: LogZEstimate
+    resolution: float
+    min_energy: float
+    max_energy: float
+    binned: tuple[BinnedSpectrum, ...]
+    log_likelihood: float | None
+    conditional_entropy: float | None
+    n_hidden: int
+    method: Literal["exact", "estimate"] = "exact"
+    resolution_error: float = 0.0
+    null: IndependentNull | None = None
+    n_samples: int | None = None
+    converged: bool = True
+    reason: str = ""
+
+    @property
+    def relevance(self) -> float:
+        """H_Delta[E] at the first delta."""
+        return self.binned[0].relevance
+
+    @property
+    def relevance_error(self) -> float:
+        """The standard error of `relevance`."""
+        return self.binned[0].relevance_error
+
+    @property
+    def ideal_relevance(self) -> float:
+        """H_Delta[E] of the ideal machine with 2^n states and this H[s]; NaN if there is none."""
+        limit = ideal_relevance(self.resolution, self.n_hidden * math.log(2))
+        return limit - math.log(self.binned[0].delta)
+
+    @property
+    def log_z(self) -> float:
+        """ln Z."""
+        return self.normalisation.log_z
+
+    @property
+    def log_z_error(self) -> float:
+        """The error of ln Z, and so of `log_likelihood`."""
+        return self.normalisation.error
+
+    @property
+    def log_z_lower(self) -> float:
+        """The lower end of the bracket of ln Z."""
+        return self.normalisation.lower
+
+    @property
+    def log_z_upper(self) -> float:
+        """The upper end of the bracket of ln Z."""
+        return self.normalisation.upper
+
+    def __repr__(self) -> str:
+        names = {"H[s]": "resolution", "H[E]": "relevance", "ln Z": "log_z"}
+        parts = [
+            f"{symbol} = {getattr(self, name):.3f}"
+            + f" +- {getattr(self, f'{name}_error'):.3f}" * (self.method != "exact")
+            for symbol, name in names.items()
+        ]
+        doubt = "" if self.converged else ", not converged"
+        return f"RBMSpectrum({self.method}, {', '.join(parts)}{doubt})"
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each bin of each delta."""
+        import pandas as pd
+
+        return pd.concat([bins.to_frame() for bins in self.binned], ignore_index=True)
