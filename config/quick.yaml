@@ -74,6 +74,10 @@ rbm:
       snapshots: 4
       samples: 3000
 
+plane:
+  chains: 64
+  tolerance: 0.2
+
 imax_learning:
   n_features: 20
   alphas: [2, 10, 15]

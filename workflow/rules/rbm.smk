@@ -12,6 +12,7 @@ RBM_DRAWN = [run for run in RBM_RUNS.values() if run.digits]
 
 RBM_RUN = "{experiment}/n{n}_seed{seed}"
 RBM_MODEL = RESULTS / f"models/{RBM_RUN}.npz"
+RBM_DRAWS = RESULTS / f"runs/{RBM_RUN}.draws.npz"
 RBM_MODELS = [str(RBM_MODEL).format(**run.wildcards) for run in RBM_RUNS.values()]
 
 
@@ -104,6 +105,7 @@ rule rbm_sample:
     output:
         samples=run_rows("samples"),
         digits=run_rows("sample_digits"),
+        draws=RBM_DRAWS,
     log:
         LOGS / f"rbm_sample/{RBM_RUN}.log",
     priority: run_priority

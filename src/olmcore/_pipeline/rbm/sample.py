@@ -5,6 +5,7 @@ from olmcore._native.seeds import derive_seed, stream
 from olmcore._pipeline.data.prepared import Bits, load_split
 from olmcore._pipeline.rbm.columns import COLUMNS, run_keys
 from olmcore._pipeline.rbm.digits import write_digits
+from olmcore._pipeline.rbm.draws import kept_draws, save_draws
 from olmcore._storage.tables import write_csv
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._null import shuffle_columns
@@ -21,7 +22,7 @@ def run(job: Job) -> None:
     trajectory = load_trajectory(job.input("model"))
 
     count, max_sweeps = job.params["samples"], job.params["max_sweeps"]
-    rows = []
+    rows, kept = [], []
     for epoch, model in zip(trajectory.epochs, trajectory.snapshots, strict=True):
         seed = derive_seed(job.seed, epoch)
         drawn = sample(model, count, max_sweeps=max_sweeps, seed=seed, threads=job.threads)
@@ -32,8 +33,10 @@ def run(job: Job) -> None:
         if is_quick_to_sum(model) or model is trajectory.final:
             row |= _likelihood(model, data, held_out, max_sweeps, seed, job.threads)
         rows.append(row)
+        kept.append(kept_draws(drawn))
 
     write_csv(job.output("samples"), rows, COLUMNS["samples"])
+    save_draws(job.output("draws"), kept)
     write_digits(job, trajectory.final, drawn)
 
 
@@ -58,7 +61,7 @@ def _likelihood(
     seed: int,
     threads: int,
 ) -> dict[str, object]:
-    found = find_log_z(model, max_sweeps=max_sweeps, seed=seed, threads=threads)
+    found = find_log_z(model, data=data, max_sweeps=max_sweeps, seed=seed, threads=threads)
     if found.steps:
         print(f"ln Z: annealed in {found.steps:,} steps. {found.reason}".strip())
     row: dict[str, object] = {

@@ -12,13 +12,14 @@ from olmcore._storage.tables import write_csv
 
 def run(job: Job) -> None:
     for name, columns in COLUMNS.items():
-        rows = [row for path in job.inputs.get(name, []) for row in _read(path)]
+        rows = [row for path in job.inputs.get(name, []) for row in read_rows(path)]
         if name == "digits":
             rows += _originals(job)
         write_csv(job.output(name), rows, columns)
 
 
-def _read(path: Path) -> Iterator[Mapping[str, object]]:
+def read_rows(path: Path) -> Iterator[Mapping[str, object]]:
+    """Yield the rows of a machine's file, as text."""
     with path.open(newline="", encoding="utf-8") as file:
         yield from csv.DictReader(file)
 

@@ -67,6 +67,14 @@ def sampling(run: Run, data: Shape) -> Work:
     return Work(_held(run, data) + 1e-5 * units, _snapshots(run) * seconds)
 
 
+def annealing(run: Run, data: Shape) -> Work:
+    """A snapshot is enumerated, or takes some millions of sweeps in all, as those of Fig. 10 do."""
+    if run.enumerated:
+        return enumeration(run, data)
+    seconds = 3e-5 * (run.n_hidden + 50) * (data.columns + 200) + _scoring(run, data)
+    return Work(_held(run, data) + 150 + 0.2 * run.n_hidden, _snapshots(run) * seconds)
+
+
 def imaging(run: Run, data: Shape) -> Work:
     """Images take one small sample, of the last snapshot."""
     return sampling(replace(run, samples=10_000, training={"snapshots": 1}), data)

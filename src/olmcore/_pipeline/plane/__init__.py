@@ -1,0 +1,1 @@
+"""RBMs of any size on the plane of their own resolution and relevance."""
