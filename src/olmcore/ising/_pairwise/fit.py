@@ -76,7 +76,8 @@ def fit_pairwise(
         "exact" sums over all states, for at most 30 columns. "sampled" fits the pseudo-likelihood
         and refines it with Markov chains. "auto" is exact up to 26 columns.
     steps
-        The steps in the first of up to three rounds of refinement. By default 150 to 2,000, more for more rows.
+        The steps in the first of up to three rounds of refinement. By default 150 to 2,000, more
+        for more rows.
     delta
         The precision of the relevance H_Delta[E], in nats.
     sweeps
