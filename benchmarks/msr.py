@@ -14,6 +14,7 @@ from pathlib import Path
 from _harness import Row, main, measure_process, median_seconds, peak_share, seconds_by_path
 
 # isort: split
+import h5py
 import numpy as np
 
 from olmcore.data import read_spikes
@@ -63,6 +64,19 @@ def recorded():
     return []
 
 
+def nwb_row(n_spikes: int, n_units: int) -> Row:
+    """Time a process that loads an NWB file, with its start-up."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "units.nwb")
+        with h5py.File(path, "w") as file:
+            file.attrs["nwb_version"] = "2.7.0"
+            file["units/spike_times"] = np.tile(np.linspace(0, STOP, n_spikes // n_units), n_units)
+            file["units/spike_times_index"] = np.arange(1, n_units + 1) * (n_spikes // n_units)
+        load = "import sys, olmcore.data; olmcore.data.read_spikes(sys.argv[1])"
+        seconds, peak = measure_process(sys.executable, "-c", load, str(path))
+    return Row(f"reading {n_spikes:,} spikes from NWB", seconds, note=f"{peak:.0f} MB")
+
+
 def rows(large: bool) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     files = recorded()
@@ -71,7 +85,9 @@ def rows(large: bool) -> Iterator[Row]:
     kind = f"{len(cells)} {'recorded' if files else 'simulated'} cells"
 
     def ours():
-        return [multiscale_relevance(times, DT, (0, STOP)).msr for times in cells]
+        return [
+            multiscale_relevance(times, DT, (0, STOP), rounding="published").msr for times in cells
+        ]
 
     def peer(counts):
         return [numpy_msr(times, counts) for times in cells]
@@ -100,6 +116,8 @@ def rows(large: bool) -> Iterator[Row]:
             *command, *f"--dt {DT} --window 0 {STOP} --null 100".split()
         )
     yield Row(f"`olmcore msr`, {kind}, 100 nulls each, 2 cores", seconds, note=f"{peak:.0f} MB")
+
+    yield nwb_row(10**8 if large else 10**7, 1000)
 
     for n_spikes, dt in ((35_000, DT), (350_000, DT), (35_000, 1e-9), (350_000, 1e-9)):
         work = partial(

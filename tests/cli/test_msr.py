@@ -58,5 +58,4 @@ def test_a_wrong_unit_is_pointed_out(olmcore, times):
 def test_bad_settings_are_refused_before_any_file_is_read(olmcore):
     assert "not after its start" in olmcore.error("msr absent.npy --dt 1 --window 5 5")
     assert "dt must be" in olmcore.error("msr absent.npy --dt nan --window 0 5")
-    assert "--window" in olmcore.error("msr absent.npy --dt 1")
     assert "no such file" in olmcore.error(f"{MSR} absent.npy")

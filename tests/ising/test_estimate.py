@@ -68,10 +68,10 @@ def test_an_estimate_is_near_the_truth(kind, delta):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("kind", "delta", "n_seeds"), [("signs", None, 30), ("whole", None, 20), ("real", 0.5, 8)]
+    ("kind", "delta", "n_seeds"), [("signs", None, 20), ("whole", None, 20), ("real", 0.5, 20)]
 )
 def test_two_standard_errors_cover_the_truth_nine_times_in_ten(kind, delta, n_seeds):
-    found = np.abs(list(scores(random_model(20, kind), delta, range(n_seeds))))
+    found = np.abs(list(scores(random_model(12, kind), delta, range(n_seeds))))
     assert (found < 2).mean() >= 0.9
     assert (found > 0.5).mean() >= 0.4, "the errors are too wide"
 

@@ -1,17 +1,21 @@
 import math
 import tracemalloc
 from collections import Counter
+from datetime import timedelta
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 from hypothesis import given
 from hypothesis import strategies as st
 
-from olmcore import InputError
+from olmcore import InputError, OlmcoreWarning
 from olmcore.measures import multiscale_relevance
 from olmcore.measures._multiscale import MAX_TICKS, bin_counts
+from olmcore.measures._times import ticks_of
 
 
 def twin_point(ticks, n_ticks, n_bins):
@@ -80,11 +84,56 @@ def test_the_authors_values(shared_file, cpu_path, cell, n_spikes, msr):
     assert result.msr == pytest.approx(msr, abs=1e-9)
 
 
-def test_ticks_are_floored_in_double_precision():
+def test_the_published_rounding_floors_in_double_precision():
     times = np.random.default_rng(0).integers(100, 1100, 300) / 100
     ticks = [math.floor((t - 1) / 0.01) for t in times]
     assert ticks != [round((t - 1) / 0.01) for t in times]
-    assert multiscale_relevance(times, 0.01, (1, 11)).msr == pytest.approx(twin(ticks, 1000)[1])
+    found = multiscale_relevance(times, 0.01, (1, 11), rounding="published")
+    assert found.msr == pytest.approx(twin(ticks, 1000)[1])
+
+
+@pytest.mark.parametrize("start", [0, -37, 1_700_000_000])
+@pytest.mark.parametrize(("rate", "step"), [(100, 1), (1000, 3), (30_000, 30), (20_000, 200)])
+def test_a_spike_on_an_edge_belongs_to_the_later_tick(rate, step, start):
+    samples = np.arange(300_000)
+    ticks = ticks_of((samples + start * rate) / rate, start, step / rate, "exact")
+    assert (ticks == samples // step).all()
+
+
+def test_edges_in_single_precision():
+    ticks = np.random.default_rng(0).integers(60_000, size=3000)
+    found = multiscale_relevance((ticks / 100).astype(np.float32), 0.01, (0, 600))
+    assert found.msr == multiscale_relevance(ticks, 1, (0, 60_000)).msr
+
+
+class Neo(np.ndarray):
+    """Milliseconds, with the part of each library's interface that converts them."""
+
+    def rescale(self, unit):
+        return SimpleNamespace(magnitude=np.asarray(self) / {"s": 1000}[unit])
+
+
+def test_times_that_carry_a_unit_are_converted():
+    ms = np.random.default_rng(0).integers(10_000, size=200)
+    expected = multiscale_relevance(ms, 10, (0, 10_000))
+    seconds = {"s": ms / 1000}.__getitem__
+    for times in (
+        ms.astype("timedelta64[ms]"),
+        pd.Series(pd.to_timedelta(ms, "ms")),
+        [timedelta(milliseconds=int(t)) for t in ms],
+        ms.view(Neo),
+        SimpleNamespace(m_as=seconds),
+        SimpleNamespace(to_value=seconds),
+        SimpleNamespace(times=seconds, time_support=None),
+    ):
+        for dt, stop in ((0.01, 10), (np.timedelta64(10, "ms"), timedelta(seconds=10))):
+            found = multiscale_relevance(times, dt, (0, stop))
+            assert found.msr == expected.msr
+            assert found.bin_widths == pytest.approx(expected.bin_widths / 1000)
+    with pytest.warns(OlmcoreWarning, match="Give it in seconds"):
+        multiscale_relevance(ms.view(Neo), 10, (0, 10_000))
+    with pytest.raises(InputError, match="times cannot be converted to seconds"):
+        multiscale_relevance(SimpleNamespace(m_as=float), 0.01, (0, 10))
 
 
 def test_the_window_holds_its_start_but_not_its_stop():

@@ -11,7 +11,7 @@ from olmcore.ising._spin_form import SpinForm
 
 MAX_CELLS = 2**16
 # A cell of real energies spans at most this much of -ln p(s), in nats, and this share of a bin.
-_CELL_NATS, _CELL_SHARE = 0.02, 0.02
+_CELL_NATS, _CELL_SHARE = 0.05, 0.05
 _TAIL_CELLS = 256
 _MAX_ITERATIONS = 60
 

@@ -20,6 +20,7 @@ from olmcore.ising._exact import OutOfReachError, checked_delta, solve
 from olmcore.ising._model import Array, IsingModel
 from olmcore.ising._real_levels import RealScan
 from olmcore.ising._spin_form import spin_form
+from olmcore.measures._boltzmann import averages
 from olmcore.measures._spectrum import Curve, CurvePoint, Spectrum
 
 if TYPE_CHECKING:
@@ -94,13 +95,16 @@ class MachineMeasures:
     def errors(self, coupling: ArrayLike) -> Curve:
         """Return the standard errors of H[s] and H[E] at each coupling, in nats."""
         given = np.asarray(coupling, dtype=np.float64).ravel()
+        if not (np.isfinite(given) & (given >= 0)).all():
+            raise InputError("Each coupling J must be finite and 0 or more.")
         if not self._halves:
             return Curve(given, np.zeros(len(given)), np.zeros(len(given)))
-        whole, *halves = (
-            (replace(spectrum, delta=None).resolution(given), spectrum.relevance(given))
-            for spectrum in (self.spectrum, *self._halves)
-        )
-        return Curve(given, *standard_error(whole, halves))
+        whole, *halves = (_sums(spectrum, given) for spectrum in (self.spectrum, *self._halves))
+        resolution, relevance, log_z = standard_error(whole, halves)
+        if self.spectrum.delta is not None:
+            jumps = [self._jump(*point) for point in zip(given, whole[1], log_z, strict=True)]
+            relevance = np.maximum(relevance, np.array(jumps) / 2)
+        return Curve(given, resolution, relevance)
 
     def log_z(self, coupling: float = 1.0) -> tuple[float, float]:
         """Return ln Z = ln sum_s exp(-J E(s)) at a finite coupling, and its standard error."""
@@ -109,6 +113,17 @@ class MachineMeasures:
             for spectrum in (self.spectrum, *self._halves)
         )
         return whole, float(standard_error(whole, halves or [whole]))
+
+    def _jump(self, coupling: float, relevance: float, log_z_error: float) -> float:
+        """Return the most that H_Delta[E] changes as the doubt in ln Z moves the bins.
+
+        The halves seldom move them far enough to show a level that is about to change its bin.
+        """
+        moved = (
+            replace(self.spectrum, log_degeneracy=self.spectrum.log_degeneracy + k * log_z_error)
+            for k in (-3, -1.5, 1.5, 3)
+        )
+        return max(abs(spectrum.relevance(coupling) - relevance) for spectrum in moved)
 
     def log_degeneracy_error(self) -> Array:
         """Return the standard error of each ln W(E) of `levels`; infinite if few runs saw it."""
@@ -207,6 +222,14 @@ def measure_machine(
     return _with_errors(estimate, at, threads)
 
 
+def _sums(spectrum: Spectrum, coupling: Array) -> Array:
+    """Return rows of H[s], H[E] and ln Z."""
+    levels = spectrum.energy, spectrum.log_degeneracy
+    resolution, relevance, excess, _ = averages(*levels, coupling, spectrum.delta)
+    mean = spectrum.ground_energy + excess
+    return np.array([resolution, relevance, resolution - coupling * mean])
+
+
 def _measure(spectrum: Spectrum, at: float | None) -> MachineMeasures:
     point = None if at is None else spectrum.at(at)
     integrals = spectrum.msr(), spectrum.stochastic_complexity()
@@ -230,21 +253,22 @@ def _off_the_edge(spectrum: Spectrum, peak: CurvePoint) -> CurvePoint:
 def _with_errors(estimate: Estimate, at: float | None, threads: int) -> MachineMeasures:
     spectra = estimate.spectrum, *estimate.halves
     measured = list(ordered_map(lambda spectrum: _measure(spectrum, at), spectra, threads))
-    whole, *halves = (
-        (*astuple(m.peak), *astuple(m.at or _NO_ERROR), m.msr, m.stochastic_complexity)
-        for m in measured
-    )
-    errors = standard_error(whole, halves).tolist()
+    whole, *halves = ((*astuple(m.peak), m.msr, m.stochastic_complexity) for m in measured)
+    *peak, msr, complexity = standard_error(whole, halves).tolist()
+    found = replace(measured[0], _halves=tuple(estimate.halves))
+    errors = found.errors([found.peak.coupling, at or 0.0])
+    if estimate.spectrum.delta is not None:
+        peak[2] = max(peak[2], float(errors.relevance[0]))
+    at_error = CurvePoint(0.0, float(errors.resolution[1]), float(errors.relevance[1]))
     return replace(
-        measured[0],
+        found,
         method="estimate",
-        peak_error=CurvePoint(*errors[:3]),
-        at_error=CurvePoint(*errors[3:6]),
-        msr_error=errors[6],
-        stochastic_complexity_error=errors[7],
+        peak_error=CurvePoint(*peak),
+        at_error=_NO_ERROR if at is None else at_error,
+        msr_error=msr,
+        stochastic_complexity_error=complexity,
         converged=not estimate.reason,
         max_coupling=estimate.max_coupling,
         reason=estimate.reason,
         sweeps=estimate.sweeps,
-        _halves=tuple(estimate.halves),
     )

@@ -2,22 +2,26 @@
 
 import math
 import numbers
+import warnings
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError, require_integer, require_positive
+from olmcore._errors import InputError, OlmcoreWarning, require_integer, require_positive
 from olmcore._native import cpu, seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
 from olmcore.measures._kernels._bin_spikes import binned_entropies
+from olmcore.measures._times import Rounding, as_doubles, in_seconds, ticks_of
 
 # Up to here the kernel's doubles find every bin exactly: 78 hours in nanoseconds.
 MAX_TICKS = 2**48
 MAX_SPIKES = 10**9
 MAX_NULLS = 10**6
+# A wrong unit of time moves the spikes by a factor of a thousand or more.
+LEAST_SPAN = 0.01
 
 _SPIKES_PER_TASK = 100_000
 _NULLS_PER_TASK = 20
@@ -27,7 +31,7 @@ _TIE = 1e-14
 
 @dataclass(frozen=True, eq=False)
 class MultiscaleRelevance:
-    """One cell's multi-scale relevance. Times are in the unit of `dt`.
+    """One cell's multi-scale relevance. Times are in the unit of a plain `dt`, or else seconds.
 
     `n_spikes` counts the spikes inside the window, and `n_outside` the others. The curve has a
     point for each of `bin_widths`, with H[s] and H[k] divided by ln `n_spikes`. `relevance_width`
@@ -60,6 +64,7 @@ def multiscale_relevance(
     dt: float,
     window: tuple[float, float],
     *,
+    rounding: Rounding = "exact",
     n_null: int = 0,
     seed: int = 0,
     threads: int | None = None,
@@ -70,15 +75,56 @@ def multiscale_relevance(
     The window [start, stop) has T = round((stop - start) / dt) ticks, and each of the M spikes
     inside it falls on tick floor((t - start) / dt), or on the last if that is past the end. The
     ticks are cut into n bins, for about 100 log-spaced n from 2 to T, and a spike's state is its
-    bin. `times` may be unsorted or repeated, and share the unit of `dt` and `window`.
+    bin.
 
-    `n_null` trains of M uniform ticks give the null, which depends only on M, T and `seed`.
+    Parameters
+    ----------
+    times : array_like
+        One cell's spike times, which may be unsorted or repeated.
+    dt : float
+        The length of a tick, the finest bin.
+    window : (float, float)
+        The start and the stop. Plain numbers in these three arguments share any one unit. Values
+        that carry a unit (of Neo, Pint, Astropy, Brian or pynapple, or time deltas) are converted
+        to seconds, and any plain numbers beside them are then seconds too.
+    rounding : {"exact", "published"}
+        A spike on the edge between two ticks belongs to the later. "published" divides in double
+        precision as the authors' program does, which puts about one in eight of those a tick early.
+    n_null : int
+        The null is the MSR of this many trains of M uniform ticks. It depends only on M, T and
+        `seed`.
+    seed : int
+    threads : int, optional
+        For the null; all cores by default. The result does not depend on it.
+    progress : callable, optional
+        Called with the null trains done and their total.
+
+    Returns
+    -------
+    MultiscaleRelevance
+
+    Examples
+    --------
+    >>> from olmcore.measures import multiscale_relevance
+    >>> times = np.arange(10, 1000, 10).astype("timedelta64[ms]")
+    >>> round(multiscale_relevance(times, dt=0.01, window=(0, 1)).msr, 4)
+    0.0948
     """
+    if rounding not in get_args(Rounding):
+        raise InputError(f"rounding must be 'exact' or 'published', not {rounding!r}.")
+    dt = in_seconds("dt", dt)
+    if np.iterable(window):
+        window = cast("tuple[float, float]", tuple(in_seconds("window", end) for end in window))
     n_ticks = count_ticks(dt, window)
     n_null = require_integer("n_null", n_null, 0, MAX_NULLS)
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
     start, stop = map(float, window)
-    spikes = _sorted_times(times)
+    converted = in_seconds("times", times)
+    spikes = _sorted_times(converted, rounding)
+    has_unit = converted is not times and len(spikes) > 9
+    if has_unit and spikes[-1] - spikes[0] < LEAST_SPAN * (stop - start):
+        message = f"The spikes span under {LEAST_SPAN:.0%} of the window. Give it in seconds."
+        warnings.warn(message, OlmcoreWarning, stacklevel=2)
     inside = spikes[slice(*np.searchsorted(spikes, (start, stop)))]
     n_spikes, n_outside = len(inside), len(spikes) - len(inside)
     if n_spikes < 2:
@@ -86,7 +132,7 @@ def multiscale_relevance(
         empty = np.empty(0)
         return MultiscaleRelevance(n_spikes, n_outside, empty, empty, empty, reason=reason)
 
-    ticks = np.minimum(np.floor((inside - start) / float(dt)), n_ticks - 1)
+    ticks = np.minimum(ticks_of(inside, start, float(dt), rounding), n_ticks - 1)
     resolution, relevance = _curve(ticks, n_ticks)
     widths = n_ticks * float(dt) / bin_counts(n_ticks)
     result = MultiscaleRelevance(
@@ -138,7 +184,7 @@ def bin_counts(n_ticks: int) -> NDArray[np.int64]:
     return counts
 
 
-def _sorted_times(times: ArrayLike) -> NDArray[np.float64]:
+def _sorted_times(times: ArrayLike, rounding: Rounding) -> NDArray[np.float64]:
     if np.ma.is_masked(times):
         raise InputError("The spike times have masked cells. Pass times.compressed().")
     try:
@@ -152,7 +198,7 @@ def _sorted_times(times: ArrayLike) -> NDArray[np.float64]:
             f"Spike times must be a vector, but have shape {given.shape}. Pass one cell at a time."
         )
     require_integer("The number of spikes", given.size, 0, MAX_SPIKES)
-    spikes = given.astype(np.float64, copy=False).reshape(-1)
+    spikes = (as_doubles(given) if rounding == "exact" else given.astype(np.float64)).reshape(-1)
     if not (finite := np.isfinite(spikes)).all():
         place = int(finite.argmin())
         raise InputError(f"Spike {place + 1:,} has the time {spikes[place]}. Leave it out.")

@@ -3,11 +3,12 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
+import numpy as np
 
-from olmcore._errors import OlmcoreWarning
+from olmcore._errors import InputError, OlmcoreWarning, require_positive
 from olmcore._storage.tables import write_csv
 from olmcore.cli._console import note, progress_bar
 from olmcore.cli._names import distinct_names
@@ -15,15 +16,17 @@ from olmcore.cli._options import report_options, seed_option, threads_option, wh
 from olmcore.cli._paths import FileCommand, InputPath, OutputPath
 from olmcore.cli._report import Quantity, Reporter, Row, Score
 from olmcore.cli._tables import TableReader, table_options
-from olmcore.data._spikes.read import read_spikes
-from olmcore.data._spikes.trains import TIME_UNITS, Trains
+from olmcore.data._spikes.read import read_spikes, without_partners
+from olmcore.data._spikes.trains import TIME_UNITS, Layout, SpikeTrains, Trains
 from olmcore.data._tables.cells import count
 from olmcore.measures._multiscale import (
+    LEAST_SPAN,
     MAX_NULLS,
     MultiscaleRelevance,
     count_ticks,
     multiscale_relevance,
 )
+from olmcore.measures._times import Rounding
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,8 +35,6 @@ Cells = Mapping[str, MultiscaleRelevance]
 
 _CURVE_COLUMNS = ("name", "bin_width", "resolution", "relevance")
 _FILES_ANNOUNCED = 5
-# A wrong unit of time moves the spikes by a factor of a thousand or more.
-_LEAST_SPAN = 0.01
 
 
 @click.command("msr", cls=FileCommand)
@@ -42,9 +43,17 @@ _LEAST_SPAN = 0.01
 @click.option(
     "--window",
     type=(float, float),
-    required=True,
     metavar="START STOP",
-    help="The stretch of the recording to use, in seconds. STOP itself is left out.",
+    help="The stretch of the recording to use, in seconds. STOP itself is left out. By default "
+    "the span that the files state, as NWB's and pynapple's do.",
+)
+@click.option(
+    "--rounding",
+    type=click.Choice(get_args(Rounding), case_sensitive=False),
+    default="exact",
+    show_default=True,
+    help="A spike on the edge of two ticks belongs to the later one. published divides in double "
+    "precision, as the authors' program does, and puts some of those a tick early.",
 )
 @whole_number(
     "--null",
@@ -63,14 +72,19 @@ _LEAST_SPAN = 0.01
     "--sample-rate",
     type=float,
     metavar="HZ",
-    help="For times that count samples. A Kilosort folder has it in params.py.",
+    help="For times that count samples. Kilosort, SpikeInterface and Neuroscope store it.",
 )
 @click.option(
     "--group",
     "groups",
     metavar="LABEL",
     multiple=True,
-    help="In a Kilosort folder, keep only clusters with this label, such as good.",
+    help="Keep only the Phy, Neuroscope or NWB clusters with this label, such as good.",
+)
+@click.option(
+    "--layout",
+    type=click.Choice(get_args(Layout), case_sensitive=False),
+    help="Each row, or each column, is a cell. Needed only if its times are not in order.",
 )
 @click.option(
     "--curves", type=OutputPath(".csv"), help="Write H[s] and H[k] at each bin width, as .csv."
@@ -82,7 +96,8 @@ _LEAST_SPAN = 0.01
 def command(
     spikes: tuple[Path, ...],
     dt: float,
-    window: tuple[float, float],
+    window: tuple[float, float] | None,
+    rounding: Rounding,
     n_null: int,
     curves: Path | None,
     seed: int,
@@ -93,17 +108,25 @@ def command(
 ) -> None:
     """Measure the multi-scale relevance (MSR) of each cell in SPIKES.
 
-    SPIKES are files of one cell's times (.mat, .npy or text), tables with a unit and a time for
-    each spike, or Kilosort or Phy folders. The MSR is the area under the curve of H[k] against
-    H[s] that the spikes trace as their bins narrow, with both divided by ln(number of spikes).
+    SPIKES are files of one cell's times, tables with a unit and a time for each spike or with a row
+    or a column for each cell, NWB files, or what Kilosort, Phy, pynapple, SpikeInterface,
+    Neuroscope, ALF, NEST and Brian save. The MSR is the area under the curve of H[k] against H[s]
+    that the spikes trace as their bins narrow, with both divided by ln(number of spikes).
     """
+    require_positive("dt", dt)
+    if window is not None:
+        count_ticks(dt, window)
+    # Every file is read before any work, so that a bad one costs no time.
+    read = [
+        (path, read_spikes(path, **reader.settings, **clock)) for path in without_partners(spikes)
+    ]
+    trains, window = _announced(read), window or _stated_window(read)
     n_ticks = count_ticks(dt, window)
-    trains = _read(spikes, reader.settings | clock)
     cells = {}
     with progress_bar("Cells") as progress:
         for name, times in trains.items():
             cells[name] = multiscale_relevance(
-                times, dt, window, n_null=n_null, seed=seed, threads=threads
+                times, dt, window, rounding=rounding, n_null=n_null, seed=seed, threads=threads
             )
             if progress:
                 progress(len(cells), len(trains))
@@ -115,6 +138,7 @@ def command(
         "dt": Quantity(dt, "s"),
         "window": {"start": Quantity(window[0], "s"), "stop": Quantity(window[1], "s")},
         "time_unit": "s",
+        "rounding": rounding,
         "n_ticks": n_ticks,
         "n_null": n_null,
         "total_outside": n_outside,
@@ -123,15 +147,31 @@ def command(
     filled = [key for key in rows[0] if any(row[key] is not None for row in rows)]
     shown = result | {
         "time_unit": None,
+        "rounding": None if rounding == "exact" else rounding,
         "cells": [{key: _for_print(row[key]) for key in filled} for row in rows],
     }
     files = {curves: lambda path: write_csv(path, _points(cells), _CURVE_COLUMNS)}
     reporter.report(result, shown=shown, draw=lambda ax: _draw(cells, ax), files=files)
 
 
-def _read(paths: Sequence[Path], settings: Mapping[str, Any]) -> Trains:
-    """Read every file before any work, so that a bad one costs no time."""
-    files = [(path, read_spikes(path, **settings)) for path in paths]
+def _stated_window(files: Sequence[tuple[Path, SpikeTrains]]) -> tuple[float, float]:
+    spans = []
+    for path, file in files:
+        if file.window is None:
+            raise InputError(
+                f"{path} does not state its span. Give --window START STOP, in seconds."
+            )
+        spans.append(file.window)
+        if not np.allclose(spans[-1], spans[0], rtol=1e-12, atol=0):
+            raise InputError(
+                f"{files[0][0]} and {path} state different spans. Give --window START STOP, or "
+                "measure each apart."
+            )
+    return max(spans)
+
+
+def _announced(files: Sequence[tuple[Path, SpikeTrains]]) -> Trains:
+    """Say what was read, and return the cells of all files."""
     found = [(path, name, times) for path, file in files for name, times in file.times.items()]
     if len(files) <= _FILES_ANNOUNCED:
         for path, file in files:
@@ -143,6 +183,8 @@ def _read(paths: Sequence[Path], settings: Mapping[str, Any]) -> Trains:
         n_spikes = sum(len(times) for _, _, times in found)
         totals = f"{count(len(found), 'cell')}, {count(n_spikes, 'spike')}"
         note(f"Read {len(files):,} files: {'; '.join([totals, *notes])}.")
+    if not found:
+        raise InputError("There are no cells to measure. Give a file that holds spikes.")
     names = distinct_names([(path, name) for path, name, _ in found])
     return {name: times for name, (_, _, times) in zip(names, found, strict=True)}
 
@@ -154,8 +196,8 @@ def _check_window(trains: Trains, window: tuple[float, float], n_outside: int) -
     first, last = min(times.min() for times in fired), max(times.max() for times in fired)
     if 2 * n_outside > n_spikes:
         problem = f"{n_outside:,} of {n_spikes:,} spikes lie outside the window"
-    elif n_spikes > 9 and last - first < _LEAST_SPAN * (window[1] - window[0]):
-        problem = f"The spikes span under {_LEAST_SPAN:.0%} of the window"
+    elif n_spikes > 9 and last - first < LEAST_SPAN * (window[1] - window[0]):
+        problem = f"The spikes span under {LEAST_SPAN:.0%} of the window"
     else:
         return
     warnings.warn(

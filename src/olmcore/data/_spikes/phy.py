@@ -3,59 +3,40 @@
 import ast
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from olmcore._errors import InputError, require_positive
-from olmcore.data._source import open_source
-from olmcore.data._spikes.trains import Clock, SpikeTrains, describe, split_by_unit
-from olmcore.data._tables.cells import count, quote
+from olmcore.data._source import EmptyTableError, open_source
+from olmcore.data._spikes.pairs import read_vector, require_same_length
+from olmcore.data._spikes.trains import Reading, SpikeTrains, describe, split_by_unit
 from olmcore.data._tables.table import read_table
 from olmcore.data._tables.text import decode
 
 TIMES = "spike_times.npy"
-# In each pair, the second serves where the first has not been written.
+# In each list, the next serves where one has not been written. Phy 1 kept its labels as .csv.
 CLUSTERS = ("spike_clusters.npy", "spike_templates.npy")
-_GROUPS = ("cluster_group.tsv", "cluster_KSLabel.tsv")
+_GROUPS = ("cluster_group.tsv", "cluster_groups.csv", "cluster_KSLabel.tsv")
 _PARAMS = "params.py"
 
 _RATE = re.compile(r"sample_rate\s*(?::[^=]*)?([-+*/]?=)([^#]*)")
 
 
-def read_phy(folder: Path, clock: Clock, groups: Sequence[str]) -> SpikeTrains:
-    """Return each cluster's spikes, or only those of the clusters labelled as one of `groups`."""
-    if not (folder / TIMES).is_file():
-        raise InputError(
-            f"{folder} has no {TIMES}, so it is not a Kilosort or Phy folder. To read the files in "
-            f"it, name them, as in {folder / '*.mat'}."
-        )
-    if clock.unit not in (None, "samples"):
-        raise InputError(f"{folder}: Kilosort's times count samples. Leave out --time-unit.")
-    clusters_file = _first_present(folder, CLUSTERS)
-    samples, clusters = _whole_numbers(folder / TIMES), _whole_numbers(clusters_file)
-    if len(samples) != len(clusters):
-        raise InputError(
-            f"{folder}: {TIMES} has {count(len(samples), 'spike')}, but {clusters_file.name} has "
-            f"{len(clusters):,}. Take both from one run of the sorter."
-        )
-    rate = clock.sample_rate or _sample_rate(folder / _PARAMS)
-    source = "as given" if clock.sample_rate else f"from {_PARAMS}"
-    notes = [f"clusters of {clusters_file.name}", f"times in samples at {rate:,.10g} Hz, {source}"]
-    trains = split_by_unit(clusters, samples.astype(np.float64) / rate)
-    if groups:
-        path = _first_present(folder, _GROUPS)
-        known, wanted = _groups(path), {group.casefold() for group in groups}
-        found = {name: known.get(name, "unsorted") for name in trains}
-        trains = {name: times for name, times in trains.items() if found[name] in wanted}
-        if not trains:
-            raise InputError(
-                f"{path}: no cluster is {' or '.join(map(quote, groups))}. Choose --group from "
-                f"{', '.join(map(quote, sorted(set(found.values()))[:12]))}."
-            )
-        notes.append(f"{count(len(found) - len(trains), 'cluster')} left out by {path.name}")
+def read_phy(folder: Path, reading: Reading) -> SpikeTrains:
+    """Return each cluster's spikes, or only those of the clusters in the chosen groups."""
+    clock = reading.clock
+    clock.require(reading.name, "Kilosort", "samples")
+    files = folder / TIMES, _first_present(folder, CLUSTERS)
+    samples, clusters = (read_vector(file, whole=True) for file in files)
+    require_same_length(files[0], len(samples), files[1], len(clusters))
+    times, note = clock.sampled(
+        samples, clock.sample_rate or _sample_rate(folder / _PARAMS), _PARAMS
+    )
+    trains = split_by_unit(reading.name, clusters, times)
+    notes = [f"clusters of {files[1].name}", note]
+    if reading.groups:
+        trains, note = reading.in_groups(trains, *_labels(folder))
+        notes.append(note)
     return describe(trains, notes)
 
 
@@ -64,13 +45,6 @@ def _first_present(folder: Path, names: Sequence[str]) -> Path:
         if (folder / name).is_file():
             return folder / name
     raise InputError(f"{folder} has no {' or '.join(names)}. Copy the sorter's whole output.")
-
-
-def _whole_numbers(path: Path) -> NDArray[Any]:
-    values = read_table(path, missing="keep").values
-    if 1 not in values.shape or values.dtype.kind not in "iuf" or (values % 1).any():
-        raise InputError(f"{path} must hold a whole number for each spike, as Kilosort writes it.")
-    return values.reshape(-1)
 
 
 def _sample_rate(path: Path) -> float:
@@ -98,10 +72,15 @@ def _sample_rate(path: Path) -> float:
         ) from None
 
 
-def _groups(path: Path) -> dict[str, str]:
-    rows = read_table(path, header=True, columns="1-2", missing="keep").values.tolist()
-    return {
-        str(cluster).removesuffix(".0"): group.casefold()
-        for cluster, group in rows
-        if isinstance(group, str)
-    }
+def _labels(folder: Path) -> tuple[dict[str, str], str]:
+    """Return the labels of the first file that has any, and its name."""
+    for path in (folder / name for name in _GROUPS if (folder / name).is_file()):
+        with suppress(EmptyTableError):
+            rows = read_table(path, header=True, columns="1-2", missing="keep").values.tolist()
+            labels = {str(n).removesuffix(".0"): word for n, word in rows if isinstance(word, str)}
+            if labels:
+                return labels, path.name
+    raise InputError(
+        f"{folder}: no cluster has been labelled, in Phy or by Kilosort: none of "
+        f"{', '.join(_GROUPS)} has a label. Label them, or leave out --group."
+    )

@@ -1,39 +1,48 @@
-"""Spike times from any table: one cell's times, or a unit and a time for each spike."""
+"""Spike times from any file or folder: telling its format, and handing it to its reader."""
 
 import os
 import re
-import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath
-from olmcore.data._source import EmptyTableError
-from olmcore.data._spikes.phy import CLUSTERS, TIMES, read_phy
-from olmcore.data._spikes.trains import (
-    Clock,
-    SpikeTrains,
-    Trains,
-    describe,
-    split_by_unit,
-    unit_in,
-    words_of,
-)
-from olmcore.data._tables.cells import count, quote
-from olmcore.data._tables.coding import Missing, as_numbers, settle_missing
-from olmcore.data._tables.formats import Contents, choose_table, open_contents
-from olmcore.data._tables.grid import EXACT_INTEGERS, FIRST_WORD, MISSING, NUMBER, Grid, first_cell
+from olmcore.data._source import EmptyTableError, open_source, peek
+from olmcore.data._spikes import pairs, phy, saves
+from olmcore.data._spikes.arrays import read_arrays
+from olmcore.data._spikes.nwb import read_nwb
+from olmcore.data._spikes.per_cell import cells_of_grid, cells_of_lines, with_full_rows
+from olmcore.data._spikes.tables import Found, trains_of_grid
+from olmcore.data._spikes.trains import Clock, Layout, Reading, SpikeTrains, describe, warn
+from olmcore.data._tables.coding import Missing
+from olmcore.data._tables.contents import Contents, choose_table
+from olmcore.data._tables.formats import open_contents
 from olmcore.data._tables.request import Columns, Request
-from olmcore.data._tables.slips import refuse_stray_words, warn_of_spellings
+from olmcore.data._tables.rows import read_text
 
-# The Kavli Institute's files keep the spikes under this name, beside positions and other vectors.
-_USUAL_VARIABLE = "cellTS"
-_TIME = re.compile(r"(spike)?(t|ts|times?|timestamps?)|spikes?|")
-_UNIT = re.compile(r"(spike)?(unit|cluster|cell|neuron)s?(ids?|names?|no|number|index)?")
+_EXPORT = (
+    "Export its units as NWB, or as a table of units and times; SpikeInterface or Neo reads it."
+)
+# What a format is called, a pattern for its first bytes, and one for the names that it has without.
+_OTHER_FORMATS = (
+    ("a Plexon file", rb"PLEX[\0-\xff]\0", r"\.pl2"),
+    ("a NeuroExplorer file", rb"NEX[15][\0-\xff][\0-\x08]", None),
+    ("a Blackrock file", rb"NEURALEV|BREVENTS|NEURAL(CD|SG)", None),
+    ("a Neuralynx file", rb"#{8} Neuralynx", None),
+    ("an Axona file", rb"trial_date |n_clusters: ", None),
+    ("a Spike2 file", rb"(?s)..\(C\) CED", r"\.smrx"),
+    ("a Tucker-Davis file", None, r"\.(tsq|tev|tbk)"),
+    ("a MountainSort file", None, r"\.mda"),
+    ("a Klusta file", None, r"\.kwik"),
+    ("a NIX file", None, r"\.nix"),
+    ("a SpyKING CIRCUS file", None, r"\.result(-merged)?\.hdf5"),
+    ("a file of waveforms or features for Klusters", None, r"\.(spk|fet)\.\d+"),
+)
 
 
 def read_spikes(
@@ -42,6 +51,7 @@ def read_spikes(
     time_unit: str | None = None,
     sample_rate: float | None = None,
     groups: str | Sequence[str] = (),
+    layout: Layout | None = None,
     header: bool | None = None,
     columns: Columns = None,
     drop: Columns = None,
@@ -51,237 +61,141 @@ def read_spikes(
     encoding: str | None = None,
     missing: Missing = "error",
 ) -> SpikeTrains:
-    """Read spike times, in seconds, from a table in any format or from a Kilosort or Phy folder.
+    """Read each cell's spike times, in seconds.
 
-    One column or one row holds a cell's times. Wider tables have a unit and a time for each
-    spike, which `columns` names in that order if the header does not. Each array of an .npz is a
-    cell. An empty table is a cell that never fired.
+    Parameters
+    ----------
+    path : str or path
+        A table in any format, with one cell's times, with a unit and a time for each spike, or with
+        a row or a column for each cell. Or an NWB file, or what Kilosort, Phy, pynapple,
+        SpikeInterface, Neuroscope, ALF, NEST or Brian save. An empty table is a silent cell.
+    time_unit : {"s", "ms", "us", "samples"}, optional
+        By default what the format or the column's name says, or else "s".
+    sample_rate : float, optional
+        In Hz, for times in samples whose file does not give it.
+    groups : str or sequence of str
+        Read only the clusters with these labels, such as "good".
+    layout : {"rows", "columns"}, optional
+        Says that each row, or each column, is a cell. Times that rise along each show it as well.
+    columns : str or sequence, optional
+        The columns that tell the cells apart, and last the times, if the header does not say.
+    array : str, optional
+        The array, cell array or field to read. "a,b" lists several cells, or labels and times.
+    header, drop, separator, decimal, encoding, missing
+        As for `read_table`. Missing cells cannot be kept.
 
-    time_unit: "s", "ms", "us" or "samples". By default, what the column's name says, or else "s".
-    sample_rate: in Hz, for times in samples. A folder's params.py gives it, and is never run.
-    groups: in a folder, read only the clusters with these labels, such as "good".
-    The other options are those of `read_table`; missing cells cannot be kept.
+    Returns
+    -------
+    SpikeTrains
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from olmcore.data import read_spikes
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.savez(f"{folder}/run.npz", i=[0, 1, 0], t=[0.5, 0.7, 1.5])
+    ...     read_spikes(f"{folder}/run.npz").times
+    {'0': array([0.5, 1.5]), '1': array([0.7])}
     """
-    clock, file = Clock(time_unit, sample_rate), Path(path)
+    if layout not in (None, *get_args(Layout)):
+        raise InputError(f"layout must be 'rows', 'columns' or None, not {layout!r}.")
     request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
-    if file.is_dir():
-        return read_phy(file, clock, [groups] if isinstance(groups, str) else groups)
-    if groups:
-        raise InputError(f"{file}: only a Kilosort or Phy folder has groups. Leave out --group.")
-    if file.name == TIMES and any((file.parent / name).is_file() for name in CLUSTERS):
-        raise InputError(f"{file} holds the spikes of every cluster. Name its folder instead.")
-
-    trains: Trains = {}
-    notes: list[str] = []
-    stem = Path(file.name.removesuffix(".gz")).stem
-    chosen_from_several = False
-    try:
-        with open_contents(path, request.name) as contents:
-            chosen_from_several = bool(array) and len(contents.tables) > 1
-            grids = _read_grids(request, contents, is_npz=".npz" in file.name.lower())
-    except EmptyTableError:
-        grids = {"": None}
-    if not any(grids.values()):
-        warnings.warn(
-            f"{request.name} holds no spikes. Save it again, unless the cell never fired.",
-            OlmcoreWarning,
-            stacklevel=2,
-        )
-    for key, grid in grids.items():
-        found = {"": np.empty(0)} if grid is None else _trains(grid, key, request, clock, missing)
-        notes += [] if grid is None else grid.notes
-        if key and len(grids) == 1:
-            notes.insert(0, f"from {quote(key)}")
-        # Several cells of one file are told apart by their arrays.
-        prefix = key if len(grids) > 1 or chosen_from_several else ""
-        for unit, times in found.items():
-            trains[":".join(filter(None, (prefix, unit))) or stem] = times
-    return describe(trains, notes)
+    labels = [groups] if isinstance(groups, str) else groups
+    reading, file = (
+        Reading(request, Clock(time_unit, sample_rate), missing, labels, layout),
+        Path(path),
+    )
+    found = _read_folder(file, reading) if file.is_dir() else _read_file(file, reading)
+    if not any(map(len, found.times.values())):
+        warn(f"{request.name} holds no spikes. Save it again, unless the cell never fired.")
+    return found
 
 
-def _read_grids(request: Request, contents: Contents, is_npz: bool) -> dict[str, Grid | None]:
-    """Return the chosen tables by name, with None for an empty one."""
-    names = (*contents.tables, *contents.scalars)
-    if request.array is None and _USUAL_VARIABLE in names:
-        keys: Sequence[str] = [_USUAL_VARIABLE]
-    elif request.array is None and is_npz and names:
-        keys = [*contents.tables, *filter(_may_be_a_cell, contents.scalars)]
-    else:
-        keys = [choose_table(request, contents)]
-    grids: dict[str, Grid | None] = {}
-    for key in keys:
-        name = f"{request.name}[{quote(key)}]" if key else request.name
-        try:
-            grids[key] = contents.read(replace(request, name=name), key)
-        except EmptyTableError:
-            grids[key] = None
-    units = [key for key in keys if _is_unit(key)]
-    if len(keys) > 1 and units:
-        return _join(request.name, grids, units[0])
-    return grids
+def without_partners(paths: Sequence[Path]) -> list[Path]:
+    """Leave out each file of clusters that is read with its times, as when `rec.*` lists both."""
+    found = {path: pairs.find_pair(path) for path in paths if path.is_file()}
+    partners = {pair[1] for path, pair in found.items() if pair and pair[0] == path}
+    return [path for path in paths if path not in partners]
 
 
-def _may_be_a_cell(key: str) -> bool:
-    """Tell a cell with one spike from a setting that is stored beside the cells."""
-    settings = {"rate", "fs", "sr", "hz", "frequency", "dt", "start", "stop", "end", "duration"}
-    return not {*settings, "version"} & set(words_of(key))
-
-
-def _join(name: str, grids: dict[str, Grid | None], unit_key: str) -> dict[str, Grid | None]:
-    """Make one table of two arrays, such as `units` and `times`."""
-    time_keys = [key for key in grids if _is_time(key)]
-    units, times = grids[unit_key], grids[time_keys[0]] if len(time_keys) == 1 else None
-    if not units or not times or units.numbers.shape != times.numbers.shape:
-        raise InputError(
-            f"{name}: {quote(unit_key)} needs one array of as many times, named 'times'. "
-            "Save that, or choose one cell with --array."
-        )
-    as_numbers(times)
-    numbers = np.column_stack([grid.numbers.ravel() for grid in (units, times)])
-    marks = np.zeros(numbers.shape, np.uint32)
-    for column, grid in enumerate((units, times)):
-        marks[:, column] = NUMBER if grid.marks is None else grid.marks.ravel()
-    names = (unit_key, time_keys[0])
-    return {
-        "": replace(units, name=name, numbers=numbers, marks=marks, columns=(0, 1), names=names)
-    }
-
-
-def _trains(grid: Grid, key: str, request: Request, clock: Clock, missing: Missing) -> Trains:
-    """Return a table's trains by unit, or one under the empty name. Add to the grid's notes."""
-    notes = grid.notes
-    if _is_row_of_times(grid, bool(request.columns)):
-        marks = None if grid.marks is None else grid.marks.T
-        grid = replace(grid, numbers=grid.numbers.T, marks=marks, columns=[0], lines=None)
-        grid.unit = "value"
-    grid = _take(grid, _choose_columns(grid, bool(request.columns)))
-    if missing != "drop" and grid.marks is not None and (gaps := grid.marks == MISSING).any():
-        raise InputError(
-            f"{grid.name}: {count(int(gaps.sum()), 'missing cell')}, the first at "
-            f"{grid.place(*first_cell(gaps))}. Give --missing drop to leave those spikes out."
-        )
-    grid = settle_missing(grid, missing)
-    column = _take(grid, [len(grid.columns) - 1])
-    if column.marks is not None:
-        words = (column.marks >= FIRST_WORD) & ~np.isin(column.marks, list(column.numerals))
-        if words.any():
-            raise column.error(*first_cell(words), "{cell} is not a time. Write it as a number.")
-    values = as_numbers(column).values.reshape(-1)
-    heading = column.names[0] if column.names else key if len(words_of(key)) > 1 else ""
-    if unit_in(heading) == "other" and not _is_time(heading):
-        heading = ""  # such as the cell `unit_h`
-    per_second, unit_note = clock.settle(grid.name, heading)
-    if clock.unit is None and not unit_in(heading) and len(values) > 9 and not (values % 1).any():
-        warnings.warn(
-            f"{grid.name}: every time is a whole number, yet is taken to be in seconds. "
-            "Give --time-unit or --sample-rate.",
-            OlmcoreWarning,
-            stacklevel=3,
-        )
-    times = values / per_second
-    notes[:] = [unit_note, *grid.notes]
-    if len(grid.columns) == 1:
-        return {"": times}
-    notes.insert(0, f"units in {grid.column_label(0)}, times in {grid.column_label(1)}")
-    return _by_unit(_take(grid, [0]), times)
-
-
-def _is_row_of_times(grid: Grid, chosen: bool) -> bool:
-    """Tell a row of times from a table with one spike in it."""
-    n_rows, width = grid.numbers.shape
-    if n_rows > 1 or width == 1 or grid.names:
-        return False
-    if width > 2:
-        return True
-    if chosen or (grid.marks is not None and grid.marks.max() >= FIRST_WORD):
-        return False
-    if grid.is_text and float(grid.numbers[0, 0]).is_integer():
-        raise InputError(
-            f"{grid.name}: its only line may be two times, or a unit and a time. Put each time on "
-            "a line of its own, or give --columns 1,2."
-        )
-    return True
-
-
-def _choose_columns(grid: Grid, chosen: bool) -> list[int]:
-    """Return the column of times, after that of units if there is one."""
-    width = len(grid.columns)
-    units = [j for j, name in enumerate(grid.names or ()) if _is_unit(name)]
-    times = [j for j, name in enumerate(grid.names or ()) if _is_time(name)]
-    if width == 1:
-        if units and not chosen and not _has_fractions(grid, 0):
-            raise InputError(f"{grid.name}: {grid.column_label(0)} holds units. Add their times.")
-        return [0]
-    if len(units) == len(times) == 1:
-        return [units[0], times[0]]
-    if width == 2:
-        units = units or [j for j, name in enumerate(grid.names or ()) if name.casefold() == "id"]
-        if len(units) == 1:
-            return [units[0], 1 - units[0]]
-        if chosen:
-            return [1, 0] if times == [0] else [0, 1]
-        times = times or [j for j in (0, 1) if _has_fractions(grid, j)]
-        if len(times) == 1 and _may_be_units(grid, 1 - times[0]):
-            return [1 - times[0], times[0]]
+def _read_folder(folder: Path, reading: Reading) -> SpikeTrains:
+    if (folder / phy.TIMES).is_file():
+        return phy.read_phy(folder, reading)
+    if any(folder.glob(pairs.ALF_TIMES)):
+        return pairs.read_alf(folder, reading)
+    # An analyzer keeps its sorting in a folder of that name.
+    for sorting in (folder, folder / "sorting"):
+        if (sorting / saves.SORTING_INFO).is_file():
+            return saves.read_sorting_folder(sorting, reading)
+    if (cached := folder / "sorting_cached.npz").is_file():
+        return _read_file(cached, reading)
+    if (folder / ".zgroup").is_file() or (folder / "zarr.json").is_file():
+        raise InputError(f"{folder} is a Zarr store. Export it as HDF5 NWB, or as a NumPy folder.")
     raise InputError(
-        f"{grid.name}: cannot tell the units and the times among its {width:,} columns. Name them "
-        "'unit' and 'time', or give --columns UNIT,TIME, or for one cell --columns TIME."
+        f"{folder} has no {phy.TIMES}, so it is not a Kilosort or Phy folder, nor is it one of ALF "
+        f"or SpikeInterface. To read the files in it, name them, as in {folder / '*.mat'}."
     )
 
 
-def _has_fractions(grid: Grid, column: int) -> bool:
-    return _take(grid, [column]).find_number(lambda x: x != np.floor(x)) is not None
-
-
-def _may_be_units(grid: Grid, column: int) -> bool:
-    """Judge a column that has no unit's name. It could as well be an index, a trial or a size."""
-    values = _take(grid, [column])
-    if values.marks is not None and (values.marks >= FIRST_WORD).any():
-        return True
-    is_index = len(values.numbers) > 4 and len(np.unique(values.numbers)) == len(values.numbers)
-    return grid.names is None and not is_index and not _has_fractions(grid, column)
-
-
-def _by_unit(grid: Grid, times: NDArray[np.float64]) -> Trains:
-    if cell := grid.find_number(
-        lambda x: (x != np.floor(x)) | (np.abs(x) >= float(EXACT_INTEGERS))
-    ):
-        # As numbers, units 1.1 and 1.10 would be one.
-        raise grid.error(
-            *cell, "{cell} is not a unit, which is a whole number or a word. Check --columns."
+def _read_file(file: Path, reading: Reading) -> SpikeTrains:
+    folder, stem = file.parent, Path(file.name.removesuffix(".gz")).stem
+    if file.name in (phy.TIMES, *phy.CLUSTERS) and pairs.find_pair(file):
+        raise InputError(f"{file} holds the spikes of every cluster. Name its folder instead.")
+    if pair := pairs.find_pair(file):
+        return pairs.read_pair(*pair, reading)
+    is_attribute = re.fullmatch(r"(_\w+_)?spikes\.(?!times\.).+\.npy", file.name)
+    if is_attribute and any(folder.glob(pairs.ALF_TIMES)):
+        raise InputError(f"{file} describes the spikes of an ALF folder. Name that folder.")
+    if pairs.is_neuroscope(file, "clu") and file.is_file():
+        raise InputError(
+            f"{file} holds Neuroscope's clusters. Put its .res file of times beside it."
         )
-    if grid.marks is None:
-        return split_by_unit(grid.numbers[:, 0], times)
-    warn_of_spellings(grid)
-    refuse_stray_words(grid)
-    marks, numbered = grid.marks[:, 0], grid.marks[:, 0] == NUMBER
-    named = split_by_unit(marks[~numbered], times[~numbered])
-    return split_by_unit(grid.numbers[numbered, 0], times[numbered]) | {
-        grid.words[int(mark)]: named[mark]
-        for mark in sorted(named, key=lambda mark: _natural(grid.words[int(mark)]))
-    }
+    if file.is_file() and (pairs.is_neuroscope(file, "res") or file.match(pairs.ALF_TIMES)):
+        warn(f"{file} has no file of clusters beside it, so all its spikes count as one cell's.")
+    if file.name.removesuffix(".gz").endswith(".gdf") and not reading.clock.unit:
+        reading = replace(reading, clock=Clock("ms"))  # NEST 2
+    try:
+        # A pipe can be read only once, and holds a table.
+        if file.is_file() and (found := _read_by_signature(file, reading)):
+            return found
+        reading.refuse_groups()
+        with open_contents(file, reading.name) as contents:
+            if contents.tables:
+                is_npz = ".npz" in file.name.lower()
+                found = saves.read_save(contents, reading, stem)
+                return found or read_arrays(contents, reading, stem, is_npz)
+            trains, notes = _read_only_table(contents, reading)
+    except EmptyTableError:
+        trains, notes = {"": np.empty(0)}, []
+    return describe({unit or stem: times for unit, times in trains.items()}, notes)
 
 
-def _natural(name: str) -> str:
-    """Return a key under which `unit2` sorts before `unit10`."""
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name.casefold())
+def _read_by_signature(file: Path, reading: Reading) -> SpikeTrains | None:
+    with open_source(file) as source:
+        start = peek(source, 64)
+        for kind, signature, suffix in _OTHER_FORMATS:
+            is_named = suffix and re.search(f"{suffix}$", file.name.lower())
+            if is_named or (signature and re.match(signature, start)):
+                raise InputError(f"{reading.name} is {kind}. {_EXPORT}")
+        return read_nwb(source, reading) if start.startswith(b"\x89HDF") else None
 
 
-def _take(grid: Grid, columns: list[int]) -> Grid:
-    marks = None if grid.marks is None else grid.marks[:, columns]
-    return replace(
-        grid,
-        numbers=grid.numbers[:, columns],
-        marks=marks if marks is not None and marks.any() else None,
-        columns=[grid.columns[j] for j in columns],
-        names=grid.names and tuple(grid.names[j] for j in columns),
-    )
-
-
-def _is_unit(name: str) -> bool:
-    return bool(_UNIT.fullmatch("".join(words_of(name))))
-
-
-def _is_time(name: str) -> bool:
-    words = words_of(name)
-    return bool(words and _TIME.fullmatch("".join(words[:-1] if unit_in(name) else words)))
+def _read_only_table(contents: Contents, reading: Reading) -> Found:
+    request = reading.request
+    key = choose_table(request, contents)
+    if contents.text and (found := cells_of_lines(contents.text(request.encoding), reading)):
+        return found
+    try:
+        grid = contents.read(request, key)
+    except EmptyTableError:
+        raise
+    except InputError:
+        if contents.text:
+            with suppress(InputError):
+                grid = read_text(
+                    request, with_full_rows(request.name, contents.text(request.encoding))
+                )
+                if found := cells_of_grid(grid, key, reading):
+                    return found
+        raise
+    return trains_of_grid(grid, key, reading)

@@ -1,39 +1,69 @@
-"""Spike trains as read from a file, and the unit of their times."""
+"""Spike trains as read from a file, and what the caller says about that file."""
 
-import re
-from collections.abc import Sequence
+import math
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, require_positive
-from olmcore.data._tables.cells import count, quote
+from olmcore._errors import InputError, OlmcoreWarning, require_positive
+from olmcore.data._spikes.names import unit_in
+from olmcore.data._tables.cells import count, listing, quote
+from olmcore.data._tables.coding import Missing
+from olmcore.data._tables.request import Request
+from olmcore.measures._times import as_doubles
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TIME_UNITS = ("s", "ms", "us", "samples")
+MAX_CELLS = 10**6
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
-_SPELLINGS = {
-    "s": r"s|secs?|seconds?",
-    "ms": r"ms|msecs?|milliseconds?",
-    "us": r"[u\u03bc](s|secs?)|microseconds?",
-    "samples": r"samples?|frames?",
-    "other": r"ns|nanoseconds?|mins?|minutes?|h|hours?",
-}
 
 Trains = dict[str, NDArray[np.float64]]
+Layout = Literal["rows", "columns"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class SpikeTrains:
-    """Each cell's spike times in seconds, in the file's order, and an account of what was read.
+    """The cells of one file or folder.
 
-    A cell is named by its unit, column or array. The only cell of a file takes the file's name.
+    Attributes
+    ----------
+    times : dict of str to ndarray
+        Each cell's spike times in seconds, in the file's order. A cell is named by its unit, column
+        or array. The only cell of a file takes the file's name.
+    description : str
+        An account of what was read, and of what was left.
+    window : (float, float) or None
+        The start and the stop of the recording in seconds, if the file states them.
+
+    Examples
+    --------
+    >>> from olmcore.data import SpikeTrains
+    >>> SpikeTrains({"a": np.array([0.5, 2.0])}, "").to_frame()
+      unit  time_s
+    0    a     0.5
+    1    a     2.0
     """
 
     times: Trains
     description: str
+    window: tuple[float, float] | None = None
+
+    def __repr__(self) -> str:
+        return f"SpikeTrains({_summary(self.times)})"
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each spike, with its `unit` and its `time_s`."""
+        import pandas as pd
+
+        units = np.repeat(list(self.times), [len(times) for times in self.times.values()])
+        return pd.DataFrame({"unit": units, "time_s": np.concatenate([[], *self.times.values()])})
 
 
 @dataclass(frozen=True)
@@ -52,8 +82,10 @@ class Clock:
                 raise InputError(f"--sample-rate is for times in samples, not in {self.unit}.")
             object.__setattr__(self, "unit", "samples")
 
-    def settle(self, name: str, heading: str) -> tuple[float, str]:
-        """Return the file's units in a second, and words for them. `heading` may name them."""
+    def to_seconds(
+        self, name: str, values: NDArray[Any], heading: str = ""
+    ) -> tuple[NDArray[np.float64], str]:
+        """Return the times in seconds, and words for their unit, which `heading` may name."""
         stated = unit_in(heading)
         if stated == "other":
             raise InputError(
@@ -64,37 +96,147 @@ class Clock:
                 f"{name}: {quote(heading)} says that the times are in {stated}, not in "
                 f"{self.unit}. Correct the name, or leave out --time-unit and --sample-rate."
             )
-        unit = self.unit or stated
+        unit, times = self.unit or stated, as_doubles(values)
         if unit is None:
-            return 1.0, "times taken to be in s"
+            if len(times) > 9 and is_whole(times):
+                warn(
+                    f"{name}: every time is a whole number, yet is taken to be in seconds. "
+                    "Give --time-unit or --sample-rate."
+                )
+            return times.copy(), "times taken to be in s"
         if unit != "samples":
-            return _PER_SECOND[unit], f"times in {unit}"
+            return times / _PER_SECOND[unit], f"times in {unit}"
         if self.sample_rate is None:
             raise InputError(f"{name}: its times count samples. Give --sample-rate in Hz.")
-        return self.sample_rate, f"times in samples at {self.sample_rate:,.10g} Hz"
+        return times / self.sample_rate, f"times in samples at {self.sample_rate:,.10g} Hz"
+
+    def require(self, name: str, program: str, unit: Literal["s", "samples"]) -> None:
+        """Refuse another unit than the one that a format fixes."""
+        if self.unit not in (None, unit):
+            how = "count samples" if unit == "samples" else "are in seconds"
+            flags = "--time-unit" if unit == "samples" else "--time-unit and --sample-rate"
+            raise InputError(f"{name}: {program}'s times {how}. Leave out {flags}.")
+
+    def sampled(self, samples: NDArray[Any], rate: float, source: str) -> tuple[Any, str]:
+        """Convert samples at the caller's rate, or else at the `rate` that `source` gives."""
+        times, note = Clock(None, self.sample_rate or rate).to_seconds("", samples)
+        return times, f"{note}, {'as given' if self.sample_rate else f'from {source}'}"
 
 
-def words_of(heading: str) -> list[str]:
-    """Split `spikeTime_ms` or `Spike time (ms)` into lower-case words."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading).casefold())
+@dataclass(frozen=True)
+class Reading:
+    """The options of `read_spikes`."""
+
+    request: Request
+    clock: Clock
+    missing: Missing = "error"
+    groups: Sequence[str] = ()
+    layout: Layout | None = None
+
+    @property
+    def name(self) -> str:
+        """The file, as messages name it."""
+        return self.request.name
+
+    def refuse_table_options(self, kind: str) -> None:
+        """Refuse the options that would have no effect on a format that is no table."""
+        if self.request.chooses or self.layout:
+            raise InputError(f"{self.name} is {kind}. Leave out --columns, --drop and --layout.")
+
+    def refuse_groups(self) -> None:
+        """Refuse to choose among cells that have no labels."""
+        if self.groups:
+            raise InputError(
+                f"{self.name}: only a Kilosort or Phy folder, Neuroscope's clusters and NWB units "
+                "with a column 'quality' have groups. Leave out --group."
+            )
+
+    def in_groups(self, trains: Trains, labels: Mapping[str, str], by: str) -> tuple[Trains, str]:
+        """Keep the cells whose label is among the groups, and say how many were left out."""
+        found = {name: labels.get(name, "unsorted").casefold() for name in trains}
+        wanted = {group.casefold() for group in self.groups}
+        kept = {name: times for name, times in trains.items() if found[name] in wanted}
+        if not kept:
+            raise InputError(
+                f"{self.name}: by {by}, no cluster is {' or '.join(map(quote, self.groups))}. "
+                f"Choose --group from {listing(map(quote, sorted(set(found.values()))), 12)}."
+            )
+        return kept, f"{count(len(trains) - len(kept), 'cluster')} left out by {by}"
 
 
-def unit_in(heading: str) -> str | None:
-    """Return the unit of time that a column's or an array's name ends with, if any."""
-    last = words_of(heading)[-1:]
-    return next((u for u, forms in _SPELLINGS.items() if re.fullmatch(forms, "".join(last))), None)
+def warn(message: str) -> None:
+    """Warn of a reading that may not be the one meant."""
+    warnings.warn(message, OlmcoreWarning, stacklevel=2)
 
 
-def split_by_unit(units: NDArray[Any], times: NDArray[np.float64]) -> Trains:
+def is_whole(values: NDArray[Any]) -> bool:
+    """Whether every value that is not NaN is a whole number."""
+    return values.dtype.kind != "f" or not (values > np.floor(values)).any()
+
+
+def looks_like_labels(values: NDArray[Any]) -> bool:
+    """Whether these are whole numbers that repeat far more than a cell's times could."""
+    return values.size > 3 and is_whole(values) and 2 * len(np.unique(values)) <= values.size
+
+
+def require_cells(name: str, n_cells: int) -> None:
+    """Refuse more cells than the limit."""
+    if n_cells > MAX_CELLS:
+        raise InputError(
+            f"{name} holds {n_cells:,} cells, and the limit is {MAX_CELLS:,}. Split it."
+        )
+
+
+def vector(name: str, values: NDArray[Any], *, whole: bool = False) -> NDArray[Any]:
+    """Return a row or a column of finite numbers as a vector."""
+    if (
+        values.dtype.kind not in "iuf"
+        or values.size not in (0, max(values.shape, default=1))
+        or not np.isfinite(values).all()
+        or (whole and not is_whole(values))
+    ):
+        raise InputError(
+            f"{name} must hold a {'whole' if whole else 'finite'} number for each spike."
+        )
+    return values.reshape(-1)
+
+
+def split_by_unit(name: str, units: NDArray[Any], times: NDArray[np.float64]) -> Trains:
     """Return the times of each whole number in `units`, which names them, in rising order."""
+    if len(units) != len(times):
+        raise InputError(
+            f"{name} has {count(len(times), 'time')}, but {count(len(units), 'label')}."
+        )
     order = np.argsort(units, kind="stable")
     ranked = units[order]
     starts = np.flatnonzero(ranked[1:] != ranked[:-1]) + 1
+    require_cells(name, len(starts) + 1)
     labels = ranked[np.r_[0, starts]].tolist() if len(units) else []
     return dict(zip((str(int(x)) for x in labels), np.split(times[order], starts), strict=False))
 
 
-def describe(times: Trains, notes: Sequence[str]) -> SpikeTrains:
-    """Return the trains with their account."""
-    summary = f"{count(len(times), 'cell')}, {count(sum(map(len, times.values())), 'spike')}"
-    return SpikeTrains(times, "; ".join([summary, *dict.fromkeys(notes)]))
+def describe(
+    times: Trains, notes: Sequence[str], window: tuple[float, float] | None = None
+) -> SpikeTrains:
+    """Return the trains with their account. A file's own `window` includes its last instant."""
+    if window and any((train == window[1]).any() for train in times.values()):
+        window = window[0], math.nextafter(window[1], math.inf)
+    return SpikeTrains(times, "; ".join([_summary(times), *dict.fromkeys(notes)]), window)
+
+
+def span(starts: NDArray[Any], stops: NDArray[Any], source: str) -> tuple[Any, list[str]]:
+    """Return the window around some intervals, or None, and a note that owns up to their gaps."""
+    starts, stops = np.ravel(starts), np.ravel(stops)
+    if not starts.size or starts.shape != stops.shape or not np.isfinite([starts, stops]).all():
+        return None, []
+    order = np.argsort(starts)
+    gaps = starts[order][1:] - np.maximum.accumulate(stops[order])[:-1]
+    start, stop = float(starts.min()), float(stops.max())
+    note = f"recorded from {start:g} to {stop:g} s, by {source}"
+    if (gaps > 0).any():
+        note += f", with gaps of {gaps[gaps > 0].sum():g} s that count as silence"
+    return ((start, stop), [note]) if start < stop else (None, [])
+
+
+def _summary(times: Trains) -> str:
+    return f"{count(len(times), 'cell')}, {count(sum(map(len, times.values())), 'spike')}"

@@ -1,0 +1,145 @@
+"""The table of units of an NWB 2 file, which is HDF5."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError
+from olmcore.data._limits import require_size
+from olmcore.data._source import parsing
+from olmcore.data._spikes.trains import Reading, SpikeTrains, describe, require_cells, span, warn
+from olmcore.data._tables.cells import count, listing, quote
+from olmcore.measures._times import as_doubles
+
+_QUALITY_COLUMNS = ("quality", "KSLabel", "ks_label")
+
+
+def read_nwb(source: IO[bytes], reading: Reading) -> SpikeTrains | None:
+    """Return the units, or None if this HDF5 file is not NWB."""
+    import h5py
+
+    name = reading.name
+    with parsing(name, "NWB"), h5py.File(source, "r") as file:
+        if "nwb_version" not in file.attrs and _member(file, "nwb_version") is None:
+            return None
+        reading.refuse_table_options("an NWB file")
+        reading.clock.require(name, "NWB", "s")
+        tables = dict(_tables_of_units(file))
+        key = _choose(list(tables), reading)
+        units = tables.pop(key)
+        cells, n_padded = _cells(name, units)
+        ids = _read(name, units, "id")
+        titles = _distinct(range(len(cells)) if ids is None else ids.tolist())
+        trains = dict(zip(titles, cells, strict=True))
+        notes = [f"NWB units, from {quote(key)}", "times in s"]
+        notes += [f"{count(n_padded, 'NaN')} of padding dropped"] if n_padded else []
+        notes += [f"left in the file: {listing(map(quote, tables))}"] if tables else []
+        if reading.groups:
+            column = next((c for c in _QUALITY_COLUMNS if _member(units, c) is not None), None)
+            if column is None:
+                reading.refuse_groups()
+            labels = map(_text, _read(name, units, column))
+            trains, note = reading.in_groups(trains, dict(zip(titles, labels, strict=True)), column)
+            notes.append(note)
+        window, more = _stated_span(name, file, units)
+    return describe(trains, notes + more, window)
+
+
+def _member(group: Any, path: str) -> Any:
+    """Return what the file itself holds at `path`, or None. Links would read other files."""
+    import h5py
+
+    for part in path.split("/"):
+        if not isinstance(group, h5py.Group):
+            return None
+        if not isinstance(group.get(part, getlink=True), h5py.HardLink):
+            return None
+        group = group[part]
+    return group
+
+
+def _read(name: str, group: Any, path: Any) -> Any:
+    """Return a whole data set in one read, or None if there is none."""
+    if (item := _member(group, path)) is None:
+        return None
+    if item.external or item.is_virtual:
+        raise InputError(f"{name}: {quote(item.name)} is stored in another file. Export it whole.")
+    require_size(name, max(item.size, math.prod(item.chunks or ())) * max(item.dtype.itemsize, 8))
+    if item.name.endswith(("_index", "/id")):
+        require_cells(name, item.size)
+    return item[()]
+
+
+def _tables_of_units(file: Any) -> Iterator[tuple[str, Any]]:
+    import h5py
+
+    paths = ["units"]
+    for module in _member(file, "processing") or ():
+        if isinstance(group := _member(file, f"processing/{module}"), h5py.Group):
+            paths += [f"processing/{module}/{table}" for table in group]
+    for path in paths:
+        if _member(file, f"{path}/spike_times") is not None:
+            yield path, file[path]
+
+
+def _choose(tables: list[str], reading: Reading) -> str:
+    if not tables:
+        raise InputError(
+            f"{reading.name} is an NWB file with no table of units that has spike_times. Give the "
+            "file of the sorted spikes; for NWB 1, export their times as CSV."
+        )
+    wanted = reading.request.array
+    found = [key for key in tables if wanted in (None, key, key.rpartition("/")[2])]
+    if found[:1] != ["units"] and len(found) != 1:
+        choices = listing(map(quote, tables), 12)
+        raise InputError(f"{reading.name} has units in {choices}. Choose one with --array.")
+    return found[0]
+
+
+def _cells(name: str, units: Any) -> tuple[list[NDArray[np.float64]], int]:
+    """Return each unit's times, and the number of NaN that were dropped."""
+    stored, ends = _read(name, units, "spike_times"), _read(name, units, "spike_times_index")
+    if stored.dtype.kind not in "iuf" or np.isinf(stored).any():
+        raise ValueError("spike_times holds something else than finite times")
+    times = as_doubles(stored)
+    if ends is None:
+        require_cells(name, len(times))
+        cells = list(times.reshape(len(times), -1))
+    else:
+        bounds = np.append(0, ends.astype(np.int64))
+        if (np.diff(bounds) < 0).any() or bounds[-1] != len(times):
+            raise ValueError("spike_times_index does not fit spike_times")
+        cells = [part.reshape(-1) for part in np.split(times, bounds[1:])[:-1]]
+    n_padded = int(np.isnan(times).sum())
+    return [cell[~np.isnan(cell)] for cell in cells] if n_padded else cells, n_padded
+
+
+def _distinct(ids: Any) -> list[str]:
+    """Units of different probes may share an id, and then their row tells them apart."""
+    titles = list(map(_text, ids))
+    counts = Counter(titles)
+    return [t if counts[t] == 1 else f"{t} (row {row})" for row, t in enumerate(titles, 1)]
+
+
+def _text(value: Any) -> str:
+    return value.decode("utf-8", "backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def _stated_span(name: str, file: Any, units: Any) -> tuple[Any, list[str]]:
+    observed = _read(name, units, "obs_intervals")
+    if observed is not None and observed.size and observed.shape[1:] == (2,):
+        ends = _read(name, units, "obs_intervals_index")
+        if ends is not None:
+            each = np.split(observed, ends.astype(np.int64))[:-1]
+            if len({part.tobytes() for part in each}) > 1:
+                warn(
+                    f"{name}: its units were observed over different intervals. A unit counts as "
+                    "silent outside its own, so choose a --window that they share."
+                )
+        return span(observed[:, 0], observed[:, 1], "obs_intervals")
+    starts, stops = (_read(name, file, f"intervals/epochs/{end}_time") for end in ("start", "stop"))
+    return (None, []) if starts is None or stops is None else span(starts, stops, "its epochs")

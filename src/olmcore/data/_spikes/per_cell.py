@@ -1,0 +1,175 @@
+"""A line or a column for each cell. Unless told, it is known by times that rise along each."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError
+from olmcore.data._limits import require_size
+from olmcore.data._spikes import names
+from olmcore.data._spikes.trains import Reading, Trains, is_whole, require_cells
+from olmcore.data._tables.cells import clean, quote
+from olmcore.data._tables.coding import as_numbers
+from olmcore.data._tables.grid import MISSING, NUMBER, Grid
+from olmcore.data._tables.text import CHARACTERS, is_remark, line_blocks
+
+Found = tuple[Trains, list[str]]
+
+# A few numbers may rise by chance, as a channel, a unit and a time do.
+_LEAST_SPIKES = 4
+_LINES_JUDGED = 1000
+_INTERVALS = {"start", "stop", "end", "onset", "offset", "begin"}
+
+
+def cells_of_grid(grid: Grid, key: str, reading: Reading) -> Found | None:
+    """Return the cells of a table whose shorter ones are padded, or None if it is no such table."""
+    layout = reading.layout
+    if not layout and (min(grid.numbers.shape) < 2 or _has_telling_names(grid, reading)):
+        return None
+    has_words = grid.marks is not None and grid.marks.max() > MISSING
+    if has_words and not layout:
+        return None
+    numbers = grid.numbers
+    if grid.marks is not None:
+        gaps = grid.marks == MISSING
+        marks = np.where(gaps, NUMBER, grid.marks)
+        as_numbers(replace(grid, numbers=np.where(gaps, 0, numbers), marks=marks))
+        numbers = np.where(gaps, np.nan, numbers)
+    sides = {"columns": numbers.T, "rows": numbers}
+    if not layout:
+        fitting = [
+            side
+            for side in (["columns"] if grid.names and not grid.row_names else sides)
+            if sides[side].shape[1] >= _LEAST_SPIKES and _are_trains(sides[side], reading)
+        ]
+        if len(fitting) > 1:
+            raise InputError(f"{grid.name}: a row or a column may be each cell. Give --layout.")
+        if not fitting:
+            return None
+    side = layout or fitting[0]
+    require_cells(grid.name, len(sides[side]))
+    titles: Sequence[str] = grid.row_names or [f"row {i + 1}" for i in range(len(numbers))]
+    if side == "columns":
+        titles = grid.names or [f"column {j + 1}" for j in grid.columns]
+    trains = [_unpadded(values) for values in sides[side]]
+    notes = [f"a {side[:-1]} for each cell", *grid.notes]
+    if any(np.any(all_[len(own) :] == 0) for all_, own in zip(sides[side], trains, strict=True)):
+        notes.append("trailing zeros taken for padding")
+    return _in_seconds(titles, [t[~np.isnan(t)] for t in trains], key, notes, reading)
+
+
+def cells_of_lines(text: str, reading: Reading) -> Found | None:
+    """Return the cells of lines that differ in length or begin with names, or else None."""
+    told, request = reading.layout == "rows", reading.request
+    if request.chooses or request.header or reading.layout == "columns":
+        return None
+    mark = CHARACTERS.get(request.separator or "") or next((c for c in ";|\t" if c in text), None)
+    if mark is None and request.decimal != "," and ("." in text or " " not in text):
+        mark = ","
+    places, firsts, lines = [], [], []
+    for first, block in line_blocks(reading.name, text):
+        for place, line in enumerate(block, first):
+            if is_remark(line):
+                continue
+            line = line if line.isascii() else clean(line)
+            line = line.replace('"', " ").replace(mark or " ", " ")
+            if mark == ";" or request.decimal == ",":
+                line = line.replace(",", ".")
+            if not (cells := line.split()):
+                continue
+            try:
+                rest = _unpadded(np.array(cells[1:], dtype=np.float64))
+            except ValueError:
+                return None
+            # A long table with a row for each spike shows itself early.
+            is_narrow = len(lines) == _LINES_JUDGED and max(map(len, lines)) < _LEAST_SPIKES - 1
+            if not told and (is_narrow or not _rises(rest)):
+                return None
+            places.append(place)
+            firsts.append(cells[0].removesuffix(":"))
+            lines.append(rest)
+            require_cells(reading.name, len(lines))
+    if len(lines) < 2 or (not told and max(map(len, lines)) < _LEAST_SPIKES - 1):
+        return None
+    numbers = np.array([_number(cell) for cell in firsts])
+    is_numbered = is_whole(numbers) and not all(map(is_whole, lines))
+    is_numbered |= len(numbers) > 2 and bool((np.diff(numbers) == 1).all())
+    if (np.isnan(numbers).all() or is_numbered) and len(set(firsts)) == len(firsts):
+        titles, note = firsts, "a line for each cell, after its name"
+    elif len(set(map(len, lines))) == 1 or np.isnan(numbers).any():
+        return None
+    else:
+        titles, note = [f"line {place}" for place in places], "a line for each cell"
+        lines = [np.append(number, rest) for number, rest in zip(numbers, lines, strict=True)]
+    if not told and not _are_trains(lines, reading):
+        return None
+    return _in_seconds(titles, [t[~np.isnan(t)] for t in lines], "", [note], reading)
+
+
+def with_full_rows(name: str, text: str) -> str:
+    """Give back the separators that some programs leave off the ends of short rows."""
+    lines = text.splitlines()
+    mark = next((c for c in "\t;," if c in text), "\t")
+    width = max((line.count(mark) for line in lines if not is_remark(line)), default=0)
+    require_size(name, 8 * width * len(lines))
+    return "".join(f"{line}{mark * (width - line.count(mark))}\n" for line in lines)
+
+
+def _has_telling_names(grid: Grid, reading: Reading) -> bool:
+    """Whether the header, or a choice of columns without one, speaks for a row for each spike."""
+    tests = names.is_unit, names.is_time, names.may_be_unit, names.is_channel, names.is_site
+    return any(
+        _INTERVALS.intersection(names.words_of(name)) or any(test(name) for test in tests)
+        for name in grid.names or ()
+    ) or (bool(reading.request.columns) and is_whole(grid.numbers[:, 0]))
+
+
+def _are_trains(lines: Any, reading: Reading) -> bool:
+    for values in lines:
+        times = _unpadded(values)
+        if not _rises(times):
+            return False
+        # Whole numbers may count rows or cells, which rise by 0 or 1, and are no times in seconds.
+        if (
+            len(times) >= _LEAST_SPIKES
+            and is_whole(times)
+            and (not reading.clock.unit or np.median(np.diff(times)) <= 1)
+        ):
+            return False
+    return True
+
+
+def _rises(times: NDArray[Any]) -> bool:
+    return bool((times[1:] >= times[:-1]).all())
+
+
+def _unpadded(values: NDArray[Any]) -> NDArray[Any]:
+    """Drop the NaN or zeros at the end."""
+    filled = np.flatnonzero((values != 0) & ~np.isnan(values))
+    return values[: filled[-1] + 1 if len(filled) else 0]
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return np.nan
+
+
+def _in_seconds(
+    titles: Sequence[str], trains: list[NDArray[Any]], key: str, notes: list[str], reading: Reading
+) -> Found:
+    found: Trains = {}
+    for title, values in zip(titles, trains, strict=True):
+        if title in found:
+            raise InputError(f"{reading.name}: two cells are named {quote(title)}. Rename one.")
+        if np.isinf(values).any():
+            raise InputError(f"{reading.name}: {quote(title)} has a time that is not finite.")
+        stated = (h for h in (title, key) if len(names.words_of(h)) > 1)
+        heading = next((h for h in stated if names.unit_in(h) not in (None, "other")), "")
+        found[title], note = reading.clock.to_seconds(reading.name, values, heading)
+        notes.append(note)
+    return found, notes

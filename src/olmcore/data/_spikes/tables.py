@@ -1,0 +1,263 @@
+"""Spike times from a grid: one cell's times, or a row for each spike with its labels."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError
+from olmcore.data._spikes import names
+from olmcore.data._spikes.per_cell import cells_of_grid
+from olmcore.data._spikes.trains import (
+    Clock,
+    Reading,
+    Trains,
+    looks_like_labels,
+    split_by_unit,
+    warn,
+)
+from olmcore.data._tables.cells import count, listing, quote
+from olmcore.data._tables.coding import as_numbers, settle_missing
+from olmcore.data._tables.grid import EXACT_INTEGERS, FIRST_WORD, MISSING, NUMBER, Grid, first_cell
+from olmcore.data._tables.slips import refuse_stray_words, warn_of_spellings
+
+Found = tuple[Trains, list[str]]
+
+
+def trains_of_grid(grid: Grid, key: str, reading: Reading) -> Found:
+    """Return a table's trains by cell, or one under the empty name, and notes on the reading."""
+    chosen = bool(reading.request.columns)
+    if not reading.layout and _lies_on_its_side(grid, chosen):
+        marks = None if grid.marks is None else grid.marks.T
+        grid = replace(grid, numbers=grid.numbers.T, marks=marks, lines=None, unit="value")
+        grid.columns = range(grid.numbers.shape[1])
+    if found := cells_of_grid(grid, key, reading):
+        return found
+    *labels, time = _choose_columns(grid, chosen)
+    left = [j for j in range(len(grid.columns)) if j not in (*labels, time)]
+    _check_what_is_left(grid, labels, time, left)
+    trains, notes = labelled_trains([take(grid, [j]) for j in (*labels, time)], key, reading)
+    if labels:
+        units = " and ".join(map(grid.column_label, labels))
+        notes.insert(0, f"units in {units}, times in {grid.column_label(time)}")
+    return trains, notes + ([f"left out: {listing(map(grid.column_label, left))}"] if left else [])
+
+
+def labelled_trains(columns: list[Grid], key: str, reading: Reading) -> Found:
+    """Split the last column, of times, by those before it. `key` names the array of the times."""
+    columns, notes = _without_gaps(columns, reading)
+    *labels, column = columns
+    if column.marks is not None:
+        words = (column.marks >= FIRST_WORD) & ~np.isin(column.marks, list(column.numerals))
+        if words.any():
+            raise column.error(*first_cell(words), "{cell} is not a time. Write it as a number.")
+    heading = column.names[0] if column.names else key if len(names.words_of(key)) > 1 else ""
+    if names.unit_in(heading) == "other" and not names.is_time(heading):
+        heading = ""  # such as the cell `unit_h`
+    clock = reading.clock
+    if any(map(_is_sender, labels)) and not clock.unit and not names.unit_in(heading):
+        clock, notes = Clock("ms"), ["NEST's senders", *notes]
+    as_numbers(column)
+    times, unit_note = clock.to_seconds(column.name, column.numbers.reshape(-1), heading)
+    return _by_labels(labels, times), [unit_note, *notes]
+
+
+def take(grid: Grid, columns: list[int]) -> Grid:
+    """Return some of the columns."""
+    marks = None if grid.marks is None else grid.marks[:, columns]
+    return replace(
+        grid,
+        numbers=grid.numbers[:, columns],
+        marks=marks if marks is not None and marks.any() else None,
+        columns=[grid.columns[j] for j in columns],
+        names=grid.names and tuple(grid.names[j] for j in columns),
+        notes=list(grid.notes),
+    )
+
+
+def _without_gaps(columns: list[Grid], reading: Reading) -> tuple[list[Grid], list[str]]:
+    gaps = np.zeros(len(columns[0].numbers), bool)
+    for column in columns:
+        if column.marks is not None and (own := column.marks == MISSING).any():
+            if reading.missing != "drop":
+                raise InputError(
+                    f"{column.name}: {count(int(own.sum()), 'missing cell')}, the first at "
+                    f"{column.place(*first_cell(own))}. Give --missing drop to leave those "
+                    "spikes out."
+                )
+            gaps |= own[:, 0]
+    if gaps.any():
+        for column in columns:
+            marks = NUMBER if column.marks is None else column.marks
+            column.marks = np.where(gaps[:, None], MISSING, marks)
+    columns = [settle_missing(column, reading.missing) for column in columns]
+    return columns, list(columns[-1].notes)
+
+
+def _lies_on_its_side(grid: Grid, chosen: bool) -> bool:
+    """Tell a row of times, perhaps beside a row of units, from a table with few spikes in it."""
+    n_rows, width = grid.numbers.shape
+    if n_rows > 2 or width == 1 or grid.names:
+        return False
+    if n_rows == 2:
+        return not chosen and grid.marks is None and sum(map(looks_like_labels, grid.numbers)) == 1
+    if width > 2:
+        return True
+    if chosen or (grid.marks is not None and grid.marks.max() >= FIRST_WORD):
+        return False
+    if grid.is_text and float(grid.numbers[0, 0]).is_integer():
+        raise InputError(
+            f"{grid.name}: its only line may be two times, or a unit and a time. Put each time on "
+            "a line of its own, or give --columns 1,2."
+        )
+    return True
+
+
+def _choose_columns(grid: Grid, chosen: bool) -> list[int]:
+    """Return the columns that tell the cells apart, if any, and then the column of times."""
+    width = len(grid.columns)
+
+    def named(test: Any) -> list[int]:
+        return [j for j, name in enumerate(grid.names or ()) if test(name)]
+
+    units, times = named(names.is_unit), named(names.is_time)
+    places = sorted(named(names.is_site) + named(names.is_channel))
+    if width == 1:
+        if (units or places) and not chosen and not _has_fractions(grid, 0):
+            raise InputError(f"{grid.name}: {grid.column_label(0)} holds units. Add their times.")
+        return [0]
+    vague = [j for j in named(names.may_be_unit) if not _is_index(grid, j)]
+    units = units or vague
+    if len(times) == 1 and (len(units) == 1 or (places and not units)):
+        columns = [take(grid, [j]) for j in places]
+        needed = telling_places(columns, take(grid, units), chosen) if units else [True] * width
+        return [*(j for j, tells in zip(places, needed, strict=False) if tells), *units, times[0]]
+    if width == 2 and len(units) == 1:
+        return [units[0], 1 - units[0]]
+    if chosen:
+        time = times[0] if len(times) == 1 else width - 1
+        return [*(j for j in range(width) if j != time), time]
+    if width == 2:
+        times = times or [j for j in (0, 1) if _has_fractions(grid, j)]
+        if len(times) == 1 and _may_be_units(grid, 1 - times[0]):
+            return [1 - times[0], times[0]]
+    raise InputError(
+        f"{grid.name}: cannot tell the units and the times among its {width:,} columns. Give "
+        "--columns UNIT,TIME or CHANNEL,UNIT,TIME, or for one cell --columns TIME. With a row or "
+        "a column for each cell, give --layout."
+    )
+
+
+def telling_places(places: list[Grid], unit: Grid, chosen: bool) -> list[bool]:
+    """Return whether each column of channels or sites tells apart cells of one number."""
+    units, n_units = _codes(unit)
+    tells = []
+    for place in places:
+        codes, n_places = _codes(place)
+        pairs = np.unique(codes * n_units + units)
+        tells.append(len(pairs) > n_units)
+        heading = (place.names or ("",))[0]
+        if tells[-1] and names.is_channel(heading) and unit.marks is None and not chosen:
+            # Numbers that start afresh on each channel are low on each, unlike a whole probe's.
+            lowest = np.full(n_places, np.inf)
+            np.minimum.at(lowest, codes, unit.numbers[:, 0])
+            if np.median(lowest) > 1:
+                raise InputError(
+                    f"{unit.name}: a unit appears on several channels of {quote(heading)}. If "
+                    "those are different cells give --columns CHANNEL,UNIT,TIME, and if not "
+                    "--columns UNIT,TIME. For arrays, give the same list as --array."
+                )
+    return tells
+
+
+def _check_what_is_left(grid: Grid, labels: list[int], time: int, left: list[int]) -> None:
+    for j in left:
+        heading = grid.names[j] if grid.names else ""
+        if heading.startswith(("V_m", "g_", "I_")) and any(
+            _is_sender(take(grid, [k])) for k in labels
+        ):
+            raise InputError(
+                f"{grid.name}: with {quote(heading)}, this is the output of NEST's multimeter. "
+                "Give that of a spike recorder."
+            )
+        if names.is_trial(heading):
+            trials, n_trials = _codes(take(grid, [j]))
+            first, last = np.full(n_trials, np.inf), np.full(n_trials, -np.inf)
+            np.fmin.at(first, trials, grid.numbers[:, time])
+            np.fmax.at(last, trials, grid.numbers[:, time])
+            if (np.sort(first)[1:] < np.sort(last)[:-1]).any():
+                warn(
+                    f"{grid.name}: the times start again in each {quote(heading)}, and the trials "
+                    "are laid over each other. Add each trial's start to its times, or score each "
+                    "apart with --columns TRIAL,UNIT,TIME."
+                )
+
+
+def _is_sender(column: Grid) -> bool:
+    return bool(column.names and column.names[0].casefold() in ("sender", "senders"))
+
+
+def _has_fractions(grid: Grid, column: int) -> bool:
+    return take(grid, [column]).find_number(lambda x: x != np.floor(x)) is not None
+
+
+def _is_index(grid: Grid, column: int) -> bool:
+    codes, n_values = _codes(take(grid, [column]))
+    return len(codes) > 4 and n_values == len(codes)
+
+
+def _may_be_units(grid: Grid, column: int) -> bool:
+    """Judge a column that has no unit's name. It could as well be an index, a trial or a size."""
+    values = take(grid, [column])
+    if values.marks is not None and (values.marks >= FIRST_WORD).any():
+        return True
+    return grid.names is None and not _is_index(grid, column) and not _has_fractions(grid, column)
+
+
+def _codes(column: Grid) -> tuple[NDArray[np.intp], int]:
+    """Number the distinct values of a column, and count them."""
+    numbers = column.numbers[:, 0]
+    if column.marks is not None:
+        numbers = np.where(column.marks[:, 0] == NUMBER, numbers, 0) + 1j * column.marks[:, 0]
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    return codes, len(distinct)
+
+
+def _by_labels(labels: list[Grid], times: NDArray[np.float64]) -> Trains:
+    """Name a cell by its labels, as `3:1` for unit 1 of channel 3."""
+    if len(labels) < 2:
+        return _by_unit(labels[0], times) if labels else {"": times}
+    cells, parts = np.zeros(len(times), np.intp), []
+    for column in labels:
+        rows = _by_unit(column, np.arange(len(times)))
+        codes = np.empty(len(times), np.intp)
+        for code, places in enumerate(rows.values()):
+            codes[places] = code
+        parts.append((list(rows), codes))
+        _, first, cells = np.unique(
+            cells * len(rows) + codes, return_index=True, return_inverse=True
+        )
+    trains = split_by_unit(labels[0].name, cells, times).values()
+    titles = (":".join(words[codes[row]] for words, codes in parts) for row in first)
+    return dict(zip(titles, trains, strict=True))
+
+
+def _by_unit(grid: Grid, values: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    if cell := grid.find_number(
+        lambda x: (x != np.floor(x)) | (np.abs(x) >= float(EXACT_INTEGERS))
+    ):
+        # As numbers, units 1.1 and 1.10 would be one.
+        raise grid.error(
+            *cell, "{cell} is not a unit, which is a whole number or a word. Check --columns."
+        )
+    if grid.marks is None:
+        return split_by_unit(grid.name, grid.numbers[:, 0], values)
+    warn_of_spellings(grid)
+    refuse_stray_words(grid)
+    marks, numbered = grid.marks[:, 0], grid.marks[:, 0] == NUMBER
+    named = split_by_unit(grid.name, marks[~numbered], values[~numbered])
+    return split_by_unit(grid.name, grid.numbers[numbered, 0], values[numbered]) | {
+        grid.words[int(mark)]: named[mark]
+        for mark in sorted(named, key=lambda mark: names.natural(grid.words[int(mark)]))
+    }
