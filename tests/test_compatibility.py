@@ -50,7 +50,11 @@ CALLS = {
     "ising census": ["4 --save census.npz"],
     "ising search": ["5 --resolution 2 --save machine.npz"],
     "ising fit": ["bits.npy --l2 0.01 --held-out 0.2 --save pairwise.npz"],
-    "ising curve": ["--family star --spins 5 --at 1", "--couplings couplings.npy --delta 0.5"],
+    "ising curve": [
+        "--family star --spins 5 --at 1",
+        "--couplings couplings.npy --delta 0.5",
+        "--family star --spins 5 --at 1 --method estimate --sweeps 256",
+    ],
     "rbm train": [
         "bits.npy --hidden 3 --epochs 2 --snapshots 2 --held-out other.npy -o rbm-model.npz"
     ],

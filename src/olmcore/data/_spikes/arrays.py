@@ -133,8 +133,12 @@ class _Arrays:
                 raise InputError(
                     f"{self._reading.name}: {quote(key)} holds units. Add their times."
                 )
-            listed = (k for k in self._struct_of(key) if self._sizes[k] > 1 and self._names_units(k))
-            for other in listed if key in self._sizes and self._reading.request.array is None else ():
+            listed = (
+                k for k in self._struct_of(key) if self._sizes[k] > 1 and self._names_units(k)
+            )
+            for other in (
+                listed if key in self._sizes and self._reading.request.array is None else ()
+            ):
                 warn(
                     f"{self._reading.name}: {quote(key)} is read as one cell, though "
                     f"{quote(other)} lists several. Save a label for each time."
