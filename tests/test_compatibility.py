@@ -205,8 +205,15 @@ def promised():
     return set(SNAPSHOT.read_text("utf-8").splitlines())
 
 
+def is_relaxed(line, offered):
+    """Whether less is required now than `line` says, which breaks no call."""
+    path, found, then = line.partition(" requires (")
+    now = [other.removeprefix(path + found) for other in offered if other.startswith(path + found)]
+    return bool(found and now) and set(now[0][:-1].split(", ")) <= {"", *then[:-1].split(", ")}
+
+
 def test_every_promise_is_kept(offered):
-    broken = sorted(promised() - offered)
+    broken = sorted(line for line in promised() - offered if not is_relaxed(line, offered))
     assert not broken, "Users rely on these:\n" + "\n".join(broken)
 
 

@@ -39,8 +39,8 @@ def read_nwb(source: IO[bytes], reading: Reading) -> SpikeTrains | None:
         notes += [f"{count(n_padded, 'NaN')} of padding dropped"] if n_padded else []
         notes += [f"left in the file: {listing(map(quote, tables))}"] if tables else []
         if reading.groups:
-            column = next((c for c in _QUALITY_COLUMNS if _member(units, c) is not None), None)
-            if column is None:
+            column = next((c for c in _QUALITY_COLUMNS if _member(units, c) is not None), "")
+            if not column:
                 reading.refuse_groups()
             labels = map(_text, _read(name, units, column))
             trains, note = reading.in_groups(trains, dict(zip(titles, labels, strict=True)), column)

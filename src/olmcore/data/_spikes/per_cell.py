@@ -69,7 +69,7 @@ def cells_of_lines(text: str, reading: Reading) -> Found | None:
     mark = CHARACTERS.get(request.separator or "") or next((c for c in ";|\t" if c in text), None)
     if mark is None and request.decimal != "," and ("." in text or " " not in text):
         mark = ","
-    places, firsts, lines = [], [], []
+    places, firsts, lines = [], [], list[NDArray[Any]]()
     for first, block in line_blocks(reading.name, text):
         for place, line in enumerate(block, first):
             if is_remark(line):

@@ -64,7 +64,7 @@ def _read_pynapple(contents: Contents, load: Load, reading: Reading, stem: str) 
 
 
 def _read_sorting(contents: Contents, load: Load, reading: Reading) -> SpikeTrains:
-    ids, segments = load("unit_ids").reshape(-1), []
+    ids, segments = load("unit_ids").reshape(-1), list[tuple[NDArray[Any], NDArray[Any]]]()
     require_cells(reading.name, len(ids))
     order = np.argsort(ids)
     while (key := f"spike_indexes_seg{len(segments)}") in contents.shapes:
