@@ -286,6 +286,7 @@ def huge_nwb():
         (lambda: npz(x=TIMES, y=UNITS), "'y' looks like a label"),
         (lambda: table("a.csv", unit=7, channel=UNITS, time=TIMES), "several channels"),
         (lambda: table("a.csv", sender=UNITS, time_ms=TIMES, V_m=-70), "multimeter"),
+        (lambda: table("a.csv", x=[f"{t} s" for t in A], y=A), "cannot tell"),
         (lambda: table("a.csv", start=A, stop=A + 1), "cannot tell"),
         (lambda: lines("a.txt", *np.add.outer(A[:4], B[:5])), "--layout"),
         (neuroscope, "--sample-rate"),

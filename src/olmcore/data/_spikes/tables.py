@@ -211,7 +211,7 @@ def _may_be_units(grid: Grid, column: int) -> bool:
     """Judge a column that has no unit's name. It could as well be an index, a trial or a size."""
     values = take(grid, [column])
     if values.marks is not None and (values.marks >= FIRST_WORD).any():
-        return True
+        return not _is_index(grid, column)
     return grid.names is None and not _is_index(grid, column) and not _has_fractions(grid, column)
 
 
