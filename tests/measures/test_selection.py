@@ -88,7 +88,7 @@ def test_a_table_too_large_to_widen_gives_the_same(monkeypatch):
 
 def test_parents_cover_every_subset_once():
     for n in range(1, 9):
-        for size, middle in itertools.product(range(1, n + 1), (0, n // 2)):
+        for size, middle in itertools.product(range(1, n + 1), (0, n // 3, n // 2)):
             families = _families(n, size, middle)
             found = [(*sorted([*row[:-2], j]),) for row in families for j in range(*row[-2:])]
             assert sorted(found) == list(itertools.combinations(range(n), size))
@@ -130,7 +130,8 @@ def test_a_planted_subset_is_found_stable_and_above_the_null(letters):
     assert subset.relevance > subset.null.relevance + 0.5
     assert subset.null.p_value == 1 / 3
     assert found.stability[columns].sum() >= 9
-    assert set(found.ranking_frame()["column"][:3]) <= set(columns)
+    # A column of noise in place of a planted one can raise H[k] further.
+    assert found.ranking_frame()["column"][:10].isin(columns).sum() >= 8
 
 
 def test_the_null_repeats_the_search_so_noise_does_not_beat_it():

@@ -140,9 +140,9 @@ def _show_several(result: dict[str, Any], curve: RelevanceCurve) -> Row:
     for row, each in zip(rows, curve.results, strict=True):
         del row["n_singletons"], row["n_variables"]
         fit = each.power_law
-        row["exponent"] = (
-            f"{fit.exponent:.2f} +- {fit.exponent_error:.2f}" if fit.converged else None
-        )
+        row["exponent"] = Score(fit.exponent if fit.converged else None)
+        row["exponent_error"] = Score(fit.exponent_error if fit.converged else None)
+        row["from_k"] = fit.min_frequency if fit.converged else None
         if each.labels:
             row["label_information"] = Nats(each.labels.information)
             row["label_null"] = Nats(each.labels.null)

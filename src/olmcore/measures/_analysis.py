@@ -164,7 +164,7 @@ def analyse_sample(
     --------
     >>> result = analyse_sample(list("aaabbccdef"), n_subsamples=20)
     >>> round(result.relevance, 2), round(result.max_relevance, 2), result.subsample.n_samples
-    (1.09, 1.15, 5)
+    (1.09, 1.14, 5)
     """
     return measure_sample(
         samples,

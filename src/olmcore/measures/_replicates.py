@@ -23,7 +23,8 @@ def spell_out(states: States, counts: Counts | None) -> States:
     """Return each row as often as it was seen."""
     if counts is None:
         return states
-    if int(counts.sum()) * math.prod(states.shape[1:]) > _MAX_SPELT_OUT + states.size:
+    widths = np.diff(states.indptr) + 1 if is_sparse(states) else math.prod(states.shape[1:])
+    if ((counts - 1) * widths).sum() > _MAX_SPELT_OUT:
         raise InputError(f"The {counts.sum():,} counted rows are too many to shuffle for a null.")
     if is_sparse(states):
         return states[np.repeat(np.arange(len(counts)), counts)]

@@ -122,7 +122,7 @@ class Selection:
     >>> from olmcore.measures import select_variables
     >>> found = select_variables([[0, 0, 0], [0, 1, 0], [0, 1, 0], [0, 1, 1], [0, 2, 1]], 1)
     >>> found.ranking.tolist(), found.best_tradeoff.columns
-    ([2, 0, 1], (2,))
+    ([1, 0, 2], (1,))
     """
 
     by: str

@@ -124,7 +124,7 @@ def every_subset(
     grouping, scoring = grouping_steps(table), scoring_steps(table)
 
     def batches() -> Iterator[tuple[Columns, Columns]]:
-        families = _families(table.n_columns, size, 0 if in_order else table.n_columns // 2)
+        families = _families(table.n_columns, size, 0 if in_order else table.n_columns // 3)
         while chunk := list(itertools.islice(families, 2**12)):
             rows = np.array(chunk, np.int32)
             counts = (rows[:, -1] - rows[:, -2]).astype(np.int64)
@@ -147,7 +147,8 @@ def _families(n_columns: int, size: int, middle: int) -> Iterator[tuple[int, ...
 
     Every subset arises once. Its parent lacks its last column before `middle` if it has an odd
     number of those, and otherwise its very last. So nearly every parent has an even number there,
-    which halves the parents by which the rows must be grouped.
+    which halves the parents by which the rows must be grouped. A third of the way along is about
+    the best `middle`, and 0 gives the lexicographic order.
     """
     for n_left in [*range(0, size, 2), *([] if size % 2 else [size - 1])]:
         for left in itertools.combinations(range(middle), n_left):

@@ -43,7 +43,7 @@ def label_points(ax: Axes, x: Iterable[float], y: Iterable[float], names: Sequen
             zorder=1.8,
             label=POINT_NAME + name,
         )
-        box = text.get_window_extent()
+        box = text.get_window_extent().padded(2)
         if box.count_overlaps(taken):
             text.remove()
         else:

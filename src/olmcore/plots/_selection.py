@@ -10,11 +10,6 @@ from olmcore.plots._relevance import draw_bound, finish_plane
 from olmcore.plots._style import BLUE, GREEN, GREY, ORANGE, axes_or_new
 
 _MOST_TICKS = 36
-_TITLES = {
-    "relevance": "highest $H[k]$",
-    "tradeoff": "highest $H[s] + H[k]$",
-    "mapping-entropy": "lowest mapping entropy",
-}
 
 
 def plot_selection(result: Selection, ax: Axes | None = None, *, unit: str = "nats") -> Axes:
@@ -45,15 +40,15 @@ def plot_selection(result: Selection, ax: Axes | None = None, *, unit: str = "na
         cloud = result.random_subsets.reshape(-1, 3)[:, :2].T / scale
         ax.plot(*cloud, ".", color=GREY, alpha=0.35, mew=0, label="random subsets", zorder=1)
     x, y = np.array([(each.resolution, each.relevance) for each in result.subsets]).T / scale
-    ax.plot(x, y, "o", color=BLUE, ms=6, label=f"{_TITLES[result.by]}, by size", clip_on=False)
+    ax.plot(x, y, "o", color=BLUE, ms=6, label="best of each size", clip_on=False)
     if nulls := [each.null for each in result.subsets if each.null]:
         points = np.array([(null.resolution, null.relevance) for null in nulls]).T / scale
-        ax.plot(*points, "o", color=ORANGE, mfc="none", ms=6, label="the same, columns shuffled")
+        ax.plot(*points, "o", color=ORANGE, mfc="none", ms=6, label="columns shuffled")
     if len(x) > 1:
         best = result.best_tradeoff
         point, label = (
             (best.resolution / scale, best.relevance / scale),
-            f"best trade-off: {best.size} columns",
+            f"best trade-off: {best.size}",
         )
         ax.plot(*point, "s", color=GREEN, mfc="none", ms=13, mew=1.8, label=label)
     finish_plane(ax, unit)
@@ -110,5 +105,5 @@ def plot_ranking(result: Selection, ax: Axes | None = None) -> Axes:
     ax.set_yticks(np.linspace(0, 1, 6))
     margin = 0.7 + 0.01 * n_columns
     ax.set(xlim=(-margin, n_columns - 1 + margin), ylim=(0, 1.15))
-    ax.set(xlabel="column", ylabel="share of subsets that hold it")
+    ax.set(xlabel="column", ylabel="share of subsets")
     return ax

@@ -8,7 +8,7 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, qualitative, write_claims
 from olmcore._pipeline.tidy import read_tidy
 
-_RIVALS = {"random": "random pixels", "variable": "the most variable pixels"}
+_RIVALS = {"random": "random ones", "variable": "the most variable ones"}
 
 
 def run(job: Job) -> None:
@@ -23,12 +23,13 @@ def judge(subsets: pd.DataFrame) -> Iterator[Claim]:
         lead = means["relevant"] - means[rival]
         yield qualitative(
             f"relevance.selection.beats_{rival}",
-            f"The most relevant pixels say more about the digit than as many of {words}",
+            f"The most relevant pixels say more about the digit than {words}, at each size",
             lead.min(),
             kind="trained",
             source="beyond",
             paper="not stated",
             measure="The least lead over all sizes, in nats above the null",
             at_least=0,
-            note=f"They lead at {(lead > 0).sum()} of {len(lead)} sizes, by up to {lead.max():.2f}.",
+            reason="Once H[k] has peaked, the search adds pixels that are nearly always blank.",
+            note=f"Ahead at {(lead > 0).sum()} of {len(lead)} sizes, by up to {lead.max():.2f}.",
         )

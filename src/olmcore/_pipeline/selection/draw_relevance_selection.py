@@ -14,6 +14,8 @@ from olmcore.plots._labels import label_points
 from olmcore.plots._relevance import draw_bound, finish_plane
 from olmcore.plots._style import BLUE, GREY, ORANGE
 
+# Once H[k] has reached this share of its highest value, further pixels are nearly blank ones.
+_PLATEAU = 0.99
 _CHOICES = {
     "relevant": ("most relevant", BLUE, "o"),
     "variable": ("most variable", ORANGE, "x"),
@@ -32,12 +34,13 @@ def run(job: Job) -> None:
 
 
 def _draw_pixels(ax: Axes, pixels: pd.DataFrame, subsets: pd.DataFrame) -> None:
-    side, size = math.isqrt(len(pixels)), subsets["size"].max()
+    side, best = math.isqrt(len(pixels)), subsets[subsets["choice"] == "relevant"]
+    size = best["size"][best["relevance"] >= _PLATEAU * best["relevance"].max()].min()
     ax.imshow(pixels["inked"].to_numpy().reshape(side, side), cmap="Greys", vmin=0, vmax=1.3)
-    largest = subsets[subsets["size"] == size].groupby("choice")["pixels"].first()
+    shown = subsets[subsets["size"] == size].groupby("choice")["pixels"].first()
     for choice, marker_size in (("relevant", 16), ("variable", 8)):
         label, colour, marker = _CHOICES[choice]
-        rows, columns = np.divmod([int(text) for text in largest[choice].split(";")[:-1]], side)
+        rows, columns = np.divmod([int(text) for text in shown[choice].split(";")[:-1]], side)
         ax.plot(
             columns, rows, marker, color=colour, mfc="none", ms=marker_size, mew=2.5, label=label
         )

@@ -107,7 +107,8 @@ def _read(
         reader = replace(reader, settings=reader.settings | {"array": array})
     column, aside = None, None
     if labels is not None:
-        column = None if Path(labels).is_file() else read_label_column(reader, path, labels)
+        is_file = Path(labels).is_file() or Path(labels).is_fifo()
+        column = None if is_file else read_label_column(reader, path, labels)
         aside = column.column_numbers if column else ()
     read = partial(TableReader.states, path=path, array=array, bins=bins)
     table, counts, kept = read_rows(reader, path, weights, read, counts=True, aside=aside)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -37,7 +37,9 @@ from olmcore.measures._units import nats_per
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
+_INCHES_A_LETTER = 0.065
 _RANKS_SHOWN = 15
 _RANDOM_SUBSETS = 100
 
@@ -250,5 +252,10 @@ def _draw(found: Selection, ax: "Axes", unit: str) -> None:
     from olmcore.plots._style import side_by_side
 
     left, right = side_by_side(ax)
-    plot_selection(found, left, unit=unit)
     plot_ranking(found, right)
+    # Upright names take from the panels' height, and the legend must know what is left.
+    figure = cast("Figure", left.figure)
+    longest = max(len(tick.get_text()) for tick in right.get_xticklabels())
+    figure.set_figheight(figure.get_figheight() + _INCHES_A_LETTER * longest)
+    figure.draw_without_rendering()
+    plot_selection(found, left, unit=unit)
