@@ -211,7 +211,7 @@ def _shown(result: dict[str, Any], *, named: bool) -> Row:
     ]
     best = {"best_tradeoff": result["best_tradeoff"] if len(subsets) > 1 else None}
     # Searched sizes have a column more, and the widest column must stay the last.
-    keys = list(max(subsets, key=len))
+    keys = max((list(row) for row in subsets), key=len)
     subsets = [{key: row.get(key) for key in keys} for row in subsets]
     return result | best | {"subsets": subsets, "ranking": ranking}
 
