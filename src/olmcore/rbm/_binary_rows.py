@@ -28,7 +28,7 @@ _MEAN_FIELD_STARTS, _MEAN_FIELD_SWEEPS = 7, 10
 _MEAN_FIELD_SLACK = 3
 
 
-def as_activities(data: ArrayLike) -> NDArray[np.uint8] | NDArray[np.float32]:
+def as_activities(data: ArrayLike) -> NDArray[Any]:
     """Return a table of bits as bytes, and one of probabilities in single precision."""
     if type(data) is np.ndarray and data.dtype == bool:
         data = data.view(np.uint8)  # A copy would cost as much as a dozen large updates.
@@ -172,7 +172,8 @@ def _mean_field_log_z(model: RBMParameters, rows: NDArray[np.uint8]) -> float:
 
     Training fails by leaving a deep mode far from the data, so the starts are not all near them.
     """
-    visible = np.vstack([rows, 1 - rows, 0 * rows[:1], 0 * rows[:1] + 1]).astype(np.float32)
+    starts = [rows, 1 - rows, 0 * rows[:1], 0 * rows[:1] + 1]
+    visible: NDArray[Any] = np.vstack(starts, dtype=np.float32)
     w, b, c = (x.astype(np.float32) for x in (model.weights, model.hidden_bias, model.visible_bias))
     for _ in range(_MEAN_FIELD_SWEEPS):
         up = visible @ w.T + b

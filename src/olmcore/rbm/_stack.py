@@ -143,7 +143,7 @@ def load_stack(path: StrPath, *, finished: bool = True) -> Stack:
     arrays = load_arrays(path, kind=kind, version=FORMAT_VERSION, required=("n_layers",))
     try:
         machines = tuple(
-            RBMParameters(*(arrays[f"{name}_{number}"] for name in FIELDS))
+            RBMParameters(**{name: arrays[f"{name}_{number}"] for name in FIELDS}, alphabet=None)
             for number in range(1, arrays["n_layers"].item() + 1)
         )
         settings = dict(json.loads(str(arrays.get("settings", "{}"))))

@@ -1,10 +1,10 @@
 """Whether the layer of best trade-off is the nearest to Zipf's law, and generates best."""
 
-import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from olmcore._engine.job import Job
@@ -23,7 +23,7 @@ def run(job: Job) -> None:
 
 def best_tradeoff(layers: pd.DataFrame) -> Any:
     """Return the row with the largest H[s] + H[k]."""
-    return layers.loc[(layers["resolution"] + layers["relevance"]).idxmax()]
+    return layers.iloc[int((layers["resolution"] + layers["relevance"]).argmax())]
 
 
 def judge(layers: pd.DataFrame, generation: pd.DataFrame) -> Iterator[Claim]:
@@ -37,11 +37,11 @@ def judge(layers: pd.DataFrame, generation: pd.DataFrame) -> Iterator[Claim]:
 def _zipf(states: str, layers: pd.DataFrame, best: Any) -> Claim:
     id = f"deep.{states}.tradeoff_is_zipf"
     claim = f"The layer of best trade-off is the nearest to Zipf's law, with {states} states"
-    misses = (layers["exponent"] - ZIPF_EXPONENT).abs().dropna()
-    if misses.empty:
+    misses = (layers["exponent"] - ZIPF_EXPONENT).abs()
+    if misses.isna().all():
         remedy = "No layer has enough frequencies to fit. Raise mnist.n_images."
         return not_run(id, claim, kind="trained", source="beyond", remedy=remedy)
-    nearest: Any = layers.loc[misses.idxmin()]
+    nearest: Any = layers.iloc[int(misses.argmin())]
     return _beyond(
         id,
         claim,
@@ -62,17 +62,21 @@ def _generates(states: str, generation: pd.DataFrame, best: Any) -> Claim:
         remedy = "That layer's chains have not converged. Raise deep.widest_settled."
         return not_run(id, claim, kind="trained", source="beyond", remedy=remedy)
     own: Any = settled.loc[best["layer"]]
-    lowest: Any = settled.loc[settled["distance"].idxmin()]
-    unsettled = ", ".join(map(str, generation.loc[~generation["converged"], "n_hidden"]))
+    lowest: Any = settled.iloc[int(settled["distance"].argmin())]
+    margins = 2 * np.hypot(settled["distance_error"], own["distance_error"])
+    leads = own["distance"] - settled["distance"]
+    tied, unsettled = (
+        ", ".join(map(str, rows["n_hidden"]))
+        for rows in (settled[leads.abs() <= margins], generation[~generation["converged"]])
+    )
     return _beyond(
         id,
         claim,
-        (own["distance"] - lowest["distance"])
-        / (math.hypot(own["distance_error"], lowest["distance_error"]) or 1),
+        int((leads > margins).sum()),
         paper="not stated: Song, Marsili and Jo report it",
-        measure="Its energy distance from the real digits less the lowest, in standard errors",
-        at_most=2,
+        measure="The layers whose energy distance from real digits is two standard errors lower",
+        at_most=0,
         note=f"It is {own['distance']:.3f} with {own['n_hidden']} units, and lowest with "
-        f"{lowest['n_hidden']}, at {lowest['distance']:.3f}."
+        f"{lowest['n_hidden']}, at {lowest['distance']:.3f}. Within its error are: {tied}."
         + (f" Layers whose chains did not converge are left out: {unsettled}." * bool(unsettled)),
     )

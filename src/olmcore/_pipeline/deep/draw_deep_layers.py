@@ -21,15 +21,18 @@ def run(job: Job) -> None:
     layers, frequencies = (read_tidy(job.input(name)) for name in ("layers", "frequencies"))
     with canvas(job, 12, 8.8) as figure:
         panels = figure.subplots(2, 2)
-        for (plane, counts), states, (a, b) in zip(
+        for (plane, counts), states, letters in zip(
             panels, ("cut", "sampled"), ("ab", "cd"), strict=True
         ):
             rows = layers[layers["states"] == states]
             _draw_plane(plane, rows)
             _draw_frequencies(counts, frequencies[frequencies["states"] == states], rows)
-            plane.set_title(f"({a}) The layers, with {states} states")
-            counts.set_title(f"({b}) How often their states occur")
-        figure.legend(*counts.get_legend_handles_labels(), loc="outside right center")
+            plane.set_title(f"({letters[0]}) The layers, with {states} states")
+            counts.set_title(f"({letters[1]}) How often their states occur")
+        legend = figure.legend(*counts.get_legend_handles_labels(), loc="outside right center")
+        # The thick line is another layer in each row.
+        for line in legend.get_lines():
+            line.set_linewidth(1.2)
 
 
 def _draw_plane(ax: Axes, layers: pd.DataFrame) -> None:

@@ -9,6 +9,8 @@ from olmcore._storage.tables import write_csv
 from olmcore.rbm._deep import DBN
 
 _NULLS, _HALVES = 2, 20
+# Below this H[k], so few states repeat that an exponent only counts them.
+_LEAST_RELEVANCE = 0.1
 
 
 def run(job: Job) -> None:
@@ -28,6 +30,7 @@ def run(job: Job) -> None:
         for number, layer in enumerate(curve.results, 1):
             assert layer.subsample is not None
             keys = {"states": states, "layer": number, "n_hidden": layer.n_variables}
+            fit = layer.power_law if layer.relevance >= _LEAST_RELEVANCE else None
             layers.append(
                 keys
                 | {
@@ -39,9 +42,9 @@ def run(job: Job) -> None:
                     "max_relevance": layer.max_relevance,
                     "null_resolution": layer.null and layer.null.resolution,
                     "null_relevance": layer.null and layer.null.relevance,
-                    "exponent": layer.power_law.exponent,
-                    "exponent_error": layer.power_law.exponent_error,
-                    "is_power_law": layer.power_law.converged,
+                    "exponent": fit and fit.exponent,
+                    "exponent_error": fit and fit.exponent_error,
+                    "exponent_caveat": fit and fit.reason,
                 }
             )
             pairs = zip(layer.frequencies, layer.multiplicities, strict=True)

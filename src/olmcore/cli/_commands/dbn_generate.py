@@ -76,5 +76,5 @@ def command(
         "reason": made.reason or None,
         "seed": options["seed"],
     }
-    files = {} if states is None else {states: partial(choose_writer(states, lowest), made)}
+    files = {states: lambda path: choose_writer(path, lowest)(made, path)}
     reporter.report(result, draw=partial(draw_samples, made, sides, None), files=files)
