@@ -3,6 +3,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(olmcore LANGUAGES C)
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Threads REQUIRED)
 
 option(OLMCORE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
@@ -72,7 +73,7 @@ foreach(module IN LISTS modules)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME "${name}")
   target_include_directories(${target} PRIVATE "${folder}")
   target_compile_options(${target} PRIVATE ${wrapper_flags})
-  target_link_libraries(${target} PRIVATE m)
+  target_link_libraries(${target} PRIVATE m Threads::Threads)
 
   if(EXISTS "${folder}/${name}_kernel.c")
     foreach(path IN LISTS paths)
