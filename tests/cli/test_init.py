@@ -135,3 +135,14 @@ def test_a_study_that_makes_no_sense_is_refused(olmcore, bits, overrides, messag
     olmcore.run("init . --data bits.npy")
     with pytest.raises(InputError, match=message):
         plan_runs(study(**overrides))
+
+
+def test_a_test_set_is_checked_and_named(olmcore, bits):
+    np.save("narrow.npy", bits[:, 1:])
+    assert "narrow.npy: The data have" in olmcore.error(
+        "init . --data bits.npy --held-out narrow.npy"
+    )
+    np.save("other.npy", bits[:9])
+    olmcore.run("init . --data bits.npy --held-out other.npy")
+    assert {(run.held_out, run.test_set) for run in plan_runs(study())} == {(0, "test")}
+    assert study()["datasets"]["test"]["path"] == "other.npy"

@@ -68,7 +68,7 @@ def test_only_the_study_runs(first_run):
     assert {job.split()[0] for job in first_run[1]} == {
         "data.read_dataset",
         *(f"rbm.{step}" for step in ("train", "spectrum", "tables", "limits")),
-        *("study.data", "study.summary", "page.index"),
+        *("plane.measure", "plane.table", "study.data", "study.summary", "page.index"),
         *("figures.study_trajectories", "figures.study_likelihood"),
     }
 
@@ -105,12 +105,34 @@ def test_in_the_moved_folder_a_new_size_runs_only_its_own_machines(folder):
     assert {job for job in run(folder) if " " in job} == {
         *("rbm.train pcd 2 2", "rbm.train pcd 30 0", "rbm.train pcd 30 2"),
         *("rbm.spectrum pcd 2 2", "rbm.sample pcd 30 0", "rbm.sample pcd 30 2"),
+        *("plane.measure pcd 2 2", "plane.measure pcd 30 0", "plane.measure pcd 30 2"),
     }
     summary = pd.read_csv(folder / "results/tables/study_summary.csv")
     assert summary[["n_hidden", "method", "relevance_is", "n_seeds"]].to_numpy().tolist() == [
         [2, "exact", "H[E]", 2],
         [30, "sampled", "H[k]", 2],
     ]
+    plane = pd.read_csv(folder / "results/tables/study_plane.csv")
+    assert plane["method"].tolist() == ["exact", "estimate"]
+    # No sample of 10,000 states has a resolution above ln 10,000.
+    assert plane["resolution"][1] > np.log(10_000) >= summary["resolution"][1] - 1e-9
+    assert (folder / "results/figures/study_plane.png").exists()
+
+
+def test_a_value_that_becomes_a_list_keeps_its_machines(folder):
+    before = pd.read_csv(folder / "results/tables/study_summary.csv")
+    edit(folder, ("learning_rate: null", "learning_rate: [1e-5, null]"))
+    assert {job for job in run(folder) if " " in job} == {
+        f"{step} pcd@learning_rate=1e-05 2 {seed}"
+        for step in ("rbm.train", "rbm.spectrum", "plane.measure")
+        for seed in (0, 1)
+    }
+    after = pd.read_csv(folder / "results/tables/study_summary.csv")
+    assert after.pop("learning_rate")[0] == 1e-5
+    pd.testing.assert_frame_equal(after[1:].reset_index(drop=True), before)
+    verdict = (folder / "results/study_verdict.txt").read_text()
+    assert "pcd (learning_rate null) with 2 hidden units won" in verdict
+    assert "more than the spread" in verdict
 
 
 def test_a_change_of_the_data_is_noticed_and_loses_nothing(folder):

@@ -4,6 +4,7 @@ CLAIMS_TABLE = RESULTS / "claims.csv"
 PAGE = RESULTS / "index.html"
 PAGE_TITLE = "Resolution and relevance of learning machines"
 PAGE_TABLES = {}  # by title, those that the page shows in full
+PAGE_NOTES = []  # text files, whose paragraphs the page prints first
 CLAIMS_CHECK = RESULTS / "claims/check.txt"
 OPTIONAL_TARGETS = []
 KEPT_TARGETS = set()  # the optional ones that `olmcore verify` has found built

@@ -17,7 +17,7 @@ def draws_of(wildcards):
 
 rule plane_measure:
     input:
-        **reads(model=RBM_MODEL, data=run_data, draws=draws_of),
+        **reads(model=RBM_MODEL, data=run_data, test=run_test_set, draws=draws_of),
     output:
         plane=run_rows("plane"),
     log:

@@ -4,7 +4,9 @@ from olmcore._pipeline.rbm import work
 from olmcore._pipeline.rbm.experiments import plan_runs
 
 with plain_errors():
-    RBM_RUNS = {frozenset(run.wildcards.items()): run for run in plan_runs(config)}
+    RBM_RUNS = {
+        frozenset(run.wildcards.items()): run for run in plan_runs(config, RESULTS / "models")
+    }
 
 RBM_ENUMERATED = [run for run in RBM_RUNS.values() if run.enumerated]
 RBM_SAMPLED = [run for run in RBM_RUNS.values() if run.samples]
@@ -27,6 +29,11 @@ def of_run(name):
 
 def run_data(wildcards):
     return prepared(of_run("dataset")(wildcards))
+
+
+def run_test_set(wildcards):
+    name = of_run("test_set")(wildcards)
+    return [prepared(name)] if name else []
 
 
 def run_priority(wildcards):
@@ -59,7 +66,7 @@ def rows_file(run, kind):
 
 rule rbm_train:
     input:
-        **reads(data=run_data),
+        **reads(data=run_data, test=run_test_set),
     output:
         model=RBM_MODEL,
     log:
@@ -78,6 +85,7 @@ rule rbm_spectrum:
         **reads(
             model=RBM_MODEL,
             data=run_data,
+            test=run_test_set,
         ),
     output:
         spectra=run_rows("spectra"),
@@ -101,6 +109,7 @@ rule rbm_sample:
         **reads(
             model=RBM_MODEL,
             data=run_data,
+            test=run_test_set,
         ),
     output:
         samples=run_rows("samples"),

@@ -1,12 +1,19 @@
 # A study of a user's own data: the machines of rbm.smk, summed up over their seeds.
 
 if STUDY:
-    STUDY_EXPERIMENTS = {run.experiment: [run.dataset, run.held_out] for run in RBM_RUNS.values()}
-    STUDY_DATASETS = sorted({run.dataset for run in RBM_RUNS.values()})
+    STUDY_VARIANTS = {run.folder: run for run in RBM_RUNS.values()}.values()
+    STUDY_EXPERIMENTS = {
+        run.experiment: [run.dataset, run.held_out, run.test_set] for run in STUDY_VARIANTS
+    }
+    STUDY_DATASETS = sorted({run.dataset for run in STUDY_VARIANTS})
+    STUDY_TEST_SETS = sorted({run.test_set for run in STUDY_VARIANTS} - {None, *STUDY_DATASETS})
+    STUDY_SCORED_ON = {run.experiment: run.scored_on for run in STUDY_VARIANTS}
+    STUDY_VERDICT = RESULTS / "study_verdict.txt"
+    STUDY_SUMMARIES = "summary trajectories plane plane_trajectories learning folders".split()
 
     rule study_data:
         input:
-            **reads(data=[prepared(name) for name in STUDY_DATASETS]),
+            **reads(data=[prepared(name) for name in STUDY_DATASETS + STUDY_TEST_SETS]),
         output:
             experiments=table("study_data"),
             columns=table("study_columns"),
@@ -25,17 +32,25 @@ if STUDY:
             **reads(
                 spectra=table("rbm_spectra"),
                 samples=table("rbm_samples"),
+                plane=table("rbm_plane"),
+                models=RBM_MODELS,
             ),
         output:
-            summary=table("study_summary"),
-            trajectories=table("study_trajectories"),
+            **{name: table(f"study_{name}") for name in STUDY_SUMMARIES},
+            verdict=STUDY_VERDICT,
         log:
             LOGS / "study_summary.log",
         localrule: True
         resources:
-            **needs(),
+            **needs(
+                megabytes=lambda wildcards, input: 200 + 3 * max(megabytes_of([f]) for f in input)
+            ),
         params:
-            **step("study.summary", delta=config["rbm"]["deltas"][0]),
+            **step(
+                "study.summary",
+                delta=config["rbm"]["deltas"][0],
+                variants=[run.variant for run in STUDY_VARIANTS],
+            ),
         shell:
             RUN_STEP
 
@@ -61,6 +76,7 @@ if STUDY:
         input:
             **reads(
                 trajectories=table("study_trajectories"),
+                plane=table("study_plane_trajectories"),
                 experiments=table("study_data"),
             ),
         output:
@@ -75,20 +91,57 @@ if STUDY:
         shell:
             RUN_STEP
 
+    rule draw_study_plane:
+        input:
+            **reads(trajectories=table("study_plane_trajectories")),
+        output:
+            **figure("study_plane", "Study"),
+        log:
+            LOGS / "study_plane.log",
+        localrule: True
+        resources:
+            **needs(),
+        params:
+            **step("study.draw_study_plane", quick=QUICK),
+        shell:
+            RUN_STEP
+
+    rule draw_study_settings:
+        input:
+            **reads(plane=table("study_plane"), summary=table("study_summary")),
+        output:
+            **figure("study_settings", "Study"),
+        log:
+            LOGS / "study_settings.log",
+        localrule: True
+        resources:
+            **needs(),
+        params:
+            **step("study.draw_study_settings", quick=QUICK, scored_on=STUDY_SCORED_ON),
+        shell:
+            RUN_STEP
+
     names = [
         Path(config["datasets"].get(n, {"path": "MNIST"})["path"]).name for n in STUDY_DATASETS
     ]
     PAGE_TITLE = f"A study of RBMs on {', '.join(dict.fromkeys(names))}"
-    PAGE_TABLES = {
+    PAGE_NOTES.append(STUDY_VERDICT)
+    # While every machine is enumerated, the summary and its figure are on one plane already.
+    if not all(run.enumerated for run in PLANE_RUNS):
+        PAGE_TABLES["Final machines of every size on one plane, in nats"] = table("study_plane")
+        register("study", figures=["study_plane"])
+    PAGE_TABLES |= {
         "Final machines, in nats: mean ± standard deviation over seeds": table("study_summary"),
         "Data": table("study_data"),
         "Visible units": table("study_columns"),
     }
+    if len(STUDY_VARIANTS) > 1:
+        register("study", figures=["study_settings"])
     register(
         "study",
         figures=["study_trajectories", "study_likelihood"],
-        tables=[f"study_{name}" for name in ("summary", "trajectories", "data", "columns")],
-        files=RBM_MODELS,
+        tables=[f"study_{name}" for name in (*STUDY_SUMMARIES, "data", "columns")],
+        files=[*RBM_MODELS, STUDY_VERDICT],
     )
     register("study", tables=["rbm_spectra", "rbm_levels", "rbm_samples", "rbm_limits"])
 

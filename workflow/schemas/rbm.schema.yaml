@@ -17,7 +17,7 @@ properties:
     maximum: 32
     default: 26
   experiments:
-    description: Experiments by name. Each trains one machine for every hidden size and seed.
+    description: Experiments by name. Each trains one machine for every hidden size and seed. In a study, each setting from `method` to `snapshots` may be a list, and every combination is trained, up to 256.
     type: object
     propertyNames:
       description: A name is a letter followed by letters, digits or underscores, and is not data.
@@ -46,61 +46,72 @@ properties:
           items: {type: integer, minimum: 0}
           default: [0]
         held_out:
-          description: The fraction of rows kept out of training, the same rows for every machine.
-          type: number
+          description: The fraction of rows kept out of training, the same rows for every machine; or the name of a test set under `datasets`.
+          type: [number, string]
           minimum: 0
           exclusiveMaximum: 1
           default: 0
         method:
           description: Persistent or plain contrastive divergence.
+          sweep: true
           enum: [pcd, cd]
           default: pcd
         steps:
           description: Gibbs steps for each update.
+          sweep: true
           type: integer
           minimum: 1
           default: 1
         batch_size:
           description: Rows for each update.
+          sweep: true
           type: integer
           minimum: 1
           default: 10
         epochs:
           description: Passes over the data.
+          sweep: true
           type: integer
           minimum: 1
           default: 60
         learning_rate:
           description: The rate before any decay; null for the library's default.
+          sweep: true
           type: [number, "null"]
           exclusiveMinimum: 0
           default: null
         schedule:
           description: "`linear` lowers the rate to zero over the second half of training."
+          sweep: true
           enum: [linear, constant]
           default: linear
         centred:
           description: Whether to follow the centred gradient, which learns better, and alike if 0 and 1 swap.
+          sweep: true
           type: boolean
           default: false
         chains:
           description: Persistent chains, for `pcd`; null for one for each row of a batch.
+          sweep: true
           type: [integer, "null"]
           minimum: 1
           default: null
         l2:
           description: The log-likelihood of a row is penalised by half of this times the sum of the squared weights; null for 0, or 0.005 with Potts units.
+          sweep: true
           type: [number, "null"]
           minimum: 0
           default: null
         identity:
           description: With Potts units, weight each sequence by 1 over the number that agree with it at this share of the sites or more, such as 0.8; null for equal weights.
+          sweep: true
           type: [number, "null"]
           exclusiveMinimum: 0
           maximum: 1
           default: null
         snapshots:
           description: How many log-spaced snapshots to analyse; 0 for the final machine alone.
+          sweep: true
           type: integer
           minimum: 0
           maximum: 1000

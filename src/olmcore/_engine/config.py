@@ -57,7 +57,7 @@ def load_config(
     if preset == "quick":
         config = _merge(config, _read_yaml(root / "config/quick.yaml"))
     config = _conform(_merge(config, overrides), schema, ())
-    errors = jsonschema.Draft202012Validator(schema).iter_errors(config)
+    errors = jsonschema.Draft202012Validator(_with_sweeps(schema)).iter_errors(config)
     if error := jsonschema.exceptions.best_match(errors):
         meaning = error.schema.get("description", "") if isinstance(error.schema, dict) else ""
         raise refusal(error.absolute_path, f"{error.message}. {meaning}".strip())
@@ -96,6 +96,16 @@ def _study_schema(schema: Schema) -> Schema:
     experiments = schema["properties"]["rbm"]["properties"]["experiments"]
     experiments["additionalProperties"]["required"].append("dataset")
     return schema
+
+
+def _with_sweeps(schema: Any) -> Any:
+    """Let each setting that is marked `sweep: true` also be a list of its values."""
+    if not isinstance(schema, Mapping):
+        return schema
+    if schema.get("sweep") is True:
+        values = {"items": schema, "minItems": 1, "uniqueItems": True}
+        return {"if": {"type": "array"}, "then": values, "else": schema}
+    return {key: _with_sweeps(part) for key, part in schema.items()}
 
 
 def _refuse_repeated_keys(path: Path) -> None:
@@ -164,6 +174,8 @@ def _conform(value: Any, schema: Schema, place: tuple[object, ...]) -> Any:
 
     YAML reads `1e-3` as text, and so does --config with everything nested.
     """
+    if schema.get("sweep") and isinstance(value, list):
+        return [_conform(item, schema, place) for item in value]
     declared = schema.get("type", [])
     types = [declared] if isinstance(declared, str) else declared
     if "null" in types and _is_null(value):

@@ -35,8 +35,12 @@ class Job:
 
     @property
     def seed(self) -> int:
-        """This job's own seed, from the param `seed`, the step and the wildcards."""
-        identity = [f"{name}={value}" for name, value in sorted(self.wildcards.items())]
+        """This job's own seed, from the param `seed`, the step and the wildcards.
+
+        What follows an `@` in a wildcard names a variant of a job, which shares its seed.
+        """
+        wildcards = sorted(self.wildcards.items())
+        identity = [f"{name}={value}".partition("@")[0] for name, value in wildcards]
         return derive_seed(self.params["seed"], self.step, *identity)
 
     def checkpoint(self) -> Path:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError
 from olmcore._native.seeds import stream
 from olmcore._storage.arrays import load_arrays, save_arrays
-from olmcore.rbm._letters import as_codes
+from olmcore.rbm._columns import training_order
+from olmcore.rbm._letters import as_codes, encode, spell
 from olmcore.rbm._parameters import Alphabet
 from olmcore.rbm._training_rows import Epochs
 
@@ -72,22 +73,41 @@ def _load(path: Path) -> dict[str, NDArray[Any]]:
     return load_arrays(path, kind="a prepared data set", version=FORMAT_VERSION, required=required)
 
 
-def load_split(path: Path, held_out: float, seed: int) -> tuple[Bits, Bits | None]:
-    """Return the training rows and, unless the fraction `held_out` is 0, the other rows, to score.
+def load_split(
+    path: Path, held_out: float, seed: int, test: Path | None = None
+) -> tuple[Bits, Bits | None]:
+    """Return the rows to score: those of training, and those of `test` or the fraction `held_out`.
 
     The split depends on no machine, so held-out likelihoods compare across sizes and repeats.
     Weighted rows are repeated in proportion to their weights.
     """
     bits, weights = load_prepared(path), _load(path).get("weights")
-
-    def part(rows: NDArray[np.bool_]) -> Bits:
-        if weights is None:
-            return bits if rows.all() else bits[rows]
-        scaled = weights[rows] * (max(len(bits), _FEWEST_RESAMPLED) / weights[rows].sum())
-        return bits[rows][Epochs(len(scaled), scaled).order(0)]
-
     kept_out = _kept_out(path, len(bits), held_out, seed)
-    return part(~kept_out), part(kept_out) if held_out else None
+    training = _part(bits, weights, ~kept_out)
+    if test is None:
+        return training, _part(bits, weights, kept_out) if held_out else None
+    try:
+        other = _like(path, bits.shape[1], test)
+    except InputError as error:
+        raise InputError(f"The test set {test.stem} does not fit {path.stem}. {error}") from error
+    return training, _part(other, _load(test).get("weights"), np.ones(len(other), bool))
+
+
+def _part(bits: Bits, weights: NDArray[np.float64] | None, rows: NDArray[np.bool_]) -> Bits:
+    if weights is None:
+        return bits if rows.all() else bits[rows]
+    scaled = weights[rows] * (max(len(bits), _FEWEST_RESAMPLED) / weights[rows].sum())
+    return bits[rows][Epochs(len(scaled), scaled).order(0)]
+
+
+def _like(training: Path, n_columns: int, test: Path) -> Bits:
+    """Return the rows of `test`, with the order of columns and the codes that `training` has."""
+    rows, alphabet = spell(load_prepared(test), load_alphabet(test)), load_alphabet(training)
+    if (order := training_order(load_source(test)[0], load_source(training)[0])) is not None:
+        rows = rows.take(order, axis=1)
+    if rows.shape[1] != n_columns:
+        raise InputError(f"It has {rows.shape[1]:,} columns, and not {n_columns:,}.")
+    return rows if alphabet is None else encode(rows, alphabet)
 
 
 def load_training(

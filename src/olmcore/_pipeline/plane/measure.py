@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed
-from olmcore._pipeline.data.prepared import Bits, load_split
+from olmcore._pipeline.data.prepared import Bits
 from olmcore._pipeline.plane.columns import COLUMNS, MEASURES, OF_THE_NULL
 from olmcore._pipeline.rbm.columns import run_keys
 from olmcore._pipeline.rbm.draws import load_draws
+from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore._storage.tables import write_csv
 from olmcore.rbm._draws import Draws
 from olmcore.rbm._files import load_trajectory
@@ -20,7 +21,7 @@ from olmcore.rbm._spectrum_result import RBMSpectrum
 
 
 def run(job: Job) -> None:
-    data, held_out = load_split(job.input("data"), job.params["held_out"], job.params["seed"])
+    data, held_out = scored_rows(job)
     trajectory = load_trajectory(job.input("model"))
     stored = job.inputs.get("draws")
     samples = load_draws(stored[0], trajectory) if stored else [None] * len(trajectory.epochs)

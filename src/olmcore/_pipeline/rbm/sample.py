@@ -2,10 +2,11 @@
 
 from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed, stream
-from olmcore._pipeline.data.prepared import Bits, load_split
+from olmcore._pipeline.data.prepared import Bits
 from olmcore._pipeline.rbm.columns import COLUMNS, run_keys
 from olmcore._pipeline.rbm.digits import write_digits
 from olmcore._pipeline.rbm.draws import kept_draws, save_draws
+from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore._storage.tables import write_csv
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._null import shuffle_columns
@@ -18,7 +19,7 @@ from olmcore.rbm._sampling import RBMSample, sample
 
 
 def run(job: Job) -> None:
-    data, held_out = load_split(job.input("data"), job.params["held_out"], job.params["seed"])
+    data, held_out = scored_rows(job)
     trajectory = load_trajectory(job.input("model"))
 
     count, max_sweeps = job.params["samples"], job.params["max_sweeps"]

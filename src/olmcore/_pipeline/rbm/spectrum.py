@@ -1,8 +1,8 @@
 """Step: the exact spectrum of each snapshot of one machine."""
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.data.prepared import load_split
 from olmcore._pipeline.rbm.columns import COLUMNS, run_keys
+from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore._storage.tables import write_csv
 from olmcore.rbm._files import load_trajectory
 from olmcore.rbm._observables import visible_log_weight
@@ -11,7 +11,7 @@ from olmcore.rbm._spectrum import exact_spectrum
 
 
 def run(job: Job) -> None:
-    data, held_out = load_split(job.input("data"), job.params["held_out"], job.params["seed"])
+    data, held_out = scored_rows(job)
     trajectory = load_trajectory(job.input("model"))
     settings = {key: value for key, value in trajectory.settings.items() if key != "seed"}
     learning_rate = TrainingSettings(**settings).initial_rate(len(data))

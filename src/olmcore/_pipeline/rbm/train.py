@@ -1,9 +1,10 @@
-"""Step: train one machine, keeping its snapshots."""
+"""Step: train one machine, keeping its snapshots and following its held-out rows."""
 
 from dataclasses import replace
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.data.prepared import load_alphabet, load_source, load_training
+from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore.rbm._files import save_trajectory
 from olmcore.rbm._settings import TrainingSettings
 from olmcore.rbm._training import train
@@ -15,6 +16,7 @@ def run(job: Job) -> None:
     trajectory = train(
         data,
         settings,
+        held_out=scored_rows(job)[1],
         alphabet=load_alphabet(job.input("data")),
         sample_weight=weights,
         seed=job.seed,

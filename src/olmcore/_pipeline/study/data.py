@@ -20,8 +20,9 @@ from olmcore.rbm._potts_rows import PottsRows
 def run(job: Job) -> None:
     paths = {path.stem: path for path in job.inputs["data"]}
     experiments = []
-    for name, (dataset, share) in job.params["experiments"].items():
-        training, held_out = load_split(paths[dataset], share, job.params["seed"])
+    for name, (dataset, share, test_set) in job.params["experiments"].items():
+        test = paths[test_set] if test_set else None
+        training, held_out = load_split(paths[dataset], share, job.params["seed"], test)
         scored, alphabet = training if held_out is None else held_out, load_alphabet(paths[dataset])
         if alphabet is None:
             baseline = independent_log_likelihood(training, scored)
@@ -29,15 +30,17 @@ def run(job: Job) -> None:
             logs, _ = PottsRows(training, alphabet).independent_units(None)
             baseline = float(logs[np.arange(len(logs)), scored].sum(axis=1).mean())
         n_training = len(load_training(paths[dataset], share, job.params["seed"])[0])
+        n_held_out = len(load_prepared(test or paths[dataset])) - (0 if test else n_training)
         experiments.append(
             {
                 "experiment": name,
                 "dataset": dataset,
                 "read": load_source(paths[dataset])[1],
                 "training_rows": n_training,
-                "held_out_rows": len(load_prepared(paths[dataset])) - n_training,
+                "held_out_rows": n_held_out,
                 "independent_log_likelihood": baseline,
             }
+            | ({"test_set": test_set, "test_set_read": load_source(test)[1]} if test else {})
         )
     write_csv(job.output("experiments"), experiments)
 

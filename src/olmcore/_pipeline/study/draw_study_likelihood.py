@@ -1,4 +1,4 @@
-"""A study's log-likelihood, during training and by size: a row for each experiment."""
+"""A study's log-likelihood, during training and by size: a row for each setting."""
 
 from typing import Any
 
@@ -8,10 +8,13 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.study.panels import (
     draw_band,
+    leading,
     legend_beside,
     mark_doubts,
     size_colours,
+    title_of,
 )
+from olmcore._pipeline.study.tables import likelihoods
 from olmcore._pipeline.tidy import by_size, read_tidy
 from olmcore.plots._style import BLACK, GREY
 
@@ -30,14 +33,12 @@ _LABELS = {_HELD_OUT: "held-out rows", _TRAINING: "training rows"}
 
 
 def run(job: Job) -> None:
-    # A machine that was both enumerated and sampled has one likelihood, and "exact" sorts first.
-    table = read_tidy(job.input("trajectories")).sort_values(["epoch", "method"], kind="stable")
-    table = table.drop_duplicates(["experiment", "n_hidden", "epoch"])
+    table = leading(likelihoods(job.input("plane"), job.input("trajectories")))
     data = read_tidy(job.input("experiments")).set_index("experiment")
-    groups, colours = table.groupby("experiment"), size_colours(table)
+    groups, colours = table.groupby("label", sort=False), size_colours(table)
     with canvas(job, 11.5, 3.9 * len(groups)) as figure:
         grid = figure.subplots(len(groups), 2, squeeze=False, width_ratios=[3, 2])
-        for (during, after), (experiment, rows) in zip(grid, groups, strict=True):
+        for (during, after), (label, rows) in zip(grid, groups, strict=True):
             measures = [name for name in _STYLES if rows[name].notna().any()]
             final = rows[rows["epoch"] == rows["epoch"].max()].sort_values("n_hidden")
             for name in measures:
@@ -53,12 +54,13 @@ def run(job: Job) -> None:
                 spread = final[f"{name}_sd"].fillna(0)
                 after.errorbar(*points, spread, fmt="none", color=BLACK, capsize=3, linewidth=1)
                 after.plot(*points, color=BLACK, label=_LABELS[name], **_STYLES[name])
-            baseline = data["independent_log_likelihood"][str(experiment)]
+            baseline = data["independent_log_likelihood"][rows["experiment"].iloc[0]]
             during.axhline(baseline, color=GREY, linestyle=":", label="independent\ncolumns")
             mark_doubts(during, rows, "epoch", measures[0])
             mark_doubts(after, final, "n_hidden", measures[0])
 
-            during.set(ylabel="log-likelihood per row (nats)", title=f"{experiment}: in training")
+            during.set(ylabel="log-likelihood per row (nats)")
+            during.set_title(title_of(f"{label}: in training"))
             after.set(xlabel="hidden units $n$", title="final machines")
             after.xaxis.set_major_locator(FixedLocator(final["n_hidden"].tolist(), nbins=8))
             legend_beside(after, during)

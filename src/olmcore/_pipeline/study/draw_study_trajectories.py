@@ -1,35 +1,38 @@
-"""A study's resolution and relevance during training: a row for each experiment and method."""
+"""A study's resolution and relevance during training: a row for each setting and method."""
 
 import math
-
-import pandas as pd
-from matplotlib.axes import Axes
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.rbm.panels import ideal_curve
 from olmcore._pipeline.study.panels import (
     draw_band,
+    draw_path,
+    leading,
     legend_beside,
     mark_doubts,
     size_colours,
+    title_of,
 )
+from olmcore._pipeline.study.tables import read_labelled
 from olmcore._pipeline.tidy import by_size, read_tidy
 from olmcore.plots._style import BLACK
 from olmcore.plots._trajectory import plane_labels
 
 
 def run(job: Job) -> None:
-    table, limits = read_tidy(job.input("trajectories")), read_tidy(job.input("limits"))
-    groups, colours = table.groupby(["experiment", "method"]), size_colours(table)
+    table = leading(read_labelled(job.input("trajectories")))
+    limits = read_tidy(job.input("limits"))
+    groups = table.sort_values("experiment", kind="stable").groupby(["label", "method"], sort=False)
+    colours = size_colours(table)
     with canvas(job, 13.5, 3.9 * len(groups)) as figure:
         grid = figure.subplots(len(groups), 3, squeeze=False)
-        for (first, second, plane), ((experiment, method), rows) in zip(grid, groups, strict=True):
+        for (first, second, plane), ((label, method), rows) in zip(grid, groups, strict=True):
             exact = method == "exact"
             for n, curve in by_size(rows).items():
                 draw_band(first, curve, "resolution", colours[n], label=f"$n = {n}$")
                 draw_band(second, curve, "relevance", colours[n])
-                _draw_path(plane, curve, colours[n])
+                draw_path(plane, curve, colours[n])
                 if exact:
                     ideal = ideal_curve(limits, n)
                     ceiling = ideal["relevance"] - math.log(curve["delta"].iloc[0])
@@ -48,15 +51,8 @@ def run(job: Job) -> None:
             mark_doubts(plane, rows, "resolution", "relevance")
 
             resolution, relevance = plane_labels(rows["delta"].iloc[0] if exact else None)
-            first.set(ylabel=resolution, title=f"{experiment}: {how}")
+            first.set(ylabel=resolution, title=title_of(f"{label}: {how}"))
             second.set(ylabel=relevance)
             plane.set(xlabel=resolution, ylabel=relevance)
             plane.set_ylim(bottom=-0.1)
             legend_beside(plane, first)
-
-
-def _draw_path(ax: Axes, curve: pd.DataFrame, colour: str) -> None:
-    x, y = curve["resolution"], curve["relevance"]
-    dx, dy = curve["resolution_sd"].fillna(0), curve["relevance_sd"].fillna(0)
-    ax.errorbar(x, y, dy, dx, fmt="o-", color=colour, markersize=3.5, elinewidth=0.7)
-    ax.plot(x.iloc[-1], y.iloc[-1], "*", color=colour, markersize=13, mec=BLACK, mew=0.6, zorder=3)

@@ -1,14 +1,32 @@
 """What the figures of a study share."""
 
+import textwrap
 from typing import Any
 
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from olmcore.plots._style import RED, ordered_colours
+from olmcore._pipeline.study.tables import score_of
+from olmcore.plots._style import BLACK, RED, ordered_colours
 
 SPREAD = "mean ± s.d.\nover seeds"
+_MOST_SETTINGS_DRAWN = 6
+
+
+def leading(table: pd.DataFrame) -> pd.DataFrame:
+    """Keep the few settings of each experiment whose final machines have the best likelihood."""
+    kept: list[str] = []
+    for _, rows in table.groupby("experiment"):
+        final = rows[rows["epoch"] == rows.groupby("label")["epoch"].transform("max")]
+        best = final.groupby("label")[score_of(final)].max()
+        kept += best.nlargest(_MOST_SETTINGS_DRAWN).index.tolist()
+    return table[table["label"].isin(kept)]
+
+
+def title_of(label: object) -> str:
+    """Break a setting's label into lines that fit above a panel."""
+    return textwrap.fill(str(label), 48)
 
 
 def size_colours(table: pd.DataFrame) -> dict[int, str]:
@@ -26,6 +44,14 @@ def draw_band(ax: Axes, curve: pd.DataFrame, measure: str, colour: str, **style:
     ax.fill_between(epoch, mean - sd, mean + sd, color=colour, alpha=0.22, linewidth=0)
     ax.plot(epoch, mean, color=colour, **{"marker": "o", "markersize": 3.5, **style})
     ax.set(xscale="log", xlabel="epoch")
+
+
+def draw_path(ax: Axes, curve: pd.DataFrame, colour: str, label: str | None = None) -> None:
+    """Draw the relevance against the resolution during training, with a star at the end."""
+    x, y = curve["resolution"], curve["relevance"]
+    dx, dy = curve["resolution_sd"].fillna(0), curve["relevance_sd"].fillna(0)
+    ax.errorbar(x, y, dy, dx, fmt="o-", color=colour, markersize=3.5, elinewidth=0.7, label=label)
+    ax.plot(x.iloc[-1], y.iloc[-1], "*", color=colour, markersize=13, mec=BLACK, mew=0.6, zorder=3)
 
 
 def mark_doubts(ax: Axes, rows: pd.DataFrame, x: str, y: str) -> None:

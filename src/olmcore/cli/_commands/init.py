@@ -4,6 +4,7 @@ import os
 import shlex
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,7 +20,9 @@ from olmcore.cli._training import probabilities_option, read_activities
 from olmcore.cli._weights import read_weighted, weights_option
 from olmcore.data._tables.advice import options_for_bits
 from olmcore.data._tables.table import Table
-from olmcore.rbm._letters import learn_letters
+from olmcore.rbm._binary_rows import as_activities_of
+from olmcore.rbm._columns import letters_in_order
+from olmcore.rbm._letters import encode, learn_letters
 from olmcore.rbm._training_rows import Epochs
 
 
@@ -32,6 +35,12 @@ from olmcore.rbm._training_rows import Epochs
     required=True,
     help="A table with a row for each sample: bits, or letters for Potts units.",
 )
+@click.option(
+    "--held-out",
+    type=InputPath(),
+    metavar="FILE",
+    help="A test set, read like the data. Without one, a fifth of the rows are held out.",
+)
 @units_option
 @weights_option()
 @probabilities_option
@@ -39,6 +48,7 @@ from olmcore.rbm._training_rows import Epochs
 def command(
     folder: Path,
     data: Path,
+    held_out: Path | None,
     units: str,
     weights: str | None,
     probabilities: bool,
@@ -54,28 +64,45 @@ def command(
         if os.path.lexists(path):
             remedy = "Edit it, or choose" if path == config else "Choose"
             raise InputError(f"{path}: exists already. {remedy} another folder for the study.")
-    check_output(config, [data])
-    if data.exists() and not data.is_file():
-        raise InputError(f"{data}: is not a file that the study could read again. Name a file.")
-    place = _place(data, folder)
-
+    check_output(config, [data, held_out or data])
     if units == "potts" and probabilities:
         raise InputError("Potts units take letters. Give --units potts or --probabilities.")
     read = _read_letters if units == "potts" else partial(_read_bits, probabilities=probabilities)
-    table, counts = read_weighted(reader, data, weights, partial(read, data))
     if units == "potts":
         options = {"units": units, **reader.settings}
     else:
         # Kept cells would have been refused, so there are none.
         options = {k: v for k, v in reader.settings.items() if (k, v) != ("missing", "keep")}
-    # Counts that were not asked for are dimod's.
-    column = None if counts is None else weights or "num_occurrences"
-    given = {"reduce": reader.reduce, "probabilities": probabilities, "weights": column}
-    dataset = {"path": place, **options, **{key: value for key, value in given.items() if value}}
-    shape = Epochs(len(table.values), counts).size, table.values.shape[1]
-    write_text(config, study_text(dataset, *shape))
+
+    def describe(path: Path) -> tuple[dict[str, Any], Table, int]:
+        """Return the entry under `datasets`, the table and the rows of an epoch."""
+        place = _place(path, folder)
+        table, counts = read_weighted(reader, path, weights, partial(read, path))
+        # Counts that were not asked for are dimod's.
+        column = None if counts is None else weights or "num_occurrences"
+        given = {"reduce": reader.reduce, "probabilities": probabilities, "weights": column}
+        entry = {"path": place, **options, **{key: value for key, value in given.items() if value}}
+        return entry, table, Epochs(len(table.values), counts).size
+
+    (dataset, table, n_rows), test_set = describe(data), None
+    if held_out:
+        test_set, other, _ = describe(held_out)
+        try:
+            _require_alike(table, other, units)
+        except InputError as error:
+            raise InputError(f"{held_out}: {error}") from error
+    write_text(config, study_text(dataset, n_rows, table.values.shape[1], test_set))
     click.echo(printable(f"Wrote {config}. Edit it if you like, and then run the study:"))
     click.echo(printable(f"cd {shlex.quote(str(folder))} && olmcore run --cores 2"))
+
+
+def _require_alike(table: Table, test: Table, units: str) -> None:
+    if units == "potts":
+        encode(
+            letters_in_order(test.values, test.names, table.names), learn_letters(table.values)[1]
+        )
+    else:
+        as_activities_of(test.values, test.names, table.names, table.values.shape[1])
 
 
 def _read_bits(data: Path, reader: TableReader, probabilities: bool) -> Table:
@@ -101,6 +128,8 @@ def _read_letters(data: Path, reader: TableReader) -> Table:
 
 def _place(data: Path, folder: Path) -> str:
     """Return a path to `data` that holds wherever `folder` is moved."""
+    if data.exists() and not data.is_file():
+        raise InputError(f"{data}: is not a file that the study could read again. Name a file.")
     file, home = Path(os.path.realpath(data.parent), data.name), os.path.realpath(folder)
     place = file.relative_to(home).as_posix() if file.is_relative_to(home) else file.as_posix()
     if any("\ud800" <= character <= "\udfff" for character in place):

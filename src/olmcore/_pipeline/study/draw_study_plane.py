@@ -1,0 +1,62 @@
+"""A study's machines of every size on one plane: a row for each experiment and setting."""
+
+import math
+
+import numpy as np
+from matplotlib.ticker import FixedLocator, ScalarFormatter
+
+from olmcore._engine.job import Job
+from olmcore._pipeline.canvas import canvas
+from olmcore._pipeline.study.panels import (
+    draw_path,
+    leading,
+    legend_beside,
+    mark_doubts,
+    size_colours,
+    title_of,
+)
+from olmcore._pipeline.study.tables import read_labelled
+from olmcore._pipeline.tidy import by_size
+from olmcore.measures._ideal import ideal_relevance
+from olmcore.plots._style import BLACK
+from olmcore.plots._trajectory import plane_labels
+
+# Sizes that differ by more than this factor get a logarithmic axis of resolution.
+_WIDEST_LINEAR = 8
+
+
+def run(job: Job) -> None:
+    table = leading(read_labelled(job.input("trajectories")))
+    groups, colours = table.groupby("label", sort=False), size_colours(table)
+    with canvas(job, 11.5, 4.2 * len(groups)) as figure:
+        grid = figure.subplots(len(groups), 2, squeeze=False, width_ratios=[3, 2])
+        for (plane, growth), (label, rows) in zip(grid, groups, strict=True):
+            delta, sizes = rows["delta"].iloc[0], by_size(rows)
+            for n, curve in sizes.items():
+                how = "exact" if curve["method"].iloc[0] == "exact" else "estimated"
+                draw_path(plane, curve, colours[n], label=f"$n = {n}$, {how}")
+                x = np.linspace(0.7 * curve["resolution"].min(), n * math.log(2), 400)
+                ceiling = ideal_relevance(x, n * math.log(2)) - math.log(delta)
+                plane.plot(x, ceiling, "--", color=colours[n], linewidth=1)
+            final = rows[rows["epoch"] == rows["epoch"].max()]
+            n_hidden, spread = final["n_hidden"], final["relevance_sd"].fillna(0)
+            growth.errorbar(n_hidden, final["relevance"], spread, color=BLACK, capsize=3)
+            star = {"marker": "*", "markersize": 10, "linestyle": "", "color": BLACK}
+            growth.plot(n_hidden, final["relevance"], label="final machine", **star)
+            growth.plot(n_hidden, final["ideal_relevance"], "_--", c=BLACK, label="ideal limit")
+            null = {"marker": "s", "fillstyle": "none", "linestyle": ":", "color": BLACK}
+            growth.plot(n_hidden, final["null_relevance"], label="independent units", **null)
+            mark_doubts(plane, rows, "resolution", "relevance")
+            mark_doubts(growth, final, "n_hidden", "relevance")
+
+            resolution, relevance = plane_labels(delta)
+            plane.set(xlabel=resolution, ylabel=relevance, title=title_of(label))
+            plane.set_ylim(bottom=-0.1)
+            if max(sizes) > _WIDEST_LINEAR * min(sizes):
+                plane.set_xscale("log")
+            growth.set(xlabel="hidden units $n$", xscale="log", title="final machines")
+            growth.sharey(plane)
+            growth.xaxis.set_major_locator(FixedLocator(list(sizes), nbins=8))
+            growth.xaxis.set_major_formatter(ScalarFormatter())
+            growth.set_xticks([], minor=True)
+            legend_beside(growth, plane)
