@@ -74,8 +74,7 @@ def rows(large: bool) -> Iterator[Row]:
         seconds, peer_seconds = in_turns(
             lambda: found.update(ours=our_best(table, size)),  # noqa: B023
             lambda: found.update(peer=numpy_best(table, size)),  # noqa: B023
-            turns=1,
-            repeats=3,
+            turns=3,
         )
         assert math.isclose(found["ours"], found["peer"]), found
         work = f"every subset of {size} of {table.shape[1]} {kind}, {len(table):,} rows"
