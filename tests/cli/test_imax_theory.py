@@ -61,3 +61,13 @@ def test_failure_has_a_warning_and_no_numbers(olmcore, monkeypatch):
 )
 def test_refusals(olmcore, options, words):
     assert words in olmcore.error(f"imax theory {options}")
+
+
+def test_one_step_of_breaking(olmcore):
+    call = "imax theory --classes 2 --branch paper --replicas one-step --unit bits"
+    result = olmcore.json(f"{call} --alpha 7 --to 14.607 --points 2 --plot curve.png")
+    below, above = result["points"]
+    assert (below["information"], below["overlap"], below["converged"]) == (None, None, False)
+    assert "Below the capacity" in below["reason"]
+    assert above["information"] == pytest.approx(0.6157, abs=1e-4)
+    assert result["capacity"] == pytest.approx(8.068, abs=1e-3)

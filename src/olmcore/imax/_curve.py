@@ -13,8 +13,9 @@ from olmcore._errors import InputError, require_positive
 from olmcore._native.threads import Progress
 from olmcore.imax._saddle import Saddle
 from olmcore.imax._scenario import Scenario, as_alpha
-from olmcore.imax._search import distinct, follow
-from olmcore.imax._theory import Branches, Family, Solver, TheoryPoint, warn_of_failures
+from olmcore.imax._search import distinct
+from olmcore.imax._solver import Branches, Family, Solver, TheoryPoint
+from olmcore.imax._theory import Replicas, make_solver, warn_of_failures
 
 MAX_POINTS = 10_000
 # The two sides of the capacity are solved at this relative distance from it.
@@ -56,6 +57,7 @@ def learning_curve(
     *,
     diagonal: bool = False,
     branch: Family = "best",
+    replicas: Replicas = "symmetric",
     precision: float = 2e-5,
     progress: Progress | None = None,
 ) -> LearningCurve:
@@ -68,7 +70,9 @@ def learning_curve(
     """
     if require_positive("precision", precision) < 1e-8:
         raise InputError(f"precision must be at least 1e-8, not {precision:g}.")
-    tracer = _Tracer(Solver(Scenario(n_classes, teacher, diagonal), branch), precision)
+    tracer = _Tracer(
+        make_solver(Scenario(n_classes, teacher, diagonal), branch, replicas), precision
+    )
     asked = np.asarray(alphas, dtype=object).ravel().tolist()
     if not 0 < len(asked) <= MAX_POINTS:
         raise InputError(f"Give between 1 and {MAX_POINTS:,} values of alpha, not {len(asked):,}.")
@@ -163,7 +167,7 @@ class _Tracer:
         branches = {}
         for paper in self.solver.families:
             states = [state for node in nodes for state in node.branches.get(paper, [])[:rivals]]
-            branches[paper] = follow(self.solver.scenario, states, alpha, paper)
+            branches[paper] = self.solver.follow(states, alpha, paper)
         return self._joined(alpha, branches)
 
     def _joined(self, alpha: float, *found: Branches) -> _Node:

@@ -70,7 +70,7 @@ def maximise_information(
     A rough climb only ranks starting points. A fine one has converged, and meets Eq. 18.
     """
 
-    def terms(chart: _Chart, points: Floats, values: Floats) -> Floats:
+    def terms(chart: Chart, points: Floats, values: Floats) -> Floats:
         # The logarithm and sigma keep the objective's changes near one at any alpha.
         return information_terms(points, values, chart.start.sigma, math.log(alpha))
 
@@ -88,7 +88,7 @@ def maximise_capacity(scenario: Scenario, start: State, *, fine: bool = True) ->
     """Climb to the largest alpha at which each of the start's open cells holds 1/K."""
     share = 1 / scenario.n_classes
 
-    def terms(chart: _Chart, points: Floats, values: Floats) -> Floats:
+    def terms(chart: Chart, points: Floats, values: Floats) -> Floats:
         excess = (values[:, 2 + chart.free_cells] - share) / chart.start.sigma
         return np.vstack([-_log_capacity(points, values), excess.T])
 
@@ -110,7 +110,7 @@ def _log_capacity(points: Floats, values: Floats) -> Floats:
     return np.asarray(math.log(2) + points[:, 0] - np.log(np.maximum(values[:, 1], _TINY)))
 
 
-class _Chart:
+class Chart:
     """Scaled coordinates around a state, which respect its symmetries and bounds."""
 
     def __init__(self, start: State, alpha: float) -> None:
@@ -171,7 +171,7 @@ class _Chart:
 
 
 # Maps points and their integrals to rows: what to minimise, and then what must vanish.
-_Terms = Callable[[_Chart, Floats, Floats], Floats]
+_Terms = Callable[[Chart, Floats, Floats], Floats]
 
 
 def _climb(
@@ -185,7 +185,7 @@ def _climb(
     """Run SLSQP, and again with fresh scales until it stays within the region that they suit."""
     state = measure(scenario, start, fine=fine)
     for _ in range(6 if fine else 2):
-        chart = _Chart(state, alpha)
+        chart = Chart(state, alpha)
         x, finished = _slsqp(scenario, chart, terms, fine)
         if not np.isfinite(x).all():
             return None
@@ -198,7 +198,7 @@ def _climb(
     return state if not fine and error(state) < 1e-3 else None
 
 
-def _slsqp(scenario: Scenario, chart: _Chart, terms: _Terms, fine: bool) -> tuple[Floats, bool]:
+def _slsqp(scenario: Scenario, chart: Chart, terms: _Terms, fine: bool) -> tuple[Floats, bool]:
     size = len(chart.axes)
     if not size:
         return np.zeros(0), True

@@ -104,10 +104,10 @@ def _explore(
     unique = {(s.log_variance, s.thresholds.tobytes(), s.bonus.tobytes()): s for s in starts}
     scaled = (scaled_to(scenario, start, alpha) for start in unique.values())
     climbed = (maximise_information(scenario, start, alpha, fine=fine) for start in scaled)
-    return distinct(state for state in climbed if state and _belongs(scenario, state, paper))
+    return distinct(state for state in climbed if state and belongs(scenario, state, paper))
 
 
-def _belongs(scenario: Scenario, state: State, paper: bool) -> bool:
+def belongs(scenario: Scenario, state: State, paper: bool) -> bool:
     """Refuse a start of the paper's family that has slid to R = 0 without its symmetry."""
     return not paper or state.mirrored or not paper_is_mirrored(scenario, state.overlap == 0)
 
@@ -136,7 +136,7 @@ def _pushed(state: State) -> State:
 
 def _settle(scenario: Scenario, state: State, alpha: float, paper: bool) -> State | None:
     settled = maximise_information(scenario, without_shut_cells(state), alpha)
-    return settled if settled and _belongs(scenario, settled, paper) else None
+    return settled if settled and belongs(scenario, settled, paper) else None
 
 
 def _with_best_support(

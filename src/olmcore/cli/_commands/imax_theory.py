@@ -1,7 +1,7 @@
 """Solve the replica theory: information and overlap against alpha."""
 
 import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
@@ -14,7 +14,8 @@ from olmcore.cli._paths import FileCommand
 from olmcore.cli._report import Nats, Reporter, Row
 from olmcore.imax._curve import MAX_POINTS, LearningCurve, learning_curve
 from olmcore.imax._scenario import as_alpha, as_teacher
-from olmcore.imax._theory import Family, TheoryPoint, solve_theory
+from olmcore.imax._solver import Family, TheoryPoint
+from olmcore.imax._theory import Replicas, solve_theory
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,6 +43,14 @@ if TYPE_CHECKING:
     show_default=True,
     help="The best solution found, or the best in the paper's family.",
 )
+@click.option(
+    "--replicas",
+    type=click.Choice(["symmetric", "one-step"], case_sensitive=False),
+    default="symmetric",
+    show_default=True,
+    help="The paper's replica symmetric theory, or one step of replica symmetry breaking. That is "
+    "solved for 2 classes from the capacity on; for 3 classes it gives only the capacity.",
+)
 @report_options()
 def command(
     classes: int,
@@ -51,9 +60,10 @@ def command(
     points: int,
     diagonal: bool,
     branch: Family,
+    replicas: Replicas,
     reporter: Reporter,
 ) -> None:
-    """Solve the replica symmetric theory of two perceptrons that maximise their information.
+    """Solve the replica theory of two perceptrons that maximise their information.
 
     It gives the information on the training set, the overlap with the teacher and the thresholds,
     for N weights and alpha N examples as N grows. The problem is not concave, so a better branch
@@ -61,6 +71,8 @@ def command(
     """
     teacher = as_teacher(_thresholds(teachers))
     question = {"n_classes": classes, "teacher": teacher, "diagonal": diagonal, "family": branch}
+    question["replicas"] = replicas
+    settings: dict[str, Any] = {"diagonal": diagonal, "branch": branch, "replicas": replicas}
     if last is None:
         if reporter.plot:
             raise InputError("--plot draws a curve. Add --to with its last alpha.")
@@ -68,19 +80,15 @@ def command(
             message = "--points is ignored without --to. Add --to with the curve's last alpha."
             warnings.warn(message, OlmcoreWarning, stacklevel=1)
         with progress_bar("Solving") as progress:
-            point = solve_theory(
-                classes, alpha, teacher, diagonal=diagonal, branch=branch, progress=progress
-            )
+            point = solve_theory(classes, alpha, teacher, **settings, progress=progress)
         cells = {f"row_{a}": row for a, row in enumerate(point.table) if point.converged}
-        reporter.report({**question, **_row(point), "capacity": point.capacity, "table": cells})
+        reporter.report({**question, **_row(point, replicas), **_capacity(point), "table": cells})
     else:
         if not as_alpha(last) > as_alpha(alpha):
             raise InputError(f"--to must be above --alpha, but {last:g} is not above {alpha:g}.")
         alphas = np.geomspace(alpha, last, points)
         with progress_bar("Tracing") as progress:
-            curve = learning_curve(
-                classes, alphas, teacher, diagonal=diagonal, branch=branch, progress=progress
-            )
+            curve = learning_curve(classes, alphas, teacher, **settings, progress=progress)
         _report_curve(question, curve, reporter)
 
 
@@ -97,7 +105,17 @@ def _thresholds(texts: tuple[str, ...]) -> list[float]:
         ) from None
 
 
-def _row(point: TheoryPoint) -> Row:
+def _capacity(point: TheoryPoint) -> Row:
+    return {"capacity": point.capacity, "capacity_error": point.capacity_error}
+
+
+def _row(point: TheoryPoint, replicas: Replicas) -> Row:
+    broken = {
+        "information_error": Nats(point.information_error),
+        "cluster_overlap": point.cluster_overlap,
+        "breaking": point.breaking,
+        "reason": point.reason or None,
+    }
     return {
         "alpha": point.alpha,
         "information": Nats(point.information),
@@ -109,6 +127,7 @@ def _row(point: TheoryPoint) -> Row:
         "branch": point.branch,
         "beyond_paper": point.beyond_paper,
         "converged": point.converged,
+        **(broken if replicas == "one-step" else {}),
     }
 
 
@@ -122,5 +141,8 @@ def _report_curve(question: Row, curve: LearningCurve, reporter: Reporter) -> No
         {"alpha": t.alpha, "kind": t.kind, "before": t.before.branch, "after": t.after.branch}
         for t in curve.transitions
     ]
-    tables = {"points": list(map(_row, curve.points)), "transitions": transitions}
-    reporter.report({**question, "capacity": curve.points[0].capacity, **tables}, draw=draw)
+    tables = {
+        "points": [_row(point, question["replicas"]) for point in curve.points],
+        "transitions": transitions,
+    }
+    reporter.report({**question, **_capacity(curve.points[0]), **tables}, draw=draw)
