@@ -85,3 +85,29 @@ def test_bad_input_is_refused(olmcore, second, options, message):
     np.save("c.npy", second)
     assert message in olmcore.error(f"{FIT} a.npy c.npy --model m.npz {options}")
     assert not Path("m.npz").exists()
+
+
+def test_softmax_is_suggested_and_chooses_its_classes(olmcore):
+    rng = np.random.default_rng(0)
+    first, second = 9 * np.eye(4)[rng.integers(4, size=300)] + rng.normal(size=(2, 300, 4))
+    np.save("c.npy", second)
+    pd.DataFrame(first, columns=list("wxyz")).to_csv("d.csv", index=False)
+    assert olmcore.json(f"{FIT} d.csv c.npy --classes 4")["suggested_student"] == "softmax"
+    assert olmcore.json(f"{FIT} a.npy b.csv --classes 3")["suggested_student"] is None
+    files = "--model m.npz --predictions p.csv --plot p.png"
+    result = olmcore.json(f"{FIT} d.csv c.npy --student softmax --classes 3-4,6 --null 0 {files}")
+    assert [row["chosen"] for row in result["candidates"]] == [False, True, False]
+    model, rows = IMAX.load("m.npz"), pd.read_csv("p.csv")
+    assert (result["n_classes"], model.columns_) == (4, (tuple("wxyz"), None))
+    np.testing.assert_allclose(rows.filter(like="probability_1"), model.predict_proba(first))
+    assert "--classes" in olmcore.error(f"{FIT} d.csv c.npy --classes 2-99")
+
+
+def test_indexes_in_different_orders_are_refused(olmcore):
+    pd.DataFrame(DATA.X1).add_prefix("x").to_csv("c.csv")
+    second = pd.DataFrame(DATA.X2).add_prefix("y")
+    second.to_csv("same.csv")
+    second.sample(frac=1, random_state=0).to_csv("shuffled.csv")
+    assert olmcore.json(f"{FIT} c.csv same.csv") == olmcore.json(f"{FIT} a.npy b.csv")
+    message = olmcore.error(f"{FIT} c.csv shuffled.csv")
+    assert "index columns of c.csv and shuffled.csv are in different orders" in message

@@ -222,7 +222,7 @@ def test_the_first_format_still_opens(fixtures):
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [
-        ("format_version", 2, "Upgrade"),
+        ("format_version", 3, "Upgrade"),
         ("weights_1", [1.0], "do not fit"),
         ("mean_2", [np.nan], "finite"),
         ("thresholds_2", [1, 0], "ascend"),

@@ -1,3 +1,4 @@
+from ._choice import ClassChoice as ClassChoice
 from ._curve import LearningCurve as LearningCurve
 from ._curve import Transition as Transition
 from ._curve import learning_curve as learning_curve
@@ -5,5 +6,5 @@ from ._estimator import IMAX as IMAX
 from ._generator import TeacherViews as TeacherViews
 from ._generator import make_views as make_views
 from ._learning import IMAXEvaluation as IMAXEvaluation
-from ._theory import TheoryPoint as TheoryPoint
+from ._solver import TheoryPoint as TheoryPoint
 from ._theory import solve_theory as solve_theory

@@ -3,15 +3,13 @@
 import math
 import numbers
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any
+from functools import partial
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import fmin_l_bfgs_b
-from threadpoolctl import ThreadpoolController
 
 from olmcore._errors import InputError, require_integer
 from olmcore._native.cpu import path_index
@@ -22,6 +20,7 @@ from olmcore.imax._contingency import count_pairs, table_information
 from olmcore.imax._kernels._objective import MAX_CLASSES, Loss
 
 Vector = NDArray[np.float64]
+StudentKind = Literal["threshold", "softmax"]
 Rows = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 # A cold start stays near its random beginning, and finds nothing.
@@ -51,8 +50,11 @@ class Settings:
     restarts: int
     agreement: float
     seed: int
+    student: StudentKind = "threshold"
 
     def __post_init__(self) -> None:
+        if self.student not in get_args(StudentKind):
+            raise InputError(f"student must be 'threshold' or 'softmax', not {self.student!r}.")
         if not isinstance(self.standardize, bool | np.bool_):
             raise InputError(f"standardize must be True or False, not {self.standardize!r}.")
         weight: Any = self.agreement
@@ -82,17 +84,6 @@ class Cut:
 
 
 Cuts = tuple[Cut, Cut]
-
-
-def single_blas_thread() -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread: more change its rounding, and slow L-BFGS's tiny products."""
-    limit: AbstractContextManager[Any] = _controller().limit(limits=1, user_api="blas")
-    return limit
-
-
-@cache
-def _controller() -> Any:
-    return ThreadpoolController()
 
 
 def anneal(

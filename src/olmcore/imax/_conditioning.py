@@ -26,13 +26,17 @@ _FAINT = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Conditioned:
-    """`rows` is (view - mean) @ basis / unit. `faint` lists the columns that others drown."""
+    """`rows` is (view - mean) @ basis / unit. `faint` lists the columns that others drown.
+
+    Each coordinate is a principal axis, and `variances` are theirs before whitening, ascending.
+    """
 
     rows: NDArray[np.float32]
     mean: NDArray[np.float64]
     basis: NDArray[np.float64]
     unit: float
     faint: NDArray[np.intp]
+    variances: NDArray[np.float64]
 
     def student(self, weights: NDArray[np.float64], thresholds: NDArray[np.float64]) -> Student:
         """Return, in the view's own units, the student with unit `weights` on `rows`."""
@@ -74,7 +78,7 @@ def condition(view: View, name: str, standardize: bool) -> Conditioned:
     basis[varying] = axes * (unit / scales)[:, None]
     resolved = max(min(ridge, spreads.mean()), _NEGLIGIBLE * variances.max() / _FAINT)
     faint = np.flatnonzero(varying)[spreads < _FAINT * resolved]
-    return Conditioned((centred @ axes).astype(np.float32), mean, basis, unit, faint)
+    return Conditioned((centred @ axes).astype(np.float32), mean, basis, unit, faint, variances)
 
 
 def tile(rows: NDArray[np.float32]) -> NDArray[np.float32]:

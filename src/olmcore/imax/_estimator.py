@@ -1,21 +1,25 @@
 """Mutual information maximisation as an estimator in scikit-learn's manner."""
 
-from dataclasses import asdict, fields
-from typing import Self, overload
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, fields, replace
+from typing import Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import labels_of
 from olmcore._errors import InputError
 from olmcore._estimator import Estimator
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
-from olmcore.imax._annealing import Settings
-from olmcore.imax._contingency import Labels, table_information
+from olmcore.imax._annealing import Settings, StudentKind
+from olmcore.imax._choice import ClassChoice, choose_classes
+from olmcore.imax._contingency import Labels, count_pairs, table_information
 from olmcore.imax._learning import IMAXEvaluation, learn
-from olmcore.imax._students import Pair, joint_table, load_pair, save_pair
-from olmcore.imax._views import as_pairs, as_view
+from olmcore.imax._students import AnyStudent, Pair, SoftmaxStudent, Student, load_pair, save_pair
+from olmcore.imax._views import Names, View, as_view, check_pairing
 
+_Result = TypeVar("_Result")
 Vector = NDArray[np.float64]
 
 RESTARTS = 4
@@ -24,17 +28,46 @@ NULL_FITS = 5
 
 
 class IMAX(Estimator):
-    """Two students that each cut one projection of their view into `n_classes` classes.
+    """Two students that each sort their view into classes, and maximise those classes' information.
 
-    They are trained to maximise the mutual information of those classes (Eqs. 5 to 7), and the best
-    of `restarts` runs is kept. `standardize` gives every column unit variance on the training rows.
-    `agreement` weighs a penalty, in bits, on rows whose two classes differ; 1 is a good value.
+    The information is sum p ln(p / (r c)) over the joint table p of the two classes, whose margins
+    are r and c, in nats (Eqs. 5 to 7 of Urbanczik's paper).
+
+    Parameters
+    ----------
+    n_classes : int
+        The number of classes K, from 2 to 64.
+    student : {"threshold", "softmax"}
+        The paper's student cuts one projection of its view at K - 1 thresholds. A softmax student
+        has a direction for each class, which suits clusters and most real data.
+    standardize : bool
+        Give every column unit variance on the training rows.
+    restarts : int
+        The number of runs, of which that with the most training information is kept.
+    agreement : float
+        The weight of a penalty, in bits, on rows whose two classes differ; 1 is a good value.
+    seed : int
+        The seed of the starts, the held-out rows and the null.
+    threads : int, optional
+        All cores by default. The result does not depend on it.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> cluster = rng.integers(6, size=600)
+    >>> X1, X2 = 10 * np.eye(6)[cluster] + rng.normal(size=(2, 600, 6))
+    >>> model = IMAX(6, student="softmax", restarts=1).fit(X1, X2)
+    >>> round(model.information_, 1)  # ln 6
+    1.8
     """
+
+    _pair: Pair
 
     def __init__(
         self,
         n_classes: int = 2,
         *,
+        student: StudentKind = "threshold",
         standardize: bool = False,
         restarts: int = RESTARTS,
         agreement: float = 0.0,
@@ -42,6 +75,7 @@ class IMAX(Estimator):
         threads: int | None = None,
     ) -> None:
         self.n_classes = n_classes
+        self.student = student
         self.standardize = standardize
         self.restarts = restarts
         self.agreement = agreement
@@ -69,6 +103,36 @@ class IMAX(Estimator):
         """
         return self._fit(X1, X2, held_out, null, progress)
 
+    def choose_classes(
+        self,
+        X1: ArrayLike,
+        X2: ArrayLike,
+        candidates: Iterable[int],
+        *,
+        held_out: float = HELD_OUT,
+        progress: Progress | None = None,
+    ) -> ClassChoice:
+        """Compare numbers of classes by their held-out information. The model stays as it is.
+
+        Parameters
+        ----------
+        X1, X2 : array_like
+            The views, whose rows are the same samples.
+        candidates : iterable of int
+            The numbers of classes to try, each with this model's other settings.
+        held_out : float
+            The share of the rows, drawn at random, on which they are judged.
+        progress : callable, optional
+            Called with the candidates done and their number.
+
+        Returns
+        -------
+        ClassChoice
+            The fewest classes that do as well as any, and each candidate's information.
+        """
+        views, settings = _paired(X1, X2), self._checked_settings()
+        return choose_classes(*views, settings, candidates, held_out, self.threads, progress)
+
     @overload
     def predict(self, X1: ArrayLike, X2: None = None) -> Labels: ...
     @overload
@@ -79,21 +143,29 @@ class IMAX(Estimator):
         self, X1: ArrayLike | None = None, X2: ArrayLike | None = None
     ) -> Labels | tuple[Labels, Labels]:
         """Return each row's class, from 0: one array for one view, or a pair for both."""
-        students = self._fitted.students
-        classes = [
-            student.classify(as_view(data, f"View {number}", len(student.weights)))
-            for number, student, data in zip((1, 2), students, (X1, X2), strict=True)
-            if data is not None
-        ]
-        if not classes:
-            raise InputError("predict needs X1, X2 or both.")
-        return classes[0] if len(classes) == 1 else (classes[0], classes[1])
+        return _one_or_both([student.classify(view) for student, view in self._given(X1, X2)])
+
+    @overload
+    def predict_proba(self, X1: ArrayLike, X2: None = None) -> Vector: ...
+    @overload
+    def predict_proba(self, X1: None = None, *, X2: ArrayLike) -> Vector: ...
+    @overload
+    def predict_proba(self, X1: ArrayLike, X2: ArrayLike) -> tuple[Vector, Vector]: ...
+    def predict_proba(
+        self, X1: ArrayLike | None = None, X2: ArrayLike | None = None
+    ) -> Vector | tuple[Vector, Vector]:
+        """Return each row's probability of each class: one array for one view, or a pair for both.
+
+        A softmax student gives the softmax of its scores. Training rewards sharp classes, so these
+        are surer than the other view's agreement warrants. A threshold student gives only 0 and 1.
+        """
+        return _one_or_both([student.probabilities(view) for student, view in self._given(X1, X2)])
 
     def score(self, X1: ArrayLike, X2: ArrayLike) -> float:
         """Return the mutual information of the two students' classes on these pairs, in nats."""
-        first, second = students = self._fitted.students
-        views = as_pairs(X1, X2, (len(first.weights), len(second.weights)))
-        return table_information(joint_table(students, *views))
+        one, two = self.predict(X1, X2)
+        check_pairing(one, two, X1, X2)
+        return table_information(count_pairs(one, two, len(self.table_)))
 
     def save(self, path: StrPath) -> None:
         """Write the model and its settings as .npz."""
@@ -111,15 +183,43 @@ class IMAX(Estimator):
 
     @property
     def weights_(self) -> tuple[Vector, Vector]:
-        """Each student's weights, of unit length, on the columns as they were given."""
+        """Each student's weights, on the columns as they were given.
+
+        They are one vector of unit length, or for a softmax student a row for each class.
+        """
         first, second = self._fitted.students
         return first.weights, second.weights
 
     @property
     def thresholds_(self) -> tuple[Vector, Vector]:
-        """Each student's ascending thresholds on x . weights."""
-        first, second = (s.thresholds + s.mean @ s.weights for s in self._fitted.students)
-        return first, second
+        """Each threshold student's ascending thresholds on x . weights."""
+        first, second = self._fitted.students
+        if not (isinstance(first, Student) and isinstance(second, Student)):
+            raise AttributeError("Softmax students have biases_, not thresholds_.")
+        one, two = (s.thresholds + s.mean @ s.weights for s in (first, second))
+        return one, two
+
+    @property
+    def biases_(self) -> tuple[Vector, Vector]:
+        """Each softmax student's biases: class k scores x . weights[k] + biases[k]."""
+        first, second = self._fitted.students
+        if not (isinstance(first, SoftmaxStudent) and isinstance(second, SoftmaxStudent)):
+            raise AttributeError("Threshold students have thresholds_, not biases_.")
+        one, two = (s.biases - s.weights @ s.mean for s in (first, second))
+        return one, two
+
+    @property
+    def columns_(self) -> tuple[Names, Names]:
+        """The names of each view's columns, or None. Data frames are matched to them by name."""
+        return self._fitted.columns
+
+    @columns_.setter
+    def columns_(self, names: tuple[Names, Names]) -> None:
+        for each, student in zip(names, self._fitted.students, strict=True):
+            if each is not None and len(each) != len(student.mean):
+                raise InputError(f"columns_ has {len(each)} names for {len(student.mean)} columns.")
+        one, two = (None if each is None else tuple(map(str, each)) for each in names)
+        self._pair = replace(self._fitted, columns=(one, two))
 
     @property
     def table_(self) -> NDArray[np.intp]:
@@ -137,9 +237,9 @@ class IMAX(Estimator):
     def _fit(
         self, X1: ArrayLike, X2: ArrayLike, held_out: float, null: int, progress: Progress | None
     ) -> IMAXEvaluation:
-        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        settings = self._checked_settings()
         self._pair, evaluation = learn(
-            *as_pairs(X1, X2),
+            *_paired(X1, X2),
             settings,
             held_out=held_out,
             null=null,
@@ -147,9 +247,34 @@ class IMAX(Estimator):
             progress=progress,
         )
         self._settings = asdict(settings)
+        self.columns_ = labels_of(X1, "columns"), labels_of(X2, "columns")
         return evaluation
+
+    def _checked_settings(self) -> Settings:
+        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+
+    def _given(self, *views: ArrayLike | None) -> Iterator[tuple[AnyStudent, View]]:
+        """Yield each view that was given, in the order of the fitted columns, with its student."""
+        pair = self._fitted
+        if all(view is None for view in views):
+            raise InputError("A prediction needs X1, X2 or both.")
+        for number, view, student, names in zip(
+            (1, 2), views, pair.students, pair.columns, strict=True
+        ):
+            if view is not None:
+                yield student, as_view(view, f"View {number}", len(student.mean), names)
 
     @property
     def _fitted(self) -> Pair:
         self._require_fitted("_pair")
         return self._pair
+
+
+def _paired(X1: ArrayLike, X2: ArrayLike) -> tuple[View, View]:
+    first, second = as_view(X1, "View 1"), as_view(X2, "View 2")
+    check_pairing(first, second, X1, X2)
+    return first, second
+
+
+def _one_or_both(results: list[_Result]) -> _Result | tuple[_Result, _Result]:
+    return results[0] if len(results) == 1 else (results[0], results[1])

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError, OlmcoreWarning, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
-from olmcore.imax._annealing import COLLAPSED, TEMPERATURES, Settings, anneal, single_blas_thread
-from olmcore.imax._conditioning import Conditioned, condition
-from olmcore.imax._contingency import count_pairs, information_error, table_information
-from olmcore.imax._students import Pair, joint_table
-from olmcore.imax._views import View
+from olmcore.imax._annealing import COLLAPSED, TEMPERATURES, Settings, anneal
+from olmcore.imax._canonical import whiten
+from olmcore.imax._conditioning import condition
+from olmcore.imax._contingency import Labels, count_pairs, information_error, table_information
+from olmcore.imax._softmax import train_softmax
+from olmcore.imax._students import AnyStudent, Pair
+from olmcore.imax._views import Rows, View, single_blas_thread
 
 MIN_ROWS_PER_CLASS = 2
 MAX_NULL = 10_000
@@ -54,48 +56,92 @@ def learn(
     null: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
+    warn: bool = True,
 ) -> tuple[Pair, IMAXEvaluation]:
     """Fit to all but a random share `held_out` of the rows, and to `null` shuffles of them."""
     null = require_integer("null", null, 0, MAX_NULL)
-    kept_out = _choose_held_out(len(first), held_out, settings)
-    test = first[kept_out], second[kept_out]
-    if kept_out.any():
-        first, second = first[~kept_out], second[~kept_out]
+    kept_out = choose_held_out(len(first), held_out, settings)
+    training, test = np.flatnonzero(~kept_out), np.flatnonzero(kept_out)
     advance = _counter(progress, (1 + null) * settings.restarts * len(TEMPERATURES))
+    views, n_classes = (first, second), settings.n_classes
 
-    def fit(views: tuple[Conditioned, Conditioned], partners: View) -> Pair:
-        cuts = anneal(views, settings, threads, advance)
-        one, two = (v.student(c.weights, c.thresholds) for v, c in zip(views, cuts, strict=True))
-        # Which end is class 0 is arbitrary, so a rule makes it the same from fit to fit.
-        if one.weights[np.abs(one.weights).argmax()] < 0:
-            one, two = one.mirrored(), two.mirrored()
-        return Pair((one, two), joint_table((one, two), first, partners))
+    def classes(students: Students, rows: Rows) -> tuple[Labels, Labels]:
+        return students[0].classify(first, rows), students[1].classify(second, rows)
 
     null_training, null_held_out = [], []
     with single_blas_thread():
-        views = (
-            condition(first, "View 1", settings.standardize),
-            condition(second, "View 2", settings.standardize),
-        )
-        pair = fit(views, second)
+        prepare = _softmax_trainer if settings.student == "softmax" else _threshold_trainer
+        train, faint = prepare(views, training, settings, threads, advance)
+        students = train(np.arange(len(training)))
+        pair = Pair(students, count_pairs(*classes(students, training), n_classes))
         for index in range(null):
             rng = stream(settings.seed, "imax null", index)
-            order = rng.permutation(len(second))
-            chance = fit((views[0], replace(views[1], rows=views[1].rows[order])), second[order])
-            null_training.append(table_information(chance.table))
-            if kept_out.any():
-                table = joint_table(chance.students, test[0], rng.permutation(test[1]))
+            order = rng.permutation(len(training))
+            chance = train(order)
+            one, two = classes(chance, training)
+            null_training.append(table_information(count_pairs(one, two[order], n_classes)))
+            if len(test):
+                one, two = classes(chance, test)
+                table = count_pairs(one, rng.permutation(two), n_classes)
                 null_held_out.append(table_information(table))
 
-    information, error, p_value = _judge(pair, *test, settings) if len(test[0]) else [None] * 3
-    for message in _doubts(pair, views, (first, second), p_value):
+    judged = _judge(*classes(students, test), settings) if len(test) else [None] * 3
+    information, error, p_value = judged
+    for message in _doubts(pair, faint, views, training, p_value) if warn else []:
         warnings.warn(message, OlmcoreWarning, stacklevel=4)
     nulls = np.array(null_training), np.array(null_held_out)
-    training = table_information(pair.table)
-    return pair, IMAXEvaluation(training, information, error, p_value, *nulls, kept_out)
+    fitted = table_information(pair.table)
+    return pair, IMAXEvaluation(fitted, information, error, p_value, *nulls, kept_out)
 
 
-def _choose_held_out(n_rows: int, share: object, settings: Settings) -> NDArray[np.bool_]:
+Students = tuple[AnyStudent, AnyStudent]
+# What trains a pair once view 2's rows are put in some order, and each view's faint columns.
+Trainer = tuple[Callable[[Rows], Students], list[NDArray[np.intp]]]
+
+
+def _threshold_trainer(
+    views: tuple[View, View],
+    rows: Rows,
+    settings: Settings,
+    threads: int | None,
+    advance: Callable[[], None],
+) -> Trainer:
+    first, second = (
+        condition(np.ascontiguousarray(view[rows], float), f"View {number}", settings.standardize)
+        for number, view in enumerate(views, 1)
+    )
+
+    def train(order: Rows) -> Students:
+        cuts = anneal((first, replace(second, rows=second.rows[order])), settings, threads, advance)
+        one = first.student(cuts[0].weights, cuts[0].thresholds)
+        two = second.student(cuts[1].weights, cuts[1].thresholds)
+        # Which end is class 0 is arbitrary, so a rule makes it the same from fit to fit.
+        if one.weights[np.abs(one.weights).argmax()] < 0:
+            return one.mirrored(), two.mirrored()
+        return one, two
+
+    return train, [first.faint, second.faint]
+
+
+def _softmax_trainer(
+    views: tuple[View, View],
+    rows: Rows,
+    settings: Settings,
+    threads: int | None,
+    advance: Callable[[], None],
+) -> Trainer:
+    first, second = (
+        whiten(view, rows, f"View {number}", settings.standardize, settings.seed)
+        for number, view in enumerate(views, 1)
+    )
+
+    def train(order: Rows) -> Students:
+        return train_softmax((first, replace(second, rows=rows[order])), settings, threads, advance)
+
+    return train, [first.faint, second.faint]
+
+
+def choose_held_out(n_rows: int, share: object, settings: Settings) -> NDArray[np.bool_]:
     if not (isinstance(share, numbers.Real) and 0 <= float(share) < 1):
         raise InputError(
             f"The held-out share must be at least 0 and below 1, such as 0.2, not {share!r}."
@@ -116,9 +162,8 @@ def _counter(progress: Progress | None, total: int) -> Callable[[], None]:
     return lambda: progress(next(done), total) if progress else None
 
 
-def _judge(pair: Pair, first: View, second: View, settings: Settings) -> tuple[float, float, float]:
+def _judge(one: Labels, two: Labels, settings: Settings) -> tuple[float, float, float]:
     """Return the information on unseen rows, its error, and a permutation test's p-value."""
-    one, two = pair.students[0].classify(first), pair.students[1].classify(second)
     table = count_pairs(one, two, settings.n_classes)
     information = table_information(table)
     rng = stream(settings.seed, "imax permutations")
@@ -130,20 +175,22 @@ def _judge(pair: Pair, first: View, second: View, settings: Settings) -> tuple[f
 
 def _doubts(
     pair: Pair,
-    views: tuple[Conditioned, Conditioned],
-    rows: tuple[View, View],
+    faint: list[NDArray[np.intp]],
+    views: tuple[View, View],
+    rows: Rows,
     p_value: float | None,
 ) -> Iterator[str]:
-    for number, view in enumerate(views, 1):
-        if len(view.faint):
+    for number, view, ignored in zip((1, 2), views, faint, strict=True):
+        if len(ignored):
             yield (
                 f"View {number} has columns that vary so much less than its others that they are "
-                f"all but ignored: {_listed(view.faint + 1)} (from 1). If the units differ, "
+                f"all but ignored: {_listed(ignored + 1)} (from 1). If the units differ, "
                 "standardize the views; otherwise look for outliers."
             )
-        fields = pair.students[number - 1].project(rows[number - 1])
+        fields = pair.students[number - 1].project(view, rows).reshape(len(rows), -1)
         fields /= np.abs(fields).max() or 1
-        if 0 < HEAVY_TAILS * np.ptp(np.quantile(fields, [0.25, 0.75])) < fields.std():
+        bulk = np.ptp(np.quantile(fields, [0.25, 0.75], axis=0), axis=0).max()
+        if 0 < HEAVY_TAILS * bulk < fields.std(axis=0).max():
             yield (
                 f"A few extreme rows dominate view {number}, so classes among the others may be "
                 "missed. Drop outliers, or take logarithms or ranks of heavy-tailed columns."

@@ -1,20 +1,22 @@
-"""A student, which cuts one projection of its view into classes, and the file of a pair."""
+"""The two kinds of student, each of which sorts one view into classes, and the file of a pair."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from olmcore._errors import InputError
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
-from olmcore.imax._contingency import Labels, count_pairs
-from olmcore.imax._views import View
+from olmcore.imax._contingency import Labels
+from olmcore.imax._views import Names, Rows, View, blocks, single_blas_thread
 
-FORMAT_VERSION = 1
+# Version 2 adds softmax students, and the names of the columns.
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +30,19 @@ class Student:
     weights: NDArray[np.float64]
     thresholds: NDArray[np.float64]
 
-    def project(self, view: View) -> NDArray[np.float64]:
-        """Return each row's field."""
+    def project(self, view: View, rows: Rows | None = None) -> NDArray[np.float64]:
+        """Return the field of each row, or of these `rows`."""
         # Unlike BLAS, einsum gives a row the same bits whatever the other rows and the threads.
-        return np.einsum("ij,j->i", view - self.mean, self.weights)
+        parts = _centred(view, rows, self.mean)
+        return np.concatenate([np.einsum("ij,j->i", part, self.weights) for part in parts])
 
-    def classify(self, view: View) -> Labels:
-        """Return each row's class."""
-        return np.searchsorted(self.thresholds, self.project(view), side="right")
+    def classify(self, view: View, rows: Rows | None = None) -> Labels:
+        """Return the class of each row, or of these `rows`."""
+        return np.searchsorted(self.thresholds, self.project(view, rows), side="right")
+
+    def probabilities(self, view: View) -> NDArray[np.float64]:
+        """Return 1 for each row's class, and 0 for the others."""
+        return np.eye(len(self.thresholds) + 1)[self.classify(view)]
 
     def mirrored(self) -> "Student":
         """Return the student whose classes are these in reverse order."""
@@ -43,37 +50,63 @@ class Student:
 
 
 @dataclass(frozen=True, eq=False)
+class SoftmaxStudent:
+    """The class of x is the k with the highest score, (x - mean) . weights[k] + biases[k]."""
+
+    mean: NDArray[np.float64]
+    weights: NDArray[np.float64]
+    biases: NDArray[np.float64]
+
+    def project(self, view: View, rows: Rows | None = None) -> NDArray[np.float64]:
+        """Return the scores of each row, or of these `rows`, with a column for each class."""
+        with single_blas_thread():
+            parts = _centred(view, rows, self.mean)
+            return np.concatenate([part @ self.weights.T + self.biases for part in parts])
+
+    def classify(self, view: View, rows: Rows | None = None) -> Labels:
+        """Return the class of each row, or of these `rows`."""
+        return np.asarray(self.project(view, rows).argmax(axis=1))
+
+    def probabilities(self, view: View) -> NDArray[np.float64]:
+        """Return the softmax of each row's scores."""
+        return np.asarray(softmax(self.project(view), axis=1))
+
+
+AnyStudent = Student | SoftmaxStudent
+
+
+def _centred(view: View, rows: Rows | None, mean: View) -> Iterator[NDArray[np.float64]]:
+    for block in blocks(len(view if rows is None else rows), len(mean)):
+        yield np.subtract(view[block if rows is None else rows[block]], mean, order="C")
+
+
+@dataclass(frozen=True, eq=False)
 class Pair:
-    """Two trained students, and the counts of their joint classes on the training rows."""
+    """Two trained students, and the counts of their joint classes on the training rows.
 
-    students: tuple[Student, Student]
+    `columns` are the names of each view's columns, if it had any.
+    """
+
+    students: tuple[AnyStudent, AnyStudent]
     table: NDArray[np.intp]
-
-
-def joint_table(students: tuple[Student, Student], first: View, second: View) -> NDArray[np.intp]:
-    """Count the students' joint classes on paired rows."""
-    n_classes = len(students[0].thresholds) + 1
-    return count_pairs(students[0].classify(first), students[1].classify(second), n_classes)
-
-
-_FIELDS = tuple(field.name for field in fields(Student))
-_NAMES = tuple(f"{name}_{view}" for view in (1, 2) for name in _FIELDS)
+    columns: tuple[Names, Names] = (None, None)
 
 
 def save_pair(path: StrPath, pair: Pair, settings: Mapping[str, Any]) -> None:
     """Write a model and the settings that made it."""
-    values = (getattr(student, name) for student in pair.students for name in _FIELDS)
-    arrays = {
-        **dict(zip(_NAMES, values, strict=True)),
-        "table": pair.table.astype(np.int64),
-        "settings": json.dumps(dict(settings), sort_keys=True),
-    }
+    arrays: dict[str, Any] = {}
+    for view, student, names in zip((1, 2), pair.students, pair.columns, strict=True):
+        arrays |= {f"{each.name}_{view}": getattr(student, each.name) for each in fields(student)}
+        if names is not None:
+            arrays[f"columns_{view}"] = np.array(names, dtype=str)
+    arrays["table"] = pair.table.astype(np.int64)
+    arrays["settings"] = json.dumps(dict(settings), sort_keys=True)
     save_arrays(path, arrays, version=FORMAT_VERSION)
 
 
 def load_pair(path: StrPath) -> tuple[Pair, dict[str, Any]]:
     """Undo `save_pair`."""
-    required = (*_NAMES, "table", "settings")
+    required = ("mean_1", "weights_1", "mean_2", "weights_2", "table", "settings")
     arrays = load_arrays(path, kind="an IMAX model", version=FORMAT_VERSION, required=required)
     try:
         table = arrays["table"]
@@ -81,20 +114,50 @@ def load_pair(path: StrPath) -> tuple[Pair, dict[str, Any]]:
             raise ValueError("table is not a square of whole numbers")
         if table.min() < 0 or not table.any():
             raise ValueError("table does not hold counts")
-        students = _student(arrays, 1, len(table)), _student(arrays, 2, len(table))
         settings = dict(json.loads(str(arrays["settings"])))
+        read = _softmax_student if settings.get("student") == "softmax" else _threshold_student
+        students = read(arrays, 1, len(table)), read(arrays, 2, len(table))
+        columns = _names(arrays, 1), _names(arrays, 2)
     except (TypeError, ValueError) as error:
         raise InputError(f"{path}: is damaged ({error}). Fit the model again.") from error
-    return Pair(students, table.astype(np.intp)), settings
+    return Pair(students, table.astype(np.intp), columns), settings
 
 
-def _student(arrays: Mapping[str, NDArray[Any]], view: int, n_classes: int) -> Student:
-    parts = [arrays[f"{name}_{view}"] for name in _FIELDS]
-    if not all(p.ndim == 1 and p.dtype.kind in "iuf" and np.isfinite(p).all() for p in parts):
-        raise ValueError(f"the arrays of view {view} are not all vectors of finite numbers")
-    mean, weights, thresholds = (part.astype(np.float64) for part in parts)
-    if len(mean) != len(weights) or len(thresholds) != n_classes - 1 or not weights.any():
-        raise ValueError(f"the arrays of view {view} do not fit together")
-    if (np.diff(thresholds) < 0).any():
+Arrays = Mapping[str, NDArray[Any]]
+
+
+def _threshold_student(arrays: Arrays, view: int, n_classes: int) -> Student:
+    width = arrays[f"mean_{view}"].size
+    student = Student(
+        *_parts(arrays, view, mean=(width,), weights=(width,), thresholds=(n_classes - 1,))
+    )
+    if not student.weights.any():
+        raise ValueError(f"weights_{view} are all zero")
+    if (np.diff(student.thresholds) < 0).any():
         raise ValueError(f"thresholds_{view} do not ascend")
-    return Student(mean, weights, thresholds)
+    return student
+
+
+def _softmax_student(arrays: Arrays, view: int, n_classes: int) -> SoftmaxStudent:
+    width = arrays[f"mean_{view}"].size
+    shapes = {"mean": (width,), "weights": (n_classes, width), "biases": (n_classes,)}
+    return SoftmaxStudent(*_parts(arrays, view, **shapes))
+
+
+def _parts(arrays: Arrays, view: int, **shapes: tuple[int, ...]) -> Iterator[NDArray[np.float64]]:
+    for name, shape in shapes.items():
+        if (part := arrays.get(f"{name}_{view}")) is None:
+            raise ValueError(f"it lacks {name}_{view}")
+        if part.dtype.kind not in "iuf" or not np.isfinite(part).all():
+            raise ValueError(f"{name}_{view} does not hold finite numbers")
+        if part.shape != shape:
+            raise ValueError(f"the arrays of view {view} do not fit together")
+        yield part.astype(np.float64)
+
+
+def _names(arrays: Arrays, view: int) -> Names:
+    if (names := arrays.get(f"columns_{view}")) is None:
+        return None
+    if names.dtype.kind != "U" or names.shape != arrays[f"mean_{view}"].shape:
+        raise ValueError(f"columns_{view} does not name each column")
+    return tuple(names.tolist())

@@ -1,3 +1,4 @@
+from ._classes import plot_class_choice as plot_class_choice
 from ._curve import plot_curve as plot_curve
 from ._design import plot_machine_search as plot_machine_search
 from ._frequencies import plot_frequencies as plot_frequencies

@@ -1,7 +1,6 @@
 """Find the classes that two views of the same samples have in common."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,17 +20,17 @@ from olmcore.cli._options import (
     whole_number,
 )
 from olmcore.cli._paths import FileCommand, InputPath, OutputPath
-from olmcore.cli._report import Nats, Reporter
+from olmcore.cli._report import Nats, Reporter, Row
 from olmcore.cli._tables import TableReader, table_options
+from olmcore.cli._views import read_views
+from olmcore.imax._canonical import shared_directions
+from olmcore.imax._choice import ClassChoice
 from olmcore.imax._estimator import HELD_OUT, IMAX, NULL_FITS, RESTARTS
 from olmcore.imax._kernels._objective import MAX_CLASSES
-from olmcore.imax._views import View, varying_columns
+from olmcore.imax._views import View
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-# Sparse columns and short files can match by chance.
-_SUSPICIOUS_VALUES = 8
 
 
 def _view_options(number: int) -> Decorator:
@@ -54,17 +53,36 @@ def _view_options(number: int) -> Decorator:
     return option_group(f"own{number}", given, **options)
 
 
+def _candidates(context: click.Context, option: click.Parameter, text: str) -> list[int]:
+    kind = click.IntRange(2, MAX_CLASSES)
+    kind.name = "whole number"
+    sizes: set[int] = set()
+    for part in text.replace("\N{EN DASH}", "-").split(","):
+        ends = part.split("-", 1) if part.find("-") > 0 else [part]
+        numbers = [kind(end, option, context) for end in ends]
+        sizes.update(range(min(numbers), max(numbers) + 1))
+    return sorted(sizes)
+
+
 @click.command("fit", cls=FileCommand)
 @click.argument("view1", type=InputPath())
 @click.argument("view2", type=InputPath())
-@whole_number(
+@click.option(
     "--classes",
-    "n_classes",
-    minimum=2,
-    maximum=MAX_CLASSES,
+    "candidates",
+    callback=_candidates,
     required=True,
     metavar="K",
-    help="Classes into which each view is cut.",
+    help=f"Classes into which each view is sorted, 2 to {MAX_CLASSES}. Given several, such as 2-10 "
+    "or 4,8,16, the fewest that reach the best held-out information are chosen.",
+)
+@click.option(
+    "--student",
+    type=click.Choice(["threshold", "softmax"], case_sensitive=False),
+    default="threshold",
+    show_default=True,
+    help="The paper's student, which cuts one direction at thresholds, or one with a direction for "
+    "each class, which suits clusters and most real data.",
 )
 @click.option(
     "--standardize",
@@ -90,7 +108,11 @@ def _view_options(number: int) -> Decorator:
 )
 @whole_number("--null", minimum=0, default=NULL_FITS, help="Fits to shuffled pairs.")
 @click.option("--model", type=OutputPath(".npz"), help="Save the model, as .npz.")
-@click.option("--predictions", type=OutputPath(".csv"), help="Save each row's classes, as .csv.")
+@click.option(
+    "--predictions",
+    type=OutputPath(".csv"),
+    help="Save each row's classes, and for softmax students their probabilities, as .csv.",
+)
 @seed_option
 @threads_option
 @report_options()
@@ -100,6 +122,7 @@ def _view_options(number: int) -> Decorator:
 def command(
     view1: Path,
     view2: Path,
+    candidates: list[int],
     held_out: float,
     null: int,
     model: Path | None,
@@ -115,26 +138,42 @@ def command(
     VIEW1 and VIEW2 are tables of numbers, of any widths, paired row by row. Judge the fit by its
     held-out information: in training, even independent views can seem to share a bit.
     """
-    first, second, complete = _read_pairs(reader, (view1, own1), (view2, own2))
-    learner = IMAX(**settings)
+    first, second, complete, columns = read_views(reader, (view1, own1), (view2, own2))
+    learner, choice = IMAX(candidates[0], **settings), None
     try:
+        if len(candidates) > 1:
+            with progress_bar("Choosing K") as progress:
+                choice = learner.choose_classes(
+                    first, second, candidates, held_out=held_out, progress=progress
+                )
+            learner.n_classes = choice.n_classes
         with progress_bar("Fitting") as progress:
             found = learner.fit_evaluate(
                 first, second, held_out=held_out, null=null, progress=progress
             )
     except InputError as error:
         raise InputError(f"{view1} and {view2}: {error}") from error
+    learner.columns_ = columns
+    suggested = _suggest_student(learner, first, second, candidates[-1])
 
     def write_predictions(path: Path) -> None:
-        names = ("class_1", "class_2", "held_out")
-        values = zip(*learner.predict(first, second), found.held_out, strict=True)
+        names = ["class_1", "class_2", "held_out"]
+        cells = [*learner.predict(first, second), found.held_out]
+        if learner.student == "softmax":
+            names += [f"probability_{v}_{k}" for v in (1, 2) for k in range(learner.n_classes)]
+            cells += list(np.hstack(learner.predict_proba(first, second)).T)
+        values = zip(*cells, strict=True)
         # A dropped row keeps its line, so that the file lines up with the views.
         lines = (dict(zip(names, next(values), strict=True)) if ok else {} for ok in complete)
         write_csv(path, ({"row": n, **line} for n, line in enumerate(lines, 1)), ("row", *names))
 
     def draw(ax: "Axes") -> None:
-        from olmcore.plots._classes import plot_joint_classes
+        from olmcore.plots._classes import plot_class_choice, plot_joint_classes
+        from olmcore.plots._style import side_by_side
 
+        if choice:
+            left, ax = side_by_side(ax)
+            plot_class_choice(choice, left, unit=reporter.unit or "nats")
         shown = found.held_out if found.held_out.any() else slice(None)
         plot_joint_classes(*learner.predict(first[shown], second[shown]), learner.n_classes, ax)
         ax.set_title("Held-out rows" if found.held_out.any() else "Training rows")
@@ -150,6 +189,8 @@ def command(
             "n_held_out": found.held_out.sum(),
             "n_features": [first.shape[1], second.shape[1]],
             "n_classes": learner.n_classes,
+            "student": learner.student,
+            "suggested_student": suggested,
             "information": Nats(found.information),
             "held_out_information": Nats(found.held_out_information),
             "held_out_error": Nats(found.held_out_error),
@@ -164,58 +205,39 @@ def command(
                 {"class": label, "training_rows_1": one, "training_rows_2": two}
                 for label, (one, two) in enumerate(sizes)
             ],
+            **({"candidates": _candidate_rows(choice)} if choice else {}),
         },
         draw=draw,
         files=files,
     )
 
 
-def _read_pairs(
-    reader: TableReader, *sources: tuple[Path, dict[str, Any]]
-) -> tuple[View, View, NDArray[np.bool_]]:
-    """Return the rows that are complete in both views, and which rows of the files those are."""
-    if reader.settings.get("missing") == "keep":
-        raise InputError("A missing cell cannot be kept as a number. Give --missing drop.")
-    # Each file dropping its own rows would pair the wrong ones.
-    keep = {"missing": "keep"} if reader.settings.get("missing") == "drop" else {}
-    first, second = (
-        replace(reader, settings=reader.settings | own | keep).numbers(path).values
-        for path, own in sources
+def _suggest_student(learner: IMAX, first: View, second: View, n_classes: int) -> str | None:
+    """One direction cannot use a second that the views share. Two classes need only one."""
+    if learner.student == "softmax" or n_classes == 2:
+        return None
+    shared = shared_directions(first, second, learner.standardize, learner.seed)
+    if shared < 2:
+        return None
+    note(
+        f"The views are correlated along {shared} directions, and this student uses only one. "
+        "--student softmax is likely to find more."
     )
-    path1, path2 = (path for path, _ in sources)
-    if len(first) != len(second):
-        header = " Does only one have a header?" if abs(len(first) - len(second)) == 1 else ""
-        raise InputError(
-            f"{path1} has {len(first):,} rows and {path2} has {len(second):,}, but the views are "
-            f"paired row by row. Give both the same samples in the same order.{header}"
-        )
-    complete = ~(np.isnan(first).any(axis=1) | np.isnan(second).any(axis=1))
-    if not complete.any():
-        raise InputError(
-            f"{path1} and {path2}: no row is complete in both. Leave out the columns with the most "
-            "missing cells, with --drop1 and --drop2."
-        )
-    if not complete.all():
-        note(f"Dropped from both views, for a missing cell: {(~complete).sum():,} of the rows.")
-        first, second = first[complete], second[complete]
-    for path, view in ((path1, first), (path2, second)):
-        if constant := (~varying_columns(view)).sum():
-            note(f"{path}: constant, and so ignored: {constant:,} of {view.shape[1]:,} columns.")
-    _warn_of_shared_column(first, second)
-    return first, second, complete
+    return "softmax"
 
 
-def _warn_of_shared_column(first: View, second: View) -> None:
-    """An index or an identifier in both files would pass for a perfect dependence."""
-    places = {hash(column.tobytes()): place for place, column in enumerate(first.T, 1)}
-    for place, column in enumerate(second.T, 1):
-        twin = places.get(hash(column.tobytes()))
-        if twin and len(np.unique(column)) >= _SUSPICIOUS_VALUES:
-            note(
-                f"Warning: column {twin} of view 1 equals column {place} of view 2, as read. If it "
-                "only names the rows, leave it out with --drop: it would pass for information."
-            )
-            return
+def _candidate_rows(choice: ClassChoice) -> list[Row]:
+    scores = choice.candidates, choice.held_out_information, choice.held_out_error, choice.bias
+    return [
+        {
+            "n_classes": size,
+            "held_out_information": Nats(information),
+            "held_out_error": Nats(error),
+            "bias": Nats(bias),
+            "chosen": size == choice.n_classes,
+        }
+        for size, information, error, bias in zip(*scores, strict=True)
+    ]
 
 
 def _summary(name: str, values: NDArray[np.float64]) -> dict[str, Nats]:
