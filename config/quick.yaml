@@ -87,6 +87,9 @@ imax_learning:
     classes: [2, 4]
     restarts: 1
 
+imax_breaking:
+  alphas: [8]  # below every capacity, so only the capacities are solved
+
 imax:
   alphas: [5, 12, 24, 50]
   precision: 1

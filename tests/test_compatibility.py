@@ -65,8 +65,15 @@ CALLS = {
     "dbn train": ["bits.npy --layers 3,2 --epochs 2 -o dbn-model.npz"],
     "dbn generate": ["dbn-model.npz --samples 10"],
     "dbn relevance": ["dbn-model.npz bits.npy"],
-    "imax theory": ["--classes 2 --alpha 12", "--classes 2 --alpha 2 --to 12 --points 2"],
-    "imax fit": ["bits.npy other.npy --classes 2 --restarts 1 --null 1 --model imax-model.npz"],
+    "imax theory": [
+        "--classes 2 --alpha 12",
+        "--classes 2 --alpha 2 --to 12 --points 2",
+        "--classes 2 --alpha 12 --branch paper --replicas one-step",
+    ],
+    "imax fit": [
+        "bits.npy other.npy --classes 2 --restarts 1 --null 1 --model imax-model.npz",
+        "bits.npy other.npy --classes 2-3 --restarts 1 --null 0 --student softmax",
+    ],
 }
 
 

@@ -18,8 +18,16 @@ def test_verdicts_follow_the_table(tmp_path, alphas, value, verdict):
     names = ("two_random", "two_kappa_05", "two_kappa_1", "three_diagonal")
     rows = [{"scenario": n, "alpha": a, "n_features": 9, **measured} for n in names for a in alphas]
     write_csv(runs, rows)
-    imax_learning.run(Job("claims.imax_learning", {"runs": [runs]}, {"claims": [claims]}))
-    assert [claim.verdict for claim in read_claims([claims])] == [verdict] * 4
+    halves, bits = tmp_path / "halves.csv", 3 * value * np.log(2)
+    scores = {"softmax": bits, "cca_kmeans": 2 * np.log(2)}
+    columns = [f"{name}_information" for name in ("held_out", "left_digit", "right_digit")]
+    size = {"n_classes": 16 if len(alphas) > 1 else 4}
+    write_csv(
+        halves, [{"method": m, **size, **dict.fromkeys(columns, s)} for m, s in scores.items()]
+    )
+    inputs = {"runs": [runs], "scores": [halves], "methods": [halves]}
+    imax_learning.run(Job("claims.imax_learning", inputs, {"claims": [claims]}))
+    assert [claim.verdict for claim in read_claims([claims])] == [verdict] * 7
 
 
 def test_each_pixel_lies_in_one_half():

@@ -67,7 +67,12 @@ for name in IMAX_FIGURES:
         name:
             f"draw_{name}"
         input:
-            **reads(curves=table("imax_curves")),
+            **reads(
+                curves=table("imax_curves"),
+                **(
+                    {"one_step": table("imax_one_step_curves")} if name in IMAX_FIGURES[:2] else {}
+                ),
+            ),
         output:
             **figure(name, "Mutual information"),
         log:

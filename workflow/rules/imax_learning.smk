@@ -4,7 +4,7 @@ LEARNING = config["imax_learning"]
 LEARNING_CELLS = [alpha * LEARNING["n_features"] ** 2 for alpha in LEARNING["alphas"]]
 LEARNING_SECONDS = 2e-6 * sum(LEARNING_CELLS) * LEARNING["runs"]
 HALVES = LEARNING["mnist"]
-HALVES_SECONDS = 1e-5 * HALVES["n_images"] * sum(HALVES["classes"]) * HALVES["restarts"]
+HALVES_SECONDS = 1.5e-5 * HALVES["n_images"] * sum(HALVES["classes"]) * HALVES["restarts"]
 
 
 rule imax_learning_runs:
@@ -39,6 +39,8 @@ rule imax_learning_mnist:
     output:
         scores=table("imax_mnist"),
         weights=table("imax_mnist_weights"),
+        methods=table("imax_mnist_methods"),
+        means=table("imax_mnist_means"),
     log:
         LOGS / "imax_learning_mnist.log",
     priority: HALVES_SECONDS
@@ -80,6 +82,8 @@ rule draw_imax_mnist:
         **reads(
             scores=table("imax_mnist"),
             weights=table("imax_mnist_weights"),
+            methods=table("imax_mnist_methods"),
+            means=table("imax_mnist_means"),
         ),
     output:
         **figure("imax_mnist", "Mutual information"),
@@ -96,7 +100,11 @@ rule draw_imax_mnist:
 
 rule imax_learning_claims:
     input:
-        **reads(runs=table("imax_learning")),
+        **reads(
+            runs=table("imax_learning"),
+            scores=table("imax_mnist"),
+            methods=table("imax_mnist_methods"),
+        ),
     output:
         claims=claims_file("imax_learning"),
     log:
@@ -112,7 +120,13 @@ rule imax_learning_claims:
 
 register(
     "imax",
-    tables=["imax_learning", "imax_mnist", "imax_mnist_weights"],
+    tables=[
+        "imax_learning",
+        "imax_mnist",
+        "imax_mnist_weights",
+        "imax_mnist_methods",
+        "imax_mnist_means",
+    ],
     figures=["imax_learning", "imax_mnist"],
     claims=[claims_file("imax_learning")],
 )

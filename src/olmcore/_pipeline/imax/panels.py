@@ -17,9 +17,9 @@ ALPHA = r"examples per weight $\alpha$"
 _QUOTED: dict[str, Any] = {"marker": "v", "color": BLACK, "linestyle": "", "markersize": 6}
 
 
-def read_curves(job: Job) -> dict[str, pd.DataFrame]:
+def read_curves(job: Job, name: str = "curves") -> dict[str, pd.DataFrame]:
     """Return each curve by name, with its information in `bits`, as the paper has it."""
-    table = read_tidy(job.input("curves"))
+    table = read_tidy(job.input(name))
     table = table.assign(bits=table["information"] / math.log(2))
     return {str(name): rows for name, rows in table.groupby("curve")}
 
@@ -40,6 +40,14 @@ def draw_curve(axes: Sequence[Axes], rows: pd.DataFrame, **style: Any) -> None:
     highest = f"threshold_{rows['n_classes'].iloc[0] - 1}"
     for ax, column in zip(axes, ["bits", "overlap", highest], strict=True):
         ax.plot(rows["alpha"], rows[column], **style)
+
+
+def draw_one_step(axes: Sequence[Axes], rows: pd.DataFrame, case: str, **style: Any) -> None:
+    """Draw a curve with broken replica symmetry, from a dot at its first solution."""
+    label = f"{case}: one step of breaking (beyond the paper)"
+    style |= {"linestyle": "--", "marker": "o", "markevery": [0], "label": label}
+    if rows["converged"].any():
+        draw_curve(axes, rows[rows["converged"].cummax()], **style)
 
 
 def beyond_paper(rows: pd.DataFrame) -> pd.DataFrame:

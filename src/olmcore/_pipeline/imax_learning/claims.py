@@ -14,6 +14,7 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, not_run, qualitative, write_claims
 from olmcore._pipeline.tidy import read_tidy
 
+MNIST_CLASSES = 16
 NO_SUCH_LEARNER = "The paper has no learner at finite N, so this is a test of ours."
 
 
@@ -33,7 +34,44 @@ ACCEPTANCE = (
 
 def run(job: Job) -> None:
     runs = read_tidy(job.input("runs"))
-    write_claims(job.output("claims"), [*_acceptance(runs), _overfitting(runs)])
+    threshold = read_tidy(job.input("scores")).assign(method="threshold")
+    halves = pd.concat([threshold, read_tidy(job.input("methods"))])
+    write_claims(job.output("claims"), [*_acceptance(runs), _overfitting(runs), *_halves(halves)])
+
+
+def _halves(scores: pd.DataFrame) -> Iterator[Claim]:
+    rows = scores[scores["n_classes"] == MNIST_CLASSES].set_index("method")
+    shared = (rows["held_out_information"] / math.log(2)).to_dict()
+    sides = rows[["left_digit_information", "right_digit_information"]]
+    digit = (sides.min(axis=1) / math.log(2)).to_dict()
+    softmax, rival = shared.get("softmax", math.nan), shared.get("cca_kmeans", math.nan)
+    for name, words, value, least, measure in [
+        ("shared", "share 2.3 bits", softmax, 2.3, "Held-out bits"),
+        ("digit", "each hold 1.7 bits about the digit", digit.get("softmax", 0), 1.7, "The lesser"),
+        (
+            "beats_cca",
+            "share more than CCA with k-means finds",
+            softmax - rival,
+            0,
+            "The lead in bits",
+        ),
+    ]:
+        id = f"imax.softmax.{name}"
+        claim = f"On MNIST's halves, {MNIST_CLASSES} softmax classes {words}."
+        if rows.empty:
+            remedy = f"Add {MNIST_CLASSES} to imax_learning.mnist.classes."
+            yield not_run(id, claim, kind="trained", remedy=remedy, source="beyond")
+        else:
+            yield qualitative(
+                id,
+                claim,
+                value,
+                kind="trained",
+                paper="",
+                measure=measure,
+                at_least=least,
+                source="beyond",
+            )
 
 
 def _acceptance(runs: pd.DataFrame) -> Iterator[Claim]:

@@ -1,4 +1,4 @@
-"""The learner on the two halves of MNIST."""
+"""Both students, and CCA with k-means, on the two halves of MNIST."""
 
 import math
 
@@ -9,46 +9,61 @@ from matplotlib.axes import Axes
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.tidy import read_tidy
-from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE
+from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, ORANGE
 
 BIT = math.log(2)
 LEAST_INKED = 0.01
 
 
 def run(job: Job) -> None:
-    """Draw the information between the halves, that about the digit, and the weights."""
-    scores = read_tidy(job.input("scores")).set_index("n_classes").sort_index() / BIT
-    with canvas(job, 15, 5) as figure:
-        shared, digit, picture = figure.subplots(1, 3)
-        shared.plot(scores["information"], "o-", color=BLUE, label="training")
-        _draw_bars(shared, scores, "held_out", "s-", ORANGE, "held out")
-        shared.plot(scores["null_information"], "o--", color=GREY, label="shuffled pairs: training")
-        label = "shuffled pairs: held out"
-        shared.plot(scores["null_held_out_information"], "s:", color=GREY, mfc="white", label=label)
-        shared.set(title="(a) Between the halves' classes", ylabel="mutual information (bits)")
-
-        _draw_bars(digit, scores, "left_digit", "<-", GREEN, "left half")
-        _draw_bars(digit, scores, "right_digit", ">-", PURPLE, "right half")
-        digit.set(
-            title=f"(b) About the digit, of its {scores['digit_entropy'].iloc[0]:.2f} bits",
-            ylabel="held-out information (bits)",
+    """Draw each method's information, the one direction's weights, and the softmax classes."""
+    threshold = read_tidy(job.input("scores")).set_index("n_classes").sort_index() / BIT
+    others = read_tidy(job.input("methods")).set_index(["method", "n_classes"]).sort_index() / BIT
+    methods = [
+        ("softmax students", others.xs("softmax"), "o-", BLUE),
+        ("CCA, then k-means", others.xs("cca_kmeans"), "^-", GREEN),
+        ("the paper's students", threshold, "s-", ORANGE),
+    ]
+    with canvas(job, 11, 9) as figure:
+        (shared, digit), (picture, means) = figure.subplots(2, 2)
+        for label, scores, style, colour in methods:
+            for ax, name in ((shared, "held_out"), (digit, "left_digit")):
+                values, errors = scores[f"{name}_information"], scores[f"{name}_error"]
+                ax.errorbar(scores.index, values, errors, fmt=style, color=colour, label=label)
+        label = "shuffled pairs"
+        shared.errorbar(
+            threshold.index,
+            threshold["null_held_out_information"],
+            fmt=":",
+            color=GREY,
+            label=label,
         )
-        for ax, place in ((shared, (0.42, 0.15)), (digit, "upper left")):
+        shared.set_title("(a) Between the halves' classes")
+        digit.set_title(
+            f"(b) About the digit, of its {threshold['digit_entropy'].iloc[0]:.2f} bits"
+        )
+        for ax in (shared, digit):
             ax.set_xscale("log", base=2)
-            ax.set_xticks(scores.index, [str(n) for n in scores.index])
-            ax.set(xlabel="classes $K$", ylim=(0, None))
-            handles, labels = ax.get_legend_handles_labels()
-            # Matplotlib lists error bars last.
-            order = np.argsort(["shuffled" in label for label in labels], kind="stable")
-            ax.legend([handles[i] for i in order], [labels[i] for i in order], loc=place)
+            ax.set_xticks(threshold.index, [str(n) for n in threshold.index])
+            ax.set(xlabel="classes $K$", ylabel="held-out information (bits)", ylim=(0, None))
+        shared.legend(loc="upper left")
         _draw_weights(picture, read_tidy(job.input("weights")))
+        _draw_means(means, read_tidy(job.input("means")))
 
 
-def _draw_bars(
-    ax: Axes, scores: pd.DataFrame, name: str, style: str, colour: str, label: str
-) -> None:
-    values, errors = scores[f"{name}_information"], scores[f"{name}_error"]
-    ax.errorbar(scores.index, values, errors, fmt=style, color=colour, capsize=3, label=label)
+def _draw_means(ax: Axes, cells: pd.DataFrame) -> None:
+    images = [
+        np.pad(
+            rows.pivot(index="row", columns="column", values="grey"), (0, 1), constant_values=np.nan
+        )
+        for _, rows in cells.groupby("class")
+    ]
+    across = math.ceil(math.sqrt(len(images)))
+    images += [np.full_like(images[0], np.nan)] * (-len(images) % across)
+    sheet = np.block([images[start : start + across] for start in range(0, len(images), across)])
+    ax.imshow(sheet[:-1, :-1], cmap="gray")
+    ax.set_axis_off()
+    ax.set_title("(d) The softmax classes' mean images")
 
 
 def _draw_weights(ax: Axes, cells: pd.DataFrame) -> None:
@@ -62,4 +77,6 @@ def _draw_weights(ax: Axes, cells: pd.DataFrame) -> None:
     ax.set_facecolor(GREY)
     ax.spines[:].set_visible(True)
     ax.set_xticks([3, 10], ["left half", "right half"])
-    ax.set(title=f"(c) The weights at $K = {cells['n_classes'].iloc[0]}$", yticks=[])
+    ax.set(
+        title=f"(c) The paper's students: weights at $K = {cells['n_classes'].iloc[0]}$", yticks=[]
+    )

@@ -1,5 +1,6 @@
-"""Step: the learner on the left and right halves of MNIST, for each number of classes."""
+"""Step: both students, and CCA with k-means, on the left and right halves of MNIST."""
 
+from collections.abc import Iterator
 from typing import Any
 from warnings import catch_warnings
 
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 
 from olmcore._engine.job import Job
 from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._pipeline.imax_learning.rivals import canonical_variates, cluster_variates
 from olmcore._storage.tables import write_csv
 from olmcore.data._tables.idx import read_idx
-from olmcore.imax._contingency import count_pairs, information_error, table_information
+from olmcore.imax._contingency import Labels, count_pairs, information_error, table_information
 from olmcore.imax._estimator import IMAX
 
 N_DIGITS = 10
@@ -46,10 +48,7 @@ def run(job: Job) -> None:
         truth = digits[found.held_out].astype(np.intp)
         row["digit_entropy"] = table_information(count_pairs(truth, truth, N_DIGITS))
         classes = model.predict(left[found.held_out], right[found.held_out])
-        for side, labels in zip(("left", "right"), classes, strict=True):
-            table = count_pairs(labels, truth, max(n_classes, N_DIGITS))
-            row[f"{side}_digit_information"] = table_information(table)
-            row[f"{side}_digit_error"] = information_error(table)
+        row |= _about_digit(classes, truth, n_classes)
         row["moment_share"] = _moment_share(left, model.weights_[0])
         rows.append(row)
     write_csv(job.output("scores"), rows)
@@ -67,6 +66,57 @@ def run(job: Job) -> None:
         for (row, column), weight in np.ndenumerate(picture)
     )
     write_csv(job.output("weights"), cells)
+    _compare(job, (left, right), digits.astype(np.intp), found.held_out)
+
+
+def _compare(
+    job: Job,
+    views: tuple[NDArray[np.float64], NDArray[np.float64]],
+    digits: Labels,
+    held_out: NDArray[np.bool_],
+) -> None:
+    """Train the other methods on the same rows, and judge them on the same held-out ones."""
+    variates, rows = canonical_variates(views, ~held_out), []
+    for n_classes in job.params["classes"]:
+        settings = {"restarts": job.params["restarts"], "seed": job.seed, "threads": 1}
+        model = IMAX(n_classes, student="softmax", **settings)
+        with catch_warnings(action="ignore", category=OlmcoreWarning):
+            model.fit(views[0][~held_out], views[1][~held_out])
+        methods = {
+            "softmax": model.predict(*views),
+            "cca_kmeans": cluster_variates(variates, ~held_out, n_classes, job.seed),
+        }
+        for method, (one, two) in methods.items():
+            training, table = (
+                count_pairs(one[m], two[m], n_classes) for m in (~held_out, held_out)
+            )
+            row = {
+                "method": method,
+                "n_classes": n_classes,
+                "information": table_information(training),
+                "held_out_information": table_information(table),
+                "held_out_error": information_error(table),
+            }
+            unseen = one[held_out], two[held_out]
+            rows.append(row | _about_digit(unseen, digits[held_out], n_classes))
+    write_csv(job.output("methods"), rows)
+    picture = np.concatenate([view[held_out].reshape(-1, 14, 7) for view in views], axis=2)
+    write_csv(job.output("means"), _class_means(picture, methods["softmax"][0][held_out]))
+
+
+def _about_digit(classes: tuple[Labels, Labels], truth: Labels, n_classes: int) -> dict[str, float]:
+    scores = {}
+    for side, labels in zip(("left", "right"), classes, strict=True):
+        table = count_pairs(labels, truth, max(n_classes, N_DIGITS))
+        scores[f"{side}_digit_information"] = table_information(table)
+        scores[f"{side}_digit_error"] = information_error(table)
+    return scores
+
+
+def _class_means(pictures: NDArray[np.float64], classes: Labels) -> Iterator[dict[str, Any]]:
+    for label in np.unique(classes):
+        for (row, column), grey in np.ndenumerate(pictures[classes == label].mean(axis=0)):
+            yield {"class": label, "row": row, "column": column, "grey": grey}
 
 
 def _moment_share(half: NDArray[np.float64], weights: NDArray[np.float64]) -> float:

@@ -18,7 +18,7 @@ from olmcore._storage.tables import write_csv
 _EXACT_TOLERANCE = 1e-6
 # The replica theory locates a transition to 1e-4 of alpha, and rounding can move it by that much.
 _THEORY_TOLERANCE = 5e-4
-_THEORY = ("imax.", "imax_curves.", "imax_transitions.")
+_THEORY = ("imax.", "imax_curves.", "imax_transitions.", "imax_one_step_")
 # No figure plots these, and one slow chain can move them by any amount.
 _DIAGNOSTICS = ("r_hat", "effective_size", "round_trips")
 

@@ -1,0 +1,1 @@
+"""The two-view theory with one step of replica symmetry breaking."""
