@@ -148,7 +148,7 @@ def test_scoring_anneals_once_for_each_budget(monkeypatch):
 
 @pytest.mark.parametrize(
     "bad",
-    [{"method": "x"}, {"n_samples": 1}, {"chains": 1}, {"time_limit": 0}, {"max_sweeps": 0}],
+    [{"method": "x"}, {"n_samples": 0}, {"chains": 1}, {"time_limit": 0}, {"max_sweeps": 0}],
 )
 def test_bad_settings_are_refused(bad):
     with pytest.raises(InputError, match=next(iter(bad))):

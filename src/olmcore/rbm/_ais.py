@@ -14,7 +14,7 @@ from olmcore.rbm._budget import MAX_STEPS, Budget, Clock, OutOfTimeError
 from olmcore.rbm._columns import as_visible
 from olmcore.rbm._parameters import Model, RBMParameters, as_parameters
 from olmcore.rbm._path import Path, Walkers
-from olmcore.rbm._pilots import STEERING_CHAINS, Survey, matched_path, steered, survey
+from olmcore.rbm._pilots import STEERING_CHAINS, Survey, matched_path, score, steered, survey
 from olmcore.rbm._tempering import Context, equal_steps, resample
 from olmcore.rbm._units import Array
 
@@ -122,17 +122,14 @@ def anneal(
                 # More steps did not close the gap, so the path is at fault. Take the plainest.
                 found, is_straight = replace(found, path=found.path.straightened()), True
             elif not is_straight and _worth_steering(result, fitting, goal):
-                path = matched_path(result.walkers, result.log_weights / 2, min(done // 16, 256))
-                found = replace(found, path=steered(path, min(fitting // 2, 8192), context))
+                found = replace(found, path=_refined(result, fitting))
             earlier_gap, times = gap or math.inf, equal_steps(times, density, fitting)
             result, density, gap = _round(found, times, budget, context)
         except OutOfTimeError:
             return _out_of_time(best)
         finally:
             clock.may_interrupt = False
-        # A new path can be worse, and a round that falls below the last one's bracket shows it.
-        if result.estimate.converged or result.estimate.log_z >= best.estimate.lower - 1:
-            best = result
+        best = _better(best, result)
     return best
 
 
@@ -148,6 +145,26 @@ def _plan(done: int, excess: float, max_steps: int) -> tuple[int, int]:
 def _worth_steering(result: Annealed, steps: int, goal: int) -> bool:
     """Steering takes some thousands of sweeps, and is no help once the weights are even."""
     return steps >= 1000 and goal >= 4000 and float(result.log_weights.var()) > 1
+
+
+def _refined(result: Annealed, steps: int) -> Path:
+    """Return the best of the last path, one with the means that it found, and that one steered."""
+    walkers, context = result.walkers, result.walkers.context
+    matched = matched_path(walkers, result.log_weights / 2, min(result.estimate.steps // 16, 256))
+    paths = walkers.path, matched, steered(matched, min(steps // 2, 8192), context)
+    return max(paths, key=lambda path: score(path, steps, context)[0])
+
+
+def _better(earlier: Annealed, later: Annealed) -> Annealed:
+    """Return the later round, unless it has not converged and falls below the earlier bracket."""
+    old, new = earlier.estimate, later.estimate
+    is_uneven = new.effective_size < MIN_EFFECTIVE_SHARE * new.chains
+    if new.converged or new.lower >= old.lower:
+        return later
+    if new.upper < old.lower or (is_uneven and new.log_z < old.lower):
+        return earlier
+    # Uneven weights make both estimates too low, so the higher floor still holds.
+    return replace(later, estimate=replace(new, lower=old.lower)) if is_uneven else later
 
 
 def _out_of_time(result: Annealed) -> Annealed:

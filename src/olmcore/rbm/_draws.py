@@ -21,6 +21,8 @@ from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._tempering import pack
 from olmcore.rbm._units import Array
 
+MAX_SAMPLES = 1_000_000
+
 _GROUPS = 256
 _MAX_BATCHES = 8
 # Errors that rest on fewer chains than this share are not to be trusted.
@@ -83,7 +85,8 @@ def continue_chains(annealed: Annealed, n_samples: int, budget: Budget, clock: C
         mean, influence = draws.groups.mean(draws.log_weights)
         error = draws.groups.error(influence)
         independent_error = draws.groups.error(draws.groups.weights * (draws.log_weights - mean))
-        if error <= budget.tolerance or len(batches) == _MAX_BATCHES or left < n_records * spacing:
+        is_full = len(batches) == _MAX_BATCHES or len(draws.states) >= MAX_SAMPLES
+        if error <= budget.tolerance or is_full or left < n_records * spacing:
             return draws
         if error > 1.5 * independent_error and left >= 3 * n_records * spacing:
             # Records that are close together would only dilute those that follow.

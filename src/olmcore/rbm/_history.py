@@ -16,7 +16,7 @@ from olmcore.rbm._draws import Draws
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._estimator import RBM
 from olmcore.rbm._log_z import find_log_z
-from olmcore.rbm._measure import DEFAULT_SAMPLES, METHODS, MIN_SAMPLES, from_draws, measure_spectrum
+from olmcore.rbm._measure import DEFAULT_SAMPLES, METHODS, from_draws, measure_spectrum
 from olmcore.rbm._observables import visible_log_weight
 from olmcore.rbm._parameters import RBMParameters
 from olmcore.rbm._sampling import sample
@@ -178,7 +178,7 @@ def _sampled(
         "converged": drawn.converged,
         "reason": drawn.reason,
     }
-    if n_samples >= MIN_SAMPLES:
+    if n_samples > 1:
         draws = Draws.unweighted(snapshot, drawn.states, drawn.n_chains, drawn.reason)
         measures["spectrum"] = from_draws(snapshot, [delta], draws, found, bits, options["seed"])
     if bits is None:

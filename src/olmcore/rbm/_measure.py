@@ -14,9 +14,9 @@ from olmcore._native.threads import Progress
 from olmcore.measures._energies import EnergyMeasures, summarise
 from olmcore.rbm._ais import anneal
 from olmcore.rbm._bracket import LogZEstimate
-from olmcore.rbm._budget import MAX_STEPS, Budget, Clock
+from olmcore.rbm._budget import MAX_STEPS, STEP_LIMIT, Budget, Clock
 from olmcore.rbm._columns import as_visible
-from olmcore.rbm._draws import Draws, continue_chains
+from olmcore.rbm._draws import MAX_SAMPLES, Draws, continue_chains
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._log_z import is_quick_to_sum
 from olmcore.rbm._null import IndependentNull, independent_null
@@ -30,7 +30,6 @@ from olmcore.rbm._units import Array
 METHODS = ("auto", "exact", "estimate")
 DEFAULT_SAMPLES = 10_000
 DEFAULT_TOLERANCE = 0.1
-MIN_SAMPLES, MAX_SAMPLES = 2, 1_000_000
 
 # Exact draws are cheap, so there are at least this many.
 _EXACT_DRAWS = 50_000
@@ -99,8 +98,12 @@ def measure_spectrum(
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
     limit = require_integer("max_exact_hidden", max_exact_hidden, 0, MAX_EXACT_UNITS)
-    n_samples = require_integer("n_samples", n_samples, MIN_SAMPLES, MAX_SAMPLES)
-    steps = MAX_STEPS if max_sweeps is None else require_integer("max_sweeps", max_sweeps, 1)
+    n_samples = require_integer("n_samples", n_samples, 1, MAX_SAMPLES)
+    steps = (
+        MAX_STEPS
+        if max_sweeps is None
+        else require_integer("max_sweeps", max_sweeps, 1, STEP_LIMIT)
+    )
     budget = Budget.of(parameters, tolerance, steps, chains, time_limit)
     rows = None if data is None else as_visible(model, data)
 

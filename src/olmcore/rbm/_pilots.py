@@ -126,15 +126,23 @@ def _path_through(
     )
 
 
+def score(path: Path, steps: int, context: Context) -> tuple[float, Walkers, Array]:
+    """Anneal briefly, and return the path's score, its chains and their log weights.
+
+    The score is about ln Z - Var(ln w) / 4, so it falls both when a mode is missed and when the
+    path is rough. It comes from the square roots of the weights, so that no one chain decides it.
+    """
+    walkers = Walkers.at_start(path, _PILOT_CHAINS, context)
+    log_weights = walkers.walk(np.linspace(0, 1, min(steps, _PILOT_STEPS[1]) + 1))
+    return path.start_log_z + 2 * log_mean_exp(log_weights / 2), walkers, log_weights
+
+
 def _improve(path: Path, steps: int, context: Context) -> list[tuple[float, Path]]:
     """Return this path and its descendants, each behind its score."""
     trials = []
     while True:
-        walkers = Walkers.at_start(path, _PILOT_CHAINS, context)
-        # Square roots of the weights: their mean scores about ln Z - Var(ln w) / 4, which falls
-        # both when a mode is missed and when the path is rough, and no single chain decides it.
-        halves = walkers.walk(np.linspace(0, 1, steps + 1)) / 2
-        trials.append((path.start_log_z + 2 * log_mean_exp(halves), path))
+        merit, walkers, log_weights = score(path, steps, context)
+        trials.append((merit, path))
         if len(trials) == _GENERATIONS:
             return trials
-        path = matched_path(walkers, halves / 2, 4)
+        path = matched_path(walkers, log_weights / 4, 4)

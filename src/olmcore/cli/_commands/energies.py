@@ -87,7 +87,8 @@ def command(
     cells = zip(*(getattr(found, name) for name in BIN_COLUMNS), strict=True)
     rows = [{"delta": found.delta, **dict(zip(BIN_COLUMNS, row, strict=True))} for row in cells]
     reporter.report(
-        {**result, "levels": rows} if reporter.as_json else result,
+        {**result, "levels": rows},
+        shown=result,
         draw=draw,
         files={levels: lambda path: write_csv(path, rows)},
     )
