@@ -19,13 +19,13 @@ class Groups:
 
     def __init__(self, labels: Index, weights: Array) -> None:
         self.labels, self.weights = labels, weights / weights.sum()
-        self.shares = np.bincount(labels, self.weights)
+        self.shares = _sums(labels, self.weights)
         self.count = len(self.shares)
 
     def mean(self, values: Array) -> tuple[float, Array]:
         """Return the mean, and each group's share of its miss, from which `error` follows."""
         mean = float((self.weights * values).sum())
-        return mean, np.bincount(self.labels, self.weights * (values - mean))
+        return mean, _sums(self.labels, self.weights * (values - mean))
 
     def error(self, influence: Array) -> float:
         """Return the standard error of an estimate that each group moves by so much."""
@@ -34,18 +34,16 @@ class Groups:
     def histogram(self, bins: Index, values: Array | float = 1.0) -> tuple[Array, Array]:
         """Return for each bin the mean of `values` there and 0 elsewhere, and its error."""
         group, place, mass = self._cells(bins, self.weights * values)
-        mean = np.bincount(place, mass)
-        crossed = np.bincount(place, mass * (mass - 2 * mean[place] * self.shares[group]))
+        mean = _sums(place, mass)
+        crossed = _sums(place, mass * (mass - 2 * mean[place] * self.shares[group]))
         variance = (crossed + mean**2 * (self.shares**2).sum()) * self.count / (self.count - 1)
         return mean, np.sqrt(variance.clip(min=0))
 
     def entropy(self, bins: Index) -> tuple[float, float, float]:
         """Return the entropy of the histogram as it stands, what it lacks, and the error."""
         group, place, mass = self._cells(bins, self.weights)
-        total = np.bincount(place, mass)
-        change = np.bincount(
-            group, entropy_terms(total[place] - mass) - entropy_terms(total)[place]
-        )
+        total = _sums(place, mass)
+        change = _sums(group, entropy_terms(total[place] - mass) - entropy_terms(total)[place])
         whole, rest = float(entropy_terms(total).sum()), 1 - self.shares
         return whole, *self.jackknife(whole, np.log(rest) + (whole + change) / rest)
 
@@ -58,9 +56,13 @@ class Groups:
         """Return the group, the bin and the mass of each pair of them that holds a draw."""
         n_bins = int(bins.max()) + 1
         cells, inverse = np.unique(self.labels * n_bins + bins, return_inverse=True)
-        return cells // n_bins, cells % n_bins, np.bincount(inverse, masses)
+        return cells // n_bins, cells % n_bins, _sums(inverse, masses)
 
 
 def entropy_terms(probability: Array) -> Array:
     """Return -p ln p, which is 0 where p is not above 0."""
     return -probability * np.log(np.where(probability > 0, probability, 1))
+
+
+def _sums(places: Index, values: Array) -> Array:
+    return np.asarray(np.bincount(places, values), np.float64)

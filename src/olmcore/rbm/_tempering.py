@@ -80,14 +80,6 @@ class TemperedModel:
             hidden=self.hidden.referred_to(hidden_bias, -hidden_bias),
         )
 
-    @property
-    def reference_log_z(self) -> float:
-        """ln Z at beta = 0."""
-        return sum(
-            float(np.logaddexp(0, layer.reference[: layer.n_units].astype(np.float64)).sum())
-            for layer in (self.visible, self.hidden)
-        )
-
 
 def require_moderate(parameters: RBMParameters) -> None:
     """Refuse a model whose fields single precision cannot hold."""
