@@ -21,7 +21,8 @@ typedef struct {
     const int64_t *order;
     const double *rates;
     int (*interrupted)(void);
-    float *weights; /* unit, stride */
+    size_t n_padded; /* units, with those to spare */
+    float *weights;  /* panel of GROUP hidden units, unit, GROUP */
     float *hidden_bias, *visible_bias, *hidden_means;
     const float *visible_means;
     float *chains; /* chain, stride: hidden states, with room for whole groups */

@@ -18,6 +18,7 @@ cdef extern from "_potts.h" nogil:
         const int64_t *order
         const double *rates
         int (*interrupted)() except -1 nogil
+        size_t n_padded
         float *weights
         float *hidden_bias
         float *visible_bias
@@ -82,7 +83,9 @@ def descend(
     memory = np.zeros(sum(heights) * stride + GROUP, np.float32)
     aligned = memory[-memory.ctypes.data % 64 // 4 :][: sum(heights) * stride].reshape(-1, stride)
     weights, hidden_bias, hidden_means, lanes, chains, activities = np.split(aligned, np.cumsum(heights[:5]))
-    weights[:n_units, :n_hidden] = state.weights.reshape(n_hidden, n_units).T
+    by_hidden = np.pad(state.weights.reshape(n_hidden, n_units), ((0, stride - n_hidden), (0, LETTERS_AT_ONCE)))
+    panels = weights.reshape(-1, len(weights), GROUP).transpose(0, 2, 1)
+    panels[:] = by_hidden.reshape(panels.shape)
     hidden_bias[0, :n_hidden], hidden_bias[0, n_hidden:] = state.hidden_bias, ABSENT
     hidden_means[0, :n_hidden] = state.means[n_units:]
     if persistent:
@@ -96,13 +99,13 @@ def descend(
     cdef potts_job job = potts_job(
         n_hidden, stride, n_sites, n_letters, order.shape[0], batch_size, n_chains * persistent,
         settings.steps, settings.centred, settings.l2, &codes[0, 0], &order[0], &rates[0], _interrupted,
-        _start(weights), _start(hidden_bias), _start(visible_bias), _start(hidden_means), &means[0],
-        _start(chains), &rng[0, 0], _start(activities), &units[0, 0], _start(lanes), 0,
+        len(weights), _start(weights), _start(hidden_bias), _start(visible_bias), _start(hidden_means),
+        &means[0], _start(chains), &rng[0, 0], _start(activities), &units[0, 0], _start(lanes), 0,
     )
     _run(path, &job)
 
     # No Python code runs from here on, so no signal can leave the state half written.
-    state.weights.reshape(n_hidden, n_units)[:] = weights[:n_units, :n_hidden].T
+    state.weights.reshape(n_hidden, n_units)[:] = panels.reshape(stride, -1)[:n_hidden, :n_units]
     state.hidden_bias[:], state.means[n_units:] = hidden_bias[0, :n_hidden], hidden_means[0, :n_hidden]
     state.visible_bias.reshape(n_units)[:] = visible_bias[0, :n_units]
     if persistent:

@@ -15,11 +15,16 @@ typedef float floats __attribute__((vector_size(OLM_BYTES), may_alias));
 
 OLM_INLINE floats *row_of(float *rows, size_t index, size_t stride) { return (floats *)(rows + index * stride); }
 
+/* Where a vector of the hidden layer has its weights. Those of the next unit are GROUP_VECTORS further on. */
+OLM_INLINE floats *column_of(const potts_job *job, size_t vector) {
+    return row_of(job->weights, vector / GROUP_VECTORS * job->n_padded, GROUP) + vector % GROUP_VECTORS;
+}
+
 OLM_INLINE void activate_strip(const int size, const potts_job *job, const uint32_t *units, size_t first, floats *p) {
     vf field[4];
     EACH(k, size) field[k] = ((floats *)job->hidden_bias)[first + k];
     for (size_t j = 0; j < job->n_sites; j++)
-        EACH(k, size) field[k] += row_of(job->weights, units[j], job->stride)[first + k];
+        EACH(k, size) field[k] += column_of(job, first + k)[(size_t)units[j] * GROUP_VECTORS];
     /* The clamp keeps products of probabilities and rates clear of subnormal numbers. */
     EACH(k, size) p[first + k] = vf_sigmoid(vf_max(field[k], vf_splat(-40)));
 }
@@ -44,15 +49,16 @@ static void draw_hidden(const potts_job *job, size_t chain, size_t state, vrng *
 OLM_INLINE void find_fields(const potts_job *job, size_t first, vf (*fields)[GROUP_VECTORS]) {
     /* Eight sums hide the latency of a multiply-add, and fit any processor's registers. */
     enum { UNITS = LETTERS_AT_ONCE / GROUP_VECTORS };
-    const size_t stride = job->stride;
     for (size_t unit = first; unit < first + LETTERS_AT_ONCE; unit += UNITS, fields += UNITS) {
-        const float *weights = job->weights + unit * stride;
         const floats *on = (const floats *)job->lanes;
         vf sum[UNITS][GROUP_VECTORS];
         EACH(a, UNITS) EACH(c, GROUP_VECTORS) sum[a][c] = vf_splat(job->visible_bias[unit + a]);
-#pragma GCC unroll 2
-        for (size_t i = 0; i < job->n_hidden; i++, on += GROUP_VECTORS)
-            EACH(a, UNITS) EACH(c, GROUP_VECTORS) sum[a][c] += weights[a * stride + i] * on[c];
+        for (size_t done = 0; done < job->n_hidden; done += GROUP) {
+            const float *weights = job->weights + done * job->n_padded + unit * GROUP;
+            const size_t count = job->n_hidden - done < GROUP ? job->n_hidden - done : GROUP;
+            for (size_t i = 0; i < count; i++, on += GROUP_VECTORS)
+                EACH(a, UNITS) EACH(c, GROUP_VECTORS) sum[a][c] += weights[a * GROUP + i] * on[c];
+        }
         EACH(a, UNITS) EACH(c, GROUP_VECTORS) fields[a][c] = sum[a][c];
     }
 }
@@ -96,13 +102,13 @@ static void draw_sites(const potts_job *job, size_t chain, size_t state, vrng *s
 }
 
 OLM_INLINE void add_strip(const int size, const potts_job *job, const uint32_t *units, size_t first, const floats *change) {
-    const size_t n_sites = job->n_sites, stride = job->stride;
-    float *weights = job->weights;
+    const size_t n_sites = job->n_sites;
+    floats *columns[4];
     vf kept[4];
-    EACH(k, size) kept[k] = change[first + k];
+    EACH(k, size) columns[k] = column_of(job, first + k), kept[k] = change[first + k];
     for (size_t j = 0; j < n_sites; j++) {
-        floats *row = row_of(weights, units[j], stride) + first;
-        EACH(k, size) row[k] += kept[k];
+        const size_t place = (size_t)units[j] * GROUP_VECTORS;
+        EACH(k, size) columns[k][place] += kept[k];
     }
 }
 
@@ -138,14 +144,16 @@ static void learn(const potts_job *job, size_t rows, size_t chains, float row_st
         }
         for (size_t j = 0; j < n_sites; j++) job->visible_bias[units[j]] += step - along;
     }
-    if (job->centred || decay != 1) {
+    for (size_t i = 0; i < width && (job->centred || decay != 1); i++) {
+        floats *column = column_of(job, i);
+        const vf offset = total[i] * (float)job->centred;
+        for (size_t unit = 0; unit < n_units; unit++, column += GROUP_VECTORS) *column = decay * *column - mu[unit] * offset;
+    }
+    if (job->centred) {
         float mu_squared = 0;
         for (size_t unit = 0; unit < n_units; unit++) {
-            const float offset = job->centred ? mu[unit] : 0;
-            floats *row = row_of(job->weights, unit, stride);
-            for (size_t i = 0; i < width; i++) row[i] = decay * row[i] - offset * total[i];
-            job->visible_bias[unit] += offset * total_along;
-            mu_squared += offset * offset;
+            job->visible_bias[unit] += mu[unit] * total_along;
+            mu_squared += mu[unit] * mu[unit];
         }
         for (size_t i = 0; i < width; i++) hidden_bias[i] += mu_squared * total[i];
     }
@@ -166,6 +174,7 @@ void OLM_KERNEL(olm_descend_potts)(potts_job *job) {
         const size_t chains = job->n_chains ? job->n_chains : rows;
         for (size_t row = 0; row < rows; row++) {
             const uint8_t *restrict letters = job->data + job->order[first + row] * n_sites;
+            if (first + rows + row < job->n_rows) __builtin_prefetch(job->data + job->order[first + rows + row] * n_sites);
             uint32_t *restrict units = job->units + row * n_sites;
             for (uint32_t j = 0; j < (uint32_t)n_sites; j++) units[j] = j * (uint32_t)q + letters[j];
         }
