@@ -28,7 +28,9 @@ def family() -> tuple[str, NDArray[np.uint8]]:
         for path in Path(folder).rglob("WW_domain_MSA.fasta"):
             return "the WW domain", read_states(path).values
     rng = np.random.default_rng(0)
-    model = RBMParameters(rng.normal(0, 0.5, (12, 31, 21)), np.zeros(12), rng.normal(0, 2, (31, 21)))
+    model = RBMParameters(
+        rng.normal(0, 0.5, (12, 31, 21)), np.zeros(12), rng.normal(0, 2, (31, 21))
+    )
     return "a random family", np.asarray(generate(model, 17_233).states)
 
 
@@ -40,7 +42,10 @@ def numpy_epoch(one_hot: NDArray[np.float32], settings: TrainingSettings) -> Non
     hidden_bias = np.zeros(settings.n_hidden, np.float32)
     visible_bias = np.log(data.mean(axis=0) + np.float32(1e-4))
     chains = np.zeros((settings.batch_size, settings.n_hidden), np.float32)
-    rate, letters = np.float32(settings.initial_rate(n_rows)), np.arange(n_letters, dtype=np.uint8)[:, None]
+    rate, letters = (
+        np.float32(settings.initial_rate(n_rows)),
+        np.arange(n_letters, dtype=np.uint8)[:, None],
+    )
     # A product with this is much quicker than cumsum.
     triangle = np.tri(n_letters, dtype=np.float32)
 

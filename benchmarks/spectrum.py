@@ -74,11 +74,11 @@ def measure_alone(model: RBMParameters, threads: int) -> tuple[float, float]:
         return measure_process(sys.executable, "-c", script, str(path), str(threads))
 
 
-def against_numpy(model: RBMParameters) -> Row:
+def against_numpy(model: RBMParameters, turns: int = 3) -> Row:
     """Time the whole spectrum beside the peer, which must give the same result."""
     ours = partial(exact_spectrum, model, DELTA, threads=1)
     results = []
-    seconds, peer_seconds = in_turns(ours, lambda: results.append(numpy_spectrum(model)), 3, 9)
+    seconds, peer_seconds = in_turns(ours, lambda: results.append(numpy_spectrum(model)), turns, 9)
     spectrum = ours()
     np.testing.assert_allclose(
         (spectrum.log_z, spectrum.resolution, spectrum.relevance), results[0], rtol=0, atol=1e-9
@@ -126,6 +126,7 @@ def rows(large: bool) -> Iterator[Row]:
     )
     yield exact_draws(trained(25), 5)
     if large:
+        yield against_numpy(trained(26), turns=1)
         yield exact_draws(trained(30), 1)
         model = trained(32)
         one_core, _ = measure_alone(model, 1)

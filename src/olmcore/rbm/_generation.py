@@ -11,11 +11,12 @@ from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore.rbm._columns import as_visible, trained_columns
 from olmcore.rbm._diagnostics import unpack
+from olmcore.rbm._enumeration import MAX_EXACT_UNITS, smaller_side
 from olmcore.rbm._letters import spell
 from olmcore.rbm._mcmc import faults_of_starts
 from olmcore.rbm._observables import draw_visible, hidden_probabilities
 from olmcore.rbm._parameters import Alphabet, Model, RBMParameters, as_parameters
-from olmcore.rbm._sampling import sample
+from olmcore.rbm._sampling import sample, sample_briefly
 from olmcore.rbm._tempering import Chains, Context, Meter, TemperedModel, pack
 
 if TYPE_CHECKING:
@@ -113,7 +114,7 @@ def generate(
     sweeps : int, optional
         With `start`, the Gibbs sweeps of each chain: 100 by default. One sweep reconstructs a row.
     method, max_sweeps
-        Without `start`, as in `sample`.
+        Without `start`, as in `sample`. By default the chains of a large machine give up sooner.
     seed : int
     threads : int, optional
         All cores by default. The samples do not depend on it.
@@ -140,15 +141,12 @@ def generate(
     if start is None:
         if sweeps is not None:
             raise InputError("sweeps is for chains that start on data. Otherwise set max_sweeps.")
-        drawn = sample(
-            parameters,
-            n_samples,
-            method=method,
-            max_sweeps=max_sweeps,
-            seed=seed,
-            threads=threads,
-            progress=progress,
-        )
+        by_chains = smaller_side(parameters).n_hidden > MAX_EXACT_UNITS
+        if by_chains and max_sweeps is None and method in ("auto", "mcmc"):
+            drawn = sample_briefly(parameters, n_samples, seed, threads, progress)
+        else:
+            options: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+            drawn = sample(parameters, n_samples, method=method, max_sweeps=max_sweeps, **options)
         states = draw_visible(parameters, drawn.states, rng)
         verdict = drawn.method, drawn.sweeps, drawn.converged, drawn.reason
         return GeneratedSamples(states, "equilibrium", *verdict, None, *names)

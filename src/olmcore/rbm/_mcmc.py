@@ -152,6 +152,7 @@ def run_chains(
     rng: np.random.Generator,
     threads: int,
     progress: Progress | None,
+    sweeps_per_draw: int = SWEEPS_PER_DRAW,
 ) -> ChainDraws | None:
     """Draw hidden states; None as soon as more than `max_work` sweeps in all seem to remain."""
     n_draws = min(max(-(-n_samples // _CHAINS), MIN_DRAWS), _MAX_DRAWS)
@@ -168,7 +169,7 @@ def run_chains(
 
     def start_run(chains: Chains, earlier_sweeps: int) -> _Run:
         if max_sweeps is None:
-            limit = SWEEPS_PER_DRAW * (n_draws + _WARM_UP_DRAWS) // chains.n_rungs
+            limit = sweeps_per_draw * (n_draws + _WARM_UP_DRAWS) // chains.n_rungs
         else:
             limit = max_sweeps - earlier_sweeps
         return _Run(chains, n_draws, earlier_sweeps, limit)
@@ -176,6 +177,7 @@ def run_chains(
     context = Context(rng, threads, meter)
     gibbs = start_run(*_dispersed_chains(parameters, n_chains, max_sweeps, context))
     runs, run = [gibbs], gibbs
+    n_ladders = sum(ladder.spacing <= sweeps_per_draw for ladder in _LADDERS)
     while True:
         if n_chains * run.remaining_cost > max_work:
             return None
@@ -184,7 +186,7 @@ def run_chains(
         if run.converged:
             break
         run = min(runs, key=_Run.prospects)
-        if _should_add_ladders(run, runs):
+        if len(runs) <= n_ladders and _should_add_ladders(run, runs):
             run = start_run(*_tuned_ladders(gibbs, _LADDERS[len(runs) - 1]))
             runs.append(run)
         if run.chains.sweeps >= run.limit:
@@ -249,7 +251,7 @@ def _should_add_ladders(best: _Run, runs: list[_Run]) -> bool:
     gibbs, *ladders = runs
     n_records = best.n_draws + _WARM_UP_DRAWS
     room = gibbs.limit - gibbs.chains.sweeps - _MAX_TUNING_ROUNDS * _TUNING_SWEEPS
-    if len(ladders) == len(_LADDERS) or room < n_records:
+    if room < n_records:
         return False
     slow = best.remaining_cost > _LADDERS[len(ladders)].spacing * n_records
     spent = best.chains.sweeps * best.chains.n_rungs

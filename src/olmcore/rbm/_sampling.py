@@ -13,7 +13,7 @@ from olmcore._native.threads import Progress, resolve_threads
 from olmcore.measures._sample import sample_relevance
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS, enumeration_cost, smaller_side
 from olmcore.rbm._exact_draws import draw_exact
-from olmcore.rbm._mcmc import ChainDraws, run_chains
+from olmcore.rbm._mcmc import SWEEPS_PER_DRAW, ChainDraws, run_chains
 from olmcore.rbm._observables import draw_visible
 from olmcore.rbm._parameters import Model, RBMParameters, as_binary, as_parameters
 from olmcore.rbm._tempering import sweep_cost
@@ -27,6 +27,8 @@ _ALWAYS_EXACT_UNITS = 24
 _ENUMERATION_COST = 8
 # Chains on a trained model seldom give a draw for fewer sweeps.
 _SWEEPS_WORTH_TRYING = 128
+# In the unit of `sweep_cost`: 118 sweeps of 784 x 500 weights, or about 20 s for the fewest draws.
+_BRIEF_WORK_PER_DRAW = 50_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +114,21 @@ def sample(
         sweeps=0,
         reason="",
     )
+
+
+def sample_briefly(
+    parameters: RBMParameters,
+    n_samples: int,
+    seed: int,
+    threads: int | None,
+    progress: Progress | None,
+) -> RBMSample:
+    """Do as `sample` does by chains, but give up much sooner on a large, slow machine."""
+    spacing = min(max(_BRIEF_WORK_PER_DRAW // sweep_cost(parameters), 16), SWEEPS_PER_DRAW)
+    rng, workers = stream(seed, "chains"), resolve_threads(threads)
+    draws = run_chains(parameters, n_samples, None, math.inf, rng, workers, progress, spacing)
+    assert draws is not None
+    return _from_chains(draws)
 
 
 def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray[np.uint8]:
