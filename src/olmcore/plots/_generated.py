@@ -112,4 +112,4 @@ def _scatter(
     ax.plot(kept.real, kept.imag, ".", color=BLUE, markersize=4, alpha=0.6, rasterized=True)
     ax.axline((0, 0), slope=1, color=GREY, linewidth=1)
     ax.set(xlabel="in the data", ylabel="in the samples")
-    ax.set_title(name if math.isnan(r) else f"{name}, r = {r:.3f}")
+    ax.set_title(name if math.isnan(r) else f"{name}, r = {r:.3f}", loc="left")

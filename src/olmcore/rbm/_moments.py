@@ -42,8 +42,8 @@ class MomentComparison:
     --------
     >>> from olmcore.rbm import RBMParameters, compare_moments
     >>> model = RBMParameters([[0, 0]], [0], [0, 0])
-    >>> compare_moments(model, [[0, 1]], [[0, 0], [1, 1]]).data_correlations.tolist()
-    [0.25]
+    >>> compare_moments(model, [[0, 1]], [[0, 0], [1, 1]]).data_correlations
+    array([0.25])
     """
 
     data_means: Array

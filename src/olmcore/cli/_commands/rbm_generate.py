@@ -103,7 +103,8 @@ def command(
     with progress_bar("Generating") as progress:
         made = generate(parameters, start=starts, **options, threads=threads, progress=progress)
     if not made.converged:
-        show_warning(f"The samples are not from equilibrium. {made.reason}")
+        remedy = "" if start else " Or give --start, to begin the chains on data."
+        show_warning(f"The samples are not from equilibrium. {made.reason}{remedy}")
     moments = None if rows is None else _compare(trajectory, made, rows, threads)
     result = {
         "model": model,
