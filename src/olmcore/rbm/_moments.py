@@ -137,7 +137,7 @@ def _moments(
         offsets = (rows[part, sites] == letters[index]) - means[sites, index]
         offsets *= np.sqrt(weights[part, None])
         products += offsets.T @ offsets
-    return means[present], products[sites[:, None] < sites]
+    return means[present].astype(np.float64), products[sites[:, None] < sites]
 
 
 def _r(first: Array, second: Array) -> float:

@@ -98,7 +98,9 @@ def command(
     sides = None if shape is None else as_shape(shape, parameters.n_visible)
     write = None if states is None else choose_writer(states, trajectory)
     rows = read_visible(data or start, reader, trajectory)
-    starts = start and (read_visible(start, reader, trajectory) if data else rows)
+    starts = None
+    if start is not None:
+        starts = read_visible(start, reader, trajectory) if data else rows
 
     with progress_bar("Generating") as progress:
         made = generate(parameters, start=starts, **options, threads=threads, progress=progress)
@@ -116,8 +118,8 @@ def command(
         "sweeps": made.sweeps,
         "converged": made.converged,
         "reason": made.reason or None,
-        "means_r": Score(moments and moments.means_r),
-        "correlations_r": Score(moments and moments.correlations_r),
+        "means_r": Score(moments.means_r if moments else None),
+        "correlations_r": Score(moments.correlations_r if moments else None),
         "seed": options["seed"],
     }
     files = {} if write is None else {states: partial(write, made)}
