@@ -13,7 +13,7 @@ properties:
     type: integer
     minimum: 16
     maximum: 65536
-    default: 256
+    default: 128
   tolerance:
     description: The standard error of ln Z at which annealing may stop, in nats.
     type: number
