@@ -16,6 +16,8 @@ MAX_CHAINS = 65_536
 _MOST_CHAINS, _FEWEST_CHAINS = 1024, 128
 # A default step of all the chains costs about this many weights, which is under a millisecond.
 _WEIGHTS_PER_STEP = 1 << 26
+# By default a chain's longest round costs this many, which makes 40,000 steps at 784 x 500.
+_WEIGHTS_PER_CHAIN, _FEWEST_STEPS = 1 << 34, 20_000
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,13 @@ class Budget:
         chains = require_integer("chains", chains, 2, MAX_CHAINS)
         if tolerance is None:
             tolerance = 0.02 if chains >= _MOST_CHAINS else 0.1
-        steps = MAX_STEPS if max_steps is None else max_steps
+        if max_steps is None:
+            max_steps = min(
+                max(_WEIGHTS_PER_CHAIN // sweep_cost(parameters), _FEWEST_STEPS), MAX_STEPS
+            )
         return cls(
             require_positive("tolerance", tolerance),
-            require_integer("max_steps", steps, 1, STEP_LIMIT),
+            require_integer("max_steps", max_steps, 1, STEP_LIMIT),
             chains,
             math.inf if time_limit is None else require_positive("time_limit", time_limit),
         )

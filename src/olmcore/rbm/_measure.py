@@ -14,7 +14,7 @@ from olmcore._native.threads import Progress
 from olmcore.measures._energies import EnergyMeasures, summarise
 from olmcore.rbm._ais import anneal
 from olmcore.rbm._bracket import LogZEstimate
-from olmcore.rbm._budget import MAX_STEPS, STEP_LIMIT, Budget, Clock
+from olmcore.rbm._budget import STEP_LIMIT, Budget, Clock
 from olmcore.rbm._columns import as_visible
 from olmcore.rbm._draws import MAX_SAMPLES, Draws, continue_chains
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS
@@ -75,7 +75,8 @@ def measure_spectrum(
     chains
         The annealed chains. By default 1,024, falling to 128 for large models.
     max_sweeps
-        The most sweeps of a chain in one round of annealing, and in drawing; by default 100,000.
+        The most sweeps of a chain in one round of annealing, and in drawing. By default 100,000,
+        falling to 20,000 for large models.
     time_limit
         Seconds after which to return the estimate so far. The result then depends on the host.
     seed, threads, progress
@@ -99,12 +100,9 @@ def measure_spectrum(
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
     limit = require_integer("max_exact_hidden", max_exact_hidden, 0, MAX_EXACT_UNITS)
     n_samples = require_integer("n_samples", n_samples, 1, MAX_SAMPLES)
-    steps = (
-        MAX_STEPS
-        if max_sweeps is None
-        else require_integer("max_sweeps", max_sweeps, 1, STEP_LIMIT)
-    )
-    budget = Budget.of(parameters, tolerance, steps, chains, time_limit)
+    if max_sweeps is not None:
+        max_sweeps = require_integer("max_sweeps", max_sweeps, 1, STEP_LIMIT)
+    budget = Budget.of(parameters, tolerance, max_sweeps, chains, time_limit)
     rows = None if data is None else as_visible(model, data)
 
     exact = None

@@ -75,7 +75,8 @@ if TYPE_CHECKING:
 @whole_number(
     "--max-sweeps",
     maximum=10**8,
-    help="The most sweeps of a chain in one stage, converged or not; 100,000 in an estimate.",
+    help="The most sweeps of a chain in one stage, converged or not; in an estimate 100,000, "
+    "falling to 20,000 for large models.",
 )
 @click.option(
     "--tolerance",
