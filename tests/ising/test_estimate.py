@@ -98,6 +98,15 @@ def test_real_couplings_past_enumeration():
     assert found.log_z(0)[0] == pytest.approx(48 * math.log(2))
 
 
+@pytest.mark.slow
+def test_a_glass_far_from_equilibrium_keeps_a_possible_curve():
+    found = measure_machine(random_model(200, "real"), 0.5, sweeps=256)
+    assert not found.converged
+    assert found.spectrum.curve().resolution.min() >= -1
+    # The glass freezes at J = 1 / sqrt(n).
+    assert found.peak.coupling * math.sqrt(200) < 3
+
+
 def test_threads_do_not_change_a_bit():
     model, calls = random_model(30, "signs"), []
     one, three = (

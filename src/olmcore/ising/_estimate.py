@@ -168,6 +168,8 @@ class _Round:
             chosen = [run for run in range(N_RUNS) if (row & run).bit_count() % 2 == 0]
             log_degeneracy = solver.log_degeneracy(self.tallies[chosen, 0].sum(axis=0))
             seen = np.isfinite(log_degeneracy)
+            # Runs that are far from equilibrium can give a level far less than the state they saw.
+            log_degeneracy[log_degeneracy < -1] = 0
             yield Spectrum(energy[seen], log_degeneracy[seen], None, self.delta)
 
     def entropies(self, coupling: Array) -> tuple[Array, Array]:
@@ -221,7 +223,7 @@ class _Round:
         n_lowest = math.exp(self.spectrum.log_degeneracy[0]) / (1 if self.form.fields.any() else 2)
         if n_lowest < 1.5 and self.ladder[-1] < sharp:
             return math.inf, ""
-        holds = (sharp if self.ladder[-1] >= sharp else self.ladder[-1]) / self.form.unit
+        holds = float(min(sharp, self.ladder[-1])) / self.form.unit
         return holds, (
             f"The curve holds for couplings J from 0 to {holds:.4g}. Beyond, it may not have "
             "reached the ground states: the lowest energies are too close to be told apart."

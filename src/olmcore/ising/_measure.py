@@ -173,7 +173,7 @@ def measure_machine(
         exchange, in 16 independent runs.
     sweeps : int, optional
         The most sweeps that a replica may make; an estimate stops sooner once it is precise. The
-        default depends on the model's size, and takes up to about a minute on two cores.
+        default depends on the model's size, and takes up to about two minutes on two cores.
     seed : int
         Seed of the estimate's random numbers.
     threads : int, optional
@@ -259,6 +259,7 @@ def _with_errors(estimate: Estimate, at: float | None, threads: int) -> MachineM
     errors = found.errors([found.peak.coupling, at or 0.0])
     if estimate.spectrum.delta is not None:
         peak[2] = max(peak[2], float(errors.relevance[0]))
+    is_unsure = 0 < estimate.max_coupling < found.peak.coupling
     at_error = CurvePoint(0.0, float(errors.resolution[1]), float(errors.relevance[1]))
     return replace(
         found,
@@ -269,6 +270,6 @@ def _with_errors(estimate: Estimate, at: float | None, threads: int) -> MachineM
         stochastic_complexity_error=complexity,
         converged=not estimate.reason,
         max_coupling=estimate.max_coupling,
-        reason=estimate.reason,
+        reason=estimate.reason + " The peak lies past that coupling." * is_unsure,
         sweeps=estimate.sweeps,
     )

@@ -117,6 +117,12 @@ def tuned_ladder(form: SpinForm, ladder: Array, profile: Profile) -> Array:
     distances = profile.distances(ladder)
     frozen = np.flatnonzero(profile.ground_share >= _GROUND_SHARE)
     top = max(ladder[frozen[0]], 1 / (form.spread or 1.0)) if len(frozen) else 1.5 * ladder[-1]
+    # Replicas that are stuck in different valleys seem to lose more entropy than there is, by
+    # dH[s] = J d<E>. Rungs past that point are wasted. The margin allows for the sum's own error.
+    losses = -np.diff(profile.mean) * (ladder[1:] + ladder[:-1]) / 2 - distances**2 / 4
+    stuck = np.flatnonzero(np.cumsum(losses) > len(form.fields) * np.log(2) + 1)
+    if len(stuck):
+        top = min(top, ladder[max(stuck[0], 1)])
     if top > ladder[-1]:
         onwards = (top - ladder[-1]) * np.sqrt(profile.variance[-1]) / 1.5
         ladder, distances = np.append(ladder, top), np.append(distances, onwards)

@@ -72,7 +72,7 @@ if TYPE_CHECKING:
     minimum=MIN_SWEEPS,
     maximum=MAX_SWEEPS,
     help="The most sweeps of an estimate, which stops sooner once it is precise. By default, up "
-    "to about a minute's worth on two cores.",
+    "to about two minutes' worth on two cores.",
 )
 @click.option("--levels", type=OutputPath(".csv"), help="Write W(E), as .csv.")
 @click.option("--curve", type=OutputPath(".csv"), help="Write the curve's points, as .csv.")
