@@ -21,7 +21,7 @@ def run(job: Job) -> None:
     """Draw the trend and the lead above the matrices of a few sizes."""
     winners = read_tidy(job.input("winners")).set_index("n_spins")
     with canvas(job, 13, 8.6) as figure:
-        top, bottom = figure.subfigures(2, height_ratios=(1.6, 1))
+        top, bottom = figure.subfigures(2, height_ratios=(1.6, 1), squeeze=False)[:, 0]
         trend, excess = top.subplots(1, 2, width_ratios=(1.25, 1))
         _draw_trend(trend, winners)
         _draw_excess(excess, winners)

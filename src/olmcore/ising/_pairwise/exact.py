@@ -97,7 +97,8 @@ class Enumeration:
         """Return the probability that 0, 1, ... spins are up."""
         n_high = (self._high > 0).sum(axis=1)
         n_on = n_high[:, None] + np.arange(self._n_low + 1)
-        return np.bincount(n_on.ravel(), sums.by_high[:, len(self._few_low) :].ravel())
+        shares = sums.by_high[:, len(self._few_low) :]
+        return np.bincount(n_on.ravel(), shares.ravel()).astype(np.float64)
 
 
 def fit_exactly(problem: Problem, threads: int, progress: Progress | None) -> Solution:
@@ -137,7 +138,7 @@ def fit_exactly(problem: Problem, threads: int, progress: Progress | None) -> So
 
     if (moving := np.abs(step) > max(_RUNAWAY, np.abs(step).max() / 4)).any():
         involved = np.flatnonzero(np.bitwise_or.reduce(masks[-terms.size :][moving]) & singles)
-        columns = listed(problem.labels[i] for i in involved)
+        columns = listed(problem.labels[i] for i in involved.tolist())
         raise problem.unbounded(f"Columns {columns} lack some patterns that pairs can forbid")
     moments = states.moments(sums, masks)
     triplets = states.moments(sums, singles[problem.triplets].sum(axis=1))

@@ -116,7 +116,7 @@ def fit_pairwise(
     if sweeps is not None:
         require_integer("sweeps", sweeps, MIN_SWEEPS, MAX_SWEEPS)
     # A stand-in for the fitted model, so that a bad coding or delta is refused before the work.
-    checked_delta(delta, IsingModel([[0, 0.5], [0, 0]], coding=coding))
+    checked_delta(delta, IsingModel(np.eye(2, k=1) / 2, coding=coding))
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
     fitted, kept_out = _split(row_weights(weights, len(bits)), held_out, seed)
 

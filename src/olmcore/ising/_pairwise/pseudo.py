@@ -70,9 +70,10 @@ def fit_pseudo_likelihood(
         # A coupling is in the terms of both of its spins, so its penalty counts twice too.
         gradient = terms.free(sum(slopes, np.zeros(1))) - 2 * l2 * parameters
         step = metric(gradient)
-        if (norm := gradient @ step) < 1e-10:
+        if (norm := float(gradient @ step)) < 1e-10:
             break
-        direction = step + max((gradient - last_gradient) @ step / last_norm, 0) * direction
+        memory = float((gradient - last_gradient) @ step) / last_norm
+        direction = step + max(memory, 0.0) * direction
         last_gradient, last_norm = gradient, norm
         model = single(terms.model(direction))
         bends = ordered_map(lambda part: part.curvature(*model), rows, threads)  # noqa: B023

@@ -115,7 +115,7 @@ def unbounded_cause(sample: Sample, terms: Terms, names: Sequence[str]) -> str |
     neither = n_rows - only - ones
     if terms.fields and len(constant := np.flatnonzero((ones == 0) | (ones == n_rows))):
         if len(constant) > 1:
-            return f"Columns {listed(names[i] for i in constant)} are constant"
+            return f"Columns {listed(names[i] for i in constant.tolist())} are constant"
         return f"Column {names[constant[0]]} is constant"
 
     if terms.fields:
@@ -148,7 +148,7 @@ def unbounded_cause(sample: Sample, terms: Terms, names: Sequence[str]) -> str |
         return None
     if n_rows <= n:
         return f"The {n} columns have only {n_rows} distinct rows"
-    involved = np.flatnonzero(np.abs(vectors[:, 0]) > 1e-6)
+    involved = np.flatnonzero(np.abs(vectors[:, 0]) > 1e-6).tolist()
     return f"A weighted sum of columns {listed(names[i] for i in involved)} is constant"
 
 

@@ -72,7 +72,9 @@ def summed(
     moments = terms.vector(weights @ rows, (rows.T * weights) @ rows)
     products = columns[triplets[:, 0]] * columns[triplets[:, 1]] * columns[triplets[:, 2]]
     activity = np.bincount((columns > 0).sum(axis=0), weights, terms.n_spins + 1)
-    return Predictions(moments, (products @ weights).astype(np.float64), activity)
+    return Predictions(
+        moments, (products @ weights).astype(np.float64), activity.astype(np.float64)
+    )
 
 
 def added(parts: Iterable[Predictions], scale: float = 1.0) -> Predictions:
