@@ -102,8 +102,9 @@ def softmax_scaling(n_rows: int, width: int) -> Row:
     views[:, :, :10] += 8 * np.eye(10)[classes]
     model = IMAX(10, student="softmax", restarts=1, threads=1)
     tenth = median_seconds(partial(model.fit, *views[:, : n_rows // 10]), 1)
-    tracemalloc.start()
     seconds = median_seconds(partial(model.fit, *views), 1)
+    tracemalloc.start()
+    model.fit(*views)
     extra = tracemalloc.get_traced_memory()[1] / views.nbytes
     tracemalloc.stop()
     work = f"one softmax run, {n_rows:,} pairs of width {width:,}"
