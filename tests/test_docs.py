@@ -5,6 +5,7 @@ docs/development/contributing.md, under "Examples in the docs", gives the rules.
 
 import doctest
 import os
+import pkgutil
 import re
 import subprocess
 import sys
@@ -173,3 +174,11 @@ def test_a_wrong_page_is_noticed(shown, tolerance, same):
 def test_commands_may_span_lines():
     text = "$ a \\\n  b\nout\n$ cat <<'END'\n$ x\nEND\n"
     assert commands(text) == [("a \\\n  b\n", "out\n"), ("cat <<'END'\n$ x\nEND\n", "")]
+
+
+def test_the_index_of_equations_names_real_code():
+    text = (DOCS / "reference/equations.md").read_text(encoding="utf-8")
+    names = re.findall(r"`(\w+(?:\.\w+)+)`", text)
+    assert names
+    for name in names:
+        pkgutil.resolve_name(f"olmcore.{name}")

@@ -1,0 +1,72 @@
+"""The reference of commands, from their help texts."""
+
+import inspect
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import click
+
+from olmcore.cli import main
+
+from .markup import prose, table
+
+_PROMISES = Path(__file__).parents[2] / "tests/fixtures/interface.txt"
+# An option that so many commands word alike is explained once.
+_SHARED_BY = 6
+
+
+def _contexts(context):
+    """Yield a context for each command that does something, which a group does not."""
+    group = context.command
+    if not isinstance(group, click.Group):
+        yield context
+        return
+    for name in group.list_commands(context):
+        yield from _contexts(click.Context(group.get_command(context, name), context, name))
+
+
+def _options(context):
+    options = (p for p in context.command.params if isinstance(p, click.Option))
+    return [record for option in options if (record := option.get_help_record(context))]
+
+
+def _option_table(options):
+    return table(["option", "effect"], [[f"`{flags}`", prose(text)] for flags, text in options])
+
+
+def _paragraphs(text):
+    for paragraph in inspect.cleandoc(text or "").split("\n\n"):
+        # Click's mark for lines that must not be wrapped.
+        if paragraph.startswith("\b\n"):
+            yield f"```text\n{paragraph[2:]}\n```"
+        else:
+            yield prose(paragraph)
+
+
+def _json_keys():
+    keys = defaultdict(list)
+    for line in _PROMISES.read_text("utf-8").splitlines():
+        if line.startswith("json "):
+            command, _, key = line.removeprefix("json ").rpartition(" ")
+            keys[command].append(f"`{key}`")
+    return keys
+
+
+def markdown():
+    contexts = list(_contexts(click.Context(main, info_name="olmcore")))
+    uses = Counter(option for context in contexts for option in _options(context))
+    shared = [option for option, count in uses.items() if count >= _SHARED_BY]
+    keys = _json_keys()
+    parts = ["## Shared options", _option_table(shared)]
+    for context in contexts:
+        command, path, options = context.command, context.command_path, _options(context)
+        usage = " ".join([path, *command.collect_usage_pieces(context)])
+        parts += [f"## {path}", f"```text\n{usage}\n```", *_paragraphs(command.help)]
+        if own := [option for option in options if option not in shared]:
+            parts.append(_option_table(own))
+        if common := [f"`{flags}`" for flags, text in options if (flags, text) in shared]:
+            parts.append(f"[Shared options](#shared-options): {', '.join(common)}.")
+        parts += _paragraphs(command.epilog)
+        if keys[path]:
+            parts.append(f"JSON keys, of which some need an option: {', '.join(keys[path])}.")
+    return "\n\n".join(parts)
