@@ -28,7 +28,7 @@ additionalProperties:
       default: error
     # Items have no `type`, which would turn the name "2020" into a column's number.
     columns:
-      description: The columns to read, as names, numbers from 1 or ranges; none for all.
+      description: The columns to read, as names, numbers from 1 or ranges; none for all. Quote a name that looks like a number.
       type: array
       items: &column
         anyOf: [{type: string}, {type: integer}]

@@ -1,4 +1,4 @@
-description: How Gaussian machines learn synthetic data and grey MNIST.
+description: How Gaussian machines learn synthetic data and grey MNIST, which follows `mnist.images` and `mnist.n_images`.
 type: object
 additionalProperties: false
 properties:

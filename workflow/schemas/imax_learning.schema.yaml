@@ -1,4 +1,4 @@
-description: The learner that maximises mutual information at finite N.
+description: The learner that maximises mutual information at finite N. The paper has none, so these settings are our choice.
 type: object
 additionalProperties: false
 properties:
@@ -9,7 +9,7 @@ properties:
     maximum: 2000
     default: 100
   alphas:
-    description: Training pairs for each dimension, each value once.
+    description: Training pairs for each dimension, each value once. The claims need 2, 10 and 15.
     type: array
     minItems: 1
     uniqueItems: true
@@ -27,7 +27,7 @@ properties:
     additionalProperties: false
     properties:
       n_images:
-        description: The first so many images are used, and half of them held out.
+        description: The first so many images are used, whatever `mnist` says, and half of them held out.
         type: integer
         minimum: 256
         maximum: 60000

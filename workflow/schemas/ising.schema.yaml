@@ -39,7 +39,7 @@ properties:
     items: {type: integer, minimum: 4, maximum: 9}
     default: [5, 6, 7, 8]
   glass:
-    description: Numbers of spins of the spin glass. Each two more cost four times as much.
+    description: Numbers of spins of the spin glass. They are even, since odd sizes have only every other level. Each two more cost four times as much.
     type: array
     minItems: 2
     uniqueItems: true

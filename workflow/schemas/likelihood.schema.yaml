@@ -3,7 +3,7 @@ type: object
 additionalProperties: false
 properties:
   resolutions:
-    description: The values of H[s] to compare at, in nats, between ln 2 and 5 ln 2. J = 0 is always added.
+    description: The values of H[s] to compare at, in nats, between ln 2 and 5 ln 2. J = 0 is always added, and a class skips those below its ground states' entropy.
     type: array
     minItems: 1
     uniqueItems: true

@@ -17,7 +17,7 @@ properties:
     maximum: 32
     default: 26
   experiments:
-    description: Experiments by name. Each trains one machine for every hidden size and seed. In a study, each setting from `method` to `snapshots` may be a list, and every combination is trained, up to 256.
+    description: Experiments by name. Each trains one machine for every hidden size and seed. In a study, each setting from `method` to `snapshots` may be a list, and every combination is trained, up to 256. Set one to null to drop it. By default `cd` makes Figs. 8 and 9, `cd_rate_03` and `cd_rate_1` the cycles of Fig. 8, `cd_digits` its digits, and `pcd` Fig. 10. The paper gives no learning rates, and no number of Gibbs steps for PCD, so those are our choice.
     type: object
     propertyNames:
       description: A name is a letter followed by letters, digits or underscores, and is not data.
@@ -29,7 +29,7 @@ properties:
       required: [hidden]
       properties:
         dataset:
-          description: "`mnist`, or a name under `datasets`."
+          description: "`mnist`, or a name under `datasets`. A study must give it."
           type: string
           default: mnist
         hidden:
@@ -121,7 +121,7 @@ properties:
           type: boolean
           default: true
         samples:
-          description: Hidden states to draw from each snapshot; 0 to sample only what is too large to enumerate.
+          description: Hidden states to draw from each snapshot; with 0, only a machine whose spectrum is wanted but too large is sampled, 10,000 times.
           type: integer
           minimum: 0
           maximum: 10000000

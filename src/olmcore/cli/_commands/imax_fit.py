@@ -32,6 +32,18 @@ from olmcore.imax._views import View
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_NOTES = """\
+In the result, `information` is that between the two views' classes on the training rows, and
+`held_out_information` that on the others. `p_value` is the chance of as much from independent
+views. `null` has the means over the shuffled fits, each of which takes as long as the real one.
+--plot draws the joint classes of the held-out rows.
+
+--predictions has each `row`, from 1, with `class_1` and `class_2`, from 0, and `held_out`.
+--missing drop leaves a row out of both views, and gives it empty cells there. The options for one
+view replace those for both, so both views may be in one file. A column that is the same in both,
+such as a row number, draws a warning.
+"""
+
 
 def _view_options(number: int) -> Decorator:
     """Add the reader's options that may differ between the views, as `own1` or `own2`."""
@@ -64,7 +76,7 @@ def _candidates(context: click.Context, option: click.Parameter, text: str) -> l
     return sorted(sizes)
 
 
-@click.command("fit", cls=FileCommand)
+@click.command("fit", cls=FileCommand, epilog=_NOTES)
 @click.argument("view1", type=InputPath())
 @click.argument("view2", type=InputPath())
 @click.option(

@@ -20,8 +20,17 @@ from olmcore.imax._theory import Replicas, solve_theory
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_NOTES = """\
+In the result, `overlap` is R, `student_overlap` is q, `family` repeats --branch, and `table` has
+the joint frequencies of the classes. An infinite `capacity` is null. Where the solver does not
+converge, it warns and the numbers are null.
 
-@click.command("theory", cls=FileCommand)
+With --to, `points` are spaced evenly in ln alpha, `transitions` has each change of branch, and
+--plot draws the information and R.
+"""
+
+
+@click.command("theory", cls=FileCommand, epilog=_NOTES)
 @click.option(
     "--classes", type=int, required=True, metavar="K", help="Classes of a student, 2 to 6."
 )

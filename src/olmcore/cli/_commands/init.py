@@ -25,8 +25,13 @@ from olmcore.rbm._columns import letters_in_order
 from olmcore.rbm._letters import encode, learn_letters
 from olmcore.rbm._training_rows import Epochs
 
+_NOTES = """\
+The sizes and epochs suit the data: 200 updates for each training row, from about 20,000 to 300,000
+in all. A DIR that has a study.yaml, results or a Snakefile is refused.
+"""
 
-@click.command("init")
+
+@click.command("init", epilog=_NOTES)
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path, file_okay=False))
 @click.option(
     "--data",

@@ -19,8 +19,16 @@ from olmcore.ising._switching import negative_links
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_NOTES = """\
+In the result, `n_spectra` counts the distinct W(E), and `n_matrices` is the sum of the
+multiplicities. `optimal` has the winner of each range of H[s]. --plot draws the winners' curves,
+rescaled, so --unit does not change it.
 
-@click.command("census", cls=FileCommand)
+For N = 12, --save takes one range of --frustrated at a time; without one, the error lists them.
+"""
+
+
+@click.command("census", cls=FileCommand, epilog=_NOTES)
 @click.argument("n_spins", metavar="N", type=int)
 @click.option(
     "--frustrated",

@@ -31,8 +31,19 @@ from olmcore.measures._units import NATS_PER_UNIT
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_NOTES = """\
+In the result, `ground_energy` and `n_levels` are at J = 1, which is the model as written; with
+real couplings the levels are the occupied bins. `peak` is the point of highest relevance. `msr` is
+the area under the curve, always in bits squared, and `stochastic_complexity` the integral of the
+energy's standard deviation over J.
 
-@click.command("curve", cls=FileCommand)
+--levels writes `energy`, `degeneracy` and `log_degeneracy`, and --curve writes `coupling`,
+`resolution` and `relevance` at 400 points. --plot draws the curve, its peak and the point of --at.
+The options for tables apply to --couplings; --separator and --decimal apply to --fields too.
+"""
+
+
+@click.command("curve", cls=FileCommand, epilog=_NOTES)
 @click.option(
     "--family",
     type=click.Choice(list(MAX_SPINS), case_sensitive=False),

@@ -36,8 +36,19 @@ Cells = Mapping[str, MultiscaleRelevance]
 _CURVE_COLUMNS = ("name", "bin_width", "resolution", "relevance")
 _FILES_ANNOUNCED = 5
 
+_NOTES = """\
+In the result, `n_spikes` counts a cell's spikes inside the window, and `n_outside` the others. A
+cell with under two has a `reason` and no `msr`. `excess` is the MSR less the null's mean.
+`relevance_width` and `tradeoff_width` are the bin widths, in seconds, with the highest H[k] and
+the highest H[s] + H[k]. The MSR has no unit. --curves writes the entropies divided by ln(number of
+spikes), and --plot draws those curves, and each MSR beside its null.
 
-@click.command("msr", cls=FileCommand)
+A warning says if most spikes lie outside the window, or span under 1% of it, since a wrong unit of
+time does that. --sample-rate overrides a stored rate, and --group can be repeated.
+"""
+
+
+@click.command("msr", cls=FileCommand, epilog=_NOTES)
 @click.argument("spikes", type=InputPath(), nargs=-1, required=True)
 @click.option("--dt", type=float, required=True, metavar="S", help="The finest bin, in seconds.")
 @click.option(

@@ -37,8 +37,17 @@ if TYPE_CHECKING:
 
 _MOSTLY_SINGLETONS = 0.9
 
+_NOTES = """\
+In the result, `n_states` counts the distinct states, and `method` is exact, gibbs or tempering.
+`r_hat`, `effective_size`, `round_trips` and `sweeps` are the chains' diagnostics. --data also adds
+ln Z and the `conditional_entropy` H[s|x]. The log-likelihood shares `log_z_error`, which holds
+only if `log_z_converged`. --plot draws m_k against k, for the sample and its null.
 
-@click.command("sample", cls=FileCommand)
+With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing too.
+"""
+
+
+@click.command("sample", cls=FileCommand, epilog=_NOTES)
 @model_argument
 @whole_number("--samples", "n_samples", default=60_000, help="Number of states to draw.")
 @click.option(

@@ -34,8 +34,20 @@ from olmcore.rbm._spectrum_result import LEVEL_COLUMNS, RBMSpectrum
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_NOTES = """\
+In the result, `relevance` is at the first --delta, and `binned` has it at each. `min_energy` and
+`max_energy` are the range of E. --data adds the `log_likelihood` per row and the
+`conditional_entropy` H[s|x]. In --levels, `probability` is p(E), `degeneracy` is W(E), and
+`clamped` is N(E): the rows of data whose most probable hidden state is in the bin. --plot draws
+p(E).
 
-@click.command("spectrum", cls=FileCommand)
+--all takes one --delta, and --plot then draws the path through the plane. `snapshots` has a row
+for each `epoch` or `update`. Its `relevance_is` says H[E] for the machine's own values and H[k]
+for a sample's; the two cannot be compared. A sampled row has ln Z only with --data.
+"""
+
+
+@click.command("spectrum", cls=FileCommand, epilog=_NOTES)
 @model_argument
 @click.option(
     "--delta",

@@ -37,8 +37,16 @@ from olmcore.rbm._training_rows import Epochs, Rows
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_NOTES = """\
+The default rate is 0.01 sqrt(batch size / 10), and at most 0.1. The log-likelihood counts as quick
+if 2^(smaller layer) x (larger layer) is at most 2^35.
 
-@click.command("train", cls=FileCommand)
+Progress is saved beside the model, in a .checkpoint file that is deleted at the end. Meanwhile, a
+second training of the same model is refused.
+"""
+
+
+@click.command("train", cls=FileCommand, epilog=_NOTES)
 @click.argument("data", type=InputPath())
 @whole_number("--hidden", "n_hidden", required=True, help="Number of hidden units.")
 @model_option

@@ -29,8 +29,18 @@ from olmcore.data._tables.table import Bins, Table
 from olmcore.measures._analysis import measure_sample
 from olmcore.measures._comparison import as_curve
 
+_NOTES = """\
+Each file is a sample, and so is each array or sheet, unless --array a,b picks some. A sample of
+one column has no null.
 
-@click.command("relevance", cls=FileCommand)
+In the result, `n_states` counts the distinct rows, and `n_singletons` those that occur once.
+`max_relevance` is the bound on H[k], and `gap` the bound less H[k]. `frequencies` and
+`multiplicities` are k and m_k. `null` and `subsample` have the means and standard deviations over
+their random samples. --plot draws the samples under their bound, and for a single sample m_k too.
+"""
+
+
+@click.command("relevance", cls=FileCommand, epilog=_NOTES)
 @click.argument("data", type=InputPath(), nargs=-1, required=True)
 @click.option(
     "--each-column",

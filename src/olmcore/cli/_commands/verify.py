@@ -16,8 +16,27 @@ if TYPE_CHECKING:
 
 _STATUSES = ("edited", "unproven", "missing", "stale", "stray", "unused")
 
+_NOTES = """\
+RESULTS is `results` by default, and may be results/quick or a study's folder, even one that has
+moved. The exit status is 2 if it or its config cannot be read. Logs and hidden files are passed
+over.
 
-@click.command("verify")
+\b
+Each finding has a status:
+  edited    no longer has the sha256 in its provenance
+  unproven  has no provenance, or a damaged one
+  missing   is asked for by today's config, but absent
+  stale     has a setting, module or input that has changed or is at fault
+  stray     is no whole output, and is not asked for: move it
+  unused    is an output of an earlier config, which is no fault
+
+The command that is printed mends the first four, and reruns only what it must. Today's config is
+that of config/, study.yaml and the run's --configfile as they are now, with the run's --config. If
+the outputs record several runs, the one that leaves the fewest faults counts.
+"""
+
+
+@click.command("verify", epilog=_NOTES)
 @click.argument("results", type=click.Path(path_type=Path), default="results")
 @click.option(
     "--chain",
