@@ -43,7 +43,7 @@ class OptimalMachine:
     """A spectrum whose H[E] is the highest for H[s] within each range of `resolutions`, in nats.
 
     `couplings` is a member with the fewest negative links. `n_classes` classes share the
-    spectrum, and hold `multiplicity` matrices: the |J| of the paper's Table 1.
+    spectrum, and hold `multiplicity` matrices: the `|J|` of the paper's Table 1.
     """
 
     resolutions: tuple[tuple[float, float], ...]
