@@ -66,7 +66,7 @@ def test_slurm_gives_the_tables_of_a_local_run(tmp_path):
     jobs = re.findall(r"^rule_(\w+?)_wildcards.* COMPLETED 1 (\d+)M (\d+):00$", listing, re.M)
     assert len(jobs) == len(listing.splitlines()), listing
     rules, megabytes, minutes = zip(*sorted(jobs), strict=True)
-    assert rules == ("rbm_sample", "rbm_spectrum", "rbm_train", "read_dataset")
+    assert rules == ("plane_measure", "rbm_sample", "rbm_spectrum", "rbm_train", "read_dataset")
     # Not Snakemake's fallback of 1000 MB, nor the partition's endless time.
     assert max(map(int, megabytes)) < 1000
     assert max(map(int, minutes)) < 10

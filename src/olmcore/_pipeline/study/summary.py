@@ -96,6 +96,6 @@ def _learning_curves(job: Job) -> pd.DataFrame:
     for path in job.inputs["models"]:
         trajectory = load_trajectory(path)
         if trajectory.learning_curve is not None:
-            keys = {"experiment": path.parent.name, "n_hidden": trajectory.final.n_hidden}
-            frames.append(trajectory.learning_curve.to_frame().assign(**keys))
+            frame, n_hidden = trajectory.learning_curve.to_frame(), trajectory.final.n_hidden
+            frames.append(frame.assign(experiment=path.parent.name, n_hidden=n_hidden))
     return pd.concat(frames) if frames else pd.DataFrame(columns=["experiment", "n_hidden"])
