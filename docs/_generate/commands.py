@@ -60,8 +60,8 @@ def markdown():
     parts = ["## Shared options", _option_table(shared)]
     for context in contexts:
         command, path, options = context.command, context.command_path, _options(context)
-        usage = " ".join([path, *command.collect_usage_pieces(context)])
-        parts += [f"## {path}", f"```text\n{usage}\n```", *_paragraphs(command.help)]
+        usage = " ".join([path, *command.collect_usage_pieces(context)]).replace(" [OPTIONS]", "")
+        parts += [f"## {prose(usage)}", *_paragraphs(command.help)]
         if own := [option for option in options if option not in shared]:
             parts.append(_option_table(own))
         if common := [f"`{flags}`" for flags, text in options if (flags, text) in shared]:
