@@ -1,11 +1,19 @@
 import csv
 import math
+from dataclasses import replace
 
 import pytest
 
 from olmcore import InputError
 from olmcore._engine.job import Job
-from olmcore._pipeline.claim import not_run, numeric, qualitative, read_claims, write_claims
+from olmcore._pipeline.claim import (
+    not_run,
+    numeric,
+    qualitative,
+    read_as,
+    read_claims,
+    write_claims,
+)
 from olmcore._pipeline.report import check_claims as check
 from olmcore._pipeline.report import merge_claims as merge
 
@@ -76,14 +84,27 @@ def test_only_a_missed_reference_fails_the_run_and_the_table_has_it(tmp_path, re
     write_claims(parts[1], [words(0, at_least=1)])
     merge.run(Job("merge", {"claims": parts}, {"table": [table]}))
     header, *rows = csv.reader(table.read_text().splitlines())
-    assert ",".join(header) == "id,claim,paper,reference,computed,tolerance,verdict,note"
-    assert [row[0] for row in rows] == ["a.b", "a.c"]
+    assert ",".join(header) == "id,claim,paper,reference,computed,tolerance,verdict,note,source"
+    assert [(row[0], row[-1]) for row in rows] == [("a.b", "check"), ("a.c", "paper")]
+    assert rows[1][-2].startswith("A conclusion fails.")
 
     job = Job("check", {"claims": parts, "table": [table]}, {"summary": [summary]})
     if reference == 1:
         check.run(job)
-        assert summary.read_text() == "differs: 1\nreproduced: 1\nreference values met: 1\n"
+        lines = ["a: 1 differ (1 in a conclusion).", "Checks of olmcore itself: 1 met."]
+        assert sorted(summary.read_text().splitlines()) == sorted(lines)
     else:
         with pytest.raises(InputError, match=r"a\.b: computed 1\.0, reference 2\.0"):
             check.run(job)
         assert not summary.exists()
+
+
+@pytest.mark.parametrize(
+    ("computed", "paper", "difference"),
+    [(6.949, 6.96, "last digit"), (8.49, 9.2, "detail"), (384, 385, "detail"), (1.0, 1.0, None)],
+)
+def test_a_number_says_how_it_differs(computed, paper, difference):
+    claim = numeric("a.b", "", computed, kind="exact", paper=paper, tolerance=0.005)
+    assert claim.difference == difference
+    (read,) = read_as([claim], {"a.*": {"difference": "misprint"}, "b.*": {"source": "check"}})
+    assert read == replace(claim, difference=difference and "misprint")

@@ -15,12 +15,14 @@ from olmcore._pipeline.report import check_docs as compare
 from olmcore._pipeline.report import publish, spread
 from olmcore._pipeline.report.numbers import Number, read_numbers, statistics
 from olmcore._storage.tables import write_csv
+from olmcore._pipeline.report.score import scores
 from olmcore.data import locate, read_idx, reduce_images
 from olmcore.rbm import RBM, RBMParameters, sample
 
 DOCS = Path(__file__).parents[2] / "docs"
 QUOTE = re.compile(
-    r"(reproduced|differs|(?<![\d.])[-\u2212]?\d[\d,]*(?:\.\d+)?%?)?<!-- *([\w.]+\.\w+) *-->"
+    r"(reproduced|differs|undecided|(?<![\d.])[-\u2212]?\d[\d,]*(?:\.\d+)?%?)?"
+    r"<!-- *([\w.]+\.\w+) *-->"
 )
 
 
@@ -151,7 +153,7 @@ def misquotes(text, claims):
     for quote, name in QUOTE.findall(text):
         claim = claims.get(name)
         if claim is None or not quote or quote.isalpha():
-            is_right = claim is not None and quote == claim.verdict
+            is_right = claim is not None and quote == claim.outcome
         else:
             number = Decimal(quote.replace("\N{MINUS SIGN}", "-").replace(",", "").rstrip("%"))
             computed = claim.computed * (100 if quote.endswith("%") else 1)
@@ -166,6 +168,23 @@ def test_the_findings_quote_the_published_claims():
     text = (DOCS / "findings.md").read_text(encoding="utf-8")
     assert QUOTE.search(text)
     assert misquotes(text, claims) == []
+
+
+def test_the_findings_give_the_published_score():
+    text = (DOCS / "findings.md").read_text(encoding="utf-8")
+    for score in scores(read_claims([DOCS / "claims.csv"])):
+        counts = [score.outcomes[name] for name in ("reproduced", "differs", "undecided")]
+        assert f"| {score.title} | {' | '.join(map(str, counts))} |" in text
+
+
+def test_a_verdict_that_flips_between_seeds_is_undecided():
+    spreads, flipping = spread.read_spreads(DOCS / "spread.csv"), []
+    for claim in read_claims([DOCS / "claims.csv"]):
+        if (seen := spreads.get(claim.id)) and isinstance(claim.tolerance, str):
+            limits = map(float, re.findall(r"at \w+ (\S+)", claim.tolerance))
+            flipping += [claim for limit in limits if seen.lowest < limit < seen.highest]
+    assert flipping
+    assert [claim.id for claim in flipping if not claim.undecided] == []
 
 
 def test_a_misquote_is_noticed():

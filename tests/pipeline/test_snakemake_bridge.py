@@ -7,20 +7,21 @@ from pathlib import Path
 
 import pytest
 from snakemake.persistence import FileBackupMixin
-from snakemake.settings.types import ConfigSettings, DAGSettings, ExecutionSettings
+from snakemake.settings.types import ConfigSettings, DAGSettings, ExecutionSettings, OutputSettings
 
 from olmcore._engine import snakemake_bridge as bridge
 from olmcore._storage.bundle import bundle_root
 
 READ = {
     "workflow": "globals config_settings is_main_process dag_settings touch execution_settings "
-    "rules get_rule default_target dag",
+    "rules get_rule default_target dag output_settings",
     "rule": "name params is_producer get_wildcards expand_input expand_output",
 }
 SETTINGS = {
     ConfigSettings: {"config", "configfiles"},
     DAGSettings: {"targets", "rerun_triggers"},
     ExecutionSettings: {"lock"},
+    OutputSettings: {"verbose", "quiet", "dryrun"},
 }
 
 

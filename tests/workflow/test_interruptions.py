@@ -54,15 +54,14 @@ def n_finished(folder):
 def kill_once(folder, rng, target, number, group):
     """Start a run, and kill it at a random moment after `target` results are there."""
     with start(folder, rng) as run:
-        # Until it has read the Snakefile, Snakemake touches nothing.
-        run.wait_until(lambda: "Building DAG" in run.output)
+        run.wait_until(lambda: "] rule " in run.output)
         run.wait_until(lambda: n_finished(folder) >= target)
         time.sleep(rng.uniform(0, 0.7))
         status = run.kill(number, group)
         whom = "the group" if group else "Snakemake"
         print(f"{number.name} to {whom} at {n_finished(folder)} results: status {status}")
         assert status != 0, run.output
-        if number != SIGKILL and "Finished jobid" in run.output:
+        if number != SIGKILL:
             assert status == 128 + number, run.output
             assert "Traceback" not in run.output
             assert "Give the same command again" in run.output

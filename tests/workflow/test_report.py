@@ -47,7 +47,10 @@ def test_an_optional_target_adds_rows_and_a_missed_reference_fails_after_the_pag
 
     assert "rbm_claims" not in project.run(targets=["extra"])
     assert (project.results / "claims/extra.csv").is_file()
-    project.run(targets=())
+    ending = project.run(targets=()).rpartition("\n\n")[2].splitlines()
+    assert ending[0].startswith("The relevance paper: ")
+    assert ending[-1] == f"Read the report: {project.results / 'index.html'}"
+    assert project.run(targets=()).splitlines()[-len(ending) :] == ending
     assert verdicts(project)["extra.one"] == "reproduced"
     assert "relevance.rbm.cycles" in verdicts(project)
 

@@ -52,3 +52,15 @@ def test_a_run_from_nothing_on_one_core_gives_the_same_bytes(project):
     shutil.rmtree(project.results)
     project.run("--cores", "1")
     assert project.contents() == before
+
+
+def test_a_run_prints_a_line_for_each_job_and_keeps_the_rest_in_its_log(project):
+    (project.results / "figures/relevance_fig9.png").unlink()
+    assert project.run().splitlines()[2:] == [
+        "[1/2] rule draw_relevance_fig9",
+        "[2/2] rule relevance_fig9",
+        f"The results are in {project.results}",
+    ]
+    assert "Finished jobid" in max(project.folder.glob(".snakemake/log/*")).read_text("utf-8")
+    (project.results / "figures/relevance_fig9.png").unlink()
+    assert "Finished jobid" in project.run("--verbose")

@@ -7,6 +7,7 @@ from pathlib import Path
 from olmcore._errors import InputError
 from olmcore._native.cpu import cpu_path
 from olmcore._engine import config as settings
+from olmcore._engine.console import Console
 from olmcore._engine.needs import megabytes_of, needs, threads_for
 from olmcore._engine.rules import RUN_STEP, Register, Steps
 from olmcore._engine.snakemake_bridge import WorkflowView
@@ -92,6 +93,7 @@ def named_targets():
 
 
 SUPERVISOR = Supervisor(WORKFLOW, RESULTS, logger)
+CONSOLE = Console(WORKFLOW, logger, lambda: closing_lines())
 RERUNS = Reruns(WORKFLOW, STEPS, logger.warning)
 
 # Provenance decides what runs again, whatever .snakemake/ and the file times say.
@@ -106,6 +108,7 @@ onstart:
 
 onsuccess:
     SUPERVISOR.succeed()
+    CONSOLE.close()
 
 
 onerror:

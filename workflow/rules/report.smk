@@ -33,8 +33,10 @@ rule page:
             table=[CLAIMS_TABLE] if CLAIMS else [],
             figures=[figure_files(name)[0] for name in FIGURES],
             captions=[path for path in CAPTIONS if path.is_file()],
+            outline=[ROOT / "workflow/report.yaml"] if CLAIMS else [],
             tables=TABLES,
             shown=list(PAGE_TABLES.values()),
+            notes=PAGE_NOTES,
         ),
     output:
         page=PAGE,
@@ -118,6 +120,14 @@ rule check_docs:
         ),
     shell:
         RUN_STEP
+
+
+def closing_lines():
+    """The last lines of a run: the score and the page, if it was asked for them."""
+    if WORKFLOW.targets - {"all", "report"}:
+        return [f"The results are in {RESULTS.absolute()}"]
+    score = CLAIMS_CHECK.read_text(encoding="utf-8").splitlines() if CLAIMS else []
+    return ["", *score, f"Read the report: {PAGE.absolute()}"]
 
 
 register("report", files=[CLAIMS_TABLE, PAGE, CLAIMS_CHECK] if CLAIMS else [PAGE])

@@ -5,12 +5,14 @@ tests/pipeline/test_snakemake_bridge.py names the attribute if an upgrade moves 
 """
 
 import io
+import logging
 from collections.abc import Iterable, Mapping
 from contextlib import redirect_stderr
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from snakemake.api import SnakemakeApi
+from snakemake.common import NOTHING_TO_BE_DONE_MSG
 from snakemake.exceptions import InputFunctionException, ProtectedOutputException, WorkflowError
 from snakemake.iocontainers import Wildcards
 from snakemake.settings.types import ConfigSettings, OutputSettings, ResourceSettings
@@ -90,6 +92,19 @@ class WorkflowView:
         triggers = {trigger.name for trigger in self._workflow.dag_settings.rerun_triggers}
         return triggers == {"MTIME"} and not self._workflow.execution_settings.lock
 
+    @property
+    def wants_full_account(self) -> bool:
+        """Whether this is a cluster job, or --dry-run or --verbose was given."""
+        settings = self._workflow.output_settings
+        return not self.plans_jobs or settings.dryrun or settings.verbose
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether --quiet asks for no word of progress."""
+        return bool(
+            {"ALL", "PROGRESS"} & {q.name for q in self._workflow.output_settings.quiet or ()}
+        )
+
     def rules(self) -> list[Rule]:
         """Return the rules that run steps."""
         return [Rule(rule) for rule in self._workflow.rules if rule.params.get("step")]
@@ -105,6 +120,60 @@ class WorkflowView:
         return any(forced.name == rule for forced in dag.forcerules) or any(
             file.as_posix() in dag.forcefiles for file in outputs
         )
+
+
+class Begun:
+    """Snakemake begins to run jobs, as it does not for --list or --report."""
+
+
+class Planned(NamedTuple):
+    """The run has this many jobs."""
+
+    n_jobs: int
+
+
+class Started(NamedTuple):
+    """A job starts."""
+
+    rule: str
+    wildcards: Mapping[str, str]
+
+
+class Failed(NamedTuple):
+    """A job has failed. `remark` is the executor's."""
+
+    rule: str
+    logs: list[str]
+    remark: str
+
+
+class Idle:
+    """There is nothing to do."""
+
+
+class Requested:
+    """A message that only a flag of the user's lets through."""
+
+
+News = Begun | Planned | Started | Failed | Idle | Requested
+
+
+def news_in(record: logging.LogRecord) -> News | None:
+    """Return what a record of Snakemake's logger tells, by the events of its logger plugins."""
+    told = vars(record)
+    match told.get("event"):
+        case "workflow_started":
+            return Begun()
+        case "run_info":
+            return Planned(told["stats"]["total"])
+        case "job_info":
+            return Started(told["rule_name"], told["wildcards"])
+        case "job_error":
+            logs = [file.partition(" (")[0] for file in told["log"]]
+            return Failed(told["rule_name"], logs, told["rule_msg"] or "")
+        case "shellcmd" | "debug_dag":
+            return Requested()
+    return Idle() if record.msg == NOTHING_TO_BE_DONE_MSG else None
 
 
 def read_workflow(snakefile: Path, files: Iterable[str], values: Mapping[str, Any]) -> WorkflowView:

@@ -6,8 +6,9 @@ reference value, which was computed independently of this project, is a bug.
 """
 
 import csv
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,8 +19,30 @@ Verdict = Literal["reproduced", "differs", "not run"]
 Kind = Literal["exact", "trained"]
 # A paper says it; it is our own question; or it is our result against a reference value.
 Source = Literal["paper", "beyond", "check"]
+Difference = Literal["conclusion", "too small to tell", "detail", "misprint", "last digit"]
 
-COLUMNS = ("id", "claim", "paper", "reference", "computed", "tolerance", "verdict", "note")
+# How a result differs from a paper, from what matters most to what matters least.
+DIFFERENCES: dict[Difference, str] = {
+    "conclusion": "A conclusion fails.",
+    "too small to tell": "These sizes are too small to tell.",
+    "detail": "A detail differs, and no conclusion rests on it.",
+    "misprint": "A misprint.",
+    "last digit": "A difference in the last digits.",
+}
+# A number within this share of the paper's differs only in its last digits.
+_LAST_DIGITS = 0.01
+
+COLUMNS = (
+    "id",
+    "claim",
+    "paper",
+    "reference",
+    "computed",
+    "tolerance",
+    "verdict",
+    "note",
+    "source",
+)
 AT_OTHER_SETTINGS = "Its reference value applies only at the papers' settings."
 
 
@@ -30,6 +53,8 @@ class Claim:
     `id` is dotted, as in relevance.rbm.cycles, and all but its last word names its group.
     `paper` is what the paper prints or says. `tolerance` is the distance allowed from the
     reference, or without one from the paper's number; for a qualitative claim it is the test.
+    `difference` says how a claim of a paper's differs. An `undecided` verdict is one that chance
+    decides: it flips between seeds, or is a tie.
     """
 
     id: str
@@ -43,6 +68,13 @@ class Claim:
     note: str = ""
     misses_reference: bool = False
     source: Source = "paper"
+    difference: Difference | None = None
+    undecided: bool = False
+
+    @property
+    def outcome(self) -> str:
+        """The verdict, or else "undecided"."""
+        return "undecided" if self.undecided and self.verdict != "not run" else self.verdict
 
 
 def numeric(
@@ -89,7 +121,14 @@ def numeric(
         verdict = "not run"
     shown = allowed if reference is None else tolerance
     note, source = _join(*notes, note), source or ("check" if paper is None else "paper")
-    return Claim(id, claim, verdict, kind, paper, reference, computed, shown, note, missed, source)
+    found = Claim(id, claim, verdict, kind, paper, reference, computed, shown, note, missed, source)
+    if paper is None or not differs or source != "paper":
+        return found
+    # A count that is off by one has no last digit to blame.
+    is_near = (
+        abs(computed - paper) <= _LAST_DIGITS * abs(paper) and not float(computed).is_integer()
+    )
+    return replace(found, difference="last digit" if is_near else "detail")
 
 
 def qualitative(
@@ -129,6 +168,7 @@ def qualitative(
         tolerance=test,
         note=_join(outcome, "" if holds else reason, note),
         source=source,
+        difference=None if holds or source != "paper" else "conclusion",
     )
 
 
@@ -139,10 +179,36 @@ def not_run(
     kind: Kind,
     remedy: str,
     paper: float | str | None = None,
-    source: Source = "paper",
+    source: Source | None = None,
 ) -> Claim:
     """Record a claim that this run cannot test, with what would let it."""
+    source = source or ("check" if paper is None else "paper")
     return Claim(id, claim, "not run", kind, paper, note=remedy, source=source)
+
+
+def read_as(claims: Iterable[Claim], readings: Mapping[str, Mapping[str, Any]]) -> list[Claim]:
+    """Say how to read claims, by patterns of their ids. No reading changes a verdict.
+
+    A reading may give a `source`, a `difference` for when the claim differs from a paper, the
+    reason why it is `undecided`, or a `note` to add.
+    """
+    found = []
+    for claim in claims:
+        fitting = (said for pattern, said in readings.items() if fnmatchcase(claim.id, pattern))
+        reading = {key: value for said in fitting for key, value in said.items()}
+        claim = replace(claim, source=reading.get("source", claim.source))
+        if claim.verdict != "not run":
+            doubt, differs = reading.get("undecided"), claim.difference and claim.source == "paper"
+            claim = replace(
+                claim,
+                difference=reading.get("difference", claim.difference) if differs else None,
+                undecided=bool(doubt),
+                note=_join(
+                    f"Undecided: {doubt}" if doubt else "", claim.note, reading.get("note", "")
+                ),
+            )
+        found.append(claim)
+    return found
 
 
 def write_claims(path: Path, claims: Iterable[Claim], columns: Sequence[str] | None = None) -> None:
@@ -160,7 +226,9 @@ def read_claims(paths: Iterable[Path]) -> list[Claim]:
                 row: dict[str, Any] = {name: unprotect(cell) for name, cell in cells.items()}
                 for name in ("paper", "reference", "computed", "tolerance"):
                     row[name] = _parse(row[name])
-                row["misses_reference"] = row["misses_reference"] == "True"
+                for name in ("misses_reference", "undecided"):
+                    row[name] = row.get(name) == "True"
+                row["difference"] = row.get("difference") or None
                 if row["id"] in claims:
                     raise ValueError(f"{path}: a second claim has the id {row['id']}.")
                 claims[row["id"]] = Claim(**row)

@@ -8,7 +8,7 @@ import pandas as pd
 from olmcore._engine.job import Job
 from olmcore._pipeline.census import printed
 from olmcore._pipeline.census.size_claims import size_claims
-from olmcore._pipeline.claim import Claim, numeric, qualitative, write_claims
+from olmcore._pipeline.claim import Claim, numeric, qualitative, read_as, write_claims
 from olmcore._pipeline.tidy import read_tidy
 
 # The h_s at which each machine takes over, and how finely it is known.
@@ -30,6 +30,12 @@ _MSR_AND_COMPLEXITY = {
     "AF": (0.3114, 1.3948),
 }
 
+_READINGS = {
+    "relevance.table2.*_complexity": {"difference": "detail"},
+    "relevance.table2.largest_stochastic_complexity": {"difference": "conclusion"},
+    "relevance.table2.lists": {"difference": "misprint"},
+}
+
 
 def run(job: Job) -> None:
     """Judge the claims about the paper's own sizes."""
@@ -41,7 +47,7 @@ def run(job: Job) -> None:
     claims += figure_2(tables["spectra"], optimal, tables["table1"])
     claims += table_1(tables["table1"])
     claims += table_2(tables["table2"].set_index("class", drop=False))
-    write_claims(job.output("claims"), claims)
+    write_claims(job.output("claims"), read_as(claims, _READINGS))
 
 
 def figure_2(spectra: pd.DataFrame, optimal: pd.DataFrame, sets: pd.DataFrame) -> Iterator[Claim]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from olmcore._pipeline.census import printed
-from olmcore._pipeline.claim import Claim, numeric, qualitative
+from olmcore._pipeline.claim import Claim, Source, numeric, qualitative
 
 Row = Mapping[str, Any]
 
@@ -64,6 +64,8 @@ def size_claims(size: Row, machines: Sequence[Row]) -> Iterator[Claim]:
             )
     if n < printed.FIGURE_2_SPINS:
         return
+    # The paper describes the optimal machines of one size.
+    source: Source = "paper" if n == printed.FIGURE_2_SPINS else "beyond"
     for trait, adjective, words, measure, least in TRAITS:
         values = [machine[trait] for machine in machines]
         yield qualitative(
@@ -74,7 +76,9 @@ def size_claims(size: Row, machines: Sequence[Row]) -> Iterator[Claim]:
             paper=words,
             measure=f"{measure}, averaged over h_s",
             at_least=least,
-            note=f"Single machines have {min(values):.2f} to {max(values):.2f}.",
+            source=source,
+            note=f"Single machines have {min(values):.2f} to {max(values):.2f}. "
+            "This limit was set after the result was seen.",
         )
     yield qualitative(
         f"{group}_ground_state",
@@ -84,6 +88,7 @@ def size_claims(size: Row, machines: Sequence[Row]) -> Iterator[Claim]:
         paper="the ground state of all OLM are the same as that of the ferromagnet",
         measure=f"Of {size['n_optimal']} machines, those that lack it in every gauge J_1j = +1",
         at_most=0,
+        source=source,
         reason="Where all spins up is their ground state, every spin has a negative link.",
     )
     yield qualitative(
@@ -94,4 +99,5 @@ def size_claims(size: Row, machines: Sequence[Row]) -> Iterator[Claim]:
         paper="a much higher value",
         measure="The ratio of their highest h_E to the ferromagnet's",
         at_least=1.25,
+        source=source,
     )

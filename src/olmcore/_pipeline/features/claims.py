@@ -5,14 +5,16 @@ from collections.abc import Iterator
 import pandas as pd
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.claim import Claim, qualitative, write_claims
+from olmcore._pipeline.claim import Claim, qualitative, read_as, write_claims
 from olmcore._pipeline.tidy import read_tidy
 
 _ROUNDING = 1e-12
 
+_READINGS = {"relevance.features.tight": {"source": "beyond"}}
+
 
 def run(job: Job) -> None:
-    write_claims(job.output("claims"), judge(read_tidy(job.input("bound"))))
+    write_claims(job.output("claims"), read_as(judge(read_tidy(job.input("bound"))), _READINGS))
 
 
 def judge(machines: pd.DataFrame) -> Iterator[Claim]:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import digamma
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.claim import Claim, numeric, qualitative, write_claims
+from olmcore._pipeline.claim import Claim, numeric, qualitative, read_as, write_claims
 from olmcore._pipeline.tidy import read_tidy
 from olmcore.gaussian._relevance import exact_relevance
 
@@ -15,10 +15,17 @@ _REFERENCES = {2: 1.0, 10: 2.153583, 100: 3.368250}
 _LARGE_N = 10**6
 _MORE_STEPS = "The ascent has not converged: raise gaussian.steps."
 
+_READINGS = {
+    "relevance.gaussian.eq43_*": {"difference": "misprint"},
+    "relevance.gaussian.closed_form": {"source": "check"},
+}
+
 
 def run(job: Job) -> None:
     learning, components = (read_tidy(job.input(name)) for name in ("learning", "components"))
-    write_claims(job.output("claims"), [*_formula(), *judge(learning, components)])
+    write_claims(
+        job.output("claims"), read_as([*_formula(), *judge(learning, components)], _READINGS)
+    )
 
 
 def judge(learning: pd.DataFrame, components: pd.DataFrame) -> Iterator[Claim]:

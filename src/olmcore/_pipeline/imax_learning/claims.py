@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.claim import Claim, not_run, qualitative, write_claims
+from olmcore._pipeline.claim import Claim, not_run, qualitative, read_as, write_claims
 from olmcore._pipeline.tidy import read_tidy
 
 MNIST_CLASSES = 16
@@ -31,12 +31,16 @@ ACCEPTANCE = (
     Acceptance("three_diagonal", "three classes cut at -1.21 and 1.21", 15, 0.95),
 )
 
+# The paper has no learner at finite N.
+_READINGS = {"imax.learner.*": {"source": "beyond"}}
+
 
 def run(job: Job) -> None:
     runs = read_tidy(job.input("runs"))
     threshold = read_tidy(job.input("scores")).assign(method="threshold")
     halves = pd.concat([threshold, read_tidy(job.input("methods"))])
-    write_claims(job.output("claims"), [*_acceptance(runs), _overfitting(runs), *_halves(halves)])
+    claims = [*_acceptance(runs), _overfitting(runs), *_halves(halves)]
+    write_claims(job.output("claims"), read_as(claims, _READINGS))
 
 
 def _halves(scores: pd.DataFrame) -> Iterator[Claim]:

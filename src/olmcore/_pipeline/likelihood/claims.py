@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.claim import Claim, Kind, not_run, numeric, qualitative, write_claims
+from olmcore._pipeline.claim import (
+    Claim,
+    Kind,
+    not_run,
+    numeric,
+    qualitative,
+    read_as,
+    write_claims,
+)
 from olmcore._pipeline.data.prepared import Bits, load_prepared
 from olmcore._pipeline.data.votes_state import read_remedy
 from olmcore._pipeline.likelihood.compare import ACCURACY, DATASETS, FAVOURITE, by_class
@@ -52,6 +60,13 @@ _STATEMENTS: dict[str, tuple[str, Kind, str | None]] = {
     ),
 }
 
+_READINGS = {
+    "*_agreement": {"source": "check"},
+    "*_floor": {"source": "check"},
+    "*_wins": {"undecided": "the verdict flips between seeds."},
+    "*_peaks": {"undecided": "the lead is no larger than the search's accuracy."},
+}
+
 
 def run(job: Job) -> None:
     claims: list[Claim] = []
@@ -62,7 +77,7 @@ def run(job: Job) -> None:
             bits = load_prepared(job.input(f"{dataset}_data"))
             usual = dataset == "ussc" or job.params["at_paper_settings"]
             claims += judge(dataset, bits, read_tidy(job.input(dataset)), usual)
-    write_claims(job.output("claims"), claims)
+    write_claims(job.output("claims"), read_as(claims, _READINGS))
 
 
 def judge(dataset: str, bits: Bits, fits: pd.DataFrame, usual: bool) -> Iterator[Claim]:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.claim import Claim, not_run, qualitative, write_claims
+from olmcore._pipeline.claim import Claim, not_run, qualitative, read_as, write_claims
 from olmcore._pipeline.tidy import (
     RUN,
     by_size,
@@ -27,6 +27,11 @@ from olmcore.measures._ideal import ideal_relevance
 STEADY = 0.9
 # The least change of H[s], in nats, that counts as a phase of compression or expansion.
 SWING = 0.1
+
+_READINGS = {
+    "relevance.rbm.precision_drops_out": {"undecided": "the verdict flips between seeds."},
+    "relevance.rbm.cycles": {"note": "This test was amended after a first result was seen."},
+}
 
 
 def run(job: Job) -> None:
@@ -49,7 +54,7 @@ def run(job: Job) -> None:
         claims += [near_maximum(samples), conditional_entropy_falls(samples)]
     if not job.params["at_paper_settings"]:
         claims = [replace(c, note=f"{c.note} Not at the paper's settings.") for c in claims]
-    write_claims(job.output("claims"), claims)
+    write_claims(job.output("claims"), read_as(claims, _READINGS))
 
 
 def spectrum_broadens(spectra: pd.DataFrame) -> Claim:

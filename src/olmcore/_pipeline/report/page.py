@@ -1,22 +1,25 @@
-"""results/index.html: the verdicts and every figure, on one page that needs no other file."""
+"""results/index.html: a replication report, or a study's results, on a page that stands alone."""
 
 import base64
+import io
 import os
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 from urllib.parse import quote
 
 import jinja2
+import yaml
+from PIL import Image
 
 from olmcore._engine.job import Job
 from olmcore._engine.provenance import provenance_path, read_provenance
-from olmcore._pipeline.claim import Claim, Verdict, read_claims
+from olmcore._pipeline.claim import DIFFERENCES, read_claims
+from olmcore._pipeline.report.outline import chapters, findings
+from olmcore._pipeline.report.score import remedies, scores
 from olmcore._pipeline.report.shown import shown_table
 from olmcore._storage.atomic import write_text
 
+_THUMBNAIL = (760, 400)
 _TEMPLATE = Path(__file__).with_name("index.html.j2")
 _STYLE = Path(__file__).with_name("index.css")
 
@@ -36,7 +39,9 @@ def run(job: Job) -> None:
     page = job.output("page")
     claims = read_claims(job.inputs.get("claims", []))
     captions = {path.stem: path for path in job.inputs.get("captions", [])}
-    figures = [_describe(png, captions.get(png.stem)) for png in job.inputs.get("figures", [])]
+    pngs = job.inputs.get("figures", [])
+    figures = {png.stem: _describe(png, captions.get(png.stem)) for png in pngs}
+    outline = yaml.safe_load(job.input("outline").read_bytes()) if job.inputs.get("outline") else {}
 
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -45,28 +50,35 @@ def run(job: Job) -> None:
         "link": lambda path: quote(Path(os.path.relpath(path, page.parent)).as_posix()),
         "provenance": provenance_path,
         "cell": _cell,
+        "thumbnail": _thumbnail,
     }
-    counts = Counter(claim.verdict for claim in claims)
     text = environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
         title=job.params["title"],
         quick=job.params["quick"],
         style=_STYLE.read_text(encoding="utf-8"),
-        counts={verdict: counts[verdict] for verdict in get_args(Verdict)},
+        scores=scores(claims),
+        remedies=remedies(claims),
+        differences=DIFFERENCES,
         missed=sum(claim.misses_reference for claim in claims),
-        references=sum(claim.reference is not None for claim in claims),
-        groups=_grouped(claims),
+        findings=[found for found in findings(outline, claims) if found.figure in figures],
+        chapters=chapters(outline, claims, list(figures)),
         claims_tables=job.inputs.get("table", []),
         shown=list(map(shown_table, job.params.get("shown", []), job.inputs.get("shown", []))),
+        notes=[part for path in job.inputs.get("notes", []) for part in _paragraphs(path)],
         figures=figures,
         tables=job.inputs.get("tables", []),
     )
     write_text(page, text + "\n")
 
 
+def _paragraphs(path: Path) -> list[str]:
+    text = path.read_text(encoding="utf-8")
+    return [" ".join(part.split()) for part in text.strip().split("\n\n")]
+
+
 def _describe(png: Path, caption: Path | None) -> _Figure:
     """Gather a figure. A caption is paragraphs of plain text, of which the first is its title."""
-    text = caption.read_text(encoding="utf-8") if caption else png.stem
-    title, *paragraphs = (" ".join(part.split()) for part in text.strip().split("\n\n"))
+    title, *paragraphs = _paragraphs(caption) if caption else [png.stem]
     sources = (Path(source.path) for source in read_provenance(png).inputs if not source.bundled)
     return _Figure(
         name=png.stem,
@@ -78,15 +90,12 @@ def _describe(png: Path, caption: Path | None) -> _Figure:
     )
 
 
-def _grouped(claims: Sequence[Claim]) -> dict[str, list[Claim]]:
-    """Group claims by their ids, with what was not reproduced first in each group."""
-    groups: dict[str, list[Claim]] = {}
-    for claim in claims:
-        groups.setdefault(claim.id.rpartition(".")[0], []).append(claim)
-    return {
-        name: sorted(rows, key=lambda claim: claim.verdict == "reproduced")
-        for name, rows in groups.items()
-    }
+def _thumbnail(figure: _Figure) -> str:
+    with Image.open(figure.files[0]) as original:
+        image = original.convert("RGB")
+    image.thumbnail(_THUMBNAIL, Image.Resampling.LANCZOS)
+    image.save(file := io.BytesIO(), "PNG")
+    return base64.b64encode(file.getvalue()).decode()
 
 
 def _cell(value: float | str | None, digits: int = 10) -> str:

@@ -11,8 +11,7 @@ from olmcore._pipeline.report.numbers import of_tables, write_numbers
 from olmcore._storage.atomic import atomic_write
 
 # Enough for a page of docs, and small enough to commit.
-_MAX_WIDTH = 1500
-_COLOURS = 128
+_MAX_WIDTH = 1300
 
 
 def run(job: Job) -> None:
@@ -32,7 +31,5 @@ def _shrink(source: Path, copy: Path) -> None:
     with Image.open(source) as original:
         image = original.convert("RGB")
     image.thumbnail((_MAX_WIDTH, image.height), Image.Resampling.LANCZOS)
-    # The default method spends its colours on the many greys, and shifts the rare hues.
-    image = image.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     with atomic_write(copy) as file:
         image.save(file, "PNG", optimize=True)

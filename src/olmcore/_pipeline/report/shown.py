@@ -8,7 +8,8 @@ from pathlib import Path
 from olmcore._storage.tables import unprotect
 
 _MOST_ROWS = 60
-_TEXT_COLUMNS = ("experiment", "dataset", "name", "read")
+# Settings are shown as given: rounding would turn a rate of 0.0001 into 0.
+_TEXT_COLUMNS = ("experiment", "dataset", "name", "read", "learning_rate", "l2", "identity")
 _REAL = re.compile(r"-?\d+(\.\d+)?(e[+-]\d+)?")
 
 
