@@ -18,6 +18,10 @@ from functools import cache
 for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[_name] = "1"
 
+# Left to itself, OpenBLAS picks its best kernel for the peers.
+for _name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(_name, None)
+
 import numpy as np  # noqa: E402
 from numpy.typing import NDArray  # noqa: E402
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from _harness import Row, main, median_seconds
+from _harness import Row, in_turns, main
 
 # isort: split
 import numpy as np
@@ -15,7 +15,7 @@ from olmcore.data import read_binary, read_numbers
 
 def rows(large: bool) -> Iterator[Row]:
     rng = np.random.default_rng(0)
-    n_rows = 1_000_000 if large else 100_000
+    n_rows = 100_000
     bits = rng.integers(0, 2, (n_rows, 64), np.int8)
     cases = [
         ("0/1", bits, "%d", read_binary),
@@ -26,13 +26,10 @@ def rows(large: bool) -> Iterator[Row]:
         path = Path(folder) / "table.csv"
         for name, values, style, read in cases:
             np.savetxt(path, values, style, ",")
-            yield Row(
-                f"read a CSV of {len(values):,} x 64 {name}",
-                median_seconds(partial(read, path), 3),
-                "numpy.loadtxt",
-                median_seconds(partial(np.loadtxt, path, values.dtype, delimiter=","), 3),
-                note="the peer is told the layout",
-            )
+            peer = partial(np.loadtxt, path, values.dtype, delimiter=",")
+            seconds, peer_seconds = in_turns(partial(read, path), peer, 7)
+            work = f"read a CSV of {len(values):,} x 64 {name}"
+            yield Row(work, seconds, "numpy.loadtxt, told the layout", peer_seconds)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,6 @@ def model_rows(model: RBMParameters) -> Iterator[_harness.Row]:
         "float32 NumPy",
         peer_seconds,
         paths,
-        _harness.peak_share(2 * model.weights.size * CHAINS * SWEEPS, seconds, bits=32),
         note=f"{seconds / CHAINS / SWEEPS * 1e9:.0f} ns a sweep",
     )
 

@@ -74,11 +74,11 @@ def measure_alone(model: RBMParameters, threads: int) -> tuple[float, float]:
         return measure_process(sys.executable, "-c", script, str(path), str(threads))
 
 
-def against_numpy(model: RBMParameters, turns: int = 3) -> Row:
+def against_numpy(model: RBMParameters) -> Row:
     """Time the whole spectrum beside the peer, which must give the same result."""
     ours = partial(exact_spectrum, model, DELTA, threads=1)
     results = []
-    seconds, peer_seconds = in_turns(ours, lambda: results.append(numpy_spectrum(model)), turns, 9)
+    seconds, peer_seconds = in_turns(ours, lambda: results.append(numpy_spectrum(model)), 1, 5)
     spectrum = ours()
     np.testing.assert_allclose(
         (spectrum.log_z, spectrum.resolution, spectrum.relevance), results[0], rtol=0, atol=1e-9
@@ -110,10 +110,8 @@ def rows(large: bool) -> Iterator[Row]:
     def trained(n_hidden: int) -> RBMParameters:
         return train(images, TrainingSettings(n_hidden, epochs=10), seed=0).final
 
+    yield against_numpy(trained(26))
     model = trained(24)
-    yield against_numpy(model)
-    seconds = median_seconds(partial(log_partition, model, threads=1))
-    yield Row("ln Z alone, n = 24", seconds, peak_share=peak_share(2**24 * 144, seconds))
     full = partial(exact_spectrum, model, (0.5, 0.1, 0.2, 1), data=images, threads=1)
     yield Row("spectrum at four deltas with 60,000 images, n = 24", median_seconds(full))
     wide = RBMParameters(
@@ -126,7 +124,7 @@ def rows(large: bool) -> Iterator[Row]:
     )
     yield exact_draws(trained(25), 5)
     if large:
-        yield against_numpy(trained(26), turns=1)
+        yield against_numpy(model)
         yield exact_draws(trained(30), 1)
         model = trained(32)
         one_core, _ = measure_alone(model, 1)

@@ -14,8 +14,8 @@ from olmcore._pipeline.data.votes_state import write_state
 from olmcore._pipeline.report import check_docs as compare
 from olmcore._pipeline.report import publish, spread
 from olmcore._pipeline.report.numbers import Number, read_numbers, statistics
-from olmcore._storage.tables import write_csv
 from olmcore._pipeline.report.score import scores
+from olmcore._storage.tables import write_csv
 from olmcore.data import locate, read_idx, reduce_images
 from olmcore.rbm import RBM, RBMParameters, sample
 
