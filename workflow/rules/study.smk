@@ -128,7 +128,9 @@ if STUDY:
     PAGE_NOTES.append(STUDY_VERDICT)
     # While every machine is enumerated, the summary and its figure are on one plane already.
     if not all(run.enumerated for run in PLANE_RUNS):
-        PAGE_TABLES["Every size on one plane, in nats: mean ± s.d. over seeds"] = table("study_plane")
+        PAGE_TABLES["Every size on one plane, in nats: mean ± s.d. over seeds"] = table(
+            "study_plane"
+        )
         register("study", figures=["study_plane"])
     PAGE_TABLES |= {
         "Final machines, in nats: mean ± standard deviation over seeds": table("study_summary"),
