@@ -103,7 +103,8 @@ class MachineMeasures:
         resolution, relevance, log_z = standard_error(whole, halves)
         if self.spectrum.delta is not None:
             jumps = [self._jump(*point) for point in zip(given, whole[1], log_z, strict=True)]
-            relevance = np.maximum(relevance, np.array(jumps) / 2)
+            # On the wrong side of a jump, the noise comes on top of it.
+            relevance = relevance + np.array(jumps) / 2
         return Curve(given, resolution, relevance)
 
     def log_z(self, coupling: float = 1.0) -> tuple[float, float]:
@@ -256,11 +257,9 @@ def _with_errors(estimate: Estimate, at: float | None, threads: int) -> MachineM
     whole, *halves = ((*astuple(m.peak), m.msr, m.stochastic_complexity) for m in measured)
     *peak, msr, complexity = standard_error(whole, halves).tolist()
     found = replace(measured[0], _halves=tuple(estimate.halves))
-    errors = found.errors([found.peak.coupling, at or 0.0])
-    if estimate.spectrum.delta is not None:
-        peak[2] = max(peak[2], float(errors.relevance[0]))
+    errors = found.errors(at or 0.0)
     is_unsure = 0 < estimate.max_coupling < found.peak.coupling
-    at_error = CurvePoint(0.0, float(errors.resolution[1]), float(errors.relevance[1]))
+    at_error = CurvePoint(0.0, float(errors.resolution[0]), float(errors.relevance[0]))
     return replace(
         found,
         method="estimate",
