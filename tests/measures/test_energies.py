@@ -34,6 +34,17 @@ def test_intervals_cover_the_truth(n_chains, memory):
     assert (np.std(scores, axis=0) > 0.7).all()
 
 
+def test_a_likely_state_beside_the_edge_of_a_bin():
+    # The first state is a fifth of the error in ln Z from leaving the bin of the second.
+    likely = np.exp(-np.array([1.26, 1.5, 2.4, 2.5, 3.3]))
+    p, rng = np.append(likely, np.full(20, (1 - likely.sum()) / 20)), np.random.default_rng(0)
+    truth, covered = entr(np.bincount(np.rint(-2 * np.log(p)).astype(int), p)).sum(), []
+    for log_z in rng.normal(0, 0.05, 200):
+        found = measure_energies(np.log(rng.choice(p, 2000, p=p)), log_z=log_z, log_z_error=0.05)
+        covered.append(abs(found.relevance - truth) < 2 * found.relevance_error)
+    assert np.mean(covered) > 0.85
+
+
 def test_the_jackknife_equals_leaving_each_group_out():
     rng = np.random.default_rng(0)
     labels, bins, weights = np.arange(200) % 9, rng.integers(12, size=200), rng.random(200)

@@ -185,7 +185,8 @@ def summarise(energies: Array, groups: Groups, delta: float, log_z_error: float)
     count, count_error = groups.histogram(bins, np.exp(energies - top[bins]))
 
     # A shift of the bins changes little, unless it takes a likely state across an edge. So the
-    # error covers the worst shift within two standard errors, and is not the mean over them.
+    # error covers the worst shift within two standard errors, and is not the mean over them. The
+    # noise comes on top of such a jump, so the two are added and not their squares.
     moved, moved_probability = 0.0, np.zeros(len(multiples))
     for shift in np.linspace(-2, 2, 8) * log_z_error if log_z_error else ():
         others, places = np.unique(np.rint((energies + shift) / delta), return_inverse=True)
@@ -207,13 +208,13 @@ def summarise(energies: Array, groups: Groups, delta: float, log_z_error: float)
         resolution_error=math.hypot(mean_error, log_z_error),
         relevance=max(plain + correction, 0.0),
         # What the correction leaves of the bias is a share of the correction itself.
-        relevance_error=math.hypot(relevance_error, moved / 2, correction / 2),
+        relevance_error=math.hypot(relevance_error, correction / 2) + moved / 2,
         delta=delta,
         energy=multiples * delta,
         probability=probability,
-        probability_error=np.hypot(probability_error, moved_probability / 2),
+        probability_error=probability_error + moved_probability / 2,
         log_degeneracy=top + np.log(count),
-        log_degeneracy_error=np.hypot(np.hypot(count_error / count, relative_shift), log_z_error),
+        log_degeneracy_error=np.hypot(count_error / count, log_z_error) + relative_shift,
         n_samples=len(energies),
         effective_size=len(energies)
         if is_level
