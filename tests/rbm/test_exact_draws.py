@@ -5,7 +5,7 @@ from rbm.spectrum_twin import random_model
 from sampling_support import chi_square_p
 
 from olmcore._errors import InputError
-from olmcore.rbm import _exact_draws
+from olmcore.rbm import _passes
 from olmcore.rbm._exact_draws import draw_exact
 from olmcore.rbm._parameters import RBMParameters
 
@@ -26,7 +26,7 @@ def test_draws_follow_the_exact_probabilities(cpu_path, shape):
 
 @pytest.mark.parametrize("count_bits", [2, 7, 20])
 def test_groups_of_any_size_on_any_threads(monkeypatch, count_bits):
-    monkeypatch.setattr(_exact_draws, "_MAX_GROUP_COUNT_BITS", count_bits)
+    monkeypatch.setattr(_passes, "_GROUP_COUNT_BITS", count_bits)
     monkeypatch.setattr("olmcore.rbm._enumeration._TASK_BITS", 12)
     model = random_model(16, 12, 0.6)
     one, three = (draw_exact(model, 50_000, np.random.default_rng(0), t) for t in (1, 3))

@@ -80,6 +80,14 @@ def test_the_null_is_that_of_the_exact_means():
         )
 
 
+def test_the_null_of_an_exact_spectrum_takes_no_further_pass(monkeypatch):
+    monkeypatch.setattr(_log_z, "_QUICK_SUM", 0)
+    model, plain, calls = random_model(20, 20), [], []
+    exact_spectrum(model, progress=lambda *call: plain.append(call))
+    null = measure_spectrum(model, progress=lambda *call: calls.append(call)).null
+    assert calls == plain and null.converged and null.resolution_error < 0.02
+
+
 def test_potts_units_are_estimated_too():
     rng = np.random.default_rng(0)
     model = RBMParameters(rng.normal(0, 0.6, (8, 7, 5)), np.zeros(8), rng.normal(size=(7, 5)))

@@ -98,7 +98,8 @@ def test_many_tasks_give_the_same_bytes_on_any_threads(monkeypatch, kept, deltas
 
     def content(threads):
         result = exact_spectrum(model, deltas, data=data, threads=threads)
-        parts = [vars(result) | {"binned": 0}, *map(vars, result.binned)]
+        parts = [vars(result) | {"binned": 0, "normalisation": result.log_z}]
+        parts += map(vars, result.binned)
         return [np.asarray(value).tobytes() for part in parts for value in part.values()]
 
     assert content(1) == content(2) == content(5)

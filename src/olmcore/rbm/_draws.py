@@ -50,7 +50,7 @@ class Draws:
         cls, parameters: RBMParameters, states: NDArray[np.uint8], n_chains: int, doubt: str = ""
     ) -> Self:
         """Rows of 0s and 1s that come from `n_chains` chains in turn; 0 for independent rows."""
-        groups = Groups(np.arange(len(states)) % (n_chains or _GROUPS), np.ones(len(states)))
+        groups = even_groups(len(states), n_chains)
         return cls(pack(states), hidden_log_weight(parameters, states), groups, doubt=doubt)
 
     def resolution_error(self, log_z: LogZEstimate) -> float:
@@ -62,6 +62,11 @@ class Draws:
             math.sqrt(max(log_z.error**2 - shared**2, 0)),
             self.bias,
         )
+
+
+def even_groups(n_rows: int, n_chains: int) -> Groups:
+    """Group rows that come from `n_chains` chains in turn, or with 0 are independent."""
+    return Groups(np.arange(n_rows) % (n_chains or _GROUPS), np.ones(n_rows))
 
 
 def continue_chains(annealed: Annealed, n_samples: int, budget: Budget, clock: Clock) -> Draws:

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from olmcore._errors import require_integer
 from olmcore._native.threads import Progress, ordered_map
-from olmcore.rbm._enumeration import TILE_BITS, Enumeration, require_enumerable
-from olmcore.rbm._parameters import Model, RBMParameters, as_parameters
-
-_MAX_GROUP_COUNT_BITS = 20
+from olmcore.rbm._enumeration import Enumeration, require_enumerable
+from olmcore.rbm._parameters import Model, as_parameters
+from olmcore.rbm._passes import Passes
 
 
 def draw_exact(
@@ -27,33 +26,20 @@ def draw_exact(
     parameters = as_parameters(model)
     require_enumerable(parameters, "Sample by Markov chains instead, with the method mcmc.")
     n_samples = require_integer("n_samples", n_samples, 1)
-    bits = max(TILE_BITS, parameters.n_hidden - _MAX_GROUP_COUNT_BITS)
-    cumulative = np.cumsum(_group_masses(parameters, bits, threads, progress))
+    passes = Passes(parameters, threads, progress, n_passes=1)
+    passes.sum_weights()
+    return draw_after(passes, n_samples, rng)
+
+
+def draw_after(passes: Passes, n_samples: int, rng: np.random.Generator) -> NDArray[np.uint8]:
+    """Do as `draw_exact` does, once `passes` has summed the weights."""
+    parameters, threads, bits = passes.parameters, passes.threads, passes.group_bits
+    cumulative = np.cumsum(passes.group_masses)
     # A uniform number is below 1, so no draw lands past the end or in a group without mass.
     groups = np.searchsorted(cumulative / cumulative[-1], np.sort(rng.random(n_samples)), "right")
     numbers = _draw_within(Enumeration(parameters, bits), groups, bits, rng, threads)
     octets = rng.permutation(numbers).astype("<u8").view(np.uint8).reshape(n_samples, -1)
     return np.unpackbits(octets, axis=1, count=parameters.n_hidden, bitorder="little")
-
-
-def _group_masses(
-    parameters: RBMParameters, bits: int, threads: int | None, progress: Progress | None
-) -> NDArray[np.float64]:
-    """Return numbers proportional to the probability of each 2^bits consecutive states."""
-    states = Enumeration(parameters)
-    task_bits = max(states.task_bits, bits)
-    n_tasks = 2 ** (states.n_bits - task_bits)
-    masses, log_units = np.empty((n_tasks, 2 ** (task_bits - bits))), np.empty((n_tasks, 1))
-
-    def task(index: int) -> None:
-        tiles, _, log_units[index] = states.tile_masses(index << task_bits, task_bits)
-        masses[index] = tiles.reshape(masses.shape[1], -1).sum(axis=1)
-
-    for done, _ in enumerate(ordered_map(task, range(n_tasks), threads), 1):
-        if progress is not None:
-            progress(done, n_tasks)
-    masses *= np.exp(log_units - log_units.max())
-    return masses.reshape(-1)
 
 
 def _draw_within(

@@ -12,19 +12,22 @@ from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
 from olmcore.measures._energies import EnergyMeasures, summarise
+from olmcore.measures._jackknife import Groups
 from olmcore.rbm._ais import anneal
 from olmcore.rbm._bracket import LogZEstimate
 from olmcore.rbm._budget import STEP_LIMIT, Budget, Clock
 from olmcore.rbm._columns import as_visible
-from olmcore.rbm._draws import MAX_SAMPLES, Draws, continue_chains
+from olmcore.rbm._draws import MAX_SAMPLES, Draws, continue_chains, even_groups
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS
+from olmcore.rbm._exact_draws import draw_after
 from olmcore.rbm._log_z import is_quick_to_sum
 from olmcore.rbm._null import IndependentNull, independent_null
 from olmcore.rbm._observables import clamp, hidden_log_weight, hidden_probabilities
 from olmcore.rbm._parameters import Model, RBMParameters, as_parameters
 from olmcore.rbm._sampling import sample
-from olmcore.rbm._spectrum import as_deltas, exact_spectrum, log_partition
+from olmcore.rbm._spectrum import as_deltas, enumerate_spectrum, log_partition
 from olmcore.rbm._spectrum_result import BinnedSpectrum, RBMSpectrum
+from olmcore.rbm._tempering import pack
 from olmcore.rbm._units import Array
 
 METHODS = ("auto", "exact", "estimate")
@@ -105,28 +108,23 @@ def measure_spectrum(
     budget = Budget.of(parameters, tolerance, max_sweeps, chains, time_limit)
     rows = None if data is None else as_visible(model, data)
 
-    exact = None
+    n_exact = max(n_samples, _EXACT_DRAWS)
     if method == "exact" or (method == "auto" and parameters.n_hidden <= limit):
-        exact = exact_spectrum(parameters, deltas, data=rows, threads=threads, progress=progress)
-    if method != "estimate" and is_quick_to_sum(parameters):
-        count = max(n_samples, _EXACT_DRAWS)
-        states = sample(parameters, count, method="exact", seed=seed, threads=threads).states
+        exact, passes = enumerate_spectrum(parameters, deltas, rows, threads, progress)
+        packed = pack(draw_after(passes, n_exact, stream(seed, "exact")))
+        null = null_of(parameters, packed, even_groups(n_exact, 0), deltas[0], seed)
+        return replace(exact, null=null)
+    if method == "auto" and is_quick_to_sum(parameters):
+        states = sample(parameters, n_exact, method="exact", seed=seed, threads=threads).states
         draws = Draws.unweighted(parameters, states, 0)
-        log_z = (
-            exact.normalisation
-            if exact
-            else LogZEstimate.known(log_partition(parameters, threads=threads))
-        )
+        log_z = LogZEstimate.known(log_partition(parameters, threads=threads))
     else:
         clock = Clock(progress, _ANNEALING_SHARE * budget.time_limit)
         annealed = anneal(parameters, rows, budget, seed, threads, clock)
         clock.time_limit = budget.time_limit
         draws, log_z = continue_chains(annealed, n_samples, budget, clock), annealed.estimate
         clock.finish()
-    if exact is None:
-        return from_draws(parameters, deltas, draws, log_z, rows, seed)
-    null = null_of(parameters, draws, deltas[0], seed)
-    return replace(exact, null=replace(null, converged=null.converged and log_z.converged))
+    return from_draws(parameters, deltas, draws, log_z, rows, seed)
 
 
 def from_draws(
@@ -158,17 +156,19 @@ def from_draws(
         n_hidden=parameters.n_hidden,
         method="estimate",
         resolution_error=draws.resolution_error(log_z),
-        null=null_of(parameters, draws, deltas[0], seed),
+        null=null_of(parameters, draws.states, draws.groups, deltas[0], seed),
         n_samples=len(energies),
         converged=not reason,
         reason=reason,
     )
 
 
-def null_of(parameters: RBMParameters, draws: Draws, delta: float, seed: int) -> IndependentNull:
-    """Return the null of independent units that are on as often as in the draws."""
+def null_of(
+    parameters: RBMParameters, states: NDArray[np.uint8], groups: Groups, delta: float, seed: int
+) -> IndependentNull:
+    """Return the null of independent units that are on as often as in these packed states."""
     rng = stream(seed, "independent units")
-    return independent_null(draws.states, parameters.n_hidden, draws.groups, delta, rng)
+    return independent_null(states, parameters.n_hidden, groups, delta, rng)
 
 
 def _likeliest_log_weights(parameters: RBMParameters, data: NDArray[np.uint8]) -> Array:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from olmcore._native.threads import Progress, ordered_map
 from olmcore.rbm._energy_bins import EnergyGrids, require_few_bins
-from olmcore.rbm._enumeration import Enumeration
+from olmcore.rbm._enumeration import TILE_BITS, Enumeration
 from olmcore.rbm._parameters import RBMParameters
 
 Array = NDArray[np.float64]
@@ -16,10 +16,15 @@ Array = NDArray[np.float64]
 _MAX_KEPT_STATES = 2**24
 # A shared histogram is emptied after this many states, which bounds its rounding error.
 _STATES_PER_SUM = 2**22
+_GROUP_COUNT_BITS = 20
 
 
 class Passes:
-    """The passes over one model's states, in tasks whose results are summed in a fixed order."""
+    """The passes over one model's states, in tasks whose results are summed in a fixed order.
+
+    The first also keeps `group_masses`, in proportion to the probability of each 2^`group_bits`
+    consecutive states. Exact draws need no more than that.
+    """
 
     def __init__(
         self,
@@ -29,28 +34,36 @@ class Passes:
         n_passes: int,
     ) -> None:
         self._states = Enumeration(parameters)
-        self._threads, self._progress = threads, progress
+        self.parameters, self.threads, self._progress = parameters, threads, progress
         size = 2**self._states.n_bits
         self._starts = range(0, size, 2**self._states.task_bits)
         self._done, self._total = 0, n_passes * len(self._starts)
         self.kept = np.empty(size) if n_passes > 1 and size <= _MAX_KEPT_STATES else None
+        bits = max(TILE_BITS, parameters.n_hidden - _GROUP_COUNT_BITS)
+        self.group_bits = min(bits, self._states.task_bits)
+        self.group_masses = np.empty(size >> self.group_bits)
 
     def sum_weights(self, delta: float = math.inf) -> tuple[float, float, float]:
         """Return ln Z, and the lowest and highest ln Z p(s)."""
         states = self._states
+        groups = self.group_masses.reshape(len(self._starts), -1)
+        log_units = np.empty((len(groups), 1))
 
         def task(start: int) -> tuple[float, float, float]:
             kept = None if self.kept is None else self.kept[start : start + self._starts.step]
             masses, low, high = states.tile_masses(start, states.task_bits, kept)
+            index = start >> states.task_bits
+            groups[index], log_units[index] = masses.reshape(groups.shape[1], -1).sum(axis=1), high
             return float(masses.sum()), low, high
 
         mass, lowest, highest = 0.0, math.inf, -math.inf
-        for part, low, high in ordered_map(task, self._starts, self._threads):
+        for part, low, high in ordered_map(task, self._starts, self.threads):
             unit = max(highest, high)
             mass = mass * math.exp(highest - unit) + part * math.exp(high - unit)
             lowest, highest = min(lowest, low), unit
             require_few_bins(delta, highest - lowest, self._states.n_states)
             self._advance()
+        groups *= np.exp(log_units - highest)
         return highest + math.log(mass), lowest, highest
 
     def bin_states(
@@ -77,7 +90,7 @@ class Passes:
             return own
 
         total, shared = grids.new_histogram(), grids.new_histogram()
-        for index, result in enumerate(ordered_map(task, self._starts, self._threads)):
+        for index, result in enumerate(ordered_map(task, self._starts, self.threads)):
             if grids.is_small:
                 total += result
             else:

@@ -43,6 +43,17 @@ def exact_spectrum(
     `delta` is the width of a bin in nats, or several widths. `data`, a row of 0s and 1s for each
     sample, adds the log-likelihood, H[s|x] and N(E). n may be at most 36.
     """
+    return enumerate_spectrum(model, delta, data, threads, progress)[0]
+
+
+def enumerate_spectrum(
+    model: Model,
+    delta: float | Sequence[float],
+    data: ArrayLike | None,
+    threads: int | None,
+    progress: Progress | None,
+) -> tuple[RBMSpectrum, Passes]:
+    """Return `exact_spectrum` and its passes, from which states can be drawn without another."""
     parameters = as_parameters(model)
     require_enumerable(
         parameters, "Estimate the spectrum instead, with measure_spectrum's method 'estimate'."
@@ -73,7 +84,7 @@ def exact_spectrum(
             energies = np.maximum(log_z - passes.kept[: 2**parameters.n_hidden], 0)
             bins = sparse_bins(width, energies, sample_states)
         binned.append(_binned_spectrum(width, bins, has_data=data is not None))
-    return RBMSpectrum(
+    spectrum = RBMSpectrum(
         normalisation=LogZEstimate.known(log_z),
         # The mass differs from 1 by the error of the first pass's ln Z, which this form cancels.
         resolution=max(0.0, energy / mass + math.log(mass)),
@@ -84,6 +95,7 @@ def exact_spectrum(
         conditional_entropy=conditional_entropy,
         n_hidden=parameters.n_hidden,
     )
+    return spectrum, passes
 
 
 def as_deltas(delta: float | Sequence[float]) -> list[float]:

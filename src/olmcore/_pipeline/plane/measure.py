@@ -52,5 +52,5 @@ def _measure(
         return measure_spectrum(model, delta, data=helpful, max_exact_hidden=limit, **options)
     if model.n_hidden <= limit:
         exact = exact_spectrum(model, delta, threads=job.threads)
-        return replace(exact, null=null_of(model, draws, delta, seed))
+        return replace(exact, null=null_of(model, draws.states, draws.groups, delta, seed))
     return from_draws(model, [delta], draws, find_log_z(model, data=data, **options), None, seed)
