@@ -250,6 +250,8 @@ def test_the_window_that_a_file_states(olmcore):
     ("save", "words"),
     [
         (lambda: table("a.csv", trial=UNITS, unit=1, time=TIMES), "laid over each other"),
+        (lambda: table("a.csv", bundle=UNITS, unit=1, time=TIMES), "several values of column 1"),
+        (lambda: npz(bundle=UNITS, unit=UNITS * 0, times=TIMES), "several values of 'bundle'"),
         (lambda: lines("rec.res.1", *TIMES[:, None]), "count as one cell"),
         (lambda: mat(spike_times=TIMES, unit_ids=[4, 9]), "lists several"),
         (lambda: mat(cellTS=TIMES, x=UNITS), "'x' has a label for each time"),
@@ -261,9 +263,25 @@ def test_doubts_are_warned_of(olmcore, save, words):
         read_spikes(save())
 
 
+@pytest.mark.parametrize("name", ["trial", "bundle"])
+def test_the_advised_columns_part_the_cells(name):
+    path = table("a.csv", **{name: UNITS}, unit=1, time=TIMES)
+    found = read_spikes(path, columns=f"{name},unit,time").times
+    assert {key: times.tolist() for key, times in found.items()} == {"0:1": [*A], "1:1": [*B]}
+
+
 def binary(name, start):
     Path(name).write_bytes(start + bytes(64))
     return name
+
+
+def indexed_by_unit():
+    pd.DataFrame({"unit": UNITS, "time": TIMES}).set_index("unit").to_parquet("a.parquet")
+    return "a.parquet"
+
+
+def test_an_index_may_be_the_units():
+    assert list(read_spikes(indexed_by_unit(), columns="unit,time").times) == ["0", "1"]
 
 
 def huge_nwb():
@@ -283,6 +301,9 @@ def huge_nwb():
         (lambda: binary("firings.mda", b"\xf9\xff"), "MountainSort"),
         (lambda: text("f/.zgroup", "{}") and "f", "Zarr"),
         (octave, "'a', 'b'"),
+        (lambda: lines("a.txt", *UNITS[:, None]) + " --time-unit ms", "counts of spikes in bins"),
+        (lambda: lines("a.txt", UNITS, UNITS, UNITS) + " --layout rows", "spikes in bins"),
+        (indexed_by_unit, "its index repeats"),
         (lambda: npz(x=TIMES, y=UNITS), "'y' looks like a label"),
         (lambda: table("a.csv", unit=7, channel=UNITS, time=TIMES), "several channels"),
         (lambda: table("a.csv", sender=UNITS, time_ms=TIMES, V_m=-70), "multimeter"),

@@ -9,7 +9,12 @@ import numpy as np
 from olmcore._errors import InputError
 from olmcore.data._source import EmptyTableError
 from olmcore.data._spikes import names
-from olmcore.data._spikes.tables import labelled_trains, telling_places, trains_of_grid
+from olmcore.data._spikes.tables import (
+    divides_cells,
+    labelled_trains,
+    telling_places,
+    trains_of_grid,
+)
 from olmcore.data._spikes.trains import (
     Reading,
     SpikeTrains,
@@ -127,6 +132,14 @@ class _Arrays:
     def labels_beside(self, key: str, chosen: list[str]) -> list[str]:
         """Return the arrays that, by their names, tell the cells among the times of `key`."""
         if labels := self._labels_by_name(key):
+            columns = list(map(self.column, labels))
+            for other in self._siblings(key):
+                if other not in labels and divides_cells(self.column(other), columns):
+                    warn(
+                        f"{self._reading.name}: a cell has spikes with several values of "
+                        f"{quote(other)}, which is left out. If those are different cells, put it "
+                        "first in --array PLACE,UNIT,TIME."
+                    )
             return labels
         if len(chosen) == 1:
             if names.is_unit(_leaf(key)) and self._repeats(key):

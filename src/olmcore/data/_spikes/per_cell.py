@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError
 from olmcore.data._limits import require_size
 from olmcore.data._spikes import names
-from olmcore.data._spikes.trains import Reading, Trains, is_whole, require_cells
+from olmcore.data._spikes.trains import Reading, Trains, is_whole, refuse_raster, require_cells
 from olmcore.data._tables.cells import clean, quote
 from olmcore.data._tables.coding import as_numbers
 from olmcore.data._tables.grid import MISSING, NUMBER, Grid
@@ -168,6 +168,7 @@ def _in_seconds(
             raise InputError(f"{reading.name}: two cells are named {quote(title)}. Rename one.")
         if np.isinf(values).any():
             raise InputError(f"{reading.name}: {quote(title)} has a time that is not finite.")
+        refuse_raster(reading.name, values)
         stated = (h for h in (title, key) if len(names.words_of(h)) > 1)
         heading = next((h for h in stated if names.unit_in(h) not in (None, "other")), "")
         found[title], note = reading.clock.to_seconds(reading.name, values, heading)

@@ -13,7 +13,9 @@ from olmcore.data._spikes.trains import (
     Clock,
     Reading,
     Trains,
+    is_whole,
     looks_like_labels,
+    refuse_raster,
     split_by_unit,
     warn,
 )
@@ -24,10 +26,18 @@ from olmcore.data._tables.slips import refuse_stray_words, warn_of_spellings
 
 Found = tuple[Trains, list[str]]
 
+# More values than this are a measure of each spike, such as its height.
+_MOST_PLACES = 100
+
 
 def trains_of_grid(grid: Grid, key: str, reading: Reading) -> Found:
     """Return a table's trains by cell, or one under the empty name, and notes on the reading."""
     chosen = bool(reading.request.columns)
+    if not reading.request.chooses and len(set(index := grid.row_names or ())) < len(index):
+        raise InputError(
+            f"{grid.name}: its index repeats, so it may tell the cells apart. Name the columns to "
+            "read, the index among them, as in --columns UNIT,TIME."
+        )
     if not reading.layout and _lies_on_its_side(grid, chosen):
         marks = None if grid.marks is None else grid.marks.T
         grid = replace(grid, numbers=grid.numbers.T, marks=marks, lines=None, unit="value")
@@ -59,6 +69,8 @@ def labelled_trains(columns: list[Grid], key: str, reading: Reading) -> Found:
     if any(map(_is_sender, labels)) and not clock.unit and not names.unit_in(heading):
         clock, notes = Clock("ms"), ["NEST's senders", *notes]
     as_numbers(column)
+    if not labels:
+        refuse_raster(column.name, column.numbers)
     times, unit_note = clock.to_seconds(column.name, column.numbers.reshape(-1), heading)
     return _by_labels(labels, times), [unit_note, *notes]
 
@@ -129,6 +141,9 @@ def _choose_columns(grid: Grid, chosen: bool) -> list[int]:
         return [0]
     vague = [j for j in named(names.may_be_unit) if not _is_index(grid, j)]
     units = units or vague
+    if chosen and units == [width - 2]:
+        # The caller has listed whatever tells the cells apart, under any name.
+        places = [j for j in range(units[0]) if j not in times and not _has_fractions(grid, j)]
     if len(times) == 1 and (len(units) == 1 or (places and not units)):
         columns = [take(grid, [j]) for j in places]
         needed = telling_places(columns, take(grid, units), chosen) if units else [True] * width
@@ -192,6 +207,25 @@ def _check_what_is_left(grid: Grid, labels: list[int], time: int, left: list[int
                     "are laid over each other. Add each trial's start to its times, or score each "
                     "apart with --columns TRIAL,UNIT,TIME."
                 )
+        elif labels and divides_cells(take(grid, [j]), [take(grid, [k]) for k in labels]):
+            warn(
+                f"{grid.name}: a cell has spikes with several values of {grid.column_label(j)}, "
+                "which is left out. If those are different cells, put it first in --columns "
+                "PLACE,UNIT,TIME. If not, --drop it."
+            )
+
+
+def divides_cells(column: Grid, labels: list[Grid]) -> bool:
+    """Whether a column has few words or whole numbers, and one cell has several of them."""
+    if not is_whole(column.numbers):
+        return False
+    codes, n_values = _codes(column)
+    if not 1 < n_values <= min(_MOST_PLACES, len(codes) // 4):
+        return False
+    cells = np.zeros(len(codes), np.intp)
+    for own, n_own in map(_codes, labels):
+        cells = np.unique(cells * n_own + own, return_inverse=True)[1]
+    return len(np.unique(cells * n_values + codes)) > cells.max() + 1
 
 
 def _is_sender(column: Grid) -> bool:

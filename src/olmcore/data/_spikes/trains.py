@@ -179,6 +179,17 @@ def looks_like_labels(values: NDArray[Any]) -> bool:
     return values.size > 3 and is_whole(values) and 2 * len(np.unique(values)) <= values.size
 
 
+def refuse_raster(name: str, values: NDArray[Any]) -> None:
+    """Refuse one cell's counts of spikes in bins, which would pass for times."""
+    if values.size > 9 and is_whole(values):
+        n_zeros = np.count_nonzero(values == 0)
+        if 2 * n_zeros > values.size or n_zeros + np.count_nonzero(values == 1) == values.size:
+            raise InputError(
+                f"{name} holds mostly zeros and ones, so these are counts of spikes in bins, not "
+                "their times. Save the time of each spike."
+            )
+
+
 def require_cells(name: str, n_cells: int) -> None:
     """Refuse more cells than the limit."""
     if n_cells > MAX_CELLS:
