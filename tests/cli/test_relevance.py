@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.io
 
 from olmcore.measures import analyse_sample, sample_relevance
 
@@ -140,6 +141,19 @@ def test_labels_from_a_file_a_column_or_an_array(olmcore, bits):
     assert "10 columns" in olmcore.error("relevance net.npz --array layer --labels bits.npy")
     assert "names no file" in olmcore.error("relevance bits.npy --labels absent.txt")
     assert "is an input" in olmcore.error("relevance bits.npy --labels headed.csv -o headed.csv")
+
+
+def test_labels_and_weights_as_matlab_saves_them(olmcore, bits):
+    labels, counts = bits[:, 0], 1 + np.arange(len(bits)) % 3
+    expected = analyse_sample(bits, labels=labels, weights=counts)
+    variables = {"X": bits, "y": labels, "hot": np.eye(2)[labels], "w": counts}
+    scipy.io.savemat("a.mat", variables, oned_as="row")
+    scipy.io.savemat("y.mat", {"y": labels}, oned_as="row")
+    for name in ("y", "hot", "y.mat"):
+        (row,) = olmcore.json(f"relevance a.mat --array X --weights w --labels {name}")["results"]
+        assert row["n_samples"] == counts.sum()
+        assert row["label_information"] == pytest.approx(expected.labels.information)
+    assert "file of their own" in olmcore.error("relevance bits.npy --labels a.mat")
 
 
 def test_labels_follow_their_rows_past_missing_cells(olmcore):

@@ -12,9 +12,9 @@ from olmcore._arrays import match_labels
 from olmcore._errors import InputError
 from olmcore.cli._console import note
 from olmcore.cli._tables import TableReader
-from olmcore.cli._weights import read_column
+from olmcore.cli._weights import is_one_hot, read_column, upright
 from olmcore.data._tables.gaps import find_gaps
-from olmcore.data._tables.table import Bins, Table, read_table
+from olmcore.data._tables.table import Bins, Table, list_arrays, read_table
 
 
 def _parse_bins(ctx: click.Context, param: click.Parameter, text: str | None) -> Bins:
@@ -43,13 +43,15 @@ labels_option = click.option(
 def read_label_column(reader: TableReader, path: Path, labels: str) -> Table:
     """Return the column or array of the file `path` that --labels names."""
     try:
-        return read_column(reader, path, labels, "--labels", read_table)
+        return read_column(reader, path, labels, "--labels", read_table, one_hot=True)
     except InputError as error:
         raise InputError(f"--labels names no file, so it is taken for a column. {error}") from error
 
 
 def read_label_file(path: str, n_rows: int) -> Table:
     """Return the labels in a file of their own, of which `n_rows` are expected."""
+    if Path(path).is_file() and len(list_arrays(path)) > 1:
+        raise InputError(f"{path}: holds several arrays. Save the labels in a file of their own.")
     try:
         table = read_table(path, missing="keep")
     except InputError:
@@ -58,11 +60,9 @@ def read_label_file(path: str, n_rows: int) -> Table:
         if len(table.values) == n_rows + 1:
             table = read_table(path, missing="keep", header=True)
     note(f"Read {path}: {table.description.rstrip('.')}.")
-    cells = table.values
-    if cells.shape[1] > 1 and not (np.isin(cells, (0, 1)).all() and (cells.sum(1) == 1).all()):
-        raise InputError(
-            f"{path}: has {cells.shape[1]} columns, but --labels takes one, or one-hot rows."
-        )
+    table = upright(table)
+    if (width := table.values.shape[1]) > 1 and not is_one_hot(table):
+        raise InputError(f"{path}: has {width} columns, but --labels takes one, or one-hot rows.")
     return table
 
 
@@ -71,8 +71,10 @@ def match_rows(
 ) -> tuple[NDArray[Any], NDArray[np.bool_] | slice]:
     """Return the labels of the `kept` rows that have one, and which of those rows they are."""
     if len(labels.values) != len(kept):
+        hint = " If the first is a header, remove it." * (len(labels.values) == len(kept) + 1)
         raise InputError(
             f"--labels gives {len(labels.values):,} labels, but {path} has {len(kept):,} rows."
+            + hint
         )
     names = labels.row_names and tuple(compress(labels.row_names, kept))
     if match_labels(names, data.row_names, "the rows of --labels") is not None:

@@ -104,19 +104,35 @@ def read_column(
     column: str,
     flag: str,
     read: Callable[..., Table] = read_numbers,
+    *,
+    one_hot: bool = False,
 ) -> Table:
     """Return the column or array that the option `flag` names, with a cell for every row."""
     if path.exists() and not path.is_file():
         raise InputError(
             f"{path}: {flag} reads it twice, which a pipe does not allow. Save it first."
         )
-    if column in list_arrays(path):
-        table = replace(read(path, array=column, missing="keep"), column_numbers=())
+    arrays = list_arrays(path)
+    # A file's only sheet is the data, even if it is named like one of its columns.
+    if column in arrays and len(arrays) > 1:
+        table = replace(upright(read(path, array=column, missing="keep")), column_numbers=())
     else:
         table = read(path, columns=column, missing="keep", **_layout(reader))
-    if table.values.shape[1] != 1:
+    if table.values.shape[1] != 1 and not (one_hot and is_one_hot(table)):
         raise InputError(f"{flag} takes one column, but {column!r} names {table.values.shape[1]}.")
     return table
+
+
+def upright(table: Table) -> Table:
+    """Turn a lone row into a column, since MATLAB and SciPy save a vector as a row."""
+    if len(table.values) > 1:
+        return table
+    return replace(table, values=table.values.T, names=None, row_names=None)
+
+
+def is_one_hot(table: Table) -> bool:
+    """Whether each row has a single 1, and otherwise 0."""
+    return bool(np.isin(table.values, (0, 1)).all() and (table.values.sum(axis=1) == 1).all())
 
 
 def _layout(reader: TableReader) -> dict[str, Any]:
@@ -146,9 +162,10 @@ def _warn_of_counts(path: Path, table: Table) -> None:
         is_n = name in ("n", "N") and index == len(names) - 1 and names[-2] not in ("m", "M")
         if is_n or _LIKE_COUNTS.fullmatch(re.sub(r"[\W_]", "", name.casefold())):
             number = table.column_numbers[index]
+            flag = f"'#{number}'" if str(number) in names else number
             warnings.warn(
                 f"{path}: column {number} ({name!r}) is named like a column of counts, but is read "
-                f"as a variable. If it says how often each row was seen, give --weights {number}.",
+                f"as a variable. If it says how often each row was seen, give --weights {flag}.",
                 OlmcoreWarning,
                 stacklevel=2,
             )
