@@ -103,6 +103,7 @@ WORKSPACE = written(scipy.io.savemat, {"data": {"X": BITS, "who": "me"}, "labels
 OBJECTS = b"".join(matlab_object(f"my_{kind}", kind) for kind in ("string", "table", "datetime"))
 
 READ = {
+    "annotated.a3m": (">ss_pred PSIPRED\nCHHC\n>ss_conf\n9876\n" + fasta(), ""),
     "plain.fasta": (fasta(), ""),
     "told.fasta": (fasta(), "--no-header"),
     "families.fasta": (fasta(name=lambda i: f"fam{i % 2}"), ""),
@@ -169,6 +170,12 @@ REFUSED = {
     "qbsolv": "c a model\np qubo 0 2 2 1\n0 0 1\n1 1 0\n0 1 1\n",
     "Clustal": "CLUSTAL W (1.83)\n\na ACGT\nb ACGA\n",
     "PHYLIP": " 2 4\nfirst     ACGT\nsecond    ACGA\n",
+    "PIR": ">P1;a\nlysozyme\nACGT*\n>P1;b\nlysozyme\nACGA*\n",
+    "MSF": "!!AA_MULTIPLE_ALIGNMENT 1.0\n\n x MSF: 4 Type: P ..\n\n//\na ACGT\nb ACGA\n",
+    "VCF": "##fileformat=VCFv4.2\n#CHROM\tPOS\ts1\n1\t5\t0/1\n1\t9\t1/1\n",
+    "sequence 1 ('blank') has 0 sites": ">blank\n" + fasta(),
+    "line 32: more cells than attributes": ARFF + "y,n,n,y,{5}\n",
+    "goes on with the header": "p,p,q,q\nu,v,u,v\n" + lines(BITS, ","),
     "complex matrix 'z'": hdf5(complex_73),
     "the table 'my_table' cannot be read": written(scipy.io.savemat, {"y": LABELS}) + OBJECTS,
     "the cell array 'c' cannot": written(scipy.io.savemat, {"c": cells("a", "b"), "y": LABELS}),
@@ -203,11 +210,18 @@ def test_the_account_names_what_was_taken_and_left():
         read_table("w.mat")
 
 
-def test_a_number_that_is_also_a_name_is_asked_about(olmcore):
+def test_a_number_that_is_also_a_name_means_the_name_and_says_so(olmcore):
     save("t.csv", "group,score,1\n" + "a,0,1\nb,1,0\nc,0,0\n" * 4)
-    assert "name of column 3" in olmcore.error("relevance t.csv --header --columns 1")
+    line = "relevance t.csv --header --columns 1"
+    assert "name of column 3, not as the number of column 1 ('group')" in olmcore.run(line).stderr
+    assert olmcore.json(line)["results"][0]["n_states"] == 2
     (result,) = olmcore.json("relevance t.csv --header --columns #1")["results"]
     assert result["resolution"] == pytest.approx(np.log(3))
+
+
+def test_a_frequent_placeholder_is_warned_of(olmcore):
+    save("t.csv", FRAME.to_csv(index=False) + "1,-,0,1\n" * 20)
+    assert "column 2 ('b') has '-' among numbers" in olmcore.run("relevance t.csv").stderr
 
 
 def test_row_names_are_no_features(olmcore):
@@ -309,6 +323,7 @@ MODELS = {
     "from 1": ("# i j J\n" + lines(FROM_1), "", "numbered from 1", -5),
     "header": ("source,target,weight\n" + lines(FROM_1, ","), "", "5 pairs", -5),
     "value first": ("weight,i,j\n" + lines(FROM_1[:, [2, 0, 1]], ","), "", "5 pairs", -5),
+    "J first": ("J,i,j\n" + lines(FROM_1[:, [2, 0, 1]], ","), "", "5 pairs", -5),
     "counts": ("4 5\n" + lines(FROM_1), "", "line of counts", -5),
     "one count": ("4\n" + lines(EDGES, "\t"), "", "line of counts", -5),
     "sizes": ("4 4 5\n" + lines(FROM_1), "", "line of counts", -5),
@@ -346,6 +361,13 @@ def test_three_edges_may_be_a_matrix(olmcore):
     save("dimod", "# vartype=SPIN\n" + edges)
     for source in ("j --layout edges", "dimod"):
         assert olmcore.json(f"ising curve --couplings {source}")["ground_energy"] == -2
+
+
+def test_one_edge_may_be_a_vector(olmcore):
+    assert "--layout vector" in olmcore.error(f"ising curve --couplings {save('j', '1 3 -1')}")
+    save("j", "i j value\n1 3 -1\n")
+    account = olmcore.run("ising curve --couplings j").stderr
+    assert "3 spins, an edge list of 1 pair, numbered from 1, 1 spin on no line" in account
 
 
 def test_numbering_and_coding(olmcore):

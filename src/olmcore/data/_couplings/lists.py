@@ -79,6 +79,8 @@ def _value_last(grid: Grid) -> Grid:
     if grid.names is None or len(grid.names) != 3:
         return grid
     order = sorted(range(3), key=[bool(_VALUE.fullmatch(name)) for name in grid.names].__getitem__)
+    if _ENDS.fullmatch(" ".join(grid.names[1:]).casefold()):
+        order = [1, 2, 0]
     return replace(
         grid,
         numbers=grid.numbers[:, order],
@@ -144,6 +146,8 @@ def from_edges(rows: Rows, first_spin: int | None) -> Stated:
     n_pairs = int(np.triu(~np.isnan(matrix), 1).sum())
     notes = [f"an edge list of {count(n_pairs, 'pair')}", numbering]
     notes += ["a line of counts"] if counts else []
+    if n_free := int(np.isnan(matrix).all(axis=0).sum()):
+        notes.append(f"{count(n_free, 'spin')} on no line and so free")
     if np.triu(listed == listed.T, 1).any():
         notes.append("pairs listed both ways counted once")
     fields = None

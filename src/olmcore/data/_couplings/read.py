@@ -146,15 +146,18 @@ def _as_list(
         rows = read_rows(path, header=header, **options)
     except InputError:
         return None
-    if spins_of_vector(rows.grid) > 1:
-        return from_vector(rows.grid)
     if not has_spins_first(rows.grid):
-        return None
+        return from_vector(rows.grid) if spins_of_vector(rows.grid) > 1 else None
     n_rows = len(rows.grid.numbers)
     if n_rows > 3 or rows.declares_edges or first_spin is not None:
         return from_edges(rows, first_spin)
+    if n_rows == 1:
+        raise InputError(
+            f"{path}: its only row may be an edge, 'i j value', or two fields and a coupling. Give "
+            "--layout edges or --layout vector."
+        )
     pairs = {frozenset(row[:2]) for row in as_cells(rows.grid).values.tolist()}
-    if n_rows < 3 and [len(pair) for pair in pairs] == [2] * n_rows:
+    if n_rows == 2 and [len(pair) for pair in pairs] == [2, 2]:
         return from_edges(rows, first_spin)
     raise InputError(
         f"{as_matrix} If it is no matrix but an edge list, 'i j value', give --layout edges."

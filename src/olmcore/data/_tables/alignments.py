@@ -10,12 +10,14 @@ import numpy as np
 from olmcore._errors import InputError
 from olmcore.data._source import parsing, require_extra
 from olmcore.data._tables.arrays import array_grid
-from olmcore.data._tables.cells import quote
+from olmcore.data._tables.cells import count, quote
 from olmcore.data._tables.grid import Grid
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.text import decode
 
 _LETTERS = b"*-0123456789?ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+# HH-suite writes its annotations of the sites as if they were sequences.
+_ANNOTATIONS = ("ss_pred", "ss_conf", "ss_dssp", "sa_dssp")
 _GAPS = bytes.maketrans(b".~", b"--")
 
 
@@ -27,7 +29,11 @@ def read_fasta(request: Request, source: IO[bytes]) -> Grid:
     lines = io.StringIO(decode(request.name, source, request.encoding)[0])
     bare = (line.lstrip(" \t") for line in lines if line[0] not in ";#")
     records = list(SimpleFastaParser(bare))  # type: ignore[no-untyped-call]
-    return _grid(request, "FASTA", records)
+    sequences = [each for each in records if each[0].partition(" ")[0] not in _ANNOTATIONS]
+    grid = _grid(request, "FASTA", sequences)
+    if n_skipped := len(records) - len(sequences):
+        grid.notes.append(f"{count(n_skipped, 'annotation')} of HH-suite skipped")
+    return grid
 
 
 def read_stockholm(request: Request, source: IO[bytes]) -> Grid:

@@ -103,9 +103,11 @@ FORMATS = (
     Format(r"(?i).{0,20}%MatrixMarket", "MatrixMarket", _one_table(read_matrix_market)),
     Format(r"(?i)(%.*\n\s*)*+@relation\s", "ARFF", _one_table(read_arff)),
     Format(r"# STOCKHOLM ", "Stockholm", _one_table(read_stockholm)),
+    Format(r">(P1|F1|D[LC]|R[LC]|N[13]|XX);.*\n.*\n[^>]*\*", "a PIR alignment", _AS_FASTA),
+    Format(r"!![AN]A_MULTIPLE_ALIGNMENT|PileUp\s|.*\bMSF: *\d", "an MSF alignment", _AS_FASTA),
     # A table's header may begin with > as well, so a sequence has to follow.
     Format(
-        rf"([;#].*\n\s*)*+>.*\n\s*+(;.*\n)*+({_SEQUENCE}|([-0-9?]+\n\s*)++>)",
+        rf"([;#].*\n\s*)*+(>.*\n\s*+)++(;.*\n)*+({_SEQUENCE}|([-0-9?]+\n\s*)++>)",
         "FASTA",
         _one_table(read_fasta),
     ),
@@ -143,6 +145,11 @@ FORMATS = (
         r"\d+[ \t]+\d+[ \t]*\n\S*[A-Za-z]\S* *[-A-Z]{4}[-A-Z ]*$", "a PHYLIP alignment", _AS_FASTA
     ),
     Format(r"@.*\n[A-Za-z]+\n\+", "a FASTQ file", "Align its reads, and save them as FASTA."),
+    Format(
+        r"##fileformat=VCF",
+        "a VCF file",
+        "Export its genotypes with a row for each sample, for example with plink --recode A.",
+    ),
     Format(rb"\xd0\xcf\x11\xe0", "an old or password-protected Excel file", _AS_TABLE),
     Format(rb"ARROW1|FEA1\0", "an Arrow or Feather file", "Save the table as Parquet or CSV."),
     Format(rb"CDF[\x01\x02\x05]", "a NetCDF file", _AS_TABLE),

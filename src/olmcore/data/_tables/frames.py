@@ -1,6 +1,7 @@
 """Formats that declare their columns or their shape: ARFF, Parquet and MatrixMarket."""
 
 import io
+import re
 from collections.abc import Sequence
 from typing import IO, Any
 
@@ -16,6 +17,9 @@ from olmcore.data._tables.grid import EXACT_INTEGERS, MISSING, Grid, compact
 from olmcore.data._tables.lexicon import Lexicon
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.text import decode
+
+# Within quotes or a comment, a comma parts no cells.
+_ARFF_TEXT = re.compile(r"""'[^']*'|"[^"]*"|%.*""")
 
 
 def read_matrix_market(request: Request, source: IO[bytes]) -> Grid:
@@ -41,7 +45,7 @@ def read_arff(request: Request, source: IO[bytes]) -> Grid:
 
     text = decode(request.name, source, request.encoding)[0]
     # SciPy takes only ASCII, and no indented line.
-    lines = (line.strip().encode("ascii", "backslashreplace").decode() for line in text.split("\n"))
+    lines = [line.strip().encode("ascii", "backslashreplace").decode() for line in text.split("\n")]
     try:
         rows, meta = arff.loadarff(io.StringIO("\n".join(filter(None, lines))))
     except (arff.ArffError, ValueError, NotImplementedError, LookupError, StopIteration) as error:
@@ -49,6 +53,15 @@ def read_arff(request: Request, source: IO[bytes]) -> Grid:
             f"{request.name}: this ARFF file cannot be read ({str(error)[:120] or 'cut short'}). "
             "Sparse rows and string attributes never are: save it from Weka as CSV."
         ) from error
+    # SciPy drops whatever follows a row's last attribute.
+    for number, line in enumerate(lines, 1):
+        if line[:1] not in "%@" and _ARFF_TEXT.sub("", line).rstrip(", ").count(",") >= len(
+            meta.names()
+        ):
+            raise InputError(
+                f"{request.name}, line {number:,}: more cells than attributes. If the last is the "
+                "row's weight, give it an attribute and no braces, and name that with --weights."
+            )
 
     def restore(word: bytes) -> str:
         return word.decode("unicode_escape") if b"\\x" in word or b"\\u" in word else word.decode()

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from olmcore._errors import OlmcoreWarning
+from olmcore._errors import InputError, OlmcoreWarning
 from olmcore.data._tables.cells import BINARY_WORDS, quote
 from olmcore.data._tables.grid import FIRST_WORD, NUMBER, Grid
 
@@ -15,8 +15,10 @@ def refuse_stray_words(grid: Grid) -> None:
     """Catch slips, footers and placeholders in a column of numbers or of binary words."""
     assert grid.marks is not None
     folded = [word.casefold() for word in grid.words]
+    placeholder = np.array([word in _PLACEHOLDERS or not word[:1].isalpha() for word in folded])
     family = np.array([BINARY_WORDS.get(word, ("", 0))[0] for word in folded])
     numeric = np.isin(np.arange(len(folded)), [NUMBER, *grid.numerals])
+    gaps = ""
     for column in np.flatnonzero((grid.marks >= FIRST_WORD).any(axis=0)).tolist():
         marks = grid.marks[:, column]
         present, counts = np.unique(marks, return_counts=True)
@@ -25,15 +27,28 @@ def refuse_stray_words(grid: Grid) -> None:
                 continue
             two_valued = np.isin(grid.numbers[numeric[marks], column], (-1, 0, 1)).all()
             for mark, times in zip(present[~usual], counts[~usual], strict=True):
-                word = folded[mark]
-                placeholder = word in _PLACEHOLDERS or not word[:1].isalpha()
-                if times == 1 or placeholder or (two_valued and family[mark]):
-                    raise grid.error(
-                        int(np.argmax(marks == mark)),
-                        column,
-                        "{cell} is unlike the rest of its column. Correct it, write NA if it is "
-                        "missing, or give --missing keep to count it as a value of its own.",
-                    )
+                if times == 1 or placeholder[mark] or (two_valued and family[mark]):
+                    raise _stray(grid, int(np.argmax(marks == mark)), column)
+        others = present[~numeric[present] & (present >= FIRST_WORD)]
+        if len(others) == 1 and numeric[present].any() and placeholder[others[0]] and not gaps:
+            gaps = f"{grid.column_label(column)} has {quote(grid.words[others[0]])} among numbers"
+    if gaps:
+        warnings.warn(
+            f"{grid.name}: {gaps}, which counts as a value of its own. Write NA if it is missing.",
+            OlmcoreWarning,
+            stacklevel=4,
+        )
+
+
+def _stray(grid: Grid, row: int, column: int) -> InputError:
+    assert grid.marks is not None
+    remedy = (
+        "Correct it, write NA if it is missing, or give --missing keep to count it as a value of "
+        "its own."
+    )
+    if row == 0 and grid.names and len(grid.names) > 1 and (grid.marks[0] >= FIRST_WORD).all():
+        remedy = f"If this {grid.unit} goes on with the header, remove it."
+    return grid.error(row, column, f"{{cell}} is unlike the rest of its column. {remedy}")
 
 
 def warn_of_row_numbers(grid: Grid) -> None:
