@@ -20,6 +20,7 @@ import pytest
 from click.testing import CliRunner
 
 import olmcore
+from olmcore import gaussian, imax, ising
 from olmcore._engine.config import load_schema
 from olmcore._pipeline.claim import COLUMNS
 from olmcore.cli import main
@@ -34,7 +35,7 @@ FORMATS = {
     "census-v{}.npz": ("ising._census_table", "load_census"),
     "dbn-model-v{}.npz": ("rbm._stack", "load_stack"),
     "imax-model-v{}.npz": ("imax._students", "load_pair"),
-    "ising-model-v{}.npz": ("ising._model_file", "load_model"),
+    "ising-model-v{}.npz": ("ising._model_file", "read_model"),
     "output-v{}.provenance.json": ("_engine.provenance", "read_provenance"),
     "prepared-v{}.npz": ("_pipeline.data.prepared", "load_prepared"),
     "rbm-checkpoint-v{}.npz": ("rbm._checkpoint", "read_checkpoint"),
@@ -245,3 +246,20 @@ def test_every_versioned_format_is_listed():
         if re.search(r"^FORMAT_VERSION = ", path.read_text("utf-8"), re.MULTILINE)
     }
     assert versioned == {module for module, _ in FORMATS.values()}
+
+
+def test_old_spellings_do_what_the_new_do(tmp_path):
+    assert gaussian.train is gaussian.fit_trajectory
+    census = ising.take_census(5)
+    census.save(tmp_path / "new.npz")
+    ising.save_census(tmp_path / "old.npz", census)
+    assert (tmp_path / "old.npz").read_bytes() == (tmp_path / "new.npz").read_bytes()
+    assert ising.load_census(tmp_path / "new.npz").links.tolist() == census.links.tolist()
+
+    views = imax.make_views(100, 2, [0])
+    evaluate = functools.partial(imax.IMAX(restarts=1).fit_evaluate, views.X1, views.X2)
+    old, new = evaluate(null=2).null_information, evaluate(n_null=2).null_information
+    assert len(old) == 2
+    assert old.tolist() == new.tolist()
+    with pytest.raises(olmcore.InputError, match="only n_null"):
+        evaluate(null=1, n_null=2)

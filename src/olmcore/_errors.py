@@ -2,6 +2,10 @@
 
 import math
 import numbers
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Spelling = Callable[[str, object], str]
 
 
 class InputError(ValueError):
@@ -10,6 +14,29 @@ class InputError(ValueError):
 
 class OlmcoreWarning(UserWarning):
     """A result was computed, but should be read with care."""
+
+
+def _in_python(name: str, value: object) -> str:
+    return f"`{name}`" if value is None else f"`{name}={value!r}`"
+
+
+# Not a context variable, which the threads that do the work would not inherit.
+_spellings: list[Spelling] = [_in_python]
+
+
+def argument(name: str, value: object = None) -> str:
+    """Name an argument in a message, with any value to give it, as the user would write it."""
+    return _spellings[-1](name, value)
+
+
+@contextmanager
+def arguments_spelt(spelling: Spelling) -> Iterator[None]:
+    """Let a front end, whose users write no Python, say how messages name arguments."""
+    _spellings.append(spelling)
+    try:
+        yield
+    finally:
+        _spellings.pop()
 
 
 def require_integer(name: str, value: object, minimum: int = 0, maximum: int | None = None) -> int:

@@ -82,7 +82,7 @@ def test_a_name_comes_before_a_number(saved):
         ({"drop": 0}, "run from 1 to 3"),
         ({"columns": "2-9"}, "no columns 2-9"),
         ({"drop": "1-3"}, "no column is left"),
-        ({"array": "x"}, "Leave out --array"),
+        ({"array": "x"}, "Leave out `array"),
         ({"missing": "skip"}, "missing must be"),
         ({"separator": "::"}, "separator must be"),
         ({"missing": "drop", "drop": 1, "bins": 1}, "bins must be at least 2"),
@@ -143,7 +143,7 @@ def test_thresholds_and_bins(saved):
 
 
 def test_a_column_that_counts_the_rows_draws_a_warning(saved):
-    with pytest.warns(OlmcoreWarning, match="counts the rows.*--drop 1"):
+    with pytest.warns(OlmcoreWarning, match="counts the rows.*`drop=1`"):
         read_states(saved("id,a\n" + "".join(f"{i},1\n" for i in range(9))))
 
 

@@ -115,7 +115,7 @@ def test_choosing_an_array(saved, contents):
     path = saved(contents, "layers")
     assert list_arrays(path) == ("second", "first")
     assert np.array_equal(read_binary(path, array="first").values, 1 - BITS)
-    with pytest.raises(InputError, match=r"'second', 'first'\. Choose one with --array"):
+    with pytest.raises(InputError, match=r"'second', 'first'\. Choose one with `array"):
         read_binary(path)
     with pytest.raises(InputError, match="no table 'third'"):
         read_binary(path, array="third")

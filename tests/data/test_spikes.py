@@ -70,7 +70,7 @@ def test_arrays(tmp_path, saved):
     assert trains(tmp_path / "d.npz") == UNITS
 
     scipy.io.savemat(tmp_path / "e.mat", {"x": [1.5, 2], "y": TIMES})
-    with pytest.raises(InputError, match="--array"):
+    with pytest.raises(InputError, match="`array"):
         read_spikes(tmp_path / "e.mat")
     np.savez(tmp_path / "f.npz", times=TIMES, units=[1, 2])
     with pytest.raises(InputError, match="as many times"):
@@ -87,26 +87,26 @@ def test_a_cell_that_never_fired(tmp_path, saved):
 
 def test_whole_numbers_are_not_silently_seconds(saved):
     path = saved("\n".join(str(30_000 * t + 7) for t in range(20)))
-    with pytest.warns(OlmcoreWarning, match="--time-unit or --sample-rate"):
+    with pytest.warns(OlmcoreWarning, match="`time_unit` or `sample_rate`"):
         assert "taken to be in s" in read_spikes(path).description
 
 
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("unit,time\n1,0.5\n1,\n", {}, "line 3, column 2.*--missing drop"),
+        ("unit,time\n1,0.5\n1,\n", {}, "line 3, column 2.*`missing='drop'`"),
         ("unit,time\n1,0.5\n1,2.5\n1,3.5\n1,4.5s\n", {}, "line 5, column 2.*'4.5s' is not a time"),
         ("unit,time\n1,0.5\n1,inf\n", {}, "line 3.*not finite"),
         ("unit,time\n1.1,0.5\n1.10,2\n", {}, "line 2.*not a unit"),
-        ("a,b\n0.5,1.5\n2.5,3.5\n", {}, "--columns UNIT,TIME"),
-        ("a,b\n1,500\n2,700\n", {}, "--columns UNIT,TIME"),
-        ("time,amplitude\n0.5,40\n0.7,40\n", {}, "--columns UNIT,TIME"),
-        ("1 0.5\n2 0.7\n3 1.1\n4 1.2\n5 1.9\n", {}, "for one cell --columns TIME"),
+        ("a,b\n0.5,1.5\n2.5,3.5\n", {}, "`columns='UNIT,TIME'`"),
+        ("a,b\n1,500\n2,700\n", {}, "`columns='UNIT,TIME'`"),
+        ("time,amplitude\n0.5,40\n0.7,40\n", {}, "`columns='UNIT,TIME'`"),
+        ("1 0.5\n2 0.7\n3 1.1\n4 1.2\n5 1.9\n", {}, "for one cell `columns='TIME'`"),
         ("unit\n1\n2\n", {}, "holds units"),
         ("3 0.5\n", {}, "two times, or a unit and a time"),
         ("time_ms\n5\n7\n", {"time_unit": "s"}, "in ms, not in s"),
         ("time (min)\n5\n7\n", {}, "Convert"),
-        ("sample\n5\n7\n", {}, "--sample-rate"),
+        ("sample\n5\n7\n", {}, "`sample_rate"),
         ("0.5\n0.7\n", {"time_unit": "ms", "sample_rate": 10}, "not in ms"),
         ("0.5\n0.7\n", {"sample_rate": -1}, "above zero"),
         ("0.5\n0.7\n", {"groups": "good"}, "only a Kilosort"),
@@ -143,7 +143,7 @@ def test_params_is_never_run(phy, monkeypatch):
     (phy / "params.py").write_text("open('ran', 'w')\nsample_rate = 3e4\n")
     assert trains(phy) == UNITS
     (phy / "params.py").write_text("sample_rate = 3e4\nsample_rate = open('ran', 'w')\n")
-    with pytest.raises(InputError, match=r"line 2.*--sample-rate"):
+    with pytest.raises(InputError, match=r"line 2.*`sample_rate"):
         read_spikes(phy)
     assert not (phy / "ran").exists()
 
@@ -155,9 +155,9 @@ def test_faults_of_a_folder(phy):
 
     refused("Name its folder", phy / "spike_times.npy")
     refused("count samples", time_unit="s")
-    refused("Choose --group from 'good', 'unsorted'", groups="mua")
+    refused("Choose `groups` from 'good', 'unsorted'", groups="mua")
     (phy / "params.py").unlink()
-    refused("--sample-rate")
+    refused("`sample_rate")
     np.save(phy / "spike_clusters.npy", [1, 2])
     refused("3 spikes, but spike_clusters.npy has 2")
     np.save(phy / "spike_times.npy", TIMES)

@@ -110,18 +110,18 @@ def test_numbers(saved, text, expected):
 @pytest.mark.parametrize(
     ("text", "question", "answer", "expected"),
     [
-        ("3,25\n4,7\n", "--separator none", {"separator": "none"}, [[3.25], [4.7]]),
-        ("3,25\n4,7\n", "--separator ,", {"separator": ","}, [[3, 25], [4, 7]]),
-        ("a;b\n1,234;5\n", "line 2, column 1.*--decimal", {"decimal": ","}, [[1.234, 5]]),
-        ("a;b\n1.234;5\n", "line 2, column 1.*--decimal", {"decimal": ","}, [[1234, 5]]),
-        ("0,1,2\n.5,.1,.2\n", "line 1.*--header", {"header": True}, [[0.5, 0.1, 0.2]]),
-        ("0,1,2\n5,3,4\n", "line 1.*--no-header", {"header": False}, [[0, 1, 2], [5, 3, 4]]),
-        ("1990,1995,2000\n5,3,4\n", "--header", {"header": True}, [[5, 3, 4]]),
-        ("2,4,8\n1,3,7\n", "--header", {"header": True}, [[1, 3, 7]]),
-        ("0\n0.5\n0.7\n", "--header", {"header": True}, [[0.5], [0.7]]),
-        ("110\n101\n", "--separator bits", {"separator": "bits"}, [[1, 1, 0], [1, 0, 1]]),
-        (",a\n0,5\n0,6\n", "--drop 1", {"drop": 1}, [[5], [6]]),
-        (",a\n0,5\n0,6\n", "--columns 1-", {"columns": "1-"}, [[0, 5], [0, 6]]),
+        ("3,25\n4,7\n", "`separator='none'`", {"separator": "none"}, [[3.25], [4.7]]),
+        ("3,25\n4,7\n", "`separator=','`", {"separator": ","}, [[3, 25], [4, 7]]),
+        ("a;b\n1,234;5\n", "line 2, column 1.*`decimal", {"decimal": ","}, [[1.234, 5]]),
+        ("a;b\n1.234;5\n", "line 2, column 1.*`decimal", {"decimal": ","}, [[1234, 5]]),
+        ("0,1,2\n.5,.1,.2\n", "line 1.*`header=True`", {"header": True}, [[0.5, 0.1, 0.2]]),
+        ("0,1,2\n5,3,4\n", "line 1.*`header=False`", {"header": False}, [[0, 1, 2], [5, 3, 4]]),
+        ("1990,1995,2000\n5,3,4\n", "`header=True`", {"header": True}, [[5, 3, 4]]),
+        ("2,4,8\n1,3,7\n", "`header=True`", {"header": True}, [[1, 3, 7]]),
+        ("0\n0.5\n0.7\n", "`header=True`", {"header": True}, [[0.5], [0.7]]),
+        ("110\n101\n", "`separator='bits'`", {"separator": "bits"}, [[1, 1, 0], [1, 0, 1]]),
+        (",a\n0,5\n0,6\n", "`drop=1`", {"drop": 1}, [[5], [6]]),
+        (",a\n0,5\n0,6\n", "`columns='1-'`", {"columns": "1-"}, [[0, 5], [0, 6]]),
     ],
 )
 def test_ambiguity_is_asked_about_and_the_answer_works(saved, text, question, answer, expected):
@@ -136,8 +136,8 @@ def test_ambiguity_is_asked_about_and_the_answer_works(saved, text, question, an
     [
         ("", "is empty"),
         ("\n \n# nothing\n", "no rows"),
-        ("a,b,c\n", "--header"),
-        ("''''\n", "--header"),
+        ("a,b,c\n", "`header=True`"),
+        ("''''\n", "`header=True`"),
         (CLEAN + "1,0\n", "line 6: 2 cells, where line 1 has 3"),
         (CLEAN + "1,0,1,1\n" + BODY, "line 6: 4 cells"),
         ("1,0\n" + BODY, "line 1: 2 cells"),
@@ -152,10 +152,10 @@ def test_ambiguity_is_asked_about_and_the_answer_works(saved, text, question, an
         (CLEAN + CLEAN, "line 6: the header is repeated"),
         (CLEAN + '1,0,"1\n' + BODY, "line 6: a quotation mark"),
         (CLEAN + "1,O,1\n", r"line 6, column 2 \('b'\): 'O'"),
-        ("1,O,1\n" + BODY, "line 1.*--header"),
+        ("1,O,1\n" + BODY, "line 1.*`header=True`"),
         (CLEAN + "1,-,1\n0,-,1\n", "line 6, column 2.*'-'"),
         (CLEAN + "#N/A,0,1\n", "1 missing cell in 1 row, the first at line 6, column 1"),
-        (CLEAN + "1,0.5,1\n", "line 6, column 2.*'0.5'.*--threshold"),
+        (CLEAN + "1,0.5,1\n", "line 6, column 2.*'0.5'.*`threshold"),
         (CLEAN + "1,inf,1\n", "line 6, column 2.*'inf'"),
         (CLEAN + "1,0\0,1\n", "line 6: the byte 0x00"),
         ("a;b\n0,5;1\n0.5;1\n", "line 3, column 1.*decimal sign"),
@@ -165,7 +165,7 @@ def test_ambiguity_is_asked_about_and_the_answer_works(saved, text, question, an
         (LINES + "021\n", "line 5: '021'"),
         ("0x1\n" + LINES, "line 1"),
         ("1.01101E+19\n1.10101E+18\n", "line 1, column 1"),
-        (CLEAN.encode("utf-16")[:-1], "--encoding"),
+        (CLEAN.encode("utf-16")[:-1], "`encoding"),
     ],
 )
 def test_damage_is_named(saved, read, text, message):
@@ -189,7 +189,7 @@ def test_a_header_over_words(saved):
     body = "cat,red\ndog,blue\ncat,blue\ndog,red\n" * 5
     assert read_table(saved("pet,colour\n" + body)).names == ("pet", "colour")
     assert read_table(saved(body)).values.shape == (20, 2)
-    with pytest.raises(InputError, match="--header or --no-header"):
+    with pytest.raises(InputError, match="`header=True` or `header=False`"):
         read_table(saved("bird\ncat\ndog\ncat\ndog\n"))
 
 
@@ -206,7 +206,7 @@ def test_the_description_says_what_was_read(saved):
 @pytest.mark.parametrize("width", [1, 2])
 def test_pandas_numbers_above_a_scale_that_lacks_them_are_asked_about(saved, width):
     answers = np.random.default_rng(0).integers(1, 6, (200, width))
-    with pytest.raises(InputError, match="--header or --no-header"):
+    with pytest.raises(InputError, match="`header=True` or `header=False`"):
         read_states(saved(pd.DataFrame(answers).to_csv(index=False)))
     answers[0] = range(width)
     answers[5, 0] = 0

@@ -113,7 +113,7 @@ def test_an_interrupt_ends_a_long_run():
 
 def test_too_many_levels_need_a_precision():
     couplings = whole_model(22, 10**10, False)[0]
-    with pytest.raises(InputError, match=r"distinct energies.*--delta"):
+    with pytest.raises(InputError, match=r"distinct energies.*`delta"):
         exact_spectrum(couplings)
     assert sum(exact_spectrum(couplings, 0.5).degeneracy) == 2**22
 

@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 
 from olmcore import InputError, OlmcoreWarning
 from olmcore.data import read_binary, read_ising_model
-from olmcore.ising import fit_pairwise, load_model
+from olmcore.ising import IsingModel, fit_pairwise
 from olmcore.ising._pairwise import exact
 from olmcore.ising._pairwise.pseudo import _Rows, single
 from olmcore.ising._pairwise.sampled import Chains
@@ -163,7 +163,7 @@ def test_a_parameter_that_only_the_penalty_holds_is_named():
         fit_pairwise(without(every_row(3), [1]), l2=1e-6)
 
 
-@pytest.mark.parametrize("read", [load_model, read_ising_model])
+@pytest.mark.parametrize("read", [IsingModel.load, read_ising_model])
 def test_a_saved_model_reads_back_in_its_coding(tmp_path, read):
     fit = fit_pairwise(drawn(4, 300), coding="binary", names=list("wxyz"))
     fit.save(tmp_path / "fit.npz")

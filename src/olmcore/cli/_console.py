@@ -1,6 +1,7 @@
 """Standard error: notes, warnings and progress bars."""
 
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,14 @@ _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 def printable(text: str) -> str:
     """Return `text` with its control characters spelt out."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def as_flag(name: str, value: object) -> str:
+    """Spell an argument of the library, and any value for it, as the commands take it."""
+    flag = "group" if name == "groups" else name.replace("_", "-")
+    if value is None or isinstance(value, bool):
+        return f"--no-{flag}" if value is False else f"--{flag}"
+    return f"--{flag} {shlex.quote(str(value))}"
 
 
 def note(text: str) -> None:

@@ -15,9 +15,9 @@ from typing import Any
 import click
 
 from olmcore import __version__
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._errors import InputError, OlmcoreWarning, arguments_spelt
 from olmcore._storage.failures import describe, exit_status, sigterm_interrupts
-from olmcore.cli._console import note, show_warning
+from olmcore.cli._console import as_flag, note, show_warning
 
 
 def _summary(module: Path) -> str:
@@ -92,7 +92,7 @@ class _Root(_LazyGroup):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with sigterm_interrupts(), warnings.catch_warnings():
+            with sigterm_interrupts(), warnings.catch_warnings(), arguments_spelt(as_flag):
                 warnings.simplefilter("default", OlmcoreWarning)
                 warnings.showwarning = show_warning
                 return super().invoke(ctx)

@@ -10,6 +10,7 @@ from the square of the largest eigenvalue to the eigenvalue itself, so steps can
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,7 @@ from numpy.typing import ArrayLike
 from olmcore._errors import OlmcoreWarning, require_integer, require_positive
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
+from olmcore._result import Result
 from olmcore.gaussian._machine import GaussianMachine, log_likelihood
 from olmcore.gaussian._moments import Array, Moments
 
@@ -25,8 +27,8 @@ _FIRST_SINGULAR_VALUE = 0.05
 _CONVERGED = 1e-3
 
 
-@dataclass(frozen=True, eq=False)
-class GaussianTrajectory:
+@dataclass(frozen=True, eq=False, repr=False)
+class GaussianTrajectory(Result):
     """The machine after each of `steps`, which run from 0 to the last."""
 
     steps: tuple[int, ...]
@@ -35,6 +37,15 @@ class GaussianTrajectory:
     @property
     def final(self) -> GaussianMachine:
         return self.snapshots[-1]
+
+    def __repr__(self) -> str:
+        return f"GaussianTrajectory({len(self.snapshots):,} snapshots of {self.steps[-1]:,} steps)"
+
+    def _table(self) -> Any:
+        return [
+            {"step": step, "resolution": machine.resolution, "information": machine.information}
+            for step, machine in zip(self.steps, self.snapshots, strict=True)
+        ]
 
 
 def fit(data: ArrayLike, n_hidden: int) -> GaussianMachine:
@@ -47,7 +58,7 @@ def fit(data: ArrayLike, n_hidden: int) -> GaussianMachine:
     return solve(_learnable(data), n_hidden)
 
 
-def train(
+def fit_trajectory(
     data: ArrayLike,
     n_hidden: int,
     *,
@@ -81,6 +92,9 @@ def train(
     return trajectory
 
 
+train = fit_trajectory
+
+
 def solve(moments: Moments, n_hidden: int) -> GaussianMachine:
     """Do as `fit` does, given the data's moments."""
     values, vectors = moments.components
@@ -99,7 +113,7 @@ def ascend(
     rng: np.random.Generator,
     progress: Progress | None = None,
 ) -> GaussianTrajectory:
-    """Do as `train` does, given the data's moments."""
+    """Do as `fit_trajectory` does, given the data's moments."""
     weights = rng.normal(size=(len(moments.mean), n_hidden))
     weights *= _FIRST_SINGULAR_VALUE / np.linalg.norm(weights, 2)
     value, gradient = objective(weights, moments.covariance)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,13 +10,14 @@ from numpy.typing import ArrayLike
 from olmcore._arrays import as_real
 from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
+from olmcore._result import Result, numbered
 from olmcore.gaussian._moments import Array, Moments
 
 _LOG_2PI = math.log(2 * math.pi)
 
 
-@dataclass(frozen=True, eq=False, init=False)
-class GaussianMachine:
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class GaussianMachine(Result):
     """p(x, s) ~ exp(-(x - b)^2 / 2 - s^2 / 2 + x' w s), Eq. 35. Entropies are in nats.
 
     `weights` is w, visible x hidden, and its singular values are below 1. `visible_bias` is b.
@@ -23,6 +25,8 @@ class GaussianMachine:
 
     weights: Array
     visible_bias: Array
+
+    _shown = ("n_visible", "n_hidden", "information")
 
     def __init__(self, weights: ArrayLike, visible_bias: ArrayLike) -> None:
         object.__setattr__(self, "weights", as_real("weights", weights, 2))
@@ -87,6 +91,9 @@ class GaussianMachine:
 
     def _hidden_mean(self) -> Array:
         return np.asarray(np.linalg.solve(self._precision(), self.visible_bias @ self.weights))
+
+    def _table(self) -> Any:
+        return {"visible_bias": self.visible_bias, **numbered("weight", self.weights)}
 
 
 def log_likelihood(machine: GaussianMachine, moments: Moments) -> float:

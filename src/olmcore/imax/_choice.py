@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore._native.threads import Progress
+from olmcore._result import Result
 from olmcore.imax._annealing import Settings
 from olmcore.imax._contingency import count_pairs, information_error, table_information
 from olmcore.imax._learning import choose_held_out, learn
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ClassChoice:
+class ClassChoice(Result):
     """The fewest classes whose held-out information is within one standard error of the most.
 
     Attributes

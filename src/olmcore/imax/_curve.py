@@ -4,13 +4,14 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, require_positive
 from olmcore._native.threads import Progress
+from olmcore._result import Result
 from olmcore.imax._saddle import Saddle
 from olmcore.imax._scenario import Scenario, as_alpha
 from olmcore.imax._search import distinct
@@ -26,8 +27,8 @@ _JUMP = 0.08
 _SEARCH_RATIO = 1.3
 
 
-@dataclass(frozen=True, eq=False)
-class Transition:
+@dataclass(frozen=True, eq=False, repr=False)
+class Transition(Result):
     """A change of branch at `alpha`, with the solutions just `before` and just `after` it."""
 
     alpha: float
@@ -35,9 +36,15 @@ class Transition:
     before: TheoryPoint
     after: TheoryPoint
 
+    _shown = ("alpha", "kind")
 
-@dataclass(frozen=True, eq=False)
-class LearningCurve:
+    def _table(self) -> Any:
+        sides = {"before": self.before, "after": self.after}
+        return [{"kind": self.kind, "side": side, **point._row()} for side, point in sides.items()]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LearningCurve(Result):
     """The solution at each alpha that was asked for, ascending, and the transitions between."""
 
     points: tuple[TheoryPoint, ...]
@@ -48,6 +55,12 @@ class LearningCurve:
         """The points and both sides of each transition, in the order in which to draw them."""
         sides = [side for each in self.transitions for side in (each.before, each.after)]
         return tuple(sorted({*self.points, *sides}, key=lambda point: point.alpha))
+
+    def __repr__(self) -> str:
+        return f"LearningCurve({len(self.points):,} points, {len(self.transitions)} transitions)"
+
+    def _table(self) -> Any:
+        return [point._row() for point in self.points]
 
 
 def learning_curve(

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields, replace
-from typing import Self, TypeVar, overload
+from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import labels_of
+from olmcore._arrays import is_numbering, labels_of
 from olmcore._errors import InputError
 from olmcore._estimator import Estimator
 from olmcore._native.threads import Progress
@@ -93,15 +93,18 @@ class IMAX(Estimator):
         X2: ArrayLike,
         *,
         held_out: float = HELD_OUT,
-        null: int = NULL_FITS,
+        n_null: int = NULL_FITS,
         progress: Progress | None = None,
+        null: int = NULL_FITS,
     ) -> IMAXEvaluation:
         """Train on all but a random share `held_out` of the rows, and judge the fit on those.
 
-        The training is repeated `null` times with the pairs shuffled, which shows how much
+        The training is repeated `n_null` times with the pairs shuffled, which shows how much
         information it finds in views that share none.
         """
-        return self._fit(X1, X2, held_out, null, progress)
+        if NULL_FITS not in (null, n_null) and null != n_null:
+            raise InputError("null is the old name of n_null. Give only n_null.")
+        return self._fit(X1, X2, held_out, n_null if null == NULL_FITS else null, progress)
 
     def choose_classes(
         self,
@@ -161,6 +164,14 @@ class IMAX(Estimator):
         """
         return _one_or_both([student.probabilities(view) for student, view in self._given(X1, X2)])
 
+    def transform(self, X1: ArrayLike) -> Any:
+        """Return `predict_proba(X1)`, so that a later step of a pipeline gets view 1's classes."""
+        return self._as_output(self.predict_proba(X1), X1)
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike) -> Any:
+        """Fit to view 1, `X`, and view 2, which a pipeline calls `y`. Return `transform(X)`."""
+        return self.fit(X, y).transform(X)
+
     def score(self, X1: ArrayLike, X2: ArrayLike) -> float:
         """Return the mutual information of the two students' classes on these pairs, in nats."""
         one, two = self.predict(X1, X2)
@@ -173,7 +184,7 @@ class IMAX(Estimator):
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Open a file that `save` or `olmcore imax fit --model` wrote."""
+        """Open a file that `save` or `olmcore imax fit` wrote."""
         pair, settings = load_pair(path)
         known = {field.name for field in fields(Settings)} & settings.keys()
         model = cls().set_params(**{name: settings[name] for name in known})
@@ -231,8 +242,22 @@ class IMAX(Estimator):
         """The mutual information on the training rows, in nats. It is biased upwards."""
         return table_information(self.table_)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_pair" in vars(self)
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns of view 1."""
+        return len(self._fitted.students[0].mean)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # View 2 stands where scikit-learn puts the targets, as in its own CCA.
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags
+
+    def _input_names(self) -> Names:
+        return None if is_numbering(self.columns_[0]) else self.columns_[0]
+
+    def _n_outputs(self) -> int:
+        return len(self.table_)
 
     def _fit(
         self, X1: ArrayLike, X2: ArrayLike, held_out: float, null: int, progress: Progress | None

@@ -1,6 +1,7 @@
 """The paper's data model: two Gaussian views that share only their teachers' class."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,10 +9,11 @@ from scipy.special import entr, ndtr, ndtri
 
 from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
+from olmcore._result import Result, numbered
 
 
-@dataclass(frozen=True, eq=False)
-class TeacherViews:
+@dataclass(frozen=True, eq=False, repr=False)
+class TeacherViews(Result):
     """Paired rows `X1` and `X2`, their common `classes`, and the teachers' unit vectors.
 
     `information` is I(X1; X2), which is the entropy of the classes, in nats.
@@ -22,6 +24,11 @@ class TeacherViews:
     classes: NDArray[np.intp]
     teachers: tuple[NDArray[np.float64], NDArray[np.float64]]
     information: float
+
+    _shown = ("X1", "X2", "information")
+
+    def _table(self) -> Any:
+        return {**numbered("X1", self.X1), **numbered("X2", self.X2), "class": self.classes}
 
 
 def make_views(

@@ -5,6 +5,7 @@ import numbers
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError, OlmcoreWarning, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
+from olmcore._result import Result
 from olmcore.imax._annealing import COLLAPSED, TEMPERATURES, Settings, anneal
 from olmcore.imax._canonical import whiten
 from olmcore.imax._conditioning import condition
@@ -28,8 +30,8 @@ SIGNIFICANCE = 0.05
 HEAVY_TAILS = 8
 
 
-@dataclass(frozen=True, eq=False)
-class IMAXEvaluation:
+@dataclass(frozen=True, eq=False, repr=False)
+class IMAXEvaluation(Result):
     """How much information a fit has found, in nats. What needs held-out rows is None without.
 
     `information` is on the training rows. `held_out_error` is the standard error of
@@ -46,6 +48,13 @@ class IMAXEvaluation:
     null_held_out_information: NDArray[np.float64]
     held_out: NDArray[np.bool_]
 
+    _shown = ("information", "held_out_information", "p_value")
+
+    def _table(self) -> Any:
+        nulls = self._attributes("null_information", "null_held_out_information")
+        means = {name: float(fits.mean()) if len(fits) else None for name, fits in nulls.items()}
+        return [self._row() | means]
+
 
 def learn(
     first: View,
@@ -59,7 +68,7 @@ def learn(
     warn: bool = True,
 ) -> tuple[Pair, IMAXEvaluation]:
     """Fit to all but a random share `held_out` of the rows, and to `null` shuffles of them."""
-    null = require_integer("null", null, 0, MAX_NULL)
+    null = require_integer("n_null", null, 0, MAX_NULL)
     kept_out = choose_held_out(len(first), held_out, settings)
     training, test = np.flatnonzero(~kept_out), np.flatnonzero(kept_out)
     advance = _counter(progress, (1 + null) * settings.restarts * len(TEMPERATURES))

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from olmcore._errors import InputError
+from olmcore._result import Result
 from olmcore.imax._marginal import SHUT, State
 from olmcore.imax._saddle import Saddle, solve_saddle
 from olmcore.imax._scenario import Floats, Pairing, Scenario
@@ -30,8 +31,8 @@ _OPEN = 1e-5
 _FUSED = 0.01
 
 
-@dataclass(frozen=True, eq=False)
-class TheoryPoint:
+@dataclass(frozen=True, eq=False, repr=False)
+class TheoryPoint(Result):
     """Typical students that maximise the information on alpha N examples, as N grows.
 
     `information` is I of their `table` of outputs on the training set, in nats (Eq. 6). `overlap`

@@ -12,7 +12,6 @@ from ._fit import fit_likelihood as fit_likelihood
 from ._measure import MachineMeasures as MachineMeasures
 from ._measure import measure_machine as measure_machine
 from ._model import IsingModel as IsingModel
-from ._model_file import load_model as load_model
 from ._optimal import OptimalMachine as OptimalMachine
 from ._optimal import optimal_machines as optimal_machines
 from ._pairwise.fit import fit_pairwise as fit_pairwise

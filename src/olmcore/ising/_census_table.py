@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_integer
+from olmcore._result import Result
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._switching import all_states, from_links
@@ -26,7 +27,7 @@ _COLUMNS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Census:
+class Census(Result):
     """The switching classes of `n_spins` whose frustrated triangles number within `frustrated`.
 
     `degeneracy` has a row for each distinct W(E), over the levels of `energy`. The other arrays
@@ -98,21 +99,33 @@ class Census:
             )
         return int(rows[0])
 
+    def save(self, path: StrPath) -> None:
+        """Write the census to `path` as an .npz file, which `load` and `numpy.load` open."""
+        arrays = self._attributes("n_spins", "frustrated", "energy", *_COLUMNS)
+        save_arrays(path, arrays, version=FORMAT_VERSION)
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Open the file `path` that `save`, `olmcore ising census` or the workflow wrote."""
+        required = ("n_spins", "frustrated", *_COLUMNS)
+        arrays = load_arrays(path, kind="a census", version=FORMAT_VERSION, required=required)
+        if fault := _fault(arrays):
+            raise InputError(f"{path}: not a valid census, since {fault}. Take the census again.")
+        low, high = arrays["frustrated"].tolist()
+        return cls(int(arrays["n_spins"]), (low, high), *(arrays[name] for name in _COLUMNS))
+
+    def _table(self) -> Any:
+        return self._attributes("links", "multiplicity", "spectrum_index")
+
 
 def save_census(path: StrPath, census: Census) -> None:
-    """Write `census` as an .npz file, which `load_census` and `numpy.load` open."""
-    names = ("n_spins", "frustrated", "energy", *_COLUMNS)
-    save_arrays(path, {name: getattr(census, name) for name in names}, version=FORMAT_VERSION)
+    """Alias of `Census.save`."""
+    census.save(path)
 
 
 def load_census(path: StrPath) -> Census:
-    """Read a file that `save_census`, `olmcore ising census --save` or the workflow wrote."""
-    required = ("n_spins", "frustrated", *_COLUMNS)
-    arrays = load_arrays(path, kind="a census", version=FORMAT_VERSION, required=required)
-    if fault := _fault(arrays):
-        raise InputError(f"{path}: not a valid census, since {fault}. Take the census again.")
-    low, high = arrays["frustrated"].tolist()
-    return Census(int(arrays["n_spins"]), (low, high), *(arrays[name] for name in _COLUMNS))
+    """Alias of `Census.load`."""
+    return Census.load(path)
 
 
 def _fault(arrays: dict[str, NDArray[Any]]) -> str | None:

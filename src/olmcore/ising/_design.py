@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._native.cpu import path_index
 from olmcore._native.seeds import lane_state, stream
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
+from olmcore._result import Result
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._census import take_census
 from olmcore.ising._census_shards import MAX_WHOLE_SPINS, shard_ranges
@@ -30,9 +31,6 @@ from olmcore.ising._solvable import (
 from olmcore.ising._switching import ferromagnetic_gauge
 from olmcore.measures._spectrum import CurvePoint, Spectrum
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 MAX_SEARCH_SPINS = 256
 # Up to this size any matrix can be counted, so none is left out.
 MAX_FREE_SPINS = 24
@@ -50,7 +48,7 @@ _ROWS_PER_TASK = 1 << 15
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MachineSearch:
+class MachineSearch(Result):
     """The best machine that `search_machine` found. Its entropies are exact, and in nats.
 
     Attributes
@@ -99,15 +97,12 @@ class MachineSearch:
         """The number of searches that reached the relevance of `optimum`."""
         return sum(found >= self.optimum.relevance - _SAME for found in self.searches)
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each search, with the relevance that it reached."""
-        import pandas as pd
-
-        return pd.DataFrame({"search": range(len(self.searches)), "relevance": self.searches})
-
     def save(self, path: StrPath) -> None:
-        """Write `couplings` as an .npz file, which `load_model` and `numpy.load` open."""
+        """Write `couplings` to `path` as .npz, which `IsingModel.load` and `numpy.load` open."""
         save_model(path, {"couplings": self.couplings})
+
+    def _table(self) -> Any:
+        return {"search": range(len(self.searches)), "relevance": self.searches}
 
 
 def search_machine(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._errors import InputError, require_positive
+from olmcore._errors import InputError, argument, require_positive
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore.ising._elimination import eliminate, plan_elimination
 from olmcore.ising._form import energy_form
@@ -125,7 +125,8 @@ def checked_delta(delta: float | None, machine: IsingModel | Spectrum) -> float 
         if isinstance(machine, IsingModel) and not machine.is_integer:
             raise InputError(
                 "The couplings or fields are not all whole numbers, so the relevance needs a "
-                "precision. Give --delta, such as 0.5 nats, or scale them to whole numbers."
+                f"precision. Give {argument('delta')}, such as 0.5 nats, or scale them to whole "
+                "numbers."
             )
         return None
     if require_positive("delta", delta) < MIN_DELTA:

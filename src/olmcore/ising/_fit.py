@@ -10,6 +10,7 @@ from olmcore._arrays import as_real
 from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, ordered_map
+from olmcore._result import Result, Results
 from olmcore.ising._likelihood import Array, Likelihood, Patterns, spin_states
 from olmcore.ising._model import IsingModel
 from olmcore.ising._search import Search
@@ -17,8 +18,8 @@ from olmcore.ising._search import Search
 MAX_SPINS = 8
 
 
-@dataclass(frozen=True, eq=False)
-class LikelihoodFit:
+@dataclass(frozen=True, eq=False, repr=False)
+class LikelihoodFit(Result):
     """The best machine found at one coupling J. Likelihoods are in nats per sample.
 
     `weights` is spins x visible units, for spins of +-1. `searches` holds the best likelihood of
@@ -44,7 +45,7 @@ def fit_likelihood(
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
-) -> tuple[LikelihoodFit, ...]:
+) -> Results[LikelihoodFit]:
     """Maximise the likelihood of 0/1 `data` over w and b of Eq. 25, at each J of `at`.
 
     The spins follow p(s) ~ exp(-J E(s)) for `model`, or a matrix of couplings. Each of the
@@ -85,7 +86,7 @@ def fit_likelihood(
             restarts=np.concatenate([search.restarts[place] for search in team]),
         )
 
-    return tuple(map(best_at, places))
+    return Results(map(best_at, places))
 
 
 def _energies(model: IsingModel) -> Array:

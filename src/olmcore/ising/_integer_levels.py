@@ -10,7 +10,7 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore._native import cpu
 from olmcore._native.threads import Progress
 from olmcore.ising._form import QuadraticForm, run_tasks
@@ -34,7 +34,7 @@ class TooManyLevelsError(InputError):
     def __init__(self) -> None:
         super().__init__(
             f"These couplings give more than {MAX_LEVELS:,} distinct energies. Give a precision "
-            "(--delta) to measure them in bins, or round them more coarsely."
+            f"({argument('delta')}) to measure them in bins, or round them more coarsely."
         )
 
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._errors import InputError, require_integer
+from olmcore._errors import InputError, argument, require_integer
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
+from olmcore._result import Result
 from olmcore.ising._estimate import (
     MAX_SWEEPS,
     MIN_SWEEPS,
@@ -34,7 +35,7 @@ _NO_ERROR = CurvePoint(0.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MachineMeasures:
+class MachineMeasures(Result):
     """What `olmcore ising curve` reports. Entropies are in nats.
 
     Attributes
@@ -195,7 +196,9 @@ def measure_machine(
     (True, True)
     """
     if at is not None and not (math.isfinite(at) and at >= 0):
-        raise InputError(f"The coupling J (--at) must be finite and 0 or more, not {at:g}.")
+        raise InputError(
+            f"The coupling J ({argument('at')}) must be finite and 0 or more, not {at:g}."
+        )
     if method not in get_args(Method):
         raise InputError(f"method must be one of {', '.join(get_args(Method))}, not {method!r}.")
     if sweeps is not None:

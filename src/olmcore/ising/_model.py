@@ -1,13 +1,17 @@
 """A user's own Ising model, checked once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import Labels, is_masked, labels_of, match_labels
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
+from olmcore._result import Result
+from olmcore._storage.atomic import StrPath
+from olmcore.ising._model_file import read_model, save_model
 
 Array = NDArray[np.float64]
 Coding = Literal["spin", "binary"]
@@ -21,8 +25,8 @@ _MIN_TOTAL = 1e-100
 _SINGLE_ROUNDING, _DOUBLE_ROUNDING = 1e-6, 1e-12
 
 
-@dataclass(frozen=True, eq=False, init=False)
-class IsingModel:
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class IsingModel(Result):
     """The energy E(s) = -sum_{i<j} J_ij s_i s_j - sum_i h_i s_i, at unit coupling (Eq. 11).
 
     `couplings` is symmetric or triangular with a zero diagonal, and is kept as symmetric: each pair
@@ -33,6 +37,8 @@ class IsingModel:
     couplings: Array
     fields: Array
     coding: Coding
+
+    _shown = ("n_spins", "coding")
 
     def __init__(
         self, couplings: ArrayLike, fields: ArrayLike | None = None, coding: Coding = "spin"
@@ -62,6 +68,23 @@ class IsingModel:
         """Whether every coupling and field is a whole number."""
         return all((np.rint(part) == part).all() for part in (self.couplings, self.fields))
 
+    def save(self, path: StrPath) -> None:
+        """Write the model to `path` as an .npz file, which `load` and `numpy.load` open."""
+        save_model(path, self._attributes("couplings", "fields", "coding"))
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Open the .npz file `path` of a saved model, search or fit.
+
+        For the files of other programs, use `olmcore.data.read_ising_model`.
+        """
+        arrays = read_model(path)
+        coding = arrays.get("coding", np.array("spin")).tolist()
+        return cls(arrays["couplings"], arrays.get("fields"), coding)
+
+    def _table(self) -> Any:
+        return parameter_table(self, None)
+
 
 def require_model_size(n_spins: int) -> None:
     """Refuse a model with too many spins to measure."""
@@ -84,6 +107,19 @@ def _numbers(name: str, values: ArrayLike) -> NDArray[np.generic]:
     return array
 
 
+def parameter_table(model: IsingModel, names: Sequence[str] | None) -> dict[str, Any]:
+    """Return a row for each field and then each coupling, with the spins named or from 1."""
+    n = model.n_spins
+    labels = np.array(names or range(1, n + 1), object)
+    i, j = np.triu_indices(n, 1)
+    return {
+        "parameter": ["h"] * n + ["J"] * len(i),
+        "first": [*labels, *labels[i]],
+        "second": np.array([*[None] * n, *labels[j]], object),
+        "value": np.concatenate([model.fields, model.couplings[i, j]]),
+    }
+
+
 def _symmetric(couplings: ArrayLike) -> Array:
     given = _numbers("couplings", couplings)
     if given.ndim != 2 or given.shape[0] != given.shape[1] or not given.size:
@@ -102,7 +138,7 @@ def _symmetric(couplings: ArrayLike) -> Array:
         i = np.flatnonzero(matrix.diagonal())[0]
         raise InputError(
             f"{_coupling(matrix, i, i)}, but a spin has no coupling to itself. Set the diagonal "
-            "to 0, and if it holds fields, give those apart (--fields)."
+            f"to 0, and if it holds fields, give those apart ({argument('fields')})."
         )
     if (matrix == matrix.T).all():
         return matrix

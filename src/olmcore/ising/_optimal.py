@@ -9,12 +9,14 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore._native.threads import Progress
+from olmcore._result import Result, Results
 from olmcore.ising._census_table import Census
 from olmcore.ising._switching import ferromagnetic_gauge
 from olmcore.measures._spectrum import Spectrum
@@ -38,8 +40,8 @@ _MSR_MARGIN = 0.01
 _BLOCK, _TRACED_AT_ONCE = 512, 16
 
 
-@dataclass(frozen=True, eq=False)
-class OptimalMachine:
+@dataclass(frozen=True, eq=False, repr=False)
+class OptimalMachine(Result):
     """A spectrum whose H[E] is the highest for H[s] within each range of `resolutions`, in nats.
 
     `couplings` is a member with the fewest negative links. `n_classes` classes share the
@@ -52,10 +54,18 @@ class OptimalMachine:
     n_classes: int
     multiplicity: int
 
+    _shown = ("couplings", "n_classes", "multiplicity")
+
+    def _table(self) -> Any:
+        return [
+            {"lowest_resolution": low, "highest_resolution": high, **self._row()}
+            for low, high in self.resolutions
+        ]
+
 
 def optimal_machines(
     census: Census, *, progress: Progress | None = None
-) -> tuple[OptimalMachine, ...]:
+) -> Results[OptimalMachine]:
     """Return the machines of highest relevance, in the order of the highest H[s] that each wins."""
     census = contenders(census, progress=progress)
     envelope = _Envelope(census, _FINAL_POINTS)
@@ -76,7 +86,7 @@ def optimal_machines(
                 int(census.multiplicity[classes].sum(dtype=np.uint64)),
             )
         )
-    return tuple(sorted(machines, key=lambda machine: machine.resolutions[-1]))
+    return Results(sorted(machines, key=lambda machine: machine.resolutions[-1]))
 
 
 def contenders(census: Census, *, progress: Progress | None = None) -> Census:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError, OlmcoreWarning, require_integer
 from olmcore._native import seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
+from olmcore._result import Result
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._inputs import MAX_COUNTED, Bins, as_counts, as_states
 from olmcore.measures._label_information import LabelInformation, label_information, number_labels
@@ -30,8 +31,8 @@ _SINGLETON_SHARE = 0.9
 _CELLS_AT_ONCE = 2**30
 
 
-@dataclass(frozen=True)
-class Replicates:
+@dataclass(frozen=True, repr=False)
+class Replicates(Result):
     """The mean and the standard deviation of H[s] and H[k] over `count` random samples, in nats.
 
     Each had `n_samples` rows. A single one has no deviation.
@@ -43,6 +44,8 @@ class Replicates:
     relevance: float
     resolution_sd: float | None
     relevance_sd: float | None
+
+    _shown = ("count", "resolution", "relevance")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

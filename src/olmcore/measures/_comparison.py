@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._native.threads import Progress
+from olmcore._result import Result
 from olmcore.measures._analysis import SampleAnalysis, measure_sample
 from olmcore.measures._inputs import Bins
 
@@ -29,8 +30,8 @@ class Deficit(NamedTuple):
     error: float | None
 
 
-@dataclass(frozen=True, eq=False)
-class RelevanceCurve:
+@dataclass(frozen=True, eq=False, repr=False)
+class RelevanceCurve(Result):
     """Several samples, in the order given. Of equal ones, the first is the best.
 
     A sample ties with the best if it lies within two standard errors of their difference. That

@@ -8,17 +8,15 @@ import math
 import numbers
 import warnings
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._arrays import as_real
 from olmcore._errors import InputError, OlmcoreWarning, require_positive
+from olmcore._result import Result
 from olmcore.measures._jackknife import Array, Groups, Index, entropy_terms
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # The jackknife's correction is about (bins - 1) / 2N, so this is ten independent draws to a bin.
 _MAX_CORRECTION = 0.05
@@ -30,7 +28,7 @@ _ROUNDING = 1e-5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EnergyMeasures:
+class EnergyMeasures(Result):
     """H[s] and H_Delta[E] of a model, in nats. Each `_error` is a standard error.
 
     Attributes
@@ -89,11 +87,8 @@ class EnergyMeasures:
             f"{'' if self.converged else ', not converged'})"
         )
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each bin."""
-        import pandas as pd
-
-        return pd.DataFrame({name: getattr(self, name) for name in ("delta", *BIN_COLUMNS)})
+    def _table(self) -> Any:
+        return self._attributes("delta", *BIN_COLUMNS)
 
 
 BIN_COLUMNS = (

@@ -1,12 +1,14 @@
 """The feature bound I(s; phi) >= H[E] (Eq. 9), exactly, on a machine whose features are known."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import as_real
 from olmcore._errors import InputError
+from olmcore._result import Result
 
 Array = NDArray[np.float64]
 Labels = NDArray[np.intp]
@@ -15,8 +17,8 @@ Labels = NDArray[np.intp]
 _ROUNDING = 1e-13
 
 
-@dataclass(frozen=True)
-class FeatureBound:
+@dataclass(frozen=True, repr=False)
+class FeatureBound(Result):
     """`resolution` H[s] >= `information` I(s; phi) >= `relevance` H[E], in nats.
 
     The states have `n_feature_values` distinct feature vectors, and `n_levels` distinct energies.
@@ -37,6 +39,9 @@ class FeatureBound:
     def tight(self) -> bool:
         """Whether no two feature vectors share an energy, which is when the gap is zero."""
         return self.n_levels == self.n_feature_values
+
+    def _table(self) -> Any:
+        return [self._row("gap", "tight")]
 
 
 def feature_bound(

@@ -2,17 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError
+from olmcore._result import Result
 from olmcore.measures._inputs import Counts, as_states
 from olmcore.measures._states import number_states
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Numbers = NDArray[np.intp]
 
@@ -20,8 +18,8 @@ _MOST_BIAS = 0.1  # as a share of the labels' entropy
 _DEVIATIONS = 8
 
 
-@dataclass(frozen=True)
-class LabelInformation:
+@dataclass(frozen=True, repr=False)
+class LabelInformation(Result):
     """The mutual information I(s; y) = H[s] + H[y] - H[s, y] of states and labels, in nats.
 
     Counted frequencies overstate it, since a state that is seen once seems to tell its label.
@@ -53,16 +51,15 @@ class LabelInformation:
     converged: bool
     reason: str | None
 
+    _shown = ("information", "null", "entropy")
+
     @property
     def excess(self) -> float:
         """The information above the null, which is 0 on average for unrelated labels."""
         return self.information - self.null
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return the attributes and the excess as one row."""
-        import pandas as pd
-
-        return pd.DataFrame([vars(self) | {"excess": self.excess}])
+    def _table(self) -> Any:
+        return [self._row("excess")]
 
 
 def number_labels(labels: ArrayLike) -> Numbers:

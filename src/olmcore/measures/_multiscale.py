@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError, OlmcoreWarning, require_integer, require_positive
 from olmcore._native import cpu, seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
+from olmcore._result import Result
 from olmcore.measures._kernels._bin_spikes import binned_entropies
 from olmcore.measures._times import Rounding, as_doubles, in_seconds, ticks_of
 
@@ -29,8 +30,8 @@ _NULLS_PER_TASK = 20
 _TIE = 1e-14
 
 
-@dataclass(frozen=True, eq=False)
-class MultiscaleRelevance:
+@dataclass(frozen=True, eq=False, repr=False)
+class MultiscaleRelevance(Result):
     """One cell's multi-scale relevance. Times are in the unit of a plain `dt`, or else seconds.
 
     `n_spikes` counts the spikes inside the window, and `n_outside` the others. The curve has a
@@ -53,10 +54,15 @@ class MultiscaleRelevance:
     null_sd: float | None = None
     reason: str = ""
 
+    _shown = ("n_spikes", "msr", "excess")
+
     @property
     def excess(self) -> float | None:
         """The MSR less the null's mean."""
         return None if self.msr is None or self.null_mean is None else self.msr - self.null_mean
+
+    def _table(self) -> Any:
+        return {"bin_width": self.bin_widths, **self._attributes("resolution", "relevance")}
 
 
 def multiscale_relevance(

@@ -2,13 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    import pandas as pd
+from olmcore._result import Result
 
 _FEWEST_STATES = 20
 # Of the largest gap between the observed and the fitted distribution, times sqrt(states).
@@ -18,8 +16,8 @@ _SUMMED_TERMS = 1000
 _MAX_STEPS = 100
 
 
-@dataclass(frozen=True)
-class PowerLaw:
+@dataclass(frozen=True, repr=False)
+class PowerLaw(Result):
     """The fit of m_k ~ k^-exponent to the states seen at least `min_frequency` times.
 
     Zipf's law has the exponent 2. A sample of maximal relevance has 1 + mu, where -mu is the slope
@@ -52,12 +50,6 @@ class PowerLaw:
     n_states: int
     converged: bool
     reason: str | None
-
-    def to_frame(self) -> "pd.DataFrame":
-        """Return the attributes as one row."""
-        import pandas as pd
-
-        return pd.DataFrame([vars(self)])
 
 
 def fit_power_law(frequencies: NDArray[np.int64], multiplicities: NDArray[np.int64]) -> PowerLaw:

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._result import Result
 from olmcore.measures._inputs import Bins, Counts, as_counts, as_states
 from olmcore.measures._states import States, number_states, pack_states
 
 _BLOCK_WORDS = 2**18
 
 
-@dataclass(frozen=True, eq=False)
-class SampleRelevance:
+@dataclass(frozen=True, eq=False, repr=False)
+class SampleRelevance(Result):
     """What a sample's repeats say. Entropies are in nats.
 
     `multiplicities[i]` states, m_k, were each seen `frequencies[i]` times, k. Frequencies rise,
@@ -28,6 +29,8 @@ class SampleRelevance:
     relevance: float
     frequencies: NDArray[np.int64]
     multiplicities: NDArray[np.int64]
+
+    _shown = ("n_samples", "resolution", "relevance")
 
 
 def sample_relevance(

@@ -1,10 +1,12 @@
 """The results of selecting variables."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from olmcore._result import Result, frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -12,8 +14,8 @@ if TYPE_CHECKING:
 ENTROPIES = ("resolution", "relevance", "mapping_entropy")
 
 
-@dataclass(frozen=True)
-class SubsetNull:
+@dataclass(frozen=True, repr=False)
+class SubsetNull(Result):
     """The best subsets of one size in copies of a table whose columns were each shuffled.
 
     Attributes
@@ -42,13 +44,11 @@ class SubsetNull:
     score_sd: float | None
     p_value: float
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return the attributes as one row."""
-        return _frame([vars(self)])
+    _shown = ("count", "score", "p_value")
 
 
-@dataclass(frozen=True)
-class Subset:
+@dataclass(frozen=True, repr=False)
+class Subset(Result):
     """The best subset of one size.
 
     Attributes
@@ -78,23 +78,24 @@ class Subset:
 
     size: int
     columns: tuple[int, ...]
-    names: tuple[str, ...] = field(repr=False)
+    names: tuple[str, ...]
     resolution: float
     relevance: float
-    mapping_entropy: float = field(repr=False)
-    score: float = field(repr=False)
+    mapping_entropy: float
+    score: float
     exhaustive: bool
-    n_starts: int | None = field(repr=False)
-    n_found: int | None = field(repr=False)
-    null: SubsetNull | None = field(repr=False)
+    n_starts: int | None
+    n_found: int | None
+    null: SubsetNull | None
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return the attributes as one row, with the null's as `null_*`."""
-        return _frame([_flat(self)])
+    _shown = ("columns", "resolution", "relevance", "exhaustive")
+
+    def _table(self) -> Any:
+        return [_flat(self)]
 
 
-@dataclass(frozen=True, eq=False)
-class Selection:
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection(Result):
     """The best subsets of a table's columns, and how often each column is chosen.
 
     Attributes
@@ -146,23 +147,22 @@ class Selection:
             times_best[list(subset.columns)] += 1
         return np.lexsort([-times_best, -self.chosen])
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each size."""
-        return _frame([_flat(subset) for subset in self.subsets])
-
     def ranking_frame(self) -> "pd.DataFrame":
         """Return a row for each column, in the order of `ranking`."""
         table = {"column": range(len(self.names)), "name": self.names, "chosen": self.chosen}
         stability = {} if self.stability is None else {"stability": self.stability}
-        return _frame(table | stability).iloc[self.ranking].reset_index(drop=True)
+        return frame(table | stability).iloc[self.ranking].reset_index(drop=True)
 
     def __repr__(self) -> str:
         sizes, best = [subset.size for subset in self.subsets], self.best_tradeoff.columns
         return f"Selection(by={self.by!r}, sizes={sizes}, best_tradeoff={best})"
 
+    def _table(self) -> Any:
+        return [_flat(subset) for subset in self.subsets]
 
-@dataclass(frozen=True, eq=False)
-class SubsetScores:
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SubsetScores(Result):
     """Every subset of one size, in lexicographic order.
 
     Attributes
@@ -184,21 +184,14 @@ class SubsetScores:
     relevance: NDArray[np.float64]
     mapping_entropy: NDArray[np.float64]
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each subset."""
-        return _frame(vars(self) | {"columns": list(map(tuple, self.columns.tolist()))})
-
     def __repr__(self) -> str:
         return "SubsetScores({:,} subsets of {} columns)".format(*self.columns.shape)
+
+    def _table(self) -> Any:
+        return vars(self) | {"columns": list(map(tuple, self.columns.tolist()))}
 
 
 def _flat(subset: Subset) -> dict[str, Any]:
     row = dict(vars(subset))
     null = row.pop("null")
     return row | {f"null_{key}": value for key, value in (vars(null) if null else {}).items()}
-
-
-def _frame(data: Any) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.DataFrame(data)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import labels_of, match_labels
+from olmcore._arrays import is_numbering, labels_of, match_labels
 from olmcore._errors import InputError
 from olmcore._estimator import Estimator
 from olmcore.measures._inputs import Bins
@@ -73,13 +73,16 @@ class RelevanceSelector(Estimator):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Choose columns of `X`, whose rows were each seen `sample_weight` times."""
         self.selection_ = select_variables(X, weights=sample_weight, **self.get_params())
-        self.n_features_in_ = len(self.selection_.names)
         kept = self.selection_.best_tradeoff.columns
         self.support_ = np.isin(np.arange(self.n_features_in_), kept)
-        vars(self).pop("feature_names_in_", None)
-        if names := labels_of(X, "columns"):
-            self.feature_names_in_ = np.array(names, dtype=object)
+        self._columns = labels_of(X, "columns")
         return self
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns in training."""
+        self._require_fitted("selection_")
+        return len(self.selection_.names)
 
     def get_support(self, indices: bool = False) -> NDArray[Any]:
         """Return a mask of the kept columns, or with `indices` their numbers from 0."""
@@ -88,26 +91,25 @@ class RelevanceSelector(Estimator):
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[Any]:
         """Return the kept columns' names, which are x0, x1, ... if they had none."""
-        support = self.get_support()
-        default = getattr(self, "feature_names_in_", [f"x{i}" for i in range(len(support))])
-        names = np.array(default if input_features is None else input_features, dtype=object)
-        self._require_width("input_features", len(names))
-        return names[support]
+        return self._checked_names(input_features)[self.support_]
 
     def transform(self, X: ArrayLike) -> Any:
-        """Return the kept columns of `X` unchanged, as a data frame or sparse matrix if it is."""
+        """Return the kept columns of `X` unchanged, as an array, or a sparse matrix if it is."""
         kept = self.get_support(indices=True)
         table: Any = X if is_sparse(X) or hasattr(X, "iloc") else np.asarray(X)
         if table.ndim > 2:
             table = table.reshape(len(table), -1)
         if table.ndim != 2:
             raise InputError(f"X must be a table with a row for each sample, not {table.shape}.")
-        self._require_width("X", table.shape[1])
-        if hasattr(table, "iloc"):
-            fitted = getattr(self, "feature_names_in_", None)
-            order = match_labels(labels_of(X, "columns"), fitted, "the columns of X")
-            return table.iloc[:, kept if order is None else np.array(order)[kept]]
-        return (table.tocsr() if is_sparse(table) else table)[:, kept]
+        if table.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {table.shape[1]:,} columns, but the selector was fitted to "
+                f"{self.n_features_in_:,}."
+            )
+        order = match_labels(labels_of(X, "columns"), self._columns, "the columns of X")
+        places = kept if order is None else np.array(order)[kept]
+        cells = table.tocsr() if is_sparse(table) else getattr(table, "iloc", table)
+        return self._as_output(cells[:, places], X, self.get_feature_names_out())
 
     def fit_transform(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
@@ -115,9 +117,6 @@ class RelevanceSelector(Estimator):
         """Fit to `X`, and transform it."""
         return self.fit(X, y, sample_weight).transform(X)
 
-    def _require_width(self, name: str, width: int) -> None:
-        if width != self.n_features_in_:
-            raise InputError(
-                f"{name} has {width:,} columns, but the selector was fitted to "
-                f"{self.n_features_in_:,}."
-            )
+    def _input_names(self) -> tuple[str, ...] | None:
+        self._require_fitted("selection_")
+        return None if is_numbering(self._columns) else self._columns

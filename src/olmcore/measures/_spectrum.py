@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_integer, require_positive
+from olmcore._result import Result
 from olmcore.measures._boltzmann import NEGLIGIBLE, Array, Averages, averages
 
 Couplings = NDArray[Any] | list[float]
@@ -26,8 +27,8 @@ _BINNED_POINTS = 1200
 _MAX_COUPLING = 1e150
 
 
-@dataclass(frozen=True)
-class CurvePoint:
+@dataclass(frozen=True, repr=False)
+class CurvePoint(Result):
     """The resolution H[s] and the relevance H[E] at one coupling J, in nats."""
 
     coupling: float
@@ -35,17 +36,20 @@ class CurvePoint:
     relevance: float
 
 
-@dataclass(frozen=True, eq=False)
-class Curve:
+@dataclass(frozen=True, eq=False, repr=False)
+class Curve(Result):
     """H[s] and H[E] in nats, along ascending couplings J."""
 
     coupling: Array
     resolution: Array
     relevance: Array
 
+    def _table(self) -> Any:
+        return vars(self)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Spectrum:
+class Spectrum(Result):
     """Ascending levels E at unit coupling, and ln W(E). At coupling J, p(E) ~ W(E) exp(-J E).
 
     `degeneracy` holds W(E) as Python integers where it is known exactly. With `delta`, the
@@ -252,6 +256,10 @@ class Spectrum:
         coupling = (knots[:-1, None] + half * (nodes + 1)).ravel()
         values = integrand(coupling, averages(self.energy, self.log_degeneracy, coupling, delta))
         return float((values * (half * weights).ravel()).sum())
+
+    def _table(self) -> Any:
+        exact = {} if self.degeneracy is None else {"degeneracy": self.degeneracy}
+        return self._attributes("energy", "log_degeneracy") | exact
 
 
 @cache

@@ -6,16 +6,13 @@ on average. In reverse from true draws, e^-v has the mean 1/Z, so the estimate i
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 
+from olmcore._result import Result
 from olmcore.measures._units import nats_per
 from olmcore.rbm._units import Array
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MIN_EFFECTIVE_SHARE = 0.5
 """The weights' own spread is a fair error bar only while no few of them dominate."""
@@ -28,7 +25,7 @@ _STRANDED_SHARE = 0.1
 
 
 @dataclass(frozen=True, repr=False)
-class LogZEstimate:
+class LogZEstimate(Result):
     """ln Z with its error and its bracket, in nats.
 
     Attributes
@@ -72,12 +69,6 @@ class LogZEstimate:
         doubt = "" if self.converged else ", not converged"
         bracket = f"from {self.lower:.6g} to {self.upper:.6g}"
         return f"LogZEstimate({self.log_z:.6g} +- {self.error:.2g}, {bracket}{doubt})"
-
-    def to_frame(self) -> "pd.DataFrame":
-        """Return the attributes as one row."""
-        import pandas as pd
-
-        return pd.DataFrame([asdict(self)])
 
     def warning(self, log_likelihood: float | None = None, unit: str = "nats") -> str:
         """Say what is in doubt and which way, of ln Z and of a log-likelihood that rests on it."""

@@ -150,7 +150,7 @@ class DBN(Estimator):
         """The number of visible units."""
         return self._up_to(1)[0].n_visible
 
-    def transform(self, X: ArrayLike, layer: int | None = None) -> NDArray[np.float64]:
+    def transform(self, X: ArrayLike, layer: int | None = None) -> Any:
         """Return the probabilities that a layer's units are on, a row for each row of `X`.
 
         Each layer takes the probabilities of the one below. `layer` counts from 1, and is by
@@ -159,11 +159,11 @@ class DBN(Estimator):
         activity = self._visible(X)
         for machine in self._up_to(layer):
             activity = activate(machine, activity)
-        return activity.astype(np.float64)
+        return self._as_output(activity.astype(np.float64), X)
 
-    def fit_transform(self, X: ArrayLike, y: object = None) -> NDArray[np.float64]:
-        """Fit to `X`, and transform it."""
-        return self.fit(X).transform(X)
+    def fit_transform(self, X: ArrayLike, y: object = None, **options: Any) -> Any:
+        """Call `fit` with `X` and any `options`, and return `transform(X)`. `y` is ignored."""
+        return self.fit(X, **options).transform(X)
 
     def states(
         self, X: ArrayLike, *, sampled: bool = False, seed: int = 0, threads: int | None = None
@@ -232,6 +232,13 @@ class DBN(Estimator):
             states = sample_visible(machine, states, seed=derive_seed(seed, "down", number))
         start_rows = None if rows is None else rows[made.start_rows]
         return replace(made, states=states, start_rows=start_rows, columns=self.columns_)
+
+    def _input_names(self) -> tuple[str, ...] | None:
+        self._require_fitted("machines_")
+        return self.columns_
+
+    def _n_outputs(self) -> int:
+        return self.machines_[-1].n_hidden
 
     def _up_to(self, layer: int | None) -> tuple[RBMParameters, ...]:
         self._require_fitted("machines_")

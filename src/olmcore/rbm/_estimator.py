@@ -205,18 +205,18 @@ class RBM(Estimator):
         """The number of visible units."""
         return self.parameters_.n_visible
 
-    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+    def transform(self, X: ArrayLike) -> Any:
         """Return p(s_i = 1 | x), a row for each row x. A probability in x stands for its bit."""
         model = self.parameters_
         if not model.is_potts:
             rows = as_activities_of(X, column_names(X), self.trajectory_.columns, model.n_visible)
             if rows.dtype != np.uint8:
-                return activate(model, rows).astype(np.float64)
-        return hidden_probabilities(model, as_visible(self, X))
+                return self._as_output(activate(model, rows).astype(np.float64), X)
+        return self._as_output(hidden_probabilities(model, as_visible(self, X)), X)
 
-    def fit_transform(self, X: ArrayLike, y: object = None) -> NDArray[np.float64]:
-        """Fit to `X`, and transform it."""
-        return self.fit(X).transform(X)
+    def fit_transform(self, X: ArrayLike, y: object = None, **options: Any) -> Any:
+        """Call `fit` with `X` and any `options`, and return `transform(X)`. `y` is ignored."""
+        return self.fit(X, **options).transform(X)
 
     def score_samples(
         self,
@@ -257,6 +257,13 @@ class RBM(Estimator):
     def sample(self, n_samples: int, **options: Any) -> RBMSample:
         """Return `sample` of this machine."""
         return sample(self.parameters_, n_samples, **options)
+
+    def _input_names(self) -> tuple[str, ...] | None:
+        self._require_fitted("trajectory_")
+        return self.trajectory_.columns
+
+    def _n_outputs(self) -> int:
+        return self.parameters_.n_hidden
 
     @classmethod
     def _from_trajectory(cls, trajectory: Trajectory) -> Self:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
+from olmcore._result import Result
 from olmcore.rbm._columns import as_visible, trained_columns
 from olmcore.rbm._diagnostics import unpack
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS, smaller_side
@@ -31,7 +32,7 @@ _CHAINS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GeneratedSamples:
+class GeneratedSamples(Result):
     """Visible states of an RBM, and where they come from.
 
     Attributes

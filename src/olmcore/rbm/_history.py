@@ -1,8 +1,8 @@
 """Resolution and relevance at every snapshot of a machine's training."""
 
 import math
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress
+from olmcore._result import Result, Results
 from olmcore.measures._bound import max_relevance
 from olmcore.rbm._columns import column_names, match_visible
 from olmcore.rbm._draws import Draws
@@ -23,14 +24,11 @@ from olmcore.rbm._sampling import sample
 from olmcore.rbm._spectrum_result import RBMSpectrum
 from olmcore.rbm._trajectory import Trajectory
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 DEFAULT_MAX_EXACT_HIDDEN = 26
 
 
-@dataclass(frozen=True)
-class SnapshotMeasures:
+@dataclass(frozen=True, repr=False)
+class SnapshotMeasures(Result):
     """One snapshot of training. Values are in nats, and None where they do not apply.
 
     Attributes
@@ -64,11 +62,10 @@ class SnapshotMeasures:
     reason: str = ""
     spectrum: RBMSpectrum | None = field(default=None, compare=False, repr=False)
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return the attributes but `spectrum` as one row."""
-        import pandas as pd
+    _shown = ("epoch", "method", "resolution", "relevance")
 
-        return pd.DataFrame([{f.name: getattr(self, f.name) for f in fields(self) if f.compare}])
+    def _table(self) -> Any:
+        return [{name: value for name, value in self._row().items() if name != "spectrum"}]
 
 
 def measure_trajectory(
@@ -86,7 +83,7 @@ def measure_trajectory(
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
-) -> tuple[SnapshotMeasures, ...]:
+) -> Results[SnapshotMeasures]:
     """Measure the resolution and the relevance of each snapshot of a machine's training.
 
     Parameters
@@ -147,7 +144,7 @@ def measure_trajectory(
         rows.append(SnapshotMeasures(epoch, update, **measures))
         if progress is not None:
             progress(index + 1, len(trajectory.snapshots))
-    return tuple(rows)
+    return Results(rows)
 
 
 _OF_A_SPECTRUM = (

@@ -1,17 +1,16 @@
 """How well a machine fits its training rows and its held-out rows, as it learns."""
 
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    import pandas as pd
+from olmcore._result import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LearningCurve:
+class LearningCurve(Result):
     """Scores at up to 20 evenly spaced moments of training, in nats per row.
 
     The training scores and the pseudo-likelihood take at most 5,000 rows, always the same ones.
@@ -49,8 +48,5 @@ class LearningCurve:
     def __repr__(self) -> str:
         return f"LearningCurve({len(self.epoch)} moments, final gap {self.gap[-1]:.3g} nats)"
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each moment."""
-        import pandas as pd
-
-        return pd.DataFrame(asdict(self))
+    def _table(self) -> Any:
+        return vars(self)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._result import Result
 from olmcore.rbm._columns import as_visible
 from olmcore.rbm._generation import GeneratedSamples
 from olmcore.rbm._parameters import Model, RBMParameters, as_parameters
@@ -23,7 +24,7 @@ _ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MomentComparison:
+class MomentComparison(Result):
     """The means and connected correlations of samples, beside those of data.
 
     Attributes

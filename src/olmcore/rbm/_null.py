@@ -1,26 +1,23 @@
 """The null of a machine: independent hidden units, each on as often as in the machine."""
 
 import math
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._result import Result
 from olmcore.measures._energies import summarise
 from olmcore.measures._jackknife import Groups, entropy_terms
 from olmcore.rbm._diagnostics import unpack
 from olmcore.rbm._units import Array
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _NULL_DRAWS = 20_000
 _REPLICATES = 16
 
 
-@dataclass(frozen=True)
-class IndependentNull:
+@dataclass(frozen=True, repr=False)
+class IndependentNull(Result):
     """H[s] and H_Delta[E] of independent units with a machine's mean activities, in nats.
 
     Attributes
@@ -40,11 +37,7 @@ class IndependentNull:
     relevance_error: float
     converged: bool
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return the attributes as one row."""
-        import pandas as pd
-
-        return pd.DataFrame([asdict(self)])
+    _shown = ("resolution", "relevance")
 
 
 def independent_null(

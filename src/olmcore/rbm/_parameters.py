@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._arrays import as_binary as as_binary
 from olmcore._arrays import as_real
 from olmcore._errors import InputError
+from olmcore._result import Result, numbered
 
 Alphabet = tuple[tuple[str, ...], ...]
 
@@ -18,8 +19,8 @@ ABSENT_BIAS = -1000.0
 """The bias of a place that a site's alphabet leaves empty. Its exponential is exactly zero."""
 
 
-@dataclass(frozen=True, eq=False, init=False)
-class RBMParameters:
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class RBMParameters(Result):
     """A machine with p(x, s) proportional to exp(s.W x + b.s + c.x), where each s_i is 0 or 1.
 
     A binary visible unit x_j is 0 or 1. A Potts unit, or site, takes one of q letters, and enters
@@ -51,6 +52,8 @@ class RBMParameters:
     hidden_bias: NDArray[np.float64]
     visible_bias: NDArray[np.float64]
     alphabet: Alphabet | None
+
+    _shown = ("n_hidden", "n_visible", "n_letters")
 
     def __init__(
         self,
@@ -89,6 +92,14 @@ class RBMParameters:
     def n_letters(self) -> int:
         """The number of values that a visible unit takes: q, or 2 for a bit."""
         return self.weights.shape[2] if self.is_potts else 2
+
+    def _table(self) -> Any:
+        places = np.indices(self.visible_bias.shape).reshape(self.visible_bias.ndim, -1)
+        units: dict[str, Any] = {"visible": places[0] + 1}
+        if self.is_potts:
+            units["letter"] = places[1]
+        weights = numbered("weight", self.weights.reshape(self.n_hidden, -1).T)
+        return units | {"visible_bias": self.visible_bias.ravel()} | weights
 
 
 def _has_three_axes(weights: ArrayLike) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
+from olmcore._result import Result, numbered
 from olmcore.measures._sample import sample_relevance
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS, enumeration_cost, smaller_side
 from olmcore.rbm._exact_draws import draw_exact
@@ -31,8 +32,8 @@ _SWEEPS_WORTH_TRYING = 128
 _BRIEF_WORK_PER_DRAW = 50_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class RBMSample:
+@dataclass(frozen=True, eq=False, repr=False)
+class RBMSample(Result):
     """Hidden states drawn from p(s), a row each, with their H[s] and H[k] in nats.
 
     Unless `converged`, the states may not follow p(s), and `reason` says why. `r_hat` and
@@ -53,6 +54,11 @@ class RBMSample:
     sweeps: int
     reason: str
     n_chains: int = 0
+
+    _shown = ("states", "method", "resolution", "relevance")
+
+    def _table(self) -> Any:
+        return numbered("hidden", self.states)
 
 
 def sample(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._result import Result
 from olmcore.measures._ideal import ideal_relevance
 from olmcore.rbm._bracket import LogZEstimate
 from olmcore.rbm._null import IndependentNull
@@ -27,7 +28,7 @@ LEVEL_COLUMNS = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BinnedSpectrum:
+class BinnedSpectrum(Result):
     """The spectrum at one precision, by rising energy. Each `_error` is 0 if it is exact.
 
     Attributes
@@ -59,15 +60,12 @@ class BinnedSpectrum:
     def __repr__(self) -> str:
         return f"BinnedSpectrum({len(self.energy):,} bins, delta={self.delta:g})"
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each bin."""
-        import pandas as pd
-
-        return pd.DataFrame({name: getattr(self, name) for name in ("delta", *LEVEL_COLUMNS)})
+    def _table(self) -> Any:
+        return self._attributes("delta", *LEVEL_COLUMNS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RBMSpectrum:
+class RBMSpectrum(Result):
     """The properties of p(s), in nats. Each `_error` is a standard error, and 0 if it is exact.
 
     Attributes

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from olmcore._result import Result
 from olmcore.rbm._learning_curve import LearningCurve
 from olmcore.rbm._parameters import RBMParameters
 
@@ -11,8 +12,8 @@ from olmcore.rbm._parameters import RBMParameters
 MAX_WEIGHTS = 500_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Trajectory:
+@dataclass(frozen=True, eq=False, repr=False)
+class Trajectory(Result):
     """`snapshots[i]` is the model after `epochs[i]` passes over the data; the last is final.
 
     An epoch is NaN where a file does not record it. `settings` says how the model was trained,
@@ -32,3 +33,10 @@ class Trajectory:
     def final(self) -> RBMParameters:
         """The model at the end of training."""
         return self.snapshots[-1]
+
+    def __repr__(self) -> str:
+        return f"Trajectory({len(self.snapshots):,} x {self.final!r})"
+
+    def _table(self) -> Any:
+        sizes = [float((each.weights**2).mean() ** 0.5) for each in self.snapshots]
+        return {"epoch": self.epochs, "update": self.updates or None, "weight_rms": sizes}

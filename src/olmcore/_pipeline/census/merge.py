@@ -7,7 +7,7 @@ from olmcore._pipeline.census.rows import COUNTS, describe
 from olmcore._pipeline.census.size_claims import size_claims
 from olmcore._pipeline.claim import write_claims
 from olmcore._storage.tables import write_csv
-from olmcore.ising._census_table import load_census
+from olmcore.ising._census_table import Census
 from olmcore.ising._optimal import join_shards
 
 
@@ -18,7 +18,7 @@ def run(job: Job) -> None:
         for path in job.inputs["counts"]
     ]
     counts = {name: sum(int(shard[name]) for shard in shards) for name in COUNTS}
-    size, machines = describe(join_shards(map(load_census, job.inputs["contenders"])), counts)
+    size, machines = describe(join_shards(map(Census.load, job.inputs["contenders"])), counts)
     write_csv(job.output("sizes"), [size])
     write_csv(job.output("optimal"), machines)
     write_claims(job.output("claims"), size_claims(size, machines))

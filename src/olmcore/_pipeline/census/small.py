@@ -17,7 +17,7 @@ from olmcore._pipeline.census.five_spins import five_spin_classes
 from olmcore._pipeline.census.rows import Row, counts_of, describe, fit_exponential
 from olmcore._storage.tables import write_csv
 from olmcore.ising._census import take_census
-from olmcore.ising._census_table import Census, save_census
+from olmcore.ising._census_table import Census
 from olmcore.ising._optimal import OptimalMachine, contenders, optimal_machines
 from olmcore.ising._switching import negative_links
 from olmcore.measures._spectrum import Spectrum
@@ -29,7 +29,7 @@ def run(job: Job) -> None:
     """Take each census whole, since all of them together take a fraction of a second."""
     censuses = {n: take_census(n, threads=job.threads) for n in job.params["sizes"]}
     for census, path in zip(censuses.values(), job.outputs["censuses"], strict=True):
-        save_census(path, census)
+        census.save(path)
     described = [describe(contenders(census), counts_of(census)) for census in censuses.values()]
     write_csv(job.output("sizes"), [size for size, _ in described])
     write_csv(job.output("optimal"), [row for _, rows in described for row in rows])

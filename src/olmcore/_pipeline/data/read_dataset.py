@@ -33,7 +33,7 @@ def run(job: Job) -> None:
             weights, options["drop"] = _read_weights(path, column, options)
         table = _read(path, key, **options)
     except InputError as error:
-        if " --" not in str(error):
+        if "`" not in str(error):
             raise
         raise InputError(f"{error} In a config, each such option is a key of {key}.") from error
     print(f"Read {path}: {table.description}")
@@ -70,7 +70,7 @@ def _read_weights(
     layout = {name: options[name] for name in _LAYOUT}
     table = read_numbers(path, columns=[column], missing="keep", **layout)
     if table.values.shape[1] != 1:
-        raise InputError(f"--weights takes one column, but {column!r} names several.")
+        raise InputError(f"`weights` takes one column, but {column!r} names several.")
     weights, drop = table.values[:, 0], [*options["drop"], *table.column_numbers]
     if options["missing"] == "drop":
         whole = read_table(path, columns=options["columns"], drop=drop, missing="keep", **layout)

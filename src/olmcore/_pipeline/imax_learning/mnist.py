@@ -35,7 +35,7 @@ def run(job: Job) -> None:
         model = IMAX(n_classes, restarts=job.params["restarts"], seed=job.seed, threads=1)
         # Pixels near the rim are almost always blank, and are rightly ignored.
         with catch_warnings(action="ignore", category=OlmcoreWarning):
-            found = model.fit_evaluate(left, right, held_out=0.5, null=1)
+            found = model.fit_evaluate(left, right, held_out=0.5, n_null=1)
         row = {
             "n_classes": n_classes,
             "n_training": (~found.held_out).sum(),

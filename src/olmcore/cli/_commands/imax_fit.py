@@ -161,7 +161,7 @@ def command(
             learner.n_classes = choice.n_classes
         with progress_bar("Fitting") as progress:
             found = learner.fit_evaluate(
-                first, second, held_out=held_out, null=null, progress=progress
+                first, second, held_out=held_out, n_null=null, progress=progress
             )
     except InputError as error:
         raise InputError(f"{view1} and {view2}: {error}") from error

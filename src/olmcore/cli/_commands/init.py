@@ -12,13 +12,13 @@ from olmcore._engine.config import STUDY_FILE
 from olmcore._errors import InputError
 from olmcore._pipeline.study.template import study_text
 from olmcore._storage.atomic import write_text
+from olmcore.cli._advice import options_for_bits
 from olmcore.cli._console import printable
 from olmcore.cli._paths import InputPath, check_output
 from olmcore.cli._rbm_shared import advising_potts, read_letters, units_option
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.cli._training import probabilities_option, read_activities
 from olmcore.cli._weights import read_weighted, weights_option
-from olmcore.data._tables.advice import options_for_bits
 from olmcore.data._tables.table import Table
 from olmcore.rbm._binary_rows import as_activities_of
 from olmcore.rbm._columns import letters_in_order

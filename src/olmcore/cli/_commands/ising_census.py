@@ -12,7 +12,7 @@ from olmcore.cli._paths import FileCommand, OutputPath
 from olmcore.cli._report import Nats, Reporter
 from olmcore.ising._census import frustration_range, take_census
 from olmcore.ising._census_shards import shard_ranges
-from olmcore.ising._census_table import MAX_CENSUS_SPINS, MIN_CENSUS_SPINS, save_census
+from olmcore.ising._census_table import MAX_CENSUS_SPINS, MIN_CENSUS_SPINS
 from olmcore.ising._optimal import contenders, join_shards, optimal_machines
 from olmcore.ising._switching import negative_links
 
@@ -102,4 +102,4 @@ def command(
         plot_optimal_machines(machines, ax)
 
     result = {"n_spins": n_spins, "frustrated": [fewest, most], **counts, "optimal": optimal}
-    reporter.report(result, draw=draw, files={save: lambda path: save_census(path, census)})
+    reporter.report(result, draw=draw, files={save: lambda path: census.save(path)})

@@ -117,7 +117,7 @@ def command(
                 **settings,
             )
     except UnboundedFitError as error:
-        raise InputError(f"{data}: {error.advice('--l2 ')}") from error
+        raise InputError(f"{data}: {error}") from error
     if fit.method == "sampled":
         note("Fitted by pseudo-likelihood refined by sampling, so the model is approximate.")
     if fit.unique_share > _UNDERSAMPLED:

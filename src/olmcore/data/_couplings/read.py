@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._arrays import Labels, is_numbering, match_labels
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore._storage.atomic import StrPath
 from olmcore.data._couplings.lists import (
     Stated,
@@ -93,7 +93,9 @@ def read_ising_model(
     found = _read_couplings(couplings, layout, first_spin, header, array=array, drop=drop, **marks)
     declared = found.coding or _stored_coding(couplings)
     if declared == "spin" and coding == "binary":
-        raise InputError(f"{couplings} says that it is written for +-1 spins. Leave out --coding.")
+        raise InputError(
+            f"{couplings} says that it is written for +-1 spins. Leave out {argument('coding')}."
+        )
     coding = "binary" if declared == "binary" else coding
     if announce is not None:
         sign = "E = +sum J s s, and so negated" if negate else "E = -sum J s s"
@@ -128,7 +130,9 @@ def _read_couplings(
             IsingModel(matrix.cells)
     except InputError as error:
         if layout is None and Path(path).is_fifo():
-            raise InputError(f"{error} For a list that comes by a pipe, give --layout.") from error
+            raise InputError(
+                f"{error} For a list that comes by a pipe, give {argument('layout')}."
+            ) from error
         if layout is None and (found := _as_list(path, error, first_spin, header, options)):
             return found
         raise
@@ -153,14 +157,15 @@ def _as_list(
         return from_edges(rows, first_spin)
     if n_rows == 1:
         raise InputError(
-            f"{path}: its only row may be an edge, 'i j value', or two fields and a coupling. Give "
-            "--layout edges or --layout vector."
+            f"{path}: its only row may be an edge, 'i j value', or two fields and a coupling. "
+            f"Give {argument('layout', 'edges')} or {argument('layout', 'vector')}."
         )
     pairs = {frozenset(row[:2]) for row in as_cells(rows.grid).values.tolist()}
     if n_rows == 2 and [len(pair) for pair in pairs] == [2, 2]:
         return from_edges(rows, first_spin)
     raise InputError(
-        f"{as_matrix} If it is no matrix but an edge list, 'i j value', give --layout edges."
+        f"{as_matrix} If it is no matrix but an edge list, 'i j value', give "
+        f"{argument('layout', 'edges')}."
     ) from as_matrix
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore.data._source import EmptyTableError
 from olmcore.data._spikes import names
 from olmcore.data._spikes.tables import (
@@ -44,7 +44,8 @@ def read_arrays(contents: Contents, reading: Reading, stem: str, is_npz: bool) -
     keys = [key for key in keys if key not in labels]
     if labels and len(keys) > 1:
         raise InputError(
-            f"{reading.name}: {quote(labels[0])} holds labels. Give --array LABELS,TIMES."
+            f"{reading.name}: {quote(labels[0])} holds labels. Give "
+            f"{argument('array', 'LABELS,TIMES')}."
         )
     taken = [*labels, *keys]
     # Several cells of one file are told apart by their arrays.
@@ -120,12 +121,12 @@ class _Arrays:
             if partners:
                 raise InputError(
                     f"{self._reading.name}: {quote(label)} looks like a label for each time of "
-                    f"{quote(partners[0])}. If it gives the cells, read the two with --array "
-                    "LABELS,TIMES; or choose one array."
+                    f"{quote(partners[0])}. If it gives the cells, read the two with "
+                    f"{argument('array', 'LABELS,TIMES')}; or choose one array."
                 )
             raise InputError(
                 f"{self._reading.name}: {quote(label)} needs one array of as many times, named "
-                "'times'. Save that, or choose the cells with --array."
+                f"'times'. Save that, or choose the cells with {argument('array')}."
             )
         return labels
 
@@ -138,7 +139,7 @@ class _Arrays:
                     warn(
                         f"{self._reading.name}: a cell has spikes with several values of "
                         f"{quote(other)}, which is left out. If those are different cells, put it "
-                        "first in --array PLACE,UNIT,TIME."
+                        f"first in {argument('array', 'PLACE,UNIT,TIME')}."
                     )
             return labels
         if len(chosen) == 1:
@@ -160,7 +161,7 @@ class _Arrays:
                 warn(
                     f"{self._reading.name}: {quote(key)} is read as one cell, though "
                     f"{quote(other)} has a label for each time. If it gives the cells, read the "
-                    "two with --array LABELS,TIMES."
+                    f"two with {argument('array', 'LABELS,TIMES')}."
                 )
         return []
 
@@ -228,7 +229,7 @@ class _Arrays:
         if len(families) > 1 and not is_sure:
             raise InputError(
                 f"{self._reading.name} holds {listing(map(quote, families), 12)}. Choose one with "
-                "--array, or list several cells, as in --array a,b."
+                f"{argument('array')}, or list several cells, as in {argument('array', 'a,b')}."
             )
         return found[0]
 
@@ -240,7 +241,7 @@ class _Arrays:
         if len(units) > 1:
             raise InputError(
                 f"{self._reading.name}: {listing(map(quote, units))} may each label the times of "
-                f"{quote(key)}. Choose with --array LABELS,TIMES."
+                f"{quote(key)}. Choose with {argument('array', 'LABELS,TIMES')}."
             )
         if not units:
             return list(filter(self._repeats, places))

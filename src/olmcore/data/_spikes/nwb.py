@@ -8,7 +8,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore.data._limits import require_size
 from olmcore.data._source import parsing
 from olmcore.data._spikes.trains import Reading, SpikeTrains, describe, require_cells, span, warn
@@ -96,7 +96,9 @@ def _choose(tables: list[str], reading: Reading) -> str:
     found = [key for key in tables if wanted in (None, key, key.rpartition("/")[2])]
     if found[:1] != ["units"] and len(found) != 1:
         choices = listing(map(quote, tables), 12)
-        raise InputError(f"{reading.name} has units in {choices}. Choose one with --array.")
+        raise InputError(
+            f"{reading.name} has units in {choices}. Choose one with {argument('array')}."
+        )
     return found[0]
 
 
@@ -138,7 +140,7 @@ def _stated_span(name: str, file: Any, units: Any) -> tuple[Any, list[str]]:
             if len({part.tobytes() for part in each}) > 1:
                 warn(
                     f"{name}: its units were observed over different intervals. A unit counts as "
-                    "silent outside its own, so choose a --window that they share."
+                    f"silent outside its own, so choose a {argument('window')} that they share."
                 )
         return span(observed[:, 0], observed[:, 1], "obs_intervals")
     starts, stops = (_read(name, file, f"intervals/epochs/{end}_time") for end in ("start", "stop"))

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, require_positive
+from olmcore._errors import InputError, argument, require_positive
 from olmcore.data._source import EmptyTableError, open_source, parsing
 from olmcore.data._spikes.trains import Reading, SpikeTrains, describe, split_by_unit, vector
 from olmcore.data._tables.cells import count
@@ -110,7 +110,7 @@ def require_same_length(times: Path, n_times: int, clusters: Path, n_labels: int
 
 
 def _sampling_rate(path: Path, times_file: Path) -> float:
-    remedy = "Give --sample-rate in Hz."
+    remedy = f"Give {argument('sample_rate')} in Hz."
     if not path.is_file():
         raise InputError(
             f"{times_file} counts samples, and no {path.name} has their rate. {remedy}"

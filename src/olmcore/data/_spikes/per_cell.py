@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore.data._limits import require_size
 from olmcore.data._spikes import names
 from olmcore.data._spikes.trains import Reading, Trains, is_whole, refuse_raster, require_cells
@@ -46,7 +46,9 @@ def cells_of_grid(grid: Grid, key: str, reading: Reading) -> Found | None:
             if sides[side].shape[1] >= _LEAST_SPIKES and _are_trains(sides[side], reading)
         ]
         if len(fitting) > 1:
-            raise InputError(f"{grid.name}: a row or a column may be each cell. Give --layout.")
+            raise InputError(
+                f"{grid.name}: a row or a column may be each cell. Give {argument('layout')}."
+            )
         if not fitting:
             return None
     side = layout or fitting[0]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from olmcore._errors import InputError, require_positive
+from olmcore._errors import InputError, argument, require_positive
 from olmcore.data._source import EmptyTableError, open_source
 from olmcore.data._spikes.pairs import read_vector, require_same_length
 from olmcore.data._spikes.trains import Reading, SpikeTrains, describe, split_by_unit
@@ -52,7 +52,7 @@ def _sample_rate(path: Path) -> float:
 
     Only that line is parsed, since Windows paths often make the others invalid Python.
     """
-    remedy = "Give --sample-rate in Hz."
+    remedy = f"Give {argument('sample_rate')} in Hz."
     if not path.is_file():
         raise InputError(f"{path}: no such file, so the sample rate is unknown. {remedy}")
     with open_source(path) as source:
@@ -82,5 +82,5 @@ def _labels(folder: Path) -> tuple[dict[str, str], str]:
                 return labels, path.name
     raise InputError(
         f"{folder}: no cluster has been labelled, in Phy or by Kilosort: none of "
-        f"{', '.join(_GROUPS)} has a label. Label them, or leave out --group."
+        f"{', '.join(_GROUPS)} has a label. Label them, or leave out {argument('groups')}."
     )

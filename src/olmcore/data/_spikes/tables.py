@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore.data._spikes import names
 from olmcore.data._spikes.per_cell import cells_of_grid
 from olmcore.data._spikes.trains import (
@@ -36,7 +36,7 @@ def trains_of_grid(grid: Grid, key: str, reading: Reading) -> Found:
     if not reading.request.chooses and len(set(index := grid.row_names or ())) < len(index):
         raise InputError(
             f"{grid.name}: its index repeats, so it may tell the cells apart. Name the columns to "
-            "read, the index among them, as in --columns UNIT,TIME."
+            f"read, the index among them, as in {argument('columns', 'UNIT,TIME')}."
         )
     if not reading.layout and _lies_on_its_side(grid, chosen):
         marks = None if grid.marks is None else grid.marks.T
@@ -95,8 +95,8 @@ def _without_gaps(columns: list[Grid], reading: Reading) -> tuple[list[Grid], li
             if reading.missing != "drop":
                 raise InputError(
                     f"{column.name}: {count(int(own.sum()), 'missing cell')}, the first at "
-                    f"{column.place(*first_cell(own))}. Give --missing drop to leave those "
-                    "spikes out."
+                    f"{column.place(*first_cell(own))}. Give {argument('missing', 'drop')} to "
+                    "leave those spikes out."
                 )
             gaps |= own[:, 0]
     if gaps.any():
@@ -121,7 +121,7 @@ def _lies_on_its_side(grid: Grid, chosen: bool) -> bool:
     if grid.is_text and float(grid.numbers[0, 0]).is_integer():
         raise InputError(
             f"{grid.name}: its only line may be two times, or a unit and a time. Put each time on "
-            "a line of its own, or give --columns 1,2."
+            f"a line of its own, or give {argument('columns', '1,2')}."
         )
     return True
 
@@ -159,8 +159,9 @@ def _choose_columns(grid: Grid, chosen: bool) -> list[int]:
             return [1 - times[0], times[0]]
     raise InputError(
         f"{grid.name}: cannot tell the units and the times among its {width:,} columns. Give "
-        "--columns UNIT,TIME or CHANNEL,UNIT,TIME, or for one cell --columns TIME. With a row or "
-        "a column for each cell, give --layout."
+        f"{argument('columns', 'UNIT,TIME')} or CHANNEL,UNIT,TIME, or for one cell "
+        f"{argument('columns', 'TIME')}. With a row or a column for each cell, give "
+        f"{argument('layout')}."
     )
 
 
@@ -180,8 +181,9 @@ def telling_places(places: list[Grid], unit: Grid, chosen: bool) -> list[bool]:
             if np.median(lowest) > 1:
                 raise InputError(
                     f"{unit.name}: a unit appears on several channels of {quote(heading)}. If "
-                    "those are different cells give --columns CHANNEL,UNIT,TIME, and if not "
-                    "--columns UNIT,TIME. For arrays, give the same list as --array."
+                    f"those are different cells give {argument('columns', 'CHANNEL,UNIT,TIME')}, "
+                    f"and if not {argument('columns', 'UNIT,TIME')}. For arrays, give the same "
+                    f"list as {argument('array')}."
                 )
     return tells
 
@@ -204,14 +206,14 @@ def _check_what_is_left(grid: Grid, labels: list[int], time: int, left: list[int
             if (np.sort(first)[1:] < np.sort(last)[:-1]).any():
                 warn(
                     f"{grid.name}: the times start again in each {quote(heading)}, and the trials "
-                    "are laid over each other. Add each trial's start to its times, or score each "
-                    "apart with --columns TRIAL,UNIT,TIME."
+                    "are laid over each other. Add each trial's start to its times, or score "
+                    f"each apart with {argument('columns', 'TRIAL,UNIT,TIME')}."
                 )
         elif labels and divides_cells(take(grid, [j]), [take(grid, [k]) for k in labels]):
             warn(
                 f"{grid.name}: a cell has spikes with several values of {grid.column_label(j)}, "
-                "which is left out. If those are different cells, put it first in --columns "
-                "PLACE,UNIT,TIME. If not, --drop it."
+                "which is left out. If those are different cells, put it first in "
+                f"{argument('columns', 'PLACE,UNIT,TIME')}. If not, {argument('drop')} it."
             )
 
 
@@ -283,7 +285,9 @@ def _by_unit(grid: Grid, values: NDArray[Any]) -> dict[str, NDArray[Any]]:
     ):
         # As numbers, units 1.1 and 1.10 would be one.
         raise grid.error(
-            *cell, "{cell} is not a unit, which is a whole number or a word. Check --columns."
+            *cell,
+            f"{{cell}} is not a unit, which is a whole number or a word. Check "
+            f"{argument('columns')}.",
         )
     if grid.marks is None:
         return split_by_unit(grid.name, grid.numbers[:, 0], values)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, OlmcoreWarning, require_positive
+from olmcore._errors import InputError, OlmcoreWarning, argument, require_positive
+from olmcore._result import Result
 from olmcore.data._spikes.names import unit_in
 from olmcore.data._tables.cells import count, listing, quote
 from olmcore.data._tables.coding import Missing
@@ -29,7 +30,7 @@ Layout = Literal["rows", "columns"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SpikeTrains:
+class SpikeTrains(Result):
     """The cells of one file or folder.
 
     Attributes
@@ -79,7 +80,9 @@ class Clock:
         if self.sample_rate is not None:
             require_positive("sample_rate", self.sample_rate)
             if self.unit not in (None, "samples"):
-                raise InputError(f"--sample-rate is for times in samples, not in {self.unit}.")
+                raise InputError(
+                    f"{argument('sample_rate')} is for times in samples, not in {self.unit}."
+                )
             object.__setattr__(self, "unit", "samples")
 
     def to_seconds(
@@ -94,28 +97,33 @@ class Clock:
         if stated and self.unit and stated != self.unit:
             raise InputError(
                 f"{name}: {quote(heading)} says that the times are in {stated}, not in "
-                f"{self.unit}. Correct the name, or leave out --time-unit and --sample-rate."
+                f"{self.unit}. Correct the name, or leave out {argument('time_unit')} and "
+                f"{argument('sample_rate')}."
             )
         unit, times = self.unit or stated, as_doubles(values)
         if unit is None:
             if len(times) > 9 and is_whole(times):
                 warn(
-                    f"{name}: every time is a whole number, yet is taken to be in seconds. "
-                    "Give --time-unit or --sample-rate."
+                    f"{name}: every time is a whole number, yet is taken to be in seconds. Give "
+                    f"{argument('time_unit')} or {argument('sample_rate')}."
                 )
             return times.copy(), "times taken to be in s"
         if unit != "samples":
             return times / _PER_SECOND[unit], f"times in {unit}"
         if self.sample_rate is None:
-            raise InputError(f"{name}: its times count samples. Give --sample-rate in Hz.")
+            raise InputError(
+                f"{name}: its times count samples. Give {argument('sample_rate')} in Hz."
+            )
         return times / self.sample_rate, f"times in samples at {self.sample_rate:,.10g} Hz"
 
     def require(self, name: str, program: str, unit: Literal["s", "samples"]) -> None:
         """Refuse another unit than the one that a format fixes."""
         if self.unit not in (None, unit):
             how = "count samples" if unit == "samples" else "are in seconds"
-            flags = "--time-unit" if unit == "samples" else "--time-unit and --sample-rate"
-            raise InputError(f"{name}: {program}'s times {how}. Leave out {flags}.")
+            rate = "" if unit == "samples" else f" and {argument('sample_rate')}"
+            raise InputError(
+                f"{name}: {program}'s times {how}. Leave out {argument('time_unit')}{rate}."
+            )
 
     def sampled(self, samples: NDArray[Any], rate: float, source: str) -> tuple[Any, str]:
         """Convert samples at the caller's rate, or else at the `rate` that `source` gives."""
@@ -141,14 +149,17 @@ class Reading:
     def refuse_table_options(self, kind: str) -> None:
         """Refuse the options that would have no effect on a format that is no table."""
         if self.request.chooses or self.layout:
-            raise InputError(f"{self.name} is {kind}. Leave out --columns, --drop and --layout.")
+            raise InputError(
+                f"{self.name} is {kind}. Leave out {argument('columns')}, {argument('drop')} and "
+                f"{argument('layout')}."
+            )
 
     def refuse_groups(self) -> None:
         """Refuse to choose among cells that have no labels."""
         if self.groups:
             raise InputError(
                 f"{self.name}: only a Kilosort or Phy folder, Neuroscope's clusters and NWB units "
-                "with a column 'quality' have groups. Leave out --group."
+                f"with a column 'quality' have groups. Leave out {argument('groups')}."
             )
 
     def in_groups(self, trains: Trains, labels: Mapping[str, str], by: str) -> tuple[Trains, str]:
@@ -159,7 +170,8 @@ class Reading:
         if not kept:
             raise InputError(
                 f"{self.name}: by {by}, no cluster is {' or '.join(map(quote, self.groups))}. "
-                f"Choose --group from {listing(map(quote, sorted(set(found.values()))), 12)}."
+                f"Choose {argument('groups')} from "
+                f"{listing(map(quote, sorted(set(found.values()))), 12)}."
             )
         return kept, f"{count(len(trains) - len(kept), 'cluster')} left out by {by}"
 

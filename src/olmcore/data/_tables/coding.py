@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, require_integer
+from olmcore._errors import InputError, argument, require_integer
 from olmcore.data._tables.cells import BINARY_WORDS, count
 from olmcore.data._tables.grid import (
     EXACT_INTEGERS,
@@ -47,15 +47,21 @@ def settle_missing(grid: Grid, missing: Missing, *, can_keep: bool = True) -> Gr
     kept = np.flatnonzero(~gaps.any(axis=1))
     n_dropped = len(gaps) - len(kept)
     if missing != "drop":
-        other = ", or --missing keep" if can_keep else "; bits have no third value to keep them as"
+        other = (
+            f", or {argument('missing', 'keep')}"
+            if can_keep
+            else "; bits have no third value to keep them as"
+        )
         raise InputError(
             f"{grid.name}: {total} in {count(n_dropped, 'row')}, the first at "
-            f"{grid.place(*first_cell(gaps))}. Give --missing drop to leave those rows out{other}."
+            f"{grid.place(*first_cell(gaps))}. Give {argument('missing', 'drop')} to leave those "
+            f"rows out{other}."
         )
     if not kept.size:
         raise InputError(
             f"{grid.name}: every row has a missing cell, most of them in "
-            f"{grid.column_label(int(gaps.sum(axis=0).argmax()))}. Leave it out with --drop."
+            f"{grid.column_label(int(gaps.sum(axis=0).argmax()))}. Leave it out with "
+            f"{argument('drop')}."
         )
     marks = grid.marks[kept]
     return replace(
@@ -98,14 +104,16 @@ def as_bits(grid: Grid, threshold: float | None) -> Coded:
         return coded
     if cell := grid.find_number(lambda x: (x != 0) & (x != 1) & (x != -1)):
         raise grid.error(
-            *cell, "{cell} is not binary. Correct it, give --threshold, or --drop the column."
+            *cell,
+            f"{{cell}} is not binary. Correct it, give {argument('threshold')}, or "
+            f"{argument('drop')} the column.",
         )
     zero, minus = grid.find_number(lambda x: x == 0), grid.find_number(lambda x: x == -1)
     assert zero and minus
     raise grid.error(
         *max(zero, minus),
         f"{{cell}} does not go with {grid.place(*min(zero, minus))}: binary data are 0/1 or +-1, "
-        "not both. Use one coding, or give --threshold.",
+        f"not both. Use one coding, or give {argument('threshold')}.",
     )
 
 
@@ -119,7 +127,9 @@ def as_states(grid: Grid, threshold: float | None, bins: Bins, *, lenient: bool)
         _refuse_infinity(grid)
         if cell := grid.find_number(lambda x: x != np.floor(x)):
             raise grid.error(
-                *cell, "{cell} is a real number, not a state. Give --threshold or --bins."
+                *cell,
+                f"{{cell}} is a real number, not a state. Give {argument('threshold')} or "
+                f"{argument('bins')}.",
             )
         if cell := grid.find_number(lambda x: np.abs(x) >= np.float64(EXACT_INTEGERS)):
             raise grid.error(
@@ -204,9 +214,11 @@ def _without_words(
             cell, complaint = first_cell(words), "is in a column that mixes codings"
         remedy = "Correct it"
         if len(grid.columns) > 1:
-            remedy += f", or give --drop {grid.flag_for(cell[1])} to leave the column out"
+            remedy += (
+                f", or give {argument('drop', grid.number_of(cell[1]))} to leave the column out"
+            )
         if grid.is_text and grid.names is None and cell[0] == 0:
-            remedy += ", or give --header"
+            remedy += f", or give {argument('header', True)}"
         raise grid.error(*cell, f"{{cell}} {complaint}. {remedy}.")
     _refuse_infinity(grid)
     return grid, [
@@ -222,7 +234,7 @@ def _refuse_infinity(grid: Grid) -> None:
 def _cut(grid: Grid, threshold: float | None, bins: Bins) -> Coded:
     """Code each number by its side of the threshold or by its bin; missing cells come after."""
     if threshold is not None and bins is not None:
-        raise InputError("Give either --threshold or --bins, not both.")
+        raise InputError(f"Give either {argument('threshold')} or {argument('bins')}, not both.")
     grid, _ = _without_words(grid)
     if bins is None:
         if not isinstance(threshold, numbers.Real) or not math.isfinite(threshold):

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore.data._tables.arrays import array_grid
 from olmcore.data._tables.cells import listing, quote
 from olmcore.data._tables.grid import Grid
@@ -69,12 +69,12 @@ def choose_table(request: Request, contents: Contents) -> str:
     name, tables, wanted = request.name, contents.tables, request.array
     if not tables:
         if wanted is not None:
-            raise InputError(f"{name} holds one unnamed table. Leave out --array.")
+            raise InputError(f"{name} holds one unnamed table. Leave out {argument('array')}.")
         return ""
     choices = listing(map(quote, tables), 12)
     if wanted is None:
         if len(tables) > 1:
-            raise InputError(f"{name} holds {choices}. Choose one with --array.")
+            raise InputError(f"{name} holds {choices}. Choose one with {argument('array')}.")
         refuse_stand_in(name, contents)
         return tables[0]
     if wanted in tables or wanted in contents.scalars:
@@ -102,7 +102,7 @@ def refuse_stand_in(name: str, contents: Contents) -> None:
         raise InputError(
             f"{name}: {listing(_kinds(data))} cannot be read, which leaves only "
             f"{listing(map(quote, contents.tables))}. {_EXPORT} If what is left is the data, name "
-            "it with --array."
+            f"it with {argument('array')}."
         )
 
 

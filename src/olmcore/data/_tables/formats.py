@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import IO, NamedTuple
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore._storage.atomic import StrPath
 from olmcore.data._limits import require_size
 from olmcore.data._source import EmptyTableError, open_source, parsing, peek
@@ -85,8 +85,18 @@ def _refuse_hdf5(name: str, source: IO[bytes]) -> Contents:
         if any("OCTAVE_NEW_FORMAT" in file[key].attrs for key in own):
             raise InputError(f"{name} is in Octave's HDF5 format. {OCTAVE_EXPORT}")
         if "nwb_version" in file.attrs:
-            raise InputError(f"{name} is an NWB file. Its spikes are read by olmcore msr.")
+            raise InputError(
+                f"{name} is an NWB file. Its spikes are read by olmcore msr, "
+                "or in Python by read_spikes."
+            )
     raise InputError(f"{name} is an HDF5 file. Save one of its arrays with numpy.save.")
+
+
+def _refuse_qbsolv(name: str, source: IO[bytes]) -> Contents:
+    raise InputError(
+        f"{name} is in the qbsolv format. Keep only its lines of three numbers, and give "
+        f"{argument('coding', 'binary')} {argument('negate', True)}."
+    )
 
 
 _MAT = Format(rb"MATLAB (5\.0|7\.[03]) MAT", ".mat", open_mat)
@@ -137,7 +147,7 @@ FORMATS = (
     Format(
         r"(c\b.*\n\s*)*+p\s+qubo\s",
         "in the qbsolv format",
-        "Keep only its lines of three numbers, and give --coding binary --negate.",
+        _refuse_qbsolv,
     ),
     Format(r"CLUSTAL[ W]|MUSCLE \(", "a Clustal alignment", _AS_FASTA),
     Format(r"(?i)#NEXUS\s", "a NEXUS file", _AS_FASTA),

@@ -8,7 +8,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore.data._limits import require_size
 from olmcore.data._source import EmptyTableError, parsing, require_extra
 from olmcore.data._tables.arrays import array_grid, densify
@@ -60,7 +60,8 @@ def read_arff(request: Request, source: IO[bytes]) -> Grid:
         ):
             raise InputError(
                 f"{request.name}, line {number:,}: more cells than attributes. If the last is the "
-                "row's weight, give it an attribute and no braces, and name that with --weights."
+                "row's weight, give it an attribute and no braces, and name that with "
+                f"{argument('weights')}."
             )
 
     def restore(word: bytes) -> str:
@@ -94,7 +95,7 @@ def read_parquet(request: Request, source: IO[bytes]) -> Grid:
             if pa.types.is_nested(field.type):
                 raise InputError(
                     f"{name}: the Parquet column {quote(field.name)} holds lists or records. Give "
-                    "each value a column of its own, or --drop the column."
+                    f"each value a column of its own, or {argument('drop')} the column."
                 )
         # As a dictionary, a long word that repeats takes its memory once.
         flat = [field.name for field in schema if not pa.types.is_nested(field.type)]

@@ -56,10 +56,10 @@ class Grid:
         title = f" ({quote(self.names[column])})" if self.names and self.names[column] else ""
         return f"column {self.columns[column] + 1}{title}"
 
-    def flag_for(self, column: int) -> str:
-        """Return what to give --drop for a column: its number, marked if that is also a name."""
-        number = str(self.columns[column] + 1)
-        return f"'#{number}'" if number in (self.names or ()) else number
+    def number_of(self, column: int) -> int | str:
+        """Return what to give `drop` for a column: its number, marked if that is also a name."""
+        number = int(self.columns[column]) + 1
+        return f"#{number}" if str(number) in (self.names or ()) else number
 
     def find_number(self, test: Callable[[NDArray[Any]], Any]) -> tuple[int, int] | None:
         """Return the row and column of the first number that passes `test`."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore.data._source import EmptyTableError
 from olmcore.data._tables.cells import (
     BIT_STRING,
@@ -104,7 +104,7 @@ def ragged(name: str, layout: Layout, row: Row) -> InputError:
     return InputError(
         f"{name}, {unit} {row.line:,}: {count(found, 'cell')}, where {unit} {layout.reference:,} "
         f"has {layout.width:,}. Correct the {unit}, put # before it if it is a remark, or give "
-        f"--separator if {layout.separator!r} is wrong."
+        f"{argument('separator')} if {layout.separator!r} is wrong."
     )
 
 
@@ -243,7 +243,8 @@ def _take_header(
             raise ragged(request.name, layout, rows[1])
         raise InputError(
             f"{request.name}, {unit} {first.line:,}: {quote(lines[first.line - 1])} may be a "
-            "header or a row of data. Give --header or --no-header."
+            f"header or a row of data. Give {argument('header', True)} or "
+            f"{argument('header', False)}."
         )
     if not found:
         if request.header is None and first.cells == ["0", "1"][:width]:
@@ -297,8 +298,9 @@ def _choose_columns(request: Request, layout: Layout, body: Sequence[Sequence[st
         layout.notes.append("index column skipped")
     elif unnamed and not request.columns:
         raise InputError(
-            f"{request.name}: column {left + 1} has no name, like an index, but its values repeat. "
-            f"Give --drop {left + 1} to leave it out, or --columns {left + 1}- to read it."
+            f"{request.name}: column {left + 1} has no name, like an index, but its values "
+            f"repeat. Give {argument('drop', left + 1)} to leave it out, or "
+            f"{argument('columns', str(left + 1) + '-')} to read it."
         )
     if layout.width > 1 and len(layout.chosen) == 1:
         _find_strings(request, layout, [cells[layout.chosen[0]] for cells in body])
@@ -348,7 +350,7 @@ def _bit_length(request: Request, column: Sequence[str], *, alone: bool) -> int:
         return max(usual, 2) if padded else max(lengths)
     if alone and len(lengths) == 1:
         raise InputError(
-            f"{request.name}: {quote(strings[0])} may be a number or a string of bits. "
-            "Give --separator none for numbers, or --separator bits."
+            f"{request.name}: {quote(strings[0])} may be a number or a string of bits. Give "
+            f"{argument('separator', 'none')} for numbers, or {argument('separator', 'bits')}."
         )
     return usual if len(lengths) == 1 and usual > 3 and not request.reals else 0

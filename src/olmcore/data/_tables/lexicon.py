@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore.data._tables.cells import INTEGER, MISSING_WORDS, Kind, clean, kind, quote, readings
 from olmcore.data._tables.grid import EXACT_INTEGERS, MISSING, NUMBER, Grid, compact
 
@@ -42,7 +42,7 @@ class Lexicon:
 
         sign = self.settled_sign
         if sign and (other := self.sure.get("," if sign == "." else ".")):
-            source = "--decimal" if self.decimal else place(self.sure[sign][0])
+            source = argument("decimal") if self.decimal else place(self.sure[sign][0])
             raise InputError(
                 f"{grid.name}, {place(other[0])}: {quote(other[1])} does not have the decimal sign "
                 f"{sign!r} of {source}. Use one sign throughout."
@@ -51,7 +51,8 @@ class Lexicon:
         if not sign and (doubt := self.unsure.get(",") or (semicolons and self.unsure.get("."))):
             raise InputError(
                 f"{grid.name}, {place(doubt[0])}: {quote(doubt[1])} may have a decimal sign or a "
-                "thousands separator. Give --decimal . or --decimal ,"
+                f"thousands separator. Give {argument('decimal', '.')} or "
+                f"{argument('decimal', ',')}"
             )
         return sign or "."
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._errors import InputError, OlmcoreWarning, argument
 from olmcore.data._tables.cells import listing, quote
 
 Columns = str | int | Sequence[str | int] | None
@@ -68,7 +68,10 @@ class Request:
             dropped.update(ignored)
         chosen = [column for column in dict.fromkeys(chosen) if column not in dropped]
         if not chosen:
-            raise InputError(f"{self.name}: no column is left to read. Check --columns and --drop.")
+            raise InputError(
+                f"{self.name}: no column is left to read. Check {argument('columns')} and "
+                f"{argument('drop')}."
+            )
         return chosen
 
     def account(self, width: int, names: Sequence[str] | None, chosen: Sequence[int]) -> list[str]:
@@ -114,7 +117,7 @@ class Request:
         if not names:
             raise InputError(
                 f"{self.name} was read without a header, so no column is named {quote(text)}. "
-                f"Give a number from 1 to {width}, or --header."
+                f"Give a number from 1 to {width}, or {argument('header', True)}."
             )
         near = difflib.get_close_matches(text, names, n=3) or names[:6]
         raise InputError(

@@ -9,7 +9,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._errors import InputError, OlmcoreWarning, argument
 from olmcore.data._tables.cells import BIT_STRING, DIGIT_STRING, Kind, clean, count, kind, quote
 from olmcore.data._tables.grid import EXACT_INTEGERS, Grid, compact
 from olmcore.data._tables.layout import Layout, find_layout, fits, ragged
@@ -35,7 +35,7 @@ def read_text_file(request: Request, source: IO[bytes]) -> Grid:
         grid = read_text(request, text)
     except InputError as error:
         raise type(error)(
-            f"{error} It was read as {encoding}; if wrongly, give --encoding."
+            f"{error} It was read as {encoding}; if wrongly, give {argument('encoding')}."
         ) from None
     grid.notes.append(f"text in {encoding}")
     return grid
@@ -180,16 +180,17 @@ def _chosen_cells(name: str, layout: Layout, rows: Sequence[Row]) -> list[str]:
         if is_digits and not (layout.digits or BIT_STRING.fullmatch(string)):
             raise refuse(
                 row,
-                f": {quote(string)} has a digit other than 0 and 1, unlike most lines. Correct it, "
-                "or give --separator digits if these are strings of digits.",
+                f": {quote(string)} has a digit other than 0 and 1, unlike most lines. Correct "
+                f"it, or give {argument('separator', 'digits')} if these are strings of digits.",
             )
         if not is_digits:
             raise refuse(
                 row,
                 f": {quote(string)} is not a string of {n_bits} "
-                f"{'digits' if layout.digits else 'bits'} like the others. Correct it, "
-                "or export the column as text if a spreadsheet dropped leading zeros. Give "
-                "--header for a header, or --separator none for numbers.",
+                f"{'digits' if layout.digits else 'bits'} like the others. Correct it, or export "
+                "the column as text if a spreadsheet dropped leading zeros. Give "
+                f"{argument('header', True)} for a header, or {argument('separator', 'none')} for "
+                "numbers.",
             )
     return [string[j] for string in strings for j in layout.chosen_bits]
 

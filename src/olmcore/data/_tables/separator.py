@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore.data._tables.cells import Kind, clean, kind, quote
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.text import CHARACTERS
@@ -98,6 +98,7 @@ def _comma_or_decimal(request: Request, lines: Sequence[str]) -> str:
     elif not request.reals:
         return ","
     raise InputError(
-        f"{request.name}: {quote(body[0])} may be one number or several cells. "
-        "Give --separator none for one column, or --separator , for several."
+        f"{request.name}: {quote(body[0])} may be one number or several cells. Give "
+        f"{argument('separator', 'none')} for one column, or {argument('separator', ',')} for "
+        "several."
     )

@@ -9,7 +9,7 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import IO, Any
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore.data._limits import MAX_SHEET_CELLS, require_size
 from olmcore.data._source import EmptyTableError
 from olmcore.data._tables.cells import readings
@@ -57,7 +57,8 @@ def read_sheet(request: Request, source: IO[bytes], title: str) -> Grid:
         row, column = min(lost)
         raise InputError(
             f"{request.name}, row {row:,}, column {column + 1}: a formula was saved without its "
-            "value. Save the workbook from Excel or LibreOffice, or --drop the column."
+            f"value. Save the workbook from Excel or LibreOffice, or {argument('drop')} the "
+            "column."
         )
     return grid
 

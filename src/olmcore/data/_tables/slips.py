@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._errors import InputError, OlmcoreWarning, argument
 from olmcore.data._tables.cells import BINARY_WORDS, quote
 from olmcore.data._tables.grid import FIRST_WORD, NUMBER, Grid
 
@@ -43,8 +43,8 @@ def refuse_stray_words(grid: Grid) -> None:
 def _stray(grid: Grid, row: int, column: int) -> InputError:
     assert grid.marks is not None
     remedy = (
-        "Correct it, write NA if it is missing, or give --missing keep to count it as a value of "
-        "its own."
+        f"Correct it, write NA if it is missing, or give {argument('missing', 'keep')} to count "
+        "it as a value of its own."
     )
     if row == 0 and grid.names and len(grid.names) > 1 and (grid.marks[0] >= FIRST_WORD).all():
         remedy = f"If this {grid.unit} goes on with the header, remove it."
@@ -60,7 +60,7 @@ def warn_of_row_numbers(grid: Grid) -> None:
     if np.all(steps == 1):
         warnings.warn(
             f"{grid.name}: {grid.column_label(0)} counts the rows, which makes every state "
-            f"distinct. Give --drop {grid.flag_for(0)} if it is an index.",
+            f"distinct. Give {argument('drop', grid.number_of(0))} if it is an index.",
             OlmcoreWarning,
             stacklevel=4,
         )

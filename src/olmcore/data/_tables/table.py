@@ -3,10 +3,11 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
+from olmcore._result import Result, frame
 from olmcore._storage.atomic import StrPath
 from olmcore.data._source import own_copy
 from olmcore.data._tables.cells import count
@@ -25,9 +26,12 @@ from olmcore.data._tables.grid import Grid
 from olmcore.data._tables.request import Columns as Columns
 from olmcore.data._tables.request import Request
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-@dataclass(frozen=True, eq=False)
-class Table:
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table(Result):
     """What was read from a file.
 
     `values` has a row for each sample, and is the caller's own unless `mapped` was asked for.
@@ -44,6 +48,14 @@ class Table:
     column_numbers: Sequence[int]
     row_names: tuple[str, ...] | None = None
     alphabet: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Table({' x '.join(map(str, self.values.shape))}, {self.values.dtype})"
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a copy of `values`, under the columns' names or else their numbers in the file."""
+        columns = list(self.names or self.column_numbers)
+        return frame(self.values, index=self.row_names, columns=columns, copy=True).infer_objects()
 
 
 def read_table(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import IO, NamedTuple
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore.data._limits import MAX_LINE_LENGTH, require_size
 from olmcore.data._source import size_of
 
@@ -49,7 +49,7 @@ def decode(name: str, source: IO[bytes], encoding: str | None = None) -> tuple[s
     except ValueError:
         raise InputError(
             f"{name} is truncated, or is not text in {encoding or 'a usual encoding'}. Save it "
-            "again as UTF-8, or give its --encoding."
+            f"again as UTF-8, or give its {argument('encoding')}."
         ) from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -124,5 +124,6 @@ def require_text(name: str, first: int, text: str) -> None:
         line = first + text.count("\n", 0, found.start())
         raise InputError(
             f"{name}, line {line:,}: the byte {ord(found[0]):#04x} is not text, so the format is "
-            "unknown. Save the table as CSV, .npy, .npz, .mat or .xlsx, or give its --encoding."
+            "unknown. Save the table as CSV, .npy, .npz, .mat or .xlsx, or give its "
+            f"{argument('encoding')}."
         )

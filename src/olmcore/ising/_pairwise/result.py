@@ -1,26 +1,24 @@
 """A fitted pairwise model, with all that is reported of it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import labels_of, match_labels
+from olmcore._result import Result
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._measure import MachineMeasures
-from olmcore.ising._model import Array, IsingModel
+from olmcore.ising._model import Array, IsingModel, parameter_table
 from olmcore.ising._model_file import save_model
 from olmcore.ising._pairwise.sample import as_bits, row_weights
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PairwiseFit:
+class PairwiseFit(Result):
     """The model p(s) = exp(sum_{i<j} J_ij s_i s_j + sum_i h_i s_i) / Z that `fit_pairwise` found.
 
     Entropies are in nats, and log-likelihoods in nats per row. Errors are standard errors of the
@@ -121,27 +119,14 @@ class PairwiseFit:
         shares = row_weights(weights, len(bits))
         return float(np.average(log_weights(self.model, bits), weights=shares)) - self.log_z
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each field and then each coupling, with columns named or from 1."""
-        import pandas as pd
-
-        n = self.model.n_spins
-        labels = np.array(self.names or range(1, n + 1), object)
-        i, j = np.triu_indices(n, 1)
-        return pd.DataFrame(
-            {
-                "parameter": ["h"] * n + ["J"] * len(i),
-                "first": [*labels, *labels[i]],
-                "second": np.array([*[None] * n, *labels[j]], object),
-                "value": np.concatenate([self.fields, self.couplings[i, j]]),
-            }
-        )
-
     def save(self, path: StrPath) -> None:
-        """Write the model as an .npz file, which `load_model` and `numpy.load` open."""
+        """Write the model to `path` as .npz, which `IsingModel.load` and `numpy.load` open."""
         arrays: dict[str, Any] = {"couplings": self.couplings, "fields": self.fields}
         arrays |= {"coding": self.model.coding} | ({"names": self.names} if self.names else {})
         save_model(path, arrays)
+
+    def _table(self) -> Any:
+        return parameter_table(self.model, self.names)
 
 
 def log_weights(model: IsingModel, bits: NDArray[np.uint8]) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import as_binary, as_real
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore.ising._model import Array
 from olmcore.ising._pairwise.terms import Predictions, Terms, added, summed
 
@@ -22,13 +22,9 @@ class UnboundedFitError(InputError):
 
     def __init__(self, cause: str, l2: float) -> None:
         self.cause, self.l2 = cause, l2
-        super().__init__(self.advice("l2="))
-
-    def advice(self, setting: str) -> str:
-        """Return the message, with the penalty spelt as the caller's users give it."""
-        return (
-            f"{self.cause}, so the fit would need an infinite field or coupling. "
-            f"Give a penalty, such as {setting}{self.l2:.1g}, or leave a column out."
+        super().__init__(
+            f"{cause}, so the fit would need an infinite field or coupling. Give a penalty, "
+            f"such as {argument('l2', float(f'{l2:.1g}'))}, or leave a column out."
         )
 
 
