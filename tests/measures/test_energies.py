@@ -17,6 +17,7 @@ def chains_of(rng, n_chains, length, memory):
     return -50 + lfilter([1], [1, -memory], noise, axis=0)[500:]
 
 
+@pytest.mark.filterwarnings("ignore:The mean energy drifts")  # by chance, once in some hundreds
 @pytest.mark.parametrize(("n_chains", "memory"), [(1, 0), (1, 0.9), (4, 0.9), (100, 0.95)])
 def test_intervals_cover_the_truth(n_chains, memory):
     rng, scores = np.random.default_rng(0), []
@@ -43,6 +44,13 @@ def test_a_likely_state_beside_the_edge_of_a_bin():
         found = measure_energies(np.log(rng.choice(p, 2000, p=p)), log_z=log_z, log_z_error=0.05)
         covered.append(abs(found.relevance - truth) < 2 * found.relevance_error)
     assert np.mean(covered) > 0.85
+
+
+@pytest.mark.parametrize("n_chains", [1, 2])
+def test_a_chain_that_drifts_and_chains_that_disagree_are_flagged(n_chains):
+    values = chains_of(np.random.default_rng(0), 1, 4000, 0)[:, 0] + np.repeat([0, 1.5], 2000)
+    with pytest.warns(OlmcoreWarning, match="drifts along a chain, or differs between chains"):
+        assert not measure_energies(values, chains=np.repeat([1, n_chains], 2000)).converged
 
 
 def test_the_jackknife_equals_leaving_each_group_out():

@@ -69,6 +69,10 @@ def test_an_estimate_has_all_that_an_exact_spectrum_has():
         assert ((both[name] - both[f"{name}_true"]).abs() < 4 * both[f"{name}_error"]).all()
 
 
+def test_the_ideal_limit_is_never_a_negative_entropy():
+    assert math.isnan(exact_spectrum(RBMParameters([[0.01]] * 3, [0] * 3, [0])).ideal_relevance)
+
+
 def test_the_null_is_that_of_the_exact_means():
     model = random_model(12, 20)
     means = hidden_distribution(model)[0] @ (np.arange(4096)[:, None] >> np.arange(12) & 1)

@@ -23,6 +23,8 @@ _MAX_CORRECTION = 0.05
 # With fewer groups the error is itself too uncertain, so fewer chains are cut into blocks.
 _MIN_GROUPS = 32
 _MIN_DRAWS_IN_A_BLOCK = 5
+# The correlation of neighbouring rows, or blocks, may be this many standard errors above zero.
+_ROW_SCORE, _BLOCK_SCORE = 5, 3
 # Values in single precision can pass zero by this much.
 _ROUNDING = 1e-5
 
@@ -152,12 +154,20 @@ def measure_energies(
     groups = Groups(labels, np.ones(len(values)))
     found = summarise(energies, groups, delta, log_z_error)
     doubts = [found.reason, _excess_mass(energies + 4 * log_z_error)]
-    if chains is None:
-        doubts.append(_neighbours_alike(energies))
+    if chains is None and (correlation := _likeness(energies, _ROW_SCORE)):
+        doubts.append(
+            f"Neighbouring rows are alike (correlation {correlation:.2f}). Unless they were merely "
+            "sorted, they are not independent and the errors are too small: mark their chains."
+        )
     elif is_cut and found.effective_size < _MIN_DRAWS_IN_A_BLOCK * groups.count:
         doubts.append(
             f"The chains are worth only about {found.effective_size:.0f} independent draws, too "
             "few to show their own error. Run longer chains, or more of them."
+        )
+    elif is_cut and _likeness(np.bincount(labels, energies) / np.bincount(labels), _BLOCK_SCORE):
+        doubts.append(
+            "The mean energy drifts along a chain, or differs between chains, so the errors are "
+            "too small. Run the chains for longer, and leave out their first draws."
         )
     if reason := " ".join(filter(None, doubts)):
         warnings.warn(reason, OlmcoreWarning, stacklevel=2)
@@ -194,7 +204,8 @@ def summarise(energies: Array, groups: Groups, delta: float, log_z_error: float)
     reason = ""
     if correction > _MAX_CORRECTION or len(energies) < 10 * len(multiples):
         reason = (
-            f"{len(energies):,} draws are too few for {len(multiples):,} bins of width {delta:g}, "
+            f"{len(energies):,} draws are too few for {len(multiples):,} "
+            f"bin{'s' * (len(multiples) > 1)} of width {delta:g}, "
             "so H[E] is probably too low. Draw more states, or widen the bins."
         )
     relative_shift = moved_probability / 2 / probability
@@ -259,18 +270,14 @@ def _blocks(chains: ArrayLike, values: Array) -> tuple[Index, bool]:
     return np.unique(block, return_inverse=True)[1], True
 
 
-def _neighbours_alike(energies: Array) -> str:
-    centred = energies - energies.mean()
+def _likeness(values: Array, score: float) -> float:
+    """Return the correlation of neighbouring values if it is beyond chance, and otherwise 0."""
+    centred = values - values.mean()
     spread = float((centred**2).sum())
-    if spread <= 1e-20 * float((energies**2).sum()):
-        return ""
+    if spread <= 1e-20 * float((values**2).sum()):
+        return 0.0
     correlation = float((centred[1:] * centred[:-1]).sum()) / spread
-    if correlation < max(0.1, 5 / math.sqrt(len(energies))):
-        return ""
-    return (
-        f"Neighbouring rows are alike (correlation {correlation:.2f}). Unless they were merely "
-        "sorted, they are not independent and the errors are too small: mark their chains."
-    )
+    return correlation if correlation >= max(0.1, score / math.sqrt(len(values))) else 0.0
 
 
 def _excess_mass(energies: Array) -> str:

@@ -126,7 +126,9 @@ class RBMSpectrum(Result):
     def ideal_relevance(self) -> float:
         """H_Delta[E] of the ideal machine with 2^n states and this H[s]; NaN if there is none."""
         limit = ideal_relevance(self.resolution, self.n_hidden * math.log(2))
-        return limit - math.log(self.binned[0].delta)
+        limit -= math.log(self.binned[0].delta)
+        # The formula needs energies that span several bins. Far from that, it falls below zero.
+        return limit if limit > 0 else math.nan
 
     @property
     def log_z(self) -> float:
