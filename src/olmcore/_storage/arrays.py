@@ -74,12 +74,14 @@ def load_arrays(
     found = arrays.get("format_version", np.array(version))
     if found.shape != () or found.dtype.kind not in "iu" or found < 1:
         raise InputError(f"{path}: format_version must be one positive whole number.")
-    if found > version:
+    missing = [name for name in required if name not in arrays]
+    # Each kind of file counts its own versions, so that of another kind says nothing.
+    if found > version and not (required and len(missing) == len(required)):
         raise InputError(
             f"{path}: has format version {found}, but this olmcore reads up to {version}. "
             "Upgrade olmcore."
         )
-    if missing := [name for name in required if name not in arrays]:
+    if missing:
         raise InputError(
             f"{path}: not {kind}, since it lacks {', '.join(missing)}. "
             f"It holds: {', '.join(arrays) or 'nothing'}."

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from olmcore._errors import InputError
-from olmcore.cli._commands.rbm_generate import as_shape, draw_samples
+from olmcore.cli._commands.rbm_generate import as_shape, check_source, draw_samples
 from olmcore.cli._console import progress_bar, show_warning
 from olmcore.cli._generated_files import choose_writer
 from olmcore.cli._options import report_options, seed_option, threads_option, whole_number
@@ -57,6 +57,7 @@ def command(
     That layer is drawn from its own RBM, and each layer below from the one above it. Only if the
     result says converged can the samples be taken to follow the model.
     """
+    check_source(start, options)
     if reporter.plot and not shape:
         raise InputError("--plot draws images. Give their --shape.")
     network = DBN.load(model)

@@ -83,14 +83,7 @@ def command(
     which. Only if the result says converged can they be taken to follow the model. --plot draws
     them as images if given --shape, and otherwise their means and correlations against the data's.
     """
-    if start is None and options["sweeps"] is not None:
-        raise InputError(
-            "--sweeps needs --start. To limit the search for equilibrium, give --max-sweeps."
-        )
-    if start is not None and (options["max_sweeps"] or options["method"] != "auto"):
-        raise InputError(
-            "--method and --max-sweeps are for equilibrium. With --start, give --sweeps."
-        )
+    check_source(start, options)
     if reporter.plot and not (shape or data or start):
         raise InputError("--plot needs --shape to draw images, or --data to compare with.")
     trajectory = load_trajectory(model, last_only=True)
@@ -124,6 +117,18 @@ def command(
     }
     files = {} if write is None else {states: partial(write, made)}
     reporter.report(result, draw=partial(draw_samples, made, sides, moments), files=files)
+
+
+def check_source(start: Path | None, options: dict[str, Any]) -> None:
+    """Refuse the options of equilibrium with --start, and those of --start without it."""
+    if start is None and options["sweeps"] is not None:
+        raise InputError(
+            "--sweeps needs --start. To limit the search for equilibrium, give --max-sweeps."
+        )
+    if start is not None and (options["max_sweeps"] or options.get("method", "auto") != "auto"):
+        raise InputError(
+            "--method and --max-sweeps are for equilibrium. With --start, give --sweeps."
+        )
 
 
 def as_shape(text: str, n_visible: int) -> tuple[int, int]:
