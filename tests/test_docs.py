@@ -111,21 +111,22 @@ def run_python(example, place, names):
 
 
 def keep_picture(name):
-    """Copy a plot into the docs, in few colours, so that it is small enough to commit."""
+    """Copy a plot into the docs, with a palette, so that it is small enough to commit."""
     (DOCS / "pictures").mkdir(exist_ok=True)
     with Image.open(name) as image:
-        small = image.convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE)
+        small = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
     small.save(DOCS / "pictures" / name, optimize=True)
 
 
-PAGES = [
-    page
-    for page in (ROOT / "README.md", *sorted(DOCS.rglob("*.md")))
-    if examples(page.read_text(encoding="utf-8"))
-]
+def pages():
+    """Yield each page that has examples. One that runs the workflow is slow."""
+    for page in (ROOT / "README.md", *sorted(DOCS.rglob("*.md"))):
+        if found := examples(page.read_text(encoding="utf-8")):
+            is_slow = any("olmcore run" in example.text for example in found)
+            yield pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * is_slow)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", list(pages()))
 def test_the_examples_do_what_the_page_says(page, tmp_path, monkeypatch, shared_file):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
