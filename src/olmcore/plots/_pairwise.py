@@ -55,12 +55,14 @@ def plot_pairwise_fit(
     draw_couplings(matrix, fit.couplings, fit.names)
     draw_triplets(triplets, fit.data_triplets, fit.model_triplets)
     draw_activity(activity, fit.data_activity, fit.model_activity)
-    plot_curve(fit.curve.spectrum, curve, unit=unit, peak=fit.curve.peak, at=fit.curve.at)
+    own = fit.curve
+    plot_curve(
+        own.spectrum, curve, unit=unit, peak=own.peak, at=own.at, max_coupling=own.max_coupling
+    )
     matrix.set_title(f"Couplings, {fit.method}" + ("" if fit.converged else ", not converged"))
     triplets.set_title("Connected correlations of triplets")
     activity.set_title("Number of active units")
-    holds = "" if fit.curve.converged else f" (sure to $J$ = {fit.curve.max_coupling:.2g})"
-    curve.set_title(f"The model, $J$ = 1, on its curve{holds}")
+    curve.set_title("The model, $J$ = 1, on its curve")
     return matrix, triplets, activity, curve
 
 
