@@ -383,7 +383,7 @@ def test_numbering_and_coding(olmcore):
     [
         ("4 6\n" + lines(FROM_1), "counts 4 6"),
         (lines([*EDGES, (1, 0, 7)]), "line 6, column 3: '7' is a second value"),
-        (lines([*EDGES, (0, 3, "NA")]), "line 6, column 3"),
+        (lines([*EDGES, (0, 3, "NA")]), "line 6, column 3: the coupling is missing"),
         (lines([*EDGES, (0, 10**9, 1)]), "1,000,000,001 spins"),
     ],
 )

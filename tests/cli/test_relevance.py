@@ -156,6 +156,11 @@ def test_labels_and_weights_as_matlab_saves_them(olmcore, bits):
     assert "file of their own" in olmcore.error("relevance bits.npy --labels a.mat")
 
 
+def test_a_slip_in_a_label_is_warned_of(olmcore):
+    Path("data.csv").write_text("a,y\n" + "0,cat\n1,dog\n" * 5 + "0,cat.\n")
+    assert "'cat' and 'cat.' count as two" in olmcore.run("relevance data.csv --labels y").stderr
+
+
 def test_labels_follow_their_rows_past_missing_cells(olmcore):
     Path("data.csv").write_text("a,y\n0,p\n,q\n0,p\n1,\n1,q\n1,q\n")
     (row,) = olmcore.json("relevance data.csv --labels y --missing drop")["results"]

@@ -303,6 +303,7 @@ def huge_nwb():
         (octave, "'a', 'b'"),
         (lambda: lines("a.txt", *UNITS[:, None]) + " --time-unit ms", "counts of spikes in bins"),
         (lambda: lines("a.txt", UNITS, UNITS, UNITS) + " --layout rows", "spikes in bins"),
+        (lambda: table("a.csv", channel=UNITS, unit=1), "cannot tell"),
         (indexed_by_unit, "its index repeats"),
         (lambda: npz(x=TIMES, y=UNITS), "'y' looks like a label"),
         (lambda: table("a.csv", unit=7, channel=UNITS, time=TIMES), "several channels"),

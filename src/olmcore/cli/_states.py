@@ -14,6 +14,7 @@ from olmcore.cli._console import note
 from olmcore.cli._tables import TableReader
 from olmcore.cli._weights import is_one_hot, read_column, upright
 from olmcore.data._tables.gaps import find_gaps
+from olmcore.data._tables.slips import warn_of_twins
 from olmcore.data._tables.table import Bins, Table, list_arrays, read_table
 
 
@@ -80,6 +81,8 @@ def match_rows(
     if match_labels(names, data.row_names, "the rows of --labels") is not None:
         raise InputError(f"--labels and {path} list their rows in different orders. Sort both.")
     cells = labels.values[kept]
+    if cells.dtype == object:
+        warn_of_twins("--labels", (x for x in dict.fromkeys(cells.flat) if isinstance(x, str)))
     gaps, missing = find_gaps(cells), reader.settings.get("missing")
     if not gaps.any():
         return cells, slice(None)

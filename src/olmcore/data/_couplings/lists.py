@@ -115,7 +115,8 @@ def from_edges(rows: Rows, first_spin: int | None) -> Stated:
     edges = list(enumerate(as_cells(grid).values.tolist()))
     for row, (*_, value) in edges:
         if not isinstance(value, int | float) or not math.isfinite(value):
-            raise grid.error(row, 2, "{cell} is not a coupling. Give a finite number.")
+            problem = "the coupling is missing" if value is None else "{cell} is not a coupling"
+            raise grid.error(row, 2, f"{problem}. Give a finite number.")
     ends = [end for _, edge in edges for end in edge[:2]]
     labels: Labels = None
     place: dict[Any, int]

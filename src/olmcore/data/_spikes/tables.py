@@ -148,7 +148,7 @@ def _choose_columns(grid: Grid, chosen: bool) -> list[int]:
         columns = [take(grid, [j]) for j in places]
         needed = telling_places(columns, take(grid, units), chosen) if units else [True] * width
         return [*(j for j, tells in zip(places, needed, strict=False) if tells), *units, times[0]]
-    if width == 2 and len(units) == 1:
+    if width == 2 and len(units) == 1 and (chosen or not places):
         return [units[0], 1 - units[0]]
     if chosen:
         time = times[0] if len(times) == 1 else width - 1

@@ -1,6 +1,7 @@
 """Slips that a table of states would otherwise absorb, since any word can be a state."""
 
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -75,12 +76,17 @@ def warn_of_spellings(grid: Grid) -> None:
             OlmcoreWarning,
             stacklevel=4,
         )
+    warn_of_twins(grid.name, grid.words[FIRST_WORD:])
+
+
+def warn_of_twins(name: str, words: Iterable[str]) -> None:
+    """Warn of two words that differ only in spacing or a closing mark."""
     stems: dict[str, str] = {}
-    for word in grid.words[FIRST_WORD:]:
+    for word in words:
         twin = stems.setdefault("".join(word.casefold().split()).rstrip(".,;:!"), word)
         if twin != word:
             warnings.warn(
-                f"{grid.name}: {quote(twin)} and {quote(word)} count as two values. "
+                f"{name}: {quote(twin)} and {quote(word)} count as two values. "
                 "Spell them alike if they are one.",
                 OlmcoreWarning,
                 stacklevel=4,
