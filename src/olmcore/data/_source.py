@@ -6,6 +6,7 @@ import io
 import math
 import mmap
 import os
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -68,6 +69,11 @@ def require_extra(name: str, kind: str, package: str, extra: str) -> None:
     """Refuse a format whose library is not installed."""
     if importlib.util.find_spec(package) is None:
         raise InputError(f"{name} is {kind}. To read it, run: pip install 'olmcore[{extra}]'")
+
+
+def warn(message: str) -> None:
+    """Warn of a reading that may not be the one meant."""
+    warnings.warn(message, OlmcoreWarning, stacklevel=2)
 
 
 def own_copy(array: NDArray[Any]) -> NDArray[Any]:

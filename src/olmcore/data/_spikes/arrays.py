@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from olmcore._errors import InputError, argument
-from olmcore.data._source import EmptyTableError
+from olmcore.data._source import EmptyTableError, warn
 from olmcore.data._spikes import names
 from olmcore.data._spikes.tables import (
     divides_cells,
@@ -23,7 +23,6 @@ from olmcore.data._spikes.trains import (
     is_whole,
     looks_like_labels,
     span,
-    warn,
 )
 from olmcore.data._tables.cells import listing, quote
 from olmcore.data._tables.contents import Contents, choose_table, refuse_stand_in

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument
 from olmcore.data._limits import require_size
-from olmcore.data._source import parsing
-from olmcore.data._spikes.trains import Reading, SpikeTrains, describe, require_cells, span, warn
+from olmcore.data._source import parsing, warn
+from olmcore.data._spikes.trains import Reading, SpikeTrains, describe, require_cells, span
 from olmcore.data._tables.cells import count, listing, quote
 from olmcore.measures._times import as_doubles
 

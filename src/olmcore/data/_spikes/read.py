@@ -12,13 +12,13 @@ import numpy as np
 
 from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath
-from olmcore.data._source import EmptyTableError, open_source, peek
+from olmcore.data._source import EmptyTableError, open_source, peek, warn
 from olmcore.data._spikes import pairs, phy, saves
 from olmcore.data._spikes.arrays import read_arrays
 from olmcore.data._spikes.nwb import read_nwb
 from olmcore.data._spikes.per_cell import cells_of_grid, cells_of_lines, with_full_rows
 from olmcore.data._spikes.tables import Found, trains_of_grid
-from olmcore.data._spikes.trains import Clock, Layout, Reading, SpikeTrains, describe, warn
+from olmcore.data._spikes.trains import Clock, Layout, Reading, SpikeTrains, describe
 from olmcore.data._tables.coding import Missing
 from olmcore.data._tables.contents import Contents, choose_table
 from olmcore.data._tables.formats import open_contents

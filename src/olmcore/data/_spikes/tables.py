@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument
+from olmcore.data._source import warn
 from olmcore.data._spikes import names
 from olmcore.data._spikes.per_cell import cells_of_grid
 from olmcore.data._spikes.trains import (
@@ -17,7 +18,6 @@ from olmcore.data._spikes.trains import (
     looks_like_labels,
     refuse_raster,
     split_by_unit,
-    warn,
 )
 from olmcore.data._tables.cells import count, listing, quote
 from olmcore.data._tables.coding import as_numbers, settle_missing

@@ -1,7 +1,6 @@
 """Spike trains as read from a file, and what the caller says about that file."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, OlmcoreWarning, argument, require_positive
+from olmcore._errors import InputError, argument, require_positive
 from olmcore._result import Result
+from olmcore.data._source import warn
 from olmcore.data._spikes.names import unit_in
 from olmcore.data._tables.cells import count, listing, quote
 from olmcore.data._tables.coding import Missing
@@ -174,11 +174,6 @@ class Reading:
                 f"{listing(map(quote, sorted(set(found.values()))), 12)}."
             )
         return kept, f"{count(len(trains) - len(kept), 'cluster')} left out by {by}"
-
-
-def warn(message: str) -> None:
-    """Warn of a reading that may not be the one meant."""
-    warnings.warn(message, OlmcoreWarning, stacklevel=2)
 
 
 def is_whole(values: NDArray[Any]) -> bool:

@@ -7,14 +7,8 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-MISSING_WORDS = frozenset(["", "?", ".", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"]) | {
-    "#div/0!",
-    "#name?",
-    "#null!",
-    "#num!",
-    "#ref!",
-    "#value!",
-}
+_SHEET_ERRORS = {"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
+MISSING_WORDS = {"", "?", ".", "na", "n/a", "<na>", "nan", "-nan", "null", *_SHEET_ERRORS}
 
 BINARY_WORDS = {
     "n": ("y/n", 0),

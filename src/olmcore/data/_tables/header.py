@@ -84,9 +84,7 @@ def _columns(body: Sequence[Cells]) -> list[Cells]:
 
 
 def _usual_kind(column: Cells) -> Kind:
-    if not column:
-        return Kind.MISSING
-    usual, number = Counter(map(kind, column)).most_common(1)[0]
+    usual, number = Counter(map(kind, column or [""])).most_common(1)[0]
     return usual if 3 * number >= 2 * len(column) else Kind.WORD
 
 

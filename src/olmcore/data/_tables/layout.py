@@ -45,7 +45,7 @@ class Layout:
     """What messages call a line."""
     header: list[str] | None = None
     chosen: Sequence[int] = ()
-    spare: list[int] = field(default_factory=list)
+    spare: Sequence[int] = ()
     """Columns left of the table, which must stay empty."""
     index: int | None = None
     """A first column that is left out, and that names the rows."""
@@ -178,9 +178,8 @@ def _is_title(request: Request, rows: Sequence[Row], width: int, separator: str)
     if fits(first.cells, width):
         sparse = width > 1 and len(filled) == 1 and (width > 2 or bool(first.cells[0]))
         prose = separator == "space" or (width == 1 and " " in filled[0])
-        if not (gap or sparse or prose or 2 * len(filled) <= width) or request.header is False:
-            return sparse and _is_foreign(filled, below, width)
-        if _header_follows(below, width):
+        apart = gap or sparse or prose or 2 * len(filled) <= width
+        if apart and request.header is not False and _header_follows(below, width):
             return any(kind(cell) is Kind.WORD for cell in filled)
         return sparse and _is_foreign(filled, below, width)
     if request.header is not False and _lacks_index_name(rows, width):
@@ -197,9 +196,8 @@ def _header_follows(rows: Sequence[Row], width: int) -> bool:
         if fits(row.cells, width):
             if is_sure_header(row.cells[:width], _cells(rows[index + 1 :], width)):
                 return True
-            if row.cells[0] and not is_name(row.cells[0]):
-                return False
-            if width > 2 and sum(map(bool, row.cells)) == width:
+            is_full = width > 2 and sum(map(bool, row.cells)) == width
+            if is_full or (row.cells[0] and not is_name(row.cells[0])):
                 return False
     return False
 
@@ -211,11 +209,9 @@ def _is_foreign(
     body = _cells(below, width)
     known = {cell.casefold() for cells in body for cell in cells}
     foreign = [is_name(cell) and cell.casefold() not in known for cell in filled]
-    if len(filled) == 1 and " " not in filled[0] and body and body[0][0]:
-        # Where each row begins with a word, a lone word may be a row that lost its cells.
-        starts = [cells[0] for cells in body]
-        if all(map(is_name, starts)):
-            return foreign[0] and is_header(body[0], body[1:]) is not False
+    # Where each row begins with a word, a lone word may be a row that lost its cells.
+    if len(filled) == 1 and " " not in filled[0] and body and all(is_name(x[0]) for x in body):
+        return foreign[0] and is_header(body[0], body[1:]) is not False
     return 2 * sum(foreign) > len(filled) if most else any(foreign)
 
 
@@ -232,11 +228,9 @@ def _take_header(
         raise ragged(request.name, layout, first)
     else:
         found = request.header if request.header is False else is_header(first.cells[:width], body)
-    remark = _header_in_remark(request.name, layout, lines[: first.line - 1])
-    if remark and found is False and request.header is not False:
-        layout.header = remark
-        return [first.cells[:width], *body]
-    if request.header:
+    if found is False and request.header is not False:
+        layout.header = _header_in_remark(request.name, layout, lines[: first.line - 1])
+    if request.header and not layout.header:
         found = True
     if found is None:
         if len(rows) > 1 and not body:
@@ -247,7 +241,7 @@ def _take_header(
             f"{argument('header', False)}."
         )
     if not found:
-        if request.header is None and first.cells == ["0", "1"][:width]:
+        if request.header is None and not layout.header and first.cells == ["0", "1"][:width]:
             # pandas names columns so, but far more files simply begin with these values.
             layout.notes.append(f"the first {unit}, {', '.join(first.cells)}, taken as data")
         return [first.cells[:width], *body]
@@ -268,13 +262,10 @@ def _header_in_remark(name: str, layout: Layout, above: Sequence[str]) -> list[s
 
 
 def _choose_columns(request: Request, layout: Layout, body: Sequence[Sequence[str]]) -> None:
-    header = layout.header
-    while len(layout.spare) < layout.width - 1 and not any(
-        cells[len(layout.spare)] for cells in (*body, *([header] if header else []))
-    ):
-        layout.spare.append(len(layout.spare))
-    ignored = list(layout.spare)
-    left = len(ignored)
+    header, last = layout.header, layout.width - 1
+    rows = [*body, header] if header else body
+    left = next((j for j in range(last) if any(cells[j] for cells in rows)), last)
+    layout.spare, ignored = range(left), list(range(left))
     unnamed = header is not None and layout.width > left + 1 and header[left] in _INDEX_NAMES
     index = [cells[left] for cells in body]
     if unnamed and len(set(index)) == len(index):
@@ -311,7 +302,7 @@ def _find_strings(request: Request, layout: Layout, column: Sequence[str]) -> No
     """Decide whether each character of the only chosen column is a cell."""
     present = [cell for cell in column if kind(cell) is not Kind.MISSING]
     if request.separator != "digits":
-        layout.n_bits = _bit_length(request, column, alone=layout.width == 1)
+        layout.n_bits = _bit_length(request, present, alone=layout.width == 1)
         bare = layout.width == 1 and not (layout.header or request.separator or request.reals)
         regular = len(set(map(len, present))) == 1 and all(map(DIGIT_STRING.fullmatch, present))
         if layout.n_bits or not (bare and regular and len(present[0]) > 1):
@@ -328,9 +319,8 @@ def _find_strings(request: Request, layout: Layout, column: Sequence[str]) -> No
 
 def _bit_length(request: Request, column: Sequence[str], *, alone: bool) -> int:
     """Return the usual length of a column's bit strings, or 0 if it holds something else."""
-    if not column or request.separator == "none":
+    if request.separator == "none":
         return 0
-    column = [cell for cell in column if kind(cell) is not Kind.MISSING]
     strings = [cell for cell in column if BIT_STRING.fullmatch(cell)]
     lengths = Counter(map(len, strings))
     usual = max(lengths, key=lambda length: (lengths[length], length), default=0)

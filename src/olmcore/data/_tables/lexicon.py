@@ -11,6 +11,8 @@ from olmcore._errors import InputError, argument
 from olmcore.data._tables.cells import INTEGER, MISSING_WORDS, Kind, clean, kind, quote, readings
 from olmcore.data._tables.grid import EXACT_INTEGERS, MISSING, NUMBER, Grid, compact
 
+Encoded = tuple[NDArray[Any], NDArray[Any] | None]
+
 _FEW_SPELLINGS = 256
 
 
@@ -60,12 +62,11 @@ class Lexicon:
         """Give a grid the words that its marks stand for."""
         grid.words, grid.numerals, grid.merged = self.words, self.numerals, self.merged
 
-    def encode(self, cells: Sequence[str], offset: int) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    def encode(self, cells: Sequence[str], offset: int) -> Encoded:
         """Return the numbers and the marks, if any, of the cells that follow `offset` others."""
-        if len(set(cells[: 4 * _FEW_SPELLINGS])) > _FEW_SPELLINGS:
-            bulk = self._encode_reals(cells, offset)
-            if bulk is not None:
-                return bulk
+        is_varied = len(set(cells[: 4 * _FEW_SPELLINGS])) > _FEW_SPELLINGS
+        if is_varied and (bulk := self._encode_reals(cells, offset)):
+            return bulk
         # Each distinct spelling is read once. A cell's code is the index of its first twin.
         firsts: dict[str, int] = {}
         codes = np.fromiter(map(firsts.setdefault, cells, count()), np.intp, len(cells))
@@ -76,9 +77,7 @@ class Lexicon:
         numbers = numbers.astype(compact(numbers[distinct]).dtype, copy=False)
         return numbers[codes], self._pack(marks[codes]) if marks.any() else None
 
-    def _encode_reals(
-        self, cells: Sequence[str], offset: int
-    ) -> tuple[NDArray[Any], NDArray[Any] | None] | None:
+    def _encode_reals(self, cells: Sequence[str], offset: int) -> Encoded | None:
         """Leave mostly distinct numbers to `float`, once the decimal sign is settled."""
         decimal = self.settled_sign
         text = "".join(cells)

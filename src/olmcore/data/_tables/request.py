@@ -3,12 +3,12 @@
 import difflib
 import numbers
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from olmcore._errors import InputError, OlmcoreWarning, argument
+from olmcore._errors import InputError, argument
+from olmcore.data._source import warn
 from olmcore.data._tables.cells import listing, quote
 
 Columns = str | int | Sequence[str | int] | None
@@ -100,12 +100,10 @@ class Request:
             matches and text.isdecimal() and 0 < int(text) <= width and int(text) != matches[0] + 1
         )
         if clash and not all(name.isdecimal() for name in names if name):
-            warnings.warn(
+            warn(
                 f"{self.name}: {text} is taken as the name of column {matches[0] + 1}, not as the "
                 f"number of column {text} ({quote(names[int(text) - 1])}). Write '#{text}' or "
-                f"'#{matches[0] + 1}' to choose by number.",
-                OlmcoreWarning,
-                stacklevel=2,
+                f"'#{matches[0] + 1}' to choose by number."
             )
         if matches:
             return matches

@@ -1,6 +1,6 @@
 """Reading the rows of a text table, a block of lines at a time."""
 
-import warnings
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, compress, product
@@ -9,7 +9,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, OlmcoreWarning, argument
+from olmcore._errors import InputError, argument
+from olmcore.data._source import warn
 from olmcore.data._tables.cells import BIT_STRING, DIGIT_STRING, Kind, clean, count, kind, quote
 from olmcore.data._tables.grid import EXACT_INTEGERS, Grid, compact
 from olmcore.data._tables.layout import Layout, find_layout, fits, ragged
@@ -24,6 +25,9 @@ from olmcore.data._tables.text import (
     require_text,
     split_rows,
 )
+
+# A cell that begins like 007 may be a label rather than a number.
+_LEADING_ZERO = re.compile(r"0(?<![0-9.+-]0)[0-9]")
 
 
 def read_text_file(request: Request, source: IO[bytes]) -> Grid:
@@ -119,17 +123,9 @@ def _plain_numbers(layout: Layout, lines: list[str], decimal: str | None) -> NDA
     if not -EXACT_INTEGERS < values.min() <= values.max() < EXACT_INTEGERS:
         return None
     whole = (values == np.floor(values)).any(axis=1)
-    if _has_leading_zeros(text if whole.all() else " ".join(compress(lines, whole))):
+    if _LEADING_ZERO.search(text if whole.all() else " ".join(compress(lines, whole))):
         return None
     return compact(values) if whole.all() else values
-
-
-def _has_leading_zeros(text: str) -> bool:
-    """Tell whether a cell begins like 007, and so may be a label rather than a number."""
-    codes = np.frombuffer(f" {text}".encode(), np.uint8)
-    digit = (codes >= ord("0")) & (codes <= ord("9"))
-    within = digit | (codes == ord(".")) | (codes == ord("+")) | (codes == ord("-"))
-    return bool(np.any(~within[:-2] & (codes[1:-1] == ord("0")) & digit[2:]))
 
 
 def _rows(
@@ -212,9 +208,7 @@ def _warn_of_blanks(grid: Grid, blank_lines: list[int]) -> None:
     within = [line for line in blank_lines if grid.lines[0] < line < grid.lines[-1]]
     double_spaced = len(grid.lines) > 2 and np.all(np.diff(grid.lines) > 1)
     if within and not double_spaced:
-        warnings.warn(
+        warn(
             f"{grid.name}: {count(len(within), 'blank ' + grid.unit)} skipped within its only "
-            f"column, the first at {grid.unit} {within[0]:,}. Write NA for a cell that is missing.",
-            OlmcoreWarning,
-            stacklevel=5,
+            f"column, the first at {grid.unit} {within[0]:,}. Write NA for a cell that is missing."
         )

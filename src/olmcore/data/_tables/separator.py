@@ -51,7 +51,7 @@ def find_separator(request: Request, lines: Sequence[str]) -> str:
         )
         if not padding and not within_cells:
             return separator
-    if any("," in line for line in lower) and all(_is_number(x) or _is_gap(x) for x in lower):
+    if any("," in line for line in lower) and all(map(_is_number_or_gap, lower)):
         return _comma_or_decimal(request, bare)
     if common(",") and not _spaced_numbers(lower):
         return ","
@@ -65,14 +65,14 @@ def _is_number(text: str) -> bool:
     return kind(text) is Kind.NUMBER and not _LOOSE_COMMA.search(text)
 
 
-def _is_gap(text: str) -> bool:
-    return kind(clean(text)) is Kind.MISSING
+def _is_number_or_gap(text: str) -> bool:
+    return _is_number(text) or kind(clean(text)) is Kind.MISSING
 
 
 def _spaced_numbers(lines: Sequence[str]) -> bool:
     """Recognise `0,5 1,25`: decimal commas, with spaces between the cells."""
     rows = [line.split() for line in lines]
-    return all(len(row) > 1 and all(_is_number(x) or _is_gap(x) for x in row) for row in rows)
+    return all(len(row) > 1 and all(map(_is_number_or_gap, row)) for row in rows)
 
 
 def _comma_or_decimal(request: Request, lines: Sequence[str]) -> str:

@@ -1,11 +1,11 @@
 """Slips that a table of states would otherwise absorb, since any word can be a state."""
 
-import warnings
 from collections.abc import Iterable
 
 import numpy as np
 
-from olmcore._errors import InputError, OlmcoreWarning, argument
+from olmcore._errors import InputError, argument
+from olmcore.data._source import warn
 from olmcore.data._tables.cells import BINARY_WORDS, quote
 from olmcore.data._tables.grid import FIRST_WORD, NUMBER, Grid
 
@@ -34,11 +34,7 @@ def refuse_stray_words(grid: Grid) -> None:
         if len(others) == 1 and numeric[present].any() and placeholder[others[0]] and not gaps:
             gaps = f"{grid.column_label(column)} has {quote(grid.words[others[0]])} among numbers"
     if gaps:
-        warnings.warn(
-            f"{grid.name}: {gaps}, which counts as a value of its own. Write NA if it is missing.",
-            OlmcoreWarning,
-            stacklevel=4,
-        )
+        warn(f"{grid.name}: {gaps}, which counts as a value of its own. Write NA if it is missing.")
 
 
 def _stray(grid: Grid, row: int, column: int) -> InputError:
@@ -59,22 +55,18 @@ def warn_of_row_numbers(grid: Grid) -> None:
         return
     steps = np.diff(grid.numbers[:1000, 0].astype(float))
     if np.all(steps == 1):
-        warnings.warn(
+        warn(
             f"{grid.name}: {grid.column_label(0)} counts the rows, which makes every state "
-            f"distinct. Give {argument('drop', grid.number_of(0))} if it is an index.",
-            OlmcoreWarning,
-            stacklevel=4,
+            f"distinct. Give {argument('drop', grid.number_of(0))} if it is an index."
         )
 
 
 def warn_of_spellings(grid: Grid) -> None:
     """Warn of words that differ only in case, which are merged, or in spacing, which are not."""
     if grid.merged:
-        warnings.warn(
+        warn(
             f"{grid.name}: letter case is ignored, so {' and '.join(map(quote, grid.merged))} are "
-            "one value. Rename one if they are meant to differ.",
-            OlmcoreWarning,
-            stacklevel=4,
+            "one value. Rename one if they are meant to differ."
         )
     warn_of_twins(grid.name, grid.words[FIRST_WORD:])
 
@@ -85,10 +77,8 @@ def warn_of_twins(name: str, words: Iterable[str]) -> None:
     for word in words:
         twin = stems.setdefault("".join(word.casefold().split()).rstrip(".,;:!"), word)
         if twin != word:
-            warnings.warn(
+            warn(
                 f"{name}: {quote(twin)} and {quote(word)} count as two values. "
-                "Spell them alike if they are one.",
-                OlmcoreWarning,
-                stacklevel=4,
+                "Spell them alike if they are one."
             )
             return

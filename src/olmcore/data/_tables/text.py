@@ -51,8 +51,7 @@ def decode(name: str, source: IO[bytes], encoding: str | None = None) -> tuple[s
             f"{name} is truncated, or is not text in {encoding or 'a usual encoding'}. Save it "
             f"again as UTF-8, or give its {argument('encoding')}."
         ) from None
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.endswith("\n") or text.endswith(("\x1a\n", "\n\n")):
         text = text.rstrip("\x1a\n") + "\n"
     return text.removeprefix("\ufeff"), encoding
