@@ -264,7 +264,7 @@ def test_doubts_are_warned_of(olmcore, save, words):
 
 
 @pytest.mark.parametrize("name", ["trial", "bundle"])
-def test_the_advised_columns_part_the_cells(name):
+def test_the_advised_columns_part_the_cells(olmcore, name):
     path = table("a.csv", **{name: UNITS}, unit=1, time=TIMES)
     found = read_spikes(path, columns=f"{name},unit,time").times
     assert {key: times.tolist() for key, times in found.items()} == {"0:1": [*A], "1:1": [*B]}
@@ -280,7 +280,7 @@ def indexed_by_unit():
     return "a.parquet"
 
 
-def test_an_index_may_be_the_units():
+def test_an_index_may_be_the_units(olmcore):
     assert list(read_spikes(indexed_by_unit(), columns="unit,time").times) == ["0", "1"]
 
 
