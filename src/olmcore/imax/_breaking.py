@@ -117,7 +117,7 @@ def least_capacity(teacher: Floats, start: Broken, order: int = ORDER) -> Broken
             return None
         if curvature is None or len(curvature) != len(axes) or iteration % 8 == 7:
             curvature = hessian(state, slope)
-        step = np.linalg.solve(curvature, slope)
+        step = np.linalg.solve(curvature, slope).astype(np.float64)
         pinned = np.flatnonzero(state.breaking == np.where(step[:2] > 0, _HIGHEST, _LOWEST))
         if len(pinned):
             free = np.setdiff1d(np.arange(len(axes)), pinned)
