@@ -85,6 +85,18 @@ def labels_of(values: object, axis: Literal["index", "columns"]) -> Labels:
     return None if labels is None or callable(labels) else tuple(map(str, labels))
 
 
+def require_same_order(table: object, **beside: object) -> None:
+    """Refuse pandas objects that have a value for each row of `table`, but in another order."""
+    for name, values in beside.items():
+        given = labels_of(values, "index")
+        rows = given and labels_of(table, "index")
+        if rows and rows != given and Counter(rows) == Counter(given):
+            raise InputError(
+                f"{name} lists the table's rows in another order. Match them with "
+                f"{name}.loc[table.index], or give an array if they are paired as they stand."
+            )
+
+
 def is_numbering(labels: Sequence[str] | None) -> bool:
     """Tell whether labels only count, from 0 or from 1."""
     given = [label for label in labels or () if label]

@@ -4,6 +4,7 @@ import itertools
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from scipy.optimize import minimize_scalar
@@ -11,7 +12,14 @@ from scipy.special import zeta
 
 from olmcore import InputError
 from olmcore.data import read_states
-from olmcore.measures import analyse_sample, compare_samples, sample_relevance, shuffle_columns
+from olmcore.ising import fit_pairwise
+from olmcore.measures import (
+    analyse_sample,
+    compare_samples,
+    sample_relevance,
+    select_variables,
+    shuffle_columns,
+)
 from olmcore.measures._power_law import fit_power_law
 
 pytestmark = pytest.mark.filterwarnings("ignore::olmcore.OlmcoreWarning")
@@ -159,3 +167,21 @@ def test_a_sparse_matrix_stays_sparse():
 def test_bad_input(samples, settings, message):
     with pytest.raises(InputError, match=message):
         analyse_sample(samples, **settings)
+
+
+@pytest.mark.parametrize(
+    ("measure", "name"),
+    [
+        (analyse_sample, "labels"),
+        (analyse_sample, "weights"),
+        (sample_relevance, "weights"),
+        (select_variables, "weights"),
+        (fit_pairwise, "weights"),
+    ],
+)
+def test_a_series_in_another_order_than_the_rows_is_refused(measure, name):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (60, 3)))
+    series = frame[0] + 1
+    with pytest.raises(InputError, match=f"{name} lists the table's rows in another order"):
+        measure(frame, **{name: series[::-1]})
+    assert measure(frame[::-1], **{name: series[::-1]}).n_samples in (60, series.sum())

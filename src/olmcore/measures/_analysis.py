@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import require_same_order
 from olmcore._errors import InputError, OlmcoreWarning, require_integer
 from olmcore._native import seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
@@ -206,6 +207,7 @@ def measure_sample(
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
     try:
         states = as_states(samples, threshold, bins)
+        require_same_order(samples, weights=weights, labels=labels)
         seen = as_counts(weights, states.shape[0])
         counts = count_states(states, seen)
         can_halve = 2 <= counts.n_samples <= MAX_COUNTED

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import require_same_order
 from olmcore._result import Result
 from olmcore.measures._inputs import Bins, Counts, as_counts, as_states
 from olmcore.measures._states import States, number_states, pack_states
@@ -69,6 +70,7 @@ def sample_relevance(
     (0.693, 0.0)
     """
     states = as_states(samples, threshold, bins)
+    require_same_order(samples, weights=weights)
     return count_states(states, as_counts(weights, states.shape[0]))
 
 

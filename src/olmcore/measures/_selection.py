@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import require_same_order
 from olmcore._errors import InputError, OlmcoreWarning, require_integer
 from olmcore._native import seeds
 from olmcore._native.threads import Progress, resolve_threads
@@ -204,6 +205,7 @@ def prepare_table(
 ) -> PackedTable:
     """Check and pack what a user gave."""
     states = as_states(samples, threshold, bins)
+    require_same_order(samples, weights=weights)
     return pack_table(states, as_counts(weights, states.shape[0]), unique=unique)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from olmcore._arrays import require_same_order
 from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
@@ -108,6 +109,7 @@ def fit_pairwise(
     True
     """
     bits = as_bits(data)
+    require_same_order(data, weights=weights)
     n = require_integer("The number of columns", bits.shape[1], 2, MAX_MODEL_SPINS)
     given_names, labels = _names(data, names, n)
     exact = _is_exact(method, n)

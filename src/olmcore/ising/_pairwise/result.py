@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import labels_of, match_labels
+from olmcore._arrays import labels_of, match_labels, require_same_order
 from olmcore._result import Result
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._measure import MachineMeasures
@@ -116,6 +116,7 @@ class PairwiseFit(Result):
         bits = as_bits(data, self.model.n_spins)
         order = match_labels(labels_of(data, "columns"), self.names, "the data's columns")
         bits = bits if order is None else bits[:, order]
+        require_same_order(data, weights=weights)
         shares = row_weights(weights, len(bits))
         return float(np.average(log_weights(self.model, bits), weights=shares)) - self.log_z
 
