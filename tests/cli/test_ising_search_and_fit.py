@@ -52,3 +52,9 @@ def test_a_constant_column_is_named_by_its_place_in_the_file(olmcore, bits):
     assert "--l2 0.003" in message
     assert not Path("fit.npz").exists()
     assert olmcore.json("ising fit constant.npy --drop 1 --l2 0.003")["converged"]
+
+
+def test_counts_that_are_no_bits_point_to_weights(olmcore, tmp_path):
+    (tmp_path / "a.csv").write_text("a,b,count\n0,0,5\n0,1,2\n1,0,3\n1,1,7\n")
+    assert "give --weights 3" in olmcore.run("ising fit a.csv").stderr
+    assert olmcore.json("ising fit a.csv --weights 3")["n_samples"] == 17

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -74,12 +75,24 @@ def read_rows(
     match = column is not None or aside is not None
     aside = [*(aside or ()), *(column.column_numbers if column else ())]
     drop = (*reader.settings.get("drop", ()), *aside)
-    table = read(replace(reader, settings=reader.settings | {"drop": drop}) if aside else reader)
+
+    def whole() -> Table:
+        chosen = {"columns": reader.settings.get("columns"), "drop": drop} | _layout(reader)
+        return read_table(path, missing="keep", mapped=True, **chosen)
+
+    try:
+        table = read(
+            replace(reader, settings=reader.settings | {"drop": drop}) if aside else reader
+        )
+    except InputError:
+        # Counts are no bits, and the error's advice to cut or drop them would lose them.
+        if column is None and path.is_file():
+            with suppress(InputError):
+                _warn_of_counts(path, whole())
+        raise
     kept = np.broadcast_to(True, len(table.values))
     if match and reader.settings.get("missing") == "drop" and path.is_file():
-        columns = reader.settings.get("columns")
-        whole = read_table(path, columns=columns, drop=drop, missing="keep", **_layout(reader))
-        kept = ~find_gaps(whole.values)
+        kept = ~find_gaps(whole().values)
     if column is None and _DIMOD_COUNTS in (table.names or ()) and "columns" not in reader.settings:
         warnings.warn(
             f"{path}: {_DIMOD_COUNTS} is dimod's column of counts, so it is read again as "
