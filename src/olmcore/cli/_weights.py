@@ -77,8 +77,8 @@ def read_rows(
     drop = (*reader.settings.get("drop", ()), *aside)
 
     def whole() -> Table:
-        chosen = {"columns": reader.settings.get("columns"), "drop": drop} | _layout(reader)
-        return read_table(path, missing="keep", mapped=True, **chosen)
+        columns, layout = reader.settings.get("columns"), _layout(reader)
+        return read_table(path, columns=columns, drop=drop, missing="keep", mapped=True, **layout)
 
     try:
         table = read(
