@@ -1,10 +1,13 @@
 """The reference of Python names, from their docstrings."""
 
 import inspect
+import re
 
 import olmcore
 
 from .markup import prose
+
+_ALIAS_ARGUMENT = re.compile(r"^(\w+) : .*\n +Alias of .*\n", re.MULTILINE)
 
 
 def _is_alias(name, value):
@@ -17,6 +20,16 @@ def _is_alias(name, value):
 
 def skip_alias(app, what, name, value, skip, options):
     return skip or _is_alias(name, value)
+
+
+def hide_alias_in_signature(app, what, name, value, options, signature, returned):
+    for alias in _ALIAS_ARGUMENT.findall(inspect.getdoc(value) or ""):
+        signature = re.sub(rf", {alias}=[^,)]*", "", signature)
+    return signature, returned
+
+
+def hide_alias_in_docstring(app, what, name, value, options, lines):
+    lines[:] = _ALIAS_ARGUMENT.sub("", "\n".join(lines)).split("\n")
 
 
 def _entry(module, name, value):

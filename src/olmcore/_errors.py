@@ -9,11 +9,35 @@ Spelling = Callable[[str, object], str]
 
 
 class InputError(ValueError):
-    """Data, a file or a setting cannot be used. The message names the cause and the remedy."""
+    """Data, a file or a setting cannot be used. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> from olmcore import InputError
+    >>> from olmcore.rbm import RBM
+    >>> try:
+    ...     RBM(n_hidden=0).fit([[0, 1], [1, 0]])
+    ... except InputError as error:
+    ...     print(error)
+    n_hidden must be at least 1, not 0.
+    """
 
 
 class OlmcoreWarning(UserWarning):
-    """A result was computed, but should be read with care."""
+    """A result was computed, but should be read with care.
+
+    Examples
+    --------
+    A sample without repeats says nothing about its source.
+
+    >>> import warnings
+    >>> from olmcore import OlmcoreWarning
+    >>> from olmcore.measures import analyse_sample
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     result = analyse_sample(range(100))
+    >>> caught[0].category is OlmcoreWarning
+    True
+    """
 
 
 def _in_python(name: str, value: object) -> str:

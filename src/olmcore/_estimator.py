@@ -47,7 +47,7 @@ class Estimator:
     _output: Output | None = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the constructor's arguments. None is an estimator, so `deep` has no effect."""
+        """Return the constructor's arguments. They hold no estimator, so `deep` has no effect."""
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self, **params: Any) -> Self:

@@ -29,13 +29,30 @@ _CONVERGED = 1e-3
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GaussianTrajectory(Result):
-    """The machine after each of `steps`, which run from 0 to the last."""
+    """The machines that `fit_trajectory` kept as it learnt. A frame has a row for each.
+
+    Attributes
+    ----------
+    steps : tuple of int
+        The steps before each snapshot, from 0 to the last.
+    snapshots : tuple of GaussianMachine
+        The machines.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.gaussian import fit_trajectory
+    >>> data = np.random.default_rng(0).normal(0, [3, 1], size=(1000, 2))
+    >>> list(fit_trajectory(data, 1, steps=300).to_frame())
+    ['step', 'resolution', 'information']
+    """
 
     steps: tuple[int, ...]
     snapshots: tuple[GaussianMachine, ...]
 
     @property
     def final(self) -> GaussianMachine:
+        """The machine after the last step."""
         return self.snapshots[-1]
 
     def __repr__(self) -> str:
@@ -49,10 +66,30 @@ class GaussianTrajectory(Result):
 
 
 def fit(data: ArrayLike, n_hidden: int) -> GaussianMachine:
-    """Return the machine of highest likelihood for `data`, which has a row for each sample.
+    """Return the Gaussian machine of highest likelihood, which is known in closed form.
 
     Column k of w is the covariance's k-th eigenvector times sqrt(1 - 1/eigenvalue), or zero where
     the eigenvalue is 1 or less. So the result depends on the data's scale.
+
+    Parameters
+    ----------
+    data : array_like
+        Real numbers, with a row for each sample.
+    n_hidden : int
+        The number of hidden units.
+
+    Returns
+    -------
+    GaussianMachine
+        With a hidden unit along each of the directions in which the data vary most.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.gaussian import fit
+    >>> data = np.random.default_rng(0).normal(0, [3, 1], size=(1000, 2))
+    >>> abs(fit(data, 1).weights).round(1).tolist()
+    [[0.9], [0.0]]
     """
     n_hidden = require_integer("n_hidden", n_hidden, 1, MAX_HIDDEN)
     return solve(_learnable(data), n_hidden)
@@ -68,11 +105,38 @@ def fit_trajectory(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> GaussianTrajectory:
-    """Climb the exact likelihood of `data` from small random weights, with b kept at its best.
+    """Fit a Gaussian machine step by step, to watch it learn.
 
-    The rate is halved for good whenever a step would lower the likelihood. About `snapshots`
-    machines are kept at log-spaced steps, besides the first and the last. Warns if the last
-    falls short of the closed form.
+    It climbs the exact likelihood from small random weights, with b kept at its best. It warns if
+    it ends more than 0.001 nats below the maximum, which `fit` gives at once.
+
+    Parameters
+    ----------
+    data, n_hidden
+        As for `fit`.
+    steps : int
+        The number of steps.
+    learning_rate : float
+        Their size, which is halved for good whenever a step would lower the likelihood.
+    snapshots : int
+        About this many machines are kept at log-spaced steps, besides the first and the last.
+    seed : int
+        Fixes the random numbers, so that a call can be repeated.
+    progress : callable, optional
+        Called with the work done and the total.
+
+    Returns
+    -------
+    GaussianTrajectory
+        Those machines.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.gaussian import fit_trajectory
+    >>> data = np.random.default_rng(0).normal(0, [3, 1], size=(1000, 2))
+    >>> round(fit_trajectory(data, 1, steps=300).final.information, 1)  # ln 3
+    1.1
     """
     n_hidden = require_integer("n_hidden", n_hidden, 1, MAX_HIDDEN)
     steps = require_integer("steps", steps, 1)

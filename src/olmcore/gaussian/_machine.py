@@ -18,9 +18,23 @@ _LOG_2PI = math.log(2 * math.pi)
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class GaussianMachine(Result):
-    """p(x, s) ~ exp(-(x - b)^2 / 2 - s^2 / 2 + x' w s), Eq. 35. Entropies are in nats.
+    """A machine whose visible units x and hidden units s are real numbers.
 
-    `weights` is w, visible x hidden, and its singular values are below 1. `visible_bias` is b.
+    p(x, s) ~ exp(-(x - b)^2 / 2 - s^2 / 2 + x' w s), which is Eq. 35 of the relevance paper.
+    Entropies are in nats. A frame has a row for each visible unit.
+
+    Parameters
+    ----------
+    weights : array_like
+        w, visible x hidden. Its singular values must be below 1.
+    visible_bias : array_like
+        b, a vector.
+
+    Examples
+    --------
+    >>> from olmcore.gaussian import GaussianMachine
+    >>> GaussianMachine([[0.6], [0.0]], [0, 0])
+    GaussianMachine(n_visible=2, n_hidden=1, information=0.22314)
     """
 
     weights: Array
@@ -44,10 +58,12 @@ class GaussianMachine(Result):
 
     @property
     def n_visible(self) -> int:
+        """The number of visible units."""
         return self.weights.shape[0]
 
     @property
     def n_hidden(self) -> int:
+        """The number of hidden units, n."""
         return self.weights.shape[1]
 
     @property
@@ -77,7 +93,7 @@ class GaussianMachine(Result):
         return self.resolution - self.n_hidden / 2 + excess
 
     def sample_hidden(self, n_samples: int, *, seed: int = 0) -> Array:
-        """Return independent draws from p(s), Eq. 37, a row each."""
+        """Return `n_samples` independent draws from p(s), Eq. 37, a row each. `seed` fixes them."""
         shape = (require_integer("n_samples", n_samples, 1), self.n_hidden)
         root = np.linalg.inv(np.linalg.cholesky(self._precision()))
         return self._hidden_mean() + stream(seed, "gaussian states").normal(size=shape) @ root

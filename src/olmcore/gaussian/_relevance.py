@@ -10,10 +10,26 @@ from olmcore.gaussian._moments import Array
 
 
 def exact_relevance(n_hidden: int) -> float:
-    """Return h[E] = n/2 + ln Gamma(n/2) + (1 - n/2) psi(n/2) in nats, whatever the weights.
+    """Return the relevance of a Gaussian machine, which does not depend on its weights.
 
-    It is the entropy of the gamma distribution of Eq. 42, and tends to ln(pi e n) / 2. The paper's
-    Eq. 43 misprints both.
+    h[E] = n/2 + ln Gamma(n/2) + (1 - n/2) psi(n/2) is the entropy of the gamma distribution of the
+    relevance paper's Eq. 42, and tends to ln(pi e n) / 2. Its Eq. 43 misprints both.
+
+    Parameters
+    ----------
+    n_hidden : int
+        The number of hidden units, n.
+
+    Returns
+    -------
+    float
+        The differential entropy h[E], in nats.
+
+    Examples
+    --------
+    >>> from olmcore.gaussian import exact_relevance
+    >>> exact_relevance(2)
+    1.0
     """
     from scipy.special import digamma
 
@@ -22,10 +38,31 @@ def exact_relevance(n_hidden: int) -> float:
 
 
 def sampled_relevance(machine: GaussianMachine, n_samples: int = 50_000, *, seed: int = 0) -> float:
-    """Estimate h[E] in nats from the energies of hidden states drawn from `machine`.
+    """Estimate a Gaussian machine's relevance from draws, as a check on `exact_relevance`.
 
     Ebrahimi's estimator reads the density from the spacings of the sorted energies, and assumes no
-    shape for it. Its error is about 1 / sqrt(n_samples).
+    shape for it.
+
+    Parameters
+    ----------
+    machine : GaussianMachine
+        The machine whose hidden states are drawn.
+    n_samples : int
+        The number of draws, at least 100.
+    seed : int
+        Fixes the random numbers, so that a call can be repeated.
+
+    Returns
+    -------
+    float
+        h[E] in nats, with an error of about 1 / sqrt(n_samples).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.gaussian import GaussianMachine, sampled_relevance
+    >>> round(sampled_relevance(GaussianMachine(0.5 * np.eye(2), [0, 0])), 1)
+    1.0
     """
     n_samples = require_integer("n_samples", n_samples, 100)
     energies = machine.energy(machine.sample_hidden(n_samples, seed=seed))

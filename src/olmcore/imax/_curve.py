@@ -29,7 +29,24 @@ _SEARCH_RATIO = 1.3
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Transition(Result):
-    """A change of branch at `alpha`, with the solutions just `before` and just `after` it."""
+    """A change in the kind of solution. A frame has a row for each side.
+
+    Attributes
+    ----------
+    alpha : float
+        The examples per weight at which it happens.
+    kind : {"capacity", "continuous", "first order"}
+        At the capacity, the students stop reaching ln K nats of information. Another is
+        of first order if the overlap, a threshold or a cell of the table jumps by more than 0.08.
+    before, after : TheoryPoint
+        The solutions just below and just above `alpha`.
+
+    Examples
+    --------
+    >>> from olmcore.imax import learning_curve
+    >>> learning_curve(2, [11, 12], branch="paper").transitions[0].kind
+    'capacity'
+    """
 
     alpha: float
     kind: Literal["capacity", "continuous", "first order"]
@@ -45,7 +62,21 @@ class Transition(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LearningCurve(Result):
-    """The solution at each alpha that was asked for, ascending, and the transitions between."""
+    """The theory's students at several sizes of training set. A frame has a row for each point.
+
+    Attributes
+    ----------
+    points : tuple of TheoryPoint
+        The solution at each alpha that was asked for, rising.
+    transitions : tuple of Transition
+        Where the kind of solution changes between them.
+
+    Examples
+    --------
+    >>> from olmcore.imax import learning_curve
+    >>> learning_curve(2, [12, 14], branch="paper").to_frame()["alpha"].tolist()
+    [12.0, 14.0]
+    """
 
     points: tuple[TheoryPoint, ...]
     transitions: tuple[Transition, ...]
@@ -74,12 +105,34 @@ def learning_curve(
     precision: float = 2e-5,
     progress: Progress | None = None,
 ) -> LearningCurve:
-    """Solve the theory of `solve_theory` at each of `alphas`, and locate the transitions.
+    """Solve the theory of `solve_theory` for several sizes of training set, and find transitions.
 
-    Branches are followed upwards and downwards. Between two different solutions, bisection finds
-    the alpha at which their information (below capacity, their entropy) is equal, or at which the
-    overlap or a gap between thresholds leaves zero, or a further cell passes 1e-5. It stops at
-    the relative width `precision`.
+    Solutions are followed upwards and downwards. Between two different ones, bisection finds the
+    alpha at which their information (below capacity, their entropy) is equal, or at which the
+    overlap or a gap between thresholds leaves zero, or a further cell passes 1e-5. A transition
+    that is undone before the next point is missed.
+
+    Parameters
+    ----------
+    n_classes, teacher, diagonal, branch, replicas
+        As for `solve_theory`.
+    alphas : array_like
+        Up to 10,000 numbers of examples per weight.
+    precision : float
+        The relative width at which bisection stops.
+    progress : callable, optional
+        Called with the work done and the total.
+
+    Returns
+    -------
+    LearningCurve
+        The points, with their information in nats, and the transitions.
+
+    Examples
+    --------
+    >>> from olmcore.imax import learning_curve
+    >>> learning_curve(2, [12, 14], branch="paper")
+    LearningCurve(2 points, 0 transitions)
     """
     if require_positive("precision", precision) < 1e-8:
         raise InputError(f"precision must be at least 1e-8, not {precision:g}.")

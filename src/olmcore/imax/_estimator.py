@@ -30,6 +30,9 @@ NULL_FITS = 5
 class IMAX(Estimator):
     """Two students that each sort their view into classes, and maximise those classes' information.
 
+    A view is one of two tables about the same samples, such as the sound and the picture of each
+    scene. A student sees only its own view, so the two can agree only on what the views share.
+
     The information is sum p ln(p / (r c)) over the joint table p of the two classes, whose margins
     are r and c, in nats (Eqs. 5 to 7 of Urbanczik's paper).
 
@@ -41,7 +44,7 @@ class IMAX(Estimator):
         The paper's student cuts one projection of its view at K - 1 thresholds. A softmax student
         has a direction for each class, which suits clusters and most real data.
     standardize : bool
-        Give every column unit variance on the training rows.
+        Give every column unit variance on the training rows. Use it if the columns' units differ.
     restarts : int
         The number of runs, of which that with the most training information is kept.
     agreement : float
@@ -53,6 +56,8 @@ class IMAX(Estimator):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from olmcore.imax import IMAX
     >>> rng = np.random.default_rng(0)
     >>> cluster = rng.integers(6, size=600)
     >>> X1, X2 = 10 * np.eye(6)[cluster] + rng.normal(size=(2, 600, 6))
@@ -83,7 +88,15 @@ class IMAX(Estimator):
         self.threads = threads
 
     def fit(self, X1: ArrayLike, X2: ArrayLike, *, progress: Progress | None = None) -> Self:
-        """Train on every row of two views, whose rows are the same samples."""
+        """Train on every row of two views, and return the model.
+
+        Parameters
+        ----------
+        X1, X2 : array_like
+            The views: two tables of real numbers, whose rows are the same samples.
+        progress : callable, optional
+            Called with the work done and the total.
+        """
         self._fit(X1, X2, 0, 0, progress)
         return self
 
@@ -97,10 +110,26 @@ class IMAX(Estimator):
         progress: Progress | None = None,
         null: int = NULL_FITS,
     ) -> IMAXEvaluation:
-        """Train on all but a random share `held_out` of the rows, and judge the fit on those.
+        """Train on most of the rows, and judge the fit on the others.
 
-        The training is repeated `n_null` times with the pairs shuffled, which shows how much
-        information it finds in views that share none.
+        Parameters
+        ----------
+        X1, X2 : array_like
+            The views, whose rows are the same samples.
+        held_out : float
+            The share of the rows, drawn at random, to keep out of training.
+        n_null : int
+            Repeat the training this often with the pairs shuffled, which shows how much information
+            it finds in views that share none.
+        progress : callable, optional
+            Called with the work done and the total.
+        null : int
+            Alias of `n_null`.
+
+        Returns
+        -------
+        IMAXEvaluation
+            The information on both sets of rows, in nats.
         """
         if NULL_FITS not in (null, n_null) and null != n_null:
             raise InputError("null is the old name of n_null. Give only n_null.")
@@ -145,7 +174,7 @@ class IMAX(Estimator):
     def predict(
         self, X1: ArrayLike | None = None, X2: ArrayLike | None = None
     ) -> Labels | tuple[Labels, Labels]:
-        """Return each row's class, from 0: one array for one view, or a pair for both."""
+        """Return each row's class, from 0: one array for the view `X1` or `X2`, or two for both."""
         return _one_or_both([student.classify(view) for student, view in self._given(X1, X2)])
 
     @overload
@@ -157,7 +186,7 @@ class IMAX(Estimator):
     def predict_proba(
         self, X1: ArrayLike | None = None, X2: ArrayLike | None = None
     ) -> Vector | tuple[Vector, Vector]:
-        """Return each row's probability of each class: one array for one view, or a pair for both.
+        """Return each row's probability of each class: one array for `X1` or `X2`, or two for both.
 
         A softmax student gives the softmax of its scores. Training rewards sharp classes, so these
         are surer than the other view's agreement warrants. A threshold student gives only 0 and 1.
@@ -173,18 +202,18 @@ class IMAX(Estimator):
         return self.fit(X, y).transform(X)
 
     def score(self, X1: ArrayLike, X2: ArrayLike) -> float:
-        """Return the mutual information of the two students' classes on these pairs, in nats."""
+        """Return the mutual information of the classes given to `X1` and `X2`, in nats."""
         one, two = self.predict(X1, X2)
         check_pairing(one, two, X1, X2)
         return table_information(count_pairs(one, two, len(self.table_)))
 
     def save(self, path: StrPath) -> None:
-        """Write the model and its settings as .npz."""
+        """Write the model and its settings to `path`, as .npz."""
         save_pair(path, self._fitted, self._settings)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Open a file that `save` or `olmcore imax fit` wrote."""
+        """Open the file `path` that `save` or `olmcore imax fit` wrote."""
         pair, settings = load_pair(path)
         known = {field.name for field in fields(Settings)} & settings.keys()
         model = cls().set_params(**{name: settings[name] for name in known})

@@ -14,9 +14,24 @@ from olmcore._result import Result, numbered
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TeacherViews(Result):
-    """Paired rows `X1` and `X2`, their common `classes`, and the teachers' unit vectors.
+    """Two made-up views that share only a class. A frame has a row for each pair.
 
-    `information` is I(X1; X2), which is the entropy of the classes, in nats.
+    Attributes
+    ----------
+    X1, X2 : ndarray
+        The views, with a row for each sample.
+    classes : ndarray
+        The class of each pair of rows, from 0.
+    teachers : (ndarray, ndarray)
+        For each view, the unit vector along which the class can be read.
+    information : float
+        I(X1; X2), which is the entropy of the classes, in nats.
+
+    Examples
+    --------
+    >>> from olmcore.imax import make_views
+    >>> make_views(100, (3, 5), thresholds=[0])
+    TeacherViews(X1=<100 x 3>, X2=<100 x 5>, information=0.69315)
     """
 
     X1: NDArray[np.float64]
@@ -34,11 +49,33 @@ class TeacherViews(Result):
 def make_views(
     n_samples: int, n_features: int | tuple[int, int], thresholds: ArrayLike = (), *, seed: int = 0
 ) -> TeacherViews:
-    """Draw pairs from Eqs. 2 and 7, with views of one width or of two.
+    """Make two views with a known shared class, on which to try `IMAX`.
 
-    Each view alone is standard normal. Its teacher cuts a random projection of it at the ascending
-    `thresholds`, and both teachers always give the same class. With no thresholds, the views are
-    independent. The teachers depend only on the widths and the seed.
+    Each view alone is standard normal. Its teacher cuts a random projection of it into classes, and
+    both teachers always give the same class (Eqs. 2 and 7 of Urbanczik's paper).
+
+    Parameters
+    ----------
+    n_samples : int
+        The number of pairs.
+    n_features : int or (int, int)
+        The number of columns of both views, or of each.
+    thresholds : array_like
+        Where the teachers cut, rising. With none, the views are independent.
+    seed : int
+        Fixes the random numbers. The teachers depend only on it and on the widths.
+
+    Returns
+    -------
+    TeacherViews
+        The views, and the information that they share, in nats.
+
+    Examples
+    --------
+    >>> from olmcore.imax import make_views
+    >>> views = make_views(100, 3, thresholds=[0])
+    >>> bool(((views.X1 @ views.teachers[0] > 0) == views.classes).all())
+    True
     """
     n_samples = require_integer("n_samples", n_samples, 1)
     widths = n_features if isinstance(n_features, tuple | list) else (n_features, n_features)

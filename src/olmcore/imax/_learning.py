@@ -34,10 +34,30 @@ HEAVY_TAILS = 8
 class IMAXEvaluation(Result):
     """How much information a fit has found, in nats. What needs held-out rows is None without.
 
-    `information` is on the training rows. `held_out_error` is the standard error of
-    `held_out_information`, and `p_value` the chance of as much if the views were independent.
-    The `null_` arrays have an entry for each fit to shuffled pairs. `held_out` marks the rows that
-    were kept out of training.
+    A frame has one row, with the means of the two nulls.
+
+    Attributes
+    ----------
+    information : float
+        On the training rows, where it is too high.
+    held_out_information, held_out_error : float or None
+        On the other rows, with its standard error.
+    p_value : float or None
+        The chance of as much held-out information from independent views, by 999 permutations.
+    null_information : ndarray
+        The training information of each fit to shuffled pairs.
+    null_held_out_information : ndarray
+        That of those fits on shuffled held-out pairs: about (K - 1)^2 / 2n for n rows.
+    held_out : ndarray of bool
+        Which rows were kept out of training.
+
+    Examples
+    --------
+    >>> from olmcore.imax import IMAX, make_views
+    >>> views = make_views(500, 3, thresholds=[0])
+    >>> found = IMAX(restarts=1).fit_evaluate(views.X1, views.X2, n_null=1)
+    >>> found.held_out_information > 0.4, found.p_value
+    (True, 0.001)
     """
 
     information: float

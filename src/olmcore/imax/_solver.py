@@ -33,18 +33,53 @@ _FUSED = 0.01
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TheoryPoint(Result):
-    """Typical students that maximise the information on alpha N examples, as N grows.
+    """What the theory predicts for two students with N weights and alpha N examples, as N grows.
 
-    `information` is I of their `table` of outputs on the training set, in nats (Eq. 6). `overlap`
-    is R, with the teacher, and `student_overlap` is q, between two such students. Up to
-    `capacity`, I = ln K, and `entropy` is the logarithm of the share of students that reach it, per
-    weight. Above it q = 1, and `residual` is the relative error of Eq. 18. `branch` describes the
-    solution. Unless `converged`, every number of the solution is NaN, and `reason` says why.
+    The students are typical of those that maximise the information of their outputs. A frame has
+    one row.
 
-    With one step of replica symmetry breaking, students form clusters. `student_overlap` is then
-    q1, within a cluster, `cluster_overlap` is q0, between clusters, and `breaking` is
-    w = m / (1 - q1). `information_error` and `capacity_error` are the changes that a finer grid
-    makes. These four are NaN in the symmetric theory.
+    Attributes
+    ----------
+    alpha : float
+        The examples per weight.
+    information : float
+        That of `table`, in nats (Eq. 6 of Urbanczik's paper).
+    overlap : float
+        R, the cosine between a student's weights and its teacher's.
+    thresholds : ndarray
+        The K - 1 places at which a student cuts its projection.
+    table : ndarray
+        The joint frequencies of the two students' K outputs, on the training set.
+    student_overlap : float
+        q, the cosine between two typical students of one view. It is 1 from the capacity on.
+    entropy : float
+        Below capacity, the logarithm of the share of students that reach ln K, per weight.
+    capacity : float
+        The largest alpha at which the information is ln K. It is infinite if the teacher's classes
+        can be joined into K equally likely ones.
+    residual : float
+        Above capacity, the relative error of Eq. 18.
+    branch : str
+        The solution, in words.
+    beyond_paper : bool
+        Whether it lies outside the paper's family of solutions.
+    converged : bool
+        If not, every number of the solution is NaN.
+    reason : str
+        Why it has not converged, or else empty.
+    cluster_overlap, breaking : float
+        With one step of replica symmetry breaking, students form clusters. `student_overlap` is
+        then q1, within a cluster. These are q0, between clusters, and w = m / (1 - q1), where m is
+        Parisi's parameter. They are NaN in the symmetric theory.
+    information_error, capacity_error : float
+        The changes that a finer grid makes; likewise NaN in the symmetric theory.
+
+    Examples
+    --------
+    >>> from olmcore.imax import solve_theory
+    >>> point = solve_theory(2, 12, branch="paper")
+    >>> point.alpha > point.capacity, point.student_overlap
+    (True, 1.0)
     """
 
     alpha: float

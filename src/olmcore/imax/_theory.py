@@ -51,9 +51,12 @@ def solve_theory(
 
     Examples
     --------
-    >>> point = solve_theory(2, 12, branch="paper", replicas="one-step")
-    >>> round(point.capacity, 2), round(point.information, 2)
-    (8.07, 0.5)
+    Even in independent views, students find nearly ln 2 nats while the examples are few.
+
+    >>> from olmcore.imax import solve_theory
+    >>> point = solve_theory(2, 12, branch="paper")
+    >>> round(point.capacity, 1), round(point.information, 2)
+    (11.0, 0.67)
     """
     solver = make_solver(Scenario(n_classes, teacher, diagonal), branch, replicas)
     alpha = as_alpha(alpha)

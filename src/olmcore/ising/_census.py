@@ -24,11 +24,35 @@ def take_census(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Census:
-    """Enumerate the Hamiltonians -sum_{i<j} J_ij s_i s_j with J_ij = +-1 (Eq. 11).
+    """List every Ising model of n spins whose couplings J_ij are all +1 or -1.
 
-    Matrices that differ by gauge and by the order of their spins are one class. `frustrated`
-    keeps the classes with that range of frustrated triangles, both ends included. The third
-    moment of W(E) fixes that number, so ranges that do not overlap share no spectrum.
+    The energy is -sum_{i<j} J_ij s_i s_j (Eq. 11 of the relevance paper). Renumbering the spins
+    keeps the spectrum W(E). So does a gauge, which flips some spins together with their couplings.
+    Matrices that differ only in those ways are one class, and are listed once.
+
+    Parameters
+    ----------
+    n_spins : int
+        From 3 to 12. The whole census of 12 takes several gigabytes.
+    frustrated : (int, int), optional
+        Keep the classes with this range of frustrated triangles, both ends included. A triangle is
+        frustrated if its three couplings multiply to -1. The third moment of W(E) fixes their
+        number, so ranges that do not overlap share no spectrum.
+    threads : int, optional
+        All cores by default. The result does not depend on it.
+    progress : callable, optional
+        Called with the work done and the total.
+
+    Returns
+    -------
+    Census
+        The classes and their spectra, the same on every processor.
+
+    Examples
+    --------
+    >>> from olmcore.ising import take_census
+    >>> take_census(8)
+    Census(8 spins, 243 classes, 219 spectra)
     """
     n_spins = require_integer("the number of spins", n_spins, MIN_CENSUS_SPINS, MAX_CENSUS_SPINS)
     frustrated = frustration_range(n_spins, frustrated)

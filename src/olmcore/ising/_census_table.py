@@ -28,12 +28,36 @@ _COLUMNS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Census(Result):
-    """The switching classes of `n_spins` whose frustrated triangles number within `frustrated`.
+    """Every class of +-1 couplings, with its spectrum W(E): the number of states at each energy.
 
-    `degeneracy` has a row for each distinct W(E), over the levels of `energy`. The other arrays
-    have an entry for each class: the `links` of a representative, which `couplings` unpacks; its
-    `multiplicity`, the number of its matrices with the first spin's couplings fixed to +1; and
-    its row of `degeneracy`.
+    `take_census` says what a class is. A frame has a row for each.
+
+    Attributes
+    ----------
+    n_spins : int
+        The number of spins.
+    frustrated : (int, int)
+        The range of frustrated triangles that was kept.
+    degeneracy : ndarray
+        A row for each distinct W(E), over the levels of `energy`.
+    links : ndarray
+        For each class, the negative couplings of one member as bits, which `couplings` unpacks.
+    multiplicity : ndarray
+        For each class, the number of its matrices with the first spin's couplings at +1.
+    spectrum_index : ndarray
+        For each class, its row of `degeneracy`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.ising import Census, take_census
+    >>> take_census(8).save("example.npz")
+    >>> census = Census.load("example.npz")
+    >>> couplings = np.ones((8, 8))
+    >>> couplings[0, 1] = couplings[1, 0] = -1
+    >>> row = census.find_spectrum(couplings)
+    >>> census.spectrum(row).ground_energy, census.multiplicity[census.classes_of(row)].tolist()
+    (-26.0, [28])
     """
 
     n_spins: int
@@ -84,7 +108,7 @@ class Census(Result):
         return from_links(self.n_spins, int(self.links[index]))
 
     def find_spectrum(self, couplings: ArrayLike) -> int:
-        """Return the row of `degeneracy` that belongs to a symmetric or triangular +-1 matrix."""
+        """Return the row of `degeneracy` for `couplings`, a symmetric or triangular +-1 matrix."""
         states = all_states(self.n_spins)
         energies = -((states @ _upper_signs(couplings, self.n_spins)) * states).sum(axis=1)
         levels = (energies - self.energy[0]) // 2

@@ -51,21 +51,23 @@ _ROWS_PER_TASK = 1 << 15
 class MachineSearch(Result):
     """The best machine that `search_machine` found. Its entropies are exact, and in nats.
 
+    A frame has a row for each search, with the relevance that it reached.
+
     Attributes
     ----------
-    couplings
+    couplings : ndarray
         The symmetric matrix of +-1, in a gauge with few negative links.
-    spectrum
+    spectrum : Spectrum
         Its exact W(E).
-    peak
+    peak : CurvePoint
         Its point of highest relevance.
-    optimum
+    optimum : CurvePoint
         The point at which machines were compared: `peak`, or that of the given resolution.
-    family
+    family : str
         What was searched: "all matrices", or "hub and nested".
-    proven
+    proven : bool
         Whether the census was taken, so that no machine is better.
-    searches
+    searches : tuple of float
         The relevance that each independent search reached; NaN if none at this resolution.
 
     Examples
@@ -116,35 +118,37 @@ def search_machine(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> MachineSearch:
-    """Find couplings J_ij = +-1 that maximise the relevance H[E] (Eq. 13), by annealing.
+    """Find couplings J_ij = +-1 that maximise the relevance H[E], by simulated annealing.
 
-    Up to 24 spins every matrix is searched. Beyond, those are that can be solved exactly: a few
-    hubs touch every negative link, or each spin has one sign towards all earlier ones, or both.
+    That is Eq. 13 of the relevance paper. Up to 24 spins, any matrix may be tried. Beyond, only
+    those that can be solved exactly are: a few hubs touch every negative link, or each spin has one
+    sign towards all earlier ones, or both.
 
     Parameters
     ----------
-    n_spins
+    n_spins : int
         From 3 to 256.
-    resolution
+    resolution : float, optional
         The H[s] at which to compare machines, in nats, above ln 2 and at most n ln 2. By default
         each machine is taken at its peak.
-    searches
+    searches : int
         The number of independent searches.
-    effort
+    effort : float
         Multiplies the length of each search, which is a count of work and not a time.
-    prove
+    prove : bool, optional
         Whether to take the census too, which proves the optimum. By default it is taken up to 11
         spins. That of 12, the largest, takes ten minutes of one core.
-    seed
+    seed : int
         Gives each search its own random stream.
-    threads
+    threads : int, optional
         All cores by default. The result does not depend on it.
-    progress
+    progress : callable, optional
         Called with the searches done, and their number.
 
     Returns
     -------
     MachineSearch
+        The best couplings found, their exact spectrum, and whether they are proven best.
 
     Examples
     --------

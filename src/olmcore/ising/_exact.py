@@ -70,9 +70,11 @@ def exact_spectrum(
     Returns
     -------
     Spectrum
+        The levels, which give H[s] and H[E] at any coupling.
 
     Examples
     --------
+    >>> import numpy as np
     >>> from olmcore.ising import exact_spectrum
     >>> chain = np.eye(100, k=1)
     >>> exact_spectrum(chain).degeneracy[:3]

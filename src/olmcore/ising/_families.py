@@ -18,10 +18,26 @@ _MAX_MATRIX_SPINS = 4096
 
 
 def family_spectrum(family: Family, n_spins: int, ell: int | None = None) -> Spectrum:
-    """Return the levels and ln W(E) of a family, with exact integer W(E) up to 62 spins.
+    """Return the energy levels of one of those families, from formulas that reach large sizes.
 
-    `family_couplings` defines each. `ell` defaults to n // 2 for the star, and to 1 for the
-    recursive model.
+    Parameters
+    ----------
+    family, ell
+        As for `family_couplings`.
+    n_spins : int
+        At most 200,001 for the ferromagnet, 2,049 for the star and 768 for the recursive model.
+
+    Returns
+    -------
+    Spectrum
+        The levels and ln W(E). Up to 62 spins, it has W(E) as exact integers too.
+
+    Examples
+    --------
+    >>> from olmcore.ising import family_spectrum
+    >>> spectrum = family_spectrum("star", 5, ell=1)
+    >>> spectrum.energy.tolist(), spectrum.degeneracy
+    ([-8.0, -4.0, 0.0, 4.0], (2, 4, 18, 8))
     """
     n, ell = family_settings(family, n_spins, ell)
     if family == "recursive":
@@ -30,10 +46,29 @@ def family_spectrum(family: Family, n_spins: int, ell: int | None = None) -> Spe
 
 
 def family_couplings(family: Family, n_spins: int, ell: int | None = None) -> NDArray[np.int8]:
-    """Return the symmetric matrix of a family. With spins numbered from 1, J_ij = +1 except:
+    """Return the couplings of one of the relevance paper's three families of Ising models.
 
-    star: J_1j = -1 for j = 2, ..., ell + 1.
-    recursive: J_ij = -1 where i + j > n + ell.
+    Parameters
+    ----------
+    family : {"ferromagnet", "star", "recursive"}
+        The ferromagnet has J_ij = +1 everywhere. With spins numbered from 1, the star differs by
+        J_1j = -1 for j = 2, ..., ell + 1, and the recursive model by J_ij = -1 where
+        i + j > n + ell.
+    n_spins : int
+        The number of spins, n.
+    ell : int, optional
+        By default n // 2 for the star, and 1 for the recursive model.
+
+    Returns
+    -------
+    ndarray
+        The symmetric matrix J, with a zero diagonal.
+
+    Examples
+    --------
+    >>> from olmcore.ising import family_couplings
+    >>> family_couplings("star", 3, ell=1).tolist()
+    [[0, -1, 1], [-1, 0, 1], [1, 1, 0]]
     """
     n, ell = family_settings(family, n_spins, ell)
     require_integer("The number of spins of a matrix", n, maximum=_MAX_MATRIX_SPINS)

@@ -20,10 +20,25 @@ MAX_SPINS = 8
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LikelihoodFit(Result):
-    """The best machine found at one coupling J. Likelihoods are in nats per sample.
+    """The best machine that `fit_likelihood` found at one coupling. A frame has one row.
 
-    `weights` is spins x visible units, for spins of +-1. `searches` holds the best likelihood of
-    each independent search, and `restarts` that reached from each random start.
+    Attributes
+    ----------
+    coupling, resolution : float
+        J, and the spins' entropy H[s] there, in nats.
+    log_likelihood : float
+        The mean of ln p(x) over the data, in nats. Minus the data's entropy is a ceiling.
+    weights, visible_bias : ndarray
+        w, which is spins x visible units and is for spins of +-1; and b.
+    searches, restarts : ndarray
+        The best log-likelihood of each independent search, and that from each random start.
+
+    Examples
+    --------
+    >>> from olmcore.ising import fit_likelihood
+    >>> (fit,) = fit_likelihood([[0, 0, 1], [1, 1, 0]], [[0, 1], [1, 0]], 1.0, sweeps=1)
+    >>> fit.weights.shape, len(fit.searches)
+    ((2, 3), 3)
     """
 
     coupling: float
@@ -46,11 +61,45 @@ def fit_likelihood(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Results[LikelihoodFit]:
-    """Maximise the likelihood of 0/1 `data` over w and b of Eq. 25, at each J of `at`.
+    """Ask how well an Ising model can explain data, when its spins serve as hidden units.
 
-    The spins follow p(s) ~ exp(-J E(s)) for `model`, or a matrix of couplings. Each of the
-    `searches` makes `sweeps` passes over J, with about twelve ascents at each. The result is the
-    highest maximum found, so it is a lower bound; the spread of the searches tells how close.
+    The spins follow p(s) ~ exp(-J E(s)), and drive the visible units through weights w and biases b
+    (Eq. 25 of the relevance paper). Only w and b are fitted. To compare models, fit them at equal
+    H[s], which `Spectrum.coupling_at` turns into J.
+
+    Parameters
+    ----------
+    data : array_like
+        0s and 1s, with a row for each sample and at most 16 columns.
+    model : IsingModel or array_like
+        A model of 2 to 8 spins, or its matrix of couplings.
+    at : float or array_like
+        The couplings J at which to fit.
+    searches : int
+        The number of independent searches.
+    sweeps : int
+        The passes that each makes over `at`, with about twelve ascents at each J.
+    seed : int
+        Fixes the random numbers, so that a call can be repeated.
+    threads : int, optional
+        All cores by default. The result does not depend on it.
+    progress : callable, optional
+        Called with the work done and the total.
+
+    Returns
+    -------
+    tuple of LikelihoodFit
+        One for each J; the tuple has `to_frame` too. The log-likelihood, in nats per row, is the
+        highest found, so it is a lower bound. The spread of the searches tells how close.
+
+    Examples
+    --------
+    Two equally frequent rows allow -ln 2 at best.
+
+    >>> from olmcore.ising import fit_likelihood
+    >>> fits = fit_likelihood([[0, 0, 1], [1, 1, 0]], [[0, 1], [1, 0]], [0, 1], sweeps=1)
+    >>> fits.to_frame()["log_likelihood"].round(2).tolist()
+    [-0.69, -0.69]
     """
     patterns = Patterns.of(data)
     energy = _energies(model if isinstance(model, IsingModel) else IsingModel(model))

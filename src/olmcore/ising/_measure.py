@@ -36,7 +36,7 @@ _NO_ERROR = CurvePoint(0.0, 0.0, 0.0)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MachineMeasures(Result):
-    """What `olmcore ising curve` reports. Entropies are in nats.
+    """An Ising machine's curve of relevance against resolution. Entropies are in nats.
 
     Attributes
     ----------
@@ -52,9 +52,11 @@ class MachineMeasures(Result):
     stochastic_complexity : float
         The integral of the energy's standard deviation over J.
     method : {"exact", "estimate"}
+        Whether the states were counted, or their numbers estimated by sampling.
     peak_error, at_error : CurvePoint
         The standard error of each coordinate. Like the next two, they are 0 for an exact result.
     msr_error, stochastic_complexity_error : float
+        The standard errors of those two.
     converged : bool
         Whether the whole curve holds, down to the ground states.
     max_coupling : float
@@ -94,7 +96,7 @@ class MachineMeasures(Result):
         return f"MachineMeasures({state}, {peak}, msr {self.msr:.5g})"
 
     def errors(self, coupling: ArrayLike) -> Curve:
-        """Return the standard errors of H[s] and H[E] at each coupling, in nats."""
+        """Return a `Curve` of the standard errors of H[s] and H[E] at each `coupling`, in nats."""
         given = np.asarray(coupling, dtype=np.float64).ravel()
         if not (np.isfinite(given) & (given >= 0)).all():
             raise InputError("Each coupling J must be finite and 0 or more.")
@@ -109,7 +111,7 @@ class MachineMeasures(Result):
         return Curve(given, resolution, relevance)
 
     def log_z(self, coupling: float = 1.0) -> tuple[float, float]:
-        """Return ln Z = ln sum_s exp(-J E(s)) at a finite coupling, and its standard error."""
+        """Return ln Z = ln sum_s exp(-J E(s)) in nats at a finite `coupling` J, and its error."""
         whole, *halves = (
             float(np.logaddexp.reduce(spectrum.log_degeneracy - coupling * spectrum.energy))
             for spectrum in (self.spectrum, *self._halves)
@@ -186,6 +188,7 @@ def measure_machine(
     Returns
     -------
     MachineMeasures
+        The curve, its peak and its area, with their errors. Entropies are in nats.
 
     Examples
     --------

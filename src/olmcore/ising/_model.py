@@ -27,11 +27,28 @@ _SINGLE_ROUNDING, _DOUBLE_ROUNDING = 1e-6, 1e-12
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class IsingModel(Result):
-    """The energy E(s) = -sum_{i<j} J_ij s_i s_j - sum_i h_i s_i, at unit coupling (Eq. 11).
+    """Spins with the energy E(s) = -sum_{i<j} J_ij s_i s_j - sum_i h_i s_i.
 
-    `couplings` is symmetric or triangular with a zero diagonal, and is kept as symmetric: each pair
-    counts once either way. `coding` is "spin" for s = +-1, or "binary" for s = 0 or 1.
-    If they come from pandas, rows and fields are matched to the columns by label.
+    That is Eq. 11 of the relevance paper at unit coupling, with fields. A frame has a row for each
+    field and then each coupling, with the spins numbered from 1.
+
+    Parameters
+    ----------
+    couplings : array_like
+        J, symmetric or triangular, with a zero diagonal. It is kept as symmetric, and each pair
+        counts once either way. A positive J_ij favours equal spins.
+    fields : array_like, optional
+        h, by default 0. If they come from pandas, the fields and the rows of `couplings` are
+        matched to its columns by label.
+    coding : {"spin", "binary"}
+        Whether s is +-1, or 0 and 1.
+
+    Examples
+    --------
+    >>> from olmcore.ising import IsingModel
+    >>> IsingModel([[0, 0.7], [0, 0]], fields=[0.1, -0.4]).save("example.npz")
+    >>> IsingModel.load("example.npz").couplings.tolist()
+    [[0.0, 0.7], [0.7, 0.0]]
     """
 
     couplings: Array

@@ -42,10 +42,27 @@ _BLOCK, _TRACED_AT_ONCE = 512, 16
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OptimalMachine(Result):
-    """A spectrum whose H[E] is the highest for H[s] within each range of `resolutions`, in nats.
+    """An Ising model that has the highest relevance H[E] of its size, at some resolutions.
 
-    `couplings` is a member with the fewest negative links. `n_classes` classes share the
-    spectrum, and hold `multiplicity` matrices: the `|J|` of the paper's Table 1.
+    A frame has a row for each range of resolution that it wins.
+
+    Attributes
+    ----------
+    resolutions : tuple of (float, float)
+        Those ranges of H[s], in nats.
+    spectrum : Spectrum
+        Its energy levels.
+    couplings : ndarray
+        A matrix with that spectrum, and with the fewest negative links.
+    n_classes, multiplicity : int
+        The classes that share the spectrum, and the matrices that they hold: the `|J|` of the
+        relevance paper's Table 1.
+
+    Examples
+    --------
+    >>> from olmcore.ising import optimal_machines, take_census
+    >>> optimal_machines(take_census(4))[0]
+    OptimalMachine(couplings=<4 x 4>, n_classes=1, multiplicity=6)
     """
 
     resolutions: tuple[tuple[float, float], ...]
@@ -66,7 +83,29 @@ class OptimalMachine(Result):
 def optimal_machines(
     census: Census, *, progress: Progress | None = None
 ) -> Results[OptimalMachine]:
-    """Return the machines of highest relevance, in the order of the highest H[s] that each wins."""
+    """Find the machines of a census that have the highest relevance at some resolution.
+
+    This solves Eq. 13 of the relevance paper numerically, so a machine that wins only on a very
+    narrow range can be missed.
+
+    Parameters
+    ----------
+    census : Census
+        What `take_census` returned.
+    progress : callable, optional
+        Called with the work done and the total.
+
+    Returns
+    -------
+    tuple of OptimalMachine
+        In the order of the highest H[s], in nats, that each wins. The tuple has `to_frame` too.
+
+    Examples
+    --------
+    >>> from olmcore.ising import optimal_machines, take_census
+    >>> [machine.multiplicity for machine in optimal_machines(take_census(5))]
+    [10, 15]
+    """
     census = contenders(census, progress=progress)
     envelope = _Envelope(census, _FINAL_POINTS)
     envelope.search(None)

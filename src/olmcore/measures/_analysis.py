@@ -34,9 +34,23 @@ _CELLS_AT_ONCE = 2**30
 
 @dataclass(frozen=True, repr=False)
 class Replicates(Result):
-    """The mean and the standard deviation of H[s] and H[k] over `count` random samples, in nats.
+    """The resolution and the relevance of several random samples, in nats. A frame has one row.
 
-    Each had `n_samples` rows. A single one has no deviation.
+    Attributes
+    ----------
+    count, n_samples : int
+        The number of samples, and of rows in each.
+    resolution, relevance : float
+        The means of H[s] and H[k] over the samples.
+    resolution_sd, relevance_sd : float or None
+        Their standard deviations. A single sample has none.
+
+    Examples
+    --------
+    >>> from olmcore.measures import analyse_sample
+    >>> halves = analyse_sample(list("aaabbccdef"), n_subsamples=20).subsample
+    >>> halves.count, halves.n_samples
+    (20, 5)
     """
 
     count: int
@@ -55,11 +69,14 @@ class SampleAnalysis(SampleRelevance):
 
     Attributes
     ----------
+    n_samples, n_variables, n_states, resolution, relevance, frequencies, multiplicities
+        As in `SampleRelevance`.
     name : str
+        What messages and plots call the sample.
     max_relevance : float
-        The bound on H[k] at this resolution and number of rows.
+        The most that H[k] could be, at this resolution and number of rows.
     null : Replicates or None
-        Copies with each column shuffled.
+        Copies with each column shuffled, which show what independent variables would give.
     subsample : Replicates or None
         Random halves, whose deviations estimate the standard errors of the whole sample.
     labels : LabelInformation or None
@@ -67,6 +84,7 @@ class SampleAnalysis(SampleRelevance):
 
     Examples
     --------
+    >>> from olmcore.measures import analyse_sample
     >>> analyse_sample(list("aaabbcde"), name="letters")
     SampleAnalysis('letters', n_samples=8, resolution=1.4942, relevance=1.0822)
     """
@@ -163,9 +181,11 @@ def analyse_sample(
     Returns
     -------
     SampleAnalysis
+        H[s], H[k] and the bound in nats, with whatever else was asked for.
 
     Examples
     --------
+    >>> from olmcore.measures import analyse_sample
     >>> result = analyse_sample(list("aaabbccdef"), n_subsamples=20)
     >>> round(result.relevance, 2), round(result.max_relevance, 2), result.subsample.n_samples
     (1.09, 1.14, 5)

@@ -55,10 +55,27 @@ def max_relevance(
     resolution: NDArray[Any] | list[float], n_samples: int
 ) -> NDArray[np.float64]: ...
 def max_relevance(resolution: ArrayLike, n_samples: int) -> float | NDArray[np.float64]:
-    """Return a rigorous upper bound on H[k] for `n_samples` samples whose H[s] is `resolution`.
+    """Return the most that the relevance H[k] of a sample could be, given its size and resolution.
 
-    Both are in nats. The bound is 0 at H[s] = 0 and at H[s] = ln N, and never exceeds H[s].
-    It is NaN outside that range, where there is no such sample.
+    It is a proven upper bound. It is 0 at H[s] = 0 and at H[s] = ln N, and never exceeds H[s].
+
+    Parameters
+    ----------
+    resolution : float or array_like
+        The sample's H[s], in nats.
+    n_samples : int
+        Its number of rows, N.
+
+    Returns
+    -------
+    float or ndarray
+        The bound in nats, or NaN outside 0 <= H[s] <= ln N, where there is no such sample.
+
+    Examples
+    --------
+    >>> from olmcore.measures import max_relevance
+    >>> round(max_relevance(8.0, 60_000), 4)
+    4.6712
     """
     n_samples = require_integer("n_samples", n_samples, 1, MAX_SAMPLES)
     given = np.asarray(resolution, dtype=np.float64)

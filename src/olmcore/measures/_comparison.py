@@ -40,9 +40,11 @@ class RelevanceCurve(Result):
     Attributes
     ----------
     results : tuple of SampleAnalysis
+        One for each sample.
 
     Examples
     --------
+    >>> from olmcore.measures import compare_samples
     >>> curve = compare_samples({"coarse": [0] * 50 + [1] * 10, "fine": [0] * 30 + [1, 2] * 15})
     >>> [each.name for each in curve.best_tradeoff_ties]
     ['fine']
@@ -110,9 +112,11 @@ def compare_samples(
     Returns
     -------
     RelevanceCurve
+        The analysis of each sample, in nats, and which are best.
 
     Examples
     --------
+    >>> from olmcore.measures import compare_samples
     >>> compare_samples({"one": [0.2, 0.1, 0.3, 0.1], "two": [0.2, 0.7, 0.9, 0.8]}, threshold=0.5)
     RelevanceCurve(['one', 'two'], best_tradeoff='two')
     """

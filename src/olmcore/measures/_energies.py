@@ -33,17 +33,19 @@ _ROUNDING = 1e-5
 class EnergyMeasures(Result):
     """H[s] and H_Delta[E] of a model, in nats. Each `_error` is a standard error.
 
+    A frame has a row for each bin.
+
     Attributes
     ----------
-    resolution, resolution_error
+    resolution, resolution_error : float
         H[s], the mean of E = -ln p(s).
-    relevance, relevance_error
+    relevance, relevance_error : float
         H_Delta[E], the entropy of p(E), corrected for the size of the sample.
     delta, energy
         The width of a bin, and the centres of those that hold a draw: multiples of `delta`.
-    probability, probability_error
+    probability, probability_error : ndarray
         p(E) in those bins.
-    log_degeneracy, log_degeneracy_error
+    log_degeneracy, log_degeneracy_error : ndarray
         ln W(E), where the number of states W(E) is the mean of e^E over the draws, in that bin.
     n_samples, effective_size
         The number of draws, and of independent ones that would give their mean as precisely.
@@ -52,6 +54,8 @@ class EnergyMeasures(Result):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from olmcore.measures import measure_energies
     >>> measure_energies(np.full(100, -np.log(8)))
     EnergyMeasures(H[s] = 2.079 +- 0.000, H[E] = 0.000 +- 0.000, delta=0.5)
     """
@@ -114,13 +118,13 @@ def measure_energies(
 
     Parameters
     ----------
-    log_probabilities
+    log_probabilities : array_like
         ln p(s) of states that were drawn from the model itself, one for each draw.
-    delta
+    delta : float
         The width of a bin of E = -ln p(s), in nats.
-    log_z, log_z_error
+    log_z, log_z_error : float
         For values that are not normalised, ln Z and its standard error. ln Z is subtracted.
-    chains
+    chains : array_like, optional
         For draws from Markov chains, the chain of each: any labels, in order of time.
 
     Returns
@@ -132,6 +136,8 @@ def measure_energies(
     --------
     A hundred coins that come up heads one time in five have H[s] = 50.04.
 
+    >>> import numpy as np
+    >>> from olmcore.measures import measure_energies
     >>> heads = np.random.default_rng(0).binomial(100, 0.2, size=10_000)
     >>> found = measure_energies(heads * np.log(0.2) + (100 - heads) * np.log(0.8), delta=2)
     >>> round(found.resolution), round(found.resolution_error, 2)

@@ -19,9 +19,27 @@ _ROUNDING = 1e-13
 
 @dataclass(frozen=True, repr=False)
 class FeatureBound(Result):
-    """`resolution` H[s] >= `information` I(s; phi) >= `relevance` H[E], in nats.
+    """The three sides of H[s] >= I(s; phi) >= H[E], in nats. A frame has one row.
 
-    The states have `n_feature_values` distinct feature vectors, and `n_levels` distinct energies.
+    Attributes
+    ----------
+    resolution : float
+        H[s], the entropy of the states.
+    information : float
+        I(s; phi), how much the features say about the state.
+    relevance : float
+        H[E], the entropy of the energy.
+    n_feature_values, n_levels : int
+        The numbers of distinct feature vectors, and of distinct energies.
+
+    Examples
+    --------
+    With equal parameters, the states 01 and 10 differ in their features but share an energy.
+
+    >>> from olmcore.measures import feature_bound
+    >>> bound = feature_bound([[0, 0], [0, 1], [1, 0], [1, 1]], [1, 1])
+    >>> bound.n_feature_values, bound.n_levels, bound.tight
+    (4, 3, False)
     """
 
     resolution: float
@@ -47,11 +65,31 @@ class FeatureBound(Result):
 def feature_bound(
     features: ArrayLike, parameters: ArrayLike, mixture: ArrayLike | None = None
 ) -> FeatureBound:
-    """Return both sides of Eq. 9 for p(s) = exp(g . phi(s)) / Z(g), or for a mixture of such.
+    """Compare the relevance of a model with the information that its features hold.
 
-    `features` has a row phi(s) for every state s. `parameters` is g, or has a row g for each
-    component of the mixture of Eq. 7. `mixture` holds their relative weights, by default equal.
-    As phi and E are functions of s, I(s; phi) = H[phi] and I(s; E) = H[E].
+    The model is p(s) = exp(g . phi(s)) / Z(g), or a mixture of such (Eq. 7 of the relevance paper).
+    Its energy E = -ln p(s) depends on a state s only through the features phi(s). So
+    I(s; phi) = H[phi] is at least I(s; E) = H[E], which is Eq. 9.
+
+    Parameters
+    ----------
+    features : array_like
+        A row phi(s) for every state s. The states need not be spins.
+    parameters : array_like
+        The vector g, or a row g for each component of a mixture.
+    mixture : array_like, optional
+        The components' relative weights; by default, equal.
+
+    Returns
+    -------
+    FeatureBound
+        Both sides, exactly and in nats.
+
+    Examples
+    --------
+    >>> from olmcore.measures import feature_bound
+    >>> round(feature_bound([[0, 0], [0, 1], [1, 0], [1, 1]], [1, 1]).gap, 3)
+    0.273
     """
     phi = as_real("features", features, 2)
     g = _components(parameters, phi.shape[1])

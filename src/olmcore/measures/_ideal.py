@@ -27,11 +27,30 @@ def ideal_relevance(resolution: float, log_n_states: float) -> float: ...
 @overload
 def ideal_relevance(resolution: NDArray[Any] | list[float], log_n_states: float) -> Array: ...
 def ideal_relevance(resolution: ArrayLike, log_n_states: float) -> float | Array:
-    """Return the differential entropy h[E] of the ideal machine (Eq. 56), in nats.
+    """Return the relevance of the ideal machine, which a trained one can be compared with.
 
-    `log_n_states` is ln N: n ln 2 for n binary units. At precision Delta the relevance is
-    h[E] - ln Delta (Eq. 47). The result is NaN where there is no such machine: unless
-    1 - 1/N < H[s] < ln N. It is the best machine of its shape, not a proven bound.
+    That machine has N states, and their number grows exponentially with the energy (Appendix B of
+    the relevance paper). It is the best machine of that shape, not a proven bound.
+
+    Parameters
+    ----------
+    resolution : float or array_like
+        H[s], in nats.
+    log_n_states : float
+        ln N: n ln 2 for n binary units, or the logarithm of a sample's size.
+
+    Returns
+    -------
+    float or ndarray
+        The differential entropy h[E] of Eq. 56, in nats. With bins of width Delta, the relevance is
+        h[E] - ln Delta (Eq. 47). It is NaN unless 1 - 1/N < H[s] < ln N.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.measures import ideal_relevance
+    >>> round(ideal_relevance(8.0, 20 * np.log(2)), 2)
+    2.82
     """
     log_n_states = require_positive("log_n_states", log_n_states)
     given = np.asarray(resolution, dtype=np.float64)

@@ -24,6 +24,8 @@ class LabelInformation(Result):
 
     Counted frequencies overstate it, since a state that is seen once seems to tell its label.
 
+    A frame has one row.
+
     Attributes
     ----------
     information, information_error : float
@@ -35,6 +37,7 @@ class LabelInformation(Result):
     converged : bool
         Whether the null is at most a tenth of H[y]. If not, `reason` says so.
     reason : str or None
+        Why it has not converged.
 
     Examples
     --------

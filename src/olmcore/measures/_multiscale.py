@@ -32,14 +32,34 @@ _TIE = 1e-14
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MultiscaleRelevance(Result):
-    """One cell's multi-scale relevance. Times are in the unit of a plain `dt`, or else seconds.
+    """One cell's multi-scale relevance (MSR): how richly its firing varies over all time scales.
 
-    `n_spikes` counts the spikes inside the window, and `n_outside` the others. The curve has a
-    point for each of `bin_widths`, with H[s] and H[k] divided by ln `n_spikes`. `relevance_width`
-    has the highest H[k], and `tradeoff_width` the highest H[s] + H[k]; a tie goes to the wider.
-    `null_mean` and `null_sd` describe the MSR of trains with as many spikes at random ticks.
+    Times are in the unit of a plain `dt`, or else seconds. With under two spikes the curve is empty
+    and the values are None. A frame has a row for each width of bin.
 
-    Under two spikes the curve is empty, the values are None, and `reason` says why.
+    Attributes
+    ----------
+    n_spikes, n_outside : int
+        The spikes inside the window, and the others.
+    bin_widths : ndarray
+        The width of a bin at each point of the curve.
+    resolution, relevance : ndarray
+        H[s] and H[k] at those widths, divided by ln `n_spikes`, so that they have no unit.
+    msr : float or None
+        The area under that curve, which has no unit either.
+    relevance_width, tradeoff_width : float or None
+        The widths with the highest H[k], and the highest H[s] + H[k]. A tie goes to the wider.
+    null_mean, null_sd : float or None
+        The mean and the standard deviation of the MSR of trains with as many spikes at random.
+    reason : str
+        Why there is no MSR, or else empty.
+
+    Examples
+    --------
+    >>> from olmcore.measures import multiscale_relevance
+    >>> cell = multiscale_relevance([0.11, 0.12, 0.13, 0.75, 3.0], dt=0.01, window=(0, 1))
+    >>> cell.n_spikes, cell.n_outside, list(cell.to_frame())
+    (4, 1, ['bin_width', 'resolution', 'relevance'])
     """
 
     n_spikes: int
@@ -100,6 +120,7 @@ def multiscale_relevance(
         The null is the MSR of this many trains of M uniform ticks. It depends only on M, T and
         `seed`.
     seed : int
+        Fixes the random numbers, so that a call can be repeated.
     threads : int, optional
         For the null; all cores by default. The result does not depend on it.
     progress : callable, optional
@@ -108,9 +129,11 @@ def multiscale_relevance(
     Returns
     -------
     MultiscaleRelevance
+        The area, which has no unit, with its curve and any null.
 
     Examples
     --------
+    >>> import numpy as np
     >>> from olmcore.measures import multiscale_relevance
     >>> times = np.arange(10, 1000, 10).astype("timedelta64[ms]")
     >>> round(multiscale_relevance(times, dt=0.01, window=(0, 1)).msr, 4)

@@ -21,16 +21,20 @@ def shuffle_columns(
     Parameters
     ----------
     samples : array, data frame or sparse matrix
+        A row for each sample.
     seed : int or numpy.random.Generator
+        Fixes the random numbers, so that a call can be repeated.
     keep_sparse : bool
         Return a sparse matrix as a SciPy CSR array, without ever making it dense.
 
     Returns
     -------
     ndarray
+        The shuffled copy.
 
     Examples
     --------
+    >>> from olmcore.measures import shuffle_columns
     >>> shuffle_columns([[0, 0], [0, 1], [1, 1]]).sum(axis=0).tolist()
     [1, 2]
     """

@@ -20,8 +20,11 @@ _MAX_STEPS = 100
 class PowerLaw(Result):
     """The fit of m_k ~ k^-exponent to the states seen at least `min_frequency` times.
 
-    Zipf's law has the exponent 2. A sample of maximal relevance has 1 + mu, where -mu is the slope
-    of H[k] against H[s].
+    m_k is the number of states that were seen k times. The exponent has no unit, and is 2 for
+    Zipf's law. A sample of maximal relevance has 1 + mu, where -mu is the slope of H[k] against
+    H[s].
+
+    A frame has one row.
 
     Attributes
     ----------
@@ -34,9 +37,11 @@ class PowerLaw(Result):
     converged : bool
         Whether a power law fits. If not, `reason` says why, and the exponent is only a summary.
     reason : str or None
+        Why it has not converged.
 
     Examples
     --------
+    >>> import numpy as np
     >>> from olmcore.measures import analyse_sample
     >>> counts = np.random.default_rng(0).zipf(2.5, 2000)
     >>> fit = analyse_sample(np.arange(2000), weights=counts).power_law

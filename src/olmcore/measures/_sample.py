@@ -17,10 +17,29 @@ _BLOCK_WORDS = 2**18
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SampleRelevance(Result):
-    """What a sample's repeats say. Entropies are in nats.
+    """What the repeats in a sample say. Entropies are in nats, and a frame has one row.
 
-    `multiplicities[i]` states, m_k, were each seen `frequencies[i]` times, k. Frequencies rise,
-    and only those that occur are listed. `n_states` counts the distinct states.
+    A state is a distinct row. Its frequency k is the number of times that it was seen.
+
+    Attributes
+    ----------
+    n_samples, n_variables, n_states : int
+        The numbers of rows, of columns and of distinct rows.
+    resolution : float
+        H[s], the entropy of the states: how finely they tell the rows apart.
+    relevance : float
+        H[k], the entropy of their frequencies: how much those vary from row to row.
+    frequencies, multiplicities : ndarray
+        Each k that occurs, rising, and the number m_k of states that were seen k times.
+
+    Examples
+    --------
+    >>> from olmcore.measures import sample_relevance
+    >>> result = sample_relevance(list("aaabbccd"))
+    >>> result
+    SampleRelevance(n_samples=8, resolution=1.3209, relevance=0.97431)
+    >>> result.frequencies.tolist(), result.multiplicities.tolist()
+    ([1, 2, 3], [1, 2, 1])
     """
 
     n_samples: int
@@ -43,7 +62,9 @@ def sample_relevance(
 ) -> SampleRelevance:
     """Return the resolution and the relevance of N samples, in nats.
 
-    With m_k states seen k times, and q_k = k m_k / N:
+    A state is a distinct row. The resolution H[s] is the entropy of the states, and the relevance
+    H[k] that of their frequencies. With m_k states seen k times, and q_k = k m_k / N, they are
+    Eqs. 33 and 32 of the relevance paper::
 
         H[s] = -sum_k q_k ln(k / N)        H[k] = -sum_k q_k ln q_k
 
@@ -51,20 +72,23 @@ def sample_relevance(
     ----------
     samples : array, data frame or sparse matrix
         A row for each sample, or a vector of labels: bits, +-1, whole numbers or words. Other real
-        numbers need `threshold` or `bins`. States are compared in full, whatever their width.
+        numbers need `threshold` or `bins`. States are compared in full, whatever their width. The
+        first axis counts the samples, so an N x 28 x 28 array holds images.
     threshold : float, optional
         Read numbers above it as 1, and the others as 0.
     bins : int or sequence of float, optional
         Cut numbers into this many equal bins over the whole table's range, or at these edges.
     weights : array of whole numbers, optional
-        How often each row was seen.
+        How often each row was seen, under 10^9 in all.
 
     Returns
     -------
     SampleRelevance
+        Both entropies, and the frequencies behind them.
 
     Examples
     --------
+    >>> from olmcore.measures import sample_relevance
     >>> result = sample_relevance([0.1, 0.2, 0.9], threshold=0.5, weights=[1, 1, 2])
     >>> round(result.resolution, 3), result.relevance
     (0.693, 0.0)

@@ -101,9 +101,11 @@ def select_variables(
     Returns
     -------
     Selection
+        The best subset of each size, and a ranking of the columns.
 
     Examples
     --------
+    >>> from olmcore.measures import select_variables
     >>> rows = [[0, 0, 0], [0, 0, 1], [0, 0, 0], [0, 1, 1], [0, 1, 0], [1, 1, 1]]
     >>> best = select_variables(rows, 2).subsets[0]
     >>> best.columns, round(best.relevance, 3), best.exhaustive
@@ -183,9 +185,11 @@ def score_subsets(
     Returns
     -------
     SubsetScores
+        The columns and the three entropies of each subset.
 
     Examples
     --------
+    >>> from olmcore.measures import score_subsets
     >>> score_subsets([[0, 0], [0, 1], [0, 1]], 1).resolution.round(3).tolist()
     [0.0, 0.637]
     """

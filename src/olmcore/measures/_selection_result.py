@@ -18,6 +18,8 @@ ENTROPIES = ("resolution", "relevance", "mapping_entropy")
 class SubsetNull(Result):
     """The best subsets of one size in copies of a table whose columns were each shuffled.
 
+    A frame has one row.
+
     Attributes
     ----------
     count : int
@@ -51,12 +53,16 @@ class SubsetNull(Result):
 class Subset(Result):
     """The best subset of one size.
 
+    A frame has one row, with the null's values as `null_*`.
+
     Attributes
     ----------
     size : int
+        The number of columns.
     columns : tuple of int
         Counted from 0, and rising.
     names : tuple of str
+        Those of the columns.
     resolution, relevance, mapping_entropy : float
         In nats.
     score : float
@@ -67,6 +73,7 @@ class Subset(Result):
         How many climbs by swaps were made, and how many reached this score. If only one or two
         did, more starts may well do better. None if the search was exhaustive.
     null : SubsetNull or None
+        The same search on shuffled copies, if `n_null` asked for any.
 
     Examples
     --------
@@ -98,6 +105,8 @@ class Subset(Result):
 class Selection(Result):
     """The best subsets of a table's columns, and how often each column is chosen.
 
+    A frame has a row for each size.
+
     Attributes
     ----------
     by : str
@@ -116,7 +125,7 @@ class Selection(Result):
         For each column, the share of random halves of the rows whose best subset holds it,
         averaged over the sizes.
     random_subsets : ndarray
-        H[s], H[k] and the mapping entropy of subsets drawn at random: sizes x subsets x 3.
+        H[s], H[k] and the mapping entropy of random subsets, in nats: sizes x subsets x 3.
 
     Examples
     --------
@@ -164,6 +173,8 @@ class Selection(Result):
 @dataclass(frozen=True, eq=False, repr=False)
 class SubsetScores(Result):
     """Every subset of one size, in lexicographic order.
+
+    A frame has a row for each subset.
 
     Attributes
     ----------

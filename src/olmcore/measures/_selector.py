@@ -31,12 +31,10 @@ class RelevanceSelector(Estimator):
         The best subset of each size, the ranking, and any null and stability.
     support_ : ndarray of bool
         Which columns are kept.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        Only after a fit to a data frame.
 
     Examples
     --------
+    >>> from olmcore.measures import RelevanceSelector
     >>> rows = [[0, 0, 0], [0, 0, 1], [0, 0, 0], [0, 1, 1], [0, 1, 0], [1, 1, 1]]
     >>> selector = RelevanceSelector(2).fit(rows)
     >>> selector.get_support().tolist(), selector.transform([[7, 8, 9]]).tolist()
@@ -71,7 +69,7 @@ class RelevanceSelector(Estimator):
         self.threads = threads
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Choose columns of `X`, whose rows were each seen `sample_weight` times."""
+        """Choose columns of `X`, whose rows were seen `sample_weight` times. `y` is ignored."""
         self.selection_ = select_variables(X, weights=sample_weight, **self.get_params())
         kept = self.selection_.best_tradeoff.columns
         self.support_ = np.isin(np.arange(self.n_features_in_), kept)
@@ -90,7 +88,7 @@ class RelevanceSelector(Estimator):
         return np.flatnonzero(self.support_) if indices else self.support_.copy()
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[Any]:
-        """Return the kept columns' names, which are x0, x1, ... if they had none."""
+        """Return the kept columns' names: from training, else `input_features`, else x0, x1, ..."""
         return self._checked_names(input_features)[self.support_]
 
     def transform(self, X: ArrayLike) -> Any:
@@ -114,7 +112,7 @@ class RelevanceSelector(Estimator):
     def fit_transform(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Any:
-        """Fit to `X`, and transform it."""
+        """Call `fit` with `X`, `y` and `sample_weight`, and return `transform(X)`."""
         return self.fit(X, y, sample_weight).transform(X)
 
     def _input_names(self) -> tuple[str, ...] | None:

@@ -29,7 +29,21 @@ _MAX_COUPLING = 1e150
 
 @dataclass(frozen=True, repr=False)
 class CurvePoint(Result):
-    """The resolution H[s] and the relevance H[E] at one coupling J, in nats."""
+    """A model's resolution and relevance at one coupling. A frame has one row.
+
+    Attributes
+    ----------
+    coupling : float
+        J, which multiplies every energy.
+    resolution, relevance : float
+        H[s] and H[E], in nats.
+
+    Examples
+    --------
+    >>> from olmcore.measures import Spectrum
+    >>> Spectrum.from_counts([-1, 1], [2, 2]).at(0)
+    CurvePoint(coupling=0, resolution=1.3863, relevance=0.69315)
+    """
 
     coupling: float
     resolution: float
@@ -38,7 +52,21 @@ class CurvePoint(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curve(Result):
-    """H[s] and H[E] in nats, along ascending couplings J."""
+    """A model's path in the plane of resolution and relevance. A frame has a row for each point.
+
+    Attributes
+    ----------
+    coupling : ndarray
+        The rising couplings J. A stronger coupling is a lower temperature.
+    resolution, relevance : ndarray
+        H[s] and H[E] at each, in nats.
+
+    Examples
+    --------
+    >>> from olmcore.measures import Spectrum
+    >>> Spectrum.from_counts([-1, 1], [2, 2]).curve(5).to_frame().shape
+    (5, 3)
+    """
 
     coupling: Array
     resolution: Array
@@ -50,11 +78,33 @@ class Curve(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Spectrum(Result):
-    """Ascending levels E at unit coupling, and ln W(E). At coupling J, p(E) ~ W(E) exp(-J E).
+    """The energy levels of a model, and the number of states W(E) that each holds.
 
-    `degeneracy` holds W(E) as Python integers where it is known exactly. With `delta`, the
-    relevance is H_Delta[E] (Eqs. 28, 29): states are told apart by -ln p(s) = J E + ln Z(J), in
-    bins of `delta` nats centred on its multiples. Without it, every level counts apart.
+    At coupling J, a level has probability p(E) ~ W(E) exp(-J E). That is all that the resolution
+    H[s] and the relevance H[E] depend on, so any system with known levels can be measured. A frame
+    has a row for each level.
+
+    Parameters
+    ----------
+    energy : array_like
+        The levels E at unit coupling, rising.
+    log_degeneracy : array_like
+        ln W(E) of each.
+    degeneracy : tuple of int, optional
+        W(E) itself, where it is known exactly.
+    delta : float, optional
+        Makes the relevance H_Delta[E] (Eqs. 28 and 29 of the relevance paper): states are told
+        apart by -ln p(s) = J E + ln Z(J), in bins of `delta` nats centred on its multiples. Without
+        it, every level counts apart.
+
+    Examples
+    --------
+    Two coupled spins have two states in which they agree, and two in which they differ.
+
+    >>> from olmcore.measures import Spectrum
+    >>> pair = Spectrum.from_counts([-1, 1], [2, 2])
+    >>> round(pair.resolution(1.0), 3), round(pair.relevance(1.0), 3)
+    (1.058, 0.365)
     """
 
     energy: Array
@@ -80,7 +130,17 @@ class Spectrum(Result):
     def from_counts(
         cls, energy: ArrayLike, counts: Iterable[int] | NDArray[Any], delta: float | None = None
     ) -> Self:
-        """Build a spectrum from whole numbers of states, in any order. Repeated levels add up."""
+        """Build a spectrum from whole numbers of states.
+
+        Parameters
+        ----------
+        energy : array_like
+            The levels, in any order. Repeated ones add up.
+        counts : iterable of int
+            The number of states in each, however large.
+        delta : float, optional
+            As for `Spectrum`.
+        """
         levels = _vector("energy", energy)
         whole = counts.tolist() if isinstance(counts, np.ndarray) else list(counts)
         if len(whole) != len(levels):
@@ -118,7 +178,7 @@ class Spectrum(Result):
     @overload
     def resolution(self, coupling: Couplings) -> Array: ...
     def resolution(self, coupling: ArrayLike) -> float | Array:
-        """Return H[s] = -sum p(s) ln p(s) in nats, at each J from 0 to infinity."""
+        """Return H[s] = -sum p(s) ln p(s) in nats, at a `coupling` J >= 0 or an array of them."""
         return _shaped(self._averages(coupling).resolution, coupling)
 
     @overload
@@ -126,11 +186,11 @@ class Spectrum(Result):
     @overload
     def relevance(self, coupling: Couplings) -> Array: ...
     def relevance(self, coupling: ArrayLike) -> float | Array:
-        """Return H[E] = -sum p(E) ln p(E) in nats, at each J from 0 to infinity."""
+        """Return H[E] = -sum p(E) ln p(E) in nats, at a `coupling` J >= 0 or an array of them."""
         return _shaped(self._averages(coupling).relevance, coupling)
 
     def at(self, coupling: float) -> CurvePoint:
-        """Return H[s] and H[E] at one coupling."""
+        """Return H[s] and H[E] at one `coupling` J, as a `CurvePoint`."""
         found = self._averages([coupling])
         return CurvePoint(float(coupling), float(found.resolution[0]), float(found.relevance[0]))
 
@@ -155,7 +215,7 @@ class Spectrum(Result):
         return _shaped(np.where(reached, coupling, np.nan), resolution)
 
     def curve(self, n_points: int = 400) -> Curve:
-        """Return the curve from J = 0 to the ground state, in even steps along its length."""
+        """Return the `Curve` from J = 0 to the ground state, with `n_points` evenly spaced."""
         n_points = require_integer("n_points", n_points, 2, 1_000_000)
         knots, known = self._knots
         steps = [np.diff(h) / (np.ptp(h) or 1.0) for h in (known.resolution, known.relevance)]

@@ -56,6 +56,7 @@ def plot_class_choice(choice: "ClassChoice", ax: Axes | None = None, *, unit: st
     --------
     >>> from matplotlib.figure import Figure
     >>> from olmcore.imax import IMAX, make_views
+    >>> from olmcore.plots import plot_class_choice
     >>> data = make_views(300, 2, thresholds=[0])
     >>> choice = IMAX(restarts=1).choose_classes(data.X1, data.X2, [2, 3])
     >>> plot_class_choice(choice, Figure().add_subplot()).get_xlabel()

@@ -25,11 +25,42 @@ def plot_curve(
 ) -> Axes:
     """Draw H[E] against H[s], from J = 0 on the right to the ground state on the left.
 
-    The peak is marked, and found unless it is given. `at` is one more point to mark. Call it
-    again with the same `ax` and another `label` to compare machines.
+    Call it again with the same `ax` and another `label` to compare machines.
 
-    For an estimate, pass the `errors` and `max_coupling` of its `MachineMeasures`. A band then
-    spans two standard errors of H[E] each way, and the curve is dotted where it does not hold.
+    Parameters
+    ----------
+    spectrum : Spectrum
+        The machine's energy levels.
+    ax : Axes, optional
+        Where to draw; by default, in a new figure.
+    unit : {"nats", "bits"}
+        The unit on the axes.
+    label : str, optional
+        The entry in the legend.
+    peak : CurvePoint, optional
+        The point of highest relevance, which is marked. It is found unless it is given.
+    at : CurvePoint, optional
+        One more point to mark.
+    errors : callable, optional
+        For an estimate, the `errors` of its `MachineMeasures`. A band then spans two standard
+        errors of H[E] each way.
+    max_coupling : float
+        Likewise its `max_coupling`, past which the curve is dotted because it does not hold.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from olmcore.ising import family_spectrum
+    >>> from olmcore.plots import plot_curve
+    >>> ax = Figure().add_subplot()
+    >>> for family in ("star", "recursive"):
+    ...     ax = plot_curve(family_spectrum(family, 8), ax, label=family)
+    >>> ax.figure.savefig("example.svg")
     """
     scale = nats_per(unit)
     ax = axes_or_new(ax)

@@ -24,11 +24,11 @@ def plot_machine_search(
 
     Parameters
     ----------
-    search
+    search : MachineSearch
         What `search_machine` returned.
-    ax
+    ax : Axes, optional
         The only Axes of a figure, which two replace. By default a new figure is made.
-    unit
+    unit : {"nats", "bits"}
         That of both entropies.
 
     Returns
@@ -40,6 +40,7 @@ def plot_machine_search(
     --------
     >>> from matplotlib.figure import Figure
     >>> from olmcore.ising import search_machine
+    >>> from olmcore.plots import plot_machine_search
     >>> matrix, curves = plot_machine_search(search_machine(5), Figure().add_subplot())
     >>> curves.get_legend_handles_labels()[1][0]
     'found'

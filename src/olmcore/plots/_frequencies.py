@@ -33,7 +33,9 @@ def plot_frequencies(
     Parameters
     ----------
     result : SampleRelevance or SampleAnalysis
+        What `sample_relevance` or `analyse_sample` returned.
     ax : Axes, optional
+        Where to draw; by default, in a new figure.
     label : str, optional
         The entry in the legend.
     power_law : PowerLaw, optional
@@ -42,11 +44,13 @@ def plot_frequencies(
     Returns
     -------
     Axes
+        The axes that were drawn on.
 
     Examples
     --------
     >>> from matplotlib.figure import Figure
     >>> from olmcore.measures import sample_relevance
+    >>> from olmcore.plots import plot_frequencies
     >>> plot_frequencies(sample_relevance(list("banana")), Figure().add_subplot()).get_xscale()
     'log'
     """

@@ -41,12 +41,14 @@ def plot_images(
     shape : (int, int)
         The height and width of an image.
     ax : Axes, optional
+        Where to draw; by default, in a new figure.
     most : int
         The largest number of images to draw.
 
     Returns
     -------
     Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -85,6 +87,7 @@ def plot_moments(comparison: _Moments, ax: Axes | None = None) -> tuple[Axes, Ax
     Returns
     -------
     (Axes, Axes)
+        Those of the means, and of the correlations.
 
     Examples
     --------

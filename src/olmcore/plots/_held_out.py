@@ -19,20 +19,23 @@ def plot_held_out(curve: "LearningCurve", ax: Axes | None = None, *, unit: str =
 
     Parameters
     ----------
-    curve : LearningCurve
+    curve : olmcore.rbm.LearningCurve
         `trajectory_.learning_curve` of a machine that was fitted with `held_out`.
     ax : Axes, optional
         Where to draw; by default, in a new figure.
     unit : {"nats", "bits"}
+        The unit on the axes.
 
     Returns
     -------
     Axes
+        The axes that were drawn on.
 
     Examples
     --------
     >>> import numpy as np
     >>> from matplotlib.figure import Figure
+    >>> from olmcore.plots import plot_held_out
     >>> from olmcore.rbm import RBM
     >>> machine = RBM(2).fit(np.eye(4), held_out=np.eye(4))
     >>> plot_held_out(machine.trajectory_.learning_curve, Figure().add_subplot()).get_xlabel()

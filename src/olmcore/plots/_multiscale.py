@@ -16,9 +16,29 @@ _MAX_COLOURED = 6
 
 
 def plot_msr_curves(cells: Cells, ax: Axes | None = None) -> Axes:
-    """Draw each named cell's H[k] against H[s], the curve whose area is its MSR.
+    """Draw each cell's H[k] against H[s], the curve whose area is its MSR. Neither has a unit.
 
     Among many cells, only those of the highest and the lowest MSR are coloured and named.
+
+    Parameters
+    ----------
+    cells : mapping from str to MultiscaleRelevance
+        The results of `multiscale_relevance`, by the cells' names.
+    ax : Axes, optional
+        Where to draw; by default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from olmcore.measures import multiscale_relevance
+    >>> from olmcore.plots import plot_msr_curves
+    >>> cell = multiscale_relevance([0.11, 0.12, 0.13, 0.75], dt=0.01, window=(0, 1))
+    >>> plot_msr_curves({"a": cell}, Figure().add_subplot()).figure.savefig("example.svg")
     """
     ax = axes_or_new(ax)
     colours = _colours(cells)
@@ -43,7 +63,29 @@ def plot_msr_curves(cells: Cells, ax: Axes | None = None) -> Axes:
 
 
 def plot_msr(cells: Cells, ax: Axes | None = None) -> Axes:
-    """Draw each named cell's MSR against its number of spikes, beside the null if there is one."""
+    """Draw each cell's MSR against its number of spikes, beside the null if there is one.
+
+    Parameters
+    ----------
+    cells : mapping from str to MultiscaleRelevance
+        The results of `multiscale_relevance`, by the cells' names.
+    ax : Axes, optional
+        Where to draw; by default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from olmcore.measures import multiscale_relevance
+    >>> from olmcore.plots import plot_msr
+    >>> cell = multiscale_relevance([0.11, 0.12, 0.13, 0.75], dt=0.01, window=(0, 1))
+    >>> plot_msr({"a": cell}, Figure().add_subplot()).get_xscale()
+    'log'
+    """
     ax = axes_or_new(ax)
     colours = _colours(cells)
     for name, cell in cells.items():

@@ -26,11 +26,11 @@ def plot_pairwise_fit(
 
     Parameters
     ----------
-    fit
+    fit : PairwiseFit
         What `fit_pairwise` returned.
-    ax
+    ax : Axes, optional
         The only Axes of a figure, which four replace. By default a new figure is made.
-    unit
+    unit : {"nats", "bits"}
         That of the curve's entropies.
 
     Returns
@@ -42,6 +42,7 @@ def plot_pairwise_fit(
     --------
     >>> from matplotlib.figure import Figure
     >>> from olmcore.ising import fit_pairwise
+    >>> from olmcore.plots import plot_pairwise_fit
     >>> fit = fit_pairwise([[0, 0], [0, 1], [1, 0], [1, 1]], weights=[5, 1, 2, 4])
     >>> len(plot_pairwise_fit(fit, Figure().add_subplot()))
     4

@@ -39,8 +39,11 @@ def plot_relevance(
     Parameters
     ----------
     result : SampleAnalysis or RelevanceCurve
+        What `analyse_sample` or `compare_samples` returned.
     ax : Axes, optional
+        Where to draw; by default, in a new figure.
     unit : {"nats", "bits"}
+        The unit on the axes.
     label : str, optional
         The entry in the legend, such as "epoch 10".
     color : colour, optional
@@ -49,11 +52,13 @@ def plot_relevance(
     Returns
     -------
     Axes
+        The axes that were drawn on.
 
     Examples
     --------
     >>> from matplotlib.figure import Figure
     >>> from olmcore.measures import analyse_sample
+    >>> from olmcore.plots import plot_relevance
     >>> ax = Figure().add_subplot()
     >>> for word in ("banana", "pepper"):
     ...     ax = plot_relevance(analyse_sample(list(word)), ax, label=word)

@@ -18,17 +18,22 @@ def plot_selection(result: Selection, ax: Axes | None = None, *, unit: str = "na
     Parameters
     ----------
     result : Selection
+        What `select_variables` returned.
     ax : Axes, optional
+        Where to draw; by default, in a new figure.
     unit : {"nats", "bits"}
+        The unit on the axes.
 
     Returns
     -------
     Axes
+        The axes that were drawn on.
 
     Examples
     --------
     >>> from matplotlib.figure import Figure
     >>> from olmcore.measures import select_variables
+    >>> from olmcore.plots import plot_selection
     >>> found = select_variables([[0, 0], [0, 1], [0, 1]])
     >>> plot_selection(found, Figure().add_subplot()).get_ylabel()
     'relevance $H[k]$ (nats)'
@@ -64,16 +69,20 @@ def plot_ranking(result: Selection, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     result : Selection
+        What `select_variables` returned.
     ax : Axes, optional
+        Where to draw; by default, in a new figure.
 
     Returns
     -------
     Axes
+        The axes that were drawn on.
 
     Examples
     --------
     >>> from matplotlib.figure import Figure
     >>> from olmcore.measures import select_variables
+    >>> from olmcore.plots import plot_ranking
     >>> found = select_variables([[0, 0], [0, 1], [0, 1]], 1, names=["a", "b"])
     >>> [tick.get_text() for tick in plot_ranking(found, Figure().add_subplot()).get_xticklabels()]
     ['a', 'b']

@@ -38,11 +38,36 @@ def plot_spectrum(
     quantity: Quantity = "probability",
     label: str | None = None,
 ) -> Axes:
-    """Draw the bins of an `RBMSpectrum` or `EnergyMeasures` against energy, a line for each width.
+    """Draw a model's bins against their energy in nats, with a line for each width of bin.
 
-    `quantity` is p(E) of Eq. 28, the degeneracy W(E) on a logarithmic axis, or the data's
-    clamped counts N(E). `label` names the spectrum in the legend. An estimate is shaded by its
-    95% intervals.
+    An estimate is shaded by its 95% intervals.
+
+    Parameters
+    ----------
+    spectrum : RBMSpectrum or EnergyMeasures
+        What `measure_spectrum`, `exact_spectrum` or `measure_energies` returned.
+    ax : Axes, optional
+        Where to draw; by default, in a new figure.
+    quantity : {"probability", "degeneracy", "clamped"}
+        p(E), of the relevance paper's Eq. 28; the number of states W(E), on a logarithmic axis; or
+        the number of the data's rows N(E).
+    label : str, optional
+        The entry in the legend.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from matplotlib.figure import Figure
+    >>> from olmcore.plots import plot_spectrum
+    >>> from olmcore.rbm import RBM
+    >>> spectrum = RBM(3, epochs=1).fit(np.eye(6)).spectrum()
+    >>> plot_spectrum(spectrum, Figure().add_subplot(), quantity="degeneracy").get_yscale()
+    'log'
     """
     if quantity not in QUANTITY_LABELS:
         raise InputError(f"quantity must be one of {', '.join(QUANTITY_LABELS)}, not {quantity!r}.")

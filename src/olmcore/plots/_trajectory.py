@@ -46,11 +46,35 @@ def plane_labels(delta: float | None, unit: str = "nats") -> tuple[str, str]:
 def plot_trajectory(
     snapshots: Sequence[_Snapshot], ax: Axes | None = None, *, unit: str = "nats"
 ) -> Axes:
-    """Draw the result of `measure_trajectory`, coloured by the time of training.
+    """Draw the path of a machine in the plane as it learns, coloured by the time of training.
 
     A machine's own values come with the ideal limit h[E] - ln Delta, the null of independent units
     and, if they are estimates, their 95% intervals. A sample's come with the bound on H[k].
-    `unit` is "nats" or "bits".
+
+    Parameters
+    ----------
+    snapshots : sequence of SnapshotMeasures
+        What `measure_trajectory` returned.
+    ax : Axes, optional
+        Where to draw; by default, in a new figure.
+    unit : {"nats", "bits"}
+        The unit on the axes.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from matplotlib.figure import Figure
+    >>> from olmcore.plots import plot_trajectory
+    >>> from olmcore.rbm import RBM, measure_trajectory
+    >>> machine = RBM(3, epochs=4, snapshots=2).fit(np.eye(6))
+    >>> ax = plot_trajectory(measure_trajectory(machine), Figure().add_subplot(), unit="bits")
+    >>> ax.get_xlabel().endswith("(bits)")
+    True
     """
     if len({(row.n_hidden, row.delta, row.n_samples) for row in snapshots}) != 1:
         raise InputError("Give the snapshots of one machine, all measured in the same way.")

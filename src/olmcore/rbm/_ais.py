@@ -48,23 +48,25 @@ def estimate_log_z(
 ) -> LogZEstimate:
     """Estimate and bracket ln Z = ln Z_0 + ln <w> in nats, for a model of any size.
 
+    Z is the sum that makes an RBM's probabilities add up to 1, and a likelihood needs it.
+
     Chains are annealed from independent units, whose Z_0 is known, and w is their importance
     weight. Others are annealed back again, which tends to err the other way. Each round takes more
     steps than the last, and only the last enters the estimate.
 
     Parameters
     ----------
-    model
+    model : RBM or RBMParameters
         A fitted `RBM`, or `RBMParameters`.
-    tolerance
+    tolerance : float
         The standard error at which to stop, in nats.
-    max_steps
+    max_steps : int
         The most steps of one round.
-    data
+    data : array_like, optional
         Rows like those of training. They suggest a path, and reverse annealing starts from them.
-    chains
+    chains : int, optional
         The forward chains. By default 1,024, falling to 128 for large models.
-    time_limit
+    time_limit : float, optional
         Seconds after which to return the estimate so far. The result then depends on the host.
     seed, threads, progress
         The result does not depend on `threads`. `progress` is given the work done and a forecast.
@@ -72,10 +74,13 @@ def estimate_log_z(
     Returns
     -------
     LogZEstimate
+        ln Z, with its error, its bracket and whether it converged.
 
     Examples
     --------
-    >>> from olmcore.rbm import RBMParameters
+    >>> import math
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBMParameters, estimate_log_z
     >>> coins = RBMParameters(np.zeros((40, 60)), np.zeros(40), np.zeros(60))
     >>> found = estimate_log_z(coins)
     >>> round(found.log_z / math.log(2)), found.converged

@@ -28,24 +28,27 @@ _STRANDED_SHARE = 0.1
 class LogZEstimate(Result):
     """ln Z with its error and its bracket, in nats.
 
+    A frame has one row.
+
     Attributes
     ----------
-    log_z
+    log_z : float
         The estimate of forward annealing, which on average is too low.
-    error
+    error : float
         Its standard error. If that cannot be trusted, the distance to `upper` instead.
-    effective_size
+    effective_size : float
         (sum w)^2 / sum w^2 over the importance weights w of the forward chains.
-    steps, chains
+    steps, chains : int
         The steps and the forward chains of the round that gave the estimate; 0 if it is exact.
     converged, reason
         Whether every check passed, and if not, which failed.
-    lower, upper
+    lower, upper : float
         The bracket: two standard errors below the forward estimate, and two above it or, unless
         the checks passed, above the reverse estimate.
 
     Examples
     --------
+    >>> from olmcore.rbm import LogZEstimate
     >>> LogZEstimate.known(12.5, error=0.25)
     LogZEstimate(12.5 +- 0.25, from 12 to 13)
     """
@@ -62,7 +65,7 @@ class LogZEstimate(Result):
 
     @classmethod
     def known(cls, log_z: float, error: float = 0.0) -> "LogZEstimate":
-        """Return a ln Z that was found in some other way, with its standard error."""
+        """Return a `log_z` that was found in some other way, with its standard `error`, in nats."""
         return cls(log_z, error, math.inf, 0, True, "", log_z - 2 * error, log_z + 2 * error)
 
     def __repr__(self) -> str:
@@ -71,7 +74,10 @@ class LogZEstimate(Result):
         return f"LogZEstimate({self.log_z:.6g} +- {self.error:.2g}, {bracket}{doubt})"
 
     def warning(self, log_likelihood: float | None = None, unit: str = "nats") -> str:
-        """Say what is in doubt and which way, of ln Z and of a log-likelihood that rests on it."""
+        """Say what is in doubt and which way, in the `unit` "nats" or "bits".
+
+        It speaks of ln Z, and of any `log_likelihood`, given in nats, that rests on it.
+        """
         log_z, error, low, high = np.array(
             [self.log_z, self.error, self.lower, self.upper]
         ) / nats_per(unit)

@@ -49,6 +49,8 @@ class DBN(Estimator):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from olmcore.rbm import DBN
     >>> rng = np.random.default_rng(0)
     >>> rows = (rng.random((500, 1)) < 0.5) ^ (rng.random((500, 12)) < 0.1)
     >>> network = DBN([6, 1], epochs=200).fit(rows)
@@ -91,7 +93,7 @@ class DBN(Estimator):
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Open the .npz that `save` or `olmcore dbn train` wrote."""
+        """Open the .npz file `path` that `save` or `olmcore dbn train` wrote."""
         stack = load_stack(path)
         network = cls([machine.n_hidden for machine in stack.machines])
         known = (network.get_params().keys() & stack.settings.keys()) - {"layers"}
@@ -101,7 +103,7 @@ class DBN(Estimator):
         return network
 
     def save(self, path: StrPath) -> None:
-        """Write the network and its settings as .npz."""
+        """Write the network and its settings to `path`, as .npz."""
         self._require_fitted("machines_")
         save_stack(path, Stack(self.machines_, self.settings_, self.columns_))
 
@@ -115,7 +117,13 @@ class DBN(Estimator):
         checkpoint: StrPath | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Train the layers from scratch, one after another. The arguments are as in `RBM.fit`."""
+        """Train the layers from scratch, one after another, and return the network.
+
+        Parameters
+        ----------
+        X, y, sample_weight, threads, checkpoint, progress
+            As in `RBM.fit`.
+        """
         data, options = as_activities(X), self.get_params()
         sizes, seed = options.pop("layers"), require_integer("seed", options.pop("seed"))
         if np.ndim(sizes) != 1 or not len(sizes):
@@ -168,10 +176,19 @@ class DBN(Estimator):
     def states(
         self, X: ArrayLike, *, sampled: bool = False, seed: int = 0, threads: int | None = None
     ) -> list[NDArray[np.uint8]]:
-        """Return each hidden layer's 0/1 states, a row for each row of `X`.
+        """Return a list with each hidden layer's 0/1 states, a row for each row of `X`.
 
-        They are the probabilities of `transform` cut at 0.5 or, if `sampled`, each a draw given
-        the state drawn for the layer below.
+        Parameters
+        ----------
+        X : array_like
+            Rows as in training.
+        sampled : bool
+            Draw each layer's state given the one drawn below it. By default the probabilities of
+            `transform` are cut at 0.5.
+        seed : int
+            Fixes the random numbers, so that a call can be repeated.
+        threads : int, optional
+            All cores by default. The result does not depend on it.
         """
         data, rng = self._visible(X), stream(seed, "states")
         layers = [np.empty((len(data), each.n_hidden), np.uint8) for each in self.machines_]
@@ -198,7 +215,18 @@ class DBN(Estimator):
     ) -> RelevanceCurve:
         """Return H[s], H[k] and the bound of each layer's `states`, in nats, the deepest last.
 
-        `options` go to `compare_samples`: `n_null` adds the null, and `n_subsamples` the errors.
+        Parameters
+        ----------
+        X, sampled, seed, threads
+            As in `states`.
+        options
+            Further keywords, for `compare_samples`: `n_null` adds the null, and `n_subsamples`
+            errors.
+
+        Returns
+        -------
+        RelevanceCurve
+            With a result for each layer.
         """
         layers = self.states(X, sampled=sampled, seed=seed, threads=threads)
         named = {f"layer {number}": states for number, states in enumerate(layers, 1)}
@@ -213,10 +241,26 @@ class DBN(Estimator):
         seed: int = 0,
         **options: Any,
     ) -> GeneratedSamples:
-        """Draw from one layer's own RBM, and then each layer below from the one above it.
+        """Make new rows: draw from one layer's own RBM, and pass the states down to the data.
 
-        `layer` counts from 1, and is by default the deepest. Its RBM is brought to equilibrium, or
-        else its chains start on states sampled from the rows `start`. `options` go to `generate`.
+        Parameters
+        ----------
+        n_samples : int
+            The number of rows.
+        layer : int, optional
+            Counts from 1, and is by default the deepest.
+        start : array_like, optional
+            Data. The RBM's chains start on states sampled from these rows. By default it is brought
+            to equilibrium.
+        seed : int
+            Fixes the random numbers, so that a call can be repeated.
+        options
+            Further keywords, for `olmcore.rbm.generate`.
+
+        Returns
+        -------
+        GeneratedSamples
+            The rows, and whether they can be trusted to follow the model.
         """
         *below, top = self._up_to(layer)
         rows = None

@@ -30,6 +30,10 @@ from olmcore.rbm._trajectory import Trajectory
 class RBM(Estimator):
     """A restricted Boltzmann machine, p(x, s) ~ exp(s.W x + b.s + c.x), trained by CD-k or PCD-k.
 
+    The visible units x hold a row of data, and the hidden units s learn features of it. Training
+    raises the probability of the data, and lowers that of the states which Markov chains draw from
+    the machine itself. That is contrastive divergence (CD), or persistent CD.
+
     Parameters
     ----------
     n_hidden : int
@@ -37,24 +41,27 @@ class RBM(Estimator):
     method : {"pcd", "cd"}
         Whether the chains persist from one update to the next, or start on each batch.
     steps : int
-        Gibbs steps in an update, the k of CD-k.
+        Gibbs steps in an update, the k of CD-k. A step redraws both layers of every chain.
     batch_size, epochs : int
-        Rows in an update, and passes over the data.
+        Rows in an update, and passes over the data. A small data set makes few updates in an epoch,
+        so it needs more epochs or a higher rate.
     learning_rate : float, optional
-        By default 0.01 sqrt(batch_size / 10), and at most 0.1.
+        The step along a batch's mean gradient; by default 0.01 sqrt(batch_size / 10), up to 0.1.
     schedule : {"linear", "constant"}
         "linear" holds the rate for half of the run, and then lowers it to zero.
     shuffle : bool
         Whether each epoch takes the rows in a new order.
     snapshots : int
-        How many log-spaced models to keep, the final one included.
+        How many models to keep, log-spaced from a thousandth of the run to its end: at most one an
+        update, and 10,000. The final one is always kept.
     centred : bool
         Whether to follow the centred gradient, which learns as well if 0 and 1 are swapped.
+        Choose it for new work.
     chains : int, optional
         The number of persistent chains; by default, one for each row of a batch.
     l2 : float, optional
-        The log-likelihood per row is penalised by l2 / 2 times the sum of the squared weights.
-        By default 0 for binary units, and 0.005 for Potts units.
+        The log-likelihood per row, in nats, is penalised by l2 / 2 times the sum of the squared
+        weights. By default 0 for binary units, and 0.005 for Potts units.
     units : {"binary", "potts"}
         Whether a visible unit is a bit, or takes one of several letters or categories.
     identity : float, optional
@@ -64,8 +71,6 @@ class RBM(Estimator):
 
     Attributes
     ----------
-    parameters_ : RBMParameters
-        The final model.
     trajectory_ : Trajectory
         The snapshots, the learning curve, and the column names to which later frames are matched.
 
@@ -73,6 +78,8 @@ class RBM(Estimator):
     --------
     Six noisy copies of a coin have a log-likelihood of -2.6 at best, and -4.2 as independent units.
 
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBM
     >>> rng = np.random.default_rng(0)
     >>> rows = (rng.random((500, 1)) < 0.5) ^ (rng.random((500, 6)) < 0.1)
     >>> RBM(2, centred=True, learning_rate=0.05).fit(rows).score(rows) > -3
@@ -118,12 +125,12 @@ class RBM(Estimator):
 
     @classmethod
     def from_parameters(cls, parameters: RBMParameters) -> Self:
-        """Return a fitted machine with these parameters."""
+        """Return a fitted machine with the weights and biases of `parameters`."""
         return cls._from_trajectory(Trajectory((np.nan,), (as_parameters(parameters),)))
 
     @classmethod
     def from_sklearn(cls, estimator: Any) -> Self:
-        """Return a copy of a fitted `sklearn.neural_network.BernoulliRBM`."""
+        """Return a copy of `estimator`, a fitted `sklearn.neural_network.BernoulliRBM`."""
         names = ("components_", "intercept_hidden_", "intercept_visible_")
         if not all(hasattr(estimator, name) for name in names):
             raise InputError(
@@ -136,11 +143,11 @@ class RBM(Estimator):
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Open an .npz, a .mat or an HDF5 file of the rbms package, with any snapshots."""
+        """Open `path`: an .npz, a .mat or an HDF5 file of the rbms package, with any snapshots."""
         return cls._from_trajectory(load_trajectory(path))
 
     def save(self, path: StrPath) -> None:
-        """Write the model, its snapshots and its settings as .npz."""
+        """Write the model, its snapshots and its settings to `path`, as .npz."""
         self._require_fitted("trajectory_")
         save_trajectory(path, self.trajectory_)
 
@@ -155,15 +162,16 @@ class RBM(Estimator):
         checkpoint: StrPath | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Train from scratch.
+        """Train from scratch, and return the machine.
 
         Parameters
         ----------
-        X : array of shape (n_samples, n_visible)
-            0s and 1s, or probabilities, which are drawn into bits anew in each epoch. For Potts
-            units: letters, words or whole numbers, or a list of aligned sequences.
-        y : ignored
-        sample_weight : array of shape (n_samples,), optional
+        X : array_like
+            A row for each sample: 0s and 1s, or probabilities, which are drawn into bits anew in
+            each epoch. For Potts units: letters, words or whole numbers, or aligned sequences.
+        y : object
+            Ignored; scikit-learn passes it.
+        sample_weight : array_like, optional
             How much each row counts. Whole numbers train as if each row were repeated that often.
         held_out : array, optional
             Rows that are scored and not learnt. See `trajectory_.learning_curve`.
@@ -196,7 +204,7 @@ class RBM(Estimator):
 
     @property
     def parameters_(self) -> RBMParameters:
-        """The weights and biases."""
+        """The weights and biases of the final model."""
         self._require_fitted("trajectory_")
         return self.trajectory_.final
 
@@ -206,7 +214,10 @@ class RBM(Estimator):
         return self.parameters_.n_visible
 
     def transform(self, X: ArrayLike) -> Any:
-        """Return p(s_i = 1 | x), a row for each row x. A probability in x stands for its bit."""
+        """Return the probability that each hidden unit is on, given each row x of `X`.
+
+        A probability in x stands for its bit.
+        """
         model = self.parameters_
         if not model.is_potts:
             rows = as_activities_of(X, column_names(X), self.trajectory_.columns, model.n_visible)
@@ -235,9 +246,9 @@ class RBM(Estimator):
 
         Parameters
         ----------
-        X
+        X : array_like
             A row for each sample.
-        log_z
+        log_z : float or LogZEstimate, optional
             A known ln Z, or the result of `estimate_log_z`.
         max_sweeps, chains, time_limit
             The budget for annealing, as in `measure_spectrum`.
@@ -246,16 +257,19 @@ class RBM(Estimator):
         return log_probabilities(self.parameters_, as_visible(self, X), log_z, self.seed, **budget)
 
     def score(self, X: ArrayLike, y: object = None, **options: Any) -> float:
-        """Return the log-likelihood per sample: the mean of `score_samples` with these options."""
+        """Return the log-likelihood per row of `X`, in nats: the mean of `score_samples`.
+
+        That takes any `options`. `y` is ignored.
+        """
         return float(self.score_samples(X, **options).mean())
 
     def spectrum(self, delta: float | Sequence[float] = 0.5, **options: Any) -> RBMSpectrum:
-        """Return `measure_spectrum` of this machine."""
+        """Return `measure_spectrum` of this machine, in bins of `delta` nats, with `options`."""
         self._require_fitted("trajectory_")
         return measure_spectrum(self, delta, **options)
 
     def sample(self, n_samples: int, **options: Any) -> RBMSample:
-        """Return `sample` of this machine."""
+        """Draw `n_samples` hidden states with `olmcore.rbm.sample`, which takes any `options`."""
         return sample(self.parameters_, n_samples, **options)
 
     def _input_names(self) -> tuple[str, ...] | None:

@@ -48,6 +48,7 @@ class GeneratedSamples(Result):
     converged : bool
         Whether the samples can be taken to follow p(x). If not, `reason` says why.
     reason : str
+        Why it has not converged.
     start_rows : ndarray or None
         The row of the data, from 0, on which each sample's chain started.
     alphabet, columns : tuple or None
@@ -108,7 +109,9 @@ def generate(
     Parameters
     ----------
     model : RBM or RBMParameters
+        A fitted machine, or its weights and biases.
     n_samples : int
+        The number of rows to make.
     start : array_like, optional
         Data. Each sample's chain starts on a row chosen at random, and no row is used again
         until all have been. By default the samples are from equilibrium.
@@ -117,6 +120,7 @@ def generate(
     method, max_sweeps
         Without `start`, as in `sample`. By default the chains of a large machine give up sooner.
     seed : int
+        Fixes the random numbers, so that a call can be repeated.
     threads : int, optional
         All cores by default. The samples do not depend on it.
     progress : callable, optional
@@ -125,6 +129,7 @@ def generate(
     Returns
     -------
     GeneratedSamples
+        The rows, and whether they can be trusted to follow the model.
 
     Examples
     --------

@@ -31,6 +31,8 @@ DEFAULT_MAX_EXACT_HIDDEN = 26
 class SnapshotMeasures(Result):
     """One snapshot of training. Values are in nats, and None where they do not apply.
 
+    A frame has one row.
+
     Attributes
     ----------
     epoch, update
@@ -38,12 +40,27 @@ class SnapshotMeasures(Result):
     method, resolution, relevance
         By "exact" and "estimate", the machine's own H[s] and H_Delta[E] at `delta`. By "sampled",
         H[s] and H[k] of `n_samples` states, which cannot pass ln `n_samples` and `max_relevance`.
-    log_z, log_z_error, log_likelihood
+    log_z, log_z_error, log_likelihood : float or None
         ln Z, its error, and the mean of ln p(x) over the data.
     converged, reason
         Whether these can be trusted, and if not, why.
-    spectrum
+    spectrum : RBMSpectrum or None
         The machine's own measures by any method, with their errors, the ideal limit and the null.
+    n_hidden : int
+        The number of hidden units.
+    delta : float or None
+        The width of a bin of energy, for the machine's own relevance.
+    n_samples, max_relevance
+        By "sampled", the number of states drawn, and the most that their H[k] could be.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBM, measure_trajectory
+    >>> machine = RBM(3, epochs=4, snapshots=2).fit(np.eye(6))
+    >>> last = measure_trajectory(machine)[-1]
+    >>> last.epoch, last.method, round(last.resolution, 1)
+    (4.0, 'exact', 2.1)
     """
 
     epoch: float | None
@@ -88,7 +105,7 @@ def measure_trajectory(
 
     Parameters
     ----------
-    model
+    model : RBM or Trajectory
         A fitted `RBM`, or its `Trajectory`.
     method, max_exact_hidden
         Up to `max_exact_hidden` hidden units, "auto" and "sample" are exact. Beyond, "auto"
@@ -96,15 +113,18 @@ def measure_trajectory(
         counts the repeats in a sample, as the paper's Fig. 10 does.
     delta, data, n_samples, max_sweeps, tolerance, chains, time_limit, seed, threads
         As in `measure_spectrum`, for each snapshot.
-    progress
+    progress : callable, optional
         Counts snapshots.
 
     Returns
     -------
     tuple of SnapshotMeasures
+        One for each snapshot, in nats. The tuple has `to_frame` too.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBM, measure_trajectory
     >>> machine = RBM(3, epochs=4, snapshots=2).fit(np.eye(6))
     >>> [row.method for row in measure_trajectory(machine, method="auto")]
     ['exact', 'exact']

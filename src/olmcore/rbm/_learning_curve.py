@@ -15,6 +15,8 @@ class LearningCurve(Result):
 
     The training scores and the pseudo-likelihood take at most 5,000 rows, always the same ones.
 
+    A frame has a row for each moment.
+
     Attributes
     ----------
     epoch : ndarray

@@ -63,24 +63,24 @@ def measure_spectrum(
 
     Parameters
     ----------
-    model
+    model : RBM or RBMParameters
         A fitted `RBM`, or `RBMParameters`.
-    delta
+    delta : float or sequence of float
         The width of a bin in nats, or several widths.
-    data
+    data : array_like, optional
         Rows as in training. They add the log-likelihood, H[s|x] and N(E), and help annealing.
     method, max_exact_hidden
         "auto" is exact up to `max_exact_hidden` hidden units, and estimates beyond.
-    n_samples
+    n_samples : int
         The least number of hidden states to draw.
-    tolerance
+    tolerance : float
         The standard error of ln Z, and that of the mean energy, at which to stop.
-    chains
+    chains : int, optional
         The annealed chains. By default 1,024, falling to 128 for large models.
-    max_sweeps
+    max_sweeps : int, optional
         The most sweeps of a chain in one round of annealing, and in drawing. By default 100,000,
         falling to 20,000 for large models.
-    time_limit
+    time_limit : float, optional
         Seconds after which to return the estimate so far. The result then depends on the host.
     seed, threads, progress
         The result does not depend on `threads`. `progress` is given the work done and a forecast.
@@ -92,7 +92,8 @@ def measure_spectrum(
 
     Examples
     --------
-    >>> from olmcore.rbm import RBMParameters
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBMParameters, measure_spectrum
     >>> coins = RBMParameters(np.zeros((100, 60)), np.zeros(100), np.zeros(60))
     >>> found = measure_spectrum(coins)
     >>> found.method, round(found.resolution / np.log(2)), found.converged

@@ -92,13 +92,16 @@ def compare_moments(
     model : RBM or RBMParameters
         The machine, which says what the units are.
     samples : GeneratedSamples or array_like
+        What `generate` returned, or any rows in the form of the data.
     data : array_like
+        The rows to compare them with, such as those of training.
     sample_weight : array_like, optional
         A weight for each row of `data`, as in training.
 
     Returns
     -------
     MomentComparison
+        Both sets of moments, and how well they agree.
 
     Examples
     --------

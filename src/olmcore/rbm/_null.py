@@ -20,15 +20,25 @@ _REPLICATES = 16
 class IndependentNull(Result):
     """H[s] and H_Delta[E] of independent units with a machine's mean activities, in nats.
 
+    A frame has one row.
+
     Attributes
     ----------
-    resolution, resolution_error
+    resolution, resolution_error : float
         The sum of the units' own entropies, which is never below the machine's H[s].
-    relevance, relevance_error
+    relevance, relevance_error : float
         H_Delta[E] at the first delta. Unless the machine's is higher, its relevance owes nothing
         to what ties its units together.
-    converged
+    converged : bool
         False if the bins are too narrow for `relevance` to be estimated.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBMParameters, measure_spectrum
+    >>> coins = RBMParameters(np.zeros((3, 2)), np.zeros(3), np.zeros(2))
+    >>> round(measure_spectrum(coins).null.resolution, 2)  # 3 ln 2
+    2.08
     """
 
     resolution: float

@@ -26,6 +26,8 @@ class RBMParameters(Result):
     A binary visible unit x_j is 0 or 1. A Potts unit, or site, takes one of q letters, and enters
     the formula as q bits of which one is on. The arrays are read-only copies in double precision.
 
+    A frame has a row for each visible unit, from 1, and each letter, from 0. It leaves out b.
+
     Parameters
     ----------
     weights : array_like

@@ -34,13 +34,38 @@ _BRIEF_WORK_PER_DRAW = 50_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RBMSample(Result):
-    """Hidden states drawn from p(s), a row each, with their H[s] and H[k] in nats.
+    """Hidden states drawn from an RBM's p(s). A frame has a row for each.
 
-    Unless `converged`, the states may not follow p(s), and `reason` says why. `r_hat` and
-    `effective_size` are the worst among -ln p(s) and the hidden units, or NaN for chains too
-    short to have them. `round_trips` counts journeys across the temperatures, and `sweeps` the
-    Gibbs sweeps of one chain. Exact draws have R-hat 1, their full size, and none of either.
-    The rows come from `n_chains` chains in turn, which is 0 for exact draws.
+    Attributes
+    ----------
+    states : ndarray
+        0s and 1s, with a row for each draw and a column for each hidden unit.
+    method : {"exact", "gibbs", "tempering"}
+        How they were drawn: directly, by plain Markov chains, or by chains at several temperatures.
+    resolution, relevance : float
+        H[s] and H[k] of these draws, in nats. For the machine's own, see `measure_spectrum`.
+    converged : bool
+        Whether every check passed. If not, the states may not follow p(s).
+    r_hat : float
+        Near 1 if the chains agree with each other, and 1 for exact draws. It is the worst among
+        -ln p(s) and the hidden units, or NaN with under four draws a chain.
+    effective_size : float
+        How many independent draws these are worth, likewise at worst.
+    round_trips : int
+        Journeys from the highest temperature to the model's and back, in tempering.
+    sweeps : int
+        How often one chain redrew all its units; 0 for exact draws.
+    reason : str
+        Which check failed, or else empty.
+    n_chains : int
+        The rows come from this many chains in turn; 0 for exact draws.
+
+    Examples
+    --------
+    >>> from olmcore.rbm import RBMParameters, sample
+    >>> drawn = sample(RBMParameters([[2, -2], [1, 1]], [0, 0], [0, 0]), 100)
+    >>> drawn.states.shape, drawn.method, drawn.converged
+    ((100, 2), 'exact', True)
     """
 
     states: NDArray[np.uint8]
@@ -71,13 +96,42 @@ def sample(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> RBMSample:
-    """Draw `n_samples` hidden states from p(s), the marginal of the model.
+    """Draw hidden states from an RBM's p(s), and measure that sample.
 
-    "exact" enumerates the smaller layer. "mcmc" runs Gibbs chains, tempered if that is quicker,
-    until their draws are nearly independent or a chain has made `max_sweeps` sweeps. "auto"
-    draws exactly up to 24 units, and beyond wherever chains would take longer or fail.
-    `progress` is given the work done and a changing forecast of the total, and starts afresh
-    if chains give way to exact draws.
+    Parameters
+    ----------
+    model : RBM or RBMParameters
+        A fitted machine, or its weights and biases.
+    n_samples : int
+        The number of states: at most 20 million, or 2 x 10^9 / n past n = 100 hidden units.
+    method : {"auto", "exact", "mcmc"}
+        "exact" lists the states of the smaller layer. "mcmc" runs Markov chains, tempered if that
+        is quicker, until their draws are nearly independent. "auto" draws exactly up to 24 units,
+        and beyond wherever chains would take longer or fail.
+    max_sweeps : int, optional
+        Stop once a chain has redrawn all its units this often, converged or not.
+    seed : int
+        Fixes the random numbers, so that a call can be repeated.
+    threads : int, optional
+        All cores by default. The result does not depend on it.
+    progress : callable, optional
+        Called with the work done and a changing forecast of the total. It starts afresh if chains
+        give way to exact draws.
+
+    Returns
+    -------
+    RBMSample
+        The states, their H[s] and H[k] in nats, and whether they can be trusted.
+
+    Examples
+    --------
+    Three hidden units without weights are fair coins, whose H[s] is 3 ln 2 = 2.08.
+
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBMParameters, sample
+    >>> coins = RBMParameters(np.zeros((3, 2)), np.zeros(3), np.zeros(2))
+    >>> round(sample(coins, 5000).resolution, 1)
+    2.1
     """
     parameters = as_parameters(model)
     most = MAX_SAMPLE_BITS // max(parameters.n_hidden, 100)
@@ -138,9 +192,28 @@ def sample_briefly(
 
 
 def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray[np.uint8]:
-    """Draw one visible state from p(x|s) for each row s of `states`.
+    """Draw the visible units given the hidden ones: one x from p(x | s) for each state s.
 
-    A Potts unit is given as the place of its letter in the alphabet.
+    Parameters
+    ----------
+    model : RBM or RBMParameters
+        A fitted machine, or its weights and biases.
+    states : array_like
+        0s and 1s, with a row for each hidden state.
+    seed : int
+        Fixes the random numbers, so that a call can be repeated.
+
+    Returns
+    -------
+    ndarray
+        A row for each state: bits, or for Potts units each letter's place in the alphabet.
+
+    Examples
+    --------
+    >>> from olmcore.rbm import RBMParameters, sample_visible
+    >>> model = RBMParameters([[100, -100]], [0], [-50, 50])
+    >>> sample_visible(model, [[1], [0]]).tolist()
+    [[1, 0], [0, 1]]
     """
     return draw_visible(as_parameters(model), as_binary(states), stream(seed, "visible"))
 

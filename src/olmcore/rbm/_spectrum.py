@@ -24,7 +24,33 @@ from olmcore.rbm._spectrum_result import BinnedSpectrum, RBMSpectrum
 def log_partition(
     model: Model, *, threads: int | None = None, progress: Progress | None = None
 ) -> float:
-    """Return ln Z of Eq. 26, by a sum over the states of the smaller layer."""
+    """Return ln Z exactly, where Z is the sum that makes an RBM's probabilities add up to 1.
+
+    It sums Eq. 26 of the relevance paper over the states of the smaller layer, of at most 36 units.
+    The other may have any size. For larger machines use `estimate_log_z`.
+
+    Parameters
+    ----------
+    model : RBM or RBMParameters
+        A fitted machine, or its weights and biases.
+    threads : int, optional
+        All cores by default. The result does not depend on it.
+    progress : callable, optional
+        Called with the work done and the total.
+
+    Returns
+    -------
+    float
+        ln Z, in nats.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBMParameters, log_partition
+    >>> coins = RBMParameters(np.zeros((3, 2)), np.zeros(3), np.zeros(2))
+    >>> round(log_partition(coins), 3)  # 5 ln 2
+    3.466
+    """
     parameters = smaller_side(as_parameters(model))
     require_enumerable(parameters, "Estimate ln Z by sampling, with estimate_log_z.")
     return Passes(parameters, threads, progress, n_passes=1).sum_weights()[0]
@@ -38,10 +64,37 @@ def exact_spectrum(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> RBMSpectrum:
-    """Return the spectrum of E = -ln p(s) (Eqs. 27 to 29), from all 2^n hidden states.
+    """Measure an RBM exactly, by visiting all 2^n states s of its n hidden units.
 
-    `delta` is the width of a bin in nats, or several widths. `data`, a row of 0s and 1s for each
-    sample, adds the log-likelihood, H[s|x] and N(E). n may be at most 36.
+    The energy of a state is E = -ln p(s). The resolution H[s] is its mean, and the relevance
+    H_Delta[E] the entropy of its histogram (Eqs. 27 to 29 of the relevance paper). n may be at most
+    36, and each further unit doubles the time. `measure_spectrum` takes any size.
+
+    Parameters
+    ----------
+    model : RBM or RBMParameters
+        A fitted machine, or its weights and biases.
+    delta : float or sequence of float
+        The width of a bin in nats, or several widths.
+    data : array_like, optional
+        Rows as in training. They add the log-likelihood, H[s|x] and N(E).
+    threads : int, optional
+        All cores by default. The result does not depend on it.
+    progress : callable, optional
+        Called with the work done and the total.
+
+    Returns
+    -------
+    RBMSpectrum
+        In nats, with errors of 0 and no null.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBMParameters, exact_spectrum
+    >>> coins = RBMParameters(np.zeros((3, 2)), np.zeros(3), np.zeros(2))
+    >>> round(exact_spectrum(coins).resolution, 3)  # 3 ln 2
+    2.079
     """
     return enumerate_spectrum(model, delta, data, threads, progress)[0]
 

@@ -31,19 +31,30 @@ LEVEL_COLUMNS = (
 class BinnedSpectrum(Result):
     """The spectrum at one precision, by rising energy. Each `_error` is 0 if it is exact.
 
+    A frame has a row for each bin.
+
     Attributes
     ----------
     delta, energy
         The width of a bin, and the centres of the bins, which are its multiples. An exact spectrum
         has every bin that holds a state, and an estimate those that hold a draw or a sample.
-    relevance, relevance_error
-        H_Delta[E] of Eq. 29, in nats.
-    probability, probability_error
-        p(E) of Eq. 28.
-    degeneracy, log_degeneracy, log_degeneracy_error
+    relevance, relevance_error : float
+        H_Delta[E] of the relevance paper's Eq. 29, in nats.
+    probability, probability_error : ndarray
+        p(E) of Eq. 28. It is 0 where every state of the bin has E above about 708.
+    degeneracy, log_degeneracy, log_degeneracy_error : ndarray
         The number of states W(E), and its logarithm. They are NaN in a bin that no draw reached.
-    clamped
+    clamped : ndarray or None
         N(E), the number of samples whose most probable state is in the bin; None without data.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBMParameters, exact_spectrum
+    >>> coins = RBMParameters(np.zeros((3, 2)), np.zeros(3), np.zeros(2))
+    >>> bins = exact_spectrum(coins).binned[0]
+    >>> bins.energy.tolist(), bins.degeneracy.tolist()
+    ([2.0], [8])
     """
 
     delta: float
@@ -66,32 +77,35 @@ class BinnedSpectrum(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RBMSpectrum(Result):
-    """The properties of p(s), in nats. Each `_error` is a standard error, and 0 if it is exact.
+    """The resolution and relevance of an RBM's hidden states, and the energies behind them.
+
+    Values are in nats. Each `_error` is a standard error, and 0 if it is exact.
 
     Attributes
     ----------
     method, n_hidden
         "exact" or "estimate", and the number of hidden units.
-    resolution, resolution_error
+    resolution, resolution_error : float
         H[s].
-    binned
+    binned : tuple of BinnedSpectrum
         A `BinnedSpectrum` for each delta.
-    normalisation
+    normalisation : LogZEstimate
         ln Z with its bracket, as a `LogZEstimate`. Its parts are also `log_z`, `log_z_error`,
         `log_z_lower` and `log_z_upper`.
-    min_energy, max_energy
+    min_energy, max_energy : float
         The lowest and the highest E of any state; NaN in an estimate.
-    log_likelihood, conditional_entropy
+    log_likelihood, conditional_entropy : float or None
         The mean of ln p(x), whose error is that of ln Z, and H[s|x]; None without data.
-    null
+    null : IndependentNull or None
         The same measures of independent units; None from `exact_spectrum`.
-    n_samples
+    n_samples : int or None
         The hidden states behind an estimate.
     converged, reason
         Whether the errors can be trusted, and if not, why.
 
     Examples
     --------
+    >>> import numpy as np
     >>> from olmcore.rbm import RBMParameters, exact_spectrum
     >>> exact_spectrum(RBMParameters(np.zeros((3, 2)), np.zeros(3), np.zeros(2)))
     RBMSpectrum(exact, H[s] = 2.079, H[E] = 0.000, ln Z = 3.466)

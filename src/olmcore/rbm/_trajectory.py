@@ -14,12 +14,31 @@ MAX_WEIGHTS = 500_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trajectory(Result):
-    """`snapshots[i]` is the model after `epochs[i]` passes over the data; the last is final.
+    """The models that were kept as an RBM was trained: its `trajectory_`.
 
-    An epoch is NaN where a file does not record it. `settings` says how the model was trained,
-    as arguments of `RBM`, and is empty where that is unknown. `columns` names the visible units,
-    if the data had names. `updates` counts each snapshot's updates, in a file of the rbms package.
-    `learning_curve` follows the held-out rows, if training had any.
+    A frame has a row for each snapshot, with the root mean square of its weights.
+
+    Attributes
+    ----------
+    epochs : tuple of float
+        The passes over the data before each snapshot; NaN where a file does not record them.
+    snapshots : tuple of RBMParameters
+        The models, of which the last is final.
+    settings : mapping
+        How the model was trained, as arguments of `RBM`; empty where that is unknown.
+    columns : tuple of str or None
+        The names of the visible units, if the data had names.
+    updates : tuple of int or None
+        The updates before each snapshot, in a file of the rbms package.
+    learning_curve : LearningCurve or None
+        The scores of the held-out rows, if training had any.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBM
+    >>> RBM(3, epochs=4, snapshots=2).fit(np.eye(6)).trajectory_
+    Trajectory(2 x RBMParameters(n_hidden=3, n_visible=6, n_letters=2))
     """
 
     epochs: tuple[float, ...]

@@ -56,7 +56,7 @@ def read_ising_model(
     negate: bool = False,
     announce: Callable[[str], None] | None = None,
 ) -> IsingModel:
-    """Read the model E(s) = -sum_{i<j} J_ij s_i s_j - sum_i h_i s_i from one file or two.
+    r"""Read the model E(s) = -sum_{i<j} J_ij s_i s_j - sum_i h_i s_i from one file or two.
 
     Parameters
     ----------
@@ -80,6 +80,15 @@ def read_ising_model(
     Returns
     -------
     IsingModel
+        The model, checked and with symmetric couplings.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from olmcore.data import read_ising_model
+    >>> _ = Path("example.csv").write_text("spin,a,b,c\na,0,2,-1\nb,2,0,1\nc,-1,1,0\n")
+    >>> read_ising_model("example.csv").couplings[0].tolist()
+    [0.0, 2.0, -1.0]
     """
     if layout not in (None, "matrix", "edges", "vector"):
         raise InputError(f"layout must be 'matrix', 'edges' or 'vector', not {layout!r}.")

@@ -23,7 +23,29 @@ def coarse_grain(images: ArrayLike, threshold: int = 400) -> NDArray[np.uint8]:
 
 
 def reduce_images(images: ArrayLike, threshold: int = 400) -> NDArray[np.uint8]:
-    """Return N x 144 bits: the coarse-grained images without their outer ring, row by row."""
+    """Shrink MNIST's digits to 12 x 12 bits, as the relevance paper does.
+
+    Each cell of 2 x 2 pixels becomes a bit, and the outer ring of the 14 x 14 bits is dropped.
+
+    Parameters
+    ----------
+    images : array_like
+        N x 28 x 28 or N x 784, with whole grey levels from 0 to 255.
+    threshold : int
+        A bit is 1 where its cell's four grey levels add up to more than this.
+
+    Returns
+    -------
+    ndarray
+        N x 144 bits, each image line by line.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.data import reduce_images
+    >>> reduce_images(np.full((5, 28, 28), 255)).shape
+    (5, 144)
+    """
     return coarse_grain(images, threshold)[:, 1:-1, 1:-1].reshape(-1, 144)
 
 

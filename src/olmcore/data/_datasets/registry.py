@@ -16,7 +16,16 @@ _TIMEOUT_SECONDS = 30
 
 
 class DatasetUnavailableError(InputError):
-    """A data set is neither here nor downloaded. The message says where to put it."""
+    """A data set is neither here nor downloaded. The message says where to put it.
+
+    Examples
+    --------
+    >>> from olmcore.data import DatasetUnavailableError, locate
+    >>> try:
+    ...     votes = locate("ussc", download=False)
+    ... except DatasetUnavailableError:
+    ...     votes = None
+    """
 
 
 @dataclass(frozen=True)
@@ -41,12 +50,35 @@ def datasets() -> dict[str, Dataset]:
 
 
 def locate(name: str, *, download: bool = True) -> Path:
-    """Return the path of "mnist_train_images", "mnist_train_labels" or "ussc", checksum verified.
+    """Find the file of one of the papers' data sets, and verify its checksum.
 
     It is the bundled file, else one in or below the folders of OLMCORE_DATA, else the cached one,
-    else a download into the cache, unless `download` is false or OLMCORE_OFFLINE is set.
-    Raises DatasetUnavailableError if there is none, and a plain InputError if the only copies
-    have the wrong checksum.
+    else a download into the cache.
+
+    Parameters
+    ----------
+    name : {"mnist_train_images", "mnist_train_labels", "ussc"}
+        MNIST's digits or their labels, which are bundled, or the US Supreme Court's votes.
+    download : bool
+        Whether a download may be tried. None is if OLMCORE_OFFLINE is set.
+
+    Returns
+    -------
+    pathlib.Path
+        The file.
+
+    Raises
+    ------
+    DatasetUnavailableError
+        If there is no copy.
+    InputError
+        If the only copies have the wrong checksum.
+
+    Examples
+    --------
+    >>> from olmcore.data import locate
+    >>> locate("mnist_train_labels").is_file()
+    True
     """
     known = datasets()
     if name not in known:

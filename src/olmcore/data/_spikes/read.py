@@ -87,10 +87,12 @@ def read_spikes(
     Returns
     -------
     SpikeTrains
+        Each cell's times, and an account of what was read.
 
     Examples
     --------
     >>> import tempfile
+    >>> import numpy as np
     >>> from olmcore.data import read_spikes
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     np.savez(f"{folder}/run.npz", i=[0, 1, 0], t=[0.5, 0.7, 1.5])

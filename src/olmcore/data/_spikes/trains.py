@@ -45,6 +45,7 @@ class SpikeTrains(Result):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from olmcore.data import SpikeTrains
     >>> SpikeTrains({"a": np.array([0.5, 2.0])}, "").to_frame()
       unit  time_s

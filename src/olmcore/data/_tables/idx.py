@@ -16,7 +16,24 @@ _MAX_AXES = 32
 
 
 def read_idx(path: StrPath) -> NDArray[Any]:
-    """Return the array in an IDX file, gzipped or not, in its stored shape and type."""
+    """Read an IDX file, the format in which MNIST comes.
+
+    Parameters
+    ----------
+    path : str or path
+        The file, gzipped or not.
+
+    Returns
+    -------
+    ndarray
+        The array, in its stored shape and type.
+
+    Examples
+    --------
+    >>> from olmcore.data import locate, read_idx
+    >>> read_idx(locate("mnist_train_labels"))[:5].tolist()
+    [5, 0, 4, 1, 9]
+    """
     with open_source(path) as source:
         stored = view_idx(os.fspath(path), source)
         return stored.astype(stored.dtype.newbyteorder("="))

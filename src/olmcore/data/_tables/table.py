@@ -32,14 +32,31 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table(Result):
-    """What was read from a file.
+    r"""What was read from a file.
 
-    `values` has a row for each sample, and is the caller's own unless `mapped` was asked for.
-    `names` are the columns' names, if there is a header. `description` tells a user the rows,
-    columns, header and coding, and what was skipped. `column_numbers` are the columns' places in
-    the file, counted from 1 as in `columns` and `drop`. `row_names` are the labels of an index
-    column, or the names of an alignment's sequences. For an alignment, `alphabet` holds the
-    letters that the codes of `read_states` stand for.
+    Attributes
+    ----------
+    values : ndarray
+        A row for each sample. It is the caller's own copy, unless `mapped` was asked for.
+    names : tuple of str or None
+        The columns' names, if there is a header.
+    description : str
+        Tells a user the rows, columns, header and coding, and what was left out.
+    column_numbers : sequence of int
+        The columns' places in the file, counted from 1 as in `columns` and `drop`.
+    row_names : tuple of str or None
+        The labels of an index column, or the names of an alignment's sequences.
+    alphabet : str or None
+        For an alignment, the letters that the codes of `read_states` stand for.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from olmcore.data import read_table
+    >>> _ = Path("example.csv").write_text("a,b,c\n1,0,1\n0,0,1\n")
+    >>> table = read_table("example.csv", drop="b")
+    >>> table.names, list(table.column_numbers), table.to_frame().shape
+    (('a', 'c'), [1, 3], (2, 2))
     """
 
     values: NDArray[Any]
@@ -71,24 +88,48 @@ def read_table(
     missing: Missing = "error",
     mapped: bool = False,
 ) -> Table:
-    """Read text, .npy, .npz, IDX, .mat, .xlsx, Parquet, ARFF, MatrixMarket, FASTA or Stockholm.
+    r"""Read text, .npy, .npz, IDX, .mat, .xlsx, Parquet, ARFF, MatrixMarket, FASTA or Stockholm.
 
-    The values are numeric if every cell is a number, and otherwise objects: numbers, strings,
-    and None for a missing cell. What is not given is worked out from the file, and an InputError
-    asks for what cannot be.
+    What is not given is worked out from the file, and an `InputError` asks for what cannot be.
 
-    header: whether the first row names the columns.
-    columns, drop: the columns to read and to leave out: names, numbers counted from 1, or ranges
-        such as "2-17" and "2-". A string is a name first; an int or "#3" is always a number.
-    array: the array of an .npz or .mat, or the sheet, where there are several. A struct's field
-        is named as in "data.X".
-    separator: ",", ";", "|", "tab", "space", "none" (one column), or "bits" or "digits" (a column
-        for each character).
-    decimal: "." or ",".
-    encoding: of a text file, such as "cp1251". UTF-8, -16, -32 and Windows-1252 need not be named.
-    missing: for empty cells, ?, . and NA: "error", "drop" their rows, or "keep" them.
-    mapped: allow `values` to be a read-only view of an .npy or IDX file, which saves memory. The
-        file must then not be written to while they are in use.
+    Parameters
+    ----------
+    path : str or path
+        The file, which may be gzipped.
+    header : bool, optional
+        Whether the first row names the columns.
+    columns, drop : str, int or sequence, optional
+        The columns to read and to leave out: names, numbers counted from 1, or ranges such as
+        "2-17" and "2-". A string is a name first; an int or "#3" is always a number.
+    array : str, optional
+        The array of an .npz or .mat, or the sheet, where there are several. A struct's field is
+        named as in "data.X".
+    separator : str, optional
+        ",", ";", "|", "tab", "space", "none" (one column), or "bits" or "digits" (a column for each
+        character).
+    decimal : {".", ","}, optional
+        The decimal sign.
+    encoding : str, optional
+        Of a text file, such as "cp1251". UTF-8, -16, -32 and Windows-1252 need not be named.
+    missing : {"error", "drop", "keep"}
+        Whether to refuse empty cells, ?, . and NA, to drop their rows, or to keep them.
+    mapped : bool
+        Allow `values` to be a read-only view of an .npy or IDX file, which saves memory. The file
+        must then not be written to while they are in use.
+
+    Returns
+    -------
+    Table
+        Its values are numeric if every cell is a number, and otherwise objects: numbers, strings,
+        and None for a missing cell.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from olmcore.data import read_table
+    >>> _ = Path("example.csv").write_text("animal,legs\ncat,4\nhen,2\n")
+    >>> read_table("example.csv").values[:, 0].tolist()
+    ['cat', 'hen']
     """
     request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
     grid = settle_missing(read_grid(path, request), missing)
@@ -109,9 +150,27 @@ def read_binary(
     threshold: float | None = None,
     mapped: bool = False,
 ) -> Table:
-    """Read 0/1, +-1, y/n or true/false as uint8 0/1; with `threshold`, 1 for numbers above it.
+    r"""Read a table of bits, written as 0/1, +-1, y/n or true/false.
 
-    Missing cells cannot be kept. The other options are those of `read_table`.
+    Parameters
+    ----------
+    path, header, columns, drop, array, separator, decimal, encoding, missing, mapped
+        As for `read_table`. Missing cells cannot be kept.
+    threshold : float, optional
+        Read numbers above it as 1, and the others as 0.
+
+    Returns
+    -------
+    Table
+        With values of 0 and 1, as uint8.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from olmcore.data import read_binary
+    >>> _ = Path("example.csv").write_text("first,second\ny,n\nn,?\ny,y\n")
+    >>> read_binary("example.csv", missing="drop").values.tolist()
+    [[1, 0], [1, 1]]
     """
     reals = threshold is not None
     request = Request(
@@ -136,11 +195,30 @@ def read_states(
     bins: Bins = None,
     mapped: bool = False,
 ) -> Table:
-    """Read bits, integers or words as small integers, equal in a column where the cells are.
+    r"""Read a table of bits, whole numbers or words, ready for counting its distinct rows.
 
-    Binary data become 0/1, and a table of integers keeps its values. Real numbers need a
-    `threshold`, or `bins`: their edges, or a number of equal bins over the whole table's range.
-    A kept missing cell is a value of its own. The other options are those of `read_table`.
+    Parameters
+    ----------
+    path, header, columns, drop, array, separator, decimal, encoding, missing, mapped
+        As for `read_table`. A missing cell that is kept is a value of its own.
+    threshold : float, optional
+        Read numbers above it as 1, and the others as 0. Real numbers need this or `bins`.
+    bins : int or sequence of float, optional
+        Cut numbers into this many equal bins over the whole table's range, or at these edges.
+
+    Returns
+    -------
+    Table
+        With small integers, which are equal within a column where the cells are. Binary data become
+        0 and 1, and a table of integers keeps its values.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from olmcore.data import read_states
+    >>> _ = Path("example.csv").write_text("a,b\n0.1,0.9\n0.5,0.2\n")
+    >>> read_states("example.csv", bins=3).values.tolist()
+    [[0, 2], [1, 0]]
     """
     reals = threshold is not None or bins is not None
     request = Request(
@@ -163,16 +241,52 @@ def read_numbers(
     missing: Missing = "error",
     mapped: bool = False,
 ) -> Table:
-    """Read finite numbers as float64, and kept missing cells as NaN. See `read_table`."""
+    r"""Read a table of finite numbers.
+
+    Parameters
+    ----------
+    path, header, columns, drop, array, separator, decimal, encoding, missing, mapped
+        As for `read_table`.
+
+    Returns
+    -------
+    Table
+        With float64 values, and NaN for any missing cell that was kept.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from olmcore.data import read_numbers
+    >>> _ = Path("example.csv").write_text("a;b\n1,5;2\n0,25;3\n")
+    >>> read_numbers("example.csv").values.tolist()
+    [[1.5, 2.0], [0.25, 3.0]]
+    """
     request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
     grid = settle_missing(read_grid(path, request), missing)
     return _table(grid, as_numbers(grid), mapped)
 
 
 def list_arrays(path: StrPath) -> tuple[str, ...]:
-    """Return the names of the arrays of an .npz or .mat, or of a workbook's sheets, in order.
+    """List the tables in a file that holds several, so that `array` can choose one.
 
-    Single values beside larger arrays are left out. Other formats give an empty tuple.
+    Parameters
+    ----------
+    path : str or path
+        An .npz, a .mat or a workbook.
+
+    Returns
+    -------
+    tuple of str
+        The names of its arrays or sheets, in order; empty for other formats. Single values beside
+        larger arrays are left out.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.data import list_arrays
+    >>> np.savez("example.npz", first=np.eye(2), second=np.eye(3))
+    >>> list_arrays("example.npz")
+    ('first', 'second')
     """
     with open_contents(path, os.fspath(path)) as contents:
         return contents.tables

@@ -58,43 +58,44 @@ def fit_pairwise(
 
     Parameters
     ----------
-    data
+    data : array_like
         A row for each sample, and 2 to 512 columns of 0 and 1, or of -1 and +1.
-    weights
+    weights : array_like, optional
         One for each row. Whole numbers are taken as how often it was seen.
-    fields
+    fields : bool
         Whether to fit h, or else hold it at 0.
-    coding
+    coding : {"spin", "binary"}
         Whether J and h are for spins of +-1, or for "binary" units of 0 and 1.
-    symmetrise
+    symmetrise : bool
         Whether to take each row flipped as well, as for votes whose sides have no fixed meaning.
-    l2
+    l2 : float
         The fit maximises the mean of ln p(s) less l2 (sum J^2 + sum h^2) / 2, with the free J and
         h written for +-1 spins whatever the coding.
-    held_out
+    held_out : float
         The share of the rows to leave out of the fit, at random, and to score it on.
-    method
+    method : {"auto", "exact", "sampled"}
         "exact" sums over all states, for at most 30 columns. "sampled" fits the pseudo-likelihood
         and refines it with Markov chains. "auto" is exact up to 26 columns.
-    steps
+    steps : int, optional
         The steps in the first of up to three rounds of refinement. By default 150 to 2,000, more
         for more rows.
-    delta
+    delta : float
         The precision of the relevance H_Delta[E], in nats.
     sweeps
         As in `measure_machine`, which estimates ln Z and the curve of more than 30 columns.
-    names
+    names : sequence of str or int, optional
         Those of the columns, for messages and the result. A data frame's are the default.
-    seed
+    seed : int
         Seed of the chains, and of the rows held out.
-    threads
+    threads : int, optional
         All cores by default. The result does not depend on it.
-    progress
+    progress : callable, optional
         Called with the work done and the total, for each stage in turn.
 
     Returns
     -------
     PairwiseFit
+        The couplings and fields, and how well they explain the data, in nats.
 
     Raises
     ------

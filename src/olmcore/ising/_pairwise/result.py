@@ -24,40 +24,42 @@ class PairwiseFit(Result):
     Entropies are in nats, and log-likelihoods in nats per row. Errors are standard errors of the
     computation, and so 0 for an exact fit; only `held_out_error` includes the choice of rows.
 
+    A frame has a row for each field and then each coupling, with columns named or from 1.
+
     Attributes
     ----------
-    model
+    model : IsingModel
         An `IsingModel` in the coding asked for, whose `couplings` and `fields` are here too.
-    names
+    names : tuple of str or None
         Those of the columns, or None.
-    method
+    method : {"exact", "sampled"}
         "exact", or "sampled" for the pseudo-likelihood refined by sampling.
-    n_samples
+    n_samples : float
         The rows fitted: the sum of whole weights w, and (sum w)^2 / sum w^2 of any others.
-    log_z, log_likelihood, log_likelihood_error
+    log_z, log_likelihood, log_likelihood_error : float
         ln Z; the mean of ln p(s) over the rows fitted, without the penalty; the error of both.
-    held_out_log_likelihood, held_out_error
+    held_out_log_likelihood, held_out_error : float or None
         The same over the rows held out, or None.
-    resolution, resolution_error
+    resolution, resolution_error : float
         The model's entropy H[s], which without a penalty is minus `log_likelihood`.
-    independent_entropy, data_entropy
+    independent_entropy, data_entropy : float
         S1, of independent units (n ln 2 without fields), and that of the rows' frequencies.
-    captured, captured_error
+    captured, captured_error : float
         (S1 + log_likelihood) / (S1 - data_entropy), the share of the multi-information.
-    unique_share
+    unique_share : float
         The share of rows seen once. If it is large, `data_entropy` and `captured` are too low.
-    largest_gap
+    largest_gap : float
         The most by which a mean or a pair's mean product differs from the data's, for +-1 spins.
-    misfit, misfit_error, largest_misfit
+    misfit, misfit_error, largest_misfit : float
         Those differences over the data's sampling errors: their root mean square, what the
         chains' own noise would give alone, and the largest.
     converged, reason
         Whether the optimum was reached and measured, and if not, why.
-    curve
+    curve : MachineMeasures
         The model's relevance curve, whose point `at` is the model itself, J = 1.
-    triplets, data_triplets, model_triplets
+    triplets, data_triplets, model_triplets : ndarray
         The columns, from 0, of up to 1,200 triplets, and their connected correlations.
-    data_activity, model_activity
+    data_activity, model_activity : ndarray
         The probability that 0, 1, ..., n units are on.
 
     Examples
@@ -112,7 +114,10 @@ class PairwiseFit(Result):
         return self.model.fields
 
     def score(self, data: ArrayLike, weights: ArrayLike | None = None) -> float:
-        """Return the mean of ln p(s) over other rows, matching a data frame's columns by name."""
+        """Return the mean of ln p(s) over the rows of `data`, in nats, with any `weights`.
+
+        A data frame's columns are matched by name.
+        """
         bits = as_bits(data, self.model.n_spins)
         order = match_labels(labels_of(data, "columns"), self.names, "the data's columns")
         bits = bits if order is None else bits[:, order]
