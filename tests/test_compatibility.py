@@ -23,7 +23,9 @@ import olmcore
 from olmcore import gaussian, imax, ising
 from olmcore._engine.config import load_schema
 from olmcore._pipeline.claim import COLUMNS
+from olmcore._pipeline.data.prepared import load_training
 from olmcore.cli import main
+from olmcore.rbm._checkpoint import read_checkpoint
 
 CHECKOUT = Path(__file__).parents[1]
 FIXTURES = CHECKOUT / "tests/fixtures"
@@ -57,12 +59,16 @@ CALLS = {
         "--family star --spins 5 --at 1 --method estimate --sweeps 256",
     ],
     "rbm train": [
-        "bits.npy --hidden 3 --epochs 2 --snapshots 2 --held-out other.npy -o rbm-model.npz"
+        "bits.npy --hidden 3 --epochs 2 --snapshots 2 --held-out other.npy -o rbm-model.npz",
+        "letters.csv --units potts --identity 0.8 --hidden 3 --epochs 2 -o potts-model.npz",
     ],
     "rbm spectrum": [f"rbm-model.npz --data bits.npy{way}" for way in ("", " --method estimate")],
     "energies": ["log-p.npy"],
     "rbm sample": [f"rbm-model.npz --samples 200 --method {way}" for way in ("exact", "mcmc")],
-    "rbm generate": ["rbm-model.npz --samples 20 --start bits.npy --sweeps 2"],
+    "rbm generate": [
+        "rbm-model.npz --samples 20 --start bits.npy --sweeps 2",
+        "potts-model.npz --samples 20",
+    ],
     "dbn train": ["bits.npy --layers 3,2 --epochs 2 -o dbn-model.npz"],
     "dbn generate": ["dbn-model.npz --samples 10"],
     "dbn relevance": ["dbn-model.npz bits.npy"],
@@ -74,6 +80,7 @@ CALLS = {
     "imax fit": [
         "bits.npy other.npy --classes 2 --restarts 1 --null 1 --model imax-model.npz",
         "bits.npy other.npy --classes 2-3 --restarts 1 --null 0 --student softmax",
+        "bits.npy other.npy --classes 2 --null 0 --student softmax --model softmax-model.npz",
     ],
 }
 
@@ -176,6 +183,8 @@ def output_lines():
     np.save("other.npy", rng.integers(2, size=(60, 5)))
     np.save("spikes.npy", np.sort(rng.uniform(0, 10, 50)))
     np.save("log-p.npy", np.random.default_rng(0).normal(-20, 1, 500))
+    letters = np.array(list("ACG"))[np.random.default_rng(0).integers(3, size=(60, 3))]
+    np.savetxt("letters.csv", letters, "%s", ",", header="first,second,third", comments="")
     np.save("couplings.npy", np.triu(rng.normal(size=(3, 3)), 1))
     for command, calls in CALLS.items():
         for call in calls:
@@ -236,6 +245,23 @@ def test_every_version_of_a_format_has_a_fixture_that_opens(name, version, read)
     stored = dict(np.load(path)) if path.suffix == ".npz" else json.loads(path.read_bytes())
     assert stored["format_version"] == version
     read(FIXTURES / name.removesuffix(".provenance.json"))
+
+
+def test_a_potts_checkpoint_with_held_out_scores_opens():
+    state, _ = read_checkpoint(FIXTURES / "rbm-checkpoint-potts-v1.npz")
+    assert (state.weights.shape, state.updates[0], len(state.scores)) == ((2, 2, 3), 2, 1)
+
+
+def test_prepared_probabilities_with_weights_open():
+    rows, weights = load_training(FIXTURES / "prepared-weighted-v2.npz", 0, 0)
+    assert (rows.tolist(), weights.tolist()) == ([[0.25, 1], [0, 0.5]], [0.5, 2])
+
+
+def test_a_fitted_ising_model_opens_and_is_saved_alike(tmp_path):
+    model = ising.IsingModel.load(FIXTURES / "ising-model-v1.npz")
+    model.save(tmp_path / "again.npz")
+    with np.load(FIXTURES / "ising-model-v1.npz") as old, np.load(tmp_path / "again.npz") as new:
+        np.testing.assert_equal(dict(new), {name: old[name] for name in old if name != "names"})
 
 
 def test_every_versioned_format_is_listed():

@@ -162,7 +162,9 @@ class Estimator:
         if kind == "polars":
             import polars
 
-            return polars.DataFrame(np.asarray(values), schema=columns, orient="row")
+            # Given an array of objects, polars would not work out each column's type.
+            rows = array.tolist() if (array := np.asarray(values)).dtype == object else array
+            return polars.DataFrame(rows, schema=columns, orient="row")
         import pandas as pd
 
         if isinstance(values, pd.DataFrame):
