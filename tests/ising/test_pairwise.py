@@ -151,7 +151,7 @@ def without(rows, *patterns):
 @pytest.mark.filterwarnings("ignore:.*only the penalty")
 def test_an_infinite_parameter_is_refused_and_the_penalty_named_cures_it(rows, settings, words):
     table = pd.DataFrame(rows, columns=list("abcd"))
-    with pytest.raises(InputError, match=f"{words}.* such as l2=0") as refusal:
+    with pytest.raises(InputError, match=f"{words}.* such as `l2=0") as refusal:
         fit_pairwise(table, **settings)
     fit = fit_pairwise(table, l2=refusal.value.l2, **settings)
     assert fit.converged

@@ -201,7 +201,7 @@ def summarise(energies: Array, groups: Groups, delta: float, log_z_error: float)
     moved, moved_probability = 0.0, np.zeros(len(multiples))
     for shift in np.linspace(-2, 2, 8) * log_z_error if log_z_error else ():
         others, places = np.unique(np.rint((energies + shift) / delta), return_inverse=True)
-        other = np.bincount(places, groups.weights)
+        other = np.asarray(np.bincount(places, groups.weights), np.float64)
         moved = max(moved, abs(float(entropy_terms(other).sum()) - plain))
         nearest = np.searchsorted(others, multiples).clip(max=len(others) - 1)
         same_bins = np.where(others[nearest] == multiples, other[nearest], 0)
