@@ -43,10 +43,10 @@ _READER_OPTIONS = {
         "--separator",
         metavar="TEXT",
         help="The separator, if it cannot be told: ',', ';', '|', tab, space, none for one "
-        "column, or bits or digits for a column a character.",
+        "column, or bits or digits to make each character a column.",
     ),
     "decimal": click.option(
-        "--decimal", type=click.Choice([".", ","]), help="The decimal mark, likewise."
+        "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it cannot be told."
     ),
     "encoding": click.option(
         "--encoding",

@@ -51,7 +51,7 @@ def training_options(defaults: Mapping[str, Any]) -> Decorator:
         steps=option("--steps", help="Gibbs steps in an update."),
         batch_size=option("--batch-size", help="Samples in an update."),
         epochs=option("--epochs", help=f"Passes over the data{automatic}."),
-        learning_rate=option("--learning-rate", type=float, help=f"The first rate{suited}."),
+        learning_rate=option("--learning-rate", type=float, help=f"The rate at the start{suited}."),
         schedule=option(
             "--schedule",
             type=click.Choice(["linear", "constant"], case_sensitive=False),
@@ -59,7 +59,7 @@ def training_options(defaults: Mapping[str, Any]) -> Decorator:
         ),
         centred=option(
             "--centred/--no-centred",
-            help="Follow the centred gradient, which learns better, and alike if 0 and 1 swap.",
+            help="Measure each unit from its mean (the centred gradient), which learns better.",
         ),
         chains=option(
             "--chains", help="Persistent chains; by default one for each row of a batch."

@@ -102,7 +102,7 @@ def _candidates(context: click.Context, option: click.Parameter, text: str) -> l
     is_flag=True,
     help="Give every column unit variance on the training rows; for columns of unlike units.",
 )
-@whole_number("--restarts", default=RESTARTS, help="Runs, of which the best in training is kept.")
+@whole_number("--restarts", default=RESTARTS, help="Train N times, and keep the best fit.")
 @click.option(
     "--agreement",
     type=float,
@@ -118,7 +118,9 @@ def _candidates(context: click.Context, option: click.Parameter, text: str) -> l
     metavar="SHARE",
     help="The share of rows, drawn at random, that is kept out of training.",
 )
-@whole_number("--null", minimum=0, default=NULL_FITS, help="Fits to shuffled pairs.")
+@whole_number(
+    "--null", minimum=0, default=NULL_FITS, help="Also fit N copies with the pairs shuffled."
+)
 @click.option("--model", type=OutputPath(".npz"), help="Save the model, as .npz.")
 @click.option(
     "--predictions",

@@ -82,8 +82,8 @@ The options for tables apply to --couplings; --separator and --decimal apply to 
     "--sweeps",
     minimum=MIN_SWEEPS,
     maximum=MAX_SWEEPS,
-    help="The most sweeps of an estimate, which stops sooner once it is precise. By default, up "
-    "to about two minutes' worth on two cores.",
+    help="The most sweeps of an estimate, which stops sooner once it is precise. By default "
+    "262,144, and fewer for large models.",
 )
 @click.option("--levels", type=OutputPath(".csv"), help="Write W(E), as .csv.")
 @click.option("--curve", type=OutputPath(".csv"), help="Write the curve's points, as .csv.")

@@ -103,8 +103,9 @@ def command(
 
     DATA has a row for each sample, and 2 to 512 binary columns. The model is p(s) ~ exp(sum_{i<j}
     J_ij s_i s_j + sum_i h_i s_i), with a spin for each column. `captured` is the share of the
-    data's multi-information that it explains, and `misfit` the error of its moments in units of
-    the data's sampling error. `resolution` and `relevance` place it on its own curve, at J = 1.
+    dependence between the columns (their multi-information) that it explains. `misfit` is the
+    error of its means and correlations, in units of the data's sampling error. `resolution` and
+    `relevance` place it on its own curve, at J = 1.
     """
     table, row_weights = read_weighted(reader, data, weights, lambda each: each.binary(data))
     try:

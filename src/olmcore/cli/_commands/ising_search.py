@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     "--prove/--no-prove",
     default=None,
     help="Whether to take the census too, which proves the optimum. By default it is taken up to "
-    "11 spins. That of 12, the largest, takes ten minutes of one core.",
+    "11 spins. That of 12, the largest, takes minutes.",
 )
 @click.option(
     "--save", type=OutputPath(".npz"), help="Write the matrix as `couplings`, in an .npz file."

@@ -93,6 +93,7 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
 @click.option(
     "--tolerance",
     type=click.FloatRange(0, min_open=True),
+    metavar="NATS",
     help=f"Standard error of ln Z at which to stop, in nats; {DEFAULT_TOLERANCE} by default.",
 )
 @chains_option

@@ -29,6 +29,7 @@ def command(ctx: click.Context) -> None:
 
     In a folder made by `olmcore init`, which holds a study.yaml, this runs that study alone.
     Anywhere else it rebuilds the papers. Every argument goes to Snakemake; see `snakemake --help`.
+    A run prints a line for each job, and --verbose prints Snakemake's full account.
 
     \b
     olmcore run --cores 2
