@@ -178,6 +178,8 @@ def run_chains(
     gibbs = start_run(*_dispersed_chains(parameters, n_chains, max_sweeps, context))
     runs, run = [gibbs], gibbs
     n_ladders = sum(ladder.spacing <= sweeps_per_draw for ladder in _LADDERS)
+    # A forecast tends to be too low, so a run too brief for any ladder takes it at its word.
+    slack = 4 if n_ladders else 1
     while True:
         if n_chains * run.remaining_cost > max_work:
             return None
@@ -191,7 +193,7 @@ def run_chains(
             runs.append(run)
         if run.chains.sweeps >= run.limit:
             break
-        if max_sweeps is None and run.target > 4 * run.limit:
+        if max_sweeps is None and run.target > slack * run.limit:
             run.give_up()
             break
 

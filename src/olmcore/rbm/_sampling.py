@@ -28,7 +28,7 @@ _ALWAYS_EXACT_UNITS = 24
 _ENUMERATION_COST = 8
 # Chains on a trained model seldom give a draw for fewer sweeps.
 _SWEEPS_WORTH_TRYING = 128
-# In the unit of `sweep_cost`: 118 sweeps of 784 x 500 weights, or a minute in all for few samples.
+# In the unit of `sweep_cost`: 118 sweeps of 784 x 500 weights.
 _BRIEF_WORK_PER_DRAW = 50_000_000
 
 
