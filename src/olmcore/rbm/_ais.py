@@ -23,15 +23,26 @@ _GROWTH = 8
 _SEGMENTS = 32
 # Of each kind of start.
 _REVERSE_CHAINS = 64
+# A forward estimate is x nats too high with a chance of at most e^-x, on any path.
+_BEYOND_LUCK = 7
 
 
 @dataclass(frozen=True)
 class Annealed:
-    """A round's estimate, and its forward chains: with `log_weights`, draws from the path's end."""
+    """A round's estimate, and its forward chains: with `log_weights`, draws from the path's end.
+
+    `gap` is how far other evidence puts ln Z above the estimate, where that is beyond chance.
+    """
 
     estimate: LogZEstimate
     walkers: Walkers
     log_weights: Array
+    gap: float
+
+    @property
+    def is_uneven(self) -> bool:
+        """Whether a few chains carry most of the weight."""
+        return self.estimate.effective_size < MIN_EFFECTIVE_SHARE * self.estimate.chains
 
 
 def estimate_log_z(
@@ -113,8 +124,8 @@ def anneal(
     allowed = max(math.log1p(allowed), 1e-12)
 
     times = np.linspace(0, 1, min(_FIRST_STEPS, budget.max_steps) + 1)
-    result, density, gap = _round(found, times, budget, context)
-    best, earlier_gap, is_straight = result, math.inf, False
+    result, density = _round(found, times, budget, context)
+    best, earlier_gap, before_straight = result, math.inf, None
     while not result.estimate.converged and (done := len(times) - 1) < budget.max_steps:
         steps, goal = _plan(done, float(result.log_weights.var()) / allowed, budget.max_steps)
         clock.expect(n_chains * (steps + goal * (goal > steps)))
@@ -123,13 +134,19 @@ def anneal(
             return _out_of_time(best)
         clock.may_interrupt = True
         try:
-            if gap > earlier_gap / 2:
+            gap = 0.0 if result.is_uneven else result.gap
+            if before_straight is not None:
+                if goal == budget.max_steps and result.estimate.log_z < best.estimate.lower:
+                    # The straight path finds less still, and the budget is too small to mend that.
+                    found, times, density = before_straight
+            elif gap > earlier_gap / 2:
                 # More steps did not close the gap, so the path is at fault. Take the plainest.
-                found, is_straight = replace(found, path=found.path.straightened()), True
-            elif not is_straight and _worth_steering(result, fitting, goal):
+                before_straight = found, times, density
+                found = replace(found, path=found.path.straightened())
+            elif _worth_steering(result, fitting, goal):
                 found = replace(found, path=_refined(result, fitting))
             earlier_gap, times = gap or math.inf, equal_steps(times, density, fitting)
-            result, density, gap = _round(found, times, budget, context)
+            result, density = _round(found, times, budget, context)
         except OutOfTimeError:
             return _out_of_time(best)
         finally:
@@ -161,15 +178,14 @@ def _refined(result: Annealed, steps: int) -> Path:
 
 
 def _better(earlier: Annealed, later: Annealed) -> Annealed:
-    """Return the later round, unless it has not converged and falls below the earlier bracket."""
+    """Return the later round, unless it falls below the earlier bracket without good reason."""
     old, new = earlier.estimate, later.estimate
-    is_uneven = new.effective_size < MIN_EFFECTIVE_SHARE * new.chains
-    if new.converged or new.lower >= old.lower:
+    if (new.converged and new.log_z > old.log_z - _BEYOND_LUCK) or new.lower >= old.lower:
         return later
-    if new.upper < old.lower or (is_uneven and new.log_z < old.lower):
+    if new.upper < old.lower or (later.is_uneven and new.log_z < old.lower):
         return earlier
     # Uneven weights make both estimates too low, so the higher floor still holds.
-    return replace(later, estimate=replace(new, lower=old.lower)) if is_uneven else later
+    return replace(later, estimate=replace(new, lower=old.lower)) if later.is_uneven else later
 
 
 def _out_of_time(result: Annealed) -> Annealed:
@@ -177,11 +193,8 @@ def _out_of_time(result: Annealed) -> Annealed:
     return replace(result, estimate=replace(result.estimate, reason=reason))
 
 
-def _round(
-    found: Survey, times: Array, budget: Budget, context: Context
-) -> tuple[Annealed, Array, float]:
-    """Anneal both ways. Also return the share of the next round that each step deserves, and
-    by how much even weights fell short of the other evidence."""
+def _round(found: Survey, times: Array, budget: Budget, context: Context) -> tuple[Annealed, Array]:
+    """Anneal both ways. Also return the share of the next round that each step deserves."""
     path, steps = found.path, len(times) - 1
     walkers = Walkers.at_start(path, budget.chains, context)
     edges = np.unique(np.linspace(0, steps, _SEGMENTS + 1).astype(int))
@@ -199,7 +212,7 @@ def _round(
     counts = np.diff(edges)
     density = np.repeat(gains.std(axis=1) / np.sqrt(counts), counts)
     density += (0.5 * density.sum() + 1e-9) * np.diff(times)
-    return Annealed(estimate, walkers, log_weights), density, gap
+    return Annealed(estimate, walkers, log_weights, gap), density
 
 
 def _reverse(path: Path, starts: NDArray[np.uint8], times: Array, context: Context) -> Array:

@@ -98,7 +98,7 @@ class LogZEstimate(Result):
 def judge(
     forward: Array, reverses: Sequence[Array], floor: float, steps: int, tolerance: float
 ) -> tuple[LogZEstimate, float]:
-    """Return the estimate from the chains' guesses, and by how much even weights fall short.
+    """Return the estimate from the chains' guesses, and its shortfall from other evidence.
 
     `reverses` has the guesses of each kind of start. They are kept apart, since the chains that
     start where forward annealing ended would hide those that start in a mode that it missed.
@@ -124,7 +124,7 @@ def judge(
         faults.append(f"annealing missed a mode (ln Z is at least {floor:.3f})")
     if gap:
         faults.append(f"reverse annealing comes out {gap:.2g} nats higher")
-    if uneven := effective_size < MIN_EFFECTIVE_SHARE * len(forward):
+    if effective_size < MIN_EFFECTIVE_SHARE * len(forward):
         faults.append(f"only {effective_size:.0f} of {len(forward)} chains carry weight")
     if len(forward) < _MIN_CHAINS:
         faults.append(f"under {_MIN_CHAINS} chains cannot show their own error")
@@ -135,9 +135,11 @@ def judge(
     if error > tolerance:
         faults.append(f"the error exceeds the tolerance of {tolerance:g} nats")
     reason = f"After {steps:,} step{'s' * (steps > 1)}, {'; '.join(faults)}." if faults else ""
+    if faults and not (gap or shortfall):
+        reason += " Nothing points to a missed mode, so a larger budget should narrow the bracket."
     lower = min(max(lower, floor), log_z)
     found = log_z, error, effective_size, steps, not faults, reason, lower, upper, len(forward)
-    return LogZEstimate(*found), 0.0 if uneven else max(gap, shortfall)
+    return LogZEstimate(*found), max(gap, shortfall)
 
 
 def log_mean_exp(values: Array) -> float:

@@ -6,7 +6,7 @@ which the spread between the chains shows, and does not bias the result.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,10 @@ _GROUPS = 256
 _MAX_BATCHES = 8
 # Errors that rest on fewer chains than this share are not to be trusted.
 _MIN_EFFECTIVE_SHARE = 0.25
+_MISSED = (
+    "The draws may lack the states that annealing missed, so H[s] and H[E] may be off by more than "
+    "their errors, either way."
+)
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ def continue_chains(annealed: Annealed, n_samples: int, budget: Budget, clock: C
         independent_error = draws.groups.error(draws.groups.weights * (draws.log_weights - mean))
         is_full = len(batches) == _MAX_BATCHES or len(draws.states) >= MAX_SAMPLES
         if error <= budget.tolerance or is_full or left < n_records * spacing:
-            return draws
+            return replace(draws, doubt=_MISSED if annealed.gap else "")
         if error > 1.5 * independent_error and left >= 3 * n_records * spacing:
             # Records that are close together would only dilute those that follow.
             batches, spacing = [], min(8 * spacing, left // n_records)

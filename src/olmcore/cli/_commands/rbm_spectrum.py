@@ -167,6 +167,7 @@ def _report(
     if spectrum.conditional_entropy is not None:
         result["conditional_entropy"] = Nats(spectrum.conditional_entropy)
     if spectrum.method == "estimate":
+        result["log_z_converged"] = found.converged
         result |= {"n_samples": spectrum.n_samples, "chains": found.chains, "steps": found.steps}
     result["seed"] = seed
     result["binned"] = [
