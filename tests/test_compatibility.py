@@ -20,10 +20,10 @@ import pytest
 from click.testing import CliRunner
 
 import olmcore
-from olmcore import gaussian, imax, ising
+from olmcore import gaussian, imax, ising, rbm
 from olmcore._engine.config import load_schema
 from olmcore._pipeline.claim import COLUMNS
-from olmcore._pipeline.data.prepared import load_training
+from olmcore._pipeline.data.splits import load_training
 from olmcore.cli import main
 from olmcore.rbm._checkpoint import read_checkpoint
 
@@ -289,3 +289,9 @@ def test_old_spellings_do_what_the_new_do(tmp_path):
     assert old.tolist() == new.tolist()
     with pytest.raises(olmcore.InputError, match="only n_null"):
         evaluate(null=1, n_null=2)
+
+
+def test_a_spectrum_is_built_from_its_first_fields_alone():
+    bins = rbm.BinnedSpectrum(0.5, 0.0, np.zeros(1), np.ones(1), np.ones(1, int), None)
+    spectrum = rbm.RBMSpectrum(3.0, 0.0, 0.0, 0.0, (bins,), None, None)
+    assert dataclasses.replace(spectrum, log_z=4.0).log_z_upper == 4.0

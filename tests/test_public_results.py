@@ -37,6 +37,7 @@ def examples():
         [measures.multiscale_relevance(rng.random(n), 0.01, (0, 1), n_null=2) for n in (1, 50)],
         (measures.select_variables(bits, 2, n_null=2), measures.score_subsets(bits, 2)),
         (machine.trajectory_, rbm.measure_trajectory(machine), machine.spectrum()),
+        machine.spectrum().normalisation,
         (machine.sample(50), rbm.generate(machine, 50), rbm.compare_moments(machine, bits, bits)),
         rbm.RBM(2, epochs=1, units="potts").fit(["AC", "CA", "GA"]).trajectory_,
         (census, ising.optimal_machines(census), ising.search_machine(4, searches=1)),

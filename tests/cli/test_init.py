@@ -11,7 +11,8 @@ from olmcore import InputError
 from olmcore._engine.config import load_config, with_study
 from olmcore._engine.job import Job
 from olmcore._pipeline.data import read_dataset
-from olmcore._pipeline.data.prepared import load_prepared, load_source, load_split, load_training
+from olmcore._pipeline.data.prepared import load_prepared, load_source
+from olmcore._pipeline.data.splits import load_split, load_training
 from olmcore._pipeline.rbm.experiments import plan_runs
 from olmcore._pipeline.study.template import study_text
 from olmcore._storage.bundle import bundle_root

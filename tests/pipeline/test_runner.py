@@ -11,7 +11,8 @@ from olmcore._engine.provenance import provenance_path, read_provenance
 from olmcore._engine.runner import run_job
 from olmcore._errors import InputError
 from olmcore._native.cpu import available_paths
-from olmcore._pipeline.data.prepared import load_prepared, load_split, save_prepared
+from olmcore._pipeline.data.prepared import load_prepared, save_prepared
+from olmcore._pipeline.data.splits import load_split
 from olmcore._pipeline.rbm import train
 
 BITS = (np.arange(40)[:, None] >> np.arange(11) & 1).astype(np.uint8)

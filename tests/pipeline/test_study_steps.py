@@ -12,7 +12,7 @@ from olmcore._engine.config import load_config
 from olmcore._engine.job import Job
 from olmcore._engine.runner import run_job
 from olmcore._pipeline.data import read_dataset
-from olmcore._pipeline.data.prepared import load_split
+from olmcore._pipeline.data.splits import load_split
 from olmcore._pipeline.plane import measure
 from olmcore._pipeline.rbm import spectrum, tables
 from olmcore._pipeline.rbm.columns import COLUMNS

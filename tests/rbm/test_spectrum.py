@@ -98,7 +98,7 @@ def test_many_tasks_give_the_same_bytes_on_any_threads(monkeypatch, kept, deltas
 
     def content(threads):
         result = exact_spectrum(model, deltas, data=data, threads=threads)
-        parts = [vars(result) | {"binned": 0, "normalisation": result.log_z}]
+        parts = [vars(result) | {"binned": 0}]
         parts += map(vars, result.binned)
         return [np.asarray(value).tobytes() for part in parts for value in part.values()]
 
@@ -217,7 +217,7 @@ def test_an_interrupt_stops_a_long_run(threads):
 
 @pytest.mark.parametrize("function", [exact_spectrum, log_partition])
 def test_refuses_what_it_cannot_sum(function):
-    with pytest.raises(InputError, match=r"(?i)2\^37 states.*sampl"):
+    with pytest.raises(InputError, match=r"(?i)2\^37 states.*estimate"):
         function(random_model(MAX_EXACT_UNITS + 1, 50))
     with pytest.raises(InputError, match="learning rate"):
         function(random_model(4, 50, 1e307))

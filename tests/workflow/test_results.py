@@ -48,6 +48,7 @@ def test_the_tables_describe_the_stored_machines(project):
         assert (last.experiment, last.n_hidden, last.epoch) == (experiment, n, 3)
         expected = log_weights(w.T, c, b, data).mean() - log_z
         assert last.log_likelihood == pytest.approx(expected, abs=1e-6)
+        assert name == "samples" or last.log_z == pytest.approx(log_z, abs=1e-6)
 
     levels = pd.read_csv(project.results / "tables/rbm_levels.csv")
     sums = levels.groupby("epoch")[["probability", "degeneracy", "clamped"]].sum()

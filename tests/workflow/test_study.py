@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from olmcore._pipeline.data.prepared import load_split
+from olmcore._pipeline.data.splits import load_split
 from olmcore.rbm import RBM
 
 pytestmark = pytest.mark.slow

@@ -152,9 +152,10 @@ def run_chains(
     rng: np.random.Generator,
     threads: int,
     progress: Progress | None,
-    sweeps_per_draw: int = SWEEPS_PER_DRAW,
+    sweeps_per_draw: int | None = None,
 ) -> ChainDraws | None:
     """Draw hidden states; None as soon as more than `max_work` sweeps in all seem to remain."""
+    spacing = min(sweeps_per_draw or SWEEPS_PER_DRAW, SWEEPS_PER_DRAW)
     n_draws = min(max(-(-n_samples // _CHAINS), MIN_DRAWS), _MAX_DRAWS)
     if max_sweeps is not None:
         n_draws = min(n_draws, max(max_sweeps // 2, 1))
@@ -169,7 +170,7 @@ def run_chains(
 
     def start_run(chains: Chains, earlier_sweeps: int) -> _Run:
         if max_sweeps is None:
-            limit = sweeps_per_draw * (n_draws + _WARM_UP_DRAWS) // chains.n_rungs
+            limit = spacing * (n_draws + _WARM_UP_DRAWS) // chains.n_rungs
         else:
             limit = max_sweeps - earlier_sweeps
         return _Run(chains, n_draws, earlier_sweeps, limit)
@@ -177,7 +178,7 @@ def run_chains(
     context = Context(rng, threads, meter)
     gibbs = start_run(*_dispersed_chains(parameters, n_chains, max_sweeps, context))
     runs, run = [gibbs], gibbs
-    n_ladders = sum(ladder.spacing <= sweeps_per_draw for ladder in _LADDERS)
+    n_ladders = sum(ladder.spacing <= spacing for ladder in _LADDERS)
     # A forecast tends to be too low, so a run too brief for any ladder takes it at its word.
     slack = 4 if n_ladders else 1
     while True:

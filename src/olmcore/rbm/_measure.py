@@ -147,7 +147,7 @@ def from_draws(
         clamped = log_z.log_z - _likeliest_log_weights(parameters, data)
     reason = " ".join(filter(None, [log_z.reason, draws.doubt, *(each.reason for each in found)]))
     return RBMSpectrum(
-        normalisation=log_z,
+        log_z=log_z.log_z,
         resolution=min(found[0].resolution, parameters.n_hidden * math.log(2)),
         min_energy=math.nan,
         max_energy=math.nan,
@@ -161,6 +161,7 @@ def from_draws(
         n_samples=len(energies),
         converged=not reason,
         reason=reason,
+        annealing=log_z,
     )
 
 

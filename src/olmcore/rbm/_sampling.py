@@ -14,7 +14,7 @@ from olmcore._result import Result, numbered
 from olmcore.measures._sample import sample_relevance
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS, enumeration_cost, smaller_side
 from olmcore.rbm._exact_draws import draw_exact
-from olmcore.rbm._mcmc import SWEEPS_PER_DRAW, ChainDraws, run_chains
+from olmcore.rbm._mcmc import ChainDraws, run_chains
 from olmcore.rbm._observables import draw_visible
 from olmcore.rbm._parameters import Model, RBMParameters, as_binary, as_parameters
 from olmcore.rbm._tempering import sweep_cost
@@ -184,7 +184,7 @@ def sample_briefly(
     progress: Progress | None,
 ) -> RBMSample:
     """Do as `sample` does by chains, but give up much sooner on a large, slow machine."""
-    spacing = min(max(_BRIEF_WORK_PER_DRAW // sweep_cost(parameters), 16), SWEEPS_PER_DRAW)
+    spacing = max(_BRIEF_WORK_PER_DRAW // sweep_cost(parameters), 16)
     rng, workers = stream(seed, "chains"), resolve_threads(threads)
     draws = run_chains(parameters, n_samples, None, math.inf, rng, workers, progress, spacing)
     assert draws is not None

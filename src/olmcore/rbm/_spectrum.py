@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_positive
 from olmcore._native.threads import Progress
-from olmcore.rbm._bracket import LogZEstimate
 from olmcore.rbm._columns import as_visible
 from olmcore.rbm._energy_bins import MIN_DELTA, EnergyGrids, sparse_bins
 from olmcore.rbm._enumeration import require_enumerable, smaller_side
@@ -138,7 +137,7 @@ def enumerate_spectrum(
             bins = sparse_bins(width, energies, sample_states)
         binned.append(_binned_spectrum(width, bins, has_data=data is not None))
     spectrum = RBMSpectrum(
-        normalisation=LogZEstimate.known(log_z),
+        log_z=log_z,
         # The mass differs from 1 by the error of the first pass's ln Z, which this form cancels.
         resolution=max(0.0, energy / mass + math.log(mass)),
         min_energy=float(moments[:, 2].min()),
@@ -176,7 +175,6 @@ def _binned_spectrum(delta: float, bins: NDArray[np.float64], has_data: bool) ->
         probability=probability,
         degeneracy=degeneracy.astype(np.int64),
         clamped=clamped.astype(np.int64) if has_data else None,
-        relevance_error=0.0,
         probability_error=np.zeros(len(mass)),
         log_degeneracy=np.log(degeneracy),
         log_degeneracy_error=np.zeros(len(mass)),

@@ -1,7 +1,7 @@
 """The spectrum of an RBM's hidden layer, whether it was enumerated or estimated."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -25,6 +25,10 @@ LEVEL_COLUMNS = (
     "log_degeneracy",
     "log_degeneracy_error",
 )
+
+
+def _no_bins() -> Array:
+    return np.empty(0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,10 +67,10 @@ class BinnedSpectrum(Result):
     probability: Array
     degeneracy: NDArray[Any]
     clamped: NDArray[np.int64] | None
-    relevance_error: float
-    probability_error: Array
-    log_degeneracy: Array
-    log_degeneracy_error: Array
+    relevance_error: float = 0.0
+    probability_error: Array = field(default_factory=_no_bins)
+    log_degeneracy: Array = field(default_factory=_no_bins)
+    log_degeneracy_error: Array = field(default_factory=_no_bins)
 
     def __repr__(self) -> str:
         return f"BinnedSpectrum({len(self.energy):,} bins, delta={self.delta:g})"
@@ -89,9 +93,10 @@ class RBMSpectrum(Result):
         H[s].
     binned : tuple of BinnedSpectrum
         A `BinnedSpectrum` for each delta.
-    normalisation : LogZEstimate
-        ln Z with its bracket, as a `LogZEstimate`. Its parts are also `log_z`, `log_z_error`,
-        `log_z_lower` and `log_z_upper`.
+    log_z : float
+        ln Z. Its error and bracket are `log_z_error`, `log_z_lower` and `log_z_upper`.
+    annealing : LogZEstimate or None
+        The estimate that gave ln Z; None if the spectrum is exact.
     min_energy, max_energy : float
         The lowest and the highest E of any state; NaN in an estimate.
     log_likelihood, conditional_entropy : float or None
@@ -111,20 +116,21 @@ class RBMSpectrum(Result):
     RBMSpectrum(exact, H[s] = 2.079, H[E] = 0.000, ln Z = 3.466)
     """
 
-    normalisation: LogZEstimate
+    log_z: float
     resolution: float
     min_energy: float
     max_energy: float
     binned: tuple[BinnedSpectrum, ...]
     log_likelihood: float | None
     conditional_entropy: float | None
-    n_hidden: int
+    n_hidden: int = 0
     method: Literal["exact", "estimate"] = "exact"
     resolution_error: float = 0.0
     null: IndependentNull | None = None
     n_samples: int | None = None
     converged: bool = True
     reason: str = ""
+    annealing: LogZEstimate | None = None
 
     @property
     def relevance(self) -> float:
@@ -145,9 +151,9 @@ class RBMSpectrum(Result):
         return limit if limit > 0 else math.nan
 
     @property
-    def log_z(self) -> float:
-        """ln Z."""
-        return self.normalisation.log_z
+    def normalisation(self) -> LogZEstimate:
+        """ln Z with its error and bracket, whether it was summed or annealed."""
+        return self.annealing or LogZEstimate.known(self.log_z)
 
     @property
     def log_z_error(self) -> float:

@@ -8,20 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
 from olmcore._native.seeds import stream
 from olmcore._storage.arrays import load_arrays, save_arrays
-from olmcore.rbm._columns import training_order
-from olmcore.rbm._letters import as_codes, encode, spell
+from olmcore.rbm._letters import as_codes
 from olmcore.rbm._parameters import Alphabet
-from olmcore.rbm._training_rows import Epochs
 
 # Version 2 adds the alphabet of Potts units, row weights and probabilities. Plain bits are still
 # written as version 1.
 FORMAT_VERSION = 2
-
-# Weighted rows are scored through a resample of at least this many.
-_FEWEST_RESAMPLED = 20_000
 
 Bits = NDArray[np.uint8]
 
@@ -51,80 +45,24 @@ def save_prepared(
 
 def load_prepared(path: Path) -> Bits:
     """Read the table that `save_prepared` wrote."""
-    arrays = _load(path)
+    arrays = load_stored(path)
     is_potts = "alphabet" in json.loads(str(arrays["source"]))
     return as_codes(arrays["bits"]) if is_potts else arrays["bits"]
 
 
 def load_alphabet(path: Path) -> Alphabet | None:
     """Read the letters of each site, or None for bits."""
-    alphabet = json.loads(str(_load(path)["source"])).get("alphabet")
+    alphabet = json.loads(str(load_stored(path)["source"])).get("alphabet")
     return None if alphabet is None else tuple(map(tuple, alphabet))
 
 
 def load_source(path: Path) -> tuple[tuple[str, ...] | None, str]:
     """Read the column names and the description that `save_prepared` wrote."""
-    source = json.loads(str(_load(path)["source"]))
+    source = json.loads(str(load_stored(path)["source"]))
     return tuple(source["columns"] or ()) or None, source["description"]
 
 
-def _load(path: Path) -> dict[str, NDArray[Any]]:
+def load_stored(path: Path) -> dict[str, NDArray[Any]]:
+    """Read every array of the file."""
     required = ("bits", "source")
     return load_arrays(path, kind="a prepared data set", version=FORMAT_VERSION, required=required)
-
-
-def load_split(
-    path: Path, held_out: float, seed: int, test: Path | None = None
-) -> tuple[Bits, Bits | None]:
-    """Return the rows to score: those of training, and those of `test` or the fraction `held_out`.
-
-    The split depends on no machine, so held-out likelihoods compare across sizes and repeats.
-    Weighted rows are repeated in proportion to their weights.
-    """
-    bits, weights = load_prepared(path), _load(path).get("weights")
-    kept_out = _kept_out(path, len(bits), held_out, seed)
-    training = _part(bits, weights, ~kept_out)
-    if test is None:
-        return training, _part(bits, weights, kept_out) if held_out else None
-    try:
-        other = _like(path, bits.shape[1], test)
-    except InputError as error:
-        raise InputError(f"The test set {test.stem} does not fit {path.stem}. {error}") from error
-    return training, _part(other, _load(test).get("weights"), np.ones(len(other), bool))
-
-
-def _part(bits: Bits, weights: NDArray[np.float64] | None, rows: NDArray[np.bool_]) -> Bits:
-    if weights is None:
-        return bits if rows.all() else bits[rows]
-    scaled = weights[rows] * (max(len(bits), _FEWEST_RESAMPLED) / weights[rows].sum())
-    return bits[rows][Epochs(len(scaled), scaled).order(0)]
-
-
-def _like(training: Path, n_columns: int, test: Path) -> Bits:
-    """Return the rows of `test`, with the order of columns and the codes that `training` has."""
-    rows, alphabet = spell(load_prepared(test), load_alphabet(test)), load_alphabet(training)
-    if (order := training_order(load_source(test)[0], load_source(training)[0])) is not None:
-        rows = rows.take(order, axis=1)
-    if rows.shape[1] != n_columns:
-        raise InputError(f"It has {rows.shape[1]:,} columns, and not {n_columns:,}.")
-    return rows if alphabet is None else encode(rows, alphabet)
-
-
-def load_training(
-    path: Path, held_out: float, seed: int
-) -> tuple[NDArray[Any], NDArray[np.float64] | None]:
-    """Return the training rows of `load_split` as they were read, and their weights."""
-    arrays = _load(path)
-    values = arrays["probabilities"] if "probabilities" in arrays else load_prepared(path)
-    rows = ~_kept_out(path, len(values), held_out, seed)
-    return values[rows], arrays["weights"][rows] if "weights" in arrays else None
-
-
-def _kept_out(path: Path, n_rows: int, held_out: float, seed: int) -> NDArray[np.bool_]:
-    count = round(held_out * n_rows)
-    if held_out and not 0 < count < n_rows:
-        raise InputError(
-            f"held_out = {held_out:g} keeps {count:,} of the {n_rows:,} rows of {path.stem} out "
-            "of training. Choose a fraction that leaves rows on both sides."
-        )
-    return stream(seed, "held out").permutation(n_rows) < count

@@ -1,7 +1,8 @@
 """The rows on which a job scores its machine."""
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.data.prepared import Bits, load_split
+from olmcore._pipeline.data.prepared import Bits
+from olmcore._pipeline.data.splits import load_split
 
 
 def scored_rows(job: Job) -> tuple[Bits, Bits | None]:

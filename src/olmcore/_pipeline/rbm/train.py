@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.data.prepared import load_alphabet, load_source, load_training
+from olmcore._pipeline.data.prepared import load_alphabet, load_source
+from olmcore._pipeline.data.splits import load_training
 from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore.rbm._files import save_trajectory
 from olmcore.rbm._settings import TrainingSettings

@@ -5,14 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.data.prepared import (
-    Bits,
-    load_alphabet,
-    load_prepared,
-    load_source,
-    load_split,
-    load_training,
-)
+from olmcore._pipeline.data.prepared import Bits, load_alphabet, load_prepared, load_source
+from olmcore._pipeline.data.splits import load_split, load_training
 from olmcore._storage.tables import write_csv
 from olmcore.rbm._potts_rows import PottsRows
 
