@@ -71,19 +71,10 @@ OLM_INLINE vd vd_max(vd a, vd b) { return vd_select(a > b, a, b); }
 #endif
 
 /* x[k] = value for k < count <= MOST_WAYS. A long formula that goes step by step through several vectors keeps
- * the processor busy while each step waits for the last. The empty asm holds the compiler to that order. */
-#ifdef OLM_X86
-#define OLM_IN_ORDER(x) __asm__ volatile("" : "+v"(x))
-#else
-#define OLM_IN_ORDER(x) (void)0
-#endif
+ * the processor busy while each step waits for the last. */
 #define WAYS 3
 #define MOST_WAYS 4
-#define ABREAST(count, x, value) \
-    OLM_UNROLL for (int k = 0; k < (count); k++) { \
-        x[k] = value; \
-        if ((count) > 1) OLM_IN_ORDER(x[k]); \
-    }
+#define ABREAST(count, x, value) OLM_UNROLL for (int k = 0; k < (count); k++) x[k] = value;
 
 /* Bit k is set where a[k] < b[k]. */
 OLM_INLINE uint32_t vf_less_bits(vf a, vf b) {

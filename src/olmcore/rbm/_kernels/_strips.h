@@ -31,11 +31,6 @@ enum { FLOATS, SHORTS };
 
 OLM_INLINE vf plus(const int kind, vf a, vf b) { return kind == SHORTS ? (vf)((vh)a + (vh)b) : a + b; }
 
-/* The empty asm has the compiler compute the address once, and not again for each vector of the row. */
-OLM_INLINE lanes *row_at(const void *rows, size_t offset) {
-    lanes *row = (lanes *)((const char *)rows + offset);
-    __asm__ volatile("" : "+r"(row));
-    return row;
-}
+OLM_INLINE lanes *row_at(const void *rows, size_t offset) { return (lanes *)((const char *)rows + offset); }
 
 #endif
