@@ -64,6 +64,12 @@ def folder(first_run, tmp_path):
     return shutil.copytree(first_run[0], tmp_path / "a copy", symlinks=True)
 
 
+def test_a_study_ends_by_naming_its_page(folder):
+    (folder / "results/index.html").unlink()
+    said = olmcore(folder, "run", "--cores", "2").splitlines()
+    assert said[-1] == f"Read the report: {folder / 'results/index.html'}"
+
+
 def test_only_the_study_runs(first_run):
     assert {job.split()[0] for job in first_run[1]} == {
         "data.read_dataset",

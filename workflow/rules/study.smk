@@ -146,6 +146,3 @@ if STUDY:
         files=[*RBM_MODELS, STUDY_VERDICT],
     )
     register("study", tables=["rbm_spectra", "rbm_levels", "rbm_samples", "rbm_limits"])
-
-    onsuccess:
-        logger.info(f"Open {PAGE} to see the study.")

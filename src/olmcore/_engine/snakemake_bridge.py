@@ -6,6 +6,7 @@ tests/pipeline/test_snakemake_bridge.py names the attribute if an upgrade moves 
 
 import io
 import logging
+import threading
 from collections.abc import Iterable, Mapping
 from contextlib import redirect_stderr
 from pathlib import Path
@@ -195,6 +196,13 @@ def read_only_output(error: BaseException) -> str | None:
     if isinstance(error, ProtectedOutputException):
         return str(error).splitlines()[-1].strip()
     return None
+
+
+def cancel_timers() -> None:
+    """Spare the run a wait at its end, for the timers that limit how often jobs start."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
 
 
 def has_profile(name: str) -> bool:

@@ -7,7 +7,6 @@ import shutil
 import signal
 import sys
 import tempfile
-import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +14,7 @@ from types import TracebackType
 
 from olmcore._engine import kept
 from olmcore._engine.folder_lock import FolderLock
-from olmcore._engine.snakemake_bridge import BACKUPS, WorkflowView, read_only_output
+from olmcore._engine.snakemake_bridge import BACKUPS, WorkflowView, cancel_timers, read_only_output
 from olmcore._storage.failures import WRITE_REMEDIES, Terminated, describe, exit_status
 from olmcore._storage.locks import remove_partials
 
@@ -62,12 +61,12 @@ class Supervisor:
 
     def succeed(self) -> None:
         """End a run in which no job failed, or none twice."""
-        _cancel_timers()
+        cancel_timers()
         self._write_failure = None
 
     def fail(self, errors: Sequence[str]) -> None:
         """Exit with the cause, if known, as the last word after Snakemake's long account."""
-        _cancel_timers()
+        cancel_timers()
         own_failure, self._write_failure = self._write_failure, None
         if self._interrupt is not None:
             self._logger.error(f"Interrupted. {_RESUME}")
@@ -105,13 +104,6 @@ def _settle() -> None:
     # After a later failure, Snakemake would restore these, however old or cut short they are.
     shutil.rmtree(BACKUPS, ignore_errors=True)
     kept.put_back()
-
-
-def _cancel_timers() -> None:
-    """Spare the run a wait at its end, for the timers that limit how often jobs start."""
-    for thread in threading.enumerate():
-        if isinstance(thread, threading.Timer):
-            thread.cancel()
 
 
 def _write_failure_in(error: BaseException | None) -> str | None:
