@@ -354,3 +354,30 @@ def test_one_recording_as_four_programs_save_it(shared_file, name):
 def test_a_neuroscope_recording(shared_file):
     found = read_spikes(shared_file("A2929-200711.res.2"), sample_rate=RATE, groups="good").times
     assert list(map(len, found.values())) == [2636, 2419, 1282, 4702, 3970, 1313, 1535, 1588]
+
+
+def test_a_whole_table_is_not_paired_with_the_notes_beside_it(olmcore):
+    pd.DataFrame({"unit": UNITS, "time": TIMES}).to_csv("spike_times.csv", index=False)
+    text("spike_units.csv", "unit,area\n0,CA1\n1,CA3\n")
+    np.testing.assert_allclose(read_spikes("spike_times.csv").times["1"], B)
+
+
+def test_a_pair_of_files_takes_the_readers_options(olmcore):
+    text("spike_times.csv", "1,250\n2,500\n3,750\n")
+    text("spike_units.csv", "0\n1\n0\n")
+    assert read_spikes("spike_times.csv", decimal=",").times["0"].tolist() == [1.25, 3.75]
+
+
+def test_options_for_text_leave_a_folder_of_arrays_alone(olmcore):
+    np.save("spike_times.npy", SAMPLES)
+    np.save("spike_clusters.npy", UNITS)
+    found = read_spikes(".", sample_rate=RATE, header=True, separator=";", decimal=",")
+    np.testing.assert_allclose(found.times["1"], B)
+
+
+def test_neuroscopes_rate_is_found_whatever_the_name(olmcore):
+    np.savetxt("rat.rest.res.1", SAMPLES, "%d")
+    np.savetxt("rat.rest.clu.1", [2, *(UNITS + 2)], "%d")
+    rate = f"<acquisitionSystem><samplingRate>{RATE}</samplingRate></acquisitionSystem>"
+    text("rat.rest.xml", f"<parameters>{rate}</parameters>")
+    np.testing.assert_allclose(read_spikes("rat.rest.res.1").times["3"], B)

@@ -40,6 +40,16 @@ def find_pair(file: Path) -> tuple[Path, Path] | None:
     return None
 
 
+def stands_alone(times_file: Path, reading: Reading) -> bool:
+    """Whether a file of times is a whole table, so that a neighbour only describes its cells."""
+    is_plain = times_file.suffix == ".npy" or is_neuroscope(times_file, "res")
+    try:
+        return not is_plain and min(_values(times_file, reading).shape) > 1
+    except InputError:
+        # The reader of whole tables knows more formats, and has the better messages.
+        return True
+
+
 def is_neuroscope(file: Path, word: str) -> bool:
     """Whether the name is that of Neuroscope's file `res` or `clu`."""
     return bool(re.search(_PAIRS[0][0].format(word), file.name))
@@ -48,15 +58,19 @@ def is_neuroscope(file: Path, word: str) -> bool:
 def read_pair(times_file: Path, clusters_file: Path, reading: Reading) -> SpikeTrains:
     """Return each cluster's spikes."""
     reading.refuse_table_options(f"one of the pair {times_file.name} and {clusters_file.name}")
-    values, clusters = read_vector(times_file), read_vector(clusters_file, whole=True)
+    values, clusters = (
+        read_vector(times_file, reading),
+        read_vector(clusters_file, reading, whole=True),
+    )
     has_count = is_neuroscope(times_file, "res")
     # Neuroscope's first line counts the clusters. Some programs leave it out.
     if has_count and len(clusters) == len(values) + 1:
         clusters = clusters[1:]
     require_same_length(times_file, len(values), clusters_file, len(clusters))
-    clock, settings = reading.clock, times_file.with_name(times_file.name.split(".res")[0])
+    clock = reading.clock
     if has_count and clock.unit in (None, "samples"):
-        settings = settings.with_name(re.sub(r"\.\d+$", "", settings.name) + ".xml")
+        stem = re.sub(r"\.\d+$", "", times_file.name.rpartition(".res")[0])
+        settings = times_file.with_name(f"{stem}.xml")
         rate = clock.sample_rate or _sampling_rate(settings, times_file)
         times, note = clock.sampled(values, rate, settings.name)
     else:
@@ -91,13 +105,18 @@ def read_alf(folder: Path, reading: Reading) -> SpikeTrains:
     )
 
 
-def read_vector(path: Path, *, whole: bool = False) -> NDArray[Any]:
+def read_vector(path: Path, reading: Reading, *, whole: bool = False) -> NDArray[Any]:
     """Return a file's number for each spike."""
+    return vector(str(path), _values(path, reading), whole=whole)
+
+
+def _values(path: Path, reading: Reading) -> NDArray[Any]:
+    names = ("header", "separator", "decimal", "encoding")
+    layout = {name: getattr(reading.request, name) for name in names}
     try:
-        values = read_table(path, missing="keep").values
+        return read_table(path, missing="keep", **layout).values
     except EmptyTableError:
-        values = np.empty(0)
-    return vector(str(path), values, whole=whole)
+        return np.empty(0)
 
 
 def require_same_length(times: Path, n_times: int, clusters: Path, n_labels: int) -> None:

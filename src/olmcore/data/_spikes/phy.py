@@ -27,7 +27,7 @@ def read_phy(folder: Path, reading: Reading) -> SpikeTrains:
     clock = reading.clock
     clock.require(reading.name, "Kilosort", "samples")
     files = folder / TIMES, _first_present(folder, CLUSTERS)
-    samples, clusters = (read_vector(file, whole=True) for file in files)
+    samples, clusters = (read_vector(file, reading, whole=True) for file in files)
     require_same_length(files[0], len(samples), files[1], len(clusters))
     times, note = clock.sampled(
         samples, clock.sample_rate or _sample_rate(folder / _PARAMS), _PARAMS

@@ -143,7 +143,7 @@ def _read_file(file: Path, reading: Reading) -> SpikeTrains:
     folder, stem = file.parent, Path(file.name.removesuffix(".gz")).stem
     if file.name in (phy.TIMES, *phy.CLUSTERS) and pairs.find_pair(file):
         raise InputError(f"{file} holds the spikes of every cluster. Name its folder instead.")
-    if pair := pairs.find_pair(file):
+    if (pair := pairs.find_pair(file)) and not pairs.stands_alone(pair[0], reading):
         return pairs.read_pair(*pair, reading)
     is_attribute = re.fullmatch(r"(_\w+_)?spikes\.(?!times\.).+\.npy", file.name)
     if is_attribute and any(folder.glob(pairs.ALF_TIMES)):
