@@ -136,3 +136,8 @@ def test_the_ww_domain_is_learnt_and_generated(olmcore, shared_file):
     counts = [(rows[2000:] == row).sum(axis=0) for row in rows[:2000:10]]
     independent = np.log((np.array(counts) + 0.5) / len(rows[2000:])).sum(axis=1).mean()
     assert machine.score(rows[:2000:10]) > independent + 3
+
+
+def test_an_array_is_refused_for_letters_that_mix_numbers_and_words(olmcore):
+    RBM(2, units="potts", epochs=1).fit([["1", "yes"], ["2", "no"]]).save("survey.npz")
+    assert "as .csv" in olmcore.error("rbm generate survey.npz --states new.npy")

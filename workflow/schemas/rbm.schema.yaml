@@ -11,7 +11,7 @@ properties:
     items: {type: number, minimum: 0.001, maximum: 1000}
     default: [0.5, 0.1, 0.2, 1]
   max_exact_hidden:
-    description: Larger machines are sampled, not enumerated. Each unit doubles the cost.
+    description: Larger machines are sampled and estimated, not enumerated. Each unit doubles the cost.
     type: integer
     minimum: 0
     maximum: 32
@@ -90,6 +90,11 @@ properties:
           sweep: true
           type: boolean
           default: false
+        shuffle:
+          description: Whether each epoch takes the rows in a new order, or in the file's.
+          sweep: true
+          type: boolean
+          default: true
         chains:
           description: Persistent chains, for `pcd`; null for one for each row of a batch.
           sweep: true

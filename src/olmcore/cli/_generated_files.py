@@ -13,7 +13,7 @@ from olmcore._storage.arrays import save_array
 from olmcore._storage.atomic import atomic_write
 from olmcore._storage.tables import protect
 from olmcore.rbm._generation import GeneratedSamples
-from olmcore.rbm._letters import PROTEIN, assumed_alphabet, spell
+from olmcore.rbm._letters import PROTEIN, assumed_alphabet, mixes_numbers_and_words, spell
 from olmcore.rbm._parameters import Alphabet, RBMParameters
 from olmcore.rbm._trajectory import Trajectory
 
@@ -24,6 +24,11 @@ def choose_writer(path: Path, trajectory: Trajectory) -> Callable[[GeneratedSamp
     """Return the writer that the suffix asks for; or refuse it, before any work is done."""
     suffix = path.suffix.lower()
     if suffix == ".npy":
+        if mixes_numbers_and_words(trajectory.final.alphabet):
+            raise InputError(
+                f"{path}: an array would hold each letter's place in the alphabet, which could be "
+                "mistaken for the model's letters that are numbers. Write these samples as .csv."
+            )
         return _write_array
     if suffix == ".csv":
         return partial(_write_csv, trajectory.columns)

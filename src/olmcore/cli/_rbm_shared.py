@@ -12,6 +12,7 @@ from olmcore._errors import InputError
 from olmcore.cli._console import note
 from olmcore.cli._paths import InputPath
 from olmcore.cli._tables import TableReader
+from olmcore.cli._weights import read_counted
 from olmcore.data._tables.categories import read_categories
 from olmcore.data._tables.table import Table
 from olmcore.rbm._columns import match_visible, training_order
@@ -36,15 +37,19 @@ units_option = click.option(
 
 
 def read_visible(
-    path: Path | None, reader: TableReader, trajectory: Trajectory
+    path: Path | None, reader: TableReader, trajectory: Trajectory, weights: str | None
 ) -> NDArray[np.uint8] | None:
     """Return the rows of --data, if it was given, with their columns as in training."""
     if path is None:
-        if reader.settings or reader.reduce:
+        if reader.settings or reader.reduce or weights:
             raise InputError("Options for reading a table were given, but no table. Add --data.")
         return None
     parameters = trajectory.final
-    table = read_letters(path, reader) if parameters.is_potts else reader.binary(path)
+
+    def read(each: TableReader) -> Table:
+        return read_letters(path, each) if parameters.is_potts else each.binary(path)
+
+    table = read_counted(reader, path, weights, read)
     try:
         training_order(table.names, trajectory.columns)
         if (width := table.values.shape[1]) != parameters.n_visible:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore.cli._options import Decorator
 from olmcore.cli._tables import TableReader
+from olmcore.data._limits import GIB, MAX_BYTES
 from olmcore.data._tables.gaps import find_gaps
 from olmcore.data._tables.table import Table, list_arrays, read_numbers, read_table
 
@@ -55,6 +56,26 @@ def read_weighted(
     If none is named, warn of a column whose name suggests that it should be.
     """
     return read_rows(reader, path, weights, read, counts=counts)[:2]
+
+
+def read_counted(reader: TableReader, path: Path, weights: str | None, read: Read) -> Table:
+    """Return `read(reader)` with each row as often as the column `weights` counts it."""
+    table, counts = read_weighted(reader, path, weights, read, counts=True)
+    return replace(table, values=repeat_rows(path, table.values, counts), row_names=None)
+
+
+def repeat_rows(
+    path: Path, values: NDArray[Any], counts: NDArray[np.float64] | None
+) -> NDArray[Any]:
+    """Return each row as often as it is counted."""
+    if counts is None:
+        return values
+    if counts.sum() * values[:1].nbytes > MAX_BYTES:
+        raise InputError(
+            f"{path}: --weights add up to {counts.sum():.3g} rows, which would pass the limit of "
+            f"{MAX_BYTES // GIB} GiB. Measure a part of them."
+        )
+    return np.repeat(values, counts.astype(np.intp), axis=0)
 
 
 def read_rows(

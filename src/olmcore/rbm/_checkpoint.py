@@ -30,6 +30,7 @@ _SOURCES = (
     "_training.py",
     "_training_rows.py",
     "_binary_rows.py",
+    "_potts_rows.py",
     "_settings.py",
     "_checkpoint.py",
 )

@@ -100,6 +100,12 @@ def spell(codes: NDArray[np.uint8], alphabet: Alphabet | None) -> NDArray[Any]:
     return letters
 
 
+def mixes_numbers_and_words(alphabet: Alphabet | None) -> bool:
+    """Tell whether some letters are numbers, and some are not."""
+    letters = set().union(*alphabet or ())
+    return len({bool(_WHOLE_NUMBER.fullmatch(letter)) for letter in letters}) > 1
+
+
 def _encode(
     cells: NDArray[np.intp], letters: list[str], alphabet: Alphabet, is_encoded: bool
 ) -> NDArray[np.uint8]:

@@ -1,4 +1,4 @@
-"""The columns of the table rbm_plane. docs/reference/rbm-spectrum.md says what they mean."""
+"""The columns of the table rbm_plane. docs/reference/tables.md says what they mean."""
 
 MEASURES = (
     "method",

@@ -1,4 +1,4 @@
-"""The columns of the RBM tables. docs/guide/workflow.md says what they mean."""
+"""The columns of the RBM tables. docs/reference/tables.md says what they mean."""
 
 from collections.abc import Iterable
 

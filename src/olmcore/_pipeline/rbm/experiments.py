@@ -21,6 +21,7 @@ _TRAINING_KEYS = (
     "centred",
     "chains",
     "l2",
+    "shuffle",
     "identity",
 )
 

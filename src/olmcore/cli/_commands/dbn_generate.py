@@ -16,6 +16,7 @@ from olmcore.cli._paths import FileCommand, InputPath, OutputPath
 from olmcore.cli._rbm_shared import model_argument, read_visible
 from olmcore.cli._report import Reporter
 from olmcore.cli._tables import TableReader, table_options
+from olmcore.cli._weights import weights_option
 from olmcore.rbm._deep import DBN
 from olmcore.rbm._generation import DEFAULT_SWEEPS, MAX_SWEEPS
 from olmcore.rbm._trajectory import Trajectory
@@ -41,6 +42,7 @@ from olmcore.rbm._trajectory import Trajectory
 @click.option("--shape", metavar="HxW", help="The size of the images for --plot, such as 28x28.")
 @seed_option
 @threads_option
+@weights_option(counts=True)
 @report_options(unit=False)
 @table_options(reduce=True)
 def command(
@@ -48,6 +50,7 @@ def command(
     states: Path | None,
     start: Path | None,
     shape: str | None,
+    weights: str | None,
     reporter: Reporter,
     reader: TableReader,
     **options: Any,
@@ -63,7 +66,7 @@ def command(
     network = DBN.load(model)
     lowest = Trajectory((math.nan,), network.machines_[:1], columns=network.columns_)
     sides = None if shape is None else as_shape(shape, network.n_features_in_)
-    rows = read_visible(start, reader, lowest)
+    rows = read_visible(start, reader, lowest, weights)
     with progress_bar("Generating") as progress:
         made = network.generate(start=rows, progress=progress, **options)
     if not made.converged:

@@ -13,6 +13,7 @@ from olmcore.cli._relevance_report import null_option, report_curve, subsamples_
 from olmcore.cli._report import Reporter
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.cli._training import probabilities_option, read_activities
+from olmcore.cli._weights import read_counted, weights_option
 from olmcore.rbm._binary_rows import as_activities_of
 from olmcore.rbm._deep import DBN
 
@@ -31,12 +32,14 @@ from olmcore.rbm._deep import DBN
 @subsamples_option
 @seed_option
 @threads_option
+@weights_option(counts=True)
 @report_options()
 @table_options(reduce=True)
 def command(
     model: Path,
     data: Path,
     probabilities: bool,
+    weights: str | None,
     reporter: Reporter,
     reader: TableReader,
     **settings: Any,
@@ -45,7 +48,8 @@ def command(
 
     The report is that of `olmcore relevance`, with the deepest layer last.
     """
-    network, table = DBN.load(model), read_activities(reader, data, probabilities)
+    network = DBN.load(model)
+    table = read_counted(reader, data, weights, lambda r: read_activities(r, data, probabilities))
     try:
         rows = as_activities_of(table.values, table.names, network.columns_, network.n_features_in_)
     except InputError as error:

@@ -13,7 +13,7 @@ from olmcore.cli._options import report_options
 from olmcore.cli._paths import FileCommand, InputPath, OutputPath
 from olmcore.cli._report import Nats, Quantity, Reporter
 from olmcore.cli._tables import TableReader, table_options
-from olmcore.cli._weights import read_column, read_rows
+from olmcore.cli._weights import read_column, read_rows, repeat_rows, weights_option
 from olmcore.data._tables.table import read_table
 from olmcore.measures._energies import BIN_COLUMNS, measure_energies
 
@@ -44,12 +44,14 @@ if TYPE_CHECKING:
     "row's chain, `one` for a single chain, or `columns` if each column is a chain.",
 )
 @click.option("--levels", type=OutputPath(".csv"), help="Write p(E) and ln W(E), as .csv.")
+@weights_option(counts=True)
 @report_options()
 @table_options(threshold=False)
 def command(
     file: Path,
     chains: str | None,
     levels: Path | None,
+    weights: str | None,
     reporter: Reporter,
     reader: TableReader,
     **options: Any,
@@ -60,7 +62,7 @@ def command(
     of its histogram. Both come with standard errors, and hold however many states the model has.
     The logarithms are natural ones, and the rows independent unless --chains is given.
     """
-    values, labels = _read(file, reader, chains)
+    values, labels = _read(file, reader, chains, weights)
     try:
         found = measure_energies(values, chains=labels, **options)
     except InputError as error:
@@ -95,18 +97,20 @@ def command(
 
 
 def _read(
-    path: Path, reader: TableReader, chains: str | None
+    path: Path, reader: TableReader, chains: str | None, weights: str | None
 ) -> tuple[NDArray[np.float64], NDArray[Any] | None]:
     """Return ln p(s) of each draw, and its chain if the rows come from chains."""
     column = None
     if chains is not None and chains not in ("one", "columns"):
         column = read_column(reader, path, chains, "--chains", read_table)
     aside = None if column is None else column.column_numbers
-    table, _, kept = read_rows(reader, path, None, lambda each: each.numbers(path), aside=aside)
-    values = table.values
+    table, counts, kept = read_rows(
+        reader, path, weights, lambda each: each.numbers(path), counts=True, aside=aside
+    )
+    values = repeat_rows(path, table.values, counts)
     if chains == "columns":
         return values.ravel(), np.arange(values.size) % values.shape[1]
-    if min(values.shape) > 1:
+    if min(table.values.shape) > 1:
         raise InputError(
             f"{path}: has {values.shape[1]:,} columns. Name the one that holds ln p(s) with "
             "--columns, or give --chains columns if each is a chain."
@@ -117,4 +121,4 @@ def _read(
         raise InputError(
             f"{path}: cannot match --chains to the rows. Give --header or --no-header."
         )
-    return values.ravel(), column.values[kept, 0]
+    return values.ravel(), repeat_rows(path, column.values[kept, 0], counts)

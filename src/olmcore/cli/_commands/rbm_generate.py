@@ -17,6 +17,7 @@ from olmcore.cli._paths import FileCommand, InputPath, OutputPath
 from olmcore.cli._rbm_shared import model_argument, read_visible
 from olmcore.cli._report import Reporter, Score
 from olmcore.cli._tables import TableReader, table_options
+from olmcore.cli._weights import weights_option
 from olmcore.rbm._files import load_trajectory
 from olmcore.rbm._generation import DEFAULT_SWEEPS, MAX_SWEEPS, GeneratedSamples, generate
 from olmcore.rbm._moments import MomentComparison, compare_moments
@@ -64,6 +65,7 @@ if TYPE_CHECKING:
 @click.option("--shape", metavar="HxW", help="Make --plot draw images of this size, such as 28x28.")
 @seed_option
 @threads_option
+@weights_option(counts=True)
 @report_options(unit=False)
 @table_options(reduce=True)
 def command(
@@ -73,6 +75,7 @@ def command(
     data: Path | None,
     shape: str | None,
     threads: int | None,
+    weights: str | None,
     reporter: Reporter,
     reader: TableReader,
     **options: Any,
@@ -90,10 +93,10 @@ def command(
     parameters = trajectory.final
     sides = None if shape is None else as_shape(shape, parameters.n_visible)
     write = None if states is None else choose_writer(states, trajectory)
-    rows = read_visible(data or start, reader, trajectory)
+    rows = read_visible(data or start, reader, trajectory, weights)
     starts = None
     if start is not None:
-        starts = read_visible(start, reader, trajectory) if data else rows
+        starts = read_visible(start, reader, trajectory, weights) if data else rows
 
     with progress_bar("Generating") as progress:
         made = generate(parameters, start=starts, **options, threads=threads, progress=progress)

@@ -22,6 +22,7 @@ from olmcore.cli._rbm_estimates import (
 from olmcore.cli._rbm_shared import data_option, model_argument, read_visible
 from olmcore.cli._report import Nats, Reporter, Row
 from olmcore.cli._tables import TableReader, table_options
+from olmcore.cli._weights import weights_option
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._null import shuffle_columns
 from olmcore.measures._sample import SampleRelevance, sample_relevance
@@ -69,6 +70,7 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
 @data_option
 @seed_option
 @threads_option
+@weights_option(counts=True)
 @report_options()
 @table_options(reduce=True)
 def command(
@@ -80,11 +82,12 @@ def command(
     data: Path | None,
     seed: int,
     threads: int | None,
+    weights: str | None,
     reporter: Reporter,
     reader: TableReader,
     **options: Any,
 ) -> None:
-    """Draw hidden states from MODEL, an .npz or an rbms file, and count their repeats.
+    """Draw hidden states from MODEL, an .npz, a .mat or an rbms file, and count their repeats.
 
     This gives the resolution H[s], the relevance H[k] and the most that H[k] could be, beside a
     null in which the units are independent. Trust them only if the result says converged.
@@ -92,7 +95,7 @@ def command(
     `olmcore rbm spectrum`.
     """
     trajectory = load_trajectory(model, last_only=True)
-    parameters, bits = trajectory.final, read_visible(data, reader, trajectory)
+    parameters, bits = trajectory.final, read_visible(data, reader, trajectory, weights)
     with progress_bar("Sampling") as progress:
         drawn = sample(parameters, **options, seed=seed, threads=threads, progress=progress)
     if not drawn.converged:

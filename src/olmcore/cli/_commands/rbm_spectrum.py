@@ -25,6 +25,7 @@ from olmcore.cli._rbm_history import report_history
 from olmcore.cli._rbm_shared import data_option, model_argument, read_visible
 from olmcore.cli._report import Nats, Quantity, Reporter, Row
 from olmcore.cli._tables import TableReader, table_options
+from olmcore.cli._weights import weights_option
 from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._files import load_trajectory
 from olmcore.rbm._history import DEFAULT_MAX_EXACT_HIDDEN, measure_trajectory
@@ -100,6 +101,7 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
 @time_limit_option
 @seed_option
 @threads_option
+@weights_option(counts=True)
 @report_options()
 @table_options(reduce=True)
 def command(
@@ -108,11 +110,12 @@ def command(
     data: Path | None,
     levels: Path | None,
     every: bool,
+    weights: str | None,
     reporter: Reporter,
     reader: TableReader,
     **options: Any,
 ) -> None:
-    """Measure the hidden states of MODEL, an .npz or an HDF5 file of the rbms package.
+    """Measure the hidden states of MODEL: an .npz, a .mat or a file of the rbms package.
 
     This gives ln Z, the resolution H[s] and the relevance H[E], with E = -ln p(s) in bins of width
     --delta, beside the ideal limit and a null of independent units. A small model is enumerated,
@@ -129,7 +132,7 @@ def command(
         options["max_exact_hidden"] = MAX_EXACT_UNITS
     options = {name: value for name, value in options.items() if value is not None}
     trajectory = load_trajectory(model, last_only=not every)
-    parameters, bits = trajectory.final, read_visible(data, reader, trajectory)
+    parameters, bits = trajectory.final, read_visible(data, reader, trajectory, weights)
     if options.get("method") == "exact" and parameters.n_hidden > MAX_EXACT_UNITS:
         raise InputError(
             f"{model}: has {parameters.n_hidden:,} hidden units, but at most {MAX_EXACT_UNITS} can "
