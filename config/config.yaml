@@ -1,5 +1,5 @@
 # The papers' settings. A key that is not here takes its default from workflow/schemas/.
-# docs/reference/configuration.md explains every key.
+# Those schemas explain every key.
 
 preset: paper
 seed: 0
