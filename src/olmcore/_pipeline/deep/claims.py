@@ -8,17 +8,21 @@ import numpy as np
 import pandas as pd
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.claim import Claim, not_run, qualitative, write_claims
+from olmcore._pipeline.claim import Claim, not_run, qualitative, read_as, write_claims
 from olmcore._pipeline.tidy import read_tidy
 
 ZIPF_EXPONENT = 2
 
 _beyond = partial(qualitative, kind="trained", source="beyond")
+_READINGS = {
+    "deep.cut.tradeoff_is_zipf": {"undecided": "the verdict flips between runs."},
+    "deep.sampled.tradeoff_generates_best": {"undecided": "the verdict flips between seeds."},
+}
 
 
 def run(job: Job) -> None:
     layers, generation = (read_tidy(job.input(name)) for name in ("layers", "generation"))
-    write_claims(job.output("claims"), judge(layers, generation))
+    write_claims(job.output("claims"), read_as(judge(layers, generation), _READINGS))
 
 
 def best_tradeoff(layers: pd.DataFrame) -> Any:
