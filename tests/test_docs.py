@@ -119,10 +119,10 @@ def keep_picture(name):
 
 
 def pages():
-    """Yield each page that has examples. One that runs the workflow is slow."""
+    """Yield each page that has examples. Those of the guide take seconds each."""
     for page in (ROOT / "README.md", *sorted(DOCS.rglob("*.md"))):
-        if found := examples(page.read_text(encoding="utf-8")):
-            is_slow = any("olmcore run" in example.text for example in found)
+        if examples(page.read_text(encoding="utf-8")):
+            is_slow = page.parent.name == "guide" and page.stem != "tutorial"
             yield pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * is_slow)
 
 

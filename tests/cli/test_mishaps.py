@@ -32,6 +32,7 @@ def unbroken(olmcore, bits):
     return content
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "status"), [(SIGINT, 130), (SIGTERM, 143), (SIGKILL, -9)])
 def test_killed_training_resumes_to_the_same_bytes(olmcore, unbroken, number, status):
     with start(f"{TRAIN} out.npz") as run:
@@ -54,6 +55,7 @@ def test_a_corrupt_checkpoint_costs_only_time(olmcore, unbroken):
     assert (Path("out.npz").read_bytes(), names()) == (unbroken, {"bits.npy", "out.npz"})
 
 
+@pytest.mark.slow
 def test_a_second_training_of_one_model_is_refused(olmcore, unbroken):
     with start(f"{TRAIN} out.npz") as first:
         freeze_in_training(first)

@@ -39,7 +39,7 @@ def test_each_winner_beats_every_spectrum_solved_exactly():
                 assert (spectrum.relevance(couplings[reached]) <= best[reached] + 1e-9).all()
 
 
-@pytest.mark.parametrize("n", [9, 10])
+@pytest.mark.parametrize("n", [9, pytest.param(10, marks=pytest.mark.slow)])
 def test_the_screen_loses_no_winner(n, monkeypatch):
     census = take_census(n)
     screened = summary(optimal_machines(census))

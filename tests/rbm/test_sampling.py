@@ -48,6 +48,7 @@ def test_large_weights(seed):
     assert found.converged and np.abs(counts / 5000 - probability).max() < 0.04
 
 
+@pytest.mark.slow
 def test_slow_mixing_model_matches_exact_draws(shared_file, cpu_path):
     model = load_model(shared_file("slow-mixing-20.npz"))
     # H[k] of one sample has a spread of 0.02, so the means of several are compared.

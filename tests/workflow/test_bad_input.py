@@ -1,3 +1,6 @@
+import pytest
+
+
 def last_lines(output):
     return "\n".join(output.splitlines()[-4:])
 
@@ -11,6 +14,7 @@ def test_a_truncated_file_is_named_and_loses_nothing(project):
     assert project.contents() == before
 
 
+@pytest.mark.slow
 def test_a_diverging_run_loses_nothing_and_never_passes_for_done(project):
     before = project.contents()
     for _ in range(2):

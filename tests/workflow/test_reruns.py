@@ -1,6 +1,8 @@
 import re
 import shutil
 
+import pytest
+
 
 def planned(output):
     """The rules that a dry run would start."""
@@ -47,6 +49,7 @@ def test_editing_a_kernel_reruns_what_uses_it(project):
     assert "reduce_mnist" not in rules
 
 
+@pytest.mark.slow
 def test_a_run_from_nothing_on_one_core_gives_the_same_bytes(project):
     before = project.contents()
     shutil.rmtree(project.results)
@@ -54,6 +57,7 @@ def test_a_run_from_nothing_on_one_core_gives_the_same_bytes(project):
     assert project.contents() == before
 
 
+@pytest.mark.slow
 def test_a_run_prints_a_line_for_each_job_and_keeps_the_rest_in_its_log(project):
     (project.results / "figures/relevance_fig9.png").unlink()
     assert project.run().splitlines()[2:] == [

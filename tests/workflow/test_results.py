@@ -55,6 +55,7 @@ def test_the_tables_describe_the_stored_machines(project):
     np.testing.assert_allclose(sums, [[1, 2**4, len(data)]] * 3)
 
 
+@pytest.mark.slow
 def test_a_study_enumerates_what_it_can_and_samples_the_rest(project):
     rng = np.random.default_rng(0)
     bits = (rng.random((200, 1)) < 0.5) ^ (rng.random((200, 30)) < 0.1)

@@ -3,6 +3,10 @@
 import os
 import time
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 FIGURE = "results/figures/relevance_fig9.png"
 
 

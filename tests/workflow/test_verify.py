@@ -75,6 +75,7 @@ def test_a_moved_study_is_well_and_is_left_untouched(study):
     assert findings((study / "results").rename(study / "kept"), status=0) == {}
 
 
+@pytest.mark.slow
 def test_each_fault_is_named_and_the_remedy_rebuilds_only_that(study):
     tables = study / "results/tables"
     (study / FIGURE).write_bytes(b"retouched")
@@ -146,6 +147,7 @@ def test_what_is_no_results_folder_is_bad_input(study, tmp_path):
     assert "Did you mean" in verify(tmp_path / "empty", status=2)
 
 
+@pytest.mark.slow
 def test_edited_code_and_an_edited_config_file_are_named(project):
     shutil.rmtree(project.folder / ".snakemake")
     project.edit("plots/_style.py", "\nEDITED = True\n")
