@@ -117,17 +117,16 @@ def measure_process(*command: str, cwd: str | None = None) -> tuple[float, float
 
 def print_table(rows: Iterable[Row]) -> None:
     """Print the rows as Markdown, each as soon as it is measured."""
-    print("| work | olmcore | peer | ratio | share of peak | other CPU paths | note |")
+    print("| work | olmcore | peer | ratio | share of peak | each CPU path | note |")
     print("| --- " * 7 + "|")
     for row in rows:
-        others = {name: time for name, time in row.paths.items() if name != cpu.cpu_path()}
         cells = [
             row.work,
             _duration(row.seconds),
             f"{row.peer}: {_duration(row.peer_seconds)}" if row.peer_seconds else row.peer,
             f"{row.peer_seconds / row.seconds:,.1f}x" if row.peer_seconds else "",
             f"{row.peak_share:.0%}" if row.peak_share else "",
-            ", ".join(f"{name} {_duration(time)}" for name, time in others.items()),
+            ", ".join(f"{name} {_duration(time)}" for name, time in row.paths.items()),
             row.note,
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
