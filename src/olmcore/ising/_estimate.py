@@ -203,10 +203,11 @@ class _Round:
             return self._judge_cells()
         cause = next(cause for cause, where in faults.items() if where[failing[0]])
         holds = float(coupling[max(failing[0] - 1, 0)])
-        ground = f"{n_reached} of {N_RUNS} runs settled on the lowest energy found"
+        ground = f": {n_reached} of {N_RUNS} runs settled on the lowest energy found"
         return holds, (
             f"The curve holds for couplings J from 0 to {holds:.4g}. Beyond, {cause}, and it may "
-            f"not have reached the ground states: {ground}. Give it more sweeps."
+            f"not have reached the ground states{ground * (n_reached < N_RUNS)}. "
+            "Give it more sweeps."
         )
 
     def _judge_cells(self) -> tuple[float, str]:
