@@ -7,5 +7,5 @@ from olmcore._pipeline.data.splits import load_split
 
 def scored_rows(job: Job) -> tuple[Bits, Bits | None]:
     """Return the training rows, and those of the input `test` or of the share `held_out`."""
-    (test,) = job.inputs.get("test") or [None]
+    test = job.input("test") if job.inputs.get("test") else None
     return load_split(job.input("data"), job.params["held_out"], job.params["seed"], test)

@@ -50,7 +50,7 @@ def scores(claims: Sequence[Claim]) -> list[Score]:
 def _score(key: str, title: str, claims: Sequence[Claim]) -> Score:
     outcomes = Counter(claim.outcome for claim in claims)
     kinds = Counter(c.difference for c in claims if c.outcome == "differs" and c.source == "paper")
-    differences = {kind: kinds[kind] for kind in DIFFERENCES if kinds[kind]}
+    differences: dict[str, int] = {kind: kinds[kind] for kind in DIFFERENCES if kinds[kind]}
     return Score(key, title, {name: outcomes[name] for name in OUTCOMES}, differences)
 
 
