@@ -210,13 +210,19 @@ def test_the_account_names_what_was_taken_and_left():
         read_table("w.mat")
 
 
-def test_a_number_that_is_also_a_name_means_the_name_and_says_so(olmcore):
+def test_a_number_that_is_also_a_name_is_refused_among_words(olmcore):
     save("t.csv", "group,score,1\n" + "a,0,1\nb,1,0\nc,0,0\n" * 4)
     line = "relevance t.csv --header --columns 1"
-    assert "name of column 3, not as the number of column 1 ('group')" in olmcore.run(line).stderr
-    assert olmcore.json(line)["results"][0]["n_states"] == 2
+    assert "name of column 3 and the number of column 1 ('group')" in olmcore.error(line)
     (result,) = olmcore.json("relevance t.csv --header --columns #1")["results"]
     assert result["resolution"] == pytest.approx(np.log(3))
+
+
+def test_a_number_among_numbered_columns_means_the_name_and_says_so(olmcore):
+    save("t.csv", "group,1,2\n" + "a,0,1\nb,1,0\nc,0,0\n" * 4)
+    line = "relevance t.csv --header --columns 1"
+    assert "name of column 2, not as the number of column 1 ('group')" in olmcore.run(line).stderr
+    assert olmcore.json(line)["results"][0]["n_states"] == 2
 
 
 def test_a_frequent_placeholder_is_warned_of(olmcore):

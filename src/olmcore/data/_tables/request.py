@@ -83,6 +83,21 @@ class Request:
     def _resolve(self, columns: Columns, width: int, names: Sequence[str] | None) -> list[int]:
         return [j for item in _as_list(columns) for j in self._find(item, width, names or ())]
 
+    def _judge_clash(self, text: str, named: int, names: Sequence[str]) -> None:
+        """Take a number as a column's name only where the names are mostly numbers."""
+        numbered = [name.isdecimal() for name in names if name]
+        other = f"the number of column {text} ({quote(names[int(text) - 1])})"
+        advice = f"Write '#{text}' or '#{named}' to choose by number."
+        if 2 * sum(numbered) < len(numbered):
+            raise InputError(
+                f"{self.name}: {text} is both the name of column {named} and {other}. {advice}"
+            )
+        if not all(numbered):
+            warn(
+                f"{self.name}: {text} is taken as the name of column {named}, not as {other}. "
+                f"{advice}"
+            )
+
     def _find(self, item: str | int, width: int, names: Sequence[str]) -> Sequence[int]:
         if isinstance(item, numbers.Integral) and not isinstance(item, bool):
             return self._span(int(item), int(item), width)
@@ -95,17 +110,9 @@ class Request:
                 f"{self.name}: columns {matches[0] + 1} and {matches[1] + 1} are both named "
                 f"{quote(text)}. Give the column's number."
             )
-        # Where every name is a number, as pandas writes them, a number is surely meant as a name.
-        clash = (
-            matches and text.isdecimal() and 0 < int(text) <= width and int(text) != matches[0] + 1
-        )
-        if clash and not all(name.isdecimal() for name in names if name):
-            warn(
-                f"{self.name}: {text} is taken as the name of column {matches[0] + 1}, not as the "
-                f"number of column {text} ({quote(names[int(text) - 1])}). Write '#{text}' or "
-                f"'#{matches[0] + 1}' to choose by number."
-            )
         if matches:
+            if text.isdecimal() and 0 < int(text) <= width and int(text) != matches[0] + 1:
+                self._judge_clash(text, matches[0] + 1, names)
             return matches
         if "," in text:
             return self._resolve([part for part in text.split(",") if part.strip()], width, names)
