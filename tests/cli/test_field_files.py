@@ -390,6 +390,8 @@ def test_numbering_and_coding(olmcore):
         ("4 6\n" + lines(FROM_1), "counts 4 6"),
         (lines([*EDGES, (1, 0, 7)]), "line 6, column 3: '7' is a second value"),
         (lines([*EDGES, (0, 3, "NA")]), "line 6, column 3: the coupling is missing"),
+        (lines([*EDGES, ("NA", 3, 1)]), "line 6, column 1: the spin is missing"),
+        (lines([*EDGES, (0, 2.5, 1)]), "line 6, column 2: the spin cannot be '2.5'"),
         (lines([*EDGES, (0, 10**9, 1)]), "1,000,000,001 spins"),
     ],
 )

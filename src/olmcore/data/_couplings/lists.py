@@ -96,18 +96,33 @@ def _cells(line: str) -> list[str]:
 
 def has_spins_first(grid: Grid) -> bool:
     """Tell three columns, of which two could name spins: all words, or all counting numbers."""
-    if grid.numbers.shape[1] != 3:
-        return False
+    return grid.numbers.shape[1] == 3 and not _odd_ends(grid)
+
+
+def refuse_stray_end(grid: Grid) -> None:
+    """Name the cell that spoils a table which is an edge list but for a few of its spins."""
+    odd = _odd_ends(grid) if grid.numbers.shape[1] == 3 else []
+    if 0 < len(odd) <= len(grid.numbers) // 2:
+        place = divmod(odd[0], 2)
+        problem = "is missing" if as_cells(grid).values[place] is None else "cannot be {cell}"
+        raise grid.error(
+            *place, f"the spin {problem}. In an edge list, number all the spins or name them all."
+        )
+
+
+def _odd_ends(grid: Grid) -> list[int]:
+    """Return the places, row by row, of the ends that are unlike most: words, or numbers."""
     ends = as_cells(grid).values[:, :2].ravel().tolist()
-    return all(isinstance(end, str) for end in ends) or all(
-        isinstance(end, int | float) and end >= 0 and end % 1 == 0 for end in ends
-    )
+    words = [isinstance(end, str) for end in ends]
+    numbers = [isinstance(end, int | float) and end >= 0 and end % 1 == 0 for end in ends]
+    return [place for place, fits in enumerate(max(words, numbers, key=sum)) if not fits]
 
 
 def from_edges(rows: Rows, first_spin: int | None) -> Stated:
     """Read `i j value`. A spin paired with itself gives its field."""
     grid, counts = rows.grid, rows.counts
     if not has_spins_first(grid):
+        refuse_stray_end(grid)
         raise InputError(
             f"{grid.name}: an edge list has three columns: two spins, as whole numbers from 0 or 1 "
             "or as names, and their coupling."

@@ -18,6 +18,7 @@ from olmcore.data._couplings.lists import (
     from_vector,
     has_spins_first,
     read_rows,
+    refuse_stray_end,
     spins_of_vector,
 )
 from olmcore.data._tables.cells import Kind, count, kind, quote
@@ -159,9 +160,12 @@ def _as_list(
         rows = read_rows(path, header=header, **options)
     except InputError:
         return None
-    if not has_spins_first(rows.grid):
-        return from_vector(rows.grid) if spins_of_vector(rows.grid) > 1 else None
     n_rows = len(rows.grid.numbers)
+    if not has_spins_first(rows.grid):
+        # Four rows may be a matrix under a header of numbers.
+        if n_rows > 4 or rows.declares_edges:
+            refuse_stray_end(rows.grid)
+        return from_vector(rows.grid) if spins_of_vector(rows.grid) > 1 else None
     if n_rows > 3 or rows.declares_edges or first_spin is not None:
         return from_edges(rows, first_spin)
     if n_rows == 1:
