@@ -18,7 +18,7 @@ typedef struct {
 } subset_group;
 
 typedef struct {
-    uint32_t row, letter, rank;
+    uint32_t row, rank, letter;
 } subset_note;
 
 /* States by their frequency k: m_k below SUBSET_BYTE, and a list of the higher k. */

@@ -16,9 +16,24 @@ typedef uint8_t vb __attribute__((vector_size(OLM_BYTES)));
 /* The highest frequencies that are tallied by vectors. Letters split a group finer than bits do. */
 #define LOW_FOR_BITS 32
 #define LOW_FOR_LETTERS 8
-#define SIZE_CLASSES 32
+#define SIZE_CLASSES 64
+/* The states that are tallied together: an even number, which a byte can count. */
+#define WAITING 128
 /* Inlined into one function, the loops would be short of registers. */
 #define APART static __attribute__((noinline))
+
+/* For each i below `count`, finds `place` and takes a step that stores there. On many hosts a load
+ * waits until every earlier store has its address, so eight places are found before any is used. */
+#define IN_BATCHES(i, count, place, find, step) \
+    do { \
+        size_t first = 0, i; \
+        uint32_t places[8], place; \
+        for (; first + 8 <= (count); first += 8) { \
+            OLM_UNROLL for (int b = 0; b < 8; b++) i = first + b, places[b] = (find); \
+            OLM_UNROLL for (int b = 0; b < 8; b++) { i = first + b, place = places[b]; step; } \
+        } \
+        for (i = first; i < (count); i++) { place = (find); step; } \
+    } while (0)
 
 /* A byte for each bit of a word. Bit 8 b + i has byte 8 i + b, which needs no shuffle. */
 typedef union {
@@ -34,11 +49,9 @@ static const lanes BIT_OF_LANE = {
 
 OLM_INLINE int lane_of(int bit) { return 8 * (bit & 7) + (bit >> 3); }
 
-/* 1 in the lanes whose bits are set. SSE2 cannot shift each eight of lanes by its own count. */
-OLM_INLINE vb ones_of(uint64_t word, int p) {
-    static const lanes shifts = {.eight = {0, 1, 2, 3, 4, 5, 6, 7}};
-    if (OLM_BYTES > 16) return (vb)(vul_splat(word) >> (vul)shifts.part[p] & EVERY_BYTE);
-    return -(vb)(((vb)vul_splat(word) & BIT_OF_LANE.part[p]) == BIT_OF_LANE.part[p]);
+/* -1 in the lanes whose bits are set. */
+OLM_INLINE vb set_in(uint64_t word, int p) {
+    return (vb)(((vb)vul_splat(word) & BIT_OF_LANE.part[p]) == BIT_OF_LANE.part[p]);
 }
 
 OLM_INLINE uint64_t low_bits(int count) { return count < 64 ? (1ULL << count) - 1 : ~0ULL; }
@@ -100,10 +113,9 @@ APART void write_sums(subset_job *job, const subset_tally *tally, const subset_t
 
 /* Grouping the rows */
 
-/* Leaves each letter's mass and rows in the halves of its cell, and lists the letters in `seen`.
- * Notes each row's letter and its rank among its like. No store here or in split_by_letter has an
- * address that waits for a cell, which would put the rows in single file. */
-OLM_INLINE uint32_t count_letters(const subset_job *job, subset_group group, subset_field field,
+/* Leaves each letter's mass and rows in the halves of its cell, and notes each row's letter and its
+ * rank among its like. Returns the letters' bits if `one_hot`, or else how many `seen` lists. */
+OLM_INLINE uint64_t count_letters(const subset_job *job, subset_group group, subset_field field,
                                   const int one_hot) {
     const uint64_t *words = job->words + field.word * job->n_rows, mask = low_bits(field.width);
     const uint32_t *rows = job->order + group.start, *weights = job->weights;
@@ -114,47 +126,52 @@ OLM_INLINE uint32_t count_letters(const subset_job *job, subset_group group, sub
     for (uint32_t i = 0; i < group.count; i++) {
         const uint32_t row = rows[i];
         const uint64_t bits = words[row] >> field.shift;
-        const uint32_t letter = one_hot ? (uint32_t)__builtin_ctzll(bits) : bits & mask;
-        const uint64_t cell = cells[letter];
         present |= bits;
-        if (!one_hot && !cell) seen[n_seen++] = letter;
-        cells[letter] = cell + 1 + ((uint64_t)(once_each ? 1 : weights[row]) << 32);
-        notes[i].row = row, notes[i].letter = letter, notes[i].rank = (uint32_t)cell;
+        notes[i].row = row, notes[i].letter = one_hot ? (uint32_t)__builtin_ctzll(bits) : bits & mask;
     }
-    if (one_hot)
-        for (present &= mask; present; present &= present - 1) seen[n_seen++] = __builtin_ctzll(present);
-    return n_seen;
+    IN_BATCHES(i, group.count, letter, notes[i].letter, {
+        const uint64_t cell = cells[letter];
+        if (!one_hot && !cell) seen[n_seen++] = letter;
+        cells[letter] = cell + 1 + ((uint64_t)(once_each ? 1 : weights[rows[i]]) << 32);
+        notes[i].rank = (uint32_t)cell;
+    });
+    return one_hot ? present & mask : n_seen;
 }
 
+typedef struct {
+    subset_group *next;
+    uint32_t n_once;
+} kept_groups;
+
 /* Branches are few here and below, since the sizes of groups cannot be predicted. */
-OLM_INLINE void keep(subset_job *job, subset_level *level, subset_group group, uint32_t *n_once) {
-    job->unsorted[level->n_groups] = group;
-    level->n_groups += group.count > 1;
-    *n_once += group.mass == 1;
-    if ((group.count == 1) & (group.mass > 1)) {
+OLM_INLINE void keep(const subset_job *job, subset_level *level, subset_group group, kept_groups *kept) {
+    *kept->next = group;
+    kept->next += group.count > 1;
+    kept->n_once += group.mass == 1;
+    if ((group.mass & -(group.count == 1)) > 1) {
         add_state(&level->alone, group.mass);
         level->alone.excess += excess_of(job, group.mass, 1);
     }
 }
 
 OLM_INLINE void split_by_letter(subset_job *job, subset_level *level, subset_group group,
-                                subset_field field, uint32_t *n_once, const int one_hot) {
-    const uint32_t n_seen = count_letters(job, group, field, one_hot);
+                                subset_field field, kept_groups *kept, const int one_hot) {
+    uint64_t left = count_letters(job, group, field, one_hot), *cells = job->cells;
     uint32_t *starts = job->starts, *order = job->order;
-    for (uint32_t i = 0, start = group.start; i < n_seen; i++) {
-        const uint32_t letter = job->seen[i];
-        const uint64_t cell = job->cells[letter];
-        keep(job, level, (subset_group){start, (uint32_t)cell, cell >> 32}, n_once);
+    for (uint32_t start = group.start; left; left = one_hot ? left & (left - 1) : left - 1) {
+        const uint32_t letter = one_hot ? (uint32_t)__builtin_ctzll(left) : job->seen[left - 1];
+        const uint64_t cell = cells[letter];
+        keep(job, level, (subset_group){start, (uint32_t)cell, cell >> 32}, kept);
         starts[letter] = start;
         start += (uint32_t)cell;
-        job->cells[letter] = 0;
+        cells[letter] = 0;
     }
-    for (const subset_note *note = job->notes; note < job->notes + group.count; note++)
-        order[starts[note->letter] + note->rank] = note->row;
+    const subset_note *notes = job->notes;
+    IN_BATCHES(i, group.count, place, starts[notes[i].letter] + notes[i].rank, order[place] = notes[i].row);
 }
 
 OLM_INLINE void split_by_bit(subset_job *job, subset_level *level, subset_group group,
-                             subset_field field, uint32_t *n_once) {
+                             subset_field field, kept_groups *kept) {
     const uint64_t *words = job->words + field.word * job->n_rows;
     uint32_t *rows = job->order + group.start, *spare = (uint32_t *)job->notes, ones = 0, mass = 0;
     const int once_each = group.mass == group.count;
@@ -166,8 +183,8 @@ OLM_INLINE void split_by_bit(subset_job *job, subset_level *level, subset_group 
     }
     const uint32_t zeros = group.count - ones;
     memcpy(rows + zeros, spare, ones * sizeof *rows);
-    keep(job, level, (subset_group){group.start, zeros, group.mass - mass}, n_once);
-    keep(job, level, (subset_group){group.start + zeros, ones, mass}, n_once);
+    keep(job, level, (subset_group){group.start, zeros, group.mass - mass}, kept);
+    keep(job, level, (subset_group){group.start + zeros, ones, mass}, kept);
 }
 
 OLM_INLINE uint32_t size_class(subset_group group) {
@@ -179,13 +196,14 @@ APART void refine(subset_job *job, subset_level *from, int32_t column) {
     subset_level *level = from + 1;
     *level = (subset_level){column, 0, from->groups + from->n_groups, from->alone};
     const subset_field field = job->fields[column];
-    uint32_t n_once = 0;
+    kept_groups kept = {job->unsorted, 0};
     for (size_t g = 0; g < from->n_groups; g++) {
-        if (field.kind == SUBSET_BIT) split_by_bit(job, level, from->groups[g], field, &n_once);
-        else if (field.kind == SUBSET_LETTERS) split_by_letter(job, level, from->groups[g], field, &n_once, 1);
-        else split_by_letter(job, level, from->groups[g], field, &n_once, 0);
+        if (field.kind == SUBSET_BIT) split_by_bit(job, level, from->groups[g], field, &kept);
+        else if (field.kind == SUBSET_LETTERS) split_by_letter(job, level, from->groups[g], field, &kept, 1);
+        else split_by_letter(job, level, from->groups[g], field, &kept, 0);
     }
-    level->alone.small[1] += n_once;
+    level->n_groups = kept.next - job->unsorted;
+    level->alone.small[1] += kept.n_once;
 
     /* In order of size, the loops over the groups' rows end where the processor expects. */
     size_t starts[SIZE_CLASSES + 2] = {0};
@@ -208,129 +226,155 @@ static const subset_level *group_rows(subset_job *job, const int32_t *parent) {
 
 /* Scoring the columns of one word */
 
+/* A group's states wait here to be tallied: the samples k and the distinct rows omega in each lane,
+ * and the most that k can be. */
 typedef struct {
     const uint64_t *words;
     uint64_t wanted;
     subset_tally *tally[SUBSET_LANES]; /* by bit */
-    /* m_k for low k, by lane: in bytes, which are emptied into the totals before they overflow. */
-    lanes recent[LOW_FOR_BITS];
-    uint32_t totals[LOW_FOR_BITS][SUBSET_LANES];
+    uint32_t low, n_waiting;
+    lanes k[WAITING], omega[WAITING];
+    uint32_t most[WAITING];
+    uint32_t totals[LOW_FOR_BITS][SUBSET_LANES]; /* m_k up to k = low, by lane */
 } word_tally;
 
-/* Counts, for each bit, the samples and the distinct rows that have it. Their mass must fit a byte. */
-OLM_INLINE void count_bits(const subset_job *job, const uint64_t *words, subset_group group, vb *k,
-                           vb *omega) {
-    const uint32_t *rows = job->order + group.start;
-    EACH_PART k[p] = omega[p] = (vb){0};
+/* Counts, for each bit, the samples and the distinct rows that have it, in as many of the group's
+ * first rows as bytes can count. Returns those rows. */
+OLM_INLINE subset_group count_bits(const subset_job *job, const uint64_t *words, subset_group group,
+                                   lanes *k_out, lanes *omega_out, const int with_excess, const int heavy) {
+    const uint32_t *rows = job->order + group.start, *weights = job->weights;
+    vb k[PARTS] = {0}, omega[PARTS] = {0};
+    size_t i = 0;
+    uint32_t mass = 0;
     if (group.mass == group.count) {
-        uint32_t i = 0;
-        for (; i + 4 <= group.count; i += 4) EACH_PART
-            omega[p] += (ones_of(words[rows[i]], p) + ones_of(words[rows[i + 1]], p)) +
-                        (ones_of(words[rows[i + 2]], p) + ones_of(words[rows[i + 3]], p));
-        for (; i < group.count; i++) EACH_PART omega[p] += ones_of(words[rows[i]], p);
-        EACH_PART k[p] = omega[p];
-        return;
-    }
-    for (uint32_t i = 0; i < group.count; i++) EACH_PART {
-        const vb ones = ones_of(words[rows[i]], p);
-        omega[p] += ones;
-        k[p] += -ones & (uint8_t)job->weights[rows[i]];
-    }
-}
-
-/* Tallies one by one the states that vectors do not: frequent ones, and those with an excess. */
-OLM_INLINE void tally_rest(const subset_job *job, word_tally *word, const vb *k, const vb *omega,
-                           uint8_t low, int with_excess) {
-    lanes ks, omegas;
-    vul found = {0};
-    EACH_PART {
-        ks.part[p] = k[p], omegas.part[p] = omega[p];
-        const vb rest = (vb)(k[p] > low) | (with_excess ? (vb)(k[p] != omega[p]) : (vb){0});
-        found |= (vul)(rest & BIT_OF_LANE.part[p]);
-    }
-    /* No two lanes share a bit, so their sum is their union. */
-    for (uint64_t bits = vul_sum(found) & word->wanted; bits; bits &= bits - 1) {
-        const int bit = __builtin_ctzll(bits), lane = lane_of(bit), frequency = ks.byte[lane];
-        word->tally[bit]->small[frequency] += frequency > low;
-        if (with_excess) word->tally[bit]->excess += excess_of(job, frequency, omegas.byte[lane]);
-    }
-}
-
-OLM_INLINE void tally_light_group(const subset_job *job, word_tally *word, subset_group group,
-                                  const int binary) {
-    vb k[PARTS], omega[PARTS], other_k[PARTS], other_omega[PARTS];
-    count_bits(job, word->words, group, k, omega);
-    EACH_PART other_k[p] = (uint8_t)group.mass - k[p], other_omega[p] = (uint8_t)group.count - omega[p];
-    const uint32_t most = binary ? LOW_FOR_BITS : LOW_FOR_LETTERS, low = group.mass < most ? group.mass : most;
-    vb frequency = {0};
-    for (uint32_t i = 0; i < low; i++) {
-        frequency += 1;
-        EACH_PART {
-            vb m = word->recent[i].part[p] - (vb)(k[p] == frequency);
-            word->recent[i].part[p] = binary ? m - (vb)(other_k[p] == frequency) : m;
+        mass = group.count < SUBSET_BYTE ? group.count : SUBSET_BYTE - 1;
+        for (; i + 4 <= mass; i += 4) EACH_PART
+            k[p] -= (set_in(words[rows[i]], p) + set_in(words[rows[i + 1]], p)) +
+                    (set_in(words[rows[i + 2]], p) + set_in(words[rows[i + 3]], p));
+        for (; i < mass; i++) EACH_PART k[p] -= set_in(words[rows[i]], p);
+        EACH_PART omega[p] = k[p];
+    } else {
+        for (; i < group.count && !(heavy && mass + weights[rows[i]] >= SUBSET_BYTE); i++) {
+            mass += weights[rows[i]];
+            EACH_PART {
+                const vb set = set_in(words[rows[i]], p);
+                k[p] += set & (uint8_t)weights[rows[i]];
+                if (with_excess) omega[p] -= set;
+            }
         }
     }
-    const int with_excess = job->with_excess && group.mass != group.count;
-    if (group.mass > low || with_excess) {
-        tally_rest(job, word, k, omega, low, with_excess);
-        if (binary) tally_rest(job, word, other_k, other_omega, low, with_excess);
+    EACH_PART k_out->part[p] = k[p];
+    if (with_excess) EACH_PART omega_out->part[p] = omega[p];
+    return (subset_group){group.start, (uint32_t)i, mass};
+}
+
+OLM_INLINE void add_light_group(const subset_job *job, word_tally *word, subset_group group, int binary,
+                                const int with_excess) {
+    lanes *k = word->k + word->n_waiting, *omega = word->omega + word->n_waiting;
+    count_bits(job, word->words, group, k, omega, with_excess, 0);
+    word->most[word->n_waiting++] = group.mass;
+    if (!binary) return;
+    EACH_PART k[1].part[p] = (uint8_t)group.mass - k->part[p];
+    if (with_excess) EACH_PART omega[1].part[p] = (uint8_t)group.count - omega->part[p];
+    word->most[word->n_waiting++] = group.mass;
+}
+
+/* Low frequencies are tallied by comparing whole vectors, four frequencies at a time. */
+OLM_INLINE void tally_low(word_tally *word, uint32_t most) {
+    for (uint32_t first = 0; first < most && first < word->low; first += 4) {
+        lanes m[4] = {0};
+        for (uint32_t i = 0; i < word->n_waiting; i++) EACH_PART
+            OLM_UNROLL for (int j = 0; j < 4; j++)
+                m[j].part[p] -= (vb)(word->k[i].part[p] == (uint8_t)(first + j + 1));
+        for (int j = 0; j < 4; j++)
+            for (int lane = 0; lane < SUBSET_LANES; lane++) word->totals[first + j][lane] += m[j].byte[lane];
     }
 }
 
-APART void tally_heavy_group(const subset_job *job, word_tally *word, subset_group group, int binary) {
+/* The others are tallied one by one, as is every excess. */
+OLM_INLINE void tally_waiting(const subset_job *job, word_tally *word, const int with_excess) {
+    const uint8_t low = word->low;
+    uint32_t most = 0, n_left = 0, left[WAITING];
+    uint64_t bits_left[WAITING];
+    for (uint32_t i = 0; i < word->n_waiting; i++) most = word->most[i] > most ? word->most[i] : most;
+    tally_low(word, most);
+    const uint32_t n_states = with_excess || most > low ? word->n_waiting : 0;
+    for (uint32_t i = 0; i < n_states; i++) {
+        vul found = {0};
+        EACH_PART {
+            const vb k = word->k[i].part[p];
+            const vb rest = (vb)(k > low) | (with_excess ? (vb)(k != word->omega[i].part[p]) : (vb){0});
+            found |= (vul)(rest & BIT_OF_LANE.part[p]);
+        }
+        /* No two lanes share a bit, so their sum is their union. */
+        bits_left[i] = vul_sum(found) & word->wanted;
+    }
+    for (uint32_t i = 0; i < n_states; i++) left[n_left] = i, n_left += bits_left[i] != 0;
+    /* Each round takes one bit from every state that has any, so that no branch depends on them. */
+    while (n_left) {
+        const uint32_t n_before = n_left;
+        n_left = 0;
+        for (uint32_t j = 0; j < n_before; j++) {
+            const uint32_t i = left[j];
+            const int bit = __builtin_ctzll(bits_left[i]), lane = lane_of(bit), k = word->k[i].byte[lane];
+            left[n_left] = i, n_left += (bits_left[i] &= bits_left[i] - 1) != 0;
+            word->tally[bit]->small[k] += k > low;
+            if (with_excess) word->tally[bit]->excess += excess_of(job, k, word->omega[i].byte[lane]);
+        }
+    }
+    word->n_waiting = 0;
+}
+
+OLM_INLINE void tally_heavy_group(const subset_job *job, word_tally *word, subset_group group, int binary,
+                                  const int with_excess) {
     uint32_t ks[SUBSET_LANES] = {0}, omegas[SUBSET_LANES] = {0};
-    for (uint32_t start = group.start, end = start + group.count; start < end;) {
+    for (subset_group rest = group; rest.count;) {
         /* As many rows as bytes can count, or else one row, scaled by its weight. */
-        subset_group piece = {start, 0, 0};
-        const uint32_t *rows = job->order + start;
-        if (group.mass == group.count) piece.count = piece.mass = end - start < SUBSET_BYTE ? end - start : SUBSET_BYTE - 1;
-        while (piece.count < end - start && piece.mass + job->weights[rows[piece.count]] < SUBSET_BYTE)
-            piece.mass += job->weights[rows[piece.count++]];
-        const uint32_t scale = piece.count ? 1 : job->weights[*rows];
-        if (!piece.count) piece.count = piece.mass = 1;
-        vb k[PARTS], omega[PARTS];
-        lanes piece_ks, piece_omegas;
-        count_bits(job, word->words, piece, k, omega);
-        EACH_PART piece_ks.part[p] = k[p], piece_omegas.part[p] = omega[p];
-        for (int lane = 0; lane < SUBSET_LANES; lane++)
-            ks[lane] += scale * piece_ks.byte[lane], omegas[lane] += piece_omegas.byte[lane];
-        start += piece.count;
+        const uint32_t weight = job->weights[job->order[rest.start]], scale = weight < SUBSET_BYTE ? 1 : weight;
+        lanes k, omega;
+        subset_group piece = scale > 1 ? (subset_group){rest.start, 1, 1} : rest;
+        piece = count_bits(job, word->words, piece, &k, &omega, with_excess, 1);
+        for (int lane = 0; lane < SUBSET_LANES; lane++) {
+            ks[lane] += scale * k.byte[lane];
+            if (with_excess) omegas[lane] += omega.byte[lane];
+        }
+        rest = (subset_group){rest.start + piece.count, rest.count - piece.count, rest.mass - scale * piece.mass};
     }
     for (uint64_t bits = word->wanted; bits; bits &= bits - 1) {
         const int bit = __builtin_ctzll(bits);
         uint32_t k = ks[lane_of(bit)], omega = omegas[lane_of(bit)];
         for (int side = 0; side <= binary; side++, k = group.mass - k, omega = group.count - omega) {
             add_state(word->tally[bit], k);
-            if (job->with_excess) word->tally[bit]->excess += excess_of(job, k, omega);
+            if (with_excess) word->tally[bit]->excess += excess_of(job, k, omega);
         }
+    }
+}
+
+OLM_INLINE void tally_groups(const subset_job *job, word_tally *word, const subset_level *level, int binary,
+                             const int with_excess) {
+    for (const subset_group *group = level->groups, *end = group + level->n_groups; group < end; group++) {
+        if (group->mass >= SUBSET_BYTE) tally_heavy_group(job, word, *group, binary, with_excess);
+        else add_light_group(job, word, *group, binary, with_excess);
+        if (word->n_waiting == WAITING || group + 1 == end) tally_waiting(job, word, with_excess);
     }
 }
 
 APART void tally_word(subset_job *job, const subset_level *level, const subset_field *fields, int n_fields) {
     const int binary = fields->kind == SUBSET_BIT;
-    const int most = binary ? LOW_FOR_BITS : LOW_FOR_LETTERS;
     word_tally word;
     word.words = job->words + fields->word * job->n_rows;
-    word.wanted = 0;
+    word.low = binary ? LOW_FOR_BITS : LOW_FOR_LETTERS;
+    word.wanted = word.n_waiting = 0;
     for (int c = 0; c < n_fields; c++) {
         word.wanted |= low_bits(fields[c].width) << fields[c].shift;
         for (int i = 0; i < fields[c].width; i++) word.tally[fields[c].shift + i] = job->tallies + c;
     }
-    memset(word.totals, 0, most * sizeof *word.totals);
-    /* A group adds at most 2 to a byte. */
-    for (size_t g = 0; g < level->n_groups;) {
-        memset(word.recent, 0, most * sizeof *word.recent);
-        for (const size_t end = g + 127; g < end && g < level->n_groups; g++) {
-            if (level->groups[g].mass >= SUBSET_BYTE) tally_heavy_group(job, &word, level->groups[g], binary);
-            else if (binary) tally_light_group(job, &word, level->groups[g], 1);
-            else tally_light_group(job, &word, level->groups[g], 0);
-        }
-        for (int i = 0; i < most; i++)
-            for (int lane = 0; lane < SUBSET_LANES; lane++) word.totals[i][lane] += word.recent[i].byte[lane];
-    }
+    memset(word.totals, 0, word.low * sizeof *word.totals);
+    if (job->with_excess) tally_groups(job, &word, level, binary, 1);
+    else tally_groups(job, &word, level, binary, 0);
     for (uint64_t bits = word.wanted; bits; bits &= bits - 1) {
         const int bit = __builtin_ctzll(bits);
-        for (int i = 0; i < most; i++) word.tally[bit]->small[i + 1] += word.totals[i][lane_of(bit)];
+        for (uint32_t i = 0; i < word.low; i++) word.tally[bit]->small[i + 1] += word.totals[i][lane_of(bit)];
     }
 }
 
