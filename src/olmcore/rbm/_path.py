@@ -39,6 +39,8 @@ KNOTS = np.linspace(0, 1, 33)
 # millisecond under which starting threads does not pay.
 _WEIGHTS_PER_SLICE, _WEIGHTS_FOR_THREADS = 1 << 35, 1 << 26
 _ROWS_PER_TASK = 2048
+# Weights beyond what the first-level cache holds are cut into strips of this many columns.
+_CACHED_WEIGHTS, _STRIP = 1 << 14, 64
 # The bias of the indicators that only pad a row, and must never be on.
 _NEVER = -1e4
 
@@ -47,7 +49,8 @@ _NEVER = -1e4
 class PathLayer:
     """A layer that is to keep its `means`, padded to whole vectors.
 
-    `rows` has the rounded weights from each indicator of the other layer, and `bias` a row a knot.
+    `rows` has the rounded weights from each indicator of the other layer, in strips of columns
+    that fit the cache. `bias` has a row for each knot.
     """
 
     rows: NDArray[np.int16]
@@ -57,8 +60,11 @@ class PathLayer:
     @classmethod
     def of(cls, whole: Array, unit: float, bias: Array, means: Array, other_means: Array) -> Self:
         """The layer with the weights `whole` x `unit`, whose path ends at `bias`."""
-        rows = aligned_zeros(np.int16, *whole.shape)
-        rows[:, : means.size] = whole
+        width = _STRIP if whole.size > _CACHED_WEIGHTS else means.size
+        strips = np.split(whole, range(width, means.size, width), axis=1)
+        rows = aligned_zeros(np.int16, len(strips), *strips[0].shape)
+        for padded, strip in zip(rows, strips, strict=True):
+            padded[:, : strip.shape[1]] = strip
         start, pull, t = bias_for(means).ravel(), unit * _field(other_means, whole), KNOTS[:, None]
         knots = aligned_zeros(np.float32, len(KNOTS), means.size)
         knots[:] = _NEVER

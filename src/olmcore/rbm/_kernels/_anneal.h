@@ -10,15 +10,21 @@
 /* A layer is a row of indicators, padded to `stride`, a multiple of 32. Its state is a bit for each,
  * in `words` words. */
 typedef struct {
-    const int16_t *rows; /* the other layer's indicators x stride */
+    const int16_t *rows; /* strips x the other layer's indicators x the columns of a strip */
     const float *bias;   /* knots x stride, at even times from 0 to 1; linear between them */
-    size_t n_knots, stride, words, n_sites, n_letters;
+    size_t n_rows, strip, n_knots, stride, words, n_sites, n_letters;
     uint64_t *states; /* chains x words */
 
     /* Scratch, zero at first. */
     int16_t *sums;    /* chains x stride: the sum of the rows of the indicators in `summed` */
     uint64_t *summed; /* chains x the other layer's words */
 } anneal_layer;
+
+/* A chain's rows to add fill a list from the front, and those to subtract from the back. */
+typedef struct {
+    const uint32_t *first, *added, *removed, *last;
+    int afresh;
+} anneal_changes;
 
 typedef struct {
     anneal_layer visible, hidden;
@@ -29,8 +35,9 @@ typedef struct {
     uint64_t *rng;
 
     /* Scratch, for the wider layer. */
-    float *floats;     /* 3 x stride */
-    size_t *offsets;   /* stride */
+    float *floats;           /* 3 x stride */
+    uint32_t *offsets;       /* chains x stride */
+    anneal_changes *changes; /* chains */
 } anneal_job;
 
 OLM_DECLARE_KERNEL(olm_anneal, anneal_job)

@@ -1,6 +1,6 @@
 """Block Gibbs sweeps along a path of RBMs."""
 
-from libc.stdint cimport int16_t, uint64_t
+from libc.stdint cimport int16_t, uint32_t, uint64_t
 
 import numpy as np
 
@@ -10,10 +10,13 @@ cdef extern from "_anneal.h" nogil:
     ctypedef struct anneal_layer:
         const int16_t *rows
         const float *bias
-        size_t n_knots, stride, words, n_sites, n_letters
+        size_t n_rows, strip, n_knots, stride, words, n_sites, n_letters
         uint64_t *states
         int16_t *sums
         uint64_t *summed
+
+    ctypedef struct anneal_changes:
+        pass
 
     ctypedef struct anneal_job:
         anneal_layer visible, hidden
@@ -23,7 +26,8 @@ cdef extern from "_anneal.h" nogil:
         double *gains
         uint64_t *rng
         float *floats
-        size_t *offsets
+        uint32_t *offsets
+        anneal_changes *changes
 
     void olm_anneal(int path, anneal_job *job)
 
@@ -31,12 +35,12 @@ cdef extern from "_anneal.h" nogil:
 cdef anneal_layer as_layer(
     layer, uint64_t[:, ::1] states, int16_t[::1] sums, uint64_t[:, ::1] summed
 ):
-    cdef const int16_t[:, ::1] rows = layer.rows
+    cdef const int16_t[:, :, ::1] rows = layer.rows
     cdef const float[:, ::1] bias = layer.bias
     # The sums start on a cache line, so that no vector straddles two.
     return anneal_layer(
-        &rows[0, 0], &bias[0, 0], bias.shape[0], rows.shape[1], states.shape[1],
-        layer.n_sites, layer.n_letters,
+        &rows[0, 0, 0], &bias[0, 0], rows.shape[1], rows.shape[2], bias.shape[0], bias.shape[1],
+        states.shape[1], layer.n_sites, layer.n_letters,
         &states[0, 0], &sums[(-<size_t>&sums[0]) % 64 // 2], &summed[0, 0],
     )
 
@@ -51,7 +55,7 @@ def sweep(
     """
     cdef anneal_job job
     job.unit, job.n_chains, job.n_steps = unit, len(s), len(times) - 1
-    strides = visible.rows.shape[1], hidden.rows.shape[1]
+    strides = visible.bias.shape[1], hidden.bias.shape[1]
     sums = [np.zeros(job.n_chains * stride + 32, np.int16) for stride in strides]
     summed = np.zeros_like(s), np.zeros_like(x)
     job.visible = as_layer(visible, x, sums[0], summed[0])
@@ -60,7 +64,9 @@ def sweep(
     result = np.zeros(job.n_chains)
     cdef double[::1] gains = result
     cdef float[::1] floats = np.empty(3 * max(strides) + 16, np.float32)
-    cdef size_t[::1] offsets = np.empty(max(strides), np.uintp)
+    cdef uint32_t[::1] offsets = np.empty(job.n_chains * max(strides), np.uint32)
+    cdef unsigned char[::1] changes = np.empty(job.n_chains * sizeof(anneal_changes), np.uint8)
+    job.changes = <anneal_changes *>&changes[0]
     job.times, job.gains, job.rng = &times[0], &gains[0], &rng[0, 0]
     job.floats, job.offsets = &floats[(-<size_t>&floats[0]) % 64 // 4], &offsets[0]
     with nogil:

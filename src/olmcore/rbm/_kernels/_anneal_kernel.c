@@ -6,55 +6,47 @@
 
 typedef uint16_t row_vector __attribute__((vector_size(OLM_BYTES), may_alias));
 
-/* The rows to add fill `offsets` from the front, and those to subtract from the back. */
-typedef struct {
-    const size_t *first, *added, *removed, *last;
-    int afresh;
-} changes;
-
-static changes list_changes(size_t *offsets, size_t room, size_t row_bytes, uint64_t *summed,
-                            const uint64_t *state, size_t words) {
+static anneal_changes list_changes(uint32_t *offsets, size_t room, size_t row_bytes, uint64_t *summed,
+                                   const uint64_t *state, size_t words) {
     int n_on = 0, n_flipped = 0;
     for (size_t i = 0; i < words; i++) {
         n_on += __builtin_popcountll(state[i]);
         n_flipped += __builtin_popcountll(state[i] ^ summed[i]);
     }
     const int afresh = n_on <= n_flipped;
-    size_t *added = offsets, *removed = offsets + room;
+    uint32_t *added = offsets, *removed = offsets + room;
     for (size_t i = 0; i < words; i++) {
         const uint64_t now = state[i];
         for (uint64_t flipped = afresh ? now : now ^ summed[i]; flipped; flipped &= flipped - 1) {
             const size_t bit = (size_t)__builtin_ctzll(flipped), on = now >> bit & 1;
             /* Writing to both ends saves a branch that cannot be predicted. */
-            *added = removed[-1] = (64 * i + bit) * row_bytes;
+            *added = removed[-1] = (uint32_t)((64 * i + bit) * row_bytes);
             added += on, removed -= 1 - on;
         }
         summed[i] = now;
     }
-    return (changes){offsets, added, removed, offsets + room, afresh};
+    return (anneal_changes){offsets, added, removed, offsets + room, afresh};
 }
 
 /* `size` vectors of the sums stay in registers while the rows pass. */
-OLM_INLINE void update_strip(const int size, row_vector *sums, const char *rows, changes by) {
-    vh sum[16];
+OLM_INLINE void update_strip(const int size, row_vector *sums, const char *rows, anneal_changes by) {
+    vh sum[8];
     OLM_UNROLL for (int k = 0; k < size; k++) sum[k] = by.afresh ? (vh){0} : (vh)sums[k];
-    for (const size_t *offset = by.first; offset < by.added; offset++) {
+    for (const uint32_t *offset = by.first; offset < by.added; offset++) {
         const row_vector *row = (const row_vector *)(rows + *offset);
         OLM_UNROLL for (int k = 0; k < size; k++) sum[k] += row[k];
     }
-    for (const size_t *offset = by.removed; offset < by.last; offset++) {
+    for (const uint32_t *offset = by.removed; offset < by.last; offset++) {
         const row_vector *row = (const row_vector *)(rows + *offset);
         OLM_UNROLL for (int k = 0; k < size; k++) sum[k] -= row[k];
     }
     OLM_UNROLL for (int k = 0; k < size; k++) sums[k] = sum[k];
 }
 
-static void update_sums(row_vector *sums, const row_vector *rows, size_t width, changes by) {
+static void update_sums(row_vector *sums, const row_vector *rows, size_t width, anneal_changes by) {
     size_t done = 0;
 #define STRIPS_OF(size) \
     for (; done + size <= width; done += size) update_strip(size, sums + done, (const char *)(rows + done), by);
-    /* Only AVX-512 has the registers for 16. */
-    if (OLM_BYTES == 64) STRIPS_OF(16)
     STRIPS_OF(8) STRIPS_OF(4) STRIPS_OF(2) STRIPS_OF(1)
 }
 
@@ -133,7 +125,20 @@ static void interpolate(float *bias, const anneal_layer *layer, double time) {
     for (size_t i = 0; i < layer->stride; i++) bias[i] = (1 - share) * before[i] + share * after[i];
 }
 
-/* Draws one layer of every chain, so that only its half of the weights need stay in the cache. */
+/* Updates a layer's sums. Each strip of the weights serves every chain while it is in the cache. */
+static void follow_flips(const anneal_job *job, const anneal_layer *layer, const anneal_layer *other) {
+    for (size_t chain = 0; chain < job->n_chains; chain++)
+        job->changes[chain] = list_changes(job->offsets + chain * other->stride, other->stride,
+                                           layer->strip * sizeof(int16_t), layer->summed + chain * other->words,
+                                           other->states + chain * other->words, other->words);
+    for (size_t first = 0; first < layer->stride; first += layer->strip) {
+        const size_t left = layer->stride - first, width = (left < layer->strip ? left : layer->strip) / VH_LANES;
+        for (size_t chain = 0; chain < job->n_chains; chain++)
+            update_sums((row_vector *)(layer->sums + chain * layer->stride + first),
+                        (const row_vector *)(layer->rows + first * layer->n_rows), width, job->changes[chain]);
+    }
+}
+
 static void draw_layer(const anneal_job *job, const anneal_layer *layer, const anneal_layer *other, size_t step,
                        vrng *rng) {
     const size_t stride = layer->stride;
@@ -145,13 +150,10 @@ static void draw_layer(const anneal_job *job, const anneal_layer *layer, const a
     /* s.W.x is counted once, with the layer that is drawn last. */
     const moment at = {scale, layer == &job->hidden ? next - scale : 0, bias, gain};
 
+    follow_flips(job, layer, other);
     for (size_t chain = 0; chain < job->n_chains; chain++) {
         int16_t *sums = layer->sums + chain * stride;
         uint64_t *state = layer->states + chain * layer->words;
-        const changes by = list_changes(job->offsets, other->stride, stride * sizeof *sums,
-                                        layer->summed + chain * other->words,
-                                        other->states + chain * other->words, other->words);
-        update_sums((row_vector *)sums, (const row_vector *)layer->rows, stride / VH_LANES, by);
         job->gains[chain] +=
             layer->n_letters == 1 ? draw_binary(state, sums, stride, at, rng)
                                   : draw_letters(state, sums, layer, at, gain + stride, rng);
