@@ -24,6 +24,10 @@ if(OLMCORE_SANITIZE)
   set(wrapper_flags -O0)
 endif()
 
+# Without these, gcc reorders long sums of vectors until they no longer fit the registers.
+set(kernel_flags -Wall -Wextra -ffp-contract=fast -fno-math-errno
+    "$<$<C_COMPILER_ID:GNU>:-fno-tree-reassoc$<SEMICOLON>-fno-tree-ter>")
+
 set(paths baseline)
 set(baseline_flags -DOLM_BYTES=16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
@@ -79,7 +83,7 @@ foreach(module IN LISTS modules)
     foreach(path IN LISTS paths)
       add_library(${target}_${path} OBJECT "${folder}/${name}_kernel.c")
       target_compile_options(${target}_${path} PRIVATE
-        -Wall -Wextra -ffp-contract=fast -fno-math-errno -DOLM_PATH=${path} ${${path}_flags})
+        ${kernel_flags} -DOLM_PATH=${path} ${${path}_flags})
       target_link_libraries(${target} PRIVATE ${target}_${path})
     endforeach()
   endif()

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from kernel_draws import Draws
+from kernel_draws import Draws, close_calls
 from scipy.special import expit
 
 from olmcore._native import cpu
@@ -11,20 +11,28 @@ from olmcore.rbm._checkpoint import TrainingState
 from olmcore.rbm._kernels import _descend
 from olmcore.rbm._settings import TrainingSettings
 
-PANEL = 64
+PANEL, BLOCK = 32, 64
 NAMES = ("weights", "hidden_bias", "visible_bias", "means", "chains")
 
 
-def draw_round(random, cpu_path, pad, *tables):
-    """Draw each table. Every 64 columns have their own generator, from one word of `random`."""
-    seed, drawn = random.words()[:1], [np.empty(table.shape) for table in tables]
-    for task, first in enumerate(range(0, tables[0].shape[1] if tables else 0, PANEL)):
-        z = seed + (32 * task + np.arange(32, dtype=np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-        z = (z ^ z >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-        z = (z ^ z >> 27) * np.uint64(0x94D049BB133111EB)
-        own = Draws((z ^ z >> 31).reshape(4, 8), cpu_path)
-        for table, bits in zip(tables, drawn, strict=True):
-            bits[:, first : first + PANEL] = own.plain(table[:, first : first + PANEL], pad)
+def task_draws(seed, task, cpu_path):
+    z = seed + (32 * task + np.arange(32, dtype=np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ z >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ z >> 27) * np.uint64(0x94D049BB133111EB)
+    return Draws((z ^ z >> 31).reshape(4, 8), cpu_path)
+
+
+def draw_round(random, cpu_path, width, plain=None, screened=None):
+    """Draw both tables. Every `width` columns have their own generator, from a word of `random`."""
+    seed = random.words()[:1]
+    drawn = [None if table is None else np.empty(table.shape) for table in (plain, screened)]
+    for task, first in enumerate(range(0, max(np.shape(t)[1:] or (0,) for t in drawn)[0], width)):
+        own, part = task_draws(seed, task, cpu_path), np.s_[:, first : first + width]
+        if plain is not None:
+            drawn[0][part] = own.plain(plain[part], width)
+        if screened is not None:
+            rows, units = screened[part].shape
+            drawn[1][part] = own.screened_uniforms(rows, width)[:, :units] < screened[part]
     return drawn
 
 
@@ -38,25 +46,26 @@ def twin(state, data, rates, settings, cpu_path):
         settings.method == "pcd",
     )
 
-    def visible(*tables):
-        return draw_round(random, cpu_path, PANEL, *tables)
+    def visible(data=None, chains=None):
+        return draw_round(random, cpu_path, BLOCK, data, chains)
 
-    def hidden(*tables):
-        return draw_round(random, cpu_path, 16, *tables)
+    def hidden(probabilities):
+        return draw_round(random, cpu_path, PANEL, probabilities)[0]
 
     for index, rate in enumerate(rates):
         x = data[index * size : (index + 1) * size]
-        undrawn = [x] if data.dtype.kind == "f" else []
+        undrawn = x if data.dtype.kind == "f" else None
         if not persistent:
-            x, undrawn = [*visible(*undrawn), x][0], []
-            (s,) = hidden(expit(x @ w.T + b))
+            drawn, undrawn = visible(undrawn)[0], None
+            x = x if drawn is None else drawn
+            s = hidden(expit(x @ w.T + b))
         for _ in range(settings.steps - 1):
-            (y,) = visible(expit(s @ w + c))
-            (s,) = hidden(expit(y @ w.T + b))
-        *drawn, y = visible(*undrawn, expit(s @ w + c))
-        x = drawn[0] if drawn else x
+            y = visible(chains=expit(s @ w + c))[1]
+            s = hidden(expit(y @ w.T + b))
+        drawn, y = visible(undrawn, expit(s @ w + c))
+        x = x if drawn is None else drawn
         clamped, free = expit(x @ w.T + b), expit(y @ w.T + b)
-        (s,) = hidden(free)
+        s = hidden(free)
         lam += 0.01 * (clamped.mean(axis=0) - lam) * settings.centred
         gradient = (clamped - lam).T @ (x - mu) / len(x) - (free - lam).T @ (y - mu) / len(y)
         step = rate * len(x) / size
@@ -95,7 +104,7 @@ def descend(state, data, rates, settings, threads=1):
         (17, 64, 9, 4, True),
         (48, 9, 12, 12, False),
         (64, 65, 70, 66, True),  # a second square of states
-        (130, 257, 7, 4, False),  # three panels, and a span of one unit
+        (130, 257, 7, 4, False),  # two units of rounding, and a pair of one unit
         (5, 11, 300, 260, False),  # several spans of states
     ],
 )
@@ -108,6 +117,24 @@ def test_panels_match_their_twin(cpu_path, n_hidden, n_visible, rows, batch_size
     descend(state, data, rates, settings)
     for name, value in zip(NAMES, expected, strict=False):
         np.testing.assert_allclose(getattr(state, name), value, rtol=1e-5, atol=2e-5, err_msg=name)
+
+
+@pytest.mark.parametrize("n_hidden", [3, 128, 700])
+@pytest.mark.parametrize(
+    ("mean", "spread"), [(0, 0), (0, 0.01), (0, 0.3), (0.04, 0), (-0.04, 0.01)]
+)
+def test_rounding_decides_no_close_call(cpu_path, n_hidden, mean, spread):
+    """Equal weights are all rounded the same way, and with every unit on they test the range."""
+    data, settings = np.zeros((1, 20 * BLOCK), np.uint8), TrainingSettings(n_hidden, batch_size=1)
+    state = start(data, settings)
+    state.weights[:] = np.random.default_rng(2).normal(mean, spread, state.weights.shape)
+    state.chains[:] = np.packbits(np.ones(n_hidden, np.uint8), bitorder="little")
+    seed = Draws(state.rng, cpu_path).words()[:1]
+    blocks = [task_draws(seed, task, cpu_path).screened_uniforms(1, BLOCK) for task in range(20)]
+    fields = close_calls(uniforms := np.ravel(blocks))
+    state.visible_bias[:] = before = fields - state.weights.sum(axis=0, dtype=float)
+    descend(state, data, np.ones(1), settings)
+    np.testing.assert_array_equal(np.rint(before - state.visible_bias), uniforms < expit(fields))
 
 
 @pytest.mark.parametrize("method", ["pcd", "cd"])

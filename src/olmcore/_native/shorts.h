@@ -20,6 +20,18 @@ OLM_INLINE void store_rounded(uint16_t *to, vf x) {
     *(halves *)to = __builtin_convertvector((vu)(x + LOW_BITS_ROUNDER), halves);
 }
 
+OLM_INLINE vf load_shorts(const int16_t *from) {
+#if defined(OLM_X86) && OLM_BYTES == 64
+    /* gcc would widen the two halves apart. */
+    return __builtin_convertvector((vi)_mm512_cvtepi16_epi32(_mm256_loadu_si256((const __m256i *)from)), vf);
+#elif defined(OLM_X86) && OLM_BYTES == 32
+    return __builtin_convertvector((vi)_mm256_cvtepi16_epi32(_mm_loadu_si128((const __m128i *)from)), vf);
+#else
+    typedef int16_t halves __attribute__((vector_size(OLM_BYTES / 2), may_alias));
+    return __builtin_convertvector(__builtin_convertvector(*(const halves *)from, vi), vf);
+#endif
+}
+
 /* The high halves of unsigned and of signed products, and the signed minimum. */
 #ifdef OLM_X86
 typedef long long x86_integers __attribute__((vector_size(OLM_BYTES)));

@@ -157,7 +157,7 @@ def _initial_state(
 def refuse_oversize(settings: TrainingSettings, n_samples: int, n_inputs: int) -> None:
     """Refuse a run that would hold too many numbers."""
     n_chains, kept = settings.n_chains(n_samples), len(settings.snapshot_updates(n_samples))
-    # The kernel keeps each chain's visible fields, and each state's probabilities in a panel.
+    # The kernel lists the units that each state has on, and keeps a few hundred numbers for each.
     size = settings.n_hidden * n_inputs * (kept + 2)
     size += n_chains * (2 * n_inputs + settings.n_hidden // 16 + 256)
     if size > MAX_WEIGHTS:

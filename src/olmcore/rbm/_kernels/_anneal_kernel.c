@@ -50,18 +50,6 @@ static void update_sums(row_vector *sums, const row_vector *rows, size_t width, 
     STRIPS_OF(8) STRIPS_OF(4) STRIPS_OF(2) STRIPS_OF(1)
 }
 
-OLM_INLINE vf load_sums(const int16_t *from) {
-#if defined(OLM_X86) && OLM_BYTES == 64
-    /* gcc would widen the two halves apart. */
-    return __builtin_convertvector((vi)_mm512_cvtepi16_epi32(_mm256_loadu_si256((const __m256i *)from)), vf);
-#elif defined(OLM_X86) && OLM_BYTES == 32
-    return __builtin_convertvector((vi)_mm256_cvtepi16_epi32(_mm_loadu_si128((const __m128i *)from)), vf);
-#else
-    typedef int16_t halves __attribute__((vector_size(OLM_BYTES / 2), may_alias));
-    return __builtin_convertvector(__builtin_convertvector(*(const halves *)from, vi), vf);
-#endif
-}
-
 /* One layer at one time. An indicator's field is scale x sum + bias, and if it is on, it adds
  * sum_gain x sum + gain to the log weight of the next time. */
 typedef struct {
@@ -75,7 +63,7 @@ static float draw_binary(uint64_t *state, const int16_t *sums, size_t stride, mo
     for (size_t first = 0; first < stride; first += 32) {
         uint32_t bits = 0;
         OLM_UNROLL for (int k = 0; k < 32; k += VF_LANES) {
-            const vf sum = load_sums(sums + first + k);
+            const vf sum = load_shorts(sums + first + k);
             const vf u = rng_uniform(&rng);
             /* u < 1 / (1 + e^-field), without the division. */
             const vf odds = vf_exp(-at.scale * sum - vf_load(at.bias + first + k));
@@ -93,7 +81,7 @@ static float draw_letters(uint64_t *state, const int16_t *sums, const anneal_lay
                           float *odds, vrng *rng) {
     const size_t q = layer->n_letters;
     for (size_t i = 0; i < layer->stride; i += VF_LANES)
-        vf_store(odds + i, at.scale * load_sums(sums + i) + vf_load(at.bias + i));
+        vf_store(odds + i, at.scale * load_shorts(sums + i) + vf_load(at.bias + i));
     for (float *site = odds; site < odds + layer->n_sites * q; site += q) {
         float top = site[0];
         for (size_t a = 1; a < q; a++) top = site[a] > top ? site[a] : top;

@@ -12,6 +12,12 @@ OLM_INLINE void put_bits(uint8_t *bits, size_t vector, uint32_t mask) {
         for (size_t i = 0; 8 * i < VF_LANES; i++) bits[vector * (VF_LANES / 8) + i] = (uint8_t)(mask >> 8 * i);
 }
 
+/* Closes the gaps in a word whose odd bits are clear. */
+OLM_INLINE uint32_t even_bits(uint64_t word) {
+    OLM_UNROLL for (int shift = 1; shift < 32; shift *= 2) word = (word | word >> shift) & UINT64_MAX / ((1ULL << 2 * shift) + 1);
+    return (uint32_t)word;
+}
+
 /* Four lanes at a time, which is quicker than vf_sum's one by one. */
 OLM_INLINE float add_lanes(vf x) {
     typedef float four __attribute__((vector_size(16)));
@@ -21,8 +27,8 @@ OLM_INLINE float add_lanes(vf x) {
     return (sum[0] + sum[2]) + (sum[1] + sum[3]);
 }
 
-/* The sum of the values of the units that are on. */
-OLM_INLINE float sum_where_on(const float *values, const uint8_t *bits, size_t vectors) {
+/* The values of the units that are on, summed in each lane. */
+OLM_INLINE vf lanes_where_on(const float *values, const uint8_t *bits, size_t vectors) {
     vi bit;
 #pragma GCC unroll 16
     for (int lane = 0; lane < VF_LANES; lane++) bit[lane] = 1 << lane;
@@ -32,7 +38,11 @@ OLM_INLINE float sum_where_on(const float *values, const uint8_t *bits, size_t v
         const int on = VF_LANES == 4 ? *byte >> i % 2 * 4 : VF_LANES == 8 ? *byte : byte[0] | byte[1] << 8;
         sum += (vf)(((bit & on) == bit) & (vi)vf_load(values + i * VF_LANES));
     }
-    return add_lanes(sum);
+    return sum;
+}
+
+OLM_INLINE float sum_where_on(const float *values, const uint8_t *bits, size_t vectors) {
+    return add_lanes(lanes_where_on(values, bits, vectors));
 }
 
 #endif

@@ -7,11 +7,14 @@
 
 /* Units are numbered within spans, so that a number fits a byte. */
 #define SPAN 256
+/* The most vectors of floats for which two sets of sums fit the registers. */
+#define NARROW 5
 
-/* The units of one span that are on. A state has one of these for each of its spans. */
+/* The units of one span that are on. A state has one of these for each of its spans.
+ * A short list takes one cache line. */
 typedef struct {
+    _Alignas(64) uint32_t count;
     uint8_t units[SPAN + 8];
-    size_t count;
 } selection;
 
 OLM_INLINE size_t spans_of(size_t bytes) { return (8 * bytes + SPAN - 1) / SPAN; }
@@ -56,44 +59,48 @@ static void select_rows(selection *to, const bit_table *table, const uint8_t *bi
             size_t i = 0;
             for (; i + 4 <= size; i += 4) end = list_units(4, end, table, bits, i);
             for (; i < size; i++) end = list_units(1, end, table, bits, i);
-            to->count = (size_t)(end - to->units);
+            to->count = (uint32_t)(end - to->units);
         }
 }
 
-/* The loops here read a row's number one turn early. Read in its own turn, it would queue behind
- * the last row's loads, and leave the processor waiting for a quarter of the time. */
+/* Adds the listed rows to `size` sums. The loops read a row's number one turn early. Read in its own
+ * turn, it would queue behind the last row's loads, and leave the processor waiting. */
+OLM_INLINE void add_listed(const int size, const int kind, vf *sum, const lanes *rows, size_t stride, const selection *on) {
+    const uint8_t *unit = on->units, *end = unit + on->count;
+    if (kind == SHORTS || size > NARROW) {
+        for (size_t next = unit[0] * stride; unit < end; unit++) {
+            const lanes *row = row_at(rows, next);
+            next = unit[1] * stride;
+            ABREAST(size, sum, plus(kind, sum[k], row[k]))
+        }
+        return;
+    }
+    /* So few sums would wait on each addition, so every other row goes to a second set. */
+    vf other[NARROW] = {{0}};
+    uint32_t four;
+    for (memcpy(&four, unit, 4); unit + 4 <= end; unit += 4) {
+        const lanes *row[4];
+        ABREAST(4, row, row_at(rows, (four >> 8 * k & 255) * stride))
+        memcpy(&four, unit + 4, 4);
+        FOR_STRIP(i, 2) FOR_STRIP(k, size) sum[k] += row[2 * i][k], other[k] += row[2 * i + 1][k];
+    }
+    for (; unit < end; unit++, four >>= 8) ABREAST(size, sum, sum[k] + row_at(rows, (four & 255) * stride)[k])
+    ABREAST(size, sum, sum[k] + other[k])
+}
+
+/* All the states pass through one span before the next, while its rows are in the fastest cache. */
 OLM_INLINE void sum_strip(const int size, size_t first, const int kind, lanes *sums, const lanes *bias,
                           const lanes *matrix, size_t width, const selection *on, size_t spans, size_t states) {
-    const size_t stride = width * sizeof(lanes);
-    for (size_t state = 0; state < states; state++) {
-        vf sum[STRIP];
-        const lanes *start = row_at(bias + first, 0);
-        FOR_STRIP(k, size) sum[k] = start[k];
-        for (size_t span = 0; span < spans; span++, on++) {
-            const lanes *rows = matrix + span * SPAN * width + first;
-            const uint8_t *unit = on->units, *end = unit + on->count;
-            if (kind == FLOATS && size <= 5) {
-                /* Narrow strips would wait on each addition, so they add two rows together first.
-                 * Even an empty list begins with a unit's number. */
-                const vi odd = vi_splat(-(int)(on->count % 2));
-                FOR_STRIP(k, size) sum[k] += (vf)(odd & (vi)row_at(rows, *unit * stride)[k]);
-                unit += on->count % 2;
-                for (size_t next = unit[0] * stride, after = unit[1] * stride; unit < end; unit += 2) {
-                    const lanes *a = row_at(rows, next), *b = row_at(rows, after);
-                    next = unit[2] * stride, after = unit[3] * stride;
-                    FOR_STRIP(k, size) sum[k] += a[k] + b[k];
-                }
-            } else {
-                for (size_t next = unit[0] * stride; unit < end; unit++) {
-                    const lanes *row = row_at(rows, next);
-                    next = unit[1] * stride;
-                    FOR_STRIP(k, size) sum[k] = plus(kind, sum[k], row[k]);
-                }
-            }
+    for (size_t span = 0; span < spans; span++)
+        for (size_t state = 0; state < states; state++) {
+            lanes *to = sums + state * width + first;
+            const lanes *start = span ? to : bias + first;
+            vf sum[STRIP];
+            __builtin_prefetch(on + (state + 4) * spans + span);
+            ABREAST(size, sum, start[k])
+            add_listed(size, kind, sum, matrix + span * SPAN * width + first, width * sizeof(lanes), on + state * spans + span);
+            ABREAST(size, to, sum[k])
         }
-        lanes *to = row_at(sums + first, state * stride);
-        FOR_STRIP(k, size) to[k] = sum[k];
-    }
 }
 
 /* sums[state] = bias + the rows of the matrix that the state selects. */
