@@ -7,6 +7,8 @@
 
 #include "dispatch.h"
 
+enum { LIST_BYTES = 3 };
+
 /* A layer is a row of indicators, padded to `stride`, a multiple of 32. Its state is a bit for each,
  * in `words` words. */
 typedef struct {
@@ -20,12 +22,6 @@ typedef struct {
     uint64_t *summed; /* chains x the other layer's words */
 } anneal_layer;
 
-/* A chain's rows to add fill a list from the front, and those to subtract from the back. */
-typedef struct {
-    const uint32_t *first, *added, *removed, *last;
-    int afresh;
-} anneal_changes;
-
 typedef struct {
     anneal_layer visible, hidden;
     float unit; /* of the weights, in nats */
@@ -35,9 +31,8 @@ typedef struct {
     uint64_t *rng;
 
     /* Scratch, for the wider layer. */
-    float *floats;           /* 3 x stride */
-    uint32_t *offsets;       /* chains x stride */
-    anneal_changes *changes; /* chains */
+    float *floats; /* 3 x stride */
+    void *lists;   /* chains x (stride + 256) x LIST_BYTES, from the start of a cache line */
 } anneal_job;
 
 OLM_DECLARE_KERNEL(olm_anneal, anneal_job)

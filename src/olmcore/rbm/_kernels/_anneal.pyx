@@ -1,6 +1,6 @@
 """Block Gibbs sweeps along a path of RBMs."""
 
-from libc.stdint cimport int16_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, uint64_t
 
 import numpy as np
 
@@ -15,8 +15,7 @@ cdef extern from "_anneal.h" nogil:
         int16_t *sums
         uint64_t *summed
 
-    ctypedef struct anneal_changes:
-        pass
+    enum: LIST_BYTES
 
     ctypedef struct anneal_job:
         anneal_layer visible, hidden
@@ -26,8 +25,7 @@ cdef extern from "_anneal.h" nogil:
         double *gains
         uint64_t *rng
         float *floats
-        uint32_t *offsets
-        anneal_changes *changes
+        void *lists
 
     void olm_anneal(int path, anneal_job *job)
 
@@ -64,11 +62,10 @@ def sweep(
     result = np.zeros(job.n_chains)
     cdef double[::1] gains = result
     cdef float[::1] floats = np.empty(3 * max(strides) + 16, np.float32)
-    cdef uint32_t[::1] offsets = np.empty(job.n_chains * max(strides), np.uint32)
-    cdef unsigned char[::1] changes = np.empty(job.n_chains * sizeof(anneal_changes), np.uint8)
-    job.changes = <anneal_changes *>&changes[0]
+    cdef unsigned char[::1] lists = np.empty(len(s) * (max(strides) + 256) * LIST_BYTES, np.uint8)
     job.times, job.gains, job.rng = &times[0], &gains[0], &rng[0, 0]
-    job.floats, job.offsets = &floats[(-<size_t>&floats[0]) % 64 // 4], &offsets[0]
+    job.floats = &floats[(-<size_t>&floats[0]) % 64 // 4]
+    job.lists = &lists[(-<size_t>&lists[0]) % 64]
     with nogil:
         olm_anneal(path, &job)
     return result

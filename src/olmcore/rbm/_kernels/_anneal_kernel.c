@@ -1,54 +1,14 @@
 /* Sums of whole numbers do not drift, so a chain keeps its fields from sweep to sweep, and reads only
  * the rows of the units that flipped. */
 #include "_anneal.h"
+#include "_sparse_rows.h"
 #include "random.h"
-#include "shorts.h"
 
-typedef uint16_t row_vector __attribute__((vector_size(OLM_BYTES), may_alias));
-
-static anneal_changes list_changes(uint32_t *offsets, size_t room, size_t row_bytes, uint64_t *summed,
-                                   const uint64_t *state, size_t words) {
-    int n_on = 0, n_flipped = 0;
-    for (size_t i = 0; i < words; i++) {
-        n_on += __builtin_popcountll(state[i]);
-        n_flipped += __builtin_popcountll(state[i] ^ summed[i]);
-    }
-    const int afresh = n_on <= n_flipped;
-    uint32_t *added = offsets, *removed = offsets + room;
-    for (size_t i = 0; i < words; i++) {
-        const uint64_t now = state[i];
-        for (uint64_t flipped = afresh ? now : now ^ summed[i]; flipped; flipped &= flipped - 1) {
-            const size_t bit = (size_t)__builtin_ctzll(flipped), on = now >> bit & 1;
-            /* Writing to both ends saves a branch that cannot be predicted. */
-            *added = removed[-1] = (uint32_t)((64 * i + bit) * row_bytes);
-            added += on, removed -= 1 - on;
-        }
-        summed[i] = now;
-    }
-    return (anneal_changes){offsets, added, removed, offsets + room, afresh};
-}
-
-/* `size` vectors of the sums stay in registers while the rows pass. */
-OLM_INLINE void update_strip(const int size, row_vector *sums, const char *rows, anneal_changes by) {
-    vh sum[8];
-    OLM_UNROLL for (int k = 0; k < size; k++) sum[k] = by.afresh ? (vh){0} : (vh)sums[k];
-    for (const uint32_t *offset = by.first; offset < by.added; offset++) {
-        const row_vector *row = (const row_vector *)(rows + *offset);
-        OLM_UNROLL for (int k = 0; k < size; k++) sum[k] += row[k];
-    }
-    for (const uint32_t *offset = by.removed; offset < by.last; offset++) {
-        const row_vector *row = (const row_vector *)(rows + *offset);
-        OLM_UNROLL for (int k = 0; k < size; k++) sum[k] -= row[k];
-    }
-    OLM_UNROLL for (int k = 0; k < size; k++) sums[k] = sum[k];
-}
-
-static void update_sums(row_vector *sums, const row_vector *rows, size_t width, anneal_changes by) {
-    size_t done = 0;
-#define STRIPS_OF(size) \
-    for (; done + size <= width; done += size) update_strip(size, sums + done, (const char *)(rows + done), by);
-    STRIPS_OF(8) STRIPS_OF(4) STRIPS_OF(2) STRIPS_OF(1)
-}
+/* The units of one span that a chain has turned on and off. */
+typedef struct {
+    selection added, removed;
+} flips;
+_Static_assert(sizeof(flips) + 64 <= SPAN * LIST_BYTES, "the lists must fit their scratch");
 
 /* One layer at one time. An indicator's field is scale x sum + bias, and if it is on, it adds
  * sum_gain x sum + gain to the log weight of the next time. */
@@ -113,22 +73,71 @@ static void interpolate(float *bias, const anneal_layer *layer, double time) {
     for (size_t i = 0; i < layer->stride; i++) bias[i] = (1 - share) * before[i] + share * after[i];
 }
 
-/* Updates a layer's sums. Each strip of the weights serves every chain while it is in the cache. */
-static void follow_flips(const anneal_job *job, const anneal_layer *layer, const anneal_layer *other) {
-    for (size_t chain = 0; chain < job->n_chains; chain++)
-        job->changes[chain] = list_changes(job->offsets + chain * other->stride, other->stride,
-                                           layer->strip * sizeof(int16_t), layer->summed + chain * other->words,
-                                           other->states + chain * other->words, other->words);
-    for (size_t first = 0; first < layer->stride; first += layer->strip) {
-        const size_t left = layer->stride - first, width = (left < layer->strip ? left : layer->strip) / VH_LANES;
-        for (size_t chain = 0; chain < job->n_chains; chain++)
-            update_sums((row_vector *)(layer->sums + chain * layer->stride + first),
-                        (const row_vector *)(layer->rows + first * layer->n_rows), width, job->changes[chain]);
+/* Lists the flips from `summed` to `state`, a span every `stride`. Returns 1 if it took them from an
+ * empty state instead, because those are fewer. */
+static int list_flips(flips *to, size_t stride, const bit_table *table, uint64_t *summed, const uint64_t *state, size_t words) {
+    int excess = 0;
+    for (size_t i = 0; i < words; i++) excess += __builtin_popcountll(state[i] ^ summed[i]) - __builtin_popcountll(state[i]);
+    const uint64_t kept = excess > 0 ? 0 : UINT64_MAX;
+    for (size_t first = 0; first < words; first += SPAN / 64, to += stride) {
+        const size_t count = words - first < SPAN / 64 ? words - first : SPAN / 64;
+        uint64_t on[SPAN / 64], off[SPAN / 64];
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t now = state[first + i], before = summed[first + i] & kept;
+            on[i] = now & ~before, off[i] = before & ~now, summed[first + i] = now;
+        }
+        select_rows(&to->added, table, (uint8_t *)on, 8 * count, 1);
+        if (kept) select_rows(&to->removed, table, (uint8_t *)off, 8 * count, 1);
+        else to->removed.count = 0;
+    }
+    return !kept;
+}
+
+/* As add_listed does for floats. */
+OLM_INLINE void apply_rows(const int size, const int sign, vh *sum, const lanes *rows, size_t stride, const selection *on) {
+    const uint8_t *unit = on->units, *end = unit + on->count;
+    uint32_t four;
+    for (memcpy(&four, unit, 4); unit + 4 <= end; unit += 4) {
+        const lanes *row[4];
+        ABREAST(4, row, row_at(rows, (four >> 8 * k & 255) * stride))
+        memcpy(&four, unit + 4, 4);
+        FOR_STRIP(i, 4) ABREAST(size, sum, sum[k] + (vh)row[i][k] * vh_splat(sign))
+    }
+    for (; unit < end; unit++, four >>= 8) ABREAST(size, sum, sum[k] + (vh)row_at(rows, (four & 255) * stride)[k] * vh_splat(sign))
+}
+
+OLM_INLINE void update_strip(const int size, size_t first, lanes *sums, size_t stride, const lanes *rows, size_t row_bytes,
+                             const flips *by, size_t chains) {
+    for (size_t chain = 0; chain < chains; chain++, sums += stride, by++) {
+        vh sum[STRIP];
+        /* A block of 32 chains fetches the whole of the next span. */
+        FOR_STRIP(line, 16) __builtin_prefetch(row_at(rows, SPAN * row_bytes + 64 * (16 * chain + line)), 0, 2);
+        __builtin_prefetch(&by[2].added), __builtin_prefetch(&by[2].removed);
+        ABREAST(size, sum, (vh){0})
+        apply_rows(size, 1, sum, rows + first, row_bytes, &by->added);
+        apply_rows(size, -1, sum, rows + first, row_bytes, &by->removed);
+        FOR_STRIP(k, size) sums[first + k] = (lanes)((vh)sums[first + k] + sum[k]);
+    }
+}
+
+/* Updates a layer's sums. A span of a strip of the weights serves every chain while it is in the cache. */
+static void follow_flips(const anneal_job *job, const anneal_layer *layer, const anneal_layer *other, const bit_table *table) {
+    flips *lists = job->lists;
+    const size_t chains = job->n_chains, strip = layer->strip;
+    for (size_t chain = 0; chain < chains; chain++)
+        if (list_flips(lists + chain, chains, table, layer->summed + chain * other->words, other->states + chain * other->words, other->words))
+            memset(layer->sums + chain * layer->stride, 0, layer->stride * sizeof(int16_t));
+    for (size_t column = 0; column < layer->stride; column += strip) {
+        const size_t width = (layer->stride - column < strip ? layer->stride - column : strip) / VH_LANES;
+        for (size_t row = 0; row < layer->n_rows; row += SPAN)
+            BY_STRIPS(width, update_strip, (lanes *)(layer->sums + column), layer->stride / VH_LANES,
+                      (const lanes *)(layer->rows + column * layer->n_rows + row * strip), strip * sizeof(int16_t),
+                      lists + row / SPAN * chains, chains)
     }
 }
 
 static void draw_layer(const anneal_job *job, const anneal_layer *layer, const anneal_layer *other, size_t step,
-                       vrng *rng) {
+                       const bit_table *table, vrng *rng) {
     const size_t stride = layer->stride;
     float *bias = job->floats, *gain = bias + stride;
     interpolate(bias, layer, job->times[step]);
@@ -138,7 +147,7 @@ static void draw_layer(const anneal_job *job, const anneal_layer *layer, const a
     /* s.W.x is counted once, with the layer that is drawn last. */
     const moment at = {scale, layer == &job->hidden ? next - scale : 0, bias, gain};
 
-    follow_flips(job, layer, other);
+    follow_flips(job, layer, other, table);
     for (size_t chain = 0; chain < job->n_chains; chain++) {
         int16_t *sums = layer->sums + chain * stride;
         uint64_t *state = layer->states + chain * layer->words;
@@ -149,10 +158,12 @@ static void draw_layer(const anneal_job *job, const anneal_layer *layer, const a
 }
 
 void OLM_KERNEL(olm_anneal)(anneal_job *job) {
+    bit_table table;
+    fill_bit_table(&table);
     vrng rng = rng_load(job->rng);
     for (size_t step = 0; step < job->n_steps; step++) {
-        draw_layer(job, &job->visible, &job->hidden, step, &rng);
-        draw_layer(job, &job->hidden, &job->visible, step, &rng);
+        draw_layer(job, &job->visible, &job->hidden, step, &table, &rng);
+        draw_layer(job, &job->hidden, &job->visible, step, &table, &rng);
     }
     rng_store(job->rng, &rng);
 }

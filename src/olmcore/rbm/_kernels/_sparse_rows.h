@@ -103,7 +103,8 @@ OLM_INLINE void sum_strip(const int size, size_t first, const int kind, lanes *s
         }
 }
 
-/* sums[state] = bias + the rows of the matrix that the state selects. */
+/* sums[state] = bias + the rows of the matrix that the state selects. Annealing has its own way. */
+__attribute__((unused))
 static void sum_rows(int kind, lanes *sums, const lanes *bias, const lanes *matrix, size_t width,
                      const selection *on, size_t spans, size_t states) {
     if (kind == SHORTS) BY_STRIPS(width, sum_strip, SHORTS, sums, bias, matrix, width, on, spans, states)
