@@ -279,9 +279,22 @@ def test_any_text_is_read_or_refused(saved, text):
             assert values.ndim == 2 and values.size
 
 
-@pytest.mark.parametrize("names", [("a", "b", "Δt"), ("é", "größe", "µ")])
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        (("a", "b", "Δt"), "utf-8"),
+        (("é", "größe", "µ"), "utf-8"),
+        (("a", "b", "µV"), "cp1252"),
+        (("a", "b", "Δt"), "utf-16-be"),
+    ],
+)
 @pytest.mark.parametrize("n_rows", [2, 3, 20])
-def test_utf_8_is_never_taken_for_another_encoding(tmp_path, names, n_rows):
-    path = tmp_path / "table.csv"
-    path.write_text(",".join(names) + "\n" + "1,0,1\n" * n_rows, encoding="utf-8")
-    assert read_binary(path).names == names
+def test_a_short_table_keeps_its_names(saved, names, encoding, n_rows):
+    text = ",".join(names) + "\n" + "1,0,1\n" * n_rows
+    assert read_binary(saved(text.encode(encoding))).names == names
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_only_accent_may_come_last(saved, encoding):
+    text = "name,n\n" + "tea,1\nmilk,2\n" * 30_000 + "café,3\n"
+    assert read_numbers(saved(text.encode(encoding)), columns="n").values[-1] == 3

@@ -33,7 +33,7 @@ _LEADING_ZERO = re.compile(r"0(?<![0-9.+-]0)[0-9]")
 def read_text_file(request: Request, source: IO[bytes]) -> Grid:
     """Read a text table, and name an encoding that was guessed, since the guess may be wrong."""
     text, encoding = decode(request.name, source, request.encoding)
-    if request.encoding or encoding == "utf_8":
+    if request.encoding or encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
         return read_text(request, text)
     try:
         grid = read_text(request, text)

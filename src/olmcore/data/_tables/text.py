@@ -1,4 +1,4 @@
-"""Bytes to text through charset-normalizer, and lines to cells through the csv module."""
+"""Bytes to text through chardet, and lines to cells through the csv module."""
 
 import csv
 import re
@@ -12,9 +12,9 @@ from olmcore.data._source import size_of
 CHARACTERS = {",": ",", ";": ";", "|": "|", "tab": "\t", "space": " "}
 
 _BLOCK = 2**19
-_ENCODINGS = ["utf_8", "cp1252", "latin_1", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-# A table is mostly digits and punctuation, which the library would reject as garbled prose.
-_ANY_MESS = 100
+# chardet, since charset-normalizer judges a short table as prose, and takes Δt for Î”t.
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS = [*_UNICODE, "cp1252", "latin-1"]
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 
 
@@ -29,27 +29,24 @@ class Row(NamedTuple):
 
 def decode(name: str, source: IO[bytes], encoding: str | None = None) -> tuple[str, str]:
     """Return a file's text, with a newline at the end of each line, and its encoding."""
-    from charset_normalizer import from_bytes
+    from chardet import detect
 
     require_size(name, size_of(source))
     source.seek(0)
+    data = source.read()
+    if encoding is None:
+        # Ctrl-Z, which ends a DOS file, would make a short one look binary.
+        guess = detect(data.rstrip(b"\x1a"), max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+        encoding = guess["encoding"]
+    if encoding is None:
+        require_text(name, 1, data.decode("latin-1"))
+        raise InputError(f"{name} is not text. Save the table as CSV, .npy, .npz, .mat or .xlsx.")
     try:
-        if encoding is None:
-            matches = from_bytes(
-                source.read(),
-                threshold=_ANY_MESS,
-                cp_isolation=_ENCODINGS,
-                preemptive_behaviour=False,
-            )
-            # The library ranks its matches as prose, and so prefers Î”t to Δt.
-            match = min(matches, key=lambda m: m.encoding != "utf_8" or "\0" in str(m))
-            text, encoding = str(match), match.encoding
-        else:
-            text = source.read().decode(encoding)
+        text = data.decode(encoding)
     except ValueError:
         raise InputError(
-            f"{name} is truncated, or is not text in {encoding or 'a usual encoding'}. Save it "
-            f"again as UTF-8, or give its {argument('encoding')}."
+            f"{name} is truncated, or is not text in {encoding}. Save it again as UTF-8, or give "
+            f"its {argument('encoding')}."
         ) from None
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.endswith("\n") or text.endswith(("\x1a\n", "\n\n")):

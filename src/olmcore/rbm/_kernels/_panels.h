@@ -169,7 +169,7 @@ static void update_panel(panelled *m, size_t panel, worker *w) {
         }
     const float decay = m->decay;
     const int centred = m->job->centred;
-    const size_t n_pairs = groups_of(m->job->n_visible, 2), ahead = panel + 1 < m->panels ? m->terms * width : 0;
+    const size_t n_pairs = groups_of(m->job->n_visible, 2);
     vf *paired = weights + m->blocks * BLOCK * width;
     for (size_t first = 0; first < n_pairs; first += LISTED) {
         const size_t count = n_pairs - first < LISTED ? n_pairs - first : LISTED;
@@ -187,10 +187,8 @@ static void update_panel(panelled *m, size_t panel, worker *w) {
                     m->shifts[panel * m->blocks * BLOCK + 2 * pair + i] = add_lanes(along);
                 }
                 FOR_STRIP(k, width) weights[i * width + k] = rows[i][k] = decay * weights[i * width + k] + step[k];
-                prefetch_row(weights + i * width + ahead);
             }
             ABREAST(width, paired, rows[0][k] + rows[1][k])
-            prefetch_row(paired + ahead);
         }
     }
     FOR_STRIP(k, width) m->hidden_bias[panel * PANEL_VECTORS + k] += hidden_step[k] - shift[k];

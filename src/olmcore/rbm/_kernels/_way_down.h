@@ -37,8 +37,6 @@ typedef struct {
     uint32_t *doubts;
 } block_scratch;
 
-OLM_INLINE void prefetch_row(const vf *row) { FOR_STRIP(line, PANEL / 16) __builtin_prefetch((const float *)row + 16 * line, 0, 2); }
-
 static block_scratch take_block_scratch(arena *memory, size_t chains) {
     block_scratch room;
     room.table = take(memory, 4 * PANEL * BLOCK * sizeof(uint16_t));
@@ -82,7 +80,7 @@ static int add_panel(vh *restrict sums, int afresh, const vh *table, const uint3
     int most = 0;
     for (size_t chain = 0; chain < chains; chain++, sums += BLOCK_SHORTS, on++) {
         vh sum[BLOCK_SHORTS];
-        prefetch_row(ahead + chain % BLOCK * PANEL_VECTORS);
+        FOR_STRIP(line, PANEL / 16) __builtin_prefetch((const float *)ahead + chain % BLOCK * PANEL + 16 * line, 0, 2);
         ABREAST(BLOCK_SHORTS, sum, afresh ? (vh){0} : sums[k])
         FOR_STRIP(four, PANEL / 4) {
             const lanes *row = row_at(table, (*on >> 4 * four & 15) * BLOCK * sizeof(uint16_t));
