@@ -1,4 +1,4 @@
-# Every src/olmcore/**/_x.pyx is an extension. A _x_kernel.c beside it is compiled once for each
+# Every src/olmcore/**/_x.pyx is an extension. Each _x*_kernel.c beside it is compiled once for each
 # CPU path, and _native/dispatch.h picks one at run time.
 cmake_minimum_required(VERSION 3.20)
 project(olmcore LANGUAGES C)
@@ -79,9 +79,10 @@ foreach(module IN LISTS modules)
   target_compile_options(${target} PRIVATE ${wrapper_flags})
   target_link_libraries(${target} PRIVATE m Threads::Threads)
 
-  if(EXISTS "${folder}/${name}_kernel.c")
+  file(GLOB kernels CONFIGURE_DEPENDS "${folder}/${name}*_kernel.c")
+  if(kernels)
     foreach(path IN LISTS paths)
-      add_library(${target}_${path} OBJECT "${folder}/${name}_kernel.c")
+      add_library(${target}_${path} OBJECT ${kernels})
       target_compile_options(${target}_${path} PRIVATE
         ${kernel_flags} -DOLM_PATH=${path} ${${path}_flags})
       target_link_libraries(${target} PRIVATE ${target}_${path})

@@ -82,13 +82,12 @@ def forced_path(name: str) -> Iterator[None]:
 
 
 def seconds_by_path(work: Callable[[], object], repeats: int = 5) -> dict[str, float]:
-    """Return the median time of `work` on each real CPU path."""
-    times = {}
-    for name in cpu.available_paths():
-        if name != "wide":
-            with forced_path(name):
-                times[name] = median_seconds(work, repeats)
-    return times
+    """Return the best time of `work` on each real CPU path. The paths take turns."""
+    times: dict[str, list[float]] = {name: [] for name in cpu.available_paths() if name != "wide"}
+    for name in list(times) * repeats:
+        with forced_path(name):
+            times[name].append(median_seconds(work, 1))
+    return {name: min(each) for name, each in times.items()}
 
 
 def peak_share(multiply_adds: float, seconds: float, bits: int = 64) -> float:

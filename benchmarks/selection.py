@@ -78,7 +78,7 @@ def rows(large: bool) -> Iterator[Row]:
         )
         assert math.isclose(found["ours"], found["peer"]), found
         work = f"every subset of {size} of {table.shape[1]} {kind}, {len(table):,} rows"
-        paths = seconds_by_path(partial(our_best, table, size), 1)
+        paths = seconds_by_path(partial(our_best, table, size), 3)
         yield Row(work, seconds, "NumPy", peer_seconds, paths)
 
     with tempfile.TemporaryDirectory() as folder:

@@ -22,7 +22,7 @@ def descend_twin(state, data, rates, settings, cpu_path):
     w, b, c = (x.astype(float) for x in (state.weights, state.hidden_bias, state.visible_bias))
     chains = np.unpackbits(state.chains, axis=1, count=len(b), bitorder="little").astype(float)
     random, size = Draws(state.rng, cpu_path), settings.batch_size
-    draw_hidden, draw_visible = partial(random.plain, pad=max(8, random.lanes)), random.screened
+    draw_hidden, draw_visible = partial(random.plain, pad=8), random.screened
     for index, rate in enumerate(rates):
         batch = data[index * size : (index + 1) * size]
         dw = db = dc = 0

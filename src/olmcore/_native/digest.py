@@ -13,9 +13,9 @@ _INCLUDE = re.compile(r'^\s*(?:#\s*include|include|cdef\s+extern\s+from)\s+"([^"
 
 
 def native_sources(pyx: Path) -> list[Path]:
-    """Return `pyx`, its kernel, and every file of ours that they include, in a fixed order."""
+    """Return `pyx`, its kernels, and every file of ours that they include, in a fixed order."""
     found: set[Path] = set()
-    pending = [pyx, pyx.with_name(f"{pyx.stem}_kernel.c")]
+    pending = [pyx, *pyx.parent.glob(f"{pyx.stem}*_kernel.c")]
     while pending:
         path = pending.pop().resolve()
         if path in found or not path.is_file():

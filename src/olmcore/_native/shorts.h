@@ -56,8 +56,8 @@ OLM_INLINE vh vh_signed_min(vh a, vh b) { return b ^ ((a ^ b) & (vh)((vs)a < (vs
 /* Writes VH_LANES / 8 bytes, with bit k set where lane k is negative. */
 OLM_INLINE void vh_store_signs(uint8_t *to, vh x) {
     uint32_t bits = 0;
-#if defined(OLM_X86) && OLM_BYTES == 64
-    bits = _mm512_movepi16_mask((__m512i)x);
+#ifdef __AVX512BW__
+    bits = OLM_X86(movepi16_mask)((x86_integers)x);
 #elif defined(OLM_X86) && OLM_BYTES == 32
     bits = (uint32_t)_mm_movemask_epi8(
         _mm_packs_epi16(_mm256_castsi256_si128((__m256i)x), _mm256_extracti128_si256((__m256i)x, 1)));
@@ -71,7 +71,7 @@ OLM_INLINE void vh_store_signs(uint8_t *to, vh x) {
 
 /* The same for two vectors, which AVX2 can do at once. */
 OLM_INLINE void vh_store_two_signs(uint8_t *to_a, vh a, uint8_t *to_b, vh b) {
-#if defined(OLM_X86) && OLM_BYTES == 32
+#if defined(OLM_X86) && OLM_BYTES == 32 && !defined(__AVX512BW__)
     const uint32_t mixed = (uint32_t)_mm256_movemask_epi8(_mm256_packs_epi16((__m256i)a, (__m256i)b));
     const uint16_t of_a = (mixed & 0xff) | (mixed >> 8 & 0xff00), of_b = (mixed >> 8 & 0xff) | (mixed >> 16 & 0xff00);
     memcpy(to_a, &of_a, 2);
@@ -79,22 +79,6 @@ OLM_INLINE void vh_store_two_signs(uint8_t *to_a, vh a, uint8_t *to_b, vh b) {
 #else
     vh_store_signs(to_a, a);
     vh_store_signs(to_b, b);
-#endif
-}
-
-/* All ones in lane k if bit k of these VH_LANES / 8 bytes is set. */
-OLM_INLINE vh vh_load_bits(const uint8_t *from) {
-#if defined(OLM_X86) && OLM_BYTES == 64
-    uint32_t bits;
-    memcpy(&bits, from, sizeof bits);
-    return (vh)_mm512_movm_epi16(bits);
-#else
-    uint16_t words[2] = {0};
-    memcpy(words, from, VH_LANES / 8);
-    vh word, bit;
-#pragma GCC unroll 32
-    for (int lane = 0; lane < VH_LANES; lane++) bit[lane] = 1 << lane % 16, word[lane] = words[lane / 16];
-    return (vh)(((VH_LANES > 16 ? word : vh_splat(words[0])) & bit) == bit);
 #endif
 }
 

@@ -4,7 +4,7 @@
 
 enum {
     IMAX_TILE = 16,     /* rows in a tile */
-    IMAX_MAX_LANES = 8, /* doubles in the widest vector */
+    IMAX_MAX_LANES = 4, /* doubles in a narrow vector */
     IMAX_MAX_CLASSES = 64
 };
 

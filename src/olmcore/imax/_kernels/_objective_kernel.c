@@ -3,6 +3,8 @@
  * A lane is a row. The views are stored as floats to halve the traffic, but all arithmetic is in
  * doubles, since a line search needs a smooth loss.
  */
+#include "narrow.h"
+
 #include <math.h>
 
 #include "_objective.h"

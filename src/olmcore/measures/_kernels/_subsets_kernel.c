@@ -3,6 +3,8 @@
  * The rows are grouped by their state in the parent. A word of a row has a bit for each letter of
  * several columns, so adding up a group's words, a byte to a bit, counts the states of all those
  * columns at once. Most counts are small, and are tallied by comparing whole vectors too. */
+#include "narrow.h"
+
 #include "_subset_groups.h"
 
 typedef uint8_t vb __attribute__((vector_size(OLM_BYTES)));

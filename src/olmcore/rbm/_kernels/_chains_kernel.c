@@ -1,3 +1,5 @@
+#include "narrow.h"
+
 #include <math.h>
 
 #include "_chains.h"

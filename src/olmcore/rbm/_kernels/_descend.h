@@ -17,7 +17,7 @@ typedef struct {
     const double *rates;  /* one for each batch */
     int (*interrupted)(void);
 
-    int by_panels; /* whether to take the way of _panels.h, which alone reads these: */
+    /* Only training by panels reads these: */
     size_t n_chains, threads;
     int centred;
     double l2;
@@ -32,6 +32,7 @@ typedef struct {
     int status;
 } descend_job;
 
-OLM_DECLARE_KERNEL(olm_descend, descend_job)
+OLM_DECLARE_KERNEL(olm_descend_by_panels, descend_job)
+OLM_DECLARE_KERNEL(olm_descend_by_tiles, descend_job)
 
 #endif

@@ -18,7 +18,6 @@ cdef extern from "_descend.h" nogil:
         const int64_t *order
         const double *rates
         int (*interrupted)() except -1 nogil
-        int by_panels
         size_t n_chains, threads
         int centred
         double l2
@@ -31,7 +30,8 @@ cdef extern from "_descend.h" nogil:
         uint64_t *rng
         int status
 
-    void olm_descend(int path, descend_job *job)
+    void olm_descend_by_panels(int path, descend_job *job)
+    void olm_descend_by_tiles(int path, descend_job *job)
 
 
 cdef int _interrupted() except -1 nogil:
@@ -39,9 +39,12 @@ cdef int _interrupted() except -1 nogil:
         return PyErr_CheckSignals()
 
 
-cdef int _run(int path, descend_job *job) except -1:
+cdef int _run(int path, descend_job *job, bint by_panels) except -1:
     with nogil:
-        olm_descend(path, job)
+        if by_panels:
+            olm_descend_by_panels(path, job)
+        else:
+            olm_descend_by_tiles(path, job)
     if job.status == DESCEND_NO_MEMORY:
         raise MemoryError("not enough memory to train a model of this size")
     # A signal handler's exception is still set, and returning -1 raises it.
@@ -78,11 +81,11 @@ def descend(
     job.batch_size, job.steps, job.persistent = batch_size, settings.steps, settings.method == "pcd"
     job.data, job.order, job.rates = &cells[0, 0], &order[0], &rates[0]
     job.probabilities = <const float *> job.data if data.dtype == "float32" else NULL
-    job.by_panels, job.threads = by_panels, threads
+    job.threads = threads
     job.n_chains = chains.shape[0] if job.persistent else batch_size
     job.centred, job.l2, job.means = settings.centred, settings.l2, &means[0]
     job.interrupted = _interrupted
     job.weights, job.hidden_bias, job.visible_bias = &weights[0, 0], &hidden_bias[0], &visible_bias[0]
     job.chains, job.rng = &chains[0, 0], &rng[0, 0]
-    _run(path, &job)
+    _run(path, &job, by_panels)
     updates[0] += rates.shape[0]

@@ -3,6 +3,8 @@
 #ifndef OLM_OUTER_H
 #define OLM_OUTER_H
 
+#include "narrow.h"
+
 #include "_sparse_rows.h"
 
 /* Chains in a bunch. With the data they make GROUPS groups of four, each with a table of its 16 sums. */
@@ -23,6 +25,19 @@ typedef struct {
     uint8_t *bits;     /* two rows: the units that are on in three states or more, and in one or two */
     selection *on;     /* the same */
 } bunch_units;
+
+/* All ones in lane k if bit k of these bytes is set. A narrow vector has at most 16 lanes. */
+OLM_INLINE vh vh_load_bits(const uint8_t *from) {
+    uint16_t word = 0;
+    memcpy(&word, from, VH_LANES / 8);
+#ifdef __AVX512BW__
+    return (vh)_mm256_movm_epi16(word);
+#else
+    vh bit;
+    OLM_UNROLL for (int lane = 0; lane < VH_LANES; lane++) bit[lane] = 1 << lane;
+    return (vh)((vh_splat(word) & bit) == bit);
+#endif
+}
 
 OLM_INLINE void gather_units(bunch_units to, bunch_side chains, bunch_side data, size_t bytes, size_t states) {
     for (size_t i = 0, byte = 0; byte < bytes; i++, byte += VH_LANES / 8) {

@@ -1,19 +1,23 @@
 /* CD-k and PCD-k in single precision. States are bits, so a field is a sum of rows of the weights.
  *
- * _panels.h trains any machine in any way. This file is the short cut for the plain training of a
- * small one, whose update takes microseconds. Updates go to the copy of the weights with a row for
+ * _descend_panels_kernel.c trains any machine in any way. This file is the short cut for the plain training
+ * of a small one, whose update takes microseconds. Updates go to the copy of the weights with a row for
  * each visible unit. The other copy is its transpose, which serves only to draw visible units: it
  * is rounded to 16 bits, and those draws are screened. */
+#include "narrow.h"
+
+#include "_draws.h"
 #include "_outer.h"
-#include "_panels.h"
 #include "_row_tables.h"
 #include "_screen.h"
+#include "_transpose.h"
+#include "_workspace.h"
 
 /* States that go through each stage together. A batch that fits one tile updates the weights
  * directly; a larger one collects its gradient first. */
 #define TILE (3 * BUNCH)
 /* Layers are padded to whole vectors and whole bytes, by units with a bias that keeps them off. */
-#define HIDDEN_PAD (VF_LANES < 8 ? 8 : VF_LANES)
+#define HIDDEN_PAD 8
 /* With more hidden units, rounding would leave too many visible ones in doubt. */
 #define MAX_SCREENED_HIDDEN 256
 /* A table repays its filling from this many Gibbs steps in a batch, if it fits the cache. */
@@ -291,6 +295,4 @@ static int descend_by_tiles(descend_job *job) {
     return interrupted ? DESCEND_INTERRUPTED : DESCEND_DONE;
 }
 
-void OLM_KERNEL(olm_descend)(descend_job *job) {
-    job->status = job->by_panels ? descend_by_panels(job) : descend_by_tiles(job);
-}
+void OLM_KERNEL(olm_descend_by_tiles)(descend_job *job) { job->status = descend_by_tiles(job); }

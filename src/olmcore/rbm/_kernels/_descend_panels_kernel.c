@@ -6,9 +6,6 @@
  *
  * Threads take different panels, or different blocks, and every task has its own random numbers.
  * So the number of threads changes no bit. */
-#ifndef OLM_PANELS_H
-#define OLM_PANELS_H
-
 #include "_descend.h"
 #include "_draws.h"
 #include "_sparse_rows.h"
@@ -314,4 +311,4 @@ static int descend_by_panels(descend_job *job) {
     return interrupted ? DESCEND_INTERRUPTED : DESCEND_DONE;
 }
 
-#endif
+void OLM_KERNEL(olm_descend_by_panels)(descend_job *job) { job->status = descend_by_panels(job); }
