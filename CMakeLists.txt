@@ -24,9 +24,13 @@ if(OLMCORE_SANITIZE)
   set(wrapper_flags -O0)
 endif()
 
-# Without these, gcc reorders long sums of vectors until they no longer fit the registers.
-set(kernel_flags -Wall -Wextra -ffp-contract=fast -fno-math-errno
-    "$<$<C_COMPILER_ID:GNU>:-fno-tree-reassoc$<SEMICOLON>-fno-tree-ter>")
+set(kernel_flags -Wall -Wextra -ffp-contract=fast -fno-math-errno)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  # gcc would reorder these kernels' long sums until they no longer fit the registers.
+  set(rbm "${source_root}/olmcore/rbm/_kernels")
+  set_source_files_properties("${rbm}/_descend_panels_kernel.c" "${rbm}/_anneal_kernel.c"
+    PROPERTIES COMPILE_OPTIONS "-fno-tree-reassoc;-fno-tree-ter")
+endif()
 
 set(paths baseline)
 set(baseline_flags -DOLM_BYTES=16)

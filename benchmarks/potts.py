@@ -79,7 +79,7 @@ def rows(large: bool) -> Iterator[_harness.Row]:
         ours = partial(train, codes, settings)
         seconds, peer = _harness.in_turns(ours, partial(numpy_epoch, one_hot, settings), 3)
         work = f"Potts PCD-1 epoch on {name}, n = 50, batches of {batch_size}"
-        paths = {path: time / EPOCHS for path, time in _harness.seconds_by_path(ours, 1).items()}
+        paths = {path: time / EPOCHS for path, time in _harness.seconds_by_path(ours, 3).items()}
         yield _harness.Row(work, seconds / EPOCHS, "float32 NumPy", peer, paths)
 
     model = train(codes, TrainingSettings(20, epochs=5, units="potts")).final

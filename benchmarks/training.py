@@ -89,7 +89,7 @@ def full_size_rows(large: bool) -> Iterator[_harness.Row]:
         alone,
         "scikit-learn",
         10 * tenth,
-        _harness.seconds_by_path(partial(ours, epochs=1), 1),
+        _harness.seconds_by_path(partial(ours, epochs=1), 2),
     )
     note = f"{'the same' if same else 'OTHER'} bytes as on one"
     yield _harness.Row(f"{work}, two threads", shared, "scikit-learn", 10 * tenth, note=note)

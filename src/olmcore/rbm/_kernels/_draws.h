@@ -28,7 +28,7 @@ OLM_INLINE void probability_vectors(const int count, vf *fields) {
     OLM_UNROLL for (int k = 0; k < count; k++) fields[k] = on[k] / total[k];
 }
 
-/* Only training uses these two. */
+/* No kernel uses all three of the functions that are marked unused. */
 __attribute__((unused))
 static void to_probabilities(vf *fields, size_t vectors) {
     size_t i = 0;
@@ -50,6 +50,7 @@ OLM_INLINE void draw_vectors(const int count, uint8_t *bits, const vf *fields, s
     OLM_UNROLL for (int k = 0; k < count; k++) put_bits(bits, first + k, vf_less_bits(rng_uniform(rng) * total[k], on[k]));
 }
 
+__attribute__((unused))
 static void draw_from_fields(uint8_t *restrict bits, const vf *fields, size_t vectors, vrng *state) {
     vrng rng = *state;
     size_t i = 0;
