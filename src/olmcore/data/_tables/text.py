@@ -1,6 +1,7 @@
 """Bytes to text through chardet, and lines to cells through the csv module."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator, Sequence
 from typing import IO, NamedTuple
@@ -48,7 +49,7 @@ def decode(name: str, source: IO[bytes], encoding: str | None = None) -> tuple[s
             f"{name} is truncated, or is not text in {encoding}. Save it again as UTF-8, or give "
             f"its {argument('encoding')}."
         ) from None
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
     if not text.endswith("\n") or text.endswith(("\x1a\n", "\n\n")):
         text = text.rstrip("\x1a\n") + "\n"
     return text.removeprefix("\ufeff"), encoding

@@ -101,7 +101,7 @@ OLM_INLINE void apply_rows(const int size, const int sign, vh *sum, const lanes 
         const lanes *row[4];
         ABREAST(4, row, row_at(rows, (four >> 8 * k & 255) * stride))
         memcpy(&four, unit + 4, 4);
-        FOR_STRIP(i, 4) ABREAST(size, sum, sum[k] + (vh)row[i][k] * vh_splat(sign))
+        ABREAST(size, sum, sum[k] + ((vh)row[0][k] + (vh)row[1][k] + (vh)row[2][k] + (vh)row[3][k]) * vh_splat(sign))
     }
     for (; unit < end; unit++, four >>= 8) ABREAST(size, sum, sum[k] + (vh)row_at(rows, (four & 255) * stride)[k] * vh_splat(sign))
 }

@@ -98,15 +98,15 @@ OLM_INLINE void multiply_gentle(const weigh_job *job, const double *panel, const
         product[r][c] = lane_mantissa[c] * row_scale[2 * r];
         taken[r][c] = (vul){0};
     }
+    /* AVX-512 spreads a row's term over the lanes at no cost, if only one addition uses it. So there
+     * each vector reads the term for itself, through a pointer that the compiler cannot see is the same. */
+    const double *volatile opaque = rows;
+    const double *again = OLM_BYTES == 64 ? opaque : rows;
     for (size_t run = 0; run < job->n_runs; run++) {
         const size_t first = run ? job->run_ends[run - 1] : 0, end = job->run_ends[run];
 #pragma GCC unroll 4
-        for (size_t j = first; j < end; j++) EACH_PRODUCT {
-            /* AVX-512 spreads a row's term over the lanes at no cost, if only one addition uses it.
-             * So there the second vector takes the units in reverse. */
-            const size_t unit = OLM_BYTES == 64 && c ? first + end - 1 - j : j;
-            product[r][c] *= vd_load(panel + unit * STRIP_LANES + c * VD_LANES) + rows[unit * TILE_ROWS + r];
-        }
+        for (size_t j = first; j < end; j++) EACH_PRODUCT
+            product[r][c] *= vd_load(panel + j * STRIP_LANES + c * VD_LANES) + (c ? again : rows)[j * TILE_ROWS + r];
         EACH_PRODUCT taken[r][c] += take_exponent(&product[r][c]);
     }
     const double bias = (double)job->n_runs * EXPONENT_BIAS;

@@ -8,7 +8,7 @@
 #include "dispatch.h"
 
 /* Chains go down to the sites in groups, a chain in each lane, and meet several letters at a time. */
-enum { GROUP = 16, LETTERS_AT_ONCE = 8, MAX_LETTERS = 256, SEQUENCES_AT_ONCE = 256 };
+enum { GROUP = 16, LETTERS_AT_ONCE = 12, MAX_LETTERS = 256, SEQUENCES_AT_ONCE = 256 };
 
 /* A unit is one letter of one site. Rows over the hidden layer are `stride` long, a multiple of GROUP,
  * and start on cache lines. Arrays over the units have LETTERS_AT_ONCE to spare. */

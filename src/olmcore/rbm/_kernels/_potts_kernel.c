@@ -47,7 +47,7 @@ static void draw_hidden(const potts_job *job, size_t chain, size_t state, vrng *
 
 /* The fields on LETTERS_AT_ONCE units from `first`, in a group of chains. Most of the time is spent here. */
 OLM_INLINE void find_fields(const potts_job *job, size_t first, vf (*fields)[GROUP_VECTORS]) {
-    /* Eight sums hide the latency of a multiply-add, and fit any processor's registers. */
+    /* Twelve sums hide the latency of a multiply-add, and fit any processor's registers. */
     enum { UNITS = LETTERS_AT_ONCE / GROUP_VECTORS };
     for (size_t unit = first; unit < first + LETTERS_AT_ONCE; unit += UNITS, fields += UNITS) {
         const floats *on = (const floats *)job->lanes;
@@ -174,7 +174,10 @@ void OLM_KERNEL(olm_descend_potts)(potts_job *job) {
         const size_t chains = job->n_chains ? job->n_chains : rows;
         for (size_t row = 0; row < rows; row++) {
             const uint8_t *restrict letters = job->data + job->order[first + row] * n_sites;
-            if (first + rows + row < job->n_rows) __builtin_prefetch(job->data + job->order[first + rows + row] * n_sites);
+            if (first + row + 8 < job->n_rows) {
+                const uint8_t *later = job->data + job->order[first + row + 8] * n_sites;
+                __builtin_prefetch(later), __builtin_prefetch(later + n_sites - 1);
+            }
             uint32_t *restrict units = job->units + row * n_sites;
             for (uint32_t j = 0; j < (uint32_t)n_sites; j++) units[j] = j * (uint32_t)q + letters[j];
         }
