@@ -65,7 +65,7 @@ def run(job: Job) -> None:
             ylabel=r"$\hat{H}[k]$ as a share of its bound",
         )
         shares.axhline(1, color=BLACK, zorder=1)
-        shares.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        shares.yaxis.set_major_formatter(PercentFormatter(1, decimals=1))
         draw_digits(inset, read_tidy(job.input("digits")), ["pcd"])
         inset.set_title("(c) Sampled digits")
 
