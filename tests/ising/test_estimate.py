@@ -73,10 +73,10 @@ def test_an_estimate_is_near_the_truth(kind, delta):
 )
 def test_two_standard_errors_cover_the_truth_nine_times_in_ten(n, kind, delta):
     # At J = 0.3, the model of 20 spins has a likely state just short of a bin's edge.
-    found = np.abs(list(scores(random_model(n, kind), delta, range(20))))
+    found = np.abs(list(scores(random_model(n, kind), delta, range(100))))
     assert (found < 2).mean() >= 0.9
     assert (found > 0.5).mean() >= 0.4, "the errors are too wide"
-    # Twenty seeds say less of each quantity, but the others must not hide one that is far off.
+    # The other quantities must not hide one that is far off.
     spread = np.sqrt((found**2).mean(axis=0))
     assert ((spread > 0.2) & (spread < 1.45)).all()
 
