@@ -8,9 +8,9 @@ import numpy as np
 
 from olmcore import data
 from olmcore.rbm import RBM, RBMParameters, measure_spectrum
-from olmcore.rbm._observables import hidden_probabilities
-from olmcore.rbm._path import Path, Walkers
-from olmcore.rbm._tempering import Context, Meter
+from olmcore.rbm._model.observables import hidden_probabilities
+from olmcore.rbm._sampling.path import Path, Walkers
+from olmcore.rbm._sampling.tempering import Context, Meter
 
 CHAINS = 128
 TIMES = np.linspace(0, 1, 201)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from _harness import Row, main, measure_process, median_seconds, peak_share, seconds_by_path
 
-from olmcore.ising._census import take_census
+from olmcore.ising._census.take import take_census
 
 PEER = "nauty-geng piped into a scalar C loop"
 

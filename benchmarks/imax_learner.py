@@ -16,11 +16,11 @@ from sklearn.metrics import mutual_info_score
 from olmcore._native.cpu import path_index
 from olmcore._pipeline.imax_learning.mnist import halves
 from olmcore.data import locate, read_idx
-from olmcore.imax._conditioning import tile
-from olmcore.imax._estimator import IMAX
-from olmcore.imax._generator import make_views
 from olmcore.imax._kernels._objective import Loss
-from olmcore.imax._theory import solve_theory
+from olmcore.imax._learner.conditioning import tile
+from olmcore.imax._learner.estimator import IMAX
+from olmcore.imax._learner.generator import make_views
+from olmcore.imax._theory.point import solve_theory
 
 TEMPERATURE = 0.25
 THRESHOLDS = (-1.21, 1.21)

@@ -21,8 +21,8 @@ import dimod
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.ising._exact import exact_spectrum
-from olmcore.ising._families import family_couplings, family_spectrum
+from olmcore.ising._exact.families import family_couplings, family_spectrum
+from olmcore.ising._exact.spectrum import exact_spectrum
 
 
 def random_couplings(n_spins: int, largest: int) -> NDArray[np.int64]:

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
-from olmcore.ising._design import search_machine
-from olmcore.ising._exact import exact_spectrum
+from olmcore.ising._design.search import search_machine
+from olmcore.ising._exact.solvable import solvable_spectrum
+from olmcore.ising._exact.spectrum import exact_spectrum
 from olmcore.ising._pairwise.fit import fit_pairwise
-from olmcore.ising._solvable import solvable_spectrum
 
 
 def central_pixels(count: int) -> NDArray[np.uint8]:

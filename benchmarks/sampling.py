@@ -6,12 +6,12 @@ from functools import partial
 import _harness
 import numpy as np
 
-from olmcore.rbm._ais import estimate_log_z
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._sampling import sample
-from olmcore.rbm._settings import TrainingSettings
-from olmcore.rbm._tempering import Context, Meter, TemperedModel, quenched_states
-from olmcore.rbm._training import train
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._sampling.ais import estimate_log_z
+from olmcore.rbm._sampling.sample import sample
+from olmcore.rbm._sampling.tempering import Context, Meter, TemperedModel, quenched_states
+from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.settings import TrainingSettings
 
 CHAINS = 256
 SWEEPS = 2000

@@ -21,11 +21,11 @@ from _harness import (
 import numpy as np
 
 from olmcore.rbm._estimator import RBM
-from olmcore.rbm._exact_draws import draw_exact
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._settings import TrainingSettings
-from olmcore.rbm._spectrum import exact_spectrum, log_partition
-from olmcore.rbm._training import train
+from olmcore.rbm._exact.draws import draw_exact
+from olmcore.rbm._exact.spectrum import exact_spectrum, log_partition
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.settings import TrainingSettings
 
 DELTA = 0.5
 DRAWS = 60_000
@@ -64,8 +64,8 @@ def numpy_spectrum(model: RBMParameters, low_bits: int = 8) -> tuple[float, floa
 def measure_alone(model: RBMParameters, threads: int) -> tuple[float, float]:
     """Return the time and peak memory in MB of a fresh process that computes the spectrum."""
     script = (
-        "import sys; from olmcore.rbm._files import load_model; "
-        "from olmcore.rbm._spectrum import exact_spectrum; "
+        "import sys; from olmcore.rbm._io.files import load_model; "
+        "from olmcore.rbm._exact.spectrum import exact_spectrum; "
         "exact_spectrum(load_model(sys.argv[1]), threads=int(sys.argv[2]))"
     )
     with tempfile.TemporaryDirectory() as folder:

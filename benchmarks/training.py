@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from sklearn.neural_network import BernoulliRBM
 
 from olmcore.data import locate, read_idx
-from olmcore.rbm._settings import TrainingSettings
-from olmcore.rbm._training import train
+from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.settings import TrainingSettings
 
 # Each timed call includes its set-up, spread over this many epochs.
 EPOCHS = 10

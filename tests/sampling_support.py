@@ -6,8 +6,8 @@ from scipy.signal import fftconvolve
 from scipy.special import entr, logsumexp
 from scipy.stats import chisquare
 
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._spectrum import exact_spectrum
+from olmcore.rbm._exact.spectrum import exact_spectrum
+from olmcore.rbm._model.parameters import RBMParameters
 
 
 def random_model(n_hidden, n_visible, scale=1.0, seed=0):

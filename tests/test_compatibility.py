@@ -25,7 +25,7 @@ from olmcore._engine.config import load_schema
 from olmcore._pipeline.claim import COLUMNS
 from olmcore._pipeline.data.splits import load_training
 from olmcore.cli import main
-from olmcore.rbm._checkpoint import read_checkpoint
+from olmcore.rbm._training.checkpoint import read_checkpoint
 
 CHECKOUT = Path(__file__).parents[1]
 FIXTURES = CHECKOUT / "tests/fixtures"
@@ -34,14 +34,14 @@ REFRESH = "OLMCORE_REFRESH_INTERFACE"
 
 # Each format's fixture, and the module and function that read it.
 FORMATS = {
-    "census-v{}.npz": ("ising._census_table", "load_census"),
-    "dbn-model-v{}.npz": ("rbm._stack", "load_stack"),
-    "imax-model-v{}.npz": ("imax._students", "load_pair"),
+    "census-v{}.npz": ("ising._census.table", "load_census"),
+    "dbn-model-v{}.npz": ("rbm._training.stack", "load_stack"),
+    "imax-model-v{}.npz": ("imax._learner.students", "load_pair"),
     "ising-model-v{}.npz": ("ising._model_file", "read_model"),
     "output-v{}.provenance.json": ("_engine.provenance", "read_provenance"),
     "prepared-v{}.npz": ("_pipeline.data.prepared", "load_prepared"),
-    "rbm-checkpoint-v{}.npz": ("rbm._checkpoint", "read_checkpoint"),
-    "rbm-model-v{}.npz": ("rbm._files", "load_trajectory"),
+    "rbm-checkpoint-v{}.npz": ("rbm._training.checkpoint", "read_checkpoint"),
+    "rbm-model-v{}.npz": ("rbm._io.files", "load_trajectory"),
     "votes-state-v{}.json": ("_pipeline.data.votes_state", "read_remedy"),
 }
 

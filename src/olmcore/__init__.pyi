@@ -9,5 +9,5 @@ from ._errors import InputError as InputError
 from ._errors import OlmcoreWarning as OlmcoreWarning
 
 __version__: str
-from .imax._estimator import IMAX as IMAX
+from .imax._learner.estimator import IMAX as IMAX
 from .rbm._estimator import RBM as RBM

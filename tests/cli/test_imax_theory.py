@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from olmcore.imax import _saddle
+from olmcore.imax._theory import saddle as _saddle
 
 
 def test_a_point_in_both_units(olmcore):

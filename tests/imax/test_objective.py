@@ -3,8 +3,8 @@ import pytest
 from scipy.special import expit
 
 from olmcore._native.cpu import path_index
-from olmcore.imax._conditioning import tile
 from olmcore.imax._kernels._objective import Loss
+from olmcore.imax._learner.conditioning import tile
 
 # Rows, the two widths and classes.
 SHAPES = [(45, 1, 1, 2), (16, 3, 7, 3), (37, 50, 2, 5), (100, 4, 4, 64)]

@@ -5,11 +5,12 @@ import pytest
 from scipy.special import ndtr
 
 from olmcore import InputError, OlmcoreWarning
-from olmcore.imax import _one_step, learning_curve, solve_theory
-from olmcore.imax._breaking import Broken, inverse_capacity
-from olmcore.imax._clusters import FINE_ORDER, Overlaps, cluster_integrals
-from olmcore.imax._marginal import measure
-from olmcore.imax._scenario import Scenario, class_shares
+from olmcore.imax import learning_curve, solve_theory
+from olmcore.imax._theory import one_step as _one_step
+from olmcore.imax._theory.breaking import Broken, inverse_capacity
+from olmcore.imax._theory.clusters import FINE_ORDER, Overlaps, cluster_integrals
+from olmcore.imax._theory.marginal import measure
+from olmcore.imax._theory.scenario import Scenario, class_shares
 
 BIT = np.log(2)
 TEACHER = np.array([-1, 0.5])

@@ -7,9 +7,10 @@ from sklearn.base import clone
 from sklearn.metrics import mutual_info_score
 
 from olmcore import IMAX, InputError, OlmcoreWarning
-from olmcore.imax import _canonical, make_views
-from olmcore.imax._canonical import shared_directions
-from olmcore.imax._softmax import information_gradient
+from olmcore.imax import make_views
+from olmcore.imax._learner import canonical as _canonical
+from olmcore.imax._learner.canonical import shared_directions
+from olmcore.imax._learner.softmax import information_gradient
 
 
 def clusters(n_rows, width, n_classes, distance=4):

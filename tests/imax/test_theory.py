@@ -8,7 +8,9 @@ from scipy.special import entr, ndtr
 
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._pipeline.imax.references import reference_points
-from olmcore.imax import _marginal, _saddle, learning_curve, solve_theory
+from olmcore.imax import learning_curve, solve_theory
+from olmcore.imax._theory import marginal as _marginal
+from olmcore.imax._theory import saddle as _saddle
 
 BIT = math.log(2)
 CAPACITY = 4 / (1 - 2 / math.pi)

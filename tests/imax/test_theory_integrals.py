@@ -5,9 +5,9 @@ import pytest
 from scipy.special import logsumexp, ndtr
 
 from olmcore.imax._kernels._integrals import information_terms
-from olmcore.imax._marginal import State, measure
-from olmcore.imax._saddle import FreeEntropy
-from olmcore.imax._scenario import Scenario
+from olmcore.imax._theory.marginal import State, measure
+from olmcore.imax._theory.saddle import FreeEntropy
+from olmcore.imax._theory.scenario import Scenario
 
 
 def classes(thresholds, rho, y):

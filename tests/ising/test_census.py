@@ -11,9 +11,9 @@ import pytest
 from olmcore._errors import InputError
 from olmcore._storage.arrays import save_arrays
 from olmcore.ising import load_census, save_census, take_census
-from olmcore.ising._census_shards import shard_ranges
+from olmcore.ising._census.optimal import join_shards
+from olmcore.ising._census.shards import shard_ranges
 from olmcore.ising._kernels._augment import number_rows
-from olmcore.ising._optimal import join_shards
 
 ARRAYS = ("degeneracy", "links", "multiplicity", "spectrum_index")
 

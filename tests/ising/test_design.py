@@ -14,10 +14,10 @@ from olmcore.ising import (
     search_machine,
     take_census,
 )
+from olmcore.ising._census.switching import all_states
+from olmcore.ising._design.rivals import best_of_family
+from olmcore.ising._exact.solvable import aligned_gauge, nested_couplings, solvable_spectrum
 from olmcore.ising._kernels._design import Workspace
-from olmcore.ising._rivals import best_of_family
-from olmcore.ising._solvable import aligned_gauge, nested_couplings, solvable_spectrum
-from olmcore.ising._switching import all_states
 
 LN2 = math.log(2)
 

@@ -11,7 +11,7 @@ from olmcore.ising import (
     family_spectrum,
     measure_machine,
 )
-from olmcore.ising._elimination import eliminate, plan_elimination
+from olmcore.ising._exact.elimination import eliminate, plan_elimination
 from olmcore.ising._spin_form import spin_form
 from tests.ising_twin import degeneracies, disguised, lattice, levels_of
 
@@ -49,7 +49,7 @@ def test_a_tree_of_512_spins_has_binomial_counts():
 def test_large_counts_in_doubles_keep_their_precision(monkeypatch):
     ladder = lattice(3, 30)
     exact = exact_spectrum(ladder)
-    monkeypatch.setattr("olmcore.ising._elimination._MAX_BIG_INTEGER_WORK", 0)
+    monkeypatch.setattr("olmcore.ising._exact.elimination._MAX_BIG_INTEGER_WORK", 0)
     rounded = exact_spectrum(ladder)
     assert rounded.degeneracy is None
     assert rounded.log_degeneracy == pytest.approx(exact.log_degeneracy, abs=1e-12)

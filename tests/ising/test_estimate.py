@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 
 from olmcore import InputError
 from olmcore.ising import IsingModel, family_couplings, family_spectrum, measure_machine
-from olmcore.ising._replicas import Run, group_links
+from olmcore.ising._sampling.replicas import Run, group_links
 from olmcore.ising._spin_form import spin_form
 from tests.ising_twin import disguised, energies
 

@@ -4,13 +4,13 @@ import pytest
 from olmcore import InputError
 from olmcore.ising import (
     IsingModel,
-    _form,
-    _integer_levels,
     exact_spectrum,
     family_couplings,
     family_spectrum,
     measure_machine,
 )
+from olmcore.ising._exact import form as _form
+from olmcore.ising._exact import integer_levels as _integer_levels
 from tests.ising_twin import binned, degeneracies, energies, levels_of
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from olmcore import InputError
-from olmcore.ising import _families, family_couplings, family_spectrum
+from olmcore.ising import family_couplings, family_spectrum
+from olmcore.ising._exact import families as _families
 from tests.ising_twin import degeneracies, levels_of
 
 

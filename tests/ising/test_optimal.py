@@ -3,8 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from olmcore.ising import _optimal, optimal_machines, take_census
-from olmcore.ising._optimal import contenders, join_shards
+from olmcore.ising import optimal_machines, take_census
+from olmcore.ising._census import optimal as _optimal
+from olmcore.ising._census.optimal import contenders, join_shards
 
 
 def summary(machines):

@@ -5,8 +5,8 @@ from scipy.special import entr
 from scipy.stats import binom, norm
 
 from olmcore import InputError, OlmcoreWarning
+from olmcore._montecarlo.jackknife import Groups
 from olmcore.measures import measure_energies
-from olmcore.measures._jackknife import Groups
 
 # Energies that are normal with mean 50 and deviation 3, in bins of 0.5.
 RELEVANCE = entr(np.diff(norm.cdf(np.arange(0.25, 100, 0.5), 50, 3))).sum()

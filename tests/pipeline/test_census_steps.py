@@ -11,7 +11,7 @@ from olmcore._pipeline.census.rows import fit_exponential, inhomogeneity
 from olmcore._pipeline.claim import read_claims
 from olmcore._pipeline.tidy import read_tidy
 from olmcore.ising import take_census
-from olmcore.ising._switching import from_links
+from olmcore.ising._census.switching import from_links
 from olmcore.measures import Spectrum
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from rbm.spectrum_twin import all_states
 from scipy.special import logsumexp
 
-from olmcore.rbm._parameters import RBMParameters
+from olmcore.rbm._model.parameters import RBMParameters
 
 
 def random_potts(n_hidden, n_sites, n_letters, scale=1.0, seed=0, alphabet=None):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from olmcore.rbm._parameters import RBMParameters
+from olmcore.rbm._model.parameters import RBMParameters
 
 
 def random_model(n_hidden, n_visible, scale=1.0, seed=0):

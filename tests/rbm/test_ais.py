@@ -5,12 +5,13 @@ import pytest
 from sampling_support import hidden_distribution, random_model, two_wells
 
 from olmcore._errors import InputError
-from olmcore.rbm import _ais, measure_spectrum
-from olmcore.rbm._ais import estimate_log_z
-from olmcore.rbm._bracket import LogZEstimate, judge
-from olmcore.rbm._files import load_model
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._path import KNOTS, Path
+from olmcore.rbm import measure_spectrum
+from olmcore.rbm._io.files import load_model
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._sampling import ais as _ais
+from olmcore.rbm._sampling.ais import estimate_log_z
+from olmcore.rbm._sampling.bracket import LogZEstimate, judge
+from olmcore.rbm._sampling.path import KNOTS, Path
 
 
 def test_agrees_with_the_exact_value(cpu_path):

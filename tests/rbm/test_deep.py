@@ -9,7 +9,8 @@ from sklearn.base import clone
 
 from olmcore import InputError, OlmcoreWarning
 from olmcore.measures import sample_relevance
-from olmcore.rbm import DBN, RBM, _checkpoint
+from olmcore.rbm import DBN, RBM
+from olmcore.rbm._training import checkpoint as _checkpoint
 
 ROWS = np.repeat(np.kron(np.eye(3), np.ones(2)), 20, axis=0).astype(np.uint8)
 

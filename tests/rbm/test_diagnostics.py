@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sampling_support import random_model
 
-from olmcore.rbm._diagnostics import diagnose, distinct_rows, repeat_bias, unpack
-from olmcore.rbm._tempering import pack
+from olmcore.rbm._sampling.diagnostics import diagnose, distinct_rows, repeat_bias, unpack
+from olmcore.rbm._sampling.tempering import pack
 
 MODEL = random_model(12, 6)
 

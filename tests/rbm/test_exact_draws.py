@@ -5,9 +5,9 @@ from rbm.spectrum_twin import random_model
 from sampling_support import chi_square_p
 
 from olmcore._errors import InputError
-from olmcore.rbm import _passes
-from olmcore.rbm._exact_draws import draw_exact
-from olmcore.rbm._parameters import RBMParameters
+from olmcore.rbm._exact import passes as _passes
+from olmcore.rbm._exact.draws import draw_exact
+from olmcore.rbm._model.parameters import RBMParameters
 
 
 def assert_follows_the_model(model, states):
@@ -27,7 +27,7 @@ def test_draws_follow_the_exact_probabilities(cpu_path, shape):
 @pytest.mark.parametrize("count_bits", [2, 7, 20])
 def test_groups_of_any_size_on_any_threads(monkeypatch, count_bits):
     monkeypatch.setattr(_passes, "_GROUP_COUNT_BITS", count_bits)
-    monkeypatch.setattr("olmcore.rbm._enumeration._TASK_BITS", 12)
+    monkeypatch.setattr("olmcore.rbm._exact.enumeration._TASK_BITS", 12)
     model = random_model(16, 12, 0.6)
     one, three = (draw_exact(model, 50_000, np.random.default_rng(0), t) for t in (1, 3))
     np.testing.assert_array_equal(one, three)

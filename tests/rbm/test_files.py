@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from olmcore import InputError
-from olmcore.rbm._checkpoint import read_checkpoint
-from olmcore.rbm._files import load_model, load_trajectory, save_trajectory
-from olmcore.rbm._settings import TrainingSettings
-from olmcore.rbm._training import train
+from olmcore.rbm._io.files import load_model, load_trajectory, save_trajectory
+from olmcore.rbm._training.checkpoint import read_checkpoint
+from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.settings import TrainingSettings
 
 PLAIN = {"weights": np.ones((2, 3)), "hidden_bias": np.zeros(2), "visible_bias": np.zeros(3)}
 

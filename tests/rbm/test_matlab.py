@@ -8,7 +8,7 @@ from rbm.spectrum_twin import random_model
 
 from olmcore import InputError
 from olmcore.rbm import RBM, log_partition
-from olmcore.rbm._files import load_model
+from olmcore.rbm._io.files import load_model
 
 # Square, so that only the values show a missed transposition.
 MODEL = random_model(4, 4)

@@ -19,7 +19,7 @@ from olmcore.rbm import (
     measure_spectrum,
     measure_trajectory,
 )
-from olmcore.rbm._budget import Clock
+from olmcore.rbm._sampling.budget import Clock
 
 NAMES = ("log_z", "resolution", "relevance")
 SMALL = {"method": "estimate", "chains": 128, "n_samples": 2000, "threads": 1}

@@ -6,10 +6,10 @@ from kernel_draws import Draws, close_calls
 from scipy.special import expit
 
 from olmcore._native import cpu
-from olmcore.rbm._binary_rows import BinaryRows
-from olmcore.rbm._checkpoint import TrainingState
 from olmcore.rbm._kernels import _descend
-from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._training.binary_rows import BinaryRows
+from olmcore.rbm._training.checkpoint import TrainingState
+from olmcore.rbm._training.settings import TrainingSettings
 
 PANEL, BLOCK = 32, 64
 NAMES = ("weights", "hidden_bias", "visible_bias", "means", "chains")

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sampling_support import chi_square_p, hidden_distribution, random_model
 
-from olmcore.rbm._diagnostics import unpack
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._path import KNOTS, Path, Walkers
-from olmcore.rbm._spectrum import log_partition
-from olmcore.rbm._tempering import Context, Meter
+from olmcore.rbm._exact.spectrum import log_partition
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._sampling.diagnostics import unpack
+from olmcore.rbm._sampling.path import KNOTS, Path, Walkers
+from olmcore.rbm._sampling.tempering import Context, Meter
 
 
 def potts_model(n_hidden, n_sites, n_letters):

@@ -11,9 +11,9 @@ from scipy.special import logsumexp
 from olmcore import InputError, OlmcoreWarning
 from olmcore._pipeline.data.prepared import load_alphabet, load_prepared
 from olmcore.rbm import RBM, RBMParameters, exact_spectrum, log_partition
-from olmcore.rbm import _observables as observables
-from olmcore.rbm._files import load_model
-from olmcore.rbm._letters import PROTEIN, encode, learn_letters, spell, visible_states
+from olmcore.rbm._io.files import load_model
+from olmcore.rbm._model import observables
+from olmcore.rbm._model.letters import PROTEIN, encode, learn_letters, spell, visible_states
 
 
 def close(value):

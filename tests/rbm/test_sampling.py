@@ -11,11 +11,11 @@ from sampling_support import (
 from scipy.special import expit
 
 from olmcore._errors import InputError
-from olmcore.rbm import _mcmc
-from olmcore.rbm._files import load_model
-from olmcore.rbm._generation import generate
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._sampling import sample, sample_visible
+from olmcore.rbm._io.files import load_model
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._sampling import mcmc as _mcmc
+from olmcore.rbm._sampling.generation import generate
+from olmcore.rbm._sampling.sample import sample, sample_visible
 
 
 @pytest.mark.parametrize("method", ["exact", "mcmc"])
@@ -173,7 +173,7 @@ def test_bad_input_is_refused(call, message):
 
 def test_generating_gives_up_once_its_forecast_passes_the_limit(monkeypatch):
     # 16 sweeps a draw make a limit of 1,408, and these chains never leave their wells.
-    monkeypatch.setattr("olmcore.rbm._sampling._BRIEF_WORK_PER_DRAW", 0)
-    monkeypatch.setattr("olmcore.rbm._diagnostics.Diagnostics.shortfall", lambda _: 10.0)
+    monkeypatch.setattr("olmcore.rbm._sampling.sample._BRIEF_WORK_PER_DRAW", 0)
+    monkeypatch.setattr("olmcore.rbm._sampling.diagnostics.Diagnostics.shortfall", lambda _: 10.0)
     made = generate(two_wells(40, 40, 1.0), 10)
     assert not made.converged and made.sweeps < 500

@@ -11,11 +11,11 @@ from rbm import spectrum_twin as twin
 from rbm.spectrum_twin import random_model
 
 from olmcore._errors import InputError
-from olmcore.rbm import _observables as observables
-from olmcore.rbm import _passes
-from olmcore.rbm._enumeration import MAX_EXACT_UNITS
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._spectrum import exact_spectrum, log_partition
+from olmcore.rbm._exact import passes as _passes
+from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
+from olmcore.rbm._exact.spectrum import exact_spectrum, log_partition
+from olmcore.rbm._model import observables
+from olmcore.rbm._model.parameters import RBMParameters
 
 
 def close(value):
@@ -91,7 +91,7 @@ def test_many_tasks_give_the_same_bytes_on_any_threads(monkeypatch, kept, deltas
     monkeypatch.setattr(_passes, "_MAX_KEPT_STATES", kept)
     monkeypatch.setattr(_passes, "_STATES_PER_SUM", 2**14)
     monkeypatch.setattr(observables, "_WORK_PER_TASK", 0)
-    monkeypatch.setattr("olmcore.rbm._enumeration._TASK_BITS", 12)
+    monkeypatch.setattr("olmcore.rbm._exact.enumeration._TASK_BITS", 12)
     model = random_model(17, 20)
     assert_matches_twin(model, deltas)
     data = np.tile(np.eye(20), (10, 1))

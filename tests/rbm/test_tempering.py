@@ -7,10 +7,10 @@ from sampling_support import chi_square_p, hidden_distribution, random_model
 from scipy.special import expit
 
 from olmcore._native.seeds import lane_state
-from olmcore.rbm import _layers
-from olmcore.rbm._diagnostics import unpack
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._tempering import Chains, Context, Meter, TemperedModel, pack
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._sampling import layers as _layers
+from olmcore.rbm._sampling.diagnostics import unpack
+from olmcore.rbm._sampling.tempering import Chains, Context, Meter, TemperedModel, pack
 
 
 def make_chains(parameters, n_chains, betas, seed=0):

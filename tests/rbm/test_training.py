@@ -9,11 +9,11 @@ from kernel_draws import Draws, close_calls
 from scipy.special import expit, logsumexp
 
 from olmcore import InputError, OlmcoreWarning
-from olmcore.rbm import _checkpoint
-from olmcore.rbm._binary_rows import BinaryRows
-from olmcore.rbm._checkpoint import TrainingState
-from olmcore.rbm._settings import TrainingSettings
-from olmcore.rbm._training import train
+from olmcore.rbm._training import checkpoint as _checkpoint
+from olmcore.rbm._training.binary_rows import BinaryRows
+from olmcore.rbm._training.checkpoint import TrainingState
+from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.settings import TrainingSettings
 
 TILE = 30
 

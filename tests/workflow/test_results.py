@@ -8,7 +8,7 @@ from olmcore._engine.provenance import SUFFIX, read_provenance
 from olmcore._native.cpu import cpu_path
 from olmcore.data._datasets.mnist import reduce_images
 from olmcore.data._tables.idx import read_idx
-from olmcore.rbm._files import load_model
+from olmcore.rbm._io.files import load_model
 
 
 def sha256(path):

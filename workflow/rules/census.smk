@@ -1,6 +1,6 @@
 # Section 3.2 of the relevance paper: all +-J machines of a few spins, and the optimal ones.
 
-from olmcore.ising._census_shards import shard_ranges
+from olmcore.ising._census.shards import shard_ranges
 
 # The paper's sizes share one job. Each larger one is split by its number of frustrated triangles.
 CENSUS_SMALL = list(range(3, 10))

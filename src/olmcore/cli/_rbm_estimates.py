@@ -6,8 +6,8 @@ from olmcore.cli._console import show_warning
 from olmcore.cli._options import whole_number
 from olmcore.cli._report import Nats, Row
 from olmcore.measures._units import nats_per
-from olmcore.rbm._bracket import LogZEstimate
-from olmcore.rbm._budget import MAX_CHAINS
+from olmcore.rbm._sampling.bracket import LogZEstimate
+from olmcore.rbm._sampling.budget import MAX_CHAINS
 from olmcore.rbm._spectrum_result import RBMSpectrum
 
 chains_option = whole_number(

@@ -15,10 +15,10 @@ from olmcore.cli._tables import TableReader
 from olmcore.cli._weights import read_counted
 from olmcore.data._tables.categories import read_categories
 from olmcore.data._tables.table import Table
-from olmcore.rbm._columns import match_visible, training_order
-from olmcore.rbm._letters import learn_letters
-from olmcore.rbm._settings import UNITS
-from olmcore.rbm._trajectory import Trajectory
+from olmcore.rbm._model.columns import match_visible, training_order
+from olmcore.rbm._model.letters import learn_letters
+from olmcore.rbm._model.trajectory import Trajectory
+from olmcore.rbm._training.settings import UNITS
 
 # With more values than this, a table is more likely one of measurements.
 _MOST_ADVISED_LETTERS = 32

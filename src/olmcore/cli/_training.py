@@ -14,9 +14,9 @@ from olmcore.cli._options import Decorator, option_group, whole_number
 from olmcore.cli._paths import OutputPath, check_output
 from olmcore.cli._tables import TableReader
 from olmcore.data._tables.table import Table
-from olmcore.rbm._binary_rows import check_probabilities
-from olmcore.rbm._settings import POTTS_L2
-from olmcore.rbm._stack import layer_checkpoint
+from olmcore.rbm._training.binary_rows import check_probabilities
+from olmcore.rbm._training.settings import POTTS_L2
+from olmcore.rbm._training.stack import layer_checkpoint
 
 model_option = click.option(
     "-o", "--output", "model", type=OutputPath(".npz"), required=True, help="The model, as .npz."

@@ -11,7 +11,7 @@ from olmcore._errors import InputError
 from olmcore.cli._console import note
 from olmcore.cli._tables import TableReader
 from olmcore.data._tables.table import Table, read_table
-from olmcore.imax._views import Names, View, index_conflict, varying_columns
+from olmcore.imax._learner.views import Names, View, index_conflict, varying_columns
 
 # Sparse columns and short files can match by chance.
 _SUSPICIOUS_VALUES = 8

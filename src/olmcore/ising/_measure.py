@@ -10,16 +10,16 @@ from numpy.typing import ArrayLike
 from olmcore._errors import InputError, argument, require_integer
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
 from olmcore._result import Result
-from olmcore.ising._estimate import (
+from olmcore.ising._exact.real_levels import RealScan
+from olmcore.ising._exact.spectrum import OutOfReachError, checked_delta, solve
+from olmcore.ising._model import Array, IsingModel
+from olmcore.ising._sampling.estimate import (
     MAX_SWEEPS,
     MIN_SWEEPS,
     Estimate,
     estimate_spectrum,
     standard_error,
 )
-from olmcore.ising._exact import OutOfReachError, checked_delta, solve
-from olmcore.ising._model import Array, IsingModel
-from olmcore.ising._real_levels import RealScan
 from olmcore.ising._spin_form import spin_form
 from olmcore.measures._boltzmann import averages
 from olmcore.measures._spectrum import Curve, CurvePoint, Spectrum

@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 
 from olmcore._arrays import as_real
 from olmcore._errors import InputError, OlmcoreWarning, require_positive
+from olmcore._montecarlo.jackknife import Array, Groups, Index, entropy_terms
 from olmcore._result import Result
-from olmcore.measures._jackknife import Array, Groups, Index, entropy_terms
 
 # The jackknife's correction is about (bins - 1) / 2N, so this is ten independent draws to a bin.
 _MAX_CORRECTION = 0.05

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from olmcore.ising._optimal import OptimalMachine
+from olmcore.ising._census.optimal import OptimalMachine
 from olmcore.plots._style import PALETTE, axes_or_new
 
 

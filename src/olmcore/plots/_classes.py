@@ -13,7 +13,7 @@ from olmcore.measures._units import NATS_PER_UNIT
 from olmcore.plots._style import BLACK, GREY, axes_or_new
 
 if TYPE_CHECKING:
-    from olmcore.imax._choice import ClassChoice
+    from olmcore.imax._learner.choice import ClassChoice
 
 _MOST_ANNOTATED = 10
 

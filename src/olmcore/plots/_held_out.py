@@ -9,7 +9,7 @@ from olmcore.measures._units import nats_per
 from olmcore.plots._style import axes_or_new
 
 if TYPE_CHECKING:
-    from olmcore.rbm._learning_curve import LearningCurve
+    from olmcore.rbm._model.learning_curve import LearningCurve
 
 
 def plot_held_out(curve: "LearningCurve", ax: Axes | None = None, *, unit: str = "nats") -> Axes:

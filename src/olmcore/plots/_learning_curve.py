@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from olmcore.plots._style import GREY
 
 if TYPE_CHECKING:
-    from olmcore.imax._curve import LearningCurve
+    from olmcore.imax._theory.curve import LearningCurve
 
 
 def plot_learning_curve(curve: "LearningCurve", ax: Axes, unit: str) -> None:

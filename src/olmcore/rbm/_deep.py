@@ -13,14 +13,14 @@ from olmcore._native.seeds import derive_seed, stream
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
 from olmcore.measures._comparison import RelevanceCurve, compare_samples
-from olmcore.rbm._binary_rows import as_activities, as_activities_of
-from olmcore.rbm._columns import column_names
-from olmcore.rbm._generation import GeneratedSamples, generate
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._sampling import sample_visible
-from olmcore.rbm._settings import TrainingSettings
-from olmcore.rbm._stack import Stack, activate, load_stack, save_stack, train_stack
-from olmcore.rbm._training_rows import Epochs
+from olmcore.rbm._model.columns import column_names
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._sampling.generation import GeneratedSamples, generate
+from olmcore.rbm._sampling.sample import sample_visible
+from olmcore.rbm._training.binary_rows import as_activities, as_activities_of
+from olmcore.rbm._training.rows import Epochs
+from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.stack import Stack, activate, load_stack, save_stack, train_stack
 
 _FEWEST_EPOCHS, _FEWEST_UPDATES = 20, 12_000
 _ROWS_AT_ONCE = 8192

@@ -11,20 +11,20 @@ from olmcore._errors import InputError
 from olmcore._estimator import Estimator
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
-from olmcore.rbm._binary_rows import as_activities_of
-from olmcore.rbm._bracket import LogZEstimate
-from olmcore.rbm._columns import as_visible, column_names, letters_in_order
-from olmcore.rbm._files import load_trajectory, save_trajectory
+from olmcore.rbm._io.files import load_trajectory, save_trajectory
 from olmcore.rbm._log_z import log_probabilities
 from olmcore.rbm._measure import measure_spectrum
-from olmcore.rbm._observables import hidden_probabilities
-from olmcore.rbm._parameters import RBMParameters, as_parameters
-from olmcore.rbm._sampling import RBMSample, sample
-from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._model.columns import as_visible, column_names, letters_in_order
+from olmcore.rbm._model.observables import hidden_probabilities
+from olmcore.rbm._model.parameters import RBMParameters, as_parameters
+from olmcore.rbm._model.trajectory import Trajectory
+from olmcore.rbm._sampling.bracket import LogZEstimate
+from olmcore.rbm._sampling.sample import RBMSample, sample
 from olmcore.rbm._spectrum_result import RBMSpectrum
-from olmcore.rbm._stack import activate
-from olmcore.rbm._training import train
-from olmcore.rbm._trajectory import Trajectory
+from olmcore.rbm._training.binary_rows import as_activities_of
+from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.stack import activate
 
 
 class RBM(Estimator):

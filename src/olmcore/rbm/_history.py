@@ -12,17 +12,17 @@ from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress
 from olmcore._result import Result, Results
 from olmcore.measures._bound import max_relevance
-from olmcore.rbm._columns import column_names, match_visible
-from olmcore.rbm._draws import Draws
-from olmcore.rbm._enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._estimator import RBM
+from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._log_z import find_log_z
 from olmcore.rbm._measure import DEFAULT_SAMPLES, METHODS, from_draws, measure_spectrum
-from olmcore.rbm._observables import visible_log_weight
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._sampling import sample
+from olmcore.rbm._model.columns import column_names, match_visible
+from olmcore.rbm._model.observables import visible_log_weight
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._model.trajectory import Trajectory
+from olmcore.rbm._sampling.draws import Draws
+from olmcore.rbm._sampling.sample import sample
 from olmcore.rbm._spectrum_result import RBMSpectrum
-from olmcore.rbm._trajectory import Trajectory
 
 DEFAULT_MAX_EXACT_HIDDEN = 26
 

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from olmcore._errors import OlmcoreWarning
 from olmcore._native.threads import Progress
 from olmcore.measures._energies import require_finite
-from olmcore.rbm._ais import anneal
-from olmcore.rbm._bracket import LogZEstimate
-from olmcore.rbm._budget import STEP_LIMIT, Budget, Clock
-from olmcore.rbm._enumeration import enumeration_cost
-from olmcore.rbm._observables import visible_log_weight
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._spectrum import log_partition
+from olmcore.rbm._exact.enumeration import enumeration_cost
+from olmcore.rbm._exact.spectrum import log_partition
+from olmcore.rbm._model.observables import visible_log_weight
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._sampling.ais import anneal
+from olmcore.rbm._sampling.bracket import LogZEstimate
+from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget, Clock
 
 # States of the smaller layer x units of the larger: 25 x 1,024 units, a few seconds' work.
 _QUICK_SUM = 2**35

@@ -9,26 +9,26 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_integer
+from olmcore._montecarlo.jackknife import Groups
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
 from olmcore.measures._energies import EnergyMeasures, summarise
-from olmcore.measures._jackknife import Groups
-from olmcore.rbm._ais import anneal
-from olmcore.rbm._bracket import LogZEstimate
-from olmcore.rbm._budget import STEP_LIMIT, Budget, Clock
-from olmcore.rbm._columns import as_visible
-from olmcore.rbm._draws import MAX_SAMPLES, Draws, continue_chains, even_groups
-from olmcore.rbm._enumeration import MAX_EXACT_UNITS
-from olmcore.rbm._exact_draws import draw_after
+from olmcore.rbm._exact.draws import draw_after
+from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
+from olmcore.rbm._exact.spectrum import as_deltas, enumerate_spectrum, log_partition
 from olmcore.rbm._log_z import is_quick_to_sum
-from olmcore.rbm._null import IndependentNull, independent_null
-from olmcore.rbm._observables import clamp, hidden_log_weight, hidden_probabilities
-from olmcore.rbm._parameters import Model, RBMParameters, as_parameters
-from olmcore.rbm._sampling import sample
-from olmcore.rbm._spectrum import as_deltas, enumerate_spectrum, log_partition
+from olmcore.rbm._model.columns import as_visible
+from olmcore.rbm._model.observables import clamp, hidden_log_weight, hidden_probabilities
+from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
+from olmcore.rbm._model.units import Array
+from olmcore.rbm._sampling.ais import anneal
+from olmcore.rbm._sampling.bracket import LogZEstimate
+from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget, Clock
+from olmcore.rbm._sampling.draws import MAX_SAMPLES, Draws, continue_chains, even_groups
+from olmcore.rbm._sampling.null import IndependentNull, independent_null
+from olmcore.rbm._sampling.sample import sample
+from olmcore.rbm._sampling.tempering import pack
 from olmcore.rbm._spectrum_result import BinnedSpectrum, RBMSpectrum
-from olmcore.rbm._tempering import pack
-from olmcore.rbm._units import Array
 
 METHODS = ("auto", "exact", "estimate")
 DEFAULT_SAMPLES = 10_000

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from olmcore._result import Result
 from olmcore.measures._ideal import ideal_relevance
-from olmcore.rbm._bracket import LogZEstimate
-from olmcore.rbm._null import IndependentNull
-from olmcore.rbm._units import Array
+from olmcore.rbm._model.units import Array
+from olmcore.rbm._sampling.bracket import LogZEstimate
+from olmcore.rbm._sampling.null import IndependentNull
 
 if TYPE_CHECKING:
     import pandas as pd

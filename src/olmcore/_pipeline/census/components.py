@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from olmcore.ising._census_table import Census
-from olmcore.ising._switching import link_ends
+from olmcore.ising._census.switching import link_ends
+from olmcore.ising._census.table import Census
 
 Words = NDArray[np.int64]
 

@@ -7,8 +7,8 @@ from olmcore._pipeline.census.rows import COUNTS, describe
 from olmcore._pipeline.census.size_claims import size_claims
 from olmcore._pipeline.claim import write_claims
 from olmcore._storage.tables import write_csv
-from olmcore.ising._census_table import Census
-from olmcore.ising._optimal import join_shards
+from olmcore.ising._census.optimal import join_shards
+from olmcore.ising._census.table import Census
 
 
 def run(job: Job) -> None:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.ising._census_table import Census
-from olmcore.ising._families import family_spectrum
-from olmcore.ising._optimal import OptimalMachine, optimal_machines
-from olmcore.ising._switching import negative_links
+from olmcore.ising._census.optimal import OptimalMachine, optimal_machines
+from olmcore.ising._census.switching import negative_links
+from olmcore.ising._census.table import Census
+from olmcore.ising._exact.families import family_spectrum
 from olmcore.measures._spectrum import Spectrum
 
 Row = dict[str, Any]

@@ -3,8 +3,8 @@
 from olmcore._engine.job import Job
 from olmcore._pipeline.census.rows import counts_of
 from olmcore._storage.tables import write_csv
-from olmcore.ising._census import take_census
-from olmcore.ising._optimal import contenders
+from olmcore.ising._census.optimal import contenders
+from olmcore.ising._census.take import take_census
 
 
 def run(job: Job) -> None:

@@ -16,10 +16,10 @@ from olmcore._pipeline.census.components import (
 from olmcore._pipeline.census.five_spins import five_spin_classes
 from olmcore._pipeline.census.rows import Row, counts_of, describe, fit_exponential
 from olmcore._storage.tables import write_csv
-from olmcore.ising._census import take_census
-from olmcore.ising._census_table import Census
-from olmcore.ising._optimal import OptimalMachine, contenders, optimal_machines
-from olmcore.ising._switching import negative_links
+from olmcore.ising._census.optimal import OptimalMachine, contenders, optimal_machines
+from olmcore.ising._census.switching import negative_links
+from olmcore.ising._census.table import Census
+from olmcore.ising._census.take import take_census
 from olmcore.measures._spectrum import Spectrum
 
 _CURVE_POINTS = 80

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from olmcore._native.seeds import stream
 from olmcore._storage.arrays import load_arrays, save_arrays
-from olmcore.rbm._letters import as_codes
-from olmcore.rbm._parameters import Alphabet
+from olmcore.rbm._model.letters import as_codes
+from olmcore.rbm._model.parameters import Alphabet
 
 # Version 2 adds the alphabet of Potts units, row weights and probabilities. Plain bits are still
 # written as version 1.

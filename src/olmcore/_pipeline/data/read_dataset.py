@@ -13,9 +13,9 @@ from olmcore.data._datasets.reduced import read_reduced
 from olmcore.data._tables.categories import read_categories
 from olmcore.data._tables.gaps import find_gaps
 from olmcore.data._tables.table import Table, read_binary, read_numbers, read_table
-from olmcore.rbm._binary_rows import check_probabilities
-from olmcore.rbm._letters import learn_letters
-from olmcore.rbm._training_rows import Epochs
+from olmcore.rbm._model.letters import learn_letters
+from olmcore.rbm._training.binary_rows import check_probabilities
+from olmcore.rbm._training.rows import Epochs
 
 _LAYOUT = ("header", "array", "separator", "decimal", "encoding")
 

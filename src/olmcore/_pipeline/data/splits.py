@@ -15,9 +15,9 @@ from olmcore._pipeline.data.prepared import (
     load_source,
     load_stored,
 )
-from olmcore.rbm._columns import training_order
-from olmcore.rbm._letters import encode, spell
-from olmcore.rbm._training_rows import Epochs
+from olmcore.rbm._model.columns import training_order
+from olmcore.rbm._model.letters import encode, spell
+from olmcore.rbm._training.rows import Epochs
 
 # Weighted rows are scored through a resample of at least this many.
 _FEWEST_RESAMPLED = 20_000

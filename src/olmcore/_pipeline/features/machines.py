@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from olmcore._engine.job import Job
 from olmcore._native.seeds import stream
 from olmcore._storage.tables import write_csv
-from olmcore.ising._likelihood import spin_states
+from olmcore.ising._likelihood.objective import spin_states
 from olmcore.measures._features import Array, feature_bound
 
 Row = dict[str, object]

@@ -6,8 +6,8 @@ import math
 
 from olmcore._engine.job import Job
 from olmcore._storage.atomic import write_text
-from olmcore.imax._curve import learning_curve
-from olmcore.imax._solver import TheoryPoint
+from olmcore.imax._theory.curve import learning_curve
+from olmcore.imax._theory.solver import TheoryPoint
 
 _SIDES = ("information", "overlap", "threshold_1", "threshold_2", "branch")
 

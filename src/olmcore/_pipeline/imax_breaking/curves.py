@@ -6,10 +6,10 @@ from warnings import catch_warnings
 from olmcore._engine.job import Job
 from olmcore._errors import OlmcoreWarning
 from olmcore._storage.tables import write_csv
-from olmcore.imax._curve import learning_curve
-from olmcore.imax._scenario import Scenario
-from olmcore.imax._solver import Family, TheoryPoint
-from olmcore.imax._theory import make_solver
+from olmcore.imax._theory.curve import learning_curve
+from olmcore.imax._theory.point import make_solver
+from olmcore.imax._theory.scenario import Scenario
+from olmcore.imax._theory.solver import Family, TheoryPoint
 
 # Each has the name of its replica symmetric curve.
 TEACHERS = {"two_random": [], "two_kappa_1": [1.0], "two_kappa_05": [0.5]}

@@ -13,7 +13,7 @@ from olmcore._pipeline.imax_learning.rivals import canonical_variates, cluster_v
 from olmcore._storage.tables import write_csv
 from olmcore.data._tables.idx import read_idx
 from olmcore.imax._contingency import Labels, count_pairs, information_error, table_information
-from olmcore.imax._estimator import IMAX
+from olmcore.imax._learner.estimator import IMAX
 
 N_DIGITS = 10
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._native.seeds import stream
-from olmcore.imax._conditioning import condition
 from olmcore.imax._contingency import Labels, count_pairs, table_information
-from olmcore.imax._kmeans import kmeans, nearest
+from olmcore.imax._learner.conditioning import condition
+from olmcore.imax._learner.kmeans import kmeans, nearest
 
 Floats = NDArray[np.float64]
 

@@ -11,8 +11,8 @@ from olmcore._errors import OlmcoreWarning
 from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.imax_learning.scenarios import SCENARIOS
 from olmcore._storage.tables import write_csv
-from olmcore.imax._estimator import IMAX
-from olmcore.imax._generator import make_views
+from olmcore.imax._learner.estimator import IMAX
+from olmcore.imax._learner.generator import make_views
 
 HELD_OUT_ROWS = 1000
 

@@ -7,7 +7,7 @@ from matplotlib.patches import Patch, Rectangle
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
-from olmcore.ising._families import family_couplings
+from olmcore.ising._exact.families import family_couplings
 from olmcore.plots._style import BLACK, RED, SKY
 
 _SPINS = 12

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from olmcore._engine.job import Job
 from olmcore._storage.tables import write_csv
-from olmcore.ising._families import Family, family_spectrum
+from olmcore.ising._exact.families import Family, family_spectrum
 
 _CURVE_POINTS = 200
 # J n, either side of the critical point and on it.

@@ -9,11 +9,11 @@ from olmcore._native.seeds import stream
 from olmcore._native.threads import ordered_map
 from olmcore._pipeline.ising.disorder import SCALED_COUPLINGS, mean_rows, random_signs
 from olmcore._storage.tables import write_csv
-from olmcore.ising._exact import exact_spectrum
-from olmcore.ising._histograms import Cells, Reweighting
+from olmcore.ising._exact.spectrum import exact_spectrum
 from olmcore.ising._kernels import _exchange
 from olmcore.ising._model import Array, IsingModel
-from olmcore.ising._replicas import Run, group_links
+from olmcore.ising._sampling.histograms import Cells, Reweighting
+from olmcore.ising._sampling.replicas import Run, group_links
 from olmcore.ising._spin_form import spin_form
 from olmcore.measures._spectrum import Spectrum
 

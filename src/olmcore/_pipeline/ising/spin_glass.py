@@ -6,7 +6,7 @@ from olmcore._engine.job import Job
 from olmcore._native.seeds import stream
 from olmcore._pipeline.ising.disorder import SCALED_COUPLINGS, mean_rows, random_signs
 from olmcore._storage.tables import write_csv
-from olmcore.ising._exact import exact_spectrum
+from olmcore.ising._exact.spectrum import exact_spectrum
 
 
 def run(job: Job) -> None:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from olmcore._engine.job import Job
 from olmcore._storage.tables import write_csv
-from olmcore.ising._exact import exact_spectrum
-from olmcore.ising._families import family_couplings
+from olmcore.ising._exact.families import family_couplings
+from olmcore.ising._exact.spectrum import exact_spectrum
 
 Link = tuple[int, int]
 Graph = frozenset[Link]

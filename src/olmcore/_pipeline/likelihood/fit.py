@@ -11,8 +11,8 @@ from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.census.five_spins import five_spin_classes
 from olmcore._pipeline.data.prepared import Bits, load_prepared
 from olmcore._storage.tables import write_csv
-from olmcore.ising._exact import exact_spectrum
-from olmcore.ising._fit import fit_likelihood
+from olmcore.ising._exact.spectrum import exact_spectrum
+from olmcore.ising._likelihood.fit import fit_likelihood
 from olmcore.ising._model import IsingModel
 
 COLUMNS = (

@@ -10,13 +10,13 @@ from olmcore._pipeline.rbm.columns import run_keys
 from olmcore._pipeline.rbm.draws import load_draws
 from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore._storage.tables import write_csv
-from olmcore.rbm._draws import Draws
-from olmcore.rbm._files import load_trajectory
+from olmcore.rbm._exact.spectrum import exact_spectrum
+from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._log_z import find_log_z
 from olmcore.rbm._measure import from_draws, measure_spectrum, null_of
-from olmcore.rbm._observables import visible_log_weight
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._spectrum import exact_spectrum
+from olmcore.rbm._model.observables import visible_log_weight
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._sampling.draws import Draws
 from olmcore.rbm._spectrum_result import RBMSpectrum
 
 

@@ -11,11 +11,11 @@ from olmcore._storage.tables import write_csv
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._null import shuffle_columns
 from olmcore.measures._sample import sample_relevance
-from olmcore.rbm._files import load_trajectory
+from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._log_z import find_log_z, is_quick_to_sum
-from olmcore.rbm._observables import conditional_entropy, visible_log_weight
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._sampling import RBMSample, sample
+from olmcore.rbm._model.observables import conditional_entropy, visible_log_weight
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._sampling.sample import RBMSample, sample
 
 
 def run(job: Job) -> None:

@@ -4,10 +4,10 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.rbm.columns import COLUMNS, run_keys
 from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore._storage.tables import write_csv
-from olmcore.rbm._files import load_trajectory
-from olmcore.rbm._observables import visible_log_weight
-from olmcore.rbm._settings import TrainingSettings
-from olmcore.rbm._spectrum import exact_spectrum
+from olmcore.rbm._exact.spectrum import exact_spectrum
+from olmcore.rbm._io.files import load_trajectory
+from olmcore.rbm._model.observables import visible_log_weight
+from olmcore.rbm._training.settings import TrainingSettings
 
 
 def run(job: Job) -> None:

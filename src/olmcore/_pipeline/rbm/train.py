@@ -6,9 +6,9 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.data.prepared import load_alphabet, load_source
 from olmcore._pipeline.data.splits import load_training
 from olmcore._pipeline.rbm.rows import scored_rows
-from olmcore.rbm._files import save_trajectory
-from olmcore.rbm._settings import TrainingSettings
-from olmcore.rbm._training import train
+from olmcore.rbm._io.files import save_trajectory
+from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.settings import TrainingSettings
 
 
 def run(job: Job) -> None:

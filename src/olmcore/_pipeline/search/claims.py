@@ -11,7 +11,7 @@ from olmcore._pipeline.census.size_claims import TRAITS
 from olmcore._pipeline.claim import Claim, not_run, numeric, qualitative, write_claims
 from olmcore._pipeline.search.limit import OFFSET, SLOPE
 from olmcore._pipeline.tidy import read_tidy
-from olmcore.ising._census_table import MAX_CENSUS_SPINS
+from olmcore.ising._census.table import MAX_CENSUS_SPINS
 
 _CENSUS = {10: 1.26977, 12: 1.31621}
 # The best h_E of an independent search, to five decimals.

@@ -7,10 +7,10 @@ from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.census.rows import fit_exponential, inhomogeneity
 from olmcore._storage.tables import write_csv
-from olmcore.ising._design import MachineSearch, search_machine
-from olmcore.ising._families import Family
-from olmcore.ising._rivals import best_of_family
-from olmcore.ising._switching import negative_links
+from olmcore.ising._census.switching import negative_links
+from olmcore.ising._design.rivals import best_of_family
+from olmcore.ising._design.search import MachineSearch, search_machine
+from olmcore.ising._exact.families import Family
 
 
 def run(job: Job) -> None:

@@ -8,7 +8,7 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.data.prepared import Bits, load_alphabet, load_prepared, load_source
 from olmcore._pipeline.data.splits import load_split, load_training
 from olmcore._storage.tables import write_csv
-from olmcore.rbm._potts_rows import PottsRows
+from olmcore.rbm._training.potts_rows import PottsRows
 
 
 def run(job: Job) -> None:

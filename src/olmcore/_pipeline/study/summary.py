@@ -12,7 +12,7 @@ from olmcore._pipeline.study.verdict import verdict
 from olmcore._pipeline.tidy import read_tidy
 from olmcore._storage.atomic import write_text
 from olmcore._storage.tables import write_csv
-from olmcore.rbm._files import load_trajectory
+from olmcore.rbm._io.files import load_trajectory
 
 Curve = list[dict[str, Any]]
 Names = Mapping[str, Mapping[str, Any]]

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from olmcore.rbm._settings import POTTS_L2, TrainingSettings
+from olmcore.rbm._training.settings import POTTS_L2, TrainingSettings
 
 _HELD_OUT = 0.2
 _FEWEST_ROWS_TO_SPLIT = 10

@@ -18,8 +18,8 @@ from olmcore.cli._report import Reporter
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.cli._weights import weights_option
 from olmcore.rbm._deep import DBN
-from olmcore.rbm._generation import DEFAULT_SWEEPS, MAX_SWEEPS
-from olmcore.rbm._trajectory import Trajectory
+from olmcore.rbm._model.trajectory import Trajectory
+from olmcore.rbm._sampling.generation import DEFAULT_SWEEPS, MAX_SWEEPS
 
 
 @click.command("generate", cls=FileCommand)

@@ -14,8 +14,8 @@ from olmcore.cli._report import Reporter
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.cli._training import probabilities_option, read_activities
 from olmcore.cli._weights import read_counted, weights_option
-from olmcore.rbm._binary_rows import as_activities_of
 from olmcore.rbm._deep import DBN
+from olmcore.rbm._training.binary_rows import as_activities_of
 
 
 @click.command("relevance", cls=FileCommand)

@@ -23,11 +23,11 @@ from olmcore.cli._paths import FileCommand, InputPath, OutputPath
 from olmcore.cli._report import Nats, Reporter, Row
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.cli._views import read_views
-from olmcore.imax._canonical import shared_directions
-from olmcore.imax._choice import ClassChoice
-from olmcore.imax._estimator import HELD_OUT, IMAX, NULL_FITS, RESTARTS
 from olmcore.imax._kernels._objective import MAX_CLASSES
-from olmcore.imax._views import View
+from olmcore.imax._learner.canonical import shared_directions
+from olmcore.imax._learner.choice import ClassChoice
+from olmcore.imax._learner.estimator import HELD_OUT, IMAX, NULL_FITS, RESTARTS
+from olmcore.imax._learner.views import View
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

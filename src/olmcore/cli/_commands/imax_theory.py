@@ -12,10 +12,10 @@ from olmcore.cli._console import progress_bar
 from olmcore.cli._options import report_options, whole_number
 from olmcore.cli._paths import FileCommand
 from olmcore.cli._report import Nats, Reporter, Row
-from olmcore.imax._curve import MAX_POINTS, LearningCurve, learning_curve
-from olmcore.imax._scenario import as_alpha, as_teacher
-from olmcore.imax._solver import Family, TheoryPoint
-from olmcore.imax._theory import Replicas, solve_theory
+from olmcore.imax._theory.curve import MAX_POINTS, LearningCurve, learning_curve
+from olmcore.imax._theory.point import Replicas, solve_theory
+from olmcore.imax._theory.scenario import as_alpha, as_teacher
+from olmcore.imax._theory.solver import Family, TheoryPoint
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -20,10 +20,10 @@ from olmcore.cli._tables import TableReader, table_options
 from olmcore.cli._training import probabilities_option, read_activities
 from olmcore.cli._weights import read_weighted, weights_option
 from olmcore.data._tables.table import Table
-from olmcore.rbm._binary_rows import as_activities_of
-from olmcore.rbm._columns import letters_in_order
-from olmcore.rbm._letters import encode, learn_letters
-from olmcore.rbm._training_rows import Epochs
+from olmcore.rbm._model.columns import letters_in_order
+from olmcore.rbm._model.letters import encode, learn_letters
+from olmcore.rbm._training.binary_rows import as_activities_of
+from olmcore.rbm._training.rows import Epochs
 
 _NOTES = """\
 The sizes and epochs suit the data: 200 updates for each training row, from about 20,000 to 300,000

@@ -10,11 +10,11 @@ from olmcore.cli._console import progress_bar
 from olmcore.cli._options import report_options, threads_option
 from olmcore.cli._paths import FileCommand, OutputPath
 from olmcore.cli._report import Nats, Reporter
-from olmcore.ising._census import frustration_range, take_census
-from olmcore.ising._census_shards import shard_ranges
-from olmcore.ising._census_table import MAX_CENSUS_SPINS, MIN_CENSUS_SPINS
-from olmcore.ising._optimal import contenders, join_shards, optimal_machines
-from olmcore.ising._switching import negative_links
+from olmcore.ising._census.optimal import contenders, join_shards, optimal_machines
+from olmcore.ising._census.shards import shard_ranges
+from olmcore.ising._census.switching import negative_links
+from olmcore.ising._census.table import MAX_CENSUS_SPINS, MIN_CENSUS_SPINS
+from olmcore.ising._census.take import frustration_range, take_census
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,8 +15,7 @@ from olmcore.cli._paths import FileCommand, InputPath, OutputPath
 from olmcore.cli._report import Nats, Quantity, Reporter, Row
 from olmcore.cli._tables import TableReader, layout_options
 from olmcore.data._couplings.read import read_ising_model
-from olmcore.ising._estimate import MAX_SWEEPS, MIN_SWEEPS
-from olmcore.ising._families import (
+from olmcore.ising._exact.families import (
     MAX_SPINS,
     Family,
     family_couplings,
@@ -25,6 +24,7 @@ from olmcore.ising._families import (
 )
 from olmcore.ising._measure import MachineMeasures, Method, measure_machine
 from olmcore.ising._model import MAX_MODEL_SPINS, Coding, IsingModel
+from olmcore.ising._sampling.estimate import MAX_SWEEPS, MIN_SWEEPS
 from olmcore.measures._spectrum import CurvePoint, Spectrum
 from olmcore.measures._units import NATS_PER_UNIT
 

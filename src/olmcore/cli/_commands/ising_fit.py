@@ -13,10 +13,10 @@ from olmcore.cli._points import point_row
 from olmcore.cli._report import Nats, Quantity, Reporter, Row, Score
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.cli._weights import read_weighted, weights_option
-from olmcore.ising._estimate import MAX_SWEEPS, MIN_SWEEPS
 from olmcore.ising._pairwise.fit import FitMethod, fit_pairwise
 from olmcore.ising._pairwise.result import PairwiseFit
 from olmcore.ising._pairwise.sample import UnboundedFitError
+from olmcore.ising._sampling.estimate import MAX_SWEEPS, MIN_SWEEPS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,8 +12,8 @@ from olmcore.cli._options import report_options, seed_option, threads_option, wh
 from olmcore.cli._paths import FileCommand, OutputPath
 from olmcore.cli._points import point_row
 from olmcore.cli._report import Reporter, Score
-from olmcore.ising._census_table import MIN_CENSUS_SPINS
-from olmcore.ising._design import MAX_SEARCH_SPINS, search_machine
+from olmcore.ising._census.table import MIN_CENSUS_SPINS
+from olmcore.ising._design.search import MAX_SEARCH_SPINS, search_machine
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

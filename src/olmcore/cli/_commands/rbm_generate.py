@@ -18,12 +18,12 @@ from olmcore.cli._rbm_shared import model_argument, read_visible
 from olmcore.cli._report import Reporter, Score
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.cli._weights import weights_option
-from olmcore.rbm._files import load_trajectory
-from olmcore.rbm._generation import DEFAULT_SWEEPS, MAX_SWEEPS, GeneratedSamples, generate
-from olmcore.rbm._moments import MomentComparison, compare_moments
-from olmcore.rbm._sampling import METHODS
-from olmcore.rbm._sequence_weights import sequence_weights
-from olmcore.rbm._trajectory import Trajectory
+from olmcore.rbm._io.files import load_trajectory
+from olmcore.rbm._model.trajectory import Trajectory
+from olmcore.rbm._sampling.generation import DEFAULT_SWEEPS, MAX_SWEEPS, GeneratedSamples, generate
+from olmcore.rbm._sampling.moments import MomentComparison, compare_moments
+from olmcore.rbm._sampling.sample import METHODS
+from olmcore.rbm._training.sequence_weights import sequence_weights
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

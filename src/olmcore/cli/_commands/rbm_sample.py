@@ -26,12 +26,12 @@ from olmcore.cli._weights import weights_option
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._null import shuffle_columns
 from olmcore.measures._sample import SampleRelevance, sample_relevance
-from olmcore.rbm._bracket import LogZEstimate
-from olmcore.rbm._files import load_trajectory
+from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._log_z import find_log_z
-from olmcore.rbm._observables import conditional_entropy, visible_log_weight
-from olmcore.rbm._parameters import RBMParameters
-from olmcore.rbm._sampling import METHODS, sample
+from olmcore.rbm._model.observables import conditional_entropy, visible_log_weight
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._sampling.bracket import LogZEstimate
+from olmcore.rbm._sampling.sample import METHODS, sample
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -26,9 +26,9 @@ from olmcore.cli._rbm_shared import data_option, model_argument, read_visible
 from olmcore.cli._report import Nats, Quantity, Reporter, Row
 from olmcore.cli._tables import TableReader, table_options
 from olmcore.cli._weights import weights_option
-from olmcore.rbm._enumeration import MAX_EXACT_UNITS
-from olmcore.rbm._files import load_trajectory
+from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._history import DEFAULT_MAX_EXACT_HIDDEN, measure_trajectory
+from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._measure import DEFAULT_SAMPLES, DEFAULT_TOLERANCE, METHODS, measure_spectrum
 from olmcore.rbm._spectrum_result import LEVEL_COLUMNS, RBMSpectrum
 

@@ -24,15 +24,15 @@ from olmcore.cli._training import (
 )
 from olmcore.cli._weights import read_weighted, weights_option
 from olmcore.data._tables.table import Table
-from olmcore.rbm._binary_rows import as_activities_of
-from olmcore.rbm._columns import letters_in_order
-from olmcore.rbm._files import save_trajectory
-from olmcore.rbm._learning_curve import LearningCurve
+from olmcore.rbm._exact.spectrum import log_partition
+from olmcore.rbm._io.files import save_trajectory
 from olmcore.rbm._log_z import is_quick_to_sum
-from olmcore.rbm._settings import TrainingSettings
-from olmcore.rbm._spectrum import log_partition
-from olmcore.rbm._training import as_rows, like_rows, train_rows
-from olmcore.rbm._training_rows import Epochs, Rows
+from olmcore.rbm._model.columns import letters_in_order
+from olmcore.rbm._model.learning_curve import LearningCurve
+from olmcore.rbm._training.binary_rows import as_activities_of
+from olmcore.rbm._training.loop import as_rows, like_rows, train_rows
+from olmcore.rbm._training.rows import Epochs, Rows
+from olmcore.rbm._training.settings import TrainingSettings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.ising._replicas import Links
+from olmcore.ising._sampling.replicas import Links
 
 GROUP: int
 TILE: int

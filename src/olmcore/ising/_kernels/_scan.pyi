@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.ising._form import QuadraticForm
+from olmcore.ising._exact.form import QuadraticForm
 
 BLOCK_BITS: int
 COPIES: int

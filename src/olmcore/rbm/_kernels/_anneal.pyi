@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.rbm._path import PathLayer
+from olmcore.rbm._sampling.path import PathLayer
 
 def sweep(
     path: int,

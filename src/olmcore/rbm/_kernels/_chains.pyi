@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.rbm._layers import Layer
+from olmcore.rbm._sampling.layers import Layer
 
 def sweep(
     path: int,

@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.rbm._checkpoint import TrainingState
-from olmcore.rbm._settings import TrainingSettings
+from olmcore.rbm._training.checkpoint import TrainingState
+from olmcore.rbm._training.settings import TrainingSettings
 
 def descend(
     path: int,

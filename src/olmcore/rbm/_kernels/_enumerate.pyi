@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.rbm._enumeration import Enumeration
-from olmcore.rbm._parameters import RBMParameters
+from olmcore.rbm._exact.enumeration import Enumeration
+from olmcore.rbm._model.parameters import RBMParameters
 
 def weigh(
     path: int,

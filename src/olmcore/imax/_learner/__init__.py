@@ -1,0 +1,1 @@
+"""Students that learn from two views of the same samples."""

@@ -1,0 +1,102 @@
+"""Choosing the number of classes by the information on held-out rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError
+from olmcore._native.threads import Progress
+from olmcore._result import Result
+from olmcore.imax._contingency import count_pairs, information_error, table_information
+from olmcore.imax._learner.annealing import Settings
+from olmcore.imax._learner.learning import choose_held_out, learn
+from olmcore.imax._learner.views import View
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClassChoice(Result):
+    """The fewest classes whose held-out information is within one standard error of the most.
+
+    Attributes
+    ----------
+    n_classes : int
+        The choice.
+    candidates : ndarray
+        The numbers of classes that were tried, ascending.
+    held_out_information, held_out_error : ndarray
+        Each one's information on the held-out rows and its standard error, in nats.
+    bias : ndarray
+        The part of it that is due to counting only n rows, which is subtracted before choosing.
+        It is (cells - rows - columns + 1) / 2n over the occupied parts of the table, plus K / n
+        for the rare cells that so few rows leave empty.
+
+    Examples
+    --------
+    >>> from olmcore.imax import IMAX, make_views
+    >>> data = make_views(1000, 3, thresholds=[-0.5, 0.5])
+    >>> IMAX(restarts=1).choose_classes(data.X1, data.X2, [2, 3, 4])
+    ClassChoice(n_classes=3, candidates=[2, 3, 4])
+    """
+
+    n_classes: int
+    candidates: NDArray[np.intp]
+    held_out_information: NDArray[np.float64]
+    held_out_error: NDArray[np.float64]
+    bias: NDArray[np.float64]
+
+    def __repr__(self) -> str:
+        return f"ClassChoice(n_classes={self.n_classes}, candidates={self.candidates.tolist()})"
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each candidate."""
+        import pandas as pd
+
+        names = ("held_out_information", "held_out_error", "bias")
+        columns = {name: getattr(self, name) for name in names}
+        chosen = self.candidates == self.n_classes
+        return pd.DataFrame({"n_classes": self.candidates, **columns, "chosen": chosen})
+
+
+def choose_classes(
+    first: View,
+    second: View,
+    settings: Settings,
+    candidates: Iterable[int],
+    held_out: float,
+    threads: int | None,
+    progress: Progress | None,
+) -> ClassChoice:
+    """Fit each candidate to the same rows, and judge it on the others."""
+    if not isinstance(candidates, Iterable):
+        raise InputError(f"candidates must list numbers of classes, not be {candidates!r}.")
+    sizes = sorted({replace(settings, n_classes=each).n_classes for each in candidates})
+    if not sizes:
+        raise InputError("candidates is empty. Give numbers of classes, such as range(2, 9).")
+    test = np.flatnonzero(
+        choose_held_out(len(first), held_out, replace(settings, n_classes=sizes[-1]))
+    )
+    if not len(test):
+        raise InputError("Classes are chosen on held-out rows, so their share must be above 0.")
+    scores = []
+    for done, size in enumerate(sizes, 1):
+        trial = replace(settings, n_classes=size)
+        one, two = learn(first, second, trial, held_out=held_out, threads=threads, warn=False)[
+            0
+        ].students
+        table = count_pairs(one.classify(first, test), two.classify(second, test), size)
+        freedom = np.count_nonzero(table) - table.any(axis=0).sum() - table.any(axis=1).sum() + 1
+        scores.append(
+            [table_information(table), information_error(table), (freedom / 2 + size) / len(test)]
+        )
+        if progress:
+            progress(done, len(sizes))
+    information, error, bias = np.transpose(scores)
+    corrected = information - bias
+    enough = corrected >= corrected.max() - error[corrected.argmax()] - 1e-12
+    return ClassChoice(sizes[enough.argmax()], np.array(sizes), information, error, bias)

@@ -1,0 +1,1 @@
+"""The replica theory of two perceptrons that maximise their mutual information."""

@@ -1,0 +1,1 @@
+"""Every +-J model of a few spins, and the best of them."""

@@ -1,0 +1,1 @@
+"""The search for +-J machines of highest relevance, which `ising search` runs."""

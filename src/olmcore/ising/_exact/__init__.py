@@ -1,0 +1,1 @@
+"""Exact spectra: by enumeration, by elimination or in closed form."""

@@ -1,0 +1,1 @@
+"""The +-J machine of highest likelihood on given data (section 3.4)."""

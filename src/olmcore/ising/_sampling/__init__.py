@@ -1,0 +1,1 @@
+"""Estimated spectra, for models too large to solve."""

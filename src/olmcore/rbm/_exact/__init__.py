@@ -1,0 +1,1 @@
+"""Sums over every state of a layer."""

@@ -1,0 +1,1 @@
+"""What an RBM is: its parameters, its units and what it says of given states."""

@@ -1,0 +1,1 @@
+"""Markov chains and annealing, for machines too large to enumerate."""

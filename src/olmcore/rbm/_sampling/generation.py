@@ -1,0 +1,191 @@
+"""Visible samples of an RBM: from equilibrium, or from chains that start on data."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._errors import InputError, require_integer
+from olmcore._native.seeds import stream
+from olmcore._native.threads import Progress, resolve_threads
+from olmcore._result import Result
+from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS, smaller_side
+from olmcore.rbm._model.columns import as_visible, trained_columns
+from olmcore.rbm._model.letters import spell
+from olmcore.rbm._model.observables import draw_visible, hidden_probabilities
+from olmcore.rbm._model.parameters import Alphabet, Model, RBMParameters, as_parameters
+from olmcore.rbm._sampling.diagnostics import unpack
+from olmcore.rbm._sampling.mcmc import faults_of_starts
+from olmcore.rbm._sampling.sample import sample, sample_briefly
+from olmcore.rbm._sampling.tempering import Chains, Context, Meter, TemperedModel, pack
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DEFAULT_SWEEPS = 100
+MAX_SWEEPS = 10**9
+MAX_GENERATED_CELLS = 10**9
+"""Limit on samples x the units of the wider layer, a narrow one counting as 100."""
+
+_CHAINS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GeneratedSamples(Result):
+    """Visible states of an RBM, and where they come from.
+
+    Attributes
+    ----------
+    states : ndarray
+        A row for each sample: bits, or for Potts units each letter's place in `alphabet`.
+    source : {"equilibrium", "data"}
+        Whether the samples were meant to follow p(x), or are the ends of chains started on data.
+    method : {"exact", "gibbs", "tempering"}
+        How the hidden states behind them were drawn.
+    sweeps : int
+        The Gibbs sweeps of one chain, or 0 for exact draws.
+    converged : bool
+        Whether the samples can be taken to follow p(x). If not, `reason` says why.
+    reason : str
+        Why it has not converged.
+    start_rows : ndarray or None
+        The row of the data, from 0, on which each sample's chain started.
+    alphabet, columns : tuple or None
+        The model's letters at each site, and its names for the sites.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBMParameters, generate
+    >>> model = RBMParameters(np.zeros((1, 2, 2)), [0], [[50, 0], [0, 50]], "AC")
+    >>> generate(model, 3).letters().tolist()
+    [['A', 'C'], ['A', 'C'], ['A', 'C']]
+    """
+
+    states: NDArray[np.uint8]
+    source: Literal["equilibrium", "data"]
+    method: Literal["exact", "gibbs", "tempering"]
+    sweeps: int
+    converged: bool
+    reason: str
+    start_rows: NDArray[np.int64] | None
+    alphabet: Alphabet | None
+    columns: tuple[str, ...] | None
+
+    def __repr__(self) -> str:
+        size = " x ".join(map(str, self.states.shape))
+        return f"GeneratedSamples({size}, source={self.source!r}, converged={self.converged})"
+
+    def letters(self) -> NDArray[Any]:
+        """Return the samples in the letters, words or numbers of the training data."""
+        return spell(self.states, self.alphabet)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return `letters()` under the model's names for its columns."""
+        import pandas as pd
+
+        return pd.DataFrame(self.letters(), columns=self.columns)
+
+
+def generate(
+    model: Model,
+    n_samples: int,
+    *,
+    start: ArrayLike | None = None,
+    sweeps: int | None = None,
+    method: Literal["auto", "exact", "mcmc"] = "auto",
+    max_sweeps: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> GeneratedSamples:
+    """Draw visible states from p(x|s), with s from equilibrium or from chains started on data.
+
+    Chains that start on data can look like the data for many sweeps, even if the model gives nearly
+    all of its probability to something else. They count as converged only if they mix, among
+    themselves and with chains that started elsewhere.
+
+    Parameters
+    ----------
+    model : RBM or RBMParameters
+        A fitted machine, or its weights and biases.
+    n_samples : int
+        The number of rows to make.
+    start : array_like, optional
+        Data. Each sample's chain starts on a row chosen at random, and no row is used again
+        until all have been. By default the samples are from equilibrium.
+    sweeps : int, optional
+        With `start`, the Gibbs sweeps of each chain: 100 by default. One sweep reconstructs a row.
+    method, max_sweeps
+        Without `start`, as in `sample`. By default the chains of a large machine give up sooner.
+    seed : int
+        Fixes the random numbers, so that a call can be repeated.
+    threads : int, optional
+        All cores by default. The samples do not depend on it.
+    progress : callable, optional
+        Called with the work done and a forecast of the total.
+
+    Returns
+    -------
+    GeneratedSamples
+        The rows, and whether they can be trusted to follow the model.
+
+    Examples
+    --------
+    >>> from olmcore.rbm import RBMParameters, generate
+    >>> model = RBMParameters([[2, 2, -2]], [-1], [-1, -1, 1])
+    >>> generate(model, 100)
+    GeneratedSamples(100 x 3, source='equilibrium', converged=True)
+    >>> generate(model, 100, start=[[1, 1, 0]], sweeps=1)
+    GeneratedSamples(100 x 3, source='data', converged=False)
+    """
+    parameters = as_parameters(model)
+    most = MAX_GENERATED_CELLS // max(parameters.n_visible, parameters.n_hidden, 100)
+    n_samples = require_integer("The number of samples", n_samples, 1, most)
+    rng, names = stream(seed, "generate"), (parameters.alphabet, trained_columns(model))
+    if start is None:
+        if sweeps is not None:
+            raise InputError("sweeps is for chains that start on data. Otherwise set max_sweeps.")
+        by_chains = smaller_side(parameters).n_hidden > MAX_EXACT_UNITS
+        if by_chains and max_sweeps is None and method in ("auto", "mcmc"):
+            drawn = sample_briefly(parameters, n_samples, seed, threads, progress)
+        else:
+            options: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+            drawn = sample(parameters, n_samples, method=method, max_sweeps=max_sweeps, **options)
+        states = draw_visible(parameters, drawn.states, rng)
+        verdict = drawn.method, drawn.sweeps, drawn.converged, drawn.reason
+        return GeneratedSamples(states, "equilibrium", *verdict, None, *names)
+
+    if method != "auto" or max_sweeps is not None:
+        raise InputError("method and max_sweeps are for equilibrium. With start, set sweeps.")
+    sweeps = require_integer("sweeps", DEFAULT_SWEEPS if sweeps is None else sweeps, 1, MAX_SWEEPS)
+    data = as_visible(model, start)
+    rows = np.resize(rng.permutation(len(data)), n_samples)
+    context = Context(rng, resolve_threads(threads), Meter(progress))
+    hidden, faults = _run_from(parameters, data[rows], sweeps, context)
+    reason = (
+        f"After {sweeps:,} sweep{'s' * (sweeps > 1)}, {'; '.join(faults)}. The samples may "
+        "resemble the rows that they started on more than they follow the model."
+    )
+    states = draw_visible(parameters, unpack(hidden, parameters.n_hidden), rng)
+    return GeneratedSamples(
+        states, "data", "gibbs", sweeps, not faults, reason if faults else "", rows, *names
+    )
+
+
+def _run_from(
+    parameters: RBMParameters, rows: NDArray[np.uint8], sweeps: int, context: Context
+) -> tuple[NDArray[np.uint8], list[str]]:
+    """Return the packed hidden states of the last sweep, and why they may not follow p(s)."""
+    model, starts, ends = TemperedModel.of(parameters), [], []
+    context.meter.expect(len(rows) * (sweeps - 1))
+    for part in np.split(rows, range(_CHAINS_AT_ONCE, len(rows), _CHAINS_AT_ONCE)):
+        on = hidden_probabilities(parameters, part)
+        starts.append(pack(context.rng.random(on.shape) < on))
+        chains = Chains(model, starts[-1][:, None], np.ones(1), context)
+        chains.advance(sweeps - 1)
+        ends.append(chains.states[:, 0])
+    faults = faults_of_starts(parameters, starts[0], sweeps - 1, context)
+    context.meter.finish()
+    return np.concatenate(ends), faults

@@ -1,0 +1,251 @@
+"""Samples of an RBM's hidden layer, and their resolution and relevance."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._errors import InputError, require_integer
+from olmcore._native.seeds import stream
+from olmcore._native.threads import Progress, resolve_threads
+from olmcore._result import Result, numbered
+from olmcore.measures._sample import sample_relevance
+from olmcore.rbm._exact.draws import draw_exact
+from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS, enumeration_cost, smaller_side
+from olmcore.rbm._model.observables import draw_visible
+from olmcore.rbm._model.parameters import Model, RBMParameters, as_binary, as_parameters
+from olmcore.rbm._sampling.mcmc import ChainDraws, run_chains
+from olmcore.rbm._sampling.tempering import sweep_cost
+
+METHODS = ("auto", "exact", "mcmc")
+MAX_SAMPLE_BITS = 2_000_000_000
+"""Limit on samples x hidden units, a narrow layer counting as 100: several GB of memory."""
+
+_ALWAYS_EXACT_UNITS = 24
+# Enumerating one state against one unit of the other layer, in the unit of `sweep_cost`.
+_ENUMERATION_COST = 8
+# Chains on a trained model seldom give a draw for fewer sweeps.
+_SWEEPS_WORTH_TRYING = 128
+# In the unit of `sweep_cost`: 118 sweeps of 784 x 500 weights.
+_BRIEF_WORK_PER_DRAW = 50_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RBMSample(Result):
+    """Hidden states drawn from an RBM's p(s). A frame has a row for each.
+
+    Attributes
+    ----------
+    states : ndarray
+        0s and 1s, with a row for each draw and a column for each hidden unit.
+    method : {"exact", "gibbs", "tempering"}
+        How they were drawn: directly, by plain Markov chains, or by chains at several temperatures.
+    resolution, relevance : float
+        H[s] and H[k] of these draws, in nats. For the machine's own, see `measure_spectrum`.
+    converged : bool
+        Whether every check passed. If not, the states may not follow p(s).
+    r_hat : float
+        Near 1 if the chains agree with each other, and 1 for exact draws. It is the worst among
+        -ln p(s) and the hidden units, or NaN with under four draws a chain.
+    effective_size : float
+        How many independent draws these are worth, likewise at worst.
+    round_trips : int
+        Journeys from the highest temperature to the model's and back, in tempering.
+    sweeps : int
+        How often one chain redrew all its units; 0 for exact draws.
+    reason : str
+        Which check failed, or else empty.
+    n_chains : int
+        The rows come from this many chains in turn; 0 for exact draws.
+
+    Examples
+    --------
+    >>> from olmcore.rbm import RBMParameters, sample
+    >>> drawn = sample(RBMParameters([[2, -2], [1, 1]], [0, 0], [0, 0]), 100)
+    >>> drawn.states.shape, drawn.method, drawn.converged
+    ((100, 2), 'exact', True)
+    """
+
+    states: NDArray[np.uint8]
+    method: Literal["exact", "gibbs", "tempering"]
+    resolution: float
+    relevance: float
+    converged: bool
+    r_hat: float
+    effective_size: float
+    round_trips: int
+    sweeps: int
+    reason: str
+    n_chains: int = 0
+
+    _shown = ("states", "method", "resolution", "relevance")
+
+    def _table(self) -> Any:
+        return numbered("hidden", self.states)
+
+
+def sample(
+    model: Model,
+    n_samples: int,
+    *,
+    method: Literal["auto", "exact", "mcmc"] = "auto",
+    max_sweeps: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> RBMSample:
+    """Draw hidden states from an RBM's p(s), and measure that sample.
+
+    Parameters
+    ----------
+    model : RBM or RBMParameters
+        A fitted machine, or its weights and biases.
+    n_samples : int
+        The number of states: at most 20 million, or 2 x 10^9 / n past n = 100 hidden units.
+    method : {"auto", "exact", "mcmc"}
+        "exact" lists the states of the smaller layer. "mcmc" runs Markov chains, tempered if that
+        is quicker, until their draws are nearly independent. "auto" draws exactly up to 24 units,
+        and beyond wherever chains would take longer or fail.
+    max_sweeps : int, optional
+        Stop once a chain has redrawn all its units this often, converged or not.
+    seed : int
+        Fixes the random numbers, so that a call can be repeated.
+    threads : int, optional
+        All cores by default. The result does not depend on it.
+    progress : callable, optional
+        Called with the work done and a changing forecast of the total. It starts afresh if chains
+        give way to exact draws.
+
+    Returns
+    -------
+    RBMSample
+        The states, their H[s] and H[k] in nats, and whether they can be trusted.
+
+    Examples
+    --------
+    Three hidden units without weights are fair coins, whose H[s] is 3 ln 2 = 2.08.
+
+    >>> import numpy as np
+    >>> from olmcore.rbm import RBMParameters, sample
+    >>> coins = RBMParameters(np.zeros((3, 2)), np.zeros(3), np.zeros(2))
+    >>> round(sample(coins, 5000).resolution, 1)
+    2.1
+    """
+    parameters = as_parameters(model)
+    most = MAX_SAMPLE_BITS // max(parameters.n_hidden, 100)
+    n_samples = require_integer("The number of samples", n_samples, 1, most)
+    if method not in METHODS:
+        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
+    if max_sweeps is not None:
+        max_sweeps = require_integer("max_sweeps", max_sweeps, 1, 10**12)
+    threads = resolve_threads(threads)
+    n_small = smaller_side(parameters).n_hidden
+    if method == "exact" and n_small > MAX_EXACT_UNITS:
+        raise InputError(
+            f"Exact draws need a layer of at most {MAX_EXACT_UNITS} units, but this model has "
+            f"{parameters.n_hidden} hidden and {parameters.n_visible} visible. Use method 'mcmc'."
+        )
+
+    # The cost of exact draws, in sweeps of one chain.
+    exact_work = math.inf
+    if method != "mcmc" and n_small <= MAX_EXACT_UNITS:
+        exact_work = _ENUMERATION_COST * enumeration_cost(parameters) / sweep_cost(parameters)
+    cheap = n_small <= _ALWAYS_EXACT_UNITS or exact_work < _SWEEPS_WORTH_TRYING * n_samples
+    if method == "mcmc" or (method == "auto" and not cheap):
+        rng = stream(seed, "chains")
+        draws = run_chains(parameters, n_samples, max_sweeps, exact_work, rng, threads, progress)
+        last_resort = max_sweeps is not None or exact_work == math.inf
+        if draws is not None and (last_resort or not draws.faults):
+            return _from_chains(draws)
+
+    states = _exact_states(parameters, n_samples, stream(seed, "exact"), threads, progress)
+    counted = sample_relevance(states)
+    return RBMSample(
+        states=states,
+        method="exact",
+        resolution=counted.resolution,
+        relevance=counted.relevance,
+        converged=True,
+        r_hat=1.0,
+        effective_size=float(n_samples),
+        round_trips=0,
+        sweeps=0,
+        reason="",
+    )
+
+
+def sample_briefly(
+    parameters: RBMParameters,
+    n_samples: int,
+    seed: int,
+    threads: int | None,
+    progress: Progress | None,
+) -> RBMSample:
+    """Do as `sample` does by chains, but give up much sooner on a large, slow machine."""
+    spacing = max(_BRIEF_WORK_PER_DRAW // sweep_cost(parameters), 16)
+    rng, workers = stream(seed, "chains"), resolve_threads(threads)
+    draws = run_chains(parameters, n_samples, None, math.inf, rng, workers, progress, spacing)
+    assert draws is not None
+    return _from_chains(draws)
+
+
+def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray[np.uint8]:
+    """Draw the visible units given the hidden ones: one x from p(x | s) for each state s.
+
+    Parameters
+    ----------
+    model : RBM or RBMParameters
+        A fitted machine, or its weights and biases.
+    states : array_like
+        0s and 1s, with a row for each hidden state.
+    seed : int
+        Fixes the random numbers, so that a call can be repeated.
+
+    Returns
+    -------
+    ndarray
+        A row for each state: bits, or for Potts units each letter's place in the alphabet.
+
+    Examples
+    --------
+    >>> from olmcore.rbm import RBMParameters, sample_visible
+    >>> model = RBMParameters([[100, -100]], [0], [-50, 50])
+    >>> sample_visible(model, [[1], [0]]).tolist()
+    [[1, 0], [0, 1]]
+    """
+    return draw_visible(as_parameters(model), as_binary(states), stream(seed, "visible"))
+
+
+def _from_chains(draws: ChainDraws) -> RBMSample:
+    counted = sample_relevance(draws.states)
+    sweeps = f"{draws.sweeps:,} sweep{'s' * (draws.sweeps > 1)}"
+    reason = f"After {sweeps}, {'; '.join(draws.faults)}. Allow more sweeps."
+    return RBMSample(
+        states=draws.states,
+        method="tempering" if draws.n_rungs > 1 else "gibbs",
+        resolution=counted.resolution,
+        relevance=counted.relevance,
+        converged=not draws.faults,
+        r_hat=draws.r_hat,
+        effective_size=draws.effective_size,
+        round_trips=draws.round_trips,
+        sweeps=draws.sweeps,
+        reason=reason if draws.faults else "",
+        n_chains=draws.n_chains,
+    )
+
+
+def _exact_states(
+    parameters: RBMParameters,
+    n_samples: int,
+    rng: np.random.Generator,
+    threads: int,
+    progress: Progress | None,
+) -> NDArray[np.uint8]:
+    mirror = smaller_side(parameters)
+    if mirror is parameters:
+        return draw_exact(parameters, n_samples, rng, threads, progress=progress)
+    # x from p(x), then s from p(s|x), is an exact draw too.
+    return draw_visible(mirror, draw_exact(mirror, n_samples, rng, threads, progress=progress), rng)

@@ -1,0 +1,1 @@
+"""Training an RBM, or a stack of them."""
