@@ -9,11 +9,9 @@ import re
 import pytest
 from public_names import PUBLIC
 
-# An old spelling needs only to name the new one.
-TAUGHT = {path: value for path, value in PUBLIC.items() if not value.__doc__.startswith("Alias of")}
 MEMBERS = {
     f"{path}.{name}": getattr(cls, name)
-    for path, cls in TAUGHT.items()
+    for path, cls in PUBLIC.items()
     if inspect.isclass(cls) and not issubclass(cls, Exception)
     for name in dir(cls)
     if name[0] != "_"
@@ -40,9 +38,9 @@ def arguments(function):
     return inspect.signature(function).parameters.keys() - {"self"}
 
 
-@pytest.mark.parametrize("path", TAUGHT)
+@pytest.mark.parametrize("path", PUBLIC)
 def test_a_docstring_is_complete(path):
-    value, parts = TAUGHT[path], sections(TAUGHT[path])
+    value, parts = PUBLIC[path], sections(PUBLIC[path])
     parameters = described(parts.get("Parameters", ""))
     if inspect.isfunction(value):
         assert parameters == arguments(value)
@@ -67,11 +65,11 @@ def test_a_method_or_property_names_its_arguments(path):
         assert arguments(member) <= {*quoted, *described(parts.get("Parameters", ""))}
 
 
-@pytest.mark.parametrize("path", TAUGHT)
+@pytest.mark.parametrize("path", PUBLIC)
 @pytest.mark.filterwarnings("error")
 def test_an_example_runs_as_it_stands(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    example = doctest.DocTestParser().get_doctest(inspect.getdoc(TAUGHT[path]), {}, path, None, 0)
+    example = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[path]), {}, path, None, 0)
     report = []
     assert not doctest.DocTestRunner(verbose=False).run(example, out=report.append).failed, "".join(
         report

@@ -38,8 +38,4 @@ def _generated_pages(app, env, added, changed, removed):
 def setup(app):
     app.connect("source-read", _fill)
     app.connect("env-get-outdated", _generated_pages)
-    app.connect("autodoc-skip-member", python_names.skip_alias)
-    app.connect("autodoc-process-signature", python_names.hide_alias_in_signature)
-    # Before Napoleon rewrites the sections.
-    app.connect("autodoc-process-docstring", python_names.hide_alias_in_docstring, priority=400)
     return {"parallel_read_safe": True}

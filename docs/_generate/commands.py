@@ -1,7 +1,8 @@
 """The reference of commands, from their help texts."""
 
 import inspect
-from collections import Counter, defaultdict
+import json
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -10,7 +11,7 @@ from olmcore.cli import main
 
 from .markup import prose, table
 
-_PROMISES = Path(__file__).parents[2] / "tests/fixtures/interface.txt"
+_DOCUMENTED = Path(__file__).parents[1] / "documented.json"
 # An option that so many commands word alike is explained once.
 _SHARED_BY = 6
 
@@ -43,20 +44,11 @@ def _paragraphs(text):
             yield prose(paragraph)
 
 
-def _json_keys():
-    keys = defaultdict(list)
-    for line in _PROMISES.read_text("utf-8").splitlines():
-        if line.startswith("json "):
-            command, _, key = line.removeprefix("json ").rpartition(" ")
-            keys[command].append(f"`{key}`")
-    return keys
-
-
 def markdown():
     contexts = list(_contexts(click.Context(main, info_name="olmcore")))
     uses = Counter(option for context in contexts for option in _options(context))
     shared = [option for option, count in uses.items() if count >= _SHARED_BY]
-    keys = _json_keys()
+    documented = json.loads(_DOCUMENTED.read_text("utf-8"))
     parts = ["## Shared options", _option_table(shared)]
     for context in contexts:
         command, path, options = context.command, context.command_path, _options(context)
@@ -67,6 +59,6 @@ def markdown():
         if common := [f"`{flags}`" for flags, text in options if (flags, text) in shared]:
             parts.append(f"[Shared options](#shared-options): {', '.join(common)}.")
         parts += _paragraphs(command.epilog)
-        if keys[path]:
-            parts.append(f"JSON keys, of which some need an option: {', '.join(keys[path])}.")
+        if keys := [f"`{key}`" for key in documented.get(f"{path} --json", ())]:
+            parts.append(f"JSON keys, of which some need an option: {', '.join(keys)}.")
     return "\n\n".join(parts)

@@ -1,35 +1,10 @@
 """The reference of Python names, from their docstrings."""
 
 import inspect
-import re
 
 import olmcore
 
 from .markup import prose
-
-_ALIAS_ARGUMENT = re.compile(r"^(\w+) : .*\n +Alias of .*\n", re.MULTILINE)
-
-
-def _is_alias(name, value):
-    """Tell an old spelling, which still works but is not taught."""
-    is_renamed = inspect.isroutine(value) or inspect.isclass(value)
-    if is_renamed and getattr(value, "__name__", name) != name:
-        return True
-    return (inspect.getdoc(value) or "").startswith("Alias of")
-
-
-def skip_alias(app, what, name, value, skip, options):
-    return skip or _is_alias(name, value)
-
-
-def hide_alias_in_signature(app, what, name, value, options, signature, returned):
-    for alias in _ALIAS_ARGUMENT.findall(inspect.getdoc(value) or ""):
-        signature = re.sub(rf", {alias}=[^,)]*", "", signature)
-    return signature, returned
-
-
-def hide_alias_in_docstring(app, what, name, value, options, lines):
-    lines[:] = _ALIAS_ARGUMENT.sub("", "\n".join(lines)).split("\n")
 
 
 def _entry(module, name, value):
@@ -41,9 +16,8 @@ def _entry(module, name, value):
 
 def _section(module, names):
     values = {name: getattr(module, name) for name in sorted(names, key=str.lower)}
-    shown = {name: value for name, value in values.items() if not _is_alias(name, value)}
-    links = ", ".join(f"{{py:obj}}`~{module.__name__}.{name}`" for name in shown)
-    entries = "\n".join(_entry(module.__name__, name, value) for name, value in shown.items())
+    links = ", ".join(f"{{py:obj}}`~{module.__name__}.{name}`" for name in values)
+    entries = "\n".join(_entry(module.__name__, name, value) for name, value in values.items())
     summary = prose(module.__doc__.partition("\n\n")[0])
     return f"## {module.__name__}\n\n{summary}\n\n{links}\n\n```{{eval-rst}}\n{entries}```"
 

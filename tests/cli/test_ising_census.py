@@ -3,7 +3,7 @@ import math
 import pytest
 
 from olmcore.cli._commands import ising_census as _ising_census
-from olmcore.ising import load_census
+from olmcore.ising import Census
 
 
 def test_it_counts_saves_and_draws(olmcore, tmp_path):
@@ -12,7 +12,7 @@ def test_it_counts_saves_and_draws(olmcore, tmp_path):
     assert result["optimal"][-1]["to"] == pytest.approx(8)
     highest = max(row["peak_relevance"] for row in result["optimal"])
     assert highest / math.log2(8) == pytest.approx(1.2155, abs=1e-4)
-    assert load_census(tmp_path / "c.npz").n_classes == 243
+    assert Census.load(tmp_path / "c.npz").n_classes == 243
     assert (tmp_path / "c.png").stat().st_size > 10_000
     assert len((tmp_path / "c.csv").read_text().splitlines()) == 1 + len(result["optimal"])
 

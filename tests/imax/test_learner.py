@@ -121,14 +121,16 @@ def test_the_penalty_lowers_disagreement():
 @pytest.mark.usefixtures("quiet")
 def test_independent_views_reach_a_bit_only_in_training():
     data = make_views(400, 200)
-    found = IMAX().fit_evaluate(data.X1, data.X2, held_out=0.5, null=2)
+    found = IMAX().fit_evaluate(data.X1, data.X2, held_out=0.5, n_null=2)
     assert min(found.information, *found.null_information) > 0.9 * BIT
     assert max(found.held_out_information, *found.null_held_out_information) < 0.05
 
 
 def test_held_out_rows_play_no_part_in_training():
     model, steps = IMAX(standardize=True, restarts=2), []
-    found = model.fit_evaluate(DATA.X1, DATA.X2, null=2, progress=lambda *step: steps.append(step))
+    found = model.fit_evaluate(
+        DATA.X1, DATA.X2, n_null=2, progress=lambda *step: steps.append(step)
+    )
     out = found.held_out
     alone = clone(model).fit(DATA.X1[~out], DATA.X2[~out])
     np.testing.assert_array_equal(alone.weights_[0], model.weights_[0])
@@ -140,7 +142,7 @@ def test_held_out_rows_play_no_part_in_training():
 @pytest.mark.usefixtures("quiet")
 def test_p_values_are_fair_when_the_views_are_independent():
     samples = (make_views(300, 2, seed=seed) for seed in range(12))
-    values = [IMAX(restarts=1).fit_evaluate(d.X1, d.X2, null=0).p_value for d in samples]
+    values = [IMAX(restarts=1).fit_evaluate(d.X1, d.X2, n_null=0).p_value for d in samples]
     assert 0.25 < np.mean(values) < 0.9
 
 
@@ -153,7 +155,7 @@ def test_doubtful_fits_warn():
         fit(X2=np.vstack([DATA.X2[:-1], np.full(4, 1e5)]))
     assert any("extreme rows dominate view 2" in str(each.message) for each in caught)
     with pytest.warns(OlmcoreWarning, match="no more than chance"):
-        IMAX().fit_evaluate(DATA.X1, DATA.X2, held_out=0.005, null=0)  # three rows prove nothing
+        IMAX().fit_evaluate(DATA.X1, DATA.X2, held_out=0.005, n_null=0)  # three rows prove nothing
 
 
 def test_exactly_uncorrelated_views():

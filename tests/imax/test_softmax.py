@@ -89,7 +89,7 @@ def test_weights_probabilities_and_classes_agree(model):
 
 def test_held_out_rows_the_null_and_progress():
     model, steps = softmax(), []
-    found = model.fit_evaluate(X1, X2, null=1, progress=lambda *step: steps.append(step))
+    found = model.fit_evaluate(X1, X2, n_null=1, progress=lambda *step: steps.append(step))
     alone = clone(model).fit(X1[~found.held_out], X2[~found.held_out])
     np.testing.assert_array_equal(alone.weights_, model.weights_)
     assert (found.p_value, steps[-1]) == (0.001, (len(steps),) * 2)

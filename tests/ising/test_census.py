@@ -10,7 +10,7 @@ import pytest
 
 from olmcore._errors import InputError
 from olmcore._storage.arrays import save_arrays
-from olmcore.ising import load_census, save_census, take_census
+from olmcore.ising import Census, take_census
 from olmcore.ising._census.optimal import join_shards
 from olmcore.ising._census.shards import shard_ranges
 from olmcore.ising._kernels._augment import number_rows
@@ -190,9 +190,9 @@ def test_bad_requests_are_refused(call, message):
 
 
 def test_the_file_is_that_of_version_1(fixtures, tmp_path):
-    save_census(tmp_path / "new.npz", take_census(5))
+    take_census(5).save(tmp_path / "new.npz")
     for path in (tmp_path / "new.npz", fixtures / "census-v1.npz"):
-        census = load_census(path)
+        census = Census.load(path)
         assert (census.n_spins, census.frustrated) == (5, (0, 10))
         assert contents(census) == contents(take_census(5))
         assert np.load(path)["energy"].tolist() == list(range(-10, 11, 2))
@@ -215,4 +215,4 @@ def test_an_inconsistent_file_is_refused(name, change, fixtures, tmp_path):
     arrays = dict(np.load(fixtures / "census-v1.npz"))
     save_arrays(tmp_path / "bad.npz", arrays | {name: change(arrays[name])}, version=1)
     with pytest.raises(InputError, match=r"bad\.npz: not a valid census"):
-        load_census(tmp_path / "bad.npz")
+        Census.load(tmp_path / "bad.npz")

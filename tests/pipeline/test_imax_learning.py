@@ -26,7 +26,7 @@ def test_verdicts_follow_the_table(tmp_path, alphas, value, verdict):
         halves, [{"method": m, **size, **dict.fromkeys(columns, s)} for m, s in scores.items()]
     )
     inputs = {"runs": [runs], "scores": [halves], "methods": [halves]}
-    imax_learning.run(Job("claims.imax_learning", inputs, {"claims": [claims]}))
+    imax_learning.run(Job("imax_learning.claims", inputs, {"claims": [claims]}))
     assert [claim.verdict for claim in read_claims([claims])] == [verdict] * 7
 
 

@@ -3,7 +3,6 @@ import pytest
 
 from olmcore import InputError
 from olmcore.rbm._io.files import load_model, load_trajectory, save_trajectory
-from olmcore.rbm._training.checkpoint import read_checkpoint
 from olmcore.rbm._training.loop import train
 from olmcore.rbm._training.settings import TrainingSettings
 
@@ -49,9 +48,3 @@ def test_version_1_model_opens(fixtures):
     assert trajectory.final.hidden_bias.tolist() == [3]
     assert trajectory.final.visible_bias.tolist() == [4, 5]
     assert trajectory.settings["method"] == "cd"
-
-
-def test_version_1_checkpoint_opens(fixtures):
-    state, key = read_checkpoint(fixtures / "rbm-checkpoint-v1.npz")
-    assert (state.weights.shape, state.updates[0], len(state.snapshots)) == ((2, 3), 3, 2)
-    assert len(key) == 64

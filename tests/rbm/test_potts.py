@@ -132,12 +132,12 @@ def test_a_plain_file_opens_and_says_which_letters_it_assumes(tmp_path):
         assert visible_states(load_model(tmp_path / "named.npz"), ["-AY"]).tolist() == [[20, 19, 0]]
 
 
-def test_only_potts_models_take_the_new_format(tmp_path):
+def test_both_kinds_of_model_are_saved_in_one_format(tmp_path):
     potts = random_potts(2, 2, 3, alphabet=[["a", "b", "c"], ["été", "=1"]])
-    for model, version in ((potts, 2), (spectrum_twin.random_model(2, 3), 1)):
+    for model in (potts, spectrum_twin.random_model(2, 3)):
         RBM.from_parameters(model).save(tmp_path / "m.npz")
         with np.load(tmp_path / "m.npz") as file:
-            assert file["format_version"] == version
+            assert file["format_version"] == 2
         np.testing.assert_equal(vars(load_model(tmp_path / "m.npz")), vars(model))
 
 

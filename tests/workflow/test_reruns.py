@@ -33,7 +33,7 @@ def test_one_more_size_or_seed_runs_only_the_new_machines(project):
 def test_editing_plotting_code_redraws_and_retrains_nothing(project):
     project.edit("plots/_style.py", "\nEDITED = True\n")
     project.run()
-    assert project.ran == {"figures.relevance_fig9"}
+    assert project.ran == {"rbm.draw_relevance_fig9"}
 
 
 def test_editing_a_kernel_reruns_what_uses_it(project):

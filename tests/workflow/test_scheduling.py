@@ -13,7 +13,7 @@ FIGURE = "results/figures/relevance_fig9.png"
 def test_a_run_does_not_wait_for_the_schedulers_timers(project):
     (project.results / "figures/relevance_fig9.png").unlink()
     project.run("--max-jobs-per-timespan", "1000/1d")
-    assert project.ran == {"figures.relevance_fig9"}
+    assert project.ran == {"rbm.draw_relevance_fig9"}
 
 
 def test_the_users_profiles_add_to_ours_and_a_folder_named_default_is_none(project):

@@ -74,8 +74,8 @@ def test_only_the_study_runs(first_run):
     assert {job.split()[0] for job in first_run[1]} == {
         "data.read_dataset",
         *(f"rbm.{step}" for step in ("train", "spectrum", "tables", "limits")),
-        *("plane.measure", "plane.table", "study.data", "study.summary", "page.index"),
-        *("figures.study_trajectories", "figures.study_likelihood"),
+        *("plane.measure", "plane.table", "study.data", "study.summary", "report.page"),
+        *("study.draw_study_trajectories", "study.draw_study_likelihood"),
     }
 
 

@@ -163,4 +163,4 @@ def test_edited_code_and_an_edited_config_file_are_named(project):
     assert not [path for path in reasons if "/models/" in path]
 
     project.run()
-    assert project.ran == {"rbm.sample pcd 5 0", "rbm.tables", "figures.relevance_fig9"}
+    assert project.ran == {"rbm.sample pcd 5 0", "rbm.tables", "rbm.draw_relevance_fig9"}

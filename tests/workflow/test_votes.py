@@ -91,8 +91,8 @@ def test_absent_votes_are_not_run_until_the_file_arrives(project, folder, shared
     assert project.ran == {
         "data.votes",
         "likelihood.fit ussc",
-        "figures.relevance_fig7",
-        "claims.likelihood",
+        "likelihood.draw_relevance_fig7",
+        "likelihood.claims",
     }
     present = claims(project, "ussc")
     assert present.keys() == absent.keys()

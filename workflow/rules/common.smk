@@ -13,7 +13,6 @@ from olmcore._engine.rules import RUN_STEP, Register, Steps
 from olmcore._engine.snakemake_bridge import WorkflowView
 from olmcore._engine.supervisor import Supervisor
 from olmcore._engine.verify.reruns import Reruns
-from olmcore._pipeline.step_names import STEP_NAMES
 
 
 @contextmanager
@@ -43,7 +42,7 @@ LOGS = RESULTS / "logs"
 # A job's priority is roughly its seconds of work, and this for a short one that others wait on.
 FIRST = 1_000_000
 
-STEPS = Steps("olmcore._pipeline", STEP_NAMES, OVERRIDES, WORKFLOW)
+STEPS = Steps("olmcore._pipeline", OVERRIDES, WORKFLOW)
 # A study builds nothing of the papers, whatever their rule files register.
 REGISTER = Register(only=("study", "report") if STUDY else None)
 reads = STEPS.reads

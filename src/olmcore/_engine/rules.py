@@ -37,15 +37,10 @@ class Steps:
     """The steps of one run of the workflow."""
 
     def __init__(
-        self,
-        package: str,
-        names: Mapping[str, str],
-        config_overrides: Mapping[str, Any],
-        workflow: "WorkflowView",
+        self, package: str, config_overrides: Mapping[str, Any], workflow: "WorkflowView"
     ) -> None:
-        """A step is a module of `package`, and is called like it unless `names` says otherwise."""
+        """A step is a module of `package`, and is called like it."""
         self._package = package
-        self._names = names
         self._params: dict[str, Mapping[str, Any]] = {}
         self._digests: dict[str, str] = {}
         self._judge: Judge | None = None
@@ -98,12 +93,12 @@ class Steps:
 
         return {name: judged(given) for name, given in inputs.items()} | {_MARKER: marker}
 
-    def declare(self, module: str, /, **params: object) -> dict[str, str | Callable[..., str]]:
+    def declare(self, step: str, /, **params: object) -> dict[str, str | Callable[..., str]]:
         """Return the `params:` with which RUN_STEP runs this module of the package.
 
         Each of `params` is a JSON value, or a function of the wildcards that returns one.
         """
-        step, module = self._names.get(module, module), f"{self._package}.{module}"
+        module = f"{self._package}.{step}"
         if step in self._params:
             raise ValueError(f"Two rules run the step {step}. Give each rule a module of its own.")
         if self._n_reads != len(self._params) + 1:

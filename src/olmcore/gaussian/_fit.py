@@ -156,9 +156,6 @@ def fit_trajectory(
     return trajectory
 
 
-train = fit_trajectory
-
-
 def solve(moments: Moments, n_hidden: int) -> GaussianMachine:
     """Do as `fit` does, given the data's moments."""
     values, vectors = moments.components

@@ -1,8 +1,6 @@
 from ._census.optimal import OptimalMachine as OptimalMachine
 from ._census.optimal import optimal_machines as optimal_machines
 from ._census.table import Census as Census
-from ._census.table import load_census as load_census
-from ._census.table import save_census as save_census
 from ._census.take import take_census as take_census
 from ._design.search import MachineSearch as MachineSearch
 from ._design.search import search_machine as search_machine

@@ -79,15 +79,15 @@ class MachineMeasures(Result):
     at: CurvePoint | None
     msr: float
     stochastic_complexity: float
-    method: Literal["exact", "estimate"] = "exact"
-    peak_error: CurvePoint = _NO_ERROR
-    at_error: CurvePoint = _NO_ERROR
-    msr_error: float = 0.0
-    stochastic_complexity_error: float = 0.0
-    converged: bool = True
-    max_coupling: float = math.inf
-    reason: str = ""
-    sweeps: int = 0
+    method: Literal["exact", "estimate"]
+    peak_error: CurvePoint
+    at_error: CurvePoint
+    msr_error: float
+    stochastic_complexity_error: float
+    converged: bool
+    max_coupling: float
+    reason: str
+    sweeps: int
     _halves: tuple[Spectrum, ...] = field(default=(), kw_only=True)
 
     def __repr__(self) -> str:
@@ -238,9 +238,23 @@ def _sums(spectrum: Spectrum, coupling: Array) -> Array:
 
 
 def _measure(spectrum: Spectrum, at: float | None) -> MachineMeasures:
-    point = None if at is None else spectrum.at(at)
-    integrals = spectrum.msr(), spectrum.stochastic_complexity()
-    return MachineMeasures(spectrum, spectrum, spectrum.peak(), point, *integrals)
+    return MachineMeasures(
+        spectrum=spectrum,
+        levels=spectrum,
+        peak=spectrum.peak(),
+        at=None if at is None else spectrum.at(at),
+        msr=spectrum.msr(),
+        stochastic_complexity=spectrum.stochastic_complexity(),
+        method="exact",
+        peak_error=_NO_ERROR,
+        at_error=_NO_ERROR,
+        msr_error=0.0,
+        stochastic_complexity_error=0.0,
+        converged=True,
+        max_coupling=math.inf,
+        reason="",
+        sweeps=0,
+    )
 
 
 def _summed_again(found: MachineMeasures, scan: RealScan, delta: float) -> MachineMeasures:

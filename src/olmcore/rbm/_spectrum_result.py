@@ -1,7 +1,7 @@
 """The spectrum of an RBM's hidden layer, whether it was enumerated or estimated."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -25,10 +25,6 @@ LEVEL_COLUMNS = (
     "log_degeneracy",
     "log_degeneracy_error",
 )
-
-
-def _no_bins() -> Array:
-    return np.empty(0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,10 +63,10 @@ class BinnedSpectrum(Result):
     probability: Array
     degeneracy: NDArray[Any]
     clamped: NDArray[np.int64] | None
-    relevance_error: float = 0.0
-    probability_error: Array = field(default_factory=_no_bins)
-    log_degeneracy: Array = field(default_factory=_no_bins)
-    log_degeneracy_error: Array = field(default_factory=_no_bins)
+    relevance_error: float
+    probability_error: Array
+    log_degeneracy: Array
+    log_degeneracy_error: Array
 
     def __repr__(self) -> str:
         return f"BinnedSpectrum({len(self.energy):,} bins, delta={self.delta:g})"
@@ -123,14 +119,14 @@ class RBMSpectrum(Result):
     binned: tuple[BinnedSpectrum, ...]
     log_likelihood: float | None
     conditional_entropy: float | None
-    n_hidden: int = 0
-    method: Literal["exact", "estimate"] = "exact"
-    resolution_error: float = 0.0
-    null: IndependentNull | None = None
-    n_samples: int | None = None
-    converged: bool = True
-    reason: str = ""
-    annealing: LogZEstimate | None = None
+    n_hidden: int
+    method: Literal["exact", "estimate"]
+    resolution_error: float
+    null: IndependentNull | None
+    n_samples: int | None
+    converged: bool
+    reason: str
+    annealing: LogZEstimate | None
 
     @property
     def relevance(self) -> float:

@@ -13,8 +13,7 @@ from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore.rbm._model.letters import as_codes
 from olmcore.rbm._model.parameters import Alphabet
 
-# Version 2 adds the alphabet of Potts units, row weights and probabilities. Plain bits are still
-# written as version 1.
+# Version 2 adds the alphabet of Potts units, row weights and probabilities.
 FORMAT_VERSION = 2
 
 Bits = NDArray[np.uint8]
@@ -40,7 +39,7 @@ def save_prepared(
     letters = {} if alphabet is None else {"alphabet": alphabet}
     source = json.dumps({"columns": columns, "description": description, **letters})
     arrays = {"bits": np.ascontiguousarray(bits, np.uint8), "source": np.array(source)}
-    save_arrays(path, arrays | more, version=FORMAT_VERSION if letters or more else 1)
+    save_arrays(path, arrays | more, version=FORMAT_VERSION)
 
 
 def load_prepared(path: Path) -> Bits:

@@ -115,7 +115,6 @@ class IMAX(Estimator):
         held_out: float = HELD_OUT,
         n_null: int = NULL_FITS,
         progress: Progress | None = None,
-        null: int = NULL_FITS,
     ) -> IMAXEvaluation:
         """Train on most of the rows, and judge the fit on the others.
 
@@ -130,17 +129,13 @@ class IMAX(Estimator):
             it finds in views that share none.
         progress : callable, optional
             Called with the work done and the total.
-        null : int
-            Alias of `n_null`.
 
         Returns
         -------
         IMAXEvaluation
             The information on both sets of rows, in nats.
         """
-        if NULL_FITS not in (null, n_null) and null != n_null:
-            raise InputError("null is the old name of n_null. Give only n_null.")
-        return self._fit(X1, X2, held_out, n_null if null == NULL_FITS else null, progress)
+        return self._fit(X1, X2, held_out, n_null, progress)
 
     def choose_classes(
         self,

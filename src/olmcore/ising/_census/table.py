@@ -142,16 +142,6 @@ class Census(Result):
         return self._attributes("links", "multiplicity", "spectrum_index")
 
 
-def save_census(path: StrPath, census: Census) -> None:
-    """Alias of `Census.save`."""
-    census.save(path)
-
-
-def load_census(path: StrPath) -> Census:
-    """Alias of `Census.load`."""
-    return Census.load(path)
-
-
 def _fault(arrays: dict[str, NDArray[Any]]) -> str | None:
     for name, shape in {"n_spins": (), "frustrated": (2,)}.items():
         if arrays[name].shape != shape or arrays[name].dtype.kind not in "iu":

@@ -146,6 +146,13 @@ def enumerate_spectrum(
         log_likelihood=None if data_log_weight is None else data_log_weight - log_z,
         conditional_entropy=conditional_entropy,
         n_hidden=parameters.n_hidden,
+        method="exact",
+        resolution_error=0.0,
+        null=None,
+        n_samples=None,
+        converged=True,
+        reason="",
+        annealing=None,
     )
     return spectrum, passes
 
@@ -175,6 +182,7 @@ def _binned_spectrum(delta: float, bins: NDArray[np.float64], has_data: bool) ->
         probability=probability,
         degeneracy=degeneracy.astype(np.int64),
         clamped=clamped.astype(np.int64) if has_data else None,
+        relevance_error=0.0,
         probability_error=np.zeros(len(mass)),
         log_degeneracy=np.log(degeneracy),
         log_degeneracy_error=np.zeros(len(mass)),

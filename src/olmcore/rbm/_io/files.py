@@ -20,7 +20,7 @@ from olmcore.rbm._model.learning_curve import LearningCurve
 from olmcore.rbm._model.parameters import Alphabet, RBMParameters
 from olmcore.rbm._model.trajectory import Trajectory
 
-# Version 2 adds Potts units. Binary models are still written as version 1, which all readers open.
+# Version 2 adds Potts units.
 FORMAT_VERSION = 2
 FIELDS = ("weights", "hidden_bias", "visible_bias")
 
@@ -48,7 +48,7 @@ def save_trajectory(path: StrPath, trajectory: Trajectory) -> None:
         arrays["learning_curve"] = np.array(astuple(trajectory.learning_curve))
     if trajectory.final.alphabet is not None:
         arrays["alphabet"] = _stored_alphabet(trajectory.final.alphabet)
-    save_arrays(path, arrays, version=FORMAT_VERSION if trajectory.final.is_potts else 1)
+    save_arrays(path, arrays, version=FORMAT_VERSION)
 
 
 def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:

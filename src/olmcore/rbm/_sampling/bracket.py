@@ -59,14 +59,14 @@ class LogZEstimate(Result):
     steps: int
     converged: bool
     reason: str
-    lower: float = math.nan
-    upper: float = math.nan
-    chains: int = 0
+    lower: float
+    upper: float
+    chains: int
 
     @classmethod
     def known(cls, log_z: float, error: float = 0.0) -> "LogZEstimate":
         """Return a `log_z` that was found in some other way, with its standard `error`, in nats."""
-        return cls(log_z, error, math.inf, 0, True, "", log_z - 2 * error, log_z + 2 * error)
+        return cls(log_z, error, math.inf, 0, True, "", log_z - 2 * error, log_z + 2 * error, 0)
 
     def __repr__(self) -> str:
         doubt = "" if self.converged else ", not converged"

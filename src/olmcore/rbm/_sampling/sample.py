@@ -78,7 +78,7 @@ class RBMSample(Result):
     round_trips: int
     sweeps: int
     reason: str
-    n_chains: int = 0
+    n_chains: int
 
     _shown = ("states", "method", "resolution", "relevance")
 
@@ -173,6 +173,7 @@ def sample(
         round_trips=0,
         sweeps=0,
         reason="",
+        n_chains=0,
     )
 
 

@@ -26,14 +26,6 @@ FORMAT_VERSION = 1
 INTERVAL_SECONDS = 3.0
 
 _ARRAYS = ("weights", "hidden_bias", "visible_bias", "chains", "rng", "updates")
-_SOURCES = (
-    "_training.py",
-    "_training_rows.py",
-    "_binary_rows.py",
-    "_potts_rows.py",
-    "_settings.py",
-    "_checkpoint.py",
-)
 _INITIAL_WEIGHT_SD = 0.01
 
 
@@ -86,8 +78,8 @@ def run_key(
     versions = [native_digest(here / kernel), cpu.cpu_path(), np.__version__]
     shapes = [None if array is None else array.shape for array in data]
     key = hashlib.sha256(json.dumps([versions, settings, shapes]).encode())
-    for name in _SOURCES:
-        key.update((here / name).read_bytes())
+    for source in sorted(here.glob("*.py")):
+        key.update(source.read_bytes())
     for array in data:
         key.update(b"" if array is None else np.ascontiguousarray(array).data)
     return key.hexdigest()
