@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sampling_support import random_model
 
-from olmcore.rbm._sampling.diagnostics import diagnose, distinct_rows, repeat_bias, unpack
+from olmcore._numerics import distinct_rows
+from olmcore.rbm._sampling.diagnostics import diagnose, repeat_bias, unpack
 from olmcore.rbm._sampling.tempering import pack
 
 MODEL = random_model(12, 6)

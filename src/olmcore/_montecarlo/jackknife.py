@@ -10,6 +10,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._numerics import entropy_terms
+
 Array = NDArray[np.float64]
 Index = NDArray[np.intp]
 
@@ -57,11 +59,6 @@ class Groups:
         n_bins = int(bins.max()) + 1
         cells, inverse = np.unique(self.labels * n_bins + bins, return_inverse=True)
         return cells // n_bins, cells % n_bins, _sums(inverse, masses)
-
-
-def entropy_terms(probability: Array) -> Array:
-    """Return -p ln p, which is 0 where p is not above 0."""
-    return -probability * np.log(np.where(probability > 0, probability, 1))
 
 
 def _sums(places: Index, values: Array) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._native.cpu import path_index
+from olmcore._numerics import entropy
 from olmcore.measures._kernels._weigh import weigh
 
 Array = NDArray[np.float64]
@@ -51,12 +52,6 @@ def averages(
             part = chosen[first : first + rows]
             result[:, part] = _block(excess[kept], log_degeneracy[kept], coupling[part], delta)
     return Averages(*result)
-
-
-def entropy(probability: Array) -> float:
-    """Return -sum p ln p, in nats."""
-    positive = probability[probability > 0]
-    return max(0.0, float(-(positive * np.log(positive)).sum()))
 
 
 def _likely(log_weight: Array) -> NDArray[np.intp]:

@@ -15,7 +15,8 @@ from numpy.typing import ArrayLike
 
 from olmcore._arrays import as_real
 from olmcore._errors import InputError, OlmcoreWarning, require_positive
-from olmcore._montecarlo.jackknife import Array, Groups, Index, entropy_terms
+from olmcore._montecarlo.jackknife import Array, Groups, Index
+from olmcore._numerics import entropy
 from olmcore._result import Result
 
 # The jackknife's correction is about (bins - 1) / 2N, so this is ten independent draws to a bin.
@@ -202,7 +203,7 @@ def summarise(energies: Array, groups: Groups, delta: float, log_z_error: float)
     for shift in np.linspace(-2, 2, 8) * log_z_error if log_z_error else ():
         others, places = np.unique(np.rint((energies + shift) / delta), return_inverse=True)
         other = np.asarray(np.bincount(places, groups.weights), np.float64)
-        moved = max(moved, abs(float(entropy_terms(other).sum()) - plain))
+        moved = max(moved, abs(entropy(other) - plain))
         nearest = np.searchsorted(others, multiples).clip(max=len(others) - 1)
         same_bins = np.where(others[nearest] == multiples, other[nearest], 0)
         moved_probability = np.maximum(moved_probability, np.abs(same_bins - probability))

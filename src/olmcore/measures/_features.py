@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import as_real
 from olmcore._errors import InputError
+from olmcore._numerics import entropy
 from olmcore._result import Result
 
 Array = NDArray[np.float64]
@@ -108,13 +109,14 @@ def feature_bound(
     log_p = _log_sum_exp(exponents + np.log(weights)[:, None], axis=0)
     log_p -= _log_sum_exp(log_p, axis=0)
     p = np.exp(log_p)
+    p /= p.sum()
 
     by_feature = _label_rows(phi)
     by_energy = _label(log_p, 1 + scale + np.log(len(phi)))
     return FeatureBound(
-        resolution=_entropy(p),
-        information=_entropy(np.bincount(by_feature, p)),
-        relevance=_entropy(np.bincount(by_energy, p)),
+        resolution=entropy(p),
+        information=entropy(np.bincount(by_feature, p)),
+        relevance=entropy(np.bincount(by_energy, p)),
         n_feature_values=int(by_feature.max()) + 1,
         n_levels=int(by_energy.max()) + 1,
     )
@@ -153,9 +155,3 @@ def _label_rows(table: Array) -> Labels:
         pairs = labels * len(table) + _label(column, np.abs(column).max())
         labels = np.unique(pairs, return_inverse=True)[1]
     return labels
-
-
-def _entropy(p: NDArray[np.generic]) -> float:
-    shares = np.asarray(p, np.float64)
-    shares = shares[shares > 0] / shares.sum()
-    return float(abs(shares @ np.log(shares)))

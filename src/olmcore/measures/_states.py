@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError
+from olmcore._numerics import number_rows
 from olmcore._storage.mapped import release_pages
 
 # Blocks of this many cells stay in cache, so a memory-mapped file is never copied whole.
@@ -50,7 +51,7 @@ def is_sparse(samples: object) -> bool:
 
 def number_states(samples: States) -> NDArray[np.intp]:
     """Return each row's state as a number from 0."""
-    return _number_keys(pack_states(samples))
+    return number_rows(pack_states(samples))
 
 
 def check_states(samples: States) -> None:
@@ -111,11 +112,6 @@ def sample_blocks(samples: NDArray[Any]) -> Iterator[tuple[int, Block]]:
     release_pages(samples)
 
 
-def _number_keys(keys: NDArray[np.uint64]) -> NDArray[np.intp]:
-    flat = keys if keys.shape[1] == 1 else keys.view(f"S{8 * keys.shape[1]}")
-    return np.unique(flat.reshape(-1), return_inverse=True)[1]
-
-
 def _number_sparse_rows(matrix: Any) -> NDArray[np.uint64]:
     """Number the rows by their stored cells. Only rows with as many of them can be equal."""
     check_states(matrix)
@@ -127,7 +123,7 @@ def _number_sparse_rows(matrix: Any) -> NDArray[np.uint64]:
     n_states = 1  # the empty row's
     for rows in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
         if length := lengths[rows[0]]:
-            found = _number_keys(cells[matrix.indptr[rows, None] + np.arange(length)])
+            found = number_rows(cells[matrix.indptr[rows, None] + np.arange(length)])
             numbers[rows] = n_states + found
             n_states += found.max() + 1
     return numbers

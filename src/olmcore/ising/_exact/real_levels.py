@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from olmcore._native import cpu
 from olmcore._native.threads import Progress
+from olmcore._numerics import entropy
 from olmcore.ising._exact.form import energy_form, run_tasks
 from olmcore.ising._exact.integer_levels import MAX_COPIED_CELLS
 from olmcore.ising._kernels import _scan
 from olmcore.ising._model import Array, IsingModel
-from olmcore.measures._boltzmann import NEGLIGIBLE, entropy
+from olmcore.measures._boltzmann import NEGLIGIBLE
 from olmcore.measures._spectrum import CurvePoint, Spectrum
 
 MIN_DELTA = 1e-3

@@ -13,6 +13,7 @@ from olmcore._arrays import require_same_order
 from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
+from olmcore._numerics import entropy
 from olmcore.ising._exact.spectrum import checked_delta
 from olmcore.ising._measure import MachineMeasures, measure_machine
 from olmcore.ising._model import MAX_MODEL_SPINS, Array, Coding, IsingModel
@@ -23,7 +24,6 @@ from olmcore.ising._pairwise.sample import Bits, are_counts, as_bits, gather, n_
 from olmcore.ising._pairwise.sampled import fit_by_sampling
 from olmcore.ising._pairwise.terms import Terms, connected
 from olmcore.ising._sampling.estimate import MAX_SWEEPS, MIN_SWEEPS
-from olmcore.measures._boltzmann import entropy
 
 FitMethod = Literal["auto", "exact", "sampled"]
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import as_binary, as_real
 from olmcore._errors import InputError, argument
+from olmcore._numerics import distinct_rows
 from olmcore.ising._model import Array
 from olmcore.ising._pairwise.terms import Predictions, Terms, added, summed
 
@@ -88,12 +89,10 @@ def gather(bits: Bits, weights: Array, symmetrise: bool) -> Sample:
     """Merge equal rows, with each row's mirror image too if `symmetrise`."""
     bits, weights = bits[weights > 0], weights[weights > 0]
     shares = weights / weights.sum()
-    packed = np.packbits(bits ^ bits[:, :1] if symmetrise else bits, axis=1)
-    keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
-    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    distinct, which = distinct_rows(np.packbits(bits ^ bits[:, :1] if symmetrise else bits, axis=1))
     shares = np.bincount(which, shares)
     unique = float(shares[np.bincount(which, weights if are_counts(weights) else None) == 1].sum())
-    spins = 2 * bits[first].astype(np.int8) - 1
+    spins = 2 * np.unpackbits(distinct, axis=1, count=bits.shape[1]).astype(np.int8) - 1
     if symmetrise:
         spins, shares = np.concatenate([spins, -spins]), np.tile(shares / 2, 2)
     return Sample(spins.astype(np.int8), shares, n_samples(weights), unique)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_positive
 from olmcore._native.threads import Progress
+from olmcore._numerics import entropy
 from olmcore.rbm._exact.energy_bins import MIN_DELTA, EnergyGrids, sparse_bins
 from olmcore.rbm._exact.enumeration import require_enumerable, smaller_side
 from olmcore.rbm._exact.passes import Passes
@@ -174,10 +175,9 @@ def as_deltas(delta: float | Sequence[float]) -> list[float]:
 def _binned_spectrum(delta: float, bins: NDArray[np.float64], has_data: bool) -> BinnedSpectrum:
     multiple, mass, degeneracy, clamped = bins
     probability = mass / mass.sum()
-    positive = probability[probability > 0]
     return BinnedSpectrum(
         delta=delta,
-        relevance=max(0.0, -float((positive * np.log(positive)).sum())),
+        relevance=entropy(probability),
         energy=multiple * delta,
         probability=probability,
         degeneracy=degeneracy.astype(np.int64),

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError
 from olmcore._native import cpu
 from olmcore._native.threads import ordered_map
+from olmcore._numerics import sigmoid
 from olmcore.rbm._kernels import _enumerate
 from olmcore.rbm._model.letters import as_codes, visible_states
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_binary, as_parameters
@@ -74,7 +75,7 @@ def visible_probabilities(model: Model, states: ArrayLike) -> NDArray[np.float64
     for start in range(0, len(rows), step):
         chunk = slice(start, start + step)
         fields = (rows[chunk].astype(np.float64) @ weights).reshape(-1, *bias.shape) + bias
-        probabilities[chunk] = softmax(fields) if parameters.is_potts else _sigmoid(fields)
+        probabilities[chunk] = softmax(fields) if parameters.is_potts else sigmoid(fields)
     return probabilities
 
 
@@ -85,7 +86,7 @@ def hidden_probabilities(model: Model, data: ArrayLike) -> NDArray[np.float64]:
     if not parameters.is_potts:
         return visible_probabilities(swap_layers(parameters), rows)
     parts = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
-    return np.concatenate([_sigmoid(potts_hidden_fields(parameters, part)) for part in parts])
+    return np.concatenate([sigmoid(potts_hidden_fields(parameters, part)) for part in parts])
 
 
 def potts_hidden_fields(parameters: RBMParameters, codes: NDArray[np.uint8]) -> NDArray[np.float64]:
@@ -126,11 +127,6 @@ def softmax(fields: NDArray[np.float64]) -> NDArray[np.float64]:
     odds: NDArray[np.float64] = np.exp(fields - fields.max(axis=-1, keepdims=True))
     odds /= odds.sum(axis=-1, keepdims=True)
     return odds
-
-
-def _sigmoid(fields: NDArray[np.float64]) -> NDArray[np.float64]:
-    odds: NDArray[np.float64] = np.exp(-np.abs(fields))
-    return np.where(fields > 0, 1, odds) / (1 + odds)
 
 
 def _as_states(states: ArrayLike, parameters: RBMParameters) -> NDArray[np.uint8]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._numerics import distinct_rows
 from olmcore.rbm._model.observables import hidden_log_weight
 from olmcore.rbm._model.parameters import RBMParameters
 
@@ -146,18 +147,6 @@ def repeat_bias(labels: NDArray[np.intp]) -> tuple[float, float]:
         ratio = (k - matches(chain, chains[index - 1])) / (k - matches(chain, chain))
         excess[index] = np.log(ratio).mean()
     return float(excess.mean()), float(excess.std(ddof=1) / np.sqrt(n_chains))
-
-
-def distinct_rows(rows: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
-    """The distinct rows, and each row's index among them."""
-    words = np.zeros((len(rows), -(-rows.shape[1] // 8)), np.uint64)
-    words.view(np.uint8)[:, : rows.shape[1]] = rows
-    order = np.lexsort(words.T)
-    ordered = words[order]
-    first = np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])
-    labels = np.empty(len(rows), np.intp)
-    labels[order] = np.cumsum(first) - 1
-    return rows[order[first]], labels
 
 
 def unpack(packed: NDArray[np.uint8], n_units: int) -> NDArray[np.uint8]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._montecarlo.jackknife import Groups, entropy_terms
+from olmcore._montecarlo.jackknife import Groups
+from olmcore._numerics import entropy, entropy_terms
 from olmcore._result import Result
 from olmcore.measures._energies import summarise
 from olmcore.rbm._model.units import Array
@@ -63,9 +64,9 @@ def independent_null(
         ]
     )
     means = sums.sum(axis=0).clip(0, 1)
-    plain = float(_entropy(means))
+    plain = float(_independent_resolution(means))
     correction, error = groups.jackknife(
-        plain, _entropy((means - sums) / (1 - groups.shares)[:, None])
+        plain, _independent_resolution((means - sums) / (1 - groups.shares)[:, None])
     )
     error = math.hypot(error, correction / 2)
 
@@ -99,8 +100,8 @@ def _independent_energies(means: Array, rng: np.random.Generator) -> Array:
 
 def _binned_entropy(energies: Array, delta: float) -> float:
     counts = np.unique(np.rint(energies / delta), return_counts=True)[1]
-    return float(entropy_terms(counts / len(energies)).sum())
+    return entropy(counts / len(energies))
 
 
-def _entropy(means: Array) -> Array:
+def _independent_resolution(means: Array) -> Array:
     return np.asarray((entropy_terms(means) + entropy_terms(1 - means)).sum(axis=-1))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._numerics import distinct_rows
 from olmcore.rbm._model.letters import as_codes
 from olmcore.rbm._model.observables import (
     draw_visible,
@@ -21,7 +22,7 @@ from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._model.units import Array, smoothed_means
 from olmcore.rbm._sampling.bracket import log_mean_exp
 from olmcore.rbm._sampling.budget import Clock
-from olmcore.rbm._sampling.diagnostics import distinct_rows, unpack
+from olmcore.rbm._sampling.diagnostics import unpack
 from olmcore.rbm._sampling.path import KNOTS, Path, Walkers
 from olmcore.rbm._sampling.tempering import Context, pack, resample
 

@@ -16,6 +16,7 @@ from olmcore._errors import InputError
 from olmcore._native.cpu import path_index
 from olmcore._native.seeds import lane_state
 from olmcore._native.threads import Progress, ordered_map
+from olmcore._numerics import sigmoid
 from olmcore.rbm._kernels._chains import sweep
 from olmcore.rbm._model.observables import softmax
 from olmcore.rbm._model.parameters import ABSENT_BIAS, RBMParameters
@@ -72,7 +73,7 @@ class TemperedModel:
         if parameters.is_potts:
             visible_bias = np.log(softmax(field).sum(axis=0) + 0.5)
         else:
-            visible_bias = _smoothed_logit(0.5 + 0.5 * np.tanh(field / 2))
+            visible_bias = _smoothed_logit(sigmoid(field))
         hidden_bias = _smoothed_logit(hidden)
         return replace(
             self,

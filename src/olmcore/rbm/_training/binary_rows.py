@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._arrays import as_binary, check_real
 from olmcore._errors import InputError
 from olmcore._native import cpu, seeds
+from olmcore._numerics import sigmoid
 from olmcore.rbm._exact.enumeration import enumeration_cost
 from olmcore.rbm._exact.spectrum import log_partition
 from olmcore.rbm._kernels import _descend
@@ -177,9 +178,9 @@ def _mean_field_log_z(model: RBMParameters, rows: NDArray[np.uint8]) -> float:
     w, b, c = (x.astype(np.float32) for x in (model.weights, model.hidden_bias, model.visible_bias))
     for _ in range(_MEAN_FIELD_SWEEPS):
         up = visible @ w.T + b
-        hidden = 0.5 + 0.5 * np.tanh(up / 2)
+        hidden = sigmoid(up)
         down = hidden @ w + c
-        visible = 0.5 + 0.5 * np.tanh(down / 2)
+        visible = sigmoid(down)
     # The hidden units' entropy and bias term, and the visible layer summed out.
     bounds = (np.logaddexp(0, up) - hidden * (up - b)).sum(axis=1) + np.logaddexp(0, down).sum(
         axis=1

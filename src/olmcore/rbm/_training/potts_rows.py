@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._native import cpu
+from olmcore._numerics import entropy_terms, sigmoid
 from olmcore.rbm._exact.enumeration import enumeration_cost
 from olmcore.rbm._exact.spectrum import log_partition
 from olmcore.rbm._kernels import _potts
@@ -118,17 +119,12 @@ class PottsRows:
         return frequencies
 
 
-def _entropy(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
-    terms = probabilities * np.log(np.maximum(probabilities, 1e-300))
-    return np.asarray(-terms.sum(axis=-1))
-
-
 def _mean_field_log_z(model: RBMParameters, starts: NDArray[np.float64]) -> float:
     """Return a lower bound on ln Z, by mean-field sweeps from hidden means and their opposites."""
     hidden = np.vstack([starts, 1 - starts])
     for _ in range(_MEAN_FIELD_SWEEPS):
         visible = softmax(np.tensordot(hidden, model.weights, 1) + model.visible_bias)
         fields = np.tensordot(visible, model.weights, ((1, 2), (1, 2))) + model.hidden_bias
-        hidden = 0.5 + 0.5 * np.tanh(fields / 2)
-    own = (visible * model.visible_bias).sum(axis=2) + _entropy(visible)
+        hidden = sigmoid(fields)
+    own = (visible * model.visible_bias).sum(axis=2) + entropy_terms(visible).sum(axis=2)
     return float((own.sum(axis=1) + np.logaddexp(0, fields).sum(axis=1)).max())

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress, ordered_map
+from olmcore._numerics import sigmoid
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
 from olmcore.rbm._io.files import FIELDS
@@ -45,7 +46,7 @@ def activate(machine: RBMParameters, below: NDArray[Any], threads: int | None = 
 
     def fill(start: int) -> None:
         fields = below[start : start + step].astype(np.float64) @ machine.weights.T
-        above[start : start + step] = 0.5 + 0.5 * np.tanh((fields + machine.hidden_bias) / 2)
+        above[start : start + step] = sigmoid(fields + machine.hidden_bias)
 
     for _ in ordered_map(fill, range(0, len(below), step), threads):
         pass
