@@ -1,4 +1,4 @@
-/* Quasi-Newton ascent of an Ising machine's log-likelihood. _likelihood.py gives the mathematics. */
+/* Quasi-Newton ascent of an Ising machine's log-likelihood. ascent.py gives the mathematics. */
 #ifndef OLM_ASCEND_H
 #define OLM_ASCEND_H
 

@@ -1,4 +1,4 @@
-/* Block Gibbs sweeps along a path of RBMs with 16-bit weights. _path.py gives the mathematics. */
+/* Block Gibbs sweeps along a path of RBMs with 16-bit weights. path.py gives the mathematics. */
 #ifndef OLM_ANNEAL_H
 #define OLM_ANNEAL_H
 

@@ -1,4 +1,4 @@
-/* Block Gibbs sweeps of tempered RBM chains. _tempering.py gives the mathematics. */
+/* Block Gibbs sweeps of tempered RBM chains. tempering.py gives the mathematics. */
 #ifndef OLM_CHAINS_H
 #define OLM_CHAINS_H
 

@@ -7,7 +7,7 @@
 #include "dispatch.h"
 
 /* A state's lowest bits choose one of LANES lanes, the next bits a row, and the rest a block.
- * A tile is TILE_ROWS rows. _enumeration.py builds the tables, and explains them. */
+ * A tile is TILE_ROWS rows. enumeration.py builds the tables, and explains them. */
 enum { LANES = 16, TILE_ROWS = 4, TILE_STATES = LANES * TILE_ROWS, MAX_LETTERS = 256 };
 
 typedef struct {

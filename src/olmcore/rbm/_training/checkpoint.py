@@ -75,7 +75,7 @@ def run_key(
 ) -> str:
     """Return a digest of all that decides a run: code, CPU path, data and settings."""
     here = Path(__file__).parent
-    versions = [native_digest(here / kernel), cpu.cpu_path(), np.__version__]
+    versions = [native_digest(here.parent / kernel), cpu.cpu_path(), np.__version__]
     shapes = [None if array is None else array.shape for array in data]
     key = hashlib.sha256(json.dumps([versions, settings, shapes]).encode())
     for source in sorted(here.glob("*.py")):

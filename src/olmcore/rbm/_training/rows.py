@@ -28,7 +28,7 @@ class Rows(Protocol):
 
     @property
     def kernel(self) -> str:
-        """The kernel's .pyx, from this folder. With `values`, it keys the checkpoint."""
+        """The kernel's .pyx, from the family's folder. With `values`, it keys the checkpoint."""
 
     @property
     def values(self) -> NDArray[Any]:
