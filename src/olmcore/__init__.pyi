@@ -7,6 +7,9 @@ from . import plots as plots
 from . import rbm as rbm
 from ._errors import InputError as InputError
 from ._errors import OlmcoreWarning as OlmcoreWarning
+from ._montecarlo.rows import Rows as Rows
+from ._montecarlo.rows import arrange_rows as arrange_rows
+from ._montecarlo.splits import Split as Split
 
 __version__: str
 from .imax._learner.estimator import IMAX as IMAX

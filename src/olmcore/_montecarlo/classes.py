@@ -1,0 +1,181 @@
+"""Tell a table that is sorted by class from a series in time.
+
+Neighbours are alike in both. But a sorted table changes in a few sharp steps, in all its parts at
+once, and never comes back to a class. Inside a class its rows are independent.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._montecarlo.dependence import (
+    POINTS,
+    Array,
+    Index,
+    Series,
+    dependence_of,
+    principal_axes,
+    standardised,
+)
+
+_MAX_CLASSES, _FEWEST_IN_A_CLASS, _AXES = 256, 5, 24
+# Neighbouring classes lie this far apart, squared, in units of the spread inside them.
+_SEPARATION = 1.0
+# If rows drift inside the classes too, it takes this much.
+_WIDE_SEPARATION = 16.0
+_MAX_LEVELS, _MEMORIES_IN_A_CLASS = 32, 50
+
+
+def is_sorted(series: Series) -> bool:
+    """Tell rows that were sorted by their own values, or gathered with their equals."""
+    values = series.read(series.stretch())
+    steps = np.diff(values, axis=0)
+    steps = steps[changed := steps.any(axis=1)]
+    if len(steps) < 3:
+        return False
+    levels = [np.unique(column, return_counts=True)[1] for column in values.T[:64]]
+    # A first column of times would put any table in order.
+    if len(levels) > 1 and max(map(len, levels)) > _MAX_LEVELS:
+        return False
+    for each in (steps, steps[:, ::-1]):
+        first = each[np.arange(len(each)), (each != 0).argmax(axis=1)]
+        if (first > 0).all() or (first < 0).all():
+            return True
+    runs = values[np.append(True, changed)]
+    log_chance = sum(math.log(((each / len(values)) ** 2).sum()) for each in levels)
+    would_return = log_chance + math.log(len(runs) ** 2 / 2) > math.log(8)
+    return would_return and len(np.unique(runs, axis=0)) == len(runs) < len(values) / 2
+
+
+def find_classes(series: Series) -> tuple[Index, float] | None:
+    """Return the places at which new classes begin, and the memory that is left inside them."""
+    step = -(-series.n_rows // POINTS)
+    values = series.read(np.arange(0, series.n_rows, step))
+    found = None
+    for starts in (_named_classes(values), _hidden_classes(values, series.owners)):
+        if starts is None:
+            continue
+        memory = step * dependence_of(_inside(values, np.arange(len(values)), starts, 0)).memory
+        if step > 1:
+            places = series.stretch()
+            near = dependence_of(_inside(series.read(places), places, starts * step, step))
+            memory = max(memory, near.memory)
+        is_brief = memory * _MEMORIES_IN_A_CLASS <= series.n_rows / (len(starts) + 1)
+        if is_brief and (found is None or memory < found[1]):
+            found = starts * step, memory
+    return found
+
+
+def _named_classes(values: NDArray[Any]) -> Index | None:
+    """Return the steps of the column that has most, among those that never return to a value."""
+    changes = values[1:] != values[:-1]
+    counts = changes.sum(axis=0)
+    most = min(_MAX_CLASSES, len(values) // _FEWEST_IN_A_CLASS)
+    # Without a column that varies freely, these are the states of a slow chain.
+    if counts.max() < most:
+        return None
+    for column in np.argsort(-counts, kind="stable"):
+        if 0 < counts[column] < most and len(np.unique(values[:, column])) > counts[column]:
+            return np.flatnonzero(changes[:, column]) + 1
+    return None
+
+
+def _hidden_classes(values: NDArray[Any], owners: Index) -> Index | None:
+    """Return the steps in the rows' mean, if they look like those between classes."""
+    scaled = standardised(values)
+    if scaled.shape[1] < 2:
+        return None
+    axes = principal_axes(scaled, _AXES).astype(np.float64)
+    # Differences of neighbours show the spread inside the classes, wherever those begin.
+    steps = np.diff(axes, axis=0)
+    spread, turn = np.linalg.eigh(steps.T @ steps / (2 * len(steps)))
+    if spread[-1] < 0.1:
+        return None
+    points = axes @ (turn / np.sqrt(spread.clip(min=0.02)))
+    n_rows, width = points.shape
+    bound = 1.5 * (width + 2 * math.sqrt(width * math.log(n_rows)) + 2 * math.log(n_rows))
+    starts = _segment(points, bound)
+    if starts is None:
+        return None
+
+    means, sizes = _means(points, starts)
+    apart = ((means[:, None] - means) ** 2).sum(axis=2)
+    noise = 1 / sizes[:, None] + 1 / sizes
+    distinct = np.triu(apart > bound / 2 * noise, 2).sum() >= 0.95 * math.comb(len(starts), 2)
+    gaps = np.diagonal(apart - width * noise, 1)
+    # The regimes of a slow process each resemble the last, and classes need not.
+    wanders = len(starts) > 2 and gaps.mean() < 0.4 * apart.sum() / (len(starts) * len(sizes))
+    if not distinct or wanders or np.median(gaps) < _SEPARATION:
+        return None
+    if _halves_differ(points, starts) and np.median(gaps) < _WIDE_SEPARATION:
+        return None
+    for table in np.unique(owners) if owners[-1] > owners[0] else ():
+        part = standardised(values[:, owners == table])
+        if part.size and dependence_of(part).memory:
+            moved = (np.diff(_means(part, starts)[0], axis=0) ** 2).mean(axis=1)
+            spread = _inside(part, np.arange(n_rows), starts, 0).var()
+            if np.mean(moved > 5 * spread * np.diagonal(noise, 1)) < 0.8:
+                return None
+    return starts
+
+
+def _segment(points: Array, bound: float) -> Index | None:
+    """Cut where the mean changes most, again and again, while a cut gains more than `bound`."""
+    sums = np.vstack([np.zeros(points.shape[1]), np.cumsum(points, axis=0)])
+
+    def best_cut(low: int, high: int) -> int | None:
+        if high - low < 2 * _FEWEST_IN_A_CLASS:
+            return None
+        left = np.arange(1, high - low)
+        share = left / (high - low)
+        excess = sums[low + 1 : high] - sums[low] - share[:, None] * (sums[high] - sums[low])
+        gain = np.einsum("ij,ij->i", excess, excess) / (left * (1 - share))
+        return low + 1 + int(gain.argmax()) if gain.max() > bound else None
+
+    cuts, pending = [0, len(points)], [(0, len(points))]
+    while pending:
+        low, high = pending.pop()
+        if (cut := best_cut(low, high)) is not None:
+            if len(cuts) > _MAX_CLASSES:
+                return None
+            cuts.append(cut)
+            pending += [(low, cut), (cut, high)]
+    # An early cut was placed among several steps, so each is placed again between its neighbours.
+    kept = [0]
+    for high in sorted(cuts)[2:]:
+        if (cut := best_cut(kept[-1], high)) is not None:
+            kept.append(cut)
+    return np.array(kept[1:]) if len(kept) > 1 else None
+
+
+def _halves_differ(points: Array, starts: Index) -> bool:
+    """Tell whether the mean moves inside the classes, as it does in a series that was cut up."""
+    edges = np.concatenate([[0], starts, [len(points)]])
+    middles = ((edges[:-1] + edges[1:]) // 2)[np.diff(edges) > 1]
+    means, sizes = _means(points, cuts := np.union1d(starts, middles))
+    second = np.searchsorted(cuts, middles) + 1
+    gains = (means[second] - means[second - 1]) ** 2 / (1 / sizes[second] + 1 / sizes[second - 1])[
+        :, None
+    ]
+    return bool(gains.mean() > 1 + 4 * math.sqrt(2 / gains.size))
+
+
+def _means(values: NDArray[Any], starts: Index) -> tuple[Array, Index]:
+    edges = np.append(0, starts)
+    sizes = np.diff(edges, append=len(values))
+    return np.add.reduceat(values, edges, dtype=np.float64) / sizes[:, None], sizes
+
+
+def _inside(values: NDArray[Any], places: Index, starts: Index, margin: int) -> NDArray[np.float32]:
+    """Return the rows less their class's mean, in units of its spread.
+
+    Those up to `margin` before a step, whose class is not known, are left out.
+    """
+    classes = np.searchsorted(starts, places, side="right")
+    sure = classes == np.searchsorted(starts, places + margin, side="right")
+    parts = np.split(values[sure], np.flatnonzero(np.diff(classes[sure])) + 1)
+    scale = values.std(axis=0) + np.float32(1e-30)
+    centred = [(part - part[0] - (part - part[0]).mean(axis=0)) / scale for part in parts]
+    return np.vstack([part / (part.std(axis=0) + np.float32(1e-3)) for part in centred])

@@ -1,0 +1,144 @@
+"""Families of rows that must stay together: related sequences, and copies of real-valued rows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._montecarlo._kernels import _identity
+from olmcore._montecarlo.dependence import Index, Table, as_numbers, numbering_columns
+from olmcore._native import cpu
+from olmcore._native.threads import ordered_map
+
+IDENTITY = 0.8
+# Letters compared in one call of the kernel: a fraction of a second.
+_WORK_PER_TASK = 2**30
+_SAMPLE, _CELLS_AT_ONCE = 2**10, 2**20
+# Proteins have 20 letters and a gap. With more values than the second, cells are measurements.
+_FEWEST_LETTERS, _MOST_LETTERS = 16, 32
+# A family with a larger share of the rows is a class of the data, which a model should learn.
+_LARGEST_FAMILY = 0.02
+
+
+def count_relatives(codes: NDArray[np.uint8], identity: float, threads: int | None) -> Index:
+    """Count for each row those that agree with it in this share of the columns, itself included."""
+    return np.concatenate(list(_compare(codes, identity, threads, link=False)))
+
+
+def related_sequences(table: Table, aligned: bool, threads: int | None) -> Index | None:
+    """Return each sequence's family, in which a chain of relatives joins any two, or None."""
+    codes = _letters(table, aligned)
+    if codes is None:
+        return None
+    families = np.arange(len(codes))
+    for roots in _compare(codes, IDENTITY, threads, link=True):
+        families = _join(families, roots)
+    return _if_small(families)
+
+
+def copied_rows(tables: Sequence[Table]) -> Index | None:
+    """Return each row's family, in which rows are equal in some real-valued table, or None."""
+    families = None
+    for table in tables:
+        if (found := _copies(table)) is not None:
+            families = found if families is None else _join(families, found)
+    return None if families is None else _if_small(families)
+
+
+def row_keys(table: Table, columns: Index | None = None) -> NDArray[np.float64]:
+    """Return a number for each row, which only equal rows share."""
+    columns = np.arange(table.shape[1]) if columns is None else columns
+    factors = np.random.default_rng(0).uniform(1, 2, len(columns))
+    count = table.shape[0]
+    pieces = np.array_split(
+        np.arange(count), min(count, 1 + count * len(columns) // _CELLS_AT_ONCE)
+    )
+    # Not a matrix product, whose rounding depends on the row's place.
+    return np.concatenate([(as_numbers(table, columns, at) * factors).sum(axis=1) for at in pieces])
+
+
+def _compare(
+    codes: NDArray[np.uint8], identity: float, threads: int | None, link: bool
+) -> Iterator[Index]:
+    n_rows, n_sites = codes.shape
+    # 0.7 x 10 is a little over 7 in floating point.
+    fewest = math.ceil(round(identity * n_sites, 9))
+    path, columns = cpu.path_index(), _identity.as_columns(codes)
+    step = max(1, _WORK_PER_TASK // codes.size)
+
+    def compare(first: int) -> Index:
+        last = min(first + step, n_rows)
+        return _identity.compare(path, columns, n_rows, first, last, fewest, link)
+
+    return ordered_map(compare, range(0, n_rows, step), threads)
+
+
+def _sample(table: Table) -> NDArray[Any]:
+    rows = table[:: -(-table.shape[0] // _SAMPLE)]
+    return rows if isinstance(rows, np.ndarray) else np.zeros((1, 1))
+
+
+def _letters(table: Table, aligned: bool) -> NDArray[np.uint8] | None:
+    """Return the table as codes if it is an alignment."""
+    if not isinstance(table, np.ndarray) or table.shape[1] < 10:
+        return None
+    if not aligned:
+        sample = _sample(table)[:, :256]
+        letters, counts = np.unique(
+            sample.astype(str) if sample.dtype.kind == "O" else sample, return_counts=True
+        )
+        if letters.dtype.kind in "SU":
+            aligned = len(letters) >= 4 and bool((np.char.str_len(letters) == 1).all())
+        elif letters.dtype.kind in "iu":
+            is_varied = counts.max() < counts.sum() / 2
+            aligned = is_varied and _FEWEST_LETTERS <= len(letters) <= _MOST_LETTERS
+    if not aligned:
+        return None
+    if table.dtype.kind in "biuf":
+        return table.astype(np.uint8)
+    return table.astype("U1").view(np.uint32).astype(np.uint8)
+
+
+def _copies(table: Table) -> Index | None:
+    """Return the first copy of each row, if equal rows are far too many to be chance."""
+    sample = _sample(table)
+    if sample.dtype.kind not in "iuf" or np.ptp(sample.astype(np.float64)) == 0:
+        return None
+    if (sample == np.rint(sample)).all() and np.ptp(sample.astype(np.float64)) <= _MOST_LETTERS:
+        return None
+    columns = np.setdiff1d(np.arange(table.shape[1]), numbering_columns(table))
+    if len(columns) < 2:
+        return None
+    _, first, family, sizes = np.unique(
+        row_keys(table, columns), return_index=True, return_inverse=True, return_counts=True
+    )
+    pairs = float((sizes * (sizes - 1.0)).sum())
+    if not pairs:
+        return None
+    chance = float(len(table)) ** 2
+    for column in columns[:: -(-len(columns) // 64)]:
+        counts = np.unique(sample[:, column], return_counts=True)[1]
+        chance *= ((counts / len(sample)) ** 2).sum()
+    return first[family] if chance < pairs / 10 else None
+
+
+def _join(one: Index, other: Index) -> Index:
+    """Return the least row of each row's family, given two rows of that family for each."""
+    roots = np.arange(len(one))
+    while True:
+        least = np.minimum(roots, np.minimum(roots[one], roots[other]))
+        lowered = least.copy()
+        for each in (roots, roots[one], roots[other]):
+            np.minimum.at(lowered, each, least)
+        if np.array_equal(lowered := lowered[lowered], roots):
+            return roots
+        roots = lowered
+
+
+def _if_small(families: Index) -> Index | None:
+    """Return the families numbered from 0, provided that small ones hold enough rows to hold out."""
+    _, numbers, sizes = np.unique(families, return_inverse=True, return_counts=True)
+    is_small = sizes <= max(_LARGEST_FAMILY * len(families), min(10, len(families) / 10))
+    return numbers if sizes.max() > 1 and sizes[is_small].sum() >= len(families) / 4 else None
