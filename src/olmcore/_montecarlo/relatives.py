@@ -138,7 +138,7 @@ def _join(one: Index, other: Index) -> Index:
 
 
 def _if_small(families: Index) -> Index | None:
-    """Return the families numbered from 0, provided that small ones hold enough rows to hold out."""
+    """Return the families numbered from 0, if the small ones have enough rows to hold out."""
     _, numbers, sizes = np.unique(families, return_inverse=True, return_counts=True)
     is_small = sizes <= max(_LARGEST_FAMILY * len(families), min(10, len(families) / 10))
     return numbers if sizes.max() > 1 and sizes[is_small].sum() >= len(families) / 4 else None

@@ -261,7 +261,7 @@ def arrange_rows(
     table, *more_tables : array_like
         Bits, categories or real numbers, dense or sparse, with a row for each of the same samples.
     weights : array_like, optional
-        Whole numbers count a row's observations, which a split may part. Others stay with their row.
+        Whole numbers count a row's observations, which a split may part. Others stay whole.
     groups : array_like or Rows, optional
         A label for each row, such as its subject or chain. Groups are taken to be independent of
         each other, and nothing is tested. An earlier result is returned as it is.
@@ -327,7 +327,7 @@ def number_groups(groups: ArrayLike, n_rows: int, name: str = "groups") -> Index
     names = np.asarray(groups)
     if names.shape != (n_rows,):
         raise InputError(
-            f"{name} must have a label for each of the {n_rows:,} rows, but has shape {names.shape}."
+            f"{name} needs a label for each of the {n_rows:,} rows, but has shape {names.shape}."
         )
     if names.dtype.kind in "fO":
         missing = np.isin(names.astype(str), ("nan", "None", "<NA>", "NaT"))

@@ -8,7 +8,7 @@
 #include "dispatch.h"
 
 /* Chains go down to the sites in groups, a chain in each lane, and meet several letters at a time. */
-enum { GROUP = 16, LETTERS_AT_ONCE = 12, MAX_LETTERS = 256, SEQUENCES_AT_ONCE = 256 };
+enum { GROUP = 16, LETTERS_AT_ONCE = 12, MAX_LETTERS = 256 };
 
 /* A unit is one letter of one site. Rows over the hidden layer are `stride` long, a multiple of GROUP,
  * and start on cache lines. Arrays over the units have LETTERS_AT_ONCE to spare. */
@@ -35,15 +35,6 @@ typedef struct {
     int was_interrupted;
 } potts_job;
 
-typedef struct {
-    size_t n_sites, n_sequences;
-    size_t stride; /* n_sequences rounded up to a multiple of SEQUENCES_AT_ONCE */
-    size_t first, last, fewest_matches;
-    const uint8_t *columns; /* site, stride */
-    int64_t *counts;        /* for the sequences from `first` to before `last`; zero at first */
-} neighbours_job;
-
 OLM_DECLARE_KERNEL(olm_descend_potts, potts_job)
-OLM_DECLARE_KERNEL(olm_count_neighbours, neighbours_job)
 
 #endif

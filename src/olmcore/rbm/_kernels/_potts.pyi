@@ -13,12 +13,3 @@ def descend(
     batch_size: int,
     settings: TrainingSettings,
 ) -> None: ...
-def as_columns(codes: NDArray[np.uint8]) -> NDArray[np.uint8]: ...
-def count_neighbours(
-    path: int,
-    columns: NDArray[np.uint8],
-    n_sequences: int,
-    first: int,
-    last: int,
-    fewest_matches: int,
-) -> NDArray[np.int64]: ...

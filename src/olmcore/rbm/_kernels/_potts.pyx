@@ -8,7 +8,7 @@ import numpy as np
 include "guard.pxi"
 
 cdef extern from "_potts.h" nogil:
-    enum: GROUP, LETTERS_AT_ONCE, SEQUENCES_AT_ONCE
+    enum: GROUP, LETTERS_AT_ONCE
 
     ctypedef struct potts_job:
         size_t n_hidden, stride, n_sites, n_letters, n_rows, batch_size, n_chains, steps
@@ -31,13 +31,7 @@ cdef extern from "_potts.h" nogil:
         float *lanes
         int was_interrupted
 
-    ctypedef struct neighbours_job:
-        size_t n_sites, n_sequences, stride, first, last, fewest_matches
-        const uint8_t *columns
-        int64_t *counts
-
     void olm_descend_potts(int path, potts_job *job)
-    void olm_count_neighbours(int path, neighbours_job *job)
 
 # The bias of a hidden unit that only pads a row. It is never on.
 cdef float ABSENT = -1000
@@ -111,28 +105,3 @@ def descend(
     if persistent:
         state.chains[:] = np.packbits(chains[:n_chains, :n_hidden] > 0, axis=1, bitorder="little")
     updates[0] += rates.shape[0]
-
-
-def as_columns(codes):
-    """Return `codes` in the layout that `count_neighbours` takes."""
-    return np.ascontiguousarray(np.pad(codes.T, ((0, 0), (0, -codes.shape[0] % SEQUENCES_AT_ONCE))))
-
-
-def count_neighbours(
-    int path,
-    const uint8_t[:, ::1] columns,
-    size_t n_sequences,
-    size_t first,
-    size_t last,
-    size_t fewest_matches,
-):
-    """For each sequence from `first` to before `last`, count those that match it at enough sites."""
-    counts = np.zeros(last - first, np.int64)
-    cdef int64_t[::1] counts_view = counts
-    cdef neighbours_job job = neighbours_job(
-        columns.shape[0], n_sequences, columns.shape[1], first, last, fewest_matches,
-        &columns[0, 0], &counts_view[0],
-    )
-    with nogil:
-        olm_count_neighbours(path, &job)
-    return counts

@@ -202,28 +202,3 @@ void OLM_KERNEL(olm_descend_potts)(potts_job *job) {
     }
     rng_store(job->rng, &rng);
 }
-
-void OLM_KERNEL(olm_count_neighbours)(neighbours_job *job) {
-    typedef uint8_t bytes __attribute__((vector_size(OLM_BYTES), aligned(1), may_alias));
-    enum { VECTORS = 4, WIDTH = VECTORS * OLM_BYTES };
-    /* The others' letters stay in the cache while all of this task's sequences pass them. */
-    for (size_t others = 0; others < job->n_sequences; others += WIDTH) {
-        const uint32_t count = job->n_sequences - others < WIDTH ? (uint32_t)(job->n_sequences - others) : WIDTH;
-        for (size_t own = job->first; own < job->last; own++) {
-            uint32_t matches[WIDTH] = {0}, found = 0;
-            /* A byte counts up to 255. */
-            for (size_t first = 0; first < job->n_sites; first += 255) {
-                bytes equal[VECTORS] = {{0}};
-                for (size_t j = first; j < job->n_sites && j < first + 255; j++) {
-                    const uint8_t *column = job->columns + j * job->stride;
-                    EACH(k, VECTORS) equal[k] -= (bytes)(((const bytes *)(column + others))[k] == column[own]);
-                }
-                uint8_t tally[WIDTH];
-                memcpy(tally, equal, WIDTH);
-                for (int k = 0; k < WIDTH; k++) matches[k] += tally[k];
-            }
-            for (uint32_t k = 0; k < count; k++) found += matches[k] >= (uint32_t)job->fewest_matches;
-            job->counts[own - job->first] += found;
-        }
-    }
-}

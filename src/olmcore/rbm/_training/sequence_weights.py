@@ -1,18 +1,11 @@
 """Weights that keep a cluster of nearly equal sequences from counting many times."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import require_share
-from olmcore._native import cpu
-from olmcore._native.threads import ordered_map
-from olmcore.rbm._kernels import _potts
+from olmcore._montecarlo.relatives import count_relatives
 from olmcore.rbm._model.letters import learn_letters
-
-# Letters compared in one call of the kernel: a fraction of a second.
-_WORK_PER_TASK = 2**30
 
 
 def sequence_weights(
@@ -44,15 +37,4 @@ def sequence_weights(
     [0.5, 0.5, 1.0]
     """
     share = require_share("identity", identity)
-    codes = learn_letters(data)[0]
-    n_rows, n_sites = codes.shape
-    # 0.7 x 10 is a little over 7 in floating point.
-    fewest = math.ceil(round(share * n_sites, 9))
-    path, columns = cpu.path_index(), _potts.as_columns(codes)
-    step = max(1, _WORK_PER_TASK // codes.size)
-
-    def count(first: int) -> NDArray[np.int64]:
-        last = min(first + step, n_rows)
-        return _potts.count_neighbours(path, columns, n_rows, first, last, fewest)
-
-    return 1 / np.concatenate(list(ordered_map(count, range(0, n_rows, step), threads)))
+    return 1 / count_relatives(learn_letters(data)[0], share, threads)
