@@ -95,7 +95,7 @@ class Enumeration:
         spare_bits = (0, self.n_bits - parameters.n_hidden)
         hidden_bias = np.pad(parameters.hidden_bias, spare_bits)
         lanes, rows = slice(_LANE_BITS), slice(_LANE_BITS, self.block_bits)
-        self.lane_bias = _subset_sums(hidden_bias[lanes])
+        self.lane_bias = subset_sums(hidden_bias[lanes])
         self.block_bias = hidden_bias[self.block_bits :]
         weights = np.pad(parameters.weights, [spare_bits] + [(0, 0)] * parameters.visible_bias.ndim)
         tabulate = self._tabulate_sites if parameters.is_potts else self._tabulate_bits
@@ -105,7 +105,7 @@ class Enumeration:
         self.lane_terms = np.ascontiguousarray(lane_terms.T)
         tiles = row_terms.reshape(-1, 2**_TILE_ROW_BITS, weights.shape[1])
         self.row_terms = np.ascontiguousarray(tiles.transpose(0, 2, 1))
-        row_bias = _subset_sums(hidden_bias[rows]) + taken_out
+        row_bias = subset_sums(hidden_bias[rows]) + taken_out
         exponent = np.rint(row_bias / _LN2)
         self.row_scale = np.stack([np.exp(row_bias - exponent * _LN2), exponent], axis=1)
 
@@ -122,9 +122,9 @@ class Enumeration:
         gentle = slice(self.n_gentle)
         self.run_ends = _run_ends(weights[:, gentle], bias[gentle], rows)
 
-        lane_terms = _subset_sums(weights[:_LANE_BITS]) + bias
+        lane_terms = subset_sums(weights[:_LANE_BITS]) + bias
         np.exp(lane_terms[:, gentle], out=lane_terms[:, gentle])
-        row_terms = _subset_sums(weights[rows])
+        row_terms = subset_sums(weights[rows])
         taken_out = row_terms[:, gentle].sum(axis=1)
         np.exp(-row_terms[:, gentle], out=row_terms[:, gentle])
         return weights, lane_terms, row_terms, taken_out
@@ -142,11 +142,11 @@ class Enumeration:
         self.n_gentle = n_gentle * self.n_letters
         self.run_ends = np.zeros(1, np.int64)  # unused: the product is rescaled at every site
 
-        row_terms = _subset_sums(weights[rows])
+        row_terms = subset_sums(weights[rows])
         largest = row_terms.max(axis=2, keepdims=True)
         row_terms -= largest
         np.exp(row_terms[:, :n_gentle], out=row_terms[:, :n_gentle])
-        tables = weights, _subset_sums(weights[:_LANE_BITS]) + bias, row_terms
+        tables = weights, subset_sums(weights[:_LANE_BITS]) + bias, row_terms
         flat = (_whole_vectors(table.reshape(len(table), -1)) for table in tables)
         return (*flat, largest.sum(axis=(1, 2)))
 
@@ -183,7 +183,7 @@ def _whole_vectors(units: Array) -> Array:
     return np.pad(units, [(0, 0)] * (units.ndim - 1) + [(0, -units.shape[-1] % 2**_LANE_BITS)])
 
 
-def _subset_sums(terms: Array) -> Array:
+def subset_sums(terms: Array) -> Array:
     """Return, as entry k, the sum of the terms that the bits of k choose."""
     sums = np.zeros((2 ** len(terms), *terms.shape[1:]))
     for bit, term in enumerate(terms):

@@ -1,0 +1,96 @@
+"""Coordinates in which the likelihood is about equally steep in every direction.
+
+Its curvature in the weights is near the product of the two layers' covariances. On clustered data,
+the directions that set the clusters' shares are thousands of times steeper than the others, so that
+a plain gradient either swings between clusters or learns nothing else. Measuring each layer from
+its mean, in units of its standard deviation along each principal axis, removes that.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore.rbm._training.matrix import Matrix
+
+_MOST_AXES = 128
+
+
+def principal_axes(
+    centred: NDArray[np.float32], count: int, rng: np.random.Generator
+) -> tuple[Matrix, Matrix]:
+    """Return the largest variances of the rows, and their axes as columns, by subspace iteration."""
+    if centred.shape[1] <= 2 * count:
+        basis, along = np.eye(centred.shape[1], dtype=np.float32), centred
+    else:
+        along = rng.standard_normal((len(centred), count + 10), np.float32)
+        for _ in range(2):
+            basis = np.linalg.qr(centred.T @ along)[0]
+            along = centred @ basis
+    variances, turns = np.linalg.eigh(along.T @ along / len(along))
+    return variances[::-1][:count].clip(min=0), basis @ turns[:, ::-1][:, :count]
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """The map A = (C + damping)^(-1/2) of a layer, and its mean.
+
+    Past the leading `axes`, every direction is scaled by `rest`.
+    """
+
+    mean: Matrix
+    axes: Matrix
+    gains: Matrix
+    rest: float
+
+    @classmethod
+    def of(cls, activity: NDArray[np.float32], damping: float, rng: np.random.Generator) -> Self:
+        """Return the whitening of a layer, from a row of its `activity` for each sample."""
+        mean = activity.mean(axis=0)
+        variances, axes = principal_axes(activity - mean, _MOST_AXES, rng)
+        scales = (variances + np.float32(damping)) ** -0.5
+        # An axis whose variance is small beside the damping needs no scale of its own.
+        kept = scales < 0.9 * scales[-1]
+        return cls(mean, np.ascontiguousarray(axes[:, kept]), scales[kept], float(scales[-1]))
+
+    def _scale(self, rows: Matrix, power: int) -> Matrix:
+        gains = (self.gains**power - self.rest**power)[:, None]
+        return self.rest**power * rows + self.axes @ (gains * (self.axes.T @ rows))
+
+    def inward(self, gradient: Matrix, power: int = 1) -> Matrix:
+        """Take a gradient, with a row for each unit and one for the constant, to the new axes."""
+        centred = gradient[:-1] - self.mean[:, None] * gradient[-1]
+        return np.vstack([self._scale(centred, power), gradient[-1]])
+
+    def outward(self, step: Matrix, power: int = 1) -> Matrix:
+        """Take a step back from the new axes: the transpose of `inward`."""
+        scaled = self._scale(step[:-1], power) if power else step[:-1]
+        return np.vstack([scaled, step[-1] - self.mean @ scaled])
+
+
+@dataclass(frozen=True)
+class Metric:
+    """The whitenings of both layers. `movable` is 0 for a letter that a site lacks."""
+
+    visible: Whitening
+    hidden: Whitening
+    movable: Matrix
+
+    def inward(self, gradient: Matrix, power: int = 1) -> Matrix:
+        """Return the gradient in the new coordinates."""
+        gradient = gradient * self.movable
+        gradient[-1, -1] = 0
+        inner = self.hidden.inward(self.visible.inward(gradient, power).T, power).T
+        inner[-1, -1] = 0
+        return inner
+
+    def outward(self, step: Matrix, power: int = 1) -> Matrix:
+        """Return the change of the parameters for a step in the new coordinates."""
+        change = self.visible.outward(self.hidden.outward(step.T, power).T, power) * self.movable
+        change[-1, -1] = 0
+        return change
+
+    def natural(self, gradient: Matrix) -> Matrix:
+        """Return the change of the parameters for a step along the gradient in those coordinates."""
+        return self.outward(self.inward(gradient, 2), 0)
