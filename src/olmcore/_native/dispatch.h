@@ -23,7 +23,8 @@ enum { OLM_BASELINE, OLM_AVX2, OLM_AVX512, OLM_WIDE };
 #endif
 
 #ifdef OLM_HAS_WIDE_PATH
-#define OLM_WIDE_CASE(name) case OLM_WIDE: name##_wide(job); break;
+#define OLM_WIDE_CASE(name) \
+    case OLM_WIDE: name##_wide(job); break;
 #else
 #define OLM_WIDE_CASE(name)
 #endif
@@ -37,15 +38,15 @@ enum { OLM_BASELINE, OLM_AVX2, OLM_AVX512, OLM_WIDE };
         switch (path) { \
             OLM_X86_CASES(name) \
             OLM_WIDE_CASE(name) \
-            default: name##_baseline(job); \
+        default: name##_baseline(job); \
         } \
     }
 
 /* Whether this build has the path, and this processor can run it. */
 static inline int olm_path_available(int path) {
 #ifdef OLM_HAS_X86_PATHS
-    int avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-               __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+    int avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&
+               __builtin_cpu_supports("bmi2");
     if (path == OLM_AVX2) return avx2;
     if (path == OLM_AVX512)
         return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&

@@ -12,8 +12,8 @@ typedef struct {
 } vrng;
 
 OLM_INLINE vrng rng_load(const uint64_t *state) {
-    return (vrng){vul_load(state), vul_load(state + RNG_STREAMS),
-                  vul_load(state + 2 * RNG_STREAMS), vul_load(state + 3 * RNG_STREAMS)};
+    return (vrng){vul_load(state), vul_load(state + RNG_STREAMS), vul_load(state + 2 * RNG_STREAMS),
+                  vul_load(state + 3 * RNG_STREAMS)};
 }
 
 OLM_INLINE void rng_store(uint64_t *state, const vrng *rng) {
@@ -35,8 +35,6 @@ OLM_INLINE vul rng_bits(vrng *rng) {
 }
 
 /* Uniform on the midpoints of 2^23 equal parts of (0, 1), so never 0 and never 1. */
-OLM_INLINE vf rng_uniform(vrng *rng) {
-    return (vf)(((vu)rng_bits(rng) >> 9) | 0x3f800000u) - (1.0f - 0x1p-24f);
-}
+OLM_INLINE vf rng_uniform(vrng *rng) { return (vf)(((vu)rng_bits(rng) >> 9) | 0x3f800000u) - (1.0f - 0x1p-24f); }
 
 #endif

@@ -1,4 +1,15 @@
-/* Vectors of OLM_BYTES bytes, the width of the CPU path being compiled, and arithmetic on them. */
+/* Vectors of OLM_BYTES bytes, the width of the CPU path being compiled, and arithmetic on them.
+ *
+ * The kernels cut their work into these pieces. Each kernel sets its own sizes.
+ *
+ *   lane    one number of a vector
+ *   strip   a few vectors of one row, whose running sums or products stay in registers
+ *   tile    a few states or rows of data that go through each stage together
+ *   bunch   10 chains and as many rows of data, whose update of the weights is made at once
+ *   span    256 units in a row, so that a unit's number within its span fits a byte
+ *   panel   a part of a matrix, laid out to stay in the cache while many states pass through it
+ *
+ * Only in imax/_kernels/_transport.h is a panel something else: an interval of a quadrature. */
 #ifndef OLM_VECTOR_H
 #define OLM_VECTOR_H
 
@@ -74,7 +85,9 @@ OLM_INLINE vd vd_max(vd a, vd b) { return vd_select(a > b, a, b); }
  * the processor busy while each step waits for the last. */
 #define WAYS 3
 #define MOST_WAYS 4
-#define ABREAST(count, x, value) OLM_UNROLL for (int k = 0; k < (count); k++) x[k] = value;
+#define ABREAST(count, x, value) \
+    OLM_UNROLL \
+    for (int k = 0; k < (count); k++) x[k] = value;
 
 /* Bit k is set where a[k] < b[k]. */
 OLM_INLINE uint32_t vf_less_bits(vf a, vf b) {

@@ -15,9 +15,9 @@ typedef struct {
     const float *tiles[2]; /* [tile][column][row], zero past the last row */
     const double *point;
     double temperature, penalty;
-    double *steps;  /* scratch: 2 (n_classes - 1) for each row of the tiles */
-    double *sums;   /* scratch: IMAX_MAX_LANES for each entry of the point or cell of the table */
-    double *table;  /* scratch: n_classes^2 */
+    double *steps; /* scratch: 2 (n_classes - 1) for each row of the tiles */
+    double *sums;  /* scratch: IMAX_MAX_LANES for each entry of the point or cell of the table */
+    double *table; /* scratch: n_classes^2 */
     double *gradient, loss;
 } imax_job;
 

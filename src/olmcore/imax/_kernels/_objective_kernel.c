@@ -35,9 +35,7 @@ OLM_INLINE void add_to(double *sums, size_t index, vd term) {
     vd_store(sums + index * VD_LANES, vd_load(sums + index * VD_LANES) + term);
 }
 
-OLM_INLINE double total(const double *sums, size_t index) {
-    return vd_sum(vd_load(sums + index * VD_LANES));
-}
+OLM_INLINE double total(const double *sums, size_t index) { return vd_sum(vd_load(sums + index * VD_LANES)); }
 
 /* 1 / n_rows in the lanes that hold a row, and 0 in the padding. */
 OLM_INLINE vd row_weights(size_t row, size_t n_rows) {
@@ -57,8 +55,7 @@ static void unpack(const imax_job *job, int view, student *s) {
     s->norm = square > 0 ? sqrt(square) : 1;
     const double *cuts = s->weights + s->width;
     s->thresholds[0] = cuts[0];
-    for (size_t k = 1; k + 1 < job->n_classes; k++)
-        s->thresholds[k] = s->thresholds[k - 1] + exp(cuts[k]);
+    for (size_t k = 1; k + 1 < job->n_classes; k++) s->thresholds[k] = s->thresholds[k - 1] + exp(cuts[k]);
 }
 
 OLM_INLINE void project(const student *s, const float *tile, vd *fields) {
@@ -88,24 +85,24 @@ OLM_INLINE double *steps_of(const imax_job *job, size_t start, int view) {
 static void soften(const imax_job *job, const student *s, const vd *fields, double *steps) {
     const size_t count = job->n_classes - 1;
     const double sharpness = 1 / job->temperature;
-    for (size_t k = 0; k < count; k++) EACH_PART(part) {
-        /* The cap keeps products of memberships clear of denormal numbers, which are slow. */
-        vd depth = vd_min((s->thresholds[k] - fields[part]) * sharpness, vd_splat(100));
-        vd_store(steps + k * IMAX_TILE + part * VD_LANES, vd_max(depth, vd_splat(-100)));
-    }
-    for (size_t at = 0; at < count * IMAX_TILE; at += VD_LANES)
-        vd_store(steps + at, vd_exp(vd_load(steps + at)));
-    for (size_t at = 0; at < count * IMAX_TILE; at += VD_LANES)
-        vd_store(steps + at, 1.0 / (1.0 + vd_load(steps + at)));
+    for (size_t k = 0; k < count; k++)
+        EACH_PART(part) {
+            /* The cap keeps products of memberships clear of denormal numbers, which are slow. */
+            vd depth = vd_min((s->thresholds[k] - fields[part]) * sharpness, vd_splat(100));
+            vd_store(steps + k * IMAX_TILE + part * VD_LANES, vd_max(depth, vd_splat(-100)));
+        }
+    for (size_t at = 0; at < count * IMAX_TILE; at += VD_LANES) vd_store(steps + at, vd_exp(vd_load(steps + at)));
+    for (size_t at = 0; at < count * IMAX_TILE; at += VD_LANES) vd_store(steps + at, 1.0 / (1.0 + vd_load(steps + at)));
 }
 
 /* A class's membership is the step at its lower threshold minus that at its upper one. */
 OLM_INLINE void share_out(size_t n, const double *steps, vd (*member)[PARTS]) {
     EACH_PART(part) member[0][part] = vd_splat(1);
-    for (size_t k = 0; k + 1 < n; k++) EACH_PART(part) {
-        member[k + 1][part] = vd_load(steps + k * IMAX_TILE + part * VD_LANES);
-        member[k][part] -= member[k + 1][part];
-    }
+    for (size_t k = 0; k + 1 < n; k++)
+        EACH_PART(part) {
+            member[k + 1][part] = vd_load(steps + k * IMAX_TILE + part * VD_LANES);
+            member[k][part] -= member[k + 1][part];
+        }
 }
 
 static void fill_table(imax_job *job, const student *students) {
@@ -130,8 +127,7 @@ static void fill_table(imax_job *job, const student *students) {
             }
         }
     }
-    for (size_t cell = 0; cell < n * n; cell++)
-        job->table[cell] = total(job->sums, cell) + TABLE_FLOOR;
+    for (size_t cell = 0; cell < n * n; cell++) job->table[cell] = total(job->sums, cell) + TABLE_FLOOR;
 }
 
 /* Set the loss, and replace the table by the loss's derivatives, up to a common constant. */
@@ -160,8 +156,7 @@ static void sum_gradient(imax_job *job, const student *students) {
     vd weights[PARTS], member[IMAX_MAX_CLASSES][PARTS];
     memset(job->sums, 0, (job->width[0] + job->width[1] + 2 * (n - 1)) * sizeof(vd));
     for (size_t start = 0; start < job->n_rows; start += IMAX_TILE) {
-        EACH_PART(part)
-        weights[part] = row_weights(start + part * VD_LANES, job->n_rows) * (1 / job->temperature);
+        EACH_PART(part) weights[part] = row_weights(start + part * VD_LANES, job->n_rows) * (1 / job->temperature);
         for (int v = 0; v < 2; v++) {
             const size_t own = v ? 1 : n, other = v ? n : 1;
             const double *steps = steps_of(job, start, v);

@@ -74,8 +74,7 @@ static int teacher_cuts(const field_law *law, double *cuts, int even, const doub
     for (int k = 0; law->sigma < 0.5 && k < law->classes - 1; k++)
         for (int i = 0; i < n; i++)
             for (int sign = -1; sign <= 1; sign += 2)
-                count = add_cut(cuts, count,
-                                law->overlap * law->kappa[k] + sign * steps[i] * law->sigma);
+                count = add_cut(cuts, count, law->overlap * law->kappa[k] + sign * steps[i] * law->sigma);
     return count;
 }
 
@@ -201,9 +200,8 @@ static int tie_cuts(const student *s, int n, double *cuts, int count) {
 }
 
 /* Add one smooth panel to the table, and to the first student's cost. */
-INLINE void sum_panel(const field_law *law, int m, const student *s, int n, const quadrature *rule,
-                      double from, double to, int *hint, double *restrict table,
-                      double *restrict cost) {
+INLINE void sum_panel(const field_law *law, int m, const student *s, int n, const quadrature *rule, double from,
+                      double to, int *hint, double *restrict table, double *restrict cost) {
     for (int i = 0; i < rule->nodes; i++) {
         double y = from + (to - from) * rule->node[i], weight[MAX_TEACHER_CLASSES], x;
         int p = hint[n] = locate(law, hint[n], y, &x);
@@ -233,8 +231,8 @@ INLINE void sum_panel(const field_law *law, int m, const student *s, int n, cons
     }
 }
 
-static void add_panel(const field_law *law, const student *s, int n, const quadrature *rule,
-                      double from, double to, int *hint, double *table, double *cost) {
+static void add_panel(const field_law *law, const student *s, int n, const quadrature *rule, double from, double to,
+                      int *hint, double *table, double *cost) {
     int m = law->classes;
     if (n == 2) sum_panel(law, m, s, 2, rule, from, to, hint, table, cost);
     else if (n == 3 && m == 1) sum_panel(law, 1, s, 3, rule, from, to, hint, table, cost);
@@ -253,8 +251,8 @@ static void transport(field_law *law, int n, const quadrature *rule, const doubl
     for (int u = 0; u < n * n; u++) s.bonus[u / n][u % n] = greater(point[n + u], -FAR);
 
     double cuts[MAX_CUTS], cost = 0, *table = out + 2;
-    int count = rule->fine ? teacher_cuts(law, cuts, 26, fine, COUNT(fine))
-                           : teacher_cuts(law, cuts, 12, rough, COUNT(rough));
+    int count =
+        rule->fine ? teacher_cuts(law, cuts, 26, fine, COUNT(fine)) : teacher_cuts(law, cuts, 12, rough, COUNT(rough));
     for (int a = 1; a < n; a++) count = add_cut(cuts, count, s.end[a]);
     count = tie_cuts(&s, n, cuts, count);
 

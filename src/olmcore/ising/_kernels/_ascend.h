@@ -1,4 +1,4 @@
-/* Quasi-Newton ascent of an Ising machine's log-likelihood. ascent.py gives the mathematics. */
+/* Quasi-Newton ascent of an Ising machine's log-likelihood. objective.py gives the mathematics. */
 #ifndef OLM_ASCEND_H
 #define OLM_ASCEND_H
 
@@ -42,8 +42,8 @@ static inline size_t low_bits(const ascend_job *job) { return (job->n_visible + 
 
 static inline size_t ascend_scratch(const ascend_job *job) {
     size_t table_rows = (size_t)4 << low_bits(job);
-    return (table_rows + 3 * job->n_visible) * job->n_states + padded(job->n_patterns) +
-           PADDING * job->n_patterns + (job->stride + 5) * job->stride;
+    return (table_rows + 3 * job->n_visible) * job->n_states + padded(job->n_patterns) + PADDING * job->n_patterns +
+           (job->stride + 5) * job->stride;
 }
 
 OLM_DECLARE_KERNEL(olm_ascend, ascend_job)

@@ -46,13 +46,12 @@ OLM_INLINE double dot(const double *a, const double *b, size_t count) {
 }
 
 /* The dot products of `vector` with each row. Several at once hide the latency of their sums. */
-static void multiply(const double *matrix, size_t n_rows, const double *vector, size_t count,
-                     double *products) {
+static void multiply(const double *matrix, size_t n_rows, const double *vector, size_t count, double *products) {
     size_t row = 0;
     for (; row + ROWS <= n_rows; row += ROWS, matrix += ROWS * count) {
         vd sums[ROWS] = {{0}};
-        EACH(i, count) EACH_OF_ROWS(r)
-            sums[r] += vd_load(matrix + r * count + i) * vd_load(vector + i);
+        EACH(i, count)
+            EACH_OF_ROWS(r) sums[r] += vd_load(matrix + r * count + i) * vd_load(vector + i);
         EACH_OF_ROWS(r) products[row + r] = vd_sum(sums[r]);
     }
     for (; row < n_rows; row++, matrix += count) products[row] = dot(matrix, vector, count);
@@ -67,10 +66,9 @@ static void set_conditionals(const ascend_job *job, const workspace *w, const do
     for (size_t j = 0; j < m; j++)
         for (size_t tile = 0; tile < n; tile += STATE_TILE) {
             vd fields[TILE] = {{0}};
-            for (size_t i = 0; i < job->n_rows; i++) EACH_OF_TILE(t)
-                fields[t] += point[i * m + j] * vd_load(job->design + i * n + tile + t * VD_LANES);
-            EACH_OF_TILE(t)
-            vd_store(on + j * n + tile + t * VD_LANES, vd_min(vd_max(fields[t], -limit), limit));
+            for (size_t i = 0; i < job->n_rows; i++)
+                EACH_OF_TILE(t) fields[t] += point[i * m + j] * vd_load(job->design + i * n + tile + t * VD_LANES);
+            EACH_OF_TILE(t) vd_store(on + j * n + tile + t * VD_LANES, vd_min(vd_max(fields[t], -limit), limit));
         }
     EACH(at, m * n) vd_store(on + at, vd_exp(vd_load(on + at)));
     EACH(at, m * n) {
@@ -81,18 +79,18 @@ static void set_conditionals(const ascend_job *job, const workspace *w, const do
 
 /* Extends a table's first row by the units from `first` to `last`, each of which doubles it. */
 static void grow_table(const workspace *w, double *table, size_t n, size_t first, size_t last) {
-    for (size_t j = first, size = n; j < last; j++, size *= 2) EACH(s, n) {
-        const vd on = vd_load(w->on + j * n + s), off = vd_load(w->off + j * n + s);
-        for (size_t at = s; at < size; at += n) {
-            vd entry = vd_load(table + at);
-            vd_store(table + size + at, entry * on), vd_store(table + at, entry * off);
+    for (size_t j = first, size = n; j < last; j++, size *= 2)
+        EACH(s, n) {
+            const vd on = vd_load(w->on + j * n + s), off = vd_load(w->off + j * n + s);
+            for (size_t at = s; at < size; at += n) {
+                vd entry = vd_load(table + at);
+                vd_store(table + size + at, entry * on), vd_store(table + at, entry * off);
+            }
         }
-    }
 }
 
 /* The reverse of grow_table: halves the posterior mass, unit by unit, and notes where x_j = 1. */
-static void fold_table(const workspace *w, const double *table, double *mass, size_t n,
-                       size_t first, size_t last) {
+static void fold_table(const workspace *w, const double *table, double *mass, size_t n, size_t first, size_t last) {
     size_t size = n << (last - first);
     EACH(at, size) vd_store(mass + at, vd_load(mass + at) * vd_load(table + at));
     for (size_t j = last; j-- > first;) {
@@ -105,8 +103,7 @@ static void fold_table(const workspace *w, const double *table, double *mass, si
                 vd_store(mass + at, upper + lower);
             }
             const size_t unit = j * n + s;
-            vd_store(w->field_slopes + unit,
-                     with * vd_load(w->off + unit) - without * vd_load(w->on + unit));
+            vd_store(w->field_slopes + unit, with * vd_load(w->off + unit) - without * vd_load(w->on + unit));
         }
     }
 }
@@ -136,8 +133,7 @@ static void sum_states(const ascend_job *job, const workspace *w, size_t tile) {
 }
 
 /* Sets dL/d of each row of one table, from the `other` table's rows that patterns pair with it. */
-static void sum_patterns(grouping by, const double *ratios, const double *other, size_t n,
-                         double *slopes) {
+static void sum_patterns(grouping by, const double *ratios, const double *other, size_t n, double *slopes) {
     for (size_t tile = 0; tile < n; tile += STATE_TILE)
         for (size_t group = 0; group < by.count; group++) {
             vd sums[TILE] = {{0}};
@@ -176,14 +172,13 @@ static void differentiate(const ascend_job *job, const workspace *w, double *gra
     sum_patterns(job->by_high, w->ratios, w->low, n, w->high_slopes);
     fold_table(w, w->low, w->low_slopes, n, 0, bits);
     fold_table(w, w->high, w->high_slopes, n, bits, m);
-    for (size_t i = 0; i < job->n_rows; i++)
-        multiply(w->field_slopes, m, job->design + i * n, n, gradient + i * m);
+    for (size_t i = 0; i < job->n_rows; i++) multiply(w->field_slopes, m, job->design + i * n, n, gradient + i * m);
 }
 
 /* Brackets a step along `direction` that meets Wolfe's weak conditions, and leaves it in `trial`.
  * Returns its length, or 0 if no step gains. */
-static double search_line(const ascend_job *job, const workspace *w, const double *point,
-                          const double *gradient, double *value) {
+static double search_line(const ascend_job *job, const workspace *w, const double *point, const double *gradient,
+                          double *value) {
     const size_t d = job->stride;
     const double slope = dot(gradient, w->direction, d);
     if (!(slope > 0)) return 0;
@@ -200,8 +195,7 @@ static double search_line(const ascend_job *job, const workspace *w, const doubl
         if (gains) differentiate(job, w, w->trial_gradient);
         if (!gains) {
             too_long = step;
-        } else if (step < longest && trial < MAX_TRIALS &&
-                   dot(w->trial_gradient, w->direction, d) > 0.9 * slope) {
+        } else if (step < longest && trial < MAX_TRIALS && dot(w->trial_gradient, w->direction, d) > 0.9 * slope) {
             too_short = step;
         } else {
             *value = reached;
@@ -219,15 +213,13 @@ static void turn(const ascend_job *job, const workspace *w, const double *gradie
     /* With H the estimate, old = H g. So H g' alone gives H (g - g'), and one product serves. */
     multiply(w->inverse, n_parameters, w->trial_gradient, d, ahead);
     for (size_t i = n_parameters; i < d; i++) ahead[i] = 0;
-    for (size_t i = 0; i < d; i++)
-        w->change[i] = gradient[i] - w->trial_gradient[i], w->image[i] = old[i] - ahead[i];
+    for (size_t i = 0; i < d; i++) w->change[i] = gradient[i] - w->trial_gradient[i], w->image[i] = old[i] - ahead[i];
 
     const double curvature = dot(old, w->change, d);
     if (curvature > 1e-8 * dot(old, gradient, d)) {
         /* H gains old u' + u old', and u replaces the image H (g - g'). */
         const double along = (step + dot(w->change, w->image, d) / curvature) / 2;
-        EACH(i, d)
-        vd_store(w->image + i, (along * vd_load(old + i) - vd_load(w->image + i)) * (1 / curvature));
+        EACH(i, d) vd_store(w->image + i, (along * vd_load(old + i) - vd_load(w->image + i)) * (1 / curvature));
         const double *u = w->image;
         const double u_g = dot(u, w->trial_gradient, d), old_g = dot(old, w->trial_gradient, d);
         /* The padding, which this leaves as it is, makes d a multiple of ROWS. */
@@ -237,8 +229,7 @@ static void turn(const ascend_job *job, const workspace *w, const double *gradie
             EACH_OF_ROWS(r) old_i[r] = vd_splat(old[i + r]), u_i[r] = vd_splat(u[i + r]);
             EACH(k, d) {
                 const vd u_k = vd_load(u + k), old_k = vd_load(old + k);
-                EACH_OF_ROWS(r)
-                vd_store(rows + r * d + k, vd_load(rows + r * d + k) + old_i[r] * u_k + u_i[r] * old_k);
+                EACH_OF_ROWS(r) vd_store(rows + r * d + k, vd_load(rows + r * d + k) + old_i[r] * u_k + u_i[r] * old_k);
             }
         }
         for (size_t i = 0; i < n_parameters; i++) ahead[i] += old[i] * u_g + u[i] * old_g;
@@ -246,16 +237,14 @@ static void turn(const ascend_job *job, const workspace *w, const double *gradie
     memcpy(w->direction, ahead, d * sizeof(double));
 }
 
-static int64_t ascend(const ascend_job *job, const workspace *w, double *point, double *gradient,
-                      double *value) {
+static int64_t ascend(const ascend_job *job, const workspace *w, double *point, double *gradient, double *value) {
     const size_t d = job->stride;
     /* A unit's curvature is at most 1/4, and far less once it is nearly decided. */
     const double first_inverse = 30;
     *value = evaluate(job, w, point);
     differentiate(job, w, gradient);
     memset(w->inverse, 0, d * d * sizeof(double));
-    for (size_t i = 0; i < d; i++)
-        w->inverse[i * d + i] = first_inverse, w->direction[i] = first_inverse * gradient[i];
+    for (size_t i = 0; i < d; i++) w->inverse[i * d + i] = first_inverse, w->direction[i] = first_inverse * gradient[i];
 
     double history[WINDOW];
     size_t done = 0;
@@ -275,7 +264,6 @@ void OLM_KERNEL(olm_ascend)(ascend_job *job) {
     const workspace w = divide_scratch(job);
     for (size_t start = 0; start < job->n_starts; start++) {
         const size_t at = start * job->stride;
-        job->iterations[start] =
-            ascend(job, &w, job->points + at, job->gradients + at, job->values + start);
+        job->iterations[start] = ascend(job, &w, job->points + at, job->gradients + at, job->values + start);
     }
 }

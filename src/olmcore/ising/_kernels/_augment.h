@@ -12,7 +12,7 @@ enum { MAX_SPINS = 12, MAX_LEVELS = 67, MAX_STATES = 1 << (MAX_SPINS - 2) };
 
 /* Adds a spin to each parent, and keeps one child of each class. */
 typedef struct {
-    int n_spins; /* of a parent: 2 to MAX_SPINS - 1 */
+    int n_spins;                        /* of a parent: 2 to MAX_SPINS - 1 */
     int min_frustrated, max_frustrated; /* triangles of the children that are wanted */
     size_t n_parents;
     const uint64_t *parent_links;

@@ -106,8 +106,7 @@ static unsigned judge_child(const parent *p, unsigned candidate) {
 
 /* W of each child, a lane to a child. A parent's state with k unsatisfied links, at Hamming
  * distance d from the new links, gives the child k + d or k + n - d, as the new spin points. */
-static void count_levels(const parent *p, const uint16_t *children, unsigned n_children,
-                         uint16_t *degeneracy) {
+static void count_levels(const parent *p, const uint16_t *children, unsigned n_children, uint16_t *degeneracy) {
     const unsigned n = p->m.n, n_old = n * (n - 1) / 2 + 1, n_levels = n_old + n;
     uint16_t ends[MAX_LEVELS + 1] = {0}, sorted[MAX_STATES];
     for (unsigned s = 0; s < p->n_states; s++) ends[p->unsatisfied[s] + 1]++;
@@ -134,8 +133,7 @@ static void count_levels(const parent *p, const uint16_t *children, unsigned n_c
                 vs distance = low[sorted[s] % 32] + high[sorted[s] / 32];
                 /* d (n - d) tells min(d, n - d), which is all that matters. */
                 vs product = distance * ((int16_t)n - distance);
-                for (int d = 0; d < MAX_SPINS / 2; d++)
-                    near[d] -= product == (int16_t)(d * ((int)n - d));
+                for (int d = 0; d < MAX_SPINS / 2; d++) near[d] -= product == (int16_t)(d * ((int)n - d));
             }
             for (unsigned d = 0; 2 * d <= n; d++) {
                 levels[k + d] += 2 * near[d];
@@ -169,8 +167,7 @@ void OLM_KERNEL(olm_augment)(augment_job *job) {
         /* The new spin has at least the mean number of frustrated triangles. */
         if (high * ((int)n - 2) < 3 * (int)p.n_frustrated || low > (int)(n * (n - 1) / 2)) continue;
         find_candidates(&p, &t, (int16_t)low, (int16_t)high);
-        if (p.n_candidates > 1 && multiplicity != factorial)
-            find_automorphisms(&p.m, join_orbits, &p);
+        if (p.n_candidates > 1 && multiplicity != factorial) find_automorphisms(&p.m, join_orbits, &p);
 
         uint16_t orbit[MAX_STATES], children[MAX_STATES];
         memset(orbit, 0, p.n_candidates * sizeof *orbit);
@@ -185,8 +182,7 @@ void OLM_KERNEL(olm_augment)(augment_job *job) {
             job->multiplicity[row] = (uint32_t)(multiplicity * (n + 1) * orbit[k] / equals);
             children[count++] = p.candidates[k];
         }
-        if (count && job->degeneracy)
-            count_levels(&p, children, count, job->degeneracy + job->n_children * n_levels);
+        if (count && job->degeneracy) count_levels(&p, children, count, job->degeneracy + job->n_children * n_levels);
         job->n_children += count;
     }
 }

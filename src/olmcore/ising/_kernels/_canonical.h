@@ -13,8 +13,8 @@
 static const uint8_t ONES[1 << MAX_SPINS] = {ONES_10(0), ONES_10(1), ONES_10(1), ONES_10(2)};
 
 #define FOR_EACH_SPIN(spin, set) \
-    for (unsigned left_##spin = (set), spin; \
-         left_##spin && (spin = __builtin_ctz(left_##spin), 1); left_##spin &= left_##spin - 1)
+    for (unsigned left_##spin = (set), spin; left_##spin && (spin = __builtin_ctz(left_##spin), 1); \
+         left_##spin &= left_##spin - 1)
 
 typedef struct {
     unsigned n, all;                /* the number of spins, and the set of them */
@@ -58,7 +58,7 @@ typedef struct {
     unsigned twins[MAX_SPINS];
     unsigned negative[MAX_SPINS]; /* in the gauge of the root */
     uint8_t order[MAX_SPINS], best_order[MAX_SPINS];
-    int64_t best; /* -1 until an order is complete */
+    int64_t best;              /* -1 until an order is complete */
     automorphism_found *found; /* or NULL */
     void *context;
 } search;
@@ -81,8 +81,7 @@ static void complete_order(search *s, int64_t word) {
 
 /* Place each spin of the first cell next, and split every cell by its links. Of twins only the
  * lowest is tried: `twins` holds those below each spin. */
-static void extend_order(search *s, unsigned depth, const unsigned *cells, unsigned n_cells,
-                         int64_t word) {
+static void extend_order(search *s, unsigned depth, const unsigned *cells, unsigned n_cells, int64_t word) {
     if (n_cells == 0) {
         complete_order(s, word);
         return;

@@ -16,7 +16,7 @@ enum {
 
 typedef struct {
     int mode, n;
-    int nested;      /* whether `machine` is n signs, or else n x n couplings */
+    int nested; /* whether `machine` is n signs, or else n x n couplings */
     int8_t *machine, *trial, *best;
     double *tables;  /* three, of `capacity` cells each */
     size_t capacity; /* (n + 1) (n^2 / 4 + 1 + DESIGN_PAD) */

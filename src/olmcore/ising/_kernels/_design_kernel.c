@@ -50,8 +50,8 @@ static averages average(design_job *job, levels l, double coupling) {
     const double skew = vd_sum(eee) / total - mean * (square + 2 * variance);
     const double with_height = vd_sum(we) / total - deficit * mean;
     const double with_square = vd_sum(wee) / total - deficit * square - 2 * mean * with_height;
-    return (averages){LN2 + log(total) + coupling * mean, deficit, variance,
-                      with_height - coupling * variance, coupling * skew - with_square - variance};
+    return (averages){LN2 + log(total) + coupling * mean, deficit, variance, with_height - coupling * variance,
+                      coupling * skew - with_square - variance};
 }
 
 /* The peak of H[E] that Newton's method reaches from *coupling. */

@@ -13,7 +13,7 @@ typedef struct {
      * starts[2g + 1] to starts[2g + 2]. Each has a coupling to every spin of the group. */
     const int32_t *starts, *neighbours;
     const float *couplings;
-    const float *inner;  /* groups x GROUP x GROUP: the couplings within each group */
+    const float *inner; /* groups x GROUP x GROUP: the couplings within each group */
     const float *fields;
     const float *ladder; /* the coupling J of each rung */
     int32_t *replica_at; /* for each rung */

@@ -5,8 +5,12 @@
 /* Two vectors of replicas and four spins make eight sums, which hide the latency of an addition. */
 enum { GROUP = EXCHANGE_GROUP, PAIR = 2, MOST = EXCHANGE_MAX_REPLICAS };
 
-#define EACH_SPIN(a) OLM_UNROLL for (int a = 0; a < GROUP; a++)
-#define EACH_VECTOR(v) OLM_UNROLL for (int v = 0; v < PAIR; v++)
+#define EACH_SPIN(a) \
+    OLM_UNROLL \
+    for (int a = 0; a < GROUP; a++)
+#define EACH_VECTOR(v) \
+    OLM_UNROLL \
+    for (int v = 0; v < PAIR; v++)
 
 OLM_INLINE void add_neighbours(const exchange_job *job, const float *spins, int list, vf field[GROUP][PAIR]) {
     for (int32_t k = job->starts[list]; k < job->starts[list + 1]; k++) {
@@ -27,22 +31,26 @@ OLM_INLINE void sweep(const exchange_job *job, float *spins, const float *coupli
         const float *inner = job->inner + group * GROUP * GROUP;
         float *own = spins + (size_t)group * GROUP * job->n_replicas;
         vf earlier[GROUP][PAIR], later[GROUP][PAIR], spin[GROUP][PAIR];
-        EACH_SPIN(a) EACH_VECTOR(v) earlier[a][v] = vf_splat(job->fields[group * GROUP + a]);
+        EACH_SPIN(a)
+            EACH_VECTOR(v) earlier[a][v] = vf_splat(job->fields[group * GROUP + a]);
         add_neighbours(job, spins, 2 * group, earlier);
-        EACH_SPIN(a) EACH_VECTOR(v) later[a][v] = vf_splat(0);
+        EACH_SPIN(a)
+            EACH_VECTOR(v) later[a][v] = vf_splat(0);
         add_neighbours(job, spins, 2 * group + 1, later);
-        EACH_SPIN(a) EACH_VECTOR(v) spin[a][v] = vf_load(own + a * job->n_replicas + v * VF_LANES);
-        EACH_SPIN(a) EACH_VECTOR(v) {
-            EACH_SPIN(b) {
-                if (b < a) earlier[a][v] += inner[a * GROUP + b] * spin[b][v];
-                if (b > a) later[a][v] += inner[a * GROUP + b] * spin[b][v];
+        EACH_SPIN(a)
+            EACH_VECTOR(v) spin[a][v] = vf_load(own + a * job->n_replicas + v * VF_LANES);
+        EACH_SPIN(a)
+            EACH_VECTOR(v) {
+                EACH_SPIN(b) {
+                    if (b < a) earlier[a][v] += inner[a * GROUP + b] * spin[b][v];
+                    if (b > a) later[a][v] += inner[a * GROUP + b] * spin[b][v];
+                }
+                const vf odds_down = vf_exp(-2.0f * vf_load(coupling + v * VF_LANES) * (earlier[a][v] + later[a][v]));
+                const vf u = rng_uniform(rng);
+                spin[a][v] = vf_select(u * odds_down < 1.0f - u, vf_splat(1), vf_splat(-1));
+                vf_store(own + a * job->n_replicas + v * VF_LANES, spin[a][v]);
+                energy[v] -= spin[a][v] * earlier[a][v];
             }
-            const vf odds_down = vf_exp(-2.0f * vf_load(coupling + v * VF_LANES) * (earlier[a][v] + later[a][v]));
-            const vf u = rng_uniform(rng);
-            spin[a][v] = vf_select(u * odds_down < 1.0f - u, vf_splat(1), vf_splat(-1));
-            vf_store(own + a * job->n_replicas + v * VF_LANES, spin[a][v]);
-            energy[v] -= spin[a][v] * earlier[a][v];
-        }
     }
     EACH_VECTOR(v) vf_store(energies + v * VF_LANES, energy[v]);
 }

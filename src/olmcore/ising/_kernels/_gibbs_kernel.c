@@ -12,15 +12,18 @@ OLM_INLINE void draw_spin(const gibbs_job *job, float *spins, size_t i, float sc
     vf sums[SPLIT * VECTORS] = {0};
     size_t j = 0;
     for (; j + SPLIT <= n; j += SPLIT) {
-        OLM_UNROLL for (int k = 0; k < SPLIT * VECTORS; k++)
+        OLM_UNROLL
+        for (int k = 0; k < SPLIT * VECTORS; k++)
             sums[k] += links[j + k / VECTORS] * vf_load(spins + j * GIBBS_BUNDLE + k * VF_LANES);
     }
     for (; j < n; j++) {
-        OLM_UNROLL for (int k = 0; k < VECTORS; k++)
-            sums[k] += links[j] * vf_load(spins + j * GIBBS_BUNDLE + k * VF_LANES);
+        OLM_UNROLL
+        for (int k = 0; k < VECTORS; k++) sums[k] += links[j] * vf_load(spins + j * GIBBS_BUNDLE + k * VF_LANES);
     }
-    OLM_UNROLL for (int k = VECTORS; k < SPLIT * VECTORS; k++) sums[k % VECTORS] += sums[k];
-    OLM_UNROLL for (int k = 0; k < VECTORS; k++) {
+    OLM_UNROLL
+    for (int k = VECTORS; k < SPLIT * VECTORS; k++) sums[k % VECTORS] += sums[k];
+    OLM_UNROLL
+    for (int k = 0; k < VECTORS; k++) {
         const vi up = rng_uniform(rng) < vf_sigmoid(2 * scale * (sums[k] + job->fields[i]));
         vf_store(spins + i * GIBBS_BUNDLE + k * VF_LANES, vf_select(up, vf_splat(1), vf_splat(-1)));
     }

@@ -28,8 +28,7 @@ OLM_INLINE void set_bit(const scan_job *job, const remainder_form *from, remaind
     const double *row = job->quadratic + bit * job->n_bits;
     to->constant = from->constant + from->linear[bit];
     int i = 0;
-    for (; i + VD_LANES <= bit; i += VD_LANES)
-        vd_store(to->linear + i, vd_load(from->linear + i) + vd_load(row + i));
+    for (; i + VD_LANES <= bit; i += VD_LANES) vd_store(to->linear + i, vd_load(from->linear + i) + vd_load(row + i));
     for (; i < bit; i++) to->linear[i] = from->linear[i] + row[i];
 }
 
@@ -42,8 +41,7 @@ OLM_INLINE void subset_sums(double *table, double start, const double *terms, in
         if (step < VD_LANES)
             for (int x = 0; x < step; x++) table[step + x] = table[x] + terms[bit];
         else
-            for (int x = 0; x < step; x += VD_LANES)
-                vd_store(table + step + x, vd_load(table + x) + terms[bit]);
+            for (int x = 0; x < step; x += VD_LANES) vd_store(table + step + x, vd_load(table + x) + terms[bit]);
     }
 }
 
@@ -118,7 +116,8 @@ static void widen_range(scan_job *job, const block_terms *terms) {
     enum { WAYS_APART = 2 };
     vd low[WAYS_APART], high[WAYS_APART];
     for (int k = 0; k < WAYS_APART; k++) low[k] = vd_splat(job->sums[0]), high[k] = vd_splat(job->sums[1]);
-    FOR_EACH_VECTOR(const int k = column / VD_LANES % WAYS_APART; low[k] = vd_min(low[k], q), high[k] = vd_max(high[k], q);)
+    FOR_EACH_VECTOR(const int k = column / VD_LANES % WAYS_APART;
+                    low[k] = vd_min(low[k], q), high[k] = vd_max(high[k], q);)
     const vd lowest = vd_min(low[0], low[1]), highest = vd_max(high[0], high[1]);
     for (int lane = 0; lane < VD_LANES; lane++) {
         if (lowest[lane] < job->sums[0]) job->sums[0] = lowest[lane];
@@ -135,11 +134,9 @@ static void group(scan_job *job, const block_terms *terms, int n_states) {
     const vd rounder = vd_splat(0x1.8p52);
     const int dropped = SCAN_FINE_SHIFT - job->place_bits;
     FOR_EACH_VECTOR(
-        const vd height = vd_min(vd_max(q + offset, offset), top);
-        const vul bits = (vul)height - (vul)offset;
+        const vd height = vd_min(vd_max(q + offset, offset), top); const vul bits = (vul)height - (vul)offset;
         const vul bin = (vul)(height * scale + shift + rounder) - (vul)rounder;
-        vul_store(cells + x, (bits >> SCAN_FINE_SHIFT) + bin);
-        vul_store(gains + x, (bits & place) >> dropped | one);)
+        vul_store(cells + x, (bits >> SCAN_FINE_SHIFT) + bin); vul_store(gains + x, (bits & place) >> dropped | one);)
     uint64_t *restrict counts = (uint64_t *)job->counts;
     ADD_TO_CELLS(counts, cells, gains);
 }
@@ -156,7 +153,8 @@ OLM_INLINE void weigh(scan_job *job, const block_terms *terms, const block_terms
     if (job->mode == SCAN_WEIGH) {
         enum { WAYS_APART = 4 };
         vd total[WAYS_APART] = {{0}}, moment[WAYS_APART] = {{0}};
-        FOR_EACH_VECTOR(const int k = column / VD_LANES % WAYS_APART; const vd w = WEIGHT; total[k] += w, moment[k] += w * q;)
+        FOR_EACH_VECTOR(const int k = column / VD_LANES % WAYS_APART; const vd w = WEIGHT;
+                        total[k] += w, moment[k] += w * q;)
         const double share = (double)n_states / BLOCK;
         job->sums[0] += share * vd_sum(total[0] + total[1] + total[2] + total[3]);
         job->sums[1] += share * vd_sum(moment[0] + moment[1] + moment[2] + moment[3]);

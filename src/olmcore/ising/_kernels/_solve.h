@@ -107,8 +107,7 @@ OLM_INLINE row merge(double **to, row x, row y) {
     const int shared = x.length < end ? x.length : end, length = x.length + end - shared;
     copy_cells(out, x.counts, gap < x.length ? gap : x.length);
     for (int k = x.length; k < gap; k += VD_LANES) vd_store(out + k, (vd){0});
-    for (int k = gap; k < shared; k += VD_LANES)
-        vd_store(out + k, vd_load(x.counts + k) + vd_load(y.counts + k - gap));
+    for (int k = gap; k < shared; k += VD_LANES) vd_store(out + k, vd_load(x.counts + k) + vd_load(y.counts + k - gap));
     const int rest = shared > gap ? shared : gap;
     copy_cells(out + rest, x.length < end ? y.counts + rest - gap : x.counts + rest, length - rest);
     *to += length;
@@ -138,8 +137,7 @@ static void count_core(design_job *job, const plan *p, row *rows) {
             const int if_down = __builtin_popcount(p->bulk_links[k] & ~down);
             double *to = job->tables + (k & 1) * job->capacity;
             rows[k + 1] = copied(&to, shifted(rows[k], if_down));
-            for (int d = k; d > 0; d--)
-                rows[d] = merge(&to, shifted(rows[d], if_up), shifted(rows[d - 1], if_down));
+            for (int d = k; d > 0; d--) rows[d] = merge(&to, shifted(rows[d], if_up), shifted(rows[d - 1], if_down));
             rows[0] = copied(&to, shifted(rows[0], if_up));
         }
         for (int d = 0; d <= p->n_bulk; d++) {
@@ -167,8 +165,7 @@ static void count_states(design_job *job, const plan *p) {
         double *start = job->tables + (size & 1) * job->capacity, *to = start;
         if (size & 1) rows[size / 2 + 1] = rows[size / 2];
         for (int d = (size + 1) / 2; d > 0; d--)
-            rows[d] = merge(&to, shifted(rows[d], negative * d),
-                            shifted(rows[d - 1], negative * (size - d + 1)));
+            rows[d] = merge(&to, shifted(rows[d], negative * d), shifted(rows[d - 1], negative * (size - d + 1)));
         rows[0] = copied(&to, rows[0]);
         job->work += MERGE_WORK * (size / 2 + 1) + (double)(to - start) / 3;
     }

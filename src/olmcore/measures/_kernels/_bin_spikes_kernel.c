@@ -34,8 +34,7 @@ static inline uint64_t run_ends(const double *ticks, double centre, double inver
 }
 
 /* Add to m_k the spikes in bins of one width that begin at `origin`. Return the largest k. */
-static int64_t count_runs(const double *ticks, int64_t count, int64_t origin, int64_t width,
-                          uint32_t *multiplicities) {
+static int64_t count_runs(const double *ticks, int64_t count, int64_t origin, int64_t width, uint32_t *multiplicities) {
     const double centre = origin + 0.5 * (width - 1), inverse_width = 1.0 / width;
     int64_t last_end = -1, longest = 1;
     for (int64_t base = 0; base < count; base += SPIKE_WORD) {
@@ -83,8 +82,7 @@ void OLM_KERNEL(bin_spikes)(spike_job *job) {
         int64_t border = job->n_ticks % job->n_bins[scale] * (width + 1);
         int64_t early = count_below(job->ticks, job->n_spikes, border);
         int64_t first = count_runs(job->ticks, early, 0, width + 1, multiplicities);
-        int64_t second =
-            count_runs(job->ticks + early, job->n_spikes - early, border, width, multiplicities);
+        int64_t second = count_runs(job->ticks + early, job->n_spikes - early, border, width, multiplicities);
 
         double resolution = 0, relevance = 0;
         for (int64_t k = first > second ? first : second; k > 0; k--) {

@@ -13,18 +13,25 @@
         size_t first = 0, i; \
         uint32_t places[8], place; \
         for (; first + 8 <= (count); first += 8) { \
-            OLM_UNROLL for (int b = 0; b < 8; b++) i = first + b, places[b] = (find); \
-            OLM_UNROLL for (int b = 0; b < 8; b++) { i = first + b, place = places[b]; step; } \
+            OLM_UNROLL \
+            for (int b = 0; b < 8; b++) i = first + b, places[b] = (find); \
+            OLM_UNROLL \
+            for (int b = 0; b < 8; b++) { \
+                i = first + b, place = places[b]; \
+                step; \
+            } \
         } \
-        for (i = first; i < (count); i++) { place = (find); step; } \
+        for (i = first; i < (count); i++) { \
+            place = (find); \
+            step; \
+        } \
     } while (0)
 
 OLM_INLINE uint64_t low_bits(int count) { return count < 64 ? (1ULL << count) - 1 : ~0ULL; }
 
 /* Leaves each letter's mass and rows in the halves of its cell, and notes each row's letter and its
  * rank among its like. Returns the letters' bits if `one_hot`, or else how many `seen` lists. */
-OLM_INLINE uint64_t count_letters(const subset_job *job, subset_group group, subset_field field,
-                                  const int one_hot) {
+OLM_INLINE uint64_t count_letters(const subset_job *job, subset_group group, subset_field field, const int one_hot) {
     const uint64_t *words = job->words + field.word * job->n_rows, mask = low_bits(field.width);
     const uint32_t *rows = job->order + group.start, *weights = job->weights;
     subset_note *notes = job->notes;
@@ -62,8 +69,8 @@ OLM_INLINE void keep(const subset_job *job, subset_level *level, subset_group gr
     }
 }
 
-OLM_INLINE void split_by_letter(subset_job *job, subset_level *level, subset_group group,
-                                subset_field field, kept_groups *kept, const int one_hot) {
+OLM_INLINE void split_by_letter(subset_job *job, subset_level *level, subset_group group, subset_field field,
+                                kept_groups *kept, const int one_hot) {
     uint64_t left = count_letters(job, group, field, one_hot), *cells = job->cells;
     uint32_t *starts = job->starts, *order = job->order;
     for (uint32_t start = group.start; left; left = one_hot ? left & (left - 1) : left - 1) {
@@ -78,8 +85,8 @@ OLM_INLINE void split_by_letter(subset_job *job, subset_level *level, subset_gro
     IN_BATCHES(i, group.count, place, starts[notes[i].letter] + notes[i].rank, order[place] = notes[i].row);
 }
 
-OLM_INLINE void split_by_bit(subset_job *job, subset_level *level, subset_group group,
-                             subset_field field, kept_groups *kept) {
+OLM_INLINE void split_by_bit(subset_job *job, subset_level *level, subset_group group, subset_field field,
+                             kept_groups *kept) {
     const uint64_t *words = job->words + field.word * job->n_rows;
     uint32_t *rows = job->order + group.start, *spare = (uint32_t *)job->notes, ones = 0, mass = 0;
     const int once_each = group.mass == group.count;
@@ -95,9 +102,7 @@ OLM_INLINE void split_by_bit(subset_job *job, subset_level *level, subset_group 
     keep(job, level, (subset_group){group.start + zeros, ones, mass}, kept);
 }
 
-OLM_INLINE uint32_t size_class(subset_group group) {
-    return group.count < SIZE_CLASSES ? group.count : SIZE_CLASSES;
-}
+OLM_INLINE uint32_t size_class(subset_group group) { return group.count < SIZE_CLASSES ? group.count : SIZE_CLASSES; }
 
 /* Makes the level after `from`. Rows move only within their groups, so earlier levels stay true. */
 APART void refine(subset_job *job, subset_level *from, int32_t column) {
@@ -123,8 +128,7 @@ APART void refine(subset_job *job, subset_level *from, int32_t column) {
 
 static const subset_level *group_rows(subset_job *job, const int32_t *parent) {
     size_t shared = 0;
-    while (shared < job->depth && shared < job->n_levels && job->levels[shared + 1].column == parent[shared])
-        shared++;
+    while (shared < job->depth && shared < job->n_levels && job->levels[shared + 1].column == parent[shared]) shared++;
     if (!shared) /* Rows are read fastest in the table's order. */
         for (size_t row = 0; row < job->n_rows; row++) job->order[row] = (uint32_t)row;
     for (size_t d = shared; d < job->depth; d++) refine(job, job->levels + d, parent[d]);

@@ -30,8 +30,7 @@ static void begin_tally(subset_tally *tally, const subset_tally *alone) {
     tally->excess = alone->excess;
 }
 
-APART void write_sums(subset_job *job, const subset_tally *tally, const subset_tally *alone,
-                       int64_t *sums) {
+APART void write_sums(subset_job *job, const subset_tally *tally, const subset_tally *alone, int64_t *sums) {
     int64_t of_states = 0, of_frequencies = 0;
     for (uint32_t first = 0; first < SUBSET_BYTE; first += 8) {
         uint64_t pairs[4];

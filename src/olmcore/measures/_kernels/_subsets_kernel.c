@@ -10,7 +10,9 @@
 typedef uint8_t vb __attribute__((vector_size(OLM_BYTES)));
 
 #define PARTS (SUBSET_LANES / OLM_BYTES)
-#define EACH_PART OLM_UNROLL for (int p = 0; p < PARTS; p++)
+#define EACH_PART(p) \
+    OLM_UNROLL \
+    for (int p = 0; p < PARTS; p++)
 /* The highest frequencies that are tallied by vectors. Letters split a group finer than bits do. */
 #define LOW_FOR_BITS 32
 #define LOW_FOR_LETTERS 8
@@ -25,9 +27,8 @@ typedef union {
 } lanes;
 
 #define EVERY_BYTE 0x0101010101010101ULL
-static const lanes BIT_OF_LANE = {
-    .eight = {EVERY_BYTE, EVERY_BYTE << 1, EVERY_BYTE << 2, EVERY_BYTE << 3, EVERY_BYTE << 4,
-              EVERY_BYTE << 5, EVERY_BYTE << 6, EVERY_BYTE << 7}};
+static const lanes BIT_OF_LANE = {.eight = {EVERY_BYTE, EVERY_BYTE << 1, EVERY_BYTE << 2, EVERY_BYTE << 3,
+                                            EVERY_BYTE << 4, EVERY_BYTE << 5, EVERY_BYTE << 6, EVERY_BYTE << 7}};
 
 OLM_INLINE int lane_of(int bit) { return 8 * (bit & 7) + (bit >> 3); }
 
@@ -50,31 +51,34 @@ typedef struct {
 
 /* Counts, for each bit, the samples and the distinct rows that have it, in as many of the group's
  * first rows as bytes can count. Returns those rows. */
-OLM_INLINE subset_group count_bits(const subset_job *job, const uint64_t *words, subset_group group,
-                                   lanes *k_out, lanes *omega_out, const int with_excess, const int heavy) {
+OLM_INLINE subset_group count_bits(const subset_job *job, const uint64_t *words, subset_group group, lanes *k_out,
+                                   lanes *omega_out, const int with_excess, const int heavy) {
     const uint32_t *rows = job->order + group.start, *weights = job->weights;
     vb k[PARTS] = {0}, omega[PARTS] = {0};
     size_t i = 0;
     uint32_t mass = 0;
     if (group.mass == group.count) {
         mass = group.count < SUBSET_BYTE ? group.count : SUBSET_BYTE - 1;
-        for (; i + 4 <= mass; i += 4) EACH_PART
-            k[p] -= (set_in(words[rows[i]], p) + set_in(words[rows[i + 1]], p)) +
-                    (set_in(words[rows[i + 2]], p) + set_in(words[rows[i + 3]], p));
-        for (; i < mass; i++) EACH_PART k[p] -= set_in(words[rows[i]], p);
-        EACH_PART omega[p] = k[p];
+        for (; i + 4 <= mass; i += 4)
+            EACH_PART(p)
+                k[p] -= (set_in(words[rows[i]], p) + set_in(words[rows[i + 1]], p)) +
+                        (set_in(words[rows[i + 2]], p) + set_in(words[rows[i + 3]], p));
+        for (; i < mass; i++)
+            EACH_PART(p) k[p] -= set_in(words[rows[i]], p);
+        EACH_PART(p) omega[p] = k[p];
     } else {
         for (; i < group.count && !(heavy && mass + weights[rows[i]] >= SUBSET_BYTE); i++) {
             mass += weights[rows[i]];
-            EACH_PART {
+            EACH_PART(p) {
                 const vb set = set_in(words[rows[i]], p);
                 k[p] += set & (uint8_t)weights[rows[i]];
                 if (with_excess) omega[p] -= set;
             }
         }
     }
-    EACH_PART k_out->part[p] = k[p];
-    if (with_excess) EACH_PART omega_out->part[p] = omega[p];
+    EACH_PART(p) k_out->part[p] = k[p];
+    if (with_excess)
+        EACH_PART(p) omega_out->part[p] = omega[p];
     return (subset_group){group.start, (uint32_t)i, mass};
 }
 
@@ -84,8 +88,9 @@ OLM_INLINE void add_light_group(const subset_job *job, word_tally *word, subset_
     count_bits(job, word->words, group, k, omega, with_excess, 0);
     word->most[word->n_waiting++] = group.mass;
     if (!binary) return;
-    EACH_PART k[1].part[p] = (uint8_t)group.mass - k->part[p];
-    if (with_excess) EACH_PART omega[1].part[p] = (uint8_t)group.count - omega->part[p];
+    EACH_PART(p) k[1].part[p] = (uint8_t)group.mass - k->part[p];
+    if (with_excess)
+        EACH_PART(p) omega[1].part[p] = (uint8_t)group.count - omega->part[p];
     word->most[word->n_waiting++] = group.mass;
 }
 
@@ -93,9 +98,9 @@ OLM_INLINE void add_light_group(const subset_job *job, word_tally *word, subset_
 OLM_INLINE void tally_low(word_tally *word, uint32_t most) {
     for (uint32_t first = 0; first < most && first < word->low; first += 4) {
         lanes m[4] = {0};
-        for (uint32_t i = 0; i < word->n_waiting; i++) EACH_PART
-            OLM_UNROLL for (int j = 0; j < 4; j++)
-                m[j].part[p] -= (vb)(word->k[i].part[p] == (uint8_t)(first + j + 1));
+        for (uint32_t i = 0; i < word->n_waiting; i++)
+            EACH_PART(p) OLM_UNROLL
+        for (int j = 0; j < 4; j++) m[j].part[p] -= (vb)(word->k[i].part[p] == (uint8_t)(first + j + 1));
         for (int j = 0; j < 4; j++)
             for (int lane = 0; lane < SUBSET_LANES; lane++) word->totals[first + j][lane] += m[j].byte[lane];
     }
@@ -111,7 +116,7 @@ OLM_INLINE void tally_waiting(const subset_job *job, word_tally *word, const int
     const uint32_t n_states = with_excess || most > low ? word->n_waiting : 0;
     for (uint32_t i = 0; i < n_states; i++) {
         vul found = {0};
-        EACH_PART {
+        EACH_PART(p) {
             const vb k = word->k[i].part[p];
             const vb rest = (vb)(k > low) | (with_excess ? (vb)(k != word->omega[i].part[p]) : (vb){0});
             found |= (vul)(rest & BIT_OF_LANE.part[p]);

@@ -22,7 +22,8 @@ static float draw_binary(uint64_t *state, const int16_t *sums, size_t stride, mo
     vf total = {0};
     for (size_t first = 0; first < stride; first += 32) {
         uint32_t bits = 0;
-        OLM_UNROLL for (int k = 0; k < 32; k += VF_LANES) {
+        OLM_UNROLL
+        for (int k = 0; k < 32; k += VF_LANES) {
             const vf sum = load_shorts(sums + first + k);
             const vf u = rng_uniform(&rng);
             /* u < 1 / (1 + e^-field), without the division. */
@@ -37,8 +38,8 @@ static float draw_binary(uint64_t *state, const int16_t *sums, size_t stride, mo
     return vf_sum(total);
 }
 
-static float draw_letters(uint64_t *state, const int16_t *sums, const anneal_layer *layer, moment at,
-                          float *odds, vrng *rng) {
+static float draw_letters(uint64_t *state, const int16_t *sums, const anneal_layer *layer, moment at, float *odds,
+                          vrng *rng) {
     const size_t q = layer->n_letters;
     for (size_t i = 0; i < layer->stride; i += VF_LANES)
         vf_store(odds + i, at.scale * load_shorts(sums + i) + vf_load(at.bias + i));
@@ -75,9 +76,11 @@ static void interpolate(float *bias, const anneal_layer *layer, double time) {
 
 /* Lists the flips from `summed` to `state`, a span every `stride`. Returns 1 if it took them from an
  * empty state instead, because those are fewer. */
-static int list_flips(flips *to, size_t stride, const bit_table *table, uint64_t *summed, const uint64_t *state, size_t words) {
+static int list_flips(flips *to, size_t stride, const bit_table *table, uint64_t *summed, const uint64_t *state,
+                      size_t words) {
     int excess = 0;
-    for (size_t i = 0; i < words; i++) excess += __builtin_popcountll(state[i] ^ summed[i]) - __builtin_popcountll(state[i]);
+    for (size_t i = 0; i < words; i++)
+        excess += __builtin_popcountll(state[i] ^ summed[i]) - __builtin_popcountll(state[i]);
     const uint64_t kept = excess > 0 ? 0 : UINT64_MAX;
     for (size_t first = 0; first < words; first += SPAN / 64, to += stride) {
         const size_t count = words - first < SPAN / 64 ? words - first : SPAN / 64;
@@ -94,7 +97,8 @@ static int list_flips(flips *to, size_t stride, const bit_table *table, uint64_t
 }
 
 /* As add_listed does for floats. */
-OLM_INLINE void apply_rows(const int size, const int sign, vh *sum, const lanes *rows, size_t stride, const selection *on) {
+OLM_INLINE void apply_rows(const int size, const int sign, vh *sum, const lanes *rows, size_t stride,
+                           const selection *on) {
     const uint8_t *unit = on->units, *end = unit + on->count;
     uint32_t four;
     for (memcpy(&four, unit, 4); unit + 4 <= end; unit += 4) {
@@ -103,11 +107,12 @@ OLM_INLINE void apply_rows(const int size, const int sign, vh *sum, const lanes 
         memcpy(&four, unit + 4, 4);
         ABREAST(size, sum, sum[k] + ((vh)row[0][k] + (vh)row[1][k] + (vh)row[2][k] + (vh)row[3][k]) * vh_splat(sign))
     }
-    for (; unit < end; unit++, four >>= 8) ABREAST(size, sum, sum[k] + (vh)row_at(rows, (four & 255) * stride)[k] * vh_splat(sign))
+    for (; unit < end; unit++, four >>= 8)
+        ABREAST(size, sum, sum[k] + (vh)row_at(rows, (four & 255) * stride)[k] * vh_splat(sign))
 }
 
-OLM_INLINE void update_strip(const int size, size_t first, lanes *sums, size_t stride, const lanes *rows, size_t row_bytes,
-                             const flips *by, size_t chains) {
+OLM_INLINE void update_strip(const int size, size_t first, lanes *sums, size_t stride, const lanes *rows,
+                             size_t row_bytes, const flips *by, size_t chains) {
     for (size_t chain = 0; chain < chains; chain++, sums += stride, by++) {
         vh sum[STRIP];
         /* A block of 32 chains fetches the whole of the next span. */
@@ -121,11 +126,13 @@ OLM_INLINE void update_strip(const int size, size_t first, lanes *sums, size_t s
 }
 
 /* Updates a layer's sums. A span of a strip of the weights serves every chain while it is in the cache. */
-static void follow_flips(const anneal_job *job, const anneal_layer *layer, const anneal_layer *other, const bit_table *table) {
+static void follow_flips(const anneal_job *job, const anneal_layer *layer, const anneal_layer *other,
+                         const bit_table *table) {
     flips *lists = job->lists;
     const size_t chains = job->n_chains, strip = layer->strip;
     for (size_t chain = 0; chain < chains; chain++)
-        if (list_flips(lists + chain, chains, table, layer->summed + chain * other->words, other->states + chain * other->words, other->words))
+        if (list_flips(lists + chain, chains, table, layer->summed + chain * other->words,
+                       other->states + chain * other->words, other->words))
             memset(layer->sums + chain * layer->stride, 0, layer->stride * sizeof(int16_t));
     for (size_t column = 0; column < layer->stride; column += strip) {
         const size_t width = (layer->stride - column < strip ? layer->stride - column : strip) / VH_LANES;
@@ -151,9 +158,8 @@ static void draw_layer(const anneal_job *job, const anneal_layer *layer, const a
     for (size_t chain = 0; chain < job->n_chains; chain++) {
         int16_t *sums = layer->sums + chain * stride;
         uint64_t *state = layer->states + chain * layer->words;
-        job->gains[chain] +=
-            layer->n_letters == 1 ? draw_binary(state, sums, stride, at, rng)
-                                  : draw_letters(state, sums, layer, at, gain + stride, rng);
+        job->gains[chain] += layer->n_letters == 1 ? draw_binary(state, sums, stride, at, rng)
+                                                   : draw_letters(state, sums, layer, at, gain + stride, rng);
     }
 }
 

@@ -6,15 +6,15 @@
 
 /* Stores the units of one vector. Vectors come in order, since two of four lanes share a byte. */
 OLM_INLINE void put_bits(uint8_t *bits, size_t vector, uint32_t mask) {
-    if (VF_LANES == 4)
-        bits[vector / 2] = (uint8_t)(vector % 2 ? bits[vector / 2] | mask << 4 : mask);
+    if (VF_LANES == 4) bits[vector / 2] = (uint8_t)(vector % 2 ? bits[vector / 2] | mask << 4 : mask);
     else
         for (size_t i = 0; 8 * i < VF_LANES; i++) bits[vector * (VF_LANES / 8) + i] = (uint8_t)(mask >> 8 * i);
 }
 
 /* Closes the gaps in a word whose odd bits are clear. */
 OLM_INLINE uint32_t even_bits(uint64_t word) {
-    OLM_UNROLL for (int shift = 1; shift < 32; shift *= 2) word = (word | word >> shift) & UINT64_MAX / ((1ULL << 2 * shift) + 1);
+    OLM_UNROLL
+    for (int shift = 1; shift < 32; shift *= 2) word = (word | word >> shift) & UINT64_MAX / ((1ULL << 2 * shift) + 1);
     return (uint32_t)word;
 }
 

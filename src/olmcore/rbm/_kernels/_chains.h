@@ -9,7 +9,7 @@
 
 /* Rows are `stride` numbers long, a multiple of 32. A packed state takes stride / 8 bytes. */
 typedef struct {
-    const float *table; /* groups x patterns (16 or 256) x stride */
+    const float *table;     /* groups x patterns (16 or 256) x stride */
     const int16_t *rounded; /* the same in 4096ths of a nat times `coarseness`; or NULL */
     int coarseness;
     const float *reference, *slope;

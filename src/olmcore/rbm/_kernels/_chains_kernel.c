@@ -23,7 +23,9 @@ OLM_INLINE sum_table table_of(const chain_layer *layer, const void *rows, size_t
 }
 
 /* Rows of bits are as long as whole vectors of 16-bit fields need. */
-static size_t row_bytes(const chain_layer *layer) { return (layer->n_units + VH_LANES - 1) / VH_LANES * (VH_LANES / 8); }
+static size_t row_bytes(const chain_layer *layer) {
+    return (layer->n_units + VH_LANES - 1) / VH_LANES * (VH_LANES / 8);
+}
 
 OLM_INLINE float exact_field_of(const void *context, size_t chain, size_t unit) {
     const half_sweep *half = context;

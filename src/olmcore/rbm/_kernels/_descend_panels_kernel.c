@@ -20,22 +20,22 @@
 #define MEANS_RATE 0.01f
 
 typedef struct {
-    vf *values;          /* a panel's probabilities, for each state */
+    vf *values; /* a panel's probabilities, for each state */
     block_scratch down;
-    vf *square;          /* BLOCK x BLOCK numbers */
-    uint64_t *bits;      /* a block's terms, each with a bit for every state; or one state's terms */
+    vf *square;     /* BLOCK x BLOCK numbers */
+    uint64_t *bits; /* a block's terms, each with a bit for every state; or one state's terms */
 } worker;
 
 /* States are the batch's rows and then the chains. */
 typedef struct {
     const descend_job *job;
     size_t panels, blocks, terms, spans, workers;
-    vf *weights; /* panel by term by hidden unit. All the units come before the pairs. */
+    vf *weights;                           /* panel by term by hidden unit. All the units come before the pairs. */
     vf *hidden_bias, *hidden_means, *real; /* `real` is 0 for a unit that only pads, else 1 */
     float *visible_bias, *visible_means;
-    float *visible_steps, *shifts; /* the visible biases' update: plain, less a shift for each panel */
-    uint32_t *hidden;              /* panel by chain: the hidden bits */
-    uint64_t *visible;             /* block by state: the visible bits */
+    float *visible_steps, *shifts;   /* the visible biases' update: plain, less a shift for each panel */
+    uint32_t *hidden;                /* panel by chain: the hidden bits */
+    uint64_t *visible;               /* block by state: the visible bits */
     selection *units_on, *states_on; /* for each state; and for each term, in threes: two units and their pair */
     bit_table bit_places;
     worker staff[MAX_WORKERS];
@@ -52,11 +52,11 @@ typedef struct {
 
 OLM_INLINE size_t terms_of(size_t units) { return units + units / 2; }
 
-OLM_INLINE vf *panel_weights(const panelled *m, size_t panel) {
-    return m->weights + panel * m->terms * PANEL_VECTORS;
-}
+OLM_INLINE vf *panel_weights(const panelled *m, size_t panel) { return m->weights + panel * m->terms * PANEL_VECTORS; }
 
-OLM_INLINE uint8_t *panel_bits(const panelled *m, size_t panel) { return (uint8_t *)(m->hidden + panel * m->job->n_chains); }
+OLM_INLINE uint8_t *panel_bits(const panelled *m, size_t panel) {
+    return (uint8_t *)(m->hidden + panel * m->job->n_chains);
+}
 
 /* A generator for one task of this round, filled from Steele, Lea and Flood's SplitMix64. */
 static vrng task_rng(const panelled *m, size_t task) {
@@ -87,14 +87,20 @@ static void take_data(const panelled *m, size_t block, uint64_t *words, worker *
     for (size_t done = 0; done < m->rows; done += BLOCK) {
         const size_t count = m->rows - done < BLOCK ? m->rows - done : BLOCK;
         for (size_t i = 0; i < count; i++)
-            memcpy(w->square + i * BLOCK_VECTORS, job->probabilities + order[done + i] * job->n_visible + first, units * sizeof(float));
+            memcpy(w->square + i * BLOCK_VECTORS, job->probabilities + order[done + i] * job->n_visible + first,
+                   units * sizeof(float));
         draw_from_probabilities((uint8_t *)(words + done), w->square, count * BLOCK_VECTORS, rng);
     }
 }
 
 static void draw_chains(const panelled *m, size_t block, uint64_t *words, worker *w, vrng *rng) {
-    const block_inputs in = {m->panels, m->chains, m->weights + block * BLOCK * PANEL_VECTORS, m->terms * PANEL_VECTORS,
-                             m->visible_bias + block * BLOCK, m->hidden, m->job->n_chains};
+    const block_inputs in = {m->panels,
+                             m->chains,
+                             m->weights + block * BLOCK * PANEL_VECTORS,
+                             m->terms * PANEL_VECTORS,
+                             m->visible_bias + block * BLOCK,
+                             m->hidden,
+                             m->job->n_chains};
     draw_block(words, &in, w->down, rng);
 }
 
@@ -107,17 +113,23 @@ static void list_states(panelled *m, size_t block, const uint64_t *words, worker
         uint64_t square[64] = {0};
         memcpy(square, words + first, (states - first < 64 ? states - first : 64) * sizeof(uint64_t));
         transpose_bits(square);
-        const uint64_t data = m->rows <= first ? 0 : m->rows - first < 64 ? (1ULL << (m->rows - first)) - 1 : UINT64_MAX;
+        const uint64_t data = m->rows <= first       ? 0
+                              : m->rows - first < 64 ? (1ULL << (m->rows - first)) - 1
+                                                     : UINT64_MAX;
         for (size_t unit = 0; unit < BLOCK; unit++) {
             uint64_t *terms = w->bits + terms_of(unit & ~1) * stride + first / 64;
-            terms[unit % 2 * stride] = square[unit] & ~square[unit ^ 1], terms[2 * stride] = square[unit] & square[unit ^ 1];
-            in_data[unit] += __builtin_popcountll(square[unit] & data), in_all[unit] += __builtin_popcountll(square[unit]);
+            terms[unit % 2 * stride] = square[unit] & ~square[unit ^ 1],
+                             terms[2 * stride] = square[unit] & square[unit ^ 1];
+            in_data[unit] += __builtin_popcountll(square[unit] & data),
+                in_all[unit] += __builtin_popcountll(square[unit]);
         }
     }
     for (size_t unit = 0; unit < BLOCK; unit++)
-        m->visible_steps[block * BLOCK + unit] = m->data_step * (float)in_data[unit] - m->chain_step * (float)(in_all[unit] - in_data[unit]);
+        m->visible_steps[block * BLOCK + unit] =
+            m->data_step * (float)in_data[unit] - m->chain_step * (float)(in_all[unit] - in_data[unit]);
     for (size_t term = 0; term < terms_of(BLOCK); term++)
-        select_rows(m->states_on + (block * terms_of(BLOCK) + term) * spans, &m->bit_places, (uint8_t *)(w->bits + term * stride), bytes, 1);
+        select_rows(m->states_on + (block * terms_of(BLOCK) + term) * spans, &m->bit_places,
+                    (uint8_t *)(w->bits + term * stride), bytes, 1);
 }
 
 /* Task: sets a block of visible units, in the rows of data or in the chains or in both. */
@@ -137,7 +149,8 @@ static void list_units_on(void *context, size_t task, size_t index) {
     uint64_t *bits = m->staff[index].bits;
     for (size_t state = m->from + task * LISTED; state < m->to && state < m->from + (task + 1) * LISTED; state++) {
         for (size_t block = 0; block < m->blocks; block++) {
-            const uint64_t word = m->visible[block * (m->rows + m->chains) + state], both = word & word >> 1 & UINT64_MAX / 3;
+            const uint64_t word = m->visible[block * (m->rows + m->chains) + state],
+                           both = word & word >> 1 & UINT64_MAX / 3;
             bits[block] = word ^ 3 * both;
             memcpy((uint32_t *)(bits + m->blocks) + block, &(uint32_t){even_bits(both)}, 4);
         }
@@ -155,7 +168,8 @@ static void update_panel(panelled *m, size_t panel, worker *w) {
     FOR_STRIP(k, width) hidden_step[k] = shift[k] = (vf){0};
     if (m->job->centred) {
         vf total[PANEL_VECTORS] = {{0}};
-        for (size_t i = 0; i < m->rows; i++) FOR_STRIP(k, width) total[k] += w->values[i * width + k];
+        for (size_t i = 0; i < m->rows; i++)
+            FOR_STRIP(k, width) total[k] += w->values[i * width + k];
         FOR_STRIP(k, width) means[k] += MEANS_RATE * (total[k] / (float)m->rows - means[k]);
     }
     FOR_STRIP(k, width) lambda[k] = means[k];
@@ -172,7 +186,8 @@ static void update_panel(panelled *m, size_t panel, worker *w) {
         const size_t count = n_pairs - first < LISTED ? n_pairs - first : LISTED;
         const vf *sums = w->square;
         sum_rows(FLOATS, w->square, zeros, w->values, width, m->states_on + 3 * first * spans, spans, 3 * count);
-        for (size_t pair = first; pair < first + count; pair++, sums += 3 * width, weights += 2 * width, paired += width) {
+        for (size_t pair = first; pair < first + count;
+             pair++, sums += 3 * width, weights += 2 * width, paired += width) {
             vf rows[2][width];
             FOR_STRIP(i, 2) {
                 vf step[width];
@@ -180,7 +195,8 @@ static void update_panel(panelled *m, size_t panel, worker *w) {
                 if (centred) {
                     const float mu = m->visible_means[2 * pair + i];
                     vf along = {0};
-                    FOR_STRIP(k, width) step[k] -= mu * hidden_step[k], shift[k] += mu * step[k], along += lambda[k] * step[k];
+                    FOR_STRIP(k, width)
+                        step[k] -= mu * hidden_step[k], shift[k] += mu * step[k], along += lambda[k] * step[k];
                     m->shifts[panel * m->blocks * BLOCK + 2 * pair + i] = add_lanes(along);
                 }
                 FOR_STRIP(k, width) weights[i * width + k] = rows[i][k] = decay * weights[i * width + k] + step[k];
@@ -201,7 +217,8 @@ static void go_up(void *context, size_t panel, size_t index) {
              m->units_on + m->from * m->spans, m->spans, count);
     to_probabilities(w->values, count * width);
     vrng rng = task_rng(m, panel);
-    if (going_on) draw_from_probabilities(panel_bits(m, panel), w->values + (count - m->chains) * width, m->chains * width, &rng);
+    if (going_on)
+        draw_from_probabilities(panel_bits(m, panel), w->values + (count - m->chains) * width, m->chains * width, &rng);
     if (m->learning) update_panel(m, panel, w);
 }
 
@@ -222,7 +239,8 @@ static int learn_by_panels(panelled *m, size_t batch, double *work) {
     m->rows = job->n_rows - m->first_row < job->batch_size ? job->n_rows - m->first_row : job->batch_size;
     m->chains = job->persistent ? job->n_chains : m->rows;
     const double step = job->rates[batch] / (double)job->batch_size, whole = step * (double)m->rows;
-    m->data_step = (float)step, m->chain_step = (float)(whole / (double)m->chains), m->decay = (float)(1 - whole * job->l2);
+    m->data_step = (float)step, m->chain_step = (float)(whole / (double)m->chains),
+    m->decay = (float)(1 - whole * job->l2);
 
     const size_t states = m->rows + m->chains, vectors = m->blocks * BLOCK_VECTORS;
     if (!job->persistent) sweep(m, 0, m->rows, 1, 0);
@@ -233,7 +251,8 @@ static int learn_by_panels(panelled *m, size_t batch, double *work) {
     }
     for (size_t k = 0; k < vectors; k++) {
         vf change = ((vf *)m->visible_steps)[k];
-        for (size_t panel = 0; job->centred && panel < m->panels; panel++) change -= ((vf *)m->shifts)[panel * vectors + k];
+        for (size_t panel = 0; job->centred && panel < m->panels; panel++)
+            change -= ((vf *)m->shifts)[panel * vectors + k];
         ((vf *)m->visible_bias)[k] += change;
     }
     return 0;
@@ -277,9 +296,11 @@ static void exchange_panels(panelled *m, int back) {
     }
     for (size_t panel = 0, first = 0; panel < m->panels; panel++, first += PANEL) {
         const size_t units = n_hidden - first < PANEL ? n_hidden - first : PANEL;
-        exchange_weights((float *)panel_weights(m, panel), PANEL, job->weights + first * n_visible, units, n_visible, back);
+        exchange_weights((float *)panel_weights(m, panel), PANEL, job->weights + first * n_visible, units, n_visible,
+                         back);
         for (size_t i = 0; job->persistent && i < job->n_chains; i++)
-            exchange(panel_bits(m, panel) + i * PANEL / 8, job->chains + i * chain + first / 8, groups_of(units, 8), back);
+            exchange(panel_bits(m, panel) + i * PANEL / 8, job->chains + i * chain + first / 8, groups_of(units, 8),
+                     back);
     }
 }
 

@@ -46,7 +46,7 @@ typedef struct {
     vf *bunch_table;
 
     int coarseness; /* of the rounding: see _screen.h */
-    float slack; /* by how much a visible field may yet grow before its rounding could overflow */
+    float slack;    /* by how much a visible field may yet grow before its rounding could overflow */
     uint16_t *rounded_bias;
     uint8_t *maybe;
     uint32_t *doubts;
@@ -129,14 +129,16 @@ static void fit_screen(machine *m) {
 /* Brings the visible layer's copy of the weights, and both tables, up to date. */
 static void follow_weights(machine *m) {
     layer *hidden = &m->hidden, *visible = &m->visible;
-    if (hidden->table) fill_sum_table(FLOATS, hidden->table, hidden->bias, hidden->weights, hidden->width, visible->bytes);
+    if (hidden->table)
+        fill_sum_table(FLOATS, hidden->table, hidden->bias, hidden->weights, hidden->width, visible->bytes);
     if (!(m->slack > 0)) fit_screen(m);
     const float scale = units_per_nat(m->coarseness);
     transpose_rounded(visible->weights, hidden->weights, visible->padded, hidden->width, scale);
     for (size_t k = 0; k < visible->padded / VF_LANES; k++)
         store_rounded(m->rounded_bias + k * VF_LANES, vf_max(scale * visible->bias[k], vf_splat(-32767)));
     if (visible->table)
-        fill_sum_table(SHORTS, visible->table, (lanes *)m->rounded_bias, visible->weights, visible->width, hidden->bytes);
+        fill_sum_table(SHORTS, visible->table, (lanes *)m->rounded_bias, visible->weights, visible->width,
+                       hidden->bytes);
 }
 
 /* Returns a bound on the number of units that a state has on, if `from` has a single span. */
@@ -160,7 +162,8 @@ OLM_INLINE float visible_field(const void *context, size_t state, size_t unit) {
     const machine *m = context;
     const layer *hidden = &m->hidden;
     const float *row = (const float *)(hidden->weights + unit * hidden->width);
-    return ((const float *)m->visible.bias)[unit] + sum_where_on(row, hidden->bits + state * hidden->bytes, hidden->width);
+    return ((const float *)m->visible.bias)[unit] +
+           sum_where_on(row, hidden->bits + state * hidden->bytes, hidden->width);
 }
 
 static void draw_visible(machine *m, size_t states) {
@@ -288,7 +291,8 @@ static int descend_by_tiles(descend_job *job) {
     int interrupted = 0;
     double work = 0;
     for (size_t batch = 0; batch * job->batch_size < job->n_rows && !interrupted; batch++)
-        interrupted = learn_batch(&m, job, batch * job->batch_size, (float)(job->rates[batch] / job->batch_size), &work);
+        interrupted =
+            learn_batch(&m, job, batch * job->batch_size, (float)(job->rates[batch] / job->batch_size), &work);
 
     if (!interrupted) exchange_state(&m, job, 1), rng_store(job->rng, &m.rng);
     free(block);

@@ -25,19 +25,19 @@ OLM_INLINE void weigh_states(const int count, vf *on, vf *total, const vf *field
 OLM_INLINE void probability_vectors(const int count, vf *fields) {
     vf on[WAYS], total[WAYS];
     weigh_states(count, on, total, fields);
-    OLM_UNROLL for (int k = 0; k < count; k++) fields[k] = on[k] / total[k];
+    OLM_UNROLL
+    for (int k = 0; k < count; k++) fields[k] = on[k] / total[k];
 }
 
 /* No kernel uses all three of the functions that are marked unused. */
-__attribute__((unused))
-static void to_probabilities(vf *fields, size_t vectors) {
+__attribute__((unused)) static void to_probabilities(vf *fields, size_t vectors) {
     size_t i = 0;
     for (; i + WAYS <= vectors; i += WAYS) probability_vectors(WAYS, fields + i);
     for (; i < vectors; i++) probability_vectors(1, fields + i);
 }
 
-__attribute__((unused))
-static void draw_from_probabilities(uint8_t *restrict bits, const vf *p, size_t vectors, vrng *state) {
+__attribute__((unused)) static void draw_from_probabilities(uint8_t *restrict bits, const vf *p, size_t vectors,
+                                                            vrng *state) {
     vrng rng = *state;
     for (size_t i = 0; i < vectors; i++) put_bits(bits, i, vf_less_bits(rng_uniform(&rng), p[i]));
     *state = rng;
@@ -47,11 +47,12 @@ static void draw_from_probabilities(uint8_t *restrict bits, const vf *p, size_t 
 OLM_INLINE void draw_vectors(const int count, uint8_t *bits, const vf *fields, size_t first, vrng *rng) {
     vf on[WAYS], total[WAYS];
     weigh_states(count, on, total, fields + first);
-    OLM_UNROLL for (int k = 0; k < count; k++) put_bits(bits, first + k, vf_less_bits(rng_uniform(rng) * total[k], on[k]));
+    OLM_UNROLL
+    for (int k = 0; k < count; k++) put_bits(bits, first + k, vf_less_bits(rng_uniform(rng) * total[k], on[k]));
 }
 
-__attribute__((unused))
-static void draw_from_fields(uint8_t *restrict bits, const vf *fields, size_t vectors, vrng *state) {
+__attribute__((unused)) static void draw_from_fields(uint8_t *restrict bits, const vf *fields, size_t vectors,
+                                                     vrng *state) {
     vrng rng = *state;
     size_t i = 0;
     for (; i + WAYS <= vectors; i += WAYS) draw_vectors(WAYS, bits, fields, i, &rng);

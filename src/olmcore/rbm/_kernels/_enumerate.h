@@ -11,8 +11,8 @@
 enum { LANES = 16, TILE_ROWS = 4, TILE_STATES = LANES * TILE_ROWS, MAX_LETTERS = 256 };
 
 typedef struct {
-    size_t n_units;  /* a multiple of LANES */
-    size_t n_gentle; /* the first units, whose tables hold exponentials and not fields */
+    size_t n_units;            /* a multiple of LANES */
+    size_t n_gentle;           /* the first units, whose tables hold exponentials and not fields */
     size_t n_sites, n_letters; /* zero for bits. Otherwise a unit is one letter of one site */
     size_t n_rows, n_block_bits, n_runs, n_blocks;
     const int64_t *run_ends;     /* where the product over gentle units is rescaled */
@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
     size_t n_samples, n_visible, n_hidden;
     size_t n_letters; /* zero for bits */
-    size_t width; /* n_hidden rounded up to a multiple of LANES */
+    size_t width;     /* n_hidden rounded up to a multiple of LANES */
     const uint8_t *data;
     const double *weights; /* visible unit or (site, letter), width */
     const double *hidden_bias, *visible_bias;

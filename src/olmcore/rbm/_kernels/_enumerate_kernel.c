@@ -1,58 +1,9 @@
 /* The weights of all hidden states, their histogram over energy, and the terms of the data. */
-#include <math.h>
-
-#include "_enumerate.h"
-#include "vector.h"
-
-/* A strip of STRIP vectors by TILE_ROWS rows is as many products as hide a multiply's latency. */
-#define STRIP 2
-#define STRIP_LANES (STRIP * VD_LANES)
-#define EACH_PRODUCT \
-    _Pragma("GCC unroll 4") for (int r = 0; r < TILE_ROWS; r++) \
-    _Pragma("GCC unroll 2") for (int c = 0; c < STRIP; c++)
-
-/* Adding this rounds to an integer, and leaves it in the lowest bits. */
-#define ROUNDER 0x1.8p52
-#define EXPONENT_BIAS 1023
+#include "_potts_weights.h"
+#include "_products.h"
 
 /* Factors between 1 and 2 that may be multiplied without rescaling. */
 #define STEEP_RUN 512
-
-OLM_INLINE vd magnitude(vd x) { return vd_max(x, -x); }
-
-/* Bring *x into [1, 2), and return the biased exponent that was taken out. */
-OLM_INLINE vul take_exponent(vd *x) {
-    vul bits = (vul)*x;
-    *x = (vd)((bits & 0x000fffffffffffffULL) | 0x3ff0000000000000ULL);
-    return bits >> 52;
-}
-
-OLM_INLINE vd as_doubles(vul small) { return (vd)(small | 0x4330000000000000ULL) - 0x1p52; }
-
-/* e^x as the result, which is near 1, times 2 to the *exponent. */
-OLM_INLINE vd split_exp(vd x, vd *exponent) {
-    *exponent = (x * M_LOG2E + ROUNDER) - ROUNDER;
-    return vd_exp((x - *exponent * OLM_LN2_HIGH) - *exponent * OLM_LN2_LOW);
-}
-
-/* 2^k for whole k <= 0, and 0 where that is no normal number. */
-OLM_INLINE vd power_of_two(vd k) {
-    return (vd)((vul)(vd_max(k, vd_splat(-EXPONENT_BIAS)) + (ROUNDER + EXPONENT_BIAS)) << 52);
-}
-
-OLM_INLINE vul lane_numbers(void) {
-    vul numbers = {0};
-    for (int lane = 0; lane < VD_LANES; lane++) numbers[lane] = lane;
-    return numbers;
-}
-
-OLM_INLINE double lowest_lane(vd x) {
-    double lowest = x[0];
-    for (int lane = 1; lane < VD_LANES; lane++) lowest = x[lane] < lowest ? x[lane] : lowest;
-    return lowest;
-}
-
-#include "_potts_weights.h"
 
 /* Find the block's field on each unit, as an exponential for a gentle bit, and return the block's bias. */
 static double block_field(const weigh_job *job, uint64_t block, double *field) {
@@ -89,12 +40,12 @@ static void fill_panel(const weigh_job *job, const double *field, double *panel)
 }
 
 /* Multiply in the gentle units' factors, e^-u + e^v. Nearly all the time is spent here. */
-OLM_INLINE void multiply_gentle(const weigh_job *job, const double *panel, const double *rows,
-                                const double *row_scale, const vd *lane_mantissa,
-                                const vd *lane_exponent, double *mantissas, double *exponents) {
+OLM_INLINE void multiply_gentle(const weigh_job *job, const double *panel, const double *rows, const double *row_scale,
+                                const vd *lane_mantissa, const vd *lane_exponent, double *mantissas,
+                                double *exponents) {
     vd product[TILE_ROWS][STRIP];
     vul taken[TILE_ROWS][STRIP];
-    EACH_PRODUCT {
+    EACH_PRODUCT(r, c) {
         product[r][c] = lane_mantissa[c] * row_scale[2 * r];
         taken[r][c] = (vul){0};
     }
@@ -105,12 +56,14 @@ OLM_INLINE void multiply_gentle(const weigh_job *job, const double *panel, const
     for (size_t run = 0; run < job->n_runs; run++) {
         const size_t first = run ? job->run_ends[run - 1] : 0, end = job->run_ends[run];
 #pragma GCC unroll 4
-        for (size_t j = first; j < end; j++) EACH_PRODUCT
-            product[r][c] *= vd_load(panel + j * STRIP_LANES + c * VD_LANES) + (c ? again : rows)[j * TILE_ROWS + r];
-        EACH_PRODUCT taken[r][c] += take_exponent(&product[r][c]);
+        for (size_t j = first; j < end; j++)
+            EACH_PRODUCT(r, c)
+                product[r][c] *=
+                    vd_load(panel + j * STRIP_LANES + c * VD_LANES) + (c ? again : rows)[j * TILE_ROWS + r];
+        EACH_PRODUCT(r, c) taken[r][c] += take_exponent(&product[r][c]);
     }
     const double bias = (double)job->n_runs * EXPONENT_BIAS;
-    EACH_PRODUCT {
+    EACH_PRODUCT(r, c) {
         vd exponent = as_doubles(taken[r][c]) + lane_exponent[c] + (row_scale[2 * r + 1] - bias);
         vd_store(mantissas + r * LANES + c * VD_LANES, product[r][c]);
         vd_store(exponents + r * LANES + c * VD_LANES, exponent);
@@ -118,8 +71,8 @@ OLM_INLINE void multiply_gentle(const weigh_job *job, const double *panel, const
 }
 
 /* Multiply in the steep units' factors, as e^max(x, 0) (1 + e^-|x|) with x = u + v. */
-static void multiply_steep(const weigh_job *job, const double *panel, const double *rows,
-                           double *mantissas, double *exponents) {
+static void multiply_steep(const weigh_job *job, const double *panel, const double *rows, double *mantissas,
+                           double *exponents) {
     for (int k = 0; k < TILE_ROWS * STRIP; k++) {
         const size_t r = k / STRIP, lane = k % STRIP * VD_LANES, state = r * LANES + lane;
         vd product = vd_load(mantissas + state), exponent = vd_load(exponents + state);
@@ -166,7 +119,8 @@ static void take_logs(double *log_weights, const double *mantissas, const double
         vd logs[MOST_WAYS];
         ABREAST(MOST_WAYS, logs, vd_load(mantissas + i + k * VD_LANES))
         vd_log_ratio_abreast(MOST_WAYS, logs, M_SQRT2);
-        OLM_UNROLL for (int k = 0; k < MOST_WAYS; k++)
+        OLM_UNROLL
+        for (int k = 0; k < MOST_WAYS; k++)
             vd_store(log_weights + i + k * VD_LANES, (vd_load(exponents + i + k * VD_LANES) + 0.5) * M_LN2 + logs[k]);
     }
 }
@@ -189,14 +143,13 @@ void OLM_KERNEL(olm_weigh)(weigh_job *job) {
                 const double *strip = panel + lane * n_units;
                 const size_t state = row * LANES + lane, c = lane / VD_LANES;
                 if (job->n_letters) {
-                    multiply_sites(job, strip, rows, job->row_scale + 2 * row, lane_mantissa + c,
-                                   lane_exponent + c, mantissas + state, exponents + state);
+                    multiply_sites(job, strip, rows, job->row_scale + 2 * row, lane_mantissa + c, lane_exponent + c,
+                                   mantissas + state, exponents + state);
                     continue;
                 }
-                multiply_gentle(job, strip, rows, job->row_scale + 2 * row, lane_mantissa + c,
-                                lane_exponent + c, mantissas + state, exponents + state);
-                if (job->n_gentle < n_units)
-                    multiply_steep(job, strip, rows, mantissas + state, exponents + state);
+                multiply_gentle(job, strip, rows, job->row_scale + 2 * row, lane_mantissa + c, lane_exponent + c,
+                                mantissas + state, exponents + state);
+                if (job->n_gentle < n_units) multiply_steep(job, strip, rows, mantissas + state, exponents + state);
             }
         }
         if (job->tile_sums) sum_block(job, place, mantissas, exponents);
@@ -222,11 +175,11 @@ OLM_INLINE void add_to_grid(const bin_job *job, size_t grid, size_t size, const 
     uint64_t places[BATCH];
     vul copies[MOST_WAYS];
     ABREAST(MOST_WAYS, copies, ((lane_numbers() + k * VD_LANES) & (n_copies - 1)) * sizeof(pair))
-    for (size_t i = 0; i < size; i += MOST_WAYS * VD_LANES)
-        OLM_UNROLL for (int k = 0; k < MOST_WAYS; k++) {
-            vd bin = vd_min(vd_max(vd_load(energies + i + k * VD_LANES) * inverse_delta + shift, first), last);
-            vul_store(places + i + k * VD_LANES, ((vul)bin - (vul)first) << bin_bits | copies[k]);
-        }
+    for (size_t i = 0; i < size; i += MOST_WAYS * VD_LANES) OLM_UNROLL
+    for (int k = 0; k < MOST_WAYS; k++) {
+        vd bin = vd_min(vd_max(vd_load(energies + i + k * VD_LANES) * inverse_delta + shift, first), last);
+        vul_store(places + i + k * VD_LANES, ((vul)bin - (vul)first) << bin_bits | copies[k]);
+    }
 #pragma GCC unroll 4
     for (size_t i = 0; i < size; i++) *(pair *)(bins + places[i]) += (pair){probabilities[i], 1};
 }
@@ -244,24 +197,26 @@ void OLM_KERNEL(olm_bin)(bin_job *job) {
         for (size_t i = 0; i < BATCH; i += MOST_WAYS * VD_LANES) {
             vd e[MOST_WAYS];
             ABREAST(MOST_WAYS, e, vd_max(job->log_z - vd_load(log_weights + i + k * VD_LANES), vd_splat(0)))
-            OLM_UNROLL for (int k = 0; k < MOST_WAYS; k++) vd_store(energies + i + k * VD_LANES, e[k]);
+            OLM_UNROLL
+            for (int k = 0; k < MOST_WAYS; k++) vd_store(energies + i + k * VD_LANES, e[k]);
             low = vd_min(low, vd_min(vd_min(e[0], e[1]), vd_min(e[2], e[3])));
             high = vd_max(high, vd_max(vd_max(e[0], e[1]), vd_max(e[2], e[3])));
             vd p[MOST_WAYS];
             ABREAST(MOST_WAYS, p, -e[k])
             vd_exp_bounded_abreast(MOST_WAYS, p);
             /* Past this energy a probability is no normal number. */
-            OLM_UNROLL for (int k = 0; k < MOST_WAYS; k++)
+            OLM_UNROLL
+            for (int k = 0; k < MOST_WAYS; k++)
                 vd_store(probabilities + i + k * VD_LANES,
                          vd_select(vd_load(energies + i + k * VD_LANES) < 708.0, p[k], vd_splat(0)));
         }
         for (size_t i = size; i < BATCH; i++) probabilities[i] = 0;
         vd masses[MOST_WAYS] = {0}, moments[MOST_WAYS] = {0};
-        for (size_t i = 0; i < BATCH; i += MOST_WAYS * VD_LANES)
-            OLM_UNROLL for (int k = 0; k < MOST_WAYS; k++) {
-                const vd p = vd_load(probabilities + i + k * VD_LANES);
-                masses[k] += p, moments[k] += p * vd_load(energies + i + k * VD_LANES);
-            }
+        for (size_t i = 0; i < BATCH; i += MOST_WAYS * VD_LANES) OLM_UNROLL
+        for (int k = 0; k < MOST_WAYS; k++) {
+            const vd p = vd_load(probabilities + i + k * VD_LANES);
+            masses[k] += p, moments[k] += p * vd_load(energies + i + k * VD_LANES);
+        }
         mass += (masses[0] + masses[1]) + (masses[2] + masses[3]);
         energy += (moments[0] + moments[1]) + (moments[2] + moments[3]);
         for (size_t grid = 0; grid < job->n_grids; grid++) add_to_grid(job, grid, size, energies, probabilities);

@@ -34,7 +34,8 @@ OLM_INLINE vh vh_load_bits(const uint8_t *from) {
     return (vh)_mm256_movm_epi16(word);
 #else
     vh bit;
-    OLM_UNROLL for (int lane = 0; lane < VH_LANES; lane++) bit[lane] = 1 << lane;
+    OLM_UNROLL
+    for (int lane = 0; lane < VH_LANES; lane++) bit[lane] = 1 << lane;
     return (vh)((vh_splat(word) & bit) == bit);
 #endif
 }
@@ -67,7 +68,8 @@ OLM_INLINE void add_entries(const int size, const int crowded, vf *rows, const v
         lanes *row = row_at(rows, unit * width * sizeof(vf));
         const lanes *part[GROUPS];
         if (crowded) {
-            FOR_STRIP(group, GROUPS) part[group] = row_at(table, (states >> 4 * group & 15) * entry) + 16 * group * size;
+            FOR_STRIP(group, GROUPS)
+                part[group] = row_at(table, (states >> 4 * group & 15) * entry) + 16 * group * size;
         } else {
             FOR_STRIP(turn, 2) {
                 /* With no state left, this is the last group's entry of zeros. */

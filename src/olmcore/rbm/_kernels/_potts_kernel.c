@@ -5,7 +5,9 @@
 #include "random.h"
 
 #define GROUP_VECTORS (GROUP / VF_LANES)
-#define EACH(k, count) OLM_UNROLL for (int k = 0; k < (count); k++)
+#define EACH(k, count) \
+    OLM_UNROLL \
+    for (int k = 0; k < (count); k++)
 /* The weight of a batch in the running means of the hidden units. */
 #define MEANS_RATE 0.01f
 /* Weights x chains between two looks for Ctrl-C. */
@@ -52,14 +54,17 @@ OLM_INLINE void find_fields(const potts_job *job, size_t first, vf (*fields)[GRO
     for (size_t unit = first; unit < first + LETTERS_AT_ONCE; unit += UNITS, fields += UNITS) {
         const floats *on = (const floats *)job->lanes;
         vf sum[UNITS][GROUP_VECTORS];
-        EACH(a, UNITS) EACH(c, GROUP_VECTORS) sum[a][c] = vf_splat(job->visible_bias[unit + a]);
+        EACH(a, UNITS)
+            EACH(c, GROUP_VECTORS) sum[a][c] = vf_splat(job->visible_bias[unit + a]);
         for (size_t done = 0; done < job->n_hidden; done += GROUP) {
             const float *weights = job->weights + done * job->n_padded + unit * GROUP;
             const size_t count = job->n_hidden - done < GROUP ? job->n_hidden - done : GROUP;
             for (size_t i = 0; i < count; i++, on += GROUP_VECTORS)
-                EACH(a, UNITS) EACH(c, GROUP_VECTORS) sum[a][c] += weights[a * GROUP + i] * on[c];
+                EACH(a, UNITS)
+                    EACH(c, GROUP_VECTORS) sum[a][c] += weights[a * GROUP + i] * on[c];
         }
-        EACH(a, UNITS) EACH(c, GROUP_VECTORS) fields[a][c] = sum[a][c];
+        EACH(a, UNITS)
+            EACH(c, GROUP_VECTORS) fields[a][c] = sum[a][c];
     }
 }
 
@@ -73,7 +78,8 @@ OLM_INLINE vi draw_letter(vf *fields, size_t n_letters, vrng *rng) {
     }
     const vf target = rng_uniform(rng) * total;
     vi letter = {0};
-    for (size_t a = 0; a + 1 < n_letters; a++) letter = vi_select(fields[a * GROUP_VECTORS] < target, letter + 1, letter);
+    for (size_t a = 0; a + 1 < n_letters; a++)
+        letter = vi_select(fields[a * GROUP_VECTORS] < target, letter + 1, letter);
     return letter;
 }
 
@@ -101,7 +107,8 @@ static void draw_sites(const potts_job *job, size_t chain, size_t state, vrng *s
     *stream = rng;
 }
 
-OLM_INLINE void add_strip(const int size, const potts_job *job, const uint32_t *units, size_t first, const floats *change) {
+OLM_INLINE void add_strip(const int size, const potts_job *job, const uint32_t *units, size_t first,
+                          const floats *change) {
     const size_t n_sites = job->n_sites;
     floats *columns[4];
     vf kept[4];
@@ -115,9 +122,11 @@ OLM_INLINE void add_strip(const int size, const potts_job *job, const uint32_t *
 /* With offsets mu and lambda, W moves by G = sum over states of step (p - lambda)(x - mu), b by the plain
  * step less G mu, and c by the plain step less G' lambda. Without centring both offsets are zero. */
 static void learn(const potts_job *job, size_t rows, size_t chains, float row_step, float decay) {
-    const size_t n_sites = job->n_sites, n_units = n_sites * job->n_letters, stride = job->stride, width = stride / VF_LANES;
+    const size_t n_sites = job->n_sites, n_units = n_sites * job->n_letters, stride = job->stride,
+                 width = stride / VF_LANES;
     const float *mu = job->visible_means;
-    floats *lambda = (floats *)job->hidden_means, *hidden_bias = (floats *)job->hidden_bias, *total = (floats *)job->lanes;
+    floats *lambda = (floats *)job->hidden_means, *hidden_bias = (floats *)job->hidden_bias,
+           *total = (floats *)job->lanes;
     if (job->centred)
         for (size_t i = 0; i < width; i++) {
             vf sum = {0};
@@ -147,7 +156,8 @@ static void learn(const potts_job *job, size_t rows, size_t chains, float row_st
     for (size_t i = 0; i < width && (job->centred || decay != 1); i++) {
         floats *column = column_of(job, i);
         const vf offset = total[i] * (float)job->centred;
-        for (size_t unit = 0; unit < n_units; unit++, column += GROUP_VECTORS) *column = decay * *column - mu[unit] * offset;
+        for (size_t unit = 0; unit < n_units; unit++, column += GROUP_VECTORS)
+            *column = decay * *column - mu[unit] * offset;
     }
     if (job->centred) {
         float mu_squared = 0;

@@ -1,4 +1,8 @@
-/* A Potts site's factor in a state's weight, sum_a e^(u_a + v_a). Part of _enumerate_kernel.c. */
+/* A Potts site's factor in a state's weight, sum_a e^(u_a + v_a). */
+#ifndef OLM_POTTS_WEIGHTS_H
+#define OLM_POTTS_WEIGHTS_H
+
+#include "_products.h"
 
 /* The largest of n vectors that lie `apart` numbers from each other, once x[a] has shifts[a] added. */
 OLM_INLINE vd largest_field(const double *x, size_t apart, const double *shifts, size_t shifts_apart, size_t n) {
@@ -29,7 +33,7 @@ static void multiply_sites(const weigh_job *job, const double *panel, const doub
                            const vd *lane_mantissa, const vd *lane_exponent, double *mantissas, double *exponents) {
     const size_t q = job->n_letters;
     vd product[TILE_ROWS][STRIP], exponent[TILE_ROWS][STRIP];
-    EACH_PRODUCT {
+    EACH_PRODUCT(r, c) {
         product[r][c] = lane_mantissa[c] * row_scale[2 * r];
         exponent[r][c] = lane_exponent[c] + row_scale[2 * r + 1];
     }
@@ -37,21 +41,24 @@ static void multiply_sites(const weigh_job *job, const double *panel, const doub
         vd factor[TILE_ROWS][STRIP] = {0};
         if (j < job->n_gentle) {
             for (size_t a = 0; a < q; a++)
-                EACH_PRODUCT factor[r][c] += vd_load(panel + a * STRIP_LANES + c * VD_LANES) * rows[a * TILE_ROWS + r];
-        } else EACH_PRODUCT {
-            const double *fields = panel + c * VD_LANES;
-            const vd top = largest_field(fields, STRIP_LANES, rows + r, TILE_ROWS, q);
-            vd sum = {0}, whole;
-            for (size_t a = 0; a < q; a++) sum += vd_exp(vd_load(fields + a * STRIP_LANES) + rows[a * TILE_ROWS + r] - top);
-            factor[r][c] = sum * split_exp(top, &whole);
-            exponent[r][c] += whole;
-        }
-        EACH_PRODUCT {
+                EACH_PRODUCT(r, c)
+                    factor[r][c] += vd_load(panel + a * STRIP_LANES + c * VD_LANES) * rows[a * TILE_ROWS + r];
+        } else
+            EACH_PRODUCT(r, c) {
+                const double *fields = panel + c * VD_LANES;
+                const vd top = largest_field(fields, STRIP_LANES, rows + r, TILE_ROWS, q);
+                vd sum = {0}, whole;
+                for (size_t a = 0; a < q; a++)
+                    sum += vd_exp(vd_load(fields + a * STRIP_LANES) + rows[a * TILE_ROWS + r] - top);
+                factor[r][c] = sum * split_exp(top, &whole);
+                exponent[r][c] += whole;
+            }
+        EACH_PRODUCT(r, c) {
             product[r][c] *= factor[r][c];
             exponent[r][c] += as_doubles(take_exponent(&product[r][c])) - EXPONENT_BIAS;
         }
     }
-    EACH_PRODUCT {
+    EACH_PRODUCT(r, c) {
         vd_store(mantissas + r * LANES + c * VD_LANES, product[r][c]);
         vd_store(exponents + r * LANES + c * VD_LANES, exponent[r][c]);
     }
@@ -69,9 +76,9 @@ void OLM_KERNEL(olm_weigh_potts_states)(potts_states_job *job) {
             for (size_t a = 0; a < q; a++) {
                 vd sums[LANES / VD_LANES];
                 memcpy(sums, job->visible_bias + a * width + j, sizeof sums);
-                for (size_t k = 0; k < n_on; k++)
-                    OLM_UNROLL for (int c = 0; c < LANES / VD_LANES; c++)
-                        sums[c] += vd_load(job->weights + (on[k] * q + a) * width + j + c * VD_LANES);
+                for (size_t k = 0; k < n_on; k++) OLM_UNROLL
+                for (int c = 0; c < LANES / VD_LANES; c++)
+                    sums[c] += vd_load(job->weights + (on[k] * q + a) * width + j + c * VD_LANES);
                 memcpy(fields[a], sums, sizeof sums);
             }
             for (int c = 0; c < LANES / VD_LANES; c++) {
@@ -86,3 +93,5 @@ void OLM_KERNEL(olm_weigh_potts_states)(potts_states_job *job) {
         for (size_t k = 0; k < n_on; k++) job->log_weights[state] += job->hidden_bias[on[k]];
     }
 }
+
+#endif

@@ -6,8 +6,8 @@
 #include "_strips.h"
 
 /* For each byte of units, the 256 sums of their rows. The first byte's sums include the bias. */
-OLM_INLINE void fill_sum_table(const int kind, lanes *table, const lanes *bias, const lanes *matrix,
-                               size_t width, size_t bytes) {
+OLM_INLINE void fill_sum_table(const int kind, lanes *table, const lanes *bias, const lanes *matrix, size_t width,
+                               size_t bytes) {
     for (size_t byte = 0; byte < bytes; byte++, table += 256 * width) {
         byte ? memset(table, 0, width * sizeof(lanes)) : memcpy(table, bias, width * sizeof(lanes));
         for (size_t bit = 0; bit < 8; bit++, matrix += width)
@@ -29,8 +29,8 @@ OLM_INLINE size_t table_offset(sum_table table, const uint8_t *bits, size_t grou
 }
 
 /* As in _sparse_rows.h, each offset is found a turn before it is needed. */
-OLM_INLINE void look_up_strip(const int size, size_t first, const int kind, lanes *sums, sum_table table,
-                              size_t width, const uint8_t *bits, size_t bytes, size_t states) {
+OLM_INLINE void look_up_strip(const int size, size_t first, const int kind, lanes *sums, sum_table table, size_t width,
+                              const uint8_t *bits, size_t bytes, size_t states) {
     for (size_t state = 0; state < states; state++, bits += bytes) {
         vf sum[STRIP];
         const lanes *row = row_at(table.rows + first, table_offset(table, bits, 0));
@@ -46,8 +46,8 @@ OLM_INLINE void look_up_strip(const int size, size_t first, const int kind, lane
 }
 
 /* sums[state], `width` vectors long, from states that are `bytes` apart. */
-static void look_up_sums(int kind, lanes *sums, sum_table table, size_t width, const uint8_t *bits,
-                         size_t bytes, size_t states) {
+static void look_up_sums(int kind, lanes *sums, sum_table table, size_t width, const uint8_t *bits, size_t bytes,
+                         size_t states) {
     if (kind == SHORTS) BY_STRIPS(width, look_up_strip, SHORTS, sums, table, width, bits, bytes, states)
     if (kind == FLOATS) BY_STRIPS(width, look_up_strip, FLOATS, sums, table, width, bits, bytes, states)
 }

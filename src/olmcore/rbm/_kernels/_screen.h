@@ -11,17 +11,27 @@
 #include "random.h"
 #include "shorts.h"
 
-/* The leading bits of u choose one of this many steps. */
+/* The leading bits of u choose one of this many steps: 14 bits, so that a step less a probability, give or
+ * take its margin, fits a signed 16-bit lane. */
 #define SCREEN_STEPS 16384
-/* Past this field, the probability is within CURVE_ERROR of 0 or 1. */
+/* Past this field, the probability is within SCREEN_STEPS / (1 + e^8) = 5.5 steps of 0 or 1. */
 #define CURVE_NATS 8
-/* The greatest error of rare_steps, over all its arguments. */
-#define CURVE_ERROR 12.3f
+/* For a field of size x CURVE_NATS the rarer state has p = 1 / (1 + e^(8 x)), which is 65536 r^4 steps for
+ * r = (p / 4)^(1/4). That root is nearly straight: with w = (x - 1/2)^2,
+ *
+ *     r = a - x / 2 + w (b - w).
+ *
+ * The other coefficients are powers of two, and cost no multiplication. In 65536ths, a and b are the pair with
+ * the least worst error over all 32768 sizes. tests/rbm/test_screen.py searches for them again. */
+#define CURVE_A 33254
+#define CURVE_B 39225
+/* That worst error, in steps, rounded up. */
+#define CURVE_ERROR 12
 
 typedef struct {
-    int coarseness;    /* a unit of a rounded field is this many 4096ths of a nat */
-    int limit;         /* CURVE_NATS in those units */
-    int share, steps;  /* the error of a probability: 65536ths of itself, plus steps */
+    int coarseness;   /* a unit of a rounded field is this many 4096ths of a nat */
+    int limit;        /* CURVE_NATS in those units */
+    int share, steps; /* the error of a probability: 65536ths of itself, plus steps */
 } screen;
 
 OLM_INLINE float units_per_nat(int coarseness) { return 32768.0f / CURVE_NATS / (float)coarseness; }
@@ -29,33 +39,35 @@ OLM_INLINE float units_per_nat(int coarseness) { return 32768.0f / CURVE_NATS / 
 /* The screen for rounded fields that are off by at most `error` of their units. */
 static screen make_screen(int coarseness, float error) {
     /* Taking a field's size costs one more unit. A logit that is off by e moves a probability by
-     * a factor of at most exp(e). */
+     * a factor of at most exp(e), to which 1e-4 adds the rounding of floats. `share` must fit 16 bits, so from a
+     * factor of 2 every unit is in doubt. The margin has four more steps: the width of u's own step, one that
+     * negating by ^ loses, and one for each of the margin's two parts, which are rounded down. */
     const float factor = expf((error + 1) / units_per_nat(coarseness) + 1e-4f);
     if (!(factor < 1.99f)) return (screen){coarseness, 32767 / coarseness, 0, SCREEN_STEPS};
     return (screen){coarseness, 32767 / coarseness, (int)((factor - 1) * 65536) + 1, (int)(CURVE_ERROR * factor) + 4};
 }
 
-/* The probability of each unit's rarer state, in steps. Its fourth root is close to a quartic in the
- * size of the field, here in 32768ths of CURVE_NATS. */
+/* The probability of each unit's rarer state, in steps. `size` is 32768 x, and `square` 65536 w. */
 OLM_INLINE void rare_steps(const int count, vh *rare, const vh *size) {
     vh square[WAYS];
     ABREAST(count, square, (size[k] + size[k]) ^ 0x8000)
     ABREAST(count, square, vh_signed_times(square[k], square[k]))
-    ABREAST(count, rare, vh_times(square[k], 39250 - square[k]))
-    ABREAST(count, rare, rare[k] + (33250 - size[k]))
+    ABREAST(count, rare, vh_times(square[k], CURVE_B - square[k]))
+    ABREAST(count, rare, rare[k] + (CURVE_A - size[k]))
     ABREAST(count, rare, vh_times(rare[k], rare[k]))
     ABREAST(count, rare, vh_times(rare[k], rare[k]))
 }
 
-OLM_INLINE void screen_vectors(const int count, size_t first, screen by, uint8_t *bits, uint8_t *maybe,
-                               vh *fields, vrng *rng) {
+OLM_INLINE void screen_vectors(const int count, size_t first, screen by, uint8_t *bits, uint8_t *maybe, vh *fields,
+                               vrng *rng) {
     vh negative[WAYS], size[WAYS], rare[WAYS], margin[WAYS];
     ABREAST(count, negative, (vh)((vs)fields[k] < 0))
     ABREAST(count, size, vh_signed_min(fields[k] ^ negative[k], vh_splat(by.limit)) * vh_splat(by.coarseness))
     rare_steps(count, rare, size);
     ABREAST(count, margin, vh_times(rare[k], vh_splat(by.share)))
     ABREAST(count, rare, (SCREEN_STEPS / 2 - rare[k]) ^ negative[k])
-    OLM_UNROLL for (int k = 0; k < count; k++) {
+    OLM_UNROLL
+    for (int k = 0; k < count; k++) {
         fields[k] = (vh)((vs)rng_bits(rng) >> 2);
         const vh excess = fields[k] - rare[k], whole = margin[k] + vh_splat(by.steps);
         const size_t byte = (first + k) * (VH_LANES / 8);
@@ -86,9 +98,8 @@ typedef float exact_field(const void *context, size_t state, size_t unit);
 
 /* Draws `states` rows of `width` vectors into `bits`, and spoils `fields`. `bits` and the scratch
  * `maybe` need eight bytes to spare, and `doubts` has room for a number for each unit. */
-OLM_INLINE void draw_screened(screen by, uint8_t *bits, vh *fields, size_t width, size_t states,
-                              uint8_t *maybe, uint32_t *doubts, vrng *rng, exact_field *exact,
-                              const void *context) {
+OLM_INLINE void draw_screened(screen by, uint8_t *bits, vh *fields, size_t width, size_t states, uint8_t *maybe,
+                              uint32_t *doubts, vrng *rng, exact_field *exact, const void *context) {
     const uint32_t row = (uint32_t)(width * VH_LANES), units = (uint32_t)states * row;
     const uint64_t seed = rng_bits(rng)[0];
     screen_units(by, bits, maybe, fields, states * width, rng);

@@ -65,7 +65,8 @@ static void select_rows(selection *to, const bit_table *table, const uint8_t *bi
 
 /* Adds the listed rows to `size` sums. The loops read a row's number one turn early. Read in its own
  * turn, it would queue behind the last row's loads, and leave the processor waiting. */
-OLM_INLINE void add_listed(const int size, const int kind, vf *sum, const lanes *rows, size_t stride, const selection *on) {
+OLM_INLINE void add_listed(const int size, const int kind, vf *sum, const lanes *rows, size_t stride,
+                           const selection *on) {
     const uint8_t *unit = on->units, *end = unit + on->count;
     if (kind == SHORTS || size > NARROW) {
         for (size_t next = unit[0] * stride; unit < end; unit++) {
@@ -82,7 +83,8 @@ OLM_INLINE void add_listed(const int size, const int kind, vf *sum, const lanes 
         const lanes *row[4];
         ABREAST(4, row, row_at(rows, (four >> 8 * k & 255) * stride))
         memcpy(&four, unit + 4, 4);
-        FOR_STRIP(i, 2) FOR_STRIP(k, size) sum[k] += row[2 * i][k], other[k] += row[2 * i + 1][k];
+        FOR_STRIP(i, 2)
+            FOR_STRIP(k, size) sum[k] += row[2 * i][k], other[k] += row[2 * i + 1][k];
     }
     for (; unit < end; unit++, four >>= 8) ABREAST(size, sum, sum[k] + row_at(rows, (four & 255) * stride)[k])
     ABREAST(size, sum, sum[k] + other[k])
@@ -98,15 +100,15 @@ OLM_INLINE void sum_strip(const int size, size_t first, const int kind, lanes *s
             vf sum[STRIP];
             __builtin_prefetch(on + (state + 4) * spans + span);
             ABREAST(size, sum, start[k])
-            add_listed(size, kind, sum, matrix + span * SPAN * width + first, width * sizeof(lanes), on + state * spans + span);
+            add_listed(size, kind, sum, matrix + span * SPAN * width + first, width * sizeof(lanes),
+                       on + state * spans + span);
             ABREAST(size, to, sum[k])
         }
 }
 
 /* sums[state] = bias + the rows of the matrix that the state selects. Annealing has its own way. */
-__attribute__((unused))
-static void sum_rows(int kind, lanes *sums, const lanes *bias, const lanes *matrix, size_t width,
-                     const selection *on, size_t spans, size_t states) {
+__attribute__((unused)) static void sum_rows(int kind, lanes *sums, const lanes *bias, const lanes *matrix,
+                                             size_t width, const selection *on, size_t spans, size_t states) {
     if (kind == SHORTS) BY_STRIPS(width, sum_strip, SHORTS, sums, bias, matrix, width, on, spans, states)
     if (kind == FLOATS) BY_STRIPS(width, sum_strip, FLOATS, sums, bias, matrix, width, on, spans, states)
 }

@@ -7,21 +7,30 @@
 /* Vectors of a row that are held in registers at once. */
 #define STRIP 12
 
-#define FOR_STRIP(k, size) OLM_UNROLL for (int k = 0; k < (size); k++)
+#define FOR_STRIP(k, size) \
+    OLM_UNROLL \
+    for (int k = 0; k < (size); k++)
 
 /* Calls body(size, first, ...) on near-equal strips, with a size that is a constant. */
-#define STRIP_CASE(body, size, ...) case size: body(size, first, __VA_ARGS__); break;
+#define STRIP_CASE(body, size, ...) \
+    case size: body(size, first, __VA_ARGS__); break;
 #define BY_STRIPS(width, body, ...) \
     for (size_t first = 0, size; first < (width); first += size) { \
         size = (width) - first; \
         size = size <= STRIP ? size : size < 2 * STRIP ? size / 2 : STRIP; \
         switch (size) { \
-            STRIP_CASE(body, 1, __VA_ARGS__) STRIP_CASE(body, 2, __VA_ARGS__) \
-            STRIP_CASE(body, 3, __VA_ARGS__) STRIP_CASE(body, 4, __VA_ARGS__) \
-            STRIP_CASE(body, 5, __VA_ARGS__) STRIP_CASE(body, 6, __VA_ARGS__) \
-            STRIP_CASE(body, 7, __VA_ARGS__) STRIP_CASE(body, 8, __VA_ARGS__) \
-            STRIP_CASE(body, 9, __VA_ARGS__) STRIP_CASE(body, 10, __VA_ARGS__) \
-            STRIP_CASE(body, 11, __VA_ARGS__) STRIP_CASE(body, 12, __VA_ARGS__) \
+            STRIP_CASE(body, 1, __VA_ARGS__) \
+            STRIP_CASE(body, 2, __VA_ARGS__) \
+            STRIP_CASE(body, 3, __VA_ARGS__) \
+            STRIP_CASE(body, 4, __VA_ARGS__) \
+            STRIP_CASE(body, 5, __VA_ARGS__) \
+            STRIP_CASE(body, 6, __VA_ARGS__) \
+            STRIP_CASE(body, 7, __VA_ARGS__) \
+            STRIP_CASE(body, 8, __VA_ARGS__) \
+            STRIP_CASE(body, 9, __VA_ARGS__) \
+            STRIP_CASE(body, 10, __VA_ARGS__) \
+            STRIP_CASE(body, 11, __VA_ARGS__) \
+            STRIP_CASE(body, 12, __VA_ARGS__) \
         } \
     }
 

@@ -24,7 +24,9 @@ OLM_INLINE vf load_parts(const float *from, __attribute__((unused)) size_t strid
     return _mm256_loadu2_m128(from + 4 * stride, from);
 #else
     vf parts = _mm512_broadcast_f32x4(_mm_load_ps(from));
-    OLM_UNROLL for (int i = 1; i < 4; i++) parts = _mm512_mask_broadcast_f32x4(parts, 15 << 4 * i, _mm_load_ps(from + 4 * i * stride));
+    OLM_UNROLL
+    for (int i = 1; i < 4; i++)
+        parts = _mm512_mask_broadcast_f32x4(parts, 15 << 4 * i, _mm_load_ps(from + 4 * i * stride));
     return parts;
 #endif
 }
@@ -43,7 +45,8 @@ OLM_INLINE void store_columns(char *to, size_t stride, const vf *from) {
 #ifdef OLM_X86
     vf parts[4];
     transpose_fours(parts, from);
-    OLM_UNROLL for (int j = 0; j < 4; j++) store_parts(to + j * stride, stride, parts[j]);
+    OLM_UNROLL
+    for (int j = 0; j < 4; j++) store_parts(to + j * stride, stride, parts[j]);
 #else
     for (int j = 0; j < VF_LANES; j++)
         for (int i = 0; i < 4; i++) memcpy(to + j * stride + 4 * i, (const char *)(from + i) + 4 * j, 4);
@@ -54,7 +57,8 @@ OLM_INLINE void store_columns(char *to, size_t stride, const vf *from) {
 OLM_INLINE void load_columns(vf *to, const float *from, size_t stride) {
 #ifdef OLM_X86
     vf parts[4];
-    OLM_UNROLL for (int i = 0; i < 4; i++) parts[i] = load_parts(from + i * stride, stride);
+    OLM_UNROLL
+    for (int i = 0; i < 4; i++) parts[i] = load_parts(from + i * stride, stride);
     transpose_fours(to, parts);
 #else
     for (int j = 0; j < 4; j++)
@@ -64,7 +68,8 @@ OLM_INLINE void load_columns(vf *to, const float *from, size_t stride) {
 
 /* A square of 64 x 64 bits, by swapping the off-diagonal quarters of ever smaller squares. */
 OLM_INLINE void transpose_bits(uint64_t *words) {
-    OLM_UNROLL for (int level = 0; level < 6; level++) {
+    OLM_UNROLL
+    for (int level = 0; level < 6; level++) {
         const int half = 32 >> level;
         const uint64_t low = UINT64_MAX / ((1ULL << half) + 1);
         for (int first = 0; first < 64; first += 2 * half)

@@ -53,7 +53,8 @@ static float fitting_scale(const vf *weights, size_t stride, size_t panels) {
     for (size_t unit = 0; unit < BLOCK; unit++, weights += PANEL_VECTORS) {
         vf highest = {0}, total = {0};
         for (size_t panel = 0; panel < panels; panel++)
-            FOR_STRIP(k, PANEL_VECTORS) highest += vf_max(weights[panel * stride + k], (vf){0}), total += weights[panel * stride + k];
+            FOR_STRIP(k, PANEL_VECTORS)
+                highest += vf_max(weights[panel * stride + k], (vf){0}), total += weights[panel * stride + k];
         const float bound = add_lanes(vf_max(highest, highest - total));
         reach = bound > reach ? bound : reach;
     }
@@ -69,14 +70,17 @@ static void tabulate_fours(vh *restrict table, const vf *weights, float scale) {
     for (int four = 0; four < PANEL / 4; four++, table += 16 * BLOCK_SHORTS)
         for (int k = 0; k < BLOCK_SHORTS; k++) {
             vh sums[16] = {{0}};
-            FOR_STRIP(bit, 4) FOR_STRIP(i, 1 << bit)
-                table[((1 << bit) + i) * BLOCK_SHORTS + k] = sums[(1 << bit) + i] = sums[i] + rows[(4 * four + bit) * BLOCK_SHORTS + k];
+            FOR_STRIP(bit, 4)
+                FOR_STRIP(i, 1 << bit)
+                    table[((1 << bit) + i) * BLOCK_SHORTS + k] = sums[(1 << bit) + i] =
+                        sums[i] + rows[(4 * four + bit) * BLOCK_SHORTS + k];
         }
 }
 
 /* Adds a panel's share to each chain's sums. Returns the most units that a chain has on.
  * Meanwhile it fetches the weights at `ahead`. */
-static int add_panel(vh *restrict sums, int afresh, const vh *table, const uint32_t *on, size_t chains, const vf *ahead) {
+static int add_panel(vh *restrict sums, int afresh, const vh *table, const uint32_t *on, size_t chains,
+                     const vf *ahead) {
     int most = 0;
     for (size_t chain = 0; chain < chains; chain++, sums += BLOCK_SHORTS, on++) {
         vh sum[BLOCK_SHORTS];
@@ -111,19 +115,23 @@ static void draw_block(uint64_t *words, const block_inputs *in, block_scratch ro
         for (size_t panel = first; panel < end; panel++) {
             const size_t ahead = (panel + ROUNDED_TOGETHER) % in->panels;
             tabulate_fours(room.table, in->weights + panel * in->stride, scale);
-            const int most = add_panel(room.sums, panel == first, room.table, in->hidden + panel * in->hidden_stride, in->chains,
-                                       in->weights + ahead * in->stride + (ahead <= panel) * BLOCK * PANEL_VECTORS);
+            const int most =
+                add_panel(room.sums, panel == first, room.table, in->hidden + panel * in->hidden_stride, in->chains,
+                          in->weights + ahead * in->stride + (ahead <= panel) * BLOCK * PANEL_VECTORS);
             error += 0.51f * (float)most * fine / scale;
         }
         for (size_t i = 0; i < vectors; i += BLOCK_VECTORS) {
             const vf *before = first ? room.fields + i : (const vf *)in->bias;
             FOR_STRIP(k, BLOCK_VECTORS)
-                room.fields[i + k] = before[k] + load_shorts((const int16_t *)room.sums + (i + k) * VF_LANES) * (1 / scale);
+                room.fields[i + k] =
+                    before[k] + load_shorts((const int16_t *)room.sums + (i + k) * VF_LANES) * (1 / scale);
         }
     }
     for (size_t i = 0; i < vectors; i++)
-        store_rounded((uint16_t *)room.sums + i * VF_LANES, vf_min(vf_max(fine * room.fields[i], vf_splat(-32767)), vf_splat(32767)));
-    draw_screened(make_screen(1, error), room.bits, room.sums, BLOCK_SHORTS, in->chains, room.maybe, room.doubts, rng, block_field, in);
+        store_rounded((uint16_t *)room.sums + i * VF_LANES,
+                      vf_min(vf_max(fine * room.fields[i], vf_splat(-32767)), vf_splat(32767)));
+    draw_screened(make_screen(1, error), room.bits, room.sums, BLOCK_SHORTS, in->chains, room.maybe, room.doubts, rng,
+                  block_field, in);
     memcpy(words, room.bits, in->chains * sizeof *words);
 }
 

@@ -42,7 +42,8 @@ OLM_INLINE void exchange(void *own, void *jobs, size_t bytes, int back) {
 /* The job has a row of weights for each hidden unit, and the kernel one for each visible unit. */
 static void exchange_weights(float *own, size_t stride, float *jobs, size_t n_hidden, size_t n_visible, int back) {
     for (size_t j = 0; j < n_visible; j++)
-        for (size_t i = 0; i < n_hidden; i++) exchange(own + j * stride + i, jobs + i * n_visible + j, sizeof(float), back);
+        for (size_t i = 0; i < n_hidden; i++)
+            exchange(own + j * stride + i, jobs + i * n_visible + j, sizeof(float), back);
 }
 
 /* Counts a Gibbs step of this many chains. */
