@@ -189,7 +189,7 @@ def test_bad_settings_are_refused(options, message):
     ("n_rows", "n_sites", "tenths"), [(2, 1, 10), (300, 10, 7), (257, 31, 8), (70, 600, 8)]
 )
 def test_sequence_weights_match_their_twin(cpu_path, monkeypatch, n_rows, n_sites, tenths):
-    monkeypatch.setattr("olmcore.rbm._training.sequence_weights._WORK_PER_TASK", 10**5)
+    monkeypatch.setattr("olmcore._montecarlo.relatives._WORK_PER_TASK", 10**5)
     rng = np.random.default_rng(0)
     rows = rng.integers(1, 4, (n_rows, n_sites)) * (rng.random((n_rows, n_sites)) < 0.11)
     rows[0, 0] = 5
