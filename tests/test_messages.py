@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 import olmcore
 from olmcore import InputError, OlmcoreWarning
+from olmcore._analyses._console import as_flag
 from olmcore.cli import main
-from olmcore.cli._console import as_flag
 from olmcore.data import read_states
 
 ROOT = Path(olmcore.__file__).parent

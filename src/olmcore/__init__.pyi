@@ -5,6 +5,8 @@ from . import ising as ising
 from . import measures as measures
 from . import plots as plots
 from . import rbm as rbm
+from ._analyses._catalogue import analyse as analyse
+from ._analyses._report import Report as Report
 from ._errors import InputError as InputError
 from ._errors import OlmcoreWarning as OlmcoreWarning
 from ._montecarlo.rows import Rows as Rows

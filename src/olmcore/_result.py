@@ -1,18 +1,56 @@
-"""What every public result can do: show itself briefly, and become a data frame."""
+"""What every public result can do: show itself briefly, name its units, and become a data frame."""
 
-from dataclasses import fields
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+import re
+from dataclasses import dataclass, fields
+from types import NoneType, UnionType
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+)
 
 import numpy as np
+from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+@dataclass(frozen=True)
+class Unit:
+    """What the annotation of a field or a property says about its numbers."""
+
+    name: str = ""
+    scales: bool = False  # it is in nats, and is given in bits on request
+    fixed: bool = False  # it is printed to a fixed number of decimals
+    known: bool = False  # it holds even if the result has not converged
+
+
+NATS = Unit("nats", scales=True, fixed=True)
+SCORE = Unit(fixed=True)
+WIDTH = Unit("nats", known=True)
+SECONDS = Unit("s", known=True)
+
+Nats = Annotated[float, NATS]
+NatsArray = Annotated[NDArray[np.float64], NATS]
+KnownNats = Annotated[float, Unit("nats", scales=True, fixed=True, known=True)]
+Score = Annotated[float, SCORE]
+Known = Annotated[float, Unit(known=True)]
+Width = Annotated[float, WIDTH]
+Seconds = Annotated[float, SECONDS]
+
+
 class Result:
     """The base of a frozen dataclass, which must be declared with `repr=False`.
 
-    By default a result is one row, of those fields that hold a single number or word.
+    By default a result is one row, of those fields that hold a single number or word. Their
+    annotations give their units, which `x_error`, `x_sd`, `x_lower` and `x_upper` share with `x`.
     """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
@@ -36,6 +74,22 @@ class Result:
     def _row(self, *properties: str) -> dict[str, Any]:
         row = self._attributes(*(field.name for field in fields(self)), *properties)
         return {name: value for name, value in row.items() if value is None or np.isscalar(value)}
+
+    @classmethod
+    def _scalars(cls) -> list[str]:
+        return [each.name for each in fields(cls) if each.name[0] != "_" and _is_scalar(each.type)]
+
+    @classmethod
+    def _unit(cls, name: str) -> Unit | None:
+        for key in (name, re.sub("_(error|sd|lower|upper)$", "", name)):
+            member = getattr(cls, key, None)
+            getter = getattr(member, "fget", None) or getattr(member, "func", None)
+            declared = cls.__dataclass_fields__.get(key)
+            kind = getter.__annotations__["return"] if getter else declared and declared.type
+            for part in (kind, *get_args(kind)):
+                if get_origin(part) is Annotated:
+                    return get_args(part)[1]  # type: ignore[no-any-return]
+        return None
 
     def _attributes(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if not name.startswith("_")}
@@ -69,6 +123,14 @@ def frame(data: Any, **options: Any) -> "pd.DataFrame":
 def numbered(prefix: str, table: Any) -> dict[str, Any]:
     """Return the columns of a matrix under the names prefix_1, prefix_2, ..."""
     return {f"{prefix}_{number}": column for number, column in enumerate(table.T, 1)}
+
+
+def _is_scalar(kind: Any) -> bool:
+    if get_origin(kind) is Annotated:
+        return _is_scalar(get_args(kind)[0])
+    if get_origin(kind) in (Union, UnionType):
+        return all(map(_is_scalar, get_args(kind)))
+    return get_origin(kind) is Literal or kind in (bool, int, float, str, NoneType)
 
 
 def _brief(value: object) -> str:

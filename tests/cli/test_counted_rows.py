@@ -36,7 +36,8 @@ def test_log_probabilities(olmcore, name, flags):
     save_both(pd.DataFrame({"log_p": log_p}), counts, name)
     found = olmcore.json("energies counted.csv", *flags)
     assert found["resolution"] == pytest.approx(-np.average(log_p, weights=counts))
-    assert found["levels"] == olmcore.json("energies repeated.csv")["levels"]
+    pd.read_csv("repeated.csv").sample(frac=1, random_state=0).to_csv("mixed.csv", index=False)
+    assert found["relevance"] == pytest.approx(olmcore.json("energies mixed.csv")["relevance"])
 
 
 def test_counts_past_the_memory_limit_are_refused(olmcore):

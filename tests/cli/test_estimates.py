@@ -71,13 +71,13 @@ def test_a_large_model_is_estimated(olmcore, large):
 
 
 @pytest.mark.parametrize("command", ["rbm spectrum", "rbm sample --samples 100"])
-def test_a_doubtful_likelihood_is_a_range_with_one_error(olmcore, large, command):
+def test_a_doubtful_likelihood_is_a_range(olmcore, large, command):
     run = olmcore.run(f"{command} large.npz --data rows.npy --max-sweeps 2 --unit bits -o r.json")
     result = json.loads(Path("r.json").read_text())
-    interval = f"{result['log_likelihood_lower']:.3f} to {result['log_likelihood_upper']:.3f}"
-    assert re.search(rf"log_likelihood +{interval} bits", run.stdout) and interval in run.stderr
-    assert re.search(rf"log_z_error +{result['log_z_error']:.6f}", run.stdout)
-    assert f"error of {result['log_z_error']:.6f}" in run.stderr and "too high" in run.stderr
+    interval = f"{result['log_likelihood_lower']:.6f} to {result['log_likelihood_upper']:.6f}"
+    assert re.search(rf"log_likelihood +{interval} bits", run.stdout)
+    assert (run.exit_code, result["log_likelihood"], result["log_z"]) == (0, None, None)
+    assert "not converged" in run.stderr
 
 
 def test_a_sample_of_singletons_points_to_the_estimate(olmcore, large):

@@ -68,7 +68,7 @@ def test_binary_samples_are_written_and_drawn(olmcore):
     assert np.array_equal(np.load("g.npy"), np.loadtxt("g.csv", delimiter=","))
     assert Path("g.png").read_bytes().startswith(b"\x89PNG")
     result = olmcore.run("rbm generate m.npz --start g.npy --sweeps 1")
-    assert "not from equilibrium" in result.stderr
+    assert "has not converged" in result.stderr
 
 
 @pytest.mark.parametrize(

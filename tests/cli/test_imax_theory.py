@@ -44,7 +44,7 @@ def test_points_without_a_curve_are_ignored_with_a_warning(olmcore):
 def test_failure_has_a_warning_and_no_numbers(olmcore, monkeypatch):
     monkeypatch.setattr(_saddle, "_newton", lambda *_: None)
     result = olmcore.run("imax theory --classes 2 --alpha 5 --json")
-    assert result.exit_code == 0
+    assert result.exit_code == 3
     assert "did not converge" in result.stderr
     assert {json.loads(result.stdout)[key] for key in ("information", "thresholds")} == {None}
 

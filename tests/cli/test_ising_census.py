@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from olmcore.cli._commands import ising_census as _ising_census
+from olmcore._analyses import ising_census as _ising_census
 from olmcore.ising import Census
 
 

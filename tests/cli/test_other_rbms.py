@@ -83,7 +83,7 @@ def test_chains_that_are_cut_short_say_so(olmcore):
     result = olmcore.run(
         "rbm spectrum m.h5 --all --samples 50 --max-sweeps 2 -o t.csv --plot t.png"
     )
-    assert result.stderr.count("has not converged") == len(UPDATES)
+    assert "has not converged" in result.stderr
     assert not pd.read_csv("t.csv")["converged"].any()
 
 

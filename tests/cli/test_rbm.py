@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 from scipy.special import entr, logsumexp
 
+from olmcore._analyses import rbm_train as _rbm_train
 from olmcore._pipeline.data.prepared import save_prepared
-from olmcore.cli._commands import rbm_train as _rbm_train
 from olmcore.data import locate
 from olmcore.measures import sample_relevance
 from olmcore.rbm._io.files import load_trajectory
@@ -238,4 +238,4 @@ def test_sample_depends_on_the_seed_and_not_on_threads(olmcore, model):
 def test_a_short_run_is_flagged(olmcore, model):
     command = "rbm sample model.npz --samples 5000 --method mcmc --max-sweeps 1"
     assert olmcore.json(command)["converged"] is False
-    assert "Warning: The sample has not converged" in olmcore.run(command).stderr
+    assert "Warning: The result has not converged" in olmcore.run(command).stderr

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from olmcore.cli._console import progress_bar
+from olmcore._analyses._console import progress_bar
 
 
 @pytest.mark.slow

@@ -15,21 +15,13 @@ from typing import Any
 import click
 
 from olmcore import __version__
+from olmcore._analyses._catalogue import ANALYSES, summaries
+from olmcore._analyses._console import as_flag, note, show_warning
 from olmcore._errors import InputError, OlmcoreWarning, arguments_spelt
 from olmcore._storage.failures import describe, exit_status, sigterm_interrupts
-from olmcore.cli._console import as_flag, note, show_warning
 
-
-def _summary(module: Path) -> str:
-    """Read the first line of a module's docstring, which is far quicker than importing it."""
-    with module.open(encoding="utf-8") as file:
-        return file.readline().strip().strip('"')
-
-
-COMMANDS = {
-    module.stem.replace("_", " "): _summary(module)
-    for module in sorted(Path(__file__).with_name("_commands").glob("[a-z]*.py"))
-}
+_OWN = summaries(Path(__file__).with_name("_commands"))
+COMMANDS = dict(sorted((_OWN | ANALYSES).items()))
 
 BAD_INPUT = 2
 
@@ -57,6 +49,10 @@ class _LazyGroup(click.Group):
         name = self.prefix + cmd_name
         if any(other.startswith(f"{name} ") for other in COMMANDS):
             return _LazyGroup(cmd_name, prefix=f"{name} ", help=COMMANDS[name])
+        if name in ANALYSES:
+            from olmcore.cli._analysis import analysis_command
+
+            return analysis_command(name)
         return importlib.import_module(f"olmcore.cli._commands.{name.replace(' ', '_')}").command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

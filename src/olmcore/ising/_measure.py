@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import astuple, dataclass, field, replace
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, argument, require_integer
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
-from olmcore._result import Result
+from olmcore._result import Result, Unit
 from olmcore.ising._exact.real_levels import RealScan
 from olmcore.ising._exact.spectrum import OutOfReachError, checked_delta, solve
 from olmcore.ising._model import Array, IsingModel
@@ -77,7 +77,7 @@ class MachineMeasures(Result):
     levels: Spectrum | None
     peak: CurvePoint
     at: CurvePoint | None
-    msr: float
+    msr: Annotated[float, Unit("bits^2")]
     stochastic_complexity: float
     method: Literal["exact", "estimate"]
     peak_error: CurvePoint

@@ -12,7 +12,7 @@ from olmcore._arrays import require_same_order
 from olmcore._errors import InputError, OlmcoreWarning, require_integer
 from olmcore._native import seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
-from olmcore._result import Result
+from olmcore._result import Nats, Result
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._inputs import MAX_COUNTED, Bins, as_counts, as_states
 from olmcore.measures._label_information import LabelInformation, label_information, number_labels
@@ -55,8 +55,8 @@ class Replicates(Result):
 
     count: int
     n_samples: int
-    resolution: float
-    relevance: float
+    resolution: Nats
+    relevance: Nats
     resolution_sd: float | None
     relevance_sd: float | None
 
@@ -90,7 +90,7 @@ class SampleAnalysis(SampleRelevance):
     """
 
     name: str
-    max_relevance: float
+    max_relevance: Nats
     null: Replicates | None
     subsample: Replicates | None
     labels: LabelInformation | None = None
@@ -98,7 +98,7 @@ class SampleAnalysis(SampleRelevance):
     _paired: NDArray[np.float64] | None = field(default=None, repr=False)
 
     @property
-    def gap(self) -> float:
+    def gap(self) -> Nats:
         """How far H[k] lies below its bound."""
         return max(0.0, self.max_relevance - self.relevance)
 

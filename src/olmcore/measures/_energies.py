@@ -17,7 +17,7 @@ from olmcore._arrays import as_real
 from olmcore._errors import InputError, OlmcoreWarning, require_positive
 from olmcore._montecarlo.jackknife import Array, Groups, Index
 from olmcore._numerics import entropy
-from olmcore._result import Result
+from olmcore._result import Nats, Result, Width
 
 # The jackknife's correction is about (bins - 1) / 2N, so this is ten independent draws to a bin.
 _MAX_CORRECTION = 0.05
@@ -61,11 +61,11 @@ class EnergyMeasures(Result):
     EnergyMeasures(H[s] = 2.079 +- 0.000, H[E] = 0.000 +- 0.000, delta=0.5)
     """
 
-    resolution: float
+    resolution: Nats
     resolution_error: float
-    relevance: float
+    relevance: Nats
     relevance_error: float
-    delta: float
+    delta: Width
     energy: Array
     probability: Array
     probability_error: Array

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError
-from olmcore._result import Result
+from olmcore._result import KnownNats, Nats, Result
 from olmcore.measures._inputs import Counts, as_states
 from olmcore.measures._states import number_states
 
@@ -47,17 +47,17 @@ class LabelInformation(Result):
     (0.693, 0.005, 0.688)
     """
 
-    information: float
+    information: KnownNats
     information_error: float
-    null: float
-    entropy: float
+    null: KnownNats
+    entropy: KnownNats
     converged: bool
     reason: str | None
 
     _shown = ("information", "null", "entropy")
 
     @property
-    def excess(self) -> float:
+    def excess(self) -> Nats:
         """The information above the null, which is 0 on average for unrelated labels."""
         return self.information - self.null
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError, OlmcoreWarning, require_integer, require_positive
 from olmcore._native import cpu, seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
-from olmcore._result import Result
+from olmcore._result import Result, Score, Seconds
 from olmcore.measures._kernels._bin_spikes import binned_entropies
 from olmcore.measures._times import Rounding, as_doubles, in_seconds, ticks_of
 
@@ -67,17 +67,17 @@ class MultiscaleRelevance(Result):
     bin_widths: NDArray[np.float64]
     resolution: NDArray[np.float64]
     relevance: NDArray[np.float64]
-    msr: float | None = None
-    relevance_width: float | None = None
-    tradeoff_width: float | None = None
-    null_mean: float | None = None
-    null_sd: float | None = None
+    msr: Score | None = None
+    relevance_width: Seconds | None = None
+    tradeoff_width: Seconds | None = None
+    null_mean: Score | None = None
+    null_sd: Score | None = None
     reason: str = ""
 
     _shown = ("n_spikes", "msr", "excess")
 
     @property
-    def excess(self) -> float | None:
+    def excess(self) -> Score | None:
         """The MSR less the null's mean."""
         return None if self.msr is None or self.null_mean is None else self.msr - self.null_mean
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._result import Result
+from olmcore._result import Result, Score
 
 _FEWEST_STATES = 20
 # Of the largest gap between the observed and the fitted distribution, times sqrt(states).
@@ -49,7 +49,7 @@ class PowerLaw(Result):
     (2.5, 0.04, True)
     """
 
-    exponent: float | None
+    exponent: Score | None
     exponent_error: float | None
     min_frequency: int
     n_states: int

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import require_same_order
-from olmcore._result import Result
+from olmcore._result import Nats, Result
 from olmcore.measures._inputs import Bins, Counts, as_counts, as_states
 from olmcore.measures._states import States, number_states, pack_states
 
@@ -45,8 +45,8 @@ class SampleRelevance(Result):
     n_samples: int
     n_variables: int
     n_states: int
-    resolution: float
-    relevance: float
+    resolution: Nats
+    relevance: Nats
     frequencies: NDArray[np.int64]
     multiplicities: NDArray[np.int64]
 

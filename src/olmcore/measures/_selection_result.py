@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._result import Result, frame
+from olmcore._result import Nats, Result, frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,10 +39,10 @@ class SubsetNull(Result):
     """
 
     count: int
-    resolution: float
-    relevance: float
-    mapping_entropy: float
-    score: float
+    resolution: Nats
+    relevance: Nats
+    mapping_entropy: Nats
+    score: Nats
     score_sd: float | None
     p_value: float
 
@@ -86,10 +86,10 @@ class Subset(Result):
     size: int
     columns: tuple[int, ...]
     names: tuple[str, ...]
-    resolution: float
-    relevance: float
-    mapping_entropy: float
-    score: float
+    resolution: Nats
+    relevance: Nats
+    mapping_entropy: Nats
+    score: Nats
     exhaustive: bool
     n_starts: int | None
     n_found: int | None

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_integer, require_positive
-from olmcore._result import Result
+from olmcore._result import Nats, NatsArray, Result
 from olmcore.measures._boltzmann import NEGLIGIBLE, Array, Averages, averages
 
 Couplings = NDArray[Any] | list[float]
@@ -46,8 +46,8 @@ class CurvePoint(Result):
     """
 
     coupling: float
-    resolution: float
-    relevance: float
+    resolution: Nats
+    relevance: Nats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,8 +69,8 @@ class Curve(Result):
     """
 
     coupling: Array
-    resolution: Array
-    relevance: Array
+    resolution: NatsArray
+    relevance: NatsArray
 
     def _table(self) -> Any:
         return vars(self)

@@ -158,6 +158,7 @@ class RBM(Estimator):
         *,
         sample_weight: ArrayLike | None = None,
         held_out: ArrayLike | None = None,
+        held_out_weight: ArrayLike | None = None,
         threads: int | None = None,
         checkpoint: StrPath | None = None,
         progress: Progress | None = None,
@@ -175,6 +176,8 @@ class RBM(Estimator):
             How much each row counts. Whole numbers train as if each row were repeated that often.
         held_out : array, optional
             Rows that are scored and not learnt. See `trajectory_.learning_curve`.
+        held_out_weight : array_like, optional
+            How much each of those counts.
         threads : int, optional
             By default all cores. Only a large machine uses more than one.
         checkpoint : path, optional
@@ -194,6 +197,7 @@ class RBM(Estimator):
             settings,
             sample_weight=sample_weight,
             held_out=held_out,
+            held_out_weight=held_out_weight,
             seed=seed,
             threads=threads,
             checkpoint=checkpoint,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress
-from olmcore._result import Result, Results
+from olmcore._result import Nats, Result, Results, Width
 from olmcore.measures._bound import max_relevance
 from olmcore.rbm._estimator import RBM
 from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
@@ -67,14 +67,14 @@ class SnapshotMeasures(Result):
     update: int | None
     n_hidden: int
     method: Literal["exact", "estimate", "sampled"]
-    resolution: float
-    relevance: float
-    log_z: float | None = None
+    resolution: Nats
+    relevance: Nats
+    log_z: Nats | None = None
     log_z_error: float | None = None
-    log_likelihood: float | None = None
-    delta: float | None = None
+    log_likelihood: Nats | None = None
+    delta: Width | None = None
     n_samples: int | None = None
-    max_relevance: float | None = None
+    max_relevance: Nats | None = None
     converged: bool = True
     reason: str = ""
     spectrum: RBMSpectrum | None = field(default=None, compare=False, repr=False)

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._result import Result
+from olmcore._result import KnownNats, Nats, Result, Unit, Width
 from olmcore.measures._ideal import ideal_relevance
 from olmcore.rbm._model.units import Array
 from olmcore.rbm._sampling.bracket import LogZEstimate
@@ -57,8 +57,8 @@ class BinnedSpectrum(Result):
     ([2.0], [8])
     """
 
-    delta: float
-    relevance: float
+    delta: Width
+    relevance: Nats
     energy: Array
     probability: Array
     degeneracy: NDArray[Any]
@@ -112,13 +112,13 @@ class RBMSpectrum(Result):
     RBMSpectrum(exact, H[s] = 2.079, H[E] = 0.000, ln Z = 3.466)
     """
 
-    log_z: float
-    resolution: float
-    min_energy: float
-    max_energy: float
+    log_z: Nats
+    resolution: Nats
+    min_energy: Annotated[float, Unit("nats")]
+    max_energy: Annotated[float, Unit("nats")]
     binned: tuple[BinnedSpectrum, ...]
-    log_likelihood: float | None
-    conditional_entropy: float | None
+    log_likelihood: Nats | None
+    conditional_entropy: KnownNats | None
     n_hidden: int
     method: Literal["exact", "estimate"]
     resolution_error: float
@@ -129,7 +129,7 @@ class RBMSpectrum(Result):
     annealing: LogZEstimate | None
 
     @property
-    def relevance(self) -> float:
+    def relevance(self) -> Nats:
         """H_Delta[E] at the first delta."""
         return self.binned[0].relevance
 
@@ -139,7 +139,7 @@ class RBMSpectrum(Result):
         return self.binned[0].relevance_error
 
     @property
-    def ideal_relevance(self) -> float:
+    def ideal_relevance(self) -> Nats:
         """H_Delta[E] of the ideal machine with 2^n states and this H[s]; NaN if there is none."""
         limit = ideal_relevance(self.resolution, self.n_hidden * math.log(2))
         limit -= math.log(self.binned[0].delta)

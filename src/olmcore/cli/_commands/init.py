@@ -4,21 +4,26 @@ import os
 import shlex
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
+from olmcore._analyses._console import printable
+from olmcore._analyses._paths import check_output
+from olmcore._analyses._settings import REQUIRED, option
+from olmcore._analyses._tables import TableReader
+from olmcore._analyses._visible import (
+    ReadsActivities,
+    advising_potts,
+    read_activities,
+    read_letters,
+)
+from olmcore._analyses._weights import Weighted, read_weighted
 from olmcore._engine.config import STUDY_FILE
 from olmcore._errors import InputError
 from olmcore._pipeline.study.template import study_text
 from olmcore._storage.atomic import write_text
 from olmcore.cli._advice import options_for_bits
-from olmcore.cli._console import printable
-from olmcore.cli._paths import InputPath, check_output
-from olmcore.cli._rbm_shared import advising_potts, read_letters, units_option
-from olmcore.cli._tables import TableReader, table_options
-from olmcore.cli._training import probabilities_option, read_activities
-from olmcore.cli._weights import read_weighted, weights_option
 from olmcore.data._tables.table import Table
 from olmcore.rbm._model.columns import letters_in_order
 from olmcore.rbm._model.letters import encode, learn_letters
@@ -31,39 +36,34 @@ in all. A DIR that has a study.yaml, results or a Snakefile is refused.
 """
 
 
-@click.command("init", epilog=_NOTES)
+class _Start(Weighted, ReadsActivities):
+    data: Path = option(
+        REQUIRED,
+        "A table with a row for each sample: bits, or letters for Potts units.",
+        metavar="FILE",
+    )
+    held_out: Path | None = option(
+        None,
+        "A test set, read like the data. Without one, a fifth of the rows are held out.",
+        metavar="FILE",
+    )
+    units: Literal["binary", "potts"] = option(
+        "binary",
+        "The visible units: bits, or Potts units for an alignment or a table of categories.",
+    )
+
+
+@click.command("init", params=[p.for_click() for p in _Start.parameters().values()], epilog=_NOTES)
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path, file_okay=False))
-@click.option(
-    "--data",
-    type=InputPath(),
-    metavar="FILE",
-    required=True,
-    help="A table with a row for each sample: bits, or letters for Potts units.",
-)
-@click.option(
-    "--held-out",
-    type=InputPath(),
-    metavar="FILE",
-    help="A test set, read like the data. Without one, a fifth of the rows are held out.",
-)
-@units_option
-@weights_option()
-@probabilities_option
-@table_options(reduce=True)
-def command(
-    folder: Path,
-    data: Path,
-    held_out: Path | None,
-    units: str,
-    weights: str | None,
-    probabilities: bool,
-    reader: TableReader,
-) -> None:
+def command(folder: Path, **settings: Any) -> None:
     """Start a study of RBMs on your data, by writing DIR/study.yaml.
 
     The data are read at once, and the options that read them are kept in the study. Edit the file
     if you like, and then give `olmcore run --cores N` in DIR. Nothing is ever overwritten.
     """
+    start = _Start(**settings)
+    data, held_out, units, weights = start.data, start.held_out, start.units, start.weights
+    probabilities, reader = start.probabilities, start.reader
     config = folder / STUDY_FILE
     for path in (config, folder / "results", folder / "Snakefile"):
         if os.path.lexists(path):

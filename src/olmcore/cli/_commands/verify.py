@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from olmcore.cli._console import note
-from olmcore.cli._options import report_options
-from olmcore.cli._report import Reporter
+from olmcore._analyses._console import note
+from olmcore._analyses._report import Report
+from olmcore.cli._analysis import json_option, show
 
 if TYPE_CHECKING:
     from olmcore._engine.verify.check import Verification
@@ -43,8 +43,8 @@ the outputs record several runs, the one that leaves the fewest faults counts.
     metavar="OUTPUT",
     help="Check only this figure or file, and show all that it was made from.",
 )
-@report_options(unit=False, output=False, plot=False)
-def command(results: Path, chain: str | None, reporter: Reporter) -> None:
+@json_option
+def command(results: Path, chain: str | None, as_json: bool) -> None:
     """Check the outputs in RESULTS against their provenance, and today's code, config and inputs.
 
     The exit status is 0 if all is well, and 1 if not. Nothing is written.
@@ -63,13 +63,13 @@ def command(results: Path, chain: str | None, reporter: Reporter) -> None:
     for text in outcome.notes:
         note(text)
     if start is None:
-        is_well = _report_folder(reporter, folder, outcome)
+        is_well = _report_folder(as_json, folder, outcome)
     else:
-        is_well = _report_chain(reporter, folder, outcome, start)
+        is_well = _report_chain(as_json, folder, outcome, start)
     raise click.exceptions.Exit(0 if is_well else 1)
 
 
-def _report_folder(reporter: Reporter, folder: "ResultsFolder", outcome: "Verification") -> bool:
+def _report_folder(as_json: bool, folder: "ResultsFolder", outcome: "Verification") -> bool:
     found = [(file, finding) for file, finding in outcome.findings.items() if finding]
     # Causes come before what merely follows from them.
     found.sort(key=lambda pair: (_STATUSES.index(pair[1].status), pair[1].inherited))
@@ -87,17 +87,16 @@ def _report_folder(reporter: Reporter, folder: "ResultsFolder", outcome: "Verifi
         remedies.append("Move the stray files elsewhere.")
     if counts["unused"]:
         remedies.append("The unused files and their provenance can be deleted.")
-    reporter.report(
-        summary | {"counts": {s: counts[s] for s in _STATUSES}, "findings": rows},
-        shown=summary | {s: counts[s] or None for s in _STATUSES} | {"findings": rows or None},
-    )
+    values = summary | {"counts": {s: counts[s] for s in _STATUSES}, "findings": rows}
+    shown = summary | {s: counts[s] or None for s in _STATUSES} | {"findings": rows}
+    show(Report(values, shown=shown), as_json)
     for remedy in remedies:
         note(remedy)
     return not outcome.n_faults
 
 
 def _report_chain(
-    reporter: Reporter, folder: "ResultsFolder", outcome: "Verification", start: Path
+    as_json: bool, folder: "ResultsFolder", outcome: "Verification", start: Path
 ) -> bool:
     from olmcore._engine.verify.chain import raw_status, trace
     from olmcore._pipeline.data.downloads import downloads_of
@@ -119,10 +118,6 @@ def _report_chain(
         )
     is_well = all(row["status"] == "ok" for row in rows)
     summary = {"results": folder.path, "ok": is_well}
-    narrow = [
-        {key: value for key, value in row.items() if key != "inputs"}
-        | {"sha256": row["sha256"][:12]}
-        for row in rows
-    ]
-    reporter.report(summary | {"chain": rows}, shown=summary | {"chain": narrow})
+    narrow = [row | {"sha256": row["sha256"][:12], "inputs": None} for row in rows]
+    show(Report(summary | {"chain": rows}, shown=summary | {"chain": narrow}), as_json)
     return is_well

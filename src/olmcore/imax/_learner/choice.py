@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore._native.threads import Progress
-from olmcore._result import Result
+from olmcore._result import NatsArray, Result
 from olmcore.imax._contingency import count_pairs, information_error, table_information
 from olmcore.imax._learner.annealing import Settings
 from olmcore.imax._learner.learning import choose_held_out, learn
@@ -46,9 +46,9 @@ class ClassChoice(Result):
 
     n_classes: int
     candidates: NDArray[np.intp]
-    held_out_information: NDArray[np.float64]
-    held_out_error: NDArray[np.float64]
-    bias: NDArray[np.float64]
+    held_out_information: NatsArray
+    held_out_error: NatsArray
+    bias: NatsArray
 
     def __repr__(self) -> str:
         return f"ClassChoice(n_classes={self.n_classes}, candidates={self.candidates.tolist()})"

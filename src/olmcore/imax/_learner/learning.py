@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError, OlmcoreWarning, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
-from olmcore._result import Result
+from olmcore._result import Nats, Result
 from olmcore.imax._contingency import Labels, count_pairs, information_error, table_information
 from olmcore.imax._learner.annealing import COLLAPSED, TEMPERATURES, Settings, anneal
 from olmcore.imax._learner.canonical import whiten
@@ -60,9 +60,9 @@ class IMAXEvaluation(Result):
     (True, 0.001)
     """
 
-    information: float
-    held_out_information: float | None
-    held_out_error: float | None
+    information: Nats
+    held_out_information: Nats | None
+    held_out_error: Nats | None
     p_value: float | None
     null_information: NDArray[np.float64]
     null_held_out_information: NDArray[np.float64]

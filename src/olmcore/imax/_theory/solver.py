@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from olmcore._errors import InputError
-from olmcore._result import Result
+from olmcore._result import Known, Nats, Result
 from olmcore.imax._theory.marginal import SHUT, State
 from olmcore.imax._theory.saddle import Saddle, solve_saddle
 from olmcore.imax._theory.scenario import Floats, Pairing, Scenario
@@ -83,13 +83,13 @@ class TheoryPoint(Result):
     """
 
     alpha: float
-    information: float
+    information: Nats
     overlap: float
     thresholds: Floats
     table: Floats
     student_overlap: float
-    entropy: float
-    capacity: float
+    entropy: Nats
+    capacity: Known
     residual: float
     branch: str
     beyond_paper: bool

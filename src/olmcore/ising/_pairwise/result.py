@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import labels_of, match_labels, require_same_order
-from olmcore._result import Result
+from olmcore._result import KnownNats, Nats, Result, Score
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._measure import MachineMeasures
 from olmcore.ising._model import Array, IsingModel, parameter_table
@@ -74,16 +74,16 @@ class PairwiseFit(Result):
     names: tuple[str, ...] | None
     method: Literal["exact", "sampled"]
     n_samples: float
-    log_z: float
-    log_likelihood: float
+    log_z: Nats
+    log_likelihood: Nats
     log_likelihood_error: float
-    held_out_log_likelihood: float | None
-    held_out_error: float | None
-    resolution: float
+    held_out_log_likelihood: Nats | None
+    held_out_error: Nats | None
+    resolution: Nats
     resolution_error: float
-    independent_entropy: float
-    data_entropy: float
-    captured: float
+    independent_entropy: KnownNats
+    data_entropy: KnownNats
+    captured: Score
     captured_error: float
     unique_share: float
     largest_gap: float

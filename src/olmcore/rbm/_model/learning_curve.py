@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._result import Result
+from olmcore._result import NatsArray, Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,10 +42,10 @@ class LearningCurve(Result):
     """
 
     epoch: NDArray[np.float64]
-    log_likelihood: NDArray[np.float64]
-    held_out_log_likelihood: NDArray[np.float64]
-    gap: NDArray[np.float64]
-    held_out_pseudo_likelihood: NDArray[np.float64]
+    log_likelihood: NatsArray
+    held_out_log_likelihood: NatsArray
+    gap: NatsArray
+    held_out_pseudo_likelihood: NatsArray
 
     def __repr__(self) -> str:
         return f"LearningCurve({len(self.epoch)} moments, final gap {self.gap[-1]:.3g} nats)"

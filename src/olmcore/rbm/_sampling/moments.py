@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._result import Result
+from olmcore._result import Result, Score
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
 from olmcore.rbm._sampling.generation import GeneratedSamples
@@ -51,8 +51,8 @@ class MomentComparison(Result):
     sample_means: Array
     data_correlations: Array
     sample_correlations: Array
-    means_r: float
-    correlations_r: float
+    means_r: Score
+    correlations_r: Score
     n_paired: int
 
     def __repr__(self) -> str:

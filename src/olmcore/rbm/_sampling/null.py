@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from olmcore._montecarlo.jackknife import Groups
 from olmcore._numerics import entropy, entropy_terms
-from olmcore._result import Result
+from olmcore._result import Nats, Result
 from olmcore.measures._energies import summarise
 from olmcore.rbm._model.units import Array
 from olmcore.rbm._sampling.diagnostics import unpack
@@ -42,9 +42,9 @@ class IndependentNull(Result):
     2.08
     """
 
-    resolution: float
+    resolution: Nats
     resolution_error: float
-    relevance: float
+    relevance: Nats
     relevance_error: float
     converged: bool
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
-from olmcore._result import Result, numbered
+from olmcore._result import Nats, Result, numbered
 from olmcore.measures._sample import sample_relevance
 from olmcore.rbm._exact.draws import draw_exact
 from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS, enumeration_cost, smaller_side
@@ -70,8 +70,8 @@ class RBMSample(Result):
 
     states: NDArray[np.uint8]
     method: Literal["exact", "gibbs", "tempering"]
-    resolution: float
-    relevance: float
+    resolution: Nats
+    relevance: Nats
     converged: bool
     r_hat: float
     effective_size: float

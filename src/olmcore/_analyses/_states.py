@@ -1,0 +1,92 @@
+"""What analyses that count states read: --bins and --labels."""
+
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._analyses._console import note
+from olmcore._analyses._settings import Settings, option
+from olmcore._analyses._tables import TableReader
+from olmcore._analyses._weights import is_one_hot, read_column, upright
+from olmcore._arrays import match_labels
+from olmcore._errors import InputError
+from olmcore.data._tables.gaps import find_gaps
+from olmcore.data._tables.slips import warn_of_twins
+from olmcore.data._tables.table import Bins, Table, list_arrays, read_table
+
+
+def _parse_bins(text: str) -> Bins:
+    try:
+        return [float(edge) for edge in text.split(",")] if "," in text else int(text)
+    except ValueError:
+        raise InputError("give a number of bins, or edges such as 0,0.5,1.") from None
+
+
+class Binned(Settings):
+    """The setting of an analysis that counts the states of real numbers."""
+
+    bins: Bins = option(
+        None,
+        "Cut real numbers into N equal bins over the table's range, or at edges like 0,0.5,1.",
+        metavar="N|EDGES",
+        parse=_parse_bins,
+    )
+
+
+def read_label_column(reader: TableReader, path: Path, labels: str) -> Table:
+    """Return the column or array of the file `path` that --labels names."""
+    try:
+        return read_column(reader, path, labels, "--labels", read_table, one_hot=True)
+    except InputError as error:
+        raise InputError(f"--labels names no file, so it is taken for a column. {error}") from error
+
+
+def read_label_file(path: str, n_rows: int) -> Table:
+    """Return the labels in a file of their own, of which `n_rows` are expected."""
+    if Path(path).is_file() and len(list_arrays(path)) > 1:
+        raise InputError(f"{path}: holds several arrays. Save the labels in a file of their own.")
+    try:
+        table = read_table(path, missing="keep")
+    except InputError:
+        # A first word that is not repeated may be a header or a label. The count tells which.
+        table = read_table(path, missing="keep", header=False)
+        if len(table.values) == n_rows + 1:
+            table = read_table(path, missing="keep", header=True)
+    note(f"Read {path}: {table.description.rstrip('.')}.")
+    table = upright(table)
+    if (width := table.values.shape[1]) > 1 and not is_one_hot(table):
+        raise InputError(f"{path}: has {width} columns, but --labels takes one, or one-hot rows.")
+    return table
+
+
+def match_rows(
+    labels: Table, data: Table, kept: NDArray[np.bool_], reader: TableReader, path: Path
+) -> tuple[NDArray[Any], NDArray[np.bool_] | slice]:
+    """Return the labels of the `kept` rows that have one, and which of those rows they are."""
+    if len(labels.values) != len(kept):
+        hint = " If the first is a header, remove it." * (len(labels.values) == len(kept) + 1)
+        raise InputError(
+            f"--labels gives {len(labels.values):,} labels, but {path} has {len(kept):,} rows."
+            + hint
+        )
+    names = labels.row_names and tuple(compress(labels.row_names, kept))
+    if match_labels(names, data.row_names, "the rows of --labels") is not None:
+        raise InputError(f"--labels and {path} list their rows in different orders. Sort both.")
+    cells = labels.values[kept]
+    if cells.dtype == object:
+        warn_of_twins("--labels", (x for x in dict.fromkeys(cells.flat) if isinstance(x, str)))
+    gaps, missing = find_gaps(cells), reader.settings.get("missing")
+    if not gaps.any():
+        return cells, slice(None)
+    if missing == "keep":
+        return np.where(gaps[:, None], "", cells.astype(object)), slice(None)
+    if missing != "drop":
+        raise InputError(
+            f"--labels has none for row {gaps.argmax() + 1:,}. Give --missing drop to leave such "
+            "rows out, or --missing keep."
+        )
+    note(f"Rows without a label dropped: {gaps.sum():,}.")
+    return cells[~gaps], ~gaps

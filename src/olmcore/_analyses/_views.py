@@ -1,0 +1,83 @@
+"""Reading two tables whose rows are the same samples."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._analyses._console import note
+from olmcore._analyses._tables import TableReader
+from olmcore._errors import InputError
+from olmcore.data._tables.table import Table, read_table
+from olmcore.imax._learner.views import Names, View, index_conflict, varying_columns
+
+# Sparse columns and short files can match by chance.
+_SUSPICIOUS_VALUES = 8
+
+
+def read_views(
+    reader: TableReader, *sources: tuple[Path, dict[str, Any]]
+) -> tuple[View, View, NDArray[np.bool_], tuple[Names, Names]]:
+    """Return the rows that are complete in both views, which those are, and the columns' names."""
+    if reader.settings.get("missing") == "keep":
+        raise InputError("A missing cell cannot be kept as a number. Give --missing drop.")
+    # Each file dropping its own rows would pair the wrong ones.
+    keep = {"missing": "keep"} if reader.settings.get("missing") == "drop" else {}
+    one, two = (
+        _numbers(replace(reader, settings=reader.settings | own | keep), path)
+        for path, own in sources
+    )
+    first, second = one.values, two.values
+    path1, path2 = (path for path, _ in sources)
+    if len(first) != len(second):
+        header = " Does only one have a header?" if abs(len(first) - len(second)) == 1 else ""
+        raise InputError(
+            f"{path1} has {len(first):,} rows and {path2} has {len(second):,}, but the views are "
+            f"paired row by row. Give both the same samples in the same order.{header}"
+        )
+    if conflict := index_conflict(one.row_names, two.row_names):
+        raise InputError(
+            f"The index columns of {path1} and {path2} {conflict}. The views are paired row by "
+            "row, so sort both by their index, or remove it if they are paired as they stand."
+        )
+    complete = ~(np.isnan(first.min(axis=1)) | np.isnan(second.min(axis=1)))
+    if not complete.any():
+        raise InputError(
+            f"{path1} and {path2}: no row is complete in both. Leave out the columns with the most "
+            "missing cells, with --drop1 and --drop2."
+        )
+    if not complete.all():
+        note(f"Dropped from both views, for a missing cell: {(~complete).sum():,} of the rows.")
+        first, second = first[complete], second[complete]
+    for path, view in ((path1, first), (path2, second)):
+        if constant := (~varying_columns(view)).sum():
+            note(f"{path}: constant, and so ignored: {constant:,} of {view.shape[1]:,} columns.")
+    _warn_of_shared_column(first, second)
+    return first, second, complete, (one.names, two.names)
+
+
+def _numbers(reader: TableReader, path: Path) -> Table:
+    """Leave an .npy file's numbers in their own type, since doubles could take many times more."""
+    if path.suffix == ".npy" and path.is_file() and "missing" not in reader.settings:
+        table = read_table(path, mapped=True, **reader.settings)
+        if table.values.dtype.kind in "iuf":
+            note(f"Read {path}: {table.description.rstrip('.')}.")
+            return table
+    return reader.numbers(path)
+
+
+def _warn_of_shared_column(first: View, second: View) -> None:
+    """An index or an identifier in both files would pass for a perfect dependence."""
+    places = {
+        hash(column.astype(float).tobytes()): place for place, column in enumerate(first.T, 1)
+    }
+    for place, column in enumerate(second.T, 1):
+        twin = places.get(hash(column.astype(float).tobytes()))
+        if twin and len(np.unique(column)) >= _SUSPICIOUS_VALUES:
+            note(
+                f"Warning: column {twin} of view 1 equals column {place} of view 2, as read. If it "
+                "only names the rows, leave it out with --drop: it would pass for information."
+            )
+            return

@@ -1,0 +1,113 @@
+"""Reading the rows that a machine's visible units take."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._analyses._analysis import blaming
+from olmcore._analyses._console import note
+from olmcore._analyses._settings import option
+from olmcore._analyses._tables import ReadsBits, TableReader
+from olmcore._analyses._weights import (
+    read_counted,
+)
+from olmcore._errors import InputError
+from olmcore.data import Table
+from olmcore.data._tables.categories import read_categories
+from olmcore.rbm import Trajectory
+from olmcore.rbm._model.columns import match_visible, training_order
+from olmcore.rbm._model.letters import learn_letters
+from olmcore.rbm._training.binary_rows import check_probabilities
+
+if TYPE_CHECKING:
+    pass
+
+# With more values than this, a table is more likely one of measurements.
+_MOST_ADVISED_LETTERS = 32
+
+
+class ReadsActivities(ReadsBits):
+    """The settings for rows of bits, or of their probabilities."""
+
+    probabilities: bool = option(
+        False, "Read numbers from 0 to 1, each the probability that its unit is on."
+    )
+
+
+def read_activities(reader: TableReader, path: Path, probabilities: bool) -> Table:
+    """Return a table of bits or, with --probabilities, of numbers from 0 to 1."""
+    if not probabilities:
+        return reader.binary(path)
+    if reader.reduce or "threshold" in reader.settings:
+        raise InputError("--threshold and --reduce make bits. Give neither with --probabilities.")
+    table = reader.numbers(path)
+    with blaming(path):
+        check_probabilities(table.values)
+    return table
+
+
+def read_visible(
+    path: Path | None, reader: TableReader, trajectory: Trajectory, weights: str | None
+) -> NDArray[np.uint8] | None:
+    """Return the rows of --data, if it was given, with their columns as in training."""
+    if path is None:
+        if reader.settings or reader.reduce or weights:
+            raise InputError("Options for reading a table were given, but no table. Add --data.")
+        return None
+    parameters = trajectory.final
+
+    def read(each: TableReader) -> Table:
+        return read_letters(path, each) if parameters.is_potts else each.binary(path)
+
+    table = read_counted(reader, path, weights, read)
+    with blaming(path):
+        training_order(table.names, trajectory.columns)
+        if (width := table.values.shape[1]) != parameters.n_visible:
+            raise InputError(
+                f"has {width:,} columns, but the model has {parameters.n_visible:,} visible units. "
+                "Read the data as for training: see --columns, --drop and --reduce."
+            )
+        states = match_visible(parameters, table.values, table.names, trajectory.columns)
+    if trajectory.columns is not None and table.names != trajectory.columns:
+        note(
+            "Matched the columns to the model's by name."
+            if table.names
+            else "The data name no columns, so they are taken to be in the order of training."
+        )
+    return states
+
+
+def read_letters(path: Path, reader: TableReader) -> Table:
+    """Return an alignment or a table of categories, for Potts units."""
+    if reader.reduce or "threshold" in reader.settings:
+        raise InputError("--threshold and --reduce make bits, but Potts units take letters.")
+    table = read_categories(path, **reader.settings)
+    note(f"Read {path}: {table.description.rstrip('.')}.")
+    return table
+
+
+@contextmanager
+def advising_potts(path: Path, reader: TableReader) -> Iterator[None]:
+    """If the block refuses `path` as bits, and it would suit Potts units, say so."""
+    try:
+        yield
+    except InputError as error:
+        if _holds_categories(path, reader):
+            advice = "To take its letters or categories as they are, give --units potts."
+            raise InputError(f"{error}\n{advice}") from error
+        raise
+
+
+def _holds_categories(path: Path, reader: TableReader) -> bool:
+    # A pipe cannot be read a second time.
+    if reader.reduce or "threshold" in reader.settings or not path.is_file():
+        return False
+    try:
+        alphabet = learn_letters(read_categories(path, **reader.settings).values[:10_000])[1]
+    except InputError:
+        return False
+    return len(set().union(*alphabet)) > 2 and max(map(len, alphabet)) <= _MOST_ADVISED_LETTERS

@@ -1,0 +1,53 @@
+"""Measure the resolution and relevance of each layer of a deep belief network."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from olmcore._analyses._analysis import Analysis, blaming
+from olmcore._analyses._console import progress_bar
+from olmcore._analyses._report import (
+    Report,
+)
+from olmcore._analyses._samples import Replicated, report_samples
+from olmcore._analyses._settings import option, positional
+from olmcore._analyses._visible import ReadsActivities, read_activities
+from olmcore._analyses._weights import (
+    Counted,
+    read_counted,
+)
+from olmcore.rbm import DBN
+from olmcore.rbm._training.binary_rows import as_activities_of
+
+if TYPE_CHECKING:
+    pass
+
+
+class RelevanceOfDBN(Replicated, Counted, Analysis, ReadsActivities):
+    """Measure H[s] and H[k] of the states that DATA give each hidden layer of MODEL.
+
+    The report is that of `olmcore relevance`, with the deepest layer last.
+    """
+
+    model: Path = positional()
+    data: Path = positional()
+    sampled: bool = option(
+        False,
+        "Draw each layer's state from the state below, or cut its probabilities at 0.5.",
+        flags=["--sampled/--cut"],
+    )
+
+    def run(self) -> Report:
+        network = DBN.load(self.model)
+        read = partial(read_activities, path=self.data, probabilities=self.probabilities)
+        table = read_counted(self.reader, self.data, self.weights, read)
+        with blaming(self.data):
+            rows = as_activities_of(
+                table.values, table.names, network.columns_, network.n_features_in_
+            )
+        settings = self.pick("sampled", "seed", "threads")
+        with progress_bar("Measuring") as progress:
+            curve = network.relevance(
+                rows, n_null=self.null, n_subsamples=self.subsamples, progress=progress, **settings
+            )
+        return report_samples(curve, self.unit)

@@ -1,0 +1,106 @@
+"""H[s] and H[E] of any model, from ln p(s) of its draws."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._analyses._analysis import Analysis, blaming
+from olmcore._analyses._report import (
+    Report,
+    entries,
+    rows_of,
+)
+from olmcore._analyses._settings import option, positional, writes
+from olmcore._analyses._tables import ReadsTable, TableReader
+from olmcore._analyses._weights import (
+    Counted,
+    read_column,
+    read_rows,
+    repeat_rows,
+)
+from olmcore._errors import InputError
+from olmcore._storage.tables import write_csv
+from olmcore.data import read_table
+from olmcore.measures import measure_energies
+from olmcore.measures._energies import BIN_COLUMNS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Energies(Counted, Analysis, ReadsTable):
+    """Measure any model from FILE, a column with ln p(s) of states that were drawn from it.
+
+    The resolution H[s] is the mean of the energy E = -ln p(s), and the relevance H[E] the entropy
+    of its histogram. Both come with standard errors, and hold however many states the model has.
+    The logarithms are natural ones, and the rows independent unless --chains is given.
+    """
+
+    file: Path = positional()
+    delta: float = option(0.5, "Width of an energy bin, always in nats.")
+    log_z: float = option(
+        0.0, "ln Z in nats, if the values are not normalised. It is subtracted from them."
+    )
+    log_z_error: float = option(0.0, "Its standard error, in nats.")
+    chains: str | None = option(
+        None,
+        "The rows come from Markov chains, in order of time. Give the column that names each "
+        "row's chain, `one` for a single chain, or `columns` if each column is a chain.",
+        metavar="COLUMN",
+    )
+    levels: Path | None = writes("Write p(E) and ln W(E), as .csv.", ".csv")
+
+    def run(self) -> Report:
+        values, labels = _read(self.file, self.reader, self.chains, self.weights)
+        with blaming(self.file):
+            found = measure_energies(
+                values, chains=labels, **self.pick("delta", "log_z", "log_z_error")
+            )
+        levels = [{"delta": found.delta, **row} for row in rows_of(found, *BIN_COLUMNS)]
+
+        def draw(ax: "Axes") -> None:
+            from olmcore.plots import plot_spectrum
+
+            plot_spectrum(found, ax)
+
+        return Report(
+            {"file": self.file, **entries(found), "n_levels": len(levels), "levels": levels},
+            "The model has a resolution H[s] of {resolution} and a relevance H[E] of {relevance}.",
+            draw,
+            {"levels": partial(write_csv, rows=levels)},
+            hidden=["levels"],
+        )
+
+
+def _read(
+    path: Path, reader: TableReader, chains: str | None, weights: str | None
+) -> tuple[NDArray[np.float64], NDArray[Any] | None]:
+    """Return ln p(s) of each draw, and its chain if the rows come from chains."""
+    column = None
+    if chains is not None and chains not in ("one", "columns"):
+        column = read_column(reader, path, chains, "--chains", read_table)
+    aside = None if column is None else column.column_numbers
+    table, counts, kept = read_rows(
+        reader, path, weights, lambda each: each.numbers(path), counts=True, aside=aside
+    )
+    values = repeat_rows(path, table.values, counts)
+    if counts is not None and chains is None:
+        # Side by side, the copies of a row would pass for a correlation in time.
+        values = np.random.default_rng(0).permutation(values)
+    if chains == "columns":
+        return values.ravel(), np.arange(values.size) % values.shape[1]
+    if min(table.values.shape) > 1:
+        raise InputError(
+            f"{path}: has {values.shape[1]:,} columns. Name the one that holds ln p(s) with "
+            "--columns, or give --chains columns if each is a chain."
+        )
+    if column is None:
+        return values.ravel(), None if chains is None else np.zeros(values.size, np.intp)
+    if len(column.values) != len(kept):
+        raise InputError(
+            f"{path}: cannot match --chains to the rows. Give --header or --no-header."
+        )
+    return values.ravel(), repeat_rows(path, column.values[kept, 0], counts)

@@ -1,0 +1,135 @@
+"""Fit couplings and fields to data: the pairwise maximum-entropy model."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from olmcore._analyses._analysis import Analysis, Seeded
+from olmcore._analyses._console import note, progress_bar
+from olmcore._analyses._report import (
+    Measured,
+    Report,
+    entries,
+    pick,
+)
+from olmcore._analyses._settings import option, positional, writes
+from olmcore._analyses._tables import ReadsBits, TableReader
+from olmcore._analyses._weights import (
+    Weighted,
+    read_weighted,
+)
+from olmcore._errors import InputError
+from olmcore._result import WIDTH
+from olmcore.ising import fit_pairwise
+from olmcore.ising._model import Coding
+from olmcore.ising._pairwise.fit import FitMethod
+from olmcore.ising._pairwise.sample import UnboundedFitError
+from olmcore.ising._sampling.estimate import MAX_SWEEPS, MIN_SWEEPS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# With a larger share of rows seen once, the data's entropy is plainly too low.
+_UNDERSAMPLED = 0.1
+
+
+class IsingFit(Weighted, Seeded, Analysis, ReadsBits):
+    """Fit the Ising model that has the means and pair correlations of DATA.
+
+    DATA has a row for each sample, and 2 to 512 binary columns. The model is p(s) ~ exp(sum_{i<j}
+    J_ij s_i s_j + sum_i h_i s_i), with a spin for each column. `captured` is the share of the
+    dependence between the columns (their multi-information) that it explains. `misfit` is the
+    error of its means and correlations, in units of the data's sampling error. `resolution` and
+    `relevance` place it on its own curve, at J = 1.
+    """
+
+    data: Path = positional()
+    coding: Coding = option("spin", "Whether to give J and h for +-1 spins or for 0/1 units.")
+    fields: bool = option(True, "Whether to fit h, or hold it at 0.")
+    symmetrise: bool = option(
+        False, "Take each row flipped as well, as for votes whose sides have no fixed meaning."
+    )
+    l2: float = option(
+        0.0,
+        "Subtract X (sum J^2 + sum h^2) / 2, for +-1 spins, from the mean log-likelihood.",
+        metavar="X",
+    )
+    held_out: float = option(
+        0.0,
+        "Leave this share of the rows out of the fit, at random, and give their log-likelihood.",
+        metavar="SHARE",
+    )
+    method: FitMethod = option(
+        "auto",
+        "Sum over all states (at most 30 columns), or refine the pseudo-likelihood by sampling. "
+        "auto is exact up to 26 columns.",
+        budget=True,
+    )
+    steps: int | None = option(
+        None,
+        "Steps in the first of up to three rounds of refinement by sampling. By default 150 to "
+        "2,000, more for more rows.",
+        minimum=2,
+        budget=True,
+    )
+    delta: float = option(0.5, "Width of a bin of -ln p(s) for the relevance, in nats.")
+    sweeps: int | None = option(
+        None,
+        "Most sweeps for estimating ln Z and the curve of more than 30 columns. By default 2,048 "
+        "to 16,384, fewer for more columns.",
+        minimum=MIN_SWEEPS,
+        maximum=MAX_SWEEPS,
+        budget=True,
+    )
+    save: Path | None = writes(
+        "Write `couplings` and `fields`, in an .npz file.", ".npz", product=True
+    )
+
+    def run(self) -> Report:
+        read = partial(TableReader.binary, path=self.data)
+        table, weights = read_weighted(self.reader, self.data, self.weights, read)
+        settings = self.pick("coding", "fields", "symmetrise", "l2", "held_out", "method")
+        settings |= self.pick("steps", "delta", "sweeps", "seed", "threads")
+        names = table.names or list(table.column_numbers)
+        try:
+            with progress_bar("Fitting") as progress:
+                fit = fit_pairwise(
+                    table.values, weights=weights, names=names, progress=progress, **settings
+                )
+        except UnboundedFitError as error:
+            raise InputError(f"{self.data}: {error}") from error
+        if fit.method == "sampled":
+            note("Fitted by pseudo-likelihood refined by sampling, so the model is approximate.")
+        if fit.unique_share > _UNDERSAMPLED:
+            note(
+                f"{fit.unique_share:.0%} of the rows were seen once, so data_entropy and captured "
+                "are too low."
+            )
+
+        def draw(ax: "Axes") -> None:
+            from olmcore.plots import plot_pairwise_fit
+
+            plot_pairwise_fit(fit, ax, unit=self.unit)
+
+        curve = fit.curve
+        values = {
+            "data": self.data,
+            **pick(fit.model, "n_spins", "coding"),
+            "l2": self.l2,
+            **entries(fit),
+            "n_samples": int(fit.n_samples) if fit.n_samples.is_integer() else fit.n_samples,
+            "delta": Measured(self.delta, WIDTH),
+            **{key: x for key, x in pick(curve, "at")["at"].items() if key.startswith("relevance")},
+            **pick(curve, "peak"),
+            "peak_converged": curve.max_coupling >= curve.peak.coupling,
+        }
+        # Without a penalty, the misfit of an exact fit is rounding.
+        exact = ["peak_converged", *["*misfit", "largest_gap"] * (not self.l2)]
+        return Report(
+            values,
+            "The pairwise model has a log-likelihood of {log_likelihood} a row, with H[s] = "
+            "{resolution} and H[E] = {relevance}.",
+            draw,
+            {"save": fit.save},
+            hidden=exact * (fit.method == "exact"),
+        )

@@ -1,0 +1,134 @@
+"""Sample the hidden states: H[s] and H[k] of the sample."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._analyses._analysis import Analysis
+from olmcore._analyses._annealing import Annealed, log_z_row
+from olmcore._analyses._console import progress_bar, show_warning
+from olmcore._analyses._report import (
+    Report,
+    Row,
+    entries,
+    nats,
+    pick,
+)
+from olmcore._analyses._settings import option, positional, writes
+from olmcore._analyses._tables import ReadsBits
+from olmcore._analyses._visible import read_visible
+from olmcore._native.seeds import stream
+from olmcore._storage.arrays import save_array
+from olmcore.measures import SampleRelevance, max_relevance, sample_relevance, shuffle_columns
+from olmcore.rbm import RBMParameters, sample
+from olmcore.rbm._io.files import load_trajectory
+from olmcore.rbm._log_z import find_log_z
+from olmcore.rbm._model.observables import conditional_entropy, visible_log_weight
+from olmcore.rbm._sampling.sample import METHODS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOSTLY_SINGLETONS = 0.9
+
+
+class SampleOfRBM(Annealed, Analysis, ReadsBits):
+    """Draw hidden states from MODEL, an .npz, a .mat or an rbms file, and count their repeats.
+
+    This gives the resolution H[s], the relevance H[k] and the most that H[k] could be, beside a
+    null in which the units are independent. Trust them only if the result says converged.
+    They describe the sample, whose H[s] cannot pass ln N. For the machine's own H[s] and H[E], use
+    `olmcore rbm spectrum`.
+    """
+
+    notes = """\
+In the result, `n_states` counts the distinct states, and `method` is exact, gibbs or tempering.
+`r_hat`, `effective_size`, `round_trips` and `sweeps` are the chains' diagnostics. --data also adds
+ln Z and the `conditional_entropy` H[s|x]. The log-likelihood shares `log_z_error`, which holds
+only if `log_z_converged`. --plot draws m_k against k, for the sample and its null.
+
+With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing too.
+"""
+
+    model: Path = positional()
+    samples: int = option(60_000, "Number of states to draw.")
+    method: str = option(
+        "auto",
+        "Exact draws, Markov chains, or whichever suits the model's size.",
+        choices=METHODS,
+        budget=True,
+    )
+    max_sweeps: int | None = option(
+        None, "Stop each chain after this many sweeps, converged or not.", budget=True
+    )
+    states: Path | None = writes("Write the drawn states, as .npy.", ".npy", product=True)
+    log_z: bool = option(
+        False, "Add ln Z: exact where that is quick, else by annealed importance sampling."
+    )
+
+    def run(self) -> Report:
+        trajectory = load_trajectory(self.model, last_only=True)
+        parameters = trajectory.final
+        bits = read_visible(self.data, self.reader, trajectory, self.weights)
+        settings = self.pick("method", "max_sweeps", "seed", "threads")
+        with progress_bar("Sampling") as progress:
+            drawn = sample(parameters, self.samples, progress=progress, **settings)
+        counted = sample_relevance(drawn.states)
+        _warn_of_singletons(counted)
+        null = sample_relevance(shuffle_columns(drawn.states, stream(self.seed, "null")))
+        values = {
+            "model": self.model,
+            "n_hidden": parameters.n_hidden,
+            **pick(counted, "n_samples", "n_states"),
+            **_entropies(counted),
+            "null": _entropies(null),
+            **entries(drawn, without=["resolution", "relevance"]),
+            "seed": self.seed,
+        }
+        if self.log_z or bits is not None:
+            values |= self._likelihood(parameters, bits)
+
+        def draw(ax: "Axes") -> None:
+            from olmcore.plots import plot_frequencies
+
+            plot_frequencies(counted, ax, label="sample" if drawn.converged else "not converged")
+            plot_frequencies(null, ax, label="independent units")
+
+        return Report(
+            values,
+            "A sample of {n_samples} hidden states has H[s] = {resolution} and H[k] = {relevance}.",
+            draw,
+            {"states": (lambda path: save_array(path, drawn.states)) if drawn.converged else None},
+            hidden=["log_likelihood_converged", "n_chains"],
+        )
+
+    def _likelihood(self, parameters: RBMParameters, bits: NDArray[np.uint8] | None) -> Row:
+        settings = self.pick("chains", "time_limit", "max_sweeps", "seed", "threads")
+        exact = False if self.method == "mcmc" else None
+        with progress_bar("Finding ln Z") as progress:
+            found = find_log_z(parameters, exact=exact, data=bits, progress=progress, **settings)
+        likelihood, entropy = None, {}
+        if bits is not None:
+            likelihood = float(visible_log_weight(parameters, bits).mean()) - found.log_z
+            entropy = {"conditional_entropy": nats(conditional_entropy(parameters, bits))}
+        if not found.converged:
+            show_warning(f"ln Z has not converged. {found.reason}")
+        method = "ais" if found.steps else "exact"
+        return {**log_z_row(found, likelihood), "log_z_method": method, **entropy}
+
+
+def _entropies(counted: SampleRelevance) -> Row:
+    most = max_relevance(counted.resolution, counted.n_samples)
+    return pick(counted, "resolution", "relevance") | {"max_relevance": nats(most)}
+
+
+def _warn_of_singletons(counted: SampleRelevance) -> None:
+    share = counted.multiplicities[counted.frequencies == 1].sum() / counted.n_samples
+    if share >= _MOSTLY_SINGLETONS:
+        show_warning(
+            f"{share:.0%} of the states were drawn only once, so H[s] and H[k] measure the size of "
+            "the sample and not the machine. `olmcore rbm spectrum` estimates the machine's own "
+            "H[s] and H[E]."
+        )

@@ -1,0 +1,222 @@
+"""Find the most informative columns of a table."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from olmcore._analyses._analysis import Analysis, Seeded
+from olmcore._analyses._console import note, printable, progress_bar
+from olmcore._analyses._report import (
+    Report,
+    Row,
+    entries,
+    score,
+)
+from olmcore._analyses._settings import option, positional, writes
+from olmcore._analyses._states import Binned
+from olmcore._analyses._tables import ReadsBits, TableReader
+from olmcore._analyses._weights import (
+    Counted,
+    read_weighted,
+)
+from olmcore._errors import InputError
+from olmcore._storage.atomic import atomic_write
+from olmcore._storage.tables import protect
+from olmcore.measures import Selection, select_variables
+from olmcore.measures._analysis import MAX_REPLICATES
+from olmcore.measures._packed import PackedTable
+from olmcore.measures._selection import (
+    MAX_STARTS,
+    METHODS,
+    as_sizes,
+    list_subsets,
+    prepare_table,
+    refuse_long_list,
+)
+from olmcore.measures._selection_result import ENTROPIES
+from olmcore.measures._subset_scores import COSTS
+from olmcore.measures._units import nats_per
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_INCHES_A_LETTER = 0.065
+_RANKS_SHOWN = 15
+_RANDOM_SUBSETS = 100
+
+
+def _parse_size(text: str) -> range:
+    ends = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[-\u2013]\s*([0-9]{1,9})\s*)?", text)
+    if not ends or not 1 <= int(ends[1]) <= int(ends[2] or ends[1]):
+        raise InputError("give a number of columns such as 3, or a range such as 1-5.")
+    return range(int(ends[1]), int(ends[2] or ends[1]) + 1)
+
+
+class Select(Counted, Binned, Seeded, Analysis, ReadsBits):
+    """Find the columns of DATA whose joint states are the most informative.
+
+    DATA is a table of bits, whole numbers or words, or an alignment. Real numbers need --threshold
+    or --bins. The result has the best subset of each size, and ranks the columns by how often the
+    leading subsets hold them. Columns are counted from 1, as in the file.
+    """
+
+    data: Path = positional()
+    size: range | None = option(
+        None,
+        "How many columns to keep, or a range. By default, sizes are tried from 1 until three in a "
+        "row fail to improve H[s] + H[k].",
+        metavar="K[-L]",
+        parse=_parse_size,
+    )
+    by: str | None = option(
+        None,
+        "Seek the highest H[k] (the default with --size), the highest H[s] + H[k] (the default "
+        "without it), or the lowest mapping entropy.",
+        choices=list(COSTS),
+    )
+    unique: bool = option(False, "Count each distinct row once.")
+    method: str = option(
+        "auto",
+        "Score every subset, or search by swaps. auto scores them all where that takes seconds.",
+        choices=METHODS,
+    )
+    starts: int | None = option(
+        None,
+        "Starts of a search by swaps; by default 1,000, falling to 50 for large tables.",
+        maximum=MAX_STARTS,
+    )
+    null: int = option(
+        0,
+        "Repeat the whole search on N copies with each column shuffled on its own.",
+        minimum=0,
+        maximum=MAX_REPLICATES,
+    )
+    subsamples: int = option(
+        0,
+        "Repeat it on N random halves of the rows, which gives each column's stability.",
+        minimum=0,
+        maximum=MAX_REPLICATES,
+    )
+    all_subsets: Path | None = writes(
+        "Also write every subset of --size, or of any size without it, as .csv.", ".csv"
+    )
+
+    def run(self) -> Report:
+        read = partial(TableReader.states, path=self.data, array=None, bins=self.bins)
+        table, counts = read_weighted(self.reader, self.data, self.weights, read, counts=True)
+        numbers = table.column_numbers
+        given = table.names or [""] * len(numbers)
+        names = [name or str(number) for name, number in zip(given, numbers, strict=True)]
+        files = {}
+        if self.all_subsets:
+            packed = prepare_table(table.values, unique=self.unique, weights=counts)
+            sizes = as_sizes(self.size, len(names)) or range(1, len(names) + 1)
+            refuse_long_list(packed, sizes)
+            files["all_subsets"] = partial(self._write_all, packed, sizes, numbers, names)
+        with progress_bar("Selecting") as progress:
+            found = select_variables(
+                table.values,
+                self.size,
+                weights=counts,
+                names=names,
+                n_starts=self.starts,
+                n_null=self.null,
+                n_subsamples=self.subsamples,
+                n_random=_RANDOM_SUBSETS,
+                progress=progress,
+                **self.pick("by", "unique", "method", "seed", "threads"),
+            )
+        if doubtful := [str(each.size) for each in found.subsets if each.n_found == 1]:
+            note(
+                f"Only one start reached the best of size {', '.join(doubtful)}. Try more --starts."
+            )
+        subsets = [
+            entries(each, "null", "names") | {"columns": [numbers[j] for j in each.columns]}
+            for each in found.subsets
+        ]
+        best = next(row for row in subsets if row["size"] == found.best_tradeoff.size)
+        values = entries(found) | {
+            "n_variables": len(names),
+            "best_tradeoff": {key: best[key] for key in ("size", "columns")},
+            "subsets": subsets,
+            "ranking": _ranking(found, numbers),
+        }
+        ranks = values["ranking"][: max(_RANKS_SHOWN, found.subsets[-1].size)]
+        hidden = [
+            "score",
+            "columns",
+            "null_count",
+            "null_p_value",
+            *(f"null_{x}" for x in ENTROPIES),
+        ]
+        hidden += ["name"] * (names == list(map(str, numbers)))
+        hidden += ["best_tradeoff_*"] * (len(subsets) == 1)
+        return Report(
+            values,
+            "The best trade-off keeps {best_tradeoff_size} of {n_variables} columns, numbered "
+            "{best_tradeoff_columns}.",
+            partial(_draw, found, self.unit),
+            files,
+            hidden=hidden,
+            shown=values | {"ranking": [row for row in ranks if row["chosen"].value]},
+        )
+
+    def _write_all(
+        self,
+        table: PackedTable,
+        sizes: Sequence[int],
+        numbers: Sequence[int],
+        names: Sequence[str],
+        path: Path,
+    ) -> None:
+        """Write in batches, since the list may be far larger than memory."""
+        numerals, names = list(map(str, numbers)), [printable(name) for name in names]
+        with atomic_write(path) as file, progress_bar("Writing every subset") as progress:
+            file.write(f"size,columns,names,{','.join(ENTROPIES)}\n".encode())
+            for subsets, values in list_subsets(table, sizes, self.threads, progress):
+                text = io.StringIO()
+                csv.writer(text, lineterminator="\n").writerows(
+                    (
+                        len(columns),
+                        " ".join([numerals[column] for column in columns]),
+                        protect(" ".join([names[column] for column in columns])),
+                        *row,
+                    )
+                    for columns, row in zip(
+                        subsets.tolist(),
+                        (values / nats_per(self.unit)).tolist(),
+                        strict=True,
+                    )
+                )
+                file.write(text.getvalue().encode("utf-8", "backslashreplace"))
+
+
+def _ranking(found: Selection, numbers: Sequence[int]) -> list[Row]:
+    return [
+        {
+            "column": numbers[column],
+            "name": found.names[column],
+            "chosen": score(found.chosen[column]),
+            "stability": None if found.stability is None else score(found.stability[column]),
+        }
+        for column in found.ranking.tolist()
+    ]
+
+
+def _draw(found: Selection, unit: str, ax: "Axes") -> None:
+    from olmcore.plots._selection import plot_ranking, plot_selection
+    from olmcore.plots._style import side_by_side
+
+    left, right = side_by_side(ax)
+    plot_ranking(found, right)
+    # Upright names take from the panels' height, and the legend must know what is left.
+    figure = cast("Figure", left.figure)
+    longest = max(len(tick.get_text()) for tick in right.get_xticklabels())
+    figure.set_figheight(figure.get_figheight() + _INCHES_A_LETTER * longest)
+    figure.draw_without_rendering()
+    plot_selection(found, left, unit=unit)
