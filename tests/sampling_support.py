@@ -19,6 +19,14 @@ def random_model(n_hidden, n_visible, scale=1.0, seed=0):
     )
 
 
+def potts_model(n_hidden, n_sites, n_letters, seed=1):
+    rng = np.random.default_rng(seed)
+    shape = (n_hidden, n_sites, n_letters)
+    return RBMParameters(
+        rng.normal(0, 0.5, shape), rng.normal(size=n_hidden), rng.normal(size=shape[1:])
+    )
+
+
 def two_wells(n_hidden, n_visible, coupling, tilt=1.0):
     """A ferromagnet, in which all units on is e^tilt times as likely as all off."""
     return RBMParameters(
@@ -31,8 +39,9 @@ def two_wells(n_hidden, n_visible, coupling, tilt=1.0):
 def hidden_distribution(model):
     """p(s) with unit i as bit i of the index, and ln Z."""
     states = np.arange(2**model.n_hidden)[:, None] >> np.arange(model.n_hidden) & 1
-    fields = states @ model.weights + model.visible_bias
-    log_weight = states @ model.hidden_bias + np.logaddexp(0, fields).sum(axis=1)
+    fields = np.tensordot(states, model.weights, 1) + model.visible_bias
+    sums = logsumexp(fields, axis=2) if model.is_potts else np.logaddexp(0, fields)
+    log_weight = states @ model.hidden_bias + sums.sum(axis=1)
     log_z = logsumexp(log_weight)
     return np.exp(log_weight - log_z), log_z
 

@@ -1,0 +1,74 @@
+"""Modes of a distribution over rows of bits: where to look, which to keep, and how to weigh them.
+
+A mode is a group of states that chains seldom leave. It is described by a product law: independent
+bits with the mode's means. Sums use einsum, whose last bits do not depend on any threads.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Bits = NDArray[np.uint8]
+Index = NDArray[np.intp]
+
+# In standard errors: of the bit that differs most, and of the root mean square over those that vary.
+_ONE_BIT_APART, _ALL_BITS_APART = 5.0, 1.6
+
+
+def scatter(rng: np.random.Generator, n_rows: int, width: int) -> Bits:
+    """Return random rows, from nearly all off to nearly all on."""
+    return (rng.random((n_rows, width)) < rng.random((n_rows, 1))).view(np.uint8)
+
+
+def smoothed_means(bits: Bits) -> Array:
+    """Return how often each bit is on, with half a count added to either side."""
+    return np.asarray((bits.sum(axis=0) + 0.5) / (len(bits) + 1))
+
+
+def representatives(bits: Bits, heights: Array, limit: int) -> Index:
+    """Return at most `limit` distinct rows that stand for all: the high ones and the far ones.
+
+    They are chosen in turn as the row farthest from those so far, and as the highest that is at
+    least a quarter as far. So neither a narrow peak nor a wide, low basin is passed over.
+    """
+    words = np.packbits(bits, axis=1)
+    distance, chosen = np.full(len(bits), bits.shape[1] + 1), []
+    while len(chosen) < limit and distance.any():
+        is_apart = 4 * distance >= distance.max()
+        best = (
+            distance.argmax() if len(chosen) % 2 else np.where(is_apart, heights, -np.inf).argmax()
+        )
+        chosen.append(best)
+        distance = np.minimum(
+            distance, np.bitwise_count(words ^ words[best]).sum(axis=1, dtype=int)
+        )
+    return np.array(chosen, np.intp)
+
+
+def same_law(first: Array, second: Array, n_copies: int) -> bool:
+    """Tell whether two sets of mean bits, each over that many chains, differ only by chance."""
+    # On the arcsine scale, the error of a mean is the same whatever the mean.
+    angles = np.arcsin(np.sqrt([first, second]))
+    squares = 2 * n_copies * (angles[0] - angles[1]) ** 2
+    n_varying = (np.sin(2 * angles).max(axis=0) ** 2 > 4 / n_copies).sum()
+    most = _ALL_BITS_APART**2 * n_varying + _ONE_BIT_APART**2
+    return bool(squares.max() < _ONE_BIT_APART**2 and squares[squares > 1].sum() < most)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """A product law for each row of `means`, which lie strictly between 0 and 1."""
+
+    means: Array
+
+    def log_laws(self, bits: Bits) -> Array:
+        """Return ln q_k of each row, with a column for each law k."""
+        off = np.log1p(-self.means)
+        return np.asarray(np.einsum("ri,ki->rk", bits, np.log(self.means) - off) + off.sum(axis=1))
+
+    def log_membership(self, bits: Bits) -> Array:
+        """Return ln q_k / sum q. These shares add up to 1, so they cut any sum into strata."""
+        laws = self.log_laws(bits)
+        return np.asarray(laws - np.logaddexp.reduce(laws, axis=1, keepdims=True))
