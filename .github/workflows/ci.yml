@@ -10,7 +10,7 @@ permissions:
 
 jobs:
   ci:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
@@ -40,8 +40,8 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: macos-latest, python: "3.11" }
-          - { os: ubuntu-latest, python: "3.x" }
+          - { os: macos-15, python: "3.11" }
+          - { os: ubuntu-24.04, python: "3.14" }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
