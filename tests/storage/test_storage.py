@@ -1,5 +1,8 @@
 import csv
 import errno
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ from hypothesis import strategies as st
 
 from olmcore import InputError
 from olmcore._storage.arrays import load_arrays, save_arrays
-from olmcore._storage.atomic import atomic_write
+from olmcore._storage.atomic import atomic_write, write_text
 from olmcore._storage.tables import protect, unprotect, write_csv
 
 
@@ -20,6 +23,36 @@ def test_failed_write_keeps_the_old_file_and_names_it(tmp_path):
         raise OSError(errno.ENOSPC, "No space left on device")
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_text() == "old"
+
+
+def kill_while_writing(path):
+    program = (
+        "import os, sys; from olmcore._storage.atomic import atomic_write\n"
+        "with atomic_write(sys.argv[1]): os.kill(os.getpid(), 9)"
+    )
+    assert subprocess.run([sys.executable, "-c", program, path], check=False).returncode == -9
+    (left,) = path.parent.glob(".*")
+    return left
+
+
+@pytest.mark.parametrize("name", ["out.csv", "[a]*" * 30])
+def test_the_next_write_clears_what_a_killed_one_left(tmp_path, name):
+    left = kill_while_writing(tmp_path / name)
+    write_text(tmp_path / name, "whole")
+    assert not left.exists()
+
+    left = kill_while_writing(tmp_path / name)
+    os.utime(left, (0, 0))
+    write_text(tmp_path / "other", "")
+    assert not left.exists()
+
+
+def test_a_live_writer_is_left_alone(tmp_path):
+    with atomic_write(tmp_path / "out") as slow:
+        os.utime(slow.name, (0, 0))
+        write_text(tmp_path / "out", "quick")
+        slow.write(b"slow")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["slow"]
 
 
 def test_arrays_are_byte_stable_and_open_in_numpy(tmp_path):

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-StrPath = str | os.PathLike[str]
+from olmcore._storage.locks import open_partial, remove_partials
 
-PARTIAL_SUFFIX = ".partial"
+StrPath = str | os.PathLike[str]
 
 
 @contextmanager
@@ -16,7 +16,7 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """Yield a binary file that takes the name `path` only once it is complete and on disk.
 
     Missing folders are made, and a file that is replaced passes on its permissions. An OSError of
-    the write names `path`, not the temporary file.
+    the write names `path`, not the temporary file. What killed writers left beside it is deleted.
     """
     if Path(path).is_char_device() or Path(path).is_fifo():
         # Renaming would replace the device or the pipe itself.
@@ -24,25 +24,25 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
             yield device
         return
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        remove_partials(target.parent, target.name)
         old = target.stat() if target.exists() else None
-        mode = 0o600 if old else 0o666
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            if old:
-                _inherit_access(file.fileno(), old)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
+        with open_partial(target, 0o600 if old else 0o666) as file:
+            try:
+                if old:
+                    _inherit_access(file.fileno(), old)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+                Path(file.name).replace(target)
+            finally:
+                with suppress(OSError):
+                    Path(file.name).unlink()
     except OSError as error:
-        if error.errno is not None and error.filename in (None, str(partial)):
+        if error.errno is not None and str(error.filename or ".partial").endswith(".partial"):
             raise OSError(error.errno, error.strerror, os.fspath(path)) from error
         raise
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 def _inherit_access(descriptor: int, old: os.stat_result) -> None:

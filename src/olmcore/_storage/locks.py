@@ -2,17 +2,21 @@
 
 import errno
 import fcntl
-import glob
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from olmcore._errors import InputError
-from olmcore._storage.atomic import PARTIAL_SUFFIX
 
 _UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+_PARTIAL = f".{'[0-9a-f]' * 8}.partial"
+# A longer name could leave no room for that ending.
+_NAME_KEPT = 50
+# Some clusters keep a lock within its node, so a lock alone does not clear another file's writer.
+_IDLE_SECONDS = 600
 
 
 def open_lock(path: Path) -> BinaryIO:
@@ -44,18 +48,35 @@ def sole_writer(path: Path, *side_files: Path) -> Iterator[None]:
     with _hold(marker, path):
         try:
             for file in (path, *side_files):
-                remove_partials(file.parent, glob.escape(file.name))
+                remove_partials(file.parent, file.name)
             yield
         finally:
             with suppress(OSError):
                 marker.unlink()
 
 
-def remove_partials(folder: Path, names: str = "*") -> None:
-    """Delete the temporary files of killed writes to `names`, a pattern. None may be under way."""
-    for partial in folder.glob(f".{names}.{'[0-9a-f]' * 8}{PARTIAL_SUFFIX}"):
+def open_partial(target: Path, mode: int) -> BinaryIO:
+    """Create a hidden file beside `target`, locked to show that its writer is alive."""
+    while True:
+        path = target.with_name(f".{target.name[:_NAME_KEPT]}.{os.urandom(4).hex()}.partial")
+        file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
+        lock(file, wait=True)
+        # Another writer may have cleared it away between our creating and locking it.
+        if path.exists():
+            return file
+        file.close()
+
+
+def remove_partials(folder: Path, name: str | None = None) -> None:
+    """Delete the hidden files of killed writers. With a `name`, recent ones of others stay."""
+    for partial in folder.glob(f".*{_PARTIAL}"):
+        is_wanted = name is None or partial.name[1:].rsplit(".", 2)[0] == name[:_NAME_KEPT]
         with suppress(OSError):
-            partial.unlink()
+            is_idle = time.time() - partial.stat().st_mtime > _IDLE_SECONDS
+            if partial.is_file() and (is_wanted or is_idle):
+                with partial.open("rb") as file:
+                    lock(file, shared=True)
+                    partial.unlink()
 
 
 def _hold(marker: Path, path: Path) -> BinaryIO:
