@@ -14,7 +14,7 @@ enum { PADDING = 16, ROWS_AT_ONCE = 128, MOST_LOW_BITS = 6 };
  * n_hidden has the visible biases: those are the weights of a hidden unit that is always on. */
 typedef struct {
     size_t n_rows, row_bytes, n_indicators, n_hidden, width;
-    size_t n_letters;    /* zero for bits, which are packed into whole words of 64 */
+    size_t n_letters; /* zero for bits, which are packed into whole words of 64 */
     const uint8_t *rows;
     const float *table;
     const double *shares; /* of each row; or NULL, and then `moments` is left alone */

@@ -3,7 +3,9 @@
 #include "_moments.h"
 #include "vector.h"
 
-#define EACH(k, count) OLM_UNROLL for (int k = 0; k < (count); k++)
+#define EACH(k, count) \
+    OLM_UNROLL \
+    for (int k = 0; k < (count); k++)
 
 enum { MOST_LETTERS = 256, WIDEST_STRIP = 8 };
 
@@ -32,11 +34,13 @@ OLM_INLINE void sum_strip(const int size, const rows_job *job, size_t column, si
         /* Two sums for a narrow strip, so that an addition need not wait for the last. */
         vf field[WIDEST_STRIP] = {0}, other[WIDEST_STRIP] = {0};
         const uint32_t *unit = ends[row], *const end = ends[row + 1];
-        for (; size <= 4 && unit + 1 < end; unit += 2) EACH(k, size) {
-            field[k] += vf_load(table + unit[0] + k * VF_LANES);
-            other[k] += vf_load(table + unit[1] + k * VF_LANES);
-        }
-        for (; unit < end; unit++) EACH(k, size) field[k] += vf_load(table + *unit + k * VF_LANES);
+        for (; size <= 4 && unit + 1 < end; unit += 2)
+            EACH(k, size) {
+                field[k] += vf_load(table + unit[0] + k * VF_LANES);
+                other[k] += vf_load(table + unit[1] + k * VF_LANES);
+            }
+        for (; unit < end; unit++)
+            EACH(k, size) field[k] += vf_load(table + *unit + k * VF_LANES);
 
         /* ln(1 + e^f) = max(f, 0) + ln(1 + e^-|f|), with one logarithm for all units. */
         const vf zero = {0}, one = vf_splat(1);
