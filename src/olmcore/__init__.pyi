@@ -3,6 +3,7 @@ from . import gaussian as gaussian
 from . import imax as imax
 from . import ising as ising
 from . import measures as measures
+from . import models as models
 from . import plots as plots
 from . import rbm as rbm
 from ._analyses._catalogue import analyse as analyse

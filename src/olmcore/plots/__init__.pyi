@@ -5,6 +5,9 @@ from ._frequencies import plot_frequencies as plot_frequencies
 from ._generated import plot_images as plot_images
 from ._generated import plot_moments as plot_moments
 from ._held_out import plot_held_out as plot_held_out
+from ._models import plot_comparison as plot_comparison
+from ._models import plot_heat as plot_heat
+from ._models import plot_scores as plot_scores
 from ._multiscale import plot_msr as plot_msr
 from ._multiscale import plot_msr_curves as plot_msr_curves
 from ._pairwise import plot_pairwise_fit as plot_pairwise_fit

@@ -1,0 +1,10 @@
+from ._compare import compare_models as compare_models
+from ._comparison import ComparedModel as ComparedModel
+from ._comparison import ModelComparison as ModelComparison
+from ._heat import SpecificHeat as SpecificHeat
+from ._heat import specific_heat as specific_heat
+from ._heat_curve import Degeneracies as Degeneracies
+from ._heat_curve import HeatCurve as HeatCurve
+from ._heat_curve import HeatPeak as HeatPeak
+from ._score import RowScores as RowScores
+from ._score import score_rows as score_rows

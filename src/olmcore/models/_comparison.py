@@ -1,0 +1,150 @@
+"""The outcome of comparing models on the same held-out rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._result import Result
+from olmcore._storage.atomic import StrPath
+from olmcore._storage.tables import write_csv
+from olmcore.ising._model import IsingModel
+from olmcore.ising._model_file import save_model
+from olmcore.models._fits import Fitted
+from olmcore.models._laws import IsingLaw
+from olmcore.rbm._estimator import RBM
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ComparedModel(Result):
+    """How one model did on rows that it was not fitted to, in nats. A frame has one row.
+
+    A value that cannot be trusted is NaN.
+
+    Attributes
+    ----------
+    name : str
+        "independent", "pairwise", or "rbm" and its hidden units, as in "rbm8".
+    log_likelihood, log_likelihood_error : float
+        The mean of ln p over the held-out rows. The error covers their choice, and ln Z.
+    behind, behind_error : float
+        The best model's log-likelihood less this one's. Both are scored on the same rows, so this
+        error is usually far smaller than theirs. It includes that of each ln Z.
+    resolution, resolution_error, relevance, relevance_error : float
+        H[s] and H_Delta[E] of the model's `states`, with the errors of their computation.
+    states : {"rows", "hidden"}
+        Whose states those are: whole rows of data, or an RBM's hidden units.
+    n_parameters : int
+        The free numbers that were fitted.
+    converged, reason
+        Whether its fit and its ln Z can be trusted, and if not, why.
+    note : str
+        Anything else to know of it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.models import compare_models
+    >>> coins = np.random.default_rng(0).integers(2, size=(4000, 3))
+    >>> round(compare_models(coins, hidden=[]).models[0].log_likelihood, 1)  # -3 ln 2
+    -2.1
+    """
+
+    name: str
+    log_likelihood: float
+    log_likelihood_error: float
+    behind: float
+    behind_error: float
+    resolution: float
+    resolution_error: float
+    relevance: float
+    relevance_error: float
+    states: Literal["rows", "hidden"]
+    n_parameters: int
+    converged: bool
+    reason: str
+    note: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelComparison(Result):
+    """Which model explains a table best. A frame has a row for each model.
+
+    Attributes
+    ----------
+    best : str
+        The model of highest held-out likelihood, among those that converged.
+    tied : tuple of str
+        The other converged models that are behind it by at most two errors.
+    models : tuple of ComparedModel
+        Every model, from the simplest family to the largest RBM.
+    split : str
+        How the rows were held out.
+    fold : ndarray
+        For each row, 0 if it was never held out, and else the fold in which it was, from 1.
+    n_samples, n_variables, n_incomplete : int
+        The rows, the columns, and the rows with missing cells.
+    delta : float
+        The precision of the relevance, in nats.
+    converged, reason
+        Whether every model converged and the errors can be trusted, and if not, why.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from olmcore.models import compare_models
+    >>> rng = np.random.default_rng(0)
+    >>> rows = (rng.random((3000, 1)) < 0.5) ^ (rng.random((3000, 4)) < 0.1)
+    >>> compare_models(rows, hidden=[])
+    ModelComparison(best='pairwise', tied=())
+    """
+
+    best: str
+    tied: tuple[str, ...]
+    models: tuple[ComparedModel, ...]
+    split: str
+    fold: NDArray[np.intp]
+    n_samples: int
+    n_variables: int
+    n_incomplete: int
+    delta: float
+    converged: bool
+    reason: str
+    _fits: Mapping[str, Fitted] = field(kw_only=True)
+    _split: Mapping[str, Any] = field(kw_only=True)
+
+    _shown = ("best", "tied")
+
+    def model(self, name: str) -> RBM | IsingModel:
+        """Return the model called `name`, as fitted to the training rows, or after folds to all.
+
+        Independent units are an Ising model without couplings. For letters, or past 512 columns,
+        they are an RBM without weights.
+        """
+        law, source, *_ = self._fits[name]
+        if isinstance(law, IsingLaw):
+            return law.model
+        assert isinstance(source, RBM)
+        return source
+
+    def save(self, folder: StrPath) -> None:
+        """Write each model into `folder` as NAME.npz, and which rows were held out as split.csv."""
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name, (law, source, *_) in self._fits.items():
+            path = Path(folder, f"{name}.npz")
+            if isinstance(law, IsingLaw):
+                known = {"names": law.columns, "l2": law.l2}
+                arrays = law.model._attributes("couplings", "fields", "coding")
+                save_model(path, arrays | {k: v for k, v in known.items() if v is not None})
+            elif source is not None:
+                source.save(path)
+        rows = zip(*self._split.values(), strict=True)
+        write_csv(
+            Path(folder, "split.csv"), (dict(zip(self._split, row, strict=True)) for row in rows)
+        )
+
+    def _table(self) -> Any:
+        return [each._row() for each in self.models]

@@ -1,0 +1,1 @@
+"""The Cython and C of `olmcore.models`."""

@@ -1,0 +1,90 @@
+"""A fitted model's ln Z, and its place on the plane of resolution and relevance."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from olmcore._numerics import entropy
+from olmcore.ising._pairwise.result import PairwiseFit
+from olmcore.models._fits import Data, Fitted, frequencies
+from olmcore.models._laws import Effort, IsingLaw, measure_near_unit_coupling
+from olmcore.rbm._measure import measure_spectrum
+from olmcore.rbm._sampling.bracket import LogZEstimate
+
+# The energies of independent units are added on a grid of this many points to a bin.
+_FINE = 200
+_EXACT_HIDDEN = 24
+
+
+class Place(NamedTuple):
+    """The fields of `ComparedModel` that describe the model itself, and why they are NaN if so."""
+
+    resolution: float
+    resolution_error: float
+    relevance: float
+    relevance_error: float
+    states: Literal["rows", "hidden"]
+    n_parameters: int
+    doubt: str = ""
+
+
+def normalised(fit: Fitted, train: Data, effort: Effort) -> LogZEstimate:
+    """Return ln Z, which a pairwise fit has found already."""
+    if isinstance(fit.source, PairwiseFit) and fit.source.converged and not effort.sweeps:
+        return LogZEstimate.known(fit.source.log_z, fit.source.log_likelihood_error)
+    return fit.law.log_z(effort, train.cells)
+
+
+def independent_place(train: Data, delta: float) -> Place:
+    """Convolve the energies of the columns, which add."""
+    table, step = frequencies(train), max(delta / _FINE, 1e-4)
+    mass, mean = np.ones(1), 0.0
+    for column in table:
+        shares = column[column > 0]
+        shifts = np.rint(np.log(shares.max() / shares) / step).astype(np.intp)
+        wider = np.zeros(len(mass) + shifts.max())
+        for shift, share in zip(shifts, shares, strict=True):
+            wider[shift : shift + len(mass)] += share * mass
+        kept = np.flatnonzero(wider > 1e-16)
+        mass, mean = wider[kept[0] : kept[-1] + 1], mean + entropy(shares)
+    # The grid is placed by the true mean, so that its roundings do not add up.
+    places = np.arange(len(mass))
+    energy = mean + step * (places - np.average(places, weights=mass))
+    bins = np.unique(np.rint(energy / delta), return_inverse=True)[1]
+    free = int((table > 0).sum()) - len(table)
+    return Place(mean, 0.0, entropy(np.bincount(bins, mass)), 0.0, "rows", free)
+
+
+def place_of(fit: Fitted, train: Data, delta: float, effort: Effort) -> Place:
+    """Measure the rows of a pairwise model, or the hidden states of an RBM."""
+    law = fit.law
+    if isinstance(law, IsingLaw):
+        n = law.model.n_spins
+        if isinstance(fit.source, PairwiseFit) and fit.source.curve.spectrum.delta == delta:
+            curve = fit.source.curve
+        else:
+            curve = measure_near_unit_coupling(law.model, effort, delta=delta)
+        at, error = curve.at, curve.at_error
+        assert at is not None
+        values = at.resolution, error.resolution, at.relevance, error.relevance
+        place = Place(*values, "rows", n * (n + 1) // 2)
+        doubt = curve.reason * (curve.max_coupling < 1)
+    else:
+        found = measure_spectrum(
+            law.parameters,
+            delta,
+            data=law.states(train.cells),
+            max_exact_hidden=_EXACT_HIDDEN,
+            max_sweeps=effort.sweeps,
+            seed=effort.seed,
+            threads=effort.threads,
+        )
+        values = found.resolution, found.resolution_error, found.relevance, found.relevance_error
+        visible = sum(len(site) - 1 for site in law.alphabet or ["01"] * law.parameters.n_visible)
+        place = Place(*values, "hidden", (visible + 1) * (found.n_hidden + 1) - 1)
+        doubt = found.reason
+    if not doubt:
+        return place
+    said = f"Its resolution and relevance have not converged. {doubt}"
+    return Place(math.nan, math.nan, math.nan, math.nan, place.states, place.n_parameters, said)
