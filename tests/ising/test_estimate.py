@@ -28,7 +28,7 @@ def test_the_kernel_reports_the_energies_of_its_states(cpu_path, n_rungs):
     form = spin_form(random_model(23, "whole"))
     run = Run(group_links(form), n_rungs, np.random.default_rng(0))
     found = run.advance(np.linspace(0, 0.3, n_rungs), 5)[-1]
-    states = run._spins[:23].T
+    states = run.spins[:23].T
     twin = -((states @ form.couplings / 2 + form.fields) * states).sum(axis=1)
     assert sorted(found) == sorted(twin)
 

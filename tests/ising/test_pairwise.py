@@ -11,7 +11,8 @@ from olmcore import InputError, OlmcoreWarning
 from olmcore.data import read_binary, read_ising_model
 from olmcore.ising import IsingModel, fit_pairwise
 from olmcore.ising._pairwise import exact
-from olmcore.ising._pairwise.pseudo import _Rows, single
+from olmcore.ising._pairwise.pseudo import PseudoLikelihood, single
+from olmcore.ising._pairwise.sample import gather
 from olmcore.ising._pairwise.sampled import Chains
 from olmcore.ising._pairwise.terms import Terms
 
@@ -103,7 +104,7 @@ def test_counts_spins_and_mirror_images_are_the_rows_that_they_stand_for():
     assert (counted.n_samples, counted.unique_share) == pytest.approx((400, plain.unique_share))
     both, symmetric = fit_pairwise(np.vstack([data, 1 - data])), fit_pairwise(data, symmetrise=True)
     assert symmetric.couplings == pytest.approx(both.couplings)
-    assert symmetric.captured == pytest.approx(both.captured)
+    assert symmetric.data_entropy == pytest.approx(both.data_entropy)
     assert not symmetric.fields.any()
 
 
@@ -114,7 +115,7 @@ def test_a_data_frames_columns_are_scored_by_name():
 
 
 def test_independent_data_have_nothing_to_capture():
-    fit = fit_pairwise(every_row(3))
+    fit = fit_pairwise(every_row(3), l2=0)
     assert not fit.couplings.any()
     assert math.isnan(fit.captured)
 
@@ -128,7 +129,9 @@ def test_the_supreme_court(shared_file, symmetrise, bits, captured):
     fit = fit_pairwise(votes, symmetrise=symmetrise)
     entropies = np.array([fit.independent_entropy, fit.resolution, fit.data_entropy])
     assert entropies / math.log(2) == pytest.approx(bits, abs=1e-6)
-    assert fit.captured == pytest.approx(captured, abs=1e-4)
+    of_rows = (entropies[0] - entropies[1]) / (entropies[0] - entropies[2])
+    assert of_rows == pytest.approx(captured, abs=1e-4)
+    assert fit.captured_lower < captured < fit.captured_upper
 
 
 def without(rows, *patterns):
@@ -152,7 +155,7 @@ def without(rows, *patterns):
 def test_an_infinite_parameter_is_refused_and_the_penalty_named_cures_it(rows, settings, words):
     table = pd.DataFrame(rows, columns=list("abcd"))
     with pytest.raises(InputError, match=f"{words}.* such as `l2=0") as refusal:
-        fit_pairwise(table, **settings)
+        fit_pairwise(table, l2=0, **settings)
     fit = fit_pairwise(table, l2=refusal.value.l2, **settings)
     assert fit.converged
     assert fit.to_frame()["value"].abs().max() < 3
@@ -213,8 +216,9 @@ def test_the_pseudo_likelihoods_gradient_is_its_finite_difference():
         return -np.logaddexp(0, -2 * spins * (spins @ couplings + fields)).sum(axis=1).mean()
 
     slopes = [(pseudo(at + step) - pseudo(at - step)) / 2e-5 for step in 1e-5 * np.eye(len(at))]
-    gradient = _Rows(spins, np.full(50, 1 / 50)).gradient(terms, *single(terms.model(at)))
-    assert gradient == pytest.approx(slopes, abs=1e-5)
+    ours = PseudoLikelihood(gather(spins > 0, None, False), terms, 1)
+    assert ours.gradient(at) == pytest.approx(slopes, abs=1e-5)
+    assert ours.mean(at) == pytest.approx(pseudo(at))
 
 
 @pytest.mark.parametrize(("fields", "coding"), VARIANTS[1:])
@@ -241,7 +245,7 @@ def test_sampling_that_is_too_short_says_so_whatever_the_threads():
 @pytest.mark.slow
 def test_independent_blocks_of_a_large_model_are_fitted_and_measured():
     blocks = [drawn(8, 5000, seed) for seed in range(5)]
-    fit = fit_pairwise(np.hstack(blocks), sweeps=2048)
+    fit = fit_pairwise(np.hstack(blocks), l2=0, sweeps=2048)
     assert (fit.method, fit.converged) == ("sampled", True)
     # The 640 couplings between blocks each gain 1 / 2N by fitting noise.
     expected = sum(fit_pairwise(block).log_likelihood for block in blocks) + 640 / 10_000
@@ -259,7 +263,7 @@ def test_independent_blocks_of_a_large_model_are_fitted_and_measured():
         (every_row(2), {"weights": [1, 2]}, "each of the 4 rows"),
         (every_row(2), {"weights": [1, 2, -1, 1]}, "0 or more"),
         (every_row(2), {"l2": math.nan}, "l2 must be 0 or more"),
-        (every_row(2), {"held_out": 0.01}, "leaves no row"),
+        ([[0, 1]], {"held_out": 0.2}, "cannot be split"),
         (every_row(2), {"coding": "potts"}, "coding must be"),
     ],
 )

@@ -29,18 +29,15 @@ from olmcore.ising._sampling.estimate import MAX_SWEEPS, MIN_SWEEPS
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# With a larger share of rows seen once, the data's entropy is plainly too low.
-_UNDERSAMPLED = 0.1
-
 
 class IsingFit(Weighted, Seeded, Analysis, ReadsBits):
     """Fit the Ising model that has the means and pair correlations of DATA.
 
     DATA has a row for each sample, and 2 to 512 binary columns. The model is p(s) ~ exp(sum_{i<j}
     J_ij s_i s_j + sum_i h_i s_i), with a spin for each column. `captured` is the share of the
-    dependence between the columns (their multi-information) that it explains. `misfit` is the
-    error of its means and correlations, in units of the data's sampling error. `resolution` and
-    `relevance` place it on its own curve, at J = 1.
+    dependence between the columns (their multi-information) that it explains, or a range if the
+    rows are too few. `misfit` is the error of its means and correlations, in units of the data's
+    sampling error. `resolution` and `relevance` place it on its own curve, at J = 1.
     """
 
     data: Path = positional()
@@ -49,14 +46,16 @@ class IsingFit(Weighted, Seeded, Analysis, ReadsBits):
     symmetrise: bool = option(
         False, "Take each row flipped as well, as for votes whose sides have no fixed meaning."
     )
-    l2: float = option(
-        0.0,
-        "Subtract X (sum J^2 + sum h^2) / 2, for +-1 spins, from the mean log-likelihood.",
+    l2: float | None = option(
+        None,
+        "Subtract X (sum J^2 + sum h^2) / 2, for +-1 spins, from the mean log-likelihood. By "
+        "default it is chosen by cross-validation where the plain fit, 0, overfits or is infinite.",
         metavar="X",
     )
+    l2_fields: float | None = option(None, "Take this in place of --l2 for h.", metavar="X")
     held_out: float = option(
         0.0,
-        "Leave this share of the rows out of the fit, at random, and give their log-likelihood.",
+        "Leave this share of the rows out of the fit, and give their log-likelihood.",
         metavar="SHARE",
     )
     method: FitMethod = option(
@@ -82,13 +81,15 @@ class IsingFit(Weighted, Seeded, Analysis, ReadsBits):
         budget=True,
     )
     save: Path | None = writes(
-        "Write `couplings` and `fields`, in an .npz file.", ".npz", product=True
+        "Write `couplings`, `couplings_error` and `fields`, in an .npz file.", ".npz", product=True
     )
 
     def run(self) -> Report:
         read = partial(TableReader.binary, path=self.data)
         table, weights = read_weighted(self.reader, self.data, self.weights, read)
-        settings = self.pick("coding", "fields", "symmetrise", "l2", "held_out", "method")
+        settings = self.pick(
+            "coding", "fields", "symmetrise", "l2", "l2_fields", "held_out", "method"
+        )
         settings |= self.pick("steps", "delta", "sweeps", "seed", "threads")
         names = table.names or list(table.column_numbers)
         try:
@@ -100,11 +101,8 @@ class IsingFit(Weighted, Seeded, Analysis, ReadsBits):
             raise InputError(f"{self.data}: {error}") from error
         if fit.method == "sampled":
             note("Fitted by pseudo-likelihood refined by sampling, so the model is approximate.")
-        if fit.unique_share > _UNDERSAMPLED:
-            note(
-                f"{fit.unique_share:.0%} of the rows were seen once, so data_entropy and captured "
-                "are too low."
-            )
+        for sentence in filter(None, (fit.split, fit.l2_reason)):
+            note(sentence)
 
         def draw(ax: "Axes") -> None:
             from olmcore.plots import plot_pairwise_fit
@@ -115,7 +113,6 @@ class IsingFit(Weighted, Seeded, Analysis, ReadsBits):
         values = {
             "data": self.data,
             **pick(fit.model, "n_spins", "coding"),
-            "l2": self.l2,
             **entries(fit),
             "n_samples": int(fit.n_samples) if fit.n_samples.is_integer() else fit.n_samples,
             "delta": Measured(self.delta, WIDTH),
@@ -124,12 +121,17 @@ class IsingFit(Weighted, Seeded, Analysis, ReadsBits):
             "peak_converged": curve.max_coupling >= curve.peak.coupling,
         }
         # Without a penalty, the misfit of an exact fit is rounding.
-        exact = ["peak_converged", *["*misfit", "largest_gap"] * (not self.l2)]
+        exact = ["peak_converged", *["*misfit", "largest_gap"] * (not fit.l2)]
         return Report(
             values,
             "The pairwise model has a log-likelihood of {log_likelihood} a row, with H[s] = "
             "{resolution} and H[E] = {relevance}.",
             draw,
             {"save": fit.save},
-            hidden=exact * (fit.method == "exact"),
+            hidden=[
+                "split",
+                "l2_reason",
+                *["l2_fields"] * (fit.l2 == fit.l2_fields),
+                *exact * (fit.method == "exact"),
+            ],
         )

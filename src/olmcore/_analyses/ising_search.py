@@ -16,7 +16,7 @@ from olmcore._analyses._settings import option, positional, writes
 from olmcore._errors import require_integer
 from olmcore.ising import search_machine
 from olmcore.ising._census.table import MIN_CENSUS_SPINS
-from olmcore.ising._design.search import MAX_SEARCH_SPINS
+from olmcore.ising._design.search import MAX_SEARCH_SPINS, MAX_SEARCHES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +38,9 @@ class IsingSearch(Seeded, Analysis):
         "Compare machines at this H[s], in nats from ln 2 to N ln 2, and not at their peaks.",
         metavar="H_S",
     )
-    searches: int = option(8, "Independent searches, of which the best is kept.")
+    searches: int = option(
+        8, "Independent searches, of which the best is kept.", maximum=MAX_SEARCHES
+    )
     effort: float = option(1.0, "Make each search this many times as long.", metavar="X")
     prove: bool | None = option(
         None,

@@ -12,7 +12,7 @@ FORMAT_VERSION = 1
 
 
 def save_model(path: StrPath, arrays: Mapping[str, ArrayLike]) -> None:
-    """Write `couplings`, and for a fit also `fields`, `coding` and the columns' `names`."""
+    """Write `couplings`, and for a fit also `fields`, `coding`, `names`, errors and settings."""
     save_arrays(path, arrays, version=FORMAT_VERSION)
 
 

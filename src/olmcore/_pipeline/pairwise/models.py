@@ -36,7 +36,7 @@ def run(job: Job) -> None:
     for model, symmetrise in models.items():
         for shuffle in range(job.params["n_null"] + 1 if len(bits) else 0):
             rows = stream(job.seed, model, shuffle).permuted(bits, axis=0) if shuffle else bits
-            fit, l2 = _fit(rows, symmetrise=symmetrise, delta=job.params["delta"], threads=1)
+            fit, l2 = _fit(rows, symmetrise=symmetrise, delta=job.params["delta"])
             for name, row in _rows(fit, l2, shuffle):
                 tables[name].append({"model": model, **row})
     for name, table in tables.items():
@@ -45,8 +45,9 @@ def run(job: Job) -> None:
 
 def _fit(bits: Bits, **settings: Any) -> tuple[PairwiseFit, float]:
     """Fit with no penalty, unless there are so few rows that one is needed."""
+    settings |= {"independent": True, "threads": 1}
     try:
-        return fit_pairwise(bits, **settings), 0.0
+        return fit_pairwise(bits, l2=0, **settings), 0.0
     except UnboundedFitError as error:
         with warnings.catch_warnings(action="ignore", category=OlmcoreWarning):
             return fit_pairwise(bits, l2=error.l2, **settings), error.l2
@@ -54,8 +55,12 @@ def _fit(bits: Bits, **settings: Any) -> tuple[PairwiseFit, float]:
 
 def _rows(fit: PairwiseFit, l2: float, shuffle: int) -> Iterator[tuple[str, Row]]:
     assert fit.curve.at is not None
+    # The papers' tables describe these very rows, so the share is theirs, whatever its bias.
+    information = fit.independent_entropy - fit.data_entropy
+    gain = fit.independent_entropy + fit.log_likelihood
     summary = {name: getattr(fit, name) for name in _MEASURES} | {
-        "relevance": fit.curve.at.relevance
+        "captured": gain / information if information > 1e-9 else np.nan,
+        "relevance": fit.curve.at.relevance,
     }
     peak = {f"peak_{name}": value for name, value in vars(fit.curve.peak).items()}
     yield "fits", {"shuffle": shuffle, "l2": l2, **summary, **peak}

@@ -32,6 +32,7 @@ from olmcore.ising._model_file import save_model
 from olmcore.measures._spectrum import CurvePoint, Spectrum
 
 MAX_SEARCH_SPINS = 256
+MAX_SEARCHES = 1000
 # Up to this size any matrix can be counted, so none is left out.
 MAX_FREE_SPINS = 24
 # Relevances within this many nats are one optimum.
@@ -132,7 +133,7 @@ def search_machine(
         The H[s] at which to compare machines, in nats, above ln 2 and at most n ln 2. By default
         each machine is taken at its peak.
     searches : int
-        The number of independent searches.
+        The number of independent searches, at most 1,000.
     effort : float
         Multiplies the length of each search, which is a count of work and not a time.
     prove : bool, optional
@@ -158,7 +159,10 @@ def search_machine(
     """
     n = require_integer("n_spins", n_spins, MIN_CENSUS_SPINS, MAX_SEARCH_SPINS)
     target = None if resolution is None else _checked(resolution, n)
-    searches, effort = require_integer("searches", searches, 1), require_positive("effort", effort)
+    searches, effort = (
+        require_integer("searches", searches, 1, MAX_SEARCHES),
+        require_positive("effort", effort),
+    )
     threads, seed = resolve_threads(threads), require_integer("seed", seed)
     if prove and n > MAX_CENSUS_SPINS:
         raise InputError(

@@ -5,7 +5,7 @@
 
 /* Spins are updated in groups that share one pass over their neighbours. The number of replicas is
  * a multiple of EXCHANGE_TILE. */
-enum { EXCHANGE_GROUP = 4, EXCHANGE_TILE = 32, EXCHANGE_MAX_REPLICAS = 64 };
+enum { EXCHANGE_GROUP = 4, EXCHANGE_TILE = 32, EXCHANGE_MAX_REPLICAS = 64, EXCHANGE_MAX_LAWS = 16 };
 
 typedef struct {
     int n_groups, n_replicas, n_sweeps;
@@ -20,6 +20,17 @@ typedef struct {
     float *spins;        /* spins x replicas, each +-1 */
     float *energies;     /* sweeps x rungs */
     uint64_t *random;
+
+    /* If given, no replica leaves its rung, and each sweep adds every spin's mean, given the others. */
+    float *means; /* spins x rungs */
+
+    /* A law stands for one mode at one rung: ln q(s) = log_scale + sum_i bias_i s_i. If there are
+     * any, a jump of `n_steps` steps follows once `wait` sweeps have passed, and then every `period`. */
+    int n_laws, n_steps, period, wait;
+    const float *biases;     /* laws x spins x rungs */
+    const float *log_scales; /* laws x rungs */
+    float *scratch;          /* 2 x spins x rungs */
+    float *jumps;            /* 2 x rungs: counts those offered, and those taken */
 } exchange_job;
 
 OLM_DECLARE_KERNEL(olm_exchange, exchange_job)

@@ -1,11 +1,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.ising._sampling.replicas import Links
+from olmcore.ising._sampling.replicas import Jumps, Links
 
 GROUP: int
 TILE: int
 MAX_REPLICAS: int
+MAX_LAWS: int
 
 def sweep(
     path: int,
@@ -15,4 +16,7 @@ def sweep(
     spins: NDArray[np.float32],
     random: NDArray[np.uint64],
     n_sweeps: int,
-) -> NDArray[np.float32]: ...
+    means: NDArray[np.float32] | None = None,
+    jumps: Jumps | None = None,
+    wait: int = 0,
+) -> tuple[NDArray[np.float32], NDArray[np.float32], int]: ...

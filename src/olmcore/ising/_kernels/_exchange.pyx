@@ -8,7 +8,7 @@ include "guard.pxi"
 
 cdef extern from "_exchange.h" nogil:
     enum:
-        EXCHANGE_GROUP, EXCHANGE_TILE, EXCHANGE_MAX_REPLICAS
+        EXCHANGE_GROUP, EXCHANGE_TILE, EXCHANGE_MAX_REPLICAS, EXCHANGE_MAX_LAWS
 
     ctypedef struct exchange_job:
         int n_groups, n_replicas, n_sweeps
@@ -22,10 +22,17 @@ cdef extern from "_exchange.h" nogil:
         float *spins
         float *energies
         uint64_t *random
+        float *means
+        int n_laws, n_steps, period, wait
+        const float *biases
+        const float *log_scales
+        float *scratch
+        float *jumps
 
     void olm_exchange(int path, exchange_job *job)
 
-GROUP, TILE, MAX_REPLICAS = EXCHANGE_GROUP, EXCHANGE_TILE, EXCHANGE_MAX_REPLICAS
+GROUP, TILE = EXCHANGE_GROUP, EXCHANGE_TILE
+MAX_REPLICAS, MAX_LAWS = EXCHANGE_MAX_REPLICAS, EXCHANGE_MAX_LAWS
 
 
 def sweep(
@@ -36,18 +43,36 @@ def sweep(
     float[:, ::1] spins,
     uint64_t[:, ::1] random,
     int n_sweeps,
+    float[:, ::1] means=None,
+    jumps=None,
+    int wait=0,
 ):
-    """Advance every replica, and return the energy at each rung after each sweep."""
+    """Advance every replica.
+
+    Return the energy at each rung after each sweep, the counts of jumps, and the `wait` that is left.
+    """
     cdef const int32_t[::1] starts = links.starts, neighbours = links.neighbours
     cdef const float[:, ::1] couplings = links.couplings, inner = links.inner
     cdef const float[::1] fields = links.fields
+    cdef const float[:, :, ::1] biases
+    cdef const float[:, ::1] log_scales
+    cdef float[::1] scratch
+    counts = np.zeros((2, ladder.shape[0]), np.float32)
     found = np.empty((n_sweeps, ladder.shape[0]), np.float32)
-    cdef float[:, ::1] energies = found
+    cdef float[:, ::1] energies = found, counted = counts
     cdef exchange_job job = exchange_job(
         inner.shape[0] // EXCHANGE_GROUP, ladder.shape[0], n_sweeps,
         &starts[0], &neighbours[0], &couplings[0, 0], &inner[0, 0], &fields[0],
         &ladder[0], &replica_at[0], &spins[0, 0], &energies[0, 0], &random[0, 0],
+        NULL, 0, 0, 0, wait, NULL, NULL, NULL, &counted[0, 0],
     )
+    if means is not None:
+        job.means = &means[0, 0]
+    if jumps is not None:
+        biases, log_scales, job.n_steps, job.period = jumps
+        scratch = np.empty(2 * spins.shape[0] * spins.shape[1], np.float32)
+        job.n_laws, job.biases, job.log_scales = biases.shape[0], &biases[0, 0, 0], &log_scales[0, 0]
+        job.scratch = &scratch[0]
     with nogil:
         olm_exchange(path, &job)
-    return found
+    return found, counts, job.wait

@@ -3,7 +3,10 @@
 #include "random.h"
 
 /* Two vectors of replicas and four spins make eight sums, which hide the latency of an addition. */
-enum { GROUP = EXCHANGE_GROUP, PAIR = 2, MOST = EXCHANGE_MAX_REPLICAS };
+enum { GROUP = EXCHANGE_GROUP, PAIR = 2, LANES = PAIR * VF_LANES, MOST = EXCHANGE_MAX_REPLICAS };
+
+/* A sweep may also sum the spins' means, or be drawn towards a law, taking the spins in either order. */
+typedef enum { PLAIN, AVERAGED, FROM_LAW, TO_LAW } sweep_kind;
 
 #define EACH_SPIN(a) \
     OLM_UNROLL \
@@ -23,32 +26,41 @@ OLM_INLINE void add_neighbours(const exchange_job *job, const float *spins, int 
     }
 }
 
-/* A heat-bath sweep. Each spin's links to earlier spins are final once it is drawn, so the new
- * energy is summed afresh on the way, and rounding never builds up. */
-OLM_INLINE void sweep(const exchange_job *job, float *spins, const float *coupling, float *energies, vrng *rng) {
+/* A heat-bath sweep of LANES replicas, for p^share q^(1 - share). `beside` is laid out as the spins,
+ * and holds the biases of q, or takes the means. Each spin's links to earlier spins are final once
+ * it is drawn, so the new energy is summed afresh on the way, and rounding never builds up. */
+OLM_INLINE void sweep(const exchange_job *job, const sweep_kind kind, float *spins, float *beside, float share,
+                      const float *coupling, float *energies, vrng *rng) {
+    const int backwards = kind == TO_LAW;
     vf energy[PAIR] = {{0}};
-    for (int group = 0; group < job->n_groups; group++) {
+    for (int turn = 0; turn < job->n_groups; turn++) {
+        const int group = backwards ? job->n_groups - 1 - turn : turn;
         const float *inner = job->inner + group * GROUP * GROUP;
-        float *own = spins + (size_t)group * GROUP * job->n_replicas;
+        const size_t own = (size_t)group * GROUP * job->n_replicas;
         vf earlier[GROUP][PAIR], later[GROUP][PAIR], spin[GROUP][PAIR];
         EACH_SPIN(a)
             EACH_VECTOR(v) earlier[a][v] = vf_splat(job->fields[group * GROUP + a]);
-        add_neighbours(job, spins, 2 * group, earlier);
+        add_neighbours(job, spins, 2 * group + backwards, earlier);
         EACH_SPIN(a)
             EACH_VECTOR(v) later[a][v] = vf_splat(0);
-        add_neighbours(job, spins, 2 * group + 1, later);
+        add_neighbours(job, spins, 2 * group + !backwards, later);
         EACH_SPIN(a)
-            EACH_VECTOR(v) spin[a][v] = vf_load(own + a * job->n_replicas + v * VF_LANES);
-        EACH_SPIN(a)
+            EACH_VECTOR(v) spin[a][v] = vf_load(spins + own + a * job->n_replicas + v * VF_LANES);
+        EACH_SPIN(i)
             EACH_VECTOR(v) {
-                EACH_SPIN(b) {
-                    if (b < a) earlier[a][v] += inner[a * GROUP + b] * spin[b][v];
-                    if (b > a) later[a][v] += inner[a * GROUP + b] * spin[b][v];
+                const int a = backwards ? GROUP - 1 - i : i;
+                const size_t place = own + a * job->n_replicas + v * VF_LANES;
+                EACH_SPIN(j) {
+                    const int b = backwards ? GROUP - 1 - j : j;
+                    if (j < i) earlier[a][v] += inner[a * GROUP + b] * spin[b][v];
+                    if (j > i) later[a][v] += inner[a * GROUP + b] * spin[b][v];
                 }
-                const vf odds_down = vf_exp(-2.0f * vf_load(coupling + v * VF_LANES) * (earlier[a][v] + later[a][v]));
-                const vf u = rng_uniform(rng);
+                vf exponent = -2.0f * vf_load(coupling + v * VF_LANES) * (earlier[a][v] + later[a][v]);
+                if (kind >= FROM_LAW) exponent = share * exponent - 2 * (1 - share) * vf_load(beside + place);
+                const vf odds_down = vf_exp(exponent), u = rng_uniform(rng);
+                if (kind == AVERAGED) vf_store(beside + place, vf_load(beside + place) + 2 / (1 + odds_down) - 1);
                 spin[a][v] = vf_select(u * odds_down < 1.0f - u, vf_splat(1), vf_splat(-1));
-                vf_store(own + a * job->n_replicas + v * VF_LANES, spin[a][v]);
+                vf_store(spins + place, spin[a][v]);
                 energy[v] -= spin[a][v] * earlier[a][v];
             }
     }
@@ -70,6 +82,87 @@ OLM_INLINE void swap(const exchange_job *job, const float *energies, int first, 
     }
 }
 
+/* ln q(s) for one vector of rungs. */
+static vf log_law(const exchange_job *job, const float *spins, const float *biases, const float *log_scales) {
+    vf sum[GROUP] = {vf_load(log_scales)};
+    for (size_t i = 0; i < (size_t)job->n_groups * GROUP; i += GROUP)
+        EACH_SPIN(a) sum[a] += vf_load(spins + (i + a) * job->n_replicas) * vf_load(biases + (i + a) * job->n_replicas);
+    return sum[0] + sum[1] + sum[2] + sum[3];
+}
+
+/* Each law's share of the sum of q(s) over the laws, for the LANES rungs from `first` on. */
+static void share_out(const exchange_job *job, int first, float shares[][LANES]) {
+    const size_t size = (size_t)job->n_groups * GROUP * job->n_replicas;
+    for (int lane = 0; lane < LANES; lane += VF_LANES) {
+        const int rung = first + lane;
+        vf q[EXCHANGE_MAX_LAWS], top = vf_splat(-3e38f), total = {0};
+        for (int law = 0; law < job->n_laws; law++) {
+            q[law] = log_law(job, job->scratch + rung, job->biases + law * size + rung,
+                             job->log_scales + law * job->n_replicas + rung);
+            top = vf_max(top, q[law]);
+        }
+        for (int law = 0; law < job->n_laws; law++) total += q[law] = vf_exp(q[law] - top);
+        for (int law = 0; law < job->n_laws; law++) vf_store(shares[law] + lane, q[law] / total);
+    }
+}
+
+/* Anneal the trial states to each lane's `law`, or from it, and add the log weight to `gain`. The
+ * way down takes the spins backwards, so that it is the exact reverse of the way up. */
+OLM_INLINE void anneal(const exchange_job *job, const sweep_kind kind, int first, const int *law, const float *start,
+                       float *energy, float *gain, vrng *rng) {
+    const size_t size = (size_t)job->n_groups * GROUP * job->n_replicas;
+    float *trial = job->scratch + first, *biases = trial + size, log_scale[LANES];
+    for (int lane = 0; lane < LANES; lane++) {
+        const float *own = job->biases + law[lane] * size + first + lane;
+        for (size_t place = 0; place < size; place += job->n_replicas) biases[place + lane] = own[place];
+        log_scale[lane] = job->log_scales[law[lane] * job->n_replicas + first + lane];
+    }
+    const float step = (kind == TO_LAW ? -1.0f : 1.0f) / job->n_steps;
+    for (int k = 0; k < job->n_steps; k++) {
+        if (k || kind == FROM_LAW)
+            sweep(job, kind, trial, biases, (kind == TO_LAW) + k * step, job->ladder + first, energy, rng);
+        for (int lane = 0; lane < LANES; lane += VF_LANES) {
+            const vf log_p = vf_load(job->ladder + first + lane) * (vf_load(start + lane) - vf_load(energy + lane));
+            const vf log_q = log_law(job, trial + lane, biases + lane, log_scale + lane);
+            vf_store(gain + lane, vf_load(gain + lane) + step * (log_p - log_q));
+        }
+    }
+}
+
+/* Offer LANES rungs a jump between modes. A state is annealed down to a law that fits it, a fresh
+ * draw of any law is annealed up, and Metropolis's rule judges the whole path. So the laws may be
+ * rough, or overlap, and every rung keeps its distribution. */
+static __attribute__((noinline)) void jump(const exchange_job *job, int first, const float *energies, vrng *rng) {
+    const size_t size = (size_t)job->n_groups * GROUP * job->n_replicas;
+    const int32_t *replica = job->replica_at + first;
+    float *trial = job->scratch + first, shares[EXCHANGE_MAX_LAWS][LANES], u[3][LANES];
+    float start[LANES], energy[LANES], gain[LANES] = {0}, left[LANES];
+    int from[LANES], to[LANES];
+    for (int k = 0; k < 3; k++)
+        EACH_VECTOR(v) vf_store(u[k] + v * VF_LANES, rng_uniform(rng));
+    for (size_t place = 0; place < size; place += job->n_replicas)
+        for (int lane = 0; lane < LANES; lane++) trial[place + lane] = job->spins[place + replica[lane]];
+    share_out(job, first, shares);
+    for (int lane = 0; lane < LANES; lane++) {
+        int law = 0;
+        while (law + 1 < job->n_laws && (u[0][lane] -= shares[law][lane]) > 0) law++;
+        from[lane] = law, left[lane] = shares[law][lane];
+        to[lane] = (int)((double)u[1][lane] * job->n_laws);
+        start[lane] = energy[lane] = energies[replica[lane]];
+    }
+    anneal(job, TO_LAW, first, from, start, energy, gain, rng);
+    anneal(job, FROM_LAW, first, to, start, energy, gain, rng);
+    share_out(job, first, shares);
+    EACH_VECTOR(v) vf_store(gain + v * VF_LANES, vf_exp(vf_load(gain + v * VF_LANES)));
+    for (int lane = 0; lane < LANES; lane++) {
+        job->jumps[first + lane]++;
+        if (u[2][lane] * left[lane] >= gain[lane] * shares[to[lane]][lane]) continue;
+        job->jumps[job->n_replicas + first + lane]++;
+        for (size_t place = 0; place < size; place += job->n_replicas)
+            job->spins[place + replica[lane]] = trial[place + lane];
+    }
+}
+
 void OLM_KERNEL(olm_exchange)(exchange_job *given) {
     const exchange_job copy = *given, *job = &copy;
     vrng rng = rng_load(job->random);
@@ -77,10 +170,18 @@ void OLM_KERNEL(olm_exchange)(exchange_job *given) {
     for (int done = 0; done < job->n_sweeps; done++) {
         float *by_rung = job->energies + (size_t)done * job->n_replicas;
         for (int rung = 0; rung < job->n_replicas; rung++) coupling[job->replica_at[rung]] = job->ladder[rung];
-        for (int first = 0; first < job->n_replicas; first += PAIR * VF_LANES)
-            sweep(job, job->spins + first, coupling + first, energy + first, &rng);
+        for (int first = 0; first < job->n_replicas; first += LANES) {
+            float *spins = job->spins + first;
+            if (job->means) sweep(job, AVERAGED, spins, job->means + first, 1, coupling + first, energy + first, &rng);
+            else sweep(job, PLAIN, spins, NULL, 1, coupling + first, energy + first, &rng);
+        }
         for (int rung = 0; rung < job->n_replicas; rung++) by_rung[rung] = energy[job->replica_at[rung]];
-        swap(job, by_rung, done & 1, &rng);
+        if (!job->means) swap(job, by_rung, done & 1, &rng);
+        if (job->n_laws && --given->wait <= 0) {
+            vrng passed = rng; /* whose address is taken, so that `rng` can stay in registers */
+            for (int first = 0; first < job->n_replicas; first += LANES) jump(given, first, energy, &passed);
+            rng = passed, given->wait = job->period;
+        }
     }
     rng_store(job->random, &rng);
 }

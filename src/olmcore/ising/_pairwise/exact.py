@@ -103,14 +103,14 @@ class Enumeration:
 
 def fit_exactly(problem: Problem, threads: int, progress: Progress | None) -> Solution:
     """Climb the likelihood, which is concave, until the moments match to rounding."""
-    terms, target, l2 = problem.terms, problem.target, problem.l2
+    terms, target, penalty = problem.terms, problem.target, problem.penalty
     states = Enumeration(terms.n_spins, threads)
     singles = 1 << np.arange(terms.n_spins)
     masks = np.concatenate([singles, singles[terms.first] | singles[terms.second]])
 
     def height(parameters: Array) -> tuple[float, Sums]:
         sums = states(*terms.model(parameters))
-        return float(parameters @ (target - l2 / 2 * parameters)) - sums.log_z, sums
+        return float(parameters @ (target - penalty / 2 * parameters)) - sums.log_z, sums
 
     parameters = problem.independent()
     value, sums = height(parameters)
@@ -119,8 +119,8 @@ def fit_exactly(problem: Problem, threads: int, progress: Progress | None) -> So
         gradient = problem.gradient(parameters, moments)
         # A spin that is in both sets drops out, since its square is 1.
         covariance = states.moments(sums, masks[:, None] ^ masks) - np.outer(moments, moments)
-        curvatures, axes = np.linalg.eigh(terms.free(terms.free(covariance).T))
-        step = axes @ (gradient @ axes / (np.maximum(curvatures, 1e-14) + l2))
+        curvatures, axes = np.linalg.eigh(terms.free(terms.free(covariance).T) + np.diag(penalty))
+        step = axes @ (gradient @ axes / np.maximum(curvatures, 1e-14))
         misfit = np.abs(gradient).max()
         if progress:
             progress(int(np.clip(np.log(misfit + 1e-300) / np.log(_MATCHED), 0, 1) * 100), 100)

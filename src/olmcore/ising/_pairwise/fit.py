@@ -2,7 +2,10 @@
 
 import math
 import numbers
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
@@ -10,17 +13,26 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from olmcore._arrays import require_same_order
-from olmcore._errors import InputError, require_integer
-from olmcore._native.seeds import stream
+from olmcore._errors import InputError, OlmcoreWarning, argument, require_integer
+from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore._numerics import entropy
 from olmcore.ising._exact.spectrum import checked_delta
 from olmcore.ising._measure import MachineMeasures, measure_machine
 from olmcore.ising._model import MAX_MODEL_SPINS, Array, Coding, IsingModel
+from olmcore.ising._pairwise.errors import Captured, captured_share, parameter_errors
 from olmcore.ising._pairwise.exact import fit_exactly
-from olmcore.ising._pairwise.problem import Problem
+from olmcore.ising._pairwise.penalty import choose_penalty, overfitting_cause
+from olmcore.ising._pairwise.problem import Problem, Solution
 from olmcore.ising._pairwise.result import PairwiseFit, log_weights
-from olmcore.ising._pairwise.sample import Bits, are_counts, as_bits, gather, n_samples, row_weights
+from olmcore.ising._pairwise.sample import (
+    Bits,
+    UnboundedFitError,
+    as_bits,
+    gather,
+    row_weights,
+    unbounded_cause,
+)
 from olmcore.ising._pairwise.sampled import fit_by_sampling
 from olmcore.ising._pairwise.terms import Terms, connected
 from olmcore.ising._sampling.estimate import MAX_SWEEPS, MIN_SWEEPS
@@ -31,6 +43,7 @@ FitMethod = Literal["auto", "exact", "sampled"]
 AUTO_EXACT_SPINS, MAX_EXACT_FIT_SPINS = 26, 30
 # Parameters this small are rounding, as the couplings of independent columns are.
 _ROUNDING = 1e-12
+_LAW = "The rows list the states with their probabilities, which are taken to be exact."
 
 
 def fit_pairwise(
@@ -40,8 +53,11 @@ def fit_pairwise(
     fields: bool = True,
     coding: Coding = "spin",
     symmetrise: bool = False,
-    l2: float = 0.0,
+    l2: float | None = None,
+    l2_fields: float | None = None,
     held_out: float = 0.0,
+    groups: ArrayLike | Rows | None = None,
+    independent: bool = False,
     method: FitMethod = "auto",
     steps: int | None = None,
     delta: float = 0.5,
@@ -68,11 +84,16 @@ def fit_pairwise(
         Whether J and h are for spins of +-1, or for "binary" units of 0 and 1.
     symmetrise : bool
         Whether to take each row flipped as well, as for votes whose sides have no fixed meaning.
-    l2 : float
+    l2 : float, optional
         The fit maximises the mean of ln p(s) less l2 (sum J^2 + sum h^2) / 2, with the free J and
-        h written for +-1 spins whatever the coding.
+        h written for +-1 spins whatever the coding. By default it is 0 unless that fit would
+        overfit or be infinite, and is then chosen by cross-validation.
+    l2_fields : float, optional
+        Takes the place of `l2` for h. Beside a chosen `l2` it is 1 / N, for N rows.
     held_out : float
-        The share of the rows to leave out of the fit, at random, and to score it on.
+        The share of the rows to leave out of the fit, and to score it on.
+    groups, independent
+        As in `olmcore.arrange_rows`, which decides how rows are held out, and what they are worth.
     method : {"auto", "exact", "sampled"}
         "exact" sums over all states, for at most 30 columns. "sampled" fits the pseudo-likelihood
         and refines it with Markov chains. "auto" is exact up to 26 columns.
@@ -114,26 +135,41 @@ def fit_pairwise(
     n = require_integer("The number of columns", bits.shape[1], 2, MAX_MODEL_SPINS)
     given_names, labels = _names(data, names, n)
     exact = _is_exact(method, n)
-    l2, held_out = _number("l2", l2, math.inf), _number("held_out", held_out, 1)
+    held_out = _number("held_out", held_out, 1)
+    if l2 is not None:
+        l2 = _number("l2", l2, math.inf)
+        l2_fields = l2 if l2_fields is None else _number("l2_fields", l2_fields, math.inf)
+    elif l2_fields is not None:
+        raise InputError(f"Give {argument('l2')} too, or leave {argument('l2_fields')} out.")
     steps = None if steps is None else require_integer("steps", steps, 2)
     if sweeps is not None:
         require_integer("sweeps", sweeps, MIN_SWEEPS, MAX_SWEEPS)
     # A stand-in for the fitted model, so that a bad coding or delta is refused before the work.
     checked_delta(delta, IsingModel(np.eye(2, k=1) / 2, coding=coding))
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
-    fitted, kept_out = _split(row_weights(weights, len(bits)), held_out, seed)
+    given = None if weights is None else row_weights(weights, len(bits))
+    every = arrange_rows(
+        bits, weights=given, groups=groups, independent=independent, threads=threads
+    )
+    # Rows that were arranged beforehand need not have these weights.
+    every = replace(every, weights=every.weights if given is None else given)
+    split = every.split(held_out, seed) if held_out else None
+    rows = every.take(split.train, split.train_weights) if split else every
+    fitted = bits[split.train] if split else bits
 
     # BLAS gets one thread, since its sums might otherwise depend on their number.
     with threadpool_limits(1, "blas"):
-        # The spins of symmetric data have no fields, which sampling would only find roughly.
-        terms = Terms(n, False) if symmetrise and fields else Terms(n, bool(fields), coding)
-        sample = gather(bits, fitted, symmetrise)
-        problem = Problem(sample, terms, l2, labels)
-        problem.require_finite_optimum()
-        if exact:
-            solution = fit_exactly(problem, threads, progress)
-        else:
-            solution = fit_by_sampling(problem, steps, seed, threads, progress)
+        terms, sample = (
+            _terms(n, fields, coding, symmetrise),
+            gather(fitted, rows.weights, symmetrise),
+        )
+        problem, solution, l2_reason = _solve(
+            Problem(sample, terms, l2 or 0.0, l2_fields or 0.0, labels),
+            partial(
+                _optimum, exact=exact, steps=steps, seed=seed, threads=threads, progress=progress
+            ),
+            (fitted, rows, seed, threads) if l2 is None else None,
+        )
         model, shift = _in_coding(terms, solution.parameters, coding)
         curve = measure_machine(
             model,
@@ -150,14 +186,23 @@ def fit_pairwise(
             curve.log_z(1) if solution.log_z is None else (solution.log_z + shift, 0.0)
         )
         likelihood = float(solution.parameters @ problem.target) + shift - log_z
-        held, held_error = _held_out(model, bits, kept_out, symmetrise, log_z, log_z_error)
+        held = held_error = None
+        if split:
+            scores = log_weights(model, bits[split.held_out]) - log_z
+            held, held_error = every.take(split.held_out, split.held_out_weights).mean(scores)
+            held_error = math.hypot(held_error, log_z_error)
+        errors, optimism = parameter_errors(problem, solution.parameters, fitted, rows, threads)
+        log_p = log_weights(model, fitted) - log_z
+        captured = captured_share(problem, fitted, rows, log_p, log_z_error, optimism)
+    # The entropy of a plain fit is the mean of -ln p(s), and is too low by half the optimism.
+    of_rows = 0.0 if sample.is_law else math.hypot(rows.mean(log_p)[1], optimism / 2)
+    if rows.doubt:
+        warnings.warn(rows.doubt, OlmcoreWarning, stacklevel=2)
+        errors, of_rows, captured = errors * math.nan, math.nan, Captured()
 
     assert curve.at is not None
     observed, predicted = problem.observed, solution.predictions
     on = (1 + observed.moments[:n] * terms.fields) / 2
-    independent, of_data = entropy(on) + entropy(1 - on), entropy(sample.shares)
-    # Independent data leave nothing to capture.
-    information = independent - of_data if independent - of_data > 1e-9 else math.nan
     gaps = terms.free(predicted.moments) - problem.target
     reason = " ".join(filter(None, (solution.reason, _doubt(curve))))
     return PairwiseFit(
@@ -165,17 +210,24 @@ def fit_pairwise(
         names=given_names,
         method="exact" if exact else "sampled",
         n_samples=sample.size,
+        split=_LAW if sample.is_law else every.description,
+        l2=problem.l2,
+        l2_fields=problem.l2_fields,
+        l2_reason=l2_reason,
+        couplings_error=errors * (4 if coding == "binary" else 1),
         log_z=log_z,
         log_likelihood=likelihood,
         log_likelihood_error=log_z_error,
         held_out_log_likelihood=held,
         held_out_error=held_error,
         resolution=curve.at.resolution,
-        resolution_error=curve.at_error.resolution,
-        independent_entropy=independent,
-        data_entropy=of_data,
-        captured=(independent + likelihood) / information,
-        captured_error=log_z_error / information,
+        resolution_error=math.hypot(curve.at_error.resolution, of_rows),
+        independent_entropy=entropy(on) + entropy(1 - on),
+        data_entropy=entropy(sample.shares),
+        captured=captured.value,
+        captured_error=captured.error,
+        captured_lower=captured.lower,
+        captured_upper=captured.upper,
         unique_share=sample.unique_share,
         largest_gap=float(np.abs(gaps).max()),
         misfit=problem.misfit(gaps),
@@ -189,7 +241,70 @@ def fit_pairwise(
         model_triplets=connected(terms, predicted, problem.triplets),
         data_activity=observed.activity,
         model_activity=predicted.activity,
+        _settings={"fit_fields": bool(fields), "symmetrise": bool(symmetrise)},
     )
+
+
+def fit_model(
+    bits: Bits,
+    weights: Array | None,
+    *,
+    l2: float,
+    l2_fields: float,
+    fields: bool = True,
+    coding: Coding = "spin",
+    symmetrise: bool = False,
+    seed: int = 0,
+    threads: int = 1,
+) -> IsingModel:
+    """Return the model alone, for refits under known penalties. Nothing is measured or judged."""
+    n = bits.shape[1]
+    terms, labels = _terms(n, fields, coding, symmetrise), _names(None, None, n)[1]
+    with threadpool_limits(1, "blas"):
+        problem = Problem(gather(bits, weights, symmetrise), terms, l2, l2_fields, labels)
+        if not l2:
+            problem.require_finite_optimum()
+        solution = _optimum(problem, _is_exact("auto", n), None, seed, threads, None)
+    return _in_coding(terms, solution.parameters, coding)[0]
+
+
+def _terms(n: int, fields: bool, coding: Coding, symmetrise: bool) -> Terms:
+    # The spins of symmetric data have no fields, which sampling would only find roughly.
+    return Terms(n, False) if symmetrise and fields else Terms(n, bool(fields), coding)
+
+
+def _optimum(
+    problem: Problem,
+    exact: bool,
+    steps: int | None,
+    seed: int,
+    threads: int,
+    progress: Progress | None,
+) -> Solution:
+    if exact:
+        return fit_exactly(problem, threads, progress)
+    return fit_by_sampling(problem, steps, seed, threads, progress)
+
+
+def _solve(
+    problem: Problem,
+    optimum: Callable[[Problem], Solution],
+    choosing: tuple[Bits, Rows, int, int] | None,
+) -> tuple[Problem, Solution, str]:
+    """Solve the problem as given, or if `choosing` with the penalty that it needs, and say why."""
+    if choosing is None:
+        problem.require_finite_optimum()
+        return problem, optimum(problem), ""
+    infinite = unbounded_cause(problem.sample, problem.terms, problem.labels)
+    cause = None if infinite else overfitting_cause(problem, *choosing[:2])
+    if not infinite and not cause:
+        try:
+            return problem, optimum(problem), ""
+        except UnboundedFitError as error:
+            infinite = error.cause
+    problem, how = choose_penalty(problem, *choosing)
+    cause = cause or f"{infinite}, and the plain fit would be infinite"
+    return problem, optimum(problem), f"{cause}, so a penalty of {problem.l2:g} was {how}."
 
 
 def _names(
@@ -221,20 +336,6 @@ def _number(name: str, value: object, limit: float) -> float:
     return float(value)
 
 
-def _split(weights: Array, held_out: float, seed: int) -> tuple[Array, Array | None]:
-    """Share the weights between the fit and its test. A row seen often goes partly to each."""
-    if not held_out:
-        return weights, None
-    rng = stream(seed, "held out")
-    if are_counts(weights) and weights.max() > 1:
-        kept_out = rng.binomial(weights.astype(np.int64), held_out).astype(np.float64)
-    else:
-        kept_out = weights * (rng.permutation(len(weights)) < round(held_out * len(weights)))
-    if not kept_out.any() or not (weights - kept_out).any():
-        raise InputError(f"held_out = {held_out:g} leaves no row on one side. Give another share.")
-    return weights - kept_out, kept_out
-
-
 def _in_coding(terms: Terms, parameters: Array, coding: Coding) -> tuple[IsingModel, float]:
     """Return the model, and what its coding adds to -E(s), and so to ln Z."""
     couplings, fields = terms.model(np.where(np.abs(parameters) < _ROUNDING, 0, parameters))
@@ -243,28 +344,6 @@ def _in_coding(terms: Terms, parameters: Array, coding: Coding) -> tuple[IsingMo
     # With s = 2x - 1.
     binary = IsingModel(4 * couplings, 2 * (fields - couplings.sum(axis=1)), coding)
     return binary, float(fields.sum() - couplings.sum() / 2)
-
-
-def _held_out(
-    model: IsingModel,
-    bits: Bits,
-    weights: Array | None,
-    symmetrise: bool,
-    log_z: float,
-    error: float,
-) -> tuple[float | None, float | None]:
-    if weights is None:
-        return None, None
-    bits, weights = bits[weights > 0], weights[weights > 0]
-    scores = log_weights(model, bits)
-    if symmetrise:
-        scores = (scores + log_weights(model, 1 - bits)) / 2
-    mean = np.average(scores, weights=weights)
-    variance = np.average((scores - mean) ** 2, weights=weights)
-    size = n_samples(weights)
-    return float(mean - log_z), math.sqrt(
-        variance / (size - 1) + error**2
-    ) if size > 1 else math.nan
 
 
 def _doubt(curve: MachineMeasures) -> str:

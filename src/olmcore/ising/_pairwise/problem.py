@@ -34,12 +34,18 @@ class Solution(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """To maximise the mean log-likelihood of `sample`, less l2 |parameters|^2 / 2."""
+    """To maximise the mean log-likelihood of `sample`, less (l2 |J|^2 + l2_fields |h|^2) / 2."""
 
     sample: Sample
     terms: Terms
     l2: float
+    l2_fields: float
     labels: Sequence[str]
+
+    @cached_property
+    def penalty(self) -> Array:
+        """That on each free parameter."""
+        return self.terms.penalty(self.l2, self.l2_fields)
 
     @cached_property
     def triplets(self) -> NDArray[np.intp]:
@@ -75,7 +81,7 @@ class Problem:
 
     def gradient(self, parameters: Array, moments: Array) -> Array:
         """Return the gradient at `parameters`, whose model has these `moments`."""
-        return self.target - self.terms.free(moments) - self.l2 * parameters
+        return self.target - self.terms.free(moments) - self.penalty * parameters
 
     def misfit(self, gaps: Array) -> float:
         """Return the root mean square of `gaps`, in units of the sampling error."""
@@ -84,7 +90,8 @@ class Problem:
     def require_finite_optimum(self) -> None:
         """Refuse data that plainly need an infinite parameter; with a penalty, only warn."""
         if cause := unbounded_cause(self.sample, self.terms, self.labels):
-            if not self.l2:
+            is_constant = np.abs(self.observed.moments[: self.terms.n_spins]) > 1 - 1e-12
+            if not self.l2 or (self.terms.fields and not self.l2_fields and is_constant.any()):
                 raise self.unbounded(cause)
             message = f"{cause}, so only the penalty keeps the fit finite there."
             warnings.warn(message, OlmcoreWarning, stacklevel=3)

@@ -1,6 +1,6 @@
 """A fitted pairwise model, with all that is reported of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -12,19 +12,18 @@ from olmcore._storage.atomic import StrPath
 from olmcore.ising._measure import MachineMeasures
 from olmcore.ising._model import Array, IsingModel, parameter_table
 from olmcore.ising._model_file import save_model
-from olmcore.ising._pairwise.sample import as_bits, row_weights
-
-_ROWS_AT_ONCE = 4096
+from olmcore.ising._pairwise.sample import ROWS_AT_ONCE, as_bits, row_weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PairwiseFit(Result):
     """The model p(s) = exp(sum_{i<j} J_ij s_i s_j + sum_i h_i s_i) / Z that `fit_pairwise` found.
 
-    Entropies are in nats, and log-likelihoods in nats per row. Errors are standard errors of the
-    computation, and so 0 for an exact fit; only `held_out_error` includes the choice of rows.
+    Entropies are in nats, and log-likelihoods in nats per row. Errors are standard errors. They
+    include the size of the data, except those of `log_likelihood`, the misfit and the curve.
 
-    A frame has a row for each field and then each coupling, with columns named or from 1.
+    A frame has a row for each field and then each coupling, with columns named or from 1, and the
+    couplings' errors.
 
     Attributes
     ----------
@@ -36,18 +35,27 @@ class PairwiseFit(Result):
         "exact", or "sampled" for the pseudo-likelihood refined by sampling.
     n_samples : float
         The rows fitted: the sum of whole weights w, and (sum w)^2 / sum w^2 of any others.
+    split : str
+        How the rows depend on each other, which held-out rows, folds and errors respect.
+    l2, l2_fields, l2_reason
+        The penalties on J and on h, and why they were chosen, unless they were given or are 0.
+    couplings_error : ndarray
+        The error of each coupling, which is at least what the penalty may have taken from it.
     log_z, log_likelihood, log_likelihood_error : float
         ln Z; the mean of ln p(s) over the rows fitted, without the penalty; the error of both.
     held_out_log_likelihood, held_out_error : float or None
         The same over the rows held out, or None.
     resolution, resolution_error : float
-        The model's entropy H[s], which without a penalty is minus `log_likelihood`.
+        The model's entropy H[s], which without a penalty is minus `log_likelihood`. Its error
+        includes the bias from fitting noise; `curve.at_error` has only that of the computation.
     independent_entropy, data_entropy : float
         S1, of independent units (n ln 2 without fields), and that of the rows' frequencies.
-    captured, captured_error : float
-        (S1 + log_likelihood) / (S1 - data_entropy), the share of the multi-information.
+    captured, captured_error, captured_lower, captured_upper : float
+        (S1 + log_likelihood) / (S1 - data_entropy), the share of the multi-information, and a range
+        for it. Only the range is given if the bias exceeds the error, and nothing if the rows show
+        no dependence. What is not given is NaN.
     unique_share : float
-        The share of rows seen once. If it is large, `data_entropy` and `captured` are too low.
+        The share of rows seen once. If it is large, `data_entropy` is too low.
     largest_gap : float
         The most by which a mean or a pair's mean product differs from the data's, for +-1 spins.
     misfit, misfit_error, largest_misfit : float
@@ -65,7 +73,7 @@ class PairwiseFit(Result):
     Examples
     --------
     >>> from olmcore.ising import fit_pairwise
-    >>> fit = fit_pairwise([[0, 0], [0, 1], [1, 0], [1, 1]], weights=[4, 1, 1, 4])
+    >>> fit = fit_pairwise([[0, 0], [0, 1], [1, 0], [1, 1]], weights=[400, 100, 100, 400])
     >>> fit.couplings.round(4).tolist(), round(fit.captured, 4)
     ([[0.0, 0.6931], [0.6931, 0.0]], 1.0)
     """
@@ -74,6 +82,11 @@ class PairwiseFit(Result):
     names: tuple[str, ...] | None
     method: Literal["exact", "sampled"]
     n_samples: float
+    split: str
+    l2: float
+    l2_fields: float
+    l2_reason: str
+    couplings_error: Array
     log_z: Nats
     log_likelihood: Nats
     log_likelihood_error: float
@@ -85,6 +98,8 @@ class PairwiseFit(Result):
     data_entropy: KnownNats
     captured: Score
     captured_error: float
+    captured_lower: float
+    captured_upper: float
     unique_share: float
     largest_gap: float
     misfit: float
@@ -98,10 +113,11 @@ class PairwiseFit(Result):
     model_triplets: Array
     data_activity: Array
     model_activity: Array
+    _settings: dict[str, bool] = field(kw_only=True)
 
     def __repr__(self) -> str:
         state = self.method + ("" if self.converged else ", not converged")
-        return f"PairwiseFit({self.model.n_spins} spins, {state}, captured {self.captured:.4f})"
+        return f"PairwiseFit({self.model.n_spins} spins, {state}, l2 {self.l2:g})"
 
     @property
     def couplings(self) -> Array:
@@ -129,17 +145,21 @@ class PairwiseFit(Result):
         """Write the model to `path` as .npz, which `IsingModel.load` and `numpy.load` open."""
         arrays: dict[str, Any] = {"couplings": self.couplings, "fields": self.fields}
         arrays |= {"coding": self.model.coding} | ({"names": self.names} if self.names else {})
-        save_model(path, arrays)
+        save_model(
+            path, arrays | self._attributes("couplings_error", "l2", "l2_fields") | self._settings
+        )
 
     def _table(self) -> Any:
-        return parameter_table(self.model, self.names)
+        n = self.model.n_spins
+        errors = np.append(np.full(n, np.nan), self.couplings_error[np.triu_indices(n, 1)])
+        return parameter_table(self.model, self.names) | {"error": errors}
 
 
 def log_weights(model: IsingModel, bits: NDArray[np.uint8]) -> Array:
     """Return -E(s) of each row of 0s and 1s."""
     parts = []
-    for start in range(0, len(bits), _ROWS_AT_ONCE):
-        rows = bits[start : start + _ROWS_AT_ONCE].astype(np.float64)
+    for start in range(0, len(bits), ROWS_AT_ONCE):
+        rows = bits[start : start + ROWS_AT_ONCE].astype(np.float64)
         rows = rows if model.coding == "binary" else 2 * rows - 1
         parts.append(((rows @ model.couplings / 2 + model.fields) * rows).sum(axis=1))
     return np.concatenate(parts)

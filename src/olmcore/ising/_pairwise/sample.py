@@ -1,20 +1,20 @@
 """The data of a fit: their distinct rows, and whether finite parameters can match them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import as_binary, as_real
 from olmcore._errors import InputError, argument
-from olmcore._numerics import distinct_rows
+from olmcore._numerics import distinct_rows, number_rows
 from olmcore.ising._model import Array
 from olmcore.ising._pairwise.terms import Predictions, Terms, added, summed
 
 Bits = NDArray[np.uint8]
 
-_ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE = 4096
 _MOST_NAMED = 6
 
 
@@ -24,8 +24,8 @@ class UnboundedFitError(InputError):
     def __init__(self, cause: str, l2: float) -> None:
         self.cause, self.l2 = cause, l2
         super().__init__(
-            f"{cause}, so the fit would need an infinite field or coupling. Give a penalty, "
-            f"such as {argument('l2', float(f'{l2:.1g}'))}, or leave a column out."
+            f"{cause}, so the fit would need an infinite field or coupling. Let the penalty be "
+            f"chosen, give one such as {argument('l2', float(f'{l2:.1g}'))}, or leave a column out."
         )
 
 
@@ -33,17 +33,28 @@ class UnboundedFitError(InputError):
 class Sample:
     """Distinct rows of +-1 with their shares, worth `size` independent rows.
 
-    `unique_share` is the weight of the rows that were seen once.
+    `unique_share` is the weight of the rows that were seen once. A table `is_law` if it lists
+    the states with their probabilities, and so is no sample at all.
     """
 
     spins: NDArray[np.int8]
     shares: Array
     size: float
     unique_share: float
+    is_symmetric: bool
+    is_law: bool
+
+    def thinned(self, n_rows: int, rng: np.random.Generator) -> "Sample":
+        """Return a random sample of so many rows, unless this has fewer."""
+        if len(self.shares) <= n_rows:
+            return self
+        counts = rng.multinomial(n_rows, self.shares)
+        spins, shares = self.spins[counts > 0], counts[counts > 0] / n_rows
+        return replace(self, spins=spins, shares=shares, size=min(self.size, n_rows))
 
     def measure(self, terms: Terms, triplets: NDArray[np.intp]) -> Predictions:
         """Return the moments of the rows, and what a fit does not use."""
-        parts = (slice(k, k + _ROWS_AT_ONCE) for k in range(0, len(self.shares), _ROWS_AT_ONCE))
+        parts = (slice(k, k + ROWS_AT_ONCE) for k in range(0, len(self.shares), ROWS_AT_ONCE))
         return added(summed(terms, self.spins[part], self.shares[part], triplets) for part in parts)
 
 
@@ -74,7 +85,7 @@ def row_weights(weights: ArrayLike | None, n_rows: int) -> Array:
     return checked
 
 
-def are_counts(weights: Array) -> bool:
+def _are_whole(weights: Array) -> bool:
     """Whether the weights can say how often each row was seen."""
     return bool((weights == np.rint(weights)).all() and weights.max() < 2**53)
 
@@ -82,28 +93,33 @@ def are_counts(weights: Array) -> bool:
 def n_samples(weights: Array) -> float:
     """Return the number of independent rows that have the precision of these weighted ones."""
     shares = weights / weights.sum()
-    return float(weights.sum() if are_counts(weights) else 1 / (shares @ shares))
+    return float(weights.sum() if _are_whole(weights) else 1 / (shares @ shares))
 
 
-def gather(bits: Bits, weights: Array, symmetrise: bool) -> Sample:
+def gather(bits: Bits, weights: Array | None, symmetrise: bool) -> Sample:
     """Merge equal rows, with each row's mirror image too if `symmetrise`."""
+    weights = row_weights(weights, len(bits))
     bits, weights = bits[weights > 0], weights[weights > 0]
+    n_rows, n = bits.shape
     shares = weights / weights.sum()
     distinct, which = distinct_rows(np.packbits(bits ^ bits[:, :1] if symmetrise else bits, axis=1))
     shares = np.bincount(which, shares)
-    unique = float(shares[np.bincount(which, weights if are_counts(weights) else None) == 1].sum())
+    unique = float(shares[np.bincount(which, weights if _are_whole(weights) else None) == 1].sum())
     spins = 2 * np.unpackbits(distinct, axis=1, count=bits.shape[1]).astype(np.int8) - 1
     if symmetrise:
         spins, shares = np.concatenate([spins, -spins]), np.tile(shares / 2, 2)
-    return Sample(spins.astype(np.int8), shares, n_samples(weights), unique)
+    # A sample of so many rows would have repeated some.
+    is_long = n_rows**2 > 8 * 2**n or n_rows == 2**n
+    is_law = is_long and not _are_whole(weights) and number_rows(bits).max() + 1 == n_rows
+    return Sample(spins.astype(np.int8), shares, n_samples(weights), unique, symmetrise, is_law)
 
 
 def unbounded_cause(sample: Sample, terms: Terms, names: Sequence[str]) -> str | None:
     """Say which columns put the data on an edge of what the model can match, if some plainly do."""
     n_rows, n = sample.spins.shape
     both = np.zeros((n, n))
-    for start in range(0, n_rows, _ROWS_AT_ONCE):
-        on = (sample.spins[start : start + _ROWS_AT_ONCE] > 0).astype(np.float32)
+    for start in range(0, n_rows, ROWS_AT_ONCE):
+        on = (sample.spins[start : start + ROWS_AT_ONCE] > 0).astype(np.float32)
         both += on.T @ on
     ones = both.diagonal()
     only = ones[:, None] - both

@@ -13,7 +13,7 @@ from olmcore._native.threads import Progress, ordered_map
 from olmcore.ising._kernels._gibbs import BUNDLE, sweep
 from olmcore.ising._model import Array
 from olmcore.ising._pairwise.problem import Problem, Solution
-from olmcore.ising._pairwise.pseudo import Metric, Singles, fit_pseudo_likelihood, single
+from olmcore.ising._pairwise.pseudo import Metric, PseudoLikelihood, Singles, single
 from olmcore.ising._pairwise.sample import Sample
 from olmcore.ising._pairwise.terms import Predictions, Terms, added, summed
 
@@ -26,6 +26,8 @@ _MAX_MISFIT = 1.0
 # Each has so many sweeps in a step, and so many times the steps of the first.
 _ROUNDS = ((1, 1), (2, 2), (4, 3))
 _SETTLING_SWEEPS = 40
+# The pseudo-likelihood is only a start, so these many rows and steps suffice.
+_FIRST_ROWS, _FIRST_STEPS = 16_384, 40
 # After the first round, one group is cooled afresh from J = 0 once in so many steps.
 _SCOUT_STEPS = 10
 _MAX_MOVE, _MAX_RATE, _LAST_STEP = 0.3, 0.5, 0.05
@@ -64,10 +66,10 @@ def fit_by_sampling(
     problem: Problem, steps: int | None, seed: int, threads: int, progress: Progress | None
 ) -> Solution:
     """Fit the pseudo-likelihood, and refine it in rounds until the misfit is within the noise."""
-    terms, metric = problem.terms, Metric(problem)
+    terms, metric = problem.terms, Metric(problem, problem.l2, problem.l2_fields)
     # Enough to make the chains' noise small beside the data's, within reason.
     first = steps or min(max(math.ceil(24 * problem.sample.size / _CHAINS), 150), 2000)
-    parameters = fit_pseudo_likelihood(problem, metric, stream(seed, "pseudo"), threads)
+    parameters = _first_fit(problem, seed, threads)
     groups, rounds = _on_data(problem.sample, seed, "refine"), []
     for n_sweeps, stretch in _ROUNDS:
         steps = stretch * first
@@ -104,6 +106,14 @@ def fit_by_sampling(
     return min(rounds, key=lambda each: each[0])[1]
 
 
+def _first_fit(problem: Problem, seed: int, threads: int) -> Array:
+    sample = problem.sample.thinned(_FIRST_ROWS, stream(seed, "pseudo"))
+    # One spin may be a linear function of the others in so few rows, which needs a penalty.
+    l2, l2_fields = (max(each, 1 / sample.size) for each in (problem.l2, problem.l2_fields))
+    pseudo = PseudoLikelihood(sample, problem.terms, threads)
+    return pseudo.climb(problem, problem.independent(), l2, l2_fields, _FIRST_STEPS)
+
+
 def _on_data(sample: Sample, seed: int, *identity: str | int) -> list[Chains]:
     streams = (stream(seed, *identity, group) for group in range(_GROUPS))
     return [
@@ -126,7 +136,7 @@ def _allowed_rate(
     model = single(problem.terms.model(direction))
     changes = ordered_map(lambda chains: chains.log_weights(model), groups, threads)
     variance = np.concatenate(list(changes)).var(dtype=np.float64)
-    curvature = variance + problem.l2 * direction @ direction
+    curvature = variance + problem.penalty @ direction**2
     furthest = _MAX_MOVE / max(float(np.abs(model[0]).max()), 1e-300)
     return min(float(gradient @ direction / max(curvature, 1e-300)), furthest, _MAX_RATE)
 

@@ -41,6 +41,10 @@ class Terms:
         """Return the full vector of an entry for each spin, and a matrix of those for pairs."""
         return np.concatenate([singles, pairs[self.first, self.second]], dtype=np.float64)
 
+    def penalty(self, l2: float, l2_fields: float) -> Array:
+        """Return the penalty on each free parameter."""
+        return np.repeat([l2_fields, l2], [self.fields * self.n_spins, len(self.first)])
+
     def free(self, moments: Array) -> Array:
         """Return the statistics that the free parameters multiply, along the last axis."""
         if self.fields:

@@ -52,25 +52,57 @@ def group_links(form: SpinForm) -> Links:
     )
 
 
-class Run:
-    """One replica for each rung, from random states. Runs share nothing but the model."""
+class Jumps(NamedTuple):
+    """A product law for each mode and rung, and how to jump between them. See _exchange.h."""
 
-    def __init__(self, links: Links, n_rungs: int, rng: np.random.Generator) -> None:
+    biases: NDArray[np.float32]
+    log_scales: NDArray[np.float32]
+    n_steps: int
+    period: int
+
+
+class Run:
+    """One replica for each rung, from the state `start` or at random. Runs are independent."""
+
+    def __init__(
+        self,
+        links: Links,
+        n_rungs: int,
+        rng: np.random.Generator,
+        start: NDArray[np.int8] | None = None,
+    ) -> None:
         self._links = links
         # A vector that straddles two cache lines takes twice as long to load.
         memory = np.empty(len(links.fields) * n_rungs + 16, np.float32)
-        self._spins = memory[-memory.ctypes.data % 64 // 4 :][: len(memory) - 16].reshape(
+        self.spins = memory[-memory.ctypes.data % 64 // 4 :][: len(memory) - 16].reshape(
             -1, n_rungs
         )
-        self._spins[:] = rng.choice([-1, 1], self._spins.shape)
+        self.spins[:] = rng.choice([-1, 1], self.spins.shape)
+        if start is not None:
+            self.spins[: len(start)] = start[:, None]
+        self.jumps = np.zeros((2, n_rungs))
+        """How many each rung was offered, and how many it took."""
+        self._wait = 0
         self._replica_at = np.arange(n_rungs, dtype=np.int32)
         self._random = seeds.lane_state(rng)
 
-    def advance(self, ladder: Array, n_sweeps: int) -> NDArray[np.float32]:
-        """Return the energy at each rung after each sweep."""
-        state = self._replica_at, self._spins, self._random
-        rungs = ladder.astype(np.float32)
-        return _exchange.sweep(cpu.path_index(), self._links, rungs, *state, n_sweeps)
+    def advance(
+        self,
+        ladder: Array,
+        n_sweeps: int,
+        jumps: Jumps | None = None,
+        means: NDArray[np.float32] | None = None,
+    ) -> NDArray[np.float32]:
+        """Return the energy at each rung after each sweep.
+
+        With `means`, no replica leaves its rung, and each sweep adds the spins' means to them.
+        """
+        state = ladder.astype(np.float32), self._replica_at, self.spins, self._random
+        energies, counts, self._wait = _exchange.sweep(
+            cpu.path_index(), self._links, *state, n_sweeps, means, jumps, self._wait
+        )
+        self.jumps += counts
+        return energies
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,164 @@
+"""What the size of the data leaves in doubt: the couplings, the entropy, and the share captured."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from olmcore._montecarlo.rows import Rows, are_counts, widening
+from olmcore._native.seeds import stream
+from olmcore._native.threads import ordered_map
+from olmcore._numerics import number_rows
+from olmcore.ising._model import Array
+from olmcore.ising._pairwise.problem import Problem
+from olmcore.ising._pairwise.sample import ROWS_AT_ONCE, Bits, n_samples
+
+# Units of dependent rows are pooled into at most this many batches.
+_BATCHES = 64
+# The information is a mean over rows, for which rows times pairs are kept to about this.
+_WORK, _FEWEST_ROWS, _MOST_ROWS = 2e8, 128, 4096
+
+
+class ParameterErrors(NamedTuple):
+    """The error of each J_ij for +-1 spins, and the nats a row by which a fit flatters its rows."""
+
+    couplings: Array
+    optimism: float
+
+
+class Captured(NamedTuple):
+    """The share and its error, unless its bias is larger, and the range in which it lies."""
+
+    value: float = math.nan
+    error: float = math.nan
+    lower: float = math.nan
+    upper: float = math.nan
+
+
+def inflation(bits: Bits, rows: Rows, residuals: Callable[[Array], Array]) -> Array:
+    """Return how many times the rows' dependence raises the variance of each mean r_i r_j.
+
+    `residuals` turns rows of +-1 into r. A last r of 1 is added, for the means of the others.
+    """
+    n = bits.shape[1] + 1
+    if rows.kind == "independent" or rows.n_units < 2:
+        return np.ones((n, n))
+    weights = np.ones(len(bits)) if rows.weights is None else rows.weights
+    shares, batches = weights / weights.sum(), rows.units % _BATCHES
+    mean, square, between, crossed = np.zeros((4, n, n))
+    masses = np.bincount(batches, shares)
+    for batch, mass in enumerate(masses):
+        members, total = np.flatnonzero(batches == batch), np.zeros((n, n))
+        for start in range(0, len(members), ROWS_AT_ONCE):
+            chosen = members[start : start + ROWS_AT_ONCE]
+            r = np.column_stack([residuals(2.0 * bits[chosen] - 1), np.ones(len(chosen))])
+            total += (r.T * shares[chosen]) @ r
+            square += (r.T**2 * shares[chosen]) @ r**2
+        mean += total
+        between += total**2
+        crossed += mass * total
+    overlap = float(masses @ masses)
+    variance = (between - 2 * mean * crossed + overlap * mean**2) / max(1 - overlap, 1e-12)
+    alone = (square - mean**2) / n_samples(weights)
+    # Copies of a spin, or constant ones, leave nothing but rounding.
+    return np.divide(variance, alone, out=np.ones((n, n)), where=square - mean**2 > 1e-9)
+
+
+def parameter_errors(
+    problem: Problem, parameters: Array, bits: Bits, rows: Rows, threads: int
+) -> ParameterErrors:
+    """Return the errors of a fit without the penalty, or the pull of that where it is more."""
+    terms, size, n = problem.terms, problem.sample.size, problem.terms.n_spins
+    if problem.sample.is_law:
+        return ParameterErrors(np.zeros((n, n)), 0.0)
+    couplings, fields = terms.model(parameters)
+    information = _information(problem, couplings, fields, threads)
+    factors = inflation(bits, rows, lambda spins: spins - np.tanh(spins @ couplings + fields))
+    fitted = factors[:n, :n] * information / (information + problem.l2 + 1e-300)
+    optimism = (np.triu(fitted, 1).sum() + terms.fields * factors[n, :n].sum()) / size
+    # A prior of width 1 bounds the error of what the rows say nothing about.
+    information += 1 / size
+    noise = np.sqrt(factors[:n, :n].clip(min=1) / (size * information))
+    noise *= widening(min(rows.n_units, math.inf if rows.kind == "independent" else _BATCHES))
+    errors = np.maximum(noise, problem.l2 * np.abs(couplings) / information)
+    np.fill_diagonal(errors, 0)
+    return ParameterErrors(errors, float(optimism))
+
+
+def _information(problem: Problem, couplings: Array, fields: Array, threads: int) -> Array:
+    """Return what one row tells of each coupling, if nothing is known of the pair's other fields.
+
+    Given the other spins, a pair is a 2 x 2 table whose log odds ratio is 4 J, with the variance
+    sum 1 / p. For fields a and b from the others, that makes the information 4 / (1 + A B +
+    (A + B) cosh 2J), with A = cosh 2a and B = cosh 2b. The whole model knows a little more.
+    """
+    sample, n = problem.sample, len(fields)
+    sample = sample.thinned(int(np.clip(2 * _WORK / n**2, _FEWEST_ROWS, _MOST_ROWS)), stream(0))
+    spins, links = sample.spins.T.astype(np.float32, order="C"), 2 * couplings.astype(np.float32)
+    local = links @ spins + 2 * fields.astype(np.float32)[:, None]
+
+    def later(i: int) -> Array:
+        link = links[i, i + 1 :, None]
+        # The limit keeps the product within single precision.
+        a, b, c = (
+            (grown := np.exp(x.clip(-28, 28))) / 2 + 0.5 / grown
+            for x in (local[i] - link * spins[i + 1 :], local[i + 1 :] - link * spins[i], link)
+        )
+        return np.pad(4 / (1 + a * b + (a + b) * c) @ sample.shares.astype(np.float32), (i + 1, 0))
+
+    upper = np.array(list(ordered_map(later, range(n), threads)), np.float64)
+    return upper + upper.T
+
+
+def captured_share(
+    problem: Problem, bits: Bits, rows: Rows, log_p: Array, log_z_error: float, optimism: float
+) -> Captured:
+    """Return the share of the multi-information that a model of these `log_p` explains.
+
+    The rows flatter both the model and their own frequencies. The source's entropy lies between
+    that of the frequencies and the length of a code that each row had no part in: the frequencies
+    of the other units' rows, or the model for a row that they lack.
+    """
+    sample, n = problem.sample, problem.terms.n_spins
+    weights = np.ones(len(bits)) if rows.weights is None else rows.weights
+    means = problem.observed.moments[:n] * problem.terms.fields
+    log_on, log_off = np.log(np.maximum((1 + np.array([means, -means])) / 2, 1e-300))
+    apart = np.concatenate([
+        np.where(bits[start : start + ROWS_AT_ONCE], log_on, log_off).sum(axis=1)
+        for start in range(0, len(bits), ROWS_AT_ONCE)
+    ])  # fmt: skip
+    pattern = number_rows(np.packbits(bits ^ bits[:, :1] if sample.is_symmetric else bits, axis=1))
+    seen, total, twins = (
+        np.bincount(pattern, weights)[pattern],
+        weights.sum(),
+        1 + sample.is_symmetric,
+    )
+    gains, own = log_p - apart, np.log(seen / total / twins) - apart
+    (gain, gain_error), information = rows.mean(gains), rows.mean(own)[0]
+    if information < 1e-9:
+        return Captured()
+    share = gain / information
+    if sample.is_law:
+        error = log_z_error / information
+        return Captured(share, error, share - 2 * error, min(share + 2 * error, 1))
+    if gain - optimism < 2 * math.hypot(gain_error, log_z_error):
+        # The rows show no dependence that a share could be taken of.
+        return Captured()
+
+    if rows.kind == "independent" and are_counts(weights):
+        others = (seen - 1) / (total - 1)
+    else:
+        cell = number_rows(np.column_stack([pattern, rows.units]))
+        others = seen - np.bincount(cell, weights)[cell]
+        others = np.where(others > 1e-9 * seen, others, 0)
+        others /= total - np.bincount(rows.units, weights)[rows.units]
+    new = max(float(weights[others == 0].sum() / total), 1 / sample.size)
+    with np.errstate(divide="ignore"):
+        code = np.logaddexp(np.log((1 - new) * others / twins), math.log(new) + log_p - optimism)
+    least = max(rows.mean(code - apart)[0], gain - optimism)
+    lower, upper = (gain - optimism) / information, min(gain / least, 1)
+    error = math.hypot(rows.mean(gains - share * own)[1], log_z_error) / information
+    ends = max(lower - 2 * error, 0), min(upper + 2 * error, 1)
+    is_biased = abs((lower + upper) / 2 - share) > error
+    return Captured(math.nan, math.nan, *ends) if is_biased else Captured(share, error, *ends)
