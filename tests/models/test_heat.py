@@ -7,8 +7,8 @@ from scipy.special import gammaln
 from olmcore import InputError
 from olmcore.ising import IsingModel, fit_pairwise
 from olmcore.models import specific_heat
-from olmcore.models._populations import Flips, Population
 from olmcore.rbm import RBMParameters
+from olmcore.rbm._sampling.flips import flip_units
 
 
 def every_state(n):
@@ -81,21 +81,14 @@ def test_a_model_whose_states_are_equally_likely_has_no_peak():
     assert (found.specific_heat, found.peak, found.converged) == (0, None, True)
 
 
-@pytest.mark.parametrize("visible", [(21,), (11, 5)])
-@pytest.mark.parametrize("scale", [1, 25])
-def test_the_kernel_agrees_with_its_twin(visible, scale, cpu_path):
-    model = random_rbm(6, visible, scale)
-    states = np.random.default_rng(1).integers(2, size=(19, 6), dtype=np.uint8)
-    population = Population(Flips.of(model), states, 0.0, np.random.default_rng(2))
-    twin = np.random.default_rng(2)
-    for beta in (0.1 / scale, 1 / scale, 2.0):
-        found, noise = population.sweep(beta), twin.logistic(size=states.shape)
-        for unit in range(6):
-            flipped = states ^ (np.arange(6) == unit).astype(np.uint8)
-            gain = hidden_weights(model, flipped) - hidden_weights(model, states)
-            states = np.where((beta * gain > noise[:, unit])[:, None], flipped, states)
-        np.testing.assert_array_equal(population.states, states)
-        np.testing.assert_allclose(found, hidden_weights(model, states), atol=1e-8)
+@pytest.mark.parametrize("beta", [0, 0.4, 1.7])
+@pytest.mark.parametrize("visible", [(9,), (5, 3)])
+def test_flips_keep_the_heated_law(visible, beta):
+    model, start = random_rbm(4, visible, 0.5), np.zeros((4000, 4), np.uint8)
+    states = flip_units(model, start, 30, np.random.default_rng(1), beta=beta)
+    odds = np.exp(beta * hidden_weights(model, every_state(4)))
+    expected, seen = 4000 * odds / odds.sum(), np.bincount(states @ [8, 4, 2, 1], minlength=16)
+    assert (np.abs(seen - expected) < 4 * np.sqrt(expected) + 1).all()
 
 
 def misses(found, truth):

@@ -22,7 +22,6 @@ from olmcore.models._laws import Effort, IsingLaw, Names, RBMLaw
 from olmcore.rbm._estimator import RBM
 from olmcore.rbm._model.letters import spell
 from olmcore.rbm._model.parameters import Alphabet, RBMParameters
-from olmcore.rbm._training.settings import is_exact
 
 # Missing cells are summed over in a pairwise fit up to this many columns.
 _MAX_SUMMED_SPINS = 22
@@ -93,12 +92,11 @@ def fit_pairs(data: Data, effort: Effort, l2: float | None = None) -> Fitted:
             found = fit_pairwise(
                 bits,
                 weights=data.weights,
-                l2=penalty,
-                groups=data.rows,
+                l2=1 / n_samples(data.weights) if penalty is None else penalty,
                 seed=effort.seed,
                 threads=effort.threads,
             )
-        return Fitted(IsingLaw(found.model, data.columns, found.l2), found, found.reason)
+        return Fitted(IsingLaw(found.model, data.columns, penalty), found, found.reason)
 
     if not missing.any():
         return fit(codes, l2)
@@ -127,9 +125,9 @@ def fit_pairs(data: Data, effort: Effort, l2: float | None = None) -> Fitted:
 def fit_rbm(data: Data, effort: Effort, **settings: Any) -> Fitted:
     """Train an RBM with these `settings`, which include `n_hidden`."""
     (codes, missing), alphabet, note = data.cells, data.alphabet, ""
-    letters = max(map(len, alphabet)) if alphabet else None
-    if missing.any() and not is_exact(settings["n_hidden"], codes.shape[1], letters):
-        small = fit_rbm(data, effort.part("filling"), n_hidden=_FILLING_UNITS).law
+    if missing.any():
+        whole = replace(data, cells=Cells(codes, np.zeros_like(missing)))
+        small = fit_rbm(whole, effort.part("filling"), n_hidden=_FILLING_UNITS).law
         assert isinstance(small, RBMLaw)
         codes = _filled_by_rbm(small.parameters, data.cells, stream(effort.seed, "filling"))
         missing, note = np.zeros_like(missing), _FILLED
@@ -140,11 +138,9 @@ def fit_rbm(data: Data, effort: Effort, **settings: Any) -> Fitted:
         machine.fit(
             np.ma.masked_array(table, missing) if missing.any() else table,
             sample_weight=data.weights,
-            groups=data.rows,
-            alphabet=alphabet,
             threads=effort.threads,
         )
-    return _named(machine, data.columns)._replace(reason=machine.reason_, note=note)
+    return _named(machine, data.columns)._replace(note=note)
 
 
 def _named(machine: RBM, columns: Names) -> Fitted:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._montecarlo.rows import Rows, arrange_rows
+from olmcore._montecarlo.weights import resample
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
 from olmcore._numerics import Array
@@ -29,7 +30,6 @@ from olmcore.models._heat_curve import (
 )
 from olmcore.models._laws import DeepLaw, Effort, IsingLaw, RBMLaw
 from olmcore.models._levels import Levels, ising_levels, rbm_levels
-from olmcore.models._populations import draw_evenly
 from olmcore.models._score import checked_effort
 from olmcore.rbm._estimator import RBM
 
@@ -293,6 +293,9 @@ def _shuffled(data: Data, rng: np.random.Generator) -> Data:
     if data.rows.weights is not None:
         # A weight belongs to a whole row, so rows are repeated as often as their weights say.
         size = min(round(n_samples(data.weights)), _MOST_REPEATED)
-        data = data.part(draw_evenly(data.weights, size, rng), np.ones(size))
+        seen = np.flatnonzero(data.weights)
+        data = data.part(
+            np.sort(seen[resample(np.log(data.weights[seen]), size, rng)]), np.ones(size)
+        )
     orders = np.column_stack([data.rows.shuffle(rng) for _ in range(data.cells.codes.shape[1])])
     return replace(data, cells=Cells(*(np.take_along_axis(part, orders, 0) for part in data.cells)))

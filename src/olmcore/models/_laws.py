@@ -6,13 +6,14 @@ smaller model of the same family, so one piece of code finds both.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._native.seeds import derive_seed, stream
-from olmcore._native.threads import Progress
+from olmcore._native.threads import Progress, ordered_map
 from olmcore._numerics import Array
 from olmcore.ising._measure import MachineMeasures, Method, measure_machine
 from olmcore.ising._model import MAX_EXACT_SPINS, IsingModel
@@ -51,7 +52,7 @@ class Effort(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """ln Z p(row) of each row, the error of its sum over missing cells, and any doubt of that."""
+    """ln Z p(row) of each row, the error of any sum that was sampled, and any doubt of that."""
 
     values: Array
     errors: Array
@@ -220,27 +221,34 @@ class DeepLaw:
         return _rbm_log_z(self.machines[-1], states, effort)
 
     def weigh(self, cells: Cells, effort: Effort) -> Weights:
-        """Return the bound on the weight of each row. A row has the same draws wherever it stands."""
-        rng, widest = stream(effort.seed, "upwards"), max(m.n_visible for m in self.machines)
-        noise = [rng.logistic(size=(_DEEP_DRAWS, 1, m.n_hidden)) for m in self.machines[:-1]]
+        """Return the bound on the weight of each row."""
+        widest = max(max(machine.weights.shape) for machine in self.machines)
         step = max(_CELLS_AT_ONCE // 8 // _DEEP_DRAWS // widest, 1)
-        parts = (cells.take(slice(k, k + step)) for k in range(0, len(cells.codes), step))
-        values = np.concatenate([self._bound(part, noise) for part in parts])
-        return Weights(values, np.zeros(len(values)))
+        parts = [cells.take(slice(k, k + step)) for k in range(0, len(cells.codes), step)]
+        logs = np.hstack(
+            list(ordered_map(partial(self._draws, effort.seed), parts, effort.threads))
+        )
+        values = np.logaddexp.reduce(logs) - math.log(_DEEP_DRAWS)
+        return Weights(values, np.exp(logs - values).std(axis=0) / math.sqrt(_DEEP_DRAWS - 1))
 
-    def _bound(self, cells: Cells, noise: list[Array]) -> Array:
+    def _draws(self, seed: int, cells: Cells) -> Array:
+        """Return draws x rows of ln Z p(row, states) / q(states), with q the law of the way up."""
+        # A row has the same draws wherever it stands.
+        keys = np.where(cells.missing, 2, cells.codes).astype(np.uint8)
+        streams = [stream(seed, "upwards", key.tobytes().hex()) for key in keys]
         known: NDArray[np.bool_] | bool = ~cells.missing
         below = np.where(known, cells.codes, 0.5)
         logs = np.zeros((_DEEP_DRAWS, len(below)))
-        for machine, thresholds in zip(self.machines, noise, strict=False):
+        for machine in self.machines[:-1]:
             up = below @ machine.weights.T + machine.hidden_bias
-            above = (up > thresholds).astype(np.float64)
+            noise = [rng.logistic(size=(_DEEP_DRAWS, machine.n_hidden)) for rng in streams]
+            above = (up > np.stack(noise, axis=1)).astype(np.float64)
             down = above @ machine.weights + machine.visible_bias
             logs += (below * down - np.logaddexp(0, down)).sum(axis=-1, where=known)
             logs -= (above * up - np.logaddexp(0, up)).sum(axis=-1)
             below, known = above, True
         top = clamp(self.machines[-1], below.reshape(logs.size, -1).astype(np.uint8)).log_weights
-        return np.asarray(np.logaddexp.reduce(logs + top.reshape(logs.shape)) - math.log(len(logs)))
+        return logs + top.reshape(logs.shape)
 
 
 Law = IsingLaw | RBMLaw | DeepLaw

@@ -3,39 +3,35 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError
+from olmcore._montecarlo.weights import resample
 from olmcore._native.seeds import stream
 from olmcore._numerics import Array
 from olmcore.ising._exact.spectrum import exact_spectrum as exact_ising_spectrum
 from olmcore.measures._boltzmann import averages
 from olmcore.models._laws import Effort, IsingLaw, measure_near_unit_coupling
-from olmcore.models._populations import (
-    MAX_LOG_FACTOR,
-    Flips,
-    Population,
-    Stage,
-    anneal,
-    count_states,
-    draw_evenly,
-)
+from olmcore.models._populations import Stage, anneal, count_states
 from olmcore.rbm._exact.spectrum import exact_spectrum
-from olmcore.rbm._measure import equilibrium
 from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._sampling.ais import anneal as anneal_log_z
+from olmcore.rbm._sampling.budget import Budget, Clock
 from olmcore.rbm._sampling.diagnostics import unpack
+from olmcore.rbm._sampling.draws import continue_chains
+from olmcore.rbm._sampling.flips import LARGEST_WEIGHT
 
 _POPULATIONS = 16
 # Energies are gathered in cells of this many nats, or in so many cells if that is coarser.
 _CELL, _MOST_CELLS = 0.01, 2**15
 # States x weights of one hidden unit that are enumerated unasked: some ten seconds' work.
 _EXACT_WORK = 2**36
-# Walkers x sweeps x weights at one temperature: about a tenth of a second.
-_STAGE_WORK = 2**28
+# Walkers x sweeps x weights between two records.
+_STAGE_WORK = 2**27
 _MOST_STAGES, _COLDEST_BETA = 400, 20.0
 # A temperature holds while the specific heat's error is below this share of its value, or of 0.1.
 _PRECISION, _LEAST_HEAT = 0.1, 0.1
@@ -111,10 +107,10 @@ def rbm_levels(
         true = bins.log_degeneracy - np.log(np.maximum(bins.probability, 1e-300))
         energy = np.where(np.abs(true - bins.energy) < width, true, bins.energy)
         return Levels(States(np.maximum.accumulate(energy), bins.log_degeneracy), model.n_hidden)
-    if (largest := np.abs(model.weights).max()) > MAX_LOG_FACTOR:
+    if (largest := np.abs(model.weights).max()) > LARGEST_WEIGHT:
         raise InputError(
             f"The model has a weight of size {largest:.3g}, but an estimate takes at most "
-            f"{MAX_LOG_FACTOR:g}. Its training has probably diverged."
+            f"{LARGEST_WEIGHT:g}. Choose the method 'exact', or train with a larger penalty."
         )
     return _annealed_levels(model, rows, effort)
 
@@ -128,30 +124,29 @@ def _annealed_levels(
     meet a phase that is too rare at T = 1 to be drawn, and that the first never reach.
     """
     seed, threads, limit, progress = effort
-    draws, log_z = equilibrium(
-        model, data=rows, max_sweeps=limit, seed=seed, threads=threads, progress=progress
-    )
-    flips, states = Flips.of(model), unpack(draws.states, model.n_hidden)
-    affordable = _STAGE_WORK // (_POPULATIONS * (flips.weights.size + 100 * model.n_hidden))
-    size = min(max(affordable // 4, 32), 256)
-    sweeps = min(max(affordable // size, 4), 16)
-    done = count(1)
+    budget, clock = Budget.of(model, 0.1, limit), Clock(progress, math.inf)
+    annealed = anneal_log_z(model, rows, budget, seed, threads, clock)
+    draws, log_z = continue_chains(annealed, 10_000, budget, clock), annealed.estimate
+    if doubt := " ".join(filter(None, (log_z.reason, draws.doubt))):
+        unknown = States(np.zeros(1), np.zeros(1))
+        return Levels(unknown, model.n_hidden, (unknown,), math.nan, math.nan, doubt)
+    states, groups = unpack(draws.states, model.n_hidden), draws.groups
+    affordable = _STAGE_WORK // (_POPULATIONS * (model.weights.size + 200 * model.n_hidden))
+    size = min(max(affordable, 32), 256)
+    sweeps, done = min(max(affordable // size, 2), 4), count(1)
 
     def walk(start: float, end: float) -> Iterator[Stage]:
-        populations = []
-        for number in range(_POPULATIONS):
-            rng = stream(seed, "populations", start, end, number)
-            if start:
-                odds = draws.groups.weights * (draws.groups.labels % _POPULATIONS == number)
-                first = states[draw_evenly(odds, size, rng)]
-                log_sum = log_z.log_z + math.log(_POPULATIONS * odds.sum())
-            else:
-                first = rng.integers(2, size=(size, model.n_hidden), dtype=np.uint8)
-                log_sum = model.n_hidden * math.log(2)
-            populations.append(Population(flips, first, log_sum, rng))
-        for stage, _ in zip(
-            anneal(populations, start, end, sweeps, threads), range(_MOST_STAGES), strict=False
-        ):
+        rng = stream(seed, "populations", start, end)
+        if start:
+            owns = [np.flatnonzero(groups.labels % _POPULATIONS == k) for k in range(_POPULATIONS)]
+            first = states[[own[resample(np.log(groups.weights[own]), size, rng)] for own in owns]]
+            shares = np.array([groups.weights[own].sum() for own in owns])
+            log_sums = log_z.log_z + np.log(_POPULATIONS * shares)
+        else:
+            first = rng.integers(2, size=(_POPULATIONS, size, model.n_hidden), dtype=np.uint8)
+            log_sums = np.full(_POPULATIONS, model.n_hidden * math.log(2))
+        stages = anneal(model, first, log_sums, (start, end), sweeps, rng, threads)
+        for stage in islice(stages, _MOST_STAGES):
             if progress:
                 progress(steps := next(done), max(steps + 20, 150))
             yield stage
@@ -169,8 +164,6 @@ def _annealed_levels(
     energy, own, other = _counted(stages, checks, log_z.log_z)
     whole, *halves = (States(energy, row) for row in _pooled(own))
     levels = Levels(whole, model.n_hidden, tuple(halves), log_z_error=log_z.error)
-    if doubt := " ".join(filter(None, (log_z.reason, draws.doubt))):
-        return replace(levels, hottest=math.nan, coldest=math.nan, limit=doubt)
     return _vouched(levels, _with_missed(energy, own, other, log_z.error), betas)
 
 

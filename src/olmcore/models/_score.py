@@ -189,7 +189,10 @@ def checked_effort(
 def mean_weight(found: Weights, weights: Array) -> tuple[float, float]:
     """Return the weighted mean of ln Z p(row), and the error that sums by sampling leave in it."""
     shares = weights / weights.sum()
-    return float(shares @ found.values), float(np.linalg.norm(shares * found.errors))
+    # Equal rows may share their random numbers, and then their errors add.
+    alike = np.unique(found.values, return_inverse=True)[1]
+    noise = np.bincount(alike, shares * found.errors)
+    return float((shares * found.values).sum()), math.sqrt((noise**2).sum())
 
 
 def _reference(law: Law, reference: Any, cells: Cells, rows: Names, columns: Names) -> Cells:

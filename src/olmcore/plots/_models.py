@@ -203,7 +203,7 @@ def _draw_levels(ax: Axes, heat: SpecificHeat) -> None:
     ax.errorbar(
         energy[shown], logs[shown], 2 * levels.log_degeneracy_error[shown], fmt=".", color=BLUE
     )
-    ax.set_autoscale_on(False)
+    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
     top = levels.probability.argmax()
     ax.axline(
         (energy[top], logs[top]), slope=1, color=BLACK, linewidth=1, label="slope 1: Zipf's law"

@@ -15,7 +15,7 @@ from olmcore.rbm._kernels import _flips
 from olmcore.rbm._model.parameters import ABSENT_BIAS, RBMParameters
 
 # Single precision could not weigh the flip of a unit with a larger weight.
-_LARGEST_WEIGHT = 30
+LARGEST_WEIGHT = 30
 _WORK_PER_TASK = 2**23
 
 
@@ -26,12 +26,13 @@ def flip_units(
     rng: np.random.Generator,
     *,
     units: NDArray[np.int64] | None = None,
+    beta: float | None = None,
     threads: int = 1,
 ) -> NDArray[np.uint8]:
     """Return the `hidden` states after `sweeps` trials of each of `units`, by default all.
 
     This keeps p(s). It only swings a unit whose two values are equally likely, so alternate it with
-    Gibbs sweeps.
+    Gibbs sweeps. With `beta` it keeps p(s)^beta, by the heat-bath rule, which needs no such help.
     """
     n_hidden, n_sites = parameters.n_hidden, parameters.n_visible
     shape = (n_hidden + 1, parameters.visible_bias.size // n_sites, n_sites)
@@ -41,7 +42,7 @@ def flip_units(
     weights[-1, :, n_sites:] = ABSENT_BIAS
     tried = np.arange(n_hidden) if units is None else units
     largest = np.abs(weights[tried]).max(axis=(1, 2), initial=0).astype(np.float64)
-    tried, largest = tried[largest <= _LARGEST_WEIGHT], largest[largest <= _LARGEST_WEIGHT]
+    tried, largest = tried[largest <= LARGEST_WEIGHT], largest[largest <= LARGEST_WEIGHT]
     states = np.array(hidden, np.uint8, order="C")
     if not len(tried) * sweeps:
         return states
@@ -51,10 +52,13 @@ def flip_units(
     tables = cpu.path_index(), weights, factors, tried, parameters.hidden_bias[tried], largest
     step = max(1, _WORK_PER_TASK // (sweeps * len(tried) * weights[0].size))
     parts = np.split(states, range(step, len(states), step))
-    tasks = (
-        (rng.standard_exponential((len(part), sweeps, len(tried)), np.float32), part)
-        for part in parts
-    )
+
+    def patience(*shape: int) -> NDArray[np.float32]:
+        if beta is None:
+            return rng.standard_exponential(shape, np.float32)
+        return (rng.logistic(size=shape) / max(beta, 1e-30)).astype(np.float32)
+
+    tasks = ((patience(len(part), sweeps, len(tried)), part) for part in parts)
     for _ in ordered_map(
         lambda task: _flips.flip_units(*tables, *task), tasks, min(threads, len(parts))
     ):

@@ -1,1 +1,0 @@
-"""The Cython and C of `olmcore.models`."""
