@@ -26,6 +26,7 @@ CALLS = {
     "relevance": ["bits.npy", "bits.npy other.npy", "bits.npy --labels 1"],
     "select": ["bits.npy --size 1-2 --null 2 --subsamples 2"],
     "msr": ["spikes.npy --dt 0.01 --window 0 10 --null 2"],
+    "raster": ["spikes.npy --dt 0.1 -o raster.csv"],
     "ising census": ["4 --save census.npz"],
     "ising search": ["5 --resolution 2 --save machine.npz"],
     "ising fit": ["bits.npy --l2 0.01 --held-out 0.2 --save pairwise.npz"],

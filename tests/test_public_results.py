@@ -33,6 +33,7 @@ def examples():
         measures.compare_samples({"a": bits, "b": bits[:, :2]}),
         (analysis, analysis.power_law, measures.sample_relevance(bits)),
         measures.measure_energies(rng.normal(-20, 1, 500)),
+        measures.bin_spikes({"a": [0.5], "b": [2.5]}, 1),
         measures.feature_bound(bits, np.ones(4)),
         [measures.multiscale_relevance(rng.random(n), 0.01, (0, 1), n_null=2) for n in (1, 50)],
         (measures.select_variables(bits, 2, n_null=2), measures.score_subsets(bits, 2)),

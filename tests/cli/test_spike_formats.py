@@ -133,6 +133,18 @@ TWO_CELLS = {
     ),
     "NEST's events": lambda: npz(senders=UNITS + 1, times=SAMPLES / 20),
     "NEST's events in ms": lambda: npz(senders=UNITS, times=SAMPLES / 20) + " --time-unit ms",
+    "NEST's steps": lambda: (
+        npz(senders=UNITS, times=SAMPLES + 400, offsets=np.full(52, 20.0))
+        + f" --sample-rate {RATE}"
+    ),
+    "NEST's steps as a table": lambda: (
+        table("a.dat", "\t", sender=UNITS, time_step=SAMPLES, time_offset=0.0)
+        + f" --sample-rate {RATE}"
+    ),
+    "Wave_clus": lambda: mat(
+        cluster_class=np.r_[np.c_[UNITS + 1, SAMPLES / 20], [[0, 5.5]]], spikes=np.ones((53, 8))
+    ),
+    "NWB in ms": lambda: nwb(spike_times=1000 * np.append(A, B)) + " --time-unit ms",
     "Brian": lambda: npz(i=UNITS, t=TIMES, count=[30, 22], N=52),
     "Brian as a table": lambda: table("a.csv", i=UNITS, t=TIMES),
     "Brian's two rows": lambda: folder(it=[UNITS, TIMES]) + "/it.npy",
@@ -240,7 +252,6 @@ def test_the_window_that_a_file_states(olmcore):
         lambda: nwb(**epochs),
     ):
         assert cells_of(olmcore, f"msr --dt 0.01 {save()}") == expected(A, B)
-    assert "gaps of 1 s" in read_spikes("a.nwb").description
     assert olmcore.json(f"msr --dt 0.01 {pynapple(end=TIMES[-1:])}")["total_outside"] == 0
     assert "different spans" in olmcore.error("msr --dt 0.01 a.npz a.nwb")
     assert "Give --window" in olmcore.error(f"msr --dt 0.01 {nwb()}")
@@ -255,7 +266,6 @@ def test_the_window_that_a_file_states(olmcore):
         (lambda: lines("rec.res.1", *TIMES[:, None]), "count as one cell"),
         (lambda: mat(spike_times=TIMES, unit_ids=[4, 9]), "lists several"),
         (lambda: mat(cellTS=TIMES, x=UNITS), "'x' has a label for each time"),
-        (lambda: nwb(obs_intervals=[[0, 5], [0, 9]], obs_intervals_index=[1, 2]), "different"),
     ],
 )
 def test_doubts_are_warned_of(olmcore, save, words):
@@ -321,7 +331,13 @@ def huge_nwb():
             "has been labelled",
         ),
         (lambda: pynapple(type=["Tsd"]), "'Tsd', not spikes"),
-        (lambda: nwb() + " --time-unit ms", "in seconds"),
+        (lambda: f"{nwb()} --sample-rate {RATE}", "in seconds"),
+        (lambda: nwb(obs_intervals=[[0, 9]] * 3, obs_intervals_index=[1, 2]), "does not fit"),
+        (lambda: npz(senders=UNITS, times=TIMES, V_m=-TIMES), "multimeter"),
+        (lambda: npz(senders=UNITS, times=SAMPLES, offsets=0 * TIMES), "times count steps"),
+        (lambda: npz(senders=UNITS, times=SAMPLES), "may count steps"),
+        (lambda: table("a.dat", "\t", sender=UNITS, time_step=SAMPLES), "times count steps"),
+        (lambda: lines("a.gdf", *np.c_[UNITS, SAMPLES]), "may count steps"),
         (lambda: nwb(spike_times=None), "no table of units"),
         (lambda: nwb(spike_times=h5py.ExternalLink("b.nwb", "x")), "no table of units"),
         (lambda: nwb(spike_times_index=[30, 60]), "does not fit"),
@@ -375,9 +391,27 @@ def test_options_for_text_leave_a_folder_of_arrays_alone(olmcore):
     np.testing.assert_allclose(found.times["1"], B)
 
 
-def test_neuroscopes_rate_is_found_whatever_the_name(olmcore):
-    np.savetxt("rat.rest.res.1", SAMPLES, "%d")
-    np.savetxt("rat.rest.clu.1", [2, *(UNITS + 2)], "%d")
+@pytest.mark.parametrize("session", ["rat.rest", "ec013.527"])
+@pytest.mark.parametrize("ending", ["{}.1", "1.{}", "{}"])
+def test_neuroscopes_rate_is_found_whatever_the_name(olmcore, session, ending):
+    name = f"{session}.{ending}"
+    np.savetxt(name.format("res"), SAMPLES, "%d")
+    np.savetxt(name.format("clu"), [2, *(UNITS + 2)], "%d")
     rate = f"<acquisitionSystem><samplingRate>{RATE}</samplingRate></acquisitionSystem>"
-    text("rat.rest.xml", f"<parameters>{rate}</parameters>")
-    np.testing.assert_allclose(read_spikes("rat.rest.res.1").times["3"], B)
+    text(f"{session}.xml", f"<parameters>{rate}</parameters>")
+    np.testing.assert_allclose(read_spikes(name.format("res")).times["3"], B)
+
+
+def test_nwb_units_have_their_names(olmcore):
+    assert list(read_spikes(nwb(unit_name=[b"a7", b""])).times) == ["a7", "9"]
+
+
+def test_nest_2_in_whole_milliseconds(olmcore):
+    path = lines("a.gdf", *((u, f"{t // 20}.000") for u, t in np.c_[UNITS, SAMPLES]))
+    assert read_spikes(path).times["1"] == pytest.approx(B, abs=1e-3)
+
+
+def test_a_thread_of_nest_without_spikes_adds_no_cell(olmcore):
+    empty = text("0.dat", "# NEST version: 3.8\nsender\ttime_ms\n"), text("0.gdf", "")
+    result = olmcore.json(f"{MSR} {TWO_CELLS['NEST']()}", *empty)
+    assert [cell["n_spikes"] for cell in result["cells"]] == [30, 22]

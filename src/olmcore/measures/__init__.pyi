@@ -14,6 +14,8 @@ from ._multiscale import MultiscaleRelevance as MultiscaleRelevance
 from ._multiscale import multiscale_relevance as multiscale_relevance
 from ._null import shuffle_columns as shuffle_columns
 from ._power_law import PowerLaw as PowerLaw
+from ._raster import Raster as Raster
+from ._raster import bin_spikes as bin_spikes
 from ._sample import SampleRelevance as SampleRelevance
 from ._sample import sample_relevance as sample_relevance
 from ._selection import score_subsets as score_subsets

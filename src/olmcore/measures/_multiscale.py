@@ -1,11 +1,10 @@
 """The multi-scale relevance of a spike train (Cubero, Marsili and Roudi 2020)."""
 
 import math
-import numbers
 import warnings
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,11 +14,11 @@ from olmcore._native import cpu, seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
 from olmcore._result import Result, Score, Seconds
 from olmcore.measures._kernels._bin_spikes import binned_entropies
-from olmcore.measures._times import Rounding, as_doubles, in_seconds, ticks_of
+from olmcore.measures._observed import Intervals, duration, intersection, select, when_observed
+from olmcore.measures._times import Rounding, as_window, in_seconds, sorted_times, ticks_of
 
 # Up to here the kernel's doubles find every bin exactly: 78 hours in nanoseconds.
 MAX_TICKS = 2**48
-MAX_SPIKES = 10**9
 MAX_NULLS = 10**6
 # A wrong unit of time moves the spikes by a factor of a thousand or more.
 LEAST_SPAN = 0.01
@@ -28,6 +27,7 @@ _SPIKES_PER_TASK = 100_000
 _NULLS_PER_TASK = 20
 # Different counts can have the same H[s], as 4 ln 4 = 4 (2 ln 2). Rounding must not order them.
 _TIE = 1e-14
+_WHOLE = 1e-6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +40,9 @@ class MultiscaleRelevance(Result):
     Attributes
     ----------
     n_spikes, n_outside : int
-        The spikes inside the window, and the others.
+        The spikes in the observed part of the window, and the others.
+    observed : float
+        The length of that part.
     bin_widths : ndarray
         The width of a bin at each point of the curve.
     resolution, relevance : ndarray
@@ -64,6 +66,7 @@ class MultiscaleRelevance(Result):
 
     n_spikes: int
     n_outside: int
+    observed: Seconds
     bin_widths: NDArray[np.float64]
     resolution: NDArray[np.float64]
     relevance: NDArray[np.float64]
@@ -88,7 +91,7 @@ class MultiscaleRelevance(Result):
 def multiscale_relevance(
     times: ArrayLike,
     dt: float,
-    window: tuple[float, float],
+    window: ArrayLike,
     *,
     rounding: Rounding = "exact",
     n_null: int = 0,
@@ -101,18 +104,19 @@ def multiscale_relevance(
     The window [start, stop) has T = round((stop - start) / dt) ticks, and each of the M spikes
     inside it falls on tick floor((t - start) / dt), or on the last if that is past the end. The
     ticks are cut into n bins, for about 100 log-spaced n from 2 to T, and a spike's state is its
-    bin.
+    bin. Time that was not observed is cut out first, and the rest joined, for the null too.
 
     Parameters
     ----------
     times : array_like
-        One cell's spike times, which may be unsorted or repeated.
+        One cell's spike times, which may be unsorted or repeated. Those of `read_spikes` and of
+        pynapple know when they were observed.
     dt : float
         The length of a tick, the finest bin.
-    window : (float, float)
-        The start and the stop. Plain numbers in these three arguments share any one unit. Values
-        that carry a unit (of Neo, Pint, Astropy, Brian or pynapple, or time deltas) are converted
-        to seconds, and any plain numbers beside them are then seconds too.
+    window : (float, float), or rows of them
+        The start and the stop of the time to use. Plain numbers in these three arguments share any
+        one unit. Values that carry a unit (of Neo, Pint, Astropy, Brian or pynapple, or time
+        deltas) are converted to seconds, and any plain numbers beside them are then seconds too.
     rounding : {"exact", "published"}
         A spike on the edge between two ticks belongs to the later. "published" divides in double
         precision as the authors' program does, which puts about one in eight of those a tick early.
@@ -142,31 +146,40 @@ def multiscale_relevance(
     if rounding not in get_args(Rounding):
         raise InputError(f"rounding must be 'exact' or 'published', not {rounding!r}.")
     dt = in_seconds("dt", dt)
-    if np.iterable(window):
-        window = cast("tuple[float, float]", tuple(in_seconds("window", end) for end in window))
-    n_ticks = count_ticks(dt, window)
+    wanted = as_window(window)
+    count_ticks(dt, wanted)
     n_null = require_integer("n_null", n_null, 0, MAX_NULLS)
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
-    start, stop = map(float, window)
     converted = in_seconds("times", times)
-    spikes = _sorted_times(converted, rounding)
+    spikes = sorted_times(converted, rounding)
     has_unit = converted is not times and len(spikes) > 9
-    if has_unit and spikes[-1] - spikes[0] < LEAST_SPAN * (stop - start):
+    if has_unit and spikes[-1] - spikes[0] < LEAST_SPAN * duration(wanted):
         message = f"The spikes span under {LEAST_SPAN:.0%} of the window. Give it in seconds."
         warnings.warn(message, OlmcoreWarning, stacklevel=2)
-    inside = spikes[slice(*np.searchsorted(spikes, (start, stop)))]
-    n_spikes, n_outside = len(inside), len(spikes) - len(inside)
-    if n_spikes < 2:
+    stretches = intersection([wanted, when_observed(times)])
+    inside, stretch = select(spikes, stretches)
+    n_spikes, n_outside, observed = len(inside), len(spikes) - len(inside), duration(stretches)
+    n_ticks = round(observed / dt)
+    if min(n_spikes, n_ticks) < 2:
         reason = f"{'one spike' if n_spikes else 'no spikes'} in the window; two are needed"
+        reason = reason if n_ticks > 1 else "not observed in the window"
         empty = np.empty(0)
-        return MultiscaleRelevance(n_spikes, n_outside, empty, empty, empty, reason=reason)
+        return MultiscaleRelevance(
+            n_spikes, n_outside, observed, empty, empty, empty, reason=reason
+        )
 
-    ticks = np.minimum(ticks_of(inside, start, float(dt), rounding), n_ticks - 1)
+    lengths = np.diff(stretches)[:, 0] / dt
+    # Left to add up, errors of rounding would move the spikes that lie on the edges of ticks.
+    lengths = np.where(np.abs(lengths - lengths.round()) < _WHOLE, lengths.round(), lengths)
+    ahead = np.r_[0, lengths.cumsum()]
+    ticks = ticks_of(inside, stretches[stretch, 0], float(dt), rounding, ahead[stretch])
+    ticks = np.minimum(ticks, n_ticks - 1)
     resolution, relevance = _curve(ticks, n_ticks)
     widths = n_ticks * float(dt) / bin_counts(n_ticks)
     result = MultiscaleRelevance(
         n_spikes,
         n_outside,
+        observed,
         widths,
         resolution,
         relevance,
@@ -181,23 +194,16 @@ def multiscale_relevance(
     return replace(result, null_mean=float(np.mean(null)), null_sd=spread)
 
 
-def count_ticks(dt: float, window: tuple[float, float]) -> int:
-    """Return the number of ticks T, having checked both arguments."""
-    dt = require_positive("dt", dt)
-    ends = list(window) if np.iterable(window) else []
-    if len(ends) != 2 or not all(isinstance(t, numbers.Real) and math.isfinite(t) for t in ends):
-        raise InputError(f"window must be two finite times, a start and a stop, not {window!r}.")
-    start, stop = map(float, ends)
-    if stop <= start:
-        raise InputError(f"The window stops at {stop:g}, which is not after its start, {start:g}.")
-    ticks = (stop - start) / dt
+def count_ticks(dt: float, window: Intervals) -> int:
+    """Return the number of ticks T, having checked it."""
+    ticks = duration(window) / require_positive("dt", dt)
     if ticks > MAX_TICKS:
         raise InputError(
             f"The window holds {ticks:.3g} ticks, and the limit is {MAX_TICKS:.3g}. Raise dt."
         )
     if round(ticks) < 2:
         raise InputError(
-            f"A window of {stop - start:g} holds under two ticks of dt = {dt:g}. Lower dt, and "
+            f"A window of {duration(window):g} holds under two ticks of dt = {dt:g}. Lower dt, and "
             "check that both are in the same unit."
         )
     return round(ticks)
@@ -211,27 +217,6 @@ def bin_counts(n_ticks: int) -> NDArray[np.int64]:
     counts = np.union1d(np.minimum(spaced, n_ticks), [n_ticks])
     counts.flags.writeable = False
     return counts
-
-
-def _sorted_times(times: ArrayLike, rounding: Rounding) -> NDArray[np.float64]:
-    if np.ma.is_masked(times):
-        raise InputError("The spike times have masked cells. Pass times.compressed().")
-    try:
-        given = np.asarray(times)
-    except ValueError:
-        raise InputError("The spike times are ragged. Pass one cell at a time.") from None
-    if given.dtype.kind not in "iuf":
-        raise InputError(f"Spike times must be real numbers, but these have type {given.dtype}.")
-    if given.size not in (0, max(given.shape, default=1)):
-        raise InputError(
-            f"Spike times must be a vector, but have shape {given.shape}. Pass one cell at a time."
-        )
-    require_integer("The number of spikes", given.size, 0, MAX_SPIKES)
-    spikes = (as_doubles(given) if rounding == "exact" else given.astype(np.float64)).reshape(-1)
-    if not (finite := np.isfinite(spikes)).all():
-        place = int(finite.argmin())
-        raise InputError(f"Spike {place + 1:,} has the time {spikes[place]}. Leave it out.")
-    return spikes if (spikes[1:] >= spikes[:-1]).all() else np.sort(spikes)
 
 
 def _curve(ticks: NDArray[Any], n_ticks: int) -> NDArray[np.float64]:

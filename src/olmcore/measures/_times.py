@@ -4,11 +4,14 @@ import datetime
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, require_integer
+from olmcore.measures._observed import Intervals, union
 
 Rounding = Literal["exact", "published"]
+
+MAX_SPIKES = 10**9
 
 # Writing a time, the start and dt in binary, and then a change of unit, a subtraction and a
 # division, each err by half of eps at most.
@@ -18,17 +21,62 @@ _SINGLE_DIGITS = 7
 
 
 def ticks_of(
-    times: NDArray[np.float64], start: float, dt: float, rounding: Rounding
+    times: NDArray[np.float64], start: Any, dt: float, rounding: Rounding, ahead: Any = 0.0
 ) -> NDArray[np.float64]:
-    """Return floor((t - start) / dt).
+    """Return floor((t - start) / dt + ahead). Each time may have a start and a lead of its own.
 
     In doubles 0.29 / 0.01 is just under 29. The rounding "exact" gives a tick every time that lies
     within such an error of its edge, and "published" takes the quotient as it comes.
     """
-    ticks = (times - start) / dt
+    ticks = (times - start) / dt + ahead
     if rounding == "exact":
         ticks += np.minimum((np.abs(times) + abs(start)) * (_EDGE / dt), _MAX_EDGE)
     return np.floor(ticks, out=ticks)
+
+
+def sorted_times(times: ArrayLike, rounding: Rounding = "exact") -> NDArray[np.float64]:
+    """Return one cell's times as rising doubles, having checked them."""
+    if np.ma.is_masked(times):
+        raise InputError("The spike times have masked cells. Pass times.compressed().")
+    try:
+        given = np.asarray(times)
+    except ValueError:
+        raise InputError("The spike times are ragged. Pass one cell at a time.") from None
+    if given.dtype.kind not in "iuf":
+        raise InputError(f"Spike times must be real numbers, but these have type {given.dtype}.")
+    if given.size not in (0, max(given.shape, default=1)):
+        raise InputError(
+            f"Spike times must be a vector, but have shape {given.shape}. Pass one cell at a time."
+        )
+    require_integer("The number of spikes", given.size, 0, MAX_SPIKES)
+    spikes = (as_doubles(given) if rounding == "exact" else given.astype(np.float64)).reshape(-1)
+    if not (finite := np.isfinite(spikes)).all():
+        place = int(finite.argmin())
+        raise InputError(f"Spike {place + 1:,} has the time {spikes[place]}. Leave it out.")
+    return spikes if (spikes[1:] >= spikes[:-1]).all() else np.sort(spikes)
+
+
+def as_window(window: Any) -> Intervals:
+    """Return a start and a stop, or the union of rows of them, as checked intervals."""
+    if hasattr(window, "tot_length"):  # pynapple's IntervalSet
+        window = np.c_[window.start, window.end]
+    try:
+        rows = np.asarray([in_seconds("window", end) for end in window])
+        is_valid = rows.dtype.kind in "iuf" and rows.ndim < 3 and rows.shape[-1] == 2
+    except InputError:
+        raise
+    except (TypeError, ValueError):
+        is_valid = False
+    if not is_valid or not rows.size or not np.isfinite(rows).all():
+        raise InputError(
+            f"window must be two finite times, a start and a stop, or rows of them, not {window!r}."
+        )
+    for start, stop in rows.reshape(-1, 2):
+        if stop <= start:
+            raise InputError(
+                f"The window stops at {stop:g}, which is not after its start, {start:g}."
+            )
+    return union(rows)
 
 
 def as_doubles(values: NDArray[Any]) -> NDArray[np.float64]:

@@ -11,6 +11,7 @@ from ._models import plot_scores as plot_scores
 from ._multiscale import plot_msr as plot_msr
 from ._multiscale import plot_msr_curves as plot_msr_curves
 from ._pairwise import plot_pairwise_fit as plot_pairwise_fit
+from ._raster import plot_raster as plot_raster
 from ._relevance import plot_relevance as plot_relevance
 from ._selection import plot_ranking as plot_ranking
 from ._selection import plot_selection as plot_selection

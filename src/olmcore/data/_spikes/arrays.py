@@ -10,12 +10,14 @@ from olmcore._errors import InputError, argument
 from olmcore.data._source import EmptyTableError, warn
 from olmcore.data._spikes import names
 from olmcore.data._spikes.tables import (
+    Found,
     divides_cells,
     labelled_trains,
     telling_places,
     trains_of_grid,
 )
 from olmcore.data._spikes.trains import (
+    Clock,
     Reading,
     SpikeTrains,
     Trains,
@@ -24,12 +26,15 @@ from olmcore.data._spikes.trains import (
     looks_like_labels,
     span,
 )
-from olmcore.data._tables.cells import listing, quote
+from olmcore.data._tables.cells import count, listing, quote
 from olmcore.data._tables.contents import Contents, choose_table, refuse_stand_in
 from olmcore.data._tables.grid import FIRST_WORD, Grid
+from olmcore.measures._observed import closed, observed_in, union
 
 # The Kavli Institute's files keep the spikes under this name, beside positions and other vectors.
-_USUAL_VARIABLE = "cellTS"
+_KAVLI = "cellTS"
+# Wave_clus has a class and a time in ms for each spike here, and calls the waveforms `spikes`.
+_WAVE_CLUS = "cluster_class"
 _SUBSCRIPT = re.compile(r"\{\d+\}|\(\d+\)")
 
 
@@ -55,17 +60,32 @@ def read_arrays(contents: Contents, reading: Reading, stem: str, is_npz: bool) -
         if beside:
             columns = [arrays.column(name) for name in (*beside, key)]
             columns[-1].names = None
-            found, more = labelled_trains(columns, _leaf(key), reading)
+            others = (arrays.column(name) for name in arrays.siblings(key) if name not in beside)
+            found, more = labelled_trains(columns, others, _leaf(key), reading)
             more.insert(0, f"units in {' and '.join(map(quote, beside))}, times in {quote(key)}")
         elif grid := arrays.grid(key):
-            found, more = trains_of_grid(grid, _leaf(key), reading)
+            if key == _WAVE_CLUS and len(grid.columns) == 2:
+                found, more = _read_wave_clus(grid, reading)
+            else:
+                found, more = trains_of_grid(grid, _leaf(key), reading)
         else:
             found, more = {"": np.empty(0)}, []
         notes += more
         prefix = key if is_named and (len(keys) > 1 or not beside) else ""
         trains |= {":".join(filter(None, (prefix, unit))) or stem: t for unit, t in found.items()}
     window, more = arrays.stated_span(keys[0])
+    if window:
+        trains = {unit: observed_in(t, closed(union(window), t)) for unit, t in trains.items()}
     return describe(trains, [*contents.account(taken), *notes, *more], window)
+
+
+def _read_wave_clus(grid: Grid, reading: Reading) -> Found:
+    clock = reading.clock if reading.clock.unit else Clock("ms")
+    named = replace(grid, names=("cluster", "time"))
+    trains, notes = trains_of_grid(named, "", replace(reading, clock=clock))
+    if (unsorted := trains.pop("0", None)) is not None:
+        notes.append(f"left out: {count(len(unsorted), 'spike')} of class 0, which are unsorted")
+    return trains, notes
 
 
 class _Arrays:
@@ -93,8 +113,8 @@ class _Arrays:
         if (wanted := request.array) is not None:
             parts = [wanted] if wanted in self._keys else wanted.split(",")
             return list(dict.fromkeys(key for part in parts for key in self._named(part.strip())))
-        if _USUAL_VARIABLE in self._keys:
-            return [_USUAL_VARIABLE]
+        if usual := [key for key in (_KAVLI, _WAVE_CLUS) if key in self._keys]:
+            return usual[:1]
         times = [key for key in contents.tables if names.is_time(_leaf(key))]
         if len(times) == 1 and self._labels_by_name(times[0]):
             return times
@@ -133,7 +153,7 @@ class _Arrays:
         """Return the arrays that, by their names, tell the cells among the times of `key`."""
         if labels := self._labels_by_name(key):
             columns = list(map(self.column, labels))
-            for other in self._siblings(key):
+            for other in self.siblings(key):
                 if other not in labels and divides_cells(self.column(other), columns):
                     warn(
                         f"{self._reading.name}: a cell has spikes with several values of "
@@ -156,7 +176,7 @@ class _Arrays:
                     f"{self._reading.name}: {quote(key)} is read as one cell, though "
                     f"{quote(other)} lists several. Save a label for each time."
                 )
-            for other in filter(self._repeats, self._siblings(key)):
+            for other in filter(self._repeats, self.siblings(key)):
                 warn(
                     f"{self._reading.name}: {quote(key)} is read as one cell, though "
                     f"{quote(other)} has a label for each time. If it gives the cells, read the "
@@ -194,7 +214,7 @@ class _Arrays:
             [end.numbers.item() if end and end.marks is None else np.nan for end in ends]
         )
         seconds = self._reading.clock.to_seconds(self._reading.name, values)[0]
-        return span(seconds[:1], seconds[1:], "t_start and t_stop")
+        return span(seconds, "t_start and t_stop")
 
     def _named(self, wanted: str) -> list[str]:
         if wanted in self._keys:
@@ -233,7 +253,7 @@ class _Arrays:
         return found[0]
 
     def _labels_by_name(self, key: str) -> list[str]:
-        siblings = self._siblings(key)
+        siblings = self.siblings(key)
         units = [k for k in siblings if names.is_unit(_leaf(k))]
         units = units or [k for k in siblings if names.may_be_unit(_leaf(k)) and self._repeats(k)]
         places = [k for k in siblings if names.is_site(_leaf(k)) or names.is_channel(_leaf(k))]
@@ -247,7 +267,7 @@ class _Arrays:
         tells = telling_places(list(map(self.column, places)), self.column(units[0]), False)
         return [place for place, told in zip(places, tells, strict=True) if told] + units
 
-    def _siblings(self, key: str) -> list[str]:
+    def siblings(self, key: str) -> list[str]:
         """Return the other vectors of this length, in the same struct."""
         return [other for other in self._struct_of(key) if self._alike(other, key)]
 

@@ -31,6 +31,8 @@ def words_of(heading: str) -> list[str]:
 def unit_in(heading: str) -> str | None:
     """Return the unit of time that a column's or an array's name ends with, if any."""
     last = words_of(heading)[-1:]
+    if re.fullmatch("timesteps?", "".join(words_of(heading))):
+        return "samples"
     return next((u for u, forms in _SPELLINGS.items() if re.fullmatch(forms, "".join(last))), None)
 
 

@@ -10,8 +10,16 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument
 from olmcore.data._limits import require_size
-from olmcore.data._source import parsing, warn
-from olmcore.data._spikes.trains import Reading, SpikeTrains, describe, require_cells, span
+from olmcore.data._source import parsing
+from olmcore.data._spikes import nwb_time
+from olmcore.data._spikes.trains import (
+    Clock,
+    Reading,
+    SpikeTrains,
+    describe,
+    is_whole,
+    require_cells,
+)
 from olmcore.data._tables.cells import count, listing, quote
 from olmcore.measures._times import as_doubles
 
@@ -27,15 +35,16 @@ def read_nwb(source: IO[bytes], reading: Reading) -> SpikeTrains | None:
         if "nwb_version" not in file.attrs and _member(file, "nwb_version") is None:
             return None
         reading.refuse_table_options("an NWB file")
-        reading.clock.require(name, "NWB", "s")
         tables = dict(_tables_of_units(file))
         key = _choose(list(tables), reading)
         units = tables.pop(key)
-        cells, n_padded = _cells(name, units)
-        ids = _read(name, units, "id")
-        titles = _distinct(range(len(cells)) if ids is None else ids.tolist())
+        cells, n_padded, seconds, note = _cells(units, reading)
+        cells, window, more = nwb_time.with_observed_time(
+            cells, _own_intervals(name, units, len(cells)), _intervals(name, file), seconds
+        )
+        titles = _titles(name, units, len(cells))
         trains = dict(zip(titles, cells, strict=True))
-        notes = [f"NWB units, from {quote(key)}", "times in s"]
+        notes = [f"NWB units, from {quote(key)}", note]
         notes += [f"{count(n_padded, 'NaN')} of padding dropped"] if n_padded else []
         notes += [f"left in the file: {listing(map(quote, tables))}"] if tables else []
         if reading.groups:
@@ -45,7 +54,6 @@ def read_nwb(source: IO[bytes], reading: Reading) -> SpikeTrains | None:
             labels = map(_text, _read(name, units, column))
             trains, note = reading.in_groups(trains, dict(zip(titles, labels, strict=True)), column)
             notes.append(note)
-        window, more = _stated_span(name, file, units)
     return describe(trains, notes + more, window)
 
 
@@ -102,12 +110,21 @@ def _choose(tables: list[str], reading: Reading) -> str:
     return found[0]
 
 
-def _cells(name: str, units: Any) -> tuple[list[NDArray[np.float64]], int]:
-    """Return each unit's times, and the number of NaN that were dropped."""
+def _cells(units: Any, reading: Reading) -> tuple[nwb_time.Cells, int, float, str]:
+    """Return each unit's times, the number of NaN dropped, and the stored unit: in s, and in words.
+
+    NWB prescribes seconds, but some files break that rule.
+    """
+    name, clock = reading.name, reading.clock
     stored, ends = _read(name, units, "spike_times"), _read(name, units, "spike_times_index")
     if stored.dtype.kind not in "iuf" or np.isinf(stored).any():
         raise ValueError("spike_times holds something else than finite times")
+    if clock.unit == "samples" and not is_whole(stored):
+        clock.require(name, "NWB", "s")
+    (seconds,), note = (clock if clock.unit else Clock("s")).to_seconds(name, np.ones(1))
     times = as_doubles(stored)
+    if seconds != 1:
+        times /= 1 / seconds
     if ends is None:
         require_cells(name, len(times))
         cells = list(times.reshape(len(times), -1))
@@ -117,12 +134,16 @@ def _cells(name: str, units: Any) -> tuple[list[NDArray[np.float64]], int]:
             raise ValueError("spike_times_index does not fit spike_times")
         cells = [part.reshape(-1) for part in np.split(times, bounds[1:])[:-1]]
     n_padded = int(np.isnan(times).sum())
-    return [cell[~np.isnan(cell)] for cell in cells] if n_padded else cells, n_padded
+    return [cell[~np.isnan(cell)] for cell in cells] if n_padded else cells, n_padded, seconds, note
 
 
-def _distinct(ids: Any) -> list[str]:
-    """Units of different probes may share an id, and then their row tells them apart."""
-    titles = list(map(_text, ids))
+def _titles(name: str, units: Any, n_cells: int) -> list[str]:
+    """Units of different probes may share a name, and then their row tells them apart."""
+    titles = list(map(str, range(n_cells)))
+    for column in ("id", "unit_name"):
+        if (given := _read(name, units, column)) is not None:
+            found = map(_text, given.tolist())
+            titles = [new.strip() or old for new, old in zip(found, titles, strict=True)]
     counts = Counter(titles)
     return [t if counts[t] == 1 else f"{t} (row {row})" for row, t in enumerate(titles, 1)]
 
@@ -131,17 +152,21 @@ def _text(value: Any) -> str:
     return value.decode("utf-8", "backslashreplace") if isinstance(value, bytes) else str(value)
 
 
-def _stated_span(name: str, file: Any, units: Any) -> tuple[Any, list[str]]:
-    observed = _read(name, units, "obs_intervals")
-    if observed is not None and observed.size and observed.shape[1:] == (2,):
-        ends = _read(name, units, "obs_intervals_index")
-        if ends is not None:
-            each = np.split(observed, ends.astype(np.int64))[:-1]
-            if len({part.tobytes() for part in each}) > 1:
-                warn(
-                    f"{name}: its units were observed over different intervals. A unit counts as "
-                    f"silent outside its own, so choose a {argument('window')} that they share."
-                )
-        return span(observed[:, 0], observed[:, 1], "obs_intervals")
-    starts, stops = (_read(name, file, f"intervals/epochs/{end}_time") for end in ("start", "stop"))
-    return (None, []) if starts is None or stops is None else span(starts, stops, "its epochs")
+def _own_intervals(name: str, units: Any, n_cells: int) -> list[NDArray[np.float64]]:
+    """Return each unit's rows of a start and a stop."""
+    stored, ends = _read(name, units, "obs_intervals"), _read(name, units, "obs_intervals_index")
+    rows = np.empty((0, 2)) if stored is None else as_doubles(stored).reshape(-1, 2)
+    if ends is None or not len(rows):
+        return list(rows[:, None]) if len(rows) == n_cells else [rows] * n_cells
+    if len(ends) != n_cells or ends[-1] != len(rows):
+        raise ValueError("obs_intervals_index does not fit obs_intervals")
+    return np.split(rows, ends.astype(np.int64))[:-1]
+
+
+def _intervals(name: str, file: Any) -> dict[str, NDArray[np.float64]]:
+    found = {}
+    for table in nwb_time.TABLES:
+        ends = [_read(name, file, f"intervals/{table}/{end}_time") for end in ("start", "stop")]
+        is_given = all(end is not None for end in ends)
+        found[table] = as_doubles(np.column_stack(ends)) if is_given else np.empty((0, 2))
+    return found

@@ -69,13 +69,13 @@ def read_pair(times_file: Path, clusters_file: Path, reading: Reading) -> SpikeT
     require_same_length(times_file, len(values), clusters_file, len(clusters))
     clock = reading.clock
     if has_count and clock.unit in (None, "samples"):
-        stem = re.sub(r"\.\d+$", "", times_file.name.rpartition(".res")[0])
-        settings = times_file.with_name(f"{stem}.xml")
+        settings = _settings_of(times_file)
         rate = clock.sample_rate or _sampling_rate(settings, times_file)
-        times, note = clock.sampled(values, rate, settings.name)
+        trains = split_by_unit(reading.name, clusters, values, float)
+        note = clock.from_samples(trains, rate, settings.name)
     else:
         times, note = clock.to_seconds(str(times_file), values)
-    trains = split_by_unit(reading.name, clusters, times)
+        trains = split_by_unit(reading.name, clusters, times)
     notes = [f"times of {times_file.name}, clusters of {clusters_file.name}", note]
     if not has_count:
         reading.refuse_groups()
@@ -114,7 +114,7 @@ def _values(path: Path, reading: Reading) -> NDArray[Any]:
     names = ("header", "separator", "decimal", "encoding")
     layout = {name: getattr(reading.request, name) for name in names}
     try:
-        return read_table(path, missing="keep", **layout).values
+        return read_table(path, missing="keep", mapped=True, **layout).values
     except EmptyTableError:
         return np.empty(0)
 
@@ -126,6 +126,15 @@ def require_same_length(times: Path, n_times: int, clusters: Path, n_labels: int
             f"{times.parent}: {times.name} has {count(n_times, 'spike')}, but {clusters.name} has "
             f"{n_labels:,}. Take both from one run of the sorter."
         )
+
+
+def _settings_of(times_file: Path) -> Path:
+    """Return SESSION.xml for SESSION.res.N or SESSION.N.res. A session may end in a number too."""
+    stem, _, group = times_file.name.removesuffix(".gz").rpartition(".res")
+    whole = times_file.with_name(f"{stem}.xml")
+    if group or whole.is_file():
+        return whole
+    return times_file.with_name(re.sub(r"\.\d+$", "", stem) + ".xml")
 
 
 def _sampling_rate(path: Path, times_file: Path) -> float:

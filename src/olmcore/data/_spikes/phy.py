@@ -29,10 +29,9 @@ def read_phy(folder: Path, reading: Reading) -> SpikeTrains:
     files = folder / TIMES, _first_present(folder, CLUSTERS)
     samples, clusters = (read_vector(file, reading, whole=True) for file in files)
     require_same_length(files[0], len(samples), files[1], len(clusters))
-    times, note = clock.sampled(
-        samples, clock.sample_rate or _sample_rate(folder / _PARAMS), _PARAMS
-    )
-    trains = split_by_unit(reading.name, clusters, times)
+    rate = clock.sample_rate or _sample_rate(folder / _PARAMS)
+    trains = split_by_unit(reading.name, clusters, samples, float)
+    note = clock.from_samples(trains, rate, _PARAMS)
     notes = [f"clusters of {files[1].name}", note]
     if reading.groups:
         trains, note = reading.in_groups(trains, *_labels(folder))

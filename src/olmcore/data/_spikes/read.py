@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -13,7 +12,7 @@ import numpy as np
 from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath
 from olmcore.data._source import EmptyTableError, open_source, peek, warn
-from olmcore.data._spikes import pairs, phy, saves
+from olmcore.data._spikes import names, nest, pairs, phy, saves
 from olmcore.data._spikes.arrays import read_arrays
 from olmcore.data._spikes.nwb import read_nwb
 from olmcore.data._spikes.per_cell import cells_of_grid, cells_of_lines, with_full_rows
@@ -24,6 +23,7 @@ from olmcore.data._tables.contents import Contents, choose_table
 from olmcore.data._tables.formats import open_contents
 from olmcore.data._tables.request import Columns, Request
 from olmcore.data._tables.rows import read_text
+from olmcore.data._tables.text import is_remark
 
 _EXPORT = (
     "Export its units as NWB, or as a table of units and times; SpikeInterface or Neo reads it."
@@ -154,8 +154,7 @@ def _read_file(file: Path, reading: Reading) -> SpikeTrains:
         )
     if file.is_file() and (pairs.is_neuroscope(file, "res") or file.match(pairs.ALF_TIMES)):
         warn(f"{file} has no file of clusters beside it, so all its spikes count as one cell's.")
-    if file.name.removesuffix(".gz").endswith(".gdf") and not reading.clock.unit:
-        reading = replace(reading, clock=Clock("ms"))  # NEST 2
+    is_gdf = file.name.removesuffix(".gz").endswith(".gdf")  # NEST 2
     try:
         # A pipe can be read only once, and holds a table.
         if file.is_file() and (found := _read_by_signature(file, reading)):
@@ -166,9 +165,9 @@ def _read_file(file: Path, reading: Reading) -> SpikeTrains:
                 is_npz = ".npz" in file.name.lower()
                 found = saves.read_save(contents, reading, stem)
                 return found or read_arrays(contents, reading, stem, is_npz)
-            trains, notes = _read_only_table(contents, reading)
+            trains, notes = _read_only_table(contents, reading, is_gdf)
     except EmptyTableError:
-        trains, notes = {"": np.empty(0)}, []
+        trains, notes = {} if is_gdf else {"": np.empty(0)}, []
     return describe({unit or stem: times for unit, times in trains.items()}, notes)
 
 
@@ -182,22 +181,33 @@ def _read_by_signature(file: Path, reading: Reading) -> SpikeTrains | None:
         return read_nwb(source, reading) if start.startswith(b"\x89HDF") else None
 
 
-def _read_only_table(contents: Contents, reading: Reading) -> Found:
+def _read_only_table(contents: Contents, reading: Reading, is_gdf: bool) -> Found:
     request = reading.request
     key = choose_table(request, contents)
-    if contents.text and (found := cells_of_lines(contents.text(request.encoding), reading)):
+    text = contents.text(request.encoding) if contents.text else ""
+    if heading := _only_line(text):
+        # A recorder whose cells never fired writes its header alone.
+        titles = [title.strip('" ') for title in re.split(r"[\t,;|]| +(?![ (\[])", heading)]
+        if any(map(names.is_time, titles)) and any(map(names.is_unit, titles)):
+            return {}, []
+    if text and not is_gdf and (found := cells_of_lines(text, reading)):
         return found
     try:
         grid = contents.read(request, key)
     except EmptyTableError:
         raise
     except InputError:
-        if contents.text:
+        if text:
             with suppress(InputError):
-                grid = read_text(
-                    request, with_full_rows(request.name, contents.text(request.encoding))
-                )
+                grid = read_text(request, with_full_rows(request.name, text))
                 if found := cells_of_grid(grid, key, reading):
                     return found
         raise
-    return trains_of_grid(grid, key, reading)
+    return trains_of_grid(grid, key, nest.name_gdf(grid, text, reading) if is_gdf else reading)
+
+
+def _only_line(text: str) -> str:
+    """Return the line of a short text that has only one, beside its remarks."""
+    lines = text.splitlines() if len(text) < 2**16 else []
+    lines = [line.strip() for line in lines if line.strip() and not is_remark(line)]
+    return lines[0] if len(lines) == 1 else ""

@@ -24,6 +24,7 @@ from olmcore.data._tables.arrays import view_npy
 from olmcore.data._tables.cells import quote
 from olmcore.data._tables.contents import Contents
 from olmcore.data._tables.text import decode
+from olmcore.measures._observed import observed_in, stated_support
 
 Load = Callable[[str], NDArray[Any]]
 
@@ -58,7 +59,12 @@ def _read_pynapple(contents: Contents, load: Load, reading: Reading, stem: str) 
         )
         require_cells(name, len(listed))
         trains = _silent(map(int, listed)) | split_by_unit(name, units, times)
-    window, notes = span(load("start"), load("end"), "its time support")
+    ends = [vector(f"{name}[{end!r}]", load(end)) for end in ("start", "end")]
+    if len(ends[0]) != len(ends[1]):
+        raise InputError(f"{name}: 'start' and 'end' differ in length. Save it again.")
+    window, notes = span(np.column_stack(ends), "its time support")
+    support = stated_support(np.column_stack(ends), times)
+    trains = {unit: observed_in(train, support) for unit, train in trains.items()}
     taken = [key for key in ("t", "index", "keys", "start", "end", "type") if key in keys]
     return describe(trains, [f"pynapple's {kind}", *contents.account(taken), *notes], window)
 
@@ -111,8 +117,9 @@ def _sorting(
     trains: Trains = {}
     notes = ["a SpikeInterface sorting"] + ["each segment apart"] * (len(segments) > 1)
     for number, (samples, places) in zip(numbers or range(len(segments)), segments, strict=True):
-        times, note = reading.clock.sampled(vector(name, samples, whole=True), rate, "the file")
-        found = _silent(range(len(ids))) | split_by_unit(name, places, times)
+        found = split_by_unit(name, places, vector(name, samples, whole=True), float)
+        note = reading.clock.from_samples(found, rate, "the file")
+        found = _silent(range(len(ids))) | found
         prefix = f"segment {number}:" if len(segments) > 1 else ""
         trains |= {f"{prefix}{ids[int(place)]}": train for place, train in found.items()}
         notes.append(note)

@@ -1,5 +1,6 @@
 """Spike times from a grid: one cell's times, or a row for each spike with its labels."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,10 +9,9 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument
 from olmcore.data._source import warn
-from olmcore.data._spikes import names
+from olmcore.data._spikes import names, nest
 from olmcore.data._spikes.per_cell import cells_of_grid
 from olmcore.data._spikes.trains import (
-    Clock,
     Reading,
     Trains,
     is_whole,
@@ -47,17 +47,24 @@ def trains_of_grid(grid: Grid, key: str, reading: Reading) -> Found:
     *labels, time = _choose_columns(grid, chosen)
     left = [j for j in range(len(grid.columns)) if j not in (*labels, time)]
     _check_what_is_left(grid, labels, time, left)
-    trains, notes = labelled_trains([take(grid, [j]) for j in (*labels, time)], key, reading)
+    columns = [take(grid, [j]) for j in (*labels, time)]
+    trains, notes = labelled_trains(columns, (take(grid, [j]) for j in left), key, reading)
     if labels:
         units = " and ".join(map(grid.column_label, labels))
         notes.insert(0, f"units in {units}, times in {grid.column_label(time)}")
     return trains, notes + ([f"left out: {listing(map(grid.column_label, left))}"] if left else [])
 
 
-def labelled_trains(columns: list[Grid], key: str, reading: Reading) -> Found:
+def labelled_trains(
+    columns: list[Grid], others: Iterable[Grid], key: str, reading: Reading
+) -> Found:
     """Split the last column, of times, by those before it. `key` names the array of the times."""
-    columns, notes = _without_gaps(columns, reading)
-    *labels, column = columns
+    is_nest = any(map(nest.is_sender, columns[:-1]))
+    recorded = list(others) if is_nest else []
+    nest.refuse_multimeter(recorded)
+    offsets = list(filter(nest.is_offset, recorded))
+    columns, notes = _without_gaps([*offsets, *columns], reading)
+    offsets, (*labels, column) = columns[: len(offsets)], columns[len(offsets) :]
     if column.marks is not None:
         words = (column.marks >= FIRST_WORD) & ~np.isin(column.marks, list(column.numerals))
         if words.any():
@@ -65,13 +72,15 @@ def labelled_trains(columns: list[Grid], key: str, reading: Reading) -> Found:
     heading = column.names[0] if column.names else key if len(names.words_of(key)) > 1 else ""
     if names.unit_in(heading) == "other" and not names.is_time(heading):
         heading = ""  # such as the cell `unit_h`
-    clock = reading.clock
-    if any(map(_is_sender, labels)) and not clock.unit and not names.unit_in(heading):
-        clock, notes = Clock("ms"), ["NEST's senders", *notes]
     as_numbers(column)
     if not labels:
         refuse_raster(column.name, column.numbers)
-    times, unit_note = clock.to_seconds(column.name, column.numbers.reshape(-1), heading)
+    if is_nest:
+        times, unit_note = nest.in_seconds(column, heading, offsets, reading.clock)
+        notes.insert(0, "NEST's senders")
+    else:
+        values = column.numbers.reshape(-1)
+        times, unit_note = reading.clock.to_seconds(column.name, values, heading)
     return _by_labels(labels, times), [unit_note, *notes]
 
 
@@ -191,13 +200,6 @@ def telling_places(places: list[Grid], unit: Grid, chosen: bool) -> list[bool]:
 def _check_what_is_left(grid: Grid, labels: list[int], time: int, left: list[int]) -> None:
     for j in left:
         heading = grid.names[j] if grid.names else ""
-        if heading.startswith(("V_m", "g_", "I_")) and any(
-            _is_sender(take(grid, [k])) for k in labels
-        ):
-            raise InputError(
-                f"{grid.name}: with {quote(heading)}, this is the output of NEST's multimeter. "
-                "Give that of a spike recorder."
-            )
         if names.is_trial(heading):
             trials, n_trials = _codes(take(grid, [j]))
             first, last = np.full(n_trials, np.inf), np.full(n_trials, -np.inf)
@@ -228,10 +230,6 @@ def divides_cells(column: Grid, labels: list[Grid]) -> bool:
     for own, n_own in map(_codes, labels):
         cells = np.unique(cells * n_own + own, return_inverse=True)[1]
     return len(np.unique(cells * n_values + codes)) > cells.max() + 1
-
-
-def _is_sender(column: Grid) -> bool:
-    return bool(column.names and column.names[0].casefold() in ("sender", "senders"))
 
 
 def _has_fractions(grid: Grid, column: int) -> bool:

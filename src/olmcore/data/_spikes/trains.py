@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument, require_positive
 from olmcore._result import Result
-from olmcore.data._source import warn
+from olmcore._storage.mapped import release_pages
+from olmcore.data._source import row_blocks, warn
 from olmcore.data._spikes.names import unit_in
 from olmcore.data._tables.cells import count, listing, quote
 from olmcore.data._tables.coding import Missing
 from olmcore.data._tables.request import Request
+from olmcore.measures._observed import duration, union
 from olmcore.measures._times import as_doubles
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ MAX_CELLS = 10**6
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
 
 Trains = dict[str, NDArray[np.float64]]
+Window = tuple[float, float]
 Layout = Literal["rows", "columns"]
 
 
@@ -37,7 +40,8 @@ class SpikeTrains(Result):
     ----------
     times : dict of str to ndarray
         Each cell's spike times in seconds, in the file's order. A cell is named by its unit, column
-        or array. The only cell of a file takes the file's name.
+        or array. The only cell of a file takes the file's name. If the file says when a cell was
+        observed, its array has those starts and stops as `observed`, and the measures keep to them.
     description : str
         An account of what was read, and of what was left.
     window : (float, float) or None
@@ -126,10 +130,13 @@ class Clock:
                 f"{name}: {program}'s times {how}. Leave out {argument('time_unit')}{rate}."
             )
 
-    def sampled(self, samples: NDArray[Any], rate: float, source: str) -> tuple[Any, str]:
-        """Convert samples at the caller's rate, or else at the `rate` that `source` gives."""
-        times, note = Clock(None, self.sample_rate or rate).to_seconds("", samples)
-        return times, f"{note}, {'as given' if self.sample_rate else f'from {source}'}"
+    def from_samples(self, trains: Trains, rate: float, source: str) -> str:
+        """Convert in place, at the caller's rate or else at that of `source`, and say which."""
+        rate = self.sample_rate or rate
+        for times in trains.values():
+            times /= rate
+        origin = "as given" if self.sample_rate else f"from {source}"
+        return f"times in samples at {rate:,.10g} Hz, {origin}"
 
 
 @dataclass(frozen=True)
@@ -220,18 +227,32 @@ def vector(name: str, values: NDArray[Any], *, whole: bool = False) -> NDArray[A
     return values.reshape(-1)
 
 
-def split_by_unit(name: str, units: NDArray[Any], times: NDArray[np.float64]) -> Trains:
-    """Return the times of each whole number in `units`, which names them, in rising order."""
+def split_by_unit(name: str, units: NDArray[Any], times: NDArray[Any], dtype: Any = None) -> Trains:
+    """Return the times of each whole number in `units`, which names them, in rising order.
+
+    It goes a block at a time, so that it needs little more memory than its result.
+    """
     if len(units) != len(times):
         raise InputError(
             f"{name} has {count(len(times), 'time')}, but {count(len(units), 'label')}."
         )
-    order = np.argsort(units, kind="stable")
-    ranked = units[order]
-    starts = np.flatnonzero(ranked[1:] != ranked[:-1]) + 1
-    require_cells(name, len(starts) + 1)
-    labels = ranked[np.r_[0, starts]].tolist() if len(units) else []
-    return dict(zip((str(int(x)) for x in labels), np.split(times[order], starts), strict=False))
+    blocks = [np.unique(units[rows], return_counts=True) for rows in row_blocks(units)]
+    labels = np.unique(np.concatenate([units[:0], *(found for found, _ in blocks)]))
+    require_cells(name, len(labels))
+    sizes = np.zeros(len(labels), np.intp)
+    for found, counts in blocks:
+        sizes[labels.searchsorted(found)] += counts
+    ends = sizes.cumsum()
+    split, filled = np.empty(len(times), dtype or times.dtype), ends - sizes
+    for rows, (found, counts) in zip(row_blocks(units), blocks, strict=True):
+        # NumPy sorts numbers of 16 bits in linear time.
+        ranks = found.searchsorted(units[rows]).astype(np.min_scalar_type(len(found)))
+        cells = labels.searchsorted(found)
+        places = np.repeat(filled[cells] - counts.cumsum() + counts, counts) + np.arange(len(ranks))
+        split[places] = times[rows][ranks.argsort(kind="stable")]
+        filled[cells] += counts
+        release_pages(times)
+    return dict(zip((str(int(x)) for x in labels.tolist()), np.split(split, ends), strict=False))
 
 
 def describe(
@@ -243,18 +264,14 @@ def describe(
     return SpikeTrains(times, "; ".join([_summary(times), *dict.fromkeys(notes)]), window)
 
 
-def span(starts: NDArray[Any], stops: NDArray[Any], source: str) -> tuple[Any, list[str]]:
-    """Return the window around some intervals, or None, and a note that owns up to their gaps."""
-    starts, stops = np.ravel(starts), np.ravel(stops)
-    if not starts.size or starts.shape != stops.shape or not np.isfinite([starts, stops]).all():
+def span(rows: NDArray[Any], source: str) -> tuple[Window | None, list[str]]:
+    """Return the window around rows of a start and a stop, or None, and a note on it."""
+    intervals = union(rows)
+    if not len(intervals) or not np.isfinite(rows).all():
         return None, []
-    order = np.argsort(starts)
-    gaps = starts[order][1:] - np.maximum.accumulate(stops[order])[:-1]
-    start, stop = float(starts.min()), float(stops.max())
-    note = f"recorded from {start:g} to {stop:g} s, by {source}"
-    if (gaps > 0).any():
-        note += f", with gaps of {gaps[gaps > 0].sum():g} s that count as silence"
-    return ((start, stop), [note]) if start < stop else (None, [])
+    start, stop = float(intervals[0, 0]), float(intervals[-1, 1])
+    gaps = f", less gaps of {stop - start - duration(intervals):g} s" * (len(intervals) > 1)
+    return (start, stop), [f"recorded from {start:g} to {stop:g} s{gaps}, by {source}"]
 
 
 def _summary(times: Trains) -> str:

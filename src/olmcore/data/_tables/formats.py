@@ -86,7 +86,7 @@ def _refuse_hdf5(name: str, source: IO[bytes]) -> Contents:
             raise InputError(f"{name} is in Octave's HDF5 format. {OCTAVE_EXPORT}")
         if "nwb_version" in file.attrs:
             raise InputError(
-                f"{name} is an NWB file. Its spikes are read by olmcore msr, "
+                f"{name} is an NWB file. Its spikes are read by olmcore raster or msr, "
                 "or in Python by read_spikes."
             )
     raise InputError(f"{name} is an HDF5 file. Save one of its arrays with numpy.save.")

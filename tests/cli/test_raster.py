@@ -1,0 +1,115 @@
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from olmcore import InputError
+from olmcore.data import read_binary, read_states
+from olmcore.data._tables.cells import BINARY_WORDS, MISSING_WORDS
+from olmcore.measures import bin_spikes
+
+
+def poisson(names, n_spikes=150):
+    rng = np.random.default_rng(0)
+    return {name: rng.uniform(0, 10, n_spikes) for name in names}
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.lists(st.integers(-50, 400)), min_size=1, max_size=3),
+    st.integers(1, 30),
+    st.lists(st.integers(-20, 350), unique=True, min_size=4, max_size=4).map(sorted),
+)
+def test_it_counts_as_whole_numbers_do(cells, width, edges):
+    stretches = np.reshape(edges, (2, 2))
+    starts = [t for start, stop in stretches for t in range(start, stop - width + 1, width)]
+    expected = [[sum(t <= x < t + width for x in cell) for cell in cells] for t in starts]
+    arguments = dict(enumerate(np.divide(c, 100) for c in cells)), width / 100, stretches / 100
+    if not starts:
+        with pytest.raises(InputError, match="No whole bin"):
+            bin_spikes(*arguments)
+        return
+    raster = bin_spikes(*arguments, counts=True)
+    assert raster.values.tolist() == expected
+    assert raster.starts * 100 == pytest.approx(starts, abs=1e-9)
+    assert raster.n_outside == sum(map(len, cells)) - np.sum(expected)
+    assert (bin_spikes(*arguments).values == (raster.values > 0)).all()
+
+
+@pytest.mark.parametrize("first", [-0.29, 0.0, 0.29, 0.35, 1e6 + 0.07])
+def test_without_a_window_every_spike_has_a_bin(first):
+    raster = bin_spikes({"a": [first, first + 0.57]}, 0.01)
+    assert (raster.n_samples, raster.n_outside, raster.values[[0, -1]].sum()) == (58, 0, 2)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [0],
+        [0, 1],
+        [6, 191, 206],
+        ["line 1"],
+        ["a,b", 'say "x"', "x;y", "two\nlines", "é", "3:1", "1.10"],
+        ["#1", "=1+1", "-3", "", "cell_7", "7", "A", "a"],
+        ["time", "id", "index", "weight"],
+        sorted({*BINARY_WORDS, *MISSING_WORDS, "inf"}),
+    ],
+)
+def test_the_file_reads_back_under_any_names(tmp_path, names):
+    cells = poisson(names) | {names[-1]: [] if len(names) > 2 else [0.5]}
+    for counts, read in ((False, read_binary), (True, read_states)):
+        raster = bin_spikes(cells, 0.05, (0, 10), counts=counts)
+        raster.save(tmp_path / "t.csv")
+        table = read(tmp_path / "t.csv")
+        assert table.names == raster.names == tuple(pd.read_csv(tmp_path / "t.csv"))
+        np.testing.assert_array_equal(table.values, raster.values)
+
+
+def test_large_counts_are_kept_in_both_formats(tmp_path):
+    counts = np.array([[0, 70_000], [9, 10], [100, 305]])
+    cells = {name: np.repeat([0.5, 1.5, 2.5], n) for name, n in zip("ab", counts.T, strict=True)}
+    for name in ("t.csv", "t.npy"):
+        bin_spikes(cells, 1, counts=True).save(tmp_path / name)
+    assert (tmp_path / "t.csv").read_text() == "a,b\n0,70000\n9,10\n100,305\n"
+    np.testing.assert_array_equal(np.load(tmp_path / "t.npy"), counts)
+
+
+def test_other_commands_take_the_table(olmcore):
+    cells = poisson([0, 1, 2])
+    lines = (f"{unit},{time}\n" for unit, times in cells.items() for time in times)
+    Path("spikes.csv").write_text("unit,time\n" + "".join(lines))
+    result = olmcore.json("raster spikes.csv --dt 0.05 --window 0 10 -o bits.csv --plot bits.png")
+    assert (result["n_samples"], result["n_variables"]) == (200, 3)
+    assert result["names"] == ["cell_0", "cell_1", "cell_2"]
+    np.save("bits.npy", bin_spikes(cells, 0.05, (0, 10)).values)
+    ours, plain = (olmcore.json(f"ising fit bits.{kind} --l2 0.1") for kind in ("csv", "npy"))
+    assert ours["log_likelihood"] == plain["log_likelihood"]
+
+
+def test_a_table_is_written_without_being_held(tmp_path):
+    cells = poisson(range(200), 5000)
+    tracemalloc.start()
+    raster = bin_spikes(cells, 4e-5, (0, 10))
+    raster.save(tmp_path / "t.npy")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < raster.values.nbytes / 2
+    assert np.array_equal(np.load(tmp_path / "t.npy"), raster.values)
+
+
+def test_bad_settings_and_tables_past_the_limits_are_refused(olmcore):
+    np.save("a.npy", [0.5, 2000.5])
+    assert "Raise dt" in olmcore.error("raster a.npy --dt 1e-9 -o t.npy")
+    assert "Write it as .npy" in olmcore.error("raster a.npy --dt 1e-6 -o t.csv")
+    assert "No whole bin" in olmcore.error("raster a.npy --dt 20 --window 0 3 -o t.csv")
+    assert "dt must be" in olmcore.error("raster absent.npy --dt 0 -o t.csv")
+    assert "is an input" in olmcore.error("raster a.npy --dt 1 -o a.npy")
+    assert [path.name for path in Path().iterdir()] == ["a.npy"]
+    with pytest.raises(InputError, match="mapping"):
+        bin_spikes([[0.5]], 1)
+    with pytest.raises(InputError, match="No cell has a spike"):
+        bin_spikes({"a": []}, 1)
