@@ -19,6 +19,7 @@ include: "workflow/rules/selection.smk"
 include: "workflow/rules/imax.smk"
 include: "workflow/rules/imax_breaking.smk"
 include: "workflow/rules/imax_learning.smk"
+include: "workflow/rules/analyses.smk"
 include: "workflow/rules/study.smk"
 include: "workflow/rules/report.smk"
 

@@ -1,8 +1,9 @@
 """The errors and warnings that users see, and the checks on arguments that raise them."""
 
+import difflib
 import math
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 Spelling = Callable[[str, object], str]
@@ -61,6 +62,13 @@ def arguments_spelt(spelling: Spelling) -> Iterator[None]:
         yield
     finally:
         _spellings.pop()
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest of the `known` names, or else all of them."""
+    known = list(known)
+    nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known)}."
 
 
 def require_integer(name: str, value: object, minimum: int = 0, maximum: int | None = None) -> int:

@@ -89,7 +89,7 @@ def test_python_does_what_a_command_does(olmcore, bits):
     )
     assert report.to_dict() == olmcore.json("select bits.npy --size 2 --drop 1,3-4 --unit bits")
     assert Path("o.csv").read_text().splitlines()[0] == ",".join(report.to_frame())
-    with pytest.raises(InputError, match="Did you mean 'size'"):
+    with pytest.raises(InputError, match="Did you mean size"):
         analyse("select", data="bits.npy", sise=2)
     with pytest.raises(InputError, match="null: 'many' is not"):
         analyse("select", data="bits.npy", null="many")

@@ -29,7 +29,7 @@ WORKFLOW = WorkflowView(workflow)
 ROOT = Path(workflow.basedir)
 
 with plain_errors():
-    OVERRIDES = settings.with_study(config)
+    OVERRIDES = settings.with_study(settings.as_written(config, WORKFLOW.config_files))
     config.update(settings.load_config(ROOT, OVERRIDES, WORKFLOW.config_files))
     cpu_path()
 
@@ -44,7 +44,7 @@ FIRST = 1_000_000
 
 STEPS = Steps("olmcore._pipeline", OVERRIDES, WORKFLOW)
 # A study builds nothing of the papers, whatever their rule files register.
-REGISTER = Register(only=("study", "report") if STUDY else None)
+REGISTER = Register(only=("study", "analyses", "report") if STUDY else None)
 reads = STEPS.reads
 step = STEPS.declare
 register = REGISTER.add

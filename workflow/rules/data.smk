@@ -13,6 +13,11 @@ def users_file(path, *key):
     return input_file(path, key, RESULTS / "data")
 
 
+# Analyses read their own files, which may be several, or a folder.
+TRAINED_ON = [
+    each[key] for each in config["rbm"]["experiments"].values() for key in ("dataset", "held_out")
+]
+
 with plain_errors():
     if config["mnist"]["images"]:
         MNIST_IMAGES = users_file(config["mnist"]["images"], "mnist", "images")
@@ -21,6 +26,7 @@ with plain_errors():
     DATASET_FILES = {
         name: users_file(dataset["path"], "datasets", name, "path")
         for name, dataset in config["datasets"].items()
+        if name in TRAINED_ON or not config["analyses"]
     }
 
 

@@ -37,6 +37,7 @@ rule page:
             tables=TABLES,
             shown=list(PAGE_TABLES.values()),
             notes=PAGE_NOTES,
+            analysed=[path for files in ANALYSED for path in files.values()],
         ),
     output:
         page=PAGE,
@@ -46,7 +47,13 @@ rule page:
     resources:
         **needs(),
     params:
-        **step("report.page", title=PAGE_TITLE, shown=list(PAGE_TABLES), quick=QUICK),
+        **step(
+            "report.page",
+            title=PAGE_TITLE,
+            shown=list(PAGE_TABLES),
+            cases=ANALYSED_CASES,
+            quick=QUICK,
+        ),
     shell:
         RUN_STEP
 

@@ -1,6 +1,11 @@
 # A study of a user's own data: the machines of rbm.smk, summed up over their seeds.
 
 if STUDY:
+    names = [Path(each["path"]) for each in config["datasets"].values()]
+    names = [(path.parent if "*" in path.name else path).absolute().name for path in names]
+    PAGE_TITLE = f"A study of {', '.join(dict.fromkeys(names)) or 'your data'}"
+
+if STUDY and RBM_RUNS:
     STUDY_VARIANTS = {run.folder: run for run in RBM_RUNS.values()}.values()
     STUDY_EXPERIMENTS = {
         run.experiment: [run.dataset, run.held_out, run.test_set] for run in STUDY_VARIANTS
@@ -121,10 +126,9 @@ if STUDY:
         shell:
             RUN_STEP
 
-    names = [
-        Path(config["datasets"].get(n, {"path": "MNIST"})["path"]).name for n in STUDY_DATASETS
-    ]
-    PAGE_TITLE = f"A study of RBMs on {', '.join(dict.fromkeys(names))}"
+    if not ENTRIES:
+        names = [config["datasets"].get(n, {"path": "MNIST"})["path"] for n in STUDY_DATASETS]
+        PAGE_TITLE = f"A study of RBMs on {', '.join(dict.fromkeys(Path(n).name for n in names))}"
     PAGE_NOTES.append(STUDY_VERDICT)
     # While every machine is enumerated, the summary and its figure are on one plane already.
     if not all(run.enumerated for run in PLANE_RUNS):

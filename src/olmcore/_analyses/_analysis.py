@@ -9,12 +9,11 @@ from typing import Any, ClassVar, Literal, Self
 
 import click
 
-from olmcore._analyses._catalogue import nearest
-from olmcore._analyses._console import note
+from olmcore._analyses._console import note, notes_given
 from olmcore._analyses._paths import check_outputs
 from olmcore._analyses._report import Report
 from olmcore._analyses._settings import REQUIRED, Settings, option, writes
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._errors import InputError, OlmcoreWarning, suggest
 from olmcore._native.threads import MAX_THREADS
 
 
@@ -59,13 +58,26 @@ class Analysis(Settings):
         raise NotImplementedError
 
     @classmethod
+    def keyed(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Return `settings` under their fields' names, and refuse any that the analysis lacks."""
+        known, found = cls.parameters(), {}
+        for key, value in settings.items():
+            if (name := str(key).replace("-", "_")) not in known:
+                raise InputError(f"There is no setting {key}. {suggest(name, known)}")
+            if name in found:
+                raise InputError(f"The setting {name} is given twice.")
+            found[name] = value
+        return found
+
+    @classmethod
+    def writes_result(cls) -> bool:
+        """Whether -o takes the result, and not a file of the analysis's own."""
+        return cls.__dataclass_fields__["output"] is Analysis.__dataclass_fields__["output"]
+
+    @classmethod
     def words(cls, settings: Mapping[str, Any]) -> list[str]:
         """Return the command line that gives these settings."""
-        known = cls.parameters()
-        settings = {str(key).replace("-", "_"): value for key, value in settings.items()}
-        for key in settings:
-            if key not in known:
-                raise InputError(f"There is no setting {key!r}. {nearest(key, known)}")
+        known, settings = cls.parameters(), cls.keyed(settings)
         arguments: list[str] = []
         options: list[str] = []
         for name, each in known.items():
@@ -74,7 +86,7 @@ class Analysis(Settings):
                     each.words(settings[name])
                 )
             elif each.default is REQUIRED:
-                raise InputError(f"The setting {name!r} is needed.")
+                raise InputError(f"The setting {name} is needed.")
         if any(word.startswith("-") for word in arguments):
             return [*options, "--", *arguments]
         return [*arguments, *options]
@@ -103,17 +115,18 @@ class Analysis(Settings):
         ]
         check_outputs(outputs, self.inputs())
         self.check()
-        with _warnings_given() as given:
-            report = replace(self.run(), unit=None if "unit" in self.without else self.unit)
+        with notes_given() as given:
+            report = self.run()
+        remarks = [text for text in given if text.startswith(("Read ", "Warning: "))]
         if not (report.converged or (report.reason and report.reason in " ".join(given))):
             message = f"The result has not converged. {report.reason}"
             warnings.warn(message, OlmcoreWarning, stacklevel=1)
-        return report
+        unit = None if "unit" in self.without else self.unit
+        return replace(report, unit=unit, remarks=list(dict.fromkeys(remarks)))
 
     def write(self, report: Report) -> None:
         """Write the files that were asked for."""
-        is_result = self.__dataclass_fields__["output"] is Analysis.__dataclass_fields__["output"]
-        writers = {"output": report.save} if is_result else {}
+        writers = {"output": report.save} if self.writes_result() else {}
         for name, write in {**writers, **report.files}.items():
             if (path := getattr(self, name)) and write:
                 write(path)
@@ -126,21 +139,6 @@ class Analysis(Settings):
         """Whether the user limited the work or named its method."""
         known = self.parameters()
         return any(known[name].setting.budget for name in self.given())
-
-
-@contextmanager
-def _warnings_given() -> Iterator[list[str]]:
-    """Yield a list that grows by the text of each warning, which is shown as usual."""
-    given: list[str] = []
-    show = warnings.showwarning
-
-    def keep(message: Warning | str, *place: Any) -> None:
-        given.append(str(message))
-        show(message, *place)
-
-    with warnings.catch_warnings():
-        warnings.showwarning = keep  # type: ignore[assignment]
-        yield given
 
 
 @contextmanager

@@ -1,12 +1,10 @@
 """The analyses by name. Nothing here may import NumPy, since `olmcore --help` lists them."""
 
-import difflib
 import importlib
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, suggest
 
 if TYPE_CHECKING:
     from olmcore._analyses._analysis import Analysis
@@ -27,7 +25,7 @@ ANALYSES = summaries(Path(__file__).parent)
 def module_of(name: str) -> str:
     """Return the module of an analysis such as "ising fit"."""
     if name not in ANALYSES:
-        raise InputError(f"There is no analysis {name!r}. {nearest(name, ANALYSES)}")
+        raise InputError(f"There is no analysis {name!r}. {suggest(name, ANALYSES)}")
     return f"{__package__}.{name.replace(' ', '_')}"
 
 
@@ -39,13 +37,6 @@ def find_analysis(name: str) -> "type[Analysis]":
     own = (x for x in vars(module).values() if getattr(x, "__module__", None) == module.__name__)
     (found,) = (x for x in own if isinstance(x, type) and issubclass(x, Analysis))
     return found
-
-
-def nearest(word: object, known: Iterable[str]) -> str:
-    """Return a sentence with the known word that was probably meant, or else with all of them."""
-    known = list(known)
-    close = difflib.get_close_matches(str(word), known, n=1)
-    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
 
 
 def analyse(command: str, /, **settings: Any) -> "Report":

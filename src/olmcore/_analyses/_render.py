@@ -43,13 +43,15 @@ def cells(
     return found
 
 
-def tables(values: Row, unit: str | None, hidden: Sequence[str]) -> list[list[dict[str, Cell]]]:
+def tables(
+    values: Row, unit: str | None, hidden: Sequence[str], digits: int = 6
+) -> dict[str, list[dict[str, Cell]]]:
     """Return the cells of each table among `values`."""
-    return [
-        [cells(row, unit, hidden) for row in rows]
+    return {
+        name: [cells(row, unit, hidden, digits) for row in rows]
         for name, rows in values.items()
         if is_table(rows) and name not in hidden
-    ]
+    }
 
 
 def headings(rows: Sequence[dict[str, Cell]]) -> dict[str, str]:
@@ -73,7 +75,7 @@ def as_text(values: Row, unit: str | None, hidden: Sequence[str]) -> str:
     for name, cell in cells(values, unit, (*hidden, "reason")).items():
         summary.add_row(name, str(cell))
     parts = [summary] if summary.rows else []
-    for rows in tables(values, unit, hidden):
+    for rows in tables(values, unit, hidden).values():
         parts.append(table := Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False))
         for name, heading in (columns := headings(rows)).items():
             words = (row[name] for row in rows if name in row and row[name].text != "...")

@@ -105,6 +105,8 @@ class Report:
         What the table gives in place of `values`, if that has another shape.
     unit : {"nats", "bits"}, optional
         The unit in which entropies are given.
+    remarks : sequence of str
+        What was read, and any warnings.
 
     Examples
     --------
@@ -121,6 +123,7 @@ class Report:
     hidden: Sequence[str] = ()
     shown: Row | None = None
     unit: str | None = None
+    remarks: Sequence[str] = ()
 
     def __repr__(self) -> str:
         return f"Report({self.sentence!r})"

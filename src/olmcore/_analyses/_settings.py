@@ -125,13 +125,13 @@ class Parameter:
         """Spell a value from Python or YAML as the command line would have it."""
         option = self.for_click()
         if self.kind is bool:
-            if not isinstance(value, bool):
-                raise InputError(f"{self.name} must be true or false, not {value!r}.")
-            return (option.opts if value else option.secondary_opts)[:1]
+            return (option.opts if self.is_on(value) else option.secondary_opts)[:1]
         several = isinstance(value, list | tuple | range)
         values = list(value) if several else [value]  # type: ignore[call-overload]
         if any(isinstance(each, bool | dict | list | NoneType) for each in values):
-            raise InputError(f"{self.name} cannot be {value!r}.")
+            raise InputError(
+                f"{self.name} cannot be {value!r}. Put quotes around a word such as no."
+            )
         texts, flag = list(map(str, values)), option.opts[-1 if option.opts[0] == "-o" else 0]
         if self.setting.positional and (self.repeated or not several):
             return texts
@@ -143,6 +143,13 @@ class Parameter:
             wanted = "one value" if self.n_values == 1 else f"a list of {self.n_values} values"
             raise InputError(f"{self.name} takes {wanted}, not {value!r}.")
         return [flag, *texts]
+
+    def is_on(self, value: object) -> bool:
+        """Return a value that must be true or false. --config gives those as text."""
+        try:
+            return bool(click.BOOL.convert(str(value), None, None))
+        except click.BadParameter:
+            raise InputError(f"{self.name} must be true or false, not {value!r}.") from None
 
     def _type(self) -> Any:
         setting = self.setting

@@ -1,7 +1,6 @@
 """The workflow's settings: config.yaml, then a preset, then the user's, checked by the schemas."""
 
 import copy
-import difflib
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -13,15 +12,48 @@ from typing import Any
 import jsonschema
 import yaml
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, suggest
 
 Schema = Mapping[str, Any]
 
 STUDY_FILE = Path("study.yaml")
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_PADDED = re.compile(r"[+-]?0[0-9_]+")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NULLS = ("null", "none", "~", "")
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Reads 020 as twenty, and not as an octal number."""
+
+    def whole_number(self, node: yaml.ScalarNode) -> int:
+        is_padded = _PADDED.fullmatch(node.value)
+        return int(node.value.replace("_", "")) if is_padded else self.construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.whole_number)
+
+
+def as_written(overrides: Mapping[str, Any], files: Iterable[Path]) -> dict[str, Any]:
+    """Return the `overrides` that Snakemake has read from `files`, with no number as octal."""
+    found = dict(overrides)
+    for path in files:
+        # Snakemake also takes JSON that is not YAML, such as JSON indented with tabs.
+        with suppress(OSError, yaml.YAMLError):
+            theirs, ours = (
+                yaml.load(path.read_bytes(), each) for each in (yaml.SafeLoader, _Loader)
+            )
+            found = _corrected(found, theirs, ours)
+    return found
+
+
+def _corrected(value: Any, theirs: Any, ours: Any) -> Any:
+    if not all(isinstance(each, Mapping) for each in (value, theirs, ours)):
+        return ours if value == theirs else value
+    return {
+        key: _corrected(each, theirs[key], ours[key]) if key in theirs and key in ours else each
+        for key, each in value.items()
+    }
 
 
 def with_study(overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -83,13 +115,6 @@ def refusal(place: Iterable[object], reason: str) -> InputError:
     return InputError(f"config key {'.'.join(map(str, place))}: {reason}")
 
 
-def suggest(name: object, known: Iterable[str]) -> str:
-    """Return a sentence that offers the nearest of the `known` names, or else all of them."""
-    known = list(known)
-    nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
-    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known)}."
-
-
 def _study_schema(schema: Schema) -> Schema:
     """Have each experiment name its data, or it would quietly train on MNIST."""
     schema = copy.deepcopy(schema)
@@ -110,7 +135,7 @@ def _with_sweeps(schema: Any) -> Any:
 
 def _refuse_repeated_keys(path: Path) -> None:
     """Refuse a file that gives a key twice, where YAML would silently forget the first."""
-    pending, seen = [yaml.compose(path.read_bytes(), _LOADER)], set()
+    pending, seen = [yaml.compose(path.read_bytes(), _Loader)], set()
     while pending:
         node = pending.pop()
         if not isinstance(node, yaml.MappingNode) or node in seen:
@@ -130,7 +155,7 @@ def _refuse_repeated_keys(path: Path) -> None:
 def _read_yaml(path: Path) -> dict[str, Any]:
     try:
         _refuse_repeated_keys(path)
-        content = yaml.load(path.read_bytes(), _LOADER)
+        content = yaml.load(path.read_bytes(), _Loader)
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{path}: cannot be read as YAML. {error}") from error
     if not isinstance(content, dict):

@@ -93,18 +93,21 @@ class Steps:
 
         return {name: judged(given) for name, given in inputs.items()} | {_MARKER: marker}
 
-    def declare(self, step: str, /, **params: object) -> dict[str, str | Callable[..., str]]:
+    def declare(
+        self, step: str, also: Iterable[str] = (), /, **params: object
+    ) -> dict[str, str | Callable[..., str]]:
         """Return the `params:` with which RUN_STEP runs this module of the package.
 
-        Each of `params` is a JSON value, or a function of the wildcards that returns one.
+        Each of `params` is a JSON value, or a function of the wildcards that returns one. Rules
+        that share a module add `:NAME` to it. `also` has the modules that it imports by name.
         """
-        module = f"{self._package}.{step}"
+        module = f"{self._package}.{step.partition(':')[0]}"
         if step in self._params:
             raise ValueError(f"Two rules run the step {step}. Give each rule a module of its own.")
         if self._n_reads != len(self._params) + 1:
             raise ValueError(f"The rule of the step {step} must begin with `input: **reads(...)`.")
         self._params[step] = params
-        hashes = code_hashes(module)
+        hashes = dict(sorted(x for each in (module, *also) for x in code_hashes(each).items()))
         self._digests[step] = value_sha256(hashes)
         self.code[step] = {file: sha256[:12] for file, sha256 in hashes.items()}
 

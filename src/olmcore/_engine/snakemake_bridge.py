@@ -77,6 +77,11 @@ class WorkflowView:
         return self._workflow.is_main_process
 
     @property
+    def on_cluster(self) -> bool:
+        """Whether jobs are sent to other machines, or this is such a job."""
+        return not self.plans_jobs or self._workflow.non_local_exec
+
+    @property
     def targets(self) -> set[str]:
         """The targets on the command line."""
         settings = self._workflow.dag_settings

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from olmcore._engine.config import suggest
 from olmcore._engine.hashing import file_sha256
 from olmcore._engine.provenance import Provenance
 from olmcore._engine.verify.folder import ResultsFolder
-from olmcore._errors import InputError
+from olmcore._errors import InputError, suggest
 from olmcore.data._datasets.registry import DatasetUnavailableError, datasets, locate
 
 Downloads = Callable[[Provenance, Path], dict[Path, str]]

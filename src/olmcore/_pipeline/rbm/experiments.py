@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from olmcore._engine.config import refusal, suggest
+from olmcore._engine.config import refusal
+from olmcore._errors import suggest
 from olmcore._pipeline.rbm.sweeps import folders, swept_keys
 
 _TRAINING_KEYS = (
@@ -76,8 +77,8 @@ def plan_runs(config: Mapping[str, Any], models: Path | None = None) -> list[Run
 
     Machines that were trained into the folder `models` keep their places.
     """
-    if config["preset"] == "study" and not config["rbm"]["experiments"]:
-        raise refusal(("rbm", "experiments"), "a study needs an experiment. Add one.")
+    if config["preset"] == "study" and not (config["rbm"]["experiments"] or config["analyses"]):
+        raise refusal(("rbm", "experiments"), "a study needs an experiment, or `analyses`.")
     return [run for name in config["rbm"]["experiments"] for run in _runs(config, name, models)]
 
 

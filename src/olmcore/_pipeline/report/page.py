@@ -14,6 +14,7 @@ from PIL import Image
 from olmcore._engine.job import Job
 from olmcore._engine.provenance import provenance_path, read_provenance
 from olmcore._pipeline.claim import DIFFERENCES, read_claims
+from olmcore._pipeline.report.analyses import shown_analyses
 from olmcore._pipeline.report.outline import chapters, findings
 from olmcore._pipeline.report.score import remedies, scores
 from olmcore._pipeline.report.shown import shown_table
@@ -50,6 +51,7 @@ def run(job: Job) -> None:
         "link": lambda path: quote(Path(os.path.relpath(path, page.parent)).as_posix()),
         "provenance": provenance_path,
         "cell": _cell,
+        "typeset": lambda text: text.replace(" +- ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}"),
         "thumbnail": _thumbnail,
     }
     text = environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
@@ -65,6 +67,7 @@ def run(job: Job) -> None:
         claims_tables=job.inputs.get("table", []),
         shown=list(map(shown_table, job.params.get("shown", []), job.inputs.get("shown", []))),
         notes=[part for path in job.inputs.get("notes", []) for part in _paragraphs(path)],
+        analyses=shown_analyses(job.params.get("cases", []), job.inputs.get("analysed", [])),
         figures=figures,
         tables=job.inputs.get("tables", []),
     )
