@@ -124,7 +124,7 @@ def rows(large: bool) -> Iterator[Row]:
     for n_rows, width in [(1500, 100), (20_000, 100), *([(60_000, 392)] if large else [])]:
         yield against_numpy(n_rows, width)
         data = make_views(n_rows, width, THRESHOLDS)
-        fit = partial(IMAX(3, restarts=1, threads=1).fit, data.X1, data.X2)
+        fit = partial(IMAX(3, student="threshold", restarts=1, threads=1).fit, data.X1, data.X2)
         yield Row(f"one IMAX run, {n_rows:,} pairs of width {width}", median_seconds(fit, 3))
     yield softmax_on_mnist()
     yield softmax_scaling(100_000, 1000 if large else 100)

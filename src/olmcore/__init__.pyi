@@ -10,9 +10,9 @@ from ._analyses._catalogue import analyse as analyse
 from ._analyses._report import Report as Report
 from ._errors import InputError as InputError
 from ._errors import OlmcoreWarning as OlmcoreWarning
-from ._montecarlo.rows import Rows as Rows
 from ._montecarlo.rows import arrange_rows as arrange_rows
 from ._montecarlo.splits import Split as Split
+from ._montecarlo.units import Rows as Rows
 
 __version__: str
 from .imax._learner.estimator import IMAX as IMAX

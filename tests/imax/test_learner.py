@@ -23,7 +23,9 @@ def quiet():
 
 
 def fit(X1=DATA.X1, X2=DATA.X2, n_classes=2, **settings):
-    return IMAX(n_classes, **{"restarts": 1, "threads": 1, **settings}).fit(X1, X2)
+    return IMAX(n_classes, **{"student": "threshold", "restarts": 1, "threads": 1, **settings}).fit(
+        X1, X2
+    )
 
 
 def accuracy(predicted, truth=DATA.classes):
@@ -142,7 +144,10 @@ def test_held_out_rows_play_no_part_in_training():
 @pytest.mark.usefixtures("quiet")
 def test_p_values_are_fair_when_the_views_are_independent():
     samples = (make_views(300, 2, seed=seed) for seed in range(12))
-    values = [IMAX(restarts=1).fit_evaluate(d.X1, d.X2, n_null=0).p_value for d in samples]
+    values = [
+        IMAX(student="threshold", restarts=1).fit_evaluate(d.X1, d.X2, n_null=0).p_value
+        for d in samples
+    ]
     assert 0.25 < np.mean(values) < 0.9
 
 

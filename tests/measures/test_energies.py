@@ -85,8 +85,8 @@ def test_doubtful_input_is_flagged():
     rng = np.random.default_rng(0)
     for words, values, options in [
         ("too few for", chains_of(rng, 1, 100, 0), {}),
-        ("mark their chains", chains_of(rng, 1, 5000, 0.9), {}),
-        ("worth only", chains_of(rng, 2, 2500, 0.999), {"chains": np.arange(5000) % 2}),
+        ("drifts", chains_of(rng, 1, 5000, 0.999), {}),
+        ("drifts", chains_of(rng, 2, 2500, 0.999), {"chains": np.arange(5000) % 2}),
         ("not normalised", -rng.random(5000), {}),
     ]:
         with pytest.warns(OlmcoreWarning, match=words):

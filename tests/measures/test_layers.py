@@ -61,7 +61,6 @@ def test_the_null_of_the_labels_is_the_mean_over_permutations():
     every = [information(states, order) for order in set(itertools.permutations(labels))]
     assert found.information == pytest.approx(information(states, labels))
     assert found.null == pytest.approx(np.mean(every))
-    assert not found.converged and "shuffled" in found.reason
     assert analyse_sample(range(100), labels=np.arange(100) % 7).labels.excess == pytest.approx(0)
     # Many counts: 2 N I is chi-squared with one degree of freedom.
     many = analyse_sample([0, 0, 1, 1], labels=[0, 1, 0, 1], weights=[10**7] * 4).labels
@@ -122,7 +121,7 @@ def test_counts_stand_for_repeated_rows():
         rng.integers(4, size=60),
         np.arange(60) % 2,
     )
-    settings = {"n_null": 2, "n_subsamples": 2}
+    settings = {"n_null": 2, "n_subsamples": 2, "independent": True}
     short = analyse_sample(rows, weights=counts, labels=labels, **settings)
     long = analyse_sample(rows.repeat(counts, axis=0), labels=labels.repeat(counts), **settings)
     assert (spectrum(short), short.null, short.subsample) == (
@@ -140,7 +139,9 @@ def test_a_sparse_matrix_stays_sparse():
     cells = np.r_[np.full(2 * n, 0.5), 0], (np.r_[:n, :n, 0], np.r_[columns, columns, 2999])
     matrix = scipy.sparse.coo_matrix(cells, shape=(n, 3000))
     tracemalloc.start()
-    curve = compare_samples({"a": matrix, "b": matrix}, n_null=1, labels=columns % 2, threads=1)
+    curve = compare_samples(
+        {"a": matrix, "b": matrix}, n_null=1, labels=columns % 2, independent=True, threads=1
+    )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < n * 3000 / 8

@@ -7,6 +7,7 @@ and as the means of short runs from end to end.
 """
 
 import math
+import warnings
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._errors import InputError, OlmcoreWarning
+
 Array = NDArray[np.float64]
 Index = NDArray[np.intp]
 # A matrix of numbers or words, or a SciPy CSR array.
@@ -22,7 +25,7 @@ Table = Any
 
 POINTS = 2**13
 FEWEST_ROWS = 20
-_MAX_COLUMNS, _CELLS_READ, _CELLS_AT_ONCE = 2**10, 2**24, 2**18
+_CELLS_TESTED, _CELLS_READ, _CELLS_AT_ONCE, _SPARSE_COLUMNS = 2**22, 2**24, 2**18, 64
 _COLUMNS_TESTED, _AXES = 24, 12
 # Dependence is ignored while it adds less than this share to the variance of a mean.
 _HARMLESS = 0.2
@@ -48,9 +51,9 @@ class Series:
     """Tables side by side, read as numbers. With a `period`, each chain is read in one piece."""
 
     def __init__(self, tables: Sequence[Table], order: Index | None = None) -> None:
-        self.tables, self.order = tables, order
+        self.tables, self.order = [_folded(table) for table in tables], order
         self.n_rows = tables[0].shape[0] if order is None else len(order)
-        self.columns = [_informative_columns(table) for table in tables]
+        self.columns = [_informative_columns(table) for table in self.tables]
         self.owners = np.repeat(np.arange(len(tables)), [len(each) for each in self.columns])
 
     def read(self, places: Index) -> NDArray[np.float32]:
@@ -121,11 +124,25 @@ def numbers_rows(column: NDArray[Any]) -> bool:
 
 def numbering_columns(table: Table) -> list[int]:
     """Return the columns of a matrix that only number its rows."""
-    if not isinstance(table, np.ndarray) or table.dtype.kind not in "iuf":
+    if not isinstance(table, np.ndarray) or table.ndim != 2 or table.dtype.kind not in "iuf":
         return []
     head = table[:FEWEST_ROWS]
     steady = (head[1:] > head[:-1]).all(axis=0) | (head[1:] < head[:-1]).all(axis=0)
     return [int(column) for column in np.flatnonzero(steady) if numbers_rows(table[:, column])]
+
+
+def without_numbering(table: NDArray[Any], name: str) -> NDArray[Any]:
+    """Return the table with any column that only numbers its rows made constant, and say so."""
+    if not (columns := numbering_columns(table)):
+        return table
+    listed = ", ".join(str(column + 1) for column in columns)
+    if len(columns) == table.shape[1]:
+        raise InputError(f"{name} only numbers its rows, so there is nothing to learn from it.")
+    message = f"{name}: column {listed} (from 1) only numbers the rows, so it is ignored."
+    warnings.warn(message, OlmcoreWarning, stacklevel=4)
+    blanked = np.array(table)
+    blanked[:, columns] = 0
+    return blanked
 
 
 def as_numbers(table: Table, columns: Index, rows: Index) -> NDArray[Any]:
@@ -167,7 +184,16 @@ def principal_axes(scaled: NDArray[np.float32], count: int) -> NDArray[np.float3
 
 def _informative_columns(table: Table) -> Index:
     columns = np.setdiff1d(np.arange(table.shape[1]), numbering_columns(table))
-    return columns[:: -(-max(len(columns), 1) // _MAX_COLUMNS)]
+    return columns[:: 1 + len(columns) * min(table.shape[0], POINTS) // (_CELLS_TESTED + 1)]
+
+
+def _folded(table: Table) -> Table:
+    """Return a wide sparse table with its columns added up into a few, and any other as it is."""
+    if isinstance(table, np.ndarray) or table.shape[1] <= _SPARSE_COLUMNS:
+        return table
+    factors = np.random.default_rng(0).standard_normal(table.shape[1])
+    cells = table.data * factors[table.indices], table.indices % _SPARSE_COLUMNS, table.indptr
+    return type(table)(cells, (table.shape[0], _SPARSE_COLUMNS))
 
 
 def _slowest(scaled: NDArray[np.float32]) -> NDArray[np.float32]:

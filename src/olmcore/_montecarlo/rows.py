@@ -1,245 +1,30 @@
-"""How the rows of a table may be split, folded, resampled and shuffled.
-
-Every error, null and held-out set rests on *units*: sets of rows that may depend on each other,
-but not on the rest. A unit is a row, a block of neighbours, a family or a named group.
-"""
+"""Finding which rows of a table depend on each other, for every error, null and held-out set."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Literal, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from olmcore._arrays import check_real
-from olmcore._errors import InputError, argument, require_integer, require_share
+from olmcore._errors import InputError, argument
 from olmcore._montecarlo.classes import find_classes, is_sorted
-from olmcore._montecarlo.dependence import Array, Index, Series, Table, find_dependence
+from olmcore._montecarlo.dependence import Index, Series, Table, find_dependence
 from olmcore._montecarlo.relatives import IDENTITY, copied_rows, related_sequences, row_keys
-from olmcore._montecarlo.splits import Split, deal_counts, deal_units, ranks
-from olmcore._native.seeds import stream
-from olmcore._result import Result
+from olmcore._montecarlo.splits import Split
+from olmcore._montecarlo.units import (
+    FEWEST_UNITS,
+    Rows,
+    are_counts,
+    checked_weights,
+    renumber,
+    widening,
+)
 
-Kind = Literal["independent", "blocks", "groups", "relatives", "copies"]
+__all__ = ["Rows", "Split", "arrange_rows", "number_groups", "widening"]
 
-# Blocks of this many memories miss a tenth of a mean's variance. More blocks gain nothing.
-_MEMORIES_IN_A_BLOCK, FEWEST_UNITS, _MOST_BLOCKS = 10, 10, 100
+# A table that is shorter than this many memories cannot show its own error.
 _FEWEST_MEMORIES = 30
-_MAX_COUNTED = 10**9 - 1  # NumPy's limit for hypergeometric draws
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Rows(Result):
-    """Which rows of a table depend on each other, and the splits, errors and nulls that follow.
-
-    Attributes
-    ----------
-    kind : {"independent", "blocks", "groups", "relatives", "copies"}
-        What stays together.
-    description : str
-        What was found and what is done about it, in a sentence.
-    n_rows : int
-        The length of the table.
-    weights : ndarray or None
-        Each row's weight.
-    memory : float
-        For blocks, about how many rows back a row remembers.
-    families, classes : ndarray or None
-        The number of each row's group or family, and of its class if the table is sorted by class.
-    doubt : str
-        Why no error from these rows can be trusted, or nothing.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from olmcore import arrange_rows
-    >>> arrange_rows(np.eye(6), groups=list("aabbcc")).split(1 / 3).held_out.size
-    2
-    """
-
-    kind: Kind
-    description: str
-    n_rows: int
-    weights: Array | None = None
-    memory: float = 0.0
-    families: Index | None = None
-    classes: Index | None = None
-    doubt: str = ""
-
-    @cached_property
-    def units(self) -> Index:
-        """The number of each row's unit, from 0."""
-        if self.kind != "blocks":
-            return np.arange(self.n_rows) if self.families is None else self.families
-        wanted = self.n_rows / (_MEMORIES_IN_A_BLOCK * max(self.memory, 1))
-        # A multiple of five, for even fifths.
-        count = min(int(min(max(wanted, FEWEST_UNITS), _MOST_BLOCKS)) // 5 * 5, self.n_rows)
-        if self.classes is None:
-            sizes = np.diff(np.arange(count + 1) * self.n_rows // count)
-            blocks = np.repeat(np.arange(count), sizes)
-        else:
-            sizes = np.bincount(self.classes)
-            pieces = np.maximum(sizes * count // self.n_rows, FEWEST_UNITS // 2)
-            within = ranks(self.classes) * pieces[self.classes] // sizes[self.classes]
-            blocks = _renumber(self.classes * pieces.max() + within)
-        if self.families is None:
-            return blocks
-        return _renumber(blocks[np.unique(self.families, return_index=True)[1]][self.families])
-
-    @property
-    def n_units(self) -> int:
-        """The number of units, where each observation of a counted row is one."""
-        if self.kind != "independent":
-            return int(self.units.max()) + 1
-        return self.n_rows if self._counts is None else int(self._counts.sum())
-
-    def split(self, share: float = 0.2, seed: int = 0) -> Split:
-        """Hold out about this `share` of the observations, in whole units that `seed` chooses."""
-        if require_share("share", share) == 1:
-            raise InputError("The share that is held out must be below 1.")
-        return self._deal(np.array([share, 1 - share]), stream(seed, "split"), 1)[0]
-
-    def folds(self, count: int = 5, seed: int = 0) -> list[Split]:
-        """Return `count` splits, or one a unit, that hold out every observation once, by `seed`."""
-        count = min(require_integer("count", count, 2), max(self.n_units, 2))
-        return self._deal(np.full(count, 1 / count), stream(seed, "folds"), count)
-
-    def take(self, rows: ArrayLike, weights: ArrayLike | None = None) -> Self:
-        """Return the arrangement of some ascending `rows`, with new `weights` if given."""
-        index = np.asarray(rows)
-        index = np.flatnonzero(index) if index.dtype == bool else index
-        if weights is None and self.weights is not None:
-            weights = self.weights[index]
-        families, classes = (
-            None if each is None else _renumber(each[index])
-            for each in (self.families, self.classes)
-        )
-        return replace(
-            self,
-            n_rows=len(index),
-            weights=_checked_weights(weights, len(index)),
-            families=families,
-            classes=classes,
-        )
-
-    def mean(self, values: ArrayLike) -> tuple[float, float]:
-        """Return the weighted mean of `values`, one for each row, and its standard error.
-
-        With few units the error is widened, so that two errors still cover 95%.
-        """
-        given = np.asarray(values, np.float64)
-        if given.shape != (self.n_rows,):
-            raise InputError(f"values has shape {given.shape}, but there are {self.n_rows:,} rows.")
-        mass = np.ones(self.n_rows) if self.weights is None else self.weights
-        given, total = np.where(mass > 0, given, 0), mass.sum()
-        mean = float((mass * given).sum() / total)
-        if self.n_units < 2 or not math.isfinite(mean):
-            return mean, math.inf
-        if self._counts is not None:
-            variance = float((mass * (given - mean) ** 2).sum() / (total * (total - 1)))
-            return mean, math.sqrt(variance) * widening(total)
-        shares = np.bincount(self.units, mass) / total
-        if shares.max() == 1:
-            return mean, math.inf
-        misses = np.bincount(self.units, mass * (given - mean)) / total
-        variance = float((misses**2 / (1 - shares)).sum())
-        return mean, math.sqrt(variance) * widening(1 / float((shares**2).sum()))
-
-    def resample(self, rng: np.random.Generator) -> Array:
-        """Return a weight for each row: a bootstrap sample of the units, drawn by `rng`."""
-        if (counts := self._counts) is not None:
-            return rng.multinomial(counts.sum(), counts / counts.sum()).astype(np.float64)
-        count = self.n_units
-        times = np.bincount(rng.integers(count, size=count), minlength=count)[self.units]
-        return np.asarray(times * (1 if self.weights is None else self.weights), np.float64)
-
-    def shuffle(self, rng: np.random.Generator) -> Index:
-        """Return a row to put in each row's place, drawn by `rng`, for a null.
-
-        This parts a column from the others, and keeps how it depends on itself: a series is shifted
-        in a circle, and groups change places with groups of about their size, stretched to fit.
-        Weights are not used, so repeat counted rows first.
-        """
-        if self.kind == "independent":
-            return rng.permutation(self.n_rows)
-        if self.kind == "blocks":
-            return np.roll(np.arange(self.n_rows), rng.integers(self.n_rows))
-        members, sizes = np.argsort(self.units, kind="stable"), np.bincount(self.units)
-        if (count := len(sizes)) < FEWEST_UNITS:
-            return np.roll(members, rng.integers(self.n_rows))[np.argsort(members)]
-        by_size = np.lexsort((rng.random(count), sizes))
-        bands = np.arange(count) * (count // FEWEST_UNITS) // count
-        partners = np.empty(count, np.intp)
-        partners[by_size] = by_size[np.lexsort((rng.random(count), bands))]
-        other = partners[self.units]
-        within = self._places * sizes[other] // sizes[self.units]
-        return np.asarray(members[(np.cumsum(sizes) - sizes)[other] + within], np.intp)
-
-    @cached_property
-    def _places(self) -> Index:
-        return ranks(self.units)
-
-    @cached_property
-    def _counts(self) -> NDArray[np.int64] | None:
-        """The weights, if they count independent observations."""
-        if self.kind != "independent" or self.weights is None or not are_counts(self.weights):
-            return None
-        return self.weights.astype(np.int64)
-
-    def _deal(self, shares: Array, rng: np.random.Generator, wanted: int) -> list[Split]:
-        """Deal the observations into parts, and return the splits that hold out the first ones."""
-        if self.n_units < 2:
-            raise InputError("A single row or group cannot be split. Give more of them.")
-        if (counts := self._counts) is None:
-            part = self._parts(shares, rng)[self.units]
-            mass = np.ones(self.n_rows) if self.weights is None else self.weights
-            held = [np.where(part == number, mass, 0) for number in range(wanted)]
-        else:
-            mass, held = counts.astype(np.float64), deal_counts(counts, shares, wanted, rng)
-        splits = []
-        for out in held:
-            train, test = np.flatnonzero(mass > out), np.flatnonzero(out)
-            weights = (None, None) if self.weights is None else ((mass - out)[train], out[test])
-            splits.append(Split(train, test, *weights))
-        return splits
-
-    def _parts(self, shares: Array, rng: np.random.Generator) -> Index:
-        """Return each unit's part, so that every part has its share of each class and period."""
-        mass = np.asarray(np.bincount(self.units, self.weights), np.float64)
-        strata = np.zeros(len(mass), np.intp)
-        if self.classes is not None:
-            strata[self.units] = self.classes
-        elif self.kind == "blocks":
-            strata = (np.arange(len(mass)) * shares.min()).astype(np.intp)
-        return deal_units(mass, strata, shares, rng)
-
-
-def widening(n_units: float) -> float:
-    """Return Student's 97.5% point over the normal one, for an error found from so many units."""
-    freedom = max(n_units - 1, 1)
-    # Within 3% of the exact ratio, and SciPy is slow to import.
-    return 1 + 1.21 / freedom + 1.1 / freedom**2 + 3.17 / freedom**4
-
-
-def are_counts(weights: Array) -> bool:
-    """Tell weights that say how often each row was seen."""
-    return bool(weights.max() > 1 and weights.sum() <= _MAX_COUNTED and not (weights % 1).any())
-
-
-def _renumber(labels: NDArray[Any]) -> Index:
-    return np.unique(labels, return_inverse=True)[1]
-
-
-def _checked_weights(weights: ArrayLike | None, n_rows: int) -> Array | None:
-    if weights is None:
-        return None
-    values = check_real("weights", weights, 1).astype(np.float64)
-    if len(values) != n_rows:
-        raise InputError(f"weights has {len(values):,} numbers, but there are {n_rows:,} rows.")
-    if values.min() < 0 or not values.any():
-        raise InputError("weights must be 0 or more, and not all 0.")
-    return values
 
 
 def arrange_rows(
@@ -292,7 +77,7 @@ def arrange_rows(
         raise InputError(f"Some tables have {min(lengths):,} rows, and others {max(lengths):,}.")
     if isinstance(groups, Rows):
         return groups
-    mass = _checked_weights(weights, n_rows)
+    mass = checked_weights(weights, n_rows)
     if groups is not None:
         if independent:
             raise InputError(f"Give {argument('groups')} or {argument('independent')}, not both.")
@@ -333,7 +118,7 @@ def number_groups(groups: ArrayLike, n_rows: int, name: str = "groups") -> Index
         missing = np.isin(names.astype(str), ("nan", "None", "<NA>", "NaT"))
         if missing.any():
             raise InputError(f"The label of row {missing.argmax() + 1:,} is missing from {name}.")
-    return _renumber(names.astype(str) if names.dtype == object else names)
+    return renumber(names.astype(str) if names.dtype == object else names)
 
 
 def _as_table(table: Any) -> Table:

@@ -20,10 +20,17 @@ def table_information(table: NDArray[Any]) -> float:
     return max(0.0, float(shares @ pointwise))
 
 
-def information_error(counts: NDArray[np.intp]) -> float:
-    """Return the standard error of `table_information`, by the delta method."""
-    shares, pointwise = _occupied_cells(counts)
-    return float(np.sqrt(shares @ (pointwise - shares @ pointwise) ** 2 / counts.sum()))
+def pointwise_information(first: Labels, second: Labels, n_classes: int) -> NDArray[np.float64]:
+    """Return each row's ln(p / (r c)), whose mean is the information of their table."""
+    table = count_pairs(first, second, n_classes)
+    chance = table.sum(axis=1)[first] / len(first) * table.sum(axis=0)[second]
+    return np.asarray(np.log(table[first, second] / chance))
+
+
+def free_cells(table: NDArray[np.intp]) -> int:
+    """Return the occupied cells that the margins leave free: each adds a bias of 1 / 2n."""
+    margins = table.any(axis=0).sum() + table.any(axis=1).sum()
+    return max(int(np.count_nonzero(table) - margins + 1), 0)
 
 
 def _occupied_cells(table: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -1,8 +1,8 @@
 """A sample's place in the resolution-relevance plane: its bound, null and uncertainty."""
 
+import math
 import warnings
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,15 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import require_same_order
 from olmcore._errors import InputError, OlmcoreWarning, require_integer
+from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native import seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
 from olmcore._result import Nats, Result
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._inputs import MAX_COUNTED, Bins, as_counts, as_states
 from olmcore.measures._label_information import LabelInformation, label_information, number_labels
-from olmcore.measures._power_law import PowerLaw, fit_power_law
-from olmcore.measures._replicates import Draw, halver, row_halver, shuffler, spell_out
-from olmcore.measures._sample import SampleRelevance, count_states
+from olmcore.measures._power_law import PowerLaw, fit_power_law, tail_exponent
+from olmcore.measures._replicates import Draw, halver, row_halver, shuffler
+from olmcore.measures._sample import SampleRelevance, count_states, frequency_entropies
 from olmcore.measures._states import number_states
 
 if TYPE_CHECKING:
@@ -26,8 +27,8 @@ if TYPE_CHECKING:
 
 MAX_REPLICATES = 10**6
 
-_FEWEST_PAIRED = 50
-_SINGLETON_SHARE = 0.9
+_FEWEST_PAIRED, _HALVES_FOR_EXPONENT = 50, 20
+SINGLETON_SHARE = 0.9
 # Each thread holds a shuffled copy, so large samples get fewer.
 _CELLS_AT_ONCE = 2**30
 
@@ -43,7 +44,10 @@ class Replicates(Result):
     resolution, relevance : float
         The means of H[s] and H[k] over the samples.
     resolution_sd, relevance_sd : float or None
-        Their standard deviations. A single sample has none.
+        Their standard deviations. A single sample has none, and nor have halves of rows that
+        depend on each other too much.
+    exponent, exponent_sd : float or None
+        For a null, the same of the exponent of m_k, over the frequencies that the data's fit takes.
 
     Examples
     --------
@@ -59,6 +63,8 @@ class Replicates(Result):
     relevance: Nats
     resolution_sd: float | None
     relevance_sd: float | None
+    exponent: float | None = None
+    exponent_sd: float | None = None
 
     _shown = ("count", "resolution", "relevance")
 
@@ -81,6 +87,10 @@ class SampleAnalysis(SampleRelevance):
         Random halves, whose deviations estimate the standard errors of the whole sample.
     labels : LabelInformation or None
         What the states say about the labels, if any were given.
+    power_law : PowerLaw
+        The fit of m_k ~ k^-exponent, with its error.
+    rows : str
+        How the rows were found to depend on each other, which every error and null allows for.
 
     Examples
     --------
@@ -93,7 +103,9 @@ class SampleAnalysis(SampleRelevance):
     max_relevance: Nats
     null: Replicates | None
     subsample: Replicates | None
-    labels: LabelInformation | None = None
+    labels: LabelInformation | None
+    power_law: PowerLaw
+    rows: str
     # H[s] and H[k] of halves that hold the same rows in every sample of a comparison.
     _paired: NDArray[np.float64] | None = field(default=None, repr=False)
 
@@ -106,11 +118,6 @@ class SampleAnalysis(SampleRelevance):
     def n_singletons(self) -> int:
         """m_1, the number of states seen once."""
         return int(self.multiplicities[self.frequencies == 1].sum())
-
-    @cached_property
-    def power_law(self) -> PowerLaw:
-        """The fit of m_k ~ k^-exponent, with its error."""
-        return fit_power_law(self.frequencies, self.multiplicities)
 
     @property
     def exponent(self) -> float | None:
@@ -152,6 +159,8 @@ def analyse_sample(
     bins: Bins = None,
     weights: ArrayLike | None = None,
     labels: ArrayLike | None = None,
+    groups: ArrayLike | Rows | None = None,
+    independent: bool = False,
     n_null: int = 0,
     n_subsamples: int = 0,
     seed: int = 0,
@@ -170,8 +179,10 @@ def analyse_sample(
         For messages and plots.
     labels : array, optional
         A label for each row, about which the states' information is measured.
+    groups, independent
+        As for `arrange_rows`, which decides how the rows are shuffled and halved.
     n_null : int
-        The number of copies with each column permuted on its own.
+        The number of copies with each column shuffled on its own.
     n_subsamples : int
         The number of halves, drawn without replacement since a bootstrap would invent repeats.
         Their standard deviation is the delete-half jackknife's error of the whole sample.
@@ -197,6 +208,8 @@ def analyse_sample(
         bins=bins,
         weights=weights,
         labels=labels,
+        groups=groups,
+        independent=independent,
         n_null=n_null,
         n_subsamples=n_subsamples,
         seed=seed,
@@ -214,6 +227,8 @@ def measure_sample(
     bins: Bins = None,
     weights: ArrayLike | None,
     labels: ArrayLike | None,
+    groups: ArrayLike | Rows | None,
+    independent: bool,
     n_null: int,
     n_subsamples: int,
     seed: int,
@@ -234,33 +249,56 @@ def measure_sample(
         if n_subsamples and not can_halve:
             raise InputError(f"Subsampling takes from 2 to {MAX_COUNTED:,} rows.")
         n_paired = max(n_subsamples, _FEWEST_PAIRED) if paired and can_halve else 0
-        numbers = number_states(states) if n_paired or labels is not None else np.empty(0, int)
-        known = None if labels is None else label_information(numbers, number_labels(labels), seen)
+        classes = [] if labels is None else [number_labels(labels)]
+        if classes and len(classes[0]) != states.shape[0]:
+            raise InputError(f"There are {len(classes[0]):,} labels for {states.shape[0]:,} rows.")
+        rows = arrange_rows(
+            states, *classes, weights=seen, groups=groups, independent=independent, threads=threads
+        )
+        is_free = rows.kind == "independent"
+        numbers = number_states(states) if n_paired or classes or not is_free else np.empty(0, int)
+        known = label_information(numbers, classes[0], seen, rows, seed) if classes else None
         if n_null and counts.n_variables == 1:
             _warn(f"{name} has one column, which shuffling leaves as it is, so it gets no null.")
             n_null = 0
-        states = spell_out(states, seen) if n_null else states
+        shuffled = shuffler(states, seen, rows) if n_null else None
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
-    threads = min(threads, max(1, _CELLS_AT_ONCE // max(states.size, 16 * len(numbers), 1)))
-    done = 0
+    cells = states.size * max(counts.n_samples // states.shape[0] if n_null else 1, 1)
+    threads = min(threads, max(1, _CELLS_AT_ONCE // max(cells, 16 * len(numbers), 1)))
+    law, done = fit_power_law(counts.frequencies, counts.multiplicities), 0
+    # The fit's own error of the exponent holds only for independent rows.
+    n_halves = 0 if is_free or rows.doubt or law.exponent is None else _HALVES_FOR_EXPONENT
 
-    def replicate(kind: str, draw: Draw, count: int) -> NDArray[np.float64]:
+    def replicate(kind: str, draw: Draw, count: int, *, fit: bool = False) -> NDArray[np.float64]:
+        """Return a row of H[s], H[k] and the exponent for each of `count` draws."""
         nonlocal done
         points = []
         streams = (seeds.stream(seed, kind, index) for index in range(count))
-        for point in ordered_map(draw, streams, threads):
-            points.append(point)
+        for repeats in ordered_map(draw, streams, threads):
+            exponent = tail_exponent(*repeats, law.min_frequency) if fit else math.nan
+            points.append([*frequency_entropies(*repeats), exponent])
             done += 1
             if progress:
-                progress(done, n_null + n_subsamples + n_paired)
+                progress(done, n_null + n_subsamples + n_paired + n_halves)
         return np.array(points)
 
-    null = subsample = None
-    if n_null:
-        null = _summary(replicate("shuffled columns", shuffler(states), n_null), counts.n_samples)
-    if n_subsamples:
-        subsample = _summary(replicate("half", halver(counts), n_subsamples), counts.n_samples // 2)
+    by_rows, null, subsample, pairs = row_halver(numbers, seen, rows), None, None, None
+    spread = 1.0 if is_free else None if rows.doubt else rows.widening
+    if shuffled:
+        null = _summary(replicate("shuffled columns", shuffled, n_null, fit=True), counts.n_samples)
+    if n_subsamples and rows.n_units > 1:
+        halves = replicate("half", halver(counts) if is_free else by_rows, n_subsamples)
+        subsample = _summary(halves, counts.n_samples // 2, spread)
+    if n_paired and rows.n_units > 1:
+        pairs = replicate("rows", by_rows, n_paired)[:, :2] * (1 if is_free else rows.widening)
+    if not is_free:
+        halves = replicate("exponent", by_rows, n_halves, fit=True)
+        found = _summary(halves, 0, spread).exponent_sd if n_halves else None
+        least = law.exponent_error or 0
+        law = replace(law, exponent_error=None if found is None else max(found, least))
+    if rows.doubt and (n_null or n_subsamples or n_paired):
+        _warn(f"{name}: {rows.doubt}")
     result = SampleAnalysis(
         **vars(counts),
         name=name,
@@ -268,11 +306,13 @@ def measure_sample(
         null=null,
         subsample=subsample,
         labels=known,
-        _paired=replicate("rows", row_halver(numbers, seen), n_paired) if n_paired else None,
+        power_law=law,
+        rows=rows.description,
+        _paired=pairs,
     )
     if result.n_samples == 1 and result.n_variables > 1:
         _warn(f"{name} has one row, a singleton. If it is a vector of labels, make it a column.")
-    elif result.n_singletons >= _SINGLETON_SHARE * result.n_samples:
+    elif result.n_singletons >= SINGLETON_SHARE * result.n_samples:
         _warn(
             f"{name}: nearly every state is a singleton ({result.n_singletons:,} of "
             f"{result.n_samples:,} rows occur once), so H[s] and H[k] mostly reflect the sample's "
@@ -281,9 +321,16 @@ def measure_sample(
     return result
 
 
-def _summary(points: NDArray[np.float64], n_samples: int) -> Replicates:
-    spreads = points.std(axis=0, ddof=1).tolist() if len(points) > 1 else [None, None]
-    return Replicates(len(points), n_samples, *points.mean(axis=0).tolist(), *spreads)
+def _summary(points: NDArray[np.float64], n_samples: int, factor: float | None = 1) -> Replicates:
+    """Return the means and the deviations times `factor`. An exponent needs most of the samples."""
+    found: list[Any] = []
+    for values in points.T:
+        known = values[~np.isnan(values)]
+        is_known = 2 * len(known) > len(values)
+        spread = factor * float(known.std(ddof=1)) if factor and len(known) > 1 else None
+        found.append((float(known.mean()), spread) if is_known else (None, None))
+    means, spreads = zip(*found[:2], strict=True)
+    return Replicates(len(points), n_samples, *means, *spreads, *found[2])
 
 
 def _warn(message: str) -> None:

@@ -1,17 +1,19 @@
 """Several samples side by side: which is best, and which others cannot be told from it."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.threads import Progress
 from olmcore._result import Result
 from olmcore.measures._analysis import SampleAnalysis, measure_sample
-from olmcore.measures._inputs import Bins
+from olmcore.measures._inputs import Bins, as_states
+from olmcore.measures._label_information import number_labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,6 +94,8 @@ def compare_samples(
     bins: Bins = None,
     weights: ArrayLike | None = None,
     labels: ArrayLike | None = None,
+    groups: ArrayLike | Rows | None = None,
+    independent: bool = False,
     n_null: int = 0,
     n_subsamples: int = 0,
     seed: int = 0,
@@ -104,7 +108,7 @@ def compare_samples(
     ----------
     samples : mapping from names to arrays
         An opened .npz and a data frame of labels are such mappings.
-    threshold, bins, weights, labels, n_null, n_subsamples, seed, threads
+    threshold, bins, weights, labels, groups, independent, n_null, n_subsamples, seed, threads
         As for `analyse_sample`. Ties are judged on `n_subsamples` halves, and on 50 at least.
     progress : callable, optional
         Called with the samples done and their total.
@@ -122,6 +126,8 @@ def compare_samples(
     """
     if not hasattr(samples, "keys") or not (names := list(samples.keys())):
         raise InputError("Give the samples as a mapping from names to arrays, with at least one.")
+    if len(names) > 1 and groups is None and not independent:
+        groups = shared_rows((samples[name] for name in names), threshold, bins, weights, labels)
     results = []
     for name in names:
         results.append(
@@ -132,6 +138,8 @@ def compare_samples(
                 bins=bins,
                 weights=weights,
                 labels=labels,
+                groups=groups,
+                independent=independent,
                 n_null=n_null,
                 n_subsamples=n_subsamples,
                 seed=seed,
@@ -142,6 +150,28 @@ def compare_samples(
         if progress:
             progress(len(results), len(names))
     return as_curve(results)
+
+
+def shared_rows(
+    samples: Iterable[ArrayLike],
+    threshold: float | None,
+    bins: Bins,
+    weights: ArrayLike | None,
+    labels: ArrayLike | None,
+) -> Rows | None:
+    """Return the most cautious arrangement of any sample, so that all are halved alike.
+
+    Samples that are faulty, or differ in length, share none.
+    """
+    try:
+        classes = [] if labels is None else [number_labels(labels)]
+        tables = (as_states(each, threshold, bins) for each in samples)
+        found = [arrange_rows(each, *classes, weights=weights) for each in tables]
+    except InputError:
+        return None
+    if len({each.n_rows for each in found}) > 1:
+        return None
+    return min(found, key=lambda each: (not each.doubt, each.n_units))
 
 
 def as_curve(results: list[SampleAnalysis]) -> RelevanceCurve:

@@ -13,19 +13,22 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._arrays import as_real
-from olmcore._errors import InputError, OlmcoreWarning, require_positive
-from olmcore._montecarlo.jackknife import Array, Groups, Index
-from olmcore._numerics import entropy
+from olmcore._arrays import check_real
+from olmcore._errors import InputError, OlmcoreWarning, argument, require_positive
+from olmcore._montecarlo.jackknife import Array, Groups
+from olmcore._montecarlo.rows import Rows, arrange_rows, number_groups
+from olmcore._montecarlo.units import renumber
+from olmcore._numerics import entropy_terms
 from olmcore._result import Nats, Result, Width
+from olmcore.measures._energy_bins import Bins, bin_draws, histogram, pieces
+from olmcore.measures._inputs import Counts, as_counts
 
 # The jackknife's correction is about (bins - 1) / 2N, so this is ten independent draws to a bin.
 _MAX_CORRECTION = 0.05
-# With fewer groups the error is itself too uncertain, so fewer chains are cut into blocks.
-_MIN_GROUPS = 32
-_MIN_DRAWS_IN_A_BLOCK = 5
-# The correlation of neighbouring rows, or blocks, may be this many standard errors above zero.
-_ROW_SCORE, _BLOCK_SCORE = 5, 3
+# Fewer chains than this are tested, and cut into blocks.
+_FEWEST_CHAINS = 16
+# The means of this many parts of a chain may have this correlation between neighbours.
+_PARTS, _MOST_DRIFT = 32, 0.53
 # Values in single precision can pass zero by this much.
 _ROUNDING = 1e-5
 
@@ -52,6 +55,8 @@ class EnergyMeasures(Result):
         The number of draws, and of independent ones that would give their mean as precisely.
     converged, reason
         Whether the errors can be trusted, and if not, why.
+    rows : str
+        How the draws were found to depend on each other.
 
     Examples
     --------
@@ -75,6 +80,7 @@ class EnergyMeasures(Result):
     effective_size: float
     converged: bool
     reason: str
+    rows: str = ""
 
     @property
     def degeneracy(self) -> Array:
@@ -114,6 +120,8 @@ def measure_energies(
     log_z: float = 0.0,
     log_z_error: float = 0.0,
     chains: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    independent: bool = False,
 ) -> EnergyMeasures:
     """Estimate H[s] = <E> and H_Delta[E] = -sum p(E) ln p(E) of any model, in nats.
 
@@ -126,7 +134,12 @@ def measure_energies(
     log_z, log_z_error : float
         For values that are not normalised, ln Z and its standard error. ln Z is subtracted.
     chains : array_like, optional
-        For draws from Markov chains, the chain of each: any labels, in order of time.
+        For draws from Markov chains, the chain of each: any labels, in order of time. Without
+        it the rows are tested, as `arrange_rows` does.
+    weights : array of whole numbers, optional
+        How often each row was drawn.
+    independent : bool
+        Take the draws to be independent, and test nothing.
 
     Returns
     -------
@@ -145,93 +158,75 @@ def measure_energies(
     (50, 0.06)
     """
     values, delta = (
-        as_real("log_probabilities", log_probabilities, 1),
+        check_real("log_probabilities", log_probabilities, 1),
         require_positive("delta", delta),
     )
     log_z = require_finite("log_z", log_z)
     log_z_error = require_positive("log_z_error", log_z_error) if log_z_error else 0.0
-    if len(values) < 2:
+    counts = as_counts(weights, len(values))
+    if (len(values) if counts is None else counts.sum()) < 2:
         raise InputError("One draw has no error bar. Give at least ten for each bin of energy.")
-    energies = log_z - values
+    energies = np.subtract(log_z, values, dtype=np.float64)
     _refuse_positive(energies, _ROUNDING * (1 + abs(log_z)) + 4 * log_z_error)
     if energies.max() > 2**52 * delta:
         raise InputError(f"delta is too small for energies as high as {energies.max():.3g}.")
 
-    labels, is_cut = (np.arange(len(values)), False) if chains is None else _blocks(chains, values)
-    groups = Groups(labels, np.ones(len(values)))
-    found = summarise(energies, groups, delta, log_z_error)
-    doubts = [found.reason, _excess_mass(energies + 4 * log_z_error)]
-    if chains is None and (correlation := _likeness(energies, _ROW_SCORE)):
-        doubts.append(
-            f"Neighbouring rows are alike (correlation {correlation:.2f}). Unless they were merely "
-            "sorted, they are not independent and the errors are too small: mark their chains."
-        )
-    elif is_cut and found.effective_size < _MIN_DRAWS_IN_A_BLOCK * groups.count:
-        doubts.append(
-            f"The chains are worth only about {found.effective_size:.0f} independent draws, too "
-            "few to show their own error. Run longer chains, or more of them."
-        )
-    elif is_cut and _likeness(np.bincount(labels, energies) / np.bincount(labels), _BLOCK_SCORE):
-        doubts.append(
-            "The mean energy drifts along a chain, or differs between chains, so the errors are "
-            "too small. Run the chains for longer, and leave out their first draws."
-        )
+    energies, rows = _arrange(energies, counts, chains, independent)
+    mass = rows.weights
+    is_plain = rows.kind == "independent" and (mass is None or mass.min() >= 1)
+    bins = bin_draws(energies, mass, None if is_plain else rows.units, delta)
+    n_samples = len(values) if counts is None else int(counts.sum())
+    found = _summary(bins if is_plain else bins.widened(rows.widening), n_samples, log_z_error)
+    doubts = [found.reason, _excess_mass(energies, 4 * log_z_error), _drift(energies, rows)]
     if reason := " ".join(filter(None, doubts)):
         warnings.warn(reason, OlmcoreWarning, stacklevel=2)
-    return replace(found, converged=not reason, reason=reason)
+    return replace(found, converged=not reason, reason=reason, rows=rows.description)
 
 
 def summarise(energies: Array, groups: Groups, delta: float, log_z_error: float) -> EnergyMeasures:
     """Measure checked energies, all of which may be off by the same normal error."""
-    resolution, influence = groups.mean(energies)
-    mean_error = groups.error(influence)
-    variance = groups.mean((energies - resolution) ** 2)[0]
-    is_level = variance < 1e-20 * (1 + resolution**2)
+    bins = bin_draws(energies, groups.weights, groups.labels, delta)
+    return _summary(bins, len(energies), log_z_error)
 
-    multiples, bins = np.unique(np.rint(energies / delta), return_inverse=True)
-    probability, probability_error = groups.histogram(bins)
-    plain, correction, relevance_error = groups.entropy(bins)
-    # Relative to each bin's highest energy, so that nothing overflows.
-    top = np.full(len(multiples), -np.inf)
-    np.maximum.at(top, bins, energies)
-    count, count_error = groups.histogram(bins, np.exp(energies - top[bins]))
 
+def _summary(bins: Bins, n_samples: int, log_z_error: float) -> EnergyMeasures:
+    multiples, probability, delta = bins.multiples, bins.probability, bins.delta
     # A shift of the bins changes little, unless it takes a likely state across an edge. So the
     # error covers the worst shift within two standard errors, and is not the mean over them. The
     # noise comes on top of such a jump, so the two are added and not their squares.
     moved, moved_probability = 0.0, np.zeros(len(multiples))
     for shift in np.linspace(-2, 2, 8) * log_z_error if log_z_error else ():
-        others, places = np.unique(np.rint((energies + shift) / delta), return_inverse=True)
-        other = np.asarray(np.bincount(places, groups.weights), np.float64)
-        moved = max(moved, abs(entropy(other) - plain))
+        others, other = histogram(bins.energies, bins.weights, delta, shift)
+        moved = max(moved, abs(float(entropy_terms(other).sum()) - bins.entropy))
         nearest = np.searchsorted(others, multiples).clip(max=len(others) - 1)
         same_bins = np.where(others[nearest] == multiples, other[nearest], 0)
         moved_probability = np.maximum(moved_probability, np.abs(same_bins - probability))
 
     reason = ""
-    if correction > _MAX_CORRECTION or len(energies) < 10 * len(multiples):
+    if bins.correction > _MAX_CORRECTION or n_samples < 10 * len(multiples):
         reason = (
-            f"{len(energies):,} draws are too few for {len(multiples):,} "
+            f"{n_samples:,} draws are too few for {len(multiples):,} "
             f"bin{'s' * (len(multiples) > 1)} of width {delta:g}, "
             "so H[E] is probably too low. Draw more states, or widen the bins."
         )
     relative_shift = moved_probability / 2 / probability
+    is_level = bins.variance < 1e-20 * (1 + bins.mean**2)
     return EnergyMeasures(
-        resolution=max(resolution, 0.0),
-        resolution_error=math.hypot(mean_error, log_z_error),
-        relevance=max(plain + correction, 0.0),
+        resolution=max(bins.mean, 0.0),
+        resolution_error=math.hypot(bins.mean_error, log_z_error),
+        relevance=max(bins.entropy + bins.correction, 0.0),
         # What the correction leaves of the bias is a share of the correction itself.
-        relevance_error=math.hypot(relevance_error, correction / 2) + moved / 2,
+        relevance_error=math.hypot(bins.entropy_error, bins.correction / 2) + moved / 2,
         delta=delta,
         energy=multiples * delta,
         probability=probability,
-        probability_error=probability_error + moved_probability / 2,
-        log_degeneracy=top + np.log(count),
-        log_degeneracy_error=np.hypot(count_error / count, log_z_error) + relative_shift,
-        n_samples=len(energies),
-        effective_size=len(energies)
+        probability_error=bins.probability_error + moved_probability / 2,
+        log_degeneracy=bins.log_degeneracy,
+        log_degeneracy_error=np.hypot(bins.log_degeneracy_error, log_z_error) + relative_shift,
+        n_samples=n_samples,
+        effective_size=n_samples
         if is_level
-        else variance / max(mean_error**2, variance / len(energies)),
+        else bins.variance / max(bins.mean_error**2, bins.variance / n_samples),
         converged=not reason,
         reason=reason,
     )
@@ -255,42 +250,54 @@ def _refuse_positive(energies: Array, slack: float) -> None:
         )
 
 
-def _blocks(chains: ArrayLike, values: Array) -> tuple[Index, bool]:
-    """Return each draw's group, and whether the chains were so few that they were cut up."""
-    names = np.asarray(chains)
-    if names.shape != values.shape:
-        raise InputError(
-            f"chains must have a label for each of the {len(values):,} draws, but has shape "
-            f"{names.shape}."
-        )
-    if (missing := (names != names) | np.equal(names.astype(object), np.array(None))).any():
-        raise InputError(f"The chain of row {missing.argmax() + 1:,} is missing.")
-    chain = np.unique(names.astype(str) if names.dtype == object else names, return_inverse=True)[1]
-    lengths = np.bincount(chain)
-    if lengths.max() * _MIN_GROUPS <= 2 * len(values):
-        return chain, False
-    age = np.empty(len(chain), np.intp)
-    age[np.argsort(chain, kind="stable")] = np.arange(len(chain))
-    age -= (np.cumsum(lengths) - lengths)[chain]
-    pieces = -(-lengths * _MIN_GROUPS // len(values))
-    block = chain * _MIN_GROUPS + age * pieces[chain] // lengths[chain]
-    return np.unique(block, return_inverse=True)[1], True
+def _arrange(
+    energies: Array, counts: Counts | None, chains: ArrayLike | None, independent: bool
+) -> tuple[Array, Rows]:
+    """Return the draws and their arrangement. Its weights are below 1 unless they can be parted."""
+    if chains is not None and independent:
+        raise InputError(f"Give {argument('chains')} or {argument('independent')}, not both.")
+    chain = None if chains is None else number_groups(chains, len(energies), "chains")
+    mass = None
+    if counts is not None:
+        seen = counts > 0
+        energies, mass = energies[seen], counts[seen].astype(np.float64)
+        chain = None if chain is None else renumber(chain[seen])
+        # Independent draws seldom repeat an improbable state, as a chain does when it stays put.
+        is_rare = energies > math.log(100 * mass.sum())
+        if independent or (chain is None and (mass[is_rare] - 1).sum() < mass.sum() / 20):
+            said = "The counted draws are taken as independent."
+            return energies, Rows("independent", said, len(mass), mass)
+        mass /= 2 * mass.max()
+    if chain is not None:
+        lengths = np.bincount(chain, mass)
+        if lengths.max() * _FEWEST_CHAINS <= lengths.sum():
+            return energies, arrange_rows(energies, weights=mass, groups=chain)
+        order = np.argsort(chain, kind="stable")
+        energies, mass = energies[order], None if mass is None else mass[order]
+    return energies, arrange_rows(energies, weights=mass, independent=independent)
 
 
-def _likeness(values: Array, score: float) -> float:
-    """Return the correlation of neighbouring values if it is beyond chance, and otherwise 0."""
-    centred = values - values.mean()
-    spread = float((centred**2).sum())
-    if spread <= 1e-20 * float((values**2).sum()):
-        return 0.0
-    correlation = float((centred[1:] * centred[:-1]).sum()) / spread
-    return correlation if correlation >= max(0.1, score / math.sqrt(len(values))) else 0.0
+def _drift(energies: Array, rows: Rows) -> str:
+    """Say why a series cannot show its own error, if it cannot."""
+    if rows.kind != "blocks" or len(energies) < _PARTS:
+        return ""
+    means = np.array([part.mean() for part in np.array_split(energies, _PARTS)])
+    means -= means.mean()
+    if not rows.doubt and means[1:] @ means[:-1] <= _MOST_DRIFT * (means @ means):
+        return ""
+    return (
+        "The mean energy drifts along a chain, or differs between chains, so the draws cannot show "
+        "their own error. Run longer chains, or more of them, and leave out their first draws."
+    )
 
 
-def _excess_mass(energies: Array) -> str:
+def _excess_mass(energies: Array, shift: float) -> str:
     """Distinct energies are distinct states, whose probabilities cannot add up to more than 1."""
     # Rounding can put one state on both sides of an edge.
-    mass = float(np.exp(-0.01 * np.unique(np.ceil(100 * energies))).sum())
+    # States past this energy add nothing that counts.
+    likely = (energies[part][energies[part] < 40] for part in pieces(len(energies)))
+    levels = np.concatenate([np.unique(np.ceil(100 * (each + shift))) for each in likely])
+    mass = float(np.exp(-0.01 * np.unique(levels)).sum())
     if mass <= 2:
         return ""
     return (

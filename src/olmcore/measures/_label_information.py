@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError
+from olmcore._montecarlo.rows import Rows
+from olmcore._native.seeds import stream
+from olmcore._numerics import Array, entropy
 from olmcore._result import KnownNats, Nats, Result
 from olmcore.measures._inputs import Counts, as_states
 from olmcore.measures._states import number_states
 
 Numbers = NDArray[np.intp]
 
-_MOST_BIAS = 0.1  # as a share of the labels' entropy
 _DEVIATIONS = 8
+_SHUFFLES = 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,13 +34,17 @@ class LabelInformation(Result):
     information, information_error : float
         From the counted frequencies, and its standard error, which leaves out that bias.
     null : float
-        Its exact mean over all permutations of the labels: the bias, if they are unrelated.
+        Its mean once the labels are shuffled: the bias, if they are unrelated. It is exact for
+        independent rows.
     entropy : float
         H[y], the most that it can be.
     converged : bool
-        Whether the null is at most a tenth of H[y]. If not, `reason` says so.
+        Whether the bias is within the error. If not, only the range holds.
     reason : str or None
         Why it has not converged.
+    low, high : float
+        The range of the source's information: from two errors below the excess to two above the
+        counted value.
 
     Examples
     --------
@@ -53,8 +60,13 @@ class LabelInformation(Result):
     entropy: KnownNats
     converged: bool
     reason: str | None
+    low: float
+    high: float
 
-    _shown = ("information", "null", "entropy")
+    def __repr__(self) -> str:
+        if not self.converged:
+            return f"LabelInformation(from {self.low:.3f} to {self.high:.3f}, not converged)"
+        return f"LabelInformation({self.information:.3f} +- {self.information_error:.3f})"
 
     @property
     def excess(self) -> Nats:
@@ -73,25 +85,51 @@ def number_labels(labels: ArrayLike) -> Numbers:
         raise InputError(f"labels: {error}") from error
 
 
-def label_information(states: Numbers, labels: Numbers, counts: Counts | None) -> LabelInformation:
-    """Compare two numberings of the rows, which were seen `counts` times."""
-    if len(labels) != len(states):
-        raise InputError(f"There are {len(labels):,} labels for {len(states):,} rows.")
+def label_information(
+    states: Numbers, labels: Numbers, counts: Counts | None, rows: Rows | None = None, seed: int = 0
+) -> LabelInformation:
+    """Compare two numberings of rows that were seen `counts` times, by default independently."""
+    of_state, of_label = np.bincount(states, counts), np.bincount(labels, counts)
+    shares, pointwise, pair_of_row = _pairs(states, labels, counts)
+    total = int(of_label.sum())
+    information = max(0.0, float(shares @ pointwise))
+    error = math.sqrt(shares @ (pointwise - information) ** 2 / total)
+    of_state, of_label = of_state[of_state > 0], of_label[of_label > 0]
+    labels_entropy = entropy(of_label / total)
+    null = exact_null = _chance_information(of_state, of_label, total)
+    if rows is not None and rows.kind != "independent":
+        error = rows.mean(pointwise[pair_of_row])[1]
+        moved = (labels[rows.shuffle(stream(seed, "labels", n))] for n in range(_SHUFFLES))
+        null = float(np.mean([np.dot(*_pairs(states, each, counts)[:2]) for each in moved]))
+
+    # The bias is below the null where states decide their labels. Miller and Madow's count of the
+    # free cells shows that, doubled for those not seen, but it is blind to singletons.
+    free = max(np.count_nonzero(shares) - len(of_state) - len(of_label) + 1, 0)
+    counted = (free + np.count_nonzero(of_state == 1) * labels_entropy) / total
+    bias = null if null > 1.5 * exact_null else min(null, counted)
+    low = max(0.0, information - null - 2 * error)
+    high = min(information + 2 * error, math.log(len(of_label)))
+    reason = None
+    if rows is not None and rows.doubt:
+        reason, low, high = rows.doubt, 0.0, math.log(len(of_label))
+    elif bias > error + 1e-12:
+        reason = (
+            f"States repeat too seldom: shuffled labels reach {null / labels_entropy:.1%} of H[y], "
+            "which is more than the error."
+        )
+    found = information, error, null, labels_entropy
+    return LabelInformation(*found, reason is None, reason, low, high)
+
+
+def _pairs(states: Numbers, labels: Numbers, counts: Counts | None) -> tuple[Array, Array, Numbers]:
+    """Return p and ln(p / (p_s p_y)) of each pair of a state and a label, and each row's pair."""
     of_state, of_label = np.bincount(states, counts), np.bincount(labels, counts)
     pairs, pair_of_row = np.unique(states * len(of_label) + labels, return_inverse=True)
     of_pair = np.bincount(pair_of_row, counts)
-    state, label = np.divmod(pairs[of_pair > 0], len(of_label))
-    total = int(of_pair.sum())
-    shares = of_pair[of_pair > 0] / total
-    pointwise = np.log(shares * (total / of_state[state]) * (total / of_label[label]))
-    information = max(0.0, float(shares @ pointwise))
-    error = math.sqrt(shares @ (pointwise - information) ** 2 / total)
-    entropy = float(shares @ np.log(total / of_label[label]))
-    null = _chance_information(of_state[of_state > 0], of_label[of_label > 0], total)
-    reason = None
-    if null > _MOST_BIAS * entropy + 1e-12:
-        reason = f"States repeat so seldom that shuffled labels reach {null / entropy:.0%} of H[y]."
-    return LabelInformation(information, error, null, entropy, reason is None, reason)
+    state, label = np.divmod(pairs, len(of_label))
+    total = float(of_pair.sum())
+    chance = np.maximum(of_state[state] / total * of_label[label], 1e-300)
+    return of_pair / total, np.log(np.where(of_pair > 0, of_pair / chance, 1)), pair_of_row
 
 
 def _chance_information(of_state: ArrayLike, of_label: ArrayLike, total: int) -> float:

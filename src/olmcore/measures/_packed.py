@@ -65,6 +65,11 @@ class PackedTable:
         k, m = np.unique(self.weights, return_counts=True)
         return float((m * k / self.n_samples) @ np.log(self.n_samples / k))
 
+    @cached_property
+    def singleton_share(self) -> float:
+        """The share of the samples whose row was seen once."""
+        return int(np.count_nonzero(self.weights == 1)) / self.n_samples
+
     def widened(self) -> "PackedTable":
         """Return the table with a bit for each letter, where that is quicker and has room."""
         if self.n_letters.max() <= 2:
@@ -90,7 +95,9 @@ class PackedTable:
 
     def shuffled(self, rng: np.random.Generator) -> "PackedTable":
         """Return the samples with each column permuted on its own."""
-        return _pack((rng.permutation(each.repeat(self.weights)) for each in self.columns()), None)
+        return pack_letters(
+            (rng.permutation(each.repeat(self.weights)) for each in self.columns()), None
+        )
 
     def half(self, rng: np.random.Generator) -> "PackedTable":
         """Return half of the samples, drawn without replacement."""
@@ -105,12 +112,13 @@ def pack_table(states: States, counts: Counts | None, *, unique: bool) -> Packed
         raise InputError(f"Selection takes at most {MAX_COUNTED:,} rows.")
     check_states(states)
     seen = slice(None) if counts is None else counts > 0
-    columns = (_number_letters(column[seen]) for column in each_column(states))
-    table = _pack(columns, None if counts is None else counts[seen])
+    columns = (number_letters(column[seen]) for column in each_column(states))
+    table = pack_letters(columns, None if counts is None else counts[seen])
     return replace(table, weights=np.ones_like(table.weights)) if unique else table
 
 
-def _number_letters(column: NDArray[Any]) -> Letters:
+def number_letters(column: NDArray[Any]) -> Letters:
+    """Return each cell as a small number from 0."""
     if column.itemsize == 1 and column.dtype.kind in "biu":
         cells = column.view(np.uint8)
         if cells.max() <= 1:
@@ -122,7 +130,7 @@ def _number_letters(column: NDArray[Any]) -> Letters:
     return np.searchsorted(letters, column).astype(np.min_scalar_type(len(letters) - 1))
 
 
-def _pack(columns: Iterable[Letters], counts: Counts | None) -> PackedTable:
+def pack_letters(columns: Iterable[Letters], counts: Counts | None) -> PackedTable:
     """Give each column the fewest bits that number its letters, and merge equal rows."""
     words: list[NDArray[np.uint64]] = []
     n_letters, widths, shift = [], [], _WORD

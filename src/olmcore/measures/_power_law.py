@@ -29,7 +29,8 @@ class PowerLaw(Result):
     Attributes
     ----------
     exponent, exponent_error : float or None
-        The estimate and its standard error; None if all states are equally frequent.
+        The estimate and its standard error; None if all states are equally frequent. The error is
+        also None if the rows depend on each other too much to show it.
     min_frequency : int
         The least of k = 1, 2, 3, 5, 8, ... from which a power law fits, or 1 if there is none.
     n_states : int
@@ -72,6 +73,12 @@ def fit_power_law(frequencies: NDArray[np.int64], multiplicities: NDArray[np.int
         least = math.ceil(1.5 * least)
     reason = "m_k is not a power law." if least > 1 else "Too few states repeat to test the fit."
     return PowerLaw(*_maximise(frequencies, multiplicities, 1), 1, n_states, False, reason)
+
+
+def tail_exponent(k: NDArray[np.int64], m: NDArray[np.int64], least: int) -> float:
+    """Return the exponent of the states seen at least so often, or NaN if they have none."""
+    tail = k >= least
+    return _maximise(k[tail], m[tail], least)[0] if tail.sum() > 1 else math.nan
 
 
 def _maximise(k: NDArray[np.int64], m: NDArray[np.int64], least: int) -> tuple[float, float]:

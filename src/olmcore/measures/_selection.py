@@ -1,5 +1,6 @@
 """Choosing the columns of a table whose joint states are the most informative."""
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
@@ -9,12 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import require_same_order
 from olmcore._errors import InputError, OlmcoreWarning, require_integer
+from olmcore._montecarlo.dependence import without_numbering
+from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native import seeds
 from olmcore._native.threads import Progress, resolve_threads
-from olmcore.measures._analysis import MAX_REPLICATES
-from olmcore.measures._inputs import Bins, as_counts, as_states
-from olmcore.measures._packed import PackedTable, pack_table
+from olmcore.measures._analysis import MAX_REPLICATES, SINGLETON_SHARE
+from olmcore.measures._inputs import Bins, Counts, as_counts, as_states
+from olmcore.measures._packed import PackedTable, pack_letters, pack_table
+from olmcore.measures._replicates import copiers
 from olmcore.measures._selection_result import Selection, Subset, SubsetNull, SubsetScores
+from olmcore.measures._states import States, as_samples, is_sparse
 from olmcore.measures._subset_scores import (
     COSTS,
     Columns,
@@ -50,6 +55,8 @@ def select_variables(
     by: Criterion | None = None,
     unique: bool = False,
     weights: ArrayLike | None = None,
+    groups: ArrayLike | Rows | None = None,
+    independent: bool = False,
     threshold: float | None = None,
     bins: Bins = None,
     names: Sequence[str] | None = None,
@@ -82,6 +89,8 @@ def select_variables(
         Count each distinct row once.
     weights, threshold, bins
         As for `sample_relevance`.
+    groups, independent
+        As for `arrange_rows`, which decides how the rows are shuffled and halved.
     names : sequence of str, optional
         The columns' names. A data frame brings its own.
     method : {"auto", "exhaustive", "search"}
@@ -119,10 +128,19 @@ def select_variables(
     n_subsamples = require_integer("n_subsamples", n_subsamples, 0, MAX_REPLICATES)
     n_random = require_integer("n_random", n_random, 0, MAX_STARTS)
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
-    table = prepare_table(samples, unique=unique, weights=weights, threshold=threshold, bins=bins)
+    states, counts = checked_states(samples, weights, threshold, bins)
+    table = pack_table(states, counts, unique=unique)
     names = _names(getattr(samples, "columns", None) if names is None else names, table.n_columns)
     sizes = as_sizes(size, table.n_columns) or range(1, min(table.n_columns, _MAX_SCANNED) + 1)
     _check_table(table, by, n_null, n_subsamples)
+
+    rows = None
+    if n_null or n_subsamples:
+        rows = arrange_rows(
+            states, weights=counts, groups=groups, independent=independent, threads=threads
+        )
+    shuffled, halved = copiers(table, states, counts, rows, unique=unique, with_null=n_null > 0)
+    del states
 
     search = Search(table.widened(), by, seed, threads)
     n_tables = 1 + n_null + n_subsamples
@@ -148,7 +166,7 @@ def select_variables(
 
     def repeat(kind: str, index: int) -> list[Found]:
         rng = seeds.stream(seed, kind, index)
-        copy = table.half(rng) if kind == "half" else table.shuffled(rng)
+        copy = halved(rng) if kind == "half" else shuffled(rng)
         again = Search(copy.widened(), by, seeds.derive_seed(seed, kind, index), threads)
         bests = (again.best(each, starts, clock.next_stage()) for each, starts in plan.items())
         return [best._replace(leaders=best.leaders[:1].copy()) for best in bests]
@@ -156,12 +174,33 @@ def select_variables(
     nulls = [repeat("shuffled columns", index) for index in range(n_null)]
     halves = [best for index in range(n_subsamples) for best in repeat("half", index)]
     subsets = tuple(
-        _subset(best, starts, [null[index] for null in nulls], by, names)
+        _subset(table, best, starts, [null[index] for null in nulls], by, names)
         for index, (best, starts) in enumerate(zip(found, plan.values(), strict=True))
     )
-    chosen = _shares(found, len(names))
-    stability = _shares(halves, len(names)) if halves else None
-    return Selection(by, table.n_samples, names, subsets, chosen, stability, np.array(cloud))
+    # A size at which every subset ties says nothing about the columns.
+    sound = {each.size for each in subsets if each.converged}
+    chosen, stability = (
+        _shares([best for best in bests if best.leaders.shape[1] in sound], len(names))
+        for bests in (found, halves)
+    )
+    # A scan goes past its best size on purpose.
+    asked = subsets if size is not None else [subsets[_leader(found)]]
+    doubts = [each.reason for each in asked if each.reason][:1]
+    if rows and rows.doubt:
+        doubts.append(rows.doubt)
+    for message in doubts:
+        warnings.warn(message, OlmcoreWarning, stacklevel=2)
+    return Selection(
+        by,
+        table.n_samples,
+        names,
+        subsets,
+        chosen,
+        stability if halves else None,
+        np.array(cloud),
+        table.singleton_share,
+        rows.description if rows else None,
+    )
 
 
 def score_subsets(
@@ -208,9 +247,17 @@ def prepare_table(
     bins: Bins = None,
 ) -> PackedTable:
     """Check and pack what a user gave."""
-    states = as_states(samples, threshold, bins)
+    return pack_table(*checked_states(samples, weights, threshold, bins), unique=unique)
+
+
+def checked_states(
+    samples: ArrayLike, weights: ArrayLike | None, threshold: float | None, bins: Bins
+) -> tuple[States, Counts | None]:
+    """Return the states, in which no column numbers the rows, and their counts."""
+    table = samples if is_sparse(samples) else without_numbering(as_samples(samples), "The table")
+    states = as_states(table, threshold, bins)
     require_same_order(samples, weights=weights)
-    return pack_table(states, as_counts(weights, states.shape[0]), unique=unique)
+    return states, as_counts(weights, states.shape[0])
 
 
 def as_sizes(size: Sizes, n_columns: int) -> list[int]:
@@ -306,11 +353,16 @@ def _shares(found: list[Found], n_columns: int) -> NDArray[np.float64]:
     total = np.zeros(n_columns)
     for each in found:
         total += np.bincount(each.leaders.ravel(), minlength=n_columns) / len(each.leaders)
-    return total / len(found)
+    return total / max(len(found), 1)
 
 
 def _subset(
-    best: Found, n_starts: int, nulls: list[Found], by: str, names: Sequence[str]
+    table: PackedTable,
+    best: Found,
+    n_starts: int,
+    nulls: list[Found],
+    by: str,
+    names: Sequence[str],
 ) -> Subset:
     score, null = float(best.entropies @ _SCORES[by]), None
     if nulls:
@@ -329,6 +381,20 @@ def _subset(
         )
     columns = tuple(best.leaders[0].tolist())
     resolution, relevance, mapping_entropy = best.entropies.tolist()
+    reason = None
+    if by == "mapping-entropy" and table.singleton_share >= SINGLETON_SHARE:
+        reason = (
+            "Nearly every whole row is a singleton, so the mapping entropy cannot be estimated."
+        )
+    elif resolution >= SINGLETON_SHARE * math.log(table.n_samples) > 0:
+        kept = (each for index, each in enumerate(table.columns()) if index in columns)
+        if pack_letters(kept, table.weights.astype(np.int64)).singleton_share >= SINGLETON_SHARE:
+            reason = (
+                f"With {len(columns):,} columns nearly every state is a singleton, so H[s] and "
+                "H[k] mostly reflect the sample's size, and no subset is the best."
+            )
+    if reason:
+        reason += " Use fewer columns, coarser values or more rows."
     return Subset(
         len(columns),
         columns,
@@ -341,4 +407,6 @@ def _subset(
         n_starts=n_starts or None,
         n_found=best.n_best if n_starts else None,
         null=null,
+        converged=reason is None,
+        reason=reason,
     )

@@ -74,6 +74,8 @@ class Subset(Result):
         did, more starts may well do better. None if the search was exhaustive.
     null : SubsetNull or None
         The same search on shuffled copies, if `n_null` asked for any.
+    converged, reason
+        False, and why, if so few states repeat that these columns are no better than others.
 
     Examples
     --------
@@ -94,6 +96,8 @@ class Subset(Result):
     n_starts: int | None
     n_found: int | None
     null: SubsetNull | None
+    converged: bool
+    reason: str | None
 
     _shown = ("columns", "resolution", "relevance", "exhaustive")
 
@@ -126,6 +130,11 @@ class Selection(Result):
         averaged over the sizes.
     random_subsets : ndarray
         H[s], H[k] and the mapping entropy of random subsets, in nats: sizes x subsets x 3.
+    singleton_share : float
+        The share of the samples whose whole row was seen once. From 0.9, mapping entropies
+        describe only the sample: its source's are far higher.
+    rows : str or None
+        How the rows were found to depend on each other, if they were shuffled or halved.
 
     Examples
     --------
@@ -142,6 +151,8 @@ class Selection(Result):
     chosen: NDArray[np.float64]
     stability: NDArray[np.float64] | None
     random_subsets: NDArray[np.float64]
+    singleton_share: float
+    rows: str | None
 
     @property
     def best_tradeoff(self) -> Subset:
@@ -153,7 +164,7 @@ class Selection(Result):
         """The columns, counted from 0, with the most often chosen first."""
         times_best = np.zeros(len(self.names))
         for subset in self.subsets:
-            times_best[list(subset.columns)] += 1
+            times_best[list(subset.columns)] += subset.converged
         return np.lexsort([-times_best, -self.chosen])
 
     def ranking_frame(self) -> "pd.DataFrame":

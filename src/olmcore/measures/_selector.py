@@ -22,7 +22,7 @@ class RelevanceSelector(Estimator):
     ----------
     size : int or iterable of int, optional
         Of several sizes, or of those scanned by default, the best trade-off is kept.
-    by, unique, threshold, bins, method, n_starts, n_null, n_subsamples, seed, threads
+    by, unique, independent, threshold, bins, method, n_starts, n_null, n_subsamples, seed, threads
         As for `select_variables`. `threshold` and `bins` serve only to choose the columns.
 
     Attributes
@@ -47,6 +47,7 @@ class RelevanceSelector(Estimator):
         *,
         by: Criterion | None = None,
         unique: bool = False,
+        independent: bool = False,
         threshold: float | None = None,
         bins: Bins = None,
         method: Method = "auto",
@@ -59,6 +60,7 @@ class RelevanceSelector(Estimator):
         self.size = size
         self.by = by
         self.unique = unique
+        self.independent = independent
         self.threshold = threshold
         self.bins = bins
         self.method = method

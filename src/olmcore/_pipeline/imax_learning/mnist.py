@@ -32,10 +32,16 @@ def run(job: Job) -> None:
     left, right = halves(images)
     rows = []
     for n_classes in job.params["classes"]:
-        model = IMAX(n_classes, restarts=job.params["restarts"], seed=job.seed, threads=1)
+        model = IMAX(
+            n_classes,
+            student="threshold",
+            restarts=job.params["restarts"],
+            seed=job.seed,
+            threads=1,
+        )
         # Pixels near the rim are almost always blank, and are rightly ignored.
         with catch_warnings(action="ignore", category=OlmcoreWarning):
-            found = model.fit_evaluate(left, right, held_out=0.5, n_null=1)
+            found = model.fit_evaluate(left, right, held_out=0.5, n_null=1, independent=True)
         row = {
             "n_classes": n_classes,
             "n_training": (~found.held_out).sum(),

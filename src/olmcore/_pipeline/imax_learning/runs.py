@@ -33,7 +33,7 @@ def _measure(name: str, n_features: int, alpha: float, seed: int) -> dict[str, A
     thresholds = SCENARIOS[name].thresholds
     n_samples = round(alpha * n_features)
     data = make_views(n_samples + HELD_OUT_ROWS, n_features, thresholds, seed=seed)
-    model = IMAX(max(2, len(thresholds) + 1), restarts=1, seed=seed, threads=1)
+    model = IMAX(max(2, len(thresholds) + 1), student="threshold", restarts=1, seed=seed, threads=1)
     model.fit(data.X1[:n_samples], data.X2[:n_samples])
     overlaps = [abs(w @ b) for w, b in zip(model.weights_, data.teachers, strict=True)]
     return {

@@ -20,8 +20,10 @@ from olmcore.imax._kernels._objective import MAX_CLASSES, Loss
 from olmcore.imax._learner.conditioning import Conditioned, tile
 
 Vector = NDArray[np.float64]
-StudentKind = Literal["threshold", "softmax"]
+StudentKind = Literal["auto", "threshold", "softmax"]
 Rows = tuple[NDArray[np.float32], NDArray[np.float32]]
+
+STUDENTS: tuple[StudentKind, ...] = ("threshold", "softmax")
 
 # A cold start stays near its random beginning, and finds nothing.
 TEMPERATURES = tuple(0.5**stage for stage in range(6))
@@ -54,7 +56,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.student not in get_args(StudentKind):
-            raise InputError(f"student must be 'threshold' or 'softmax', not {self.student!r}.")
+            raise InputError(
+                f"student must be 'auto', 'threshold' or 'softmax', not {self.student!r}."
+            )
         if not isinstance(self.standardize, bool | np.bool_):
             raise InputError(f"standardize must be True or False, not {self.standardize!r}.")
         weight: Any = self.agreement

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError
+from olmcore._montecarlo.rows import Rows
 from olmcore._native.threads import Progress
 from olmcore._result import NatsArray, Result
-from olmcore.imax._contingency import count_pairs, information_error, table_information
-from olmcore.imax._learner.annealing import Settings
-from olmcore.imax._learner.learning import choose_held_out, learn
-from olmcore.imax._learner.views import View
+from olmcore.imax._learner.annealing import STUDENTS, Settings
+from olmcore.imax._learner.learning import hold_out
+from olmcore.imax._learner.trainers import trial_folds, try_out
+from olmcore.imax._learner.views import View, single_blas_thread
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +31,7 @@ class ClassChoice(Result):
     candidates : ndarray
         The numbers of classes that were tried, ascending.
     held_out_information, held_out_error : ndarray
-        Each one's information on the held-out rows and its standard error, in nats.
+        Each one's information on unseen folds of the training rows and its standard error, in nats.
     bias : ndarray
         The part of it that is due to counting only n rows, which is subtracted before choosing.
         It is (cells - rows - columns + 1) / 2n over the occupied parts of the table, plus K / n
@@ -64,36 +65,39 @@ class ClassChoice(Result):
 
 
 def choose_classes(
-    first: View,
-    second: View,
+    views: tuple[View, View],
+    rows: Rows,
     settings: Settings,
     candidates: Iterable[int],
     held_out: float,
     threads: int | None,
     progress: Progress | None,
 ) -> ClassChoice:
-    """Fit each candidate to the same rows, and judge it on the others."""
+    """Try each candidate on folds of the rows that `learn` would train on, and on no others."""
     if not isinstance(candidates, Iterable):
         raise InputError(f"candidates must list numbers of classes, not be {candidates!r}.")
     sizes = sorted({replace(settings, n_classes=each).n_classes for each in candidates})
     if not sizes:
         raise InputError("candidates is empty. Give numbers of classes, such as range(2, 9).")
-    test = np.flatnonzero(
-        choose_held_out(len(first), held_out, replace(settings, n_classes=sizes[-1]))
-    )
-    if not len(test):
+    if not held_out:
         raise InputError("Classes are chosen on held-out rows, so their share must be above 0.")
+    largest = replace(settings, n_classes=sizes[-1])
+    folds = trial_folds(views, rows, hold_out(rows, held_out, largest)[0], largest)
+    if not folds:
+        raise InputError("Too few rows to compare numbers of classes. Give more, or one number.")
+    judged = np.concatenate([test for _, test in folds])
+    unseen, order = rows.take(np.sort(judged)), np.argsort(judged)
+    kinds = STUDENTS if settings.student == "auto" else (settings.student,)
+
+    def judge(trial: Settings) -> list[float]:
+        with single_blas_thread():
+            pointwise, bias = try_out(views, folds, trial, threads, lambda: None)
+        return [*unseen.mean(pointwise[order]), bias + trial.n_classes * len(folds) / len(judged)]
+
     scores = []
     for done, size in enumerate(sizes, 1):
-        trial = replace(settings, n_classes=size)
-        one, two = learn(first, second, trial, held_out=held_out, threads=threads, warn=False)[
-            0
-        ].students
-        table = count_pairs(one.classify(first, test), two.classify(second, test), size)
-        freedom = np.count_nonzero(table) - table.any(axis=0).sum() - table.any(axis=1).sum() + 1
-        scores.append(
-            [table_information(table), information_error(table), (freedom / 2 + size) / len(test)]
-        )
+        tried = (judge(replace(settings, n_classes=size, student=kind)) for kind in kinds)
+        scores.append(max(tried, key=lambda score: score[0] - score[2]))
         if progress:
             progress(done, len(sizes))
     information, error, bias = np.transpose(scores)

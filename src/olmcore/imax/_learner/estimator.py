@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._arrays import is_numbering, labels_of
 from olmcore._errors import InputError
 from olmcore._estimator import Estimator
+from olmcore._montecarlo.dependence import without_numbering
+from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
 from olmcore.imax._contingency import Labels, count_pairs, table_information
@@ -47,9 +49,10 @@ class IMAX(Estimator):
     ----------
     n_classes : int
         The number of classes K, from 2 to 64.
-    student : {"threshold", "softmax"}
+    student : {"auto", "threshold", "softmax"}
         The paper's student cuts one projection of its view at K - 1 thresholds. A softmax student
-        has a direction for each class, which suits clusters and most real data.
+        has a direction for each class, which suits clusters and most real data. "auto" tries both
+        on a part of the training rows, and trains the better: see `student_`.
     standardize : bool
         Give every column unit variance on the training rows. Use it if the columns' units differ.
     restarts : int
@@ -68,9 +71,9 @@ class IMAX(Estimator):
     >>> rng = np.random.default_rng(0)
     >>> cluster = rng.integers(6, size=600)
     >>> X1, X2 = 10 * np.eye(6)[cluster] + rng.normal(size=(2, 600, 6))
-    >>> model = IMAX(6, student="softmax", restarts=1).fit(X1, X2)
-    >>> round(model.information_, 1)  # ln 6
-    1.8
+    >>> model = IMAX(6, restarts=1).fit(X1, X2)
+    >>> model.student_, round(model.information_, 1)  # ln 6
+    ('softmax', 1.8)
     """
 
     _pair: Pair
@@ -79,7 +82,7 @@ class IMAX(Estimator):
         self,
         n_classes: int = 2,
         *,
-        student: StudentKind = "threshold",
+        student: StudentKind = "auto",
         standardize: bool = False,
         restarts: int = RESTARTS,
         agreement: float = 0.0,
@@ -94,17 +97,30 @@ class IMAX(Estimator):
         self.seed = seed
         self.threads = threads
 
-    def fit(self, X1: ArrayLike, X2: ArrayLike, *, progress: Progress | None = None) -> Self:
+    def fit(
+        self,
+        X1: ArrayLike,
+        X2: ArrayLike,
+        *,
+        groups: ArrayLike | Rows | None = None,
+        independent: bool = False,
+        progress: Progress | None = None,
+    ) -> Self:
         """Train on every row of two views, and return the model.
 
         Parameters
         ----------
         X1, X2 : array_like
             The views: two tables of real numbers, whose rows are the same samples.
+        groups, independent
+            As for `arrange_rows`, which decides how the rows are split and shuffled.
         progress : callable, optional
             Called with the work done and the total.
         """
-        self._fit(X1, X2, 0, 0, progress)
+        needs_split = self.student == "auto"
+        self._fit(
+            X1, X2, 0, 0, groups, independent or (groups is None and not needs_split), progress
+        )
         return self
 
     def fit_evaluate(
@@ -114,6 +130,8 @@ class IMAX(Estimator):
         *,
         held_out: float = HELD_OUT,
         n_null: int = NULL_FITS,
+        groups: ArrayLike | Rows | None = None,
+        independent: bool = False,
         progress: Progress | None = None,
     ) -> IMAXEvaluation:
         """Train on most of the rows, and judge the fit on the others.
@@ -123,10 +141,12 @@ class IMAX(Estimator):
         X1, X2 : array_like
             The views, whose rows are the same samples.
         held_out : float
-            The share of the rows, drawn at random, to keep out of training.
+            The share of the rows to keep out of training.
         n_null : int
             Repeat the training this often with the pairs shuffled, which shows how much information
             it finds in views that share none.
+        groups, independent
+            As for `arrange_rows`, which decides how the rows are split and shuffled.
         progress : callable, optional
             Called with the work done and the total.
 
@@ -135,7 +155,7 @@ class IMAX(Estimator):
         IMAXEvaluation
             The information on both sets of rows, in nats.
         """
-        return self._fit(X1, X2, held_out, n_null, progress)
+        return self._fit(X1, X2, held_out, n_null, groups, independent, progress)
 
     def choose_classes(
         self,
@@ -144,6 +164,8 @@ class IMAX(Estimator):
         candidates: Iterable[int],
         *,
         held_out: float = HELD_OUT,
+        groups: ArrayLike | Rows | None = None,
+        independent: bool = False,
         progress: Progress | None = None,
     ) -> ClassChoice:
         """Compare numbers of classes by their held-out information. The model stays as it is.
@@ -155,7 +177,10 @@ class IMAX(Estimator):
         candidates : iterable of int
             The numbers of classes to try, each with this model's other settings.
         held_out : float
-            The share of the rows, drawn at random, on which they are judged.
+            The share of the rows that `fit_evaluate` will hold out. They are never seen here, so
+            that the choice cannot flatter its score.
+        groups, independent
+            As for `arrange_rows`, which decides how the rows are split and shuffled.
         progress : callable, optional
             Called with the candidates done and their number.
 
@@ -165,7 +190,8 @@ class IMAX(Estimator):
             The fewest classes that do as well as any, and each candidate's information.
         """
         views, settings = _paired(X1, X2), self._checked_settings()
-        return choose_classes(*views, settings, candidates, held_out, self.threads, progress)
+        rows = arrange_rows(*views, groups=groups, independent=independent)
+        return choose_classes(views, rows, settings, candidates, held_out, self.threads, progress)
 
     @overload
     def predict(self, X1: ArrayLike, X2: None = None) -> Labels: ...
@@ -218,10 +244,15 @@ class IMAX(Estimator):
         """Open the file `path` that `save` or `olmcore imax fit` wrote."""
         pair, settings = load_pair(path)
         known = {field.name for field in fields(Settings)} & settings.keys()
-        model = cls().set_params(**{name: settings[name] for name in known})
+        model = cls(student="threshold").set_params(**{name: settings[name] for name in known})
         model.n_classes = len(pair.table)
         model._pair, model._settings = pair, settings
         return model
+
+    @property
+    def student_(self) -> StudentKind:
+        """The student that was trained: "threshold" or "softmax"."""
+        return "threshold" if isinstance(self._fitted.students[0], Student) else "softmax"
 
     @property
     def weights_(self) -> tuple[Vector, Vector]:
@@ -291,18 +322,26 @@ class IMAX(Estimator):
         return len(self.table_)
 
     def _fit(
-        self, X1: ArrayLike, X2: ArrayLike, held_out: float, null: int, progress: Progress | None
+        self,
+        X1: ArrayLike,
+        X2: ArrayLike,
+        held_out: float,
+        null: int,
+        groups: ArrayLike | Rows | None,
+        independent: bool,
+        progress: Progress | None,
     ) -> IMAXEvaluation:
-        settings = self._checked_settings()
+        settings, views = self._checked_settings(), _paired(X1, X2)
         self._pair, evaluation = learn(
-            *_paired(X1, X2),
+            views,
+            arrange_rows(*views, groups=groups, independent=independent),
             settings,
             held_out=held_out,
             null=null,
             threads=self.threads,
             progress=progress,
         )
-        self._settings = asdict(settings)
+        self._settings = asdict(replace(settings, student=evaluation.student))
         self.columns_ = labels_of(X1, "columns"), labels_of(X2, "columns")
         return evaluation
 
@@ -329,7 +368,7 @@ class IMAX(Estimator):
 def _paired(X1: ArrayLike, X2: ArrayLike) -> tuple[View, View]:
     first, second = as_view(X1, "View 1"), as_view(X2, "View 2")
     check_pairing(first, second, X1, X2)
-    return first, second
+    return without_numbering(first, "View 1"), without_numbering(second, "View 2")
 
 
 def _one_or_both(results: list[_Result]) -> _Result | tuple[_Result, _Result]:

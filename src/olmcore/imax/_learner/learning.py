@@ -1,6 +1,7 @@
 """Training a pair of students, and judging it on held-out rows and on shuffled pairs."""
 
 import itertools
+import math
 import numbers
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,23 +12,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError, OlmcoreWarning, require_integer
-from olmcore._native.seeds import stream
+from olmcore._montecarlo.dependence import Index
+from olmcore._montecarlo.rows import Rows
+from olmcore._native.seeds import derive_seed, stream
 from olmcore._native.threads import Progress
 from olmcore._result import Nats, Result
-from olmcore.imax._contingency import Labels, count_pairs, information_error, table_information
-from olmcore.imax._learner.annealing import COLLAPSED, TEMPERATURES, Settings, anneal
-from olmcore.imax._learner.canonical import whiten
-from olmcore.imax._learner.conditioning import condition
-from olmcore.imax._learner.softmax import train_softmax
-from olmcore.imax._learner.students import AnyStudent, Pair
-from olmcore.imax._learner.views import Rows, View, single_blas_thread
+from olmcore.imax._contingency import (
+    Labels,
+    count_pairs,
+    free_cells,
+    pointwise_information,
+    table_information,
+)
+from olmcore.imax._learner.annealing import (
+    COLLAPSED,
+    STUDENTS,
+    TEMPERATURES,
+    Settings,
+    StudentKind,
+)
+from olmcore.imax._learner.students import Pair
+from olmcore.imax._learner.trainers import (
+    MIN_ROWS_PER_CLASS,
+    Fold,
+    classes,
+    trainer,
+    trial_folds,
+    try_out,
+)
+from olmcore.imax._learner.views import View, single_blas_thread
 
-MIN_ROWS_PER_CLASS = 2
 MAX_NULL = 10_000
 PERMUTATIONS = 999
 SIGNIFICANCE = 0.05
 # Past this ratio of standard deviation to interquartile range, the last stage blurs the bulk.
 HEAVY_TAILS = 8
+_TRIAL_RESTARTS = 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,15 +61,20 @@ class IMAXEvaluation(Result):
     information : float
         On the training rows, where it is too high.
     held_out_information, held_out_error : float or None
-        On the other rows, with its standard error.
+        On the other rows, with its standard error, which includes the bias of counting few rows.
+        There is no error if the rows depend on each other too much to show it.
     p_value : float or None
-        The chance of as much held-out information from independent views, by 999 permutations.
+        The chance of as much held-out information from independent views, by 999 shuffles.
     null_information : ndarray
         The training information of each fit to shuffled pairs.
     null_held_out_information : ndarray
         That of those fits on shuffled held-out pairs: about (K - 1)^2 / 2n for n rows.
     held_out : ndarray of bool
         Which rows were kept out of training.
+    student : {"threshold", "softmax"}
+        The student that was trained.
+    rows : str
+        How the rows were found to depend on each other, which the split and shuffles allow for.
 
     Examples
     --------
@@ -67,6 +92,8 @@ class IMAXEvaluation(Result):
     null_information: NDArray[np.float64]
     null_held_out_information: NDArray[np.float64]
     held_out: NDArray[np.bool_]
+    student: StudentKind
+    rows: str
 
     _shown = ("information", "held_out_information", "p_value")
 
@@ -77,113 +104,98 @@ class IMAXEvaluation(Result):
 
 
 def learn(
-    first: View,
-    second: View,
+    views: tuple[View, View],
+    rows: Rows,
     settings: Settings,
     *,
     held_out: float = 0,
     null: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
-    warn: bool = True,
 ) -> tuple[Pair, IMAXEvaluation]:
-    """Fit to all but a random share `held_out` of the rows, and to `null` shuffles of them."""
+    """Fit to all but a share `held_out` of the rows, and to `null` shuffles of them."""
     null = require_integer("n_null", null, 0, MAX_NULL)
-    kept_out = choose_held_out(len(first), held_out, settings)
-    training, test = np.flatnonzero(~kept_out), np.flatnonzero(kept_out)
-    advance = _counter(progress, (1 + null) * settings.restarts * len(TEMPERATURES))
-    views, n_classes = (first, second), settings.n_classes
-
-    def classes(students: Students, rows: Rows) -> tuple[Labels, Labels]:
-        return students[0].classify(first, rows), students[1].classify(second, rows)
+    training, test = hold_out(rows, held_out, settings)
+    folds = trial_folds(views, rows, training, settings) if settings.student == "auto" else []
+    trial = replace(settings, restarts=min(settings.restarts, _TRIAL_RESTARTS))
+    n_runs = (1 + null) * settings.restarts + len(STUDENTS) * len(folds) * trial.restarts
+    advance, n_classes = _counter(progress, n_runs * len(TEMPERATURES)), settings.n_classes
 
     null_training, null_held_out = [], []
+    fitted_rows, unseen_rows = rows.take(training), rows.take(test)
     with single_blas_thread():
-        prepare = _softmax_trainer if settings.student == "softmax" else _threshold_trainer
-        train, faint = prepare(views, training, settings, threads, advance)
+        if settings.student == "auto":
+            better = _better_student(views, folds, trial, threads, advance)
+            settings = replace(settings, student=better)
+        train, faint = trainer(views, training, settings, threads, advance)
         students = train(np.arange(len(training)))
-        pair = Pair(students, count_pairs(*classes(students, training), n_classes))
+        pair = Pair(students, count_pairs(*classes(students, views, training), n_classes))
         for index in range(null):
             rng = stream(settings.seed, "imax null", index)
-            order = rng.permutation(len(training))
+            order = fitted_rows.shuffle(rng)
             chance = train(order)
-            one, two = classes(chance, training)
+            one, two = classes(chance, views, training)
             null_training.append(table_information(count_pairs(one, two[order], n_classes)))
             if len(test):
-                one, two = classes(chance, test)
-                table = count_pairs(one, rng.permutation(two), n_classes)
+                one, two = classes(chance, views, test)
+                table = count_pairs(one, two[unseen_rows.shuffle(rng)], n_classes)
                 null_held_out.append(table_information(table))
 
-    judged = _judge(*classes(students, test), settings) if len(test) else [None] * 3
-    information, error, p_value = judged
-    for message in _doubts(pair, faint, views, training, p_value) if warn else []:
+    information = error = p_value = None
+    if len(test):
+        information, error, p_value = _judge(*classes(students, views, test), unseen_rows, settings)
+    doubts = [rows.doubt] if len(test) and rows.doubt else []
+    for message in [*_doubts(pair, faint, views, training, p_value), *doubts]:
         warnings.warn(message, OlmcoreWarning, stacklevel=4)
-    nulls = np.array(null_training), np.array(null_held_out)
-    fitted = table_information(pair.table)
-    return pair, IMAXEvaluation(fitted, information, error, p_value, *nulls, kept_out)
+    return pair, IMAXEvaluation(
+        table_information(pair.table),
+        information,
+        error,
+        p_value,
+        np.array(null_training),
+        np.array(null_held_out),
+        np.isin(np.arange(rows.n_rows), test),
+        settings.student,
+        rows.description,
+    )
 
 
-Students = tuple[AnyStudent, AnyStudent]
-# What trains a pair once view 2's rows are put in some order, and each view's faint columns.
-Trainer = tuple[Callable[[Rows], Students], list[NDArray[np.intp]]]
-
-
-def _threshold_trainer(
+def _better_student(
     views: tuple[View, View],
-    rows: Rows,
+    folds: list[Fold],
     settings: Settings,
     threads: int | None,
     advance: Callable[[], None],
-) -> Trainer:
-    first, second = (
-        condition(np.ascontiguousarray(view[rows], float), f"View {number}", settings.standardize)
-        for number, view in enumerate(views, 1)
+) -> StudentKind:
+    """Return the softmax student if it leads by over a standard error, and else the simpler one."""
+    if not folds:
+        return "threshold"
+    simple, rich = (
+        np.subtract(*try_out(views, folds, replace(settings, student=kind), threads, advance))
+        for kind in STUDENTS
     )
-
-    def train(order: Rows) -> Students:
-        cuts = anneal((first, replace(second, rows=second.rows[order])), settings, threads, advance)
-        one = first.student(cuts[0].weights, cuts[0].thresholds)
-        two = second.student(cuts[1].weights, cuts[1].thresholds)
-        # Which end is class 0 is arbitrary, so a rule makes it the same from fit to fit.
-        if one.weights[np.abs(one.weights).argmax()] < 0:
-            return one.mirrored(), two.mirrored()
-        return one, two
-
-    return train, [first.faint, second.faint]
+    lead = rich - simple
+    return "softmax" if lead.mean() > lead.std() / math.sqrt(len(lead)) + 1e-9 else "threshold"
 
 
-def _softmax_trainer(
-    views: tuple[View, View],
-    rows: Rows,
-    settings: Settings,
-    threads: int | None,
-    advance: Callable[[], None],
-) -> Trainer:
-    first, second = (
-        whiten(view, rows, f"View {number}", settings.standardize, settings.seed)
-        for number, view in enumerate(views, 1)
-    )
-
-    def train(order: Rows) -> Students:
-        return train_softmax((first, replace(second, rows=rows[order])), settings, threads, advance)
-
-    return train, [first.faint, second.faint]
-
-
-def choose_held_out(n_rows: int, share: object, settings: Settings) -> NDArray[np.bool_]:
+def hold_out(rows: Rows, share: object, settings: Settings) -> tuple[Index, Index]:
+    """Return the rows to train on, and this share of others."""
     if not (isinstance(share, numbers.Real) and 0 <= float(share) < 1):
         raise InputError(
             f"The held-out share must be at least 0 and below 1, such as 0.2, not {share!r}."
         )
-    n_held_out = max(2, round(float(share) * n_rows)) if share else 0
-    needed = MIN_ROWS_PER_CLASS * settings.n_classes
-    if n_rows - n_held_out < needed:
-        held = f", of which {min(n_rows, n_held_out):,} would be held out" if share else ""
+    n_rows, needed = rows.n_rows, MIN_ROWS_PER_CLASS * settings.n_classes
+    training, test = np.arange(n_rows), np.arange(0)
+    if share and n_rows > 2:
+        seed = derive_seed(settings.seed, "imax held out")
+        training, test = rows.split(max(float(share), 2 / n_rows), seed)[:2]
+    if len(training) < needed:
+        held = f", of which {len(test):,} would be held out" if len(test) else ""
         raise InputError(
             f"Too few rows: {settings.n_classes} classes need {needed} for training, and the views "
             f"have {n_rows:,}{held}. Give more rows, or ask for fewer classes."
         )
-    return stream(settings.seed, "imax held out").permutation(n_rows) < n_held_out
+    return training, test
 
 
 def _counter(progress: Progress | None, total: int) -> Callable[[], None]:
@@ -191,22 +203,31 @@ def _counter(progress: Progress | None, total: int) -> Callable[[], None]:
     return lambda: progress(next(done), total) if progress else None
 
 
-def _judge(one: Labels, two: Labels, settings: Settings) -> tuple[float, float, float]:
+def _judge(
+    one: Labels, two: Labels, rows: Rows, settings: Settings
+) -> tuple[float, float | None, float]:
     """Return the information on unseen rows, its error, and a permutation test's p-value."""
     table = count_pairs(one, two, settings.n_classes)
     information = table_information(table)
     rng = stream(settings.seed, "imax permutations")
-    shuffled = (count_pairs(one, rng.permutation(two), len(table)) for _ in range(PERMUTATIONS))
+    shuffled = (count_pairs(one, two[rows.shuffle(rng)], len(table)) for _ in range(PERMUTATIONS))
+    chance = np.array([table_information(other) for other in shuffled])
     # Equal informations may differ by rounding, and must count as ties.
-    as_large = sum(table_information(other) >= information - 1e-12 for other in shuffled)
-    return information, information_error(table), (1 + as_large) / (1 + PERMUTATIONS)
+    p_value = (1 + int((chance >= information - 1e-12).sum())) / (1 + PERMUTATIONS)
+    error = rows.mean(pointwise_information(one, two, len(table)))[1]
+    if rows.doubt or math.isinf(error):
+        return information, None, p_value
+    # Shuffles show the bias of a full table. Classes that agree leave most cells empty.
+    full = free_cells(np.outer(table.any(axis=1), table.any(axis=0)))
+    filled = 1 if p_value > SIGNIFICANCE else min(1, 2 * free_cells(table) / max(full, 1))
+    return information, math.hypot(error, filled * float(chance.mean())), p_value
 
 
 def _doubts(
     pair: Pair,
     faint: list[NDArray[np.intp]],
     views: tuple[View, View],
-    rows: Rows,
+    rows: Index,
     p_value: float | None,
 ) -> Iterator[str]:
     for number, view, ignored in zip((1, 2), views, faint, strict=True):
