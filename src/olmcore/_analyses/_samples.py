@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FREQUENCIES_SHOWN = 10
-_TOO_WIDE = ("n_singletons", "n_variables", "label_entropy", "*_excess", "*_reason")
+_TOO_WIDE = ("n_singletons", "n_variables", "label_entropy", "*_excess", "*_reason", "rows")
 
 
 class Replicated(Seeded):
@@ -45,8 +45,8 @@ def report_samples(curve: RelevanceCurve, unit: str) -> Report:
     """Return the report on the samples of `curve`, in its order."""
     if biased := [each.name for each in curve.results if each.labels and not each.labels.converged]:
         note(
-            f"States repeat so seldom in {', '.join(biased)} that much of the label information "
-            "is chance."
+            f"States repeat so seldom in {', '.join(biased)} that the label information is only "
+            "a range."
         )
     rows = [
         _row(each) | {"tradeoff_deficit": nats(deficit), "tradeoff_deficit_error": nats(error)}
@@ -72,6 +72,8 @@ def report_samples(curve: RelevanceCurve, unit: str) -> Report:
         hidden += [*_TOO_WIDE, "frequencies", "null_relevance_sd"]
         hidden += [f"{key}_ties" for key in winners if len(values[f"{key}_ties"]) == 1]
         shown = None
+        for said in dict.fromkeys(each.rows for each in curve.results):
+            note(said)
     draw = partial(_draw, curve, unit)
     return Report(values | {"results": rows}, summary, draw, hidden=hidden, shown=shown)
 
@@ -80,6 +82,8 @@ def _row(result: SampleAnalysis) -> dict[str, Any]:
     row = pick(result, "name") | entries(result, "n_singletons", "gap", "null", "subsample")
     row |= pick(result, "frequencies", "multiplicities")
     row |= _about("exponent", entries(result.power_law, without=["n_states"]))
+    if result.power_law.exponent_error is None:
+        row["exponent"] = None
     if result.labels is None:
         return row | {"label_information": None}
     labels = _about("information", entries(result.labels, "excess", without=["entropy"]))

@@ -44,7 +44,7 @@ def read_label_column(reader: TableReader, path: Path, labels: str) -> Table:
         raise InputError(f"--labels names no file, so it is taken for a column. {error}") from error
 
 
-def read_label_file(path: str, n_rows: int) -> Table:
+def read_label_file(path: str, n_rows: int, flag: str = "--labels") -> Table:
     """Return the labels in a file of their own, of which `n_rows` are expected."""
     if Path(path).is_file() and len(list_arrays(path)) > 1:
         raise InputError(f"{path}: holds several arrays. Save the labels in a file of their own.")
@@ -58,7 +58,7 @@ def read_label_file(path: str, n_rows: int) -> Table:
     note(f"Read {path}: {table.description.rstrip('.')}.")
     table = upright(table)
     if (width := table.values.shape[1]) > 1 and not is_one_hot(table):
-        raise InputError(f"{path}: has {width} columns, but --labels takes one, or one-hot rows.")
+        raise InputError(f"{path}: has {width} columns, but {flag} takes one, or one-hot rows.")
     return table
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from olmcore._analyses._console import note
 from olmcore._analyses._tables import TableReader
+from olmcore._analyses._weights import read_column
 from olmcore._errors import InputError
 from olmcore.data._tables.table import Table, read_table
 from olmcore.imax._learner.views import Names, View, index_conflict, varying_columns
@@ -18,17 +19,26 @@ _SUSPICIOUS_VALUES = 8
 
 
 def read_views(
-    reader: TableReader, *sources: tuple[Path, dict[str, Any]]
+    reader: TableReader, *sources: tuple[Path, dict[str, Any]], aside: Table | None = None
 ) -> tuple[View, View, NDArray[np.bool_], tuple[Names, Names]]:
-    """Return the rows that are complete in both views, which those are, and the columns' names."""
+    """Return the rows that are complete in both views, which those are, and the columns' names.
+
+    The column `aside` of the first view is left out, and so is one of its name in the second.
+    """
     if reader.settings.get("missing") == "keep":
         raise InputError("A missing cell cannot be kept as a number. Give --missing drop.")
     # Each file dropping its own rows would pair the wrong ones.
     keep = {"missing": "keep"} if reader.settings.get("missing") == "drop" else {}
-    one, two = (
-        _numbers(replace(reader, settings=reader.settings | own | keep), path)
-        for path, own in sources
-    )
+    tables = []
+    for index, (path, own) in enumerate(sources):
+        settings = reader.settings | own | keep
+        if aside and aside.column_numbers:
+            twins = aside.column_numbers
+            if index and path != sources[0][0]:
+                twins = _named(replace(reader, settings=settings), path, aside)
+            settings |= {"drop": (*settings.get("drop", ()), *twins)}
+        tables.append(_numbers(replace(reader, settings=settings), path))
+    one, two = tables
     first, second = one.values, two.values
     path1, path2 = (path for path, _ in sources)
     if len(first) != len(second):
@@ -54,8 +64,19 @@ def read_views(
     for path, view in ((path1, first), (path2, second)):
         if constant := (~varying_columns(view)).sum():
             note(f"{path}: constant, and so ignored: {constant:,} of {view.shape[1]:,} columns.")
-    _warn_of_shared_column(first, second)
+    first, second = _without_shared_names(first, second)
     return first, second, complete, (one.names, two.names)
+
+
+def _named(reader: TableReader, path: Path, column: Table) -> tuple[int, ...]:
+    """Return the number of the file's column that has this one's name, if there is any."""
+    try:
+        name = column.names and column.names[0]
+        return (
+            read_column(reader, path, name, "--groups", read_table).column_numbers if name else ()
+        )
+    except InputError:
+        return ()
 
 
 def _numbers(reader: TableReader, path: Path) -> Table:
@@ -68,16 +89,21 @@ def _numbers(reader: TableReader, path: Path) -> Table:
     return reader.numbers(path)
 
 
-def _warn_of_shared_column(first: View, second: View) -> None:
-    """An index or an identifier in both files would pass for a perfect dependence."""
-    places = {
-        hash(column.astype(float).tobytes()): place for place, column in enumerate(first.T, 1)
-    }
-    for place, column in enumerate(second.T, 1):
-        twin = places.get(hash(column.astype(float).tobytes()))
-        if twin and len(np.unique(column)) >= _SUSPICIOUS_VALUES:
-            note(
-                f"Warning: column {twin} of view 1 equals column {place} of view 2, as read. If it "
-                "only names the rows, leave it out with --drop: it would pass for information."
-            )
-            return
+def _without_shared_names(first: View, second: View) -> tuple[View, View]:
+    """An identifier in both files would pass for a perfect dependence, in whatever order."""
+    heads = {column.astype(float).tobytes(): place for place, column in enumerate(first[:64].T)}
+    for place, head in enumerate(second[:64].T):
+        twin, column = heads.get(head.astype(float).tobytes()), second[:, place]
+        if twin is None or not np.array_equal(column, first[:, twin]):
+            continue
+        if (count := len(np.unique(column))) < _SUSPICIOUS_VALUES:
+            continue
+        same = f"column {twin + 1} of view 1 equals column {place + 1} of view 2, as read"
+        if count == len(column) and not (column % 1).any() and first.shape[1] > 1 < second.shape[1]:
+            note(f"Ignored, since it only names the rows: {same}.")
+            first, second = np.array(first), np.array(second)
+            first[:, twin] = second[:, place] = 0
+        else:
+            note(f"Warning: {same}. If it only names the rows, leave it out with --drop.")
+        break
+    return first, second

@@ -13,13 +13,13 @@ from olmcore._analyses._report import (
     entries,
     rows_of,
 )
+from olmcore._analyses._rows import Independent
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._tables import ReadsTable, TableReader
 from olmcore._analyses._weights import (
     Counted,
     read_column,
     read_rows,
-    repeat_rows,
 )
 from olmcore._errors import InputError
 from olmcore._storage.tables import write_csv
@@ -31,12 +31,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Energies(Counted, Analysis, ReadsTable):
+class Energies(Counted, Independent, Analysis, ReadsTable):
     """Measure any model from FILE, a column with ln p(s) of states that were drawn from it.
 
     The resolution H[s] is the mean of the energy E = -ln p(s), and the relevance H[E] the entropy
     of its histogram. Both come with standard errors, and hold however many states the model has.
-    The logarithms are natural ones, and the rows independent unless --chains is given.
+    The logarithms are natural ones. Rows that resemble earlier ones are found, and allowed for.
     """
 
     file: Path = positional()
@@ -53,11 +53,18 @@ class Energies(Counted, Analysis, ReadsTable):
     )
     levels: Path | None = writes("Write p(E) and ln W(E), as .csv.", ".csv")
 
+    def check(self) -> None:
+        if self.chains and self.independent:
+            raise InputError("Give --chains or --independent, not both.")
+
     def run(self) -> Report:
-        values, labels = _read(self.file, self.reader, self.chains, self.weights)
+        values, labels, counts = _read(self.file, self.reader, self.chains, self.weights)
         with blaming(self.file):
             found = measure_energies(
-                values, chains=labels, **self.pick("delta", "log_z", "log_z_error")
+                values,
+                chains=labels,
+                weights=counts,
+                **self.pick("delta", "log_z", "log_z_error", "independent"),
             )
         levels = [{"delta": found.delta, **row} for row in rows_of(found, *BIN_COLUMNS)]
 
@@ -70,15 +77,15 @@ class Energies(Counted, Analysis, ReadsTable):
             {"file": self.file, **entries(found), "n_levels": len(levels), "levels": levels},
             "The model has a resolution H[s] of {resolution} and a relevance H[E] of {relevance}.",
             draw,
-            {"levels": partial(write_csv, rows=levels)},
-            hidden=["levels"],
+            {"levels": partial(write_csv, rows=levels) if found.converged else None},
+            hidden=["levels", "resolution_converged"],
         )
 
 
 def _read(
     path: Path, reader: TableReader, chains: str | None, weights: str | None
-) -> tuple[NDArray[np.float64], NDArray[Any] | None]:
-    """Return ln p(s) of each draw, and its chain if the rows come from chains."""
+) -> tuple[NDArray[np.float64], NDArray[Any] | None, NDArray[np.float64] | None]:
+    """Return ln p(s) of each draw, its chain if the rows come from chains, and any count."""
     column = None
     if chains is not None and chains not in ("one", "columns"):
         column = read_column(reader, path, chains, "--chains", read_table)
@@ -86,21 +93,23 @@ def _read(
     table, counts, kept = read_rows(
         reader, path, weights, lambda each: each.numbers(path), counts=True, aside=aside
     )
-    values = repeat_rows(path, table.values, counts)
-    if counts is not None and chains is None:
-        # Side by side, the copies of a row would pass for a correlation in time.
-        values = np.random.default_rng(0).permutation(values)
+    values = table.values
     if chains == "columns":
-        return values.ravel(), np.arange(values.size) % values.shape[1]
+        width = values.shape[1]
+        each = None if counts is None else counts.repeat(width)
+        return values.ravel(), np.arange(values.size) % width, each
     if min(table.values.shape) > 1:
         raise InputError(
             f"{path}: has {values.shape[1]:,} columns. Name the one that holds ln p(s) with "
             "--columns, or give --chains columns if each is a chain."
         )
     if column is None:
-        return values.ravel(), None if chains is None else np.zeros(values.size, np.intp)
+        # A lone chain is tested like any other rows.
+        lone = np.zeros(values.size, np.intp) if chains and counts is not None else None
+        each = None if counts is None else counts.repeat(values.shape[1])
+        return values.ravel(), lone, each
     if len(column.values) != len(kept):
         raise InputError(
             f"{path}: cannot match --chains to the rows. Give --header or --no-header."
         )
-    return values.ravel(), repeat_rows(path, column.values[kept, 0], counts)
+    return values.ravel(), column.values[kept, 0], counts

@@ -1,5 +1,6 @@
 """Find the classes that two views of the same samples have in common."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -15,10 +16,12 @@ from olmcore._analyses._report import (
     nats,
     rows_of,
 )
+from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import REQUIRED, option, positional, writes
 from olmcore._analyses._tables import ReadsTable
 from olmcore._analyses._views import read_views
 from olmcore._errors import InputError
+from olmcore._montecarlo.rows import arrange_rows
 from olmcore._storage.tables import write_csv
 from olmcore.imax import IMAX
 from olmcore.imax._kernels._objective import MAX_CLASSES
@@ -44,7 +47,7 @@ def _parse_classes(text: str) -> list[int]:
     return sorted(sizes)
 
 
-class IMAXFit(Seeded, Analysis, ReadsTable):
+class IMAXFit(Grouped, Seeded, Analysis, ReadsTable):
     """Find the classes that two views of the same samples have in common.
 
     VIEW1 and VIEW2 are tables of numbers, of any widths, paired row by row. Judge the fit by its
@@ -59,8 +62,8 @@ views. `null` has the means over the shuffled fits, each of which takes as long 
 
 --predictions has each `row`, from 1, with `class_1` and `class_2`, from 0, and `held_out`.
 --missing drop leaves a row out of both views, and gives it empty cells there. The options for one
-view replace those for both, so both views may be in one file. A column that is the same in both,
-such as a row number, draws a warning.
+view replace those for both, so both views may be in one file. A column that only numbers the rows
+is ignored. --groups names a column of VIEW1, which is left out of both views.
 """
 
     view1: Path = positional()
@@ -68,14 +71,15 @@ such as a row number, draws a warning.
     classes: list[int] = option(
         REQUIRED,
         f"Classes into which each view is sorted, 2 to {MAX_CLASSES}. Given several, such as 2-10 "
-        "or 4,8,16, the fewest that reach the best held-out information are chosen.",
+        "or 4,8,16, the fewest that do best on folds of the training rows are chosen.",
         metavar="K",
         parse=_parse_classes,
     )
-    student: Literal["threshold", "softmax"] = option(
-        "threshold",
+    student: Literal["auto", "threshold", "softmax"] = option(
+        "auto",
         "The paper's student, which cuts one direction at thresholds, or one with a direction for "
-        "each class, which suits clusters and most real data.",
+        "each class, which suits clusters and most real data. auto tries both on the training "
+        "rows, and takes the better.",
     )
     standardize: bool = option(
         False,
@@ -88,7 +92,7 @@ such as a row number, draws a warning.
     )
     held_out: float = option(
         HELD_OUT,
-        "The share of rows, drawn at random, that is kept out of training.",
+        "The share of rows that is kept out of training.",
         metavar="SHARE",
     )
     null: int = option(NULL_FITS, "Also fit N copies with the pairs shuffled.", minimum=0)
@@ -108,28 +112,42 @@ such as a row number, draws a warning.
             {key[:-1]: x for key, x in self.given(f"columns{n}", f"drop{n}", f"array{n}").items()}
             for n in (1, 2)
         )
+        reader = replace(self.reader, settings=self.reader.settings | own1)
+        named, _ = self.group_column(reader, self.view1)
         first, second, complete, columns = read_views(
-            self.reader, (self.view1, own1), (self.view2, own2)
+            self.reader, (self.view1, own1), (self.view2, own2), aside=named
         )
+        groups = self.group_labels(named, complete)
+        rows = arrange_rows(first, second, groups=groups, independent=self.independent)
         settings = self.pick("student", "standardize", "restarts", "agreement", "seed", "threads")
         learner, choice = IMAX(self.classes[0], **settings), None
         with blaming(f"{self.view1} and {self.view2}"):
             if len(self.classes) > 1:
                 with progress_bar("Choosing K") as progress:
                     choice = learner.choose_classes(
-                        first, second, self.classes, held_out=self.held_out, progress=progress
+                        first,
+                        second,
+                        self.classes,
+                        held_out=self.held_out,
+                        groups=rows,
+                        progress=progress,
                     )
                 learner.n_classes = choice.n_classes
             with progress_bar("Fitting") as progress:
                 found = learner.fit_evaluate(
-                    first, second, held_out=self.held_out, n_null=self.null, progress=progress
+                    first,
+                    second,
+                    held_out=self.held_out,
+                    groups=rows,
+                    n_null=self.null,
+                    progress=progress,
                 )
         learner.columns_ = columns
 
         def write_predictions(path: Path) -> None:
             names = ["class_1", "class_2", "held_out"]
             cells = [*learner.predict(first, second), found.held_out]
-            if learner.student == "softmax":
+            if learner.student_ == "softmax":
                 names += [f"probability_{v}_{k}" for v in (1, 2) for k in range(learner.n_classes)]
                 cells += list(np.hstack(learner.predict_proba(first, second)).T)
             values = zip(*cells, strict=True)
@@ -156,7 +174,6 @@ such as a row number, draws a warning.
             "n_held_out": found.held_out.sum(),
             "n_features": [first.shape[1], second.shape[1]],
             "n_classes": learner.n_classes,
-            "student": learner.student,
             "suggested_student": _suggest_student(learner, first, second, self.classes[-1]),
             **entries(found),
             "null": {
@@ -164,6 +181,8 @@ such as a row number, draws a warning.
                 **_summary("information", found.null_information),
                 **_summary("held_out_information", found.null_held_out_information),
             },
+            "converged": not (reason := rows.doubt if found.held_out.any() else ""),
+            "reason": reason or None,
             "seed": self.seed,
             "classes": [
                 {"class": label, "training_rows_1": one, "training_rows_2": two}
@@ -186,7 +205,7 @@ such as a row number, draws a warning.
 
 def _suggest_student(learner: IMAX, first: View, second: View, n_classes: int) -> str | None:
     """One direction cannot use a second that the views share. Two classes need only one."""
-    if learner.student == "softmax" or n_classes == 2:
+    if learner.student != "threshold" or n_classes == 2:
         return None
     shared = shared_directions(first, second, learner.standardize, learner.seed)
     if shared < 2:

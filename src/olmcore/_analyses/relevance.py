@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -14,6 +14,7 @@ from olmcore._analyses._names import distinct_names
 from olmcore._analyses._report import (
     Report,
 )
+from olmcore._analyses._rows import Grouped
 from olmcore._analyses._samples import Replicated, report_samples
 from olmcore._analyses._settings import option, positional
 from olmcore._analyses._states import Binned, match_rows, read_label_column, read_label_file
@@ -23,15 +24,14 @@ from olmcore._analyses._weights import (
     read_rows,
 )
 from olmcore._errors import InputError
+from olmcore._montecarlo.rows import Rows
 from olmcore.data import Table
-from olmcore.measures._analysis import measure_sample
-from olmcore.measures._comparison import as_curve
-
-if TYPE_CHECKING:
-    pass
+from olmcore.measures._analysis import SampleAnalysis, measure_sample
+from olmcore.measures._comparison import as_curve, most_cautious
+from olmcore.measures._label_information import number_labels
 
 
-class Relevance(Binned, Counted, Replicated, Analysis, ReadsBits):
+class Relevance(Binned, Counted, Grouped, Replicated, Analysis, ReadsBits):
     """Measure the resolution H[s] and the relevance H[k] of the rows of DATA.
 
     A row is a sample: bits, +-1, whole numbers or words. Real numbers need --threshold or --bins.
@@ -47,7 +47,9 @@ one column has no null.
 In the result, `n_states` counts the distinct rows, and `n_singletons` those that occur once.
 `max_relevance` is the bound on H[k], and `gap` the bound less H[k]. `frequencies` and
 `multiplicities` are k and m_k. `null` and `subsample` have the means and standard deviations over
-their random samples. --plot draws the samples under their bound, and for a single sample m_k too.
+their random samples, and `rows` says how the rows were found to depend on each other. The
+information about labels is only a range where its bias passes its error. --plot draws the samples
+under their bound, and for a single sample m_k too.
 """
 
     data: tuple[Path, ...] = positional()
@@ -73,46 +75,61 @@ their random samples. --plot draws the samples under their bound, and for a sing
             for arrays in [self._arrays(path)]
             for array in arrays
         ]
-        settings = self.pick("seed", "threads") | {"paired": len(tables) > 1 or self.each_column}
-        settings |= {"n_null": self.null, "n_subsamples": self.subsamples}
-        results, origins = [], []
-        for path, array, is_named in tables:
-            table, beside = self._read(path, array)
-            for name, values in self._samples(table, path, array if is_named else None):
-                with progress_bar(name) as progress:
-                    results.append(
-                        measure_sample(values, name=name, progress=progress, **beside, **settings)
-                    )
-                origins.append((path, name))
-            del table, values  # or they would stay in memory while the next is read
-        named = zip(results, distinct_names(origins), strict=True)
+        paired = len(tables) > 1 or self.each_column
+        found = [self._measure(*each, paired, None) for each in tables]
+        # Samples are compared on the same halves, which must suit them all.
+        shared = most_cautious([rows for rows, _ in found])
+        for index, (rows, _) in enumerate(found):
+            if shared and rows.n_units != shared.n_units and tables[index][0].is_file():
+                found[index] = self._measure(*tables[index], paired, shared)
+        results = [
+            (t[0], each) for t, (_, part) in zip(tables, found, strict=True) for each in part
+        ]
+        names = distinct_names([(path, each.name) for path, each in results])
+        named = zip(results, names, strict=True)
         return report_samples(
-            as_curve([replace(each, name=name) for each, name in named]), self.unit
+            as_curve([replace(each, name=name) for (_, each), name in named]), self.unit
         )
 
+    def _measure(
+        self, path: Path, array: str | None, is_named: bool, paired: bool, rows: Rows | None
+    ) -> tuple[Rows, list[SampleAnalysis]]:
+        """Return the arrangement of one table, unless `rows` is given, and each of its samples."""
+        table, settings = self._read(path, array)
+        settings |= self.pick("seed", "threads", "independent") | {"paired": paired}
+        settings |= {"n_null": self.null, "n_subsamples": self.subsamples}
+        settings["groups"], results = rows or settings["groups"], []
+        for name, values in self._samples(table, path, array if is_named else None):
+            with progress_bar(name) as progress:
+                results.append(measure_sample(values, name=name, progress=progress, **settings))
+        return settings["groups"], results
+
     def _arrays(self, path: Path) -> list[str | None]:
-        """Return the file's arrays, but for those that hold the weights or the labels."""
-        arrays, aside = self.reader.arrays(path), (self.weights, self.labels)
+        """Return the file's arrays, but for those that hold the weights, labels or groups."""
+        arrays, aside = self.reader.arrays(path), (self.weights, self.labels, self.groups)
         return [array for array in arrays if array is None or array not in aside] or list(arrays)
 
     def _read(self, path: Path, array: str | None) -> tuple[Table, dict[str, Any]]:
-        """Return the states, and the weights and labels of their rows."""
+        """Return the states, and the weights, labels and arrangement of their rows."""
         reader, labels = self.reader, self.labels
         if array is not None:
             reader = replace(reader, settings=reader.settings | {"array": array})
-        column, aside = None, None
+        column, (named, aside) = None, self.group_column(reader, path)
         if labels is not None:
             is_file = Path(labels).is_file() or Path(labels).is_fifo()
             column = None if is_file else read_label_column(reader, path, labels)
-            aside = column.column_numbers if column else ()
+            aside = (*(aside or ()), *(column.column_numbers if column else ()))
         read = partial(TableReader.states, path=path, array=array, bins=self.bins)
         table, counts, kept = read_rows(reader, path, self.weights, read, counts=True, aside=aside)
-        if labels is None:
-            return table, {"weights": counts, "labels": None}
-        given = column or read_label_file(labels, len(kept))
-        cells, rows = match_rows(given, table, kept, reader, path)
-        counts = None if counts is None else counts[rows]
-        return replace(table, values=table.values[rows]), {"weights": counts, "labels": cells}
+        groups, cells = self.group_labels(named, kept), None
+        if labels is not None:
+            given = column or read_label_file(labels, len(kept))
+            cells, rows = match_rows(given, table, kept, reader, path)
+            counts, groups = (None if each is None else each[rows] for each in (counts, groups))
+            table = replace(table, values=table.values[rows])
+        classes = [] if cells is None else [number_labels(cells)]
+        arranged = self.arrange(table, counts, groups, *classes)
+        return table, {"weights": counts, "labels": cells, "groups": arranged}
 
     def _samples(
         self, table: Table, path: Path, array: str | None

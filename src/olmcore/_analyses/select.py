@@ -4,9 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import note, printable, progress_bar
@@ -16,18 +17,18 @@ from olmcore._analyses._report import (
     entries,
     score,
 )
+from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._states import Binned
 from olmcore._analyses._tables import ReadsBits, TableReader
 from olmcore._analyses._weights import (
     Counted,
-    read_weighted,
 )
 from olmcore._errors import InputError
 from olmcore._storage.atomic import atomic_write
 from olmcore._storage.tables import protect
-from olmcore.measures import Selection, select_variables
-from olmcore.measures._analysis import MAX_REPLICATES
+from olmcore.measures import Selection, Subset, select_variables
+from olmcore.measures._analysis import MAX_REPLICATES, SINGLETON_SHARE
 from olmcore.measures._packed import PackedTable
 from olmcore.measures._selection import (
     MAX_STARTS,
@@ -57,12 +58,15 @@ def _parse_size(text: str) -> range:
     return range(int(ends[1]), int(ends[2] or ends[1]) + 1)
 
 
-class Select(Counted, Binned, Seeded, Analysis, ReadsBits):
+class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
     """Find the columns of DATA whose joint states are the most informative.
 
     DATA is a table of bits, whole numbers or words, or an alignment. Real numbers need --threshold
     or --bins. The result has the best subset of each size, and ranks the columns by how often the
     leading subsets hold them. Columns are counted from 1, as in the file.
+
+    A size at which nearly every state occurs once has no best subset, and a table in which nearly
+    every row does has no mapping entropy.
     """
 
     data: Path = positional()
@@ -84,11 +88,13 @@ class Select(Counted, Binned, Seeded, Analysis, ReadsBits):
         "auto",
         "Score every subset, or search by swaps. auto scores them all where that takes seconds.",
         choices=METHODS,
+        budget=True,
     )
     starts: int | None = option(
         None,
         "Starts of a search by swaps; by default 1,000, falling to 50 for large tables.",
         maximum=MAX_STARTS,
+        budget=True,
     )
     null: int = option(
         0,
@@ -108,7 +114,7 @@ class Select(Counted, Binned, Seeded, Analysis, ReadsBits):
 
     def run(self) -> Report:
         read = partial(TableReader.states, path=self.data, array=None, bins=self.bins)
-        table, counts = read_weighted(self.reader, self.data, self.weights, read, counts=True)
+        table, counts, rows = self.read_arranged(self.reader, self.data, self.weights, read, True)
         numbers = table.column_numbers
         given = table.names or [""] * len(numbers)
         names = [name or str(number) for name, number in zip(given, numbers, strict=True)]
@@ -123,6 +129,7 @@ class Select(Counted, Binned, Seeded, Analysis, ReadsBits):
                 table.values,
                 self.size,
                 weights=counts,
+                groups=rows,
                 names=names,
                 n_starts=self.starts,
                 n_null=self.null,
@@ -135,22 +142,26 @@ class Select(Counted, Binned, Seeded, Analysis, ReadsBits):
             note(
                 f"Only one start reached the best of size {', '.join(doubtful)}. Try more --starts."
             )
-        subsets = [
-            entries(each, "null", "names") | {"columns": [numbers[j] for j in each.columns]}
-            for each in found.subsets
-        ]
-        best = next(row for row in subsets if row["size"] == found.best_tradeoff.size)
+        subsets = [_subset(found, each, numbers) for each in found.subsets]
+        sound = [each for each in found.subsets if each.converged]
+        best = replace(found, subsets=tuple(sound)).best_tradeoff if sound else None
         values = entries(found) | {
             "n_variables": len(names),
-            "best_tradeoff": {key: best[key] for key in ("size", "columns")},
+            "best_tradeoff": best
+            and {"size": best.size, "columns": [numbers[j] for j in best.columns]},
             "subsets": subsets,
-            "ranking": _ranking(found, numbers),
+            "ranking": _ranking(found, numbers) if sound else [],
+            "converged": bool(sound),
+            "reason": None if sound else found.subsets[0].reason,
         }
         ranks = values["ranking"][: max(_RANKS_SHOWN, found.subsets[-1].size)]
         hidden = [
             "score",
             "columns",
             "null_count",
+            "singleton_share",
+            *(["converged"] if len(sound) == len(subsets) else []),
+            "reason",
             "null_p_value",
             *(f"null_{x}" for x in ENTROPIES),
         ]
@@ -160,7 +171,7 @@ class Select(Counted, Binned, Seeded, Analysis, ReadsBits):
             values,
             "The best trade-off keeps {best_tradeoff_size} of {n_variables} columns, numbered "
             "{best_tradeoff_columns}.",
-            partial(_draw, found, self.unit),
+            partial(_draw, found, self.unit) if sound else None,
             files,
             hidden=hidden,
             shown=values | {"ranking": [row for row in ranks if row["chosen"].value]},
@@ -194,6 +205,16 @@ class Select(Counted, Binned, Seeded, Analysis, ReadsBits):
                     )
                 )
                 file.write(text.getvalue().encode("utf-8", "backslashreplace"))
+
+
+def _subset(found: Selection, subset: Subset, numbers: Sequence[int]) -> dict[str, Any]:
+    row = entries(subset, "null", "names") | {"columns": [numbers[j] for j in subset.columns]}
+    if not subset.converged:
+        row |= {"names": None, "columns": None}
+    if found.singleton_share >= SINGLETON_SHARE:
+        for part in (row, row["null"] or {}):
+            part["mapping_entropy"] = None
+    return row
 
 
 def _ranking(found: Selection, numbers: Sequence[int]) -> list[Row]:

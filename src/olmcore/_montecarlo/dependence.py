@@ -112,14 +112,15 @@ def dependence_of(values: NDArray[Any], run: int = 1) -> Dependence:
 
 
 def numbers_rows(column: NDArray[Any]) -> bool:
-    """Tell a column that only numbers the rows: whole numbers that rise, or fall, in every row."""
+    """Tell a column that only numbers the rows, or times them in even steps."""
     if column.dtype.kind not in "iuf" or len(column) < FEWEST_ROWS:
         return False
     if not ((column[1:] > column[:-1]).all() or (column[1:] < column[:-1]).all()):
         return False
     # A sorted measurement has wide and uneven gaps. Numbers of rows miss only those filtered out.
     steps = np.abs(np.diff(column.astype(np.float64)))
-    return bool((column == np.rint(column)).all() and (np.median(steps) <= 2 or np.ptp(steps) == 0))
+    is_even = np.ptp(steps) <= 1e-3 * steps[0]
+    return bool(is_even or (np.median(steps) <= 2 and (column == np.rint(column)).all()))
 
 
 def numbering_columns(table: Table) -> list[int]:
@@ -137,6 +138,8 @@ def without_numbering(table: NDArray[Any], name: str) -> NDArray[Any]:
         return table
     listed = ", ".join(str(column + 1) for column in columns)
     if len(columns) == table.shape[1]:
+        if (table % 1).any():
+            return table  # a grid of values
         raise InputError(f"{name} only numbers its rows, so there is nothing to learn from it.")
     message = f"{name}: column {listed} (from 1) only numbers the rows, so it is ignored."
     warnings.warn(message, OlmcoreWarning, stacklevel=4)

@@ -169,6 +169,11 @@ def shared_rows(
         found = [arrange_rows(each, *classes, weights=weights) for each in tables]
     except InputError:
         return None
+    return most_cautious(found)
+
+
+def most_cautious(found: list[Rows]) -> Rows | None:
+    """Return the arrangement with the fewest units, if all are of as many rows."""
     if len({each.n_rows for each in found}) > 1:
         return None
     return min(found, key=lambda each: (not each.doubt, each.n_units))

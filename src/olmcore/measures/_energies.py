@@ -18,7 +18,7 @@ from olmcore._errors import InputError, OlmcoreWarning, argument, require_positi
 from olmcore._montecarlo.jackknife import Array, Groups
 from olmcore._montecarlo.rows import Rows, arrange_rows, number_groups
 from olmcore._montecarlo.units import renumber
-from olmcore._numerics import entropy_terms
+from olmcore._numerics import entropy
 from olmcore._result import Nats, Result, Width
 from olmcore.measures._energy_bins import Bins, bin_draws, histogram, pieces
 from olmcore.measures._inputs import Counts, as_counts
@@ -27,6 +27,7 @@ from olmcore.measures._inputs import Counts, as_counts
 _MAX_CORRECTION = 0.05
 # Fewer chains than this are tested, and cut into blocks.
 _FEWEST_CHAINS = 16
+_FEWEST_FOR_A_MEAN = 30
 # The means of this many parts of a chain may have this correlation between neighbours.
 _PARTS, _MOST_DRIFT = 32, 0.53
 # Values in single precision can pass zero by this much.
@@ -57,6 +58,8 @@ class EnergyMeasures(Result):
         Whether the errors can be trusted, and if not, why.
     rows : str
         How the draws were found to depend on each other.
+    resolution_converged : bool
+        H[s] holds even where the draws are too few for H[E].
 
     Examples
     --------
@@ -81,6 +84,7 @@ class EnergyMeasures(Result):
     converged: bool
     reason: str
     rows: str = ""
+    resolution_converged: bool = True
 
     @property
     def degeneracy(self) -> Array:
@@ -180,7 +184,14 @@ def measure_energies(
     doubts = [found.reason, _excess_mass(energies, 4 * log_z_error), _drift(energies, rows)]
     if reason := " ".join(filter(None, doubts)):
         warnings.warn(reason, OlmcoreWarning, stacklevel=2)
-    return replace(found, converged=not reason, reason=reason, rows=rows.description)
+    has_mean = not any(doubts[1:]) and found.effective_size >= _FEWEST_FOR_A_MEAN
+    return replace(
+        found,
+        converged=not reason,
+        reason=reason,
+        rows=rows.description,
+        resolution_converged=not reason or has_mean,
+    )
 
 
 def summarise(energies: Array, groups: Groups, delta: float, log_z_error: float) -> EnergyMeasures:
@@ -197,7 +208,7 @@ def _summary(bins: Bins, n_samples: int, log_z_error: float) -> EnergyMeasures:
     moved, moved_probability = 0.0, np.zeros(len(multiples))
     for shift in np.linspace(-2, 2, 8) * log_z_error if log_z_error else ():
         others, other = histogram(bins.energies, bins.weights, delta, shift)
-        moved = max(moved, abs(float(entropy_terms(other).sum()) - bins.entropy))
+        moved = max(moved, abs(entropy(other) - bins.entropy))
         nearest = np.searchsorted(others, multiples).clip(max=len(others) - 1)
         same_bins = np.where(others[nearest] == multiples, other[nearest], 0)
         moved_probability = np.maximum(moved_probability, np.abs(same_bins - probability))

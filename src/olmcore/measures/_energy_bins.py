@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from olmcore._montecarlo.jackknife import Array, Groups, Index
-from olmcore._numerics import entropy_terms
+from olmcore._numerics import entropy, entropy_terms
 
 _PIECE = 2**18
 
@@ -77,9 +77,9 @@ def bin_draws(energies: Array, weights: Array | None, units: Index | None, delta
 
     if units is None:
         # The jackknife, in which all the draws of a bin are alike.
-        count, entropy = probability * states, float(entropy_terms(probability).sum())
+        count, plain = probability * states, entropy(probability)
         change = entropy_terms((mass - 1) / total) - entropy_terms(probability)
-        without = math.log1p(-1 / total) + (entropy / total + change) / (1 - 1 / total)
+        without = math.log1p(-1 / total) + (plain / total + change) / (1 - 1 / total)
         moved = float(probability @ without)
         errors = (
             -(total - 1) * moved,
@@ -90,11 +90,11 @@ def bin_draws(energies: Array, weights: Array | None, units: Index | None, delta
         count_error = np.sqrt((probability * states_square - count**2).clip(min=0) / (total - 1))
     else:
         groups = Groups((cells // n_bins).astype(np.intp), mass)
-        entropy, correction, entropy_error = groups.entropy(place)
+        plain, correction, entropy_error = groups.entropy(place)
         mean_error = groups.error(groups.mean(excess)[1])
         errors = correction, mean_error, entropy_error, groups.histogram(place)[1]
         count, count_error = groups.histogram(place, states)
-    values = multiples, probability, top + np.log(count), centre + shift, variance, entropy
+    values = multiples, probability, top + np.log(count), centre + shift, variance, plain
     return Bins(energies, weights, delta, *values, *errors, count_error / count)
 
 

@@ -42,7 +42,7 @@ class LabelInformation(Result):
         Whether the bias is within the error. If not, only the range holds.
     reason : str or None
         Why it has not converged.
-    low, high : float
+    information_lower, information_upper : float
         The range of the source's information: from two errors below the excess to two above the
         counted value.
 
@@ -54,18 +54,19 @@ class LabelInformation(Result):
     (0.693, 0.005, 0.688)
     """
 
-    information: KnownNats
+    information: Nats
     information_error: float
     null: KnownNats
     entropy: KnownNats
     converged: bool
     reason: str | None
-    low: float
-    high: float
+    information_lower: float
+    information_upper: float
 
     def __repr__(self) -> str:
         if not self.converged:
-            return f"LabelInformation(from {self.low:.3f} to {self.high:.3f}, not converged)"
+            low, high = self.information_lower, self.information_upper
+            return f"LabelInformation(from {low:.3f} to {high:.3f}, not converged)"
         return f"LabelInformation({self.information:.3f} +- {self.information_error:.3f})"
 
     @property

@@ -79,5 +79,6 @@ def _draw_fit(ax: Axes, fit: PowerLaw, color: ColorType) -> None:
     height = fit.n_states / zeta(fit.exponent, fit.min_frequency)
     # The line ends where it expects less than one state.
     k = np.array([fit.min_frequency, max(height ** (1 / fit.exponent), fit.min_frequency)])
-    label = rf"exponent {fit.exponent:.2f} $\pm$ {fit.exponent_error:.2f}"
+    label = f"exponent {fit.exponent:.2f}"
+    label += rf" $\pm$ {fit.exponent_error:.2f}" if fit.exponent_error else ""
     ax.plot(k, height * k**-fit.exponent, "--", color=color, lw=1.1, label=label)

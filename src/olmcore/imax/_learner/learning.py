@@ -16,7 +16,7 @@ from olmcore._montecarlo.dependence import Index
 from olmcore._montecarlo.rows import Rows
 from olmcore._native.seeds import derive_seed, stream
 from olmcore._native.threads import Progress
-from olmcore._result import Nats, Result
+from olmcore._result import KnownNats, Nats, Result
 from olmcore.imax._contingency import (
     Labels,
     count_pairs,
@@ -85,7 +85,7 @@ class IMAXEvaluation(Result):
     (True, 0.001)
     """
 
-    information: Nats
+    information: KnownNats
     held_out_information: Nats | None
     held_out_error: Nats | None
     p_value: float | None

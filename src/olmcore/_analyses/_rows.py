@@ -1,0 +1,89 @@
+"""The options --groups and --independent, for every analysis with an error, a null or a split."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._analyses._settings import Settings, option
+from olmcore._analyses._states import read_label_file
+from olmcore._analyses._tables import TableReader
+from olmcore._analyses._weights import Read, read_column, read_rows
+from olmcore._errors import InputError
+from olmcore._montecarlo.rows import Rows, arrange_rows
+from olmcore.data._tables.gaps import find_gaps
+from olmcore.data._tables.table import Table, read_table
+
+Labels = NDArray[Any] | None
+
+
+class Independent(Settings):
+    """The setting of an analysis that tests whether its rows depend on each other."""
+
+    independent: bool = option(
+        False, "Take the rows to be independent, where by default that is tested."
+    )
+
+
+class Grouped(Independent):
+    """The settings that say which rows depend on each other."""
+
+    groups: str | None = option(
+        None,
+        "The column, array or file that names each row's group, such as its subject or session. A "
+        "group stays together in every split, error and null.",
+        metavar="FILE_OR_COLUMN",
+        or_file=True,
+    )
+
+    def read_arranged(
+        self, reader: TableReader, path: Path, weights: str | None, read: Read, counts: bool = False
+    ) -> tuple[Table, NDArray[np.float64] | None, Rows]:
+        """Do as `read_weighted`, and add the arrangement, which the library takes as `groups`."""
+        column, aside = self.group_column(reader, path)
+        table, mass, kept = read_rows(reader, path, weights, read, counts=counts, aside=aside)
+        return table, mass, self.arrange(table, mass, self.group_labels(column, kept))
+
+    def arrange(
+        self, table: Table, weights: NDArray[np.float64] | None, groups: Labels, *more: NDArray[Any]
+    ) -> Rows:
+        """Return which rows of a table, and of `more` beside it, depend on each other."""
+        return arrange_rows(
+            table.values,
+            *more,
+            weights=weights,
+            groups=groups,
+            independent=self.independent,
+            aligned=table.alphabet is not None,
+            threads=getattr(self, "threads", None),
+        )
+
+    def group_column(
+        self, reader: TableReader, path: Path
+    ) -> tuple[Table | None, Sequence[int] | None]:
+        """Return --groups if it lies in the file `path`, and what `read_rows` must set aside."""
+        if self.groups is None:
+            return None, None
+        if self.independent:
+            raise InputError("Give --groups or --independent, not both.")
+        if Path(self.groups).is_file() or Path(self.groups).is_fifo():
+            return None, ()
+        try:
+            column = read_column(reader, path, self.groups, "--groups", read_table)
+        except InputError as error:
+            message = f"--groups names no file, so it is taken for a column. {error}"
+            raise InputError(message) from error
+        return column, column.column_numbers
+
+    def group_labels(self, column: Table | None, kept: NDArray[np.bool_]) -> Labels:
+        """Return the group of each `kept` row, from `group_column` or from a file of their own."""
+        if self.groups is None:
+            return None
+        cells = (column or read_label_file(self.groups, len(kept), "--groups")).values
+        if len(cells) != len(kept):
+            raise InputError(f"--groups has {len(cells):,} rows, but the data have {len(kept):,}.")
+        if (gaps := find_gaps(cells) & kept).any():
+            raise InputError(f"--groups names none for row {gaps.argmax() + 1:,}. Fill it in.")
+        return cells[kept, 0] if cells.shape[1] == 1 else cells[kept].argmax(axis=1)
