@@ -80,6 +80,7 @@ is ignored. --groups names a column of VIEW1, which is left out of both views.
         "The paper's student, which cuts one direction at thresholds, or one with a direction for "
         "each class, which suits clusters and most real data. auto tries both on the training "
         "rows, and takes the better.",
+        budget=True,
     )
     standardize: bool = option(
         False,

@@ -80,7 +80,7 @@ def arrange_rows(
     mass = checked_weights(weights, n_rows)
     if groups is not None:
         if independent:
-            raise InputError(f"Give {argument('groups')} or {argument('independent')}, not both.")
+            raise InputError("Give groups or independent, not both.")
         families = number_groups(groups, n_rows)
         said = f"The rows of each of the {families.max() + 1:,} named groups stay together."
         doubt = "" if families.any() else "A single group cannot show its own error."
@@ -171,6 +171,6 @@ def _in_order(series: Series) -> Rows:
     doubt = (
         f"The rows drift, or depend on each other over much of the table (about {plain:,.0f} of "
         f"{n_rows:,} rows), so they cannot show their own error. Record for longer, name "
-        f"{argument('groups')}, or, if they were only sorted, give {argument('independent', True)}."
+        f"their groups, or, if they were only sorted, give {argument('independent', True)}."
     ) * (n_rows < _FEWEST_MEMORIES * plain)
     return Rows("blocks", _blocks_said(memory), n_rows, memory=memory, doubt=doubt)

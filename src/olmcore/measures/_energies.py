@@ -27,7 +27,7 @@ from olmcore.measures._inputs import Counts, as_counts
 _MAX_CORRECTION = 0.05
 # Fewer chains than this are tested, and cut into blocks.
 _FEWEST_CHAINS = 16
-_FEWEST_FOR_A_MEAN = 30
+_FEWEST_FOR_A_MEAN, _FEWEST_STAYS = 30, 100
 # The means of this many parts of a chain may have this correlation between neighbours.
 _PARTS, _MOST_DRIFT = 32, 0.53
 # Values in single precision can pass zero by this much.
@@ -273,9 +273,7 @@ def _arrange(
         seen = counts > 0
         energies, mass = energies[seen], counts[seen].astype(np.float64)
         chain = None if chain is None else renumber(chain[seen])
-        # Independent draws seldom repeat an improbable state, as a chain does when it stays put.
-        is_rare = energies > math.log(100 * mass.sum())
-        if independent or (chain is None and (mass[is_rare] - 1).sum() < mass.sum() / 20):
+        if independent or (chain is None and not _stays_put(energies, mass)):
             said = "The counted draws are taken as independent."
             return energies, Rows("independent", said, len(mass), mass)
         mass /= 2 * mass.max()
@@ -286,6 +284,18 @@ def _arrange(
         order = np.argsort(chain, kind="stable")
         energies, mass = energies[order], None if mass is None else mass[order]
     return energies, arrange_rows(energies, weights=mass, independent=independent)
+
+
+def _stays_put(energies: Array, counts: Array) -> bool:
+    """Tell counts of the steps that a chain spent in each state from a table of frequencies.
+
+    Independent draws seldom repeat an improbable state, unless a row stands for a level of many.
+    Such levels are few, or in order.
+    """
+    is_rare = energies > math.log(100 * counts.sum())
+    if len(counts) < _FEWEST_STAYS or (counts[is_rare] - 1).sum() < counts.sum() / 20:
+        return False
+    return all(each.min() < 0 < each.max() for each in (np.diff(energies), np.diff(counts)))
 
 
 def _drift(energies: Array, rows: Rows) -> str:
