@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from public_names import PUBLIC
 
-from olmcore import data, gaussian, imax, ising, measures, rbm
+from olmcore import arrange_rows, data, gaussian, imax, ising, measures, rbm
 from olmcore._estimator import Estimator
 from olmcore._result import Result, Results
 
@@ -30,6 +30,7 @@ def examples():
     point = imax.solve_theory(2, 12, branch="paper")
     analysis = measures.analyse_sample(bits, labels=bits[:, 0], n_null=2)
     return (
+        arrange_rows(bits),
         measures.compare_samples({"a": bits, "b": bits[:, :2]}),
         (analysis, analysis.power_law, measures.sample_relevance(bits)),
         measures.measure_energies(rng.normal(-20, 1, 500)),

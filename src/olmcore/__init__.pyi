@@ -11,7 +11,6 @@ from ._analyses._report import Report as Report
 from ._errors import InputError as InputError
 from ._errors import OlmcoreWarning as OlmcoreWarning
 from ._montecarlo.rows import arrange_rows as arrange_rows
-from ._montecarlo.splits import Split as Split
 from ._montecarlo.units import Rows as Rows
 
 __version__: str

@@ -40,6 +40,6 @@ def test_log_probabilities(olmcore, name, flags):
     assert found["relevance"] == pytest.approx(olmcore.json("energies mixed.csv")["relevance"])
 
 
-def test_counts_past_the_memory_limit_are_refused(olmcore):
+def test_counts_past_the_limit_are_refused(olmcore):
     pd.DataFrame({"log_p": [-1.0, -2.0], "n": [1, 10**12]}).to_csv("many.csv", index=False)
-    assert "add up to 1e+12 rows" in olmcore.error("energies many.csv --weights n")
+    assert "must add up to 1 to 999,999,999" in olmcore.error("energies many.csv --weights n")

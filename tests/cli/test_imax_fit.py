@@ -87,15 +87,17 @@ def test_bad_input_is_refused(olmcore, second, options, message):
     assert not Path("m.npz").exists()
 
 
-def test_softmax_is_suggested_and_chooses_its_classes(olmcore):
+def test_the_student_and_the_number_of_classes_are_chosen(olmcore):
     rng = np.random.default_rng(0)
     first, second = 9 * np.eye(4)[rng.integers(4, size=300)] + rng.normal(size=(2, 300, 4))
     np.save("c.npy", second)
     pd.DataFrame(first, columns=list("wxyz")).to_csv("d.csv", index=False)
-    assert olmcore.json(f"{FIT} d.csv c.npy --classes 4")["suggested_student"] == "softmax"
-    assert olmcore.json(f"{FIT} a.npy b.csv --classes 3")["suggested_student"] is None
+    named = olmcore.json(f"{FIT} d.csv c.npy --classes 4 --student threshold")
+    assert named["suggested_student"] == "softmax"
+    assert olmcore.json(f"{FIT} a.npy b.csv --classes 3")["student"] == "threshold"
     files = "--model m.npz --predictions p.csv --plot p.png"
-    result = olmcore.json(f"{FIT} d.csv c.npy --student softmax --classes 3-4,6 --null 0 {files}")
+    result = olmcore.json(f"{FIT} d.csv c.npy --classes 3-4,6 --null 0 {files}")
+    assert result["held_out_information"] > named["held_out_information"]
     assert [row["chosen"] for row in result["candidates"]] == [False, True, False]
     model, rows = IMAX.load("m.npz"), pd.read_csv("p.csv")
     assert (result["n_classes"], model.columns_) == (4, (tuple("wxyz"), None))

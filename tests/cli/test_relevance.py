@@ -134,7 +134,7 @@ def test_labels_from_a_file_a_column_or_an_array(olmcore, bits):
     )
     for line in ("bits.npy --labels 1", "net.npz --labels y", *files):
         (row,) = olmcore.json(f"relevance {line}")["results"]
-        assert row["label_information"] == pytest.approx(expected.information)
+        assert row["label_information_lower"] == pytest.approx(expected.information_lower)
         assert row["label_information_null"] == pytest.approx(expected.null)
     np.save("short.npy", labels[:9])
     assert "9 labels" in olmcore.error("relevance bits.npy --labels short.npy")
@@ -152,7 +152,7 @@ def test_labels_and_weights_as_matlab_saves_them(olmcore, bits):
     for name in ("y", "hot", "y.mat"):
         (row,) = olmcore.json(f"relevance a.mat --array X --weights w --labels {name}")["results"]
         assert row["n_samples"] == counts.sum()
-        assert row["label_information"] == pytest.approx(expected.labels.information)
+        assert row["label_information_lower"] == pytest.approx(expected.labels.information_lower)
     assert "file of their own" in olmcore.error("relevance bits.npy --labels a.mat")
 
 

@@ -9,13 +9,15 @@ from olmcore._analyses._console import progress_bar
 from olmcore._analyses._report import (
     Report,
 )
+from olmcore._analyses._rows import Grouped
 from olmcore._analyses._samples import Replicated, report_samples
 from olmcore._analyses._settings import option, positional
 from olmcore._analyses._visible import ReadsActivities, read_activities
 from olmcore._analyses._weights import (
     Counted,
-    read_counted,
+    repeat_rows,
 )
+from olmcore._montecarlo.units import spelt_out
 from olmcore.rbm import DBN
 from olmcore.rbm._training.binary_rows import as_activities_of
 
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     pass
 
 
-class RelevanceOfDBN(Replicated, Counted, Analysis, ReadsActivities):
+class RelevanceOfDBN(Replicated, Counted, Grouped, Analysis, ReadsActivities):
     """Measure H[s] and H[k] of the states that DATA give each hidden layer of MODEL.
 
     The report is that of `olmcore relevance`, with the deepest layer last.
@@ -40,12 +42,13 @@ class RelevanceOfDBN(Replicated, Counted, Analysis, ReadsActivities):
     def run(self) -> Report:
         network = DBN.load(self.model)
         read = partial(read_activities, path=self.data, probabilities=self.probabilities)
-        table = read_counted(self.reader, self.data, self.weights, read)
+        table, counts, arranged = self.read_arranged(
+            self.reader, self.data, self.weights, read, True
+        )
+        values = repeat_rows(self.data, table.values, counts)
         with blaming(self.data):
-            rows = as_activities_of(
-                table.values, table.names, network.columns_, network.n_features_in_
-            )
-        settings = self.pick("sampled", "seed", "threads")
+            rows = as_activities_of(values, table.names, network.columns_, network.n_features_in_)
+        settings = self.pick("sampled", "seed", "threads") | {"groups": spelt_out(arranged)}
         with progress_bar("Measuring") as progress:
             curve = network.relevance(
                 rows, n_null=self.null, n_subsamples=self.subsamples, progress=progress, **settings

@@ -29,12 +29,16 @@ _MAX_LEVELS, _MEMORIES_IN_A_CLASS = 32, 50
 
 
 def is_sorted(series: Series) -> bool:
-    """Tell rows that were sorted by their own values, or gathered with their equals."""
+    """Tell rows that were sorted by their own values, gathered with their equals, or tiled."""
     values = series.read(series.stretch())
     steps = np.diff(values, axis=0)
     steps = steps[changed := steps.any(axis=1)]
-    if len(steps) < 3:
+    # A few steps of different columns are in some order by chance.
+    if not len(steps) or (len(steps) < 4 and len(np.unique(steps != 0, axis=0)) > 1):
         return False
+    returns = 1 + np.flatnonzero((values[1 : len(values) // 2 + 1] == values[0]).all(axis=1))
+    if any(np.array_equal(values[period:], values[:-period]) for period in returns[:64]):
+        return True
     levels = [np.unique(column, return_counts=True)[1] for column in values.T[:64]]
     # A first column of times would put any table in order.
     if len(levels) > 1 and max(map(len, levels)) > _MAX_LEVELS:

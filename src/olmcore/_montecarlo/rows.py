@@ -25,6 +25,7 @@ __all__ = ["Rows", "Split", "arrange_rows", "number_groups", "widening"]
 
 # A table that is shorter than this many memories cannot show its own error.
 _FEWEST_MEMORIES = 30
+_ORDERLESS = "The rows are sorted or counted, so they are taken as independent."
 
 
 def arrange_rows(
@@ -43,7 +44,7 @@ def arrange_rows(
 
     Parameters
     ----------
-    table, *more_tables : array_like
+    table, more_tables : array_like
         Bits, categories or real numbers, dense or sparse, with a row for each of the same samples.
     weights : array_like, optional
         Whole numbers count a row's observations, which a split may part. Others stay whole.
@@ -94,8 +95,7 @@ def arrange_rows(
         )
         return Rows("relatives", said, n_rows, mass, families=found)
     if mass is not None and are_counts(mass) and len(np.unique(row_keys(tables[0]))) == n_rows:
-        said = "The rows are counted, which keeps no order, so they are taken as independent."
-        return Rows("independent", said, n_rows, mass)
+        return Rows("independent", _ORDERLESS, n_rows, mass)
     if (found := copied_rows(tables)) is None:
         return replace(_in_order(Series(tables)), weights=mass)
     rows = _in_order(Series(tables, np.sort(np.unique(found, return_index=True)[1])))
@@ -148,7 +148,7 @@ def _in_order(series: Series) -> Rows:
     if not found.memory:
         return Rows("independent", "The rows show no dependence on each other.", n_rows)
     if is_sorted(series):
-        return Rows("independent", "The rows are sorted, and are taken as independent.", n_rows)
+        return Rows("independent", _ORDERLESS, n_rows)
     places, memory = np.arange(n_rows if found.period else 0), found.memory
     if found.period:
         places = np.argsort(places % found.period, kind="stable")

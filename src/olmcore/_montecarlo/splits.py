@@ -13,13 +13,6 @@ class Split(NamedTuple):
     """The rows on each side of a split, ascending, and their weights if the table has any.
 
     A row that was counted several times can be on both sides, with a part of its count on each.
-
-    Examples
-    --------
-    >>> from olmcore import arrange_rows
-    >>> split = arrange_rows([[0], [1]], weights=[60, 40]).split(0.2)
-    >>> float(split.held_out_weights.sum())
-    20.0
     """
 
     train: Index

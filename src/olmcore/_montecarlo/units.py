@@ -92,7 +92,11 @@ class Rows(Result):
         return self.n_rows if self._counts is None else int(self._counts.sum())
 
     def split(self, share: float = 0.2, seed: int = 0) -> Split:
-        """Hold out about this `share` of the observations, in whole units that `seed` chooses."""
+        """Hold out about this `share` of the observations, in whole units that `seed` chooses.
+
+        The result has the rows `train` and `held_out`, ascending, and if the table has weights
+        `train_weights` and `held_out_weights`. A counted row can have a part on each side.
+        """
         if require_share("share", share) == 1:
             raise InputError("The share that is held out must be below 1.")
         return self._deal(np.array([share, 1 - share]), stream(seed, "split"), 1)[0]
@@ -228,6 +232,14 @@ class Rows(Result):
         elif self.kind == "blocks":
             strata = (np.arange(len(mass)) * shares.min()).astype(np.intp)
         return deal_units(mass, strata, shares, rng)
+
+
+def spelt_out(rows: Rows) -> Rows:
+    """Return the arrangement of a counted table in which each row is repeated as it is counted."""
+    if rows.weights is None:
+        return rows
+    places = np.repeat(np.arange(rows.n_rows), rows.weights.astype(np.intp))
+    return replace(rows, weights=None).take(places)
 
 
 def widening(n_units: float) -> float:

@@ -47,7 +47,7 @@ class RelevanceCurve(Result):
     Examples
     --------
     >>> from olmcore.measures import compare_samples
-    >>> curve = compare_samples({"coarse": [0] * 50 + [1] * 10, "fine": [0] * 30 + [1, 2] * 15})
+    >>> curve = compare_samples({"coarse": [0, 0, 0, 0, 0, 1] * 10, "fine": [0, 0, 1, 2] * 15})
     >>> [each.name for each in curve.best_tradeoff_ties]
     ['fine']
     """

@@ -27,7 +27,7 @@ from olmcore.measures._inputs import Counts, as_counts
 _MAX_CORRECTION = 0.05
 # Fewer chains than this are tested, and cut into blocks.
 _FEWEST_CHAINS = 16
-_FEWEST_FOR_A_MEAN, _FEWEST_STAYS = 30, 100
+_FEWEST_FOR_A_MEAN = 30
 # The means of this many parts of a chain may have this correlation between neighbours.
 _PARTS, _MOST_DRIFT = 32, 0.53
 # Values in single precision can pass zero by this much.
@@ -290,12 +290,13 @@ def _stays_put(energies: Array, counts: Array) -> bool:
     """Tell counts of the steps that a chain spent in each state from a table of frequencies.
 
     Independent draws seldom repeat an improbable state, unless a row stands for a level of many.
-    Such levels are few, or in order.
+    And the rows of such a table do not resemble their neighbours, unless they are in order.
     """
     is_rare = energies > math.log(100 * counts.sum())
-    if len(counts) < _FEWEST_STAYS or (counts[is_rare] - 1).sum() < counts.sum() / 20:
+    steps = np.diff(counts, prepend=counts[0])
+    if (counts[is_rare] - 1).sum() < counts.sum() / 20 or not steps.min() < 0 < steps.max():
         return False
-    return all(each.min() < 0 < each.max() for each in (np.diff(energies), np.diff(counts)))
+    return arrange_rows(energies).kind != "independent"
 
 
 def _drift(energies: Array, rows: Rows) -> str:

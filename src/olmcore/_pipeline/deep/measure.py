@@ -22,6 +22,7 @@ def run(job: Job) -> None:
             curve = network.relevance(
                 digits,
                 sampled=states == "sampled",
+                independent=True,
                 n_null=_NULLS,
                 n_subsamples=_HALVES,
                 seed=job.seed,
