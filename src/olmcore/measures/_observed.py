@@ -46,14 +46,15 @@ def when_observed(times: Any) -> Intervals:
     support = getattr(times, "time_support", None)
     if support is None:
         return ALWAYS
-    return stated_support(np.c_[support.start, support.end], times.times("s"))
+    seconds = times.times("s")
+    return closed(stated_support(np.c_[support.start, support.end], seconds), seconds)
 
 
 def stated_support(rows: ArrayLike, times: NDArray[np.float64]) -> Intervals:
     """Return pynapple's time support. Unless told, it takes that from the first and last spike."""
     support = union(rows)
-    is_default = len(support) == 1 and np.isin(support[0], times).any()
-    return ALWAYS if is_default or not len(support) else closed(support, times)
+    is_default = len(support) == 1 and len(times) and (support == [times.min(), times.max()]).any()
+    return ALWAYS if is_default or not len(support) else support
 
 
 def union(rows: ArrayLike) -> Intervals:

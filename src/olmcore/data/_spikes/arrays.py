@@ -213,7 +213,7 @@ class _Arrays:
         values = np.array(
             [end.numbers.item() if end and end.marks is None else np.nan for end in ends]
         )
-        seconds = self._reading.clock.to_seconds(self._reading.name, values)[0]
+        seconds = values / self._reading.clock.per_second(self._reading.name, values)[0]
         return span(seconds, "t_start and t_stop")
 
     def _named(self, wanted: str) -> list[str]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument
@@ -38,25 +37,24 @@ def refuse_multimeter(others: Sequence[Grid]) -> None:
             )
 
 
-def in_seconds(
+def read_times(
     column: Grid, heading: str, offsets: Sequence[Grid], clock: Clock
-) -> tuple[NDArray[np.float64], str]:
-    """Return the times, and words for their unit. Only a record in steps has `offsets`."""
+) -> tuple[NDArray[Any], float, str]:
+    """Return the times, their units in a second, and words for that. Only steps have `offsets`."""
     values, stated = column.numbers.reshape(-1), names.unit_in(heading)
     # NEST keeps times in ms as floats, and steps as integers.
     may_be_steps = not (stated or clock.unit or column.is_text) and values.dtype.kind in "iu"
     if (offsets or stated == "samples" or may_be_steps) and clock.sample_rate is None:
         raise _ask_for_rate(column.name, is_sure=not may_be_steps or bool(offsets))
-    times, note = (clock if clock.unit or stated else Clock("ms")).to_seconds(
-        column.name, values, heading
-    )
+    clock = clock if clock.unit or stated else Clock("ms")
+    rate, note = clock.per_second(column.name, values, heading)
     for offset in offsets:
         as_numbers(offset)
-        times -= offset.numbers.reshape(-1) / 1000
-    return times, note
+        values = values - offset.numbers.reshape(-1) * (rate / 1000)
+    return values, rate, note
 
 
-def name_gdf(grid: Grid, text: Any, reading: Reading) -> Reading:
+def name_gdf(grid: Grid, text: str, reading: Reading) -> Reading:
     """Give NEST 2's table the header that it lacks, and return how to read its times."""
     if grid.names is None and not reading.request.chooses and len(grid.columns) in (2, 3):
         grid.names = ("sender", "time", "offsets")[: len(grid.columns)]

@@ -121,10 +121,9 @@ def _cells(units: Any, reading: Reading) -> tuple[nwb_time.Cells, int, float, st
         raise ValueError("spike_times holds something else than finite times")
     if clock.unit == "samples" and not is_whole(stored):
         clock.require(name, "NWB", "s")
-    (seconds,), note = (clock if clock.unit else Clock("s")).to_seconds(name, np.ones(1))
+    rate, note = (clock if clock.unit else Clock("s")).per_second(name, stored)
     times = as_doubles(stored)
-    if seconds != 1:
-        times /= 1 / seconds
+    times /= rate
     if ends is None:
         require_cells(name, len(times))
         cells = list(times.reshape(len(times), -1))
@@ -134,7 +133,12 @@ def _cells(units: Any, reading: Reading) -> tuple[nwb_time.Cells, int, float, st
             raise ValueError("spike_times_index does not fit spike_times")
         cells = [part.reshape(-1) for part in np.split(times, bounds[1:])[:-1]]
     n_padded = int(np.isnan(times).sum())
-    return [cell[~np.isnan(cell)] for cell in cells] if n_padded else cells, n_padded, seconds, note
+    return (
+        [cell[~np.isnan(cell)] for cell in cells] if n_padded else cells,
+        n_padded,
+        1 / rate,
+        note,
+    )
 
 
 def _titles(name: str, units: Any, n_cells: int) -> list[str]:

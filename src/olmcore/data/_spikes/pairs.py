@@ -71,11 +71,10 @@ def read_pair(times_file: Path, clusters_file: Path, reading: Reading) -> SpikeT
     if has_count and clock.unit in (None, "samples"):
         settings = _settings_of(times_file)
         rate = clock.sample_rate or _sampling_rate(settings, times_file)
-        trains = split_by_unit(reading.name, clusters, values, float)
-        note = clock.from_samples(trains, rate, settings.name)
+        rate, note = clock.sampled(rate, settings.name)
     else:
-        times, note = clock.to_seconds(str(times_file), values)
-        trains = split_by_unit(reading.name, clusters, times)
+        rate, note = clock.per_second(str(times_file), values)
+    trains = split_by_unit(reading.name, clusters, values, rate)
     notes = [f"times of {times_file.name}, clusters of {clusters_file.name}", note]
     if not has_count:
         reading.refuse_groups()

@@ -15,6 +15,7 @@ from olmcore.data._tables.cells import clean, quote
 from olmcore.data._tables.coding import as_numbers
 from olmcore.data._tables.grid import MISSING, NUMBER, Grid
 from olmcore.data._tables.text import CHARACTERS, is_remark, line_blocks
+from olmcore.measures._times import as_doubles
 
 Found = tuple[Trains, list[str]]
 
@@ -173,6 +174,7 @@ def _in_seconds(
         refuse_raster(reading.name, values)
         stated = (h for h in (title, key) if len(names.words_of(h)) > 1)
         heading = next((h for h in stated if names.unit_in(h) not in (None, "other")), "")
-        found[title], note = reading.clock.to_seconds(reading.name, values, heading)
+        rate, note = reading.clock.per_second(reading.name, values, heading)
+        found[title] = as_doubles(values) / rate
         notes.append(note)
     return found, notes

@@ -29,9 +29,8 @@ def read_phy(folder: Path, reading: Reading) -> SpikeTrains:
     files = folder / TIMES, _first_present(folder, CLUSTERS)
     samples, clusters = (read_vector(file, reading, whole=True) for file in files)
     require_same_length(files[0], len(samples), files[1], len(clusters))
-    rate = clock.sample_rate or _sample_rate(folder / _PARAMS)
-    trains = split_by_unit(reading.name, clusters, samples, float)
-    note = clock.from_samples(trains, rate, _PARAMS)
+    rate, note = clock.sampled(clock.sample_rate or _sample_rate(folder / _PARAMS), _PARAMS)
+    trains = split_by_unit(reading.name, clusters, samples, rate)
     notes = [f"clusters of {files[1].name}", note]
     if reading.groups:
         trains, note = reading.in_groups(trains, *_labels(folder))

@@ -24,7 +24,7 @@ from olmcore.data._tables.arrays import view_npy
 from olmcore.data._tables.cells import quote
 from olmcore.data._tables.contents import Contents
 from olmcore.data._tables.text import decode
-from olmcore.measures._observed import observed_in, stated_support
+from olmcore.measures._observed import closed, observed_in, stated_support
 
 Load = Callable[[str], NDArray[Any]]
 
@@ -50,21 +50,22 @@ def _read_pynapple(contents: Contents, load: Load, reading: Reading, stem: str) 
         raise InputError(f"{name} is pynapple's {quote(kind)}, not spikes. Save a Ts or a TsGroup.")
     reading.refuse_table_options(f"pynapple's {kind}")
     reading.clock.require(name, "pynapple", "s")
-    times = vector(f"{name}['t']", load("t")).astype(np.float64)
-    trains = {stem: times}
+    times = vector(f"{name}['t']", load("t"))
     if kind == "TsGroup":
         units = vector(f"{name}['index']", load("index"), whole=True)
         listed = (
             vector(f"{name}['keys']", load("keys"), whole=True) if "keys" in keys else units[:0]
         )
         require_cells(name, len(listed))
-        trains = _silent(map(int, listed)) | split_by_unit(name, units, times)
+        trains = _silent(map(int, listed)) | split_by_unit(name, units, times, 1)
+    else:
+        trains = {stem: times.astype(np.float64)}
     ends = [vector(f"{name}[{end!r}]", load(end)) for end in ("start", "end")]
     if len(ends[0]) != len(ends[1]):
         raise InputError(f"{name}: 'start' and 'end' differ in length. Save it again.")
     window, notes = span(np.column_stack(ends), "its time support")
     support = stated_support(np.column_stack(ends), times)
-    trains = {unit: observed_in(train, support) for unit, train in trains.items()}
+    trains = {unit: observed_in(train, closed(support, train)) for unit, train in trains.items()}
     taken = [key for key in ("t", "index", "keys", "start", "end", "type") if key in keys]
     return describe(trains, [f"pynapple's {kind}", *contents.account(taken), *notes], window)
 
@@ -113,17 +114,16 @@ def _sorting(
     reading.refuse_groups()
     reading.clock.require(name, "SpikeInterface", "samples")
     rate = require_positive(f"{name}: sampling_frequency", rate)
+    rate, note = reading.clock.sampled(rate, "the file")
     require_cells(name, len(ids) * len(segments))
     trains: Trains = {}
     notes = ["a SpikeInterface sorting"] + ["each segment apart"] * (len(segments) > 1)
     for number, (samples, places) in zip(numbers or range(len(segments)), segments, strict=True):
-        found = split_by_unit(name, places, vector(name, samples, whole=True), float)
-        note = reading.clock.from_samples(found, rate, "the file")
+        found = split_by_unit(name, places, vector(name, samples, whole=True), rate)
         found = _silent(range(len(ids))) | found
         prefix = f"segment {number}:" if len(segments) > 1 else ""
         trains |= {f"{prefix}{ids[int(place)]}": train for place, train in found.items()}
-        notes.append(note)
-    return describe(trains, notes)
+    return describe(trains, [*notes, note])
 
 
 def _silent(units: Iterable[int]) -> Trains:

@@ -23,6 +23,7 @@ from olmcore.data._tables.cells import count, listing, quote
 from olmcore.data._tables.coding import as_numbers, settle_missing
 from olmcore.data._tables.grid import EXACT_INTEGERS, FIRST_WORD, MISSING, NUMBER, Grid, first_cell
 from olmcore.data._tables.slips import refuse_stray_words, warn_of_spellings
+from olmcore.measures._times import as_doubles
 
 Found = tuple[Trains, list[str]]
 
@@ -76,12 +77,12 @@ def labelled_trains(
     if not labels:
         refuse_raster(column.name, column.numbers)
     if is_nest:
-        times, unit_note = nest.in_seconds(column, heading, offsets, reading.clock)
+        values, rate, unit_note = nest.read_times(column, heading, offsets, reading.clock)
         notes.insert(0, "NEST's senders")
     else:
         values = column.numbers.reshape(-1)
-        times, unit_note = reading.clock.to_seconds(column.name, values, heading)
-    return _by_labels(labels, times), [unit_note, *notes]
+        rate, unit_note = reading.clock.per_second(column.name, values, heading)
+    return _by_labels(labels, values, rate), [unit_note, *notes]
 
 
 def take(grid: Grid, columns: list[int]) -> Grid:
@@ -176,6 +177,8 @@ def _choose_columns(grid: Grid, chosen: bool) -> list[int]:
 
 def telling_places(places: list[Grid], unit: Grid, chosen: bool) -> list[bool]:
     """Return whether each column of channels or sites tells apart cells of one number."""
+    if not places:
+        return []
     units, n_units = _codes(unit)
     tells = []
     for place in places:
@@ -258,26 +261,26 @@ def _codes(column: Grid) -> tuple[NDArray[np.intp], int]:
     return codes, len(distinct)
 
 
-def _by_labels(labels: list[Grid], times: NDArray[np.float64]) -> Trains:
+def _by_labels(labels: list[Grid], times: NDArray[Any], rate: float) -> Trains:
     """Name a cell by its labels, as `3:1` for unit 1 of channel 3."""
     if len(labels) < 2:
-        return _by_unit(labels[0], times) if labels else {"": times}
+        return _by_unit(labels[0], times, rate) if labels else {"": as_doubles(times) / rate}
     cells, parts = np.zeros(len(times), np.intp), []
     for column in labels:
-        rows = _by_unit(column, np.arange(len(times)))
+        rows = _by_unit(column, np.arange(len(times)), 1)
         codes = np.empty(len(times), np.intp)
         for code, places in enumerate(rows.values()):
-            codes[places] = code
+            codes[places.astype(np.intp)] = code
         parts.append((list(rows), codes))
         _, first, cells = np.unique(
             cells * len(rows) + codes, return_index=True, return_inverse=True
         )
-    trains = split_by_unit(labels[0].name, cells, times).values()
+    trains = split_by_unit(labels[0].name, cells, times, rate).values()
     titles = (":".join(words[codes[row]] for words, codes in parts) for row in first)
     return dict(zip(titles, trains, strict=True))
 
 
-def _by_unit(grid: Grid, values: NDArray[Any]) -> dict[str, NDArray[Any]]:
+def _by_unit(grid: Grid, values: NDArray[Any], rate: float) -> Trains:
     if cell := grid.find_number(
         lambda x: (x != np.floor(x)) | (np.abs(x) >= float(EXACT_INTEGERS))
     ):
@@ -288,12 +291,12 @@ def _by_unit(grid: Grid, values: NDArray[Any]) -> dict[str, NDArray[Any]]:
             f"{argument('columns')}.",
         )
     if grid.marks is None:
-        return split_by_unit(grid.name, grid.numbers[:, 0], values)
+        return split_by_unit(grid.name, grid.numbers[:, 0], values, rate)
     warn_of_spellings(grid)
     refuse_stray_words(grid)
     marks, numbered = grid.marks[:, 0], grid.marks[:, 0] == NUMBER
-    named = split_by_unit(grid.name, marks[~numbered], values[~numbered])
-    return split_by_unit(grid.name, grid.numbers[numbered, 0], values[numbered]) | {
+    named = split_by_unit(grid.name, marks[~numbered], values[~numbered], rate)
+    return split_by_unit(grid.name, grid.numbers[numbered, 0], values[numbered], rate) | {
         grid.words[int(mark)]: named[mark]
         for mark in sorted(named, key=lambda mark: names.natural(grid.words[int(mark)]))
     }

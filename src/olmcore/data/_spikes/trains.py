@@ -1,7 +1,7 @@
 """Spike trains as read from a file, and what the caller says about that file."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -90,10 +90,8 @@ class Clock:
                 )
             object.__setattr__(self, "unit", "samples")
 
-    def to_seconds(
-        self, name: str, values: NDArray[Any], heading: str = ""
-    ) -> tuple[NDArray[np.float64], str]:
-        """Return the times in seconds, and words for their unit, which `heading` may name."""
+    def per_second(self, name: str, values: NDArray[Any], heading: str = "") -> tuple[float, str]:
+        """Return the units in a second, and words for the unit, which `heading` may name."""
         stated = unit_in(heading)
         if stated == "other":
             raise InputError(
@@ -105,21 +103,21 @@ class Clock:
                 f"{self.unit}. Correct the name, or leave out {argument('time_unit')} and "
                 f"{argument('sample_rate')}."
             )
-        unit, times = self.unit or stated, as_doubles(values)
+        unit = self.unit or stated
         if unit is None:
-            if len(times) > 9 and is_whole(times):
+            if len(values) > 9 and is_whole(values):
                 warn(
                     f"{name}: every time is a whole number, yet is taken to be in seconds. Give "
                     f"{argument('time_unit')} or {argument('sample_rate')}."
                 )
-            return times.copy(), "times taken to be in s"
+            return 1.0, "times taken to be in s"
         if unit != "samples":
-            return times / _PER_SECOND[unit], f"times in {unit}"
+            return _PER_SECOND[unit], f"times in {unit}"
         if self.sample_rate is None:
             raise InputError(
                 f"{name}: its times count samples. Give {argument('sample_rate')} in Hz."
             )
-        return times / self.sample_rate, f"times in samples at {self.sample_rate:,.10g} Hz"
+        return self.sample_rate, f"times in samples at {self.sample_rate:,.10g} Hz"
 
     def require(self, name: str, program: str, unit: Literal["s", "samples"]) -> None:
         """Refuse another unit than the one that a format fixes."""
@@ -130,13 +128,11 @@ class Clock:
                 f"{name}: {program}'s times {how}. Leave out {argument('time_unit')}{rate}."
             )
 
-    def from_samples(self, trains: Trains, rate: float, source: str) -> str:
-        """Convert in place, at the caller's rate or else at that of `source`, and say which."""
+    def sampled(self, rate: float, source: str) -> tuple[float, str]:
+        """Return the caller's rate, or else the `rate` that `source` gives, and words for it."""
         rate = self.sample_rate or rate
-        for times in trains.values():
-            times /= rate
         origin = "as given" if self.sample_rate else f"from {source}"
-        return f"times in samples at {rate:,.10g} Hz, {origin}"
+        return rate, f"times in samples at {rate:,.10g} Hz, {origin}"
 
 
 @dataclass(frozen=True)
@@ -186,7 +182,7 @@ class Reading:
 
 def is_whole(values: NDArray[Any]) -> bool:
     """Whether every value that is not NaN is a whole number."""
-    return values.dtype.kind != "f" or not (values > np.floor(values)).any()
+    return values.dtype.kind != "f" or not any((x > np.floor(x)).any() for x in _blocks(values))
 
 
 def looks_like_labels(values: NDArray[Any]) -> bool:
@@ -218,7 +214,7 @@ def vector(name: str, values: NDArray[Any], *, whole: bool = False) -> NDArray[A
     if (
         values.dtype.kind not in "iuf"
         or values.size not in (0, max(values.shape, default=1))
-        or not np.isfinite(values).all()
+        or not all(np.isfinite(block).all() for block in _blocks(values))
         or (whole and not is_whole(values))
     ):
         raise InputError(
@@ -227,8 +223,8 @@ def vector(name: str, values: NDArray[Any], *, whole: bool = False) -> NDArray[A
     return values.reshape(-1)
 
 
-def split_by_unit(name: str, units: NDArray[Any], times: NDArray[Any], dtype: Any = None) -> Trains:
-    """Return the times of each whole number in `units`, which names them, in rising order.
+def split_by_unit(name: str, units: NDArray[Any], times: NDArray[Any], per_second: float) -> Trains:
+    """Return the seconds of each whole number in `units`, which names them, in rising order.
 
     It goes a block at a time, so that it needs little more memory than its result.
     """
@@ -236,20 +232,20 @@ def split_by_unit(name: str, units: NDArray[Any], times: NDArray[Any], dtype: An
         raise InputError(
             f"{name} has {count(len(times), 'time')}, but {count(len(units), 'label')}."
         )
-    blocks = [np.unique(units[rows], return_counts=True) for rows in row_blocks(units)]
+    blocks = [np.unique(block, return_counts=True) for block in _blocks(units)]
     labels = np.unique(np.concatenate([units[:0], *(found for found, _ in blocks)]))
     require_cells(name, len(labels))
     sizes = np.zeros(len(labels), np.intp)
     for found, counts in blocks:
         sizes[labels.searchsorted(found)] += counts
     ends = sizes.cumsum()
-    split, filled = np.empty(len(times), dtype or times.dtype), ends - sizes
+    split, filled = np.empty(len(times)), ends - sizes
     for rows, (found, counts) in zip(row_blocks(units), blocks, strict=True):
         # NumPy sorts numbers of 16 bits in linear time.
         ranks = found.searchsorted(units[rows]).astype(np.min_scalar_type(len(found)))
         cells = labels.searchsorted(found)
         places = np.repeat(filled[cells] - counts.cumsum() + counts, counts) + np.arange(len(ranks))
-        split[places] = times[rows][ranks.argsort(kind="stable")]
+        split[places] = as_doubles(times[rows])[ranks.argsort(kind="stable")] / per_second
         filled[cells] += counts
         release_pages(times)
     return dict(zip((str(int(x)) for x in labels.tolist()), np.split(split, ends), strict=False))
@@ -272,6 +268,11 @@ def span(rows: NDArray[Any], source: str) -> tuple[Window | None, list[str]]:
     start, stop = float(intervals[0, 0]), float(intervals[-1, 1])
     gaps = f", less gaps of {stop - start - duration(intervals):g} s" * (len(intervals) > 1)
     return (start, stop), [f"recorded from {start:g} to {stop:g} s{gaps}, by {source}"]
+
+
+def _blocks(values: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    values = np.atleast_1d(values)
+    return (values[rows] for rows in row_blocks(values))
 
 
 def _summary(times: Trains) -> str:
