@@ -64,17 +64,21 @@ def recorded():
     return []
 
 
-def nwb_row(n_spikes: int, n_units: int) -> Row:
-    """Time a process that loads an NWB file, with its start-up."""
+def nwb_rows(n_spikes: int) -> Iterator[Row]:
+    """Time processes that load an hour of 1,000 cells from NWB, with their start-up."""
+    rng, each = np.random.default_rng(0), n_spikes // 1000
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "units.nwb")
         with h5py.File(path, "w") as file:
             file.attrs["nwb_version"] = "2.7.0"
-            file["units/spike_times"] = np.tile(np.linspace(0, STOP, n_spikes // n_units), n_units)
-            file["units/spike_times_index"] = np.arange(1, n_units + 1) * (n_spikes // n_units)
+            file["units/spike_times"] = np.sort(rng.uniform(0, 3600, (1000, each))).ravel()
+            file["units/spike_times_index"] = np.arange(1, 1001) * each
         load = "import sys, olmcore.data; olmcore.data.read_spikes(sys.argv[1])"
         seconds, peak = measure_process(sys.executable, "-c", load, str(path))
-    return Row(f"reading {n_spikes:,} spikes from NWB", seconds, note=f"{peak:.0f} MB")
+        yield Row(f"reading {n_spikes:,} spikes from NWB", seconds, note=f"{peak:.0f} MB")
+        raster = ["raster", str(path), "--dt", "0.02", "-o", f"{folder}/bits.csv"]
+        seconds, peak = measure_process(sys.executable, "-m", "olmcore", *raster)
+        yield Row("`olmcore raster` of them, 180,000 x 1,000", seconds, note=f"{peak:.0f} MB")
 
 
 def rows(large: bool) -> Iterator[Row]:
@@ -117,7 +121,9 @@ def rows(large: bool) -> Iterator[Row]:
         )
     yield Row(f"`olmcore msr`, {kind}, 100 nulls each, 2 cores", seconds, note=f"{peak:.0f} MB")
 
-    yield nwb_row(10**8 if large else 10**7, 1000)
+    yield from nwb_rows(18_000_000)
+    if large:
+        yield from nwb_rows(10**8)
 
     for n_spikes, dt in ((35_000, DT), (350_000, DT), (35_000, 1e-9), (350_000, 1e-9)):
         work = partial(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._recordings import ReadsSpikes, spike_span
-from olmcore._analyses._report import Measured, Report, Row, entries
+from olmcore._analyses._report import Measured, Report, Row, entries, pick
 from olmcore._analyses._settings import REQUIRED, option, writes
 from olmcore._errors import InputError, require_positive
 from olmcore._result import SECONDS
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Cells = Mapping[str, MultiscaleRelevance]
 
+_WIDTHS = ("relevance_width", "tradeoff_width")
 _CURVE_COLUMNS = ("name", "bin_width", "resolution", "relevance")
 
 
@@ -103,7 +104,12 @@ time does that. --sample-rate overrides a stored rate, and --group can be repeat
                 "n_null": self.null,
                 "total_outside": n_outside,
                 "cells": [
-                    {"name": name, **entries(cell, "excess")} for name, cell in cells.items()
+                    {
+                        "name": name,
+                        **entries(cell, "excess", without=_WIDTHS),
+                        **pick(cell, *_WIDTHS),
+                    }
+                    for name, cell in cells.items()
                 ],
             },
             f"The MSR of {count(len(cells), 'cell')} runs from {min(scores):.3f} to "
