@@ -13,7 +13,7 @@ from olmcore._analyses._console import note, notes_given
 from olmcore._analyses._paths import check_outputs
 from olmcore._analyses._report import Report
 from olmcore._analyses._settings import REQUIRED, Settings, option, writes
-from olmcore._errors import InputError, OlmcoreWarning, suggest
+from olmcore._errors import InputError, OlmcoreWarning, Spelling, suggest
 from olmcore._native.threads import MAX_THREADS
 
 
@@ -68,6 +68,16 @@ class Analysis(Settings):
                 raise InputError(f"The setting {name} is given twice.")
             found[name] = value
         return found
+
+    @classmethod
+    def spelling(cls, spell: Spelling) -> Spelling:
+        """Return `spell` for the library's arguments: its `n_null` is null, `groups` may be group."""
+
+        def spell_setting(name: str, value: object) -> str:
+            forms = (name, name.removeprefix("n_"), name.removesuffix("s"))
+            return spell(next(filter(cls.parameters().__contains__, forms), name), value)
+
+        return spell_setting
 
     @classmethod
     def writes_result(cls) -> bool:

@@ -24,7 +24,7 @@ def printable(text: str) -> str:
 
 def as_flag(name: str, value: object) -> str:
     """Spell an argument of the library, and any value for it, as the commands take it."""
-    flag = "group" if name == "groups" else name.replace("_", "-")
+    flag = name.replace("_", "-")
     if value is None or isinstance(value, bool):
         return f"--no-{flag}" if value is False else f"--{flag}"
     return f"--{flag} {shlex.quote(str(value))}"

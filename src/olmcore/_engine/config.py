@@ -44,7 +44,14 @@ def as_written(overrides: Mapping[str, Any], files: Iterable[Path]) -> dict[str,
                 yaml.load(path.read_bytes(), each) for each in (yaml.SafeLoader, _Loader)
             )
             found = _corrected(found, theirs, ours)
-    return found
+    return _with_null_as_word(found)
+
+
+def _with_null_as_word(config: Any) -> Any:
+    """The flag --null is the key `null`, which YAML reads as nothing."""
+    if not isinstance(config, Mapping):
+        return config
+    return {"null" if key is None else key: _with_null_as_word(x) for key, x in config.items()}
 
 
 def _corrected(value: Any, theirs: Any, ours: Any) -> Any:
@@ -160,7 +167,7 @@ def _read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: cannot be read as YAML. {error}") from error
     if not isinstance(content, dict):
         raise InputError(f"{path}: must hold lines of the form `key: value`.")
-    return content
+    return _with_null_as_word(content)
 
 
 def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -254,6 +261,7 @@ def _require_keys(entry: Any, schema: Schema, place: tuple[object, ...], others:
     """Refuse a new entry that is incomplete, since it is usually an old one misspelt."""
     given = entry if isinstance(entry, Mapping) else {}
     missing = [key for key in schema.get("required", []) if key not in given]
-    if missing and all(key in schema["properties"] for key in given):
+    is_open = schema.get("additionalProperties") is not False
+    if missing and (is_open or all(key in schema["properties"] for key in given)):
         hint = suggest(place[-1], map(str, others)) if others else ""
         raise refusal(place, f"a new entry needs the key {missing[0]}. {hint}".strip())

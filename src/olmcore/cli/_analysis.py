@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from olmcore._analyses._catalogue import find_analysis
+from olmcore._analyses._console import as_flag
 from olmcore._analyses._report import Report
+from olmcore._errors import arguments_spelt
 
 NOT_CONVERGED = 3
 
@@ -21,7 +23,8 @@ def analysis_command(name: str) -> click.Command:
 
     def run(as_json: bool, **settings: Any) -> None:
         analysis = kind(**settings)
-        report = analysis.perform()
+        with arguments_spelt(kind.spelling(as_flag)):
+            report = analysis.perform()
         try:
             analysis.write(report)
         finally:
