@@ -65,10 +65,10 @@ def parsing(name: str, kind: str) -> Iterator[None]:
         ) from error
 
 
-def require_extra(name: str, kind: str, package: str, extra: str) -> None:
+def require_library(name: str, kind: str, module: str, library: str) -> None:
     """Refuse a format whose library is not installed."""
-    if importlib.util.find_spec(package) is None:
-        raise InputError(f"{name} is {kind}. To read it, run: pip install 'olmcore[{extra}]'")
+    if importlib.util.find_spec(module) is None:
+        raise InputError(f"{name} is {kind}. To read it, run: pip install {library}")
 
 
 def warn(message: str) -> None:

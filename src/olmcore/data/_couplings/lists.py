@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,18 +13,21 @@ from numpy.typing import NDArray
 from olmcore._arrays import Labels
 from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath
-from olmcore.data._tables.cells import clean, count, is_name
+from olmcore.data._tables.cells import clean, count, is_name, listing
 from olmcore.data._tables.coding import as_cells, as_numbers, settle_missing
 from olmcore.data._tables.formats import choose_table, open_contents
 from olmcore.data._tables.grid import Grid
-from olmcore.data._tables.request import Request
+from olmcore.data._tables.request import Request, Spelling
 from olmcore.data._tables.rows import read_text
+from olmcore.data._tables.slips import settle_spelling
 from olmcore.ising._model import require_model_size
 
 _FIRST_LINE = re.compile(r"^[ \t]*[^#\s].*", re.MULTILINE)
 _COUNTS = re.compile(r"([0-9]{1,9})(?:[\s,;]+([0-9]{1,9}))?[\s,;]*")
 _VARTYPE = re.compile(r"^#.*vartype\s*[=:]\s*(spin|binary)", re.MULTILINE | re.IGNORECASE)
 _ENDS = re.compile(r"i j|u v|source target|from to|row col(umn)?|(\D+)[1i] \2[2j]")
+_HASHED_PAIR = re.compile(r"^#\w+[ \t,;]+#\w", re.MULTILINE)
+_CLOSING_REMARK = re.compile(r"^([^#\n]*[0-9.])[ \t]+#(?!\w+[ \t,;]+[-+.0-9]+$).*", re.MULTILINE)
 _VALUE = re.compile(r"(values?|weights?|couplings?|strength|bias|j_?ij)", re.IGNORECASE)
 
 
@@ -35,6 +39,9 @@ class Stated(NamedTuple):
     fields: NDArray[Any] | None = None
     labels: Labels = None
     coding: str | None = None
+    """The kind of variable in dimod's header, which also says that the file has dimod's sign."""
+    first_spin: int | None = None
+    """Where the numbers begin, if a list has skipped some."""
 
 
 class Rows(NamedTuple):
@@ -43,6 +50,7 @@ class Rows(NamedTuple):
     grid: Grid
     counts: tuple[int, ...] = ()
     coding: str | None = None
+    spelling: Spelling = None
 
     @property
     def declares_edges(self) -> bool:
@@ -57,8 +65,8 @@ def read_rows(path: StrPath, **options: Any) -> Rows:
     with open_contents(path, request.name) as contents:
         key = choose_table(request, contents)
         if contents.text is None:
-            return Rows(_value_last(contents.read(request, key)))
-        text = re.sub(r"(?m)^%", "# ", contents.text(request.encoding))
+            return Rows(_value_last(contents.read(request, key)), spelling=request.spelling)
+        text = _mark_comments(contents.text(request.encoding))
     lines = _FIRST_LINE.finditer(text)
     first, second = next(lines, None), next(lines, None)
     counts: tuple[int, ...] = ()
@@ -69,9 +77,29 @@ def read_rows(path: StrPath, **options: Any) -> Rows:
     if request.header is None and first and not is_name(clean(_cells(first[0])[-1]) or "0"):
         request = replace(request, header=False)
     vartype = _VARTYPE.search(text)
-    return Rows(
-        _value_last(read_text(request, text)), counts, vartype[1].lower() if vartype else None
-    )
+    coding = vartype[1].lower() if vartype else None
+    return Rows(_value_last(read_text(request, text)), counts, coding, request.spelling)
+
+
+def _mark_comments(text: str) -> str:
+    """Make sure comments of % and # and what follows them, unless the spins are named like #a."""
+    text = re.sub(r"(?m)^%", "# ", text)
+    if len(_HASHED_PAIR.findall(text)) > 1:
+        return text
+    text = _CLOSING_REMARK.sub(r"\1", text)
+    first = _FIRST_LINE.search(text)
+    # Above the first row, a line such as #source,target,weight may be the header.
+    top = first.start() if first else 0
+    head = re.sub(r"(?m)^[ \t]*#(?=.*[0-9][ \t,;]*$|.*vartype)", "# ", text[:top])
+    return head + re.sub(r"(?m)^[ \t]*#", "# ", text[top:])
+
+
+def has_dimod_header(path: StrPath, encoding: str | None) -> bool:
+    """Tell dimod's COO format: its header, over rows of three cells."""
+    with open_contents(path, os.fspath(path)) as contents:
+        text = contents.text(encoding) if contents.text else ""
+    first = _FIRST_LINE.search(text)
+    return bool(first and _VARTYPE.search(text) and len(_cells(first[0].partition("#")[0])) == 3)
 
 
 def _value_last(grid: Grid) -> Grid:
@@ -127,33 +155,46 @@ def from_edges(rows: Rows, first_spin: int | None) -> Stated:
             f"{grid.name}: an edge list has three columns: two spins, as whole numbers from 0 or 1 "
             "or as names, and their coupling."
         )
-    edges = list(enumerate(as_cells(grid).values.tolist()))
+    edges = list(enumerate(as_cells(_settle_names(grid, rows.spelling)).values.tolist()))
     for row, (*_, value) in edges:
         if not isinstance(value, int | float) or not math.isfinite(value):
             problem = "the coupling is missing" if value is None else "{cell} is not a coupling"
             raise grid.error(row, 2, f"{problem}. Give a finite number.")
     ends = [end for _, edge in edges for end in edge[:2]]
-    labels: Labels = None
     place: dict[Any, int]
+    labels: Labels = None
+    start = None
     if isinstance(ends[0], str):
         labels = tuple(dict.fromkeys(ends))
-        require_model_size(n_spins := len(labels))
         place, numbering = {label: k for k, label in enumerate(labels)}, "named spins"
     else:
         top = int(max(ends))
-        if not counts and len(edges) > 3 and edges[0][1] == [top, top, len(edges) - 1]:
+        if (
+            not (counts or rows.coding)
+            and len(edges) > 3
+            and edges[0][1] == [top, top, len(edges) - 1]
+        ):
             # MatrixMarket's line of sizes, without its banner.
-            counts, edges = (top, len(edges) - 1), edges[1:]
+            counts, edges, ends = (top, len(edges) - 1), edges[1:], ends[2:]
         start = int(min(ends) > 0) if first_spin is None else first_spin
-        n_spins = _count_spins(grid.name, counts, top + 1 - start, len(edges))
         if min(ends) < start:
             raise InputError(f"{grid.name} has a spin 0, so its spins are not numbered from 1.")
-        require_model_size(n_spins)
-        place, numbering = {k + start: k for k in range(n_spins)}, f"numbered from {start}"
+        spins = _numbered_spins(grid.name, ends, counts, len(edges), start, first_spin is not None)
+        place, numbering = {spin: k for k, spin in enumerate(spins)}, f"numbered from {start}"
+        if spins[-1] - start < len(spins):
+            start = None
+        else:
+            labels = tuple(map(str, spins))
+            numbering = f"the spins that it names: {listing(labels)}"
+    require_model_size(n_spins := len(place))
     listed = np.full((n_spins, n_spins), np.nan)
     for row, (one, other, value) in edges:
         i, j = place[one], place[other]
-        if not np.isnan(listed[i, j]) or not (np.isnan(listed[j, i]) or listed[j, i] == value):
+        if rows.coding:
+            # dimod adds up all that is given for a pair, in either order.
+            i, j = sorted((i, j))
+            value += np.nan_to_num(listed[i, j])
+        elif not np.isnan(listed[i, j]) or not (np.isnan(listed[j, i]) or listed[j, i] == value):
             raise grid.error(
                 row, 2, "{cell} is a second value for its pair. In an edge list, give one."
             )
@@ -171,21 +212,52 @@ def from_edges(rows: Rows, first_spin: int | None) -> Stated:
         fields = np.nan_to_num(listed.diagonal())
         notes.append("fields where a spin is paired with itself")
     np.fill_diagonal(matrix, 0)
-    return Stated(
-        np.nan_to_num(matrix), _account(n_spins, notes, grid), fields, labels, rows.coding
+    notes += ["in dimod's format"] if rows.coding else []
+    description = _account(n_spins, notes, grid)
+    return Stated(np.nan_to_num(matrix), description, fields, labels, rows.coding, start)
+
+
+def _settle_names(grid: Grid, spelling: Spelling) -> Grid:
+    """Judge the spelling of both columns of spins as one."""
+    if grid.marks is None:
+        return grid
+    lines = np.arange(len(grid.marks)) + 1 if grid.lines is None else grid.lines
+    ends = replace(
+        grid,
+        numbers=grid.numbers[:, :2].reshape(-1, 1),
+        marks=grid.marks[:, :2].reshape(-1, 1),
+        lines=lines.repeat(2),
+        across="",
     )
+    marks = settle_spelling(ends, spelling).marks
+    assert marks is not None
+    return replace(grid, marks=np.column_stack([marks.reshape(-1, 2), grid.marks[:, 2]]))
 
 
-def _count_spins(name: str, counts: tuple[int, ...], n_named: int, n_edges: int) -> int:
-    """Check a line `spins edges`, or one with either number alone, against the list."""
+def _numbered_spins(
+    name: str, ends: list[float], counts: tuple[int, ...], n_edges: int, start: int, every: bool
+) -> Sequence[int]:
+    """Return the numbers of the spins: those named, or with `every` those skipped as well.
+
+    A line `spins edges`, or one with either number alone, is checked against the list.
+    """
+    named = sorted(set(map(int, ends)))
+    n_spins = named[-1] + 1 - start
     if not counts or counts == (n_edges,):
-        return n_named
-    if counts[0] < n_named or counts[1:] not in ((), (n_edges,)):
+        if not every:
+            return named
+    elif counts[1:] in ((), (n_edges,)) and counts[0] >= n_spins:
+        n_spins = counts[0]
+    elif counts[1:] in ((), (n_edges,)) and counts[0] == len(named):
+        return named
+    else:
         raise InputError(
             f"{name}: this edge list begins with the counts {' '.join(map(str, counts))}, but has "
-            f"{count(n_named, 'spin')} and {count(n_edges, 'edge')}. Correct or remove them."
+            f"{count(len(named), 'spin')}, up to number {named[-1]:,}, and "
+            f"{count(n_edges, 'edge')}. Correct or remove them."
         )
-    return counts[0]
+    require_model_size(n_spins)
+    return range(start, start + n_spins)
 
 
 def spins_of_vector(grid: Grid) -> int:

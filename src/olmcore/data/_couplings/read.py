@@ -1,7 +1,7 @@
 """An Ising model from files: a matrix or a list, and fields, any of which may carry labels."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +16,7 @@ from olmcore.data._couplings.lists import (
     Stated,
     from_edges,
     from_vector,
+    has_dimod_header,
     has_spins_first,
     read_rows,
     refuse_stray_end,
@@ -24,7 +25,7 @@ from olmcore.data._couplings.lists import (
 from olmcore.data._tables.cells import Kind, count, kind, quote
 from olmcore.data._tables.coding import as_cells
 from olmcore.data._tables.formats import choose_table, open_contents
-from olmcore.data._tables.request import Columns, Request
+from olmcore.data._tables.request import Columns, Request, Spelling
 from olmcore.data._tables.table import Table, list_arrays, read_table
 from olmcore.ising._model import Coding, IsingModel, require_model_size
 
@@ -52,6 +53,7 @@ def read_ising_model(
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    spelling: Spelling = None,
     layout: Literal["matrix", "edges", "vector"] | None = None,
     first_spin: int | None = None,
     negate: bool = False,
@@ -66,15 +68,17 @@ def read_ising_model(
         and `fields` or `h`. Labelled rows and fields are matched to the columns by label.
     coding : {"spin", "binary"}
         Whether s is +-1 or 0/1. A file that declares itself binary is read so.
-    header, drop, array, separator, decimal, encoding
+    header, drop, array, spelling, separator, decimal, encoding
         As for `read_table`. They describe `couplings`, and the last three `fields` as well.
     layout : {"matrix", "edges", "vector"}, optional
         A square matrix; rows of `i j value`; or the n fields and then the n(n-1)/2 couplings, as
         ConIII writes them. By default it is told from the shape.
     first_spin : {0, 1}, optional
-        The number of an edge list's first spin. By default 1, unless the list has a spin 0.
+        Count an edge list's spins from this number, so that any it skips are free spins. By default
+        the spins are those that it names.
     negate : bool
         Change the sign of couplings and fields, for files written for E = +sum J s s + sum h s.
+        A file with dimod's header says that it is, and is negated either way.
     announce : callable, optional
         Is told what each file held.
 
@@ -100,7 +104,15 @@ def read_ising_model(
         fields = couplings
     array = array or _named_array(couplings, _COUPLING_NAMES)
     field_array = None if fields is None else _named_array(fields, _FIELD_NAMES)
-    found = _read_couplings(couplings, layout, first_spin, header, array=array, drop=drop, **marks)
+    options = {"array": array, "drop": drop, "spelling": spelling, **marks}
+    found = _read_couplings(couplings, layout, first_spin, header, **options)
+    if fields is not None and found.first_spin is not None and Path(couplings).is_file():
+        # A field for every number, skipped or not, counts the spins as a line of counts would.
+        with suppress(InputError):
+            every = _read_couplings(couplings, layout, found.first_spin, header, **options)
+            if Path(fields).is_file() and _read_fields(fields, every, array=field_array, **marks):
+                found = every
+    negate = negate or found.coding is not None
     declared = found.coding or _stored_coding(couplings)
     if declared == "spin" and coding == "binary":
         raise InputError(
@@ -116,8 +128,7 @@ def read_ising_model(
     if fields is not None:
         if vector is not None:
             raise InputError(f"{couplings} holds fields, and so does {fields}. Give them once.")
-        matrix = _Part(found.couplings, found.labels, "")
-        part = _read(fields, lambda table: _vector(table, matrix), None, array=field_array, **marks)
+        part = _read_fields(fields, found, array=field_array, **marks)
         vector = part.cells
         if announce is not None:
             origin = "" if fields == couplings else _origin(fields, field_array)
@@ -127,10 +138,17 @@ def read_ising_model(
     return IsingModel(0 - model.couplings, 0 - model.fields, coding) if negate else model
 
 
+def _read_fields(path: StrPath, found: Stated, **options: Any) -> _Part:
+    matrix = _Part(found.couplings, found.labels, "")
+    return _read(path, lambda table: _vector(table, matrix), None, **options)
+
+
 def _read_couplings(
     path: StrPath, layout: str | None, first_spin: int | None, header: bool | None, **options: Any
 ) -> Stated:
     """Take a file for a matrix if it is a valid one, and otherwise for the list that it fits."""
+    if layout is None and Path(path).is_file() and has_dimod_header(path, options["encoding"]):
+        layout = "edges"
     if layout in ("edges", "vector"):
         rows = read_rows(path, header=header, **options)
         return from_edges(rows, first_spin) if layout == "edges" else from_vector(rows.grid)

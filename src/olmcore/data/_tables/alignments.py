@@ -1,85 +1,154 @@
-"""Alignments of sequences, through Biopython: a row for each sequence, a column for each site."""
+"""Alignments of sequences: a row for each sequence, and a column for each site."""
 
 import io
-from collections import Counter
+import re
 from collections.abc import Sequence
 from typing import IO
 
 import numpy as np
+from numpy.typing import NDArray
 
-from olmcore._errors import InputError
-from olmcore.data._source import parsing, require_extra
+from olmcore._errors import InputError, argument
+from olmcore._sequences import (
+    letter_table,
+    match_states,
+    matches,
+    spell_rows,
+    undo_identity_dots,
+    usual_length,
+)
+from olmcore.data._source import parsing, require_library
 from olmcore.data._tables.arrays import array_grid
 from olmcore.data._tables.cells import count, quote
 from olmcore.data._tables.grid import Grid
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.text import decode
 
-_LETTERS = b"*-0123456789?ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+_USUAL = re.compile(r"[-*?0-9A-Za-z.~]")
 # HH-suite writes its annotations of the sites as if they were sequences.
 _ANNOTATIONS = ("ss_pred", "ss_conf", "ss_dssp", "sa_dssp")
 _GAPS = bytes.maketrans(b".~", b"--")
+_POSITION = re.compile(r"^[0-9]+[ \t]+(?=[-.A-Za-z])|(?<=[-.*A-Za-z])[ \t]+[0-9]+\s*$")
+_A2M_NAME = re.compile(r"\.a[23]m(\.gz)?$", re.IGNORECASE)
 
 
 def read_fasta(request: Request, source: IO[bytes]) -> Grid:
-    """Read aligned FASTA, wrapped or not."""
-    require_extra(request.name, "a FASTA alignment", "Bio", "alignments")
+    """Read aligned FASTA, A2M or A3M, wrapped or not."""
+    require_library(request.name, "a FASTA alignment", "Bio", "biopython")
     from Bio.SeqIO.FastaIO import SimpleFastaParser
 
-    lines = io.StringIO(decode(request.name, source, request.encoding)[0])
-    bare = (line.lstrip(" \t") for line in lines if line[0] not in ";#")
+    data = source.read()
+    if b"\0" not in data[:16]:
+        # Not UTF-16 or -32, then. MMseqs2 ends a record with NUL, and NCBI joins titles by ^A.
+        data = data.replace(b"\0", b"").replace(b"\x01", b" ")
+    lines = map(str.strip, decode(request.name, io.BytesIO(data), request.encoding)[0].split("\n"))
+    bare = (
+        _POSITION.sub("", line) if line[0] != ">" and (" " in line or "\t" in line) else line
+        for line in lines
+        if line and line[0] not in ";#"
+    )
     records = list(SimpleFastaParser(bare))  # type: ignore[no-untyped-call]
-    sequences = [each for each in records if each[0].partition(" ")[0] not in _ANNOTATIONS]
-    grid = _grid(request, "FASTA", sequences)
-    if n_skipped := len(records) - len(sequences):
+    kept = [each for each in records if each[0].partition(" ")[0] not in _ANNOTATIONS]
+    sequences = ["".join(letters.split()) for _, letters in kept]
+    grid = alignment_grid(request, "FASTA", sequences, tuple(title for title, _ in kept))
+    if n_skipped := len(records) - len(kept):
         grid.notes.append(f"{count(n_skipped, 'annotation')} of HH-suite skipped")
     return grid
 
 
 def read_stockholm(request: Request, source: IO[bytes]) -> Grid:
-    """Read one Stockholm alignment, interleaved or not."""
-    require_extra(request.name, "a Stockholm alignment", "Bio", "alignments")
-    from Bio.AlignIO.StockholmIO import StockholmIterator
-
+    """Read one Stockholm alignment. Biopython's parser would refuse two sequences of one name."""
     text = decode(request.name, source, request.encoding)[0].strip()
     if (n_alignments := text.count("\n//")) > 1:
         raise InputError(
             f"{request.name} holds {n_alignments:,} Stockholm alignments. Save each apart."
         )
+    pieces: dict[str, list[str]] = {}
+    reference = ""
     with parsing(request.name, "Stockholm"):
-        if not n_alignments:
-            raise ValueError("it does not end with //")
-        # Annotations hold no data, and a malformed one would stop the parser.
-        lines = [line for line in text.split("\n")[1:] if not line.startswith("#")]
-        bare = "\n".join(["# STOCKHOLM 1.0", *lines]).expandtabs()
-        alignment = next(StockholmIterator(io.StringIO(bare)))  # type: ignore[no-untyped-call]
-        records = [(each.id, str(each.seq)) for each in alignment]
-    return _grid(request, "Stockholm", records)
+        for words in filter(None, map(str.split, text.partition("\n//")[0].split("\n"))):
+            if words[:2] == ["#=GC", "RF"]:
+                reference += "".join(words[2:])
+            elif not words[0].startswith("#"):
+                pieces.setdefault(words[0], []).append("".join(words[1:]))
+        if not n_alignments or not pieces:
+            raise ValueError("it does not end with //" if pieces else "it has no sequence")
+    n_blocks = usual_length(list(pieces.values()))[0]
+    names, sequences = [], []
+    for name, parts in pieces.items():
+        n_namesakes = 1 if len(parts) % n_blocks else len(parts) // n_blocks
+        names += [name] * n_namesakes
+        sequences += ["".join(parts[k::n_namesakes]) for k in range(n_namesakes)]
+    return alignment_grid(request, "Stockholm", sequences, tuple(names), reference)
 
 
-def _grid(request: Request, kind: str, records: Sequence[tuple[str, str]]) -> Grid:
-    names = tuple(title for title, _ in records)
-    sequences = ["".join(letters.split()) for _, letters in records]
-    width = Counter(map(len, sequences)).most_common(1)[0][0] if sequences else 0
+def alignment_grid(
+    request: Request,
+    kind: str,
+    sequences: Sequence[str],
+    names: tuple[str, ...] | None,
+    reference: str = "",
+) -> Grid:
+    """Code the sites. `reference` is Stockholm's RF line, which has gaps at the insertions."""
+
+    def refuse(number: int, problem: str) -> InputError:
+        title = f" ({quote(names[number])})" if names else ""
+        return InputError(f"{request.name}: {kind} sequence {number + 1:,}{title} has {problem}")
+
+    text, notes = "".join(sequences), [f"a {kind} alignment"]
+    # Any symbol can be a letter, but a lone one is a slip.
+    symbols = text.encode().translate(None, bytes(x for x in range(128) if _USUAL.match(chr(x))))
+    for symbol in dict.fromkeys(symbols.decode()):
+        if not "!" <= symbol <= "~" or symbol == ">" or text.count(symbol) == 1:
+            number = next(i for i, each in enumerate(sequences) if symbol in each)
+            site = sequences[number].index(symbol) + 1
+            raise refuse(number, f"{quote(symbol)} at site {site:,}. Use letters, and - for gaps.")
+    if (filled := undo_identity_dots(sequences)) is not sequences:
+        notes.append("dots read as the first sequence's letters")
+    sequences = _sites(request, filled, reference)
+    width = usual_length(sequences)[0]
+    inserted = sum(map(len, sequences)) < len(text)
     for number, sequence in enumerate(sequences):
         if len(sequence) != width:
-            raise InputError(
-                f"{request.name}: {kind} sequence {number + 1:,} ({quote(names[number])}) has "
-                f"{len(sequence):,} sites, where most have {width:,}. Align the sequences first, "
-                "or for A3M remove the insertions."
+            raise refuse(
+                number,
+                f"{len(sequence):,} sites{' besides insertions' * inserted}, where most have "
+                f"{width:,}. Align the sequences first."
+                + f" If they are words, give {argument('separator', 'none')}."
+                * (kind == "plain"),
             )
-    letters = "".join(sequences).encode("ascii", "backslashreplace").upper().translate(_GAPS)
-    if strangers := letters.translate(None, _LETTERS):
-        number, site = divmod(letters.index(strangers[0]), width)
-        raise InputError(
-            f"{request.name}: {kind} sequence {number + 1:,} ({quote(names[number])}) has "
-            f"{quote(sequences[number][site])} at site {site + 1:,}. Use letters, and - for gaps."
-        )
-    alphabet = bytes(letter for letter in _LETTERS if letter in letters)
+    letters = "".join(sequences).encode().translate(_GAPS)
+    letters = letters if request.spelling == "exact" else letters.upper()
+    alphabet = bytes(letter for letter in range(128) if letter in letters)
     values = [int(chr(digit)) for digit in alphabet] if alphabet.isdigit() else range(len(alphabet))
     codes = letters.translate(bytes.maketrans(alphabet, bytes(values)))
-    grid = array_grid(request, np.frombuffer(codes, np.uint8).reshape(len(names), width))
+    table = np.frombuffer(codes, np.uint8).reshape(len(sequences), width)
+    if (site := _numbered_site(table, alphabet)) is not None:
+        raise refuse(0, f"a number at site {site + 1:,}, as all have. Remove position numbers.")
+    grid = array_grid(request, table)
     grid.alphabet = None if alphabet.isdigit() else alphabet.decode()
-    grid.unit, grid.row_names = "sequence", names
-    grid.notes.insert(0, f"a {kind} alignment")
+    grid.unit, grid.row_names, grid.is_alignment = "sequence", names, True
+    grid.notes[:0] = notes + ["insertions left out"] * inserted
     return grid
+
+
+def _sites(request: Request, sequences: Sequence[str], reference: str) -> Sequence[str]:
+    """Return the match states, or every column if the file marks none or all are asked for."""
+    if request.insertions:
+        return sequences
+    if reference.strip(".-_~") and all(len(each) == len(reference) for each in sequences):
+        return spell_rows(letter_table(sequences)[:, [mark not in ".-_~" for mark in reference]])
+    declared = request.insertions is False
+    kept = match_states(sequences, declared=declared or bool(_A2M_NAME.search(request.name)))
+    return matches(sequences) if declared and kept is sequences else kept
+
+
+def _numbered_site(table: NDArray[np.uint8], alphabet: bytes) -> int | None:
+    """Find a site of digits among sites of letters, where numbers have run into the sequences."""
+    is_digit = np.array([chr(letter).isdigit() for letter in alphabet])
+    if is_digit.all() or not is_digit.any():
+        return None
+    digits = is_digit[table]
+    numbered = digits.all(axis=0)
+    apart = (numbered == digits.any(axis=0)).all() and 2 * numbered.sum() < len(numbered)
+    return int(numbered.argmax()) if apart else None

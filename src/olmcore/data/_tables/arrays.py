@@ -88,7 +88,7 @@ def array_grid(request: Request, array: NDArray[Any]) -> Grid:
         raise EmptyTableError(
             f"{name} holds an empty array, of shape {array.shape}. Save it again."
         )
-    if array.ndim > 2:
+    if is_flattened := array.ndim > 2:
         notes.append(f"each row flattened from {' x '.join(map(str, array.shape[1:]))}")
     array = array.reshape(len(array) if array.ndim else 1, -1)
     names = array.dtype.names
@@ -107,7 +107,7 @@ def array_grid(request: Request, array: NDArray[Any]) -> Grid:
         whole, array = array, np.empty((len(array), len(columns)), array.dtype)
         for rows in row_blocks(whole):
             array[rows] = whole[rows][:, columns]
-    grid = Grid(name, array, columns, names=names, notes=notes)
+    grid = Grid(name, array, columns, names=names, notes=notes, is_flattened=is_flattened)
     if array.dtype.kind == "b":
         grid.numbers = array.view(np.uint8)
     elif array.dtype.kind in "SU":

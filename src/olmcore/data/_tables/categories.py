@@ -1,20 +1,34 @@
 """A table whose cells are to be taken as they are spelt, as the letters of Potts units are."""
 
-from dataclasses import replace
+import os
 from typing import Any
 
 import numpy as np
 
 from olmcore._storage.atomic import StrPath
-from olmcore.data._tables.table import Table, read_table
+from olmcore.data._tables.codes import Codes
+from olmcore.data._tables.coding import Coded, Missing, as_cells
+from olmcore.data._tables.grid import MISSING
+from olmcore.data._tables.reading import read_samples
+from olmcore.data._tables.request import Request
+from olmcore.data._tables.table import Table, make_table
 
 MISSING_LETTER = "?"
 
 
-def read_categories(path: StrPath, **options: Any) -> Table:
-    """Return `read_table`'s cells, with a letter of its own for a missing cell that was kept."""
-    table = read_table(path, **options)
-    if options.get("missing") != "keep" or table.values.dtype.kind != "O":
-        return table
-    is_missing = np.equal(table.values, np.array(None))
-    return replace(table, values=np.where(is_missing, MISSING_LETTER, table.values))
+def read_categories(
+    path: StrPath,
+    *,
+    missing: Missing = "error",
+    missing_codes: Codes = None,
+    transpose: bool | None = None,
+    mapped: bool = False,
+    **options: Any,
+) -> Table:
+    """Return the samples' cells, with a letter of its own for a missing cell that was kept."""
+    request = Request(os.fspath(path), reals=False, **options)
+    grid = read_samples(path, request, missing, missing_codes, transpose)
+    values, coding = as_cells(grid)
+    if grid.marks is not None:
+        values = np.where(grid.marks == MISSING, MISSING_LETTER, values)
+    return make_table(grid, Coded(values, coding), mapped)

@@ -7,8 +7,12 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
+from olmcore._storage.tables import unprotect
+
 _SHEET_ERRORS = {"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 MISSING_WORDS = {"", "?", ".", "na", "n/a", "<na>", "nan", "-nan", "null", *_SHEET_ERRORS}
+# These may stand for a missing cell too, or be an answer.
+PLACEHOLDERS = {"-", "--", "none", "nil", "missing", "unknown", "refused", "n.a.", "n.a"}
 
 BINARY_WORDS = {
     "n": ("y/n", 0),
@@ -79,7 +83,7 @@ def clean(cell: str) -> str:
         return cell[1:-1].strip()
     if cell.startswith("'") and cell[1:].lstrip("+-")[:1].isdigit():
         return cell[1:]
-    return cell
+    return unprotect(cell)
 
 
 def readings(cell: str) -> Readings:

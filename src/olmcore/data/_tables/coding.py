@@ -20,9 +20,10 @@ from olmcore.data._tables.grid import (
     first_cell,
     integer_type,
 )
-from olmcore.data._tables.slips import refuse_stray_words, warn_of_row_numbers, warn_of_spellings
+from olmcore.data._tables.slips import refuse_stray_words
+from olmcore.data._tables.two_valued import recode_pairs
 
-Missing = Literal["error", "drop", "keep"]
+Missing = Literal["error", "drop", "keep", "mask"]
 Bins = int | Sequence[float] | None
 
 _MAX_BINS = 2**16
@@ -37,19 +38,22 @@ class Coded(NamedTuple):
 
 def settle_missing(grid: Grid, missing: Missing, *, can_keep: bool = True) -> Grid:
     """Refuse missing cells, drop their rows, or leave them marked."""
-    if missing not in ("error", "drop", "keep"):
-        raise InputError(f"missing must be 'error', 'drop' or 'keep', not {missing!r}.")
+    if missing not in ("error", "drop", "keep", "mask"):
+        raise InputError(f"missing must be 'error', 'drop', 'keep' or 'mask', not {missing!r}.")
     if grid.marks is None or not (gaps := grid.marks == MISSING).any():
         return grid
     total = count(int(gaps.sum()), "missing cell")
-    if missing == "keep" and can_keep:
+    if missing == "mask" or (missing == "keep" and can_keep):
         return replace(grid, notes=[*grid.notes, f"{total} kept"])
+    ticks = None if can_keep else as_ticks(grid, np.flatnonzero(gaps.any(axis=0)).tolist())
+    if ticks and missing == "keep":
+        return ticks
     kept = np.flatnonzero(~gaps.any(axis=1))
     n_dropped = len(gaps) - len(kept)
     if missing != "drop":
         other = (
             f", or {argument('missing', 'keep')}"
-            if can_keep
+            if can_keep or ticks
             else "; bits have no third value to keep them as"
         )
         raise InputError(
@@ -64,9 +68,12 @@ def settle_missing(grid: Grid, missing: Missing, *, can_keep: bool = True) -> Gr
             f"{argument('drop')}."
         )
     marks = grid.marks[kept]
+    left = np.ones(len(gaps), bool) if grid.kept is None else grid.kept.copy()
+    left[np.flatnonzero(left)] = ~gaps.any(axis=1)
     return replace(
         grid,
         numbers=grid.numbers[kept],
+        kept=left,
         marks=marks if marks.any() else None,
         row_names=grid.row_names and tuple(grid.row_names[row] for row in kept),
         lines=kept + 1 if grid.lines is None else grid.lines[kept],
@@ -74,10 +81,29 @@ def settle_missing(grid: Grid, missing: Missing, *, can_keep: bool = True) -> Gr
     )
 
 
+def as_ticks(grid: Grid, columns: Sequence[int]) -> Grid | None:
+    """Read columns that hold one value or nothing as 1 and 0. None if any holds more, or a no."""
+    assert grid.marks is not None
+    numbers, marks = grid.numbers.copy(), grid.marks.copy()
+    for column in columns:
+        ticked = marks[:, column] != MISSING
+        words = {grid.words[mark].casefold() for mark in np.unique(marks[ticked, column])} - {""}
+        values = set(numbers[marks[:, column] == NUMBER, column].tolist())
+        is_no = any(BINARY_WORDS.get(word, ("", 1))[1] == 0 for word in words) or values & {0, -1}
+        if len(words) + len(values) > 1 or is_no:
+            return None
+        numbers[:, column], marks[:, column] = ticked, NUMBER
+    notes = [*grid.notes, f"{count(len(columns), 'column')} of ticks, 0 where there is none"]
+    return replace(grid, numbers=numbers, marks=marks if marks.any() else None, notes=notes)
+
+
 def as_cells(grid: Grid) -> Coded:
     """Return the numbers if there is nothing else, or else objects: number, str or None."""
     if grid.alphabet:
-        return Coded(np.array(list(grid.alphabet), object)[grid.numbers], "letters")
+        letters = np.array(list(grid.alphabet), object)[grid.numbers]
+        if grid.marks is not None:
+            letters[grid.marks == MISSING] = None
+        return Coded(letters, "letters")
     if grid.marks is None:
         return Coded(grid.numbers, "numbers")
     cells = grid.numbers.astype(object)
@@ -96,12 +122,32 @@ def as_numbers(grid: Grid) -> Coded:
 
 
 def as_bits(grid: Grid, threshold: float | None) -> Coded:
-    """Return uint8 0/1."""
+    """Return uint8 0/1, with 0 for a missing cell."""
+    if grid.marks is not None and (gaps := grid.marks == MISSING).any():
+        # A stand-in from its own column leaves the column's coding as it is.
+        first = gaps.argmin(axis=0), np.arange(gaps.shape[1])
+        numbers = np.where(gaps, np.nan_to_num(grid.numbers[first]), grid.numbers)
+        marks = np.where(gaps, grid.marks[first], grid.marks) * ~gaps.all(axis=0)
+        filled = replace(grid, numbers=numbers, marks=marks if marks.any() else None)
+        bits, coding = as_bits(filled, threshold)
+        return Coded(bits * ~gaps, coding)
     if threshold is not None:
         return _cut(grid, threshold, None)
-    grid, codings = _without_words(grid, "is not 0/1, +-1, y/n or true/false", numerals=False)
-    if coded := _binary_numbers(grid, codings):
+    if grid.alphabet and len(grid.alphabet) == 2:
+        off, on = ("-", "+") if grid.alphabet == "+-" else tuple(grid.alphabet)
+        bits = (grid.numbers == grid.alphabet.index(on)).view(np.uint8)
+        return Coded(bits, f"{off} as 0 and {on} as 1")
+    _refuse_letters(grid)
+    grid, codings = _binary_words_to_numbers(grid)
+    if grid.marks is None and (coded := _binary_numbers(grid, codings)):
         return coded
+    recoded = recode_pairs(grid)
+    notes = "; ".join(["two values to a column", *recoded.notes[len(grid.notes) :]])
+    grid, _ = _without_words(
+        recoded, "is not 0/1, +-1, y/n, true/false or one of two values", numerals=False
+    )
+    if coded := _binary_numbers(grid, codings):
+        return Coded(coded.values, notes)
     if cell := grid.find_number(lambda x: (x != 0) & (x != 1) & (x != -1)):
         raise grid.error(
             *cell,
@@ -122,7 +168,10 @@ def as_states(grid: Grid, threshold: float | None, bins: Bins, *, lenient: bool)
     if threshold is not None or bins is not None:
         return _cut(grid, threshold, bins)
     if grid.alphabet:
-        return Coded(grid.numbers, f"letters {grid.alphabet}")
+        codes = grid.numbers
+        if grid.marks is not None:
+            codes = np.where(grid.marks == MISSING, np.uint8(len(grid.alphabet)), codes)
+        return Coded(codes, f"letters {grid.alphabet}")
     if grid.numbers.dtype.kind == "f":
         _refuse_infinity(grid)
         if cell := grid.find_number(lambda x: x != np.floor(x)):
@@ -135,8 +184,6 @@ def as_states(grid: Grid, threshold: float | None, bins: Bins, *, lenient: bool)
             raise grid.error(
                 *cell, "{cell} is too large to have kept its digits. Save it as an integer or text."
             )
-    warn_of_row_numbers(grid)
-    warn_of_spellings(grid)
     if grid.marks is not None and not lenient:
         refuse_stray_words(grid)
     grid, codings = _binary_words_to_numbers(grid)
@@ -186,7 +233,7 @@ def _binary_words_to_numbers(grid: Grid) -> tuple[Grid, list[str]]:
     values, marks = grid.numbers, grid.marks
     for coding in ("y/n", "true/false"):
         members = np.array([family == coding for family, _ in meanings])[grid.marks]
-        members &= (members | gaps).all(axis=0)
+        members &= (members | gaps).all(axis=0) & ~_alleles(grid)
         if members.any():
             coded = 2 * bits.astype(np.int8) - 1 if spins else bits
             values, marks = np.where(members, coded[grid.marks], values), marks * ~members
@@ -194,15 +241,22 @@ def _binary_words_to_numbers(grid: Grid) -> tuple[Grid, list[str]]:
     return replace(grid, numbers=values, marks=marks if marks.any() else None), codings
 
 
+def _alleles(grid: Grid) -> NDArray[np.bool_] | np.bool_:
+    """Tell the columns that still hold T beside t, or the like, whose case has been kept."""
+    assert grid.marks is not None
+    found: NDArray[np.bool_] | np.bool_ = np.False_
+    for letter in "ynft":
+        if letter in grid.words and letter.upper() in grid.words:
+            small, large = (grid.marks == grid.words.index(x) for x in (letter, letter.upper()))
+            found = found | (small.any(axis=0) & large.any(axis=0))
+    return found
+
+
 def _without_words(
     grid: Grid, complaint: str = "is not a number", *, numerals: bool = True
 ) -> tuple[Grid, list[str]]:
     """Return a grid of finite numbers and missing cells, or name a cell that is neither."""
-    if grid.alphabet:
-        raise InputError(
-            f"{grid.name} is an alignment, whose letters are neither bits nor numbers. It suits "
-            "olmcore relevance, olmcore select, and an RBM with Potts units."
-        )
+    _refuse_letters(grid)
     if grid.marks is not None and grid.numerals and numerals:
         grid = replace(grid, marks=grid.marks * ~np.isin(grid.marks, list(grid.numerals)))
     grid, codings = _binary_words_to_numbers(grid)
@@ -224,6 +278,14 @@ def _without_words(
     return grid, [
         coding.replace("integers", "numbers") if numerals else coding for coding in codings
     ]
+
+
+def _refuse_letters(grid: Grid) -> None:
+    if grid.alphabet:
+        raise InputError(
+            f"{grid.name} is an alignment, whose letters are neither bits nor numbers. It suits "
+            "olmcore relevance, olmcore select, and an RBM with Potts units."
+        )
 
 
 def _refuse_infinity(grid: Grid) -> None:

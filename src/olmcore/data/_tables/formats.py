@@ -100,7 +100,7 @@ def _refuse_qbsolv(name: str, source: IO[bytes]) -> Contents:
 
 
 _MAT = Format(rb"MATLAB (5\.0|7\.[03]) MAT", ".mat", open_mat)
-_SEQUENCE = r"[ \t]*[-A-Za-z.*~?][-A-Za-z0-9.*~? \t]*$"
+_SEQUENCE = r"[ \t]*([0-9]+[ \t]+)?[-A-Za-z.*~?][-A-Za-z0-9.*~? \t]*$"
 
 FORMATS = (
     Format(rb"\x93NUMPY", ".npy", _one_array(arrays.view_npy)),
@@ -117,7 +117,8 @@ FORMATS = (
     Format(r"!![AN]A_MULTIPLE_ALIGNMENT|PileUp\s|.*\bMSF: *\d", "an MSF alignment", _AS_FASTA),
     # A table's header may begin with > as well, so a sequence has to follow.
     Format(
-        rf"([;#].*\n\s*)*+(>.*\n\s*+)++(;.*\n)*+({_SEQUENCE}|([-0-9?]+\n\s*)++>)",
+        r"([;#].*\n\s*|[0-9][0-9 \t]*\n\s*)*+(>.*\n\s*+)++(;.*\n)*+"
+        rf"({_SEQUENCE}|([^\s>,;|]++[ \t]*\n\s*)++>)",
         "FASTA",
         _one_table(read_fasta),
     ),
@@ -151,8 +152,11 @@ FORMATS = (
     ),
     Format(r"CLUSTAL[ W]|MUSCLE \(", "a Clustal alignment", _AS_FASTA),
     Format(r"(?i)#NEXUS\s", "a NEXUS file", _AS_FASTA),
+    # Sequences without names, below a line of counts, are a table of text.
     Format(
-        r"\d+[ \t]+\d+[ \t]*\n\S*[A-Za-z]\S* *[-A-Z]{4}[-A-Z ]*$", "a PHYLIP alignment", _AS_FASTA
+        r"\d+[ \t]+\d+[ \t]*\n(?![-A-Z.]+[ \t]*$)\S*[A-Za-z]\S* *[-A-Z]{4}[-A-Z ]*$",
+        "a PHYLIP alignment",
+        _AS_FASTA,
     ),
     Format(r"@.*\n[A-Za-z]+\n\+", "a FASTQ file", "Align its reads, and save them as FASTA."),
     Format(

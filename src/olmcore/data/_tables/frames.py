@@ -10,16 +10,18 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument
 from olmcore.data._limits import require_size
-from olmcore.data._source import EmptyTableError, parsing, require_extra
+from olmcore.data._source import EmptyTableError, parsing, require_library
 from olmcore.data._tables.arrays import array_grid, densify
 from olmcore.data._tables.cells import quote
+from olmcore.data._tables.coding import as_ticks
 from olmcore.data._tables.grid import EXACT_INTEGERS, MISSING, Grid, compact
 from olmcore.data._tables.lexicon import Lexicon
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.text import decode
 
-# Within quotes or a comment, a comma parts no cells.
-_ARFF_TEXT = re.compile(r"""'[^']*'|"[^"]*"|%.*""")
+_ARFF_CELL = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[^,\s%][^,\t%]*""")
+_ARFF_ATTRIBUTE = re.compile(r"""@attribute\s+('.*?(?<!\\)'|".*?"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
+_ARFF_PLAIN = re.compile(r"[^\s%]*[^\s%,]")
 
 
 def read_matrix_market(request: Request, source: IO[bytes]) -> Grid:
@@ -40,44 +42,62 @@ def read_matrix_market(request: Request, source: IO[bytes]) -> Grid:
 
 
 def read_arff(request: Request, source: IO[bytes]) -> Grid:
-    """Read Weka's nominal, numeric and date attributes."""
-    from scipy.io import arff
+    """Read Weka's dense or sparse rows. An attribute of one value, such as {t}, is a tick."""
+    import arff
 
-    text = decode(request.name, source, request.encoding)[0]
-    # SciPy takes only ASCII, and no indented line.
-    lines = [line.strip().encode("ascii", "backslashreplace").decode() for line in text.split("\n")]
+    lines = decode(request.name, source, request.encoding)[0].split("\n")
+    unread = iter(lines)
     try:
-        rows, meta = arff.loadarff(io.StringIO("\n".join(filter(None, lines))))
-    except (arff.ArffError, ValueError, NotImplementedError, LookupError, StopIteration) as error:
-        raise InputError(
-            f"{request.name}: this ARFF file cannot be read ({str(error)[:120] or 'cut short'}). "
-            "Sparse rows and string attributes never are: save it from Weka as CSV."
-        ) from error
-    # SciPy drops whatever follows a row's last attribute.
-    for number, line in enumerate(lines, 1):
-        if line[:1] not in "%@" and _ARFF_TEXT.sub("", line).rstrip(", ").count(",") >= len(
-            meta.names()
-        ):
-            raise InputError(
-                f"{request.name}, line {number:,}: more cells than attributes. If the last is the "
-                "row's weight, give it an attribute and no braces, and name that with "
-                f"{argument('weights')}."
+        found = arff.load(map(_strict_arff, unread), return_type=arff.DENSE_GEN)
+        names, rows = [key for key, _ in found["attributes"]], []
+        chosen = request.choose(len(names), names)
+        for row in found["data"]:
+            rows.append(row)
+            require_size(request.name, 8 * len(rows) * len(names))
+    except arff.ArffException as error:
+        if isinstance(error, arff.BadDataFormat) or "Error parsing" in error.message:
+            problem = (
+                "more cells than attributes, or fewer. If the last is the row's weight, give it an "
+                f"attribute and no braces, and name that with {argument('weights')}."
             )
+        else:
+            cause = re.sub(r",? at line.*", "", str(error.message), flags=re.S)
+            problem = f"this ARFF file cannot be read: {cause[:120]!r}. Correct the line."
+        raise InputError(f"{request.name}, line {len(lines) - len(list(unread)):,}: {problem}") from None
+    kinds = [found["attributes"][j][1] for j in chosen]
+    columns = [
+        np.array([row[j] for row in rows], float if kind == "NUMERIC" else object)
+        for j, kind in zip(chosen, kinds, strict=True)
+    ]
+    grid = _grid(request, "an ARFF", names, chosen, columns)
+    ticks = [j for j, kind in enumerate(kinds) if isinstance(kind, list) and len(kind) == 1]
+    return (grid.marks is not None and ticks and as_ticks(grid, ticks)) or grid
 
-    def restore(word: bytes) -> str:
-        return word.decode("unicode_escape") if b"\\x" in word or b"\\u" in word else word.decode()
 
-    names = [restore(key.encode()) for key in meta.names()]
-    chosen = request.choose(len(names), names)
-    columns = [rows[meta.names()[j]] for j in chosen]
-    columns = [np.array([*map(restore, c)], object) if c.dtype.kind == "S" else c for c in columns]
-    return _grid(request, "an ARFF", names, chosen, columns)
+def _strict_arff(line: str) -> str:
+    """Spell a line as the library wants it. Weka also allows tabs, bare spaces and comments."""
+
+    def cells(text: str) -> str:
+        found = [cell.rstrip() for cell in _ARFF_CELL.findall(text) if cell[0] != "%"]
+        return ",".join(f'"{x}"' if " " in x and x[0] not in "'\"" else x for x in found)
+
+    line = line.strip()
+    if declared := _ARFF_ATTRIBUTE.fullmatch(line):
+        key, kind = declared[1], declared[2].lower()
+        if kind.startswith("{"):
+            return f"@attribute {key} {{{cells(declared[2][1:].rpartition('}')[0])}}}"
+        number = kind.startswith(("numeric", "real", "integer"))
+        text = kind.startswith(("string", "date"))
+        return f"@attribute {key} {'numeric' if number else 'string' if text else kind}"
+    if line.lower().startswith("@relation"):
+        return "@relation table"
+    return line if line[:1] in "@{" or _ARFF_PLAIN.fullmatch(line) else cells(line)
 
 
 def read_parquet(request: Request, source: IO[bytes]) -> Grid:
     """Read the chosen columns. The index that pandas saved names the rows."""
     name = request.name
-    require_extra(name, "a Parquet file", "pyarrow", "parquet")
+    require_library(name, "a Parquet file", "pyarrow", "pyarrow")
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -86,7 +106,7 @@ def read_parquet(request: Request, source: IO[bytes]) -> Grid:
         schema = metadata.schema.to_arrow_schema()
         names, n_rows = schema.names, metadata.num_rows
         index = (schema.pandas_metadata or {}).get("index_columns", [])
-        stored = [names.index(key) for key in index if isinstance(key, str)]
+        stored = [names.index(key) for key in index if key in names]
         chosen = request.choose(len(names), names, stored)
         require_size(name, 8 * n_rows * len(chosen))
         groups = map(metadata.row_group, range(metadata.num_row_groups))
@@ -110,8 +130,9 @@ def read_parquet(request: Request, source: IO[bytes]) -> Grid:
             map(", ".join, zip(*(map(str, frame[names[j]]) for j in stored), strict=True))
         )
         grid.notes += [] if set(stored) & set(chosen) else ["index column skipped"]
-    elif index and len(count := range(*map(index[0].get, ("start", "stop", "step")))) == n_rows:
-        grid.row_names = tuple(map(str, count))
+    elif index and isinstance(index[0], dict):
+        count = range(*map(index[0].__getitem__, ("start", "stop", "step")))
+        grid.row_names = tuple(map(str, count)) if len(count) == n_rows else None
     return grid
 
 

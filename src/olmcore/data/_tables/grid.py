@@ -1,7 +1,8 @@
 """The cells of a table in any format, before they are coded as bits, states or numbers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -28,16 +29,44 @@ class Grid:
     words: list[str] = field(default_factory=lambda: ["", ""])
     numerals: set[int] = field(default_factory=set)
     """The marks of words such as 007, whose value is in `numbers` but does not identify them."""
-    merged: tuple[str, str] | None = None
-    """Two spellings that were taken for one word, since they differ only in letter case."""
     names: tuple[str, ...] | None = None
     lines: NDArray[np.int64] | None = None
     unit: str = "row"
+    across: str = "column"
+    """What the file calls the rows and the columns, which `transpose` exchanges. "": no columns."""
+    has_sites: bool = False
+    """Whether the cells are a file's lines of sequences, among whose sites `columns` chooses."""
     is_text: bool = False
+    is_alignment: bool = False
+    is_flattened: bool = False
+    kept: NDArray[np.bool_] | None = None
+    """Which of the file's rows are left, if any were dropped."""
     row_names: tuple[str, ...] | None = None
     alphabet: str | None = None
     """For an alignment, the letters that `numbers` index."""
     notes: list[str] = field(default_factory=list)
+
+    def take(self, chosen: Sequence[int]) -> "Grid":
+        """Return some of the columns. A run of them is a view, which leaves a mapped file alone."""
+        run = slice(chosen[0], chosen[-1] + 1)
+        part: Any = run if list(chosen) == list(range(run.start, run.stop)) else list(chosen)
+        marks = None if self.marks is None else self.marks[:, part]
+        return replace(
+            self,
+            numbers=self.numbers[:, part],
+            marks=marks if marks is not None and marks.any() else None,
+            columns=[self.columns[j] for j in chosen],
+            names=self.names and tuple(self.names[j] for j in chosen),
+        )
+
+    def spell(self, column: int) -> tuple[str, ...]:
+        """Return the text of a column's cells."""
+        numbers = self.numbers[:, column].tolist()
+        if self.marks is None and self.numbers.dtype.kind != "f":
+            return tuple(map(str, numbers))
+        marks = repeat(NUMBER) if self.marks is None else self.marks[:, column].tolist()
+        cells = zip(marks, numbers, strict=False)
+        return tuple(self.words[mark] if mark else f"{number:.16g}" for mark, number in cells)
 
     def error(self, row: int, column: int, message: str) -> InputError:
         """Return an error that names a cell's place and, for {cell} in `message`, its text."""
@@ -49,12 +78,12 @@ class Grid:
     def place(self, row: int, column: int) -> str:
         """Name a cell's place as an editor or a spreadsheet shows it."""
         line = row + 1 if self.lines is None else self.lines[row]
-        return f"{self.unit} {line:,}, {self.column_label(column)}"
+        return f"{self.unit} {line:,}" + f", {self.column_label(column)}" * bool(self.across)
 
     def column_label(self, column: int) -> str:
         """Name a column by its number in the file and its header."""
         title = f" ({quote(self.names[column])})" if self.names and self.names[column] else ""
-        return f"column {self.columns[column] + 1}{title}"
+        return f"{self.across} {self.columns[column] + 1}{title}"
 
     def number_of(self, column: int) -> int | str:
         """Return what to give `drop` for a column: its number, marked if that is also a name."""

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import pairwise, zip_longest
 
-from olmcore.data._tables.cells import INTEGER, Kind, is_name, kind, readings
+from olmcore._sequences import are_sequences, matches
+from olmcore.data._tables.cells import INTEGER, PLACEHOLDERS, Kind, is_name, kind, readings
 
 Cells = Sequence[str]
 
@@ -25,6 +26,11 @@ def is_header(first: Cells, body: Sequence[Cells]) -> bool | None:
         usual = _usual_kind(column)
         if kind(cell) is Kind.MISSING:
             data += bool(cell)
+        elif usual is Kind.WORD and are_sequences(column):
+            if _is_like_sequences(cell, column):
+                data += 1
+            else:
+                names.append(cell)
         elif kind(cell) is Kind.NUMBER and usual is not Kind.WORD:
             numbers.append((cell, column))
         elif usual is Kind.WORD:
@@ -62,6 +68,34 @@ def is_sure_header(first: Cells, body: Sequence[Cells]) -> bool:
     return typed and is_header(first, body) is True
 
 
+def goes_on_with_header(row: Cells, body: Sequence[Cells]) -> bool | None:
+    """Tell a row of questions or units, below the names, from a sample. None: it cannot be told."""
+    n_names, chance = 0, 1.0
+    for cell, column in zip(row, _columns(body), strict=False):
+        if not cell or not column:
+            continue
+        counts = Counter(word.casefold() for word in column)
+        is_unit = kind(cell) is Kind.BINARY_WORD and _usual_kind(column) is Kind.NUMBER
+        if cell.casefold() in {*counts, *PLACEHOLDERS} or not (kind(cell) is Kind.WORD or is_unit):
+            return False
+        if _usual_kind(column) is Kind.WORD:
+            chance *= _chance_of_new(counts.values())
+        else:
+            n_names += 1
+    if len(body) > 2 and (n_names > 1 or (n_names and chance < _UNLIKELY) or chance < 1e-4):
+        return True
+    return None if chance < 0.002 and sum(map(bool, row)) > 1 else False
+
+
+def _is_like_sequences(cell: str, column: Cells) -> bool:
+    """Tell a first sequence, even a short one, from the name of their column."""
+    if cell.casefold() in ("seq", "seqs", "sequence", "sequences", "peptide", "variant"):
+        return False
+    style = matches([cell])[0] if cell.istitle() else cell
+    in_case = cell.islower() == column[0].islower() and len(style) > 1
+    return in_case and " " not in cell and ("_" not in cell or "_" in "".join(column))
+
+
 def names_rows(column: Cells, *, strict: bool = False) -> bool:
     """Tell whether a column could be an index: distinct words, or distinct whole numbers.
 
@@ -94,6 +128,29 @@ def _counts(values: Sequence[float]) -> bool:
 
 def _numbers_are_names(numbers: Sequence[tuple[str, Cells]]) -> bool | None:
     """Judge numbers that may name their columns, as pandas' 0, 1, 2, ... or years do."""
+    verdict = _whole_numbers_are_names(numbers)
+    return None if verdict is False and _may_be_names(numbers) else verdict
+
+
+def _may_be_names(numbers: Sequence[tuple[str, Cells]]) -> bool:
+    """Tell times, the numbers of cells in any order, or the counts of tables joined sideways."""
+    values = [readings(cell).value or 0 for cell, _ in numbers]
+    if len(values) < 3 or 2 * len(set(values)) < len(values) or len(set(values)) < 3:
+        return False
+    spread = numbers[:: len(numbers) // 100 + 1]
+    if 2 * sum(_is_stranger(*each) for each in spread) > len(spread):
+        return True
+    second = [readings(column[0]).value or 0 if column else 0 for _, column in numbers]
+    return len(values) > 7 and _share_rising(values) > 0.85 and _share_rising(second) < 0.7
+
+
+def _share_rising(values: Sequence[float]) -> float:
+    """Return the share of the steps that equal the commonest rise."""
+    steps = Counter(round(b - a, 9) for a, b in pairwise(values) if b > a)
+    return max(steps.values(), default=0) / (len(values) - 1)
+
+
+def _whole_numbers_are_names(numbers: Sequence[tuple[str, Cells]]) -> bool | None:
     if not all(INTEGER.fullmatch(cell) for cell, _ in numbers):
         return False
     values = [float(cell) for cell, _ in numbers]
@@ -128,7 +185,9 @@ def _numbers_are_names(numbers: Sequence[tuple[str, Cells]]) -> bool | None:
 
 def _is_stranger(cell: str, column: Cells) -> bool:
     """Tell a number that is new to a long column of few values."""
-    counts = Counter(readings(other).value for other in column)
+    counts = Counter[float | None]()
+    for other, times in Counter(column).items():
+        counts[readings(other).value] += times
     return readings(cell).value not in counts and _chance_of_new(counts.values()) < _UNLIKELY
 
 

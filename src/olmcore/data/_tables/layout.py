@@ -1,16 +1,14 @@
 """The shape of a text table, from its first lines: title, header, width, index and bit strings."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
 from olmcore._errors import InputError, argument
+from olmcore._sequences import are_sequences
 from olmcore.data._source import EmptyTableError
 from olmcore.data._tables.cells import (
-    BIT_STRING,
-    DIGIT_STRING,
-    INTEGER,
     Kind,
     clean,
     count,
@@ -18,16 +16,18 @@ from olmcore.data._tables.cells import (
     kind,
     quote,
 )
-from olmcore.data._tables.header import is_header, is_sure_header, names_rows
-from olmcore.data._tables.request import Request
+from olmcore.data._tables.header import goes_on_with_header, is_header, is_sure_header, names_rows
+from olmcore.data._tables.request import Request, as_list
 from olmcore.data._tables.separator import declared_separator, find_separator
-from olmcore.data._tables.text import Row, is_remark, require_text, split_rows
+from olmcore.data._tables.strings import find_strings
+from olmcore.data._tables.text import Row, hashed_values, is_remark, require_text, split_rows
 
 _SAMPLE_LINES = 400
 _SAMPLE_CHARACTERS = 100_000
 _SAMPLE_REALS = 2000
 _MIN_SAMPLE_LINES = 40
 _MAX_TITLE_ROWS = 30
+_MAX_HEADER_ROWS = 4
 _INDEX_NAMES = ("", "#", "Unnamed: 0")
 
 
@@ -52,6 +52,9 @@ class Layout:
     n_bits: int = 0
     """The length of the strings of bits or digits in the only chosen column, if it holds such."""
     digits: bool = False
+    has_sites: bool = False
+    hashed: Callable[[str], bool] = bool
+    """Tells a first cell that begins with # and is a value from one that begins a comment."""
     chosen_bits: Sequence[int] = ()
     notes: list[str] = field(default_factory=list)
 
@@ -82,7 +85,21 @@ def find_layout(request: Request, blocks: Iterator[tuple[int, list[str]]], unit:
     ):
         n_titles += 1
     layout = Layout(separator, width, rows[n_titles].line, reference, unit)
-    body = _take_header(request, layout, rows[n_titles:], lines)
+    first, *below = rows[n_titles:]
+    layout.hashed = hashed_values([row.cells[0] for row in below])
+    below = [row for row in below if row.quoted or layout.hashed(row.cells[0])]
+    # Only the first row may be a header that begins with #, and it may be a commented row too.
+    if (
+        below
+        and first.cells[0].startswith("#")
+        and not first.quoted
+        and not layout.hashed(first.cells[0])
+    ):
+        bare = [first.cells[0][1:], *first.cells[1:width]]
+        if request.header is False or is_header(bare, _cells(below, width)) is False:
+            first, *below = below
+            layout.start = first.line
+    body = _take_header(request, layout, [first, *below], lines)
     if n_titles:
         layout.notes.append(f"{count(n_titles, 'title ' + unit)} skipped")
     _choose_columns(request, layout, body)
@@ -247,8 +264,33 @@ def _take_header(
         return [first.cells[:width], *body]
     if len(rows) == 1:
         raise EmptyTableError(f"{request.name} holds a header and no rows of data. Save it again.")
-    layout.header, layout.start = first.cells[:width], rows[1].line
-    return body
+    layout.header = first.cells[:width]
+    n_more = _count_more_headers(request, layout, rows[1:], lines)
+    layout.start = rows[1 + n_more].line
+    layout.notes += [f"{count(n_more, 'further header ' + unit)} skipped"] if n_more else []
+    return body[n_more:]
+
+
+def _count_more_headers(
+    request: Request, layout: Layout, rows: Sequence[Row], lines: Sequence[str]
+) -> int:
+    """Count the rows of questions or units that surveys and instruments put below the names."""
+    body = _cells(rows, layout.width)
+    for number, row in enumerate(rows[: min(_MAX_HEADER_ROWS, len(rows) - 1)]):
+        if '"ImportId"' in row.cells[0]:
+            return number + 1  # The last of Qualtrics' three.
+    for number, row in enumerate(rows[: min(_MAX_HEADER_ROWS, len(body) - 1)]):
+        if not fits(row.cells, layout.width) or layout.width == 1:
+            return number
+        if (verdict := goes_on_with_header(body[number], body[number + 1 :])) is None:
+            raise InputError(
+                f"{request.name}, {layout.unit} {row.line:,}: {quote(lines[row.line - 1])} is "
+                "unlike the rows below. If it goes on with the header, remove it. If it is a "
+                "sample, move it down."
+            )
+        if not verdict:
+            return number
+    return max(min(_MAX_HEADER_ROWS, len(body) - 1), 0)
 
 
 def _header_in_remark(name: str, layout: Layout, above: Sequence[str]) -> list[str] | None:
@@ -273,6 +315,11 @@ def _choose_columns(request: Request, layout: Layout, body: Sequence[Sequence[st
 
     if layout.width == 1:
         layout.chosen = [0]
+        lined = request.separator != "none" and are_sequences([cells[0] for cells in body])
+        by_name = header and header[0] in as_list(request.columns)
+        if request.separator == "letters" or (lined and not by_name):
+            layout.has_sites = True
+            return
         _find_strings(request, layout, [cells[0] for cells in body])
         if layout.n_bits:
             layout.header = None
@@ -299,48 +346,7 @@ def _choose_columns(request: Request, layout: Layout, body: Sequence[Sequence[st
 
 
 def _find_strings(request: Request, layout: Layout, column: Sequence[str]) -> None:
-    """Decide whether each character of the only chosen column is a cell."""
-    present = [cell for cell in column if kind(cell) is not Kind.MISSING]
-    if request.separator != "digits":
-        layout.n_bits = _bit_length(request, present, alone=layout.width == 1)
-        bare = layout.width == 1 and not (layout.header or request.separator or request.reals)
-        regular = len(set(map(len, present))) == 1 and all(map(DIGIT_STRING.fullmatch, present))
-        if layout.n_bits or not (bare and regular and len(present[0]) > 1):
-            return
-        # Numbers seldom begin with 0, or go on for long with only the lowest digits.
-        joined = "".join(present)
-        few = len(present[0]) > 4 and len(joined) > 30 and max(joined.replace("?", "0")) < "6"
-        if not (few or any(cell[0] == "0" for cell in present)):
-            return
-    layout.digits = True
-    layout.n_bits = Counter(map(len, present or ["?"])).most_common(1)[0][0]
-    layout.notes.append("a column for each digit")
-
-
-def _bit_length(request: Request, column: Sequence[str], *, alone: bool) -> int:
-    """Return the usual length of a column's bit strings, or 0 if it holds something else."""
-    if request.separator == "none":
-        return 0
-    strings = [cell for cell in column if BIT_STRING.fullmatch(cell)]
-    lengths = Counter(map(len, strings))
-    usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
-    if request.separator == "bits":
-        return usual or max(map(len, column), default=0)
-    if max(lengths, default=0) < 2:
-        return 0
-    padded = any(len(cell) > 1 and cell[0] == "0" for cell in strings)
-    if len(strings) < len(column):
-        # Other cells are slips, or long strings that a spreadsheet turned into 1.01E+15.
-        others = [cell for cell in column if not BIT_STRING.fullmatch(cell)]
-        rounded = all(set(cell.upper().partition("E+")[0]) <= set("01.,") for cell in others)
-        integers = all(INTEGER.fullmatch(cell) for cell in others)
-        mostly = usual > 2 and 3 * lengths[usual] >= 2 * len(column) and (padded or not integers)
-        return usual if mostly or (rounded and usual > 7) else 0
-    if padded or (alone and not request.reals):
-        return max(usual, 2) if padded else max(lengths)
-    if alone and len(lengths) == 1:
-        raise InputError(
-            f"{request.name}: {quote(strings[0])} may be a number or a string of bits. Give "
-            f"{argument('separator', 'none')} for numbers, or {argument('separator', 'bits')}."
-        )
-    return usual if len(lengths) == 1 and usual > 3 and not request.reals else 0
+    layout.n_bits, layout.digits = find_strings(
+        request, column, alone=layout.width == 1, named=bool(layout.header)
+    )
+    layout.notes += ["a column for each digit"] if layout.digits else []

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument
-from olmcore.data._tables.cells import INTEGER, MISSING_WORDS, Kind, clean, kind, quote, readings
+from olmcore.data._tables.cells import BINARY_WORDS, INTEGER, MISSING_WORDS, clean, quote, readings
 from olmcore.data._tables.grid import EXACT_INTEGERS, MISSING, NUMBER, Grid, compact
 
 Encoded = tuple[NDArray[Any], NDArray[Any] | None]
@@ -23,8 +23,6 @@ class Lexicon:
         self.decimal = decimal
         self.words = ["", ""]
         self.numerals: set[int] = set()
-        self.merged: tuple[str, str] | None = None
-        """The first two spellings that differed only in letter case."""
         self.sure: dict[str, tuple[int, str]] = {}
         """By sign, the index and text of a cell such as 0,5 that can be read one way only."""
         self.unsure: dict[str, tuple[int, str]] = {}
@@ -60,7 +58,7 @@ class Lexicon:
 
     def label(self, grid: Grid) -> None:
         """Give a grid the words that its marks stand for."""
-        grid.words, grid.numerals, grid.merged = self.words, self.numerals, self.merged
+        grid.words, grid.numerals = self.words, self.numerals
 
     def encode(self, cells: Sequence[str], offset: int) -> Encoded:
         """Return the numbers and the marks, if any, of the cells that follow `offset` others."""
@@ -121,9 +119,9 @@ class Lexicon:
         return 0, self._mark(cell)
 
     def _mark(self, word: str) -> int:
-        mark = self._marks.setdefault(word.casefold(), len(self.words))
+        # Yes and YES are one answer, but AA, Aa and aa, or T and t, are genes.
+        is_answer = 1 < len(word) < 6 and word.casefold() in BINARY_WORDS
+        mark = self._marks.setdefault(word.casefold() if is_answer else word, len(self.words))
         if mark == len(self.words):
             self.words.append(word)
-        elif self.merged is None and word != self.words[mark] and kind(word) is Kind.WORD:
-            self.merged = (self.words[mark], word)
         return mark

@@ -6,14 +6,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Literal
 
 from olmcore._errors import InputError, argument
 from olmcore.data._source import warn
 from olmcore.data._tables.cells import listing, quote
 
 Columns = str | int | Sequence[str | int] | None
+Spelling = Literal["exact", "loose"] | None
 
-SEPARATORS = (",", ";", "|", "tab", "space", "none", "bits", "digits")
+SEPARATORS = (",", ";", "|", "tab", "space", "none", "bits", "digits", "letters")
 
 _SEPARATOR_ALIASES = {"\t": "tab", "\\t": "tab", " ": "space", "comma": ",", "semicolon": ";"}
 _RANGE = re.compile(r"#?([0-9]{1,9})(?:-([0-9]{1,9})?)?")
@@ -32,6 +34,8 @@ class Request:
     decimal: str | None = None
     encoding: str | None = None
     reals: bool = True
+    spelling: Spelling = None
+    insertions: bool | None = None
 
     def __post_init__(self) -> None:
         if self.separator in _SEPARATOR_ALIASES:
@@ -43,6 +47,8 @@ class Request:
             raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
         if self.header not in (None, True, False):
             raise InputError(f"header must be True, False or None, not {self.header!r}.")
+        if self.spelling not in (None, "exact", "loose"):
+            raise InputError(f"spelling must be 'exact' or 'loose', not {self.spelling!r}.")
         try:
             "".encode("utf-8" if self.encoding is None else self.encoding)
         except (LookupError, TypeError, ValueError):
@@ -53,7 +59,7 @@ class Request:
     @property
     def chooses(self) -> bool:
         """Whether the caller has chosen or dropped any column."""
-        return bool(_as_list(self.columns) or _as_list(self.drop))
+        return bool(as_list(self.columns) or as_list(self.drop))
 
     def choose(
         self, width: int, names: Sequence[str] | None, ignored: Sequence[int] = ()
@@ -81,7 +87,7 @@ class Request:
         return [f"took {_spans(chosen, names)}, left {_spans(left, names)}"]
 
     def _resolve(self, columns: Columns, width: int, names: Sequence[str] | None) -> list[int]:
-        return [j for item in _as_list(columns) for j in self._find(item, width, names or ())]
+        return [j for item in as_list(columns) for j in self._find(item, width, names or ())]
 
     def _judge_clash(self, text: str, named: int, names: Sequence[str]) -> None:
         """Take a number as a column's name only where the names are mostly numbers."""
@@ -148,7 +154,8 @@ def _spans(columns: Sequence[int], names: Sequence[str] | None) -> str:
     return f"column{'s' if len(columns) > 1 else ''} {listing(spans)}"
 
 
-def _as_list(columns: Columns) -> list[str | int]:
+def as_list(columns: Columns) -> list[str | int]:
+    """Return the items of `columns` or `drop`."""
     if columns is None:
         return []
     if isinstance(columns, (str, int, numbers.Integral)):

@@ -20,10 +20,10 @@ from olmcore.data._tables.text import (
     CHARACTERS,
     Row,
     decode,
-    is_remark,
     line_blocks,
     require_text,
     split_rows,
+    without_counts,
 )
 
 # A cell that begins like 007 may be a label rather than a number.
@@ -33,15 +33,17 @@ _LEADING_ZERO = re.compile(r"0(?<![0-9.+-]0)[0-9]")
 def read_text_file(request: Request, source: IO[bytes]) -> Grid:
     """Read a text table, and name an encoding that was guessed, since the guess may be wrong."""
     text, encoding = decode(request.name, source, request.encoding)
-    if request.encoding or encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
-        return read_text(request, text)
+    guessed = not request.encoding and encoding.lower() not in ("ascii", "utf-8", "utf-8-sig")
+    uncounted = without_counts(text)
     try:
-        grid = read_text(request, text)
+        grid = read_text(request, uncounted or text)
     except InputError as error:
+        if not guessed:
+            raise
         raise type(error)(
             f"{error} It was read as {encoding}; if wrongly, give {argument('encoding')}."
         ) from None
-    grid.notes.append(f"text in {encoding}")
+    grid.notes += ["a line of counts skipped"] * bool(uncounted) + [f"text in {encoding}"] * guessed
     return grid
 
 
@@ -83,6 +85,7 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
         flat = [np.zeros(v.size, np.uint8) if m is None else m for _, v, m in parts]
         grid.marks = np.concatenate(flat).reshape(grid.numbers.shape)
     lexicon.label(grid)
+    grid.has_sites = layout.has_sites
     grid.row_names = tuple(row_names) or None
     if layout.header and not layout.n_bits:
         grid.names = tuple(layout.header[j] for j in columns)
@@ -93,7 +96,7 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
     grid.notes += [f"{count(len(skipped), 'blank or comment ' + unit)} skipped"] if skipped else []
     grid.notes += ["decimal commas"] if decimal == "," else []
     if layout.width == 1 and not layout.n_bits:
-        _warn_of_blanks(grid, [number for number, line in skipped.items() if not is_remark(line)])
+        _warn_of_blanks(grid, [number for number, line in skipped.items() if "#" not in line])
     return grid
 
 
@@ -138,7 +141,9 @@ def _rows(
         line = lines[row.line - first]
         # This is how pandas writes a missing value in a table of one column.
         filled = any(map(clean, row.cells)) or (width == 1 and line == '""')
-        if filled and (len(row.cells) == width or fits(row.cells, width)):
+        if "#" in line and filled and line.lstrip()[0] == "#" and not layout.hashed(clean(row.cells[0])):
+            skipped[row.line] = line
+        elif filled and (len(row.cells) == width or fits(row.cells, width)):
             rows.append(row)
         elif filled and not line.lstrip().startswith("#"):
             raise ragged(name, layout, row)

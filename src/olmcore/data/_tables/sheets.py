@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -37,7 +39,12 @@ def read_sheet(request: Request, source: IO[bytes], title: str) -> Grid:
         filled = dict(_rows(request.name, book[title], formulas))
     if formulas:
         with _workbook(source, values=True) as book:
+            written = set(formulas)
             filled = dict(_rows(request.name, book[title], formulas))
+        if _awaits_computing(source):
+            # XlsxWriter, and so pandas, saves 0 for each formula that it is given no value for.
+            valued = {j for row, j in written - formulas if filled.get(row, [])[j : j + 1] != ["0"]}
+            formulas |= {(row, j) for row, j in written if j not in valued}
     if not filled:
         raise EmptyTableError(f"{request.name} holds no rows of data. Save it again.")
     width = max(map(len, filled.values()))
@@ -57,10 +64,16 @@ def read_sheet(request: Request, source: IO[bytes], title: str) -> Grid:
         row, column = min(lost)
         raise InputError(
             f"{request.name}, row {row:,}, column {column + 1}: a formula was saved without its "
-            f"value. Save the workbook from Excel or LibreOffice, or {argument('drop')} the "
-            "column."
+            f"value. Recalculate and save the workbook in Excel or LibreOffice, or "
+            f"{argument('drop')} the column."
         )
     return grid
+
+
+def _awaits_computing(source: IO[bytes]) -> bool:
+    # openpyxl reports this flag as set wherever a file does not mention it.
+    workbook = zipfile.ZipFile(source).read("xl/workbook.xml")
+    return re.search(rb"fullCalcOnLoad=.(1|true)", workbook) is not None
 
 
 @contextmanager

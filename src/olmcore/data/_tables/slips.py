@@ -1,23 +1,29 @@
 """Slips that a table of states would otherwise absorb, since any word can be a state."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from olmcore._errors import InputError, argument
 from olmcore.data._source import warn
-from olmcore.data._tables.cells import BINARY_WORDS, quote
+from olmcore.data._tables.cells import BINARY_WORDS, PLACEHOLDERS, quote
 from olmcore.data._tables.grid import FIRST_WORD, NUMBER, Grid
+from olmcore.data._tables.request import Spelling
 
-_PLACEHOLDERS = ("none", "nil", "missing", "unknown", "n.a.", "n.a")
+_GENOTYPE = re.compile(r"(([a-z])\W?\2\W?)+")
 
 
 def refuse_stray_words(grid: Grid) -> None:
     """Catch slips, footers and placeholders in a column of numbers or of binary words."""
     assert grid.marks is not None
     folded = [word.casefold() for word in grid.words]
-    placeholder = np.array([word in _PLACEHOLDERS or not word[:1].isalpha() for word in folded])
+    placeholder = np.array([word in PLACEHOLDERS or not word[:1].isalpha() for word in folded])
     family = np.array([BINARY_WORDS.get(word, ("", 0))[0] for word in folded])
+    if len({word for word in folded if len(word) == 1 and word.isalpha()} - set("ynft")) > 2:
+        # Among other letters, N, Y, F and T are amino acids or bases.
+        family[[len(word) == 1 for word in folded]] = ""
     numeric = np.isin(np.arange(len(folded)), [NUMBER, *grid.numerals])
     gaps = ""
     for column in np.flatnonzero((grid.marks >= FIRST_WORD).any(axis=0)).tolist():
@@ -40,34 +46,54 @@ def refuse_stray_words(grid: Grid) -> None:
 def _stray(grid: Grid, row: int, column: int) -> InputError:
     assert grid.marks is not None
     remedy = (
-        f"Correct it, write NA if it is missing, or give {argument('missing', 'keep')} to count "
-        "it as a value of its own."
+        f"Correct it, name it in {argument('missing_codes')} if it is missing, or give "
+        f"{argument('missing', 'keep')} to count it as a value of its own."
     )
-    if row == 0 and grid.names and len(grid.names) > 1 and (grid.marks[0] >= FIRST_WORD).all():
-        remedy = f"If this {grid.unit} goes on with the header, remove it."
     return grid.error(row, column, f"{{cell}} is unlike the rest of its column. {remedy}")
 
 
-def warn_of_row_numbers(grid: Grid) -> None:
-    """Warn if the first column is an index that has a name, or no header to lack one."""
-    n_rows, width = grid.numbers.shape
-    if not grid.is_text or width == 1 or n_rows < 5:
-        return
-    steps = np.diff(grid.numbers[:1000, 0].astype(float))
-    if np.all(steps == 1):
-        warn(
-            f"{grid.name}: {grid.column_label(0)} counts the rows, which makes every state "
-            f"distinct. Give {argument('drop', grid.number_of(0))} if it is an index."
-        )
+def settle_spelling(grid: Grid, spelling: Spelling) -> Grid:
+    """Merge or keep words that differ only in case, spacing or a closing mark, or else ask."""
+    if grid.marks is None or spelling == "exact":
+        return grid
+    stems = [_stem(word) for word in grid.words]
+    if len(set(stems[FIRST_WORD:])) == len(stems) - FIRST_WORD:
+        return grid
+    marks = grid.marks.copy()
+    firsts = np.unique(stems, return_index=True, return_inverse=True)
+    twin_of = np.r_[:FIRST_WORD, firsts[1][firsts[2]][FIRST_WORD:]]
+    for column, own in enumerate(marks.T):
+        present = [mark for mark in np.unique(own).tolist() if mark >= FIRST_WORD]
+        bits = {BINARY_WORDS.get(grid.words[mark].casefold()) for mark in present}
+        if spelling == "loose" or (None not in bits and len(bits) == 2):
+            own[:] = twin_of[own]
+            continue
+        words = [grid.words[mark] for mark in present]
+        seen: dict[str, int] = {}
+        for mark in () if _are_genotypes(words) else present:
+            if (twin := seen.setdefault(stems[mark], mark)) != mark:
+                raise grid.error(
+                    int(np.argmax(own == mark)),
+                    column,
+                    f"{{cell}} may be {quote(grid.words[twin])}, or another value. Give "
+                    f"{argument('spelling', 'loose')} to make them one, or "
+                    f"{argument('spelling', 'exact')} to keep them apart.",
+                )
+    return replace(grid, marks=marks)
+
+
+def _stem(word: str) -> str:
+    return "".join(word.casefold().split()).rstrip(".,;:!") or word
+
+
+def _are_genotypes(words: list[str]) -> bool:
+    """Tell AA, Aa and aa, or AaBb, where the case of each letter names an allele."""
+    doubled = all(_GENOTYPE.fullmatch(word.lower()) for word in words)
+    return doubled and any(word not in (word.lower(), word.upper()) for word in words)
 
 
 def warn_of_spellings(grid: Grid) -> None:
-    """Warn of words that differ only in case, which are merged, or in spacing, which are not."""
-    if grid.merged:
-        warn(
-            f"{grid.name}: letter case is ignored, so {' and '.join(map(quote, grid.merged))} are "
-            "one value. Rename one if they are meant to differ."
-        )
+    """Warn of names that differ only in case, spacing or a closing mark."""
     warn_of_twins(grid.name, grid.words[FIRST_WORD:])
 
 
@@ -75,7 +101,7 @@ def warn_of_twins(name: str, words: Iterable[str]) -> None:
     """Warn of two words that differ only in spacing or a closing mark."""
     stems: dict[str, str] = {}
     for word in words:
-        twin = stems.setdefault("".join(word.casefold().split()).rstrip(".,;:!"), word)
+        twin = stems.setdefault(_stem(word), word)
         if twin != word:
             warn(
                 f"{name}: {quote(twin)} and {quote(word)} count as two values. "

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._result import Result, frame
 from olmcore._storage.atomic import StrPath
 from olmcore.data._source import own_copy
 from olmcore.data._tables.cells import count
+from olmcore.data._tables.codes import Codes as Codes
 from olmcore.data._tables.coding import Bins as Bins
 from olmcore.data._tables.coding import (
     Coded,
@@ -18,13 +20,13 @@ from olmcore.data._tables.coding import (
     as_cells,
     as_numbers,
     as_states,
-    settle_missing,
 )
 from olmcore.data._tables.coding import Missing as Missing
-from olmcore.data._tables.formats import open_contents, read_grid
-from olmcore.data._tables.grid import Grid
+from olmcore.data._tables.formats import open_contents
+from olmcore.data._tables.grid import MISSING, Grid
+from olmcore.data._tables.reading import read_cells, read_samples
 from olmcore.data._tables.request import Columns as Columns
-from olmcore.data._tables.request import Request
+from olmcore.data._tables.request import Request, Spelling
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,9 +47,13 @@ class Table(Result):
     column_numbers : sequence of int
         The columns' places in the file, counted from 1 as in `columns` and `drop`.
     row_names : tuple of str or None
-        The labels of an index column, or the names of an alignment's sequences.
+        The labels of an index or an id column, or the names of an alignment's sequences.
     alphabet : str or None
         For an alignment, the letters that the codes of `read_states` stand for.
+    gaps : ndarray of bool or None
+        True for each missing cell of `values`, if any was kept or masked.
+    kept : ndarray of bool or None
+        For each row of the file, whether it is in `values`, if any was dropped.
 
     Examples
     --------
@@ -65,6 +71,8 @@ class Table(Result):
     column_numbers: Sequence[int]
     row_names: tuple[str, ...] | None = None
     alphabet: str | None = None
+    gaps: NDArray[np.bool_] | None = None
+    kept: NDArray[np.bool_] | None = None
 
     def __repr__(self) -> str:
         return f"Table({' x '.join(map(str, self.values.shape))}, {self.values.dtype})"
@@ -86,6 +94,10 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Missing = "error",
+    missing_codes: Codes = None,
+    transpose: bool | None = None,
+    spelling: Spelling = None,
+    insertions: bool | None = None,
     mapped: bool = False,
 ) -> Table:
     r"""Read text, .npy, .npz, IDX, .mat, .xlsx, Parquet, ARFF, MatrixMarket, FASTA or Stockholm.
@@ -105,14 +117,25 @@ def read_table(
         The array of an .npz or .mat, or the sheet, where there are several. A struct's field is
         named as in "data.X".
     separator : str, optional
-        ",", ";", "|", "tab", "space", "none" (one column), or "bits" or "digits" (a column for each
-        character).
+        ",", ";", "|", "tab", "space", "none" (one column), or "bits", "digits" or "letters" (a
+        column for each character).
     decimal : {".", ","}, optional
         The decimal sign.
     encoding : str, optional
         Of a text file, such as "cp1251". UTF-8, -16, -32 and Windows-1252 need not be named.
-    missing : {"error", "drop", "keep"}
-        Whether to refuse empty cells, ?, . and NA, to drop their rows, or to keep them.
+    missing : {"error", "drop", "keep", "mask"}
+        Whether to refuse empty cells, ?, . and NA, to drop their rows, or to keep them. "mask"
+        keeps them even among bits, as 0, for a caller who heeds `Table.gaps`.
+    missing_codes : str, float or sequence, optional
+        Further values that mean a missing cell, such as "99,-99", or "age=999" for one column.
+        "none" says that there are no others, where the reader would ask about a likely one.
+    transpose : bool, optional
+        Whether the file has a column for each sample. `columns` and `drop` then choose its rows.
+    spelling : {"exact", "loose"}, optional
+        Whether words that differ only in case, spaces or a closing mark are two values or one.
+    insertions : bool, optional
+        Whether to keep an alignment's insertions as sites. By default they are left out, if the
+        file marks them.
     mapped : bool
         Allow `values` to be a read-only view of an .npy or IDX file, which saves memory. The file
         must then not be written to while they are in use.
@@ -131,9 +154,10 @@ def read_table(
     >>> read_table("example.csv").values[:, 0].tolist()
     ['cat', 'hen']
     """
-    request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
-    grid = settle_missing(read_grid(path, request), missing)
-    return _table(grid, as_cells(grid), mapped)
+    layout = header, columns, drop, array, separator, decimal, encoding
+    request = Request(os.fspath(path), *layout, True, spelling, insertions)
+    grid = read_cells(path, request, missing, missing_codes, transpose)
+    return make_table(grid, as_cells(grid), mapped)
 
 
 def read_binary(
@@ -147,15 +171,21 @@ def read_binary(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Missing = "error",
+    missing_codes: Codes = None,
+    transpose: bool | None = None,
+    spelling: Spelling = None,
+    insertions: bool | None = None,
     threshold: float | None = None,
     mapped: bool = False,
 ) -> Table:
-    r"""Read a table of bits, written as 0/1, +-1, y/n or true/false.
+    r"""Read a table of bits, written as 0/1, +-1, y/n, or any two values to a column.
 
     Parameters
     ----------
-    path, header, columns, drop, array, separator, decimal, encoding, missing, mapped
-        As for `read_table`. Missing cells cannot be kept.
+    path, header, columns, drop, array, separator, decimal, encoding, mapped
+        As for `read_table`.
+    missing, missing_codes, transpose, spelling, insertions
+        As for `read_table`. Missing cells can be kept only as the 0 of a column of ticks.
     threshold : float, optional
         Read numbers above it as 1, and the others as 0.
 
@@ -172,12 +202,10 @@ def read_binary(
     >>> read_binary("example.csv", missing="drop").values.tolist()
     [[1, 0], [1, 1]]
     """
-    reals = threshold is not None
-    request = Request(
-        os.fspath(path), header, columns, drop, array, separator, decimal, encoding, reals
-    )
-    grid = settle_missing(read_grid(path, request), missing, can_keep=False)
-    return _table(grid, as_bits(grid, threshold), mapped)
+    layout = header, columns, drop, array, separator, decimal, encoding
+    request = Request(os.fspath(path), *layout, threshold is not None, spelling, insertions)
+    grid = read_samples(path, request, missing, missing_codes, transpose, can_keep=False)
+    return make_table(grid, as_bits(grid, threshold), mapped)
 
 
 def read_states(
@@ -191,6 +219,10 @@ def read_states(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Missing = "error",
+    missing_codes: Codes = None,
+    transpose: bool | None = None,
+    spelling: Spelling = None,
+    insertions: bool | None = None,
     threshold: float | None = None,
     bins: Bins = None,
     mapped: bool = False,
@@ -199,7 +231,9 @@ def read_states(
 
     Parameters
     ----------
-    path, header, columns, drop, array, separator, decimal, encoding, missing, mapped
+    path, header, columns, drop, array, separator, decimal, encoding, mapped
+        As for `read_table`.
+    missing, missing_codes, transpose, spelling, insertions
         As for `read_table`. A missing cell that is kept is a value of its own.
     threshold : float, optional
         Read numbers above it as 1, and the others as 0. Real numbers need this or `bins`.
@@ -221,11 +255,12 @@ def read_states(
     [[0, 2], [1, 0]]
     """
     reals = threshold is not None or bins is not None
-    request = Request(
-        os.fspath(path), header, columns, drop, array, separator, decimal, encoding, reals
+    layout = header, columns, drop, array, separator, decimal, encoding
+    request = Request(os.fspath(path), *layout, reals, spelling, insertions)
+    grid = read_samples(path, request, missing, missing_codes, transpose)
+    return make_table(
+        grid, as_states(grid, threshold, bins, lenient=missing in ("keep", "mask")), mapped
     )
-    grid = settle_missing(read_grid(path, request), missing)
-    return _table(grid, as_states(grid, threshold, bins, lenient=missing == "keep"), mapped)
 
 
 def read_numbers(
@@ -239,13 +274,19 @@ def read_numbers(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Missing = "error",
+    missing_codes: Codes = None,
+    transpose: bool | None = None,
+    spelling: Spelling = None,
+    insertions: bool | None = None,
     mapped: bool = False,
 ) -> Table:
     r"""Read a table of finite numbers.
 
     Parameters
     ----------
-    path, header, columns, drop, array, separator, decimal, encoding, missing, mapped
+    path, header, columns, drop, array, separator, decimal, encoding, mapped
+        As for `read_table`.
+    missing, missing_codes, transpose, spelling, insertions
         As for `read_table`.
 
     Returns
@@ -261,9 +302,10 @@ def read_numbers(
     >>> read_numbers("example.csv").values.tolist()
     [[1.5, 2.0], [0.25, 3.0]]
     """
-    request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
-    grid = settle_missing(read_grid(path, request), missing)
-    return _table(grid, as_numbers(grid), mapped)
+    layout = header, columns, drop, array, separator, decimal, encoding
+    request = Request(os.fspath(path), *layout, True, spelling, insertions)
+    grid = read_samples(path, request, missing, missing_codes, transpose)
+    return make_table(grid, as_numbers(grid), mapped)
 
 
 def list_arrays(path: StrPath) -> tuple[str, ...]:
@@ -292,7 +334,8 @@ def list_arrays(path: StrPath) -> tuple[str, ...]:
         return contents.tables
 
 
-def _table(grid: Grid, coded: Coded, mapped: bool) -> Table:
+def make_table(grid: Grid, coded: Coded, mapped: bool) -> Table:
+    """Return coded values with an account of the reading."""
     n_rows, width = coded.values.shape
     header = "a header" if grid.names else "no header"
     summary = f"{count(n_rows, 'row')}, {count(width, 'column')}, {header}, coded {coded.coding}"
@@ -301,4 +344,8 @@ def _table(grid: Grid, coded: Coded, mapped: bool) -> Table:
     numbers = range(1, width + 1) if isinstance(places, range) else tuple(j + 1 for j in places)
     values = coded.values if mapped else own_copy(coded.values)
     description = "; ".join([summary, *grid.notes])
-    return Table(values, grid.names, description, numbers, grid.row_names, grid.alphabet)
+    gaps = None if grid.marks is None else grid.marks == MISSING
+    gaps = gaps if gaps is not None and gaps.any() else None
+    return Table(
+        values, grid.names, description, numbers, grid.row_names, grid.alphabet, gaps, grid.kept
+    )

@@ -3,12 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO, NamedTuple
 
 from olmcore._errors import InputError, argument
 from olmcore.data._limits import MAX_LINE_LENGTH, require_size
 from olmcore.data._source import size_of
+from olmcore.data._tables.cells import Kind, kind
 
 CHARACTERS = {",": ",", ";": ";", "|": "|", "tab": "\t", "space": " "}
 
@@ -17,6 +19,10 @@ _BLOCK = 2**19
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _ENCODINGS = [*_UNICODE, "cp1252", "latin-1"]
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
+_COUNTS = re.compile(
+    r"(?:[ \t]*(?:#.*)?\n)*+[ \t]*([1-9][0-9]{0,8}(?:[ \t,;]+[0-9]{1,9}){0,2}[ \t,;]*)\n\s*(.+)"
+)
+_FILLED_LINE = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
 
 
 class Row(NamedTuple):
@@ -113,6 +119,46 @@ def is_remark(line: str) -> bool:
     """Tell a sure comment. Others, like `#N/A,1` or `#id,a`, are rows if they fit the table."""
     start = line.lstrip()[:2]
     return start[:1] == "#" and start[1:] in ("", " ", "#", "!")
+
+
+def hashed_values(column: Sequence[str]) -> Callable[[str], bool]:
+    """Return a test of whether a row's first cell is a value, given a sample of such cells.
+
+    One that begins with # comments its row out, unless it is a spreadsheet's error, or most cells
+    begin so, as colours do, or it recurs as a word of its own.
+    """
+    counts = Counter(column)
+    usual = 2 * sum(cell.startswith("#") for cell in column) > len(column)
+
+    def is_value(cell: str) -> bool:
+        if not cell.startswith("#") or kind(cell) is Kind.MISSING:
+            return True
+        if cell[1:] in counts:
+            return False
+        plain = kind(cell[1:]) is not Kind.WORD and any(kind(x) is Kind.NUMBER for x in counts)
+        return not plain and (usual or counts[cell] > 1)
+
+    return is_value
+
+
+def without_counts(text: str) -> str | None:
+    """Blank a first line that gives the numbers of rows and columns, and perhaps of letters."""
+    if not (found := _COUNTS.match(text)):
+        return None
+    counts, row = [int(number) for number in re.findall("[0-9]+", found[1])], found[2].strip()
+    n_cells = len(re.split(r"[ \t]*[,;\t ][ \t]*", row))
+    width = n_cells if n_cells > 1 or len(row) < 4 else len(row)
+    if width == 1 or (len(counts) > 1 and width not in counts):
+        return None
+    if len(counts) == 1 and n_cells == 1 and row.isdigit():
+        return None
+    n_rows = len(_FILLED_LINE.findall(text, found.start(2)))
+    if sorted(counts[:2]) not in ([n_rows], sorted([n_rows, width])):
+        return None
+    # As wide as the table, it could also be a row that happens to hold these numbers.
+    if len(counts) == n_cells and n_rows < 10:
+        return None
+    return text[: found.start(1)] + text[found.end(1) :]
 
 
 def require_text(name: str, first: int, text: str) -> None:

@@ -23,6 +23,7 @@ _OTHER_UNITS = {
     "IGRBM": "+-1 visible and Gaussian hidden units",
     "IIRBM": "+-1 units",
 }
+_ALPHABETS = {"protein": PROTEIN, "rna": "-ACGU", "dna": "-ACGT"}
 _ARRAYS = ("weight_matrix", "hbias", "vbias")
 _UPDATE = re.compile(r"update_([0-9]{1,18})")
 _MAX_TYPE_BYTES = 256
@@ -37,7 +38,8 @@ def read_rbms(path: StrPath, *, last_only: bool = False) -> Trajectory:
             kind = _model_type(file, path)
             updates = sorted(names)[-1:] if last_only else sorted(names)
             _require_size(file, [names[update] for update in updates])
-            snapshots = tuple(_read_checkpoint(file, names[update]) for update in updates)
+            letters = _stored_alphabet(file)
+            snapshots = tuple(_read_checkpoint(file, names[update], letters) for update in updates)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
@@ -74,10 +76,7 @@ def _model_type(file: Any, path: StrPath) -> str | None:
         message = f"{path}: has no model_type, so its two-valued units are taken to be 0 or 1."
         warnings.warn(message, OlmcoreWarning, stacklevel=2)
         return None
-    stored = _member(file, "model_type", h5py.Dataset)
-    if stored.size != 1 or stored.dtype.itemsize > _MAX_TYPE_BYTES:
-        raise InputError(f"its model_type must be one word, such as {_BINARY}.")
-    name: str = stored.asstr(errors="replace")[...].item()[:_MAX_TYPE_BYTES]
+    name = _word(file, "model_type", _BINARY)
     if name not in (_BINARY, _POTTS):
         units = _OTHER_UNITS.get(name, "units that olmcore does not know")
         raise InputError(
@@ -85,6 +84,25 @@ def _model_type(file: Any, path: StrPath) -> str | None:
             "hidden units are 0 or 1, can be measured."
         )
     return name
+
+
+def _stored_alphabet(file: Any) -> str | None:
+    """Return the letters that the training data were coded by, in order, if the file says."""
+    if file.get("dataset_args", getlink=True) is None:
+        return None
+    group = _member(file, "dataset_args", h5py.Group)
+    if group.get("alphabet", getlink=True) is None:
+        return None
+    name = _word(group, "alphabet", "protein")
+    return _ALPHABETS.get(name, name)
+
+
+def _word(group: Any, key: str, example: str) -> str:
+    stored = _member(group, key, h5py.Dataset)
+    if stored.size != 1 or stored.dtype.itemsize > _MAX_TYPE_BYTES:
+        raise InputError(f"its {key} must be one word, such as {example}.")
+    word: str = stored.asstr(errors="replace")[...].item()[:_MAX_TYPE_BYTES]
+    return word
 
 
 def _require_size(file: Any, checkpoints: list[str]) -> None:
@@ -116,14 +134,17 @@ def _arrays(file: Any, name: str) -> list[Any]:
     return arrays
 
 
-def _read_checkpoint(file: Any, name: str) -> RBMParameters:
+def _read_checkpoint(file: Any, name: str, letters: str | None) -> RBMParameters:
     arrays = _arrays(file, name)
     # HDF5 would hand out zeros for an array that was declared and never filled.
     if not all(array.id.get_storage_size() for array in arrays):
         raise InputError(f"{name} was never written in full. Remove it from the file.")
     weights, hidden_bias, visible_bias = (array[()] for array in arrays)
-    # The files name no letters, but rbms has only one alphabet of this length.
-    alphabet = PROTEIN if visible_bias.shape[1:] == (len(PROTEIN),) else None
+    n_letters = visible_bias.shape[1] if visible_bias.ndim == 2 else 0
+    # Older files name no letters, but rbms has only one alphabet of this length.
+    letters = letters or (PROTEIN if n_letters == len(PROTEIN) else "")
+    # rbms counts the letters up to the last that its data had, which may be fewer than it knows.
+    alphabet = letters[:n_letters] if 0 < n_letters <= len(letters) else None
     try:
         return RBMParameters(np.moveaxis(weights, -1, 0), hidden_bias, visible_bias, alphabet)
     except InputError as error:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._errors import InputError, OlmcoreWarning, argument
+from olmcore._sequences import are_sequences, match_states
 from olmcore.rbm._model.parameters import MAX_LETTERS, Alphabet, RBMParameters, as_binary
 
 # In the order of the rbms package.
@@ -16,6 +17,7 @@ PROTEIN = "-ACDEFGHIKLMNPQRSTVWY"
 _USUAL_ALPHABETS = (PROTEIN, "-ACGT", "-ACGU", "ACGT", "ACGU")
 # Nucleotides with all their ambiguity codes share 14 letters with the amino acids.
 _FEWEST_AMINO_ACIDS = 15
+_LONG_STRING = re.compile(r"[-A-Z.*]{16,}|[-acgtun]{12,}|[01]{8,}")
 _WHOLE_NUMBER = re.compile(r"-?[0-9]+")
 
 
@@ -40,6 +42,7 @@ def learn_letters(data: ArrayLike) -> tuple[NDArray[np.uint8], Alphabet]:
     """
     cells, letters = _factorise(data)
     n_sites = cells.shape[1]
+    _refuse_whole_lines(cells, letters)
     if all(len(letter) == 1 for letter in letters) or _are_numbers(letters):
         alphabet = (_shared_alphabet(letters),) * n_sites
     else:
@@ -55,6 +58,28 @@ def learn_letters(data: ArrayLike) -> tuple[NDArray[np.uint8], Alphabet]:
     if max(sizes) < 2:
         raise InputError("Every row of the data is the same, so there is nothing to learn.")
     return _look_up(cells, letters, alphabet), alphabet
+
+
+def _refuse_whole_lines(cells: NDArray[np.intp], letters: list[str]) -> None:
+    """Refuse to take a sequence for one letter: the machine could only copy its data."""
+    if max(map(len, letters)) < (4 if _are_numbers(letters) else 2):
+        return
+    alone = cells.shape[1] == 1
+    for number, column in enumerate(cells[:1000].T, 1):
+        words = [letters[k] for k in np.unique(column)]
+        long = [word for word in words if _LONG_STRING.fullmatch(word)]
+        is_lined = are_sequences(words) and len(words[0]) > 7 and len(words) > 5
+        if alone or is_lined or (len(long) > 5 and 2 * len(long) > len(words)):
+            remedy = (
+                f"Align them if they are sequences, and give {argument('separator', 'letters')} "
+                "when reading them from a file."
+                if alone
+                else f"To learn its sites, choose it alone with {argument('columns')}."
+            )
+            raise InputError(
+                f"Column {number} of the data holds strings such as {max(words, key=len)[:40]!r}, "
+                f"each of which would be one letter of a single site. {remedy}"
+            )
 
 
 def encode(data: ArrayLike, alphabet: Alphabet) -> NDArray[np.uint8]:
@@ -161,11 +186,17 @@ def _factorise(data: ArrayLike) -> tuple[NDArray[np.intp], list[str]]:
 
 
 def as_table(data: ArrayLike) -> NDArray[Any]:
-    """Return rows x sites of cells. Sequences are split, in upper case and with - for a gap."""
+    """Return rows x sites of cells. Sequences give their match states, with - for a gap."""
     if np.ma.isMaskedArray(data) and np.ma.is_masked(data):
         raise InputError("The data have masked cells. Drop them, or fill them.")
     # NumPy would turn a list's numbers and NaNs into text, if it also held text.
     table = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    if table.shape[1:] in ((), (1,)) and table.ndim and table.dtype.kind in "OU":
+        lines = table.ravel().tolist()
+        if all(isinstance(line, str) for line in lines) and (
+            table.ndim == 1 or are_sequences(lines)
+        ):
+            table = np.array(match_states(lines), object)
     if table.ndim == 1 and table.size and all(hasattr(row, "__len__") for row in table):
         lengths = np.array([len(row) for row in table])
         if (lengths != lengths[0]).any():

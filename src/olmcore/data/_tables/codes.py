@@ -1,0 +1,136 @@
+"""Codes for "no answer", such as 99: those that the user names, and those that look like one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import argument
+from olmcore.data._tables.cells import clean, quote, readings
+from olmcore.data._tables.grid import MISSING, NUMBER, Grid
+from olmcore.data._tables.request import Request
+
+Codes = str | float | Sequence[str | float] | None
+
+# As surveys and instruments write them: 7 to 9, 66, 77, 88, 96 to 99, 777, 998, -999.9, ...
+_CODE = re.compile(r"-?([789]|([6789])\2+|9+[0-9]|9{2,}\.9+)|-[1-6]")
+_PLACEHOLDER = 1e10
+_MIN_ROWS = 5
+
+
+def listed(codes: Codes) -> list[str]:
+    """Return each code as text."""
+    items = [] if codes is None else np.atleast_1d(np.asarray(codes, object)).tolist()
+    return [part.strip() for item in items for part in str(item).split(",") if part.strip()]
+
+
+def mark_codes(grid: Grid, codes: Codes) -> Grid:
+    """Make missing cells of the codes. One such as "age=999" holds for its columns alone."""
+    named = [code for code in listed(codes) if code != "none"]
+    if not named:
+        return grid
+    marks = np.zeros(grid.numbers.shape, np.uint8) if grid.marks is None else grid.marks.copy()
+    for code in named:
+        where, _, text = code.rpartition("=")
+        text = clean(text).casefold()
+        alike = [mark for mark, word in enumerate(grid.words) if word.casefold() == text]
+        hits = np.isin(marks, [mark for mark in alike if mark > MISSING])
+        if grid.alphabet:
+            hits = np.isin(
+                grid.numbers, [i for i, x in enumerate(grid.alphabet) if x.lower() == text]
+            )
+        elif (value := readings(text).value) is not None:
+            hits |= (grid.numbers == value) & (marks == NUMBER)
+        if where:
+            hits &= np.isin(grid.columns, _columns(grid, where))
+        marks[hits] = MISSING
+    notes = [*grid.notes, f"{', '.join(map(quote, named))} taken as missing"]
+    return replace(grid, marks=marks if marks.any() else None, notes=notes)
+
+
+def _columns(grid: Grid, where: str) -> Sequence[int]:
+    names = dict(zip(grid.columns, grid.names or (), strict=False))
+    width = max(grid.columns) + 1
+    titles = [names.get(j, "") for j in range(width)] if names else None
+    return Request(grid.name, columns=where).choose(width, titles)
+
+
+def ask_about_codes(grid: Grid, codes: Codes, *, cut: bool, only_vast: bool = False) -> None:
+    """Refuse to guess about a likely code. `cut`: the numbers' order matters, not just equality."""
+    if "none" in listed(codes) or grid.is_alignment or grid.is_flattened:
+        return
+    low, high = grid.extremes() or (0, 0)
+    if len(grid.numbers) < _MIN_ROWS or (low >= -1 and high <= 1) or (low >= 0 and high < 7):
+        return
+    suspects: dict[float, list[int]] = {}
+    ends = np.fmin.reduce(grid.numbers), np.fmax.reduce(grid.numbers)
+    odd = [end for end in np.union1d(*ends).tolist() if _is_code(end, only_vast)]
+    for column in np.flatnonzero(np.isin(ends, odd).any(axis=0)).tolist():
+        for code in _apart(*np.unique(_numbers(grid, column), return_counts=True), cut):
+            suspects.setdefault(code, []).append(column)
+    advice, places = listed(codes), []
+    for code, columns in suspects.items():
+        # Among the grey levels of an image, 99 stands apart in a few pixels only.
+        n_holding = int((grid.numbers == code).any(axis=0).sum())
+        if 2 * len(columns) >= n_holding:
+            text = str(grid.numbers.dtype.type(code)).removesuffix(".0")
+            everywhere = [text] if len(columns) == n_holding else []
+            advice += everywhere or [f"{grid.number_of(j)}={text}" for j in columns]
+            rows = grid.numbers[:, columns[0]] == code
+            places.append((int(rows.argmax()), columns[0]))
+    if places:
+        raise grid.error(
+            *min(places),
+            "{cell} stands apart from its column, like a code for no answer or a placeholder. "
+            f"If it is one, give {argument('missing_codes', ','.join(advice))} and "
+            f"{argument('missing', 'drop')}. If it is a value, give "
+            f"{argument('missing_codes', ','.join([*listed(codes), 'none']))}.",
+        )
+
+
+def _numbers(grid: Grid, column: int) -> NDArray[Any]:
+    numbers = grid.numbers[:, column]
+    return numbers if grid.marks is None else numbers[grid.marks[:, column] == NUMBER]
+
+
+def _is_code(value: float, only_vast: bool = False) -> bool:
+    vast = _PLACEHOLDER <= abs(value) < np.inf
+    return vast or (not only_vast and bool(_CODE.fullmatch(f"{value:.6g}")))
+
+
+def _apart(values: NDArray[Any], counts: NDArray[Any], cut: bool) -> list[float]:
+    """Return the codes at either end of a column's sorted values that a gap parts from the rest."""
+    values, first, last = values.astype(float), 0, len(values)
+    while first < last and values[first] < 0 and _is_code(values[first]):
+        first += 1
+    while first < last and values[last - 1] > 0 and _is_code(values[last - 1]):
+        last -= 1
+    if first == last:
+        return []
+    # A scale may run on into numbers that look like codes: 6, 7, 8, 9 and then 99.
+    while last < len(values) and values[last] == values[last - 1] + 1:
+        last += 1
+    rest = values[first:last]
+    if 0 in rest and (first > 1 and values[first - 1] == -1 == values[first - 2] + 1):
+        while first and values[first - 1] == values[first] - 1:
+            first -= 1
+        rest = values[first:last]
+    size, whole = np.abs(rest).max(), bool((rest == np.floor(rest)).all())
+    is_scale = whole and rest[0] in (0, 1) and len(rest) > 1 and len(rest) > rest[-1] - rest[0]
+
+    def stands_apart(code: float, times: int) -> bool:
+        if abs(code) >= _PLACEHOLDER:
+            return abs(code) > 1e6 * max(size, 1)
+        if code == -1:
+            return is_scale and size > 1 and (cut or rest[0] == 1)
+        if abs(code) < 10:
+            return is_scale and (
+                code < -6 or (code < 0 < rest[0]) or (code > 0 and size < 6 < 4 * times)
+            )
+        return (code < 0 <= rest[0]) or abs(code) > 3 * size
+
+    ends = [*range(first), *range(last, len(values))]
+    return [values[k] for k in ends if stands_apart(values[k], counts[k])]

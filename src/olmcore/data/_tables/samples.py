@@ -1,0 +1,141 @@
+"""Finding the samples in a grid: which way they lie, what only names them, and whole sequences."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from olmcore._errors import InputError, argument
+from olmcore._sequences import are_sequences
+from olmcore.data._tables.alignments import alignment_grid
+from olmcore.data._tables.cells import Kind, count, kind
+from olmcore.data._tables.grid import FIRST_WORD, MISSING, NUMBER, Grid
+from olmcore.data._tables.request import Request
+
+_HEAD = 400
+_ID = re.compile(
+    r"(?i:(.*[\W_])?(id|index|idx)|(row|case|record|sample|subject|respondent|participant|trial)"
+    r"[\W_]?(id|no\.?|num|number|name)?|name|no\.|nr\.?)|.*[a-z](Id|ID)"
+)
+_TIME = re.compile(r"(t|time|timestamp|bin|frame|step|sample|trial)s?([\W_0-9].*)?", re.IGNORECASE)
+
+
+def transposed(grid: Grid, request: Request) -> Grid:
+    """Make the columns the samples, and then choose among the file's rows as columns."""
+    if grid.is_alignment:
+        raise InputError(f"{grid.name} is an alignment. Leave out {argument('transpose', True)}.")
+    # Labels at the left, such as a cell's name and its area, are no samples.
+    n_labels = 0
+    while n_labels < len(grid.columns) - 1 and _labels_rows(grid, n_labels):
+        n_labels += 1
+    grid = without_columns(grid, list(range(n_labels)))
+    names, width = grid.row_names, len(grid.numbers)
+    turned = replace(
+        grid,
+        numbers=np.ascontiguousarray(grid.numbers.T),
+        marks=None if grid.marks is None else np.ascontiguousarray(grid.marks.T),
+        columns=range(width),
+        lines=np.add(grid.columns, 1),
+        unit="column",
+        across="row",
+        names=names,
+        row_names=grid.names,
+        notes=[*grid.notes, "transposed"],
+    )
+    chosen = request.choose(width, names)
+    turned.notes += request.account(width, names, chosen)
+    return turned.take(chosen) if request.chooses else turned
+
+
+def _labels_rows(grid: Grid, column: int) -> bool:
+    if grid.names and kind(grid.names[column]) is Kind.WORD and kind(grid.names[-1]) is Kind.NUMBER:
+        return True
+    words = np.zeros(2, bool) if grid.marks is None else grid.marks[:, [column, -1]] >= FIRST_WORD
+    return bool(words[..., 0].all() and not words[..., 1].any()) or _identifies(grid, column)
+
+
+def ask_if_transposed(grid: Grid) -> None:
+    """Ask about a table that seems to have a row for each cell and a column for each bin."""
+    n_rows, width = grid.numbers.shape
+    if grid.is_alignment or grid.is_flattened or width < max(100, 3 * n_rows):
+        return
+    last = grid.names[-1] if grid.names else ""
+    if kind(last) is Kind.WORD and last[0].isalpha() and not _TIME.fullmatch(last):
+        return
+    if width > 20 * n_rows or _rows_differ_more(grid):
+        raise InputError(
+            f"{grid.name} has {count(n_rows, 'row')} and {width:,} columns. If the columns are "
+            f"the samples, such as bins of time, give {argument('transpose', True)}. If the rows "
+            f"are, give {argument('transpose', False)}."
+        )
+
+
+def _rows_differ_more(grid: Grid) -> bool:
+    """Variables differ in their means, and samples hardly do. Each spread is net of its noise."""
+    part = np.nan_to_num(grid.numbers[:_HEAD, -10 * _HEAD :].astype(np.float32))
+    noise = part.var() / np.array(part.shape[::-1])
+    rows, columns = np.array([part.mean(axis=1).var(), part.mean(axis=0).var()]) - noise
+    return bool(rows > max(columns, 3 * noise[0]))
+
+
+def find_identifiers(grid: Grid) -> list[int]:
+    """Return the columns that only number or name the rows, if any other column is left."""
+    n_rows, width = grid.numbers.shape
+    if grid.is_alignment or n_rows < 3:
+        return []
+    # Three rows rule out nearly every column of a wide table.
+    head = grid.numbers[:3]
+    possible = (head[0] < head[1]) & (head[1] < head[2])
+    possible[0] = True
+    possible |= [bool(_ID.fullmatch(name)) for name in grid.names] if grid.names else False
+    found = [j for j in np.flatnonzero(possible).tolist() if _identifies(grid, j)]
+    return found if len(found) < width else []
+
+
+def _identifies(grid: Grid, column: int) -> bool:
+    n_rows, name = len(grid.numbers), grid.names[column] if grid.names else ""
+    named = bool(_ID.fullmatch(name))
+    marks = np.zeros(1, int) if grid.marks is None else grid.marks[:, column]
+    if (marks == MISSING).any():
+        return False
+    if not np.isin(marks, [NUMBER, *grid.numerals]).all():
+        if (marks == NUMBER).any() or len(np.unique(marks)) < n_rows:
+            return False
+        words = [grid.words[mark] for mark in marks[:_HEAD]]
+        return named or (n_rows >= 20 and column == 0 and not are_sequences(words))
+    head = grid.numbers[:_HEAD, column]
+    if len(np.unique(head)) < len(head):
+        return False
+    values = grid.numbers[:, column].astype(float)
+    steps, whole = np.diff(values), bool((values == np.floor(values)).all())
+    if (steps > 0).all() and n_rows >= 20 and (whole or _TIME.fullmatch(name)):
+        return True
+    if whole and (steps == 1).all() and n_rows >= 8:
+        return True
+    shuffled = column == 0 and n_rows >= 20 and np.ptp(values) == n_rows - 1
+    return whole and (named or shuffled) and len(np.unique(values)) == n_rows
+
+
+def without_columns(grid: Grid, labels: list[int]) -> Grid:
+    """Leave out columns of labels. The first names the rows, unless something else does."""
+    if not labels:
+        return grid
+    others = [j for j in range(len(grid.columns)) if j not in labels]
+    notes = [f"{grid.column_label(j)} left out, as it only labels the rows" for j in labels]
+    names = grid.row_names or grid.spell(labels[0])
+    return replace(grid.take(others), row_names=names, notes=[*grid.notes, *notes])
+
+
+def split_sequences(grid: Grid, request: Request) -> Grid:
+    """Make an alignment of a lone column of sequences."""
+    if len(grid.columns) > 1 or request.separator == "none":
+        return grid
+    marks = [] if grid.marks is None else grid.marks[:_HEAD, 0].tolist()
+    words = [grid.words[mark] for mark in marks if mark >= FIRST_WORD]
+    if not (grid.has_sites or (2 * len(words) > len(marks) and are_sequences(words))):
+        return grid
+    sites = request if grid.has_sites else replace(request, columns=None, drop=None)
+    aligned = alignment_grid(sites, "plain", grid.spell(0), grid.row_names)
+    aligned.notes += grid.notes
+    aligned.kept = grid.kept
+    return aligned
