@@ -112,6 +112,7 @@ READ = {
     "packed.fa.gz": (gzip.compress(fasta().encode()), ""),
     "plain.sto": (stockholm(slice(4)), "--no-header"),
     "interleaved.sto": (stockholm(slice(3), slice(3, 4)), ""),
+    "two_headers.csv": ("p,p,q,q\nu,v,u,v\n" + lines(BITS, ","), ""),
     "nominal.arff": (ARFF, ""),
     "dense.mtx": (written(scipy.io.mmwrite, BITS), "--missing keep"),
     "coordinate.mtx": (written(scipy.io.mmwrite, scipy.sparse.coo_array(BITS)), ""),
@@ -175,14 +176,13 @@ REFUSED = {
     "VCF": "##fileformat=VCFv4.2\n#CHROM\tPOS\ts1\n1\t5\t0/1\n1\t9\t1/1\n",
     "sequence 1 ('blank') has 0 sites": ">blank\n" + fasta(),
     "line 32: more cells than attributes": ARFF + "y,n,n,y,{5}\n",
-    "goes on with the header": "p,p,q,q\nu,v,u,v\n" + lines(BITS, ","),
     "complex matrix 'z'": hdf5(complex_73),
     "the table 'my_table' cannot be read": written(scipy.io.savemat, {"y": LABELS}) + OBJECTS,
     "the cell array 'c' cannot": written(scipy.io.savemat, {"c": cells("a", "b"), "y": LABELS}),
     "sequence 25 ('short') has 3 sites": fasta() + ">short\nACA\n",
     "has '!' at site 2": fasta() + ">odd\nA!CA\n",
     "2 Stockholm alignments": stockholm(slice(4)) * 2,
-    "ARFF": "@relation r\n@attribute a numeric\n@attribute b numeric\n@data\n{0 1}\n",
+    "line 4: this ARFF": "@relation r\n@attribute a {x,y}\n@data\nz\n",
     "holds lists": pd.DataFrame({"a": [[1], [2]]}).to_parquet(),
     "missing cell": FRAME.to_csv(index=False) + "1,.,0,1\n" * 20,
     "strings of digits": lines(BITS, "") + "1200\n",
@@ -225,9 +225,11 @@ def test_a_number_among_numbered_columns_means_the_name_and_says_so(olmcore):
     assert olmcore.json(line)["results"][0]["n_states"] == 2
 
 
-def test_a_frequent_placeholder_is_warned_of(olmcore):
+def test_a_frequent_placeholder_is_asked_about(olmcore):
     save("t.csv", FRAME.to_csv(index=False) + "1,-,0,1\n" * 20)
-    assert "column 2 ('b') has '-' among numbers" in olmcore.run("relevance t.csv").stderr
+    assert "column 2 ('b'): '-' is unlike" in olmcore.error("relevance t.csv")
+    (row,) = olmcore.json("relevance t.csv --missing-codes - --missing drop")["results"]
+    assert row["n_samples"] == len(FRAME)
 
 
 def test_row_names_are_no_features(olmcore):
@@ -287,7 +289,7 @@ def test_real_workspaces(shared_file, name):
 @pytest.mark.parametrize(("name", "module"), [("plain.fasta", "Bio"), ("frame.parquet", "pyarrow")])
 def test_a_missing_extra_is_named(monkeypatch, name, module):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(InputError, match=r"pip install 'olmcore\["):
+    with pytest.raises(InputError, match=r"pip install (biopython|pyarrow)$"):
         read_table(save(name, READ[name][0]))
 
 
@@ -365,15 +367,15 @@ def test_three_edges_may_be_a_matrix(olmcore):
     edges = "0 1 1.0\n0 2 -1.0\n1 2 2.0\n"
     assert "--layout edges" in olmcore.error(f"ising curve --couplings {save('j', edges)}")
     save("dimod", "# vartype=SPIN\n" + edges)
-    for source in ("j --layout edges", "dimod"):
-        assert olmcore.json(f"ising curve --couplings {source}")["ground_energy"] == -2
+    for source in ("j --layout edges --negate", "dimod"):
+        assert olmcore.json(f"ising curve --couplings {source}")["ground_energy"] == -4
 
 
 def test_one_edge_may_be_a_vector(olmcore):
     assert "--layout vector" in olmcore.error(f"ising curve --couplings {save('j', '1 3 -1')}")
     save("j", "i j value\n1 3 -1\n")
     account = olmcore.run("ising curve --couplings j").stderr
-    assert "3 spins, an edge list of 1 pair, numbered from 1, 1 spin on no line" in account
+    assert "2 spins, an edge list of 1 pair, the spins that it names: 1, 3" in account
 
 
 def test_numbering_and_coding(olmcore):
@@ -392,7 +394,7 @@ def test_numbering_and_coding(olmcore):
         (lines([*EDGES, (0, 3, "NA")]), "line 6, column 3: the coupling is missing"),
         (lines([*EDGES, ("NA", 3, 1)]), "line 6, column 1: the spin is missing"),
         (lines([*EDGES, (0, 2.5, 1)]), "line 6, column 2: the spin cannot be '2.5'"),
-        (lines([*EDGES, (0, 10**9, 1)]), "1,000,000,001 spins"),
+        ("999999999 5\n" + lines(EDGES), "999,999,999 spins"),
     ],
 )
 def test_bad_edge_lists(olmcore, text, cause):

@@ -33,7 +33,7 @@ def prepare():
 
 def test_the_house_votes_are_told_what_to_add(olmcore, shared_file):
     error = olmcore.error("init votes --data", shared_file("house-votes-84.csv"))
-    assert error.endswith("of its 435 rows and 16 columns, add: --drop Class --missing drop\n")
+    assert error.endswith("of its 435 rows and 17 columns, add: --missing drop\n")
     assert not Path("votes").exists()
 
 

@@ -156,9 +156,10 @@ def test_labels_and_weights_as_matlab_saves_them(olmcore, bits):
     assert "file of their own" in olmcore.error("relevance bits.npy --labels a.mat")
 
 
-def test_a_slip_in_a_label_is_warned_of(olmcore):
+def test_a_slip_in_a_label_is_asked_about(olmcore):
     Path("data.csv").write_text("a,y\n" + "0,cat\n1,dog\n" * 5 + "0,cat.\n")
-    assert "'cat' and 'cat.' count as two" in olmcore.run("relevance data.csv --labels y").stderr
+    assert "'cat.' may be 'cat'" in olmcore.error("relevance data.csv --labels y")
+    assert olmcore.run("relevance data.csv --labels y --spelling loose").exit_code == 0
 
 
 def test_labels_follow_their_rows_past_missing_cells(olmcore):

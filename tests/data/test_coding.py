@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._errors import InputError
 from olmcore.data import read_binary, read_numbers, read_states, read_table
 
 VOTES = "party, tax,war\nred,y,n\nblue,?,y\nred,n,\nblue,y,y\n"
@@ -114,7 +114,7 @@ def test_states_are_equal_exactly_where_cells_are(saved, cells, expected):
 
 def test_many_states_stay_distinct(saved):
     text = "".join(f"w{i},{i * 7 - 300},{'NA' if i % 2 else i}\n" for i in range(700))
-    values = read_states(saved(text), header=False, missing="keep").values
+    values = read_states(saved(text), header=False, columns="1-", missing="keep").values
     assert [len(set(column)) for column in values.T] == [700, 700, 351]
 
 
@@ -140,21 +140,6 @@ def test_thresholds_and_bins(saved):
     with pytest.raises(InputError, match=r"line 3, column 2.*outside the bins"):
         states(bins=[0, 0.3, 0.9])
     assert read_binary(path, missing="drop", threshold=0).values.tolist() == [[0, 1], [1, 1]]
-
-
-def test_a_column_that_counts_the_rows_draws_a_warning(saved):
-    with pytest.warns(OlmcoreWarning, match="counts the rows.*`drop=1`"):
-        read_states(saved("id,a\n" + "".join(f"{i},1\n" for i in range(9))))
-
-
-@pytest.mark.parametrize(
-    ("word", "message", "expected"),
-    [("CAT", "'cat' and 'CAT' are one", [0, 1, 0]), ("cat.", "count as two", [0, 1, 2])],
-)
-def test_spellings_that_nearly_agree_draw_a_warning(saved, word, message, expected):
-    with pytest.warns(OlmcoreWarning, match=message):
-        values = read_states(saved(f"cat\ndog\n{word}\n"), header=False).values
-    assert groups(values[:, 0]) == expected
 
 
 def test_a_sum_is_refused_even_when_its_label_is_dropped(saved):

@@ -23,9 +23,26 @@ additionalProperties:
       type: [boolean, "null"]
       default: null
     missing:
-      description: Whether a row with a missing cell is an error or is dropped. Potts units can `keep` it, as the letter `?`.
+      description: Whether a row with a missing cell is an error or is dropped. Potts units can `keep` it, as the letter `?`, and bits as the 0 of a column of ticks.
       enum: [error, drop, keep]
       default: error
+    missing_codes:
+      description: Further values that mean a missing cell, such as `[99, -99]`, or `age=999` for one column. `none` says that there are no others.
+      type: array
+      items: {anyOf: [{type: string}, {type: number}]}
+      default: []
+    transpose:
+      description: Whether the file has a column for each sample; null to be asked if it seems to.
+      type: [boolean, "null"]
+      default: null
+    spelling:
+      description: Whether words that differ only in case, spaces or a closing mark are two values (`exact`) or one (`loose`); null to be asked.
+      enum: [exact, loose, null]
+      default: null
+    insertions:
+      description: Whether an alignment's insertions are kept as sites; null to leave them out if the file marks them.
+      type: [boolean, "null"]
+      default: null
     # Items have no `type`, which would turn the name "2020" into a column's number.
     columns:
       description: The columns to read, as names, numbers from 1 or ranges; none for all. Quote a name that looks like a number.
@@ -44,7 +61,7 @@ additionalProperties:
       anyOf: [{type: string}, {type: "null"}]
       default: null
     separator:
-      description: "`,`, `;`, `|`, `tab`, `space`, `none`, `bits` or `digits`; null to tell from the file."
+      description: "`,`, `;`, `|`, `tab`, `space`, `none`, `bits`, `digits` or `letters`; null to tell from the file."
       anyOf: [{type: string}, {type: "null"}]
       default: null
     decimal:

@@ -1,7 +1,7 @@
 """Reading an Ising model from a user's files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from olmcore._analyses._console import note
 from olmcore._analyses._settings import option
@@ -9,9 +9,6 @@ from olmcore._analyses._tables import ReadsLayout
 from olmcore.data import read_ising_model
 from olmcore.ising import IsingModel
 from olmcore.ising._model import Coding
-
-if TYPE_CHECKING:
-    pass
 
 
 class ReadsCouplings(ReadsLayout):
@@ -28,7 +25,8 @@ class ReadsCouplings(ReadsLayout):
     )
     first_spin: int | None = option(
         None,
-        "The number of an edge list's first spin. By default 1, unless the list has a 0.",
+        "Count an edge list's spins from this number, so that any it skips are free spins. By "
+        "default the spins are those that it names.",
         metavar="0|1",
         minimum=0,
         maximum=1,
@@ -36,7 +34,8 @@ class ReadsCouplings(ReadsLayout):
     negate: bool = option(
         False,
         "Change the sign of the couplings and fields, for files written for "
-        "E = +sum J s s + sum h s, as by annealers and max-cut solvers.",
+        "E = +sum J s s + sum h s, as by annealers and max-cut solvers. A file with dimod's "
+        "header is negated either way.",
     )
 
     def read_model(self, path: Path) -> IsingModel:

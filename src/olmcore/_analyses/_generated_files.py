@@ -5,6 +5,7 @@ import csv
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -76,7 +77,10 @@ def _write_csv(columns: tuple[str, ...] | None, made: GeneratedSamples, path: Pa
         # Without a header, a reader could not tell whether a first row of words is one.
         columns = tuple(f"site_{site + 1}" for site in range(letters.shape[1]))
     with atomic_write(path) as file:
-        writer = csv.writer(codecs.getwriter("utf-8")(file), lineterminator="\n")
+        # Unquoted, a letter such as #1 would comment its row out.
+        hashed = letters.dtype.kind == "U" and np.char.startswith(letters[:, 0], "#").any()
+        quoting: Any = csv.QUOTE_ALL if hashed else csv.QUOTE_MINIMAL
+        writer = csv.writer(codecs.getwriter("utf-8")(file), lineterminator="\n", quoting=quoting)
         if columns is not None:
             writer.writerow(map(protect, columns))
         writer.writerows(row.tolist() for row in letters)

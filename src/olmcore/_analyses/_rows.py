@@ -13,7 +13,6 @@ from olmcore._analyses._tables import TableReader
 from olmcore._analyses._weights import Read, read_column, read_rows
 from olmcore._errors import InputError
 from olmcore._montecarlo.rows import Rows, arrange_rows
-from olmcore.data._tables.gaps import find_gaps
 from olmcore.data._tables.table import Table, read_table
 
 Labels = NDArray[Any] | None
@@ -81,9 +80,10 @@ class Grouped(Independent):
         """Return the group of each `kept` row, from `group_column` or from a file of their own."""
         if self.groups is None:
             return None
-        cells = (column or read_label_file(self.groups, len(kept), "--groups")).values
+        table = column or read_label_file(self.groups, len(kept), "--groups")
+        cells = table.values
         if len(cells) != len(kept):
             raise InputError(f"--groups has {len(cells):,} rows, but the data have {len(kept):,}.")
-        if (gaps := find_gaps(cells) & kept).any():
+        if table.gaps is not None and (gaps := table.gaps.any(axis=1) & kept).any():
             raise InputError(f"--groups names none for row {gaps.argmax() + 1:,}. Fill it in.")
         return cells[kept, 0] if cells.shape[1] == 1 else cells[kept].argmax(axis=1)

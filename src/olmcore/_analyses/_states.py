@@ -1,5 +1,6 @@
 """What analyses that count states read: --bins and --labels."""
 
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,7 @@ from olmcore._analyses._tables import TableReader
 from olmcore._analyses._weights import is_one_hot, read_column, upright
 from olmcore._arrays import match_labels
 from olmcore._errors import InputError
-from olmcore.data._tables.gaps import find_gaps
-from olmcore.data._tables.slips import warn_of_twins
+from olmcore.data._tables.request import Spelling
 from olmcore.data._tables.table import Bins, Table, list_arrays, read_table
 
 
@@ -44,17 +44,20 @@ def read_label_column(reader: TableReader, path: Path, labels: str) -> Table:
         raise InputError(f"--labels names no file, so it is taken for a column. {error}") from error
 
 
-def read_label_file(path: str, n_rows: int, flag: str = "--labels") -> Table:
+def read_label_file(
+    path: str, n_rows: int, flag: str = "--labels", spelling: Spelling = "exact"
+) -> Table:
     """Return the labels in a file of their own, of which `n_rows` are expected."""
     if Path(path).is_file() and len(list_arrays(path)) > 1:
         raise InputError(f"{path}: holds several arrays. Save the labels in a file of their own.")
+    read = partial(read_table, path, missing="keep", spelling=spelling)
     try:
-        table = read_table(path, missing="keep")
+        table = read()
     except InputError:
         # A first word that is not repeated may be a header or a label. The count tells which.
-        table = read_table(path, missing="keep", header=False)
+        table = read(header=False)
         if len(table.values) == n_rows + 1:
-            table = read_table(path, missing="keep", header=True)
+            table = read(header=True)
     note(f"Read {path}: {table.description.rstrip('.')}.")
     table = upright(table)
     if (width := table.values.shape[1]) > 1 and not is_one_hot(table):
@@ -76,10 +79,8 @@ def match_rows(
     if match_labels(names, data.row_names, "the rows of --labels") is not None:
         raise InputError(f"--labels and {path} list their rows in different orders. Sort both.")
     cells = labels.values[kept]
-    if cells.dtype == object:
-        warn_of_twins("--labels", (x for x in dict.fromkeys(cells.flat) if isinstance(x, str)))
-    gaps, missing = find_gaps(cells), reader.settings.get("missing")
-    if not gaps.any():
+    missing = reader.settings.get("missing")
+    if labels.gaps is None or not (gaps := labels.gaps[kept].any(axis=1)).any():
         return cells, slice(None)
     if missing == "keep":
         return np.where(gaps[:, None], "", cells.astype(object)), slice(None)

@@ -1,6 +1,7 @@
 """The settings of analyses that read a table, and the reading that they steer."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,6 +10,8 @@ from olmcore._analyses._settings import Settings, option
 from olmcore._errors import InputError
 from olmcore.data._datasets.mnist import reduce_images
 from olmcore.data._datasets.reduced import read_reduced
+from olmcore.data._tables.categories import MISSING_LETTER, read_categories
+from olmcore.data._tables.slips import have_twins
 from olmcore.data._tables.table import (
     Bins,
     Table,
@@ -30,6 +33,23 @@ class TableReader:
     def numbers(self, path: Path) -> Table:
         """Return a table of real numbers."""
         return _announce(path, read_numbers(path, mapped=True, **self.settings))
+
+    def letters(self, path: Path) -> Table:
+        """Return an alignment or a table of categories, for Potts units."""
+        if self.reduce or "threshold" in self.settings:
+            raise InputError("--threshold and --reduce make bits, but Potts units take letters.")
+        return _announce(path, read_categories(path, **self.settings))
+
+    def for_model(self, alphabet: Sequence[tuple[str, ...]] | None = None) -> "TableReader":
+        """Return a reader that does not ask what a model, and its letters if it has any, settle."""
+        settings: dict[str, Any] = {"transpose": False}
+        if letters := set().union(*alphabet or ()):
+            settings["missing_codes"] = "none"
+            if MISSING_LETTER in letters:
+                settings["missing"] = "keep"
+            if any(have_twins(site) for site in set(alphabet or ())):
+                settings["spelling"] = "exact"
+        return replace(self, settings=settings | self.settings)
 
     def binary(self, path: Path) -> Table:
         """Return a table of 0s and 1s."""
@@ -89,7 +109,7 @@ class ReadsLayout(Settings):
     separator: str | None = option(
         None,
         "The separator, if it cannot be told: ',', ';', '|', tab, space, none for one column, or "
-        "bits or digits to make each character a column.",
+        "bits, digits or letters to make each character a column.",
     )
     decimal: Literal[".", ","] | None = option(None, "The decimal mark, if it cannot be told.")
     encoding: str | None = option(
@@ -97,6 +117,11 @@ class ReadsLayout(Settings):
         "A text file's encoding, such as cp1251 or shift_jis. UTF-8, UTF-16, UTF-32 and "
         "Windows-1252 are recognised without it.",
         metavar="NAME",
+    )
+    spelling: Literal["exact", "loose"] | None = option(
+        None,
+        "Whether words that differ only in case, spaces or a closing mark are two values (exact) "
+        "or one (loose), for when it cannot be told.",
     )
 
     @property
@@ -118,6 +143,17 @@ class ReadsTable(ReadsLayout):
     missing: Literal["error", "drop", "keep"] | None = option(
         None, "At a missing cell, stop (the default), drop its row, or keep it as a value."
     )
+    missing_codes: tuple[str, ...] = option(
+        (),
+        "Further values that mean a missing cell, such as 99,-99, or age=999 for one column. "
+        "`none` says that there are no others.",
+        metavar="LIST",
+    )
+    transpose: bool | None = option(
+        None,
+        "Whether the file has a column for each sample, as in a table of cells by time bins. "
+        "--columns and --drop then choose among its rows.",
+    )
 
 
 class ReadsBits(ReadsTable):
@@ -126,6 +162,11 @@ class ReadsBits(ReadsTable):
     threshold: float | None = option(None, "Read numbers above this as 1, and the others as 0.")
     reduce: bool = option(
         False, "Turn 28 x 28 grey images into the 12 x 12 bits of the reduced MNIST."
+    )
+    insertions: bool | None = option(
+        None,
+        "Whether an alignment's insertions are kept as sites. By default they are left out, if "
+        "the file marks them.",
     )
 
 

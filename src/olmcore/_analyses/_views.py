@@ -11,7 +11,8 @@ from olmcore._analyses._console import note
 from olmcore._analyses._tables import TableReader
 from olmcore._analyses._weights import read_column
 from olmcore._errors import InputError
-from olmcore.data._tables.table import Table, read_table
+from olmcore.data._tables.categories import read_categories
+from olmcore.data._tables.table import Table
 from olmcore.imax._learner.views import Names, View, index_conflict, varying_columns
 
 # Sparse columns and short files can match by chance.
@@ -82,7 +83,7 @@ def _named(reader: TableReader, path: Path, column: Table) -> tuple[int, ...]:
 def _numbers(reader: TableReader, path: Path) -> Table:
     """Leave an .npy file's numbers in their own type, since doubles could take many times more."""
     if path.suffix == ".npy" and path.is_file() and "missing" not in reader.settings:
-        table = read_table(path, mapped=True, **reader.settings)
+        table = read_categories(path, reals=True, mapped=True, **reader.settings)
         if table.values.dtype.kind in "iuf":
             note(f"Read {path}: {table.description.rstrip('.')}.")
             return table

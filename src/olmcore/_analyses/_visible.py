@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +11,7 @@ from olmcore._analyses._analysis import blaming
 from olmcore._analyses._console import note
 from olmcore._analyses._settings import option
 from olmcore._analyses._tables import ReadsBits, TableReader
-from olmcore._analyses._weights import (
-    read_counted,
-)
+from olmcore._analyses._weights import read_counted
 from olmcore._errors import InputError
 from olmcore.data import Table
 from olmcore.data._tables.categories import read_categories
@@ -22,9 +19,6 @@ from olmcore.rbm import Trajectory
 from olmcore.rbm._model.columns import match_visible, training_order
 from olmcore.rbm._model.letters import learn_letters
 from olmcore.rbm._training.binary_rows import check_probabilities
-
-if TYPE_CHECKING:
-    pass
 
 # With more values than this, a table is more likely one of measurements.
 _MOST_ADVISED_LETTERS = 32
@@ -63,13 +57,14 @@ def read_visible(
     def read(each: TableReader) -> Table:
         return read_letters(path, each) if parameters.is_potts else each.binary(path)
 
-    table = read_counted(reader, path, weights, read)
+    table = read_counted(reader.for_model(parameters.alphabet), path, weights, read)
     with blaming(path):
         training_order(table.names, trajectory.columns)
         if (width := table.values.shape[1]) != parameters.n_visible:
+            turned = ", --transpose" * (len(table.values) == parameters.n_visible)
             raise InputError(
                 f"has {width:,} columns, but the model has {parameters.n_visible:,} visible units. "
-                "Read the data as for training: see --columns, --drop and --reduce."
+                f"Read the data as for training: see --columns, --drop{turned} and --reduce."
             )
         states = match_visible(parameters, table.values, table.names, trajectory.columns)
     if trajectory.columns is not None and table.names != trajectory.columns:
@@ -83,11 +78,7 @@ def read_visible(
 
 def read_letters(path: Path, reader: TableReader) -> Table:
     """Return an alignment or a table of categories, for Potts units."""
-    if reader.reduce or "threshold" in reader.settings:
-        raise InputError("--threshold and --reduce make bits, but Potts units take letters.")
-    table = read_categories(path, **reader.settings)
-    note(f"Read {path}: {table.description.rstrip('.')}.")
-    return table
+    return reader.letters(path)
 
 
 @contextmanager

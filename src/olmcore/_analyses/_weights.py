@@ -15,12 +15,12 @@ from olmcore._analyses._settings import Settings, option
 from olmcore._analyses._tables import TableReader
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore.data._limits import GIB, MAX_BYTES
-from olmcore.data._tables.gaps import find_gaps
+from olmcore.data._tables.codes import listed
 from olmcore.data._tables.table import Table, list_arrays, read_numbers, read_table
+from olmcore.data._tables.weights import kept_rows, side_options, weights_of
 
 Read = Callable[[TableReader], Table]
 
-_LAYOUT = ("header", "array", "separator", "decimal", "encoding")
 _HELP = "The column, by name or number, that holds {}. It is left out of the data."
 _DIMOD_COUNTS = "num_occurrences"
 _LIKE_COUNTS = re.compile(
@@ -93,20 +93,11 @@ def read_rows(
     counts: bool = False,
     aside: Sequence[int] | None = None,
 ) -> Rows:
-    """Do as `read_weighted`, leaving out the columns `aside` too.
-
-    `kept` is worked out only if there are `weights`, or `aside` is given, even as no column.
-    """
+    """Do as `read_weighted`, leaving out the columns `aside` too."""
     given = aside
     column = None if weights is None else read_column(reader, path, weights, "--weights")
-    match = column is not None or aside is not None
     aside = [*(aside or ()), *(column.column_numbers if column else ())]
     drop = (*reader.settings.get("drop", ()), *aside)
-
-    def whole() -> Table:
-        columns, layout = reader.settings.get("columns"), _layout(reader)
-        return read_table(path, columns=columns, drop=drop, missing="keep", mapped=True, **layout)
-
     try:
         table = read(
             replace(reader, settings=reader.settings | {"drop": drop}) if aside else reader
@@ -115,11 +106,9 @@ def read_rows(
         # Counts are no bits, and the error's advice to cut or drop them would lose them.
         if column is None and path.is_file():
             with suppress(InputError):
-                _warn_of_counts(path, whole())
+                chosen = {"columns": reader.settings.get("columns"), "drop": drop, "mapped": True}
+                _warn_of_counts(path, read_table(path, **chosen, **side_options(reader.settings)))
         raise
-    kept = np.broadcast_to(True, len(table.values))
-    if match and reader.settings.get("missing") == "drop" and path.is_file():
-        kept = ~find_gaps(whole().values)
     if column is None and _DIMOD_COUNTS in (table.names or ()) and "columns" not in reader.settings:
         warnings.warn(
             f"{path}: {_DIMOD_COUNTS} is dimod's column of counts, so it is read again as "
@@ -130,12 +119,8 @@ def read_rows(
         return read_rows(reader, path, _DIMOD_COUNTS, read, counts=counts, aside=given)
     if column is None:
         _warn_of_counts(path, table)
-        return Rows(table, None, kept)
-    if len(column.values) != len(kept):
-        raise InputError(
-            f"{path}: cannot match --weights to the rows. Give --header or --no-header."
-        )
-    return Rows(table, _checked(path, column.values[:, 0], kept, counts), kept)
+        return Rows(table, None, kept_rows(table))
+    return Rows(table, weights_of(table, column, path, counts=counts), kept_rows(table))
 
 
 def read_column(
@@ -152,12 +137,17 @@ def read_column(
         raise InputError(
             f"{path}: {flag} reads it twice, which a pipe does not allow. Save it first."
         )
-    arrays = list_arrays(path)
+    arrays, options = list_arrays(path), side_options(reader.settings)
+    if flag == "--labels":
+        # A label of 99 is no answer either, whereas a count of 99 is a count.
+        codes = listed(reader.settings.get("missing_codes"))
+        options["missing_codes"] = [x for x in codes if x.rpartition("=")[0] in ("", column)]
     # A file's only sheet is the data, even if it is named like one of its columns.
     if column in arrays and len(arrays) > 1:
-        table = replace(upright(read(path, array=column, missing="keep")), column_numbers=())
+        options |= {"array": column, "transpose": False}
+        table = replace(upright(read(path, **options)), column_numbers=())
     else:
-        table = read(path, columns=column, missing="keep", **_layout(reader))
+        table = read(path, columns=column, **options)
     if table.values.shape[1] != 1 and not (one_hot and is_one_hot(table)):
         raise InputError(f"{flag} takes one column, but {column!r} names {table.values.shape[1]}.")
     return table
@@ -167,32 +157,13 @@ def upright(table: Table) -> Table:
     """Turn a lone row into a column, since MATLAB and SciPy save a vector as a row."""
     if len(table.values) > 1:
         return table
-    return replace(table, values=table.values.T, names=None, row_names=None)
+    gaps = None if table.gaps is None else table.gaps.T
+    return replace(table, values=table.values.T, names=None, row_names=None, gaps=gaps)
 
 
 def is_one_hot(table: Table) -> bool:
     """Whether each row has a single 1, and otherwise 0."""
     return bool(np.isin(table.values, (0, 1)).all() and (table.values.sum(axis=1) == 1).all())
-
-
-def _layout(reader: TableReader) -> dict[str, Any]:
-    return {key: value for key, value in reader.settings.items() if key in _LAYOUT}
-
-
-def _checked(
-    path: Path, values: NDArray[np.float64], kept: NDArray[np.bool_], counts: bool
-) -> NDArray[np.float64]:
-    bad = kept & (~(values >= 0) | (counts & (values != np.floor(values))))
-    if bad.any():
-        row = int(bad.argmax())
-        held = "nothing" if np.isnan(values[row]) else f"{values[row]:.15g}"
-        raise InputError(
-            f"{path}: --weights must be {'whole ' * counts}numbers of 0 or more, but row "
-            f"{row + 1:,} of the data holds {held}."
-        )
-    if not values[kept].any():
-        raise InputError(f"{path}: --weights are all 0, which leaves no row.")
-    return values[kept]
 
 
 def _warn_of_counts(path: Path, table: Table) -> None:

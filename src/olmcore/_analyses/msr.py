@@ -49,7 +49,7 @@ A warning says if most spikes lie outside the window, or span under 1% of it, si
 time does that. --sample-rate overrides a stored rate, and --group can be repeated.
 """
 
-    without = ("unit",)
+    without = ("unit", "missing_codes", "spelling", "transpose")
 
     dt: float = option(REQUIRED, "The finest bin, in seconds.", metavar="S")
     rounding: Rounding = option(

@@ -123,7 +123,7 @@ under their bound, and for a single sample m_k too.
         table, counts, kept = read_rows(reader, path, self.weights, read, counts=True, aside=aside)
         groups, cells = self.group_labels(named, kept), None
         if labels is not None:
-            given = column or read_label_file(labels, len(kept))
+            given = column or read_label_file(labels, len(kept), spelling=self.spelling)
             cells, rows = match_rows(given, table, kept, reader, path)
             counts, groups = (None if each is None else each[rows] for each in (counts, groups))
             table = replace(table, values=table.values[rows])

@@ -59,4 +59,4 @@ def _is_label(column: NDArray[Any], *, any_number: bool) -> bool:
         else any_number or cell in (0, 1, -1)
         for cell in present
     )
-    return 2 * bits <= len(present)
+    return 2 * bits <= len(present) and len(set(present)) != 2

@@ -11,13 +11,11 @@ from olmcore._errors import InputError
 from olmcore._pipeline.data.prepared import save_prepared
 from olmcore.data._datasets.reduced import read_reduced
 from olmcore.data._tables.categories import read_categories
-from olmcore.data._tables.gaps import find_gaps
-from olmcore.data._tables.table import Table, read_binary, read_numbers, read_table
+from olmcore.data._tables.table import Table, read_binary, read_numbers
+from olmcore.data._tables.weights import side_options, weights_of
 from olmcore.rbm._model.letters import learn_letters
 from olmcore.rbm._training.binary_rows import check_probabilities
 from olmcore.rbm._training.rows import Epochs
-
-_LAYOUT = ("header", "array", "separator", "decimal", "encoding")
 
 
 def run(job: Job) -> None:
@@ -28,10 +26,12 @@ def run(job: Job) -> None:
         # The link stands in for a path with braces, which is the one to name in errors.
         path = path.resolve()
     try:
-        weights = None
+        side = None
         if column is not None:
-            weights, options["drop"] = _read_weights(path, column, options)
+            side = read_numbers(path, columns=[column], **side_options(options))
+            options["drop"] = [*options["drop"], *side.column_numbers]
         table = _read(path, key, **options)
+        weights = None if side is None else weights_of(table, side, path)
     except InputError as error:
         if "`" not in str(error):
             raise
@@ -61,22 +61,6 @@ def _read(
     if units == "potts" and probabilities:
         raise InputError(f"{key}: Potts units take letters, not probabilities.")
     return read_numbers(path, **options) if probabilities else read_categories(path, **options)
-
-
-def _read_weights(
-    path: Path, column: str | int, options: dict[str, Any]
-) -> tuple[NDArray[np.float64], list[str | int]]:
-    """Return the weights of the rows that will be kept, and the columns to drop with theirs."""
-    layout = {name: options[name] for name in _LAYOUT}
-    table = read_numbers(path, columns=[column], missing="keep", **layout)
-    if table.values.shape[1] != 1:
-        raise InputError(f"`weights` takes one column, but {column!r} names several.")
-    weights, drop = table.values[:, 0], [*options["drop"], *table.column_numbers]
-    if options["missing"] == "drop":
-        whole = read_table(path, columns=options["columns"], drop=drop, missing="keep", **layout)
-        if len(whole.values) == len(weights):
-            weights = weights[~find_gaps(whole.values)]
-    return weights, drop
 
 
 def _weigh(

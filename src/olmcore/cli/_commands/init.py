@@ -73,11 +73,7 @@ def command(folder: Path, **settings: Any) -> None:
     if units == "potts" and probabilities:
         raise InputError("Potts units take letters. Give --units potts or --probabilities.")
     read = _read_letters if units == "potts" else partial(_read_bits, probabilities=probabilities)
-    if units == "potts":
-        options = {"units": units, **reader.settings}
-    else:
-        # Kept cells would have been refused, so there are none.
-        options = {k: v for k, v in reader.settings.items() if (k, v) != ("missing", "keep")}
+    options = {"units": units, **reader.settings} if units == "potts" else reader.settings
 
     def describe(path: Path) -> tuple[dict[str, Any], Table, int]:
         """Return the entry under `datasets`, the table and the rows of an epoch."""

@@ -104,12 +104,14 @@ def read_ising_model(
         fields = couplings
     array = array or _named_array(couplings, _COUPLING_NAMES)
     field_array = None if fields is None else _named_array(fields, _FIELD_NAMES)
-    options = {"array": array, "drop": drop, "spelling": spelling, **marks}
-    found = _read_couplings(couplings, layout, first_spin, header, **options)
+    options = {"array": array, "drop": drop, **marks}
+    found = _read_couplings(couplings, layout, first_spin, header, spelling, **options)
     if fields is not None and found.first_spin is not None and Path(couplings).is_file():
         # A field for every number, skipped or not, counts the spins as a line of counts would.
         with suppress(InputError):
-            every = _read_couplings(couplings, layout, found.first_spin, header, **options)
+            every = _read_couplings(
+                couplings, layout, found.first_spin, header, spelling, **options
+            )
             if Path(fields).is_file() and _read_fields(fields, every, array=field_array, **marks):
                 found = every
     negate = negate or found.coding is not None
@@ -144,13 +146,18 @@ def _read_fields(path: StrPath, found: Stated, **options: Any) -> _Part:
 
 
 def _read_couplings(
-    path: StrPath, layout: str | None, first_spin: int | None, header: bool | None, **options: Any
+    path: StrPath,
+    layout: str | None,
+    first_spin: int | None,
+    header: bool | None,
+    spelling: Spelling,
+    **options: Any,
 ) -> Stated:
     """Take a file for a matrix if it is a valid one, and otherwise for the list that it fits."""
     if layout is None and Path(path).is_file() and has_dimod_header(path, options["encoding"]):
         layout = "edges"
     if layout in ("edges", "vector"):
-        rows = read_rows(path, header=header, **options)
+        rows = read_rows(path, header=header, spelling=spelling, **options)
         return from_edges(rows, first_spin) if layout == "edges" else from_vector(rows.grid)
     try:
         matrix = _read(path, _matrix, header, **options)
@@ -161,7 +168,9 @@ def _read_couplings(
             raise InputError(
                 f"{error} For a list that comes by a pipe, give {argument('layout')}."
             ) from error
-        if layout is None and (found := _as_list(path, error, first_spin, header, options)):
+        if layout is None and (
+            found := _as_list(path, error, first_spin, header, options | {"spelling": spelling})
+        ):
             return found
         raise
     return Stated(matrix.cells, matrix.description, labels=matrix.labels)

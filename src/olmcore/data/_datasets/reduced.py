@@ -26,4 +26,5 @@ def read_reduced(path: StrPath, *, threshold: float | None = None, **options: An
             "to 255."
         )
     description = f"{images.description}; reduced to 12 x 12 bits"
-    return Table(bits, None, description, range(1, bits.shape[1] + 1), images.row_names)
+    numbers = range(1, bits.shape[1] + 1)
+    return Table(bits, None, description, numbers, images.row_names, kept=images.kept)

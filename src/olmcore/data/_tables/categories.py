@@ -23,10 +23,11 @@ def read_categories(
     missing_codes: Codes = None,
     transpose: bool | None = None,
     mapped: bool = False,
+    reals: bool = False,
     **options: Any,
 ) -> Table:
     """Return the samples' cells, with a letter of its own for a missing cell that was kept."""
-    request = Request(os.fspath(path), reals=False, **options)
+    request = Request(os.fspath(path), reals=reals, **options)
     grid = read_samples(path, request, missing, missing_codes, transpose)
     values, coding = as_cells(grid)
     if grid.marks is not None:

@@ -58,7 +58,7 @@ def _columns(grid: Grid, where: str) -> Sequence[int]:
     return Request(grid.name, columns=where).choose(width, titles)
 
 
-def ask_about_codes(grid: Grid, codes: Codes, *, cut: bool, only_vast: bool = False) -> None:
+def ask_about_codes(grid: Grid, codes: Codes, *, cut: bool) -> None:
     """Refuse to guess about a likely code. `cut`: the numbers' order matters, not just equality."""
     if "none" in listed(codes) or grid.is_alignment or grid.is_flattened:
         return
@@ -67,7 +67,7 @@ def ask_about_codes(grid: Grid, codes: Codes, *, cut: bool, only_vast: bool = Fa
         return
     suspects: dict[float, list[int]] = {}
     ends = np.fmin.reduce(grid.numbers), np.fmax.reduce(grid.numbers)
-    odd = [end for end in np.union1d(*ends).tolist() if _is_code(end, only_vast)]
+    odd = [end for end in np.union1d(*ends).tolist() if _is_code(end)]
     for column in np.flatnonzero(np.isin(ends, odd).any(axis=0)).tolist():
         for code in _apart(*np.unique(_numbers(grid, column), return_counts=True), cut):
             suspects.setdefault(code, []).append(column)
@@ -96,9 +96,9 @@ def _numbers(grid: Grid, column: int) -> NDArray[Any]:
     return numbers if grid.marks is None else numbers[grid.marks[:, column] == NUMBER]
 
 
-def _is_code(value: float, only_vast: bool = False) -> bool:
+def _is_code(value: float) -> bool:
     vast = _PLACEHOLDER <= abs(value) < np.inf
-    return vast or (not only_vast and bool(_CODE.fullmatch(f"{value:.6g}")))
+    return vast or bool(_CODE.fullmatch(f"{value:.6g}"))
 
 
 def _apart(values: NDArray[Any], counts: NDArray[Any], cut: bool) -> list[float]:

@@ -24,6 +24,8 @@ from olmcore.data._tables.slips import refuse_stray_words
 from olmcore.data._tables.two_valued import recode_pairs
 
 Missing = Literal["error", "drop", "keep", "mask"]
+# What a kept cell becomes: a value of its own, NaN, or the 0 of a column of ticks.
+Gap = Literal["value", "nan", "tick"]
 Bins = int | Sequence[float] | None
 
 _MAX_BINS = 2**16
@@ -36,26 +38,24 @@ class Coded(NamedTuple):
     coding: str
 
 
-def settle_missing(grid: Grid, missing: Missing, *, can_keep: bool = True) -> Grid:
+def settle_missing(grid: Grid, missing: Missing, *, gap: Gap = "value") -> Grid:
     """Refuse missing cells, drop their rows, or leave them marked."""
     if missing not in ("error", "drop", "keep", "mask"):
         raise InputError(f"missing must be 'error', 'drop', 'keep' or 'mask', not {missing!r}.")
     if grid.marks is None or not (gaps := grid.marks == MISSING).any():
         return grid
     total = count(int(gaps.sum()), "missing cell")
-    if missing == "mask" or (missing == "keep" and can_keep):
+    if missing == "mask" or (missing == "keep" and gap != "tick"):
         return replace(grid, notes=[*grid.notes, f"{total} kept"])
-    ticks = None if can_keep else as_ticks(grid, np.flatnonzero(gaps.any(axis=0)).tolist())
+    ticks = as_ticks(grid, np.flatnonzero(gaps.any(axis=0)).tolist()) if gap == "tick" else None
     if ticks and missing == "keep":
         return ticks
     kept = np.flatnonzero(~gaps.any(axis=1))
     n_dropped = len(gaps) - len(kept)
     if missing != "drop":
-        other = (
-            f", or {argument('missing', 'keep')}"
-            if can_keep or ticks
-            else "; bits have no third value to keep them as"
-        )
+        other = "; bits have no third value to keep them as" if gap == "tick" else ""
+        if gap == "value" or ticks:
+            other = f", or {argument('missing', 'keep')}" + " to read them as 0" * bool(ticks)
         raise InputError(
             f"{grid.name}: {total} in {count(n_dropped, 'row')}, the first at "
             f"{grid.place(*first_cell(gaps))}. Give {argument('missing', 'drop')} to leave those "
@@ -185,7 +185,7 @@ def as_states(grid: Grid, threshold: float | None, bins: Bins, *, lenient: bool)
                 *cell, "{cell} is too large to have kept its digits. Save it as an integer or text."
             )
     if grid.marks is not None and not lenient:
-        refuse_stray_words(grid)
+        refuse_stray_words(grid, takes_codes=True)
     grid, codings = _binary_words_to_numbers(grid)
     if grid.marks is None:
         if coded := _binary_numbers(grid, codings):

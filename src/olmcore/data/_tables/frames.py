@@ -58,12 +58,13 @@ def read_arff(request: Request, source: IO[bytes]) -> Grid:
         if isinstance(error, arff.BadDataFormat) or "Error parsing" in error.message:
             problem = (
                 "more cells than attributes, or fewer. If the last is the row's weight, give it an "
-                f"attribute and no braces, and name that with {argument('weights')}."
+                "attribute of its own, and no braces."
             )
         else:
             cause = re.sub(r",? at line.*", "", str(error.message), flags=re.S)
             problem = f"this ARFF file cannot be read: {cause[:120]!r}. Correct the line."
-        raise InputError(f"{request.name}, line {len(lines) - len(list(unread)):,}: {problem}") from None
+        line = len(lines) - len(list(unread))
+        raise InputError(f"{request.name}, line {line:,}: {problem}") from None
     kinds = [found["attributes"][j][1] for j in chosen]
     columns = [
         np.array([row[j] for row in rows], float if kind == "NUMERIC" else object)

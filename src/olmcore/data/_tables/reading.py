@@ -6,7 +6,7 @@ from pathlib import Path
 from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath
 from olmcore.data._tables.codes import Codes, ask_about_codes, mark_codes
-from olmcore.data._tables.coding import Missing, settle_missing
+from olmcore.data._tables.coding import Gap, Missing, settle_missing
 from olmcore.data._tables.formats import read_grid
 from olmcore.data._tables.grid import Grid
 from olmcore.data._tables.request import Request, as_list
@@ -26,8 +26,7 @@ def read_cells(
     """Read a table as it is told to, without asking what its rows and numbers stand for."""
     grid = _oriented(path, request, transpose)
     grid = split_sequences(grid, request) if grid.has_sites else grid
-    grid = settle_missing(mark_codes(grid, codes), missing)
-    return settle_spelling(grid, request.spelling or "exact")
+    return settle_spelling(settle_missing(mark_codes(grid, codes), missing), request.spelling)
 
 
 def read_samples(
@@ -37,7 +36,7 @@ def read_samples(
     codes: Codes,
     transpose: bool | None,
     *,
-    can_keep: bool = True,
+    gap: Gap = "value",
 ) -> Grid:
     """Read a table whose rows are samples, leaving out or asking about whatever may be no data."""
     grid = _oriented(path, request, transpose)
@@ -56,9 +55,9 @@ def read_samples(
         grid = settle_missing(grid, missing)
     grid = mark_codes(split_sequences(grid, request), codes)
     # A code that is kept among states is a value of its own, just as a missing cell would be.
-    if request.reals or not can_keep or missing != "keep":
+    if request.reals or gap != "value" or missing != "keep":
         ask_about_codes(grid, codes, cut=request.reals)
-    return settle_spelling(settle_missing(grid, missing, can_keep=can_keep), request.spelling)
+    return settle_spelling(settle_missing(grid, missing, gap=gap), request.spelling)
 
 
 def _oriented(path: StrPath, request: Request, transpose: bool | None) -> Grid:

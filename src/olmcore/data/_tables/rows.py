@@ -141,7 +141,8 @@ def _rows(
         line = lines[row.line - first]
         # This is how pandas writes a missing value in a table of one column.
         filled = any(map(clean, row.cells)) or (width == 1 and line == '""')
-        if "#" in line and filled and line.lstrip()[0] == "#" and not layout.hashed(clean(row.cells[0])):
+        is_hashed = "#" in line and filled and line.lstrip()[0] == "#"
+        if is_hashed and not layout.hashed(clean(row.cells[0])):
             skipped[row.line] = line
         elif filled and (len(row.cells) == width or fits(row.cells, width)):
             rows.append(row)

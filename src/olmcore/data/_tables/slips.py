@@ -1,7 +1,7 @@
 """Slips that a table of states would otherwise absorb, since any word can be a state."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from olmcore.data._tables.request import Spelling
 _GENOTYPE = re.compile(r"(([a-z])\W?\2\W?)+")
 
 
-def refuse_stray_words(grid: Grid) -> None:
+def refuse_stray_words(grid: Grid, *, takes_codes: bool = False) -> None:
     """Catch slips, footers and placeholders in a column of numbers or of binary words."""
     assert grid.marks is not None
     folded = [word.casefold() for word in grid.words]
@@ -25,7 +25,17 @@ def refuse_stray_words(grid: Grid) -> None:
         # Among other letters, N, Y, F and T are amino acids or bases.
         family[[len(word) == 1 for word in folded]] = ""
     numeric = np.isin(np.arange(len(folded)), [NUMBER, *grid.numerals])
-    gaps = ""
+    if_missing = f"name it in {argument('missing_codes')}" if takes_codes else "write NA"
+
+    def stray(mark: int, column: int) -> InputError:
+        assert grid.marks is not None
+        return grid.error(
+            int(np.argmax(grid.marks[:, column] == mark)),
+            column,
+            f"{{cell}} is unlike the rest of its column. Correct it, {if_missing} if it is "
+            f"missing, or give {argument('missing', 'keep')} to count it as a value of its own.",
+        )
+
     for column in np.flatnonzero((grid.marks >= FIRST_WORD).any(axis=0)).tolist():
         marks = grid.marks[:, column]
         present, counts = np.unique(marks, return_counts=True)
@@ -35,21 +45,10 @@ def refuse_stray_words(grid: Grid) -> None:
             two_valued = np.isin(grid.numbers[numeric[marks], column], (-1, 0, 1)).all()
             for mark, times in zip(present[~usual], counts[~usual], strict=True):
                 if times == 1 or placeholder[mark] or (two_valued and family[mark]):
-                    raise _stray(grid, int(np.argmax(marks == mark)), column)
+                    raise stray(mark, column)
         others = present[~numeric[present] & (present >= FIRST_WORD)]
-        if len(others) == 1 and numeric[present].any() and placeholder[others[0]] and not gaps:
-            gaps = f"{grid.column_label(column)} has {quote(grid.words[others[0]])} among numbers"
-    if gaps:
-        warn(f"{grid.name}: {gaps}, which counts as a value of its own. Write NA if it is missing.")
-
-
-def _stray(grid: Grid, row: int, column: int) -> InputError:
-    assert grid.marks is not None
-    remedy = (
-        f"Correct it, name it in {argument('missing_codes')} if it is missing, or give "
-        f"{argument('missing', 'keep')} to count it as a value of its own."
-    )
-    return grid.error(row, column, f"{{cell}} is unlike the rest of its column. {remedy}")
+        if len(others) == 1 and numeric[present].any() and folded[others[0]] in PLACEHOLDERS:
+            raise stray(others[0], column)
 
 
 def settle_spelling(grid: Grid, spelling: Spelling) -> Grid:
@@ -82,6 +81,11 @@ def settle_spelling(grid: Grid, spelling: Spelling) -> Grid:
     return replace(grid, marks=marks)
 
 
+def have_twins(words: Collection[str]) -> bool:
+    """Tell whether any two words differ only in case, spacing or a closing mark."""
+    return len(set(map(_stem, words))) < len(words)
+
+
 def _stem(word: str) -> str:
     return "".join(word.casefold().split()).rstrip(".,;:!") or word
 
@@ -94,17 +98,12 @@ def _are_genotypes(words: list[str]) -> bool:
 
 def warn_of_spellings(grid: Grid) -> None:
     """Warn of names that differ only in case, spacing or a closing mark."""
-    warn_of_twins(grid.name, grid.words[FIRST_WORD:])
-
-
-def warn_of_twins(name: str, words: Iterable[str]) -> None:
-    """Warn of two words that differ only in spacing or a closing mark."""
     stems: dict[str, str] = {}
-    for word in words:
+    for word in grid.words[FIRST_WORD:]:
         twin = stems.setdefault(_stem(word), word)
         if twin != word:
             warn(
-                f"{name}: {quote(twin)} and {quote(word)} count as two values. "
+                f"{grid.name}: {quote(twin)} and {quote(word)} count as two values. "
                 "Spell them alike if they are one."
             )
             return

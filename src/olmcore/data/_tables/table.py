@@ -96,7 +96,7 @@ def read_table(
     missing: Missing = "error",
     missing_codes: Codes = None,
     transpose: bool | None = None,
-    spelling: Spelling = None,
+    spelling: Spelling = "exact",
     insertions: bool | None = None,
     mapped: bool = False,
 ) -> Table:
@@ -131,8 +131,9 @@ def read_table(
         "none" says that there are no others, where the reader would ask about a likely one.
     transpose : bool, optional
         Whether the file has a column for each sample. `columns` and `drop` then choose its rows.
-    spelling : {"exact", "loose"}, optional
+    spelling : {"exact", "loose", None}
         Whether words that differ only in case, spaces or a closing mark are two values or one.
+        None asks if there are any, and is the default of the other readers.
     insertions : bool, optional
         Whether to keep an alignment's insertions as sites. By default they are left out, if the
         file marks them.
@@ -204,7 +205,7 @@ def read_binary(
     """
     layout = header, columns, drop, array, separator, decimal, encoding
     request = Request(os.fspath(path), *layout, threshold is not None, spelling, insertions)
-    grid = read_samples(path, request, missing, missing_codes, transpose, can_keep=False)
+    grid = read_samples(path, request, missing, missing_codes, transpose, gap="tick")
     return make_table(grid, as_bits(grid, threshold), mapped)
 
 
@@ -304,7 +305,7 @@ def read_numbers(
     """
     layout = header, columns, drop, array, separator, decimal, encoding
     request = Request(os.fspath(path), *layout, True, spelling, insertions)
-    grid = read_samples(path, request, missing, missing_codes, transpose)
+    grid = read_samples(path, request, missing, missing_codes, transpose, gap="nan")
     return make_table(grid, as_numbers(grid), mapped)
 
 
