@@ -118,7 +118,18 @@ def alignment_grid(
                 * (kind == "plain"),
             )
     letters = "".join(sequences).encode().translate(_GAPS)
-    letters = letters if request.spelling == "exact" else letters.upper()
+    # In a file that only looks like an alignment, AaBb may be a genotype.
+    if (
+        kind == "plain"
+        and not request.spelling
+        and letters not in (letters.upper(), letters.lower())
+    ):
+        raise InputError(
+            f"{request.name} has letters in both cases. Give {argument('spelling', 'loose')} if a "
+            f"and A are one letter, or {argument('spelling', 'exact')} if they are two."
+        )
+    if request.spelling != "exact" or not (kind == "plain" or request.insertions):
+        letters = letters.upper()
     alphabet = bytes(letter for letter in range(128) if letter in letters)
     values = [int(chr(digit)) for digit in alphabet] if alphabet.isdigit() else range(len(alphabet))
     codes = letters.translate(bytes.maketrans(alphabet, bytes(values)))

@@ -16,7 +16,11 @@ _LAYOUT = ("header", "array", "separator", "decimal", "encoding", "transpose")
 def side_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options that read another column of the same file, with a cell for every row."""
     layout = {key: value for key, value in options.items() if key in _LAYOUT}
-    return layout | {"missing": "keep", "missing_codes": "none", "spelling": options.get("spelling")}
+    return layout | {
+        "missing": "keep",
+        "missing_codes": "none",
+        "spelling": options.get("spelling"),
+    }
 
 
 def kept_rows(table: Table) -> NDArray[np.bool_]:
