@@ -78,7 +78,7 @@ NO_DATA = {
     "questions": "q1,q2,q3\nDo you cycle?,Do you swim?,Do you row?\n" + YES_NO,
     "SurveyMonkey": "q1,q2,q3\n,Response,Response\n" + YES_NO,
     "units": "q1,q2,q3\nms,ms,N\n" + csv(FRAME, header=False),
-    "questions over words": "a,b,c\nOne?,Two?,Three?\n" + csv(FRAME.replace({0: "a", 1: "b"}))[9:],
+    "questions over words": "p,q,r\nOne?,Two?,Three?\n" + csv(FRAME.replace({0: "a", 1: "b"}))[9:],
     "commented rows": "q1,q2,q3\n#1,1,0\n" + csv(FRAME, header=False) + "#1,1,1\n#1,0,0\n",
     "a commented first row": "#1,1,0\n" + csv(FRAME, header=False),
     "a commented row of words": "q1,q2,q3\n" + YES_NO + "#Yes,No,No\n",

@@ -299,7 +299,9 @@ def _is_blank_triangle(blank: NDArray[np.bool_]) -> bool:
 def _vector(table: Table, matrix: _Part) -> _Part:
     cells, n_spins = table.values, len(matrix.cells)
     part = _Part(cells, None, f"fields of {count(n_spins, 'spin')}")
-    if cells.shape == (n_spins, 2) and (labels := _row_labels(table)):
+    side = _first_column(table)
+    labels = side if set(side) == set(matrix.labels or ()) else _row_labels(table)
+    if cells.shape == (n_spins, 2) and labels:
         part = replace(part, cells=cells[:, 1:], labels=labels)
     elif cells.shape == (1, n_spins):
         part = replace(part, cells=cells.T, labels=table.names if n_spins > 1 else None)

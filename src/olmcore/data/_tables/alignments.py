@@ -64,21 +64,25 @@ def read_stockholm(request: Request, source: IO[bytes]) -> Grid:
             f"{request.name} holds {n_alignments:,} Stockholm alignments. Save each apart."
         )
     pieces: dict[str, list[str]] = {}
-    reference = ""
+    order, reference = [], ""
     with parsing(request.name, "Stockholm"):
         for words in filter(None, map(str.split, text.partition("\n//")[0].split("\n"))):
             if words[:2] == ["#=GC", "RF"]:
                 reference += "".join(words[2:])
             elif not words[0].startswith("#"):
-                pieces.setdefault(words[0], []).append("".join(words[1:]))
+                parts = pieces.setdefault(words[0], [])
+                order.append((words[0], len(parts)))
+                parts.append("".join(words[1:]))
         if not n_alignments or not pieces:
             raise ValueError("it does not end with //" if pieces else "it has no sequence")
     n_blocks = usual_length(list(pieces.values()))[0]
     names, sequences = [], []
-    for name, parts in pieces.items():
+    for name, k in order:
+        parts = pieces[name]
         n_namesakes = 1 if len(parts) % n_blocks else len(parts) // n_blocks
-        names += [name] * n_namesakes
-        sequences += ["".join(parts[k::n_namesakes]) for k in range(n_namesakes)]
+        if k < n_namesakes:
+            names.append(name)
+            sequences.append("".join(parts[k::n_namesakes]))
     return alignment_grid(request, "Stockholm", sequences, tuple(names), reference)
 
 
