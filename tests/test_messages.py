@@ -18,7 +18,7 @@ ROOT = Path(olmcore.__file__).parent
 LIBRARY = [
     path
     for path in sorted(ROOT.rglob("*.py"))
-    if path.relative_to(ROOT).parts[0] not in ("cli", "_engine", "_pipeline")
+    if path.relative_to(ROOT).parts[0] not in ("cli", "_analyses", "_engine", "_pipeline")
 ]
 
 
@@ -45,7 +45,7 @@ def test_every_argument_that_a_message_names_has_its_flag():
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "argument"
     }
-    assert {"--no-header", "--group", "--sample-rate"} <= named <= set(flags_of(main))
+    assert {"--no-header", "--groups", "--sample-rate"} <= named <= set(flags_of(main))
 
 
 @pytest.mark.parametrize(

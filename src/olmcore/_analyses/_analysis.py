@@ -71,7 +71,7 @@ class Analysis(Settings):
 
     @classmethod
     def spelling(cls, spell: Spelling) -> Spelling:
-        """Return `spell` for the library's arguments: its `n_null` is null, `groups` may be group."""
+        """Adapt `spell` to the library's arguments: `n_null` is null, `groups` may be group."""
 
         def spell_setting(name: str, value: object) -> str:
             forms = (name, name.removeprefix("n_"), name.removesuffix("s"))

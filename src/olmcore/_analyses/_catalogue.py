@@ -46,7 +46,7 @@ def analyse(command: str, /, **settings: Any) -> "Report":
     ----------
     command : str
         A command that analyses something, such as "ising fit".
-    **settings
+    settings : keywords
         Its arguments and flags, as in a study: `data="bits.csv"` for DATA, `held_out=0.2` for
         `--held-out 0.2`, and `plot="fit.png"` to write the plot.
 
