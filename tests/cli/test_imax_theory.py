@@ -2,9 +2,8 @@ import json
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
-
-from olmcore.imax._theory import saddle as _saddle
 
 
 def test_a_point_in_both_units(olmcore):
@@ -42,7 +41,7 @@ def test_points_without_a_curve_are_ignored_with_a_warning(olmcore):
 
 @pytest.mark.filterwarnings("default")
 def test_failure_has_a_warning_and_no_numbers(olmcore, monkeypatch):
-    monkeypatch.setattr(_saddle, "_newton", lambda *_: None)
+    monkeypatch.setattr(np.linalg, "eigh", lambda a: (np.ones(len(a)), 1e9 * np.eye(len(a))))
     result = olmcore.run("imax theory --classes 2 --alpha 5 --json")
     assert result.exit_code == 3
     assert "did not converge" in result.stderr

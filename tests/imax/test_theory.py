@@ -4,13 +4,13 @@ import math
 import numpy as np
 import pytest
 from scipy.integrate import quad
+from scipy.optimize import OptimizeResult
 from scipy.special import entr, ndtr
 
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._pipeline.imax.references import reference_points
 from olmcore.imax import learning_curve, solve_theory
-from olmcore.imax._theory import marginal as _marginal
-from olmcore.imax._theory import saddle as _saddle
+from olmcore.imax._theory import marginal
 
 BIT = math.log(2)
 CAPACITY = 4 / (1 - 2 / math.pi)
@@ -127,9 +127,11 @@ def test_transitions_are_located():
 
 @pytest.mark.parametrize("alpha", [5, 20])
 def test_no_number_without_convergence(alpha, monkeypatch):
-    monkeypatch.setattr(_saddle, "_newton", lambda *_: None)
+    """The numerical libraries fail: SciPy's optimiser even claims success without moving."""
+    monkeypatch.setattr(np.linalg, "eigh", lambda a: (np.ones(len(a)), 1e9 * np.eye(len(a))))
     if alpha > CAPACITY:
-        monkeypatch.setattr(_marginal, "_slsqp", lambda _, chart, *__: (chart.axes[:, 0] * 0, True))
+        stuck = lambda _, x, **__: OptimizeResult(x=x, success=True, status=0)  # noqa: E731
+        monkeypatch.setattr(marginal, "minimize", stuck)
     with pytest.warns(OlmcoreWarning, match=f"alpha = {alpha}"):
         point = solve_theory(2, alpha)
     assert not point.converged

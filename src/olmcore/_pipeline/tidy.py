@@ -30,9 +30,9 @@ def last_snapshot(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["epoch"] == table.groupby(RUN)["epoch"].transform("max")]
 
 
-def by_size(table: pd.DataFrame) -> dict[int, pd.DataFrame]:
-    """Split the rows by the number of hidden units, smallest first."""
-    return {int(n): table[table["n_hidden"] == n] for n in sorted(table["n_hidden"].unique())}
+def by_size(table: pd.DataFrame, size: str = "n_hidden") -> dict[int, pd.DataFrame]:
+    """Split the rows by the column `size`, smallest first."""
+    return {int(n): table[table[size] == n] for n in sorted(table[size].unique())}
 
 
 def size_or_largest(table: pd.DataFrame, wanted: int) -> int:

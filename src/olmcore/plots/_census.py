@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from olmcore.ising._census.optimal import OptimalMachine
+from olmcore.plots._labels import RESCALED_PLANE
 from olmcore.plots._style import PALETTE, axes_or_new
 
 
@@ -21,9 +22,5 @@ def plot_optimal_machines(machines: Sequence[OptimalMachine], ax: Axes | None = 
         for stretch in machine.resolutions:
             won = np.linspace(*stretch, 100) / (n * math.log(2))
             ax.plot(won, np.interp(won, h_s[::-1], h_e[::-1]), color=colour, linewidth=3, zorder=3)
-    ax.set(
-        title="Optimal machines, bold where each is the highest",
-        xlabel=r"resolution $h_s = H[\mathbf{s}] \,/\, n \ln 2$",
-        ylabel=r"relevance $h_E = H[E] \,/\, \ln n$",
-    )
+    ax.set(title="Optimal machines, bold where each is the highest", **RESCALED_PLANE)
     return ax

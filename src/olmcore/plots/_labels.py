@@ -1,4 +1,4 @@
-"""Users' names in a plot."""
+"""The words in a plot: users' names, and labels that several plots share."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,6 +7,10 @@ from matplotlib.transforms import Bbox
 
 from olmcore.plots._style import BLACK, literal
 
+RESCALED_PLANE = {
+    "xlabel": r"resolution $h_s = H[\mathbf{s}]\,/\,(n\,\ln 2)$",
+    "ylabel": r"relevance $h_E = H[E]\,/\,\ln n$",
+}
 POINT_NAME = "_name of a point: "
 
 _MAX_LENGTH = 26

@@ -12,6 +12,7 @@ from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.census.link_graph import draw_links
 from olmcore._pipeline.census.printed import FIGURE_2_SPINS
 from olmcore._pipeline.tidy import read_tidy
+from olmcore.plots._labels import RESCALED_PLANE
 from olmcore.plots._style import BLACK, GREY, PALETTE
 
 _COLOURS = dict(zip("abcdef", PALETTE, strict=False)) | {"FM": BLACK}
@@ -42,12 +43,7 @@ def _draw_curves(ax: Axes, curves: pd.DataFrame, named: pd.DataFrame) -> None:
     for name, index in named["spectrum"].items():
         style, label = (":", "ferromagnet") if name == "FM" else ("-", str(name))
         ax.plot(*points[index].T, style, color=_COLOURS[str(name)], linewidth=2, label=label)
-    ax.set(
-        xlabel=r"resolution $h_s = H[\mathbf{s}] \,/\, n \ln 2$",
-        ylabel=r"relevance $h_E = H[E] \,/\, \ln n$",
-        xlim=(0.1, 1.01),
-        ylim=(0, 1.35),
-    )
+    ax.set(**RESCALED_PLANE, xlim=(0.1, 1.01), ylim=(0, 1.35))
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=8, columnspacing=1, handlelength=1.4)
 
 

@@ -11,14 +11,13 @@ import pandas as pd
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, not_run, numeric, qualitative, read_as, write_claims
 from olmcore._pipeline.ising.scaling import (
-    by_spins,
     extrapolate,
     local_slopes,
     of_series,
     read_rescaled,
     slope_error,
 )
-from olmcore._pipeline.tidy import read_tidy
+from olmcore._pipeline.tidy import by_size, read_tidy
 
 # How near an extrapolated h_E must come to the paper's limit. The glass's sizes are far smaller.
 _LIMIT_TOLERANCE = 0.05
@@ -138,7 +137,7 @@ def ferromagnet(peaks: pd.DataFrame, probes: pd.DataFrame) -> Iterator[Claim]:
 
 def star(peaks: pd.DataFrame, probes: pd.DataFrame) -> Iterator[Claim]:
     """Judge section 3.3.2."""
-    for n, rows in by_spins(of_series(peaks, "star_scan")).items():
+    for n, rows in by_size(of_series(peaks, "star_scan"), "n_spins").items():
         # For even n the gauge symmetry makes n/2 - 1 and n/2 one model.
         best = int(_best(rows)["ell"])
         best = n // 2 if best == n - 1 - n // 2 else best
@@ -184,7 +183,7 @@ def recursive(peaks: pd.DataFrame, levels: pd.DataFrame) -> Iterator[Claim]:
     )
     columns = [
         rows[name].to_numpy() * np.array([[1], [sign]])
-        for rows in by_spins(of_series(levels, "recursive_one")).values()
+        for rows in by_size(of_series(levels, "recursive_one"), "n_spins").values()
         for name, sign in (("energy", -1), ("log_degeneracy", 1))
     ]
     yield _words(
@@ -355,7 +354,8 @@ def _for_all(
     """Judge a statement on the paper's range, 1 <= l <= n/2, and say where it does hold."""
     tested = rows["ell"] <= rows["n_spins"] // 2
     places = [
-        f"n = {n}: {', '.join(map(str, part['ell']))}" for n, part in by_spins(rows[holds]).items()
+        f"n = {n}: {', '.join(map(str, part['ell']))}"
+        for n, part in by_size(rows[holds], "n_spins").items()
     ]
     return _words(
         f"relevance.{key}",

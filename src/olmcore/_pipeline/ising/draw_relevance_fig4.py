@@ -12,8 +12,8 @@ from olmcore._pipeline.ising.panels import (
     draw_limit,
     inset,
 )
-from olmcore._pipeline.ising.scaling import by_spins, local_slopes, of_series, read_rescaled
-from olmcore._pipeline.tidy import read_tidy
+from olmcore._pipeline.ising.scaling import local_slopes, of_series, read_rescaled
+from olmcore._pipeline.tidy import by_size, read_tidy
 from olmcore.plots._style import BLUE, ORANGE, PALETTE
 
 # The paper's window on E / E_0.
@@ -61,7 +61,7 @@ def _draw_levels(ax: Axes, levels: pd.DataFrame) -> None:
 
 
 def _draw_scan(ax: Axes, peaks: pd.DataFrame) -> None:
-    for (n, rows), colour in zip(by_spins(peaks).items(), PALETTE, strict=False):
+    for (n, rows), colour in zip(by_size(peaks, "n_spins").items(), PALETTE, strict=False):
         both = pd.concat([rows, rows.assign(ell=n - 1 - rows["ell"])]).sort_values("ell")
         ax.plot(both["ell"], both["h_e"], color=colour, linewidth=1.2, label=f"$n = {n}$")
     ax.set(xlabel=r"$\ell$", ylabel="highest $h_E$")

@@ -5,8 +5,8 @@ import math
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.ising.panels import draw_curves, inset
-from olmcore._pipeline.ising.scaling import by_spins, of_series, read_rescaled
-from olmcore._pipeline.tidy import read_tidy
+from olmcore._pipeline.ising.scaling import of_series, read_rescaled
+from olmcore._pipeline.tidy import by_size, read_tidy
 from olmcore.plots._style import ordered_colours
 
 _TITLES = {"recursive_one": r"(a) $\ell = 1$", "recursive_half": r"(b) $\ell = n/2$"}
@@ -22,7 +22,7 @@ def run(job: Job) -> None:
             ax.set_title(title)
             ax.label_outer()
             small = inset(ax, (0.45, 0.12, 0.47, 0.33))
-            sizes = by_spins(of_series(levels, series))
+            sizes = by_size(of_series(levels, series), "n_spins")
             for (n, rows), colour in zip(sizes.items(), ordered_colours(len(sizes)), strict=True):
                 x, y = (
                     rows["energy"] / (n * (n - 1) / 2),

@@ -5,8 +5,10 @@ import pandas as pd
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
-from olmcore._pipeline.ising.panels import RELEVANCE_LABEL, draw_curves, draw_limit
-from olmcore._pipeline.ising.scaling import by_spins, extrapolate, read_rescaled, slope_error
+from olmcore._pipeline.ising.panels import draw_curves, draw_limit
+from olmcore._pipeline.ising.scaling import extrapolate, read_rescaled, slope_error
+from olmcore._pipeline.tidy import by_size
+from olmcore.plots._labels import RESCALED_PLANE
 from olmcore.plots._style import PALETTE, ordered_colours
 
 
@@ -18,7 +20,7 @@ def run(job: Job) -> None:
     with canvas(job, 12.5, 5.2) as figure:
         left, right = figure.subplots(1, 2)
         draw_curves(left, table)
-        sizes = by_spins(table)
+        sizes = by_size(table, "n_spins")
         for rows, colour in zip(sizes.values(), ordered_colours(len(sizes)), strict=True):
             band = rows["h_e"] - rows["error"], rows["h_e"] + rows["error"]
             left.fill_between(rows["h_s"], *band, color=colour, alpha=0.25, linewidth=0)
@@ -34,6 +36,6 @@ def run(job: Job) -> None:
             ends = np.array([0, x.nsmallest(3).max()])
             right.plot(ends, limit + slope * ends, "--", color=colour, linewidth=1.1)
         draw_limit(right, 1, "conjecture, 1", left=0.3)
-        right.set(xlabel=r"$1\,/\,\ln n$", ylabel=RELEVANCE_LABEL, xlim=(0, None))
+        right.set(xlabel=r"$1\,/\,\ln n$", ylabel=RESCALED_PLANE["ylabel"], xlim=(0, None))
         right.set_title(r"(b) At $J = c\,/\sqrt{n}$, extrapolated")
         right.legend(loc="lower left")

@@ -4,19 +4,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from olmcore._pipeline.ising.scaling import by_spins, extrapolate
+from olmcore._pipeline.ising.scaling import extrapolate
+from olmcore._pipeline.tidy import by_size
+from olmcore.plots._labels import RESCALED_PLANE
 from olmcore.plots._style import BLUE, GREY, ordered_colours
-
-RESOLUTION_LABEL = r"resolution $h_s = H[\mathbf{s}]\,/\,(n\,\ln 2)$"
-RELEVANCE_LABEL = r"relevance $h_E = H[E]\,/\,\ln n$"
 
 
 def draw_curves(ax: Axes, curves: pd.DataFrame) -> None:
     """Draw h_E against h_s for each size."""
-    sizes = by_spins(curves)
+    sizes = by_size(curves, "n_spins")
     for (n, rows), colour in zip(sizes.items(), ordered_colours(len(sizes)), strict=True):
         ax.plot(rows["h_s"], rows["h_e"], color=colour, label=str(n))
-    ax.set(xlabel=RESOLUTION_LABEL, ylabel=RELEVANCE_LABEL, xlim=(0, 1.02), ylim=(0, None))
+    ax.set(**RESCALED_PLANE, xlim=(0, 1.02), ylim=(0, None))
 
 
 def inset(ax: Axes, bounds: tuple[float, float, float, float]) -> Axes:

@@ -25,11 +25,6 @@ def of_series(table: pd.DataFrame, series: str) -> pd.DataFrame:
     return table[table["series"] == series]
 
 
-def by_spins(table: pd.DataFrame) -> dict[int, pd.DataFrame]:
-    """Split the rows by the number of spins, smallest first."""
-    return {int(n): table[table["n_spins"] == n] for n in sorted(table["n_spins"].unique())}
-
-
 def extrapolate(rows: pd.DataFrame) -> tuple[float, float]:
     """Fit H[E] = a ln n + b to the three largest sizes, and return a and b; NaN without two.
 
