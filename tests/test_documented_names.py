@@ -40,6 +40,9 @@ CALLS = {
         "letters.csv --units potts --identity 0.8 --hidden 3 --epochs 2 -o potts-model.npz",
     ],
     "rbm spectrum": [f"rbm-model.npz --data bits.npy{way}" for way in ("", " --method estimate")],
+    "compare": ["bits.npy --hidden none --held-out 0.2"],
+    "score": ["pairwise.npz bits.npy --reference 1"],
+    "heat": ["pairwise.npz --data bits.npy --refits 3"],
     "energies": ["log-p.npy"],
     "rbm sample": [f"rbm-model.npz --samples 200 --method {way}" for way in ("exact", "mcmc")],
     "rbm generate": [

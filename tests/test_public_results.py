@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from public_names import PUBLIC
 
-from olmcore import arrange_rows, data, gaussian, imax, ising, measures, rbm
+from olmcore import arrange_rows, data, gaussian, imax, ising, measures, models, rbm
 from olmcore._estimator import Estimator
 from olmcore._result import Result, Results
 
@@ -49,6 +49,8 @@ def examples():
         learner.choose_classes(views.X1, views.X2, [2, 3]),
         imax.LearningCurve((point,), (imax.Transition(12.0, "continuous", point, point),)),
         gaussian.fit_trajectory(reals, 2, steps=5),
+        (models.compare_models(bits, [], held_out=0.2), models.score_rows(machine, bits)),
+        models.specific_heat(ising.IsingModel(star)),
         data.Table(bits, None, "", range(1, 5)),
         data.SpikeTrains({"a": rng.random(50)}, ""),
     )

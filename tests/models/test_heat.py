@@ -98,6 +98,7 @@ def misses(found, truth):
     return (gaps / (curve.specific_heat_error + 1e-4))[np.isfinite(gaps)]
 
 
+@pytest.mark.slow
 def test_an_estimate_is_right_and_the_same_on_any_threads():
     model = random_rbm(12, (20,), 0.6)
     exact = specific_heat(model)

@@ -39,6 +39,12 @@ def write_csv(
     write_text(path, text.getvalue())
 
 
+def write_columns(path: StrPath, columns: Mapping[str, Iterable[object]]) -> None:
+    """Do as `write_csv` does, given columns of one length."""
+    rows = zip(*columns.values(), strict=True)
+    write_csv(path, (dict(zip(columns, row, strict=True)) for row in rows), list(columns))
+
+
 def _cell(value: object) -> str:
     if type(value) is int or (type(value) is float and not math.isnan(value)):
         return str(value)

@@ -50,6 +50,7 @@ def compare_models(
     weights: ArrayLike | None = None,
     held_out_weights: ArrayLike | None = None,
     groups: ArrayLike | Rows | None = None,
+    held_out_groups: ArrayLike | Rows | None = None,
     independent: bool = False,
     names: Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
@@ -82,8 +83,8 @@ def compare_models(
         Whether cells are bits or letters. "auto" takes 0 and 1, or -1 and +1, as bits.
     weights, held_out_weights : array_like, optional
         How much each row counts, in `data` and among any other rows. Whole numbers are counts.
-    groups, independent
-        How the rows of `data` depend on each other, as in `olmcore.arrange_rows`.
+    groups, held_out_groups, independent
+        How the rows of each depend on each other, as in `olmcore.arrange_rows`.
     names, columns : sequence of str, optional
         Those of the rows and of the columns, which are saved; a data frame's by default.
     delta : float
@@ -100,13 +101,15 @@ def compare_models(
 
     Examples
     --------
-    A third column that is the parity of two others is hidden from every pair.
+    Six noisy copies of a coin are far from independent.
 
     >>> import numpy as np
     >>> from olmcore.models import compare_models
-    >>> bits = np.random.default_rng(0).integers(2, size=(3000, 2))
-    >>> compare_models(np.column_stack([bits, bits.sum(axis=1) % 2]), hidden=8).best
-    'rbm8'
+    >>> rng = np.random.default_rng(0)
+    >>> rows = (rng.random((3000, 1)) < 0.5) ^ (rng.random((3000, 6)) < 0.1)
+    >>> found = compare_models(rows, hidden=2)
+    >>> [model.name for model in found.models if model.behind > 1]
+    ['independent']
     """
     effort = checked_effort(seed, threads, sweeps, None)
     sizes = sorted({require_integer("hidden", n, 1) for n in np.array(hidden, object).ravel()})
@@ -129,15 +132,19 @@ def compare_models(
     whole = Data(cells, row_weights(weights, n_rows), rows, alphabet, labels)
     if others:
         shares = row_weights(held_out_weights, len(others[0].codes))
-        theirs = arranged(others[0].codes, weights=held_out_weights)
+        theirs = arranged(others[0].codes, weights=held_out_weights, groups=held_out_groups)
         plan = given_plan(whole, Data(others[0], shares, theirs, alphabet, labels))
     else:
         plan = split_plan(whole, held_out, folds, n_samples(whole.weights), seed)  # type: ignore[arg-type]
 
-    fitters: dict[str, Callable[[Data, Effort], Fitted]] = {"independent": fit_independent}
-    if pairwise and not alphabet and 2 <= n_columns <= MAX_MODEL_SPINS:
-        fitters["pairwise"] = fit_pairs
-    fitters |= {f"rbm{size}": partial(fit_rbm, n_hidden=size) for size in sizes}
+    every: dict[str, Callable[[Data, Effort], Fitted]] = {
+        "independent": fit_independent,
+        "pairwise": fit_pairs,
+    }
+    every |= {f"rbm{size}": partial(fit_rbm, n_hidden=size) for size in sizes}
+    fitters = {
+        name: every[name] for name in model_names(sizes, pairwise, n_columns, bool(alphabet))
+    }
     total, done = len(fitters) * (len(plan.parts) + plan.is_folded), iter(range(1, 10**9))
 
     def tick() -> None:
@@ -151,8 +158,7 @@ def compare_models(
     sound = [name for name, trial in trials.items() if not trial.reason]
     best = max(sound, key=lambda name: plan.scored.rows.mean(trials[name].log_p)[0])
     models = tuple(_compared(name, trials[name], trials[best], plan) for name in trials)
-    failed = [f"{name} has not converged." for name in trials if name not in sound]
-    reason = " ".join(filter(None, [*failed, plan.scored.rows.doubt]))
+    reason = plan.scored.rows.doubt
     close = (each.name for each in models if each.behind <= _TIE * each.behind_error)
     return ModelComparison(
         best=best,
@@ -169,6 +175,14 @@ def compare_models(
         _fits={name: trial.fit for name, trial in trials.items()},
         _split=plan.table(called),
     )
+
+
+def model_names(
+    hidden: Sequence[int], pairwise: bool, n_columns: int = 2, has_letters: bool = False
+) -> list[str]:
+    """Return the models that exist for a table, in the order of a comparison."""
+    has_pairs = pairwise and not has_letters and 2 <= n_columns <= MAX_MODEL_SPINS
+    return ["independent", *["pairwise"] * has_pairs, *(f"rbm{n}" for n in sorted(set(hidden)))]
 
 
 def _try(

@@ -8,9 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._result import Result
+from olmcore._errors import InputError
+from olmcore._result import Nats, Result, Width
 from olmcore._storage.atomic import StrPath
-from olmcore._storage.tables import write_csv
+from olmcore._storage.tables import write_columns
 from olmcore.ising._model import IsingModel
 from olmcore.ising._model_file import save_model
 from olmcore.models._fits import Fitted
@@ -54,13 +55,13 @@ class ComparedModel(Result):
     """
 
     name: str
-    log_likelihood: float
+    log_likelihood: Nats
     log_likelihood_error: float
-    behind: float
+    behind: Nats
     behind_error: float
-    resolution: float
+    resolution: Nats
     resolution_error: float
-    relevance: float
+    relevance: Nats
     relevance_error: float
     states: Literal["rows", "hidden"]
     n_parameters: int
@@ -90,7 +91,8 @@ class ModelComparison(Result):
     delta : float
         The precision of the relevance, in nats.
     converged, reason
-        Whether every model converged and the errors can be trusted, and if not, why.
+        Whether the held-out rows can show their own error, and if not, why. Each model has its own
+        verdict too.
 
     Examples
     --------
@@ -110,11 +112,11 @@ class ModelComparison(Result):
     n_samples: int
     n_variables: int
     n_incomplete: int
-    delta: float
+    delta: Width
     converged: bool
     reason: str
     _fits: Mapping[str, Fitted] = field(kw_only=True)
-    _split: Mapping[str, Any] = field(kw_only=True)
+    _split: dict[str, Any] = field(kw_only=True)
 
     _shown = ("best", "tied")
 
@@ -124,27 +126,32 @@ class ModelComparison(Result):
         Independent units are an Ising model without couplings. For letters, or past 512 columns,
         they are an RBM without weights.
         """
-        law, source, *_ = self._fits[name]
+        law, source, *_ = self._fitted(name)
         if isinstance(law, IsingLaw):
             return law.model
         assert isinstance(source, RBM)
         return source
 
+    def save_model(self, name: str, path: StrPath) -> None:
+        """Write the model called `name` to `path`, as .npz."""
+        law, source, *_ = self._fitted(name)
+        if source is not None:
+            source.save(path)
+        elif isinstance(law, IsingLaw):
+            arrays = law.model._attributes("couplings", "fields", "coding")
+            names = {"names": law.columns} if law.columns else {}
+            save_model(path, arrays | names | dict(law.settings))
+
     def save(self, folder: StrPath) -> None:
         """Write each model into `folder` as NAME.npz, and which rows were held out as split.csv."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for name, (law, source, *_) in self._fits.items():
-            path = Path(folder, f"{name}.npz")
-            if isinstance(law, IsingLaw):
-                known = {"names": law.columns, "l2": law.l2}
-                arrays = law.model._attributes("couplings", "fields", "coding")
-                save_model(path, arrays | {k: v for k, v in known.items() if v is not None})
-            elif source is not None:
-                source.save(path)
-        rows = zip(*self._split.values(), strict=True)
-        write_csv(
-            Path(folder, "split.csv"), (dict(zip(self._split, row, strict=True)) for row in rows)
-        )
+        for name in self._fits:
+            self.save_model(name, Path(folder, f"{name}.npz"))
+        write_columns(Path(folder, "split.csv"), self._split)
+
+    def _fitted(self, name: str) -> Fitted:
+        if name not in self._fits:
+            raise InputError(f"name must be one of {', '.join(self._fits)}, not {name!r}.")
+        return self._fits[name]
 
     def _table(self) -> Any:
         return [each._row() for each in self.models]

@@ -15,13 +15,15 @@ from olmcore.rbm._model.columns import trained_columns
 from olmcore.rbm._model.parameters import RBMParameters, as_parameters
 
 AnyModel = RBM | RBMParameters | DBN | IsingModel | PairwiseFit | StrPath
+Opened = RBM | RBMParameters | DBN | IsingModel | PairwiseFit | Law
 
+_FIT_SETTINGS = ("l2", "l2_fields", "fit_fields", "symmetrise")
 _USABLE = "Give an RBM, a deep belief network or an Ising model."
 # Arrays that tell the files which hold no law of rows.
 _CENSUS, _IMAX = {"multiplicity", "spectrum_index"}, {"mean_1", "mean_2", "table"}
 
 
-def open_model(model: AnyModel | Law) -> RBM | RBMParameters | DBN | IsingModel | PairwiseFit | Law:
+def open_model(model: AnyModel | Law) -> Opened:
     """Return what a file holds, or `model` itself if it is no path."""
     if not isinstance(model, str | os.PathLike):
         return model
@@ -31,9 +33,8 @@ def open_model(model: AnyModel | Law) -> RBM | RBMParameters | DBN | IsingModel 
     if "couplings" in arrays:
         stored = read_model(model)
         names = tuple(map(str, stored["names"])) if "names" in stored else None
-        return IsingLaw(
-            IsingModel.load(model), names, float(stored["l2"]) if "l2" in stored else None
-        )
+        settings = {key: stored[key].item() for key in _FIT_SETTINGS if key in stored}
+        return IsingLaw(IsingModel.load(model), names, settings)
     if arrays >= _CENSUS:
         raise InputError(f"{model}: is a census of many machines, and not one model. {_USABLE}")
     if arrays >= _IMAX:
@@ -52,7 +53,7 @@ def as_law(given: AnyModel | Law) -> Law:
     if isinstance(model, IsingModel):
         return IsingLaw(model)
     if isinstance(model, PairwiseFit):
-        return IsingLaw(model.model, model.names, getattr(model, "l2", None))
+        return law_of_fit(model)
     if isinstance(model, RBM | RBMParameters):
         return RBMLaw(as_parameters(model), trained_columns(model))
     if isinstance(model, DBN):
@@ -61,6 +62,11 @@ def as_law(given: AnyModel | Law) -> Law:
             return RBMLaw(model.machines_[0], model.columns_)
         return DeepLaw(model.machines_, model.columns_)
     raise InputError(f"This {type(model).__name__} gives rows no probability. {_USABLE}")
+
+
+def law_of_fit(fit: PairwiseFit) -> IsingLaw:
+    """Return the law of a pairwise fit, with the settings that its file would hold."""
+    return IsingLaw(fit.model, fit.names, fit._attributes("l2", "l2_fields") | dict(fit._settings))
 
 
 def array_names(path: StrPath) -> set[str]:

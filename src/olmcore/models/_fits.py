@@ -1,6 +1,7 @@
 """Fitting each family of models to the same rows, whose cells may be missing."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -12,12 +13,13 @@ from olmcore._montecarlo.rows import Rows
 from olmcore._native.seeds import stream
 from olmcore._numerics import Array, sigmoid
 from olmcore.ising._model import MAX_MODEL_SPINS, IsingModel
-from olmcore.ising._pairwise.fit import fit_pairwise
+from olmcore.ising._pairwise.fit import fit_model, fit_pairwise
 from olmcore.ising._pairwise.incomplete import fit_incomplete
 from olmcore.ising._pairwise.result import PairwiseFit
 from olmcore.ising._pairwise.sample import n_samples
 from olmcore.ising._pairwise.terms import Terms
 from olmcore.models._cells import Cells
+from olmcore.models._files import law_of_fit
 from olmcore.models._laws import Effort, IsingLaw, Names, RBMLaw
 from olmcore.rbm._estimator import RBM
 from olmcore.rbm._model.letters import spell
@@ -25,7 +27,9 @@ from olmcore.rbm._model.parameters import Alphabet, RBMParameters
 
 # Missing cells are summed over in a pairwise fit up to this many columns.
 _MAX_SUMMED_SPINS = 22
-_FILLING_SWEEPS, _FILLING_ROUNDS = 20, 3
+_FILLING_SWEEPS, _FILLING_ROUNDS = 20, 2
+# Penalties times the number of rows: Gaussian priors of width 1/2 and 3.
+_ROUGH_PRIOR, _FAINT_PRIOR = 4.0, 0.1
 _FILLING_UNITS = 12
 _FILLED = "It is too large to fit exactly, so missing cells were drawn from a fitted model."
 
@@ -83,43 +87,58 @@ def fit_independent(data: Data, effort: Effort) -> Fitted:
     return Fitted(IsingLaw(IsingModel(np.zeros((len(bias),) * 2), bias / 2), data.columns))
 
 
-def fit_pairs(data: Data, effort: Effort, l2: float | None = None) -> Fitted:
-    """Fit the pairwise model, with the penalty that cross-validation chooses unless given."""
+def fit_pairs(data: Data, effort: Effort, penalties: Mapping[str, float] | None = None) -> Fitted:
+    """Fit the pairwise model, with the `l2` and `l2_fields` that it needs unless they are given."""
     (codes, missing), n = data.cells, data.cells.codes.shape[1]
+    least, rng = 1 / n_samples(data.weights), stream(effort.seed, "filling")
+    shared: dict[str, Any] = {
+        "weights": data.weights,
+        "seed": effort.seed,
+        "threads": effort.threads,
+    }
+    if missing.any():
+        codes = np.where(missing, rng.random(codes.shape) < frequencies(data)[:, 1], codes)
+        # Fillings from independent units weaken the couplings, and each round restores them more.
+        for _ in range(_FILLING_ROUNDS):
+            rough = fit_model(codes, l2=_ROUGH_PRIOR * least, l2_fields=least, **shared)
+            codes = _filled_by_pairs(rough, Cells(codes, missing), rng)
+    with warnings.catch_warnings(action="ignore", category=OlmcoreWarning):
+        found = fit_pairwise(
+            codes, groups=data.rows, names=data.columns, **shared | dict(penalties or {})
+        )
+    if not missing.any() or n > _MAX_SUMMED_SPINS:
+        return Fitted(law_of_fit(found), found, found.reason, _FILLED * bool(missing.any()))
 
-    def fit(bits: NDArray[np.uint8], penalty: float | None) -> Fitted:
-        with warnings.catch_warnings(action="ignore", category=OlmcoreWarning):
-            found = fit_pairwise(
-                bits,
-                weights=data.weights,
-                l2=1 / n_samples(data.weights) if penalty is None else penalty,
-                seed=effort.seed,
-                threads=effort.threads,
-            )
-        return Fitted(IsingLaw(found.model, data.columns, penalty), found, found.reason)
-
-    if not missing.any():
-        return fit(codes, l2)
-    rng = stream(effort.seed, "filling")
-    bits = np.where(missing, rng.random(codes.shape) < frequencies(data)[:, 1], codes)
-    # Fillings from independent units weaken the couplings, and each round restores more of them.
-    for _ in range(_FILLING_ROUNDS - 1):
-        rough = fit(bits, 1 / n_samples(data.weights) if l2 is None else l2).law
-        assert isinstance(rough, IsingLaw)
-        bits = _filled_by_pairs(rough.model, Cells(bits, missing), rng)
-    filled = fit(bits, l2)
-    if n > _MAX_SUMMED_SPINS:
-        return filled._replace(note=_FILLED)
-
-    assert isinstance(filled.law, IsingLaw)
     # Cells that are never seen together leave a coupling free, so some penalty must stay.
-    penalty = max(filled.law.l2 or 0.0, 0.01 / n_samples(data.weights))
+    l2, l2_fields = (max(each, _FAINT_PRIOR * least) for each in (found.l2, found.l2_fields))
     terms, spins = Terms(n), np.where(missing, 0.0, 2.0 * codes - 1)
-    start = terms.vector(filled.law.model.fields, filled.law.model.couplings)
+    penalty = terms.vector(np.full(n, l2_fields), np.full((n, n), l2))
+    start = terms.vector(found.fields, found.couplings)
     parameters, reason = fit_incomplete(spins, data.weights, penalty, effort.threads, start)
-    return Fitted(
-        IsingLaw(IsingModel(*terms.model(parameters)), data.columns, penalty), None, reason
+    model = IsingModel(*terms.model(parameters))
+    return Fitted(IsingLaw(model, data.columns, {"l2": l2, "l2_fields": l2_fields}), None, reason)
+
+
+def refit_pairs(law: IsingLaw, data: Data, effort: Effort) -> Fitted:
+    """Fit other rows as `law` was fitted. If it has couplings, it must know its penalties."""
+    if not law.model.couplings.any():
+        return fit_independent(data, effort)
+    # A resample may lack a pattern that was rare, and then only a penalty keeps the fit finite.
+    faint = _FAINT_PRIOR / n_samples(data.weights)
+    penalties = {key: max(law.settings[key], faint) for key in ("l2", "l2_fields")}
+    if data.cells.missing.any():
+        return fit_pairs(data, effort, penalties)
+    model = fit_model(
+        data.cells.codes,
+        data.weights,
+        fields=law.settings.get("fit_fields", True),
+        coding=law.model.coding,
+        symmetrise=law.settings.get("symmetrise", False),
+        seed=effort.seed,
+        threads=effort.threads,
+        **penalties,
     )
+    return Fitted(IsingLaw(model))
 
 
 def fit_rbm(data: Data, effort: Effort, **settings: Any) -> Fitted:
@@ -131,13 +150,16 @@ def fit_rbm(data: Data, effort: Effort, **settings: Any) -> Fitted:
         assert isinstance(small, RBMLaw)
         codes = _filled_by_rbm(small.parameters, data.cells, stream(effort.seed, "filling"))
         missing, note = np.zeros_like(missing), _FILLED
-    table = spell(codes, alphabet)
-    machine = RBM(**settings | {"units": "potts" if alphabet else "binary", "seed": effort.seed})
+    # Rows of no weight show the trainer the letters that only held-out rows have.
+    extra = np.arange(max(map(len, alphabet or [""])))[:, None].repeat(codes.shape[1], axis=1)
+    table = spell(np.vstack([codes, extra.astype(np.uint8)]), alphabet)
+    missing, weights = np.vstack([missing, extra < 0]), np.pad(data.weights, (0, len(extra)))
+    machine = RBM(**settings).set_params(units="potts" if alphabet else "binary", seed=effort.seed)
     # The result says whether the machine converged, so its warning would say it twice.
     with warnings.catch_warnings(action="ignore", category=OlmcoreWarning):
         machine.fit(
             np.ma.masked_array(table, missing) if missing.any() else table,
-            sample_weight=data.weights,
+            sample_weight=weights,
             threads=effort.threads,
         )
     return _named(machine, data.columns)._replace(note=note)

@@ -14,11 +14,11 @@ from olmcore._montecarlo.weights import resample
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
 from olmcore._numerics import Array
-from olmcore._result import Result
+from olmcore._result import Result, Score
 from olmcore.ising._pairwise.sample import n_samples, row_weights
 from olmcore.models._cells import Cells
 from olmcore.models._files import AnyModel, as_law, open_model
-from olmcore.models._fits import Data, Fitted, fit_pairs, fit_rbm
+from olmcore.models._fits import Data, Fitted, fit_pairs, fit_rbm, refit_pairs
 from olmcore.models._heat_curve import (
     Degeneracies,
     HeatCurve,
@@ -28,7 +28,7 @@ from olmcore.models._heat_curve import (
     heat_at,
     temperatures_for,
 )
-from olmcore.models._laws import DeepLaw, Effort, IsingLaw, RBMLaw
+from olmcore.models._laws import DeepLaw, Effort, IsingLaw, Law, RBMLaw
 from olmcore.models._levels import Levels, ising_levels, rbm_levels
 from olmcore.models._score import checked_effort
 from olmcore.rbm._estimator import RBM
@@ -78,7 +78,7 @@ class SpecificHeat(Result):
     SpecificHeat(specific_heat=0.20999, peak=HeatPeak(temperature=0.83356, specific_heat=0.21961))
     """
 
-    specific_heat: float
+    specific_heat: Score
     specific_heat_error: float
     peak: HeatPeak | None
     curve: HeatCurve
@@ -106,7 +106,7 @@ class SpecificHeat(Result):
 
 
 def specific_heat(
-    model: AnyModel,
+    model: AnyModel | Law,
     data: ArrayLike | None = None,
     *,
     weights: ArrayLike | None = None,
@@ -188,11 +188,20 @@ def specific_heat(
     given = Data(cells, row_weights(weights, len(cells.codes)), rows, alphabet, None)
     settings = opened.get_params() if isinstance(opened, RBM) else {}
     quiet = effort._replace(progress=None)
+    if (
+        isinstance(law, IsingLaw)
+        and law.model.couplings.any()
+        and not law.settings.keys() >= {"l2", "l2_fields"}
+    ):
+        # The model does not say how it was fitted, so the data choose the penalties.
+        chosen = fit_pairs(given, quiet).law
+        assert isinstance(chosen, IsingLaw)
+        law = replace(law, settings=chosen.settings)
 
     def refitted(table: Data, number: int) -> Levels:
         own = quiet.part("refit", number)
         if isinstance(law, IsingLaw):
-            fit = fit_pairs(table, own, law.l2)
+            fit = refit_pairs(law, table, own)
         else:
             fit = fit_rbm(table, own, **settings | {"n_hidden": law.parameters.n_hidden})
         levels = _unless_failed(fit, _levels(fit.law, table.cells, exact, own))
@@ -298,4 +307,5 @@ def _shuffled(data: Data, rng: np.random.Generator) -> Data:
             np.sort(seen[resample(np.log(data.weights[seen]), size, rng)]), np.ones(size)
         )
     orders = np.column_stack([data.rows.shuffle(rng) for _ in range(data.cells.codes.shape[1])])
-    return replace(data, cells=Cells(*(np.take_along_axis(part, orders, 0) for part in data.cells)))
+    moved = orders, np.arange(orders.shape[1])
+    return replace(data, cells=Cells(data.cells.codes[moved], data.cells.missing[moved]))

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from olmcore._numerics import Array
-from olmcore._result import Result
+from olmcore._result import Result, Score, Unit
 from olmcore.measures._boltzmann import NEGLIGIBLE
 from olmcore.models._levels import Levels, States, standard_error
 
@@ -40,8 +40,8 @@ class HeatPeak(Result):
     HeatPeak(temperature=1.6671, specific_heat=0.21961)
     """
 
-    temperature: float
-    specific_heat: float
+    temperature: Score
+    specific_heat: Score
     temperature_error: float
     specific_heat_error: float
 
@@ -68,7 +68,7 @@ class HeatCurve(Result):
     """
 
     temperature: Array
-    specific_heat: Array
+    specific_heat: Annotated[Array, Unit(known=True)]
     specific_heat_error: Array
 
     def _table(self) -> Any:

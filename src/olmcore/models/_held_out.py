@@ -22,7 +22,7 @@ _FEWEST_ROWS, _MOST_FOLDS = 10, 100
 
 
 class Part(NamedTuple):
-    """Rows to fit, and the `places` and `weights` of those among `Plan.scored` that test the fit."""
+    """Rows to fit, and the `places` and `weights` of those among `Plan.scored` that test it."""
 
     train: Data
     places: NDArray[np.intp]
@@ -31,7 +31,7 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """All the rows that are scored, and the parts. `held` has the weight that each part holds out."""
+    """All the rows that are scored, and the parts. `held` is the weight that each holds out."""
 
     scored: Data
     parts: list[Part]
@@ -98,7 +98,8 @@ def encode_tables(
     """Return the cells of `data` and of any `other` rows, with an alphabet that covers both."""
     if units not in ("auto", "binary", "potts"):
         raise InputError(f"units must be auto, binary or potts, not {units!r}.")
-    tables, gaps = [], []
+    tables: list[NDArray[Any]] = []
+    gaps = []
     for given in (data,) if other is None else (data, other):
         filled, missing = without_gaps(given)
         table = as_table(filled.toarray() if hasattr(filled, "toarray") else filled)
@@ -132,6 +133,6 @@ def _coded(table: NDArray[Any], units: str) -> tuple[NDArray[np.uint8], Alphabet
     if units == "auto" and max(len(np.unique(each)) for each in codes.T) > max(len(codes) / 2, 30):
         raise InputError(
             "A column has a different value in most rows, as names and measurements do. Leave it "
-            f"out or put it into bins, or give {argument('units', 'potts')} if those are categories."
+            f"out or put it into bins, or give {argument('units', 'potts')} to keep it as it is."
         )
     return np.asarray(codes), alphabet

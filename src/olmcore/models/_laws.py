@@ -5,9 +5,10 @@ smaller model of the same family, so one piece of code finds both.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -61,11 +62,11 @@ class Weights(NamedTuple):
 
 @dataclass(frozen=True)
 class IsingLaw:
-    """A pairwise model, with a spin for each column. `l2` is the penalty of its fit, if known."""
+    """A pairwise model, with a spin for each column. `settings` are those of its fit, if known."""
 
     model: IsingModel
     columns: Names = None
-    l2: float | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     kind = "pairwise model"
 

@@ -27,7 +27,7 @@ _RECORDS = 3
 
 
 class Stage(NamedTuple):
-    """One beta: each population's ln sum_s (Z p(s))^beta, and a row of the ln Z p(s) that it saw."""
+    """One beta: each population's ln sum_s (Z p(s))^beta, and a row of the ln Z p(s) it saw."""
 
     beta: float
     log_sums: Array

@@ -13,7 +13,7 @@ from olmcore._arrays import require_same_order
 from olmcore._errors import InputError, require_integer
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore._numerics import Array
-from olmcore._result import Result
+from olmcore._result import Nats, Result
 from olmcore.ising._pairwise.sample import row_weights
 from olmcore.models._cells import Cells, row_names
 from olmcore.models._files import AnyModel, as_law
@@ -41,8 +41,8 @@ class RowScores(Result):
         Those of the rows.
     n_missing : ndarray
         The cells of each row that were missing, and summed over.
-    model : str
-        The family of the model.
+    family : str
+        That of the model, such as "RBM".
     is_bound : bool
         Whether `log_p` is only a lower bound, on average, as it is for a deep belief network.
     converged, reason
@@ -56,7 +56,7 @@ class RowScores(Result):
     [-0.82, -2.82]
     """
 
-    log_likelihood: float
+    log_likelihood: Nats
     log_likelihood_error: float
     log_likelihood_lower: float
     log_likelihood_upper: float
@@ -65,7 +65,7 @@ class RowScores(Result):
     difference: Array | None
     names: tuple[str, ...] | None
     n_missing: Any
-    model: str
+    family: str
     is_bound: bool
     converged: bool
     reason: str
@@ -85,7 +85,7 @@ class RowScores(Result):
 
 
 def score_rows(
-    model: AnyModel,
+    model: AnyModel | Law,
     data: ArrayLike,
     *,
     reference: int | str | ArrayLike | None = None,
@@ -171,7 +171,7 @@ def score_rows(
         difference=difference,
         names=called,
         n_missing=cells.missing.sum(axis=1),
-        model=law.kind,
+        family=law.kind,
         is_bound=isinstance(law, DeepLaw),
         converged=not reason,
         reason=reason,

@@ -1,6 +1,6 @@
 """Models side by side, the scores of rows, and a model's specific heat."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -62,7 +62,11 @@ def plot_comparison(
             if model.name in comparison.tied
             else ("", ORANGE)
         )
-        style = {"color": colour, "marker": _STATES[model.states][0], "markersize": 7}
+        style: dict[str, Any] = {
+            "color": colour,
+            "marker": _STATES[model.states][0],
+            "markersize": 7,
+        }
         behind, error = model.behind * scale, model.behind_error * scale
         if model.converged:
             gaps.errorbar(behind, place, xerr=2 * error, capsize=3, **style)
@@ -73,7 +77,10 @@ def plot_comparison(
             plane.annotate(model.name, point, (0, above), textcoords="offset points", ha="center")
         amount = f"{behind:.3f} $\\pm$ {error:.3f}" if model.converged and error else ""
         said = ", ".join(filter(None, (verdict, amount)))
-        where = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
+        where: dict[str, Any] = {
+            "xycoords": ("axes fraction", "data"),
+            "textcoords": "offset points",
+        }
         gaps.annotate(said, (0.98, place), (0, 9), ha="right", color=colour, size=10, **where)
     gaps.axvline(0, color=GREY, linewidth=1)
     gaps.set_yticks(range(len(models)), [model.name for model in models])
@@ -123,7 +130,7 @@ def plot_scores(scores: RowScores, ax: Axes | None = None, *, unit: Unit = "nats
     values = (scores.log_p if scores.difference is None else scores.difference) / nats_per(unit)
     what = "log-probability" + " less the reference's" * is_relative
     ax.set(xlabel=f"{what} ({unit})", ylabel="row" if len(values) <= _MAX_NAMED else "rows")
-    ax.set_title(f"Rows under the {scores.model}" + ": lower bounds" * scores.is_bound)
+    ax.set_title(f"Rows under the {scores.family}" + ": lower bounds" * scores.is_bound)
     if not scores.converged:
         _say(ax, "Not converged")
         return ax

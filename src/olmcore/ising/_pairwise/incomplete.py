@@ -63,9 +63,9 @@ def batches(missing: Mask) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]
 
 
 def fit_incomplete(
-    spins: Array, weights: Array, l2: float, threads: int, start: Array | None = None
+    spins: Array, weights: Array, l2: Array | float, threads: int, start: Array | None = None
 ) -> tuple[Array, str]:
-    """Maximise the mean of ln p(known spins), less l2 |parameters|^2 / 2.
+    """Maximise the mean of ln p(known spins), less the sum of l2 parameters^2 / 2.
 
     Return the parameters as `Terms` lays them out, and why they are not the optimum, if so.
     """
@@ -79,7 +79,7 @@ def fit_incomplete(
         model = terms.model(parameters)
         sums, seen = states(*model), complete(*model, spins, shares)
         gaps = states.moments(sums, _masks(terms)) - terms.vector(seen.singles, seen.pairs)
-        value = sums.log_z - shares @ seen.log_weights + l2 / 2 * parameters @ parameters
+        value = sums.log_z - shares @ seen.log_weights + (l2 * parameters) @ parameters / 2
         return float(value), gaps + l2 * parameters
 
     options = {"gtol": _MATCHED, "ftol": 0.0, "maxiter": 2000, "maxcor": 30}

@@ -1,0 +1,203 @@
+"""Find which model explains a table: independent units, pairs, or an RBM."""
+
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from olmcore._analyses._analysis import Analysis, Seeded, blaming
+from olmcore._analyses._any_model import SumsMissing, Sweeping, masked
+from olmcore._analyses._console import note, progress_bar
+from olmcore._analyses._paths import check_output
+from olmcore._analyses._report import Report, entries
+from olmcore._analyses._rows import Grouped
+from olmcore._analyses._settings import option, positional, writes
+from olmcore._analyses._tables import TableReader
+from olmcore._analyses._weights import Weighted, read_rows
+from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._storage.tables import write_columns
+from olmcore.data import Table
+from olmcore.models._compare import HIDDEN, compare_models, model_names
+from olmcore.models._comparison import ModelComparison
+from olmcore.rbm._model.columns import training_order
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# If fewer cells than this keep a table from being bits, they are more likely slips than letters.
+_STRAY_SHARE = 0.01
+
+
+def _sizes(text: str) -> list[int]:
+    words = [] if text.strip().lower() in ("", "none") else text.split(",")
+    if not all(word.strip().isdecimal() and int(word) for word in words):
+        raise InputError(f"{text!r} is not a list of numbers of units, such as 8,32, or none.")
+    return list(map(int, words))
+
+
+class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
+    """Fit several models to DATA, and rank them by the likelihood of rows that none has seen.
+
+    DATA has a row for each sample: bits, categories, or aligned sequences. The models are
+    independent units, the pairwise model if the cells are bits, and RBMs.
+
+    `behind` is how far a model falls short of the best, on the same rows. It ties if that is at
+    most two errors. A model that has not converged cannot win. `resolution` and `relevance` are
+    those of its own `states`: whole rows, or an RBM's hidden units.
+    """
+
+    data: Path = positional()
+    hidden: list[int] | None = option(
+        None,
+        f"The hidden units of each RBM, or none. By default {','.join(map(str, HIDDEN))}.",
+        parse=_sizes,
+        metavar="LIST",
+    )
+    pairwise: bool = option(True, "Whether to fit the pairwise model, to 2 to 512 columns of bits.")
+    held_out: str | None = option(
+        None,
+        "The share of the rows to score on, or a file of other rows. By default a fifth, or with "
+        "under 2,000 rows each of five folds in turn.",
+        metavar="SHARE|FILE",
+        or_file=True,
+    )
+    folds: int | None = option(None, "Hold out each of this many parts in turn.", minimum=2)
+    units: Literal["auto", "binary", "potts"] = option(
+        "auto", "Whether the cells are bits, or letters and categories."
+    )
+    delta: float = option(0.5, "Width of a bin of -ln p(s) for the relevance, in nats.")
+    save: Path | None = writes("Write the best model, as .npz.", ".npz", product=True)
+    keep: str | None = option(
+        None, "The model that --save writes in place of the best, such as pairwise.", metavar="NAME"
+    )
+    save_split: Path | None = writes("Write the fold in which each row was held out.", ".csv")
+    save_all: str | None = option(
+        None, "Write every model as NAME.npz, and split.csv, in this folder.", metavar="FOLDER"
+    )
+
+    def check(self) -> None:
+        if self.held_out and self.folds:
+            raise InputError("Give --held-out or --folds, not both.")
+        if (share := self._share()) is not None and not 0 < share < 1:
+            raise InputError(f"--held-out must be a file or a share such as 0.2, not {share:g}.")
+        self._require_kept(model_names(self._hidden(), self.pairwise))
+
+    def run(self) -> Report:
+        reader = self.masking(self.reader)
+        table, weights, rows = self.read_arranged(
+            reader, self.data, self.weights, partial(self._read, self.data, self.units)
+        )
+        units = "binary" if table.values.dtype.kind in "bu" and self.units != "potts" else "potts"
+        names = model_names(self._hidden(), self.pairwise, table.values.shape[1], units == "potts")
+        self._require_kept(names)
+        for name in [*(f"{each}.npz" for each in names), "split.csv"] if self.save_all else ():
+            check_output(Path(self.save_all or "", name), self.inputs())
+        if self.pairwise and "pairwise" not in names:
+            note("There is no pairwise model of these data: it takes 2 to 512 columns of bits.")
+        settings = self.pick("folds", "pairwise", "delta", "sweeps", "seed", "threads")
+        settings |= self._held_out(reader, table, units)
+        with blaming(self.data), progress_bar("Fitting") as progress:
+            found = compare_models(
+                masked(table, reader),
+                self._hidden(),
+                units=units,  # type: ignore[arg-type]
+                weights=weights,
+                groups=rows,
+                names=table.row_names,
+                columns=table.names,
+                progress=progress,
+                **settings,
+            )
+        if table.kept is not None:
+            found._split["row"] = np.flatnonzero(table.kept) + 1
+        return self._report(found)
+
+    def _report(self, found: ModelComparison) -> Report:
+        note(found.split)
+        for each in found.models:
+            if each.note:
+                note(f"{each.name}: {each.note}")
+            if not each.converged:
+                message = f"{each.name} has not converged, so it cannot win. {each.reason}"
+                warnings.warn(message, OlmcoreWarning, stacklevel=1)
+        if self.save_all:
+            found.save(self.save_all)
+
+        def draw(ax: "Axes") -> None:
+            from olmcore.plots import plot_comparison
+
+            plot_comparison(found, ax, unit=self.unit)
+
+        failed = " and ".join(each.name for each in found.models if not each.converged)
+        return Report(
+            {"data": self.data, **entries(found, "tied", "models")},
+            "The best model is {best}"
+            + (", tied with {tied}." if found.tied else ", and no other ties with it.")
+            + f" Left out, as not converged: {failed}." * bool(failed),
+            draw,
+            {
+                "save": partial(found.save_model, self.keep or found.best),
+                "save_split": partial(write_columns, columns=found._split),
+            },
+            hidden=[
+                "split",
+                "reason",
+                "note",
+                "delta",
+                *["n_incomplete"] * (not found.n_incomplete),
+            ],
+        )
+
+    def _hidden(self) -> list[int]:
+        return list(HIDDEN) if self.hidden is None else self.hidden
+
+    def _share(self) -> float | None:
+        try:
+            return float(self.held_out or "")
+        except ValueError:
+            return None
+
+    def _require_kept(self, names: list[str]) -> None:
+        if self.keep not in (None, *names):
+            raise InputError(f"--keep must be one of {', '.join(names)}, not {self.keep!r}.")
+
+    def _held_out(self, reader: TableReader, table: Table, units: str) -> dict[str, Any]:
+        if not self.held_out or self._share() is not None:
+            return {"held_out": self._share()}
+        path, reader = Path(self.held_out), reader.for_model()
+        column, aside = self.group_column(reader, path)
+        read = partial(self._read, path, units)
+        other, weights, kept = read_rows(reader, path, self.weights, read, aside=aside)
+        with blaming(path):
+            order = training_order(other.names, table.names) or slice(None)
+        return {
+            "held_out": masked(other, reader)[:, order],
+            "held_out_weights": weights,
+            "held_out_groups": self.arrange(
+                other, weights, self.group_labels(column, kept) if column else None
+            ),
+        }
+
+    def _read(self, path: Path, units: str, reader: TableReader) -> Table:
+        """Read bits, or else letters if that is plainly what the file holds."""
+        if units == "potts":
+            return reader.letters(path)
+        try:
+            return reader.binary(path)
+        except InputError as error:
+            # A pipe cannot be read a second time.
+            if units == "binary" or self.reduce or self.threshold is not None or not path.is_file():
+                raise
+            try:
+                table = reader.letters(path)
+            except InputError:
+                raise error from None
+            sample = np.ma.asarray(masked(table, reader)[:: 1 + len(table.values) // 5000])
+            counts = (np.unique(each.compressed(), return_counts=True)[1] for each in sample.T)
+            others = sum(np.sort(each)[:-2].sum() for each in counts)
+            if table.alphabet is None and others < _STRAY_SHARE * sample.size:
+                advice = "To take its values as categories, give --units potts."
+                raise InputError(f"{error}\n{advice}") from error
+            return table
