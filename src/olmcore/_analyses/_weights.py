@@ -1,6 +1,5 @@
 """The option --weights, and reading any column that describes the rows and is no part of them."""
 
-import re
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from olmcore._analyses._settings import Settings, option
 from olmcore._analyses._tables import TableReader
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore.data._limits import GIB, MAX_BYTES
+from olmcore.data._tables.cells import is_named_like_counts
 from olmcore.data._tables.codes import listed
 from olmcore.data._tables.table import Table, list_arrays, read_numbers, read_table
 from olmcore.data._tables.weights import kept_rows, side_options, weights_of
@@ -23,11 +23,6 @@ Read = Callable[[TableReader], Table]
 
 _HELP = "The column, by name or number, that holds {}. It is left out of the data."
 _DIMOD_COUNTS = "num_occurrences"
-_LIKE_COUNTS = re.compile(
-    r"((n|num|number|row|sample|case)(of)?)?"
-    r"(counts?|cnt|freqs?|frequency|frequencies|weights?|occurr?ences?|multiplicity|repeats)"
-    r"|n(obs|rows|samples)"
-)
 
 
 class Rows(NamedTuple):
@@ -171,7 +166,7 @@ def _warn_of_counts(path: Path, table: Table) -> None:
     for index, name in enumerate(names if len(names) > 1 else ()):
         # R's count() calls its last column n.
         is_n = name in ("n", "N") and index == len(names) - 1 and names[-2] not in ("m", "M")
-        if is_n or _LIKE_COUNTS.fullmatch(re.sub(r"[\W_]", "", name.casefold())):
+        if is_n or is_named_like_counts(name):
             number = table.column_numbers[index]
             flag = f"'#{number}'" if str(number) in names else number
             warnings.warn(

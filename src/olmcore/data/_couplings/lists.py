@@ -24,7 +24,7 @@ from olmcore.ising._model import require_model_size
 
 _FIRST_LINE = re.compile(r"^[ \t]*[^#\s].*", re.MULTILINE)
 _COUNTS = re.compile(r"([0-9]{1,9})(?:[\s,;]+([0-9]{1,9}))?[\s,;]*")
-_VARTYPE = re.compile(r"^#.*vartype\s*[=:]\s*(spin|binary)", re.MULTILINE | re.IGNORECASE)
+_VARTYPE = re.compile(r"^[ \t]*#.*vartype\s*[=:]\s*(spin|binary)", re.MULTILINE | re.IGNORECASE)
 _ENDS = re.compile(r"i j|u v|source target|from to|row col(umn)?|(\D+)[1i] \2[2j]")
 _HASHED_PAIR = re.compile(r"^#\w+[ \t,;]+#\w", re.MULTILINE)
 _CLOSING_REMARK = re.compile(r"^([^#\n]*[0-9.])[ \t]+#(?!\w+[ \t,;]+[-+.0-9]+$).*", re.MULTILINE)

@@ -26,7 +26,7 @@ from olmcore.data._tables.text import decode
 
 _USUAL = re.compile(r"[-*?0-9A-Za-z.~]")
 # HH-suite writes its annotations of the sites as if they were sequences.
-_ANNOTATIONS = ("ss_pred", "ss_conf", "ss_dssp", "sa_dssp")
+_ANNOTATIONS = re.compile(r"s[sa]_(pred|conf|cons|dssp)(\s|$)")
 _GAPS = bytes.maketrans(b".~", b"--")
 _POSITION = re.compile(r"^[0-9]+[ \t]+(?=[-.A-Za-z])|(?<=[-.*A-Za-z])[ \t]+[0-9]+\s*$")
 _A2M_NAME = re.compile(r"\.a[23]m(\.gz)?$", re.IGNORECASE)
@@ -48,7 +48,7 @@ def read_fasta(request: Request, source: IO[bytes]) -> Grid:
         if line and line[0] not in ";#"
     )
     records = list(SimpleFastaParser(bare))  # type: ignore[no-untyped-call]
-    kept = [each for each in records if each[0].partition(" ")[0] not in _ANNOTATIONS]
+    kept = [each for each in records if not _ANNOTATIONS.match(each[0])]
     sequences = ["".join(letters.split()) for _, letters in kept]
     grid = alignment_grid(request, "FASTA", sequences, tuple(title for title, _ in kept))
     if n_skipped := len(records) - len(kept):

@@ -41,6 +41,11 @@ _TO_PYTHON = {
     ",": str.maketrans(",", ".", ". '\u2019"),
 }
 _INFINITY = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE)
+_LIKE_COUNTS = re.compile(
+    r"((n|num|number|row|sample|case)(of)?)?"
+    r"(counts?|cnt|freqs?|frequency|frequencies|weights?|occurr?ences?|multiplicity|repeats)"
+    r"|n(obs|rows|samples)"
+)
 _LOOK_ALIKES = str.maketrans(
     {"\u2212": "-", "\u2013": "-", "\u201c": '"', "\u201d": '"', "\u2018": "'", "\u2019": "'"}
     | dict.fromkeys("\u00a0\u2009\u202f", " ")
@@ -118,6 +123,11 @@ def is_name(cell: str) -> bool:
         return False
     letters = sum(map(str.isalpha, cell))
     return cell[0].isalpha() or cell[0] in "#_" or letters > sum(map(str.isdigit, cell))
+
+
+def is_named_like_counts(name: str) -> bool:
+    """Tell a column's name that suggests how often each row was seen."""
+    return bool(_LIKE_COUNTS.fullmatch(re.sub(r"[\W_]", "", name.casefold())))
 
 
 def quote(text: str) -> str:

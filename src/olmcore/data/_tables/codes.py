@@ -66,9 +66,7 @@ def ask_about_codes(grid: Grid, codes: Codes, *, cut: bool) -> None:
     if len(grid.numbers) < _MIN_ROWS or (low >= -1 and high <= 1) or (low >= 0 and high < 7):
         return
     suspects: dict[float, list[int]] = {}
-    ends = np.fmin.reduce(grid.numbers), np.fmax.reduce(grid.numbers)
-    odd = [end for end in np.union1d(*ends).tolist() if _is_code(end)]
-    for column in np.flatnonzero(np.isin(ends, odd).any(axis=0)).tolist():
+    for column in _ending_in_codes(grid.numbers):
         for code in _apart(*np.unique(_numbers(grid, column), return_counts=True), cut):
             suspects.setdefault(code, []).append(column)
     advice, places = listed(codes), []
@@ -89,6 +87,16 @@ def ask_about_codes(grid: Grid, codes: Codes, *, cut: bool) -> None:
             f"{argument('missing', 'drop')}. If it is a value, give "
             f"{argument('missing_codes', ','.join([*listed(codes), 'none']))}.",
         )
+
+
+def _ending_in_codes(numbers: NDArray[Any]) -> list[int]:
+    """Return the columns whose least or greatest number may be a code."""
+    lows, highs = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    odd = [end for end in np.union1d(lows, highs).tolist() if _is_code(end)]
+    # Digits that run on to 9 are a scale, which the first rows are enough to show.
+    runs_on = np.all([((numbers[:200] == n).any(axis=0) | (highs < n)) for n in (6, 7, 8)], axis=0)
+    at_top = np.isin(highs, odd) & ~(runs_on & (highs < 10))
+    return np.flatnonzero(at_top | (np.isin(lows, odd) & (lows < 0))).tolist()
 
 
 def _numbers(grid: Grid, column: int) -> NDArray[Any]:
@@ -126,11 +134,12 @@ def _apart(values: NDArray[Any], counts: NDArray[Any], cut: bool) -> list[float]
             return abs(code) > 1e6 * max(size, 1)
         if code == -1:
             return is_scale and size > 1 and (cut or rest[0] == 1)
-        if abs(code) < 10:
-            return is_scale and (
-                code < -6 or (code < 0 < rest[0]) or (code > 0 and size < 6 < 4 * times)
-            )
-        return (code < 0 <= rest[0]) or abs(code) > 3 * size
+        if -10 < code < 0:
+            return is_scale and (code < -6 or rest[0] == 1)
+        if 0 < code < 10:
+            return is_scale and times > (1 if size < 6 else 4)
+        heaped = times > max(4, counts[first:last].max() / 2) and abs(code) > 1.2 * size
+        return code < 0 <= rest[0] or abs(code) > 3 * size or (heaped and len(rest) > 9)
 
     ends = [*range(first), *range(last, len(values))]
     return [values[k] for k in ends if stands_apart(values[k], counts[k])]

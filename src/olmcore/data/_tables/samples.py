@@ -8,7 +8,7 @@ import numpy as np
 from olmcore._errors import InputError, argument
 from olmcore._sequences import are_sequences
 from olmcore.data._tables.alignments import alignment_grid
-from olmcore.data._tables.cells import Kind, count, kind
+from olmcore.data._tables.cells import Kind, count, is_named_like_counts, kind
 from olmcore.data._tables.grid import FIRST_WORD, MISSING, NUMBER, Grid
 from olmcore.data._tables.request import Request
 
@@ -17,6 +17,7 @@ _ID = re.compile(
     r"(?i:(.*[\W_])?(id|index|idx)|(row|case|record|sample|subject|respondent|participant|trial)"
     r"[\W_]?(id|no\.?|num|number|name)?|name|no\.|nr\.?)|.*[a-z](Id|ID)"
 )
+_NUMBERED = re.compile(r"[^\W\d]\D*\d.*")
 _TIME = re.compile(r"(t|time|timestamp|bin|frame|step|sample|trial)s?([\W_0-9].*)?", re.IGNORECASE)
 
 
@@ -96,13 +97,14 @@ def _identifies(grid: Grid, column: int) -> bool:
     n_rows, name = len(grid.numbers), grid.names[column] if grid.names else ""
     named = bool(_ID.fullmatch(name))
     marks = np.zeros(1, int) if grid.marks is None else grid.marks[:, column]
-    if (marks == MISSING).any():
+    if (marks == MISSING).any() or is_named_like_counts(name):
         return False
     if not np.isin(marks, [NUMBER, *grid.numerals]).all():
         if (marks == NUMBER).any() or len(np.unique(marks)) < n_rows:
             return False
         words = [grid.words[mark] for mark in marks[:_HEAD]]
-        return named or (n_rows >= 20 and column == 0 and not are_sequences(words))
+        numbered = n_rows >= 5 and all(_NUMBERED.fullmatch(word) for word in words)
+        return named or (column == 0 and (n_rows >= 20 or numbered) and not are_sequences(words))
     head = grid.numbers[:_HEAD, column]
     if len(np.unique(head)) < len(head):
         return False

@@ -8,7 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import argument
-from olmcore.data._tables.cells import BINARY_WORDS, PLACEHOLDERS, listing, quote
+from olmcore.data._tables.cells import (
+    BINARY_WORDS,
+    PLACEHOLDERS,
+    is_named_like_counts,
+    listing,
+    quote,
+)
 from olmcore.data._tables.grid import NUMBER, Grid
 
 Value = float | str
@@ -37,6 +43,13 @@ def recode_pairs(grid: Grid) -> Grid:
     for column, tally in enumerate(tallies):
         # A constant column follows the commonest pair that has its value.
         pair = next((pair for pair in pairs if tally.keys() <= set(pair)), None)
+        if (
+            pair
+            and grid.names
+            and is_named_like_counts(grid.names[column])
+            and not isinstance(pair[0], str)
+        ):
+            continue  # Counts may happen to have two values.
         if pair is None:
             _refuse_third_value(grid, column, tally)
         elif pair != own:

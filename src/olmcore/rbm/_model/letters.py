@@ -68,7 +68,7 @@ def _refuse_whole_lines(cells: NDArray[np.intp], letters: list[str]) -> None:
     for number, column in enumerate(cells[:1000].T, 1):
         words = [letters[k] for k in np.unique(column)]
         long = [word for word in words if _LONG_STRING.fullmatch(word)]
-        is_lined = are_sequences(words) and len(words[0]) > 7 and len(words) > 5
+        is_lined = are_sequences(words) and len(words[0]) > 7 and len(words) > 2
         if alone or is_lined or (len(long) > 5 and 2 * len(long) > len(words)):
             remedy = (
                 f"Align them if they are sequences, and give {argument('separator', 'letters')} "
