@@ -415,3 +415,18 @@ def test_a_thread_of_nest_without_spikes_adds_no_cell(olmcore):
     empty = text("0.dat", "# NEST version: 3.8\nsender\ttime_ms\n"), text("0.gdf", "")
     result = olmcore.json(f"{MSR} {TWO_CELLS['NEST']()}", *empty)
     assert [cell["n_spikes"] for cell in result["cells"]] == [30, 22]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda: sorting(n_segments=2),
+        lambda: table("a.csv", trial=UNITS, unit=1, time=TIMES),
+        lambda: table("a.csv", session=UNITS, unit=UNITS, time=TIMES),
+        lambda: npz(day=UNITS, unit=0 * UNITS, times=TIMES),
+    ],
+)
+def test_a_raster_needs_one_clock(olmcore, save):
+    assert "times start again in each" in olmcore.error(f"raster --dt 1 -o t.csv {save()}")
+    later = table("a.csv", trial=TIMES > 5, unit=UNITS, time=TIMES)
+    assert olmcore.json(f"raster --dt 1 -o t.csv {later}")["n_variables"] == 2

@@ -51,11 +51,11 @@ class ReadsSpikes(ReadsTable):
         None, "Each row, or each column, is a cell. Needed only if its times are not in order."
     )
 
-    def recording(self) -> tuple[Trains, Window | None]:
+    def recording(self, *, one_clock: bool = False) -> tuple[Trains, Window | None]:
         """Return the cells of all the files, and the window that is given or that they state."""
         reading = self.reader.settings | self.pick("time_unit", "sample_rate", "layout")
         files = [
-            (path, read_spikes(path, groups=self.group, **reading))
+            (path, read_spikes(path, groups=self.group, one_clock=one_clock, **reading))
             for path in without_partners(self.spikes)
         ]
         trains = _announced(files)

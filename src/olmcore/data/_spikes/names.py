@@ -19,6 +19,7 @@ _SITE = re.compile(
     rf"|session|recording|day|animal|subject|mouse|rat|monkey){_NUMBERED}"
 )
 _TRIAL = re.compile(rf"(trial|sweep|repeat){_NUMBERED}")
+_SESSION = re.compile(rf"(segment|session|recording|day){_NUMBERED}")
 _OF_SPIKES = re.compile(r"spikes?|spk|units?|cells?|neurons?|trains?|spike(times|trains?)")
 _SETTINGS = {"rate", "fs", "sr", "hz", "frequency", "dt", "start", "stop", "end", "duration"}
 
@@ -65,6 +66,11 @@ def is_site(name: str) -> bool:
 def is_trial(name: str) -> bool:
     """Whether it names a trial, at whose start the clock may be reset."""
     return _matches(_TRIAL, name)
+
+
+def may_reset_clock(name: str) -> bool:
+    """Whether it names a trial or a session."""
+    return is_trial(name) or _matches(_SESSION, name)
 
 
 def speaks_of_spikes(name: str) -> bool:

@@ -52,6 +52,7 @@ def read_spikes(
     sample_rate: float | None = None,
     groups: str | Sequence[str] = (),
     layout: Layout | None = None,
+    one_clock: bool = False,
     header: bool | None = None,
     columns: Columns = None,
     drop: Columns = None,
@@ -77,6 +78,8 @@ def read_spikes(
         Read only the clusters with these labels, such as "good".
     layout : {"rows", "columns"}, optional
         Says that each row, or each column, is a cell. Times that rise along each show it as well.
+    one_clock : bool
+        Refuse trials, sessions or segments whose times start again, which no raster can hold.
     columns : str or sequence, optional
         The columns that tell the cells apart, and last the times, if the header does not say.
     array : str, optional
@@ -104,7 +107,7 @@ def read_spikes(
     request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
     labels = [groups] if isinstance(groups, str) else groups
     reading, file = (
-        Reading(request, Clock(time_unit, sample_rate), missing, labels, layout),
+        Reading(request, Clock(time_unit, sample_rate), missing, labels, layout, one_clock),
         Path(path),
     )
     found = _read_folder(file, reading) if file.is_dir() else _read_file(file, reading)

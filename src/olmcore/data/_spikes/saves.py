@@ -116,6 +116,8 @@ def _sorting(
     rate = require_positive(f"{name}: sampling_frequency", rate)
     rate, note = reading.clock.sampled(rate, "the file")
     require_cells(name, len(ids) * len(segments))
+    if len(segments) > 1:
+        reading.refuse_clocks("segment")
     trains: Trains = {}
     notes = ["a SpikeInterface sorting"] + ["each segment apart"] * (len(segments) > 1)
     for number, (samples, places) in zip(numbers or range(len(segments)), segments, strict=True):

@@ -47,9 +47,9 @@ def trains_of_grid(grid: Grid, key: str, reading: Reading) -> Found:
         return found
     *labels, time = _choose_columns(grid, chosen)
     left = [j for j in range(len(grid.columns)) if j not in (*labels, time)]
-    _check_what_is_left(grid, labels, time, left)
     columns = [take(grid, [j]) for j in (*labels, time)]
     trains, notes = labelled_trains(columns, (take(grid, [j]) for j in left), key, reading)
+    _check_what_is_left(grid, labels, time, left)
     if labels:
         units = " and ".join(map(grid.column_label, labels))
         notes.insert(0, f"units in {units}, times in {grid.column_label(time)}")
@@ -61,6 +61,12 @@ def labelled_trains(
 ) -> Found:
     """Split the last column, of times, by those before it. `key` names the array of the times."""
     is_nest = any(map(nest.is_sender, columns[:-1]))
+    if reading.one_clock:
+        others = list(others)
+        for part in (*columns[:-1], *others):
+            title = part.names[0] if part.names else ""
+            if names.may_reset_clock(title) and _starts_again(part, columns[-1].numbers[:, 0]):
+                reading.refuse_clocks(quote(title))
     recorded = list(others) if is_nest else []
     nest.refuse_multimeter(recorded)
     offsets = list(filter(nest.is_offset, recorded))
@@ -204,11 +210,7 @@ def _check_what_is_left(grid: Grid, labels: list[int], time: int, left: list[int
     for j in left:
         heading = grid.names[j] if grid.names else ""
         if names.is_trial(heading):
-            trials, n_trials = _codes(take(grid, [j]))
-            first, last = np.full(n_trials, np.inf), np.full(n_trials, -np.inf)
-            np.fmin.at(first, trials, grid.numbers[:, time])
-            np.fmax.at(last, trials, grid.numbers[:, time])
-            if (np.sort(first)[1:] < np.sort(last)[:-1]).any():
+            if _starts_again(take(grid, [j]), grid.numbers[:, time]):
                 warn(
                     f"{grid.name}: the times start again in each {quote(heading)}, and the trials "
                     "are laid over each other. Add each trial's start to its times, or score "
@@ -220,6 +222,15 @@ def _check_what_is_left(grid: Grid, labels: list[int], time: int, left: list[int
                 "which is left out. If those are different cells, put it first in "
                 f"{argument('columns', 'PLACE,UNIT,TIME')}. If not, {argument('drop')} it."
             )
+
+
+def _starts_again(parts: Grid, times: NDArray[Any]) -> bool:
+    """Whether the times of the trials or the sessions in a column overlap."""
+    codes, n_parts = _codes(parts)
+    first, last = np.full(n_parts, np.inf), np.full(n_parts, -np.inf)
+    np.fmin.at(first, codes, times)
+    np.fmax.at(last, codes, times)
+    return bool((np.sort(first)[1:] < np.sort(last)[:-1]).any())
 
 
 def divides_cells(column: Grid, labels: list[Grid]) -> bool:

@@ -144,6 +144,7 @@ class Reading:
     missing: Missing = "error"
     groups: Sequence[str] = ()
     layout: Layout | None = None
+    one_clock: bool = False
 
     @property
     def name(self) -> str:
@@ -156,6 +157,14 @@ class Reading:
             raise InputError(
                 f"{self.name} is {kind}. Leave out {argument('columns')}, {argument('drop')} and "
                 f"{argument('layout')}."
+            )
+
+    def refuse_clocks(self, part: str) -> None:
+        """Refuse times that start again in each `part`, if the cells are to be set side by side."""
+        if self.one_clock:
+            raise InputError(
+                f"{self.name}: the times start again in each {part}, so equal times are not one "
+                "moment. Save each of those apart, or add its start to its times."
             )
 
     def refuse_groups(self) -> None:
