@@ -14,7 +14,7 @@ from olmcore._pipeline.data import read_dataset
 from olmcore._pipeline.data.prepared import load_prepared, load_source
 from olmcore._pipeline.data.splits import load_split, load_training
 from olmcore._pipeline.rbm.experiments import plan_runs
-from olmcore._pipeline.study.template import study_text
+from olmcore._pipeline.study.template import Shape, table_study
 from olmcore._storage.bundle import bundle_root
 from olmcore.data._datasets.mnist import reduce_images
 
@@ -60,7 +60,9 @@ def test_counts_reach_the_workflow_as_repeated_rows(olmcore, bits):
     frame.to_csv("a.csv", index=False)
     assert olmcore.run("init . --data a.csv --weights seen --missing drop").exit_code == 0
     counts[4] = 0
-    np.testing.assert_array_equal(prepare(), np.repeat(bits, counts, axis=0))
+    prepare()
+    scored = load_split(Path("out/table.npz"), 0, 0)[0]
+    np.testing.assert_array_equal(scored, np.repeat(bits, counts, axis=0))
     assert plan_runs(study())[0].training["centred"]
 
 
@@ -108,7 +110,9 @@ def test_nothing_is_overwritten(olmcore, bits):
 
 @pytest.mark.parametrize(("n_rows", "epochs"), [(3, 20_000), (232, 2000), (60_000, 60), (10**8, 1)])
 def test_a_smaller_table_gets_more_epochs(n_rows, epochs):
-    settings = yaml.safe_load(study_text({"path": "a"}, n_rows, 16))["rbm"]["experiments"]["pcd"]
+    settings = yaml.safe_load(table_study({"table": {"path": "a"}}, Shape(n_rows, 16)))["rbm"][
+        "experiments"
+    ]["pcd"]
     assert (settings["epochs"], settings["held_out"] > 0) == (epochs, n_rows > 3)
 
 

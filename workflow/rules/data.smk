@@ -56,11 +56,16 @@ def reader_options(wildcards):
     return {key: value for key, value in dataset.items() if key != "path"}
 
 
+def groups_file(wildcards):
+    name = config["datasets"][wildcards.dataset]["groups"]
+    return [users_file(name, "groups")] if name and Path(name).is_file() else []
+
+
 if DATASET_FILES:
 
     rule read_dataset:
         input:
-            **reads(table=lambda wildcards: DATASET_FILES[wildcards.dataset]),
+            **reads(table=lambda wildcards: DATASET_FILES[wildcards.dataset], groups=groups_file),
         output:
             data=prepared("{dataset}"),
         log:

@@ -1,4 +1,4 @@
-description: Your own tables and alignments, by name, for experiments to train on.
+description: Your own tables and alignments, by name, for experiments and analyses to read.
 type: object
 default: {}
 propertyNames:
@@ -11,7 +11,7 @@ additionalProperties:
   required: [path]
   properties:
     path:
-      description: A table with a row for each sample.
+      description: A table with a row for each sample. For an analysis, also a folder or a pattern such as `cells/*.mat`.
       type: string
       minLength: 1
     units:
@@ -88,3 +88,11 @@ additionalProperties:
       description: The column, by name or number, with each row's weight; null for none. Whole numbers count as repeated rows.
       anyOf: [{type: string}, {type: integer}, {type: "null"}]
       default: null
+    groups:
+      description: The column or file that names each row's group, such as its subject. A group stays on one side of a split.
+      anyOf: [{type: string}, {type: "null"}]
+      default: null
+    independent:
+      description: Whether to take the rows as independent. Otherwise that is tested, and rows that depend on each other stay together.
+      type: boolean
+      default: false

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.seeds import stream
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore.rbm._model.letters import as_codes
@@ -26,10 +28,12 @@ def save_prepared(
     description: str = "",
     alphabet: Alphabet | None = None,
     weights: NDArray[np.float64] | None = None,
+    rows: Rows | None = None,
 ) -> None:
     """Write bits, probabilities or codes in `alphabet`, with their names and how they were read.
 
-    Beside probabilities goes one draw from them, on which machines are scored.
+    Beside probabilities goes one draw from them, on which machines are scored. `rows` says which
+    rows depend on each other.
     """
     more: dict[str, NDArray[Any]] = {} if weights is None else {"weights": weights}
     if bits.dtype.kind == "f" and (bits % 1).any():
@@ -37,7 +41,16 @@ def save_prepared(
         bits = stream(0, "scored bits").random(bits.shape, dtype=np.float32) < bits
     # One text, so that the reader of tables finds a single array. Compressing would slow each job.
     letters = {} if alphabet is None else {"alphabet": alphabet}
-    source = json.dumps({"columns": columns, "description": description, **letters})
+    arranged = {each.name: getattr(rows, each.name) for each in fields(rows)} if rows else {}
+    arranged.pop("weights", None)
+    more |= {
+        f"rows_{key}": arranged.pop(key)
+        for key, x in [*arranged.items()]
+        if isinstance(x, np.ndarray)
+    }
+    source = json.dumps(
+        {"columns": columns, "description": description, "rows": arranged, **letters}
+    )
     arrays = {"bits": np.ascontiguousarray(bits, np.uint8), "source": np.array(source)}
     save_arrays(path, arrays | more, version=FORMAT_VERSION)
 
@@ -59,6 +72,16 @@ def load_source(path: Path) -> tuple[tuple[str, ...] | None, str]:
     """Read the column names and the description that `save_prepared` wrote."""
     source = json.loads(str(load_stored(path)["source"]))
     return tuple(source["columns"] or ()) or None, source["description"]
+
+
+def load_rows(path: Path) -> Rows:
+    """Read which rows depend on each other. If that was not stored, none do."""
+    arrays = load_stored(path)
+    weights, arranged = arrays.get("weights"), json.loads(str(arrays["source"])).get("rows")
+    if not arranged:
+        return arrange_rows(arrays["bits"], weights=weights, independent=True)
+    arranged |= {key[5:]: array for key, array in arrays.items() if key.startswith("rows_")}
+    return Rows(**arranged, weights=weights)
 
 
 def load_stored(path: Path) -> dict[str, NDArray[Any]]:

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError
-from olmcore._native.seeds import stream
+from olmcore._montecarlo.rows import Rows
+from olmcore._montecarlo.splits import Split
 from olmcore._pipeline.data.prepared import (
     Bits,
     load_alphabet,
     load_prepared,
+    load_rows,
     load_source,
     load_stored,
 )
@@ -31,23 +33,23 @@ def load_split(
     The split depends on no machine, so held-out likelihoods compare across sizes and repeats.
     Weighted rows are repeated in proportion to their weights.
     """
-    bits, weights = load_prepared(path), load_stored(path).get("weights")
-    kept_out = _kept_out(path, len(bits), held_out, seed)
-    training = _part(bits, weights, ~kept_out)
+    bits, split = load_prepared(path), split_of(path, held_out, seed)
+    training = _scored(bits[split.train] if held_out else bits, split.train_weights)
     if test is None:
-        return training, _part(bits, weights, kept_out) if held_out else None
+        return training, _scored(bits[split.held_out], split.held_out_weights) if held_out else None
     try:
         other = _like(path, bits.shape[1], test)
     except InputError as error:
         raise InputError(f"The test set {test.stem} does not fit {path.stem}. {error}") from error
-    return training, _part(other, load_stored(test).get("weights"), np.ones(len(other), bool))
+    return training, _scored(other, load_stored(test).get("weights"))
 
 
-def _part(bits: Bits, weights: NDArray[np.float64] | None, rows: NDArray[np.bool_]) -> Bits:
+def _scored(bits: Bits, weights: NDArray[np.float64] | None) -> Bits:
     if weights is None:
-        return bits if rows.all() else bits[rows]
-    scaled = weights[rows] * (max(len(bits), _FEWEST_RESAMPLED) / weights[rows].sum())
-    return bits[rows][Epochs(len(scaled), scaled).order(0)]
+        return bits
+    if (weights % 1).any():
+        weights = weights * (max(len(bits), _FEWEST_RESAMPLED) / weights.sum())
+    return bits[Epochs(len(bits), weights).order(0)]
 
 
 def _like(training: Path, n_columns: int, test: Path) -> Bits:
@@ -66,15 +68,25 @@ def load_training(
     """Return the training rows of `load_split` as they were read, and their weights."""
     arrays = load_stored(path)
     values = arrays["probabilities"] if "probabilities" in arrays else load_prepared(path)
-    rows = ~_kept_out(path, len(values), held_out, seed)
-    return values[rows], arrays["weights"][rows] if "weights" in arrays else None
+    split = split_of(path, held_out, seed)
+    return values[split.train], split.train_weights
 
 
-def _kept_out(path: Path, n_rows: int, held_out: float, seed: int) -> NDArray[np.bool_]:
-    count = round(held_out * n_rows)
-    if held_out and not 0 < count < n_rows:
+def training_rows(path: Path, held_out: float, seed: int) -> Rows:
+    """Return which of the rows of `load_training` depend on each other."""
+    split = split_of(path, held_out, seed)
+    return load_rows(path).take(split.train, split.train_weights)
+
+
+def split_of(path: Path, held_out: float, seed: int) -> Split:
+    """Hold out this share of the observations, as every command does."""
+    rows = load_rows(path)
+    if not held_out:
+        return Split(np.arange(rows.n_rows), np.arange(0), rows.weights, None)
+    size = max(rows.n_rows, rows.n_units)
+    if not 0 < (count := round(held_out * size)) < size:
         raise InputError(
-            f"held_out = {held_out:g} keeps {count:,} of the {n_rows:,} rows of {path.stem} out "
+            f"held_out = {held_out:g} keeps {count:,} of the {size:,} rows of {path.stem} out "
             "of training. Choose a fraction that leaves rows on both sides."
         )
-    return stream(seed, "held out").permutation(n_rows) < count
+    return rows.split(held_out, seed)

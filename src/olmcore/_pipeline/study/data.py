@@ -3,10 +3,17 @@
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.data.prepared import Bits, load_alphabet, load_prepared, load_source
-from olmcore._pipeline.data.splits import load_split, load_training
+from olmcore._pipeline.data.prepared import (
+    Bits,
+    load_alphabet,
+    load_prepared,
+    load_rows,
+    load_source,
+)
+from olmcore._pipeline.data.splits import load_split, split_of
 from olmcore._storage.tables import write_csv
 from olmcore.rbm._training.potts_rows import PottsRows
 
@@ -23,15 +30,18 @@ def run(job: Job) -> None:
         else:
             logs, _ = PottsRows(training, alphabet).independent_units(None)
             baseline = float(logs[np.arange(len(logs)), scored].sum(axis=1).mean())
-        n_training = len(load_training(paths[dataset], share, job.params["seed"])[0])
-        n_held_out = len(load_prepared(test or paths[dataset])) - (0 if test else n_training)
+        split, rows = split_of(paths[dataset], share, job.params["seed"]), load_rows(paths[dataset])
+        apart = split_of(test, 0, 0) if test else None
         experiments.append(
             {
                 "experiment": name,
                 "dataset": dataset,
                 "read": load_source(paths[dataset])[1],
-                "training_rows": n_training,
-                "held_out_rows": n_held_out,
+                "training_rows": _size(split.train, split.train_weights),
+                "held_out_rows": _size(apart.train, apart.train_weights)
+                if apart
+                else _size(split.held_out, split.held_out_weights),
+                "split": rows.description if share else None,
                 "independent_log_likelihood": baseline,
             }
             | ({"test_set": test_set, "test_set_read": load_source(test)[1]} if test else {})
@@ -48,14 +58,20 @@ def run(job: Job) -> None:
     write_csv(job.output("columns"), columns)
 
 
+def _size(rows: NDArray[np.intp], weights: NDArray[np.float64] | None) -> int:
+    """Return the number of observations, of which a counted row has several."""
+    return len(rows) if weights is None or (weights % 1).any() else int(weights.sum())
+
+
 def _summaries(path: Path) -> list[dict[str, object]]:
     """Return each bit's mean, or each site's commonest letter and how often it is there."""
     rows, alphabet = load_prepared(path), load_alphabet(path)
+    weights = load_rows(path).weights
     if alphabet is None:
-        return [{"mean": mean} for mean in rows.mean(axis=0)]
+        return [{"mean": np.average(column, weights=weights)} for column in rows.T]
     return [
-        {"mean": counts.max() / len(rows), "commonest_letter": site[counts.argmax()]}
-        for site, counts in zip(alphabet, map(np.bincount, rows.T), strict=True)
+        {"mean": counts.max() / counts.sum(), "commonest_letter": site[counts.argmax()]}
+        for site, counts in zip(alphabet, (np.bincount(x, weights) for x in rows.T), strict=True)
     ]
 
 

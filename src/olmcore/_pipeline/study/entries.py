@@ -160,6 +160,8 @@ class _Planner:
                 is_named = isinstance(file, str) and "." in file
                 if is_named or each.is_on(file) or each.setting.product:
                     entry.keep(each, file if is_named else True)
+        if folders := [key for key in given if known[key].setting.metavar == "FOLDER"]:
+            raise InputError(f"{folders[0]} would write files without provenance. Leave it out.")
         if "seed" in known:
             given.setdefault("seed", self.config["seed"])
         threads = given.pop("threads", None)
@@ -228,6 +230,8 @@ class _Planner:
                     )
                 if key in known and key not in chosen and reading.setdefault(key, value) != value:
                     raise InputError(f"its data sets differ in {key}, but it reads all alike.")
+        if Path(groups := reading.get("groups", "")).is_file():
+            inputs += files_read(Path(groups), self.results / "data")
         for key, found in paths.items():
             if len(found) > 1 and not known[key].repeated:
                 raise InputError(f"{key} takes one file, but names {len(found):,}.")

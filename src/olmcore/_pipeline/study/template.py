@@ -1,7 +1,9 @@
 """The config that `olmcore init` writes, with settings to suit the size of the data."""
 
 import math
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import yaml
@@ -15,14 +17,21 @@ _FEWEST_ROWS_TO_SPLIT = 10
 _UPDATES_PER_ROW = 200
 _FEWEST_UPDATES, _MOST_UPDATES = 20_000, 300_000
 
-_TEXT = """\
+# The pairwise model takes long past the first number of columns, and there is none past the second.
+_WIDEST_PAIRWISE, _WIDEST_COMPARED = 100, 512
+_FEWEST_ROWS_TO_ANALYSE = 50
+
+_HEAD = """\
 # A study by olmcore. `olmcore run --cores 2` in this folder builds results/index.html.
-# Add a size, a seed or a value and run it again: only the new machines are trained.
-
-datasets:
-  table:  # {n_rows:,} rows of {n_columns:,} {cells}. A relative path starts at this folder.
-{dataset}{test_set}
-
+# Change a setting and run it again: only what it touches is done anew.
+# A relative path starts at this folder.
+"""
+_ANALYSES = """
+# Each entry runs a command, whose flags are its keys: see `olmcore compare --help`. A list, such as
+# `l2: [0.01, 0.1]`, is swept. In place of a file, an entry can name another, to take its output.
+analyses:
+"""
+_RBM = """
 rbm:
   max_exact_hidden: 26  # Larger machines are sampled and estimated, not enumerated.
   experiments:  # Each trains a machine for every size and seed.
@@ -52,26 +61,84 @@ _FOR_LETTERS = f"""\
       identity: null  # 0.8 gives less weight to the sequences of an alignment that are alike"""
 
 
-def study_text(
-    dataset: Mapping[str, Any],
-    n_rows: int,
-    n_columns: int,
-    test_set: Mapping[str, Any] | None = None,
+@dataclass(frozen=True)
+class Shape:
+    """What decides which analyses suit a table."""
+
+    n_rows: int
+    n_columns: int
+    cells: str = "bits"  # or probabilities, categories, or the sites of an alignment
+    can_count: bool = True  # it has no weights, or whole ones
+
+
+def recording_study(
+    spikes: str | list[str], reading: Mapping[str, Any], dt: float, n_cells: int
 ) -> str:
-    """Return a study of a table of this size, which `dataset` names and says how to read."""
+    """Return a study of the cells in the files `spikes`, which `reading` says how to read."""
+    cells = {"spikes": spikes, **reading}
+    text = _HEAD + _ANALYSES
+    text += _entry(
+        "bins", "raster", f"{n_cells:,} cells, as bits in bins of dt seconds", **cells, dt=dt
+    )
+    if "window" in reading:
+        text += _entry("cells", "msr", "Which cells are informative?", **cells, dt=dt / 2, null=20)
+    return text + (_models("bins", n_cells) if n_cells > 1 else "")
+
+
+def table_study(datasets: Mapping[str, Mapping[str, Any]], shape: Shape) -> str:
+    """Return a study of the data set `table`, which is scored on `test` if there is one."""
+    text = f"{_HEAD}\ndatasets:\n"
+    for name, dataset in datasets.items():
+        size = f"  # {shape.n_rows:,} rows of {shape.n_columns:,} {shape.cells}" * (name == "table")
+        text += f"  {name}:{size}\n{_block(dataset)}"
+    if (
+        shape.cells != "probabilities"
+        and shape.n_rows >= _FEWEST_ROWS_TO_ANALYSE
+        and shape.n_columns > 1
+    ):
+        text += _ANALYSES + _of_table(shape, {"held_out": "test"} if "test" in datasets else {})
+    return text + _machines(shape, "test" in datasets)
+
+
+def _of_table(shape: Shape, held_out: Mapping[str, str]) -> str:
+    if shape.cells == "bits":
+        text = _models("table", shape.n_columns, **held_out)
+    else:
+        text = _entry(
+            "models", "compare", "Which model explains the rows?", data="table", **held_out
+        )
+    if shape.can_count and shape.cells == "sites":
+        text += _entry("sites", "select", "Which sites tell most?", data="table", size="1-3")
+    elif shape.can_count:
+        text += _entry("states", "relevance", "How often do rows repeat?", data="table", null=20)
+    return text
+
+
+def _models(data: str, n_columns: int, **held_out: str) -> str:
+    quick = n_columns <= _WIDEST_PAIRWISE
+    pairwise = {} if quick or n_columns > _WIDEST_COMPARED else {"pairwise": False}
+    text = _entry(
+        "models", "compare", "Which model explains the rows?", data=data, **held_out, **pairwise
+    )
+    if quick:
+        text += _entry("pairs", "ising fit", "The couplings between the columns.", data=data)
+        text += _entry("critical", "heat", "Is that model critical?", model="pairs", data=data)
+    return text
+
+
+def _entry(name: str, command: str, purpose: str, **settings: Any) -> str:
+    return f"  {name}:  # {purpose}\n{_block({'command': command, **settings})}"
+
+
+def _machines(shape: Shape, test_set: bool) -> str:
+    n_rows, n_columns = shape.n_rows, shape.n_columns
     held_out = _HELD_OUT if n_rows >= _FEWEST_ROWS_TO_SPLIT and not test_set else 0
     n_training = n_rows - round(held_out * n_rows)
     batches = math.ceil(n_training / TrainingSettings.batch_size)
     updates = min(max(_UPDATES_PER_ROW * n_training, _FEWEST_UPDATES), _MOST_UPDATES)
     epochs = max(1, int(float(f"{updates / batches:.1g}")))
-    is_potts = dataset.get("units") == "potts"
-    return _TEXT.format(
-        cells="letters" if is_potts else "bits",
-        regularising=_FOR_LETTERS if is_potts else _FOR_BITS,
-        dataset=_block(dataset),
-        test_set=f"\n  test:\n{_block(test_set)}" if test_set else "",
-        n_rows=n_rows,
-        n_columns=n_columns,
+    return _RBM.format(
+        regularising=_FOR_LETTERS if shape.cells in ("sites", "categories") else _FOR_BITS,
         hidden=[2, 4, 8] if n_columns <= 12 else [4, 8, 16] if n_columns <= 64 else [10, 15, 20],
         held_out="test" if test_set else held_out,
         batch_size=TrainingSettings.batch_size,
@@ -81,13 +148,13 @@ def study_text(
 
 
 def _block(dataset: Mapping[str, Any]) -> str:
-    return "\n".join(f"    {key}: {_flow(value)}" for key, value in dataset.items())
+    return "".join(f"    {key}: {_flow(value)}\n" for key, value in dataset.items())
 
 
 def _flow(value: object) -> str:
     """Return `value` as YAML on one line. Double quotes can spell out any character."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_flow, value))}]"
-    style = '"' if isinstance(value, str) else None
+    style = '"' if isinstance(value, str) and not re.fullmatch(r"[a-z]+( [a-z]+)?", value) else None
     text = yaml.safe_dump(value, default_style=style, allow_unicode=True, width=math.inf)
     return text.partition("\n")[0]
