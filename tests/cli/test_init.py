@@ -7,13 +7,14 @@ import pandas as pd
 import pytest
 import yaml
 
-from olmcore import InputError
+from olmcore import InputError, analyse
 from olmcore._engine.config import load_config, with_study
 from olmcore._engine.job import Job
 from olmcore._pipeline.data import read_dataset
 from olmcore._pipeline.data.prepared import load_prepared, load_source
 from olmcore._pipeline.data.splits import load_split, load_training
 from olmcore._pipeline.rbm.experiments import plan_runs
+from olmcore._pipeline.study.entries import plan_entries
 from olmcore._pipeline.study.template import Shape, table_study
 from olmcore._storage.bundle import bundle_root
 from olmcore.data._datasets.mnist import reduce_images
@@ -53,7 +54,7 @@ def test_the_advice_works_and_reaches_the_workflow(olmcore, bits, header):
     assert load_source(Path("out/table.npz"))[0] == (tuple(frame)[:10] if header else None)
 
 
-def test_counts_reach_the_workflow_as_repeated_rows(olmcore, bits):
+def test_counts_reach_the_workflow_as_observations(olmcore, bits):
     counts = np.arange(300) % 3
     frame = pd.DataFrame(bits, dtype=object).add_prefix("x").assign(seen=counts)
     frame.loc[4, "x0"] = None
@@ -76,7 +77,74 @@ def test_weights_and_probabilities_reach_the_workflow(olmcore, bits):
     np.testing.assert_allclose(np.c_[values, kept], np.c_[chances, weights], rtol=1e-6)
     scored = load_split(Path("out/table.npz"), 0, 0)[0]
     np.testing.assert_allclose(scored.mean(0), np.average(drawn, 0, weights), atol=0.002)
-    assert len(load_training(Path("out/table.npz"), 0.2, 0)[0]) == 240
+    trained = load_training(Path("out/table.npz"), 0.2, 0)[1]
+    assert trained.sum() == pytest.approx(0.8 * weights.sum(), rel=0.01)
+
+
+def test_a_fifth_of_the_observations_is_held_out_past_a_million(olmcore, bits):
+    rows = np.unique(bits, axis=0)
+    counts = 10**6 // np.arange(1, len(rows) + 1)
+    pd.DataFrame(rows).add_prefix("x").assign(seen=counts).to_csv("a.csv", index=False)
+    olmcore.run("init . --data a.csv --weights seen")
+    prepare()
+    values, trained = load_training(Path("out/table.npz"), 0.2, 0)
+    np.testing.assert_array_equal(values, rows)
+    np.testing.assert_allclose(trained / counts, 0.8, atol=0.02)
+
+
+@pytest.mark.parametrize("flags", ["", "--groups subject"])
+def test_rows_that_depend_on_each_other_are_held_out_together(olmcore, flags):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(np.repeat(rng.integers(2, size=(200, 12)), 10, axis=0)).add_prefix("x")
+    frame = frame.assign(subject=np.arange(2000) // 10).sample(frac=1) if flags else frame
+    frame.to_csv("a.csv", index=False)
+    olmcore.run(f"init . --data a.csv {flags}")
+    prepare()
+    training, held_out = (set(map(bytes, x)) for x in load_split(Path("out/table.npz"), 0.2, 0))
+    assert len(held_out & training) < 0.2 * len(held_out)
+
+
+def commands():
+    return [entry.command for entry in plan_entries(study(), Path("results"))]
+
+
+def test_a_table_of_bits_gets_models_and_the_specific_heat(olmcore, bits):
+    olmcore.run("init . --data bits.npy")
+    assert commands() == ["compare", "ising fit", "heat", "relevance"]
+
+
+@pytest.mark.parametrize(("name", "last"), [("a.fasta", "select"), ("a.csv", "relevance")])
+def test_letters_are_recognised(olmcore, name, last):
+    rows = np.random.default_rng(0).choice(list("ACDE"), (60, 12))
+    Path("a.fasta").write_text("".join(f">s{i}\n{''.join(row)}\n" for i, row in enumerate(rows)))
+    pd.DataFrame(rows).add_prefix("q").to_csv("a.csv", index=False)
+    assert olmcore.run(f"init . --data {name}").exit_code == 0
+    assert commands() == ["compare", last]
+    assert plan_runs(study())[0].training["units"] == "potts"
+
+
+@pytest.mark.parametrize(
+    "data", ["c[1]", "c[1]/a.txt c[1]/b.txt", "c[[]1]/*.txt", "both.csv", "c[1]/b.txt one.txt"]
+)
+def test_a_recording_is_recognised(olmcore, data):
+    times = np.sort(np.random.default_rng(0).uniform(0, 9, (2, 50)))
+    Path("c[1]").mkdir()
+    for name, each in (("c[1]/a.txt", times[0]), ("c[1]/b.txt", times[1]), ("one.txt", times[0])):
+        np.savetxt(name, each)
+    pd.DataFrame({"unit": np.repeat([1, 2], 50), "time": times.flat}).to_csv(
+        "both.csv", index=False
+    )
+    assert olmcore.run(f"init . --data {data}").exit_code == 0
+    assert commands() == ["raster", "compare", "ising fit", "heat", "msr"]
+    assert not plan_runs(study())
+    (case,) = plan_entries(study(), Path("results"))[0].cases.values()
+    assert analyse("raster", **case.settings, output="r.csv").to_dict()["n_variables"] == 2
+
+
+def test_measurements_are_not_taken_for_spike_times(olmcore):
+    for shape in ((200, 1), (200, 2), (200, 6)):
+        np.savetxt("a.csv", np.random.default_rng(0).random(shape), delimiter=",")
+        assert "--threshold" in olmcore.error("init . --data a.csv")
 
 
 def test_a_slip_is_no_reason_to_drop_a_column(olmcore, bits):
@@ -131,7 +199,7 @@ def test_the_example_study_holds_none_of_the_papers_experiments(olmcore):
     [
         ({"preset": "quick"}, "holds study.yaml"),
         ({"rbm": {"experiments": {"new": {"hidden": 3}}}}, "needs the key dataset"),
-        ({"rbm": {"experiments": {"pcd": None}}}, "needs an experiment"),
+        ({"rbm": {"experiments": {"pcd": None}}, "analyses": None}, "needs an experiment"),
         ({"rbm": {"experiments": {"pcd": {"spectrum": False}}}}, "nothing would be measured"),
         ({"datasets": {"table": {"drop": [False]}}}, "quotes"),
     ],

@@ -1,6 +1,7 @@
 """What `olmcore init` does: tell a table from an alignment and a recording, and read it."""
 
 import glob
+import math
 import os
 import warnings
 from collections import Counter
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from olmcore._analyses._analysis import blaming
-from olmcore._analyses._recordings import ReadsSpikes
+from olmcore._analyses._recordings import ReadsSpikes, spike_span
 from olmcore._analyses._settings import REQUIRED, option
 from olmcore._analyses._tables import ReadsTable
 from olmcore._analyses._visible import advising_potts
@@ -111,10 +112,14 @@ class Start(Dataset, ReadsSpikes):
         if given := self._of_tables():
             flag = next(iter(given)).replace("_", "-")
             raise InputError(f"--{flag} is for one table, but these data are read as a recording.")
-        trains, _ = replace(self, spikes=tuple(files)).recording()
+        trains, window = replace(self, spikes=tuple(files)).recording()
         reading = self.given(*(name for name in ReadsSpikes.parameters() if name != "spikes"))
         spikes = _pattern(files, folder) or [_place(file, folder) for file in files]
-        return recording_study(spikes, reading, self.dt or _DT, len(trains))
+        first, last = spike_span(trains)
+        if np.isnan(first):
+            raise InputError("The recording holds no spikes.")
+        span = {} if window else {"window": [math.floor(first), math.floor(last) + 1]}
+        return recording_study(spikes, reading, span, self.dt or _DT, len(trains))
 
     def _table(self, path: Path, folder: Path) -> str:
         options = self.given(*Dataset.parameters())
@@ -122,7 +127,7 @@ class Start(Dataset, ReadsSpikes):
             if self.held_out:
                 raise InputError("With --held-out, --groups must name a column of both files.")
             options["groups"] = _place(Path(self.groups), folder)
-        table, weights, rows = self._read(path)
+        table, weights, _ = self._read(path)
         with blaming(path):
             alphabet = learn_letters(table.values)[1] if self.units == "potts" else None
         datasets = {"table": {"path": _place(path, folder), **options}}

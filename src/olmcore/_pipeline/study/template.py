@@ -72,17 +72,20 @@ class Shape:
 
 
 def recording_study(
-    spikes: str | list[str], reading: Mapping[str, Any], dt: float, n_cells: int
+    spikes: str | list[str],
+    reading: Mapping[str, Any],
+    span: Mapping[str, Any],
+    dt: float,
+    n_cells: int,
 ) -> str:
-    """Return a study of the cells in the files `spikes`, which `reading` says how to read."""
-    cells = {"spikes": spikes, **reading}
-    text = _HEAD + _ANALYSES
-    text += _entry(
-        "bins", "raster", f"{n_cells:,} cells, as bits in bins of dt seconds", **cells, dt=dt
-    )
-    if "window" in reading:
-        text += _entry("cells", "msr", "Which cells are informative?", **cells, dt=dt / 2, null=20)
-    return text + (_models("bins", n_cells) if n_cells > 1 else "")
+    """Return a study of the files `spikes`. `span` is a window for the MSR, if they state none."""
+    text, cells = _HEAD, spikes
+    if isinstance(spikes, str):
+        text, cells = f"{_HEAD}\ndatasets:\n  recording:\n{_block({'path': spikes})}", "recording"
+    read = {"spikes": cells, **reading}
+    text += _ANALYSES + _entry("bins", "raster", "When did each cell fire?", **read, dt=dt)
+    text += _models("bins", n_cells) if n_cells > 1 else ""
+    return text + _entry("cells", "msr", "Which cells are informative?", **read, **span, dt=dt / 2)
 
 
 def table_study(datasets: Mapping[str, Mapping[str, Any]], shape: Shape) -> str:
