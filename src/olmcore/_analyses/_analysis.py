@@ -70,7 +70,7 @@ class Analysis(Settings):
         return found
 
     @classmethod
-    def spelling(cls, spell: Spelling) -> Spelling:
+    def speller(cls, spell: Spelling) -> Spelling:
         """Adapt `spell` to the library's arguments: `n_null` is null, `groups` may be group."""
 
         def spell_setting(name: str, value: object) -> str:

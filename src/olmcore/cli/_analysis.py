@@ -23,7 +23,7 @@ def analysis_command(name: str) -> click.Command:
 
     def run(as_json: bool, **settings: Any) -> None:
         analysis = kind(**settings)
-        with arguments_spelt(kind.spelling(as_flag)):
+        with arguments_spelt(kind.speller(as_flag)):
             report = analysis.perform()
         try:
             analysis.write(report)

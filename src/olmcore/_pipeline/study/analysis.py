@@ -27,7 +27,7 @@ def run(job: Job) -> None:
         if path.with_name("shown.json").exists() and not path.stat().st_size:
             raise InputError(f"{path} is empty, since the analysis behind it has not converged.")
     _drop_other_progress(job, list(files.values()))
-    with arguments_spelt(kind.spelling(as_key)):
+    with arguments_spelt(kind.speller(as_key)):
         report = analysis.perform()
     analysis.write(report)
     withheld = [files[key] for key in files if not report.files.get(key, True)]
