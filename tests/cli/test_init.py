@@ -12,7 +12,7 @@ from olmcore._engine.config import load_config, with_study
 from olmcore._engine.job import Job
 from olmcore._pipeline.data import read_dataset
 from olmcore._pipeline.data.prepared import load_prepared, load_source
-from olmcore._pipeline.data.splits import load_split, load_training
+from olmcore._pipeline.data.splits import load_split, load_training, split_of
 from olmcore._pipeline.rbm.experiments import plan_runs
 from olmcore._pipeline.study.entries import plan_entries
 from olmcore._pipeline.study.template import Shape, table_study
@@ -95,13 +95,14 @@ def test_a_fifth_of_the_observations_is_held_out_past_a_million(olmcore, bits):
 @pytest.mark.parametrize("flags", ["", "--groups subject"])
 def test_rows_that_depend_on_each_other_are_held_out_together(olmcore, flags):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(np.repeat(rng.integers(2, size=(200, 12)), 10, axis=0)).add_prefix("x")
-    frame = frame.assign(subject=np.arange(2000) // 10).sample(frac=1) if flags else frame
+    frame = pd.DataFrame((rng.random((5000, 12)) < 0.05).cumsum(axis=0) % 2).add_prefix("x")
+    frame = frame.assign(subject=np.arange(5000) // 50).sample(frac=1) if flags else frame
     frame.to_csv("a.csv", index=False)
     olmcore.run(f"init . --data a.csv {flags}")
     prepare()
-    training, held_out = (set(map(bytes, x)) for x in load_split(Path("out/table.npz"), 0.2, 0))
-    assert len(held_out & training) < 0.2 * len(held_out)
+    times = np.sort(frame.index[split_of(Path("out/table.npz"), 0.2, 0).held_out])
+    assert len(times) == pytest.approx(1000, abs=50)
+    assert np.mean(np.diff(times) == 1) > 0.95
 
 
 def commands():

@@ -52,7 +52,7 @@ def pick(result: Result, *names: str) -> dict[str, Any]:
 
     A result among them becomes a mapping, and several become a table.
     """
-    values = {}
+    values: dict[str, Any] = {}
     for name in names:
         value, error = getattr(result, name), getattr(result, f"{name}_error", None)
         if isinstance(value, Result):
@@ -245,10 +245,11 @@ def scalars(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 def flat_rows(result: Row) -> list[Row]:
     """Return a line for each row of the first table, beside the other values."""
+    rows: Sequence[Row] = next(filter(is_table, result.values()), [{}])
     return [
         {
             name: " ".join(map(str, value)) if isinstance(value, list) else value
             for name, value in (*scalars(result), *scalars(row))
         }
-        for row in next(filter(is_table, result.values()), [{}])
+        for row in rows
     ]

@@ -162,13 +162,15 @@ class Parameter:
             # Its reader says what is wrong with an input.
             return click.Path(path_type=Path, dir_okay=self.reads, readable=False)
         if self.kind is int:
-            whole = click.IntRange(1 if low is None else int(low), high and int(high))
+            whole = click.IntRange(
+                1 if low is None else int(low), None if high is None else int(high)
+            )
             whole.name = "whole number"
             return whole
         return self.kind if low is None and high is None else click.FloatRange(low, high)
 
 
-class _Parsed(click.ParamType):
+class _Parsed(click.ParamType):  # type: ignore[type-arg]
     name = "text"
 
     def __init__(self, parse: Callable[[str], object]) -> None:

@@ -1,7 +1,7 @@
 """Step: a user's table to a prepared data set."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +43,8 @@ class Dataset(Weighted, Grouped, ReadsActivities):
 
 def run(job: Job) -> None:
     options, key = job.params["options"], f"datasets.{job.wildcards['dataset']}"
-    dataset = Dataset(**{k: tuple(x) if isinstance(x, list) else x for k, x in options.items()})
+    keys: dict[str, Any] = {k: tuple(x) if isinstance(x, list) else x for k, x in options.items()}
+    dataset = Dataset(**keys)
     path = job.input("table")
     if path.parent == job.output("data").parent and path.is_symlink():
         # The link stands in for a path that Snakemake cannot take, which is the one to name.

@@ -18,7 +18,8 @@ from olmcore._analyses._settings import REQUIRED, option
 from olmcore._analyses._tables import ReadsTable
 from olmcore._analyses._visible import advising_potts
 from olmcore._errors import InputError
-from olmcore._montecarlo.rows import Rows, are_counts
+from olmcore._montecarlo.rows import Rows
+from olmcore._montecarlo.units import are_counts
 from olmcore._pipeline.data.inputs import files_named
 from olmcore._pipeline.data.read_dataset import Dataset
 from olmcore._pipeline.study.advice import options_for_bits
@@ -88,7 +89,7 @@ class Start(Dataset, ReadsSpikes):
     def _holds_letters(self, path: Path) -> bool:
         """Tell letters, and categories in most columns, from bits with a slip or a few labels."""
         with suppress(InputError), warnings.catch_warnings(action="ignore"):
-            table = read_categories(path, **self.reader.settings | {"missing": "drop"})
+            table = read_categories(path, **replace(self, missing="drop").reader.settings)
             if table.alphabet is not None:
                 return len(table.alphabet) > 2 or not set(table.alphabet) <= set("01")
             sample = table.values[:: 1 + len(table.values) // _ROWS_JUDGED].astype(str)
