@@ -125,7 +125,9 @@ def _models(data: str, n_columns: int, **held_out: str) -> str:
     )
     if quick:
         text += _entry("pairs", "ising fit", "The couplings between the columns.", data=data)
-        text += _entry("critical", "heat", "Is that model critical?", model="pairs", data=data)
+        text += _entry(
+            "critical", "heat", "Is that model critical?", model="pairs", data=data, refits=3
+        )
     return text
 
 
