@@ -47,6 +47,8 @@ class TableReader:
             settings["missing_codes"] = "none"
             if MISSING_LETTER in letters:
                 settings["missing"] = "keep"
+            else:
+                settings["gap"] = "nan"
             if any(have_twins(site) for site in set(alphabet or ())):
                 settings["spelling"] = "exact"
         return replace(self, settings=settings | self.settings)

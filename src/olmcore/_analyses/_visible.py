@@ -61,10 +61,13 @@ def read_visible(
     with blaming(path):
         training_order(table.names, trajectory.columns)
         if (width := table.values.shape[1]) != parameters.n_visible:
-            turned = ", --transpose" * (len(table.values) == parameters.n_visible)
+            flags = ["--columns", "--drop"] + ["--reduce"] * (not parameters.is_potts)
+            flags += ["--transpose"] * (
+                len(table.values) == parameters.n_visible and not table.alphabet
+            )
             raise InputError(
                 f"has {width:,} columns, but the model has {parameters.n_visible:,} visible units. "
-                f"Read the data as for training: see --columns, --drop{turned} and --reduce."
+                f"Read the data as for training: see {', '.join(flags)}."
             )
         states = match_visible(parameters, table.values, table.names, trajectory.columns)
     if trajectory.columns is not None and table.names != trajectory.columns:
@@ -82,12 +85,12 @@ def read_letters(path: Path, reader: TableReader) -> Table:
 
 
 @contextmanager
-def advising_potts(path: Path, reader: TableReader) -> Iterator[None]:
+def advising_potts(path: Path, reader: TableReader, probabilities: bool = False) -> Iterator[None]:
     """If the block refuses `path` as bits, and it would suit Potts units, say so."""
     try:
         yield
     except InputError as error:
-        if _holds_categories(path, reader):
+        if not probabilities and _holds_categories(path, reader):
             advice = "To take its letters or categories as they are, give --units potts."
             raise InputError(f"{error}\n{advice}") from error
         raise

@@ -101,7 +101,11 @@ def read_rows(
         # Counts are no bits, and the error's advice to cut or drop them would lose them.
         if column is None and path.is_file():
             with suppress(InputError):
-                chosen = {"columns": reader.settings.get("columns"), "drop": drop, "mapped": True}
+                chosen: dict[str, Any] = {
+                    "columns": reader.settings.get("columns"),
+                    "drop": drop,
+                    "mapped": True,
+                }
                 _warn_of_counts(path, read_table(path, **chosen, **side_options(reader.settings)))
         raise
     if column is None and _DIMOD_COUNTS in (table.names or ()) and "columns" not in reader.settings:

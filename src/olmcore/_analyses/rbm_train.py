@@ -154,7 +154,7 @@ second training of the same model is refused.
         def read(reader: TableReader) -> Table:
             if self.units == "potts":
                 return read_letters(path, reader)
-            with advising_potts(path, reader):
+            with advising_potts(path, reader, self.probabilities):
                 return read_activities(reader, path, self.probabilities)
 
         return read_weighted(self.reader, path, self.weights, read)

@@ -266,7 +266,8 @@ def _read(
         except InputError as error:
             place = 0 if _has_corner(table) else len(errors)
             errors.insert(place, InputError(f"{path}: {error}"))
-    raise [*errors, *unread][0]
+    # Both answers to the question of a header have been tried, so it is not worth asking.
+    raise [*errors, *sorted(unread, key=lambda error: "may be a header" in str(error))][0]
 
 
 def _matrix(table: Table) -> _Part:

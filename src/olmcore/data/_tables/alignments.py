@@ -138,8 +138,8 @@ def alignment_grid(
     values = [int(chr(digit)) for digit in alphabet] if alphabet.isdigit() else range(len(alphabet))
     codes = letters.translate(bytes.maketrans(alphabet, bytes(values)))
     table = np.frombuffer(codes, np.uint8).reshape(len(sequences), width)
-    if (site := _numbered_site(table, alphabet)) is not None:
-        raise refuse(0, f"a number at site {site + 1:,}, as all have. Remove position numbers.")
+    if (numbered := _numbered_site(table, alphabet)) is not None:
+        raise refuse(0, f"a number at site {numbered + 1:,}, as all have. Remove position numbers.")
     grid = array_grid(request, table)
     grid.alphabet = None if alphabet.isdigit() else alphabet.decode()
     grid.unit, grid.row_names, grid.is_alignment = "sequence", names, True
@@ -165,5 +165,5 @@ def _numbered_site(table: NDArray[np.uint8], alphabet: bytes) -> int | None:
         return None
     digits = is_digit[table]
     numbered = digits.all(axis=0)
-    apart = (numbered == digits.any(axis=0)).all() and 2 * numbered.sum() < len(numbered)
+    apart = (numbered == digits.any(axis=0)).all() and numbered.mean() < 0.5
     return int(numbered.argmax()) if apart else None

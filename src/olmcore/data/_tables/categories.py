@@ -7,7 +7,7 @@ import numpy as np
 
 from olmcore._storage.atomic import StrPath
 from olmcore.data._tables.codes import Codes
-from olmcore.data._tables.coding import Coded, Missing, as_cells
+from olmcore.data._tables.coding import Coded, Gap, Missing, as_cells
 from olmcore.data._tables.grid import MISSING
 from olmcore.data._tables.reading import read_samples
 from olmcore.data._tables.request import Request
@@ -24,11 +24,12 @@ def read_categories(
     transpose: bool | None = None,
     mapped: bool = False,
     reals: bool = False,
+    gap: Gap = "value",
     **options: Any,
 ) -> Table:
     """Return the samples' cells, with a letter of its own for a missing cell that was kept."""
     request = Request(os.fspath(path), reals=reals, **options)
-    grid = read_samples(path, request, missing, missing_codes, transpose)
+    grid = read_samples(path, request, missing, missing_codes, transpose, gap=gap)
     values, coding = as_cells(grid)
     if grid.marks is not None:
         values = np.where(grid.marks == MISSING, MISSING_LETTER, values)

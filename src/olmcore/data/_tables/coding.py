@@ -24,8 +24,8 @@ from olmcore.data._tables.slips import refuse_stray_words
 from olmcore.data._tables.two_valued import recode_pairs
 
 Missing = Literal["error", "drop", "keep", "mask"]
-# What a kept cell becomes: a value of its own, NaN, or the 0 of a column of ticks.
-Gap = Literal["value", "nan", "tick"]
+# What a kept cell becomes: a value of its own, NaN, the 0 of a column of ticks, or nothing.
+Gap = Literal["value", "nan", "tick", "none"]
 Bins = int | Sequence[float] | None
 
 _MAX_BINS = 2**16
@@ -45,7 +45,7 @@ def settle_missing(grid: Grid, missing: Missing, *, gap: Gap = "value") -> Grid:
     if grid.marks is None or not (gaps := grid.marks == MISSING).any():
         return grid
     total = count(int(gaps.sum()), "missing cell")
-    if missing == "mask" or (missing == "keep" and gap != "tick"):
+    if missing == "mask" or (missing == "keep" and gap in ("value", "nan")):
         return replace(grid, notes=[*grid.notes, f"{total} kept"])
     ticks = as_ticks(grid, np.flatnonzero(gaps.any(axis=0)).tolist()) if gap == "tick" else None
     if ticks and missing == "keep":
@@ -53,7 +53,7 @@ def settle_missing(grid: Grid, missing: Missing, *, gap: Gap = "value") -> Grid:
     kept = np.flatnonzero(~gaps.any(axis=1))
     n_dropped = len(gaps) - len(kept)
     if missing != "drop":
-        other = "; bits have no third value to keep them as" if gap == "tick" else ""
+        other = "; bits have no third value to keep them as" if gap != "nan" else ""
         if gap == "value" or ticks:
             other = f", or {argument('missing', 'keep')}" + " to read them as 0" * bool(ticks)
         raise InputError(

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import IO, NamedTuple
 
-from olmcore._errors import InputError, argument
+from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath
 from olmcore.data._limits import require_size
 from olmcore.data._source import EmptyTableError, open_source, parsing, peek
@@ -92,13 +92,6 @@ def _refuse_hdf5(name: str, source: IO[bytes]) -> Contents:
     raise InputError(f"{name} is an HDF5 file. Save one of its arrays with numpy.save.")
 
 
-def _refuse_qbsolv(name: str, source: IO[bytes]) -> Contents:
-    raise InputError(
-        f"{name} is in the qbsolv format. Keep only its lines of three numbers, and give "
-        f"{argument('coding', 'binary')} {argument('negate', True)}."
-    )
-
-
 _MAT = Format(rb"MATLAB (5\.0|7\.[03]) MAT", ".mat", open_mat)
 _SEQUENCE = r"[ \t]*([0-9]+[ \t]+)?[-A-Za-z.*~?][-A-Za-z0-9.*~? \t]*$"
 
@@ -148,7 +141,7 @@ FORMATS = (
     Format(
         r"(c\b.*\n\s*)*+p\s+qubo\s",
         "in the qbsolv format",
-        _refuse_qbsolv,
+        "Keep only its lines of three numbers, below the line '# vartype=BINARY'.",
     ),
     Format(r"CLUSTAL[ W]|MUSCLE \(", "a Clustal alignment", _AS_FASTA),
     Format(r"(?i)#NEXUS\s", "a NEXUS file", _AS_FASTA),
@@ -162,7 +155,7 @@ FORMATS = (
     Format(
         r"##fileformat=VCF",
         "a VCF file",
-        "Export its genotypes with a row for each sample, for example with plink --recode A.",
+        "Export its genotypes with a row for each sample, as PLINK's .raw files have.",
     ),
     Format(rb"\xd0\xcf\x11\xe0", "an old or password-protected Excel file", _AS_TABLE),
     Format(rb"ARROW1|FEA1\0", "an Arrow or Feather file", "Save the table as Parquet or CSV."),

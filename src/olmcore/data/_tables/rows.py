@@ -186,13 +186,14 @@ def _chosen_cells(name: str, layout: Layout, rows: Sequence[Row]) -> list[str]:
                 f"it, or give {argument('separator', 'digits')} if these are strings of digits.",
             )
         if not is_digits:
+            heads = row.line == layout.start and not string[0].isdigit()
+            as_header = f"{argument('header', True)} for a header, or " * heads
             raise refuse(
                 row,
                 f": {quote(string)} is not a string of {n_bits} "
                 f"{'digits' if layout.digits else 'bits'} like the others. Correct it, or export "
                 "the column as text if a spreadsheet dropped leading zeros. Give "
-                f"{argument('header', True)} for a header, or {argument('separator', 'none')} for "
-                "numbers.",
+                f"{as_header}{argument('separator', 'none')} for numbers.",
             )
     return [string[j] for string in strings for j in layout.chosen_bits]
 

@@ -16,6 +16,7 @@ from olmcore.data._tables.codes import Codes as Codes
 from olmcore.data._tables.coding import Bins as Bins
 from olmcore.data._tables.coding import (
     Coded,
+    Gap,
     as_bits,
     as_cells,
     as_numbers,
@@ -205,7 +206,8 @@ def read_binary(
     """
     layout = header, columns, drop, array, separator, decimal, encoding
     request = Request(os.fspath(path), *layout, threshold is not None, spelling, insertions)
-    grid = read_samples(path, request, missing, missing_codes, transpose, gap="tick")
+    gap: Gap = "tick" if threshold is None else "none"
+    grid = read_samples(path, request, missing, missing_codes, transpose, gap=gap)
     return make_table(grid, as_bits(grid, threshold), mapped)
 
 
