@@ -17,7 +17,9 @@ UNABLE = 77
 OLMCORE = [sys.executable, "-m", "olmcore"]
 EXPERIMENT = {"dataset": "mine", "hidden": [5], "epochs": 3, "snapshots": 2, "samples": 200}
 STUDY = {"datasets": {"mine": {"path": "bits.npy"}}, "rbm": {"experiments": {"pcd": EXPERIMENT}}}
-RUN = [*OLMCORE, "run", "results/tables/study_summary.csv", "--config", "seed=3"]
+STUDY["analyses"] = {"pairs": {"command": "ising fit", "data": "mine", "l2": [1, 2], "plot": False}}
+TARGETS = [f"results/tables/{name}.csv" for name in ("study_summary", "analyses")]
+RUN = [*OLMCORE, "run", *TARGETS, "--config", "seed=3"]
 # This SLURM has no accounting database, and no other users to be polite to.
 ON_LOOPBACK = [
     *("--profile", "slurm", "--slurm-status-command", "squeue"),
@@ -58,14 +60,15 @@ def test_slurm_gives_the_tables_of_a_local_run(tmp_path):
     call([LOOPBACK_SLURM, "sh", "-c", THEN_LIST_JOBS, "-", *RUN, *ON_LOOPBACK], cluster)
     call([*RUN, "--cores", "1"], local)
 
-    assert "study_summary.csv" in tables(local)
+    assert {"study_summary.csv", "analyses.csv"} < tables(local).keys()
     assert tables(cluster) == tables(local)
     assert "Nothing to be done" in call([*RUN, "--dry-run"], cluster)
 
     listing = (cluster / "jobs.txt").read_text()
     jobs = re.findall(r"^rule_(\w+?)_wildcards.* COMPLETED 1 (\d+)M (\d+):00$", listing, re.M)
     assert len(jobs) == len(listing.splitlines()), listing
-    rules, megabytes, minutes = zip(*sorted(jobs), strict=True)
+    rules, megabytes, minutes = zip(*sorted(jobs)[2:], strict=True)
+    assert [job[0] for job in sorted(jobs)[:2]] == ["analysis_pairs"] * 2
     assert rules == ("plane_measure", "rbm_sample", "rbm_spectrum", "rbm_train", "read_dataset")
     # Not Snakemake's fallback of 1000 MB, nor the partition's endless time.
     assert max(map(int, megabytes)) < 1000

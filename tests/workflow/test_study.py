@@ -55,6 +55,8 @@ def first_run(tmp_path_factory):
     pd.DataFrame(bits * 1, columns=NAMES).to_csv(folder / DATA, index=False)
     olmcore(folder.parent, "init", folder.name, "--data", str(folder / DATA))
     edit(folder, ("[2, 4, 8]", "[2]"), ("[0, 1, 2]", "[0, 1]"), ("epochs: 2000", "epochs: 300"))
+    text = (folder / "study.yaml").read_text(encoding="utf-8")
+    edit(folder, (text[text.index("analyses:") : text.index("rbm:")], ""))
     ran = run(folder)
     return folder.rename(folder.with_name("moved {too}")), ran
 

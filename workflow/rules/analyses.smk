@@ -1,9 +1,12 @@
 # Any command as a part of the workflow: one rule for each entry under `analyses`.
 
-from olmcore._pipeline.study.entries import plan_entries
+ENTRIES = []
+if config["analyses"]:
+    # It loads the analyses, for which a run of the papers need not wait.
+    from olmcore._pipeline.study.entries import plan_entries
 
-with plain_errors():
-    ENTRIES = plan_entries(config, RESULTS, made=RBM_MODELS)
+    with plain_errors():
+        ENTRIES = plan_entries(config, RESULTS, made=RBM_MODELS)
 
 ANALYSED = [entry.files(case) for entry in ENTRIES for case in entry.cases.values()]
 ANALYSED_CASES = [case for entry in ENTRIES for case in entry.described()]

@@ -9,7 +9,6 @@ from pathlib import Path
 from olmcore._engine.config import refusal
 from olmcore._engine.hashing import value_sha256
 from olmcore._errors import InputError
-from olmcore.data._spikes.pairs import find_pair
 
 # A sorter's folder also holds the recorded voltages, which are huge and which no reader opens.
 _VOLTAGES = (".dat", ".bin", ".raw")
@@ -35,6 +34,9 @@ def input_file(path: str, key: Sequence[str], links: Path) -> Path:
 
 def files_read(path: Path, links: Path) -> list[Path]:
     """Return the files that a reader opens when it is given `path`, as `input_file` would."""
+    # It loads NumPy, for which a run of the papers need not wait.
+    from olmcore.data._spikes.pairs import find_pair
+
     if path.is_dir():
         inside = (file for file in sorted(path.rglob("[!.]*")) if file.is_file())
         files = [file for file in inside if file.suffix not in _VOLTAGES]
