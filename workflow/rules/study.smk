@@ -128,7 +128,9 @@ if STUDY and RBM_RUNS:
 
     if not ENTRIES:
         names = [config["datasets"].get(n, {"path": "MNIST"})["path"] for n in STUDY_DATASETS]
-        PAGE_TITLE = f"A study of RBMs on {', '.join(dict.fromkeys(Path(n).name for n in names))}"
+        PAGE_TITLE = (
+            f"A study of RBMs on {', '.join(dict.fromkeys(Path(n).name for n in names))}"
+        )
     PAGE_NOTES.append(STUDY_VERDICT)
     # While every machine is enumerated, the summary and its figure are on one plane already.
     if not all(run.enumerated for run in PLANE_RUNS):

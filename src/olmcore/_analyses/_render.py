@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from olmcore._analyses._console import printable
 from olmcore._analyses._report import Measured, Row, is_table, plain, scalars
 
+_MOST_DIGITS = 6
 _BESIDE = ("_error", "_lower", "_upper")
 
 
@@ -24,7 +25,7 @@ class Cell(NamedTuple):
 
 
 def cells(
-    row: Row, unit: str | None, hidden: Sequence[str] = (), digits: int = 6
+    row: Row, unit: str | None, hidden: Sequence[str] = (), digits: int = _MOST_DIGITS
 ) -> dict[str, Cell]:
     """Return a cell for each value of `row` that there is something to say about."""
     values, found = dict(scalars(row)), {}
@@ -33,8 +34,12 @@ def cells(
         if is_beside or any(fnmatchcase(name, pattern) for pattern in hidden):
             continue
         error, lower, upper = (values.get(name + end) for end in _BESIDE)
-        if (text := _text(value, unit, digits)) and plain(error):
-            text += f" +- {_text(error, unit, digits)}"
+        # An error that is rounded to nothing would claim too much.
+        shown = next(
+            (n for n in range(digits, _MOST_DIGITS) if _size(error) >= 10**-n), _MOST_DIGITS
+        )
+        if (text := _text(value, unit, shown)) and plain(error):
+            text += f" +- {_text(error, unit, shown)}"
         elif not text and any(ends := [_text(end, unit, digits) for end in (lower, upper)]):
             low, high = ends
             text = f"{low} to {high}" if all(ends) else f"above {low}" if low else f"below {high}"
@@ -44,7 +49,7 @@ def cells(
 
 
 def tables(
-    values: Row, unit: str | None, hidden: Sequence[str], digits: int = 6
+    values: Row, unit: str | None, hidden: Sequence[str], digits: int = _MOST_DIGITS
 ) -> dict[str, list[dict[str, Cell]]]:
     """Return the cells of each table among `values`."""
     return {
@@ -98,7 +103,13 @@ def as_text(values: Row, unit: str | None, hidden: Sequence[str]) -> str:
 def as_sentence(pattern: str, values: Row, unit: str | None) -> str:
     """Fill in each {name} of `pattern`."""
     found = {name: str(cell) for name, cell in cells(values, unit, digits=3).items()}
+    found |= {name: f"{plain(x):,}" for name, x in scalars(values) if type(plain(x)) is int}
     return pattern.format_map(defaultdict(lambda: "unknown", found))
+
+
+def _size(error: object) -> float:
+    bare = plain(error)
+    return bare if isinstance(bare, float) and bare else 1
 
 
 def _unit(value: object, unit: str | None) -> str:
