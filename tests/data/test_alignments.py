@@ -77,6 +77,8 @@ SAME_SITES = {
     "a line each, below counts": "7 8\n" + lines(SITES),
     "a line each, below a heading": "sequence\n" + lines(SITES),
     "beside an id": "id,seq\n" + lines(f"p{i},{x}" for i, x in enumerate(SITES)),
+    "after a name": lines(f"{'x' * (i + 1)}\t{x}" for i, x in enumerate(SITES)),
+    "in blocks, before a position": lines(f"{x[:5]} {x[5:]} 8" for x in SITES),
     "in Parquet": pd.DataFrame({"seq": SITES}).to_parquet(),
 }
 
@@ -86,6 +88,12 @@ def test_reads_like_the_plain_alignment(saved, case):
     path = saved(SAME_SITES[case], "family")
     assert spelt(read_states(path)) == SITES
     assert list(map("".join, read_categories(path).values)) == SITES
+
+
+def test_interleaved_blocks_need_no_frame(saved):
+    long = [each * 4 for each in with_insertions("-")]
+    text = stockholm(long, cuts=(slice(40), slice(40, None))).partition("\n")[2][:-3]
+    assert spelt(read_states(saved(text))) == [each * 4 for each in SITES]
 
 
 def test_insertions_can_be_kept_or_declared(saved):

@@ -47,6 +47,8 @@ def test_dimods_header_makes_edges_of_what_could_be_a_matrix(saved):
         "#e a 1\n" + ring(*"abcd") + "#e a 1\n#e b 1\n",
         ring(1, 2, 3, 4, line="{} {} {} # a bond\n"),
         "#source,target,weight\n" + ring(*"abcd", line="{},{},{}\n"),
+        ring("08", "09", 10, 11),
+        ring(1, 2, 3, 4, line="{} {} {{'weight': {}}}\n"),
         ring("#a", "#b", "#c", "#d"),
     ],
 )

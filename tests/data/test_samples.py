@@ -27,7 +27,9 @@ def advised_codes(error):
     return re.search("missing_codes='(.*?)'", str(error.value))[1]
 
 
-@pytest.mark.parametrize("codes", [[99], [-99], [9], [-9], [-1], [7, 9], [98, 99, -999], [-1e30]])
+@pytest.mark.parametrize(
+    "codes", [[99], [-99], [9], [-9], [-1], [7, 9], [98, 99, -999], [-1e30], [-999.25]]
+)
 def test_a_likely_code_is_asked_about_and_the_answer_drops_its_rows(saved, codes):
     answers = (FRAME + 1).astype(type(codes[0]))
     for row in range(12):
@@ -79,6 +81,7 @@ NO_DATA = {
     "SurveyMonkey": "q1,q2,q3\n,Response,Response\n" + YES_NO,
     "units": "q1,q2,q3\nms,ms,N\n" + csv(FRAME, header=False),
     "questions over words": "p,q,r\nOne?,Two?,Three?\n" + csv(FRAME.replace({0: "a", 1: "b"}))[9:],
+    "pandas' two levels": pd.concat({"x": FRAME}, axis=1).rename_axis("id").to_csv(),
     "commented rows": "q1,q2,q3\n#1,1,0\n" + csv(FRAME, header=False) + "#1,1,1\n#1,0,0\n",
     "a commented first row": "#1,1,0\n" + csv(FRAME, header=False),
     "a commented row of words": "q1,q2,q3\n" + YES_NO + "#Yes,No,No\n",

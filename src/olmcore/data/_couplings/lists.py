@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._arrays import Labels
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 from olmcore._storage.atomic import StrPath
 from olmcore.data._tables.cells import clean, count, is_name, listing
 from olmcore.data._tables.coding import as_cells, as_numbers, settle_missing
 from olmcore.data._tables.formats import choose_table, open_contents
-from olmcore.data._tables.grid import Grid
+from olmcore.data._tables.grid import NUMBER, Grid
 from olmcore.data._tables.request import Request, Spelling
 from olmcore.data._tables.rows import read_text
 from olmcore.data._tables.slips import settle_spelling
@@ -26,6 +26,7 @@ _FIRST_LINE = re.compile(r"^[ \t]*[^#\s].*", re.MULTILINE)
 _COUNTS = re.compile(r"([0-9]{1,9})(?:[\s,;]+([0-9]{1,9}))?[\s,;]*")
 _VARTYPE = re.compile(r"^[ \t]*#.*vartype\s*[=:]\s*(spin|binary)", re.MULTILINE | re.IGNORECASE)
 _ENDS = re.compile(r"i j|u v|source target|from to|row col(umn)?|(\D+)[1i] \2[2j]")
+_NETWORKX = re.compile(r"\{'weight': (\S+)\}$", re.MULTILINE)
 _HASHED_PAIR = re.compile(r"^#\w+[ \t,;]+#\w", re.MULTILINE)
 _CLOSING_REMARK = re.compile(r"^([^#\n]*[0-9.])[ \t]+#(?!\w+[ \t,;]+[-+.0-9]+$).*", re.MULTILINE)
 _VALUE = re.compile(r"(values?|weights?|couplings?|strength|bias|j_?ij)", re.IGNORECASE)
@@ -66,7 +67,7 @@ def read_rows(path: StrPath, **options: Any) -> Rows:
         key = choose_table(request, contents)
         if contents.text is None:
             return Rows(_value_last(contents.read(request, key)), spelling=request.spelling)
-        text = _mark_comments(contents.text(request.encoding))
+        text = _mark_comments(_NETWORKX.sub(r"\1", contents.text(request.encoding)))
     lines = _FIRST_LINE.finditer(text)
     first, second = next(lines, None), next(lines, None)
     counts: tuple[int, ...] = ()
@@ -78,7 +79,10 @@ def read_rows(path: StrPath, **options: Any) -> Rows:
         request = replace(request, header=False)
     vartype = _VARTYPE.search(text)
     coding = vartype[1].lower() if vartype else None
-    return Rows(_value_last(read_text(request, text)), counts, coding, request.spelling)
+    grid = read_text(request, text)
+    if grid.marks is not None and np.isin(grid.marks, [NUMBER, *grid.numerals]).all():
+        grid.marks = None  # The spins 08, 09 and 10 are all numbers.
+    return Rows(_value_last(grid), counts, coding, request.spelling)
 
 
 def _mark_comments(text: str) -> str:
@@ -154,6 +158,8 @@ def from_edges(rows: Rows, first_spin: int | None) -> Stated:
         raise InputError(
             f"{grid.name}: an edge list has three columns: two spins, as whole numbers from 0 or 1 "
             "or as names, and their coupling."
+            + f" Leave out any others with {argument('drop')}."
+            * (len(grid.columns) > 3)
         )
     edges = list(enumerate(as_cells(_settle_names(grid, rows.spelling)).values.tolist()))
     for row, (*_, value) in edges:

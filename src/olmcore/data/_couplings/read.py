@@ -188,6 +188,8 @@ def _as_list(
     except InputError:
         return None
     n_rows = len(rows.grid.numbers)
+    if rows.declares_edges and len(rows.grid.columns) > 3 and rows.grid.names:
+        return from_edges(rows, first_spin)
     if not has_spins_first(rows.grid):
         # Four rows may be a matrix under a header of numbers.
         if n_rows > 4 or rows.declares_edges:

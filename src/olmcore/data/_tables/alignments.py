@@ -63,18 +63,28 @@ def read_stockholm(request: Request, source: IO[bytes]) -> Grid:
         raise InputError(
             f"{request.name} holds {n_alignments:,} Stockholm alignments. Save each apart."
         )
+    blocks = text.partition("\n//")[0]
+    with parsing(request.name, "Stockholm"):
+        if not n_alignments or not re.search(r"(?m)^\s*[^#\s]", blocks):
+            raise ValueError("it has no sequence" if n_alignments else "it does not end with //")
+    return _read_blocks(request, "Stockholm", blocks)
+
+
+def read_selex(request: Request, source: IO[bytes]) -> Grid:
+    """Read blocks of names and sequences without Stockholm's frame, as PSI-BLAST takes too."""
+    return _read_blocks(request, "SELEX", decode(request.name, source, request.encoding)[0])
+
+
+def _read_blocks(request: Request, kind: str, text: str) -> Grid:
     pieces: dict[str, list[str]] = {}
     order, reference = [], ""
-    with parsing(request.name, "Stockholm"):
-        for words in filter(None, map(str.split, text.partition("\n//")[0].split("\n"))):
-            if words[:2] == ["#=GC", "RF"]:
-                reference += "".join(words[2:])
-            elif not words[0].startswith("#"):
-                parts = pieces.setdefault(words[0], [])
-                order.append((words[0], len(parts)))
-                parts.append("".join(words[1:]))
-        if not n_alignments or not pieces:
-            raise ValueError("it does not end with //" if pieces else "it has no sequence")
+    for words in filter(None, map(str.split, text.split("\n"))):
+        if words[:2] == ["#=GC", "RF"]:
+            reference += "".join(words[2:])
+        elif not words[0].startswith("#"):
+            parts = pieces.setdefault(words[0], [])
+            order.append((words[0], len(parts)))
+            parts.append("".join(words[1:]))
     n_blocks = usual_length(list(pieces.values()))[0]
     names, sequences = [], []
     for name, k in order:
@@ -83,7 +93,7 @@ def read_stockholm(request: Request, source: IO[bytes]) -> Grid:
         if k < n_namesakes:
             names.append(name)
             sequences.append("".join(parts[k::n_namesakes]))
-    return alignment_grid(request, "Stockholm", sequences, tuple(names), reference)
+    return alignment_grid(request, kind, sequences, tuple(names), reference)
 
 
 def alignment_grid(

@@ -16,7 +16,7 @@ from olmcore.data._tables.request import Request
 Codes = str | float | Sequence[str | float] | None
 
 # As surveys and instruments write them: 7 to 9, 66, 77, 88, 96 to 99, 777, 998, -999.9, ...
-_CODE = re.compile(r"-?([789]|([6789])\2+|9+[0-9]|9{2,}\.9+)|-[1-6]")
+_CODE = re.compile(r"-?([789]|([6789])\2+|9+[0-9]|9{2,}\.[0-9]+)|-[1-6]")
 _PLACEHOLDER = 1e10
 _MIN_ROWS = 5
 
@@ -63,7 +63,11 @@ def ask_about_codes(grid: Grid, codes: Codes, *, cut: bool) -> None:
     if "none" in listed(codes) or grid.is_alignment or grid.is_flattened:
         return
     low, high = grid.extremes() or (0, 0)
-    if len(grid.numbers) < _MIN_ROWS or (low >= -1 and high <= 1) or (low >= 0 and high < 7):
+    if (
+        len(grid.numbers) < _MIN_ROWS
+        or (low >= -1 and high <= 1 and not cut)
+        or (low >= 0 and high < 7)
+    ):
         return
     suspects: dict[float, list[int]] = {}
     for column in _ending_in_codes(grid.numbers):
@@ -133,11 +137,12 @@ def _apart(values: NDArray[Any], counts: NDArray[Any], cut: bool) -> list[float]
         if abs(code) >= _PLACEHOLDER:
             return abs(code) > 1e6 * max(size, 1)
         if code == -1:
-            return is_scale and size > 1 and (cut or rest[0] == 1)
+            rare = 2 * times < counts[first:last].min()
+            return is_scale and (size > 1 or rare) and (cut or rest[0] == 1)
         if -10 < code < 0:
             return is_scale and (code < -6 or rest[0] == 1)
         if 0 < code < 10:
-            return is_scale and times > (1 if size < 6 else 4)
+            return is_scale and times > (0 if size < 3 else 1 if size < 6 else 4)
         heaped = times > max(4, counts[first:last].max() / 2) and abs(code) > 1.2 * size
         return code < 0 <= rest[0] or abs(code) > 3 * size or (heaped and len(rest) > 9)
 

@@ -12,7 +12,7 @@ from olmcore._storage.atomic import StrPath
 from olmcore.data._limits import require_size
 from olmcore.data._source import EmptyTableError, open_source, parsing, peek
 from olmcore.data._tables import arrays
-from olmcore.data._tables.alignments import read_fasta, read_stockholm
+from olmcore.data._tables.alignments import read_fasta, read_selex, read_stockholm
 from olmcore.data._tables.cells import quote
 from olmcore.data._tables.contents import Contents as Contents
 from olmcore.data._tables.contents import choose_table as choose_table
@@ -114,6 +114,12 @@ FORMATS = (
         rf"({_SEQUENCE}|([^\s>,;|]++[ \t]*\n\s*)++>)",
         "FASTA",
         _one_table(read_fasta),
+    ),
+    # The first name comes back after a blank line.
+    Format(
+        r"(#.*\n\s*)*+(\S++) ++[-.A-Za-z]{30,}\n(.+\n)++\s++(#.*\n)*+\2 ++[-.A-Za-z]+$",
+        "SELEX",
+        _one_table(read_selex),
     ),
     Format(r"(#.*\n)?# name: .*\n# type: ", "Octave text", open_octave),
     Format(rb"Octave-1-[LB]", "in Octave's binary format", OCTAVE_EXPORT),

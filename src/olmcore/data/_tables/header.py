@@ -16,6 +16,9 @@ def is_header(first: Cells, body: Sequence[Cells]) -> bool | None:
     """Compare each clean cell of a row with the column below it. None: it cannot be told."""
     if not body:
         return None if any(kind(cell) is Kind.WORD for cell in first) else False
+    letters = all(len(cell) == 1 and not cell.isdigit() for cell in [*first, *body[0]])
+    if letters and len(set(first)) < len(first) > 7:
+        return False  # A sequence with its letters spaced out.
     columns = _columns(body)
     if not first[0] and len(first) > 1 and all(first[1:]) and names_rows(columns[0], strict=True):
         return True
@@ -68,8 +71,14 @@ def is_sure_header(first: Cells, body: Sequence[Cells]) -> bool:
     return typed and is_header(first, body) is True
 
 
-def goes_on_with_header(row: Cells, body: Sequence[Cells]) -> bool | None:
-    """Tell a row of questions or units, below the names, from a sample. None: it cannot be told."""
+def goes_on_with_header(row: Cells, body: Sequence[Cells], *, again: bool) -> bool | None:
+    """Tell a row of questions or units, below the names, from a sample. None: it cannot be told.
+
+    `again` says that the header has gone on already.
+    """
+    if len(set(row)) == len(row) > 3 and all(map(INTEGER.fullmatch, row)):
+        numbered = _counts(list(map(float, row))) and is_header(row, body)
+        return numbered if len(row) > 7 else bool(numbered)
     n_names, chance = 0, 1.0
     for cell, column in zip(row, _columns(body), strict=False):
         if not cell or not column:
@@ -82,8 +91,11 @@ def goes_on_with_header(row: Cells, body: Sequence[Cells]) -> bool | None:
             chance *= _chance_of_new(counts.values())
         else:
             n_names += 1
-    if len(body) > 2 and (n_names > 1 or (n_names and chance < _UNLIKELY) or chance < 1e-4):
+    telling = again or chance < _UNLIKELY or all(cell.endswith("?") for cell in row)
+    if len(body) > 2 and (n_names > 1 or (n_names and telling) or chance < 1e-4):
         return True
+    if again and not any(row[1:]):
+        return True  # Below several rows of names, pandas gives the index's name a row of its own.
     return None if chance < 0.002 and sum(map(bool, row)) > 1 else False
 
 
@@ -137,6 +149,8 @@ def _may_be_names(numbers: Sequence[tuple[str, Cells]]) -> bool:
     values = [readings(cell).value or 0 for cell, _ in numbers]
     if len(values) < 3 or 2 * len(set(values)) < len(values) or len(set(values)) < 3:
         return False
+    if values[:3] == [0, 1, 2] and _is_stranger(*numbers[2]):
+        return True
     spread = numbers[:: len(numbers) // 100 + 1]
     if 2 * sum(_is_stranger(*each) for each in spread) > len(spread):
         return True

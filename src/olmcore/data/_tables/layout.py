@@ -245,6 +245,8 @@ def _take_header(
         raise ragged(request.name, layout, first)
     else:
         found = request.header if request.header is False else is_header(first.cells[:width], body)
+    if found is None and request.separator == "letters" and body:
+        found = len(first.cells[0]) != len(body[0][0])
     if found is False and request.header is not False:
         layout.header = _header_in_remark(request.name, layout, lines[: first.line - 1])
     if request.header and not layout.header:
@@ -280,9 +282,11 @@ def _count_more_headers(
         if '"ImportId"' in row.cells[0]:
             return number + 1  # The last of Qualtrics' three.
     for number, row in enumerate(rows[: min(_MAX_HEADER_ROWS, len(body) - 1)]):
-        if not fits(row.cells, layout.width) or layout.width == 1:
+        if not fits(row.cells, layout.width):
             return number
-        if (verdict := goes_on_with_header(body[number], body[number + 1 :])) is None:
+        if (
+            verdict := goes_on_with_header(body[number], body[number + 1 :], again=number > 0)
+        ) is None:
             raise InputError(
                 f"{request.name}, {layout.unit} {row.line:,}: {quote(lines[row.line - 1])} is "
                 "unlike the rows below. If it goes on with the header, remove it. If it is a "

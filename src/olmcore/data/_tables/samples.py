@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _ID = re.compile(
 )
 _NUMBERED = re.compile(r"[^\W\d]\D*\d.*")
 _TIME = re.compile(r"(t|time|timestamp|bin|frame|step|sample|trial)s?([\W_0-9].*)?", re.IGNORECASE)
+# Times, and the names that R, MATLAB and spreadsheets make up for columns that have none.
+_NO_VARIABLE = re.compile(rf"{_TIME.pattern}|(v|x|var|col|column)\W?[.0-9]+", re.IGNORECASE)
 
 
 def transposed(grid: Grid, request: Request) -> Grid:
@@ -61,7 +64,7 @@ def ask_if_transposed(grid: Grid) -> None:
     if grid.is_alignment or grid.is_flattened or width < max(100, 3 * n_rows):
         return
     last = grid.names[-1] if grid.names else ""
-    if kind(last) is Kind.WORD and last[0].isalpha() and not _TIME.fullmatch(last):
+    if kind(last) is Kind.WORD and last[0].isalpha() and not _NO_VARIABLE.fullmatch(last):
         return
     if width > 20 * n_rows or _rows_differ_more(grid):
         raise InputError(
@@ -102,9 +105,12 @@ def _identifies(grid: Grid, column: int) -> bool:
     if not np.isin(marks, [NUMBER, *grid.numerals]).all():
         if (marks == NUMBER).any() or len(np.unique(marks)) < n_rows:
             return False
-        words = [grid.words[mark] for mark in marks[:_HEAD]]
+        words = _words(grid, column)
+        beside = len(grid.columns) == 2 and are_sequences(_words(grid, 1))
         numbered = n_rows >= 5 and all(_NUMBERED.fullmatch(word) for word in words)
-        return named or (column == 0 and (n_rows >= 20 or numbered) and not are_sequences(words))
+        return named or (
+            column == 0 and (n_rows >= 20 or numbered or beside) and not are_sequences(words)
+        )
     head = grid.numbers[:_HEAD, column]
     if len(np.unique(head)) < len(head):
         return False
@@ -129,15 +135,36 @@ def without_columns(grid: Grid, labels: list[int]) -> Grid:
 
 
 def split_sequences(grid: Grid, request: Request) -> Grid:
-    """Make an alignment of a lone column of sequences."""
-    if len(grid.columns) > 1 or request.separator == "none":
+    """Make an alignment of a column of sequences, or of lines that hold one each in blocks."""
+    if request.separator == "none" or not (n_blocks := grid.has_sites or _count_blocks(grid)):
         return grid
-    marks = [] if grid.marks is None else grid.marks[:_HEAD, 0].tolist()
-    words = [grid.words[mark] for mark in marks if mark >= FIRST_WORD]
-    if not (grid.has_sites or (2 * len(words) > len(marks) and are_sequences(words))):
-        return grid
+    lines = list(map("".join, zip(*map(grid.spell, range(n_blocks)), strict=True)))
     sites = request if grid.has_sites else replace(request, columns=None, drop=None)
-    aligned = alignment_grid(sites, "plain", grid.spell(0), grid.row_names)
+    aligned = alignment_grid(sites, "plain", lines, grid.row_names)
     aligned.notes += grid.notes
     aligned.kept = grid.kept
     return aligned
+
+
+def _count_blocks(grid: Grid) -> int:
+    """Return how many columns make up sequences, before any position number; 0 if they do not."""
+    if grid.marks is None or (len(grid.columns) > 1 and (grid.names or not grid.is_text)):
+        return 0
+    if len(grid.columns) > 1 and max(map(len, _words(grid, 0)), default=0) < 5:
+        return 0
+    columns = list(takewhile(bool, (_words(grid, j) for j in range(len(grid.columns)))))
+    if len(grid.columns) == 1:
+        return int(bool(columns) and are_sequences(columns[0]))
+    sizes = {len(word) for column in columns[:-1] for word in column}
+    lines = list(map("".join, zip(*columns, strict=False)))
+    if len(sizes) > 1 or min(sizes, default=5) < 5 or not are_sequences(lines):
+        return 0
+    positions = grid.numbers[:, len(columns) :]
+    return len(columns) if positions.shape[1] < 2 and (positions == len(lines[0])).all() else 0
+
+
+def _words(grid: Grid, column: int) -> list[str]:
+    """Return the words at the top of a column, or none unless it is mostly words."""
+    marks = [] if grid.marks is None else grid.marks[:_HEAD, column].tolist()
+    words = [grid.words[mark] for mark in marks if mark >= FIRST_WORD]
+    return words if 2 * len(words) > len(marks) else []

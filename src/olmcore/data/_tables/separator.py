@@ -13,6 +13,8 @@ _QUOTED = re.compile(r'(?<![^\s,;|=])"(?:[^"]|"")*+"')
 _DECLARATION = re.compile(r'"?sep=([,;|\t ])"?[,;\t]*', re.IGNORECASE)
 _LOOSE_COMMA = re.compile(r"(?<![0-9]),|,(?![0-9])")
 _PADDED_FRACTION = re.compile(r",0[0-9]")
+# The bars in a name such as sp|P00974|BPT1_BOVIN part no cells.
+_NAMED_SEQUENCE = re.compile(r"[^\s,;]+ +[-.A-Za-z]{20,}")
 _TWO_BITS = re.compile(r"[+-]?[01],[01]")
 
 
@@ -37,6 +39,8 @@ def find_separator(request: Request, lines: Sequence[str]) -> str:
         counts = Counter(line.count(character) for line in bare if character in line)
         return max(counts.values(), default=0)
 
+    if all(map(_NAMED_SEQUENCE.fullmatch, lower)):
+        return "space"
     for separator in ("tab", ";", "|"):
         character = CHARACTERS[separator]
         if not common(character):

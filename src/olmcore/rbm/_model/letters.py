@@ -17,7 +17,7 @@ PROTEIN = "-ACDEFGHIKLMNPQRSTVWY"
 _USUAL_ALPHABETS = (PROTEIN, "-ACGT", "-ACGU", "ACGT", "ACGU")
 # Nucleotides with all their ambiguity codes share 14 letters with the amino acids.
 _FEWEST_AMINO_ACIDS = 15
-_LONG_STRING = re.compile(r"[-A-Z.*]{16,}|[-acgtun]{12,}|[01]{8,}")
+_LONG_STRING = re.compile(r"[-A-Z.*]{16,}|[-acgtun]{12,}|^[01]{8,}$")
 _WHOLE_NUMBER = re.compile(r"-?[0-9]+")
 
 
@@ -67,7 +67,7 @@ def _refuse_whole_lines(cells: NDArray[np.intp], letters: list[str]) -> None:
     alone = cells.shape[1] == 1
     for number, column in enumerate(cells[:1000].T, 1):
         words = [letters[k] for k in np.unique(column)]
-        long = [word for word in words if _LONG_STRING.fullmatch(word)]
+        long = [word for word in words if _LONG_STRING.search(word)]
         is_lined = are_sequences(words) and len(words[0]) > 7 and len(words) > 2
         if alone or is_lined or (len(long) > 5 and 2 * len(long) > len(words)):
             remedy = (
