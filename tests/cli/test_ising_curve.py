@@ -110,7 +110,7 @@ def test_fields_as_people_save_them(tmp_path, text):
         ("0,1\nNaN,0\n", "row 2, column 1 is empty or NaN"),
         ("0,1,1\n1,0,1\n", "square"),
         (",a,b\na,0,1\nc,1,0\n", "labelled 'b'"),
-        pytest.param(("0," * 512 + "0\n") * 513, "at most 512", id="too large"),
+        pytest.param("".join(f"{k},{k + 1},1\n" for k in range(2049)), "at most 2,048", id="too large"),
     ],
 )
 def test_bad_matrices_are_refused_with_file_and_cause(olmcore, text, cause):

@@ -47,7 +47,7 @@ def test_a_sampled_fit_says_so(olmcore):
 
 def test_a_constant_column_is_named_by_its_place_in_the_file(olmcore, bits):
     np.save("constant.npy", np.column_stack([bits[:, :3], np.ones(300)]))
-    message = olmcore.error("ising fit constant.npy --drop 1 --save fit.npz")
+    message = olmcore.error("ising fit constant.npy --drop 1 --l2 0 --save fit.npz")
     assert "Column 4 is constant" in message
     assert "--l2 0.003" in message
     assert not Path("fit.npz").exists()

@@ -23,14 +23,29 @@ def random_model(n, kind, seed=0):
     return IsingModel(np.triu(rng.normal(size=(n, n)), 1), rng.normal(size=n))
 
 
-@pytest.mark.parametrize("n_rungs", [32, 64])
-def test_the_kernel_reports_the_energies_of_its_states(cpu_path, n_rungs):
-    form = spin_form(random_model(23, "whole"))
+@pytest.mark.parametrize(
+    ("n", "kind", "n_rungs"), [(23, "whole", 32), (23, "whole", 64), (1031, "signs", 32)]
+)
+def test_the_kernel_reports_the_energies_of_its_states(cpu_path, n, kind, n_rungs):
+    form = spin_form(random_model(n, kind))
     run = Run(group_links(form), n_rungs, np.random.default_rng(0))
-    found = run.advance(np.linspace(0, 0.3, n_rungs), 5)[-1]
-    states = run.spins[:23].T
+    found = run.advance(np.linspace(0, 0.3, n_rungs), 3)[-1]
+    states = run.spins[:n].T
     twin = -((states @ form.couplings / 2 + form.fields) * states).sum(axis=1)
     assert sorted(found) == sorted(twin)
+
+
+def test_counting_bits_draws_the_same_spins_as_adding_couplings(cpu_path):
+    rng = np.random.default_rng(0)
+    form = spin_form(IsingModel(np.triu(rng.integers(-1, 2, (77, 77)), 1), rng.integers(-3, 4, 77)))
+    doubled = form._replace(couplings=2 * form.couplings, fields=2 * form.fields)
+    links, ladder = (group_links(form), group_links(doubled)), np.linspace(0, 0.3, 32)
+    assert [each.masks is None for each in links] == [False, True]
+    counted, added = (
+        Run(each, 32, np.random.default_rng(1)).advance(ladder / k, 20) / k
+        for k, each in enumerate(links, 1)
+    )
+    assert np.array_equal(counted, added)
 
 
 def test_each_rung_samples_its_own_distribution(cpu_path):
@@ -109,7 +124,23 @@ def test_a_glass_far_from_equilibrium_keeps_a_possible_curve():
     assert not found.converged
     assert found.spectrum.curve().resolution.min() >= -1
     # The glass freezes at J = 1 / sqrt(n).
-    assert found.peak.coupling * math.sqrt(200) < 3
+    assert found.spectrum.peak().coupling * math.sqrt(200) < 3
+
+
+def test_what_does_not_hold_is_not_given():
+    found = measure_machine(random_model(150, "signs"), at=1, sweeps=1024, threads=1)
+    assert 0 < found.max_coupling < 1
+    assert np.isnan([found.msr, found.at.resolution, *found.log_z(1)]).all()
+    assert found.log_z(0)[0] == pytest.approx(150 * math.log(2))
+    table = found.to_frame()
+    assert (table["resolution"].notna() == table["holds"]).all()
+
+
+def test_a_time_limit_ends_both_counting_and_sampling():
+    # Counting these states would take a quarter of an hour.
+    found = measure_machine(random_model(40, "real"), 0.5, time_limit=0, threads=1)
+    assert (found.method, found.converged) == ("estimate", False)
+    assert found.sweeps < 100
 
 
 def test_threads_do_not_change_a_bit():
@@ -144,7 +175,12 @@ def test_energies_lost_in_rounding_are_owned_up_to():
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"method": "guess"}, "method"), ({"sweeps": 3}, "sweeps"), ({"seed": -1}, "seed")],
+    [
+        ({"method": "guess"}, "method"),
+        ({"sweeps": 3}, "sweeps"),
+        ({"seed": -1}, "seed"),
+        ({"time_limit": math.nan}, "time_limit"),
+    ],
 )
 def test_bad_settings_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):

@@ -134,7 +134,7 @@ def test_each_pair_counts_once_however_it_is_stored():
         ([[[0, 1, 1], [1, 0, 1]]], "square"),
         ([[[0, 1j], [1j, 0]]], "real numbers"),
         ([[[0, 2**60], [0, 0]]], "Scale"),
-        ([np.zeros((513, 513))], "at most 512"),
+        ([np.zeros((2049, 2049), np.int8)], "at most 2,048"),
         ([np.zeros((2, 2)), [1, 2, 3]], "each of the 2 spins"),
         ([np.zeros((2, 2)), [1, np.inf]], "spin 2"),
         ([np.zeros((2, 2)), None, "bits"], "coding"),

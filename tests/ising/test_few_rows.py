@@ -10,6 +10,7 @@ from olmcore._numerics import entropy
 from olmcore.ising import fit_pairwise
 from olmcore.ising._pairwise.fit import fit_model
 from tests.ising.test_pairwise import drawn, every_row, log_p, random_model
+from tests.ising_twin import binned, energies
 
 N_SPINS = 8
 PAIRS = np.triu_indices(N_SPINS, 1)
@@ -55,6 +56,7 @@ def test_few_rows_of_coins_keep_their_entropy(share):
         < 2 * fit.resolution_error
         < 0.8
     )
+    assert share != 0.5 or fit.relevance < 3 * fit.relevance_error
     assert np.isnan([fit.captured, fit.captured_lower, fit.captured_upper]).all()
     again = fit_model(coins.astype(np.uint8), None, l2=fit.l2, l2_fields=fit.l2_fields)
     assert np.array_equal(again.couplings, fit.couplings)
@@ -140,7 +142,10 @@ def test_two_errors_cover_the_truth_nine_times_in_ten(kind, n_rows, order):
         fit = fit_pairwise(rows, threads=1)
         couplings += list((fit.couplings - model[0])[PAIRS] / fit.couplings_error[PAIRS])
         entropies.append((fit.resolution - entropy(p)) / fit.resolution_error)
+        relevance = binned(energies(*model), 1, 0.5)[1]
+        entropies.append((fit.relevance - relevance) / fit.relevance_error)
     couplings, entropies = np.abs(couplings), np.abs(entropies)
+    print(kind, (entropies[1::2] < 2).mean(), np.sqrt(np.mean(entropies[1::2] ** 2)))
     assert (couplings < 2).mean() >= 0.9
     assert np.sqrt(np.mean(couplings**2)) > 0.4, "the errors are too wide"
     assert (entropies < 2).mean() >= 0.85

@@ -232,6 +232,15 @@ def test_sampling_comes_within_the_sampling_error_of_the_exact_fit(fields, codin
     assert 0 <= best.log_likelihood - fit.log_likelihood < 28 / 4000
 
 
+def test_a_time_limit_shortens_the_refinement_and_avoids_enumeration():
+    steps = []
+    data = np.hstack([drawn(8, 4000, seed) for seed in range(3)])
+    fit = fit_pairwise(
+        data, time_limit=0, threads=1, progress=lambda done, total: steps.append(total)
+    )
+    assert (fit.method, steps[1]) == ("sampled", 2)
+
+
 def test_sampling_that_is_too_short_says_so_whatever_the_threads():
     weights = np.rint(1e9 * np.exp(log_p(*random_model(6))))
     settings = {"weights": weights, "method": "sampled", "steps": 2}
@@ -257,7 +266,7 @@ def test_independent_blocks_of_a_large_model_are_fitted_and_measured():
     ("data", "settings", "words"),
     [
         ([[0], [1]], {}, "columns must be at least 2"),
-        (np.ones((2, 513)), {}, "at most 512"),
+        (np.ones((2, 2049)), {}, "at most 2,?048"),
         (np.ones((2, 31)), {"method": "exact"}, "at most 30 can be fitted exactly"),
         ([[0, 1], [-1, 1]], {}, "row 2, column 1 holds -1"),
         (every_row(2), {"weights": [1, 2]}, "each of the 4 rows"),

@@ -1,5 +1,6 @@
 """Trace relevance against resolution, for a family or your own couplings."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,7 +54,8 @@ the area under the curve, always in bits squared, and `stochastic_complexity` th
 energy's standard deviation over J.
 
 --levels writes `energy`, `degeneracy` and `log_degeneracy`, and --curve writes `coupling`,
-`resolution` and `relevance` at 400 points. --plot draws the curve, its peak and the point of --at.
+`resolution` and `relevance` at 400 points; both leave out what does not hold.
+--plot draws the curve, its peak and the point of --at.
 The options for tables apply to --couplings; --separator and --decimal apply to --fields too.
 """
 
@@ -68,7 +70,7 @@ The options for tables apply to --couplings; --separator and --decimal apply to 
         minimum=0,
     )
     couplings: Path | None = option(
-        None, f"Your own matrix or edge list, of at most {MAX_MODEL_SPINS} spins."
+        None, f"Your own matrix or edge list, of at most {MAX_MODEL_SPINS:,} spins."
     )
     delta: float | None = option(
         None, "Width of a bin of -ln p(s), in nats. Real couplings need it."
@@ -85,6 +87,14 @@ The options for tables apply to --couplings; --separator and --decimal apply to 
         "262,144, and fewer for large models.",
         minimum=MIN_SWEEPS,
         maximum=MAX_SWEEPS,
+        budget=True,
+    )
+    time_limit: float | None = option(
+        None,
+        "Stop an estimate after about this long, and let auto estimate what it could not count in "
+        "that time. A seed then no longer fixes the result.",
+        metavar="SECONDS",
+        minimum=0,
         budget=True,
     )
     levels: Path | None = writes("Write W(E), as .csv.", ".csv")
@@ -104,7 +114,7 @@ The options for tables apply to --couplings; --separator and --decimal apply to 
 
     def run(self) -> Report:
         machine, about = self._machine()
-        settings = self.pick("at", "method", "sweeps", "seed", "threads")
+        settings = self.pick("at", "method", "sweeps", "time_limit", "seed", "threads")
         with progress_bar("Counting states") as progress:
             found = measure_machine(machine, self.delta, progress=progress, **settings)
         estimated = found.method == "estimate"
@@ -125,12 +135,13 @@ The options for tables apply to --couplings; --separator and --decimal apply to 
         return Report(
             {
                 **about,
-                "n_levels": found.levels.n_levels if found.levels else None,
-                "ground_energy": _whole(found.spectrum.ground_energy),
+                "n_levels": found.levels.n_levels if found.levels and found.converged else None,
+                "ground_energy": _whole(found.spectrum.ground_energy) if found.converged else None,
                 "delta": Measured(self.delta, WIDTH),
                 **pick(found, "peak"),
                 **entries(found),
                 **(pick(found, "at")["at"] or {}),
+                **({} if found.converged else _verdicts(found)),
                 "sweeps": found.sweeps or None,
             },
             "The relevance peaks at H[E] = {peak_relevance}, where H[s] = {peak_resolution} and "
@@ -140,7 +151,12 @@ The options for tables apply to --couplings; --separator and --decimal apply to 
                 "curve": lambda path: write_csv(path, _curve_rows(found, self.unit)),
                 "levels": lambda path: write_csv(path, _level_rows(found)),
             },
-            hidden=[] if estimated else ["converged"],
+            hidden=[
+                "resolution_converged",
+                "relevance_converged",
+                "coupling_converged",
+                *["converged"] * (not estimated),
+            ],
         )
 
     def _machine(self) -> tuple[Spectrum | IsingModel, Row]:
@@ -159,6 +175,15 @@ The options for tables apply to --couplings; --separator and --decimal apply to 
         return family_spectrum(self.family, spins, ell), about
 
 
+def _verdicts(found: MachineMeasures) -> Row:
+    """Say which points lie on the part of the curve that holds."""
+    points = {"peak": found.peak} | dict.fromkeys(vars(found.at) if found.at else (), found.at)
+    return {
+        f"{name}_converged": bool(point and not math.isnan(point.resolution))
+        for name, point in points.items()
+    }
+
+
 def _whole(energy: float) -> float:
     return int(energy) if energy.is_integer() else energy
 
@@ -173,7 +198,8 @@ def _level_rows(found: MachineMeasures) -> Iterator[Row]:
     }
     if found.method == "estimate":
         columns["log_degeneracy_error"] = found.log_degeneracy_error().tolist()
-    return _rows(columns)
+    lowest = found.lowest_energy()
+    return (row for row in _rows(columns) if row["energy"] >= lowest)
 
 
 def _curve_rows(found: MachineMeasures, unit: str) -> Iterator[Row]:
@@ -189,7 +215,11 @@ def _curve_rows(found: MachineMeasures, unit: str) -> Iterator[Row]:
         columns["resolution_error"] = errors.resolution / scale
         columns["relevance_error"] = errors.relevance / scale
         columns["holds"] = (curve.coupling <= found.max_coupling).tolist()
-    return _rows(columns)
+    kept = ("coupling", "unit", "holds")
+    return (
+        {key: x if row.get("holds", True) or key in kept else None for key, x in row.items()}
+        for row in _rows(columns)
+    )
 
 
 def _rows(columns: Mapping[str, Iterable[Any]]) -> Iterator[Row]:

@@ -12,17 +12,17 @@ from olmcore._analyses._report import (
     entries,
     pick,
 )
+from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._tables import ReadsBits, TableReader
 from olmcore._analyses._weights import (
     Weighted,
-    read_weighted,
 )
 from olmcore._errors import InputError
 from olmcore._result import WIDTH
 from olmcore.ising import fit_pairwise
 from olmcore.ising._model import Coding
-from olmcore.ising._pairwise.fit import FitMethod
+from olmcore.ising._pairwise.optimum import FitMethod
 from olmcore.ising._pairwise.sample import UnboundedFitError
 from olmcore.ising._sampling.estimate import MAX_SWEEPS, MIN_SWEEPS
 
@@ -30,10 +30,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class IsingFit(Weighted, Seeded, Analysis, ReadsBits):
+class IsingFit(Weighted, Grouped, Seeded, Analysis, ReadsBits):
     """Fit the Ising model that has the means and pair correlations of DATA.
 
-    DATA has a row for each sample, and 2 to 512 binary columns. The model is p(s) ~ exp(sum_{i<j}
+    DATA has a row for each sample, and 2 to 2,048 binary columns. The model is p(s) ~ exp(sum_{i<j}
     J_ij s_i s_j + sum_i h_i s_i), with a spin for each column. `captured` is the share of the
     dependence between the columns (their multi-information) that it explains, or a range if the
     rows are too few. `misfit` is the error of its means and correlations, in units of the data's
@@ -74,10 +74,17 @@ class IsingFit(Weighted, Seeded, Analysis, ReadsBits):
     delta: float = option(0.5, "Width of a bin of -ln p(s) for the relevance, in nats.")
     sweeps: int | None = option(
         None,
-        "Most sweeps for estimating ln Z and the curve of more than 30 columns. By default 2,048 "
+        "Most sweeps for estimating ln Z and the curve of more than 30 columns. By default 1,024 "
         "to 16,384, fewer for more columns.",
         minimum=MIN_SWEEPS,
         maximum=MAX_SWEEPS,
+        budget=True,
+    )
+    time_limit: float | None = option(
+        None,
+        "Refine and measure the fit for about this long at most. A seed then no longer fixes the result.",
+        metavar="SECONDS",
+        minimum=0,
         budget=True,
     )
     save: Path | None = writes(
@@ -86,16 +93,21 @@ class IsingFit(Weighted, Seeded, Analysis, ReadsBits):
 
     def run(self) -> Report:
         read = partial(TableReader.binary, path=self.data)
-        table, weights = read_weighted(self.reader, self.data, self.weights, read)
+        table, weights, rows = self.read_arranged(self.reader, self.data, self.weights, read)
         settings = self.pick(
             "coding", "fields", "symmetrise", "l2", "l2_fields", "held_out", "method"
         )
-        settings |= self.pick("steps", "delta", "sweeps", "seed", "threads")
+        settings |= self.pick("steps", "delta", "sweeps", "time_limit", "seed", "threads")
         names = table.names or list(table.column_numbers)
         try:
             with progress_bar("Fitting") as progress:
                 fit = fit_pairwise(
-                    table.values, weights=weights, names=names, progress=progress, **settings
+                    table.values,
+                    weights=weights,
+                    groups=rows,
+                    names=names,
+                    progress=progress,
+                    **settings,
                 )
         except UnboundedFitError as error:
             raise InputError(f"{self.data}: {error}") from error
@@ -116,9 +128,8 @@ class IsingFit(Weighted, Seeded, Analysis, ReadsBits):
             **entries(fit),
             "n_samples": int(fit.n_samples) if fit.n_samples.is_integer() else fit.n_samples,
             "delta": Measured(self.delta, WIDTH),
-            **{key: x for key, x in pick(curve, "at")["at"].items() if key.startswith("relevance")},
             **pick(curve, "peak"),
-            "peak_converged": curve.max_coupling >= curve.peak.coupling,
+            "peak_converged": fit.converged and curve.max_coupling > curve.peak.coupling,
         }
         # Without a penalty, the misfit of an exact fit is rounding.
         exact = ["peak_converged", *["*misfit", "largest_gap"] * (not fit.l2)]

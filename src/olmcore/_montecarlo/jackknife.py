@@ -8,7 +8,7 @@ estimate and the leading term of its bias.
 import math
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from olmcore._numerics import entropy_terms
 
@@ -59,6 +59,24 @@ class Groups:
         n_bins = int(bins.max()) + 1
         cells, inverse = np.unique(self.labels * n_bins + bins, return_inverse=True)
         return cells // n_bins, cells % n_bins, _sums(inverse, masses)
+
+
+def balanced_halves(count: int) -> list[list[int]]:
+    """Return `count` - 1 halves of that many groups, a power of 2: the rows of a Hadamard matrix.
+
+    Any two groups share as many halves as any other two.
+    """
+    groups = range(count)
+    return [[each for each in groups if (row & each).bit_count() % 2 == 0] for row in groups[1:]]
+
+
+def halves_error(whole: ArrayLike, halves: ArrayLike) -> Array:
+    """Return the standard error of an estimate, given its value in each balanced half as well.
+
+    Unlike the jackknife, this holds where the estimate is not smooth, as a maximum is not. It also
+    takes in a bias that falls as one over the number of draws.
+    """
+    return np.asarray(np.sqrt(np.mean(np.subtract(halves, whole) ** 2, axis=0)))
 
 
 def _sums(places: Index, values: Array) -> Array:

@@ -1,6 +1,7 @@
 """The curve, peak and MSR of any machine: exact where that is possible, and else with errors."""
 
 import math
+import numbers
 from dataclasses import astuple, dataclass, field, replace
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
@@ -8,17 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, argument, require_integer
+from olmcore._montecarlo.budget import Clock, OutOfTimeError
+from olmcore._montecarlo.jackknife import halves_error
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
 from olmcore._result import Result, Unit
 from olmcore.ising._exact.real_levels import RealScan
 from olmcore.ising._exact.spectrum import OutOfReachError, checked_delta, solve
-from olmcore.ising._model import Array, IsingModel
+from olmcore.ising._model import Array, IsingModel, as_bits
 from olmcore.ising._sampling.estimate import (
     MAX_SWEEPS,
     MIN_SWEEPS,
     Estimate,
     estimate_spectrum,
-    standard_error,
 )
 from olmcore.ising._spin_form import spin_form
 from olmcore.measures._boltzmann import averages
@@ -31,7 +33,9 @@ Method = Literal["auto", "exact", "estimate"]
 
 # A relative change of J that outweighs the error of grouped levels, and the least jump in nats.
 _STEP_BACK, _JUMP = 1e-5, 1e-4
-_NO_ERROR = CurvePoint(0.0, 0.0, 0.0)
+# No estimate is quicker than this.
+_LEAST_COUNT_SECONDS = 0.2
+_NO_ERROR, _UNKNOWN = CurvePoint(0.0, 0.0, 0.0), CurvePoint(math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +64,8 @@ class MachineMeasures(Result):
     converged : bool
         Whether the whole curve holds, down to the ground states.
     max_coupling : float
-        The curve holds for J from 0 to this, which is infinite if it has converged.
+        The curve holds for J from 0 to this, which is infinite if it has converged. Whatever
+        lies beyond is NaN, and so are `msr` and `stochastic_complexity`. Only `spectrum` stays.
     reason : str
         Why it holds no further.
     sweeps : int
@@ -103,7 +108,7 @@ class MachineMeasures(Result):
         if not self._halves:
             return Curve(given, np.zeros(len(given)), np.zeros(len(given)))
         whole, *halves = (_sums(spectrum, given) for spectrum in (self.spectrum, *self._halves))
-        resolution, relevance, log_z = standard_error(whole, halves)
+        resolution, relevance, log_z = halves_error(whole, halves)
         if self.spectrum.delta is not None:
             jumps = [self._jump(*point) for point in zip(given, whole[1], log_z, strict=True)]
             # On the wrong side of a jump, the noise comes on top of it.
@@ -112,11 +117,13 @@ class MachineMeasures(Result):
 
     def log_z(self, coupling: float = 1.0) -> tuple[float, float]:
         """Return ln Z = ln sum_s exp(-J E(s)) in nats at a finite `coupling` J, and its error."""
+        if coupling > self.max_coupling:
+            return math.nan, math.nan
         whole, *halves = (
             float(np.logaddexp.reduce(spectrum.log_degeneracy - coupling * spectrum.energy))
             for spectrum in (self.spectrum, *self._halves)
         )
-        return whole, float(standard_error(whole, halves or [whole]))
+        return whole, float(halves_error(whole, halves or [whole]))
 
     def _jump(self, coupling: float, relevance: float, log_z_error: float) -> float:
         """Return the most that H_Delta[E] changes as the doubt in ln Z moves the bins.
@@ -136,7 +143,15 @@ class MachineMeasures(Result):
         halves = np.full((len(self._halves), self.levels.n_levels), -np.inf)
         for row, half in zip(halves, self._halves, strict=True):
             row[np.searchsorted(self.levels.energy, half.energy)] = half.log_degeneracy
-        return standard_error(self.levels.log_degeneracy, halves)
+        return halves_error(self.levels.log_degeneracy, halves)
+
+    def lowest_energy(self) -> float:
+        """Return the energy down to which W(E) holds: its mean at `max_coupling`."""
+        if self.converged:
+            return -math.inf
+        levels = self.spectrum.energy, self.spectrum.log_degeneracy
+        excess = averages(*levels, np.array([self.max_coupling]), None).excess
+        return self.spectrum.ground_energy + float(excess[0])
 
     def to_frame(self) -> "pd.DataFrame":
         """Return a row for each point of the curve, with its errors and whether it `holds`."""
@@ -144,11 +159,12 @@ class MachineMeasures(Result):
 
         curve = self.spectrum.curve()
         errors = self.errors(curve.coupling)
-        return pd.DataFrame(vars(curve)).assign(
-            resolution_error=errors.resolution,
-            relevance_error=errors.relevance,
-            holds=curve.coupling <= self.max_coupling,
+        table = pd.DataFrame(vars(curve)).assign(
+            resolution_error=errors.resolution, relevance_error=errors.relevance
         )
+        holds = curve.coupling <= self.max_coupling
+        table.loc[~holds, table.columns[1:]] = math.nan
+        return table.assign(holds=holds)
 
 
 def measure_machine(
@@ -157,7 +173,9 @@ def measure_machine(
     *,
     at: float | None = None,
     method: Method = "auto",
+    data: ArrayLike | None = None,
     sweeps: int | None = None,
+    time_limit: float | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -167,7 +185,7 @@ def measure_machine(
     Parameters
     ----------
     machine : Spectrum, IsingModel or array_like
-        Known levels, a model of up to 512 spins, or a matrix of couplings between +-1 spins.
+        Known levels, a model of up to 2,048 spins, or a matrix of couplings between +-1 spins.
     delta : float, optional
         The precision of H_Delta[E], in nats. Real couplings need it.
     at : float, optional
@@ -175,9 +193,15 @@ def measure_machine(
     method : {"auto", "exact", "estimate"}
         "auto" is exact where `exact_spectrum` can be, and otherwise estimates W(E) by replica
         exchange, in 16 independent runs.
+    data : array_like, optional
+        Likely states, such as the rows that the model was fitted to, as 0 and 1 or as -1 and +1.
+        An estimate also looks for modes from them.
     sweeps : int, optional
         The most sweeps that a replica may make; an estimate stops sooner once it is precise. The
         default depends on the model's size, and takes up to about two minutes on two cores.
+    time_limit : float, optional
+        Stop an estimate after about so many seconds, and let "auto" estimate what it could not
+        count in that time. A seed then no longer fixes the result.
     seed : int
         Seed of the estimate's random numbers.
     threads : int, optional
@@ -207,6 +231,7 @@ def measure_machine(
     if sweeps is not None:
         sweeps = require_integer("sweeps", sweeps, MIN_SWEEPS, MAX_SWEEPS)
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
+    clock = Clock(progress, checked_time_limit(time_limit))
     if not isinstance(machine, Spectrum | IsingModel):
         machine = IsingModel(machine)
     delta = checked_delta(delta, machine)
@@ -215,18 +240,41 @@ def measure_machine(
             raise InputError("The method 'estimate' needs couplings, not a known spectrum.")
         return _measure(machine if delta is None else replace(machine, delta=delta), at)
 
+    bits = None if data is None else as_bits(data, machine.n_spins)
     if method != "estimate":
         try:
+            report = _in_time(progress, clock) if method == "auto" else progress
             n_passes = 2 + (0 if at is None else 1 if at == 1 else 2)
-            spectrum, levels, scan = solve(machine, delta, threads, progress, n_passes)
-        except OutOfReachError:
-            if method == "exact":
-                raise
-        else:
+            spectrum, levels, scan = solve(machine, delta, threads, report, n_passes)
             found = replace(_measure(spectrum, at), levels=levels)
             return found if scan is None or delta is None else _summed_again(found, scan, delta)
-    estimate = estimate_spectrum(spin_form(machine), delta, sweeps, seed, threads, progress)
+        except (OutOfReachError, OutOfTimeError):
+            if method == "exact":
+                raise
+    estimate = estimate_spectrum(spin_form(machine), delta, bits, sweeps, seed, threads, clock)
     return _with_errors(estimate, at, threads)
+
+
+def checked_time_limit(time_limit: float | None) -> float:
+    """Return the limit in seconds, which for None is infinite."""
+    if time_limit is None:
+        return math.inf
+    if not (isinstance(time_limit, numbers.Real) and time_limit >= 0):
+        raise InputError(f"{argument('time_limit')} must be 0 or more seconds, not {time_limit!r}.")
+    return float(time_limit)
+
+
+def _in_time(progress: Progress | None, clock: Clock) -> Progress:
+    """Report the progress of a count, and give it up once its pace shows that it is too slow."""
+
+    def report(done: int, total: int) -> None:
+        if progress is not None:
+            progress(done, total)
+        limit = max(clock.time_limit, _LEAST_COUNT_SECONDS)
+        if clock.elapsed > limit * max(done / total, 0.1) and done < total:
+            raise OutOfTimeError
+
+    return report
 
 
 def _sums(spectrum: Spectrum, coupling: Array) -> Array:
@@ -275,20 +323,32 @@ def _with_errors(estimate: Estimate, at: float | None, threads: int) -> MachineM
     spectra = estimate.spectrum, *estimate.halves
     measured = list(ordered_map(lambda spectrum: _measure(spectrum, at), spectra, threads))
     whole, *halves = ((*astuple(m.peak), m.msr, m.stochastic_complexity) for m in measured)
-    *peak, msr, complexity = standard_error(whole, halves).tolist()
+    *peak, msr, complexity = halves_error(whole, halves).tolist()
     found = replace(measured[0], _halves=tuple(estimate.halves))
     errors = found.errors(at or 0.0)
-    is_unsure = 0 < estimate.max_coupling < found.peak.coupling
-    at_error = CurvePoint(0.0, float(errors.resolution[0]), float(errors.relevance[0]))
-    return replace(
+    found = replace(
         found,
         method="estimate",
         peak_error=CurvePoint(*peak),
-        at_error=_NO_ERROR if at is None else at_error,
+        at_error=_NO_ERROR
+        if at is None
+        else CurvePoint(0.0, *map(float, (errors.resolution[0], errors.relevance[0]))),
         msr_error=msr,
         stochastic_complexity_error=complexity,
         converged=not estimate.reason,
         max_coupling=estimate.max_coupling,
-        reason=estimate.reason + " The peak lies past that coupling." * is_unsure,
+        reason=estimate.reason,
         sweeps=estimate.sweeps,
     )
+    return found if found.converged else _withheld(found)
+
+
+def _withheld(found: MachineMeasures) -> MachineMeasures:
+    """Put NaN in place of whatever depends on couplings at which the curve does not hold."""
+    if found.peak.coupling >= found.max_coupling:
+        reason = f"{found.reason} The peak may lie past that coupling."
+        found = replace(found, peak=_UNKNOWN, peak_error=_UNKNOWN, reason=reason)
+    if found.at and found.at.coupling > found.max_coupling:
+        found = replace(found, at=replace(_UNKNOWN, coupling=found.at.coupling), at_error=_UNKNOWN)
+    integrals = ("msr", "msr_error", "stochastic_complexity", "stochastic_complexity_error")
+    return replace(found, **dict.fromkeys(integrals, math.nan))  # type: ignore[arg-type]

@@ -7,17 +7,18 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import Labels, is_masked, labels_of, match_labels
+from olmcore._arrays import Labels, as_binary, is_masked, labels_of, match_labels
 from olmcore._errors import InputError, argument
 from olmcore._result import Result
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._model_file import read_model, save_model
 
 Array = NDArray[np.float64]
+Bits = NDArray[np.uint8]
 Coding = Literal["spin", "binary"]
 
 MAX_EXACT_SPINS = 40
-MAX_MODEL_SPINS = 512
+MAX_MODEL_SPINS = 2048
 # Below this sum of absolute values, every partial sum of whole couplings is exact in a double.
 MAX_TOTAL = 2.0**49
 _MIN_TOTAL = 1e-100
@@ -107,9 +108,24 @@ def require_model_size(n_spins: int) -> None:
     """Refuse a model with too many spins to measure."""
     if n_spins > MAX_MODEL_SPINS:
         raise InputError(
-            f"The model has {n_spins:,} spins, and at most {MAX_MODEL_SPINS} can be measured. "
+            f"The model has {n_spins:,} spins, and at most {MAX_MODEL_SPINS:,} can be measured. "
             "Measure a part of it."
         )
+
+
+def as_bits(data: ArrayLike, n_spins: int | None = None) -> Bits:
+    """Return a table of 0 and 1, or of -1 and +1, as 0 and 1."""
+    try:
+        return as_binary(data, n_spins)
+    except InputError:
+        try:
+            spins = np.asanyarray(data)
+            is_spins = spins.size and ((spins == 1) | (spins == -1)).all()
+        except (TypeError, ValueError):
+            is_spins = False
+        if not is_spins:
+            raise
+    return as_binary(spins == 1, n_spins)
 
 
 def _numbers(name: str, values: ArrayLike) -> NDArray[np.generic]:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, argument, require_integer
 from olmcore._numerics import Array
-from olmcore.ising._pairwise.sample import as_bits
+from olmcore.ising._model import as_bits
 from olmcore.models._cells import Cells, without_gaps
 from olmcore.models._fits import Data
 from olmcore.models._laws import Names

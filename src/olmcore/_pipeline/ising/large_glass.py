@@ -47,7 +47,8 @@ def _entropies(model: IsingModel, sweeps: int, rng: np.random.Generator) -> dict
     def advance(length: int) -> Spectrum:
         calls = [min(_CALL_SWEEPS, length - done) for done in range(0, length, _CALL_SWEEPS)]
         energies = np.concatenate([replicas.advance(ladder, call) for call in calls])
-        tally = cells.tally(energies)
+        tally = np.zeros((2, cells.size))
+        cells.tally(energies, tally)
         visits, sums = tally[:, tally[0] > 0]
         solver = Reweighting(n, ladder, energies.mean(axis=0, dtype=float), sums / visits)
         return Spectrum(sums / visits, solver.log_degeneracy(visits))

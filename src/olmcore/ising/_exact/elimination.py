@@ -28,6 +28,8 @@ _N_ORDERS = 16
 _CHEAP = 1e7
 # Python's integers are exact at any size, and some 50 times as slow as the processor's.
 _MAX_BIG_INTEGER_WORK = 3e7
+# The counts of more spins overflow a double. They get integers, unless that would take minutes.
+_MAX_FLOAT_SPINS, _LONG_BIG_INTEGER_WORK = 1023, 5e8
 
 
 class Plan(NamedTuple):
@@ -64,14 +66,16 @@ def plan_elimination(form: SpinForm) -> Plan | None:
             best = Plan(form, copies, order, work)
         if best and best.work < _CHEAP:
             break
-    return best
+    is_slow = best and best.work > _LONG_BIG_INTEGER_WORK
+    return None if is_slow and len(form.fields) > _MAX_FLOAT_SPINS else best
 
 
 def eliminate(plan: Plan, progress: Progress | None = None) -> Spectrum:
     """Return the spectrum. Its counts are integers, unless those would be too slow."""
     form, n_spins = plan.form, len(plan.order)
     # Only positive numbers are added, so doubles keep their relative precision in every level.
-    dtype: type = object if plan.work < _MAX_BIG_INTEGER_WORK else np.float64
+    is_big = plan.work < _MAX_BIG_INTEGER_WORK or len(form.fields) > _MAX_FLOAT_SPINS
+    dtype: type = object if is_big else np.float64
     dtype = np.uint64 if n_spins < 64 else dtype
     couplings = form.couplings.astype(np.int64)
     tables: list[_Table] = []

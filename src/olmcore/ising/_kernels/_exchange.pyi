@@ -7,6 +7,7 @@ GROUP: int
 TILE: int
 MAX_REPLICAS: int
 MAX_LAWS: int
+MAX_SPINS: int
 
 def sweep(
     path: int,

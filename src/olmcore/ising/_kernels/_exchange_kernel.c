@@ -15,7 +15,60 @@ typedef enum { PLAIN, AVERAGED, FROM_LAW, TO_LAW } sweep_kind;
     OLM_UNROLL \
     for (int v = 0; v < PAIR; v++)
 
-OLM_INLINE void add_neighbours(const exchange_job *job, const float *spins, int list, vf field[GROUP][PAIR]) {
+/* A spin is drawn up if its field is above this: ln(u / (1 - u)) / 2 for a uniform u, to 1e-6. Unlike
+ * a sigmoid of the field, it need not wait for the spin before. */
+OLM_INLINE vf threshold(vrng *rng) {
+    const vf u = rng_uniform(rng), rest = 1.0f - u;
+    /* u / rest = 2^power (1 + s) / (1 - s) with |s| <= 1/5, and half of the last logarithm is artanh s. */
+    const vi power = ((vi)u - (vi)rest + (1 << 22)) >> 23;
+    const vf near = (vf)((vu)u - ((vu)power << 23)), s = (near - rest) / (near + rest), s2 = s * s;
+    return __builtin_convertvector(power, vf) * 0.346573590f + s * (1.0f + s2 * (0.3333f + s2 * 0.2059f));
+}
+
+/* The number of ones in each byte. */
+OLM_INLINE vu byte_counts(vu x) {
+    x -= x >> 1 & 0x55555555u;
+    x = (x & 0x33333333u) + (x >> 2 & 0x33333333u);
+    return (x + (x >> 4)) & 0x0f0f0f0fu;
+}
+
+/* For couplings of +-1, a field is the number of links less twice the number that pull down. */
+OLM_INLINE void add_words(const exchange_job *job, vu words[][PAIR], int list, vf field[GROUP][PAIR]) {
+    const int32_t start = job->starts[list], end = job->starts[list + 1];
+    EACH_SPIN(a) {
+        vu total[PAIR] = {{0}};
+        /* A byte holds the counts of 31 words. */
+        for (int32_t from = start; from < end; from += 31) {
+            vu counts[PAIR] = {{0}};
+            for (int32_t k = from; k < end && k < from + 31; k++) {
+                const uint32_t *masks = job->masks + ((size_t)k * GROUP + a) * 2;
+                EACH_VECTOR(v) counts[v] += byte_counts((words[job->neighbours[k]][v] ^ masks[1]) & masks[0]);
+            }
+            EACH_VECTOR(v) total[v] += (counts[v] & 0x00ff00ffu) + (counts[v] >> 8 & 0x00ff00ffu);
+        }
+        EACH_VECTOR(v) {
+            const vi down = (vi)((total[v] & 0xffffu) + (total[v] >> 16));
+            field[a][v] += job->couplings[list * GROUP + a] - 2 * __builtin_convertvector(down, vf);
+        }
+    }
+}
+
+/* Copy a group of spins into their word, as 1 where they are down. */
+OLM_INLINE void pack(const exchange_job *job, const float *spins, int group, vu words[][PAIR]) {
+    const int first = group * GROUP, shift = first % 32;
+    EACH_VECTOR(v) {
+        vu bits = {0};
+        EACH_SPIN(a) bits |= (vu)vf_load(spins + (size_t)(first + a) * job->n_replicas + v * VF_LANES) >> 31 << a;
+        words[first / 32][v] = (words[first / 32][v] & ~(((1u << GROUP) - 1) << shift)) | bits << shift;
+    }
+}
+
+OLM_INLINE void add_neighbours(const exchange_job *job, const float *spins, vu words[][PAIR], int list,
+                               vf field[GROUP][PAIR]) {
+    if (job->masks) {
+        add_words(job, words, list, field);
+        return;
+    }
     for (int32_t k = job->starts[list]; k < job->starts[list + 1]; k++) {
         const float *neighbour = spins + (size_t)job->neighbours[k] * job->n_replicas;
         const float *coupling = job->couplings + (size_t)k * GROUP;
@@ -33,17 +86,22 @@ OLM_INLINE void sweep(const exchange_job *job, const sweep_kind kind, float *spi
                       const float *coupling, float *energies, vrng *rng) {
     const int backwards = kind == TO_LAW;
     vf energy[PAIR] = {{0}};
+    vu words[EXCHANGE_MAX_SPINS / 32][PAIR];
+    if (job->masks) memset(words, 0, (job->n_groups * GROUP + 31) / 32 * sizeof words[0]);
+    for (int group = 0; job->masks && group < job->n_groups; group++) pack(job, spins, group, words);
     for (int turn = 0; turn < job->n_groups; turn++) {
         const int group = backwards ? job->n_groups - 1 - turn : turn;
         const float *inner = job->inner + group * GROUP * GROUP;
         const size_t own = (size_t)group * GROUP * job->n_replicas;
-        vf earlier[GROUP][PAIR], later[GROUP][PAIR], spin[GROUP][PAIR];
+        vf earlier[GROUP][PAIR], later[GROUP][PAIR], spin[GROUP][PAIR], noise[GROUP][PAIR];
+        EACH_SPIN(a)
+            EACH_VECTOR(v) noise[a][v] = threshold(rng);
         EACH_SPIN(a)
             EACH_VECTOR(v) earlier[a][v] = vf_splat(job->fields[group * GROUP + a]);
-        add_neighbours(job, spins, 2 * group + backwards, earlier);
+        add_neighbours(job, spins, words, 2 * group + backwards, earlier);
         EACH_SPIN(a)
             EACH_VECTOR(v) later[a][v] = vf_splat(0);
-        add_neighbours(job, spins, 2 * group + !backwards, later);
+        add_neighbours(job, spins, words, 2 * group + !backwards, later);
         EACH_SPIN(a)
             EACH_VECTOR(v) spin[a][v] = vf_load(spins + own + a * job->n_replicas + v * VF_LANES);
         EACH_SPIN(i)
@@ -55,14 +113,14 @@ OLM_INLINE void sweep(const exchange_job *job, const sweep_kind kind, float *spi
                     if (j < i) earlier[a][v] += inner[a * GROUP + b] * spin[b][v];
                     if (j > i) later[a][v] += inner[a * GROUP + b] * spin[b][v];
                 }
-                vf exponent = -2.0f * vf_load(coupling + v * VF_LANES) * (earlier[a][v] + later[a][v]);
-                if (kind >= FROM_LAW) exponent = share * exponent - 2 * (1 - share) * vf_load(beside + place);
-                const vf odds_down = vf_exp(exponent), u = rng_uniform(rng);
-                if (kind == AVERAGED) vf_store(beside + place, vf_load(beside + place) + 2 / (1 + odds_down) - 1);
-                spin[a][v] = vf_select(u * odds_down < 1.0f - u, vf_splat(1), vf_splat(-1));
+                vf pull = vf_load(coupling + v * VF_LANES) * (earlier[a][v] + later[a][v]);
+                if (kind >= FROM_LAW) pull = share * pull + (1 - share) * vf_load(beside + place);
+                if (kind == AVERAGED) vf_store(beside + place, vf_load(beside + place) + 2 * vf_sigmoid(2 * pull) - 1);
+                spin[a][v] = vf_select(noise[a][v] < pull, vf_splat(1), vf_splat(-1));
                 vf_store(spins + place, spin[a][v]);
                 energy[v] -= spin[a][v] * earlier[a][v];
             }
+        if (job->masks) pack(job, spins, group, words);
     }
     EACH_VECTOR(v) vf_store(energies + v * VF_LANES, energy[v]);
 }
@@ -99,6 +157,7 @@ static void share_out(const exchange_job *job, int first, float shares[][LANES])
         for (int law = 0; law < job->n_laws; law++) {
             q[law] = log_law(job, job->scratch + rung, job->biases + law * size + rung,
                              job->log_scales + law * job->n_replicas + rung);
+            q[law] = vf_select(vi_load(job->laws_at + rung) > law, q[law], vf_splat(-1e30f));
             top = vf_max(top, q[law]);
         }
         for (int law = 0; law < job->n_laws; law++) total += q[law] = vf_exp(q[law] - top);
@@ -145,9 +204,9 @@ static __attribute__((noinline)) void jump(const exchange_job *job, int first, c
     share_out(job, first, shares);
     for (int lane = 0; lane < LANES; lane++) {
         int law = 0;
-        while (law + 1 < job->n_laws && (u[0][lane] -= shares[law][lane]) > 0) law++;
+        while (law + 1 < job->laws_at[first + lane] && (u[0][lane] -= shares[law][lane]) > 0) law++;
         from[lane] = law, left[lane] = shares[law][lane];
-        to[lane] = (int)((double)u[1][lane] * job->n_laws);
+        to[lane] = (int)((double)u[1][lane] * job->laws_at[first + lane]);
         start[lane] = energy[lane] = energies[replica[lane]];
     }
     anneal(job, TO_LAW, first, from, start, energy, gain, rng);

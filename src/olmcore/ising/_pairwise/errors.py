@@ -1,4 +1,4 @@
-"""What the size of the data leaves in doubt: the couplings, the entropy, and the share captured."""
+"""What the size of the data leaves in doubt: the couplings, the entropies, and the share captured."""
 
 import math
 from collections.abc import Callable
@@ -10,9 +10,9 @@ from olmcore._montecarlo.rows import Rows, are_counts, widening
 from olmcore._native.seeds import stream
 from olmcore._native.threads import ordered_map
 from olmcore._numerics import number_rows
-from olmcore.ising._model import Array
+from olmcore.ising._model import Array, Bits
 from olmcore.ising._pairwise.problem import Problem
-from olmcore.ising._pairwise.sample import ROWS_AT_ONCE, Bits, n_samples
+from olmcore.ising._pairwise.sample import ROWS_AT_ONCE, n_samples
 
 # Units of dependent rows are pooled into at most this many batches.
 _BATCHES = 64
@@ -111,6 +111,20 @@ def _information(problem: Problem, couplings: Array, fields: Array, threads: int
     return upper + upper.T
 
 
+def entropy_errors(rows: Rows, log_p: Array, optimism: float, delta: float) -> tuple[float, float]:
+    """Return the errors of the model's H[s] and H_Delta[E] as those of the source, with their bias.
+
+    H[s] is about the mean of -ln p(s), less half the optimism. H_Delta[E] is about that of a
+    Gaussian with the variance of ln p(s), to which the noise of the parameters adds the optimism.
+    """
+    mean, error = rows.mean(log_p)
+    variance, variance_error = rows.mean((log_p - mean) ** 2)
+    least = max(variance - optimism - 2 * variance_error, 0)
+    # The variance that rounding to bins adds.
+    rounding = delta**2 / (2 * math.pi * math.e)
+    return math.hypot(error, optimism / 2), math.log((variance + rounding) / (least + rounding)) / 4
+
+
 def captured_share(
     problem: Problem, bits: Bits, rows: Rows, log_p: Array, log_z_error: float, optimism: float
 ) -> Captured:
@@ -136,7 +150,7 @@ def captured_share(
     )
     gains, own = log_p - apart, np.log(seen / total / twins) - apart
     (gain, gain_error), information = rows.mean(gains), rows.mean(own)[0]
-    if information < 1e-9:
+    if information < 1e-9 or math.isnan(gain):
         return Captured()
     share = gain / information
     if sample.is_law:

@@ -3,10 +3,8 @@
 import math
 import numbers
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,33 +12,26 @@ from threadpoolctl import threadpool_limits
 
 from olmcore._arrays import require_same_order
 from olmcore._errors import InputError, OlmcoreWarning, argument, require_integer
+from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore._numerics import entropy
 from olmcore.ising._exact.spectrum import checked_delta
-from olmcore.ising._measure import MachineMeasures, measure_machine
-from olmcore.ising._model import MAX_MODEL_SPINS, Array, Coding, IsingModel
-from olmcore.ising._pairwise.errors import Captured, captured_share, parameter_errors
-from olmcore.ising._pairwise.exact import fit_exactly
-from olmcore.ising._pairwise.penalty import choose_penalty, overfitting_cause
-from olmcore.ising._pairwise.problem import Problem, Solution
-from olmcore.ising._pairwise.result import PairwiseFit, log_weights
-from olmcore.ising._pairwise.sample import (
-    Bits,
-    UnboundedFitError,
-    as_bits,
-    gather,
-    row_weights,
-    unbounded_cause,
+from olmcore.ising._measure import MachineMeasures, checked_time_limit, measure_machine
+from olmcore.ising._model import MAX_MODEL_SPINS, Array, Bits, Coding, IsingModel, as_bits
+from olmcore.ising._pairwise.errors import (
+    Captured,
+    captured_share,
+    entropy_errors,
+    parameter_errors,
 )
-from olmcore.ising._pairwise.sampled import fit_by_sampling
+from olmcore.ising._pairwise.optimum import MAX_EXACT_FIT_SPINS, FitMethod, Fitter, is_exact
+from olmcore.ising._pairwise.problem import Problem
+from olmcore.ising._pairwise.result import PairwiseFit, log_weights
+from olmcore.ising._pairwise.sample import gather, row_weights
 from olmcore.ising._pairwise.terms import Terms, connected
 from olmcore.ising._sampling.estimate import MAX_SWEEPS, MIN_SWEEPS
 
-FitMethod = Literal["auto", "exact", "sampled"]
-
-# The exact fit is chosen up to the first size, and allowed up to the second.
-AUTO_EXACT_SPINS, MAX_EXACT_FIT_SPINS = 26, 30
 # Parameters this small are rounding, as the couplings of independent columns are.
 _ROUNDING = 1e-12
 _LAW = "The rows list the states with their probabilities, which are taken to be exact."
@@ -62,6 +53,7 @@ def fit_pairwise(
     steps: int | None = None,
     delta: float = 0.5,
     sweeps: int | None = None,
+    time_limit: float | None = None,
     names: Sequence[str | int] | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -75,7 +67,7 @@ def fit_pairwise(
     Parameters
     ----------
     data : array_like
-        A row for each sample, and 2 to 512 columns of 0 and 1, or of -1 and +1.
+        A row for each sample, and 2 to 2,048 columns of 0 and 1, or of -1 and +1.
     weights : array_like, optional
         One for each row. Whole numbers are taken as how often it was seen.
     fields : bool
@@ -104,6 +96,9 @@ def fit_pairwise(
         The precision of the relevance H_Delta[E], in nats.
     sweeps
         As in `measure_machine`, which estimates ln Z and the curve of more than 30 columns.
+    time_limit : float, optional
+        About the most seconds for refining the fit and measuring it, which "auto" also heeds. A
+        seed then no longer fixes the result.
     names : sequence of str or int, optional
         Those of the columns, for messages and the result. A data frame's are the default.
     seed : int
@@ -134,7 +129,8 @@ def fit_pairwise(
     require_same_order(data, weights=weights)
     n = require_integer("The number of columns", bits.shape[1], 2, MAX_MODEL_SPINS)
     given_names, labels = _names(data, names, n)
-    exact = _is_exact(method, n)
+    clock = Clock(time_limit=checked_time_limit(time_limit))
+    exact = is_exact(method, n, clock.time_limit / 2)
     held_out = _number("held_out", held_out, 1)
     if l2 is not None:
         l2 = _number("l2", l2, math.inf)
@@ -159,25 +155,25 @@ def fit_pairwise(
 
     # BLAS gets one thread, since its sums might otherwise depend on their number.
     with threadpool_limits(1, "blas"):
-        terms, sample = (
-            _terms(n, fields, coding, symmetrise),
-            gather(fitted, rows.weights, symmetrise),
-        )
-        problem, solution, l2_reason = _solve(
-            Problem(sample, terms, l2 or 0.0, l2_fields or 0.0, labels),
-            partial(
-                _optimum, exact=exact, steps=steps, seed=seed, threads=threads, progress=progress
-            ),
-            (fitted, rows, seed, threads) if l2 is None else None,
-        )
+        terms = _terms(n, fields, coding, symmetrise)
+        sample = gather(fitted, rows.weights, symmetrise)
+        problem = Problem(sample, terms, l2 or 0.0, l2_fields or 0.0, labels)
+        fitter = Fitter(exact, seed, threads, steps, clock.time_limit / 2, progress)
+        if l2 is None:
+            problem, solution, l2_reason = fitter.choose(problem, fitted, rows)
+        else:
+            problem.require_finite_optimum()
+            solution, l2_reason = fitter.solve(problem), ""
         model, shift = _in_coding(terms, solution.parameters, coding)
         curve = measure_machine(
             model,
             delta,
             at=1,
-            method="exact" if n <= MAX_EXACT_FIT_SPINS else "estimate",
+            method="auto" if n <= MAX_EXACT_FIT_SPINS else "estimate",
+            data=fitted,
             # The curve matters near J = 1, which takes far fewer sweeps than its frozen end.
-            sweeps=sweeps or min(2**29 // n**2, 2**14),
+            sweeps=sweeps or int(np.clip(2**29 // n**2, 2**10, 2**14)),
+            time_limit=max(clock.time_limit - clock.elapsed, 0),
             seed=seed,
             threads=threads,
             progress=progress,
@@ -194,11 +190,10 @@ def fit_pairwise(
         errors, optimism = parameter_errors(problem, solution.parameters, fitted, rows, threads)
         log_p = log_weights(model, fitted) - log_z
         captured = captured_share(problem, fitted, rows, log_p, log_z_error, optimism)
-    # The entropy of a plain fit is the mean of -ln p(s), and is too low by half the optimism.
-    of_rows = 0.0 if sample.is_law else math.hypot(rows.mean(log_p)[1], optimism / 2)
+    of_rows = (0.0, 0.0) if sample.is_law else entropy_errors(rows, log_p, optimism, delta)
     if rows.doubt:
         warnings.warn(rows.doubt, OlmcoreWarning, stacklevel=2)
-        errors, of_rows, captured = errors * math.nan, math.nan, Captured()
+        errors, of_rows, captured = errors * math.nan, (math.nan, math.nan), Captured()
 
     assert curve.at is not None
     observed, predicted = problem.observed, solution.predictions
@@ -221,7 +216,9 @@ def fit_pairwise(
         held_out_log_likelihood=held,
         held_out_error=held_error,
         resolution=curve.at.resolution,
-        resolution_error=math.hypot(curve.at_error.resolution, of_rows),
+        resolution_error=math.hypot(curve.at_error.resolution, of_rows[0]),
+        relevance=curve.at.relevance,
+        relevance_error=math.hypot(curve.at_error.relevance, of_rows[1]),
         independent_entropy=entropy(on) + entropy(1 - on),
         data_entropy=entropy(sample.shares),
         captured=captured.value,
@@ -264,47 +261,13 @@ def fit_model(
         problem = Problem(gather(bits, weights, symmetrise), terms, l2, l2_fields, labels)
         if not l2:
             problem.require_finite_optimum()
-        solution = _optimum(problem, _is_exact("auto", n), None, seed, threads, None)
+        solution = Fitter(is_exact("auto", n), seed, threads).solve(problem)
     return _in_coding(terms, solution.parameters, coding)[0]
 
 
 def _terms(n: int, fields: bool, coding: Coding, symmetrise: bool) -> Terms:
     # The spins of symmetric data have no fields, which sampling would only find roughly.
     return Terms(n, False) if symmetrise and fields else Terms(n, bool(fields), coding)
-
-
-def _optimum(
-    problem: Problem,
-    exact: bool,
-    steps: int | None,
-    seed: int,
-    threads: int,
-    progress: Progress | None,
-) -> Solution:
-    if exact:
-        return fit_exactly(problem, threads, progress)
-    return fit_by_sampling(problem, steps, seed, threads, progress)
-
-
-def _solve(
-    problem: Problem,
-    optimum: Callable[[Problem], Solution],
-    choosing: tuple[Bits, Rows, int, int] | None,
-) -> tuple[Problem, Solution, str]:
-    """Solve the problem as given, or if `choosing` with the penalty that it needs, and say why."""
-    if choosing is None:
-        problem.require_finite_optimum()
-        return problem, optimum(problem), ""
-    infinite = unbounded_cause(problem.sample, problem.terms, problem.labels)
-    cause = None if infinite else overfitting_cause(problem, *choosing[:2])
-    if not infinite and not cause:
-        try:
-            return problem, optimum(problem), ""
-        except UnboundedFitError as error:
-            infinite = error.cause
-    problem, how = choose_penalty(problem, *choosing)
-    cause = cause or f"{infinite}, and the plain fit would be infinite"
-    return problem, optimum(problem), f"{cause}, so a penalty of {problem.l2:g} was {how}."
 
 
 def _names(
@@ -316,17 +279,6 @@ def _names(
         raise InputError(f"Give one of names for each of the {n} columns, not {len(given)}.")
     labels = [repr(str(name)) if isinstance(name, str) else str(name) for name in given]
     return None if given == list(range(1, n + 1)) else tuple(map(str, given)), labels
-
-
-def _is_exact(method: FitMethod, n: int) -> bool:
-    if method not in get_args(FitMethod):
-        raise InputError(f"method must be one of {', '.join(get_args(FitMethod))}, not {method!r}.")
-    if method == "exact" and n > MAX_EXACT_FIT_SPINS:
-        raise InputError(
-            f"The data have {n} columns, and at most {MAX_EXACT_FIT_SPINS} can be fitted exactly, "
-            "since each doubles the time. Choose the method 'sampled', or fewer columns."
-        )
-    return method == "exact" or (method == "auto" and n <= AUTO_EXACT_SPINS)
 
 
 def _number(name: str, value: object, limit: float) -> float:

@@ -12,10 +12,11 @@ import numpy as np
 
 from olmcore._montecarlo.rows import Rows
 from olmcore._montecarlo.splits import Split
+from olmcore.ising._model import Bits
 from olmcore.ising._pairwise.errors import inflation
 from olmcore.ising._pairwise.problem import Problem
 from olmcore.ising._pairwise.pseudo import PseudoLikelihood
-from olmcore.ising._pairwise.sample import Bits, gather
+from olmcore.ising._pairwise.sample import gather
 
 # A plain fit overfits if its own rows flatter it by more than this, in nats a row.
 _MAX_OPTIMISM = 0.1

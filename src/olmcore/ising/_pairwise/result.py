@@ -10,9 +10,9 @@ from olmcore._arrays import labels_of, match_labels, require_same_order
 from olmcore._result import KnownNats, Nats, Result, Score
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._measure import MachineMeasures
-from olmcore.ising._model import Array, IsingModel, parameter_table
+from olmcore.ising._model import Array, IsingModel, as_bits, parameter_table
 from olmcore.ising._model_file import save_model
-from olmcore.ising._pairwise.sample import ROWS_AT_ONCE, as_bits, row_weights
+from olmcore.ising._pairwise.sample import ROWS_AT_ONCE, row_weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,9 +45,9 @@ class PairwiseFit(Result):
         ln Z; the mean of ln p(s) over the rows fitted, without the penalty; the error of both.
     held_out_log_likelihood, held_out_error : float or None
         The same over the rows held out, or None.
-    resolution, resolution_error : float
-        The model's entropy H[s], which without a penalty is minus `log_likelihood`. Its error
-        includes the bias from fitting noise; `curve.at_error` has only that of the computation.
+    resolution, resolution_error, relevance, relevance_error : float
+        The model's H[s], which without a penalty is minus `log_likelihood`, and its H_Delta[E]. The
+        errors include the bias from fitting noise; `curve.at_error` has those of the computation.
     independent_entropy, data_entropy : float
         S1, of independent units (n ln 2 without fields), and that of the rows' frequencies.
     captured, captured_error, captured_lower, captured_upper : float
@@ -62,7 +62,8 @@ class PairwiseFit(Result):
         Those differences over the data's sampling errors: their root mean square, what the
         chains' own noise would give alone, and the largest.
     converged, reason
-        Whether the optimum was reached and measured, and if not, why.
+        Whether the optimum was reached and measured, and if not, why. What could not be measured
+        is NaN.
     curve : MachineMeasures
         The model's relevance curve, whose point `at` is the model itself, J = 1.
     triplets, data_triplets, model_triplets : ndarray
@@ -94,6 +95,8 @@ class PairwiseFit(Result):
     held_out_error: Nats | None
     resolution: Nats
     resolution_error: float
+    relevance: Nats
+    relevance_error: float
     independent_entropy: KnownNats
     data_entropy: KnownNats
     captured: Score

@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import as_binary, as_real
+from olmcore._arrays import as_real
 from olmcore._errors import InputError, argument
 from olmcore._numerics import distinct_rows, number_rows
-from olmcore.ising._model import Array
+from olmcore.ising._model import Array, Bits
 from olmcore.ising._pairwise.terms import Predictions, Terms, added, summed
-
-Bits = NDArray[np.uint8]
 
 ROWS_AT_ONCE = 4096
 _MOST_NAMED = 6
@@ -56,21 +54,6 @@ class Sample:
         """Return the moments of the rows, and what a fit does not use."""
         parts = (slice(k, k + ROWS_AT_ONCE) for k in range(0, len(self.shares), ROWS_AT_ONCE))
         return added(summed(terms, self.spins[part], self.shares[part], triplets) for part in parts)
-
-
-def as_bits(data: ArrayLike, n_spins: int | None = None) -> Bits:
-    """Return a table of 0 and 1, or of -1 and +1, as 0 and 1."""
-    try:
-        return as_binary(data, n_spins)
-    except InputError:
-        try:
-            spins = np.asanyarray(data)
-            is_spins = spins.size and ((spins == 1) | (spins == -1)).all()
-        except (TypeError, ValueError):
-            is_spins = False
-        if not is_spins:
-            raise
-    return as_binary(spins == 1, n_spins)
 
 
 def row_weights(weights: ArrayLike | None, n_rows: int) -> Array:

@@ -2,11 +2,12 @@
 
 import math
 from functools import partial
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._montecarlo.budget import Clock
 from olmcore._native.cpu import path_index
 from olmcore._native.seeds import lane_state, stream
 from olmcore._native.threads import Progress, ordered_map
@@ -63,7 +64,12 @@ class Chains:
 
 
 def fit_by_sampling(
-    problem: Problem, steps: int | None, seed: int, threads: int, progress: Progress | None
+    problem: Problem,
+    steps: int | None,
+    seconds: float,
+    seed: int,
+    threads: int,
+    progress: Progress | None,
 ) -> Solution:
     """Fit the pseudo-likelihood, and refine it in rounds until the misfit is within the noise."""
     terms, metric = problem.terms, Metric(problem, problem.l2, problem.l2_fields)
@@ -71,10 +77,17 @@ def fit_by_sampling(
     first = steps or min(max(math.ceil(24 * problem.sample.size / _CHAINS), 150), 2000)
     parameters = _first_fit(problem, seed, threads)
     groups, rounds = _on_data(problem.sample, seed, "refine"), []
+    clock = Clock(time_limit=seconds)
     for n_sweeps, stretch in _ROUNDS:
         steps = stretch * first
+        if rounds and clock.affordable(steps, n_sweeps, 0.7) < steps:
+            break
         mean, usual = np.zeros_like(parameters), 0.0
-        for step in range(steps):
+        for step in count():
+            if step == 1:
+                steps = max(clock.affordable(steps, 1, 0.5), 2)
+            if step == steps:
+                break
             model = single(terms.model(parameters))
             # A mode far from the data could otherwise grow unseen, until it held all the weight.
             if n_sweeps > 1 and step % _SCOUT_STEPS == 0:
@@ -92,9 +105,12 @@ def fit_by_sampling(
             usual = 0.8 * (usual or allowed) + 0.2 * allowed
             # The mean of the later steps is far quieter than any one of them.
             mean += parameters * (step >= steps // 2) / (steps - steps // 2)
+            clock.add(1)
             if progress:
                 progress(step + 1, steps)
-        predictions, noise = _measured(problem, mean, first // 2, n_sweeps, seed, threads)
+        predictions, noise = _measured(
+            problem, mean, min(first, steps) // 2, n_sweeps, seed, threads
+        )
         misfit = problem.misfit(problem.gradient(mean, predictions.moments))
         if misfit <= _MAX_MISFIT:
             return Solution(mean, predictions, "", noise=noise)

@@ -46,11 +46,12 @@ class Cells:
         places = np.cumsum([0, *np.ones(_TAIL_CELLS), *counts])
         return cls(np.append(floor - depths, nodes), places, width)
 
-    def tally(self, energies: NDArray[np.float32]) -> Array:
-        """Return a row with the number of energies in each cell, and a row with their sum."""
+    def tally(self, energies: NDArray[np.float32], totals: Array) -> None:
+        """Add to two rows of `totals` the number of energies in each cell, and their sum."""
         values = energies.ravel().astype(np.float64)
         cells = np.interp(values, self._nodes, self._places).astype(np.intp)
-        return np.array([np.bincount(cells, weights, self.size) for weights in (None, values)])
+        np.add.at(totals[0], cells, 1.0)
+        np.add.at(totals[1], cells, values)
 
 
 class Reweighting:

@@ -18,6 +18,8 @@ from olmcore.ising._spin_form import SpinForm
 _GROUND_SHARE = 0.3
 # Single precision tells energies apart only to about this share of their size.
 ROUNDING = 2e-6
+# Drawing a spin costs about as much as this many multiply-adds, and a word of 32 links as the second.
+_DRAW_WORK, _WORD_WORK = 50, 10
 
 
 class Links(NamedTuple):
@@ -28,6 +30,13 @@ class Links(NamedTuple):
     couplings: NDArray[np.float32]
     inner: NDArray[np.float32]
     fields: NDArray[np.float32]
+    masks: NDArray[np.uint32] | None = None
+
+    @property
+    def work(self) -> int:
+        """The cost of one replica's sweep, in multiply-adds."""
+        each = _exchange.GROUP * (1 if self.masks is None else _WORD_WORK)
+        return len(self.neighbours) * each + _DRAW_WORK * len(self.fields)
 
 
 def group_links(form: SpinForm) -> Links:
@@ -43,18 +52,42 @@ def group_links(form: SpinForm) -> Links:
         couplings += [rows[:, spins].T for spins in lists[-2:]]
         inner.append(rows[:, first : first + size])
     # A last entry that no list reaches keeps the arrays from being empty.
-    return Links(
+    links = Links(
         np.cumsum([0, *map(len, lists)], dtype=np.int32),
         np.concatenate([*lists, [0]]).astype(np.int32),
         np.ascontiguousarray(np.concatenate([*couplings, matrix[:1, :size]])),
         np.concatenate(inner),
         np.pad(form.fields, padding).astype(np.float32),
     )
+    if len(matrix) > _exchange.MAX_SPINS or (matrix != np.sign(matrix)).any():
+        return links
+    return min(links, _in_words(links, matrix), key=lambda each: each.work)
+
+
+def _in_words(links: Links, matrix: NDArray[np.float32]) -> Links:
+    """Return couplings of 0 and +-1 as masks over words of 32 spins."""
+    n, size = len(matrix), _exchange.GROUP
+    group = np.arange(n) // size
+    sides = np.array([group < group[:, None], group > group[:, None]])
+    signs = np.pad(matrix.astype(np.int8) * sides, [(0, 0), (0, 0), (0, -n % 32)])
+    # Lists, then the spins of their group, then all spins.
+    signs = signs.reshape(2, n // size, size, -1).swapaxes(0, 1).reshape(2 * n // size, size, -1)
+    packed = np.packbits([signs != 0, signs < 0], axis=3, bitorder="little").view("<u4")
+    lists, words = np.nonzero(packed[0].any(axis=1))
+    return links._replace(
+        starts=np.searchsorted(lists, np.arange(len(signs) + 1)).astype(np.int32),
+        neighbours=np.append(words, 0).astype(np.int32),
+        couplings=np.count_nonzero(signs, axis=2).astype(np.float32, order="C"),
+        masks=np.ascontiguousarray(
+            packed.T[np.append(words, 0), :, np.append(lists, 0)], np.uint32
+        ),
+    )
 
 
 class Jumps(NamedTuple):
     """A product law for each mode and rung, and how to jump between them. See _exchange.h."""
 
+    counts: NDArray[np.int32]
     biases: NDArray[np.float32]
     log_scales: NDArray[np.float32]
     n_steps: int
@@ -62,14 +95,14 @@ class Jumps(NamedTuple):
 
 
 class Run:
-    """One replica for each rung, from the state `start` or at random. Runs are independent."""
+    """One replica for each rung, at random or from bits: one row for all, or one for each."""
 
     def __init__(
         self,
         links: Links,
         n_rungs: int,
         rng: np.random.Generator,
-        start: NDArray[np.int8] | None = None,
+        start: NDArray[np.uint8] | None = None,
     ) -> None:
         self._links = links
         # A vector that straddles two cache lines takes twice as long to load.
@@ -79,7 +112,7 @@ class Run:
         )
         self.spins[:] = rng.choice([-1, 1], self.spins.shape)
         if start is not None:
-            self.spins[: len(start)] = start[:, None]
+            self.spins[: start.shape[-1]] = 2.0 * np.atleast_2d(start).T - 1
         self.jumps = np.zeros((2, n_rungs))
         """How many each rung was offered, and how many it took."""
         self._wait = 0
@@ -107,29 +140,34 @@ class Run:
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """The energy at each rung: its mean, its variance, and its share at the run's lowest."""
+    """The energy at each rung: its mean, its variance, its share at the run's lowest, and R-hat."""
 
     mean: Array
     variance: Array
     ground_share: Array
     lowest: float
+    r_hat: Array
 
     @classmethod
     def of(cls, energies: NDArray[np.float32]) -> "Profile":
         """Describe what `Run.advance` returned."""
         lowest = float(energies.min())
         share = (energies <= lowest + ROUNDING * abs(lowest)).mean(axis=0)
-        return cls(energies.mean(axis=0, dtype=float), energies.var(0, dtype=float), share, lowest)
+        mean = energies.mean(axis=0, dtype=float)
+        return cls(mean, energies.var(0, dtype=float), share, lowest, np.ones(len(mean)))
 
     @classmethod
-    def pooled(cls, parts: list["Profile"]) -> "Profile":
-        """Join the profiles of equally long stretches."""
-        means, variances, shares = np.array(
-            [(part.mean, part.variance, part.ground_share) for part in parts]
-        ).swapaxes(0, 1)
+    def pooled(cls, calls: list[list["Profile"]], sweeps: list[int]) -> "Profile":
+        """Join the profiles that each run gave in some calls, of so many `sweeps`."""
+        table = np.array([[(p.mean, p.variance, p.ground_share) for p in call] for call in calls])
+        means, variances, shares = np.average(table, 0, sweeps).swapaxes(0, 1)
+        variances += np.average((table[:, :, 0] - means) ** 2, 0, sweeps)
+        lowest = min(part.lowest for call in calls for part in call)
+        # A frozen rung varies only by rounding.
+        floor = (ROUNDING * lowest) ** 2 + 1e-300
+        r_hat = np.sqrt(1 + means.var(axis=0, ddof=1) / (variances.mean(axis=0) + floor))
         variance = variances.mean(axis=0) + means.var(axis=0)
-        lowest = min(part.lowest for part in parts)
-        return cls(means.mean(axis=0), variance, shares.mean(axis=0), lowest)
+        return cls(means.mean(axis=0), variance, shares.mean(axis=0), lowest, r_hat)
 
     def distances(self, ladder: Array) -> Array:
         """Return how far p(E) moves from each rung to the next, in standard deviations."""
