@@ -128,10 +128,10 @@ def test_a_glass_far_from_equilibrium_keeps_a_possible_curve():
 
 
 def test_what_does_not_hold_is_not_given():
-    found = measure_machine(random_model(150, "signs"), at=1, sweeps=1024, threads=1)
+    found = measure_machine(random_model(250, "signs"), at=1, sweeps=512, threads=1)
     assert 0 < found.max_coupling < 1
     assert np.isnan([found.msr, found.at.resolution, *found.log_z(1)]).all()
-    assert found.log_z(0)[0] == pytest.approx(150 * math.log(2))
+    assert found.log_z(0)[0] == pytest.approx(250 * math.log(2))
     table = found.to_frame()
     assert (table["resolution"].notna() == table["holds"]).all()
 

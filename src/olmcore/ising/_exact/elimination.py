@@ -165,7 +165,8 @@ def _greedy_order(couplings: Array, attempt: int) -> list[int] | None:
     That suits trees and random graphs. Odd attempts instead grow one region by the spin that adds
     least to its border, which suits lattices. Sets of spins are the bits of an integer.
     """
-    near = [sum(1 << int(j) for j in np.flatnonzero(row)) for row in couplings]
+    packed = np.packbits(couplings != 0, axis=1, bitorder="little")
+    near = [int.from_bytes(row.tobytes(), "little") for row in packed]
     ties = stream(0, "elimination order", attempt).random(len(near)).tolist()
     border, order = 0, list[int]()
 

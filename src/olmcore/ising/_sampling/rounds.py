@@ -91,7 +91,7 @@ class Round:
             return self._judge_cells()
         cause = next(cause for cause, where in faults.items() if where[failing[0]])
         # A mode that is weighed wrongly already counts for a little before that shows.
-        holds = float(min(coupling[max(failing[0] - 1, 0)], 0.9 * coupling[failing[0]]))
+        holds = 0.9 * float(coupling[max(failing[0] - 1, 0)])
         ground = f": {n_reached} of {N_RUNS} runs settled on the lowest energy found"
         return holds, (
             f"The curve holds for couplings J from 0 to {holds:.4g}. Beyond, {cause}, and it may "
