@@ -65,7 +65,7 @@ def test_slurm_gives_the_tables_of_a_local_run(tmp_path):
     assert "Nothing to be done" in call([*RUN, "--dry-run"], cluster)
 
     listing = (cluster / "jobs.txt").read_text()
-    jobs = re.findall(r"^rule_(\w+?)_wildcards.* COMPLETED 1 (\d+)M (\d+):00$", listing, re.M)
+    jobs = re.findall(r"^rule_(\w+?)_wildcards.* COMPLETED 1 (\d+)M ([\d:]+):00$", listing, re.M)
     assert len(jobs) == len(listing.splitlines()), listing
     rules, megabytes, minutes = zip(*sorted(jobs)[2:], strict=True)
     assert [job[0] for job in sorted(jobs)[:2]] == ["analysis_pairs"] * 2
