@@ -116,35 +116,34 @@ def _is_code(value: float) -> bool:
 def _apart(values: NDArray[Any], counts: NDArray[Any], cut: bool) -> list[float]:
     """Return the codes at either end of a column's sorted values that a gap parts from the rest."""
     values, first, last = values.astype(float), 0, len(values)
-    while first < last and values[first] < 0 and _is_code(values[first]):
+    # Numbers on both sides of 0 are a scale, and so are 6, 7, 8, 9 before a 99.
+    floor = -7 if {-2, -1, 0} <= set(values.tolist()) else 0
+    while first < last and values[first] < floor and _is_code(values[first]):
         first += 1
     while first < last and values[last - 1] > 0 and _is_code(values[last - 1]):
         last -= 1
     if first == last:
         return []
-    # A scale may run on into numbers that look like codes: 6, 7, 8, 9 and then 99.
     while last < len(values) and values[last] == values[last - 1] + 1:
         last += 1
-    rest = values[first:last]
-    if 0 in rest and (first > 1 and values[first - 1] == -1 == values[first - 2] + 1):
-        while first and values[first - 1] == values[first] - 1:
-            first -= 1
-        rest = values[first:last]
-    size, whole = np.abs(rest).max(), bool((rest == np.floor(rest)).all())
-    is_scale = whole and rest[0] in (0, 1) and len(rest) > 1 and len(rest) > rest[-1] - rest[0]
+    rest, seen = values[first:last], counts[first:last]
+    size = np.abs(rest).max()
+    is_scale = len(rest) > 1 and np.array_equal(rest, np.arange(len(rest)) + (rest[0] == 1))
 
     def stands_apart(code: float, times: int) -> bool:
         if abs(code) >= _PLACEHOLDER:
             return abs(code) > 1e6 * max(size, 1)
-        if code == -1:
-            rare = 2 * times < counts[first:last].min()
-            return is_scale and (size > 1 or rare) and (cut or rest[0] == 1)
-        if -10 < code < 0:
-            return is_scale and (code < -6 or rest[0] == 1)
-        if 0 < code < 10:
-            return is_scale and times > (0 if size < 3 else 1 if size < 6 else 4)
-        heaped = times > max(4, counts[first:last].max() / 2) and abs(code) > 1.2 * size
-        return code < 0 <= rest[0] or abs(code) > 3 * size or (heaped and len(rest) > 9)
+        if abs(code) > 9:
+            heaped = len(rest) > 9 and times > max(4, seen.max() / 2) and abs(code) > 1.2 * size
+            return heaped or code < 0 <= rest[0] or abs(code) > 3 * size
+        # A single digit is too easily a value, unless many answers keep to a short scale.
+        if not is_scale or counts.sum() < 20:
+            return False
+        if code < 0:
+            rare = code == -1 and cut and (size > 1 or 2 * times < seen.min())
+            return rare or code < -6 or rest[0] == 1
+        # The long tail of a count thins out before it, whereas a scale ends at once.
+        return (size < 3 and seen.min() > 2) or (times > 1 and seen[-1] > counts.sum() / 25)
 
     ends = [*range(first), *range(last, len(values))]
     return [values[k] for k in ends if stands_apart(values[k], counts[k])]

@@ -43,7 +43,7 @@ def is_header(first: Cells, body: Sequence[Cells]) -> bool | None:
             else:
                 chance *= _chance_of_new(counts.values())
                 new_words += 1
-        elif kind(cell) is usual:
+        elif kind(cell) is usual or (len(first) == len(cell) == 1 and cell in column):
             data += 1
         elif is_name(cell) or (kind(cell) is Kind.BINARY_WORD and len(cell) == 1):
             names.append(cell)
