@@ -10,14 +10,14 @@ import pandas as pd
 import pytest
 from public_names import PUBLIC
 
-from olmcore import arrange_rows, data, gaussian, imax, ising, measures, models, rbm
+from olmcore import Report, arrange_rows, data, gaussian, imax, ising, measures, models, rbm
 from olmcore._estimator import Estimator
 from olmcore._result import Result, Results
 
 CLASSES = {
     path: value
     for path, value in PUBLIC.items()
-    if inspect.isclass(value) and not issubclass(value, Exception | Estimator)
+    if inspect.isclass(value) and not issubclass(value, Exception | Estimator | Report)
 }
 
 

@@ -77,7 +77,7 @@ def test_status_3_unless_the_user_set_the_budget(olmcore, model):
     np.savetxt("few.txt", np.arange(-9.0, 0))
     result = olmcore.run("energies few.txt --json")
     assert (result.exit_code, json.loads(result.stdout)["relevance"]) == (3, None)
-    assert "Not converged" in result.stderr
+    assert result.stderr.count("too few") == 1
     result = olmcore.run("rbm sample model.npz --method mcmc --max-sweeps 2 --states s.npy --json")
     assert (result.exit_code, json.loads(result.stdout)["resolution"]) == (0, None)
     assert not Path("s.npy").exists()

@@ -14,6 +14,7 @@ from olmcore._storage.bundle import bundle_root
 
 READ = {
     "workflow": "globals config_settings is_main_process dag_settings touch execution_settings "
+    "non_local_exec "
     "rules get_rule default_target dag output_settings",
     "rule": "name params is_producer get_wildcards expand_input expand_output",
 }
