@@ -169,3 +169,14 @@ def test_faults_of_a_folder(phy):
 def test_an_empty_file_is_a_silent_cell_whatever_array_is_named(saved):
     with pytest.warns(OlmcoreWarning, match="no spikes"):
         assert read_spikes(saved("", "a.mat"), array="ts").times["a"].size == 0
+
+
+def test_long_vectors_of_an_npz_are_read_in_place_and_checked(tmp_path):
+    path, times = tmp_path / "a.npz", np.arange(1_100_000) / 7
+    np.savez(path, odd=np.ones((), "i1"), i=np.arange(len(times)) % 3, t=times)
+    np.testing.assert_array_equal(read_spikes(path).times["1"], times[1::3])
+    damaged = bytearray(path.read_bytes())
+    damaged[-100_000] ^= 1
+    path.write_bytes(damaged)
+    with pytest.raises(InputError, match="CRC"):
+        read_spikes(path)

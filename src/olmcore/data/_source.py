@@ -103,11 +103,16 @@ def size_of(source: IO[bytes]) -> int:
 
 
 def view_array(
-    name: str, source: IO[bytes], shape: tuple[int, ...], dtype: np.dtype[Any], fortran: bool
+    name: str,
+    source: IO[bytes],
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    fortran: bool,
+    end: int | None = None,
 ) -> NDArray[Any]:
-    """Return the rest of the stream as a read-only array, without copying it."""
+    """Return the rest of the stream, up to any `end`, as a read-only array, without copying it."""
     offset = source.tell()
-    promised, found = math.prod(shape) * dtype.itemsize, size_of(source) - offset
+    promised, found = math.prod(shape) * dtype.itemsize, (end or size_of(source)) - offset
     if promised != found or min(shape, default=0) < 0:
         raise InputError(
             f"{name} is truncated or corrupt: its header promises {' x '.join(map(str, shape))} "

@@ -73,7 +73,7 @@ def _open_zip(name: str, source: IO[bytes]) -> Contents:
     if not (shapes := arrays.npz_shapes(name, archive)):
         raise InputError(f"{name} is a zip archive, but no .npz or .xlsx. Unpack it. {_AS_TABLE}")
     return named_arrays(
-        name, shapes, lambda key: arrays.read_npz(f"{name}[{quote(key)}]", archive, key)
+        name, shapes, lambda key: arrays.read_npz(f"{name}[{quote(key)}]", archive, source, key)
     )
 
 
