@@ -84,8 +84,9 @@ def test_weights_and_probabilities_reach_the_workflow(olmcore, bits):
 def test_a_fifth_of_the_observations_is_held_out_past_a_million(olmcore, bits):
     rows = np.unique(bits, axis=0)
     counts = 10**6 // np.arange(1, len(rows) + 1)
-    pd.DataFrame(rows).add_prefix("x").assign(seen=counts).to_csv("a.csv", index=False)
-    olmcore.run("init . --data a.csv --weights seen")
+    pd.DataFrame(rows).add_prefix("x").assign(count=counts).to_csv("a.csv", index=False)
+    assert "add:" not in olmcore.run("init . --data a.csv").stderr
+    olmcore.run("init . --data a.csv --weights count")
     prepare()
     values, trained = load_training(Path("out/table.npz"), 0.2, 0)
     np.testing.assert_array_equal(values, rows)

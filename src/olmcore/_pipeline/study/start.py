@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from olmcore._analyses._analysis import blaming
+from olmcore._analyses._console import notes_given
 from olmcore._analyses._recordings import ReadsSpikes, spike_span
 from olmcore._analyses._settings import REQUIRED, option
 from olmcore._analyses._tables import ReadsTable
@@ -53,7 +54,7 @@ class Start(Dataset, ReadsSpikes):
         metavar="FILE",
     )
     dt: float | None = option(
-        None, f"For a recording, the width of a bin in seconds; by default {_DT}.", metavar="S"
+        None, f"Take the data for a recording, in bins of S seconds; by default {_DT}.", metavar="S"
     )
 
     def study(self, folder: Path) -> str:
@@ -103,10 +104,9 @@ class Start(Dataset, ReadsSpikes):
         with suppress(InputError), warnings.catch_warnings(action="ignore"):
             cells = read_spikes(path, **self.reader.settings).times.values()
             times = np.concatenate([np.empty(0), *cells])
-            # Small whole numbers are the cells of a table, even if they could be read as times.
-            return len(np.unique(times)) > _MOST_CATEGORIES and (
-                len(cells) > 1 or bool((np.diff(times) >= 0).all())
-            )
+            # A few whole numbers are the cells of a table, even if they could be read as times.
+            like_times = (times % 1).any() or len(np.unique(times)) > _MOST_CATEGORIES
+            return bool(like_times and (len(cells) > 1 or (np.diff(times) >= 0).all()))
         return False
 
     def _recording(self, files: list[Path], folder: Path) -> str:
@@ -158,11 +158,14 @@ class Start(Dataset, ReadsSpikes):
     def _read(self, path: Path) -> tuple[Table, Any, Rows]:
         if self.units == "potts" or self.probabilities:
             return self.read(path)
-        with advising_potts(path, self.reader):
+        with advising_potts(path, self.reader), notes_given() as said:
             try:
                 return self.read(path)
             except InputError as error:
-                if self.reduce or not (advice := options_for_bits(path, self.reader.settings)):
+                # Dropping a column of counts would lose them, and a warning has said what to do.
+                if self.reduce or any("--weights" in text for text in said):
+                    raise
+                if not (advice := options_for_bits(path, self.reader.settings)):
                     raise
                 raise InputError(f"{error}\n{advice}") from error
 

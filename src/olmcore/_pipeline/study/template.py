@@ -19,7 +19,7 @@ _FEWEST_UPDATES, _MOST_UPDATES = 20_000, 300_000
 
 # The pairwise model takes long past the first number of columns, and there is none past the second.
 _WIDEST_PAIRWISE, _WIDEST_COMPARED = 100, 512
-_FEWEST_ROWS_TO_ANALYSE = 50
+_FEWEST_ROWS_TO_COMPARE = 50
 
 _HEAD = """\
 # A study by olmcore. `olmcore run --cores 2` in this folder builds results/index.html.
@@ -94,24 +94,30 @@ def table_study(datasets: Mapping[str, Mapping[str, Any]], shape: Shape) -> str:
     for name, dataset in datasets.items():
         size = f"  # {shape.n_rows:,} rows of {shape.n_columns:,} {shape.cells}" * (name == "table")
         text += f"  {name}:{size}\n{_block(dataset)}"
-    if (
-        shape.cells != "probabilities"
-        and shape.n_rows >= _FEWEST_ROWS_TO_ANALYSE
-        and shape.n_columns > 1
-    ):
-        text += _ANALYSES + _of_table(shape, {"held_out": "test"} if "test" in datasets else {})
+    if analyses := _of_table(shape, {"held_out": "test"} if "test" in datasets else {}):
+        text += _ANALYSES + analyses
     return text + _machines(shape, "test" in datasets)
 
 
 def _of_table(shape: Shape, held_out: Mapping[str, str]) -> str:
-    if shape.cells == "bits":
+    if shape.cells == "probabilities" or shape.n_columns == 1:
+        return ""
+    if shape.n_rows < _FEWEST_ROWS_TO_COMPARE:
+        text = ""
+    elif shape.cells == "bits":
         text = _models("table", shape.n_columns, **held_out)
     else:
         text = _entry(
             "models", "compare", "Which model explains the rows?", data="table", **held_out
         )
     if shape.can_count and shape.cells == "sites":
-        text += _entry("sites", "select", "Which sites tell most?", data="table", size="1-3")
+        text += _entry(
+            "sites",
+            "select",
+            "Which sites tell most?",
+            data="table",
+            size=f"1-{min(shape.n_columns, 3)}",
+        )
     elif shape.can_count:
         text += _entry("states", "relevance", "How often do rows repeat?", data="table", null=20)
     return text
