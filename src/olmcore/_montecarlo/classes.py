@@ -5,6 +5,7 @@ once, and never comes back to a class. Inside a class its rows are independent.
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ _MAX_CLASSES, _FEWEST_IN_A_CLASS, _AXES = 256, 5, 24
 # Neighbouring classes lie this far apart, squared, in units of the spread inside them.
 _SEPARATION = 1.0
 # If rows drift inside the classes too, it takes this much.
-_WIDE_SEPARATION = 16.0
-_MAX_LEVELS, _MEMORIES_IN_A_CLASS = 32, 50
+_WIDE_SEPARATION = 12.0
+_MAX_LEVELS, _FEW_CLASSES, _MEMORIES_IN_A_CLASS = 32, 16, 15
 
 
 def is_sorted(series: Series) -> bool:
@@ -33,8 +34,17 @@ def is_sorted(series: Series) -> bool:
     values = series.read(series.stretch())
     steps = np.diff(values, axis=0)
     steps = steps[changed := steps.any(axis=1)]
+    runs, moved = values[np.append(True, changed)], steps != 0
+    never_returns = len(runs) < len(values) / 2 and len(np.unique(runs, axis=0)) == len(runs)
+    # A slow chain changes a column or two at a time, and unrelated tables one table at a time.
+    are_labels = values.shape[1] == 1 and series.tables[0].dtype.kind != "f"
+    is_global = are_labels or moved.sum(axis=1).min(initial=3) >= 3
+    if never_returns and 1 < len(runs) <= _FEW_CLASSES and is_global:
+        parts = (moved[:, series.owners == table] for table in np.unique(series.owners))
+        if all(part.any(axis=1).all() for part in parts):
+            return True
     # A few steps of different columns are in some order by chance.
-    if not len(steps) or (len(steps) < 4 and len(np.unique(steps != 0, axis=0)) > 1):
+    if not len(steps) or (len(steps) < 4 and len(np.unique(moved, axis=0)) > 1):
         return False
     returns = 1 + np.flatnonzero((values[1 : len(values) // 2 + 1] == values[0]).all(axis=1))
     if any(np.array_equal(values[period:], values[:-period]) for period in returns[:64]):
@@ -47,10 +57,11 @@ def is_sorted(series: Series) -> bool:
         first = each[np.arange(len(each)), (each != 0).argmax(axis=1)]
         if (first > 0).all() or (first < 0).all():
             return True
-    runs = values[np.append(True, changed)]
-    log_chance = sum(math.log(((each / len(values)) ** 2).sum()) for each in levels)
+    seen = (np.unique(column, return_counts=True)[1] for column in runs.T[:64])
+    pairs = len(runs) * (len(runs) - 1)
+    log_chance = sum(math.log(max((each * (each - 1)).sum() / pairs, 1e-300)) for each in seen)
     would_return = log_chance + math.log(len(runs) ** 2 / 2) > math.log(8)
-    return would_return and len(np.unique(runs, axis=0)) == len(runs) < len(values) / 2
+    return would_return and never_returns
 
 
 def find_classes(series: Series) -> tuple[Index, float] | None:
@@ -58,7 +69,7 @@ def find_classes(series: Series) -> tuple[Index, float] | None:
     step = -(-series.n_rows // POINTS)
     values = series.read(np.arange(0, series.n_rows, step))
     found = None
-    for starts in (_named_classes(values), _hidden_classes(values, series.owners)):
+    for starts in _candidates(values, series.owners):
         if starts is None:
             continue
         memory = step * dependence_of(_inside(values, np.arange(len(values)), starts, 0)).memory
@@ -66,9 +77,14 @@ def find_classes(series: Series) -> tuple[Index, float] | None:
             places = series.stretch()
             near = dependence_of(_inside(series.read(places), places, starts * step, step))
             memory = max(memory, near.memory)
-        is_brief = memory * _MEMORIES_IN_A_CLASS <= series.n_rows / (len(starts) + 1)
-        if is_brief and (found is None or memory < found[1]):
+        sizes = np.diff(starts, prepend=0, append=len(values)) * step
+        # Cutting a series into many or tiny pieces also leaves it a short memory.
+        is_brief = len(sizes) <= _FEW_CLASSES and sizes.mean() >= _MEMORIES_IN_A_CLASS * memory
+        is_class = not memory or (is_brief and np.median(sizes) >= sizes.mean() / 3)
+        if is_class and (found is None or memory < found[1]):
             found = starts * step, memory
+        if found and not found[1]:
+            break
     return found
 
 
@@ -86,24 +102,27 @@ def _named_classes(values: NDArray[Any]) -> Index | None:
     return None
 
 
-def _hidden_classes(values: NDArray[Any], owners: Index) -> Index | None:
-    """Return the steps in the rows' mean, if they look like those between classes."""
-    scaled = standardised(values)
-    if scaled.shape[1] < 2:
-        return None
+def _candidates(values: NDArray[Any], owners: Index) -> Iterator[Index | None]:
+    """Yield the steps of a column, all steps in the rows' mean, and then only its largest."""
+    yield _named_classes(values)
+    if not (scaled := standardised(values)).size:
+        return
     axes = principal_axes(scaled, _AXES).astype(np.float64)
     # Differences of neighbours show the spread inside the classes, wherever those begin.
     steps = np.diff(axes, axis=0)
     spread, turn = np.linalg.eigh(steps.T @ steps / (2 * len(steps)))
-    if spread[-1] < 0.1:
-        return None
-    points = axes @ (turn / np.sqrt(spread.clip(min=0.02)))
-    n_rows, width = points.shape
-    bound = 1.5 * (width + 2 * math.sqrt(width * math.log(n_rows)) + 2 * math.log(n_rows))
-    starts = _segment(points, bound)
-    if starts is None:
-        return None
+    points = axes @ (turn / np.sqrt(spread.clip(min=1e-3)))
+    log_rows, width = math.log(len(points)), points.shape[1]
+    bound = 1.5 * (width + 2 * math.sqrt(width * log_rows) + 2 * log_rows)
+    for share in (0, 0.25):
+        starts = _segment(points, bound, share)
+        if starts is not None and _are_classes(points, starts, bound):
+            yield starts if _all_move(values, owners, starts) else None
 
+
+def _are_classes(points: Array, starts: Index, bound: float) -> bool:
+    """Tell whether these steps look like those between classes. The noise has variance 1."""
+    width = points.shape[1]
     means, sizes = _means(points, starts)
     apart = ((means[:, None] - means) ** 2).sum(axis=2)
     noise = 1 / sizes[:, None] + 1 / sizes
@@ -111,31 +130,55 @@ def _hidden_classes(values: NDArray[Any], owners: Index) -> Index | None:
     gaps = np.diagonal(apart - width * noise, 1)
     # The regimes of a slow process each resemble the last, and classes need not.
     wanders = len(starts) > 2 and gaps.mean() < 0.4 * apart.sum() / (len(starts) * len(sizes))
-    if not distinct or wanders or np.median(gaps) < _SEPARATION:
-        return None
-    if _halves_differ(points, starts) and np.median(gaps) < _WIDE_SEPARATION:
-        return None
+    # Classes along a line wander too, but always the same way.
+    moves = np.diff(means, axis=0)
+    in_line = (moves[1:] * moves[:-1]).sum() > 0.5 * (moves[1:] ** 2).sum()
+    is_flat, is_wide = not _halves_differ(points, starts), np.median(gaps) >= _WIDE_SEPARATION
+    if not distinct or np.median(gaps) < _SEPARATION:
+        return False
+    if is_flat:
+        return (in_line or not wanders) and (is_wide or width > 1)
+    reach = _FEWEST_IN_A_CLASS
+    jumps = [
+        points[at : at + reach].mean(0) - points[max(at - reach, 0) : at].mean(0) for at in starts
+    ]
+    is_sharp = (moves * jumps).sum() > 0.6 * (moves**2).sum()
+    inside = points - means.repeat(sizes, axis=0)
+    along = np.einsum("ij,jk,ik->i", moves, inside.T @ inside / len(points), moves)
+    is_wide = np.median((moves**2).sum(axis=1) ** 2 / (along + 1e-30)) >= _WIDE_SEPARATION
+    return bool(is_wide and is_sharp and width > 1 and not wanders)
+
+
+def _all_move(values: NDArray[Any], owners: Index, starts: Index) -> bool:
+    """Tell whether every table whose order matters changes at most of these steps."""
     for table in np.unique(owners) if owners[-1] > owners[0] else ():
         part = standardised(values[:, owners == table])
         if part.size and dependence_of(part).memory:
-            moved = (np.diff(_means(part, starts)[0], axis=0) ** 2).mean(axis=1)
-            spread = _inside(part, np.arange(n_rows), starts, 0).var()
-            if np.mean(moved > 5 * spread * np.diagonal(noise, 1)) < 0.8:
-                return None
-    return starts
+            means, sizes = _means(part, starts)
+            spread = (part - means.repeat(sizes, axis=0)).var()
+            noise = spread * (1 / sizes[1:] + 1 / sizes[:-1])
+            if np.mean((np.diff(means, axis=0) ** 2).mean(axis=1) > 5 * noise) < 0.8:
+                return False
+    return True
 
 
-def _segment(points: Array, bound: float) -> Index | None:
-    """Cut where the mean changes most, again and again, while a cut gains more than `bound`."""
+def _segment(points: Array, bound: float, share: float) -> Index | None:
+    """Cut where the mean changes most, again and again, while a cut gains more than `bound`.
+
+    It must also gain this `share` of what the first did.
+    """
     sums = np.vstack([np.zeros(points.shape[1]), np.cumsum(points, axis=0)])
 
     def best_cut(low: int, high: int) -> int | None:
+        nonlocal bound
         if high - low < 2 * _FEWEST_IN_A_CLASS:
             return None
         left = np.arange(1, high - low)
-        share = left / (high - low)
-        excess = sums[low + 1 : high] - sums[low] - share[:, None] * (sums[high] - sums[low])
-        gain = np.einsum("ij,ij->i", excess, excess) / (left * (1 - share))
+        part = left / (high - low)
+        excess = sums[low + 1 : high] - sums[low] - part[:, None] * (sums[high] - sums[low])
+        gain = np.einsum("ij,ij->i", excess, excess) / (left * (1 - part))
+        if high - low == len(points):
+            bound = max(bound, share * gain.max())
         return low + 1 + int(gain.argmax()) if gain.max() > bound else None
 
     cuts, pending = [0, len(points)], [(0, len(points))]

@@ -24,7 +24,7 @@ Index = NDArray[np.intp]
 Table = Any
 
 POINTS = 2**13
-FEWEST_ROWS = 20
+FEWEST_ROWS = _PARTS = 20
 _CELLS_TESTED, _CELLS_READ, _CELLS_AT_ONCE, _SPARSE_COLUMNS = 2**22, 2**24, 2**18, 64
 _COLUMNS_TESTED, _AXES = 24, 12
 # Dependence is ignored while it adds less than this share to the variance of a mean.
@@ -38,8 +38,8 @@ class Dependence:
     """What the test found. `memory` is 0 for independent rows, and `period` 0 without turns.
 
     The memory is 2 sum k r(k) / (1 + 2 sum r(k)) rows. Blocks of b rows miss about memory / b of
-    the variance of a mean. `plain` is the memory without faint drifts, which large tables often
-    have in some corner.
+    the variance of a mean. `plain` is the memory of the table's bulk, without the faint drifts that
+    large tables often have in some corner.
     """
 
     memory: float = 0.0
@@ -84,7 +84,9 @@ def find_dependence(series: Series) -> Dependence:
         return near
     run = -(-series.n_rows // POINTS)
     far = dependence_of(series.means(run), run)
-    return Dependence(max(near.memory, far.memory), max(near.plain, far.plain), near.period)
+    # Chains too many to count in a stretch cannot be told apart.
+    plain = series.n_rows if far.period and not near.period else max(near.plain, far.plain)
+    return Dependence(max(near.memory, far.memory), plain, near.period)
 
 
 def dependence_of(values: NDArray[Any], run: int = 1) -> Dependence:
@@ -97,17 +99,22 @@ def dependence_of(values: NDArray[Any], run: int = 1) -> Dependence:
     size = standardised(np.einsum("ij,ij->i", scaled, scaled)[:, None])
     summaries = np.hstack([axes, _slowest(scaled), size]).T.astype(np.float32, order="C")
     correlation, variance = _autocorrelation(summaries)
-    weights = np.ones(len(summaries))
+    weights, bulk = np.ones(len(summaries)), 0
     if (count := axes.shape[1]) > 1:
         # The axes are uncorrelated, so their mean shows what is too faint in any one of them.
         correlation = np.vstack([correlation, correlation[:count].mean(axis=0)])
         variance = np.vstack([variance, variance[:count].mean(axis=0) / count])
-        weights = np.append(weights, 1 / count)
+        weights, bulk = np.append(weights, 1 / count), len(weights)
     n_tests = width + len(correlation) - min(width, _COLUMNS_TESTED)
     period = _period(correlation, variance, n_tests)
     # A mean of `run` rows has less noise, so the same drift shows as a higher correlation.
     faint = run * _FAINT / (1 + (run - 1) * _FAINT) if width > 1 else 0
-    memory, plain = _memory(correlation, variance, weights / n_rows, n_tests, faint)
+    near = slice(n_rows // 4)
+    memory, plain = _memory(
+        correlation[:, near], variance[:, near], weights / n_rows, n_tests, bulk, faint
+    )
+    if (plain or (memory and run == 1)) and _never_forgets(summaries[: max(count, 1)]):
+        plain = n_rows / 4
     return Dependence(run * max(memory, period), run * plain, period)
 
 
@@ -212,25 +219,25 @@ def _slowest(scaled: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def _autocorrelation(summaries: Array) -> tuple[Array, Array]:
-    """Return r(k) from k = 1 to a quarter of the length, and its variance for independent rows.
+    """Return r(k) from k = 1 to half the length, and its variance for independent rows.
 
     The variance is at least that of the products seen, so that two rare events which happen to be
     neighbours prove nothing.
     """
     n_rows = summaries.shape[1]
-    size = 5 * 2 ** math.ceil(math.log2(n_rows / 4))
+    size = 3 * 2 ** math.ceil(math.log2(n_rows / 2))
 
     def lagged(values: Array) -> Array:
         power = np.abs(np.fft.rfft(values, size)) ** 2
-        return np.fft.irfft(power, size)[:, 1 : n_rows // 4 + 1] / n_rows
+        return np.fft.irfft(power, size)[:, 1 : n_rows // 2 + 1] / n_rows
 
     return lagged(summaries), np.maximum(lagged(summaries**2), 1) / n_rows
 
 
 def _memory(
-    correlation: Array, variance: Array, units: Array, n_tests: int, faint: float
+    correlation: Array, variance: Array, units: Array, n_tests: int, bulk: int, faint: float
 ) -> tuple[float, float]:
-    """Return the longest memory of any summary, and of any whose r(k) is above `faint` there.
+    """Return the longest memory of any summary, and that of the `bulk` unless its r(k) is `faint`.
 
     `units` is each summary's variance of r(k), were it normal.
     """
@@ -242,23 +249,38 @@ def _memory(
         for each in (correlation, correlation * lags, variance)
     )
     score = math.sqrt(2 * math.log(20 * n_tests * len(starts)))
-    # A wide window rests on few frequencies, which gives its sum a long tail: Bernstein's term.
-    bounds = score * np.sqrt(variances) + score**2 / 2 * (widths - 1) * units[:, None]
     # Dependence at shorter lags makes the longer ones noisier.
     before = np.maximum.accumulate(1 + 2 * (np.cumsum(sums, axis=1) - sums), axis=1)
+    noise, found = np.sqrt(variances) * before, np.zeros(sums.shape, np.bool_)
+    # A faint drift shows only in several windows together.
+    for span in (1, 3):
+        ends = np.arange(len(starts))
+        inside = ((ends[:, None] <= ends) & (ends[:, None] > ends - span)).astype(np.float64)
+        # A wide window rests on few frequencies, which gives its sum a long tail: Bernstein's term.
+        tail = score**2 / 2 * (widths @ inside - 1) * units[:, None]
+        bounds = (score * np.sqrt(variances @ inside) + tail) * before[:, inside.argmax(axis=0)]
+        found |= (sums @ inside > bounds) & (sums > noise)
     longest = plain = 0.0
-    for row in np.flatnonzero((found := sums > bounds * before).any(axis=1)):
+    for row in np.flatnonzero(found.any(axis=1)):
         last = int(np.flatnonzero(found[row])[-1]) + 1
-        noise = np.sqrt(variances[row]) * before[row]
         # The tail is followed for two more windows, while it stands out at all.
-        last += int(np.cumprod((sums[row] > noise)[last : last + 2]).sum())
+        last += int(np.cumprod((sums[row] > noise[row])[last : last + 2]).sum())
         excess, moment = (2 * each[row, :last].clip(min=0).sum() for each in (sums, moments))
         if excess > _HARMLESS:
             memory = max(float(moment / (1 + excess)), 1.0)
             longest = max(longest, memory)
-            if (sums[row] > faint * widths)[min(int(math.log2(memory)), last - 1)]:
+            if row == bulk and (sums[row] > faint * widths)[min(int(math.log2(memory)), last - 1)]:
                 plain = max(plain, memory)
     return longest, plain
+
+
+def _never_forgets(summaries: Array) -> bool:
+    """Tell a trend or a random walk, whose r(k) is hidden in its own noise at long lags."""
+    parts = np.array_split(summaries, _PARTS, axis=1)
+    means = np.array([part.mean(axis=1) for part in parts])
+    ratio = (np.diff(means, axis=0) ** 2).sum(axis=0) / (2 * (means**2).sum(axis=0) + 1e-30)
+    # Von Neumann's ratio is 1 for independent parts, and about 0.15 for those of a random walk.
+    return bool((ratio[means.var(axis=0) > 0.25] < 0.25).any())
 
 
 def _period(correlation: Array, variance: Array, n_tests: int) -> int:

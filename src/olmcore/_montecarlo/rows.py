@@ -154,7 +154,10 @@ def _in_order(series: Series) -> Rows:
         places = np.argsort(places % found.period, kind="stable")
         series = Series(series.tables, places if series.order is None else series.order[places])
     starts, left = find_classes(series) or (None, math.inf)
-    if starts is not None and (not left or (not found.period and left < memory / 10)):
+    if starts is not None and left * (found.period or 1) < max(memory / 3, 1):
+        if left and found.period:
+            left *= found.period
+            return Rows("blocks", _blocks_said(left), n_rows, memory=left)
         classes = np.searchsorted(starts, np.arange(n_rows), side="right")
         classes = classes[np.argsort(places)] if found.period else classes
         said = "The rows are sorted by class, and every split takes its share of each."

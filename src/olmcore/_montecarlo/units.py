@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import check_real
 from olmcore._errors import InputError, require_integer, require_share
-from olmcore._montecarlo.dependence import Array, Index
+from olmcore._montecarlo.dependence import Array, Index, Series, find_dependence
 from olmcore._montecarlo.splits import Split, deal_counts, deal_units, ranks
 from olmcore._native.seeds import stream
 from olmcore._result import Result
@@ -145,7 +145,9 @@ class Rows(Result):
             return mean, math.inf
         misses = np.bincount(self.units, mass * (given - mean)) / total
         variance = float((misses**2 / (1 - shares)).sum())
-        return mean, math.sqrt(variance) * self.widening
+        # These values may forget sooner than the slowest part of the table.
+        own = min(self.memory and find_dependence(Series([given[:, None]])).memory, self.memory)
+        return mean, math.sqrt(variance) * self._widening(own)
 
     def resample(self, rng: np.random.Generator) -> Array:
         """Return a weight for each row: a bootstrap sample of the units, drawn by `rng`."""
@@ -166,11 +168,15 @@ class Rows(Result):
 
     @property
     def widening(self) -> float:
-        """The factor on an error from few units, with which two errors still cover 95%."""
+        """The factor on an error from few units or short blocks, so that two errors cover 95%."""
+        return self._widening(self.memory)
+
+    def _widening(self, memory: float) -> float:
         if self._counts is not None:
             return widening(self.n_units)
         mass = np.bincount(self.units, self.weights)
-        return widening(float(mass.sum() ** 2 / (mass**2).sum()))
+        missed = min(memory * len(mass) / self.n_rows, 0.5)
+        return widening(float(mass.sum() ** 2 / (mass**2).sum())) / math.sqrt(1 - missed)
 
     def shuffle(self, rng: np.random.Generator) -> Index:
         """Return a row to put in each row's place, drawn by `rng`, for a null.
@@ -245,8 +251,8 @@ def spelt_out(rows: Rows) -> Rows:
 def widening(n_units: float) -> float:
     """Return Student's 97.5% point over the normal one, for an error found from so many units."""
     freedom = max(n_units - 1, 1)
-    # Within 3% of the exact ratio, and SciPy is slow to import.
-    return 1 + 1.21 / freedom + 1.1 / freedom**2 + 3.17 / freedom**4
+    # Fisher's series, with a last term that suits one degree of freedom. SciPy is slow to import.
+    return 1 + 1.21 / freedom + 1.44 / freedom**2 + 1.3 / freedom**3 + 1.53 / freedom**4
 
 
 def are_counts(weights: Array) -> bool:

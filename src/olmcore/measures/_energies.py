@@ -301,11 +301,16 @@ def _stays_put(energies: Array, counts: Array) -> bool:
 
 def _drift(energies: Array, rows: Rows) -> str:
     """Say why a series cannot show its own error, if it cannot."""
-    if rows.kind != "blocks" or len(energies) < _PARTS:
+    if rows.classes is None and (rows.kind != "blocks" or len(energies) < _PARTS):
         return ""
-    means = np.array([part.mean() for part in np.array_split(energies, _PARTS)])
+    means = np.array([part.mean() for part in np.array_split(energies, min(_PARTS, len(energies)))])
     means -= means.mean()
-    if not rows.doubt and means[1:] @ means[:-1] <= _MOST_DRIFT * (means @ means):
+    # The draws of one model have no classes: steps in their mean are chains that disagree.
+    if (
+        rows.classes is None
+        and not rows.doubt
+        and means[1:] @ means[:-1] <= _MOST_DRIFT * (means @ means)
+    ):
         return ""
     return (
         "The mean energy drifts along a chain, or differs between chains, so the draws cannot show "

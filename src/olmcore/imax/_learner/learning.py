@@ -18,7 +18,6 @@ from olmcore._native.seeds import derive_seed, stream
 from olmcore._native.threads import Progress
 from olmcore._result import KnownNats, Nats, Result
 from olmcore.imax._contingency import (
-    Labels,
     count_pairs,
     free_cells,
     pointwise_information,
@@ -35,6 +34,7 @@ from olmcore.imax._learner.students import Pair
 from olmcore.imax._learner.trainers import (
     MIN_ROWS_PER_CLASS,
     Fold,
+    Students,
     classes,
     trainer,
     trial_folds,
@@ -143,7 +143,7 @@ def learn(
 
     information = error = p_value = None
     if len(test):
-        information, error, p_value = _judge(*classes(students, views, test), unseen_rows, settings)
+        information, error, p_value = _judge(students, views, rows, test, settings)
     doubts = [rows.doubt] if len(test) and rows.doubt else []
     for message in [*_doubts(pair, faint, views, training, p_value), *doubts]:
         warnings.warn(message, OlmcoreWarning, stacklevel=4)
@@ -189,6 +189,9 @@ def hold_out(rows: Rows, share: object, settings: Settings) -> tuple[Index, Inde
     if share and n_rows > 2:
         seed = derive_seed(settings.seed, "imax held out")
         training, test = rows.split(max(float(share), 2 / n_rows), seed)[:2]
+        if rows.kind == "blocks" and rows.doubt:
+            # Two trends agree between the blocks that they were fitted to, but not beyond them.
+            training, test = np.split(np.arange(n_rows), [len(training)])
     if len(training) < needed:
         held = f", of which {len(test):,} would be held out" if len(test) else ""
         raise InputError(
@@ -204,16 +207,33 @@ def _counter(progress: Progress | None, total: int) -> Callable[[], None]:
 
 
 def _judge(
-    one: Labels, two: Labels, rows: Rows, settings: Settings
+    students: Students, views: tuple[View, View], whole: Rows, test: Index, settings: Settings
 ) -> tuple[float, float | None, float]:
     """Return the information on unseen rows, its error, and a permutation test's p-value."""
+    (one, two), rows = classes(students, views, test), whole.take(test)
     table = count_pairs(one, two, settings.n_classes)
     information = table_information(table)
     rng = stream(settings.seed, "imax permutations")
-    shuffled = (count_pairs(one, two[rows.shuffle(rng)], len(table)) for _ in range(PERMUTATIONS))
-    chance = np.array([table_information(other) for other in shuffled])
+    if whole.kind == "blocks":
+        # Rows at the edge of a block remember the training rows beside them.
+        reach = min(math.ceil(whole.memory), len(test) // (4 * (1 + (np.diff(test) > 1).sum())))
+        inner = np.isin(test - reach, test) & np.isin(test + reach, test)
+        tested = inner if 2 * inner.sum() >= len(test) else np.ones(len(test), np.bool_)
+        # Both views jump where held-out blocks meet. Shifts of the whole series keep those jumps.
+        series = students[1].classify(views[1])
+        offsets = rng.integers(len(series), size=PERMUTATIONS)
+        others = (series.take(test[tested] + offset, mode="wrap") for offset in offsets)
+    else:
+        tested = np.ones(len(test), np.bool_)
+        others = (two[rows.shuffle(rng)] for _ in range(PERMUTATIONS))
+    ours = one[tested]
+    seen, *shuffled = (
+        table_information(count_pairs(ours, other, len(table)))
+        for other in itertools.chain([two[tested]], others)
+    )
+    chance = np.array(shuffled)
     # Equal informations may differ by rounding, and must count as ties.
-    p_value = (1 + int((chance >= information - 1e-12).sum())) / (1 + PERMUTATIONS)
+    p_value = (1 + int((chance >= seen - 1e-12).sum())) / (1 + PERMUTATIONS)
     error = rows.mean(pointwise_information(one, two, len(table)))[1]
     if rows.doubt or math.isinf(error):
         return information, None, p_value

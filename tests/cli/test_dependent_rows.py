@@ -1,0 +1,124 @@
+"""The commands on rows that depend on each other, or are too few."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from series import switching, wandering
+
+FIT = "imax fit --classes 4 --student softmax --restarts 1 --null 0"
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def failed(olmcore, line):
+    result = olmcore.run(line, "--json")
+    assert result.exit_code == 3
+    return json.loads(result.stdout), result.stderr
+
+
+def test_copies_of_rows_are_no_information(olmcore, rng):
+    for name in ("a.csv", "b.csv"):
+        np.savetxt(name, rng.normal(size=(150, 20)).repeat(4, axis=0), "%.2f", ",")
+    found = olmcore.json(f"{FIT} a.csv b.csv")
+    assert found["p_value"] > 0.05 and "150 distinct rows" in found["rows"]
+    assert olmcore.json(f"{FIT} a.csv b.csv --independent")["p_value"] == 0.001
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_numbers_of_rows_are_no_information(olmcore, rng, shuffled):
+    numbers = rng.permutation(400) if shuffled else np.arange(400)
+    for name, first in (("a.csv", 0), ("b.csv", 0 if shuffled else 1)):
+        np.savetxt(name, np.c_[numbers + first, rng.normal(size=(400, 3))], "%g", ",")
+    assert olmcore.json(f"{FIT} a.csv b.csv")["held_out_information"] < 0.15
+
+
+def test_groups_from_a_column_of_both_views_or_a_file(olmcore, rng):
+    subject = rng.permutation(np.arange(20).repeat(10))
+    for name, place in (("a.csv", 0), ("b.csv", 2)):
+        frame = pd.DataFrame(rng.normal(size=(200, 3)), columns=list("xyz"))
+        frame.insert(place, "subject", subject)
+        frame.to_csv(name, index=False)
+    np.save("subjects.npy", subject)
+    found = olmcore.json(f"{FIT} a.csv b.csv --groups subject --predictions p.csv")
+    assert found == olmcore.json(f"{FIT} a.csv b.csv --groups subjects.npy --drop subject")
+    assert found["n_features"] == [3, 3]
+    assert len(set(subject[pd.read_csv("p.csv")["held_out"]])) == 4
+
+
+def test_views_that_only_drift_get_no_number(olmcore, rng):
+    for name in ("a.npy", "b.npy"):
+        np.save(name, rng.normal(size=(800, 3)).cumsum(axis=0))
+    found, said = failed(olmcore, "imax fit a.npy b.npy --classes 2 --null 0")
+    assert found["held_out_information"] is None and "drift" in said
+
+
+@pytest.mark.parametrize("command", ["relevance", "select --size 2"])
+def test_groups_are_left_out_of_the_data(olmcore, rng, command):
+    frame = pd.DataFrame(switching(rng, 600, 4, 0.05), columns=list("abcd"))
+    frame.assign(day=np.repeat(list("mtwrfs"), 100)).to_csv("d.csv", index=False)
+    line = f"{command} d.csv --null 2 --subsamples 3"
+    for flags, words in (
+        ("--groups day", "6 named groups"),
+        ("--drop day", "blocks"),
+        ("--drop day --independent", "declared"),
+    ):
+        found = olmcore.json(f"{line} {flags}")
+        found = found.get("results", [found])[0]
+        assert found["n_variables"] == 4 and words in found["rows"]
+    assert "not both" in olmcore.error(f"{line} --groups day --independent")
+    assert "names no file" in olmcore.error(f"{line} --groups week")
+    Path("short.txt").write_text("1\n2\n1\n")
+    assert "has 3 rows" in olmcore.error(f"{line} --drop day --groups short.txt")
+
+
+def test_a_slow_file_sets_the_halves_of_those_beside_it(olmcore, rng):
+    np.save("noise.npy", rng.integers(2, size=(2000, 4)))
+    np.save("slow.npy", switching(rng, 2000, 4, 0.05))
+    assert all(
+        "blocks" in row["rows"] for row in olmcore.json("relevance noise.npy slow.npy")["results"]
+    )
+
+
+def test_chains_in_turn_need_not_be_named(olmcore, rng):
+    values = -50 + 3 * wandering(rng, 100, 64, 0.99).ravel()
+    pd.DataFrame({"chain": np.arange(6400) % 64, "log_p": values}).to_csv("w.csv", index=False)
+    named, found = (
+        olmcore.json(f"energies w.csv --columns log_p {x}") for x in ("--chains chain", "")
+    )
+    assert found["resolution_error"] == named["resolution_error"] > 0.2
+
+
+def test_counted_levels_converge(olmcore, rng):
+    levels = pd.Series(-6 - 1.4 * rng.binomial(30, 0.3, 5000), name="log_p").value_counts()
+    levels.sort_index().to_csv("c.csv")
+    found = olmcore.json("energies c.csv --weights count")
+    assert (found["converged"], found["effective_size"]) == (True, pytest.approx(5000, rel=0.01))
+
+
+def test_few_energies_give_only_the_resolution(olmcore, rng):
+    np.save("e.npy", rng.normal(-50, 5, 100))
+    found, _ = failed(olmcore, "energies e.npy --levels l.csv")
+    assert (found["relevance"], found["resolution"]) == (None, pytest.approx(50, abs=1.5))
+    assert not Path("l.csv").exists()
+
+
+def test_distinct_rows_give_no_ranking_and_no_mapping_entropy(olmcore, rng):
+    np.save("wide.npy", rng.integers(2, size=(100, 30)))
+    found, said = failed(olmcore, "select wide.npy --size 29")
+    assert "singleton" in said and not found["ranking"]
+    assert [found["subsets"][0][key] for key in ("relevance", "columns")] == [None, None]
+    (small,) = olmcore.json("select wide.npy --size 2")["subsets"]
+    assert small["mapping_entropy"] is None and small["relevance"] > 0
+
+
+def test_biased_label_information_is_a_range(olmcore, rng):
+    np.save("d.npy", rng.integers(2, size=(300, 10)))
+    (found,) = olmcore.json("relevance d.npy --labels 10")["results"]
+    assert found["label_information"] is None
+    assert found["label_information_lower"] == 0 < 0.4 < found["label_information_upper"]

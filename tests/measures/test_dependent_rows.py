@@ -1,0 +1,197 @@
+"""False discoveries, power and coverage where rows depend on each other, or are too few."""
+
+import numpy as np
+import pytest
+from scipy.special import entr
+from series import switching, wandering
+
+from olmcore import IMAX, InputError, OlmcoreWarning
+from olmcore.measures import analyse_sample, compare_samples, measure_energies, select_variables
+
+pytestmark = pytest.mark.filterwarnings("ignore::olmcore.OlmcoreWarning")
+
+
+def share(trial, count):
+    """The mean outcome over so many seeds, among those that give one."""
+    return np.nanmean([trial(np.random.default_rng(seed)) for seed in range(count)], axis=0)
+
+
+def shared_information(one, two, **options):
+    model = IMAX(student="threshold", restarts=1, threads=1)
+    return model.fit_evaluate(one, two, n_null=0, **options).p_value <= 0.05
+
+
+def beats_null(table, size, **options):
+    found = select_variables(table, size, n_null=19, n_random=0, threads=1, **options)
+    return found.subsets[0].null.p_value <= 0.05
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("memory", [0.9, 0.99, 0.9999])
+def test_unrelated_series_share_no_information(memory):
+    def trial(rng):
+        return shared_information(*(wandering(rng, 2000, 5, memory) for _ in range(2)))
+
+    assert share(trial, 80) < 0.1
+
+
+@pytest.mark.parametrize(("n_rows", "memory"), [(1000, 0.9), (4000, 0.99)])
+def test_related_series_do(n_rows, memory):
+    def trial(rng):
+        common = wandering(rng, n_rows, 1, memory)
+        views = (wandering(rng, n_rows, 3, memory) * [0.1, 1, 1] + common * [1, 0, 0] for _ in "ab")
+        return shared_information(*views)
+
+    assert share(trial, 5) == 1
+
+
+def test_what_subjects_share_by_chance_is_no_discovery():
+    def trial(rng):
+        groups = rng.permutation(np.arange(40).repeat(15))
+        views = rng.normal(size=(2, 40, 30))[:, groups] + rng.normal(0, 0.3, (2, 600, 30))
+        return shared_information(*views, groups=groups), shared_information(*views)
+
+    named, unnamed = share(trial, 8)
+    assert named < 0.3 < 0.7 < unnamed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("chance", [0.05, 0.005])
+def test_unrelated_bits_do_not_beat_their_null(chance):
+    assert share(lambda rng: beats_null(switching(rng, 2000, 8, chance), 3), 100) < 0.1
+
+
+def test_related_columns_of_a_series_beat_it():
+    rng = np.random.default_rng(0)
+    table = rng.integers(6, size=(1000, 6))
+    table[:, :4] = rng.integers(6, size=(200, 4))[rng.zipf(1.3, 1000) % 200]
+    assert beats_null(table.repeat(rng.geometric(0.2, 1000), axis=0), 4, n_subsamples=2)
+
+
+@pytest.mark.slow
+def test_the_error_of_the_resolution_of_a_series_covers_it():
+    def trial(rng):
+        found = analyse_sample(wandering(rng, 5000, 4, 0.95) > 0.8416, n_subsamples=30, threads=1)
+        return (
+            abs(found.resolution - 4 * entr([0.2, 0.8]).sum()) < 2 * found.subsample.resolution_sd
+        )
+
+    assert share(trial, 100) >= 0.9
+
+
+DRAWS = {
+    "in turn": lambda rng: wandering(rng, 128, 50, 0.95),
+    "one after another": lambda rng: wandering(rng, 128, 50, 0.99).T,
+    "slow part": lambda rng: 0.3 * wandering(rng, 6400, 1, 0.99) + rng.normal(size=(6400, 1)),
+    "sorted": lambda rng: np.sort(rng.normal(size=4000)),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", DRAWS)
+def test_energies_cover_the_truth_without_being_told_of_chains(name):
+    def trial(rng):
+        found = measure_energies(-50 + 3 * DRAWS[name](rng).ravel())
+        return found.converged, abs(found.resolution - 50) < 1.96 * found.resolution_error
+
+    assert (share(trial, 200) >= 0.9).all()
+
+
+def test_counted_energies_are_the_draws_that_they_stand_for():
+    rng = np.random.default_rng(0)
+    draws = -0.7 * rng.binomial(30, 0.3, 5000) - 5
+    levels, counts = np.unique(draws, return_counts=True)
+    counted = measure_energies(levels, weights=counts)
+    # Each draw as a chain of its own takes the general jackknife.
+    for other in (measure_energies(draws), measure_energies(draws, chains=np.arange(5000))):
+        assert counted.converged
+        for name in ("resolution", "relevance", "probability", "log_degeneracy"):
+            for key in (name, f"{name}_error"):
+                assert getattr(counted, key) == pytest.approx(getattr(other, key), rel=1e-3)
+
+
+def test_the_counted_stays_of_a_chain_are_not_independent_draws():
+    rng = np.random.default_rng(0)
+    values, stays = -50 + wandering(rng, 4000, 1, 0.9)[:, 0], rng.geometric(0.3, 4000)
+    counted, spelt = measure_energies(values, weights=stays), measure_energies(values.repeat(stays))
+    assert counted.resolution_error == pytest.approx(spelt.resolution_error, rel=0.3)
+
+
+def test_chains_far_apart_are_not_taken_for_classes():
+    values = np.random.default_rng(0).normal(np.repeat([-50, -40, -60], 1000))
+    assert not measure_energies(values).resolution_converged
+
+
+@pytest.mark.parametrize(("n_states", "converged"), [(4, 1), (100, 0), (3000, 0)])
+def test_the_range_of_the_label_information_covers_it(n_states, converged):
+    def trial(rng):
+        law = rng.dirichlet(np.full(4, 0.5), n_states)
+        states = rng.integers(n_states, size=2000)
+        labels = (rng.random((2000, 1)) > law[states].cumsum(axis=1)).sum(axis=1)
+        truth = entr(law.mean(axis=0)).sum() - entr(law).sum(axis=1).mean()
+        found = analyse_sample(states, labels=labels).labels
+        return found.converged, found.information_lower <= truth <= found.information_upper
+
+    outcome = share(trial, 50)
+    assert outcome[0] == converged and outcome[1] >= 0.9
+
+
+def test_slow_labels_learn_nothing_from_unrelated_slow_states():
+    def trial(rng):
+        found = analyse_sample(switching(rng, 5000, 3, 0.01), labels=switching(rng, 5000, 1, 0.01))
+        return found.labels.information_lower == 0
+
+    assert share(trial, 20) >= 0.9
+
+
+def test_the_exponent_has_a_null_that_only_related_columns_leave():
+    rng = np.random.default_rng(0)
+    free = rng.random((10_000, 30)) < 0.06
+    related = rng.integers(2, size=(3000, 30))[rng.zipf(1.5, 10_000) % 3000]
+    scores = []
+    for table in (free, related):
+        found = analyse_sample(table, n_null=10)
+        scores.append(abs(found.exponent - found.null.exponent) / found.null.exponent_sd)
+    assert scores[0] < 3 < 10 < scores[1]
+
+
+def test_a_series_and_a_view_of_it_are_halved_alike():
+    rng = np.random.default_rng(0)
+    series = switching(rng, 3000, 4, 0.05)
+    curve = compare_samples({"slow": series, "noise": rng.integers(2, size=(3000, 4))})
+    assert all("blocks" in each.rows for each in curve.results)
+
+
+def test_sizes_without_repeats_are_flagged_and_do_not_rank_the_columns():
+    table = np.random.default_rng(0).integers(2, size=(100, 30))
+    with pytest.warns(OlmcoreWarning, match="singleton"):
+        found = select_variables(table, [3, 28], n_starts=5)
+    assert [each.converged for each in found.subsets] == [True, False]
+    assert found.chosen.sum() == pytest.approx(3)
+
+
+def test_a_column_that_numbers_the_rows_is_never_learned_from():
+    rng = np.random.default_rng(0)
+    table = np.c_[1:201, rng.integers(2, size=(200, 2))]
+    with pytest.warns(OlmcoreWarning, match="column 1 .* only numbers the rows"):
+        assert select_variables(table, 1, by="tradeoff").subsets[0].columns != (0,)
+    model = IMAX(4, restarts=1).fit(
+        *(np.c_[n : n + 200, rng.normal(size=(200, 2))] for n in (0, 1))
+    )
+    assert model.information_ < 0.3 and not any(w[..., 0].any() for w in model.weights_)
+    with pytest.raises(InputError, match="View 2 only numbers its rows"):
+        model.fit(table[:, 1:], table[:, 0])
+
+
+def test_the_better_student_is_chosen_without_the_held_out_rows():
+    rng = np.random.default_rng(0)
+    one, two = 5 * np.eye(6)[rng.integers(6, size=500)] + rng.normal(size=(2, 500, 6))
+    model = IMAX(6, restarts=1)
+    found = model.fit_evaluate(one, two, n_null=0)
+    named = IMAX(6, restarts=1, student="softmax").fit_evaluate(one, two, n_null=0)
+    assert (found.student, found.held_out_information) == ("softmax", named.held_out_information)
+    choice = model.choose_classes(one, two, [5, 6])
+    two[found.held_out] = rng.normal(size=(100, 6))
+    assert model.fit_evaluate(one, two, n_null=0).information == found.information
+    again = model.choose_classes(one, two, [5, 6])
+    assert again.held_out_information.tolist() == choice.held_out_information.tolist()
