@@ -1,5 +1,6 @@
 """Reading two tables whose rows are the same samples."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._analyses._console import note
-from olmcore._analyses._tables import TableReader
+from olmcore._analyses._tables import Table
 from olmcore._analyses._weights import read_column
 from olmcore._errors import InputError
 from olmcore.data._tables.categories import read_categories
-from olmcore.data._tables.table import Table
+from olmcore.data._tables.table import Table, read_table
 from olmcore.imax._learner.views import Names, View, index_conflict, varying_columns
 
 # Sparse columns and short files can match by chance.
@@ -69,7 +70,7 @@ def read_views(
     return first, second, complete, (one.names, two.names)
 
 
-def _named(reader: TableReader, path: Path, column: Table) -> tuple[int, ...]:
+def _named(reader: TableReader, path: Path, column: Table) -> Sequence[int]:
     """Return the number of the file's column that has this one's name, if there is any."""
     try:
         name = column.names and column.names[0]

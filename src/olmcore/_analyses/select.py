@@ -34,11 +34,10 @@ from olmcore.measures._selection import (
     MAX_STARTS,
     METHODS,
     as_sizes,
-    list_subsets,
     prepare_table,
-    refuse_long_list,
 )
 from olmcore.measures._selection_result import ENTROPIES
+from olmcore.measures._subset_list import list_subsets, refuse_long_list
 from olmcore.measures._subset_scores import COSTS
 from olmcore.measures._units import nats_per
 
@@ -145,7 +144,7 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
         subsets = [_subset(found, each, numbers) for each in found.subsets]
         sound = [each for each in found.subsets if each.converged]
         best = replace(found, subsets=tuple(sound)).best_tradeoff if sound else None
-        values = entries(found) | {
+        values: dict[str, Any] = entries(found) | {
             "n_variables": len(names),
             "best_tradeoff": best
             and {"size": best.size, "columns": [numbers[j] for j in best.columns]},
@@ -208,7 +207,9 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
 
 
 def _subset(found: Selection, subset: Subset, numbers: Sequence[int]) -> dict[str, Any]:
-    row = entries(subset, "null", "names") | {"columns": [numbers[j] for j in subset.columns]}
+    row: dict[str, Any] = entries(subset, "null", "names") | {
+        "columns": [numbers[j] for j in subset.columns]
+    }
     if not subset.converged:
         row |= {"names": None, "columns": None}
     if found.singleton_share >= SINGLETON_SHARE:

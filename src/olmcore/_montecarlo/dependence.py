@@ -218,7 +218,7 @@ def _slowest(scaled: NDArray[np.float32]) -> NDArray[np.float32]:
     return scaled[:, np.argsort(-score, kind="stable")[:_COLUMNS_TESTED]]
 
 
-def _autocorrelation(summaries: Array) -> tuple[Array, Array]:
+def _autocorrelation(summaries: NDArray[Any]) -> tuple[Array, Array]:
     """Return r(k) from k = 1 to half the length, and its variance for independent rows.
 
     The variance is at least that of the products seen, so that two rare events which happen to be
@@ -274,7 +274,7 @@ def _memory(
     return longest, plain
 
 
-def _never_forgets(summaries: Array) -> bool:
+def _never_forgets(summaries: NDArray[Any]) -> bool:
     """Tell a trend or a random walk, whose r(k) is hidden in its own noise at long lags."""
     parts = np.array_split(summaries, _PARTS, axis=1)
     means = np.array([part.mean(axis=1) for part in parts])

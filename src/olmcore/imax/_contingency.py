@@ -27,7 +27,7 @@ def pointwise_information(first: Labels, second: Labels, n_classes: int) -> NDAr
     return np.asarray(np.log(table[first, second] / chance))
 
 
-def free_cells(table: NDArray[np.intp]) -> int:
+def free_cells(table: NDArray[Any]) -> int:
     """Return the occupied cells that the margins leave free: each adds a bias of 1 / 2n."""
     margins = table.any(axis=0).sum() + table.any(axis=1).sum()
     return max(int(np.count_nonzero(table) - margins + 1), 0)

@@ -18,7 +18,6 @@ from ._raster import Raster as Raster
 from ._raster import bin_spikes as bin_spikes
 from ._sample import SampleRelevance as SampleRelevance
 from ._sample import sample_relevance as sample_relevance
-from ._selection import score_subsets as score_subsets
 from ._selection import select_variables as select_variables
 from ._selection_result import Selection as Selection
 from ._selection_result import Subset as Subset
@@ -28,3 +27,4 @@ from ._selector import RelevanceSelector as RelevanceSelector
 from ._spectrum import Curve as Curve
 from ._spectrum import CurvePoint as CurvePoint
 from ._spectrum import Spectrum as Spectrum
+from ._subset_list import score_subsets as score_subsets

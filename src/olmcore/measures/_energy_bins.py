@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from olmcore._montecarlo.jackknife import Array, Groups, Index
 from olmcore._numerics import entropy, entropy_terms
@@ -107,7 +108,7 @@ def _places(multiples: Array, scaled: Array) -> Index:
     return table[(nearest - multiples[0]).astype(np.intp)]
 
 
-def _totals(keys: Array | Index, *values: Array) -> tuple[Array, ...]:
+def _totals(keys: Array | Index, *values: Array) -> tuple[NDArray[Any], ...]:
     """Return the distinct whole numbers among `keys`, and the sums of `values` for each."""
     low = keys.min()
     if keys.max() - low <= 4 * len(keys):

@@ -105,7 +105,7 @@ def label_information(
 
     # The bias is below the null where states decide their labels. Miller and Madow's count of the
     # free cells shows that, doubled for those not seen, but it is blind to singletons.
-    free = max(np.count_nonzero(shares) - len(of_state) - len(of_label) + 1, 0)
+    free = max(int(np.count_nonzero(shares)) - len(of_state) - len(of_label) + 1, 0)
     counted = (free + np.count_nonzero(of_state == 1) * labels_entropy) / total
     bias = null if null > 1.5 * exact_null else min(null, counted)
     low = max(0.0, information - null - 2 * error)

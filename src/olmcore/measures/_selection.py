@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -18,17 +18,11 @@ from olmcore.measures._analysis import MAX_REPLICATES, SINGLETON_SHARE
 from olmcore.measures._inputs import Bins, Counts, as_counts, as_states
 from olmcore.measures._packed import PackedTable, pack_letters, pack_table
 from olmcore.measures._replicates import copiers
-from olmcore.measures._selection_result import Selection, Subset, SubsetNull, SubsetScores
+from olmcore.measures._selection_result import Selection, Subset, SubsetNull
 from olmcore.measures._states import States, as_samples, is_sparse
 from olmcore.measures._subset_scores import (
     COSTS,
-    Columns,
     Criterion,
-    affordable_threads,
-    count_subsets,
-    describe_count,
-    entropies,
-    every_subset,
     refuse_endless,
 )
 from olmcore.measures._subset_search import Advance, Found, Search, plan_starts
@@ -38,7 +32,6 @@ Sizes = int | Iterable[int] | None
 
 METHODS = ("auto", "exhaustive", "search")
 MAX_STARTS = 10**5
-MAX_LISTED = 10**8
 
 _MAX_SCANNED = 64
 _PATIENCE = 3
@@ -203,41 +196,6 @@ def select_variables(
     )
 
 
-def score_subsets(
-    samples: ArrayLike,
-    size: int,
-    *,
-    unique: bool = False,
-    weights: ArrayLike | None = None,
-    threshold: float | None = None,
-    bins: Bins = None,
-    threads: int | None = None,
-    progress: Progress | None = None,
-) -> SubsetScores:
-    """Return H[s], H[k] and the mapping entropy, in nats, of every subset of `size` columns.
-
-    Parameters
-    ----------
-    samples, size, unique, weights, threshold, bins, threads, progress
-        As for `select_variables`, with one size. There may be 10^8 subsets at most.
-
-    Returns
-    -------
-    SubsetScores
-        The columns and the three entropies of each subset.
-
-    Examples
-    --------
-    >>> from olmcore.measures import score_subsets
-    >>> score_subsets([[0, 0], [0, 1], [0, 1]], 1).resolution.round(3).tolist()
-    [0.0, 0.637]
-    """
-    table = prepare_table(samples, unique=unique, weights=weights, threshold=threshold, bins=bins)
-    sizes = as_sizes(require_integer("size", size, 1), table.n_columns)
-    columns, values = zip(*list_subsets(table, sizes, threads, progress), strict=True)
-    return SubsetScores(np.vstack(columns), *np.vstack(values).T)
-
-
 def prepare_table(
     samples: ArrayLike,
     *,
@@ -272,32 +230,6 @@ def as_sizes(size: Sizes, n_columns: int) -> list[int]:
     if not sizes:
         raise InputError("size is empty. Give a number of columns, or a range of them.")
     return sorted(sizes)
-
-
-def list_subsets(
-    table: PackedTable, sizes: Sequence[int], threads: int | None, progress: Progress | None
-) -> Iterator[tuple[Columns, NDArray[np.float64]]]:
-    """Yield batches of all subsets of these sizes, with H[s], H[k] and the mapping entropy."""
-    table = table.widened()
-    total, done = refuse_long_list(table, sizes), 0
-    threads = affordable_threads(table, resolve_threads(threads))
-    for size in sizes:
-        for columns, sums in every_subset(table, size, threads, with_mapping=True, in_order=True):
-            yield columns, entropies(table, sums)
-            done += len(columns)
-            if progress:
-                progress(done, total)
-
-
-def refuse_long_list(table: PackedTable, sizes: Sequence[int]) -> int:
-    """Return the number of subsets of these sizes, provided that they can be listed."""
-    if (total := count_subsets(table.n_columns, sizes)) > MAX_LISTED:
-        raise InputError(
-            f"The {describe_count(table.n_columns, sizes)} are more than the {MAX_LISTED:,} that "
-            "can be listed. Choose fewer columns or a smaller size."
-        )
-    refuse_endless(table, sizes)
-    return total
 
 
 class _Clock:

@@ -216,7 +216,7 @@ def _judge(
     rng = stream(settings.seed, "imax permutations")
     if whole.kind == "blocks":
         # Rows at the edge of a block remember the training rows beside them.
-        reach = min(math.ceil(whole.memory), len(test) // (4 * (1 + (np.diff(test) > 1).sum())))
+        reach = min(math.ceil(whole.memory), len(test) // (10 * (1 + (np.diff(test) > 1).sum())))
         inner = np.isin(test - reach, test) & np.isin(test + reach, test)
         tested = inner if 2 * inner.sum() >= len(test) else np.ones(len(test), np.bool_)
         # Both views jump where held-out blocks meet. Shifts of the whole series keep those jumps.
