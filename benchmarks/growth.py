@@ -85,7 +85,7 @@ CASES = (
     ("ising curve --couplings a.npy --method estimate", "spins", 50, signs),
     ("ising search {}", "spins", 25, nothing),
     ("ising fit a.npy", "rows", 60_000, central_bits),
-    ("ising fit a.npy --l2 1e-4", "columns", 50, columns),
+    ("ising fit a.npy", "columns", 50, columns),
     ("select a.npy --size 8", "rows", 5000, bits),
     ("select a.npy --size 8", "columns", 100, columns),
     ("imax fit a.npy b.npy --classes 10 --student softmax", "rows", 10_000, views),

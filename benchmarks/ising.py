@@ -1,4 +1,4 @@
-"""Exact Ising spectra: enumeration beside dimod's ExactSolver, and the recursive model."""
+"""Ising spectra: enumeration beside dimod's ExactSolver, and sweeps beside dwave-samplers."""
 
 import sys
 import tempfile
@@ -19,10 +19,14 @@ from _harness import (
 # isort: split
 import dimod
 import numpy as np
+from dwave.samplers import SimulatedAnnealingSampler
 from numpy.typing import NDArray
 
 from olmcore.ising._exact.families import family_couplings, family_spectrum
 from olmcore.ising._exact.spectrum import exact_spectrum
+from olmcore.ising._model import IsingModel
+from olmcore.ising._sampling.replicas import Run, group_links
+from olmcore.ising._spin_form import spin_form
 
 
 def random_couplings(n_spins: int, largest: int) -> NDArray[np.int64]:
@@ -54,6 +58,22 @@ def against_dimod(couplings: NDArray[np.int64]) -> Row:
     )
 
 
+def against_dwave(kind: str, couplings: NDArray[np.generic], top: float) -> Row:
+    """Time 32 replicas on a ladder up to J = `top`, beside 32 annealings through the same rungs."""
+    form, ladder, n_sweeps = spin_form(IsingModel(couplings)), np.linspace(0, top, 32), 1024
+    model = dimod.BinaryQuadraticModel(-np.triu(couplings).astype(float), "SPIN")
+    schedule = {"beta_schedule_type": "custom", "beta_schedule": np.repeat(ladder, n_sweeps // 32)}
+    peer = partial(SimulatedAnnealingSampler().sample, model, num_reads=32, seed=0, **schedule)
+
+    def ours() -> None:
+        run = Run(group_links(form), 32, np.random.default_rng(0))
+        run.advance(ladder * form.unit, n_sweeps)
+
+    seconds, peer_seconds = in_turns(ours, peer, 3, 3)
+    work = f"1,024 Ising sweeps of 32 replicas, {kind}"
+    return Row(work, seconds, "dwave-samplers", peer_seconds, seconds_by_path(ours, 3))
+
+
 def whole_command(kind: str, couplings: NDArray[np.generic], *options: str) -> Row:
     """Time `olmcore ising curve` on two cores, with its start-up, peak and integrals."""
     with tempfile.TemporaryDirectory() as folder:
@@ -80,6 +100,9 @@ def real_against_integer(integer: Row) -> Row:
 
 def rows(large: bool) -> Iterator[Row]:
     yield against_dimod(random_couplings(20, 3))
+    yield against_dwave("32 x 32 torus", torus(32), 0.6)
+    yield against_dwave("glass of 256 spins, +-1", random_couplings(256, 1), 2 / 16)
+    yield against_dwave("the same, real couplings", random_couplings(256, 10**6) / 1e6, 3.5 / 16)
     integer = whole_command("integer couplings", random_couplings(32, 3))
     yield from (integer, real_against_integer(integer))
     yield whole_command("8 x 8 torus", torus(8))
@@ -92,7 +115,8 @@ def rows(large: bool) -> Iterator[Row]:
     if large:
         yield whole_command("integers up to 1000", random_couplings(32, 1000))
         yield whole_command("integer couplings", random_couplings(36, 3))
-        yield whole_command("random signs, estimated", random_couplings(512, 1))
+        yield whole_command("random signs, estimated", random_couplings(500, 1))
+        yield whole_command("32 x 32 torus", torus(32))
 
 
 if __name__ == "__main__":

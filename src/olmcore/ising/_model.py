@@ -104,11 +104,11 @@ class IsingModel(Result):
         return parameter_table(self, None)
 
 
-def require_model_size(n_spins: int) -> None:
-    """Refuse a model with too many spins to measure."""
+def require_model_size(n_spins: int, name: str = "The model") -> None:
+    """Refuse a model, or a file of this `name`, with too many spins to measure."""
     if n_spins > MAX_MODEL_SPINS:
         raise InputError(
-            f"The model has {n_spins:,} spins, and at most {MAX_MODEL_SPINS:,} can be measured. "
+            f"{name} has {n_spins:,} spins, and at most {MAX_MODEL_SPINS:,} can be measured. "
             "Measure a part of it."
         )
 

@@ -192,7 +192,7 @@ def from_edges(rows: Rows, first_spin: int | None) -> Stated:
         else:
             labels = tuple(map(str, spins))
             numbering = f"the spins that it names: {listing(labels)}"
-    require_model_size(n_spins := len(place))
+    require_model_size(n_spins := len(place), grid.name)
     listed = np.full((n_spins, n_spins), np.nan)
     for row, (one, other, value) in edges:
         i, j = place[one], place[other]
@@ -262,7 +262,7 @@ def _numbered_spins(
             f"{count(len(named), 'spin')}, up to number {named[-1]:,}, and "
             f"{count(n_edges, 'edge')}. Correct or remove them."
         )
-    require_model_size(n_spins)
+    require_model_size(n_spins, name)
     return range(start, start + n_spins)
 
 
@@ -280,7 +280,7 @@ def from_vector(grid: Grid) -> Stated:
             f"{grid.name}: a vector is one row or column of n fields and then n(n-1)/2 couplings, "
             f"which {count(grid.numbers.size, 'value')} cannot be."
         )
-    require_model_size(n_spins)
+    require_model_size(n_spins, grid.name)
     values = as_numbers(settle_missing(grid, "keep")).values.ravel()
     matrix = np.zeros((n_spins, n_spins))
     matrix[np.triu_indices(n_spins, 1)] = values[n_spins:]
