@@ -110,7 +110,9 @@ def test_fields_as_people_save_them(tmp_path, text):
         ("0,1\nNaN,0\n", "row 2, column 1 is empty or NaN"),
         ("0,1,1\n1,0,1\n", "square"),
         (",a,b\na,0,1\nc,1,0\n", "labelled 'b'"),
-        pytest.param("".join(f"{k},{k + 1},1\n" for k in range(2049)), "at most 2,048", id="too large"),
+        pytest.param(
+            "".join(f"{k},{k + 1},1\n" for k in range(2049)), "at most 2,048", id="too large"
+        ),
     ],
 )
 def test_bad_matrices_are_refused_with_file_and_cause(olmcore, text, cause):
@@ -159,3 +161,14 @@ def test_a_short_estimate_says_how_far_it_holds(olmcore):
     assert "holds for couplings J from 0 to" in result.stderr
     assert "max_coupling" in result.stdout
     assert not pd.read_csv("c.csv")["holds"].iloc[-1]
+
+
+def test_an_estimate_gives_only_the_part_that_holds(olmcore):
+    np.save("glass.npy", np.triu(np.random.default_rng(0).choice([-1, 1], (200, 200)), 1))
+    files = "--curve curve.csv --levels levels.csv --plot glass.png"
+    found = olmcore.json(f"ising curve --couplings glass.npy --sweeps 1024 --at 5 {files}")
+    assert (found["converged"], found["peak_converged"]) == (False, True)
+    assert [found[key] for key in ("msr", "ground_energy", "resolution")] == [None] * 3
+    assert found["peak"]["relevance"] == pytest.approx(5.67, abs=0.03)
+    curve = np.genfromtxt("curve.csv", delimiter=",", names=True)
+    assert (np.isnan(curve["relevance"]) == (curve["coupling"] > found["max_coupling"])).all()

@@ -58,3 +58,16 @@ def test_counts_that_are_no_bits_point_to_weights(olmcore, tmp_path):
     (tmp_path / "a.csv").write_text("a,b,count\n0,0,5\n0,1,2\n1,0,3\n1,1,7\n")
     assert "give --weights 3" in olmcore.run("ising fit a.csv").stderr
     assert olmcore.json("ising fit a.csv --weights 3")["n_samples"] == 17
+
+
+def test_few_rows_get_a_penalty_and_say_so(olmcore):
+    np.save("coins.npy", np.random.default_rng(0).random((60, 12)) < 0.5)
+    result = olmcore.run("ising fit coins.npy")
+    assert "chosen by cross-validation" in result.stderr
+    chosen, plain = (olmcore.json(f"ising fit coins.npy {flags}") for flags in ("", "--l2 0"))
+    assert chosen["resolution"] > 12 * np.log(2) - 0.3 > plain["resolution"]
+    assert (chosen["captured"], plain["l2"]) == (None, 0)
+
+
+def test_too_many_searches_are_refused_at_once(olmcore):
+    assert "1000" in olmcore.error("ising search 8 --searches 1000000000")

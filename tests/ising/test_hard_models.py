@@ -104,9 +104,7 @@ def test_the_collection():
     results = [misses(family, seed, 2**14) for family in hard_models.FAMILIES for seed in range(5)]
     distances = np.abs(np.concatenate([each for _, each in results]))
     share, covered = np.mean([converged for converged, _ in results]), (distances < 2).mean()
-    print(
-        f"{share:.0%} converged, {covered:.1%} of {len(distances)} covered, worst {distances.max():.1f}"
-    )
+    print(f"{share:.0%} converged, {covered:.1%} covered, worst {distances.max():.1f}")
     assert share >= 0.9
     assert covered >= 0.9
     assert distances.max() < 5

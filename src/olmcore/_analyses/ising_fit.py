@@ -82,7 +82,8 @@ class IsingFit(Weighted, Grouped, Seeded, Analysis, ReadsBits):
     )
     time_limit: float | None = option(
         None,
-        "Refine and measure the fit for about this long at most. A seed then no longer fixes the result.",
+        "Refine and measure the fit for about this long at most. A seed then no longer fixes "
+        "the result.",
         metavar="SECONDS",
         minimum=0,
         budget=True,

@@ -76,7 +76,7 @@ def plot_curve(
         band = 2 * errors(curve.coupling).relevance / scale
         ax.fill_between(x, (y - band).clip(0), y + band, color=colour, alpha=0.25, linewidth=0)
     for point, name, face in ((peak or spectrum.peak(), "peak at ", colour), (at, "", "white")):
-        if point is not None:
+        if point is not None and not math.isnan(point.relevance):
             ax.plot(
                 point.resolution / scale,
                 point.relevance / scale,

@@ -1,4 +1,4 @@
-"""What the size of the data leaves in doubt: the couplings, the entropies, and the share captured."""
+"""What the size of the data leaves in doubt: couplings, entropies and the share captured."""
 
 import math
 from collections.abc import Callable
@@ -18,6 +18,8 @@ from olmcore.ising._pairwise.sample import ROWS_AT_ONCE, n_samples
 _BATCHES = 64
 # The information is a mean over rows, for which rows times pairs are kept to about this.
 _WORK, _FEWEST_ROWS, _MOST_ROWS = 2e8, 128, 4096
+# The bias of a share is known only while few rows are new, and matters only from this size on.
+_MOST_NEW, _LEAST_BIAS = 0.05, 1e-3
 
 
 class ParameterErrors(NamedTuple):
@@ -171,8 +173,8 @@ def captured_share(
     with np.errstate(divide="ignore"):
         code = np.logaddexp(np.log((1 - new) * others / twins), math.log(new) + log_p - optimism)
     least = max(rows.mean(code - apart)[0], gain - optimism)
-    lower, upper = (gain - optimism) / information, min(gain / least, 1)
+    lower, upper = (gain - optimism) / information, gain / least
     error = math.hypot(rows.mean(gains - share * own)[1], log_z_error) / information
-    ends = max(lower - 2 * error, 0), min(upper + 2 * error, 1)
-    is_biased = abs((lower + upper) / 2 - share) > error
+    ends = min(max(lower - 2 * error, 0), 1), min(upper + 2 * error, 1)
+    is_biased = new > _MOST_NEW or abs((lower + upper) / 2 - share) > max(error, _LEAST_BIAS)
     return Captured(math.nan, math.nan, *ends) if is_biased else Captured(share, error, *ends)

@@ -33,7 +33,7 @@ _WORK, _USUAL_SWEEPS = 6e12, 2**18
 _CALL_WORK, _CALL_SWEEPS = 2e9, 2**12
 # Whole energies up to this size get a cell each, and so do those of any couplings of +-1.
 _MAX_WHOLE_REACH = 2**19
-# Jumps get more steps, or fewer, if at the slowest rung the share taken, times the laws, is outside.
+# Jumps get more or fewer steps to keep between these the share taken, times the number of laws.
 _FEW_TAKEN, _MANY_TAKEN = 0.15, 0.6
 
 
@@ -57,7 +57,7 @@ def estimate_spectrum(
     threads: int,
     clock: Clock,
 ) -> Estimate:
-    """Run until the whole curve is precise, or until the `sweeps` of each run or the time are up."""
+    """Run until the whole curve is precise, or until the `sweeps` or the time are up."""
     has_levels = form.is_whole and form.reach <= max(_MAX_WHOLE_REACH, len(form.fields) ** 2)
     if not has_levels and delta is None:
         raise InputError(

@@ -89,7 +89,7 @@ def plan_jumps(
     rng: np.random.Generator,
     threads: int,
 ) -> Jumps:
-    """Return the jumps for a round of `length` sweeps. A law has the means of a chain left there."""
+    """Return the jumps for a round of `length` sweeps. A law has a chain's means in its mode."""
     starts, n = [None, *modes.states], len(links.fields)
     n_sweeps = int(np.clip(length // len(starts), 4, max(n, 256)))
 

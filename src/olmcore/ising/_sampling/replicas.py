@@ -18,7 +18,7 @@ from olmcore.ising._spin_form import SpinForm
 _GROUND_SHARE = 0.3
 # Single precision tells energies apart only to about this share of their size.
 ROUNDING = 2e-6
-# Drawing a spin costs about as much as this many multiply-adds, and a word of 32 links as the second.
+# What it costs, in multiply-adds, to draw a spin and to sum a word of 32 links.
 _DRAW_WORK, _WORD_WORK = 50, 10
 
 
