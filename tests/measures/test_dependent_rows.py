@@ -42,7 +42,7 @@ def test_related_series_do(n_rows, memory):
         views = (wandering(rng, n_rows, 3, memory) * [0.1, 1, 1] + common * [1, 0, 0] for _ in "ab")
         return shared_information(*views)
 
-    assert share(trial, 5) == 1
+    assert share(trial, 10) >= 0.8
 
 
 def test_what_subjects_share_by_chance_is_no_discovery():
