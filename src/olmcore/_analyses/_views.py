@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._analyses._console import note
-from olmcore._analyses._tables import Table
+from olmcore._analyses._tables import TableReader
 from olmcore._analyses._weights import read_column
 from olmcore._errors import InputError
 from olmcore.data._tables.categories import read_categories
