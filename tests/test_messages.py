@@ -12,7 +12,7 @@ import olmcore
 from olmcore import InputError, OlmcoreWarning
 from olmcore._analyses._console import as_flag
 from olmcore.cli import main
-from olmcore.data import read_states
+from olmcore.data import read_spikes, read_states
 
 ROOT = Path(olmcore.__file__).parent
 LIBRARY = [
@@ -66,11 +66,9 @@ def test_one_fault_is_put_to_each_caller_in_its_own_words(tmp_path, text, in_pyt
 
 
 def test_so_is_a_warning(tmp_path):
-    (path := tmp_path / "--drop.csv").write_text("a,b\n" + "".join(f"{i},1\n" for i in range(50)))
-    assert "Give --drop 1 " in CliRunner().invoke(main, ["relevance", str(path)]).stderr
-    with pytest.warns(OlmcoreWarning, match=r"--drop\.csv.*Give `drop=1` "):
-        read_states(path)
-
-
-def test_a_value_is_quoted_for_the_shell():
-    assert as_flag("drop", "#3") == "--drop '#3'"
+    rows = "".join(f"1,{i / 10},{i % 2}\n" for i in range(50))
+    (path := tmp_path / "--drop.csv").write_text("unit,time,place\n" + rows)
+    result = CliRunner().invoke(main, ["msr", str(path), "--dt", "0.1"])
+    assert "If not, --drop it" in result.stderr
+    with pytest.warns(OlmcoreWarning, match=r"--drop\.csv.*If not, `drop` it"):
+        read_spikes(path)

@@ -61,8 +61,9 @@ def test_a_missing_cell_drops_its_row_from_both_views(olmcore):
 
 
 def test_constant_and_shared_columns_are_pointed_out(olmcore):
-    np.save("a.npy", np.column_stack([DATA.X1, np.ones(200), np.arange(200)]))
-    np.save("c.npy", np.column_stack([np.arange(200), DATA.X2]))
+    shared = np.arange(200) % 50
+    np.save("a.npy", np.column_stack([DATA.X1, np.ones(200), shared]))
+    np.save("c.npy", np.column_stack([shared, DATA.X2]))
     notes = olmcore.run(f"{FIT} a.npy c.npy --standardise").stderr
     assert "a.npy: constant, and so ignored: 1 of 5 columns" in notes
     assert "column 5 of view 1 equals column 1 of view 2" in notes
