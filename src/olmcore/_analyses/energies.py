@@ -96,8 +96,8 @@ def _read(
     values = table.values
     if chains == "columns":
         width = values.shape[1]
-        each = None if counts is None else counts.repeat(width)
-        return values.ravel(), np.arange(values.size) % width, each
+        each = None if counts is None else np.tile(counts, width)
+        return values.ravel("F"), np.arange(width).repeat(len(values)), each
     if min(table.values.shape) > 1:
         raise InputError(
             f"{path}: has {values.shape[1]:,} columns. Name the one that holds ln p(s) with "

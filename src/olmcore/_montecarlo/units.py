@@ -261,6 +261,17 @@ def are_counts(weights: Array) -> bool:
 
 
 def renumber(labels: NDArray[Any]) -> Index:
+    """Return each label's place among the distinct ones."""
+    if (
+        labels.dtype.kind in "iu"
+        and labels.size
+        and 0 <= labels.min() <= labels.max() < len(labels)
+    ):
+        is_used = np.zeros(int(labels.max()) + 1, np.bool_)
+        is_used[labels] = True
+        return (
+            labels.astype(np.intp, copy=False) if is_used.all() else (is_used.cumsum() - 1)[labels]
+        )
     return np.unique(labels, return_inverse=True)[1]
 
 

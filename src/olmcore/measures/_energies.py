@@ -281,8 +281,9 @@ def _arrange(
         lengths = np.bincount(chain, mass)
         if lengths.max() * _FEWEST_CHAINS <= lengths.sum():
             return energies, arrange_rows(energies, weights=mass, groups=chain)
-        order = np.argsort(chain, kind="stable")
-        energies, mass = energies[order], None if mass is None else mass[order]
+        if (chain[1:] < chain[:-1]).any():
+            order = np.argsort(chain, kind="stable")
+            energies, mass = energies[order], None if mass is None else mass[order]
     return energies, arrange_rows(energies, weights=mass, independent=independent)
 
 

@@ -52,7 +52,7 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
     name, lexicon = request.name, Lexicon(request.decimal)
     layout = find_layout(request, line_blocks(name, text), unit)
     columns = layout.chosen_bits if layout.n_bits else layout.chosen
-    parts: list[tuple[NDArray[np.int64], NDArray[Any], NDArray[Any] | None]] = []
+    parts: list[tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]] = []
     skipped: dict[int, str] = {}
     rows: list[Row] = []
     row_names: list[str] = []
@@ -63,7 +63,7 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
         first = max(first, layout.start)
         values, marks = _plain_numbers(layout, lines, lexicon.settled_sign), None
         if values is not None:
-            places = np.arange(first, first + len(lines))
+            places = np.arange(first, first + len(lines), dtype=np.uint32)
             if layout.index is not None:
                 row_names += (f"{label:.16g}" for label in values[:, layout.index].tolist())
             values = values if isinstance(columns, range) else values[:, columns]
@@ -71,7 +71,7 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
             rows = found
             if layout.index is not None:
                 row_names += (clean(row.cells[layout.index]) for row in rows)
-            places = np.array([row.line for row in rows])
+            places = np.array([row.line for row in rows], np.uint32)
             values, marks = lexicon.encode(_chosen_cells(name, layout, rows), n_cells)
         else:
             continue
@@ -213,8 +213,8 @@ def _warn_of_blanks(grid: Grid, blank_lines: list[int]) -> None:
     """Warn of blanks within a single column, which is how a spreadsheet saves its missing cells."""
     assert grid.lines is not None
     within = [line for line in blank_lines if grid.lines[0] < line < grid.lines[-1]]
-    double_spaced = len(grid.lines) > 2 and np.all(np.diff(grid.lines) > 1)
-    if within and not double_spaced:
+    # A file that is double-spaced throughout has lost nothing.
+    if within and not (len(grid.lines) > 2 and np.all(np.diff(grid.lines) > 1)):
         warn(
             f"{grid.name}: {count(len(within), 'blank ' + grid.unit)} skipped within its only "
             f"column, the first at {grid.unit} {within[0]:,}. Write NA for a cell that is missing."

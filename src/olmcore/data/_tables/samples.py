@@ -85,7 +85,7 @@ def _rows_differ_more(grid: Grid) -> bool:
 def find_identifiers(grid: Grid) -> list[int]:
     """Return the columns that only number or name the rows, if any other column is left."""
     n_rows, width = grid.numbers.shape
-    if grid.is_alignment or n_rows < 3:
+    if grid.is_alignment or n_rows < 3 or width == 1:
         return []
     # Three rows rule out nearly every column of a wide table.
     head = grid.numbers[:3]
@@ -112,7 +112,9 @@ def _identifies(grid: Grid, column: int) -> bool:
             column == 0 and (n_rows >= 20 or numbered or beside) and not are_sequences(words)
         )
     head = grid.numbers[:_HEAD, column]
-    if len(np.unique(head)) < len(head):
+    if len(np.unique(head)) < len(head) or (
+        (head != np.floor(head)).any() and not _TIME.fullmatch(name)
+    ):
         return False
     values = grid.numbers[:, column].astype(float)
     steps, whole = np.diff(values), bool((values == np.floor(values)).all())
