@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from olmcore.data import read_states
 from olmcore.rbm import RBMParameters, exact_spectrum, generate, sequence_weights
 from olmcore.rbm._model.letters import as_codes
-from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.train import train
 from olmcore.rbm._training.settings import TrainingSettings
 
 # Each timed call includes its set-up, spread over this many epochs.

@@ -10,7 +10,7 @@ from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.ais import estimate_log_z
 from olmcore.rbm._sampling.sample import sample
 from olmcore.rbm._sampling.tempering import Context, Meter, TemperedModel, quenched_states
-from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.train import train
 from olmcore.rbm._training.settings import TrainingSettings
 
 CHAINS = 256

@@ -24,7 +24,7 @@ from olmcore.rbm._estimator import RBM
 from olmcore.rbm._exact.draws import draw_exact
 from olmcore.rbm._exact.spectrum import exact_spectrum, log_partition
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.train import train
 from olmcore.rbm._training.settings import TrainingSettings
 
 DELTA = 0.5

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.neural_network import BernoulliRBM
 
 from olmcore.data import locate, read_idx
-from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.train import train
 from olmcore.rbm._training.settings import TrainingSettings
 
 # Each timed call includes its set-up, spread over this many epochs.

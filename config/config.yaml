@@ -51,6 +51,7 @@ rbm:
     cd: &cd
       hidden: [10, 12, 14, 16, 18, 20, 22, 24]
       method: cd
+      centred: false
       steps: 10
       batch_size: 1000
       epochs: 100
@@ -79,6 +80,7 @@ rbm:
     pcd:
       hidden: [15, 20, 25, 30, 35, 40, 50, 60, 70]
       method: pcd
+      centred: false
       steps: 1
       batch_size: 10
       epochs: 300

@@ -12,6 +12,7 @@ rbm:
       hidden: [8, 16, 30]
       seeds: [0, 1, 2]
       held_out: 0.2
+      method: pcd
       epochs: 50
       centred: [false, true]  # Any training setting may be a list, which is swept.
     cd: {<<: *pcd, method: cd, steps: 10, centred: false, hidden: [8, 16]}

@@ -17,7 +17,7 @@ from olmcore._pipeline.data.prepared import save_prepared
 from olmcore.data import locate
 from olmcore.measures import sample_relevance
 from olmcore.rbm._io.files import load_trajectory
-from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.train import train
 from olmcore.rbm._training.settings import TrainingSettings
 
 TRAIN = "rbm train bits.npy --hidden 4 -o out.npz"

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from olmcore._native import cpu
 from olmcore.rbm._kernels import _descend
-from olmcore.rbm._training.binary_rows import BinaryRows
+from olmcore.rbm._training.table import BinaryRows
 from olmcore.rbm._training.checkpoint import TrainingState
 from olmcore.rbm._training.settings import TrainingSettings
 

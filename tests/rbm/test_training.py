@@ -10,9 +10,9 @@ from scipy.special import expit, logsumexp
 
 from olmcore import InputError, OlmcoreWarning
 from olmcore.rbm._training import checkpoint as _checkpoint
-from olmcore.rbm._training.binary_rows import BinaryRows
+from olmcore.rbm._training.table import BinaryRows
 from olmcore.rbm._training.checkpoint import TrainingState
-from olmcore.rbm._training.loop import train
+from olmcore.rbm._training.train import train
 from olmcore.rbm._training.settings import TrainingSettings
 
 TILE = 30

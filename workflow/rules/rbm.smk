@@ -75,7 +75,13 @@ rule rbm_train:
     resources:
         **run_needs(work.training),
     params:
-        **step("rbm.train", seed=SEED, held_out=of_run("held_out"), training=of_run("training")),
+        **step(
+            "rbm.train",
+            seed=SEED,
+            held_out=of_run("held_out"),
+            training=of_run("training"),
+            check=STUDY,
+        ),
     shell:
         RUN_STEP
 

@@ -52,28 +52,28 @@ properties:
           exclusiveMaximum: 1
           default: 0
         method:
-          description: Persistent or plain contrastive divergence.
+          description: "As in `olmcore rbm train`. Given `steps`, `batch_size`, `epochs`, `learning_rate` or `chains`, `auto` first tries `pcd`, and keeps a machine that passes its check."
           sweep: true
-          enum: [pcd, cd]
-          default: pcd
+          enum: [auto, exact, tempering, pcd, cd]
+          default: auto
         steps:
-          description: Gibbs steps for each update.
+          description: Gibbs steps for each update; null leaves it to the method, and `cd` and `pcd` take 1.
           sweep: true
-          type: integer
+          type: [integer, "null"]
           minimum: 1
-          default: 1
+          default: null
         batch_size:
-          description: Rows for each update.
+          description: Rows for each update; null leaves it to the method, and `cd` and `pcd` take 10.
           sweep: true
-          type: integer
+          type: [integer, "null"]
           minimum: 1
-          default: 10
+          default: null
         epochs:
-          description: Passes over the data.
+          description: Passes over the data; null leaves it to the method, and `cd` and `pcd` take 60.
           sweep: true
-          type: integer
+          type: [integer, "null"]
           minimum: 1
-          default: 60
+          default: null
         learning_rate:
           description: The rate before any decay; null for the library's default.
           sweep: true
@@ -86,10 +86,10 @@ properties:
           enum: [linear, constant]
           default: linear
         centred:
-          description: Whether to follow the centred gradient, which learns better, and alike if 0 and 1 swap.
+          description: Whether `cd` and `pcd` follow the centred gradient, which learns alike if 0 and 1 swap.
           sweep: true
           type: boolean
-          default: false
+          default: true
         shuffle:
           description: Whether each epoch takes the rows in a new order, or in the file's.
           sweep: true
@@ -102,7 +102,7 @@ properties:
           minimum: 1
           default: null
         l2:
-          description: The log-likelihood of a row is penalised by half of this times the sum of the squared weights; null for 0, or 0.005 with Potts units.
+          description: The log-likelihood of a row is penalised by half of this times the sum of the squared weights; with null, held-out rows choose it, but `cd` and `pcd` take 0, or 0.005 with Potts units.
           sweep: true
           type: [number, "null"]
           minimum: 0
@@ -147,6 +147,7 @@ properties:
       cd: &cd
         hidden: [10, 12, 14, 16, 18, 20, 22, 24]
         method: cd
+        centred: false
         steps: 10
         batch_size: 1000
         epochs: 100
@@ -159,6 +160,8 @@ properties:
       cd_digits: {<<: *cd, hidden: [50], snapshots: 0, spectrum: false}
       pcd:
         hidden: [15, 20, 25, 30, 35, 40, 50, 60, 70]
+        method: pcd
+        centred: false
         epochs: 300
         learning_rate: 0.01
         spectrum: false

@@ -3,60 +3,94 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from olmcore._analyses._console import note
 from olmcore._analyses._paths import check_output
+from olmcore._analyses._report import entries
+from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import REQUIRED, Settings, option, writes
 from olmcore._storage.locks import sole_writer
+from olmcore.rbm import FitCheck
 from olmcore.rbm._training.settings import POTTS_L2
-from olmcore.rbm._training.stack import layer_checkpoint
-
-if TYPE_CHECKING:
-    pass
 
 
 class Learning(Settings):
     """The settings of training, named as `RBM` and `DBN` take them. Those hold the defaults."""
 
-    method: Literal["pcd", "cd"] | None = option(
+    method: Literal["auto", "exact", "tempering", "pcd", "cd"] | None = option(
         None,
-        "Contrastive divergence, with persistent chains (the default) or without.",
+        "Exact gradients, equilibrium training by tempering, or contrastive divergence with "
+        "persistent chains or without. The default, auto, takes one of the first two by size.",
         budget=True,
     )
-    steps: int | None = option(None, "Gibbs steps in an update; by default 1.")
-    batch_size: int | None = option(None, "Samples in an update; by default 10.")
-    epochs: int | None = option(
-        None,
-        "Passes over the data; by default 60, and for a deep network 20, or enough for 12,000 "
-        "updates.",
-        budget=True,
-    )
-    learning_rate: float | None = option(
-        None, "The rate at the start; by default it suits the batch size."
-    )
-    schedule: Literal["linear", "constant"] | None = option(
-        None, "Lower the rate to zero over the second half of the run (the default), or hold it."
-    )
-    centred: bool | None = option(
-        None, "Measure each unit from its mean (the centred gradient), which learns better."
-    )
-    chains: int | None = option(None, "Persistent chains; by default one for each row of a batch.")
     l2: float | None = option(
         None,
-        "Take X/2 times the sum of the squared weights from the log-likelihood of a row; by "
-        f"default 0, or {POTTS_L2} for Potts units.",
+        "Take X/2 times the sum of the squared weights from the log-likelihood of a row. By "
+        f"default held-out rows choose X; cd and pcd take 0, or {POTTS_L2} for Potts units.",
         metavar="X",
         minimum=0,
     )
+    epochs: int | None = option(
+        None,
+        "Passes over the data. By default held-out rows choose; cd and pcd take 60, and for a deep "
+        "network 20, or enough for 12,000 updates.",
+        budget=True,
+    )
+    steps: int | None = option(None, "Gibbs steps in an update; for cd and pcd, by default 1.")
+    batch_size: int | None = option(
+        None, "Samples in an update; for cd and pcd, by default 10, and for a deep network 100."
+    )
+    learning_rate: float | None = option(
+        None, "The rate at the start; by default it suits the method and the batch size."
+    )
+    chains: int | None = option(None, "Persistent chains; by default one for each row of a batch.")
+    schedule: Literal["linear", "constant"] | None = option(
+        None,
+        "For cd and pcd, lower the rate to zero over the second half of the run (the default), or "
+        "hold it.",
+    )
+    centred: bool | None = option(
+        None, "For cd and pcd, measure each unit from its mean (the default), or from zero."
+    )
     shuffle: bool | None = option(
-        None, "Take the samples in a new order each epoch (the default), or in the file's."
+        None,
+        "For cd and pcd, take the samples in a new order each epoch (the default), or in the "
+        "file's.",
     )
 
     @property
     def learning(self) -> dict[str, Any]:
         """Those of these settings that were given."""
         return self.given(*Learning.parameters())
+
+
+class Training(Learning, Grouped):
+    """What a command that trains takes besides."""
+
+    notes = """\
+Given --epochs, --steps, --batch-size, --learning-rate or --chains, auto first tries pcd with those
+settings, and keeps that machine if it passes its check.
+
+Progress is saved beside the model, in a .checkpoint file that is deleted at the end. Meanwhile, a
+second training of the same model is refused.
+"""
+
+    restart: bool = option(
+        False, "Discard the checkpoint of an earlier run. By default one that differs is refused."
+    )
+
+    @staticmethod
+    def unused(method: str) -> list[str]:
+        """Return the names that a table of results can do without, for this method."""
+        only_contrastive = ["schedule", "shuffle", "centred"] * (method not in ("cd", "pcd"))
+        return ["log_likelihood_converged", *only_contrastive]
+
+
+def verdict_on(check: FitCheck | None) -> dict[str, Any]:
+    """Return the values by which a machine is judged."""
+    assert check is not None
+    return entries(check, without=("log_z",))
 
 
 def model_output() -> Any:
@@ -67,18 +101,17 @@ def model_output() -> Any:
 
 
 @contextmanager
-def resumable(model: Path, inputs: Sequence[Path], n_layers: int = 0) -> Iterator[Path]:
+def resumable(model: Path, inputs: Sequence[Path]) -> Iterator[Path]:
     """Yield the checkpoint beside `model`, and delete it if the block, which saves, ends well."""
     checkpoint = model.with_name(f"{model.name}.checkpoint")
     check_output(checkpoint, inputs)
-    files = [checkpoint, *(layer_checkpoint(checkpoint, i + 1) for i in range(n_layers))]
-    with sole_writer(model, *files):
-        if found := next(filter(Path.exists, files), None):
-            note(f"Found the checkpoint {found}.")
+    with sole_writer(model, checkpoint):
+        if checkpoint.exists():
+            note(f"Found the checkpoint {checkpoint}.")
         try:
             yield checkpoint
         except KeyboardInterrupt:
-            if found := next(filter(Path.exists, files), None):
-                note(f"Progress is kept in {found}. Give the same command again to resume.")
+            if checkpoint.exists():
+                note(f"Progress is kept in {checkpoint}. Give the same command again to resume.")
             raise
         checkpoint.unlink(missing_ok=True)

@@ -18,7 +18,7 @@ from olmcore.data._tables.categories import read_categories
 from olmcore.rbm import Trajectory
 from olmcore.rbm._model.columns import match_visible, training_order
 from olmcore.rbm._model.letters import learn_letters
-from olmcore.rbm._training.binary_rows import check_probabilities
+from olmcore.rbm._training.table import check_probabilities
 
 # With more values than this, a table is more likely one of measurements.
 _MOST_ADVISED_LETTERS = 32

@@ -19,7 +19,7 @@ from olmcore._analyses._weights import (
 )
 from olmcore._montecarlo.units import spelt_out
 from olmcore.rbm import DBN
-from olmcore.rbm._training.binary_rows import as_activities_of
+from olmcore.rbm._training.table import as_activities_of
 
 if TYPE_CHECKING:
     pass

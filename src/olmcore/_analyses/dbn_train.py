@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import progress_bar
@@ -10,17 +9,15 @@ from olmcore._analyses._report import (
     Report,
 )
 from olmcore._analyses._settings import REQUIRED, option, positional
-from olmcore._analyses._training import Learning, model_output, resumable
+from olmcore._analyses._training import Training, model_output, resumable, verdict_on
 from olmcore._analyses._visible import ReadsActivities, read_activities
 from olmcore._analyses._weights import (
     Weighted,
-    read_weighted,
 )
 from olmcore._errors import InputError
 from olmcore.rbm import DBN
 
-if TYPE_CHECKING:
-    pass
+_CHOSEN = ("method", "epochs", "l2", "choice")
 
 
 def _parse_layers(text: str) -> list[int]:
@@ -30,14 +27,14 @@ def _parse_layers(text: str) -> list[int]:
     return list(map(int, sizes))
 
 
-class TrainDBN(Learning, Weighted, Seeded, Analysis, ReadsActivities):
+class TrainDBN(Training, Weighted, Seeded, Analysis, ReadsActivities):
     """Train a deep belief network on DATA, a table of bits with a row for each sample.
 
     Each layer is an RBM that learns the activity of the layer below, with the same settings. A run
     that was stopped resumes when the same command is given again.
     """
 
-    without = ("unit", "plot")
+    without = ("plot",)
 
     data: Path = positional()
     layers: list[int] = option(
@@ -51,12 +48,15 @@ class TrainDBN(Learning, Weighted, Seeded, Analysis, ReadsActivities):
     def run(self) -> Report:
         network = DBN(self.layers, seed=self.seed, **self.learning)
         read = partial(read_activities, path=self.data, probabilities=self.probabilities)
-        table, counts = read_weighted(self.reader, self.data, self.weights, read)
-        with resumable(self.output, self.inputs(), len(self.layers)) as checkpoint:
+        table, counts, rows = self.read_arranged(self.reader, self.data, self.weights, read)
+        with resumable(self.output, self.inputs()) as checkpoint:
             with progress_bar("Training") as progress:
                 network.fit(
                     table.values,
                     sample_weight=counts,
+                    groups=rows,
+                    check=True,
+                    restart=self.restart,
                     threads=self.threads,
                     checkpoint=checkpoint,
                     progress=progress,
@@ -64,12 +64,22 @@ class TrainDBN(Learning, Weighted, Seeded, Analysis, ReadsActivities):
             network.columns_ = table.names
             network.save(self.output)
         n_samples, n_visible = table.values.shape
+        machines = [
+            {"layer": number, **{key: used.get(key) for key in _CHOSEN}, **verdict_on(check)}
+            for number, (used, check) in enumerate(
+                zip(network.used_, network.checks_, strict=True), 1
+            )
+        ]
         return Report(
             {
                 "model": self.output,
                 "n_samples": n_samples,
                 "n_visible": n_visible,
                 **network.settings_,
+                "converged": network.converged_,
+                "reason": network.reason_ or None,
+                "machines": machines,
             },
             "A network with layers of {layers} units was trained on {n_samples} rows.",
+            hidden=[*self.unused(network.settings_["method"]), "choice", "mismatch"],
         )

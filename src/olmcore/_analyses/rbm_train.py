@@ -1,23 +1,20 @@
 """Train an RBM."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Literal
 
 from olmcore._analyses._analysis import Analysis, Seeded, blaming
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._report import (
     Measured,
     Report,
-    nats,
     rows_of,
 )
 from olmcore._analyses._settings import REQUIRED, option, positional
 from olmcore._analyses._tables import TableReader
-from olmcore._analyses._training import Learning, model_output, resumable
+from olmcore._analyses._training import Training, model_output, resumable, verdict_on
 from olmcore._analyses._visible import (
     ReadsActivities,
     advising_potts,
@@ -29,34 +26,22 @@ from olmcore._analyses._weights import (
     read_weighted,
 )
 from olmcore._errors import InputError
+from olmcore._result import NATS
 from olmcore.data import Table
-from olmcore.rbm import RBM, log_partition
-from olmcore.rbm._log_z import is_quick_to_sum
+from olmcore.rbm import RBM
 from olmcore.rbm._model.columns import letters_in_order
-from olmcore.rbm._training.binary_rows import as_activities_of
-from olmcore.rbm._training.loop import as_rows, like_rows
-from olmcore.rbm._training.rows import Epochs, Rows
-from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.table import TrainingTable, as_activities_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class TrainRBM(Learning, Weighted, Seeded, Analysis, ReadsActivities):
+class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
     """Train an RBM on DATA, which has a row for each sample: bits, or letters for Potts units.
 
-    A run that was stopped resumes when the same command is given again. Where it is quick to
-    compute, the exact log-likelihood of DATA is reported too. A warning says if the machine ends
-    worse than independent units.
+    The machine is then checked: it has converged if its equilibrium samples fall where the data do.
+    A run that was stopped resumes when the same command is given again.
     """
-
-    notes = """\
-The default rate is 0.01 sqrt(batch size / 10), and at most 0.1. The log-likelihood counts as quick
-if 2^(smaller layer) x (larger layer) is at most 2^35.
-
-Progress is saved beside the model, in a .checkpoint file that is deleted at the end. Meanwhile, a
-second training of the same model is refused.
-"""
 
     data: Path = positional()
     hidden: int = option(REQUIRED, "Number of hidden units.")
@@ -87,20 +72,19 @@ second training of the same model is refused.
             raise InputError("--probabilities are those of bits, but Potts units take letters.")
 
     def run(self) -> Report:
-        options = self.learning | self.pick("snapshots", "units", "identity")
-        settings = TrainingSettings(self.hidden, **options)
-        table, counts = self._read(self.data)
+        options = self.learning | self.pick("snapshots", "units", "identity", "seed")
+        machine, read = RBM(self.hidden, **options), partial(self._read, self.data)
+        table, counts, rows = self.read_arranged(self.reader, self.data, self.weights, read)
+        held_out, held_out_counts = None, None
         with blaming(self.data):
-            rows = as_rows(table.values, settings)
-        held_out, followed, held_out_counts = None, None, None
+            checked = TrainingTable.of(table.values, self.units)
         if self.held_out:
-            other, held_out_counts = self._read(self.held_out)
+            read = partial(self._read, self.held_out)
+            other, held_out_counts = read_weighted(self.reader, self.held_out, self.weights, read)
             in_order = letters_in_order if self.units == "potts" else as_activities_of
             with blaming(self.held_out):
-                held_out = in_order(other.values, other.names, table.names)
-                followed = like_rows(rows, held_out)
+                checked.like(held_out := in_order(other.values, other.names, table.names))
 
-        machine = RBM(self.hidden, seed=self.seed, **options)
         with resumable(self.output, self.inputs()) as checkpoint:
             with progress_bar("Training") as progress:
                 machine.fit(
@@ -108,23 +92,18 @@ second training of the same model is refused.
                     sample_weight=counts,
                     held_out=held_out,
                     held_out_weight=held_out_counts,
+                    groups=rows,
+                    check=True,
                     threads=self.threads,
                     checkpoint=checkpoint,
+                    restart=self.restart,
                     progress=progress,
                 )
-            machine.trajectory_ = replace(machine.trajectory_, columns=table.names)
+            machine.trajectory_ = trained = replace(machine.trajectory_, columns=table.names)
             machine.save(self.output)
 
-        final, curve, log_z = machine.parameters_, machine.trajectory_.learning_curve, np.nan
-        if is_quick_to_sum(final):
-            with progress_bar("Summing Z") as progress:
-                log_z = log_partition(final, threads=self.threads, progress=progress)
-
-        def log_likelihood(scored: Rows | None, weights: Any) -> Measured:
-            if scored is None or np.isnan(log_z):
-                return nats(None)
-            log_weights = scored.log_weights(final, np.arange(len(scored.values)))
-            return nats(np.average(log_weights, weights=weights) - log_z)
+        final, curve = trained.final, trained.learning_curve
+        last = curve and curve.held_out_log_likelihood[-1]
 
         def draw(ax: "Axes") -> None:
             from olmcore.plots import plot_held_out
@@ -138,23 +117,22 @@ second training of the same model is refused.
                 "n_samples": len(table.values),
                 "n_visible": final.n_visible,
                 "n_letters": final.n_letters if final.is_potts else None,
-                **asdict(settings),
-                "learning_rate": settings.initial_rate(Epochs(len(table.values), counts).size),
-                "snapshots": len(machine.trajectory_.snapshots),
-                "seed": self.seed,
-                "log_likelihood": log_likelihood(rows, counts),
-                "held_out_log_likelihood": log_likelihood(followed, held_out_counts),
+                **trained.settings,
+                **trained.used,
+                "snapshots": len(trained.snapshots),
+                **verdict_on(trained.check),
+                # The curve has a likelihood only where its ln Z holds.
+                "held_out_log_likelihood": Measured(last, replace(NATS, known=True)),
                 "learning_curve": curve and rows_of(curve, *vars(curve)),
             },
-            "An RBM of {n_hidden} hidden units has a log-likelihood of {log_likelihood} a row.",
+            "An RBM of {n_hidden} hidden units has a log-likelihood of {log_likelihood} a row, "
+            "against {independent_log_likelihood} for independent units.",
             curve and draw,
+            hidden=self.unused(trained.used["method"]),
         )
 
-    def _read(self, path: Path) -> tuple[Table, NDArray[np.float64] | None]:
-        def read(reader: TableReader) -> Table:
-            if self.units == "potts":
-                return read_letters(path, reader)
-            with advising_potts(path, reader, self.probabilities):
-                return read_activities(reader, path, self.probabilities)
-
-        return read_weighted(self.reader, path, self.weights, read)
+    def _read(self, path: Path, reader: TableReader) -> Table:
+        if self.units == "potts":
+            return read_letters(path, reader)
+        with advising_potts(path, reader, self.probabilities):
+            return read_activities(reader, path, self.probabilities)

@@ -17,10 +17,9 @@ from olmcore._native.seeds import derive_seed, stream
 from olmcore._native.threads import Progress, ordered_map
 from olmcore._numerics import Array
 from olmcore.ising._measure import MachineMeasures, Method, measure_machine
-from olmcore.ising._model import MAX_EXACT_SPINS, IsingModel
+from olmcore.ising._model import MAX_EXACT_SPINS, IsingModel, as_bits
 from olmcore.ising._pairwise.exact import Enumeration
 from olmcore.ising._pairwise.incomplete import complete
-from olmcore.ising._model import as_bits
 from olmcore.models._cells import Cells, without_gaps
 from olmcore.rbm._log_z import find_log_z, is_quick_to_sum
 from olmcore.rbm._model.columns import column_names, match_visible, training_order

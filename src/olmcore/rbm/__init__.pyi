@@ -5,6 +5,7 @@ from ._exact.spectrum import log_partition as log_partition
 from ._history import SnapshotMeasures as SnapshotMeasures
 from ._history import measure_trajectory as measure_trajectory
 from ._measure import measure_spectrum as measure_spectrum
+from ._model.fit_check import FitCheck as FitCheck
 from ._model.learning_curve import LearningCurve as LearningCurve
 from ._model.parameters import RBMParameters as RBMParameters
 from ._model.trajectory import Trajectory as Trajectory
@@ -20,4 +21,5 @@ from ._sampling.sample import sample as sample
 from ._sampling.sample import sample_visible as sample_visible
 from ._spectrum_result import BinnedSpectrum as BinnedSpectrum
 from ._spectrum_result import RBMSpectrum as RBMSpectrum
+from ._training.check import check_fit as check_fit
 from ._training.sequence_weights import sequence_weights as sequence_weights

@@ -1,6 +1,6 @@
 """Deep belief networks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -9,20 +9,25 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_integer
 from olmcore._estimator import Estimator
+from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.seeds import derive_seed, stream
-from olmcore._native.threads import Progress
+from olmcore._native.threads import Progress, resolve_threads
 from olmcore._storage.atomic import StrPath
 from olmcore.measures._comparison import RelevanceCurve, compare_samples
 from olmcore.rbm._model.columns import column_names
+from olmcore.rbm._model.fit_check import FitCheck
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.generation import GeneratedSamples, generate
 from olmcore.rbm._sampling.sample import sample_visible
-from olmcore.rbm._training.binary_rows import as_activities, as_activities_of
-from olmcore.rbm._training.rows import Epochs
-from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.checkpoint import Restart
+from olmcore.rbm._training.epochs import Epochs, as_weights
+from olmcore.rbm._training.settings import Method, TrainingSettings
 from olmcore.rbm._training.stack import Stack, activate, load_stack, save_stack, train_stack
+from olmcore.rbm._training.table import TrainingTable, as_activities, as_activities_of
+from olmcore.rbm._training.train import Training
 
 _FEWEST_EPOCHS, _FEWEST_UPDATES = 20, 12_000
+_BATCH_SIZE, _RATE = 100, 0.05
 _ROWS_AT_ONCE = 8192
 
 
@@ -33,17 +38,20 @@ class DBN(Estimator):
     ----------
     layers : sequence of int
         The units of each hidden layer, from the data upwards.
-    epochs : int, optional
-        Passes over the data for each layer; by default 20, or enough for 12,000 updates.
-    method, steps, batch_size, learning_rate, schedule, shuffle, centred, chains, l2, seed
+    method, steps, schedule, shuffle, centred, chains, l2, seed
         As in `RBM`, for every layer.
+    batch_size, epochs, learning_rate
+        Likewise, but CD and PCD take by default batches of 100 at a rate of 0.05, for 20 epochs
+        or enough for 12,000 updates.
 
     Attributes
     ----------
     machines_ : tuple of RBMParameters
         The RBMs, from the data upwards. Any function of an RBM takes one.
     settings_ : dict
-        The settings that training used.
+        The settings that training was given.
+    used_, checks_ : tuple
+        For each machine, the `used` and the `check` of a `Trajectory`.
     columns_ : tuple of str or None
         The names of the visible units, to which the columns of later frames are matched.
 
@@ -53,29 +61,31 @@ class DBN(Estimator):
     >>> from olmcore.rbm import DBN
     >>> rng = np.random.default_rng(0)
     >>> rows = (rng.random((500, 1)) < 0.5) ^ (rng.random((500, 12)) < 0.1)
-    >>> network = DBN([6, 1], epochs=200).fit(rows)
+    >>> network = DBN([6, 1]).fit(rows)
     >>> round(network.relevance(rows).results[-1].resolution, 1)  # the coin's ln 2
     0.7
     """
 
     machines_: tuple[RBMParameters, ...]
     settings_: dict[str, Any]
+    used_: tuple[Mapping[str, Any], ...]
+    checks_: tuple[FitCheck | None, ...]
     columns_: tuple[str, ...] | None
 
     def __init__(
         self,
         layers: Sequence[int] = (120, 40, 16),
         *,
-        method: Literal["pcd", "cd"] = "pcd",
-        steps: int = 1,
-        batch_size: int = 100,
+        method: Method = "auto",
+        steps: int | None = None,
+        batch_size: int | None = None,
         epochs: int | None = None,
-        learning_rate: float | None = 0.05,
+        learning_rate: float | None = None,
         schedule: Literal["linear", "constant"] = "linear",
         shuffle: bool = True,
         centred: bool = True,
         chains: int | None = None,
-        l2: float = 0.0,
+        l2: float | None = None,
         seed: int = 0,
     ) -> None:
         self.layers = layers
@@ -98,14 +108,14 @@ class DBN(Estimator):
         network = cls([machine.n_hidden for machine in stack.machines])
         known = (network.get_params().keys() & stack.settings.keys()) - {"layers"}
         network.set_params(**{name: stack.settings[name] for name in known})
-        network.machines_, network.columns_ = stack.machines, stack.columns
-        network.settings_ = dict(stack.settings)
-        return network
+        return network._holding(stack)
 
     def save(self, path: StrPath) -> None:
         """Write the network and its settings to `path`, as .npz."""
         self._require_fitted("machines_")
-        save_stack(path, Stack(self.machines_, self.settings_, self.columns_))
+        save_stack(
+            path, Stack(self.machines_, self.settings_, self.columns_, self.used_, self.checks_)
+        )
 
     def fit(
         self,
@@ -113,15 +123,19 @@ class DBN(Estimator):
         y: object = None,
         *,
         sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | Rows | None = None,
+        independent: bool = False,
+        check: bool | None = None,
         threads: int | None = None,
         checkpoint: StrPath | None = None,
+        restart: Restart = False,
         progress: Progress | None = None,
     ) -> Self:
         """Train the layers from scratch, one after another, and return the network.
 
         Parameters
         ----------
-        X, y, sample_weight, threads, checkpoint, progress
+        X, y, sample_weight, groups, independent, check, threads, checkpoint, restart, progress
             As in `RBM.fit`.
         """
         data, options = as_activities(X), self.get_params()
@@ -129,29 +143,41 @@ class DBN(Estimator):
         if np.ndim(sizes) != 1 or not len(sizes):
             raise InputError(f"layers must list numbers of units, like [40, 16], not {sizes!r}.")
         sizes = [require_integer("Each of layers", size, 1) for size in sizes]
-        if self.epochs is None:
-            rows = Epochs(len(data), sample_weight).size
-            batches = TrainingSettings(1, batch_size=self.batch_size).batches(rows)
-            options["epochs"] = max(_FEWEST_EPOCHS, -(-_FEWEST_UPDATES // batches))
-        layers = [TrainingSettings(size, **options) for size in sizes]
-        record = {
-            "layers": sizes,
-            **{key: getattr(layers[0], key) for key in options},
-            "seed": seed,
-        }
-        stack = train_stack(
-            data,
-            layers,
-            record,
-            sample_weight=sample_weight,
-            threads=threads,
-            checkpoint=checkpoint,
-            progress=progress,
-        )
-        self.machines_ = stack.machines
-        self.settings_ = record
-        self.columns_ = column_names(X)
+        weights = None if sample_weight is None else as_weights(sample_weight, len(data))
+        first, workers = TrainingSettings(sizes[0], **options), resolve_threads(threads)
+        if first.is_contrastive:
+            size = first.batch_size or _BATCH_SIZE
+            batches = -(-Epochs(len(data), weights).size // size)
+            epochs = first.epochs or max(_FEWEST_EPOCHS, -(-_FEWEST_UPDATES // batches))
+            rate = first.learning_rate or _RATE
+            first = replace(first, batch_size=size, epochs=epochs, learning_rate=rate)
+        if first.method not in ("cd", "pcd"):
+            # Every layer holds out the same rows.
+            groups = arrange_rows(data, weights=weights, groups=groups, independent=independent)
+        record = {"layers": sizes, **{key: getattr(first, key) for key in options}, "seed": seed}
+        table = TrainingTable.of(data, "binary")
+        training = Training(table, weights, first, seed, workers, groups, check=check)
+        layers = [replace(first, n_hidden=size) for size in sizes]
+        stack = train_stack(training, layers, record, checkpoint, restart, progress)
+        return self._holding(replace(stack, columns=column_names(X)))
+
+    def _holding(self, stack: Stack) -> Self:
+        self.machines_, self.columns_ = stack.machines, stack.columns
+        self.settings_, self.used_, self.checks_ = dict(stack.settings), stack.used, stack.checks
         return self
+
+    @property
+    def converged_(self) -> bool | None:
+        """Whether every layer passed its check, or None if that is not known."""
+        self._require_fitted("machines_")
+        return not self.reason_ and (True if self.checks_ and all(self.checks_) else None)
+
+    @property
+    def reason_(self) -> str:
+        """Why a layer failed its check, or nothing."""
+        self._require_fitted("machines_")
+        numbered = enumerate(self.checks_, 1)
+        return " ".join(f"Layer {i}: {each.reason}" for i, each in numbered if each and each.reason)
 
     @property
     def n_features_in_(self) -> int:

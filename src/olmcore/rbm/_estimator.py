@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError
 from olmcore._estimator import Estimator
+from olmcore._montecarlo.rows import Rows
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
 from olmcore.rbm._io.files import load_trajectory, save_trajectory
@@ -16,52 +17,55 @@ from olmcore.rbm._log_z import log_probabilities
 from olmcore.rbm._measure import measure_spectrum
 from olmcore.rbm._model.columns import as_visible, column_names, letters_in_order
 from olmcore.rbm._model.observables import hidden_probabilities
-from olmcore.rbm._model.parameters import RBMParameters, as_parameters
+from olmcore.rbm._model.parameters import Alphabet, RBMParameters, as_parameters
 from olmcore.rbm._model.trajectory import Trajectory
 from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.sample import RBMSample, sample
 from olmcore.rbm._spectrum_result import RBMSpectrum
-from olmcore.rbm._training.binary_rows import as_activities_of
-from olmcore.rbm._training.loop import train
-from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.checkpoint import Restart
+from olmcore.rbm._training.settings import Method, TrainingSettings
 from olmcore.rbm._training.stack import activate
+from olmcore.rbm._training.table import as_activities_of
+from olmcore.rbm._training.train import train
 
 
 class RBM(Estimator):
-    """A restricted Boltzmann machine, p(x, s) ~ exp(s.W x + b.s + c.x), trained by CD-k or PCD-k.
+    """A restricted Boltzmann machine, p(x, s) ~ exp(s.W x + b.s + c.x).
 
-    The visible units x hold a row of data, and the hidden units s learn features of it. Training
-    raises the probability of the data, and lowers that of the states which Markov chains draw from
-    the machine itself. That is contrastive divergence (CD), or persistent CD.
+    The visible units x hold a row of data, and the hidden units s learn features of it. By default,
+    training chooses its own method, length and penalty, and checks the machine against the data.
 
     Parameters
     ----------
     n_hidden : int
         The number of hidden units.
-    method : {"pcd", "cd"}
-        Whether the chains persist from one update to the next, or start on each batch.
-    steps : int
-        Gibbs steps in an update, the k of CD-k. A step redraws both layers of every chain.
-    batch_size, epochs : int
-        Rows in an update, and passes over the data. A small data set makes few updates in an epoch,
-        so it needs more epochs or a higher rate.
+    method : {"auto", "exact", "tempering", "pcd", "cd"}
+        "auto" follows the exact gradient if a layer has up to about 20 units, and otherwise trains
+        in equilibrium, by "tempering". "cd" is contrastive divergence, whose chains start on each
+        batch, and in "pcd" they persist. Given `steps`, `batch_size`, `epochs`, `learning_rate` or
+        `chains`, "auto" first tries PCD with those, and keeps it if it passes its check.
+    steps : int, optional
+        Gibbs steps in an update, the k of CD-k; for CD and PCD, by default 1.
+    batch_size, epochs : int, optional
+        Rows in an update, and passes over the data; for CD and PCD, by default 10 and 60. An exact
+        update takes all rows. With `epochs`, no rows are held out to choose the length.
     learning_rate : float, optional
-        The step along a batch's mean gradient; by default 0.01 sqrt(batch_size / 10), up to 0.1.
+        The step along a batch's mean gradient; for CD and PCD, by default
+        0.01 sqrt(batch_size / 10), up to 0.1.
     schedule : {"linear", "constant"}
-        "linear" holds the rate for half of the run, and then lowers it to zero.
+        For CD and PCD, "linear" holds the rate for half of the run, and then lowers it to zero.
     shuffle : bool
-        Whether each epoch takes the rows in a new order.
+        Whether each epoch of CD or PCD takes the rows in a new order.
     snapshots : int
         How many models to keep, log-spaced from a thousandth of the run to its end: at most one an
         update, and 10,000. The final one is always kept.
     centred : bool
-        Whether to follow the centred gradient, which learns as well if 0 and 1 are swapped.
-        Choose it for new work.
+        Whether CD and PCD follow the centred gradient, which learns alike if 0 and 1 are swapped.
     chains : int, optional
         The number of persistent chains; by default, one for each row of a batch.
     l2 : float, optional
         The log-likelihood per row, in nats, is penalised by l2 / 2 times the sum of the squared
-        weights. By default 0 for binary units, and 0.005 for Potts units.
+        weights. By default held-out rows choose it. CD and PCD take 0, or 0.005 for Potts units.
     units : {"binary", "potts"}
         Whether a visible unit is a bit, or takes one of several letters or categories.
     identity : float, optional
@@ -72,7 +76,7 @@ class RBM(Estimator):
     Attributes
     ----------
     trajectory_ : Trajectory
-        The snapshots, the learning curve, and the column names to which later frames are matched.
+        The snapshots, what training chose, its check, and the names of the columns.
 
     Examples
     --------
@@ -82,8 +86,9 @@ class RBM(Estimator):
     >>> from olmcore.rbm import RBM
     >>> rng = np.random.default_rng(0)
     >>> rows = (rng.random((500, 1)) < 0.5) ^ (rng.random((500, 6)) < 0.1)
-    >>> RBM(2, centred=True, learning_rate=0.05).fit(rows).score(rows) > -3
-    True
+    >>> machine = RBM(2).fit(rows)
+    >>> machine.converged_, machine.score(rows) > -2.8
+    (True, True)
     """
 
     trajectory_: Trajectory
@@ -92,10 +97,10 @@ class RBM(Estimator):
         self,
         n_hidden: int = 20,
         *,
-        method: Literal["pcd", "cd"] = TrainingSettings.method,
-        steps: int = TrainingSettings.steps,
-        batch_size: int = TrainingSettings.batch_size,
-        epochs: int = TrainingSettings.epochs,
+        method: Method = TrainingSettings.method,
+        steps: int | None = TrainingSettings.steps,
+        batch_size: int | None = TrainingSettings.batch_size,
+        epochs: int | None = TrainingSettings.epochs,
         learning_rate: float | None = TrainingSettings.learning_rate,
         schedule: Literal["linear", "constant"] = TrainingSettings.schedule,
         shuffle: bool = TrainingSettings.shuffle,
@@ -159,8 +164,13 @@ class RBM(Estimator):
         sample_weight: ArrayLike | None = None,
         held_out: ArrayLike | None = None,
         held_out_weight: ArrayLike | None = None,
+        alphabet: Alphabet | None = None,
+        groups: ArrayLike | Rows | None = None,
+        independent: bool = False,
+        check: bool | None = None,
         threads: int | None = None,
         checkpoint: StrPath | None = None,
+        restart: Restart = False,
         progress: Progress | None = None,
     ) -> Self:
         """Train from scratch, and return the machine.
@@ -168,8 +178,9 @@ class RBM(Estimator):
         Parameters
         ----------
         X : array_like
-            A row for each sample: 0s and 1s, or probabilities, which are drawn into bits anew in
-            each epoch. For Potts units: letters, words or whole numbers, or aligned sequences.
+            A row for each sample: 0s and 1s, or probabilities, from which bits are drawn. For
+            Potts units: letters, words or whole numbers, or aligned sequences. Exact training sums
+            over the masked cells of a masked array.
         y : object
             Ignored; scikit-learn passes it.
         sample_weight : array_like, optional
@@ -178,12 +189,21 @@ class RBM(Estimator):
             Rows that are scored and not learnt. See `trajectory_.learning_curve`.
         held_out_weight : array_like, optional
             How much each of those counts.
+        alphabet : tuple, optional
+            For Potts units, a tuple of letters for each site. By default they come from `X`.
+        groups, independent
+            As in `arrange_rows`: which rows stay together when some are held out.
+        check : bool, optional
+            Whether to run `check_fit` after "cd" or "pcd"; by default, unless it would take longer
+            than they did. The other methods are always checked.
         threads : int, optional
             By default all cores. Only a large machine uses more than one.
         checkpoint : path, optional
             A file from which a stopped run resumes. Delete it once the model is saved.
+        restart : bool or "if stale"
+            Discard that file, or do so only if another run left it, which by default is refused.
         progress : callable, optional
-            Called with the updates done and their total.
+            Called with the work done and a forecast of the total.
         """
         if held_out is not None and self.units == "potts":
             held_out = letters_in_order(held_out, column_names(held_out), column_names(X))
@@ -198,9 +218,14 @@ class RBM(Estimator):
             sample_weight=sample_weight,
             held_out=held_out,
             held_out_weight=held_out_weight,
+            alphabet=alphabet,
+            groups=groups,
+            independent=independent,
+            check=check,
             seed=seed,
             threads=threads,
             checkpoint=checkpoint,
+            restart=restart,
             progress=progress,
         )
         self.trajectory_ = replace(trajectory, columns=column_names(X))
@@ -211,6 +236,18 @@ class RBM(Estimator):
         """The weights and biases of the final model."""
         self._require_fitted("trajectory_")
         return self.trajectory_.final
+
+    @property
+    def converged_(self) -> bool | None:
+        """Whether the machine passed its check against the training rows; None if none was made."""
+        self._require_fitted("trajectory_")
+        return self.trajectory_.check.converged if self.trajectory_.check else None
+
+    @property
+    def reason_(self) -> str:
+        """Why it failed that check, or nothing."""
+        self._require_fitted("trajectory_")
+        return self.trajectory_.check.reason if self.trajectory_.check else ""
 
     @property
     def n_features_in_(self) -> int:

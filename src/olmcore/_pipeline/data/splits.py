@@ -19,7 +19,7 @@ from olmcore._pipeline.data.prepared import (
 )
 from olmcore.rbm._model.columns import training_order
 from olmcore.rbm._model.letters import encode, spell
-from olmcore.rbm._training.rows import Epochs
+from olmcore.rbm._training.epochs import Epochs
 
 # Weighted rows are scored through a resample of at least this many.
 _FEWEST_RESAMPLED = 20_000

@@ -6,6 +6,13 @@ from olmcore.rbm._deep import DBN
 
 
 def run(job: Job) -> None:
-    network = DBN(**job.params["training"], seed=job.seed)
-    network.fit(read_digits(job), threads=job.threads, checkpoint=job.checkpoint())
+    network = DBN(**job.params["training"], method="pcd", seed=job.seed)
+    network.fit(
+        read_digits(job),
+        independent=True,
+        check=False,
+        threads=job.threads,
+        checkpoint=job.checkpoint(),
+        restart="if stale",
+    )
     network.save(job.output("model"))

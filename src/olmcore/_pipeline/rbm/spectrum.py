@@ -7,14 +7,12 @@ from olmcore._storage.tables import write_csv
 from olmcore.rbm._exact.spectrum import exact_spectrum
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._model.observables import visible_log_weight
-from olmcore.rbm._training.settings import TrainingSettings
 
 
 def run(job: Job) -> None:
     data, held_out = scored_rows(job)
     trajectory = load_trajectory(job.input("model"))
-    settings = {key: value for key, value in trajectory.settings.items() if key != "seed"}
-    learning_rate = TrainingSettings(**settings).initial_rate(len(data))
+    learning_rate = trajectory.used.get("learning_rate")
 
     spectra, levels = [], []
     for epoch, model in zip(trajectory.epochs, trajectory.snapshots, strict=True):

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.data.prepared import load_alphabet, load_source
-from olmcore._pipeline.data.splits import load_training
+from olmcore._pipeline.data.splits import load_training, training_rows
 from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore.rbm._io.files import save_trajectory
-from olmcore.rbm._training.loop import train
 from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.train import train
 
 
 def run(job: Job) -> None:
-    data, weights = load_training(job.input("data"), job.params["held_out"], job.params["seed"])
+    split = job.input("data"), job.params["held_out"], job.params["seed"]
+    data, weights = load_training(*split)
     settings = TrainingSettings(int(job.wildcards["n"]), **job.params["training"])
     trajectory = train(
         data,
@@ -20,9 +21,12 @@ def run(job: Job) -> None:
         held_out=scored_rows(job)[1],
         alphabet=load_alphabet(job.input("data")),
         sample_weight=weights,
+        groups=training_rows(*split),
+        check=job.params["check"],
         seed=job.seed,
         threads=job.threads,
         checkpoint=job.checkpoint(),
+        restart="if stale",
     )
     columns, _ = load_source(job.input("data"))
     save_trajectory(job.output("model"), replace(trajectory, columns=columns))

@@ -44,7 +44,13 @@ def as_units(run: Run, data: Shape) -> Shape:
 
 def training(run: Run, data: Shape) -> Work:
     """Each pass over a row costs about as much as the weights, and each Gibbs step a third more."""
-    settings = run.training
+    settings = {"batch_size": 10, "epochs": 60, "steps": 1}
+    settings |= {key: each or settings.get(key, 0) for key, each in run.training.items()}
+    if run.training["method"] not in ("cd", "pcd"):
+        # Some hundreds of sums over the states or, for a large machine, five thousand updates.
+        sums = 2e-7 * (data.columns + 50) * (2 ** min(run.n_hidden, 20) + 2 * data.rows)
+        growth = 50 + 6e-4 * run.n_hidden * data.columns
+        return Work(_held(run, data) + 400, sums if run.n_hidden <= 20 else growth)
     chains = (settings["chains"] or settings["batch_size"]) / settings["batch_size"]
     passes = settings["epochs"] * data.rows * (2 + chains * (settings["steps"] + 1))
     if settings["centred"] or settings["l2"] or chains != 1:

@@ -15,7 +15,7 @@ from olmcore._pipeline.data.prepared import (
 )
 from olmcore._pipeline.data.splits import load_split, split_of
 from olmcore._storage.tables import write_csv
-from olmcore.rbm._training.potts_rows import PottsRows
+from olmcore.rbm._training.table import TrainingTable
 
 
 def run(job: Job) -> None:
@@ -28,7 +28,7 @@ def run(job: Job) -> None:
         if alphabet is None:
             baseline = independent_log_likelihood(training, scored)
         else:
-            logs, _ = PottsRows(training, alphabet).independent_units(None)
+            logs, _ = TrainingTable.of(training, "potts", alphabet).independent_units(None)
             baseline = float(logs[np.arange(len(logs)), scored].sum(axis=1).mean())
         split, rows = split_of(paths[dataset], share, job.params["seed"]), load_rows(paths[dataset])
         apart = split_of(test, 0, 0) if test else None

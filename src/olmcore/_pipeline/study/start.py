@@ -30,7 +30,7 @@ from olmcore.data._tables.categories import read_categories
 from olmcore.data._tables.table import Table
 from olmcore.rbm._model.columns import letters_in_order
 from olmcore.rbm._model.letters import encode, learn_letters
-from olmcore.rbm._training.binary_rows import as_activities_of
+from olmcore.rbm._training.table import as_activities_of
 
 _DT = 0.02
 _SORTERS_FILES = ("*spike_times.npy", "*spikes*.np[yz]", "spikeinterface*.json", "*sorting*.json")

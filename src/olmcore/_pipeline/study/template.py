@@ -8,14 +8,8 @@ from typing import Any
 
 import yaml
 
-from olmcore.rbm._training.settings import POTTS_L2, TrainingSettings
-
 _HELD_OUT = 0.2
 _FEWEST_ROWS_TO_SPLIT = 10
-
-# Learning takes a number of updates, whatever the number of rows that they are spread over.
-_UPDATES_PER_ROW = 200
-_FEWEST_UPDATES, _MOST_UPDATES = 20_000, 300_000
 
 # The pairwise model takes long past the first number of columns, and there is none past the second.
 _WIDEST_PAIRWISE, _WIDEST_COMPARED = 100, 512
@@ -35,30 +29,19 @@ _RBM = """
 rbm:
   max_exact_hidden: 26  # Larger machines are sampled and estimated, not enumerated.
   experiments:  # Each trains a machine for every size and seed.
-    pcd: &pcd
+    rbm: &rbm
       dataset: table
       hidden: {hidden}  # numbers of hidden units
       seeds: [0, 1, 2]  # repeats, which give the spread
       held_out: {held_out}  # the share of rows kept out of training, or a name under datasets
-      # Each setting below may be a list, such as `steps: [1, 10]`. Every combination is trained.
-      method: pcd  # or cd
-      steps: 1  # Gibbs steps in an update
-      centred: true  # the centred gradient, which learns as well if 0 and 1 are swapped
-      chains: null  # persistent chains; null for one for each row of a batch
-{regularising}
-      batch_size: {batch_size}
-      epochs: {epochs}  # {updates:,} updates
-      learning_rate: null  # null suits the batch size: 0.01 for 10 rows
-      snapshots: 20  # moments of training to measure, log-spaced
+      # Each setting below may be a list, such as `l2: [0.001, 0.01]`. Every combination is trained.
+      method: auto  # or exact, tempering, pcd or cd
+      l2: null  # a penalty on large weights; with null, training chooses it
+{identity}      snapshots: 20  # moments of training to measure, log-spaced
     # To change several settings together, uncomment this copy of the above.
-    # cd: {{<<: *pcd, method: cd, steps: 10}}
+    # cd: {{<<: *rbm, method: cd, steps: 10, epochs: 200}}
 """
-_FOR_BITS = (
-    "      l2: 0  # a penalty on large weights, such as 0.001, if held-out rows score much worse"
-)
-_FOR_LETTERS = f"""\
-      l2: {POTTS_L2}  # a penalty on large weights, without which the chains hardly mix
-      identity: null  # 0.8 gives less weight to the sequences of an alignment that are alike"""
+_IDENTITY = "      identity: null  # 0.8 gives less weight to sequences that are alike\n"
 
 
 @dataclass(frozen=True)
@@ -144,17 +127,10 @@ def _entry(name: str, command: str, purpose: str, **settings: Any) -> str:
 def _machines(shape: Shape, test_set: bool) -> str:
     n_rows, n_columns = shape.n_rows, shape.n_columns
     held_out = _HELD_OUT if n_rows >= _FEWEST_ROWS_TO_SPLIT and not test_set else 0
-    n_training = n_rows - round(held_out * n_rows)
-    batches = math.ceil(n_training / TrainingSettings.batch_size)
-    updates = min(max(_UPDATES_PER_ROW * n_training, _FEWEST_UPDATES), _MOST_UPDATES)
-    epochs = max(1, int(float(f"{updates / batches:.1g}")))
     return _RBM.format(
-        regularising=_FOR_LETTERS if shape.cells in ("sites", "categories") else _FOR_BITS,
-        hidden=[2, 4, 8] if n_columns <= 12 else [4, 8, 16] if n_columns <= 64 else [10, 15, 20],
+        identity=_IDENTITY * (shape.cells in ("sites", "categories")),
+        hidden=[2, 4, 8] if n_columns <= 12 else [4, 8, 16] if n_columns <= 64 else [8, 12, 16],
         held_out="test" if test_set else held_out,
-        batch_size=TrainingSettings.batch_size,
-        epochs=epochs,
-        updates=epochs * batches,
     )
 
 

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from olmcore._errors import InputError
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
 from olmcore._storage.matlab import is_mat
+from olmcore.rbm._model.fit_check import FitCheck
 from olmcore.rbm._model.learning_curve import LearningCurve
 from olmcore.rbm._model.parameters import Alphabet, RBMParameters
 from olmcore.rbm._model.trajectory import Trajectory
@@ -46,6 +47,10 @@ def save_trajectory(path: StrPath, trajectory: Trajectory) -> None:
         arrays["updates"] = np.array(trajectory.updates, dtype=np.int64)
     if trajectory.learning_curve is not None:
         arrays["learning_curve"] = np.array(astuple(trajectory.learning_curve))
+    if trajectory.used:
+        arrays["used"] = json.dumps(dict(trajectory.used))
+    if trajectory.check is not None:
+        arrays["check"] = json.dumps(asdict(trajectory.check))
     if trajectory.final.alphabet is not None:
         arrays["alphabet"] = _stored_alphabet(trajectory.final.alphabet)
     save_arrays(path, arrays, version=FORMAT_VERSION)
@@ -77,6 +82,11 @@ def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
         snapshots = (*unstack_snapshots(arrays, final.alphabet), final)
         epochs = tuple(map(float, arrays["epochs"]))
         settings = dict(json.loads(str(arrays.get("settings", "{}"))))
+        if settings:
+            # Files of version 1 and early ones of version 2 name centring only where it was on.
+            settings.setdefault("centred", False)
+        used = dict(json.loads(str(arrays.get("used", "{}"))))
+        check = FitCheck(**json.loads(str(arrays["check"]))) if "check" in arrays else None
         columns = tuple(json.loads(str(arrays["columns"]))) if "columns" in arrays else None
         updates = tuple(map(int, arrays["updates"])) if "updates" in arrays else None
         curve = LearningCurve(*arrays["learning_curve"]) if "learning_curve" in arrays else None
@@ -92,7 +102,7 @@ def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
         raise InputError(f"{path}: its snapshots do not match its updates.")
     if columns is not None and list(map(type, columns)) != [str] * final.n_visible:
         raise InputError(f"{path}: its columns do not match its visible units.")
-    return Trajectory(epochs, snapshots, settings, columns, updates, curve)
+    return Trajectory(epochs, snapshots, settings, columns, updates, curve, used, check)
 
 
 def _stored_alphabet(alphabet: Alphabet) -> NDArray[np.str_]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from olmcore._result import Result
+from olmcore.rbm._model.fit_check import FitCheck
 from olmcore.rbm._model.learning_curve import LearningCurve
 from olmcore.rbm._model.parameters import RBMParameters
 
@@ -32,12 +33,16 @@ class Trajectory(Result):
         The updates before each snapshot, in a file of the rbms package.
     learning_curve : LearningCurve or None
         The scores of the held-out rows, if training had any.
+    used : mapping
+        The method and the settings that training came to use, and in `choice` how it chose them.
+    check : FitCheck or None
+        The final model's check against its training rows, if it was made.
 
     Examples
     --------
     >>> import numpy as np
     >>> from olmcore.rbm import RBM
-    >>> RBM(3, epochs=4, snapshots=2).fit(np.eye(6)).trajectory_
+    >>> RBM(3, snapshots=2).fit(np.eye(6)).trajectory_
     Trajectory(2 x RBMParameters(n_hidden=3, n_visible=6, n_letters=2))
     """
 
@@ -47,6 +52,8 @@ class Trajectory(Result):
     columns: tuple[str, ...] | None = None
     updates: tuple[int, ...] | None = None
     learning_curve: LearningCurve | None = None
+    used: Mapping[str, Any] = field(default_factory=dict)
+    check: FitCheck | None = None
 
     @property
     def final(self) -> RBMParameters:

@@ -11,7 +11,7 @@ from olmcore._result import Result, Score
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
 from olmcore.rbm._sampling.generation import GeneratedSamples
-from olmcore.rbm._training.rows import as_weights
+from olmcore.rbm._training.epochs import as_weights
 
 if TYPE_CHECKING:
     import pandas as pd

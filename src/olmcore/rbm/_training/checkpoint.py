@@ -1,158 +1,136 @@
-"""The whole state of a training run, and the file from which it resumes."""
+"""The finished steps of a training run, and the file from which it resumes."""
 
 import hashlib
 import json
 import time
-import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, OlmcoreWarning
-from olmcore._native import cpu, seeds
-from olmcore._native.digest import native_digest
+from olmcore._errors import InputError, argument
+from olmcore._native import cpu
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
-from olmcore.rbm._io.files import stack_snapshots, unstack_snapshots
-from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._training.settings import TrainingSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INTERVAL_SECONDS = 3.0
 
-_ARRAYS = ("weights", "hidden_bias", "visible_bias", "chains", "rng", "updates")
-_INITIAL_WEIGHT_SD = 0.01
+Entry = Mapping[str, Any]
+Restart = bool | Literal["if stale"]
 
 
 @dataclass
-class TrainingState:
-    """What the kernel advances, all at once, and the snapshots taken so far."""
+class _File:
+    path: Path
+    run: Mapping[str, Any]
+    due: float
 
-    weights: NDArray[np.float32]
-    hidden_bias: NDArray[np.float32]
-    visible_bias: NDArray[np.float32]
-    chains: NDArray[np.uint8]  # the persistent chains' hidden states, eight units to a byte
-    rng: NDArray[np.uint64]
-    updates: NDArray[np.int64]  # one number
-    # For centring, running means of the visible units and then of the hidden ones.
-    means: NDArray[np.float32]
-    snapshots: list[RBMParameters] = field(default_factory=list)
-    scores: list[list[float]] = field(default_factory=list)  # the rows of a `LearningCurve`
-
-    @classmethod
-    def initial(
-        cls,
-        visible_bias: NDArray[np.float64],
-        visible_means: NDArray[np.float64],
-        n_chains: int,
-        settings: TrainingSettings,
-        seed: int,
-    ) -> Self:
-        """Start from small random weights, and from this model of independent units."""
-        rng = seeds.stream(seed, "training")
-        n_hidden = settings.n_hidden
-        weights = rng.normal(0, _INITIAL_WEIGHT_SD, (n_hidden, *visible_bias.shape))
-        n_kept = n_chains if settings.method == "pcd" else 1
-        chains = rng.integers(2, size=(n_kept, n_hidden), dtype=np.uint8)
-        return cls(
-            weights=weights.astype(np.float32),
-            hidden_bias=np.zeros(n_hidden, dtype=np.float32),
-            visible_bias=visible_bias.astype(np.float32),
-            chains=np.packbits(chains, axis=1, bitorder="little"),
-            rng=seeds.lane_state(rng),
-            updates=np.zeros(1, dtype=np.int64),
-            means=np.append(visible_means, np.full(n_hidden, 0.5)).astype(np.float32),
-        )
+    def save(self, entries: Mapping[str, Entry]) -> None:
+        start = time.monotonic()
+        arrays = {f"{step}/{name}": x for step, each in entries.items() for name, x in each.items()}
+        save_arrays(self.path, {"run": json.dumps(self.run), **arrays}, version=FORMAT_VERSION)
+        # A large file is written less often, so that saving takes a small part of the time.
+        self.due = start + max(INTERVAL_SECONDS, 20 * (time.monotonic() - start))
 
 
-def run_key(
-    kernel: str, data: Sequence[NDArray[Any] | None], settings: Mapping[str, object]
-) -> str:
-    """Return a digest of all that decides a run: code, CPU path, data and settings."""
-    here = Path(__file__).parent
-    versions = [native_digest(here.parent / kernel), cpu.cpu_path(), np.__version__]
-    shapes = [None if array is None else array.shape for array in data]
-    key = hashlib.sha256(json.dumps([versions, settings, shapes]).encode())
-    for source in sorted(here.glob("*.py")):
-        key.update(source.read_bytes())
-    for array in data:
-        key.update(b"" if array is None else np.ascontiguousarray(array).data)
-    return key.hexdigest()
-
-
+@dataclass(frozen=True)
 class Checkpoint:
-    """The checkpoint of one run, keyed on its code, settings, seed, data and CPU path.
+    """The arrays that each named step left.
 
-    With no path, it does nothing.
+    A step works on copies, and its entry is then replaced in one assignment. So wherever a run is
+    interrupted, every step is whole or absent.
     """
 
-    def __init__(
-        self,
-        path: StrPath | None,
-        kernel: str,
-        data: Sequence[NDArray[Any] | None],
-        settings: Mapping[str, object],
-    ) -> None:
-        self._path, self._kernel, self._data, self._settings = path, kernel, data, settings
-        self._saved_at = time.monotonic()
+    _entries: dict[str, Entry] = field(default_factory=dict)
+    _file: _File | None = None
+    _prefix: str = ""
 
-    @cached_property
-    def _key(self) -> str:
-        return run_key(self._kernel, self._data, self._settings)
+    def within(self, name: str) -> Self:
+        """Return the same checkpoint for a part of the run, whose steps have names of their own."""
+        return replace(self, _prefix=f"{self._prefix}{name} ")
 
-    def resume(self, fresh: TrainingState) -> TrainingState:
-        """Return the saved state; or `fresh`, with a warning if the file cannot be used."""
-        if self._path is None or not Path(self._path).exists():
-            return fresh
-        try:
-            state, key = read_checkpoint(self._path)
-        except InputError as error:
-            reason = f"is corrupt ({error})"
-        else:
-            layouts = ((getattr(state, n), getattr(fresh, n)) for n in (*_ARRAYS, "means"))
-            if key == self._key and all(
-                (a.shape, a.dtype) == (b.shape, b.dtype) for a, b in layouts
-            ):
-                return state
-            reason = "belongs to other data, settings, code or CPU path"
-        warnings.warn(
-            f"Training starts afresh, since the checkpoint {self._path} {reason}.",
-            OlmcoreWarning,
-            stacklevel=4,
-        )
-        return fresh
+    def get(self, name: str) -> Entry | None:
+        """Return what a step left, if it has been taken."""
+        return self._entries.get(self._prefix + name)
 
-    def save_if_due(self, state: TrainingState) -> None:
-        """Save, if the last time was long enough ago."""
-        if time.monotonic() - self._saved_at >= INTERVAL_SECONDS:
-            self.save(state)
+    def keep(self, name: str, entry: Entry) -> Entry:
+        """Store and return `entry`, whose arrays must not change later."""
+        self._entries[self._prefix + name] = entry
+        if self._file and time.monotonic() >= self._file.due:
+            self._file.save(self._entries)
+        return entry
 
-    def save(self, state: TrainingState) -> None:
-        """Replace the file by `state`."""
-        if self._path is not None:
-            arrays = {name: getattr(state, name) for name in (*_ARRAYS, "means", "scores")}
-            arrays |= {"key": self._key, **stack_snapshots(state.snapshots)}
-            save_arrays(self._path, arrays, version=FORMAT_VERSION)
-        self._saved_at = time.monotonic()
+    def once(self, name: str, step: Callable[[], Entry]) -> Entry:
+        """Take a step, unless an earlier run has."""
+        return self.get(name) or self.keep(name, step())
 
 
-def read_checkpoint(path: StrPath) -> tuple[TrainingState, str]:
-    """Return the state in a checkpoint file, and the key of the run that it belongs to."""
-    required = (*_ARRAYS, "key")
-    arrays = load_arrays(path, kind="a checkpoint", version=FORMAT_VERSION, required=required)
+@contextmanager
+def resuming(
+    path: StrPath | None,
+    data: Sequence[NDArray[Any] | None],
+    settings: Mapping[str, object],
+    restart: Restart,
+) -> Iterator[Checkpoint]:
+    """Yield the checkpoint in `path`, and save it on Ctrl-C. That of another run is refused."""
+    if path is None:
+        yield Checkpoint()
+        return
+    run = json.loads(json.dumps({"code": _code(), "data": _digest(data), **settings}))
+    entries: dict[str, Entry] = {}
+    if Path(path).exists() and restart in (False, "if stale"):
+        with suppress(*[InputError] * bool(restart)):
+            entries = _read(Path(path), run)
+    file = _File(Path(path), run, time.monotonic() + INTERVAL_SECONDS)
     try:
-        snapshots = unstack_snapshots(arrays)
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: its snapshots are damaged.") from error
-    state = TrainingState(
-        **{name: arrays[name] for name in _ARRAYS},
-        means=arrays.get("means", np.zeros(0, dtype=np.float32)),
-        snapshots=snapshots,
-        scores=arrays.get("scores", np.zeros(0)).tolist(),
-    )
-    return state, str(arrays["key"])
+        yield Checkpoint(entries, file)
+    except KeyboardInterrupt:
+        file.save(entries)
+        raise
+
+
+def _read(path: Path, run: Mapping[str, Any]) -> dict[str, Entry]:
+    remedy = f"give {argument('restart', True)} to discard it and start again."
+    try:
+        arrays = load_arrays(path, kind="a checkpoint", version=FORMAT_VERSION)
+        saved = dict(json.loads(str(arrays.pop("run", "{}"))))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The checkpoint is corrupt ({error}). Move it, or {remedy}") from error
+    if changed := next((name for name in run if saved.get(name) != run[name]), None):
+        cause = {
+            "code": "by another version of olmcore or NumPy, or on another kind of processor",
+            "data": "for other data",
+        }.get(changed, f"with {changed} = {saved.get(changed)}, and not {run[changed]}")
+        raise InputError(
+            f"The checkpoint {path} was made {cause}. It has been kept. To resume, repeat that run "
+            f"as it was, or {remedy}"
+        )
+    entries: dict[str, dict[str, Any]] = {}
+    for key, array in arrays.items():
+        step, _, name = key.rpartition("/")
+        entries.setdefault(step, {})[name] = array if array.ndim else array.item()
+    entries.pop("")
+    return dict(entries)
+
+
+def _code() -> str:
+    """Return a digest of all that could change the next step."""
+    package = Path(__file__).parents[2]
+    digest = hashlib.sha256(f"{cpu.cpu_path()} {np.__version__}".encode())
+    for folder in ("rbm", "_montecarlo", "_native"):
+        for path in sorted((package / folder).rglob("*")):
+            if path.suffix in (".py", ".pyx", ".c", ".h"):
+                digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _digest(data: Sequence[NDArray[Any] | None]) -> str:
+    digest = hashlib.sha256(str([None if each is None else each.shape for each in data]).encode())
+    for array in data:
+        digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+    return digest.hexdigest()

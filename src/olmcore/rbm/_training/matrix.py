@@ -5,6 +5,7 @@ matrix has a row for each visible indicator (a bit, or one letter of one site), 
 each hidden unit. Its corner is zero.
 """
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.rbm._model.parameters import Alphabet, RBMParameters
+from olmcore.rbm._model.parameters import ABSENT_BIAS, Alphabet, RBMParameters
 
 Matrix = NDArray[np.floating[Any]]
 
@@ -41,17 +42,59 @@ class VisibleLayer:
             return np.ones(self.shape, bool)
         return np.arange(self.n_letters) < np.array([[len(site)] for site in self.alphabet])
 
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        """The number of values that each unit takes."""
+        return self.present.sum(axis=1) if self.n_letters else np.full(self.shape, 2)
+
+    def only(self, sites: NDArray[np.bool_]) -> "VisibleLayer":
+        """Return the layer of some of the sites."""
+        alphabet = self.alphabet and tuple(itertools.compress(self.alphabet, sites))
+        return VisibleLayer((int(sites.sum()), *self.shape[1:]), alphabet)
+
     def model(self, matrix: Matrix) -> RBMParameters:
-        """Return the machine that `matrix` holds."""
+        """Return the machine that `matrix` holds, without the names of its letters."""
         weights = matrix[:-1, :-1].T.reshape(-1, *self.shape)
-        bias = matrix[:-1, -1].reshape(self.shape)
-        return RBMParameters(weights, matrix[-1, :-1], bias, self.alphabet)
+        bias = np.where(self.present, matrix[:-1, -1].reshape(self.shape), ABSENT_BIAS)
+        return RBMParameters(weights, matrix[-1, :-1], bias)
+
+    def stored(self, matrix: Matrix) -> RBMParameters:
+        """Return the machine with its alphabet, and a mean of zero over each site's letters.
+
+        A number added to all the letters of a site changes no probability, if for a weight the
+        hidden bias makes up for it. Choosing the mean makes the weights comparable.
+        """
+        if self.n_letters:
+            matrix = matrix.astype(np.float64, order="C")
+            sites = matrix[:-1].reshape(*self.shape, -1)
+            shift = sites.mean(axis=1, keepdims=True, where=self.present[..., None])
+            matrix[-1] += shift.sum(axis=(0, 1))
+            sites -= shift
+        model = self.model(matrix)
+        return RBMParameters(model.weights, model.hidden_bias, model.visible_bias, self.alphabet)
 
     def matrix(self, model: RBMParameters) -> Matrix:
         """Undo `model`. A letter that a site lacks has a row of zeros."""
         weights = model.weights.reshape(model.n_hidden, -1).T
         bias = np.where(self.present, model.visible_bias, 0).reshape(-1, 1)
         return np.block([[weights, bias], [model.hidden_bias, 0]])
+
+    def log_chances(self, bias: Matrix) -> Matrix:
+        """Return ln p of each value of each column, if they are independent with these biases."""
+        if self.n_letters:
+            fields = np.where(self.present, bias.reshape(self.shape), ABSENT_BIAS)
+        else:
+            fields = np.column_stack([np.zeros_like(bias), bias])
+        return fields - np.logaddexp.reduce(fields, axis=1, keepdims=True)
+
+    def sum_out(self, fields: Matrix) -> tuple[Matrix, Matrix]:
+        """Return, for each row of `fields`, ln of the sum over the layer, and its means."""
+        if not self.n_letters:
+            logs = np.maximum(fields, 0) + np.log1p(np.exp(-np.abs(fields).clip(max=30)))
+            return logs.sum(axis=1), np.exp((fields - logs).clip(min=-30))
+        sites = np.where(self.present, fields.reshape(-1, *self.shape), ABSENT_BIAS)
+        logs = np.logaddexp.reduce(sites, axis=2, keepdims=True)
+        return logs.sum(axis=(1, 2)), np.exp((sites - logs).clip(min=-30)).reshape(fields.shape)
 
     def indicators(self, states: NDArray[np.uint8]) -> NDArray[np.float32]:
         """Return a row of indicators for each row of bits or codes."""

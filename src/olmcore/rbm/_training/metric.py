@@ -15,15 +15,18 @@ from numpy.typing import NDArray
 from olmcore.rbm._training.matrix import Matrix
 
 _MOST_AXES = 128
+# Added to every variance. A bit's is at most 0.25.
+_DAMPING = 0.05
 
 
 def principal_axes(
     centred: NDArray[np.float32], count: int, rng: np.random.Generator
 ) -> tuple[Matrix, Matrix]:
-    """Return the largest variances of the rows, and their axes as columns, by subspace iteration."""
+    """Return the largest variances of the rows, and their axes as columns."""
     if centred.shape[1] <= 2 * count:
         basis, along = np.eye(centred.shape[1], dtype=np.float32), centred
     else:
+        # Subspace iteration from random directions.
         along = rng.standard_normal((len(centred), count + 10), np.float32)
         for _ in range(2):
             basis = np.linalg.qr(centred.T @ along)[0]
@@ -45,27 +48,28 @@ class Whitening:
     rest: float
 
     @classmethod
-    def of(cls, activity: NDArray[np.float32], damping: float, rng: np.random.Generator) -> Self:
+    def of(cls, activity: NDArray[np.float32], rng: np.random.Generator) -> Self:
         """Return the whitening of a layer, from a row of its `activity` for each sample."""
         mean = activity.mean(axis=0)
         variances, axes = principal_axes(activity - mean, _MOST_AXES, rng)
-        scales = (variances + np.float32(damping)) ** -0.5
+        scales = (variances + np.float32(_DAMPING)) ** -0.5
         # An axis whose variance is small beside the damping needs no scale of its own.
         kept = scales < 0.9 * scales[-1]
         return cls(mean, np.ascontiguousarray(axes[:, kept]), scales[kept], float(scales[-1]))
 
-    def _scale(self, rows: Matrix, power: int) -> Matrix:
+    def scale(self, rows: Matrix, power: int = 1) -> Matrix:
+        """Return A^power times `rows`."""
         gains = (self.gains**power - self.rest**power)[:, None]
         return self.rest**power * rows + self.axes @ (gains * (self.axes.T @ rows))
 
     def inward(self, gradient: Matrix, power: int = 1) -> Matrix:
         """Take a gradient, with a row for each unit and one for the constant, to the new axes."""
         centred = gradient[:-1] - self.mean[:, None] * gradient[-1]
-        return np.vstack([self._scale(centred, power), gradient[-1]])
+        return np.vstack([self.scale(centred, power), gradient[-1]])
 
     def outward(self, step: Matrix, power: int = 1) -> Matrix:
         """Take a step back from the new axes: the transpose of `inward`."""
-        scaled = self._scale(step[:-1], power) if power else step[:-1]
+        scaled = self.scale(step[:-1], power) if power else step[:-1]
         return np.vstack([scaled, step[-1] - self.mean @ scaled])
 
 
@@ -76,6 +80,11 @@ class Metric:
     visible: Whitening
     hidden: Whitening
     movable: Matrix
+
+    @property
+    def least(self) -> float:
+        """The least curvature that these coordinates suppose, in any direction of the weights."""
+        return (self.visible.rest * self.hidden.rest) ** -2
 
     def inward(self, gradient: Matrix, power: int = 1) -> Matrix:
         """Return the gradient in the new coordinates."""
@@ -92,5 +101,5 @@ class Metric:
         return change
 
     def natural(self, gradient: Matrix) -> Matrix:
-        """Return the change of the parameters for a step along the gradient in those coordinates."""
+        """Return the change of the parameters for a step along the gradient there."""
         return self.outward(self.inward(gradient, 2), 0)

@@ -11,6 +11,7 @@ from olmcore.rbm._exact.enumeration import Enumeration, subset_sums
 from olmcore.rbm._kernels import _moments
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._training.matrix import Matrix, VisibleLayer
+from olmcore.rbm._training.settings import n_states
 
 Array = NDArray[np.float64]
 
@@ -49,24 +50,24 @@ def row_moments(
     return np.concatenate(log_weights), moments
 
 
-def n_states(shape: tuple[int, ...], n_hidden: int) -> int:
-    """Return the number of states of the layer that has fewer."""
-    return min(2**n_hidden, (shape[1] if len(shape) == 2 else 2) ** shape[0])
-
-
 def machine_moments(layer: VisibleLayer, matrix: Matrix, threads: int = 1) -> tuple[float, Matrix]:
     """Return ln Z and its gradient, <x s>_machine, by a sum over the layer with fewer states."""
     n_hidden = matrix.shape[1] - 1
-    if n_states(layer.shape, n_hidden) == 2**n_hidden:
+    if n_states(n_hidden, *layer.shape) == 2**n_hidden:
         model = layer.model(matrix)
         log_z, shares = normalise(hidden_log_weights(model, threads))
         return log_z, state_moments(model, shares, threads)
     if not layer.n_letters:
         log_z, moments = machine_moments(VisibleLayer((n_hidden,)), matrix.T, threads)
         return log_z, moments.T
-    every = np.indices(layer.present.sum(axis=1), np.uint8).reshape(layer.shape[0], -1).T.copy()
+    every = all_states(layer.sizes)
     log_z, shares = normalise(row_moments(layer, matrix, every, None, threads)[0])
-    return log_z, row_moments(layer, matrix, every, shares, threads)[1]
+    return log_z - matrix[-1, -1], row_moments(layer, matrix, every, shares, threads)[1]
+
+
+def all_states(sizes: NDArray[np.intp]) -> NDArray[np.uint8]:
+    """Return a row for each state of units that take these numbers of values."""
+    return np.indices(sizes.tolist(), np.uint8).reshape(len(sizes), -1).T.copy()
 
 
 def normalise(log_weights: Array) -> tuple[float, Array]:

@@ -1,126 +1,165 @@
 """How an RBM is trained: the settings, the learning-rate schedule and when snapshots fall."""
 
 import math
-from dataclasses import asdict, dataclass, fields
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError, require_integer, require_positive, require_share
 
+Method = Literal["auto", "exact", "tempering", "pcd", "cd"]
+
 MAX_SNAPSHOTS = 10_000
+# States of the smaller layer: for `exact` when it is named, and when `auto` chooses it.
+MAX_EXACT_BITS, _AUTO_EXACT_BITS = 24, 20
+# Up to this many states x indicators, `auto` takes more states too: an iteration is still quick.
+_QUICK_TERMS = 2**27
 
 # The first snapshot falls after this share of the updates.
 _FIRST_SNAPSHOT = 1e-3
 
-UNITS = ("binary", "potts")
-# With no penalty, a machine learns a protein family's clusters by heart, as modes that its chains
-# cannot leave, and its equilibrium ends far from the data.
+# With no penalty, PCD learns a protein family's clusters by heart, as modes that its chains cannot
+# leave, and its equilibrium ends far from the data.
 POTTS_L2 = 0.005
 
-_OPTIONAL = ("centred", "chains", "l2", "units", "identity")
+
+def n_states(n_hidden: int, n_visible: int, n_letters: int | None = None) -> int:
+    """Return the number of states of the layer that has fewer."""
+    return int(min(2 ** min(n_hidden, 64), (n_letters or 2) ** min(n_visible, 64)))
+
+
+def is_exact(n_hidden: int, n_visible: int, n_letters: int | None = None) -> bool:
+    """Tell whether `auto` trains a machine of this size by exact gradients."""
+    states = n_states(n_hidden, n_visible, n_letters)
+    terms = states * max(n_hidden, n_visible * (n_letters or 1), 64)
+    return states <= 2**_AUTO_EXACT_BITS or terms <= _QUICK_TERMS
+
+
+def snapshot_marks(total: int, snapshots: int) -> list[int]:
+    """Return the distinct, log-spaced counts of updates at which the model is kept."""
+    count = min(max(snapshots, 1), total)
+    marks = [0]
+    for ideal in np.geomspace(max(1.0, total * _FIRST_SNAPSHOT), total, count)[:-1]:
+        # Leave an update for each snapshot still to come.
+        latest = total - (count - len(marks))
+        marks.append(min(max(round(ideal), marks[-1] + 1), latest))
+    return [*marks[1:], total]
 
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    """The arguments of `RBM`, which documents them, checked."""
+    """The arguments of `RBM`, which documents them, checked. None leaves it to the method."""
 
     n_hidden: int
-    method: Literal["pcd", "cd"] = "pcd"
-    steps: int = 1
-    batch_size: int = 10
-    epochs: int = 60
+    method: Method = "auto"
+    steps: int | None = None
+    batch_size: int | None = None
+    epochs: int | None = None
     learning_rate: float | None = None
     schedule: Literal["linear", "constant"] = "linear"
     shuffle: bool = True
     snapshots: int = 0
-    centred: bool = False
+    centred: bool = True
     chains: int | None = None
     l2: float | None = None
     units: Literal["binary", "potts"] = "binary"
     identity: float | None = None
 
     def __post_init__(self) -> None:
-        for name in ("n_hidden", "steps", "batch_size", "epochs"):
-            object.__setattr__(self, name, require_integer(name, getattr(self, name), 1, 2**31 - 1))
-        snapshots = require_integer("snapshots", self.snapshots, 0, MAX_SNAPSHOTS)
-        object.__setattr__(self, "snapshots", snapshots)
-        object.__setattr__(self, "shuffle", bool(self.shuffle))
-        object.__setattr__(self, "centred", bool(self.centred))
-        if self.units not in UNITS:
-            raise InputError(f"units must be 'binary' or 'potts', not {self.units!r}.")
-        l2 = POTTS_L2 * (self.units == "potts") if self.l2 is None else self.l2
-        object.__setattr__(self, "l2", 0.0 if l2 == 0 else require_positive("l2", l2))
+        checked = vars(self)
+        for name in ("n_hidden", "steps", "batch_size", "epochs", "chains"):
+            if checked[name] is not None or name == "n_hidden":
+                checked[name] = require_integer(name, checked[name], 1, 2**31 - 1)
+        checked["snapshots"] = require_integer("snapshots", self.snapshots, 0, MAX_SNAPSHOTS)
+        checked.update(shuffle=bool(self.shuffle), centred=bool(self.centred))
+        choices = {"method": get_args(Method), "schedule": ("linear", "constant")}
+        for name, allowed in (choices | {"units": ("binary", "potts")}).items():
+            if checked[name] not in allowed:
+                *others, last = map(repr, allowed)
+                raise InputError(
+                    f"{name} must be {', '.join(others)} or {last}, not {checked[name]!r}."
+                )
+        if self.l2 is not None:
+            checked["l2"] = 0.0 if self.l2 == 0 else require_positive("l2", self.l2)
+        if self.learning_rate is not None:
+            checked["learning_rate"] = require_positive("learning_rate", self.learning_rate)
         if self.identity is not None:
-            object.__setattr__(self, "identity", require_share("identity", self.identity))
+            checked["identity"] = require_share("identity", self.identity)
             if self.units != "potts":
                 raise InputError(
                     "identity weights the sequences of an alignment, so it needs Potts units."
                 )
-        if self.chains is not None:
-            object.__setattr__(self, "chains", require_integer("chains", self.chains, 1, 2**31 - 1))
-            if self.method == "cd":
-                raise InputError(
-                    "chains needs the method 'pcd', since 'cd' starts a chain on each row."
-                )
-        if self.learning_rate is not None:
-            rate = require_positive("learning_rate", self.learning_rate)
-            object.__setattr__(self, "learning_rate", rate)
-        if self.method not in ("pcd", "cd"):
-            raise InputError(f"method must be 'pcd' or 'cd', not {self.method!r}.")
-        if self.schedule not in ("linear", "constant"):
-            raise InputError(f"schedule must be 'linear' or 'constant', not {self.schedule!r}.")
+        if self.chains is not None and self.method == "cd":
+            raise InputError(
+                "chains needs the method 'pcd', since 'cd' starts a chain on each row."
+            )
 
-    def initial_rate(self, n_samples: int) -> float:
-        """Return the learning rate, by default 0.01 for batches of 10 and at most 0.1.
+    @property
+    def is_contrastive(self) -> bool:
+        """Whether CD or PCD is named, or `auto` has been given settings that only they need."""
+        given = (self.steps, self.batch_size, self.epochs, self.learning_rate, self.chains)
+        return self.method in ("cd", "pcd") or (self.method == "auto" and any(given))
 
-        The default grows as the square root of the batch, which keeps an update's noise level.
+    def without_schedule(self) -> Self:
+        """Return these settings, with those that ask for PCD left open."""
+        return replace(
+            self, steps=None, batch_size=None, epochs=None, learning_rate=None, chains=None
+        )
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The settings of CD or PCD with nothing left open, for an epoch of `n_samples` rows."""
+
+    n_samples: int
+    method: Literal["pcd", "cd"]
+    steps: int
+    batch_size: int
+    epochs: int
+    learning_rate: float
+    decays: bool
+    centred: bool
+    chains: int
+    l2: float
+
+    @classmethod
+    def of(cls, settings: TrainingSettings, n_samples: int) -> Self:
+        """Fill in the defaults.
+
+        The rate grows as the square root of the batch, which keeps an update's noise level.
         """
-        if self.learning_rate is not None:
-            return self.learning_rate
-        return min(0.01 * math.sqrt(min(self.batch_size, n_samples) / 10), 0.1)
+        batch_size = min(settings.batch_size or 10, n_samples)
+        return cls(
+            n_samples,
+            "cd" if settings.method == "cd" else "pcd",
+            settings.steps or 1,
+            batch_size,
+            settings.epochs or 60,
+            settings.learning_rate or min(0.01 * math.sqrt(batch_size / 10), 0.1),
+            settings.schedule == "linear",
+            settings.centred,
+            settings.chains or batch_size,
+            POTTS_L2 * (settings.units == "potts") if settings.l2 is None else settings.l2,
+        )
 
-    def n_chains(self, n_samples: int) -> int:
-        """Return the number of chains in an update: by default, one for each row of a batch."""
-        return self.chains or min(self.batch_size, n_samples)
+    @property
+    def batches(self) -> int:
+        """The number of updates in an epoch."""
+        return -(-self.n_samples // self.batch_size)
 
-    def record(self) -> dict[str, Any]:
-        """Return the settings as a model file keeps them.
+    @property
+    def updates(self) -> int:
+        """The number of updates in the run."""
+        return self.epochs * self.batches
 
-        The later ones are left out at their defaults, so that a plain run's file keeps its bytes.
-        """
-        defaults = {each.name: each.default for each in fields(self)}
-        if self.units == "binary":
-            defaults["l2"] = 0.0
-        return {
-            name: value
-            for name, value in asdict(self).items()
-            if name not in _OPTIONAL or value != defaults[name]
-        }
-
-    def batches(self, n_samples: int) -> int:
-        """Return the number of updates in an epoch."""
-        return -(-n_samples // self.batch_size)
-
-    def rates(self, n_samples: int, start: int, stop: int) -> NDArray[np.float64]:
+    def rates(self, start: int, stop: int) -> NDArray[np.float64]:
         """Return the rates of updates `start` to `stop`.
 
-        The linear schedule holds the rate for half of the run, and then lowers it to zero.
+        A rate that decays is held for half of the run, and then lowered to zero.
         """
-        rates = np.full(stop - start, self.initial_rate(n_samples))
-        if self.schedule == "linear":
-            total = self.epochs * self.batches(n_samples)
-            rates *= np.minimum(1.0, 2.0 * (1.0 - np.arange(start, stop) / total))
+        rates = np.full(stop - start, self.learning_rate)
+        if self.decays:
+            rates *= np.minimum(1.0, 2.0 * (1.0 - np.arange(start, stop) / self.updates))
         return rates
-
-    def snapshot_updates(self, n_samples: int) -> list[int]:
-        """Return the distinct, log-spaced counts of updates at which the model is kept."""
-        total = self.epochs * self.batches(n_samples)
-        count = min(max(self.snapshots, 1), total)
-        marks = [0]
-        for ideal in np.geomspace(max(1.0, total * _FIRST_SNAPSHOT), total, count)[:-1]:
-            # Leave an update for each snapshot still to come.
-            latest = total - (count - len(marks))
-            marks.append(min(max(round(ideal), marks[-1] + 1), latest))
-        return [*marks[1:], total]

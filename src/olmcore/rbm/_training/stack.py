@@ -1,28 +1,26 @@
 """A stack of RBMs: passing activity through it, training it greedily, and its file."""
 
 import json
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._errors import InputError
 from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress, ordered_map
 from olmcore._numerics import sigmoid
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
 from olmcore.rbm._io.files import FIELDS
+from olmcore.rbm._model.fit_check import FitCheck
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._training.binary_rows import BinaryRows
-from olmcore.rbm._training.checkpoint import run_key
-from olmcore.rbm._training.loop import refuse_oversize, train_rows
-from olmcore.rbm._training.rows import Epochs
+from olmcore.rbm._training.checkpoint import Restart, resuming
 from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.table import TrainingTable
+from olmcore.rbm._training.train import Training, refuse_impossible
 
 FORMAT_VERSION = 1
 
@@ -31,12 +29,13 @@ _VALUES_AT_ONCE = 2**18
 
 @dataclass(frozen=True)
 class Stack:
-    """RBMs from the data upwards. `key` ties an unfinished stack to its run."""
+    """RBMs from the data upwards, with the `used` and the `check` of each one's `Trajectory`."""
 
     machines: tuple[RBMParameters, ...]
     settings: Mapping[str, Any]
     columns: tuple[str, ...] | None = None
-    key: str = ""
+    used: tuple[Mapping[str, Any], ...] = ()
+    checks: tuple[FitCheck | None, ...] = ()
 
 
 def activate(machine: RBMParameters, below: NDArray[Any], threads: int | None = 1) -> NDArray[Any]:
@@ -54,75 +53,40 @@ def activate(machine: RBMParameters, below: NDArray[Any], threads: int | None = 
 
 
 def train_stack(
-    data: NDArray[Any],
+    first: Training,
     layers: Sequence[TrainingSettings],
     record: Mapping[str, Any],
-    *,
-    sample_weight: ArrayLike | None,
-    threads: int | None,
     checkpoint: StrPath | None,
+    restart: Restart,
     progress: Progress | None,
 ) -> Stack:
-    """Train each machine on the probabilities that those below give to `data`.
-
-    `checkpoint` keeps the finished machines. The one in training has a file beside it.
-    """
-    epochs, stack = Epochs(len(data), sample_weight), Stack((), record)
-    inputs = [data.shape[1], *(layer.n_hidden for layer in layers)]
+    """Train each machine on the probabilities that those below give to the rows of `first`."""
+    inputs = [first.table.layer.shape[0], *(layer.n_hidden for layer in layers)]
     for layer, n_inputs in zip(layers, inputs, strict=False):
-        refuse_oversize(layer, epochs.size, n_inputs)
-    path = None if checkpoint is None else Path(checkpoint)
-    if path is not None:
-        key = run_key(BinaryRows.kernel, [data, epochs.weights], record)
-        stack = _resume(path, replace(stack, key=key))
-    # Progress counts updates x weights.
-    updates = layers[0].epochs * layers[0].batches(epochs.size)
-    sizes = [layer.n_hidden * n_inputs for layer, n_inputs in zip(layers, inputs, strict=False)]
+        refuse_impossible(layer, (n_inputs,), False, len(first.table))
+    # Progress gives each layer a part in proportion to its weights.
+    ends = np.cumsum([0, *np.multiply(inputs[1:], inputs[:-1])]).tolist()
+    table, trained = first.table, []
+    with resuming(checkpoint, first.key, record, restart) as store:
+        for number, layer in enumerate(layers, 1):
 
-    for index, layer in enumerate(layers):
-        own = path and layer_checkpoint(path, index + 1)
-        if index:
-            data = activate(stack.machines[index - 1], data, threads)
+            def advance(done: int, total: int, number: int = number) -> None:
+                if progress is not None:
+                    start, end = ends[number - 1 : number + 1]
+                    progress(start + (end - start) * done // max(total, 1), ends[-1])
 
-        def advance(done: int, _: int, index: int = index) -> None:
-            if progress is not None:
-                progress(updates * sum(sizes[:index]) + done * sizes[index], updates * sum(sizes))
-
-        if index == len(stack.machines):
-            trajectory = train_rows(
-                BinaryRows(data),
-                layer,
-                sample_weight=sample_weight,
-                seed=derive_seed(record["seed"], "layer", index + 1),
-                threads=threads,
-                checkpoint=own,
-                progress=advance,
-                name=f"layer {index + 1}",
-            )
-            stack = replace(stack, machines=(*stack.machines, trajectory.final))
-            if path is not None:
-                save_stack(path, stack)
-        if own is not None:
-            own.unlink(missing_ok=True)
-    return replace(stack, key="")
-
-
-def layer_checkpoint(checkpoint: Path, number: int) -> Path:
-    """Return the file that holds this layer's state while it trains."""
-    return checkpoint.with_suffix(f".layer{number}{checkpoint.suffix}")
-
-
-def _resume(path: Path, fresh: Stack) -> Stack:
-    if path.exists():
-        try:
-            if (saved := load_stack(path, finished=False)).key == fresh.key:
-                return replace(fresh, machines=saved.machines)
-            reason = "belongs to other data, settings, code or CPU path"
-        except InputError as error:
-            reason = f"is corrupt ({error})"
-        message = f"Training starts afresh, since the checkpoint {path} {reason}."
-        warnings.warn(message, OlmcoreWarning, stacklevel=4)
-    return fresh
+            seed, name = derive_seed(first.seed, "layer", number), f"Layer {number}: "
+            training = replace(first, table=table, settings=layer, seed=seed, name=name)
+            trained.append(training.run(store.within(name), advance))
+            if number < len(layers):
+                above = activate(trained[-1].final, table.values, first.threads)
+                table = TrainingTable.of(above, "binary")
+    return Stack(
+        tuple(each.final for each in trained),
+        record,
+        used=tuple(each.used for each in trained),
+        checks=tuple(each.check for each in trained),
+    )
 
 
 def save_stack(path: StrPath, stack: Stack) -> None:
@@ -133,13 +97,13 @@ def save_stack(path: StrPath, stack: Stack) -> None:
     arrays["settings"] = json.dumps(dict(stack.settings), sort_keys=True)
     if stack.columns is not None:
         arrays["columns"] = json.dumps(stack.columns)
-    if stack.key:
-        arrays["key"] = stack.key
+    arrays["used"] = json.dumps(stack.used)
+    arrays["checks"] = json.dumps([each and asdict(each) for each in stack.checks])
     save_arrays(path, arrays, version=FORMAT_VERSION)
 
 
-def load_stack(path: StrPath, *, finished: bool = True) -> Stack:
-    """Read what `save_stack` wrote. Unless `finished`, it may be a checkpoint."""
+def load_stack(path: StrPath) -> Stack:
+    """Read what `save_stack` wrote."""
     kind = "a deep belief network"
     arrays = load_arrays(path, kind=kind, version=FORMAT_VERSION, required=("n_layers",))
     try:
@@ -149,11 +113,13 @@ def load_stack(path: StrPath, *, finished: bool = True) -> Stack:
         )
         settings = dict(json.loads(str(arrays.get("settings", "{}"))))
         columns = tuple(json.loads(str(arrays["columns"]))) if "columns" in arrays else None
+        used, found = (tuple(json.loads(str(arrays.get(key, "[]")))) for key in ("used", "checks"))
+        checks = tuple(each and FitCheck(**each) for each in found)
     except KeyError as error:
         raise InputError(f"{path}: not {kind}, since it lacks {error.args[0]}.") from error
     except (TypeError, ValueError) as error:
         raise InputError(f"{path}: is damaged ({error}).") from error
-    if finished and ("key" in arrays or not machines):
+    if "key" in arrays or not machines:
         raise InputError(f"{path}: is a checkpoint or has no layer. Finish its training first.")
     for number, machine in enumerate(machines, 1):
         below = machines[number - 2].n_hidden if number > 1 else machine.n_visible
@@ -163,4 +129,4 @@ def load_stack(path: StrPath, *, finished: bool = True) -> Stack:
             )
     if columns and machines and list(map(type, columns)) != [str] * machines[0].n_visible:
         raise InputError(f"{path}: its columns do not match its visible units.")
-    return Stack(machines, settings, columns, str(arrays.get("key", "")))
+    return Stack(machines, settings, columns, used, checks)

@@ -1,6 +1,4 @@
-"""What the training loop asks of a kind of visible unit, and the order in which it takes rows."""
-
-from typing import Any, Protocol
+"""The order in which CD and PCD take the rows."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,62 +6,9 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._arrays import as_real
 from olmcore._errors import InputError
 from olmcore._native import seeds
-from olmcore.rbm._training.checkpoint import TrainingState
-from olmcore.rbm._training.settings import TrainingSettings
 
-# Terms of Z that take a fraction of a second.
-INSTANT_SUM = 2**31
-# A machine must fall this many nats, and this share of their entropy, below independent units.
-# Data with no structure leave any machine a little below them, through the noise of its updates.
-CLEAR_NATS, CLEAR_SHARE = 0.01, 0.01
 # Weights that add up to more than this make an epoch no longer.
 _LONGEST_WEIGHTED_EPOCH = 1_000_000
-
-
-class Rows(Protocol):
-    """A checked table, with the kernel and the formulas of its kind of visible unit.
-
-    `chosen` holds numbers of rows, and `model` is what the method of that name returns.
-    """
-
-    @property
-    def kernel(self) -> str:
-        """The kernel's .pyx, from the family's folder. With `values`, it keys the checkpoint."""
-
-    @property
-    def values(self) -> NDArray[Any]:
-        """The table, a row for each sample."""
-
-    def independent_units(
-        self, weights: NDArray[np.float64] | None
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Return the visible biases and means of independent units, if rows count this often."""
-
-    def descend(
-        self,
-        state: TrainingState,
-        chosen: NDArray[np.int64],
-        rates: NDArray[np.float64],
-        batch_size: int,
-        settings: TrainingSettings,
-        threads: int,
-    ) -> None:
-        """Update `state`, its count of updates too, once for each batch of `chosen`."""
-
-    def model(self, state: TrainingState) -> Any:
-        """Return a copy of the current parameters."""
-
-    def log_weights(self, model: Any, chosen: NDArray[np.int64]) -> NDArray[np.float64]:
-        """Return ln Z p(x) of each chosen row."""
-
-    def pseudo_likelihood(self, model: Any, chosen: NDArray[np.int64]) -> float:
-        """Return the chosen rows' mean of sum_j ln p(x_j | other units), or an estimate of it."""
-
-    def log_z(self, model: Any) -> float:
-        """Return ln Z if it takes a fraction of a second, and otherwise NaN."""
-
-    def shortfall(self, model: Any, chosen: NDArray[np.int64]) -> float:
-        """Return the nats a row by which `model` is clearly worse than independent units, or 0."""
 
 
 class Epochs:

@@ -1,0 +1,77 @@
+"""Where a machine's samples lie along the data's main axes, and the change that recentres them.
+
+On clustered data, those places are the clusters' shares.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._montecarlo.weights import effective_size
+from olmcore.rbm._training.matrix import Matrix, VisibleLayer
+from olmcore.rbm._training.metric import principal_axes
+from olmcore.rbm._training.moments import Array, normalise
+from olmcore.rbm._training.sample import Sample
+
+_ROWS_AT_ONCE = 1024
+# Fewer equal samples than this, or than a few for each axis, say too little to act on.
+_FEWEST_SAMPLES, _SAMPLES_PER_AXIS = 20, 3
+# A tilt of this many nats across one standard deviation is about as far as samples can vouch for.
+_BOLDEST_TILT = 30
+
+
+@dataclass(frozen=True)
+class Axes:
+    """Directions among the indicators, in units of the data's standard deviation along them."""
+
+    layer: VisibleLayer
+    mean: Array
+    directions: Matrix
+
+    @classmethod
+    def of(
+        cls, sample: Sample, rows: NDArray[np.float32], count: int, rng: np.random.Generator
+    ) -> Self:
+        """Return the leading axes of `rows` of indicators, which come from `sample`."""
+        layer = sample.layer
+        mean = layer.sum_out(sample.independent_bias.reshape(1, -1))[1][0]
+        variances, axes = principal_axes(rows - mean.astype(np.float32), count, rng)
+        # No axis counts as narrower than a single bit that is on once in ten times.
+        return cls(layer, mean, axes / np.sqrt(np.maximum(variances, np.float32(0.09))))
+
+    def places(self, states: NDArray[np.uint8]) -> Array:
+        """Return the coordinates of rows of bits or codes, from the data's mean."""
+        parts = np.split(states, range(_ROWS_AT_ONCE, len(states), _ROWS_AT_ONCE))
+        along = np.concatenate([self.layer.indicators(part) @ self.directions for part in parts])
+        return along - self.mean @ self.directions
+
+
+class Tilt(NamedTuple):
+    """A change of the visible biases, and what it adds to each sample's log weight."""
+
+    bias: Array
+    gains: Array
+
+
+def recentre(axes: Axes, states: NDArray[np.uint8], log_weights: Array) -> Tilt:
+    """Return the tilt that gives weighted samples the data's mean, less what may be their noise."""
+    from scipy.optimize import minimize
+
+    places, shares = axes.places(states), normalise(log_weights)[1]
+    offset = shares @ places
+    noise = ((places - offset) ** 2).T @ shares**2
+    target = offset * np.minimum(1, noise / np.maximum(offset**2, 1e-300))
+
+    def loss(tilt: Array) -> tuple[float, Array]:
+        log_z, tilted = normalise(log_weights + places @ tilt)
+        ridge = tilt / _BOLDEST_TILT**2
+        return log_z - tilt @ target + tilt @ ridge / 2, tilted @ places - target + ridge
+
+    tilt = minimize(loss, np.zeros(len(offset)), jac=True, method="L-BFGS-B").x
+    fewest = max(_FEWEST_SAMPLES, _SAMPLES_PER_AXIS * len(tilt))
+    if effective_size(log_weights + places @ tilt) < fewest:
+        tilt *= 0
+    bias = axes.directions @ tilt
+    return Tilt(bias, places @ tilt + axes.mean @ bias)

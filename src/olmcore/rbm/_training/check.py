@@ -1,0 +1,237 @@
+"""Checking a machine against data, by evidence that owes nothing to the chains that trained it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olmcore._montecarlo.jackknife import Groups
+from olmcore._native.seeds import stream
+from olmcore._native.threads import Progress, resolve_threads
+from olmcore._numerics import sigmoid
+from olmcore.rbm._log_z import find_log_z, is_quick_to_sum
+from olmcore.rbm._model.columns import as_visible
+from olmcore.rbm._model.fit_check import FitCheck
+from olmcore.rbm._model.observables import clamp
+from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
+from olmcore.rbm._sampling.ais import anneal
+from olmcore.rbm._sampling.bracket import LogZEstimate
+from olmcore.rbm._sampling.budget import Budget, Clock
+from olmcore.rbm._sampling.chains import gibbs
+from olmcore.rbm._sampling.draws import Draws, continue_chains
+from olmcore.rbm._sampling.sample import sample as draw
+from olmcore.rbm._training.balance import Axes
+from olmcore.rbm._training.epochs import as_weights
+from olmcore.rbm._training.matrix import Matrix, VisibleLayer
+from olmcore.rbm._training.sample import Sample
+from olmcore.rbm._training.table import TrainingTable
+
+_SAMPLES, _AXES = 8192, 12
+# A fault must be this many standard errors, and of some size too: in standard deviations, a
+# share of the data's strongest correlation, or nats and a share of the likelihood.
+_ERRORS, _MISMATCH, _LEAST_CAPTURED, _NATS, _SHARE = 4, 0.12, 0.4, 0.01, 0.002
+_MEAN_FIELD_STARTS, _MEAN_FIELD_SWEEPS, _MEAN_FIELD_ROWS = 8, 10, 256
+
+
+class Evidence(NamedTuple):
+    """Equilibrium samples of both layers, with their weights and independent groups, and ln Z."""
+
+    visible: NDArray[np.uint8]
+    hidden: NDArray[np.uint8]
+    groups: Groups
+    log_z: LogZEstimate
+    doubt: str
+
+    @classmethod
+    def of(
+        cls, model: RBMParameters, draws: Draws, log_z: LogZEstimate, seed: int, threads: int = 1
+    ) -> "Evidence":
+        """Complete draws of the hidden layer."""
+        layers = gibbs(
+            model,
+            1,
+            stream(seed, "check"),
+            hidden=np.unpackbits(draws.states, axis=1, count=model.n_hidden, bitorder="little"),
+            threads=threads,
+        )
+        return cls(*layers, draws.groups, log_z, log_z.reason or draws.doubt)
+
+
+def check_fit(
+    model: Model,
+    data: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> FitCheck:
+    """Tell whether an RBM is a model of `data`: whether its equilibrium samples fall where they do.
+
+    It fails if it is worse than independent units, if its samples are centred elsewhere, as when
+    clusters have the wrong shares, or if they lack most of the data's strongest correlation.
+
+    Parameters
+    ----------
+    model : RBM or RBMParameters
+        A machine of any size.
+    data : array_like
+        A row for each sample.
+    sample_weight : array_like, optional
+        How much each row counts.
+    seed, threads, progress
+        As in `measure_spectrum`.
+
+    Returns
+    -------
+    FitCheck
+        With the likelihood beside that of independent units.
+
+    Examples
+    --------
+    >>> from olmcore.rbm import RBMParameters, check_fit
+    >>> twins = RBMParameters([[12, 12]], [-12], [-6, -6])
+    >>> check_fit(twins, 100 * [[0, 0], [1, 1]]).converged
+    True
+    """
+    parameters, workers = as_parameters(model), resolve_threads(threads)
+    sample = sample_of(parameters, as_visible(model, data), sample_weight)
+    evidence = gather(parameters, sample, seed, workers, progress)
+    return judge(parameters, sample, evidence, seed, workers)
+
+
+def sample_of(
+    model: RBMParameters, states: NDArray[np.uint8], weights: ArrayLike | None = None
+) -> Sample:
+    """Return weighted states of the machine's visible layer."""
+    table = TrainingTable(np.asarray(states), VisibleLayer.of(model))
+    return Sample(table, None if weights is None else as_weights(weights, len(table)))
+
+
+def gather(
+    model: RBMParameters, sample: Sample, seed: int, threads: int, progress: Progress | None = None
+) -> Evidence:
+    """Sample a machine afresh. The rows only suggest where its modes may be."""
+    rows = sample.table.marked(sample.some(stream(seed, "hints")))
+    found = equilibrium(
+        model, data=rows, n_samples=_SAMPLES, seed=seed, threads=threads, progress=progress
+    )
+    return Evidence.of(model, *found, seed, threads)
+
+
+def mean_log_weight(model: RBMParameters, sample: Sample, threads: int) -> float:
+    """Return the mean of ln Z p(x), in double precision if the rows are plain."""
+    table = sample.table
+    if table.is_drawn or table.missing is not None:
+        return sample.log_weight(table.layer.matrix(model), threads)
+    return float(clamp(model, table.values, threads).log_weights @ sample.shares)
+
+
+def judge(
+    model: RBMParameters,
+    sample: Sample,
+    evidence: Evidence,
+    seed: int,
+    threads: int = 1,
+    reported: Sample | None = None,
+) -> FitCheck:
+    """Check a machine against `sample`. The likelihoods are those of any `reported` rows."""
+    log_z, rng = evidence.log_z, stream(seed, "judged rows")
+    levels = [
+        (mean_log_weight(model, each, threads), each.independent_log_likelihood)
+        for each in (sample, reported)
+        if each
+    ]
+    mismatch, misplaced = _compare(sample, evidence, rng)
+    reason = _shortfall(levels[0][0] - log_z.lower, levels[0][1])
+    if evidence.doubt and not reason:
+        reason = f"The machine could not be checked against its data. {evidence.doubt}"
+    log_weight, independent = levels[-1]
+    return FitCheck(
+        log_weight - log_z.log_z,
+        log_z.error,
+        log_weight - log_z.upper,
+        log_weight - log_z.lower,
+        log_z.converged,
+        independent,
+        log_z.log_z,
+        mismatch,
+        not (reason or misplaced),
+        reason or misplaced,
+    )
+
+
+def _shortfall(log_likelihood: float, independent: float, noise: float = 0) -> str:
+    if log_likelihood >= independent - _NATS + _SHARE * independent - noise:
+        return ""
+    return (
+        "The machine fits its data worse than independent units do, by "
+        f"{independent - log_likelihood:.3g} nats a row or more."
+    )
+
+
+def _compare(sample: Sample, evidence: Evidence, rng: np.random.Generator) -> tuple[float, str]:
+    """Return the distance between the means, and how the samples miss the data, if they do."""
+    # Axes that were fitted to the same rows would find correlations in noise.
+    rows, groups = sample.some(rng), evidence.groups
+    first, second = rows[::2], rows[len(rows) > 1 :: 2]
+    axes = Axes.of(sample, sample.layer.indicators(first), _AXES, rng)
+    places = axes.places(evidence.visible)
+    means, influences = zip(*map(groups.mean, places.T), strict=True)
+    noise = np.square(list(map(groups.error, influences))) + 1 / sample.size
+    mismatch = float(np.linalg.norm(means))
+    if mismatch**2 > _MISMATCH**2 + noise.sum() + _ERRORS * math.sqrt(2 * noise @ noise):
+        return mismatch, (
+            "The machine's samples do not fall where the data do: their mean is "
+            f"{mismatch:.2g} standard deviations away, as when clusters have the wrong shares."
+        )
+
+    # What correlations add to the variance along an axis is what shuffling each column takes away.
+    own, apart = axes.places(second)[:, 0], axes.places(rng.permuted(rows, axis=0)).var(axis=0)
+    squares = (own - own.mean()) ** 2
+    error = math.sqrt((squares.var() + 2 * apart[0] ** 2) / min(len(own), sample.size / 2))
+    strongest = squares.mean() - apart[0]
+    spreads = np.array([groups.mean(each**2)[0] for each in (places - means).T])
+    captured = float((spreads - apart).clip(min=0).sum())
+    if strongest > _ERRORS * error and captured < _LEAST_CAPTURED * (strongest - 2 * error):
+        return mismatch, (
+            "The machine has hardly learnt its data: its samples have "
+            f"{captured / strongest:.0%} of their strongest correlation."
+        )
+    return mismatch, ""
+
+
+def glance(matrix: Matrix, sample: Sample, seed: int) -> str:
+    """Say if a machine is clearly worse than independent units, by a mean-field bound on ln Z.
+
+    Training fails by leaving a deep mode far from the data, so the starts are not all near them.
+    """
+    layer, rng = sample.layer, stream(seed, "glance")
+    rows, bias = sample.draw(_MEAN_FIELD_ROWS, rng), sample.independent_bias
+    weights, hidden_bias, visible_bias = matrix[:-1, :-1], matrix[-1, :-1], matrix[:-1, -1]
+    seen = layer.indicators(rows)
+    up = seen @ weights + hidden_bias
+    own = seen @ visible_bias + np.logaddexp(0, up).sum(axis=1)
+    independent = layer.log_chances(bias)[np.arange(layer.shape[0]), rows].sum(axis=1)
+    up = up[:_MEAN_FIELD_STARTS]
+    up = np.vstack([up, -up, np.abs(up[:1]), -np.abs(up[:1])]).clip(-30, 30)
+    for _ in range(_MEAN_FIELD_SWEEPS):
+        last, hidden = up, sigmoid(up).astype(matrix.dtype)
+        log_sums, visible = layer.sum_out(hidden @ weights.T + visible_bias)
+        up = visible @ weights + hidden_bias
+    # The hidden units' entropy and bias term, and the visible layer summed out.
+    bound = ((np.logaddexp(0, last) - hidden * (last - hidden_bias)).sum(axis=1) + log_sums).max()
+    noise = 3 * (own - independent).std() / math.sqrt(len(rows))
+    return _shortfall(own.mean() - bound, independent.mean(), noise)
+
+
+def equilibrium(
+    model: RBMParameters, data: Any, n_samples: int, seed: int, threads: int, progress: Any
+) -> tuple[Draws, LogZEstimate]:
+    if is_quick_to_sum(model):
+        states = draw(model, n_samples, method="exact", seed=seed, threads=threads).states
+        return Draws.unweighted(model, states, 0), find_log_z(model, threads=threads)
+    budget, clock = Budget.of(model, None, None, None, None), Clock(progress)
+    annealed = anneal(model, data, budget, seed, threads, clock)
+    return continue_chains(annealed, n_samples, budget, clock), annealed.estimate

@@ -1,0 +1,251 @@
+"""Growing a small exact machine into a large one, by rounds of natural-gradient steps.
+
+The chains that train also flip single units, which Gibbs sweeps cannot. A *reservoir* of other
+samples, exact at first, is annealed from each round's machine to the next. It gives ln Z for the
+held-out likelihood, and the true shares of clusters, which are then set right.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._montecarlo.weights import log_mean_exp, resample
+from olmcore.rbm._sampling.chains import anneal_through, gibbs
+from olmcore.rbm._sampling.flips import flip_units
+from olmcore.rbm._training.balance import Axes, recentre
+from olmcore.rbm._training.checkpoint import Entry
+from olmcore.rbm._training.matrix import Matrix
+from olmcore.rbm._training.moments import Array, hidden_log_weights, normalise, row_moments
+from olmcore.rbm._training.sample import Sample
+from olmcore.rbm._training.task import (
+    Stage,
+    Task,
+    prior,
+)
+
+Bits = NDArray[np.uint8]
+
+UPDATES, _SWEEPS = 400, 2
+# The new units' fields vary this much over the rows at first.
+_NUDGE = 0.1
+# A batch has about this many rows x weights, so that a small machine has little noise.
+_BATCH_WORK, _BATCH_LIMITS = 2**25, (256, 2048)
+# No step changes the rows' log-probabilities by a larger standard deviation, in nats.
+_BOLDEST_STEP, _PROBES = 0.5, 64
+# The coordinates are renewed after so many updates, and sooner while the new units are young.
+_RENEWAL, _EARLY_RENEWAL = 50, 10
+# A unit is flipped if less than this share of its variance is left once the row is known.
+_STICKY_SHARE, _MOST_FLIPPED = 0.4, 32
+_SWEEPS_PER_FLIP = 10
+# Annealing takes this many sweeps for each squared nat by which the log weights change, in limits.
+_SWEEPS_PER_VARIANCE, _SWEEP_LIMITS = 10, (20, 600)
+_AXES, _SCORED_ROWS = 32, 20_000
+# In batches: the reservoir, and the fresh samples that set the final shares.
+_RESERVOIR, _FRESH, _MOST_FRESH = 2, 6, 4096
+
+
+class Round(NamedTuple):
+    """A machine with its chains, its reservoir, its ln Z, and the log-likelihood of its rows."""
+
+    stage: Stage
+    chains: Bits
+    reservoir: Bits
+    log_z: float
+    fit: float = -math.inf
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The growth of a large machine from a `small` one."""
+
+    task: Task
+    small: Stage
+
+    @property
+    def batch_size(self) -> int:
+        """The rows in an update."""
+        size = self.task.layer.present.size * self.task.settings.n_hidden
+        return self.task.settings.batch_size or int(np.clip(_BATCH_WORK // size, *_BATCH_LIMITS))
+
+    @property
+    def used(self) -> dict[str, int]:
+        """The settings of the chains."""
+        settings, size = self.task.settings, self.batch_size
+        steps, chains = settings.steps or _SWEEPS, settings.chains or size
+        return {"steps": steps, "batch_size": size, "chains": chains}
+
+    @cached_property
+    def axes(self) -> Axes:
+        """The directions along which the shares are set."""
+        return Axes.of(self.task.sample, self.task.shaping, _AXES, self.task.rng("axes"))
+
+    def widened(self, stage: Stage) -> Stage:
+        """Return a stage of the small machine, with further hidden units that are fair coins."""
+        spare = [-1] * (self.task.settings.n_hidden + 1 - stage.now.matrix.shape[1])
+        wide = (m._replace(matrix=np.insert(m.matrix, spare, 0, axis=1)) for m in stage.moments)
+        return replace(stage, moments=tuple(wide))
+
+    def exact_draws(self, count: int, rng: np.random.Generator) -> tuple[Bits, float]:
+        """Return hidden states of the widened small machine, and its ln Z."""
+        model = self.task.layer.model(self.small.now.matrix)
+        logs, spare = hidden_log_weights(model), self.task.settings.n_hidden - model.n_hidden
+        own = resample(logs, count, rng)[:, None] >> np.arange(model.n_hidden) & 1
+        states = np.hstack([own, rng.integers(2, size=(count, spare))]).astype(np.uint8)
+        return states, normalise(logs)[0] + spare * math.log(2)
+
+    def start(
+        self, l2: float, train: Sample | None = None, held_out: Sample | None = None
+    ) -> Round:
+        """Return the widened small machine, with exact samples."""
+        n_chains, stage = self.used["chains"], self.widened(self.small)
+        count = n_chains + int(np.clip(_RESERVOIR * self.batch_size, 512, 2048))
+        states, log_z = self.exact_draws(count, self.task.rng("growth"))
+        fit, score = (self._score(stage.now.matrix, log_z, each) for each in (train, held_out))
+        return Round(replace(stage, l2=l2, score=score), *np.split(states, [n_chains]), log_z, fit)
+
+    def _score(self, matrix: Matrix, log_z: float, sample: Sample | None) -> float:
+        if sample is None:
+            return -math.inf
+        scored = sample.thinned(_SCORED_ROWS, self.task.rng("thinned"))
+        return scored.log_weight(matrix, self.task.threads) - log_z
+
+    def round(
+        self,
+        name: str,
+        before: Round,
+        l2: float,
+        rate: float,
+        train: Sample,
+        held_out: Sample | None = None,
+        updates: int = UPDATES,
+    ) -> Round:
+        """Train for so many `updates`, carry the reservoir along, and set the shares by it."""
+        task, stage = self.task, replace(before.stage, l2=l2)
+
+        def take() -> Entry:
+            rng = task.rng("round", name)
+            kept, chains = self._descend(stage, before.chains, train, rate, updates, rng)
+            states, gains = self.anneal(stage.now.matrix, kept[updates], before.reservoir, rng)
+            kept[updates], gains = self.recentred(kept[updates], states, gains, rng)
+            reservoir, log_z = states[resample(gains, len(states), rng)], log_mean_exp(gains)
+            log_z += before.log_z
+            return {
+                "updates": np.array(list(kept)),
+                "matrices": np.array(list(kept.values())),
+                "chains": self.refreshed(chains, reservoir, rng),
+                "reservoir": reservoir,
+                "log_z": log_z,
+                "fit": self._score(kept[updates], log_z, train),
+                "score": self._score(kept[updates], log_z, held_out),
+            }
+
+        entry = task.store.once(name, take)
+        later = stage.after(entry, l2, self.batch_size / train.size)
+        return Round(later, *(entry[key] for key in Round._fields[1:]))
+
+    @staticmethod
+    def refreshed(chains: Bits, samples: Bits, rng: np.random.Generator) -> Bits:
+        """Replace half of the chains. The others may have found a basin that the samples lack."""
+        fresh = np.resize(samples, (len(chains) // 2, samples.shape[1]))
+        return np.vstack([fresh, rng.permutation(chains)[len(fresh) :]])
+
+    def rebalanced(self, stage: Stage) -> Stage:
+        """Set the shares by fresh exact samples, as the reservoir's errors add up over rounds."""
+
+        def take() -> Entry:
+            rng, matrix = self.task.rng("fresh"), stage.now.matrix
+            count = int(np.clip(_FRESH * self.batch_size, 1024, _MOST_FRESH))
+            start, (states, _) = self.widened(self.small).now.matrix, self.exact_draws(count, rng)
+            states, gains = self.anneal(start, matrix, states, rng, effort=2)
+            return {"matrix": self.recentred(matrix, states, gains, rng)[0]}
+
+        return stage.ending_in(self.task.store.once("fresh", take)["matrix"])
+
+    def _descend(
+        self,
+        stage: Stage,
+        hidden: Bits,
+        train: Sample,
+        rate: float,
+        updates: int,
+        rng: np.random.Generator,
+    ) -> tuple[dict[int, Matrix], Bits]:
+        """Return any snapshots, then the mean machine of the second half; and the chains."""
+        task, layer, size = self.task, self.task.layer, self.batch_size
+        matrix, kept = stage.now.matrix.astype(np.float32), {}
+        total, order = np.zeros(matrix.shape), train.choose(updates * size, rng).reshape(-1, size)
+        shares = np.repeat([1 / size, -1 / len(hidden)], [size, len(hidden)])
+        probes = np.pad(task.shaping[:_PROBES], ((0, 0), (0, 1)), constant_values=1)
+        if is_young := stage.now.updates == self.small.now.updates:
+            n_new = matrix.shape[1] - self.small.now.matrix.shape[1]
+            matrix[:, -n_new - 1 :] += task.new_units(n_new, _NUDGE, rng)
+        for done, chosen in enumerate(order):
+            if done % (_EARLY_RENEWAL if is_young else _RENEWAL) == 0:
+                activity = task.activity(matrix)
+                metric, sticky = task.metric(activity), sticky_units(activity)
+                responses = np.pad(activity[:_PROBES], ((0, 0), (0, 1)), constant_values=1)
+            model = layer.model(matrix)
+            hidden = flip_units(model, hidden, 1, rng, units=sticky, threads=task.threads)
+            visible, hidden = gibbs(
+                model, self.used["steps"], rng, hidden=hidden, threads=task.threads
+            )
+            both = layer.packed(np.vstack([train.table.states(chosen, rng), visible]))
+            gradient = row_moments(layer, matrix, both, shares, task.threads)[1]
+            step = metric.natural(gradient + prior(train, matrix, stage.l2)[1])
+            spread = float(np.einsum("ij,ij->i", probes @ step, responses).std())
+            # The last limit keeps a strong penalty from overshooting.
+            length = min(rate, _BOLDEST_STEP / (spread + 1e-9), metric.least / (stage.l2 + 1e-9))
+            if is_young:
+                # New units all grow the same way at first, and would outrun the chains.
+                length *= (0.1 + 0.9 * done / updates) ** 1.5
+            matrix += np.float32(length) * step
+            if done >= updates // 2:
+                total += matrix
+            if task.is_kept(stage.now.updates + done + 1):
+                kept[done + 1] = matrix.astype(np.float64)
+            task.clock.add(1)
+        return kept | {updates: total / (updates - updates // 2)}, hidden
+
+    def anneal(
+        self, start: Matrix, end: Matrix, hidden: Bits, rng: np.random.Generator, effort: int = 1
+    ) -> tuple[Bits, Array]:
+        """Carry states straight from one machine to another, and return their log weights too."""
+        task, layer = self.task, self.task.layer
+        model, sticky = layer.model(start), sticky_units(task.activity(end))
+        seen = layer.packed(gibbs(model, 1, rng, hidden=hidden[: 4 * _PROBES])[0])
+        change = np.subtract(*(row_moments(layer, each, seen, None)[0] for each in (end, start)))
+        sweeps = effort * np.clip(_SWEEPS_PER_VARIANCE * change.var(), *_SWEEP_LIMITS)
+        gains = np.zeros(len(hidden))
+        for time in np.linspace(0, 1, math.ceil(sweeps / _SWEEPS_PER_FLIP) + 1)[1:]:
+            leg = [model, model := layer.model(start + time * (end - start))]
+            hidden, more = anneal_through(
+                leg, _SWEEPS_PER_FLIP, rng, hidden=hidden, threads=task.threads
+            )
+            hidden = flip_units(model, hidden, 1, rng, units=sticky, threads=task.threads)
+            gains += more
+            task.clock.add(0)
+        return hidden, gains
+
+    def recentred(
+        self, matrix: Matrix, hidden: Bits, log_weights: Array, rng: np.random.Generator
+    ) -> tuple[Matrix, Array]:
+        """Give a machine the data's shares, by its weighted states. Return their new weights."""
+        task = self.task
+        visible, hidden[:] = gibbs(
+            task.layer.model(matrix), 1, rng, hidden=hidden, threads=task.threads
+        )
+        tilt, matrix = recentre(self.axes, visible, log_weights), matrix.copy()
+        matrix[:-1, -1] += tilt.bias
+        return matrix, log_weights + tilt.gains
+
+
+def sticky_units(activity: NDArray[np.float32]) -> NDArray[np.int64]:
+    """Return the units that Gibbs sweeps seldom flip, given p(s|x) of some rows."""
+    mean = activity.mean(axis=0)
+    left = (activity * (1 - activity)).mean(axis=0) / np.maximum(mean * (1 - mean), 1e-12)
+    order = np.argsort(left, kind="stable")[:_MOST_FLIPPED]
+    return order[left[order] < _STICKY_SHARE]

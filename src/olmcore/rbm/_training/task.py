@@ -1,0 +1,178 @@
+"""What the exact and the equilibrium trainer share: their task, their prior, and their progress."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._montecarlo.budget import Clock
+from olmcore._montecarlo.rows import Rows
+from olmcore._native.seeds import stream
+from olmcore._numerics import sigmoid
+from olmcore.rbm._training.checkpoint import Checkpoint, Entry
+from olmcore.rbm._training.matrix import Matrix, VisibleLayer
+from olmcore.rbm._training.metric import Metric, Whitening
+from olmcore.rbm._training.sample import Sample
+from olmcore.rbm._training.settings import TrainingSettings
+
+_FEWEST_UNITS = 5
+# Past this many rows, a tenth is held out and not a fifth.
+_MANY_ROWS = 10_000
+_MOST_HELD_OUT = 10_000
+PENALTY_STEP, MOST_PENALTY = 3, 1.0
+
+
+class Fold(NamedTuple):
+    """Rows to learn from, and rows to judge by."""
+
+    train: Sample
+    held_out: Sample
+
+
+class Moment(NamedTuple):
+    """A machine after so many updates, and so many passes over the rows."""
+
+    updates: int
+    epoch: float
+    matrix: Matrix
+    ends_round: bool = False
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A machine with its penalty, its held-out log-likelihood, and the moments that led to it."""
+
+    moments: tuple[Moment, ...]
+    l2: float
+    score: float = -math.inf
+
+    @property
+    def now(self) -> Moment:
+        """The last moment."""
+        return self.moments[-1]
+
+    def ending_in(self, matrix: Matrix) -> Self:
+        """Return this stage with another last machine."""
+        return replace(self, moments=(*self.moments[:-1], self.now._replace(matrix=matrix)))
+
+    def after(self, entry: Entry, l2: float, epochs_per_update: float = 1) -> Self:
+        """Return the stage after a round, which left its `matrices` and their `updates`."""
+        counts, now = entry["updates"].tolist(), self.now
+        later = (
+            Moment(now.updates + k, now.epoch + k * epochs_per_update, matrix, k == counts[-1])
+            for k, matrix in zip(counts, entry["matrices"], strict=True)
+        )
+        return type(self)((*self.moments, *later), l2, entry["score"])
+
+
+class Trained(NamedTuple):
+    """The last stage of a run, the settings that it came to use, and a sentence on why."""
+
+    stage: Stage
+    used: Mapping[str, Any]
+    choice: str
+
+
+@dataclass(frozen=True)
+class Task:
+    """All rows, with their dependence, and the means to train on them."""
+
+    sample: Sample
+    rows: Rows
+    settings: TrainingSettings
+    seed: int
+    threads: int
+    store: Checkpoint
+    clock: Clock
+
+    @property
+    def layer(self) -> VisibleLayer:
+        """The visible layer."""
+        return self.sample.layer
+
+    def rng(self, *identity: str | int) -> np.random.Generator:
+        """Return the random numbers of a step, which do not depend on the steps before it."""
+        return stream(self.seed, *identity)
+
+    def folds(self, count: int) -> list[Fold]:
+        """Return up to `count` ways to hold out rows; none if there are too few."""
+        if self.rows.n_units < _FEWEST_UNITS:
+            return []
+        splits = self.rows.folds(10 if self.sample.size > _MANY_ROWS else 5, self.seed)
+        return [
+            Fold(
+                self.sample.part(split.train, split.train_weights),
+                self.sample.part(split.held_out, split.held_out_weights).thinned(
+                    _MOST_HELD_OUT, self.rng("held out")
+                ),
+            )
+            for split in splits
+            if len(split.train) and len(split.held_out)
+        ][:count]
+
+    @cached_property
+    def shaping(self) -> NDArray[np.float32]:
+        """The indicators of some rows."""
+        return self.layer.indicators(self.sample.some(self.rng("shaping")))
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        """The coordinates of the visible layer."""
+        return Whitening.of(self.shaping, self.rng("axes"))
+
+    def activity(self, matrix: Matrix) -> NDArray[np.float32]:
+        """Return p(s|x) for the `shaping` rows."""
+        single = matrix[:, :-1].astype(np.float32)
+        return sigmoid((self.shaping @ single[:-1] + single[-1]).clip(-30, 30)).astype(np.float32)
+
+    def metric(self, activity: NDArray[np.float32]) -> Metric:
+        """Return the coordinates that suit a machine with this `activity`."""
+        movable = np.append(self.layer.present, True).astype(np.float32)[:, None]
+        hidden = Whitening.of(activity, self.rng("axes"))
+        return Metric(self.whitening, hidden, movable)
+
+    def new_units(self, count: int, strength: float, rng: np.random.Generator) -> Matrix:
+        """Return a matrix to add to a machine, whose units' fields vary by `strength` over rows.
+
+        Each unit looks for what sets one row apart from the rest. The means stay as they were.
+        """
+        mean, rows = self.whitening.mean, self.shaping
+        chosen = rows[rng.integers(len(rows), size=count)] - mean
+        noise = 0.1 * rng.standard_normal(chosen.shape) * np.sqrt(mean * (1 - mean))
+        weights = self.whitening.scale((chosen + noise).T) * self.layer.present.reshape(-1, 1)
+        weights *= strength / np.maximum((rows @ weights.astype(np.float32)).std(axis=0), 0.5)
+        return np.block([[weights, -weights.sum(axis=1, keepdims=True) / 2], [-mean @ weights, 0]])
+
+    def is_kept(self, updates: int) -> bool:
+        """Tell whether a machine after so many updates in all could be wanted as a snapshot."""
+        density = self.settings.snapshots / 2 if self.settings.snapshots > 1 else 0
+        before, now = (math.floor(density * math.log(k)) for k in (max(updates - 1, 0.5), updates))
+        return now > before
+
+
+def usual_penalty(sample: Sample) -> float:
+    """Return where the search for the penalty starts: a prior of variance 1/2 on each weight."""
+    return min(2 / sample.size, 0.1)
+
+
+def prior(sample: Sample, matrix: Matrix, l2: float) -> tuple[float, Matrix]:
+    """Return the logarithm of the prior, for each row, and its gradient.
+
+    It penalises the squared weights. It also gives each unit one more count, shared among its
+    values, so that no bias runs to infinity.
+    """
+    layer, weights, hidden_bias = sample.layer, matrix[:-1, :-1], matrix[-1, :-1]
+    gradient = -l2 * matrix
+    value = -l2 / 2 * float(np.einsum("ij,ij->", weights, weights))
+    hidden = VisibleLayer(hidden_bias.shape)
+    for units, place in ((layer, np.s_[:-1, -1]), (hidden, np.s_[-1, :-1])):
+        logs = units.log_chances(matrix[place])
+        even = units.present / units.present.sum(axis=1, keepdims=True) if units.n_letters else 0.5
+        value += float((even * logs).sum()) / sample.size
+        pull = (even - np.exp(logs)) / sample.size
+        gradient[place] = pull.ravel() if units.n_letters else pull[:, 1]
+    return value, gradient

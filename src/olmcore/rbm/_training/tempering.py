@@ -1,0 +1,138 @@
+"""Equilibrium training: how far a small machine is grown, and what is done if that fails."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from olmcore._montecarlo.budget import Clock
+from olmcore._montecarlo.weights import log_mean_exp, resample
+from olmcore.rbm._model.fit_check import FitCheck
+from olmcore.rbm._training.check import Evidence
+from olmcore.rbm._training.checkpoint import Entry
+from olmcore.rbm._training.exact import Ascent, chosen_by_rows, least_gain, search_penalty
+from olmcore.rbm._training.growth import UPDATES, Growth, Round
+from olmcore.rbm._training.matrix import Matrix
+from olmcore.rbm._training.task import (
+    MOST_PENALTY,
+    PENALTY_STEP,
+    Fold,
+    Stage,
+    Task,
+    Trained,
+    usual_penalty,
+)
+
+Examine = Callable[[Matrix, Clock], tuple[FitCheck, Evidence]]
+
+_SMALL_UNITS = 12
+_RATE = 0.05
+# The rate falls over the last few rounds, and at each round that gains nothing.
+_MOST_ROUNDS, _SLOWING_ROUNDS, _MOST_SETBACKS, _MOST_REPAIRS = 10, 4, 4, 2
+# With less, a large machine grows basins that are too narrow for any sampler to find.
+_LEAST_PENALTY = 2e-4
+
+
+def train_by_tempering(task: Task, examine: Examine) -> tuple[Trained, FitCheck]:
+    """Return the grown machine, or the small one if that is better, with its check."""
+    settings, folds = task.settings, task.folds(1)
+    alone = replace(task, store=task.store.within("small"))
+    whole, n_small = (
+        Ascent(alone, "all", task.sample),
+        min(_SMALL_UNITS, -(-settings.n_hidden // 2)),
+    )
+    task.clock.expect((_MOST_ROUNDS + 2) * UPDATES)
+    if folds:
+        small = search_penalty(alone, n_small, folds)
+    else:
+        l2 = usual_penalty(task.sample) if settings.l2 is None else settings.l2
+        small = whole.climb(whole.start(n_small), l2)
+    growth = Growth(task, small)
+    l2 = max(small.l2, usual_penalty(task.sample), _LEAST_PENALTY)
+    start = growth.start(l2 if settings.l2 is None else settings.l2, *(folds[0] if folds else []))
+    rate = settings.learning_rate or _RATE
+    used = {"method": "tempering", "learning_rate": rate, **growth.used}
+
+    if settings.epochs:
+        best, choice = _for_epochs(growth, start, rate), "No rows were held out, as epochs was set."
+    elif folds:
+        best = _search(growth, start, folds[0], rate)
+        choice = f"Held-out rows chose {chosen_by_rows(settings.l2)}. {task.rows.description}"
+    else:
+        best, choice = start, "There are too few rows to hold any out."
+    if best is not start:
+        stage, check = _finish(growth, best, rate / _SLOWING_ROUNDS, examine)
+        own = task.sample.log_weight(stage.now.matrix, task.threads) - check.log_z
+        if own >= whole.log_likelihood(small.now.matrix, task.sample):
+            return Trained(stage, used, choice), check
+
+    small = whole.climb(small, small.l2)
+    entry = alone.store.once("check", lambda: asdict(examine(small.now.matrix, task.clock)[0]))
+    spare = settings.n_hidden - n_small
+    choice += f" More than {n_small} units gained nothing, so the other {spare:,} are fair coins."
+    check = replace(FitCheck(**entry), log_z=entry["log_z"] + spare * math.log(2))
+    return Trained(growth.widened(small), used, choice), check
+
+
+def _search(growth: Growth, best: Round, fold: Fold, rate: float) -> Round:
+    """Go on from the best round so far, with more penalty if it overfits, and else more slowly."""
+    task, l2, setbacks, first = growth.task, best.stage.l2, 0, best
+    for number in range(_MOST_ROUNDS):
+        pace = rate * min(1, (_MOST_ROUNDS + 1 - number) / _SLOWING_ROUNDS)
+        new = growth.round(f"round {number}", best, l2, pace, *fold)
+        gain, least = new.stage.score - best.stage.score, least_gain(fold.train, best.fit)
+        if gain < least:
+            setbacks += 1
+            overfits = new.fit - best.fit > max(gain, 0) + least
+            if overfits and task.settings.l2 is None and l2 * PENALTY_STEP <= MOST_PENALTY:
+                l2 *= PENALTY_STEP
+            else:
+                rate /= 2
+        best = new if gain > (least if best is first else 0) else best
+        if setbacks == _MOST_SETBACKS:
+            break
+    return best
+
+
+def _for_epochs(growth: Growth, now: Round, rate: float) -> Round:
+    """Train on all rows for the epochs that were set, more slowly over their second half."""
+    sample = growth.task.sample
+    total = math.ceil((growth.task.settings.epochs or 0) * sample.size / growth.batch_size)
+    for done in range(0, total, UPDATES):
+        pace, count = rate * min(1, 2 * (1 - done / total)), min(UPDATES, total - done)
+        now = growth.round(f"update {done}", now, now.stage.l2, pace, sample, updates=count)
+    return now
+
+
+def _finish(growth: Growth, now: Round, rate: float, examine: Examine) -> tuple[Stage, FitCheck]:
+    """Take in all rows, set the shares by fresh samples, and check. Mend what the check finds."""
+    task, l2 = growth.task, now.stage.l2
+    if not task.settings.epochs:
+        now = growth.round("all rows", now, l2, rate, task.sample)
+    stage = growth.rebalanced(now.stage)
+    for attempt in range(_MOST_REPAIRS + 1):
+        rng = task.rng("repair", attempt)
+
+        def look() -> Entry:
+            check, evidence = examine(stage.now.matrix, task.clock)  # noqa: B023
+            logs, hidden = np.log(evidence.groups.weights + 1e-300), evidence.hidden
+            matrix, tilted = growth.recentred(stage.now.matrix, hidden, logs, rng)  # noqa: B023
+            return asdict(check) | {
+                "is_misplaced": not check.converged and not evidence.doubt,
+                "matrix": matrix,
+                "states": hidden[resample(tilted, len(now.reservoir), rng)],  # noqa: B023
+                "tilted_log_z": check.log_z + log_mean_exp(tilted) - log_mean_exp(logs),
+            }
+
+        entry = task.store.once(f"check {attempt}", look)
+        if not entry["is_misplaced"] or attempt == _MOST_REPAIRS:
+            break
+        # The check's samples show where the mass has gone, so half of the chains go there too.
+        chains = growth.refreshed(now.chains, entry["states"], task.rng("chains", attempt))
+        now = Round(
+            stage.ending_in(entry["matrix"]), chains, entry["states"], entry["tilted_log_z"]
+        )
+        now = growth.round(f"repair {attempt}", now, l2, rate, task.sample)
+        stage = now.stage
+    return stage, FitCheck(**{name: entry[name] for name in FitCheck.__dataclass_fields__})

@@ -1,0 +1,318 @@
+"""Training one machine: choosing the method, running it, and checking the result."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from olmcore._errors import InputError, OlmcoreWarning, argument, require_integer
+from olmcore._montecarlo.budget import Clock
+from olmcore._montecarlo.rows import Rows, arrange_rows
+from olmcore._native.threads import Progress, resolve_threads
+from olmcore._storage.atomic import StrPath
+from olmcore.rbm._model.fit_check import FitCheck
+from olmcore.rbm._model.learning_curve import LearningCurve
+from olmcore.rbm._model.parameters import Alphabet
+from olmcore.rbm._model.trajectory import MAX_WEIGHTS, Trajectory
+from olmcore.rbm._training.check import Evidence, gather, glance, judge, mean_log_weight
+from olmcore.rbm._training.checkpoint import Checkpoint, Entry, Restart, resuming
+from olmcore.rbm._training.contrastive import DivergedError, train_contrastively
+from olmcore.rbm._training.curve import MOMENTS, Scorer
+from olmcore.rbm._training.epochs import Epochs, as_weights
+from olmcore.rbm._training.exact import train_exactly
+from olmcore.rbm._training.matrix import Matrix
+from olmcore.rbm._training.sample import Sample
+from olmcore.rbm._training.sequence_weights import sequence_weights
+from olmcore.rbm._training.settings import (
+    MAX_EXACT_BITS,
+    Schedule,
+    TrainingSettings,
+    is_exact,
+    n_states,
+    snapshot_marks,
+)
+from olmcore.rbm._training.table import Array, TrainingTable
+from olmcore.rbm._training.task import Moment, Task
+from olmcore.rbm._training.tempering import train_by_tempering
+
+# In rows visited, the cost of a check by annealing; and in terms, a sum that costs next to nothing.
+_ANNEALING_ROWS, _FREE_TERMS = 2 * 10**7, 2**22
+# The matrices that the trainers other than CD and PCD hold, their checkpoint included.
+_WORKING_COPIES = 40
+
+
+def train(
+    data: ArrayLike,
+    settings: TrainingSettings,
+    *,
+    held_out: ArrayLike | None = None,
+    held_out_weight: ArrayLike | None = None,
+    alphabet: Alphabet | None = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | Rows | None = None,
+    independent: bool = False,
+    check: bool | None = None,
+    seed: int = 0,
+    threads: int | None = 1,
+    checkpoint: StrPath | None = None,
+    restart: Restart = False,
+    progress: Progress | None = None,
+) -> Trajectory:
+    """Do what `RBM.fit` says. Potts units take the letters of `alphabet`, if that is given."""
+    table = TrainingTable.of(data, settings.units, alphabet)
+    followed = None if held_out is None else weighted(table.like(held_out), held_out_weight)
+    training = Training(
+        table,
+        None if sample_weight is None else as_weights(sample_weight, len(table)),
+        settings,
+        require_integer("seed", seed),
+        resolve_threads(threads),
+        groups,
+        independent,
+        followed,
+        check,
+    )
+    refuse_impossible(settings, table.layer.shape, table.missing is not None, len(table))
+    with resuming(checkpoint, training.key, training.record, restart) as store:
+        return training.run(store, progress)
+
+
+def weighted(table: TrainingTable, weights: ArrayLike | None) -> Sample:
+    """Return the rows of `table` with these weights, checked."""
+    return Sample(table, None if weights is None else as_weights(weights, len(table)))
+
+
+def refuse_impossible(
+    settings: TrainingSettings, shape: tuple[int, ...], has_gaps: bool, n_rows: int
+) -> None:
+    """Refuse a run that its method cannot do, or that would hold too many numbers."""
+    n_hidden, n_inputs = settings.n_hidden, int(np.prod(shape))
+    if settings.method == "exact" and n_states(n_hidden, *shape) > 2**MAX_EXACT_BITS:
+        raise InputError(
+            f"Exact gradients sum over the states of one layer, and the limit is {MAX_EXACT_BITS} "
+            f"binary units, but both layers are larger. Use fewer hidden units, or another "
+            f"{argument('method')}."
+        )
+    if has_gaps and (settings.is_contrastive or not _is_exact(settings, shape)):
+        raise InputError(
+            "The data have masked cells, which only exact training can sum over. Drop them, fill "
+            "them, or use a smaller machine and leave the method open."
+        )
+    kept = max(settings.snapshots, 1) * (1 if settings.is_contrastive else 5)
+    n_chains = max(settings.chains or 1, min(settings.batch_size or 1, n_rows))
+    if settings.is_contrastive:
+        kept = min(kept, Schedule.of(settings, n_rows).updates)
+    # The kernel lists the units that each state has on, and keeps a few hundred numbers for each.
+    size = n_hidden * n_inputs * (kept + (3 if settings.is_contrastive else _WORKING_COPIES))
+    size += n_chains * (2 * n_inputs + n_hidden // 16 + 256)
+    if size > MAX_WEIGHTS:
+        raise InputError(
+            f"Training {n_hidden:,} x {n_inputs:,} weights with {settings.snapshots:,} snapshots "
+            f"and {n_chains:,} chains would hold {size:,} numbers, past the limit of "
+            f"{MAX_WEIGHTS:,}. Use fewer hidden units or snapshots, or smaller batches and fewer "
+            "chains."
+        )
+
+
+def _is_exact(settings: TrainingSettings, shape: tuple[int, ...]) -> bool:
+    method = settings.method
+    return method == "exact" or (method == "auto" and is_exact(settings.n_hidden, *shape))
+
+
+@dataclass(frozen=True)
+class Training:
+    """The training of one machine, with its arguments checked. `name` is for messages."""
+
+    table: TrainingTable
+    given_weights: Array | None
+    settings: TrainingSettings
+    seed: int
+    threads: int
+    groups: ArrayLike | Rows | None = None
+    independent: bool = False
+    held_out: Sample | None = None
+    check: bool | None = None
+    name: str = ""
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The arguments of `RBM`."""
+        return {**asdict(self.settings), "seed": self.seed}
+
+    @property
+    def key(self) -> list[Any]:
+        """The arrays that decide the run."""
+        groups = self.groups.units if isinstance(self.groups, Rows) else self.groups
+        labels = np.asarray(self.independent if groups is None else groups).astype(str)
+        followed = (self.held_out.table.values, self.held_out.shares) if self.held_out else ()
+        return [self.table.values, self.table.missing, self.given_weights, labels, *followed]
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """How much each row counts in training. Reported scores leave `identity` out."""
+        if (identity := self.settings.identity) is None:
+            return self.given_weights
+        weights = sequence_weights(self.table.values, identity, threads=self.threads)
+        return weights if self.given_weights is None else weights * self.given_weights
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The rows with those weights."""
+        return Sample(self.table, self.weights)
+
+    def run(self, store: Checkpoint, progress: Progress | None) -> Trajectory:
+        """Return the trajectory, and warn if its last machine is no model of the data."""
+        clock, settings = Clock(progress), self.settings
+        found, why = None, ""
+        if settings.is_contrastive:
+            try:
+                found = self._contrastive(store, clock)
+                why = found.check.reason if found.check else ""
+            except DivergedError as error:
+                if settings.method != "auto":
+                    raise DivergedError(f"{self.name}{error}") from None
+                why = "It diverged."
+        if found is None or (why and settings.method == "auto"):
+            with threadpool_limits(1, "blas"):
+                found = self._by_likelihood(store, clock, why)
+        if found.check:
+            why = found.check.reason
+        elif why := glance(self.table.layer.matrix(found.final).astype("f4"), self.sample, 0):
+            why += " Lower the learning rate, or leave the method open."
+        if why:
+            warnings.warn(self.name + why, OlmcoreWarning, stacklevel=4)
+        clock.finish()
+        if settings.identity is not None and self.weights is not None:
+            found = replace(found, used={**found.used, "effective_rows": float(self.weights.sum())})
+        return found
+
+    def _contrastive(self, store: Checkpoint, clock: Clock) -> Trajectory:
+        settings, scorer = self.settings, self._scorer
+        epochs = Epochs(len(self.table), self.weights, self.seed, settings.shuffle)
+        schedule = Schedule.of(settings, epochs.size)
+        marks = snapshot_marks(schedule.updates, settings.snapshots)
+        scored = {-(-schedule.updates * (i + 1) // MOMENTS) for i in range(MOMENTS) if scorer}
+
+        def record(updates: int, matrix: Matrix) -> Entry:
+            entry: dict[str, Any] = {"epoch": updates / schedule.batches}
+            if updates in marks:
+                entry["matrix"] = matrix
+            if scorer and updates in scored:
+                entry["scores"] = np.array(scorer(matrix))
+            return entry
+
+        stops = sorted({*marks, *scored})
+        means = {"seed": self.seed, "threads": self.threads, "store": store, "clock": clock}
+        records = train_contrastively(
+            self.table, epochs, settings.n_hidden, schedule, stops, record, **means
+        )
+        names = ("method", "steps", "batch_size", "epochs", "learning_rate", "chains", "l2")
+        used = {name: getattr(schedule, name) for name in names}
+        if settings.method == "auto":
+            used["choice"] = "PCD was tried, since its settings were given, and passed its check."
+        kept = [(each["epoch"], each["matrix"]) for each in records if "matrix" in each]
+        checked = None
+        if settings.method == "auto" or self._is_worth_checking(schedule):
+            with threadpool_limits(1, "blas"):
+                checked = self._checked(store.within("pcd"), kept[-1][1], clock)
+        scores = [[each["epoch"], *each["scores"]] for each in records if "scores" in each]
+        return self._trajectory(kept, scores, used, checked)
+
+    def _is_worth_checking(self, schedule: Schedule) -> bool:
+        """Unless told, check CD and PCD where that adds only a small part to their time."""
+        if self.check is not None:
+            return self.check
+        n_hidden, layer = self.settings.n_hidden, self.table.layer
+        states, rows = n_states(n_hidden, *layer.shape), schedule.epochs * schedule.n_samples
+        is_free = states * layer.present.size <= _FREE_TERMS
+        return is_free or rows * schedule.steps >= min(states, _ANNEALING_ROWS)
+
+    def _by_likelihood(self, store: Checkpoint, clock: Clock, failure: str) -> Trajectory:
+        """Train by exact gradients or by tempering, after any `failure` of PCD."""
+        settings, sample = self.settings, self.sample
+        rows = arrange_rows(
+            self.table.values,
+            weights=self.given_weights,
+            groups=self.groups,
+            independent=self.independent,
+            aligned=settings.identity is not None,
+            threads=self.threads,
+        )
+        kept = np.flatnonzero(sample.shares)
+        weights = None if self.weights is None else self.weights[kept]
+        if len(kept) < len(self.table):
+            sample = sample.part(kept, weights)
+        if failure:
+            settings = settings.without_schedule()
+        rows = replace(rows.take(kept), weights=weights)
+        task = Task(sample, rows, settings, self.seed, self.threads, store, clock)
+        if _is_exact(settings, self.table.layer.shape):
+            stage, used, choice = train_exactly(task)
+            checked = self._checked(store, stage.now.matrix, clock)
+        else:
+            (stage, used, choice), checked = train_by_tempering(task, self._examine)
+        if failure:
+            choice = f"PCD with the given settings was set aside. {failure} {choice}"
+        used = {**used, "epochs": round(stage.now.epoch), "l2": stage.l2, "choice": choice}
+        moments, scorer = stage.moments[1:], self._scorer
+        ends = [each for each in moments if each.ends_round]
+        ends = ends[:: -len(ends) // MOMENTS][::-1]
+        scores = [[each.epoch, *scorer(each.matrix)] for each in ends if scorer]
+        snapshots = [(each.epoch, each.matrix) for each in _log_spaced(moments, settings.snapshots)]
+        return self._trajectory(snapshots, scores, used, checked)
+
+    @cached_property
+    def _seen(self) -> Sample:
+        return Sample(self.table, self.given_weights) if self.settings.identity else self.sample
+
+    @cached_property
+    def _scorer(self) -> Scorer | None:
+        return self.held_out and Scorer(self._seen, self.held_out, self.seed, self.threads)
+
+    def _examine(self, matrix: Matrix, clock: Clock) -> tuple[FitCheck, Evidence]:
+        model = self.table.layer.stored(matrix)
+        evidence = gather(model, self.sample, self.seed, self.threads, lambda *_: clock.add(0))
+        reported = self._seen if self.settings.identity else None
+        return judge(model, self.sample, evidence, self.seed, self.threads, reported), evidence
+
+    def _checked(self, store: Checkpoint, matrix: Matrix, clock: Clock) -> FitCheck:
+        return FitCheck(**store.once("check", lambda: asdict(self._examine(matrix, clock)[0])))
+
+    def _trajectory(
+        self,
+        kept: Sequence[tuple[float, Matrix]],
+        scores: Sequence[Sequence[float]],
+        used: dict[str, Any],
+        checked: FitCheck | None,
+    ) -> Trajectory:
+        curve = LearningCurve(*np.array(scores).T) if scores else None
+        if curve and checked and checked.log_likelihood_converged and self.held_out:
+            # The check has found the last ln Z, however large the machine.
+            last = self.table.layer.stored(kept[-1][1])
+            other = mean_log_weight(last, self.held_out, self.threads) - checked.log_z
+            curve.held_out_log_likelihood[-1], curve.log_likelihood[-1] = (
+                other,
+                other + curve.gap[-1],
+            )
+        return Trajectory(
+            tuple(float(epoch) for epoch, _ in kept),
+            tuple(self.table.layer.stored(matrix) for _, matrix in kept),
+            self.record,
+            learning_curve=curve,
+            used=used,
+            check=checked,
+        )
+
+
+def _log_spaced(moments: Sequence[Moment], count: int) -> list[Moment]:
+    """Return `count` of the moments, or all, as near as can be to the marks of the snapshots."""
+    left, chosen = list(moments), []
+    for mark in reversed(snapshot_marks(left[-1].updates, min(count, len(left)))):
+        distances = [abs(np.log(each.updates / mark)) for each in left]
+        chosen.append(left.pop(int(np.argmin(distances))))
+    return sorted(chosen, key=lambda each: each.updates)
