@@ -179,6 +179,12 @@ def test_a_constant_column_follows_the_others_and_a_slip_is_no_second_value(save
             read_binary(saved(csv(frame)))
 
 
+def test_a_slip_is_no_letter_but_a_gap_is(saved):
+    with pytest.raises(InputError, match=r"line 62, column 2.*'O' is unlike"):
+        read_categories(saved(csv(FRAME) + "1,O,1\n"))
+    assert read_categories(saved(csv(FRAME) + "1,-,1\n" * 2)).values[-1, 1] == "-"
+
+
 def test_ticks_and_masks(saved):
     path = saved(csv(FRAME.replace({0: "", 1: "x"}).assign(q3=BITS[:, 2])))
     with pytest.raises(InputError, match="missing='keep'` to read them as 0"):

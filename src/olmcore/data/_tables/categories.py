@@ -11,6 +11,7 @@ from olmcore.data._tables.coding import Coded, Gap, Missing, as_cells
 from olmcore.data._tables.grid import MISSING
 from olmcore.data._tables.reading import read_samples
 from olmcore.data._tables.request import Request
+from olmcore.data._tables.slips import refuse_stray_words
 from olmcore.data._tables.table import Table, make_table
 
 MISSING_LETTER = "?"
@@ -30,6 +31,8 @@ def read_categories(
     """Return the samples' cells, with a letter of its own for a missing cell that was kept."""
     request = Request(os.fspath(path), reals=reals, **options)
     grid = read_samples(path, request, missing, missing_codes, transpose, gap=gap)
+    if grid.marks is not None and gap == "value" and missing not in ("keep", "mask"):
+        refuse_stray_words(grid, takes_codes=True, lone=True)
     values, coding = as_cells(grid)
     if grid.marks is not None:
         values = np.where(grid.marks == MISSING, MISSING_LETTER, values)

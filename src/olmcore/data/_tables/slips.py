@@ -15,8 +15,11 @@ from olmcore.data._tables.request import Spelling
 _GENOTYPE = re.compile(r"(([a-z])\W?\2\W?)+")
 
 
-def refuse_stray_words(grid: Grid, *, takes_codes: bool = False) -> None:
-    """Catch slips, footers and placeholders in a column of numbers or of binary words."""
+def refuse_stray_words(grid: Grid, *, takes_codes: bool = False, lone: bool = False) -> None:
+    """Catch slips, footers and placeholders in a column of numbers or of binary words.
+
+    With `lone`, only a word that occurs once is caught, and a gap such as - may be a letter.
+    """
     assert grid.marks is not None
     folded = [word.casefold() for word in grid.words]
     placeholder = np.array([word in PLACEHOLDERS or not word[:1].isalpha() for word in folded])
@@ -44,10 +47,17 @@ def refuse_stray_words(grid: Grid, *, takes_codes: bool = False) -> None:
                 continue
             two_valued = np.isin(grid.numbers[numeric[marks], column], (-1, 0, 1)).all()
             for mark, times in zip(present[~usual], counts[~usual], strict=True):
-                if times == 1 or placeholder[mark] or (two_valued and family[mark]):
+                if times == 1 or (
+                    not lone and (placeholder[mark] or (two_valued and family[mark]))
+                ):
                     raise stray(mark, column)
         others = present[~numeric[present] & (present >= FIRST_WORD)]
-        if len(others) == 1 and numeric[present].any() and folded[others[0]] in PLACEHOLDERS:
+        if (
+            not lone
+            and len(others) == 1
+            and numeric[present].any()
+            and folded[others[0]] in PLACEHOLDERS
+        ):
             raise stray(others[0], column)
 
 
