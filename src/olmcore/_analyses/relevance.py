@@ -1,6 +1,6 @@
 """Measure the resolution and relevance of samples, or compare several."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -78,9 +78,9 @@ under their bound, and for a single sample m_k too.
         paired = len(tables) > 1 or self.each_column
         found = [self._measure(*each, paired, None) for each in tables]
         # Samples are compared on the same halves, which must suit them all.
-        shared = most_cautious([rows for rows, _ in found])
+        shared = most_cautious([rows for rows, _ in found if rows]) if paired else None
         for index, (rows, _) in enumerate(found):
-            if shared and rows.n_units != shared.n_units and tables[index][0].is_file():
+            if shared and rows and rows.n_units != shared.n_units and tables[index][0].is_file():
                 found[index] = self._measure(*tables[index], paired, shared)
         results = [
             (t[0], each) for t, (_, part) in zip(tables, found, strict=True) for each in part
@@ -93,24 +93,27 @@ under their bound, and for a single sample m_k too.
 
     def _measure(
         self, path: Path, array: str | None, is_named: bool, paired: bool, rows: Rows | None
-    ) -> tuple[Rows, list[SampleAnalysis]]:
-        """Return the arrangement of one table, unless `rows` is given, and each of its samples."""
-        table, settings = self._read(path, array)
-        settings |= self.pick("seed", "threads", "independent") | {"paired": paired}
+    ) -> tuple[Rows | None, list[SampleAnalysis]]:
+        """Return the arrangement by which one table's samples are compared, and those."""
+        table, settings, arrange = self._read(path, array)
+        rows = rows or (arrange() if paired else None)
+        settings |= self.pick("seed", "threads") | {"paired": paired}
         settings |= {"n_null": self.null, "n_subsamples": self.subsamples}
-        settings["groups"], results = rows or settings["groups"], []
+        settings["arrange"], results = lambda *_, **__: rows or arrange(), []
         for name, values in self._samples(table, path, array if is_named else None):
             with progress_bar(name) as progress:
                 results.append(measure_sample(values, name=name, progress=progress, **settings))
-        return settings["groups"], results
+        return rows, results
 
     def _arrays(self, path: Path) -> list[str | None]:
         """Return the file's arrays, but for those that hold the weights, labels or groups."""
         arrays, aside = self.reader.arrays(path), (self.weights, self.labels, self.groups)
         return [array for array in arrays if array is None or array not in aside] or list(arrays)
 
-    def _read(self, path: Path, array: str | None) -> tuple[Table, dict[str, Any]]:
-        """Return the states, and the weights, labels and arrangement of their rows."""
+    def _read(
+        self, path: Path, array: str | None
+    ) -> tuple[Table, dict[str, Any], Callable[[], Rows]]:
+        """Return the states, the weights and labels of their rows, and what arranges those."""
         reader, labels = self.reader, self.labels
         if array is not None:
             reader = replace(reader, settings=reader.settings | {"array": array})
@@ -128,8 +131,8 @@ under their bound, and for a single sample m_k too.
             counts, groups = (None if each is None else each[rows] for each in (counts, groups))
             table = replace(table, values=table.values[rows])
         classes = [] if cells is None else [number_labels(cells)]
-        arranged = self.arrange(table, counts, groups, *classes)
-        return table, {"weights": counts, "labels": cells, "groups": arranged}
+        arrange = partial(self.arrange, table, counts, groups, *classes)
+        return table, {"weights": counts, "labels": cells}, arrange
 
     def _samples(
         self, table: Table, path: Path, array: str | None

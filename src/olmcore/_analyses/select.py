@@ -113,7 +113,13 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
 
     def run(self) -> Report:
         read = partial(TableReader.states, path=self.data, array=None, bins=self.bins)
-        table, counts, rows = self.read_arranged(self.reader, self.data, self.weights, read, True)
+        # Only copies and halves depend on the arrangement, which can be slow to find.
+        settings = (
+            self if self.null or self.subsamples or self.groups else replace(self, independent=True)
+        )
+        table, counts, rows = settings.read_arranged(
+            self.reader, self.data, self.weights, read, True
+        )
         numbers = table.column_numbers
         given = table.names or [""] * len(numbers)
         names = [name or str(number) for name, number in zip(given, numbers, strict=True)]

@@ -2,7 +2,9 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -91,6 +93,7 @@ class SampleAnalysis(SampleRelevance):
         The fit of m_k ~ k^-exponent, with its error.
     rows : str
         How the rows were found to depend on each other, which every error and null allows for.
+        It is empty if there is neither.
 
     Examples
     --------
@@ -208,8 +211,7 @@ def analyse_sample(
         bins=bins,
         weights=weights,
         labels=labels,
-        groups=groups,
-        independent=independent,
+        arrange=partial(arrange_rows, groups=groups, independent=independent, threads=threads),
         n_null=n_null,
         n_subsamples=n_subsamples,
         seed=seed,
@@ -227,8 +229,7 @@ def measure_sample(
     bins: Bins = None,
     weights: ArrayLike | None,
     labels: ArrayLike | None,
-    groups: ArrayLike | Rows | None,
-    independent: bool,
+    arrange: Callable[..., Rows],
     n_null: int,
     n_subsamples: int,
     seed: int,
@@ -236,7 +237,10 @@ def measure_sample(
     progress: Progress | None = None,
     paired: bool,
 ) -> SampleAnalysis:
-    """Do as `analyse_sample` does. If `paired`, add the halves by which samples are compared."""
+    """Do as `analyse_sample` does. If `paired`, add the halves by which samples are compared.
+
+    `arrange` takes tables and weights as `arrange_rows` does, and is called only if need be.
+    """
     n_null = require_integer("n_null", n_null, 0, MAX_REPLICATES)
     n_subsamples = require_integer("n_subsamples", n_subsamples, 0, MAX_REPLICATES)
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
@@ -252,9 +256,10 @@ def measure_sample(
         classes = [] if labels is None else [number_labels(labels)]
         if classes and len(classes[0]) != states.shape[0]:
             raise InputError(f"There are {len(classes[0]):,} labels for {states.shape[0]:,} rows.")
-        rows = arrange_rows(
-            states, *classes, weights=seen, groups=groups, independent=independent, threads=threads
-        )
+        law = fit_power_law(counts.frequencies, counts.multiplicities)
+        rows = Rows("independent", "", states.shape[0])
+        if classes or n_null or n_subsamples or n_paired or law.converged:
+            rows = arrange(states, *classes, weights=seen)
         is_free = rows.kind == "independent"
         numbers = number_states(states) if n_paired or classes or not is_free else np.empty(0, int)
         known = label_information(numbers, classes[0], seen, rows, seed) if classes else None
@@ -266,7 +271,7 @@ def measure_sample(
         raise InputError(f"{name}: {error}") from error
     cells = states.size * max(counts.n_samples // states.shape[0] if n_null else 1, 1)
     threads = min(threads, max(1, _CELLS_AT_ONCE // max(cells, 16 * len(numbers), 1)))
-    law, done = fit_power_law(counts.frequencies, counts.multiplicities), 0
+    done = 0
     # The fit's own error of the exponent holds only for independent rows.
     n_halves = 0 if is_free or rows.doubt or law.exponent is None else _HALVES_FOR_EXPONENT
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from numpy.typing import ArrayLike
@@ -138,8 +139,9 @@ def compare_samples(
                 bins=bins,
                 weights=weights,
                 labels=labels,
-                groups=groups,
-                independent=independent,
+                arrange=partial(
+                    arrange_rows, groups=groups, independent=independent, threads=threads
+                ),
                 n_null=n_null,
                 n_subsamples=n_subsamples,
                 seed=seed,

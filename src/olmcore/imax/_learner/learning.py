@@ -47,7 +47,7 @@ PERMUTATIONS = 999
 SIGNIFICANCE = 0.05
 # Past this ratio of standard deviation to interquartile range, the last stage blurs the bulk.
 HEAVY_TAILS = 8
-_TRIAL_RESTARTS = 2
+_TRIAL_RESTARTS, _TRIAL_ROWS = 2, 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -170,12 +170,20 @@ def _better_student(
     """Return the softmax student if it leads by over a standard error, and else the simpler one."""
     if not folds:
         return "threshold"
+    # The difference shows on far fewer rows than the best fit needs.
+    most = max(_TRIAL_ROWS, 20 * max(view.shape[1] for view in views))
+    rng = stream(settings.seed, "imax trial rows")
+    folds = [(_at_most(fit, most, rng), _at_most(test, most, rng)) for fit, test in folds]
     simple, rich = (
         np.subtract(*try_out(views, folds, replace(settings, student=kind), threads, advance))
         for kind in STUDENTS
     )
     lead = rich - simple
     return "softmax" if lead.mean() > lead.std() / math.sqrt(len(lead)) + 1e-9 else "threshold"
+
+
+def _at_most(rows: Index, count: int, rng: np.random.Generator) -> Index:
+    return np.sort(rng.permutation(rows)[:count])
 
 
 def hold_out(rows: Rows, share: object, settings: Settings) -> tuple[Index, Index]:
