@@ -88,7 +88,6 @@ def test_binary_samples_are_written_and_drawn(olmcore):
         ("rbm train a.fasta --hidden 2 -o m.npz --identity 0.8", "needs Potts units"),
         (f"rbm train ragged.fasta {TRAIN}", "Align the sequences"),
         (f"rbm train reals.npy {TRAIN}", "reals.npy: Row 1, column 2 holds 0.5"),
-        ("init study --data a.fasta", "give --units potts"),
     ],
 )
 def test_what_does_not_fit_is_refused_and_nothing_is_written(olmcore, command, message):

@@ -24,7 +24,15 @@ from olmcore._storage.bundle import bundle_root
 from olmcore.rbm import RBM
 
 MODELS = Path("models")
-SUMMARIES = ("summary", "trajectories", "plane", "plane_trajectories", "learning", "folders")
+SUMMARIES = (
+    "summary",
+    "trajectories",
+    "plane",
+    "plane_trajectories",
+    "learning",
+    "machines",
+    "folders",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +49,8 @@ def tables_of_bits(tmp_path, monkeypatch):
 def configure(reading=(), preset="study", **settings):
     datasets = {name: {"path": f"{name}.csv", **dict(reading)} for name in ("table", "test")}
     datasets["letters"] = {"path": "letters.csv", "units": "potts"}
-    experiment = {"dataset": "table", "hidden": 2, "epochs": 5, "snapshots": 2} | settings
+    experiment = {"dataset": "table", "hidden": 2, "method": "pcd", "epochs": 5, "snapshots": 2}
+    experiment |= settings
     overrides = {"preset": preset, "datasets": datasets, "rbm": {"experiments": {"a": experiment}}}
     return load_config(bundle_root(), overrides)
 
@@ -67,7 +76,7 @@ def train(**settings):
     runs = plan_runs(config, MODELS)
     new = [run for run in runs if not model_of(run).exists()]
     for run in new:
-        params = {"seed": 0, "held_out": run.held_out, "training": run.training}
+        params = {"seed": 0, "held_out": run.held_out, "training": run.training, "check": True}
         request = {"step": "rbm.train", "wildcards": run.wildcards, "params": params}
         context = dict.fromkeys(["code", "config_overrides", "config_arguments", "git_commit"])
         context |= {"module": "olmcore._pipeline.rbm.train", "threads": 1, "inputs": data_of(run)}
@@ -105,10 +114,10 @@ def test_a_new_value_trains_only_its_own_machines():
     assert added(steps=[1, 2]) == ["a@steps=1"]
     assert added(steps=[3, 2, 1]) == ["a@steps=3"]
     assert added(steps=[1, 2], centred=[True, False]) == [
-        "a@steps=1@centred=true",
-        "a@steps=2@centred=true",
+        "a@steps=1@centred=false",
+        "a@steps=2@centred=false",
     ]
-    assert added(steps=[3]) == added(steps=2) == added(steps=[1], centred=True) == []
+    assert added(steps=[3]) == added(steps=2) == added(steps=[1], centred=False) == []
 
 
 def test_a_folder_with_machines_of_two_settings_goes_to_the_one_that_is_wanted():
@@ -182,7 +191,7 @@ def test_a_study_trains_the_machine_that_python_does(tables_of_bits, kind):
     (run,), _ = train(reading=reading, held_out="test", **settings)
     stored = RBM.load(model_of(run)).trajectory_
     units = reading.get("units", "binary")
-    twin = RBM(2, epochs=5, units=units, seed=stored.settings["seed"], **settings)
+    twin = RBM(2, method="pcd", epochs=5, units=units, seed=stored.settings["seed"], **settings)
     twin.fit(frame[:60], sample_weight=None if weights is None else weights[:60])
     np.testing.assert_array_equal(stored.final.weights, twin.trajectory_.final.weights)
     if kind != "probabilities":
@@ -238,7 +247,7 @@ def test_a_test_set_that_does_not_fit_is_refused(text, reading, message):
 def finals(*rows):
     columns = ["label", "n_hidden", "held_out_log_likelihood", "held_out_log_likelihood_sd"]
     table = pd.DataFrame(rows, columns=columns)
-    return table.assign(experiment=table["label"].str[0], converged=True, epoch=1)
+    return table.assign(experiment=table["label"].str[0], converged=True, n_failed=0, epoch=1)
 
 
 @pytest.mark.parametrize(
@@ -251,7 +260,37 @@ def test_the_lead_is_set_against_the_larger_spread(sd, words):
     assert text.startswith("On these, b with 4 hidden units won")
     assert "next best setting, a with 4 hidden units, by 0.500 nats" in text and words in text
     assert "not converged" not in text
-    assert "not converged" in next(verdict(table.assign(converged=False), dict.fromkeys("abc", "")))
+
+
+@pytest.mark.parametrize(("n_failed", "why"), [(1, "failed its check"), (0, "has not converged")])
+def test_what_cannot_be_trusted_never_wins(n_failed, why):
+    table = finals(("a", 4, -3.0, 0.1), ("b", 4, -1, 0.1), ("c", 4, -2, 0.1))
+    table.loc[1, ["converged", "n_failed"]] = False, n_failed
+    winner, left_out = verdict(table, dict.fromkeys("abc", "these"))
+    assert "c with 4 hidden units won" in winner and "b with" not in winner
+    assert why in left_out and left_out.endswith("b with 4 hidden units.")
+    assert "no winner" in next(verdict(table.assign(converged=False), dict.fromkeys("abc", "")))
+
+
+def test_a_machine_that_fails_its_check_is_marked(tables_of_bits):
+    pd.concat([tables_of_bits] * 8).sample(frac=1, random_state=0).to_csv("table.csv", index=False)
+    table = summarise(
+        train(learning_rate=[0.1, 30], schedule="constant", epochs=3, seeds=[0, 1])[0]
+    )
+    assert table[["converged", "n_failed"]].to_numpy().tolist() == [[True, 0], [False, 2]]
+    assert pd.read_csv("machines.csv")["reason"].notna().tolist() == [False, False, True, True]
+    assert "failed its check against the data: a (learning_rate 30" in Path("verdict").read_text()
+
+
+def test_seeds_that_end_at_different_epochs_share_their_final_row(tables_of_bits):
+    runs, _ = train(method="auto", epochs=None, seeds=[0, 1, 2], snapshots=6, held_out="test")
+    (final,) = summarise(runs).itertuples()
+    machines = [RBM.load(model_of(run)) for run in runs]
+    assert len({machine.trajectory_.epochs[-1] for machine in machines}) > 1
+    scores = [machine.score(tables_of_bits[60:]) for machine in machines]
+    assert final.held_out_log_likelihood == pytest.approx(np.mean(scores))
+    assert set(pd.read_csv("trajectories.csv")["n_seeds"]) == {3}
+    assert set(pd.read_csv("machines.csv")["used_method"]) == {"exact"}
 
 
 def test_a_long_sweep_draws_its_best_settings():

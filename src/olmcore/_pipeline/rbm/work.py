@@ -25,7 +25,7 @@ class Work(NamedTuple):
 
 
 def shape_of(prepared: Path) -> Shape:
-    """Read the size of a prepared data set from its header, without loading NumPy."""
+    """Read the size of a prepared data set from its header, which seldom needs NumPy."""
     # A missing or damaged file is about to be made again, and Snakemake will then ask once more.
     with (
         suppress(OSError, KeyError, zipfile.BadZipFile),
@@ -33,7 +33,13 @@ def shape_of(prepared: Path) -> Shape:
         archive.open("bits.npy") as array,
     ):
         if found := re.search(rb"'shape': \((\d+), (\d+)\)", array.read(128)):
-            return Shape(*map(int, found.groups()))
+            rows, columns = map(int, found.groups())
+            if "weights.npy" in archive.namelist():
+                import numpy as np
+
+                # An epoch takes a counted row as often as it was seen, up to a million in all.
+                rows = max(rows, round(min(np.load(archive.open("weights.npy")).sum(), 10**6)))
+            return Shape(rows, columns)
     return Shape()
 
 

@@ -39,6 +39,8 @@ def _cell(row: dict[str, str], name: str) -> str:
         return unprotect(text)
     if not _REAL.fullmatch(text):
         return {"True": "yes", "False": "no"}.get(text, text)
+    if name == "used_l2":
+        return f"{float(text):.2g}"
     if sd := row.get(f"{name}_sd"):
         return f"{float(text):.3f}\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{float(sd):.3f}"
     return f"{float(text):,.3f}".rstrip("0").removesuffix(".")

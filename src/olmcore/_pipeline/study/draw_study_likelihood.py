@@ -8,6 +8,7 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.study.panels import (
     draw_band,
+    finals,
     leading,
     legend_beside,
     mark_doubts,
@@ -40,7 +41,7 @@ def run(job: Job) -> None:
         grid = figure.subplots(len(groups), 2, squeeze=False, width_ratios=[3, 2])
         for (during, after), (label, rows) in zip(grid, groups, strict=True):
             measures = [name for name in _STYLES if rows[name].notna().any()]
-            final = rows[rows["epoch"] == rows["epoch"].max()].sort_values("n_hidden")
+            final = finals(rows)
             for name in measures:
                 for n, curve in by_size(rows).items():
                     if name == measures[0]:

@@ -9,6 +9,7 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.study.panels import (
     draw_path,
+    finals,
     leading,
     legend_beside,
     mark_doubts,
@@ -38,7 +39,7 @@ def run(job: Job) -> None:
                 x = np.linspace(0.7 * curve["resolution"].min(), n * math.log(2), 400)
                 ceiling = ideal_relevance(x, n * math.log(2)) - math.log(delta)
                 plane.plot(x, ceiling, "--", color=colours[n], linewidth=1)
-            final = rows[rows["epoch"] == rows["epoch"].max()]
+            final = finals(rows)
             n_hidden, spread = final["n_hidden"], final["relevance_sd"].fillna(0)
             growth.errorbar(n_hidden, final["relevance"], spread, color=BLACK, capsize=3)
             star = {"marker": "*", "markersize": 10, "linestyle": "", "color": BLACK}

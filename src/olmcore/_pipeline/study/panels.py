@@ -14,13 +14,19 @@ SPREAD = "mean ± s.d.\nover seeds"
 _MOST_SETTINGS_DRAWN = 6
 
 
+def finals(rows: pd.DataFrame) -> pd.DataFrame:
+    """Keep the end of each setting and size, whose training may have taken any number of epochs."""
+    last = rows.groupby(["label", "n_hidden"])["epoch"].transform("max")
+    return rows[rows["epoch"] == last].sort_values("n_hidden", kind="stable")
+
+
 def leading(table: pd.DataFrame) -> pd.DataFrame:
     """Keep the few settings of each experiment whose final machines have the best likelihood."""
     kept: list[str] = []
     for _, rows in table.groupby("experiment"):
-        final = rows[rows["epoch"] == rows.groupby("label")["epoch"].transform("max")]
-        best = final.groupby("label")[score_of(final)].max()
-        kept += best.nlargest(_MOST_SETTINGS_DRAWN).index.tolist()
+        final = finals(rows)
+        ranked = final.sort_values(["converged", score_of(final)], ascending=False, kind="stable")
+        kept += ranked["label"].unique()[:_MOST_SETTINGS_DRAWN].tolist()
     return table[table["label"].isin(kept)]
 
 
@@ -55,10 +61,15 @@ def draw_path(ax: Axes, curve: pd.DataFrame, colour: str, label: str | None = No
 
 
 def mark_doubts(ax: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
-    """Cross out the points at which the sample or ln Z of some seed has not converged."""
-    doubtful = rows[~rows["converged"]].dropna(subset=y)
-    if len(doubtful):
-        ax.plot(doubtful[x], doubtful[y], "x", color=RED, ms=9, zorder=4, label="not converged")
+    """Mark the points at which some seed failed its check, or else an estimate has not converged."""
+    failed = rows["n_failed"] > 0
+    marks = (
+        (failed, "X", "failed its check"),
+        (~rows["converged"] & ~failed, "x", "not converged"),
+    )
+    for kept, marker, label in marks:
+        if len(points := rows[kept].dropna(subset=y)):
+            ax.plot(points[x], points[y], marker, color=RED, ms=10, zorder=4, label=label)
 
 
 def legend_beside(ax: Axes, *sources: Axes) -> None:

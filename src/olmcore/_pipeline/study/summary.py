@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.study.tables import likelihoods, naming_cells
 from olmcore._pipeline.study.verdict import verdict
-from olmcore._pipeline.tidy import read_tidy
+from olmcore._pipeline.tidy import RUN, read_tidy
 from olmcore._storage.atomic import write_text
 from olmcore._storage.tables import write_csv
 from olmcore.rbm._io.files import load_trajectory
@@ -32,6 +33,18 @@ def run(job: Job) -> None:
     names = naming_cells(variants)
     write_csv(job.output("folders"), [cells | {"folder": key} for key, cells in names.items()])
 
+    machines, learning = _of_training(job)
+    write_csv(
+        job.output("machines"),
+        [
+            cells | row
+            for folder, cells in names.items()
+            for row in machines[machines["experiment"] == folder]
+            .drop(columns="experiment")
+            .to_dict("records")
+        ],
+    )
+
     spectra, samples = read_tidy(job.input("spectra")), read_tidy(job.input("samples"))
     exact = spectra[spectra["delta"] == job.params["delta"]]
     exact = exact.assign(method="exact", relevance_is="H[E]", n_samples=None, converged=True)
@@ -39,14 +52,16 @@ def run(job: Job) -> None:
     sampled["converged"] &= ~sampled["log_z_converged"].isin([False])
     # The two kinds are different quantities, so they never share a mean.
     shared = ("method", "relevance_is", "delta", "n_samples")
-    curves = [c for rows in (exact, sampled) for c in _curves(rows, names, shared, _MEASURES)]
+    curves = [
+        c for rows in (exact, sampled) for c in _curves(rows, names, shared, _MEASURES, machines)
+    ]
     _write(job.output("trajectories"), job.output("summary"), curves)
 
     plane = read_tidy(job.input("plane"))
-    curves = list(_curves(plane, names, ("method", "delta"), _MEASURES, _BESIDE))
+    curves = list(_curves(plane, names, ("method", "delta"), _MEASURES, machines, _BESIDE))
     _write(job.output("plane_trajectories"), job.output("plane"), curves)
 
-    followed = _curves(_learning_curves(job), names, (), _FOLLOWED)
+    followed = _curves(learning, names, (), _FOLLOWED, machines)
     _write(job.output("learning"), None, list(followed))
 
     scored_on = {each["experiment"]: each["scored_on"] for each in variants}
@@ -59,22 +74,36 @@ def _curves(
     names: Names,
     shared: Sequence[str],
     measures: Sequence[str],
+    machines: pd.DataFrame,
     beside: Sequence[str] = (),
 ) -> Iterator[Curve]:
-    """Yield a row for each epoch, for each variant and size. One seed has no standard deviation."""
+    """Yield a row for each moment, for each variant and size. One seed has no deviation."""
     for folder, cells in names.items():
-        for _, runs in table[table["experiment"] == folder].groupby("n_hidden"):
+        for n_hidden, runs in table[table["experiment"] == folder].groupby("n_hidden"):
             curve = []
-            for _, seeds in runs.groupby("epoch"):
-                row = {name: seeds[name].iloc[0] for name in ("n_hidden", *shared, "epoch")}
-                row["n_seeds"] = len(seeds)
+            for seeds in _moments(runs):
+                row = {name: seeds[name].iloc[0] for name in ("n_hidden", *shared)}
+                row |= {"epoch": seeds["epoch"].median(), "n_seeds": len(seeds)}
                 for name in measures:
                     row |= {name: seeds[name].mean(), f"{name}_sd": seeds[name].std(ddof=1)}
                 row |= {name: seeds[name].mean() for name in beside}
                 if "converged" in seeds:
                     row["converged"] = seeds["converged"].all()
-                curve.append({**cells, **row})
+                curve.append({**cells, **row, "n_failed": 0})
+            own = machines[(machines["experiment"] == folder) & (machines["n_hidden"] == n_hidden)]
+            # Only the final machine is checked against its data.
+            if n_failed := int((~own["converged"]).sum()):
+                curve[-1] |= {"n_failed": n_failed} | (
+                    {"converged": False} if "converged" in runs else {}
+                )
             yield curve
+
+
+def _moments(runs: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Yield the seeds' rows at like stages of training, which may end at different epochs."""
+    seeds = [rows.sort_values("epoch") for _, rows in runs.groupby("seed")]
+    for share in np.linspace(1, 0, min(map(len, seeds)))[::-1]:
+        yield pd.concat(rows.iloc[[round(share * (len(rows) - 1))]] for rows in seeds)
 
 
 def _write(whole: Path, final: Path | None, curves: list[Curve]) -> None:
@@ -90,12 +119,23 @@ def _best_epoch(curve: Curve) -> float | None:
     return None if len(curve) == 1 or scores.isna().any() else curve[scores.argmax()]["epoch"]
 
 
-def _learning_curves(job: Job) -> pd.DataFrame:
-    """Return what training recorded of the held-out rows, for the machines that had any."""
-    frames = []
+def _of_training(job: Job) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return how each machine was trained and how its check came out, and any held-out scores."""
+    machines, frames = [], []
     for path in job.inputs["models"]:
         trajectory = load_trajectory(path)
+        used, check = trajectory.used, trajectory.check
+        keys: dict[str, Any] = {
+            "experiment": path.parent.name,
+            "n_hidden": trajectory.final.n_hidden,
+        }
+        keys["seed"] = int(path.stem.partition("_seed")[2])
+        machines.append(
+            keys
+            | {f"used_{name}": used.get(name) for name in ("method", "l2", "epochs")}
+            | {"converged": check is None or check.converged, "reason": check and check.reason}
+            | {"choice": used.get("choice")}
+        )
         if trajectory.learning_curve is not None:
-            frame, n_hidden = trajectory.learning_curve.to_frame(), trajectory.final.n_hidden
-            frames.append(frame.assign(experiment=path.parent.name, n_hidden=n_hidden))
-    return pd.concat(frames) if frames else pd.DataFrame(columns=["experiment", "n_hidden"])
+            frames.append(trajectory.learning_curve.to_frame().assign(**keys))
+    return pd.DataFrame(machines), pd.concat(frames) if frames else pd.DataFrame(columns=RUN)

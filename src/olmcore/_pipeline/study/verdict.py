@@ -8,6 +8,8 @@ import pandas as pd
 
 from olmcore._pipeline.study.tables import score_of
 
+_MOST_NAMED = 6
+
 
 class _Entry(NamedTuple):
     """The final machines of one setting and size."""
@@ -16,7 +18,6 @@ class _Entry(NamedTuple):
     n_hidden: int
     score: float
     sd: float
-    converged: bool
 
     def __str__(self) -> str:
         return f"{self.label} with {self.n_hidden} hidden unit{'s' * (self.n_hidden > 1)}"
@@ -26,17 +27,38 @@ def verdict(final: pd.DataFrame, scored_on: Mapping[str, str]) -> Iterator[str]:
     """Yield paragraphs on the `final` machines.
 
     Experiments compete only if `scored_on` says the same of them, since the likelihoods of
-    different rows do not compare.
+    different rows do not compare. What has not converged is named, and is not ranked.
     """
     for rows_scored, rows in final.groupby(final["experiment"].map(scored_on)):
         score = score_of(rows)
-        columns = ["label", "n_hidden", score, f"{score}_sd", "converged"]
-        ranked = rows.sort_values(score, ascending=False, kind="stable")[columns]
-        entries = [_Entry(*cells) for cells in ranked.itertuples(index=False)]
+        ranked = rows.sort_values(score, ascending=False, kind="stable")
+        failed, sound = ranked["n_failed"] > 0, ranked["converged"]
+        entries, wrong, unsure = (
+            [
+                _Entry(*cells)
+                for cells in ranked.loc[
+                    kept, ["label", "n_hidden", score, f"{score}_sd"]
+                ].itertuples(index=False)
+            ]
+            for kept in (sound, failed, ~sound & ~failed)
+        )
         if len(entries) > 1:
             yield " ".join(_overall(entries, str(rows_scored), score))
+        elif not entries:
+            yield f"On {rows_scored} there is no winner."
+        elif len(rows) > 1:
+            yield f"On {rows_scored}, only {entries[0]} can be trusted, with a log-likelihood of {entries[0].score:.3f} nats a row."
+        if wrong:
+            yield f"Left out, since a machine failed its check against the data: {_some(wrong)}."
+        if unsure:
+            yield f"Left out, since an estimate has not converged: {_some(unsure)}."
         if rows["n_hidden"].nunique() > 1 and (sentences := list(_size_by_size(entries))):
             yield " ".join(sentences)
+
+
+def _some(entries: list[_Entry]) -> str:
+    rest = len(entries) - _MOST_NAMED
+    return "; ".join(map(str, entries[:_MOST_NAMED])) + f"; and {rest} more" * (rest > 0)
 
 
 def _overall(entries: list[_Entry], rows_scored: str, score: str) -> Iterator[str]:
@@ -66,8 +88,7 @@ def _margin(best: _Entry, rival: _Entry) -> str:
         against = f"which is more than the spread over seeds ({_nats(spread)})"
     else:
         against = f"which is within the spread over seeds ({_nats(spread)}), so it may be chance"
-    doubt = "" if best.converged and rival.converged else "; an estimate there has not converged"
-    return f"by {_nats(lead)} nats, {against}{doubt}"
+    return f"by {_nats(lead)} nats, {against}"
 
 
 def _nats(value: float) -> str:
