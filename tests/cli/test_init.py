@@ -178,12 +178,11 @@ def test_nothing_is_overwritten(olmcore, bits):
     assert "is a file" in olmcore.error("init bits.npy --data bits.npy")
 
 
-@pytest.mark.parametrize(("n_rows", "epochs"), [(3, 20_000), (232, 2000), (60_000, 60), (10**8, 1)])
-def test_a_smaller_table_gets_more_epochs(n_rows, epochs):
-    settings = yaml.safe_load(table_study({"table": {"path": "a"}}, Shape(n_rows, 16)))["rbm"][
-        "experiments"
-    ]["pcd"]
-    assert (settings["epochs"], settings["held_out"] > 0) == (epochs, n_rows > 3)
+@pytest.mark.parametrize(("n_rows", "held_out", "compared"), [(3, 0, False), (232, 0.2, True)])
+def test_a_tiny_table_is_not_split(n_rows, held_out, compared):
+    written = yaml.safe_load(table_study({"table": {"path": "a"}}, Shape(n_rows, 16)))
+    assert written["rbm"]["experiments"]["rbm"]["held_out"] == held_out
+    assert ("models" in written["analyses"]) == compared
 
 
 def test_the_example_study_holds_none_of_the_papers_experiments(olmcore):
@@ -201,8 +200,8 @@ def test_the_example_study_holds_none_of_the_papers_experiments(olmcore):
     [
         ({"preset": "quick"}, "holds study.yaml"),
         ({"rbm": {"experiments": {"new": {"hidden": 3}}}}, "needs the key dataset"),
-        ({"rbm": {"experiments": {"pcd": None}}, "analyses": None}, "needs an experiment"),
-        ({"rbm": {"experiments": {"pcd": {"spectrum": False}}}}, "nothing would be measured"),
+        ({"rbm": {"experiments": {"rbm": None}}, "analyses": None}, "needs an experiment"),
+        ({"rbm": {"experiments": {"rbm": {"spectrum": False}}}}, "nothing would be measured"),
         ({"datasets": {"table": {"drop": [False]}}}, "quotes"),
     ],
 )

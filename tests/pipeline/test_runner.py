@@ -29,7 +29,12 @@ CONTEXT = {
 
 
 def request(seed=0, code="code"):
-    params = {"seed": seed, "held_out": 0, "training": {"epochs": 1}}
+    params = {
+        "seed": seed,
+        "held_out": 0,
+        "training": {"method": "pcd", "epochs": 1},
+        "check": False,
+    }
     return {"step": "rbm.train", "wildcards": {"n": "2"}, "params": params, "code_digest": code}
 
 

@@ -54,7 +54,12 @@ def first_run(tmp_path_factory):
     bits = (rng.random((100, 1)) < 0.5) ^ (rng.random((100, 6)) < 0.1)
     pd.DataFrame(bits * 1, columns=NAMES).to_csv(folder / DATA, index=False)
     olmcore(folder.parent, "init", folder.name, "--data", str(folder / DATA))
-    edit(folder, ("[2, 4, 8]", "[2]"), ("[0, 1, 2]", "[0, 1]"), ("epochs: 2000", "epochs: 300"))
+    edit(
+        folder,
+        ("[2, 4, 8]", "[2]"),
+        ("[0, 1, 2]", "[0, 1]"),
+        ("method: auto", "method: pcd\n      epochs: 300"),
+    )
     text = (folder / "study.yaml").read_text(encoding="utf-8")
     edit(folder, (text[text.index("analyses:") : text.index("rbm:")], ""))
     ran = run(folder)
@@ -83,7 +88,7 @@ def test_only_the_study_runs(first_run):
 
 def test_the_summary_is_that_of_the_stored_machines(folder):
     training, held_out = load_split(folder / "results/data/table.npz", 0.2, 0)
-    machines = [RBM.load(path) for path in (folder / "results/models/pcd").glob("*.npz")]
+    machines = [RBM.load(path) for path in (folder / "results/models/rbm").glob("*.npz")]
     assert [machine.trajectory_.columns for machine in machines] == [tuple(NAMES)] * 2
     (summary,) = pd.read_csv(folder / "results/tables/study_summary.csv").to_dict("records")
     for name, values in {
@@ -111,9 +116,9 @@ def test_in_the_moved_folder_a_new_size_runs_only_its_own_machines(folder):
     assert run(folder) == set()
     edit(folder, ("hidden: [2]", "hidden: [2, 30]"), ("[0, 1]", "[0, 2]"))
     assert {job for job in run(folder) if " " in job} == {
-        *("rbm.train pcd 2 2", "rbm.train pcd 30 0", "rbm.train pcd 30 2"),
-        *("rbm.spectrum pcd 2 2", "rbm.sample pcd 30 0", "rbm.sample pcd 30 2"),
-        *("plane.measure pcd 2 2", "plane.measure pcd 30 0", "plane.measure pcd 30 2"),
+        *("rbm.train rbm 2 2", "rbm.train rbm 30 0", "rbm.train rbm 30 2"),
+        *("rbm.spectrum rbm 2 2", "rbm.sample rbm 30 0", "rbm.sample rbm 30 2"),
+        *("plane.measure rbm 2 2", "plane.measure rbm 30 0", "plane.measure rbm 30 2"),
     }
     summary = pd.read_csv(folder / "results/tables/study_summary.csv")
     assert summary[["n_hidden", "method", "relevance_is", "n_seeds"]].to_numpy().tolist() == [
@@ -129,9 +134,9 @@ def test_in_the_moved_folder_a_new_size_runs_only_its_own_machines(folder):
 
 def test_a_value_that_becomes_a_list_keeps_its_machines(folder):
     before = pd.read_csv(folder / "results/tables/study_summary.csv")
-    edit(folder, ("learning_rate: null", "learning_rate: [1e-5, null]"))
+    edit(folder, ("epochs: 300", "epochs: 300\n      learning_rate: [1e-5, null]"))
     assert {job for job in run(folder) if " " in job} == {
-        f"{step} pcd@learning_rate=1e-05 2 {seed}"
+        f"{step} rbm@learning_rate=1e-05 2 {seed}"
         for step in ("rbm.train", "rbm.spectrum", "plane.measure")
         for seed in (0, 1)
     }
@@ -139,7 +144,7 @@ def test_a_value_that_becomes_a_list_keeps_its_machines(folder):
     assert after.pop("learning_rate")[0] == 1e-5
     pd.testing.assert_frame_equal(after[1:].reset_index(drop=True), before)
     verdict = (folder / "results/study_verdict.txt").read_text()
-    assert "pcd (learning_rate null) with 2 hidden units won" in verdict
+    assert "rbm (learning_rate null) with 2 hidden units won" in verdict
     assert "more than the spread" in verdict
 
 

@@ -162,6 +162,8 @@ properties:
         hidden: [15, 20, 25, 30, 35, 40, 50, 60, 70]
         method: pcd
         centred: false
+        steps: 1
+        batch_size: 10
         epochs: 300
         learning_rate: 0.01
         spectrum: false

@@ -61,7 +61,7 @@ def draw_path(ax: Axes, curve: pd.DataFrame, colour: str, label: str | None = No
 
 
 def mark_doubts(ax: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
-    """Mark the points at which some seed failed its check, or else an estimate has not converged."""
+    """Mark where some seed failed its check, or else where an estimate has not converged."""
     failed = rows["n_failed"] > 0
     marks = (
         (failed, "X", "failed its check"),

@@ -47,7 +47,8 @@ def verdict(final: pd.DataFrame, scored_on: Mapping[str, str]) -> Iterator[str]:
         elif not entries:
             yield f"On {rows_scored} there is no winner."
         elif len(rows) > 1:
-            yield f"On {rows_scored}, only {entries[0]} can be trusted, with a log-likelihood of {entries[0].score:.3f} nats a row."
+            lone = f"only {entries[0]} can be trusted"
+            yield f"On {rows_scored}, {lone}, with {entries[0].score:.3f} nats a row."
         if wrong:
             yield f"Left out, since a machine failed its check against the data: {_some(wrong)}."
         if unsure:
