@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
@@ -13,6 +14,7 @@ from olmcore.models._comparison import ModelComparison
 from olmcore.models._heat import SpecificHeat
 from olmcore.models._score import RowScores
 from olmcore.plots._labels import short
+from olmcore.plots._spectrum import ENERGY_LABEL
 from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, ORANGE, axes_or_new, side_by_side
 
 Unit = Literal["nats", "bits"]
@@ -86,10 +88,10 @@ def plot_comparison(
     gaps.set_yticks(range(len(models)), [model.name for model in models])
     gaps.set(ylim=(len(models) - 0.5, -0.7), title="Held-out likelihood")
     gaps.set_xlabel(f"behind the best ({unit} a row)")
-    plane.margins(0.2)
+    plane.update_datalim([(0, 0)])
+    plane.margins(0.15)
     plane.set(xlabel=f"resolution $H[s]$ ({unit})", title="Each model's own states")
     plane.set(ylabel=rf"relevance $H_\Delta[E]$ ({unit})", xlim=(0, None), ylim=(0, None))
-    plane.set_ylim(top=1.15 * plane.get_ylim()[1])
     keys = [
         Line2D([], [], color=BLACK, marker=marker, linestyle="", label=f"$s$: {words}")
         for states, (marker, words) in _STATES.items()
@@ -147,7 +149,7 @@ def plot_scores(scores: RowScores, ax: Axes | None = None, *, unit: Unit = "nats
     return ax
 
 
-def plot_heat(heat: SpecificHeat, ax: Axes | None = None) -> tuple[Axes, Axes]:
+def plot_heat(heat: SpecificHeat, ax: Axes | None = None) -> tuple[Axes, Axes, Axes]:
     """Draw the specific heat against temperature, and ln W(E) against E, in nats.
 
     Parameters
@@ -155,12 +157,12 @@ def plot_heat(heat: SpecificHeat, ax: Axes | None = None) -> tuple[Axes, Axes]:
     heat : SpecificHeat
         What `specific_heat` returned.
     ax : Axes, optional
-        The only Axes of a figure, which two replace. By default a new figure is made.
+        The only Axes of a figure, which three replace. By default a new figure is made.
 
     Returns
     -------
     tuple of Axes
-        The two panels. Bands span two errors each way.
+        The specific heat, ln W(E), and its slope. Bands span two errors each way.
 
     Examples
     --------
@@ -169,9 +171,15 @@ def plot_heat(heat: SpecificHeat, ax: Axes | None = None) -> tuple[Axes, Axes]:
     >>> from olmcore.models import specific_heat
     >>> from olmcore.plots import plot_heat
     >>> len(plot_heat(specific_heat(IsingModel([[0, 1], [1, 0]])), Figure().add_subplot()))
-    2
+    3
     """
-    curve, levels = side_by_side(axes_or_new(ax))
+    figure = (ax := axes_or_new(ax)).figure
+    assert isinstance(figure, Figure)
+    ax.remove()
+    figure.set_size_inches(10.4, 4.8)
+    grid = figure.add_gridspec(2, 2, height_ratios=(2.2, 1))
+    curve, levels = figure.add_subplot(grid[:, 0]), figure.add_subplot(grid[0, 1])
+    slopes = figure.add_subplot(grid[1, 1], sharex=levels)
     for found, colour, label in ((heat, BLUE, "model"), (heat.null, ORANGE, "independent columns")):
         if found is not None:
             line = found.curve
@@ -181,7 +189,7 @@ def plot_heat(heat: SpecificHeat, ax: Axes | None = None) -> tuple[Axes, Axes]:
     if heat.peak:
         top = heat.peak.temperature, heat.peak.specific_heat
         curve.plot(*top, "o", color=BLACK, label=f"peak, $T$ = {top[0]:.3g}")
-    curve.axvline(1, color=GREY, linewidth=1)
+    curve.axvline(1, ymax=0.78, color=GREY, linewidth=1)
     whose = "hidden units" if heat.states == "hidden" else "spins"
     curve.set(xscale="log", xlim=heat.curve.temperature[[0, -1]], xlabel="temperature $T$")
     curve.set(ylabel="specific heat Var$_T(E)\\, /\\, (n T^2)$", title=f"{heat.n_units:,} {whose}")
@@ -190,37 +198,32 @@ def plot_heat(heat: SpecificHeat, ax: Axes | None = None) -> tuple[Axes, Axes]:
     curve.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     curve.xaxis.set_minor_formatter(NullFormatter())
     curve.legend(loc="upper right")
-    _draw_levels(levels, heat)
-    return curve, levels
+    _draw_levels(levels, slopes, heat)
+    return curve, levels, slopes
 
 
-def _draw_levels(ax: Axes, heat: SpecificHeat) -> None:
+def _draw_levels(ax: Axes, slopes: Axes, heat: SpecificHeat) -> None:
     """Show the energies that count at T = 1, and as many again, beside Zipf's slope of 1."""
     levels = heat.levels
-    ax.set(xlabel=r"energy $E = -\ln\, p(\mathbf{s})$ (nats)", ylabel=r"$\ln\, W(E)$")
-    ax.set_title("Number of states")
+    ax.set(ylabel=r"$\ln\, W(E)$", title="Number of states")
+    ax.tick_params(labelbottom=False)
+    slopes.set(xlabel=ENERGY_LABEL, ylabel="slope")
     if not len(levels.energy):
         _say(ax, "Not converged")
         return
-    energy, logs = levels.energy, levels.log_degeneracy
-    likely = energy[levels.probability >= 1e-3 * levels.probability.max()]
+    energy, logs, errors = levels.energy, levels.log_degeneracy, levels.log_degeneracy_error
+    likely = energy[levels.probability >= 1e-2 * levels.probability.max()]
     margin = max(np.ptp(likely) / 2, np.sort(np.abs(energy - likely[0]))[:4].max())
     shown = (energy >= likely[0] - margin) & (energy <= likely[-1] + margin)
-    ax.axvspan(likely[0], likely[-1], color="0.93", label="likely at $T$ = 1")
-    ax.errorbar(
-        energy[shown], logs[shown], 2 * levels.log_degeneracy_error[shown], fmt=".", color=BLUE
-    )
+    for each in ax, slopes:
+        each.axvspan(likely[0], likely[-1], color="0.92", label="likely at $T$ = 1")
+    ax.errorbar(energy[shown], logs[shown], 2 * errors[shown], fmt=".", color=BLUE)
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
     top = levels.probability.argmax()
-    ax.axline(
-        (energy[top], logs[top]), slope=1, color=BLACK, linewidth=1, label="slope 1: Zipf's law"
-    )
-    ax.legend(loc="upper left")
-    slopes = ax.inset_axes((0.63, 0.1, 0.35, 0.3))
+    ax.axline((energy[top], logs[top]), slope=1, color=BLACK, linewidth=1, label="Zipf's law")
+    ax.legend(loc="lower right", frameon=True, edgecolor="none")
     _band(slopes, energy[shown], levels.slope[shown], levels.slope_error[shown], BLUE, "slope")
     slopes.axhline(1, color=BLACK, linewidth=1)
-    slopes.set_ylabel("slope", size=10)
-    slopes.tick_params(labelsize=9)
 
 
 def _band(ax: Axes, x: Array, y: Array, error: Array, colour: str, label: str) -> None:
