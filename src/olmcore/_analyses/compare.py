@@ -22,6 +22,7 @@ from olmcore.data import Table
 from olmcore.models._compare import HIDDEN, compare_models, model_names
 from olmcore.models._comparison import ModelComparison
 from olmcore.rbm._model.columns import training_order
+from olmcore.rbm._model.letters import learn_letters
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -192,6 +193,7 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
                 raise
             try:
                 table = reader.letters(path)
+                learn_letters(table.values)
             except InputError:
                 raise error from None
             sample = np.ma.asarray(masked(table, reader)[:: 1 + len(table.values) // 5000])

@@ -34,6 +34,7 @@ from olmcore.models._score import checked_effort
 from olmcore.rbm._estimator import RBM
 
 _IS_EXACT = {"auto": None, "exact": True, "estimate": False}
+_IDLE = "This RBM has no weights, so its hidden states say nothing of its independent columns."
 _FEWEST_REFITS, _MOST_REPEATED = 3, 10**6
 
 
@@ -240,6 +241,7 @@ def _result(
     lost = "No peak lies within the temperatures covered. " * bool(
         holds and levels.limit and not peak
     )
+    is_idle = isinstance(law, RBMLaw) and not law.parameters.weights.any()
     return SpecificHeat(
         specific_heat=float(value),
         specific_heat_error=float(error),
@@ -251,7 +253,7 @@ def _result(
         states="rows" if isinstance(law, IsingLaw) else "hidden",
         n_units=levels.n_units,
         method="estimate" if levels.halves else "exact",
-        note=lost + levels.limit * holds,
+        note=_IDLE if is_idle else lost + levels.limit * holds,
         converged=holds,
         reason="" if holds else levels.limit,
     )
