@@ -83,7 +83,7 @@ def test_rows_with_missing_cells_are_kept():
     missing = rng.permuted(np.tile(np.arange(5) < 2, (6000, 1)), axis=1)
     found = compare_models(np.ma.masked_array(rows, missing), 4, threads=1)
     assert (found.n_samples, found.n_incomplete) == (6000, 6000)
-    for name in ("pairwise",):
+    for name in "pairwise", "rbm4":
         assert np.exp(LOG_P) @ (LOG_P - score_rows(found.model(name), STATES).log_p) < 0.03
 
 
@@ -93,7 +93,7 @@ def test_letters_get_no_pairwise_model_and_an_unseen_letter_has_a_probability():
     rows = np.array(["red", "green", "blue"])[np.where(rng.random((400, 4)) < 0.8, kind, 2)]
     other = np.vstack([rows[:50], [["grey", "red", "red", "red"]]])
     found = compare_models(rows[50:], 2, held_out=other, threads=1)
-    assert (list(by_name(found)), found.best) == (["independent", "rbm2"], "rbm2")
+    assert (list(by_name(found)), found.best, found.tied) == (["independent", "rbm2"], "rbm2", ())
     assert all(np.isfinite(model.log_likelihood) for model in found.models)
 
 

@@ -76,6 +76,15 @@ def test_the_slope_of_independent_spins_is_the_binomial_one():
     )
 
 
+def test_idle_units_only_dilute_the_heat_and_keep_it_exact():
+    small = random_rbm(5, (70,), 0.5)
+    wide = np.pad(small.weights, ((45, 0), (0, 0))), np.pad(small.hidden_bias, (45, 0))
+    found = specific_heat(RBMParameters(*wide, small.visible_bias))
+    assert (found.method, found.n_units) == ("exact", 50) and "45 of 50" in found.note
+    assert found.specific_heat == pytest.approx(specific_heat(small).specific_heat / 10)
+    assert np.exp(found.levels.log_degeneracy).sum() == pytest.approx(2**50)
+
+
 def test_a_model_whose_states_are_equally_likely_has_no_peak():
     found = specific_heat(IsingModel(np.zeros((3, 3))))
     assert (found.specific_heat, found.peak, found.converged) == (0, None, True)

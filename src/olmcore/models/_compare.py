@@ -234,6 +234,6 @@ def _compared(name: str, trial: _Trial, best: _Trial, plan: Plan) -> ComparedMod
         else math.hypot(paired, trial.error, best.error) + unknown,
         converged=not trial.reason,
         reason=trial.reason,
-        note=" ".join(filter(None, (trial.fit.note, place.pop("doubt")))),
+        note=" ".join(filter(None, (trial.fit.note, place.pop("note")))),
         **place,
     )

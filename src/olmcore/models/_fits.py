@@ -24,6 +24,8 @@ from olmcore.models._laws import Effort, IsingLaw, Names, RBMLaw
 from olmcore.rbm._estimator import RBM
 from olmcore.rbm._model.letters import spell
 from olmcore.rbm._model.parameters import Alphabet, RBMParameters
+from olmcore.rbm._sampling.chains import gibbs
+from olmcore.rbm._training.settings import is_exact
 
 # Missing cells are summed over in a pairwise fit up to this many columns.
 _MAX_SUMMED_SPINS = 22
@@ -144,25 +146,24 @@ def refit_pairs(law: IsingLaw, data: Data, effort: Effort) -> Fitted:
 def fit_rbm(data: Data, effort: Effort, **settings: Any) -> Fitted:
     """Train an RBM with these `settings`, which include `n_hidden`."""
     (codes, missing), alphabet, note = data.cells, data.alphabet, ""
-    if missing.any():
-        whole = replace(data, cells=Cells(codes, np.zeros_like(missing)))
-        small = fit_rbm(whole, effort.part("filling"), n_hidden=_FILLING_UNITS).law
+    machine = RBM(**settings).set_params(units="potts" if alphabet else "binary", seed=effort.seed)
+    size = machine.n_hidden, codes.shape[1], max(map(len, alphabet)) if alphabet else None
+    if missing.any() and not (machine.method in ("auto", "exact") and is_exact(*size)):
+        small = fit_rbm(data, effort.part("filling"), n_hidden=_FILLING_UNITS).law
         assert isinstance(small, RBMLaw)
         codes = _filled_by_rbm(small.parameters, data.cells, stream(effort.seed, "filling"))
         missing, note = np.zeros_like(missing), _FILLED
-    # Rows of no weight show the trainer the letters that only held-out rows have.
-    extra = np.arange(max(map(len, alphabet or [""])))[:, None].repeat(codes.shape[1], axis=1)
-    table = spell(np.vstack([codes, extra.astype(np.uint8)]), alphabet)
-    missing, weights = np.vstack([missing, extra < 0]), np.pad(data.weights, (0, len(extra)))
-    machine = RBM(**settings).set_params(units="potts" if alphabet else "binary", seed=effort.seed)
+    table = spell(codes, alphabet)
     # The result says whether the machine converged, so its warning would say it twice.
     with warnings.catch_warnings(action="ignore", category=OlmcoreWarning):
         machine.fit(
             np.ma.masked_array(table, missing) if missing.any() else table,
-            sample_weight=weights,
+            sample_weight=data.rows.weights,
+            alphabet=alphabet,
+            groups=data.rows,
             threads=effort.threads,
         )
-    return _named(machine, data.columns)._replace(note=note)
+    return _named(machine, data.columns)._replace(reason=machine.reason_, note=note)
 
 
 def _named(machine: RBM, columns: Names) -> Fitted:
@@ -186,8 +187,6 @@ def _filled_by_rbm(
     model: RBMParameters, cells: Cells, rng: np.random.Generator
 ) -> NDArray[np.uint8]:
     """Do the same under an RBM."""
-    from olmcore.rbm._sampling.chains import gibbs
-
     codes, rows = cells.codes.copy(), np.flatnonzero(cells.missing.any(axis=1))
     for _ in range(_FILLING_SWEEPS):
         drawn = gibbs(model, 1, rng, visible=codes[rows])[0]

@@ -32,9 +32,9 @@ from olmcore.models._laws import DeepLaw, Effort, IsingLaw, Law, RBMLaw
 from olmcore.models._levels import Levels, ising_levels, rbm_levels
 from olmcore.models._score import checked_effort
 from olmcore.rbm._estimator import RBM
+from olmcore.rbm._model.parameters import RBMParameters
 
 _IS_EXACT = {"auto": None, "exact": True, "estimate": False}
-_IDLE = "This RBM has no weights, so its hidden states say nothing of its independent columns."
 _FEWEST_REFITS, _MOST_REPEATED = 3, 10**6
 
 
@@ -187,7 +187,12 @@ def specific_heat(
         cells.codes, weights=weights, groups=groups, independent=independent, threads=threads
     )
     given = Data(cells, row_weights(weights, len(cells.codes)), rows, alphabet, None)
-    settings = opened.get_params() if isinstance(opened, RBM) else {}
+    settings = {}
+    if isinstance(opened, RBM):
+        settings = opened.get_params() | {
+            "l2": opened.trajectory_.used.get("l2", opened.l2),
+            "snapshots": 0,
+        }
     quiet = effort._replace(progress=None)
     if (
         isinstance(law, IsingLaw)
@@ -223,7 +228,13 @@ def _levels(
 ) -> Levels:
     if isinstance(law, IsingLaw):
         return ising_levels(law, exact, effort)
-    return rbm_levels(law.parameters, None if cells is None else law.states(cells), exact, effort)
+    model, used = law.parameters, ~law.coins
+    used[0] |= not used.any()
+    rest = RBMParameters(
+        model.weights[used], model.hidden_bias[used], model.visible_bias, model.alphabet
+    )
+    found = rbm_levels(rest, None if cells is None else law.states(cells), exact, effort)
+    return found.with_coins(model.n_hidden - rest.n_hidden)
 
 
 def _unless_failed(fit: Fitted, levels: Levels) -> Levels:
@@ -241,7 +252,9 @@ def _result(
     lost = "No peak lies within the temperatures covered. " * bool(
         holds and levels.limit and not peak
     )
-    is_idle = isinstance(law, RBMLaw) and not law.parameters.weights.any()
+    idle = ""
+    if isinstance(law, RBMLaw) and law.coins.any():
+        idle = f"Hidden units without weights count in n, and add no heat: {law.coins.sum()} of {levels.n_units}. "
     return SpecificHeat(
         specific_heat=float(value),
         specific_heat_error=float(error),
@@ -253,7 +266,7 @@ def _result(
         states="rows" if isinstance(law, IsingLaw) else "hidden",
         n_units=levels.n_units,
         method="estimate" if levels.halves else "exact",
-        note=_IDLE if is_idle else lost + levels.limit * holds,
+        note=(idle + lost + levels.limit * holds).strip(),
         converged=holds,
         reason="" if holds else levels.limit,
     )
@@ -296,7 +309,11 @@ def _with_refits(found: SpecificHeat, refits: list[Levels], doubt: str) -> Speci
 
 def _resampled(data: Data, rng: np.random.Generator) -> Data:
     weights = data.rows.resample(rng)
-    return data.part(np.flatnonzero(weights), weights[weights > 0])
+    part = data.part(np.flatnonzero(weights), weights[weights > 0])
+    if data.rows.kind != "independent" or data.rows.weights is not None:
+        return part
+    # A row that was drawn twice must not land on both sides of a fit's own split.
+    return replace(part, rows=replace(part.rows, kind="copies"))
 
 
 def _shuffled(data: Data, rng: np.random.Generator) -> Data:

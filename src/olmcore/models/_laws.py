@@ -129,6 +129,12 @@ class RBMLaw:
         """Whether the exact ln Z takes a few seconds at most."""
         return is_quick_to_sum(self.parameters)
 
+    @property
+    def coins(self) -> NDArray[np.bool_]:
+        """The hidden units without weights or bias, as training leaves those that it cannot use."""
+        model = self.parameters
+        return ~model.weights.reshape(model.n_hidden, -1).any(axis=1) & (model.hidden_bias == 0)
+
     def encode(self, data: ArrayLike, names: Names = None) -> Cells:
         """Return the cells of `data` in the model's order of columns."""
         model = self.parameters

@@ -64,6 +64,12 @@ class Levels:
     limit: str = ""
     log_z_error: float = 0.0
 
+    def with_coins(self, count: int) -> "Levels":
+        """Return the levels of the same model with `count` fair coins beside its units."""
+        shift = count * math.log(2)
+        whole, *halves = (States(e + shift, w + shift) for e, w in (self.whole, *self.halves))
+        return replace(self, whole=whole, halves=tuple(halves), n_units=self.n_units + count)
+
     def heats(self, beta: Array) -> Array:
         """Return a row of Var(E) / (n T^2) for the whole, and then one for each half."""
         variances = [each.variance(beta) for each in (self.whole, *self.halves)]

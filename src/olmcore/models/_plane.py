@@ -18,7 +18,7 @@ _EXACT_HIDDEN = 24
 
 
 class Place(NamedTuple):
-    """The fields of `ComparedModel` that describe the model itself, and why they are NaN if so."""
+    """The fields of `ComparedModel` that describe the model itself, and anything to know of them."""
 
     resolution: float
     resolution_error: float
@@ -26,7 +26,7 @@ class Place(NamedTuple):
     relevance_error: float
     states: Literal["rows", "hidden"]
     n_parameters: int
-    doubt: str = ""
+    note: str = ""
 
 
 def normalised(fit: Fitted, train: Data, effort: Effort) -> LogZEstimate:
@@ -84,6 +84,10 @@ def place_of(fit: Fitted, train: Data, delta: float, effort: Effort) -> Place:
         visible = sum(len(site) - 1 for site in law.alphabet or ["01"] * law.parameters.n_visible)
         place = Place(*values, "hidden", (visible + 1) * (found.n_hidden + 1) - 1)
         doubt = found.reason
+        if coins := int(law.coins.sum()):
+            place = place._replace(
+                note=f"{coins} of its units were of no use. They are fair coins, and each adds ln 2 to H[s]."
+            )
     if not doubt:
         return place
     said = f"Its resolution and relevance have not converged. {doubt}"

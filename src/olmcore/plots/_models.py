@@ -219,7 +219,7 @@ def _draw_levels(ax: Axes, slopes: Axes, heat: SpecificHeat) -> None:
         each.axvspan(likely[0], likely[-1], color="0.92", label="likely at $T$ = 1")
     ax.errorbar(energy[shown], logs[shown], 2 * errors[shown], fmt=".", color=BLUE)
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
-    top = levels.probability.argmax()
+    top = np.searchsorted(np.cumsum(levels.probability), levels.probability.sum() / 2)
     ax.axline((energy[top], logs[top]), slope=1, color=BLACK, linewidth=1, label="Zipf's law")
     ax.legend(loc="lower right", frameon=True, edgecolor="none")
     _band(slopes, energy[shown], levels.slope[shown], levels.slope_error[shown], BLUE, "slope")
