@@ -145,7 +145,6 @@ def test_two_errors_cover_the_truth_nine_times_in_ten(kind, n_rows, order):
         relevance = binned(energies(*model), 1, 0.5)[1]
         entropies.append((fit.relevance - relevance) / fit.relevance_error)
     couplings, entropies = np.abs(couplings), np.abs(entropies)
-    print(kind, (entropies[1::2] < 2).mean(), np.sqrt(np.mean(entropies[1::2] ** 2)))
     assert (couplings < 2).mean() >= 0.9
     assert np.sqrt(np.mean(couplings**2)) > 0.4, "the errors are too wide"
     assert (entropies < 2).mean() >= 0.85

@@ -10,6 +10,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._montecarlo.units import widening
 from olmcore._numerics import entropy_terms
 
 Array = NDArray[np.float64]
@@ -74,9 +75,10 @@ def halves_error(whole: ArrayLike, halves: ArrayLike) -> Array:
     """Return the standard error of an estimate, given its value in each balanced half as well.
 
     Unlike the jackknife, this holds where the estimate is not smooth, as a maximum is not. It also
-    takes in a bias that falls as one over the number of draws.
+    takes in a bias that falls as 1 / draws. With Student's factor, two errors cover 95%.
     """
-    return np.asarray(np.sqrt(np.mean(np.subtract(halves, whole) ** 2, axis=0)))
+    squares = np.subtract(halves, whole) ** 2
+    return np.asarray(np.sqrt(squares.mean(axis=0)) * widening(len(squares) + 1))
 
 
 def _sums(places: Index, values: Array) -> Array:

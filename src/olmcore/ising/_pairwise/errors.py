@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from olmcore._montecarlo.rows import Rows, are_counts, widening
+from olmcore._montecarlo.rows import Rows
+from olmcore._montecarlo.units import are_counts, widening
 from olmcore._native.seeds import stream
 from olmcore._native.threads import ordered_map
-from olmcore._numerics import number_rows
+from olmcore._numerics import entropy, number_rows
 from olmcore.ising._model import Array, Bits
 from olmcore.ising._pairwise.problem import Problem
 from olmcore.ising._pairwise.sample import ROWS_AT_ONCE, n_samples
+from olmcore.measures._spectrum import Spectrum
 
 # Units of dependent rows are pooled into at most this many batches.
 _BATCHES = 64
@@ -20,6 +22,8 @@ _BATCHES = 64
 _WORK, _FEWEST_ROWS, _MOST_ROWS = 2e8, 128, 4096
 # The bias of a share is known only while few rows are new, and matters only from this size on.
 _MOST_NEW, _LEAST_BIAS = 0.05, 1e-3
+# Levels within so many nats of the likeliest are shaken so many times.
+_NEGLIGIBLE, _TRIALS = 12.0, 16
 
 
 class ParameterErrors(NamedTuple):
@@ -113,18 +117,45 @@ def _information(problem: Problem, couplings: Array, fields: Array, threads: int
     return upper + upper.T
 
 
-def entropy_errors(rows: Rows, log_p: Array, optimism: float, delta: float) -> tuple[float, float]:
+def entropy_errors(
+    rows: Rows, log_p: Array, optimism: float, spectrum: Spectrum
+) -> tuple[float, float]:
     """Return the errors of the model's H[s] and H_Delta[E] as those of the source, with their bias.
 
     H[s] is about the mean of -ln p(s), less half the optimism. H_Delta[E] is about that of a
     Gaussian with the variance of ln p(s), to which the noise of the parameters adds the optimism.
     """
+    if np.isnan(log_p).any():
+        return math.nan, math.nan
+    delta = spectrum.delta or 0.0
     mean, error = rows.mean(log_p)
     variance, variance_error = rows.mean((log_p - mean) ** 2)
     least = max(variance - optimism - 2 * variance_error, 0)
     # The variance that rounding to bins adds.
     rounding = delta**2 / (2 * math.pi * math.e)
-    return math.hypot(error, optimism / 2), math.log((variance + rounding) / (least + rounding)) / 4
+    smooth = math.log((variance + rounding) / (least + rounding)) / 4
+    return math.hypot(error, optimism / 2), math.hypot(
+        smooth, _roughness(spectrum, delta, optimism)
+    )
+
+
+def _roughness(spectrum: Spectrum, delta: float, variance: float) -> float:
+    """Return how far H_Delta[E] moves as noise in ln p(s) takes likely states to other bins."""
+    log_mass = spectrum.log_degeneracy - spectrum.energy
+    likely = log_mass > log_mass.max() - _NEGLIGIBLE
+    log_ways, energy = spectrum.log_degeneracy[likely], spectrum.energy[likely]
+    # The noise of a level's many states averages out, but for a state and its mirror image.
+    spread, rng = np.sqrt(variance * np.exp(-(log_ways - math.log(2)).clip(min=0))), stream(0)
+
+    def relevance(moved: Array) -> float:
+        surprise = moved + np.logaddexp.reduce(log_ways - moved)
+        bins = np.rint(surprise / delta)
+        return entropy(
+            np.bincount((bins - bins.min()).astype(np.intp), np.exp(log_ways - surprise))
+        )
+
+    moved = [relevance(energy + spread * rng.normal(size=len(energy))) for _ in range(_TRIALS)]
+    return math.sqrt(np.mean(np.subtract(moved, relevance(energy)) ** 2))
 
 
 def captured_share(

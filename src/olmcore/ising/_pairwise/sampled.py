@@ -76,7 +76,7 @@ def fit_by_sampling(
     # Enough to make the chains' noise small beside the data's, within reason.
     first = steps or min(max(math.ceil(24 * problem.sample.size / _CHAINS), 150), 2000)
     parameters = _first_fit(problem, seed, threads)
-    groups, rounds = _on_data(problem.sample, seed, "refine"), []
+    groups, rounds = _on_data(problem.sample, seed, "refine"), list[tuple[float, Solution]]()
     clock = Clock(time_limit=seconds)
     for n_sweeps, stretch in _ROUNDS:
         steps = stretch * first

@@ -127,6 +127,9 @@ class _Sampler:
             for run, start in enumerate([*starts, *[None] * (N_RUNS // 4)])
         ]
 
+    def _jumps(self) -> Array:
+        return np.asarray(np.sum([run.jumps for run in self._runs], axis=0))
+
     def sample(self, ladder: Array, length: int, cells: Cells | None) -> tuple[Profile, Array]:
         """Return the profile of one round, and each run's tally."""
         jumps = plan_jumps(
@@ -140,7 +143,7 @@ class _Sampler:
                 cells.tally(energies, tallies[task[0]])
             return Profile.of(energies)
 
-        profiles, before = [], sum(run.jumps for run in self._runs)
+        profiles, before = [], self._jumps()
         calls = [min(self._call, length - start) for start in range(0, length, self._call)]
         for n_sweeps in calls:
             tasks = [(run, n_sweeps) for run in range(N_RUNS)]
@@ -149,7 +152,7 @@ class _Sampler:
         profile = Profile.pooled(profiles, calls)
 
         slowest = profile.r_hat.argmax()
-        offered, taken = (sum(run.jumps for run in self._runs) - before)[:, slowest]
+        offered, taken = (self._jumps() - before)[:, slowest]
         share = taken * jumps.counts[slowest] / max(offered, 1)
         factor = 4 if share < _FEW_TAKEN else 0.5 if share > _MANY_TAKEN else 1
         most = max(min(length // 128, 4 * self._call), 1)
