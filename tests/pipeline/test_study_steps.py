@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from olmcore import InputError
+from olmcore import InputError, OlmcoreWarning
 from olmcore._engine.config import load_config
 from olmcore._engine.job import Job
 from olmcore._engine.runner import run_job
@@ -274,10 +274,16 @@ def test_what_cannot_be_trusted_never_wins(n_failed, why):
 
 def test_a_machine_that_fails_its_check_is_marked(tables_of_bits):
     pd.concat([tables_of_bits] * 8).sample(frac=1, random_state=0).to_csv("table.csv", index=False)
-    table = summarise(train(learning_rate=[0.1, 8], schedule="constant", epochs=3, seeds=[0, 1])[0])
+    with pytest.warns(OlmcoreWarning):
+        runs, _ = train(
+            method=["auto", "pcd"], learning_rate=8, schedule="constant", seeds=[0, 1], epochs=3
+        )
+    table = summarise(runs)
     assert table[["converged", "n_failed"]].to_numpy().tolist() == [[True, 0], [False, 2]]
     assert pd.read_csv("machines.csv")["reason"].notna().tolist() == [False, False, True, True]
-    assert "failed its check against the data: a (learning_rate 8" in Path("verdict").read_text()
+    assert (
+        "failed its check against the data: a (training_method pcd)" in Path("verdict").read_text()
+    )
 
 
 def test_seeds_that_end_at_different_epochs_share_their_final_row(tables_of_bits):
