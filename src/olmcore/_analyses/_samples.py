@@ -72,8 +72,8 @@ def report_samples(curve: RelevanceCurve, unit: str) -> Report:
         hidden += [*_TOO_WIDE, "frequencies", "null_relevance_sd"]
         hidden += [f"{key}_ties" for key in winners if len(values[f"{key}_ties"]) == 1]
         shown = None
-        for said in dict.fromkeys(each.rows for each in curve.results if each.rows):
-            note(said)
+        if curve.results[-1].rows:
+            note(curve.results[-1].rows)
     draw = partial(_draw, curve, unit)
     return Report(values | {"results": rows}, summary, draw, hidden=hidden, shown=shown)
 

@@ -25,6 +25,7 @@ __all__ = ["Rows", "Split", "arrange_rows", "number_groups", "widening"]
 
 # A table that is shorter than this many memories cannot show its own error.
 _FEWEST_MEMORIES = 30
+_FAINT_MEMORIES = 201
 _ORDERLESS = "The rows are sorted or counted, so they are taken as independent."
 
 
@@ -176,4 +177,6 @@ def _in_order(series: Series) -> Rows:
         f"{n_rows:,} rows), so they cannot show their own error. Record for longer, name "
         f"their groups, or, if they were only sorted, give {argument('independent', True)}."
     ) * (n_rows < _FEWEST_MEMORIES * plain)
-    return Rows("blocks", _blocks_said(memory), n_rows, memory=memory, doubt=doubt)
+    # A faint drift in a corner of the table is not worth the noise of the fewest blocks.
+    allowed = max(plain, min(memory, n_rows / _FAINT_MEMORIES), 1.0)
+    return Rows("blocks", _blocks_said(memory), n_rows, memory=min(memory, allowed), doubt=doubt)

@@ -145,8 +145,8 @@ class Rows(Result):
             return mean, math.inf
         misses = np.bincount(self.units, mass * (given - mean)) / total
         variance = float((misses**2 / (1 - shares)).sum())
-        # These values may forget sooner than the slowest part of the table.
-        own = min(self.memory and find_dependence(Series([given[:, None]])).memory, self.memory)
+        # These values may forget sooner or later than the table.
+        own = self.memory and find_dependence(Series([given[:, None]])).memory
         return mean, math.sqrt(variance) * self._widening(own)
 
     def resample(self, rng: np.random.Generator) -> Array:
