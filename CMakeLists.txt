@@ -28,7 +28,7 @@ set(kernel_flags -Wall -Wextra -ffp-contract=fast -fno-math-errno)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   # gcc would reorder these kernels' long sums until they no longer fit the registers.
   set(rbm "${source_root}/olmcore/rbm/_kernels")
-  set_source_files_properties("${rbm}/_descend_panels_kernel.c" "${rbm}/_anneal_kernel.c" "${rbm}/_gibbs_sweep_kernel.c"
+  set_source_files_properties("${rbm}/_descend_panels_kernel.c" "${rbm}/_gibbs_kernel.c"
     PROPERTIES COMPILE_OPTIONS "-fno-tree-reassoc;-fno-tree-ter")
 endif()
 

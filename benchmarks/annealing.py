@@ -7,10 +7,12 @@ import _harness
 import numpy as np
 
 from olmcore import data
+from olmcore._montecarlo.budget import Clock, Context
 from olmcore.rbm import RBM, RBMParameters, measure_spectrum
 from olmcore.rbm._model.observables import hidden_probabilities
-from olmcore.rbm._sampling.path import Path, Walkers
-from olmcore.rbm._sampling.tempering import Context, Meter
+from olmcore.rbm._sampling.chains import Chains
+from olmcore.rbm._sampling.machine import Machine
+from olmcore.rbm._sampling.path import BySweeps
 
 CHAINS = 128
 TIMES = np.linspace(0, 1, 201)
@@ -43,9 +45,9 @@ def numpy_annealing(model: RBMParameters, visible: np.ndarray, hidden: np.ndarra
     return log_weights
 
 
-def our_annealing(path: Path) -> None:
+def our_annealing(path: BySweeps) -> None:
     """Anneal as many chains through as many steps, on one thread."""
-    Walkers.at_start(path, CHAINS, Context(np.random.default_rng(0), 1, Meter(None))).walk(TIMES)
+    Chains.at_start(path.rungs, CHAINS, Context(np.random.default_rng(0), 1, Clock())).walk(TIMES)
 
 
 def rows(large: bool) -> Iterator[_harness.Row]:
@@ -55,7 +57,9 @@ def rows(large: bool) -> Iterator[_harness.Row]:
     model = machine.fit(images).parameters_
     visible = images.mean(axis=0).clip(1e-4)
     means = visible, hidden_probabilities(model, images[:2000]).mean(axis=0).clip(1e-4, 1 - 1e-4)
-    ours = partial(our_annealing, Path.keeping(model, *means))
+    shared = Machine(model)
+    row = [layer.flatten(each, 0.5) for layer, each in zip(shared.layers.both, means, strict=True)]
+    ours = partial(our_annealing, BySweeps.keeping(shared, np.concatenate(row)))
     seconds, peer_seconds = _harness.in_turns(ours, partial(numpy_annealing, model, *means), 5, 3)
     yield _harness.Row(
         f"{len(TIMES) - 1} steps of annealing for {CHAINS} chains, 784 x 500",

@@ -8,10 +8,10 @@ import numpy as np
 
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.ais import estimate_log_z
+from olmcore.rbm._sampling.chains import gibbs
 from olmcore.rbm._sampling.sample import sample
-from olmcore.rbm._sampling.tempering import Context, Meter, TemperedModel, quenched_states
-from olmcore.rbm._training.train import train
 from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.train import train
 
 CHAINS = 256
 SWEEPS = 2000
@@ -19,7 +19,7 @@ SAMPLES = 60_000
 
 
 @np.errstate(over="ignore")
-def numpy_gibbs(model: RBMParameters) -> None:
+def numpy_gibbs(model: RBMParameters, chains: int, sweeps: int) -> None:
     """Block Gibbs sweeps in single precision, in place wherever NumPy allows."""
     rng = np.random.default_rng(0)
     down = -model.weights.astype(np.float32)
@@ -27,8 +27,8 @@ def numpy_gibbs(model: RBMParameters) -> None:
         (down, model.visible_bias.astype(np.float32)),
         (np.ascontiguousarray(down.T), model.hidden_bias.astype(np.float32)),
     ]
-    states = np.zeros((CHAINS, model.n_hidden), np.float32)
-    for matrix, bias in layers * SWEEPS:
+    states = np.zeros((chains, model.n_hidden), np.float32)
+    for matrix, bias in layers * sweeps:
         odds = states @ matrix
         odds -= bias
         np.exp(odds, out=odds)
@@ -37,27 +37,36 @@ def numpy_gibbs(model: RBMParameters) -> None:
         states = np.less(odds, 1, out=odds)
 
 
-def our_gibbs(model: RBMParameters) -> None:
-    """The same sweeps, with the time to build their tables."""
-    context = Context(np.random.default_rng(0), 1, Meter(None))
-    quenched_states(TemperedModel.of(model), CHAINS, SWEEPS, context)
+def our_gibbs(model: RBMParameters, chains: int, sweeps: int) -> None:
+    """The same sweeps, with the time to round the weights."""
+    starts = np.zeros((chains, model.n_hidden), np.uint8)
+    gibbs(model, sweeps, np.random.default_rng(0), hidden=starts)
+
+
+def sweep_row(model: RBMParameters, chains: int, sweeps: int, kind: str = "") -> _harness.Row:
+    """Time both on one core."""
+    ours, peer = (partial(each, model, chains, sweeps) for each in (our_gibbs, numpy_gibbs))
+    seconds, peer_seconds = _harness.in_turns(ours, peer, 5)
+    return _harness.Row(
+        f"{sweeps:,} Gibbs sweeps of {chains:,} chains, {model.n_visible} x {model.n_hidden}{kind}",
+        seconds,
+        "float32 NumPy",
+        peer_seconds,
+        _harness.seconds_by_path(ours),
+        note=f"{seconds / chains / sweeps * 1e9:.0f} ns a sweep",
+    )
+
+
+def dense_model(n_visible: int, n_hidden: int) -> RBMParameters:
+    """Half of the units are on, and nearly half flip at each sweep: the dearest case."""
+    weights = np.random.default_rng(0).normal(0, 0.05, (n_hidden, n_visible))
+    return RBMParameters(weights, -weights.sum(axis=1) / 2, -weights.sum(axis=0) / 2)
 
 
 def model_rows(model: RBMParameters) -> Iterator[_harness.Row]:
     """Yield the measurements on one model."""
     size = f"n = {model.n_hidden}"
-    paths = _harness.seconds_by_path(partial(our_gibbs, model))
-    seconds, peer_seconds = _harness.in_turns(
-        partial(our_gibbs, model), partial(numpy_gibbs, model), 5
-    )
-    yield _harness.Row(
-        f"{SWEEPS:,} Gibbs sweeps of {CHAINS} chains, {size}",
-        seconds,
-        "float32 NumPy",
-        peer_seconds,
-        paths,
-        note=f"{seconds / CHAINS / SWEEPS * 1e9:.0f} ns a sweep",
-    )
+    yield sweep_row(model, CHAINS, SWEEPS)
 
     draw = partial(sample, model, SAMPLES, method="mcmc", threads=1)
     drawn = draw()
@@ -77,7 +86,9 @@ def model_rows(model: RBMParameters) -> Iterator[_harness.Row]:
 
 
 def rows(large: bool) -> Iterator[_harness.Row]:
-    """Yield the times for machines trained on reduced MNIST, for longer if `large`."""
+    """Yield the times for dense machines, and for those trained on reduced MNIST, for longer if `large`."""
+    for shape in ((700, 120), (600, 400)):
+        yield sweep_row(dense_model(*shape), 1000, 100, ", half on")
     data = _harness.reduced_mnist()
     for n_hidden in (20, 70):
         settings = TrainingSettings(n_hidden, epochs=300 if large else 20)

@@ -1,17 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sampling_support import hidden_distribution, random_model, two_wells
 
 from olmcore._errors import InputError
-from olmcore.rbm import measure_spectrum
 from olmcore.rbm._io.files import load_model
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._sampling import ais as _ais
 from olmcore.rbm._sampling.ais import estimate_log_z
-from olmcore.rbm._sampling.bracket import LogZEstimate, judge
-from olmcore.rbm._sampling.path import KNOTS, Path
 
 
 def test_agrees_with_the_exact_value(cpu_path):
@@ -51,8 +45,8 @@ def test_independent_units_of_any_number():
 
 @pytest.mark.parametrize("max_steps", [1, 5, 100])
 def test_a_short_run_is_flagged_and_its_error_bar_widens(max_steps):
-    model = two_wells(8, 30, 1.0, tilt=3)
-    found = estimate_log_z(model, max_steps=max_steps)
+    model = random_model(12, 40)
+    found = estimate_log_z(model, max_steps=max_steps, tolerance=0.005)
     assert not found.converged and found.steps == max_steps and "tolerance" in found.reason
     assert abs(found.log_z - hidden_distribution(model)[1]) < 4 * found.error
 
@@ -70,45 +64,16 @@ def test_bad_settings_are_refused(bad):
         estimate_log_z(random_model(2, 2), **bad)
 
 
-def test_a_mode_that_annealing_misses_is_reported():
-    # Most of the weight lies where all units are on, and one step of annealing never gets there.
+def test_a_mode_that_one_step_cannot_reach_still_enters_the_bracket():
+    # Most of the weight lies where all units are on.
     model = RBMParameters(np.full((30, 30), 4.0), np.full(30, -3.0), np.full(30, -116.0))
     found = estimate_log_z(model, max_steps=1)
-    assert not found.converged and "missed a mode" in found.reason
-    assert found.log_z + found.error >= 30
+    assert found.upper >= 30 and found.lower > 29
 
 
-@pytest.fixture
-def stranded(monkeypatch):
-    """Make the reverse chains seem to come from a mode that annealing never finds."""
-    monkeypatch.setattr(
-        _ais, "judge", lambda ahead, back, *rest: judge(ahead, [v + 30 for v in back], *rest)
+def test_an_estimate_in_doubt_shows_only_its_bracket():
+    found = estimate_log_z(random_model(10, 20), chains=128, max_steps=100, tolerance=1e-4)
+    assert "Nothing points to a missed mode" in found.reason
+    assert (
+        repr(found) == f"LogZEstimate(from {found.lower:.6g} to {found.upper:.6g}, not converged)"
     )
-
-
-def test_a_straight_path_that_finds_less_is_given_up(stranded, monkeypatch):
-    tried, detour = [], 1000 * np.sin(np.pi * KNOTS)[:, None].round(9) * np.ones(30)
-    monkeypatch.setattr(Path, "straightened", lambda path: tried.append(1) or path.shifted(detour))
-    model = random_model(10, 20, 0.5)
-    found = estimate_log_z(model, tolerance=0.5, chains=128, max_steps=1000)
-    assert tried and found.steps == 1000
-    assert found.log_z == pytest.approx(hidden_distribution(model)[1], abs=0.03)
-
-
-def test_draws_are_doubted_only_if_annealing_missed_something(request):
-    options = {"method": "estimate", "chains": 128, "max_sweeps": 100, "tolerance": 1e-4}
-    reason = measure_spectrum(random_model(10, 20), **options).reason
-    assert "Nothing points to a missed mode" in reason and "H[s]" not in reason
-    request.getfixturevalue("stranded")
-    reason = measure_spectrum(random_model(10, 20), **options).reason
-    assert "off by more than their errors" in reason and "Nothing points" not in reason
-
-
-def test_a_converged_round_cannot_undo_a_far_higher_one():
-    def round_at(log_z, converged):
-        estimate = replace(LogZEstimate.known(log_z, 0.1), converged=converged)
-        return _ais.Annealed(estimate, None, None, 0.0)
-
-    earlier, near, trapped = round_at(584, False), round_at(583, True), round_at(564, True)
-    assert _ais._better(earlier, near) is near
-    assert _ais._better(earlier, trapped) is earlier

@@ -10,8 +10,8 @@ from olmcore import InputError, OlmcoreWarning
 from olmcore.data import locate, read_idx
 from olmcore.rbm import RBM, RBMParameters
 from olmcore.rbm._exact.spectrum import log_partition
-from olmcore.rbm._training.table import BinaryRows, _mean_field_log_z
 from olmcore.rbm._training.epochs import Epochs
+from olmcore.rbm._training.table import BinaryRows, _mean_field_log_z
 
 MEANS = np.array([[0.9] * 4 + [0.1] * 4, [0.1] * 4 + [0.9] * 4])
 

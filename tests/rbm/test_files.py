@@ -3,8 +3,8 @@ import pytest
 
 from olmcore import InputError
 from olmcore.rbm._io.files import load_model, load_trajectory, save_trajectory
-from olmcore.rbm._training.train import train
 from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.train import train
 
 PLAIN = {"weights": np.ones((2, 3)), "hidden_bias": np.zeros(2), "visible_bias": np.zeros(3)}
 

@@ -8,6 +8,7 @@ from sampling_support import hidden_distribution, random_model, shuffled_product
 from scipy.special import entr
 
 from olmcore import InputError, OlmcoreWarning
+from olmcore._montecarlo.budget import Clock
 from olmcore.measures import ideal_relevance
 from olmcore.rbm import (
     RBM,
@@ -19,7 +20,6 @@ from olmcore.rbm import (
     measure_spectrum,
     measure_trajectory,
 )
-from olmcore.rbm._sampling.budget import Clock
 
 NAMES = ("log_z", "resolution", "relevance")
 SMALL = {"method": "estimate", "chains": 128, "n_samples": 2000, "threads": 1}
@@ -115,11 +115,12 @@ def test_threads_change_nothing():
     assert first.to_frame().equals(second.to_frame())
 
 
-def test_a_short_run_says_so_and_its_errors_still_cover():
-    model = two_wells(10, 30, 1.0, tilt=3)
+def test_a_short_run_gives_a_bracket_and_no_entropies():
+    model = random_model(12, 40)
     found = measure_spectrum(model, max_sweeps=3, **SMALL)
     assert not found.converged and "After 3 steps" in found.reason
-    assert np.abs(misses(found, truth_of(model))[:2]).max() < 3
+    assert found.log_z_lower < truth_of(model)["log_z"] < found.log_z_upper
+    assert np.isnan([found.resolution, found.relevance]).all() and "H[s]" not in repr(found)
     assert "too few" in measure_spectrum(random_model(20, 20), 1e-3, **SMALL).reason
 
 
@@ -134,12 +135,25 @@ def test_a_time_limit_returns_the_estimate_so_far(monkeypatch):
     assert abs(found.log_z - truth_of(model)["log_z"]) < 4 * found.error
 
 
+def test_a_time_limit_also_bounds_the_choice_to_enumerate():
+    assert measure_spectrum(random_model(36, 60, 0.1), time_limit=2).method == "estimate"
+    assert measure_spectrum(random_model(12, 60, 0.1), time_limit=2).method == "exact"
+
+
+def test_units_without_weights_are_summed_out():
+    core, idle = random_model(6, 50), RBMParameters(np.zeros((10, 1)), np.ones(10), [0])
+    model, truth = shuffled_product([core] + [idle] * 9, 0.5)
+    found = measure_spectrum(model)
+    assert found.log_z == pytest.approx(truth["log_z"]) and found.log_z_error == 0
+    assert abs(found.resolution - truth["resolution"]) < 4 * found.resolution_error < 0.1
+
+
 def test_small_and_large_machines_share_a_trajectory_interface():
     for n_hidden, method in ((5, "exact"), (40, "estimate")):
         trajectory = Trajectory((1.0,), (random_model(n_hidden, 40, 0.2),))
-        (row,) = measure_trajectory(trajectory, method="auto", chains=128)
+        (row,) = measure_trajectory(trajectory, chains=128)
         assert (row.method, row.delta, row.resolution) == (method, 0.5, row.spectrum.resolution)
-    (sampled,) = measure_trajectory(trajectory, n_samples=3000, chains=128)
+    (sampled,) = measure_trajectory(trajectory, method="sample", n_samples=3000, chains=128)
     assert sampled.resolution <= math.log(3000) + 1e-9 < row.resolution
     assert sampled.spectrum.resolution == pytest.approx(row.resolution, abs=0.4)
 

@@ -7,9 +7,9 @@ from scipy.special import expit
 
 from olmcore._native import cpu
 from olmcore.rbm._kernels import _descend
-from olmcore.rbm._training.table import BinaryRows
 from olmcore.rbm._training.checkpoint import TrainingState
 from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.table import BinaryRows
 
 PANEL, BLOCK = 32, 64
 NAMES = ("weights", "hidden_bias", "visible_bias", "means", "chains")

@@ -5,18 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from rbm.potts_twin import hidden_log_weights, joint, random_potts, sequence_numbers
-from rbm.spectrum_twin import state_numbers
-from scipy.special import expit, softmax
+from olmcore.rbm._training.potts_rows import PottsRows
+from rbm.potts_twin import joint, random_potts, sequence_numbers
+from scipy.special import expit
 from scipy.stats import chisquare
 
 from olmcore import InputError, OlmcoreWarning
-from olmcore.rbm import RBM, RBMParameters, generate, sample, sequence_weights
+from olmcore.rbm import RBM, RBMParameters, generate, sequence_weights
 from olmcore.rbm._model.letters import as_codes
-from olmcore.rbm._sampling.diagnostics import unpack
-from olmcore.rbm._sampling.tempering import Chains, Context, Meter, TemperedModel
+from olmcore.rbm._sampling.indicators import unpack
 from olmcore.rbm._training.checkpoint import TrainingState
-from olmcore.rbm._training.potts_rows import PottsRows
 from olmcore.rbm._training.settings import TrainingSettings
 
 
@@ -203,19 +201,6 @@ def test_generated_sequences_follow_the_joint_distribution(cpu_path, method):
     made = generate(model, 16_000, method=method)
     assert made.converged
     assert_follows(sequence_numbers(model, made.states), joint(model).sum(axis=0))
-
-
-@pytest.mark.parametrize("matched", [False, True])
-def test_tempered_chains_follow_the_model(cpu_path, matched):
-    model, rng = random_potts(4, 17, 5, 0.4), np.random.default_rng(0)
-    tempered = TemperedModel.of(model)
-    if matched:
-        tempered = tempered.matched_to(sample(model, 20).states[:, :1])
-    starts = np.zeros((512, 4, 1), np.uint8)
-    chains = Chains(tempered, starts, np.linspace(0, 1, 4), Context(rng, 1, Meter(None)))
-    states = unpack(chains.advance(100, 20)[1:].reshape(-1, 1), 4)
-    assert chains.round_trips > 512
-    assert_follows(state_numbers(states), softmax(hidden_log_weights(model)))
 
 
 def test_chains_from_data_converge_only_if_they_mix():

@@ -10,10 +10,10 @@ from scipy.special import expit, logsumexp
 
 from olmcore import InputError, OlmcoreWarning
 from olmcore.rbm._training import checkpoint as _checkpoint
-from olmcore.rbm._training.table import BinaryRows
 from olmcore.rbm._training.checkpoint import TrainingState
-from olmcore.rbm._training.train import train
 from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.table import BinaryRows
+from olmcore.rbm._training.train import train
 
 TILE = 30
 

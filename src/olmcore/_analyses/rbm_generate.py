@@ -56,7 +56,8 @@ class GenerateFromRBM(Generates, Analysis, ReadsBits):
     )
     data: Path | None = option(
         None,
-        "Compare the samples' means and correlations with these data; by default, with --start's.",
+        "Data from which to search for the machine's modes too, and whose means and correlations "
+        "the samples' are compared with; by default, --start's.",
         metavar="FILE",
     )
 
@@ -78,7 +79,9 @@ class GenerateFromRBM(Generates, Analysis, ReadsBits):
             starts = read(self.start) if self.data else rows
         settings = self.pick("sweeps", "method", "max_sweeps", "seed", "threads")
         with progress_bar("Generating") as progress:
-            made = generate(parameters, self.samples, start=starts, progress=progress, **settings)
+            made = generate(
+                parameters, self.samples, data=rows, start=starts, progress=progress, **settings
+            )
         if not (made.converged or self.start):
             note("To begin the chains on data instead, give --start.")
         moments = None if rows is None else _compare(trajectory, made, rows, self.threads)

@@ -74,7 +74,7 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
         bits = read_visible(self.data, self.reader, trajectory, self.weights)
         settings = self.pick("method", "max_sweeps", "seed", "threads")
         with progress_bar("Sampling") as progress:
-            drawn = sample(parameters, self.samples, progress=progress, **settings)
+            drawn = sample(parameters, self.samples, data=bits, progress=progress, **settings)
         counted = sample_relevance(drawn.states)
         _warn_of_singletons(counted)
         null = sample_relevance(shuffle_columns(drawn.states, stream(self.seed, "null")))

@@ -23,7 +23,6 @@ from olmcore._errors import InputError
 from olmcore._storage.tables import write_csv
 from olmcore.rbm import RBMSpectrum, SnapshotMeasures, measure_spectrum, measure_trajectory
 from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
-from olmcore.rbm._history import DEFAULT_MAX_EXACT_HIDDEN
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._measure import DEFAULT_SAMPLES, DEFAULT_TOLERANCE, METHODS
 from olmcore.rbm._spectrum_result import LEVEL_COLUMNS
@@ -41,7 +40,7 @@ class SpectrumOfRBM(Annealed, Analysis, ReadsBits):
     --delta, beside the ideal limit and a null of independent units. A small model is enumerated,
     which takes twice as long with each hidden unit. A large one is estimated by annealing, with
     standard errors: trust them only if the result says converged. --all gives the learning
-    trajectory, and with --method auto that is in the same quantities at any size.
+    trajectory, in the same quantities at any size.
     """
 
     notes = """\
@@ -62,8 +61,8 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
     )
     method: str | None = option(
         None,
-        "Enumerate, estimate, or choose by the size (auto, the default). With --all the default "
-        "is sample, which gives a large model's snapshots a sample's H[s] and H[k] instead.",
+        "Enumerate, estimate, or choose by the size (auto, the default). With --all, sample gives "
+        "the snapshots that are not enumerated a sample's H[s] and H[k] instead.",
         choices=[*METHODS, "sample"],
         budget=True,
     )
@@ -71,8 +70,7 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
     all: bool = option(False, "Measure every snapshot or checkpoint, not only the last.")
     max_exact_hidden: int | None = option(
         None,
-        f"Enumerate up to this many hidden units; by default {MAX_EXACT_UNITS}, or with --all "
-        f"{DEFAULT_MAX_EXACT_HIDDEN}.",
+        f"Enumerate up to this many hidden units; by default {MAX_EXACT_UNITS}.",
         minimum=0,
         maximum=MAX_EXACT_UNITS,
     )

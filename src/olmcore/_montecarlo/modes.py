@@ -13,8 +13,9 @@ Array = NDArray[np.float64]
 Bits = NDArray[np.uint8]
 Index = NDArray[np.intp]
 
-# In standard errors: of the bit that differs most, and of the root mean square over those that vary.
+# In standard errors: of the bit that differs most, and on average over those that vary.
 _ONE_BIT_APART, _ALL_BITS_APART = 5.0, 1.6
+_OUT_OF_REACH = 1e9
 
 
 def scatter(rng: np.random.Generator, n_rows: int, width: int) -> Bits:
@@ -59,9 +60,13 @@ def same_law(first: Array, second: Array, n_copies: int) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """A product law for each row of `means`, which lie strictly between 0 and 1."""
+    """A product law for each row of `means`, which lie strictly between 0 and 1.
+
+    A law claims no row whose ln q is below its entry of `floors`, unless no other law does.
+    """
 
     means: Array
+    floors: Array | float = -np.inf
 
     def log_laws(self, bits: Bits) -> Array:
         """Return ln q_k of each row, with a column for each law k."""
@@ -71,4 +76,12 @@ class Mixture:
     def log_membership(self, bits: Bits) -> Array:
         """Return ln q_k / sum q. These shares add up to 1, so they cut any sum into strata."""
         laws = self.log_laws(bits)
+        laws -= _OUT_OF_REACH * (laws < self.floors)
         return np.asarray(laws - np.logaddexp.reduce(laws, axis=1, keepdims=True))
+
+
+def floor_of(means: Array, members: Bits) -> float:
+    """Return a ln q that the states of a mode very seldom fall below, given some fresh ones."""
+    laws = Mixture(means[None]).log_laws(members)
+    # In a sharp mode, one rare flip costs about as much as this least spread.
+    return float(laws.mean() - 6 * max(laws.std(), 5))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,8 @@ from olmcore.measures._boltzmann import averages
 from olmcore.models._laws import Effort, IsingLaw, measure_near_unit_coupling
 from olmcore.models._populations import Stage, anneal, count_states
 from olmcore.rbm._exact.spectrum import exact_spectrum
+from olmcore.rbm._measure import equilibrium
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._sampling.ais import anneal as anneal_log_z
-from olmcore.rbm._sampling.budget import Budget, Clock
-from olmcore.rbm._sampling.diagnostics import unpack
-from olmcore.rbm._sampling.draws import continue_chains
 from olmcore.rbm._sampling.flips import LARGEST_WEIGHT
 
 _POPULATIONS = 16
@@ -130,13 +127,12 @@ def _annealed_levels(
     meet a phase that is too rare at T = 1 to be drawn, and that the first never reach.
     """
     seed, threads, limit, progress = effort
-    budget, clock = Budget.of(model, 0.1, limit), Clock(progress, math.inf)
-    annealed = anneal_log_z(model, rows, budget, seed, threads, clock)
-    draws, log_z = continue_chains(annealed, 10_000, budget, clock), annealed.estimate
+    options: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+    draws, log_z = equilibrium(model, data=rows, max_sweeps=limit, **options)
     if doubt := " ".join(filter(None, (log_z.reason, draws.doubt))):
         unknown = States(np.zeros(1), np.zeros(1))
         return Levels(unknown, model.n_hidden, (unknown,), math.nan, math.nan, doubt)
-    states, groups = unpack(draws.states, model.n_hidden), draws.groups
+    states, groups = draws.hidden, draws.groups
     affordable = _STAGE_WORK // (_POPULATIONS * (model.weights.size + 200 * model.n_hidden))
     size = min(max(affordable, 32), 256)
     sweeps, done = min(max(affordable // size, 2), 4), count(1)

@@ -24,8 +24,6 @@ from olmcore.rbm._sampling.draws import Draws
 from olmcore.rbm._sampling.sample import sample
 from olmcore.rbm._spectrum_result import RBMSpectrum
 
-DEFAULT_MAX_EXACT_HIDDEN = 26
-
 
 @dataclass(frozen=True, repr=False)
 class SnapshotMeasures(Result):
@@ -90,8 +88,8 @@ def measure_trajectory(
     delta: float = 0.5,
     *,
     data: ArrayLike | None = None,
-    method: Literal["auto", "exact", "estimate", "sample"] = "sample",
-    max_exact_hidden: int = DEFAULT_MAX_EXACT_HIDDEN,
+    method: Literal["auto", "exact", "estimate", "sample"] = "auto",
+    max_exact_hidden: int = MAX_EXACT_UNITS,
     n_samples: int = DEFAULT_SAMPLES,
     max_sweeps: int | None = None,
     tolerance: float | None = None,
@@ -126,7 +124,7 @@ def measure_trajectory(
     >>> import numpy as np
     >>> from olmcore.rbm import RBM, measure_trajectory
     >>> machine = RBM(3, epochs=4, snapshots=2).fit(np.eye(6))
-    >>> [row.method for row in measure_trajectory(machine, method="auto")]
+    >>> [row.method for row in measure_trajectory(machine)]
     ['exact', 'exact']
     """
     trajectory = getattr(model, "trajectory_", model)

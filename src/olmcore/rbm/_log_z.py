@@ -1,5 +1,6 @@
 """ln Z of a model of any size: summed exactly where that is quick, and annealed elsewhere."""
 
+import math
 import warnings
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import OlmcoreWarning
+from olmcore._montecarlo.budget import Clock
 from olmcore._native.threads import Progress
 from olmcore.measures._energies import require_finite
 from olmcore.rbm._exact.enumeration import enumeration_cost
@@ -16,19 +18,27 @@ from olmcore.rbm._model.observables import visible_log_weight
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.ais import anneal
 from olmcore.rbm._sampling.bracket import LogZEstimate
-from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget, Clock
+from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget
 
 # States of the smaller layer x units of the larger: 25 x 1,024 units, a few seconds' work.
 _QUICK_SUM = 2**35
+# The same in a second, for a spectrum on one slow core. A count keeps the choice repeatable.
+_SUM_PER_SECOND = 2**31
 
 # The last ln Z of each model that was scored, behind the settings that gave it. Parameters are
 # read-only, so an entry cannot go stale.
 _SCORED: WeakKeyDictionary[RBMParameters, tuple[object, LogZEstimate]] = WeakKeyDictionary()
 
 
-def is_quick_to_sum(parameters: RBMParameters) -> bool:
-    """Tell whether the exact ln Z takes a few seconds at most."""
-    return enumeration_cost(parameters) <= _QUICK_SUM
+def is_quick_to_sum(parameters: RBMParameters, time_limit: float = math.inf) -> bool:
+    """Tell whether the exact ln Z takes a few seconds at most, and fits the time limit."""
+    work = enumeration_cost(parameters)
+    return work <= _QUICK_SUM and fits_in_time(work, time_limit)
+
+
+def fits_in_time(work: float, time_limit: float) -> bool:
+    """Tell whether so many states x units can be listed in time, or as soon as be estimated."""
+    return work <= _SUM_PER_SECOND * max(time_limit, 0.1)
 
 
 def find_log_z(
@@ -47,7 +57,7 @@ def find_log_z(
     """Return ln Z, by default exactly if that is quick. An exact one has no error and no steps."""
     steps = max_sweeps and min(max_sweeps, STEP_LIMIT)
     budget = Budget.of(parameters, tolerance, steps, chains, time_limit)
-    if is_quick_to_sum(parameters) if exact is None else exact:
+    if is_quick_to_sum(parameters, budget.time_limit) if exact is None else exact:
         return LogZEstimate.known(log_partition(parameters, threads=threads, progress=progress))
     clock = Clock(progress, budget.time_limit)
     estimate = anneal(parameters, data, budget, seed, threads, clock).estimate

@@ -9,25 +9,26 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_integer
+from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.jackknife import Groups
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
+from olmcore._numerics import Array
 from olmcore.measures._energies import EnergyMeasures, summarise
 from olmcore.rbm._exact.draws import draw_after
 from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._exact.spectrum import as_deltas, enumerate_spectrum, log_partition
-from olmcore.rbm._log_z import is_quick_to_sum
+from olmcore.rbm._log_z import fits_in_time, is_quick_to_sum
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.observables import clamp, hidden_log_weight, hidden_probabilities
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
-from olmcore.rbm._model.units import Array
 from olmcore.rbm._sampling.ais import anneal
 from olmcore.rbm._sampling.bracket import LogZEstimate
-from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget, Clock
+from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget
 from olmcore.rbm._sampling.draws import MAX_SAMPLES, Draws, continue_chains, even_groups
+from olmcore.rbm._sampling.indicators import pack
 from olmcore.rbm._sampling.null import IndependentNull, independent_null
 from olmcore.rbm._sampling.sample import sample
-from olmcore.rbm._sampling.tempering import pack
 from olmcore.rbm._spectrum_result import BinnedSpectrum, RBMSpectrum
 
 METHODS = ("auto", "exact", "estimate")
@@ -70,7 +71,7 @@ def measure_spectrum(
     data : array_like, optional
         Rows as in training. They add the log-likelihood, H[s|x] and N(E), and help annealing.
     method, max_exact_hidden
-        "auto" is exact up to `max_exact_hidden` hidden units, and estimates beyond.
+        "auto" is exact up to `max_exact_hidden` hidden units, if that seems to fit `time_limit`.
     n_samples : int
         The least number of hidden states to draw.
     tolerance : float
@@ -110,22 +111,70 @@ def measure_spectrum(
     rows = None if data is None else as_visible(model, data)
 
     n_exact = max(n_samples, _EXACT_DRAWS)
-    if method == "exact" or (method == "auto" and parameters.n_hidden <= limit):
+    work = 2 ** min(parameters.n_hidden, 63) * parameters.visible_bias.size
+    fits = parameters.n_hidden <= limit and fits_in_time(work, budget.time_limit)
+    if method == "exact" or (method == "auto" and fits):
         exact, passes = enumerate_spectrum(parameters, deltas, rows, threads, progress)
         packed = pack(draw_after(passes, n_exact, stream(seed, "exact")))
         null = null_of(parameters, packed, even_groups(n_exact, 0), deltas[0], seed)
         return replace(exact, null=null)
-    if method == "auto" and is_quick_to_sum(parameters):
-        states = sample(parameters, n_exact, method="exact", seed=seed, threads=threads).states
-        draws = Draws.unweighted(parameters, states, 0)
+    if method == "auto" and is_quick_to_sum(parameters, budget.time_limit):
+        n_samples = n_exact
+    draws, log_z = _equilibrium(
+        parameters, rows, method, n_samples, budget, seed, threads, progress
+    )
+    return trusted(from_draws(parameters, deltas, draws, log_z, rows, seed))
+
+
+def trusted(spectrum: RBMSpectrum) -> RBMSpectrum:
+    """Return the spectrum, without its entropies unless it has converged."""
+    if spectrum.converged:
+        return spectrum
+    unknown = {"relevance": math.nan, "relevance_error": math.nan}
+    no_resolution = {"resolution": math.nan, "resolution_error": math.nan}
+    binned = tuple(replace(bins, **unknown) for bins in spectrum.binned)  # type: ignore[arg-type]
+    null = spectrum.null and replace(spectrum.null, converged=False, **unknown, **no_resolution)
+    return replace(spectrum, binned=binned, null=null, **no_resolution)  # type: ignore[arg-type]
+
+
+def equilibrium(
+    parameters: RBMParameters,
+    *,
+    data: NDArray[np.uint8] | None = None,
+    n_samples: int = DEFAULT_SAMPLES,
+    tolerance: float = DEFAULT_TOLERANCE,
+    chains: int | None = None,
+    max_sweeps: int | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> tuple[Draws, LogZEstimate]:
+    """Return weighted hidden states that stand for p(s), and ln Z: exact where that is quick."""
+    budget = Budget.of(parameters, tolerance, max_sweeps, chains, time_limit)
+    return _equilibrium(parameters, data, "auto", n_samples, budget, seed, threads, progress)
+
+
+def _equilibrium(
+    parameters: RBMParameters,
+    data: NDArray[np.uint8] | None,
+    method: str,
+    n_samples: int,
+    budget: Budget,
+    seed: int,
+    threads: int | None,
+    progress: Progress | None,
+) -> tuple[Draws, LogZEstimate]:
+    if method == "auto" and is_quick_to_sum(parameters, budget.time_limit):
+        states = sample(parameters, n_samples, method="exact", seed=seed, threads=threads).states
         log_z = LogZEstimate.known(log_partition(parameters, threads=threads))
-    else:
-        clock = Clock(progress, _ANNEALING_SHARE * budget.time_limit)
-        annealed = anneal(parameters, rows, budget, seed, threads, clock)
-        clock.time_limit = budget.time_limit
-        draws, log_z = continue_chains(annealed, n_samples, budget, clock), annealed.estimate
-        clock.finish()
-    return from_draws(parameters, deltas, draws, log_z, rows, seed)
+        return Draws.unweighted(parameters, states, 0), log_z
+    clock = Clock(progress, _ANNEALING_SHARE * budget.time_limit)
+    annealed = anneal(parameters, data, budget, seed, threads, clock)
+    clock.time_limit = budget.time_limit
+    draws = continue_chains(annealed, n_samples, budget)
+    clock.finish()
+    return draws, annealed.estimate
 
 
 def from_draws(
@@ -139,6 +188,13 @@ def from_draws(
     """Estimate the spectrum from draws and ln Z."""
     energies = log_z.log_z - draws.log_weights
     found = [summarise(energies, draws.groups, width, log_z.error) for width in deltas]
+    found = [
+        replace(
+            each,
+            relevance_error=math.hypot(each.relevance_error, draws.unseen_error(each.relevance)),
+        )
+        for each in found
+    ]
     clamped = likelihood = conditional_entropy = None
     if data is not None:
         _, log_weights, entropies = clamp(parameters, data)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._numerics import Array
 from olmcore._result import KnownNats, Nats, Result, Unit, Width
 from olmcore.measures._ideal import ideal_relevance
-from olmcore.rbm._model.units import Array
 from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.null import IndependentNull
 
@@ -102,7 +102,8 @@ class RBMSpectrum(Result):
     n_samples : int or None
         The hidden states behind an estimate.
     converged, reason
-        Whether the errors can be trusted, and if not, why.
+        Whether the errors can be trusted, and if not, why. H[s] and H[E] are then NaN, and ln Z
+        is to be read as its bracket.
 
     Examples
     --------
@@ -141,6 +142,8 @@ class RBMSpectrum(Result):
     @property
     def ideal_relevance(self) -> Nats:
         """H_Delta[E] of the ideal machine with 2^n states and this H[s]; NaN if there is none."""
+        if math.isnan(self.resolution):
+            return math.nan
         limit = ideal_relevance(self.resolution, self.n_hidden * math.log(2))
         limit -= math.log(self.binned[0].delta)
         # The formula needs energies that span several bins. Far from that, it falls below zero.
@@ -167,14 +170,16 @@ class RBMSpectrum(Result):
         return self.normalisation.upper
 
     def __repr__(self) -> str:
+        if not self.converged:
+            bracket = f"ln Z from {self.log_z_lower:.3f} to {self.log_z_upper:.3f}"
+            return f"RBMSpectrum({self.method}, {bracket}, not converged)"
         names = {"H[s]": "resolution", "H[E]": "relevance", "ln Z": "log_z"}
         parts = [
             f"{symbol} = {getattr(self, name):.3f}"
             + f" +- {getattr(self, f'{name}_error'):.3f}" * (self.method != "exact")
             for symbol, name in names.items()
         ]
-        doubt = "" if self.converged else ", not converged"
-        return f"RBMSpectrum({self.method}, {', '.join(parts)}{doubt})"
+        return f"RBMSpectrum({self.method}, {', '.join(parts)})"
 
     def to_frame(self) -> "pd.DataFrame":
         """Return a row for each bin of each delta."""

@@ -63,6 +63,16 @@ def require_enumerable(parameters: RBMParameters, remedy: str) -> None:
         )
 
 
+def without_idle_units(parameters: RBMParameters) -> tuple[RBMParameters, NDArray[np.bool_]]:
+    """Return the model without the hidden units that have no weights, and which those are."""
+    is_idle = ~parameters.weights.reshape(parameters.n_hidden, -1).any(axis=1)
+    is_idle[0] &= not is_idle.all()
+    if not is_idle.any():
+        return parameters, is_idle
+    kept = parameters.weights[~is_idle], parameters.hidden_bias[~is_idle]
+    return RBMParameters(*kept, parameters.visible_bias), is_idle
+
+
 def smaller_side(parameters: RBMParameters) -> RBMParameters:
     """Return a model with the same Z, whose hidden layer is the one that is best enumerated."""
     if parameters.is_potts or parameters.n_hidden <= parameters.n_visible:
@@ -72,7 +82,7 @@ def smaller_side(parameters: RBMParameters) -> RBMParameters:
 
 def enumeration_cost(parameters: RBMParameters) -> int:
     """Return the terms in the sum for Z: states of one layer x units or letters of the other."""
-    side = smaller_side(parameters)
+    side = smaller_side(without_idle_units(parameters)[0])
     return side.visible_bias.size << side.n_hidden
 
 

@@ -13,7 +13,7 @@ from olmcore._errors import InputError, require_positive
 from olmcore._native.threads import Progress
 from olmcore._numerics import entropy
 from olmcore.rbm._exact.energy_bins import MIN_DELTA, EnergyGrids, sparse_bins
-from olmcore.rbm._exact.enumeration import require_enumerable, smaller_side
+from olmcore.rbm._exact.enumeration import require_enumerable, smaller_side, without_idle_units
 from olmcore.rbm._exact.passes import Passes
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.observables import clamp
@@ -51,9 +51,11 @@ def log_partition(
     >>> round(log_partition(coins), 3)  # 5 ln 2
     3.466
     """
-    parameters = smaller_side(as_parameters(model))
+    whole = as_parameters(model)
+    core, is_idle = without_idle_units(whole)
+    parameters, idle = smaller_side(core), np.logaddexp(0, whole.hidden_bias[is_idle]).sum()
     require_enumerable(parameters, "Estimate ln Z by sampling, with estimate_log_z.")
-    return Passes(parameters, threads, progress, n_passes=1).sum_weights()[0]
+    return Passes(parameters, threads, progress, n_passes=1).sum_weights()[0] + float(idle)
 
 
 def exact_spectrum(

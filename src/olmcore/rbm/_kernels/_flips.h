@@ -20,6 +20,7 @@ typedef struct {
     const double *largest;     /* the largest |w| of each, at most 30 */
     const float *patience;     /* chain, sweep, tried unit: exponential random numbers */
     uint8_t *states;           /* chain, hidden unit */
+    double *rises;             /* for each chain, what its flips added to ln p(s), but for the hidden biases */
     float *scratch;            /* three rows */
 } flips_job;
 

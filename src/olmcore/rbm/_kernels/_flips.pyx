@@ -19,6 +19,7 @@ cdef extern from "_flips.h" nogil:
         const double *largest
         const float *patience
         uint8_t *states
+        double *rises
         float *scratch
 
     void olm_flip_units(int path, flips_job *job)
@@ -36,12 +37,19 @@ def flip_units(
     const float[:, :, ::1] patience,
     uint8_t[:, ::1] states,
 ):
-    """Flip each tried unit of `states` in place, if that lowers ln p(s) by less than its `patience`."""
+    """Flip each tried unit of `states` in place, if that lowers ln p(s) by less than its `patience`.
+
+    Returns what each chain's flips added to ln p(s), leaving out the hidden biases.
+    """
     cdef float[::1] scratch = np.empty(3 * weights.shape[1] * weights.shape[2] + SITE_PADDING, np.float32)
+    result = np.empty(len(states))
+    cdef double[::1] rises = result
     cdef flips_job job = flips_job(
         states.shape[0], states.shape[1], weights.shape[2], weights.shape[1], tried.shape[0],
         patience.shape[1], &weights[0, 0, 0], &factors[0, 0, 0, 0], &tried[0], &hidden_bias[0],
-        &largest[0], &patience[0, 0, 0], &states[0, 0], &scratch[(-<size_t> &scratch[0]) % 64 // 4],
+        &largest[0], &patience[0, 0, 0], &states[0, 0], &rises[0],
+        &scratch[(-<size_t> &scratch[0]) % 64 // 4],
     )
     with nogil:
         olm_flip_units(path, &job)
+    return result

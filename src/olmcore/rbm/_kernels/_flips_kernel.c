@@ -82,32 +82,34 @@ static void add_row(float *restrict fields, const float *restrict row, size_t wi
     EACH_VECTOR(j, width) vf_store(fields + j, vf_load(fields + j) + sign * vf_load(row + j));
 }
 
-OLM_INLINE void flip_chain(const int bits, const flips_job *job, uint8_t *state, const float *patience) {
+OLM_INLINE double flip_chain(const int bits, const flips_job *job, uint8_t *state, const float *patience) {
     const size_t width = job->n_sites * job->n_letters;
     float *fields = job->scratch, *chances = fields + width;
     memcpy(fields, job->weights + job->n_hidden * width, width * sizeof(float));
     for (size_t unit = 0; unit < job->n_hidden; unit++)
         if (state[unit]) add_row(fields, job->weights + unit * width, width, 1);
-    double drift = INFINITY;
+    double drift = INFINITY, risen = 0;
     for (size_t sweep = 0; sweep < job->n_sweeps; sweep++)
         for (size_t i = 0; i < job->n_tried; i++) {
             if (drift + job->largest[i] > FARTHEST_DRIFT) find_chances(job, fields, chances), drift = 0;
             const size_t unit = (size_t)job->tried[i], on = state[unit];
             const float *factors = job->factors + (2 * i + on) * width, sign = on ? -1 : 1;
-            const double gain = sign * job->hidden_bias[i] + log_factor(bits, job, chances, factors, job->largest[i]);
-            if (gain <= -*patience++) continue;
+            const double rise = log_factor(bits, job, chances, factors, job->largest[i]);
+            if (sign * job->hidden_bias[i] + rise <= -*patience++) continue;
+            risen += rise;
             state[unit] = !on;
             add_row(fields, job->weights + unit * width, width, sign);
             move_chances(bits, job, chances, factors);
             drift += job->largest[i];
         }
+    return risen;
 }
 
 void OLM_KERNEL(olm_flip_units)(flips_job *job) {
     for (size_t chain = 0; chain < job->n_chains; chain++) {
         uint8_t *state = job->states + chain * job->n_hidden;
         const float *patience = job->patience + chain * job->n_sweeps * job->n_tried;
-        if (job->n_letters == 1) flip_chain(1, job, state, patience);
-        else flip_chain(0, job, state, patience);
+        if (job->n_letters == 1) job->rises[chain] = flip_chain(1, job, state, patience);
+        else job->rises[chain] = flip_chain(0, job, state, patience);
     }
 }

@@ -1,5 +1,5 @@
-/* Block Gibbs sweeps along a list of RBMs, and greedy ascent. _sampling/rungs.py gives the
- * mathematics, and _sampling/layers.py the layout. */
+/* Block Gibbs sweeps along a list of RBMs. _sampling/rungs.py gives the
+ * mathematics, and _sampling/indicators.py the layout. */
 #ifndef OLM_GIBBS_H
 #define OLM_GIBBS_H
 
@@ -42,16 +42,6 @@ typedef struct {
     void *lists;   /* TABLE_BYTES, and chains x (the greater width + 256) x LIST_BYTES */
 } gibbs_job;
 
-typedef struct {
-    /* hidden units x letters x sites: W, then e^W and e^-W. `n_sites` is a multiple of 16. */
-    const float *weights, *odds[2];
-    const float *visible_bias, *hidden_bias;
-    size_t n_hidden, n_letters, n_sites, n_states;
-    uint8_t *states; /* states x hidden units */
-    float *floats;   /* scratch: (2 x letters + 1) x sites */
-} climb_job;
-
 OLM_DECLARE_KERNEL(olm_gibbs, gibbs_job)
-OLM_DECLARE_KERNEL(olm_climb, climb_job)
 
 #endif

@@ -11,10 +11,3 @@ def sweep(
     states: NDArray[np.uint32],
     streams: NDArray[np.uint64],
 ) -> NDArray[np.float64]: ...
-def climb(
-    path: int,
-    tables: NDArray[np.float32],
-    visible_bias: NDArray[np.float32],
-    hidden_bias: NDArray[np.float32],
-    states: NDArray[np.uint8],
-) -> None: ...

@@ -1,4 +1,4 @@
-"""Block Gibbs sweeps along a list of RBMs, and greedy ascent."""
+"""Block Gibbs sweeps along a list of RBMs."""
 
 from libc.stdint cimport int16_t, uint8_t, uint32_t, uint64_t
 
@@ -28,17 +28,7 @@ cdef extern from "_gibbs.h" nogil:
         float *floats
         void *lists
 
-    ctypedef struct climb_job:
-        const float *weights
-        const float *odds[2]
-        const float *visible_bias
-        const float *hidden_bias
-        size_t n_hidden, n_letters, n_sites, n_states
-        uint8_t *states
-        float *floats
-
     void olm_gibbs(int path, gibbs_job *job)
-    void olm_climb(int path, climb_job *job)
 
 
 cdef void *scratch(list owner, size_t size, make) except NULL:
@@ -89,25 +79,3 @@ def sweep(
     with nogil:
         olm_gibbs(path, &job)
     return result
-
-
-def climb(
-    int path,
-    const float[:, :, :, ::1] tables,
-    const float[::1] visible_bias,
-    const float[::1] hidden_bias,
-    uint8_t[:, ::1] states,
-):
-    """Take each row of hidden bits to a peak of p(s), in place.
-
-    `tables` has W, e^W and e^-W, each as hidden units x letters x sites.
-    """
-    cdef climb_job job
-    job.n_hidden, job.n_letters, job.n_sites = tables.shape[1], tables.shape[2], tables.shape[3]
-    cdef float[::1] floats = np.empty((2 * job.n_letters + 1) * job.n_sites, np.float32)
-    job.weights = &tables[0, 0, 0, 0]
-    job.odds[0], job.odds[1] = &tables[1, 0, 0, 0], &tables[2, 0, 0, 0]
-    job.visible_bias, job.hidden_bias = &visible_bias[0], &hidden_bias[0]
-    job.n_states, job.states, job.floats = len(states), &states[0, 0], &floats[0]
-    with nogil:
-        olm_climb(path, &job)

@@ -1,55 +1,54 @@
-"""ln Z by annealed importance sampling (Neal 2001), forward and in reverse."""
+"""ln Z by annealed importance sampling (Neal 2001), in ever longer rounds."""
 
-import itertools
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from olmcore._montecarlo.bracket import MIN_EFFECTIVE_SHARE
+from olmcore._montecarlo.budget import Clock, Context, OutOfTimeError
+from olmcore._montecarlo.modes import floor_of, smoothed_means
+from olmcore._montecarlo.weights import effective_size
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
-from olmcore.rbm._model.units import Array
-from olmcore.rbm._sampling.bracket import MIN_EFFECTIVE_SHARE, LogZEstimate, judge
-from olmcore.rbm._sampling.budget import MAX_STEPS, Budget, Clock, OutOfTimeError
-from olmcore.rbm._sampling.path import Path, Walkers
-from olmcore.rbm._sampling.pilots import (
-    STEERING_CHAINS,
-    Survey,
-    matched_path,
-    score,
-    steered,
-    survey,
-)
-from olmcore.rbm._sampling.tempering import Context, equal_steps, resample
+from olmcore.rbm._sampling.bracket import LogZEstimate
+from olmcore.rbm._sampling.budget import MAX_STEPS, Budget
+from olmcore.rbm._sampling.indicators import Array, Bits
+from olmcore.rbm._sampling.machine import Machine
+from olmcore.rbm._sampling.pilots import better_path, first_path, path_from, spread
+from olmcore.rbm._sampling.scouts import Scouts
+from olmcore.rbm._sampling.search import survey
+from olmcore.rbm._sampling.strata import GROUPS, Law, Stratum, Tally, log_membership
 
 _FIRST_STEPS = 64
 _GROWTH = 8
-_SEGMENTS = 32
-# Of each kind of start.
-_REVERSE_CHAINS = 64
+_SHORT_RUN = 1024
+_MOST_ROUNDS = 16
+_MIN_CHAINS = 16
+# Single-precision fields limit the accuracy even when all the weights agree.
+_ROUNDING = 2e-7
 # A forward estimate is x nats too high with a chance of at most e^-x, on any path.
 _BEYOND_LUCK = 7
+# The share of Z that may be in doubt however small the error.
+_SLIGHT = 2e-4
 
 
 @dataclass(frozen=True)
 class Annealed:
-    """A round's estimate, and its forward chains: with `log_weights`, draws from the path's end.
-
-    `gap` is how far other evidence puts ln Z above the estimate, where that is beyond chance.
-    """
+    """An estimate, and the runs behind it. `missed` tells whether anything points to a lost mode."""
 
     estimate: LogZEstimate
-    walkers: Walkers
-    log_weights: Array
-    gap: float
+    tally: Tally
+    context: Context
+    missed: bool
 
     @property
-    def is_uneven(self) -> bool:
-        """Whether a few chains carry most of the weight."""
-        return self.estimate.effective_size < MIN_EFFECTIVE_SHARE * self.estimate.chains
+    def machine(self) -> Machine:
+        """The model that was annealed."""
+        return self.tally.strata[0].path.machine
 
 
 def estimate_log_z(
@@ -70,7 +69,7 @@ def estimate_log_z(
 
     Chains are annealed from independent units, whose Z_0 is known, and w is their importance
     weight. Others are annealed back again, which tends to err the other way. Each round takes more
-    steps than the last, and only the last enters the estimate.
+    steps than the last. A search looks for modes, and each that the chains miss is weighed apart.
 
     Parameters
     ----------
@@ -81,7 +80,7 @@ def estimate_log_z(
     max_steps : int
         The most steps of one round.
     data : array_like, optional
-        Rows like those of training. They suggest a path, and reverse annealing starts from them.
+        Rows like those of training. They suggest a path, and the search starts from them too.
     chains : int, optional
         The forward chains. By default 1,024, falling to 128 for large models.
     time_limit : float, optional
@@ -115,115 +114,171 @@ def estimate_log_z(
 
 def anneal(
     parameters: RBMParameters,
-    data: NDArray[np.uint8] | None,
+    data: Bits | None,
     budget: Budget,
     seed: int,
     threads: int | None,
     clock: Clock,
 ) -> Annealed:
-    """Run ever longer rounds, until one converges or the budget is spent."""
+    """Run again the strata that need it, until the sum converges or the budget is spent."""
     context = Context(stream(seed, "anneal"), resolve_threads(threads), clock)
-    n_chains = budget.chains + 2 * _REVERSE_CHAINS
-    clock.expect(n_chains * min(budget.max_steps, 64 * _FIRST_STEPS))
-    found = survey(parameters, data, budget.max_steps, context, clock)
+    clock.expect(budget.chains * min(budget.max_steps, 64 * _FIRST_STEPS))
+    machine = Machine(parameters)
+    found = survey(machine, data, context)
+    path, means = first_path(machine, found.guesses, budget.max_steps, context)
+    scouts, floor = Scouts(machine, found, budget.max_steps, context), found.floor
+    times = path.first_times(min(_FIRST_STEPS, budget.max_steps))
+    tally = Tally([Stratum.run(Law(means), [], path, times, budget.chains, context)])
+    tally, stranded = scouts.check(tally)
+    result = _judge(tally, stranded, scouts.left_out, floor, budget, context)
+
+    for _ in range(_MOST_ROUNDS):
+        if not (plans := _plans(tally, stranded, result.estimate.converged, budget)):
+            break
+        floor = max(floor, tally.log_z - _BEYOND_LUCK)
+        work = sum(steps * (n_chains + 2 * len(scouts)) for steps, n_chains in plans.values())
+        clock.expect(work)
+        share = clock.affordable(work, 1, 0.8) / work
+        plans = {
+            k: (max(int(steps * share), tally.strata[k].steps), n_chains)
+            for k, (steps, n_chains) in plans.items()
+        }
+        clock.may_interrupt = True
+        try:
+            if share < 1 and all(plans[k][0] < 1.5 * tally.strata[k].steps for k in plans):
+                raise OutOfTimeError
+            tally, stranded = scouts.check(_run_again(tally, plans, scouts, context))
+        except OutOfTimeError:
+            if result.estimate.converged:
+                return result
+            reason = f"{result.estimate.reason} The time limit allowed no longer round."
+            return replace(result, estimate=replace(result.estimate, reason=reason))
+        finally:
+            clock.may_interrupt = False
+        result = _judge(tally, stranded, scouts.left_out, floor, budget, context)
+    return result
+
+
+def _plans(
+    tally: Tally, stranded: Array, converged: bool, budget: Budget
+) -> dict[int, tuple[int, int]]:
+    """Return the steps and the chains of the next run of each stratum that should have one."""
     # The variance of ln w at which both the error and the effective size are just good enough.
     allowed = min(budget.chains * min(budget.tolerance, 1) ** 2, 1 / MIN_EFFECTIVE_SHARE - 1)
     allowed = max(math.log1p(allowed), 1e-12)
-
-    times = np.linspace(0, 1, min(_FIRST_STEPS, budget.max_steps) + 1)
-    result, density = _round(found, times, budget, context)
-    best, earlier_gap, before_straight = result, math.inf, None
-    while not result.estimate.converged and (done := len(times) - 1) < budget.max_steps:
-        steps, goal = _plan(done, float(result.log_weights.var()) / allowed, budget.max_steps)
-        clock.expect(n_chains * (steps + goal * (goal > steps)))
-        fitting = clock.affordable(steps, n_chains + STEERING_CHAINS // 2, 0.8)
-        if fitting < min(steps, 1.5 * done):
-            return _out_of_time(best)
-        clock.may_interrupt = True
-        try:
-            gap = 0.0 if result.is_uneven else result.gap
-            if before_straight is not None:
-                if goal == budget.max_steps and result.estimate.log_z < best.estimate.lower:
-                    # The straight path finds less still, and the budget is too small to mend that.
-                    found, times, density = before_straight
-            elif gap > earlier_gap / 2:
-                # More steps did not close the gap, so the path is at fault. Take the plainest.
-                before_straight = found, times, density
-                found = replace(found, path=found.path.straightened())
-            elif _worth_steering(result, fitting, goal):
-                found = replace(found, path=_refined(result, fitting))
-            earlier_gap, times = gap or math.inf, equal_steps(times, density, fitting)
-            result, density = _round(found, times, budget, context)
-        except OutOfTimeError:
-            return _out_of_time(best)
-        finally:
-            clock.may_interrupt = False
-        best = _better(best, result)
-    return best
+    parts = np.array(
+        [share * each.error for share, each in zip(tally.shares, tally.brackets, strict=True)]
+    )
+    is_imprecise = tally.error > 0.9 * budget.tolerance
+    is_imprecise |= effective_size(tally.log_weights) < MIN_EFFECTIVE_SHARE * budget.chains
+    loose = _loose_shares(tally)
+    is_loose = loose > _slack(tally.error) / (1 + np.count_nonzero(loose))
+    is_wanting = is_loose | (is_imprecise & (parts > 0.3 * parts.max()))
+    plans = {}
+    for k, (stratum, bracket) in enumerate(zip(tally.strata, tally.brackets, strict=True)):
+        done, had = stratum.steps, len(stratum.ends)
+        n_chains = budget.chains
+        if len(tally.strata) > 1:
+            inside = max(float(np.exp(tally.inside[k]).mean()), 0.5)
+            # A light mode may lie far from the others in energy, so short runs get more chains.
+            share = tally.shares[k] ** (0.5 if done <= _SHORT_RUN else 1)
+            n_chains = GROUPS * max(math.ceil(share * budget.chains / inside / GROUPS), 1)
+        is_short = n_chains > had * (2 if converged else 1)
+        is_lost = stranded[k] > -math.inf
+        in_doubt = not converged and is_wanting[k]
+        if is_lost or (in_doubt and not (n_chains > 2 * had and bracket.is_even)):
+            excess = max(bracket.spread**2 / allowed, 3 * is_lost)
+            steps = _next_steps(done, excess, budget.max_steps)
+            if steps >= done + stratum.path.effort or is_short:
+                plans[k] = steps, n_chains
+        elif is_short:
+            plans[k] = done, n_chains
+    return plans
 
 
-def _plan(done: int, excess: float, max_steps: int) -> tuple[int, int]:
-    """Return the steps of the next round and of the last, given the variance over its limit."""
-    # The variance falls as 1 / steps at best. The rounds on the way are kept short.
-    steps = goal = math.ceil(min(done * max(1.5 * excess, 2), max_steps))
+def _loose_shares(tally: Tally) -> Array:
+    """Return the greatest share of Z of each stratum whose own error is no guide, and else 0."""
+    uppers = [each.upper if each.gap or not each.is_even else -math.inf for each in tally.brackets]
+    return np.exp(np.minimum(np.array(uppers) - tally.log_z, 50))
+
+
+def _slack(error: float) -> float:
+    """Return the share of Z that may be left unweighed. It is added to the error."""
+    return max(error / 4, _SLIGHT)
+
+
+def _next_steps(done: int, excess: float, max_steps: int) -> int:
+    """Return the steps of the next run, given the variance of the last over its limit."""
+    # The variance falls as 1 / steps at best. The runs on the way are kept short.
+    steps = math.ceil(min(done * max(1.5 * excess, 2), max_steps))
     while steps > 2 * _GROWTH * done:
         steps //= _GROWTH
-    return max_steps if 1.5 * steps > max_steps else steps, goal
+    return max_steps if 1.5 * steps > max_steps else steps
 
 
-def _worth_steering(result: Annealed, steps: int, goal: int) -> bool:
-    """Steering takes some thousands of sweeps, and is no help once the weights are even."""
-    return steps >= 1000 and goal >= 4000 and float(result.log_weights.var()) > 1
+def _run_again(
+    tally: Tally, plans: dict[int, tuple[int, int]], scouts: Scouts, context: Context
+) -> Tally:
+    """Run strata with laws, and if they are rough with paths, that their last chains suggest."""
+    strata, machine = list(tally.strata), scouts.machine
+    for k, (steps, n_chains) in plans.items():
+        old, bracket = strata[k], tally.brackets[k]
+        # A mode may be wider than its law knew, so its chains count here however far they went.
+        laws = [Law(old.law.means) if each is old else each.law for each in strata]
+        counted = old.forward + log_membership(laws, old.ends)[:, k]
+        copies = spread(machine, old.ends, counted / 2, min(old.steps // 16, 256) + 2, context)
+        means = smoothed_means(copies[GROUPS:])
+        law = Law(means, floor_of(means, copies[:GROUPS])) if k else Law(means)
+        is_rough = bracket.spread > 1 and steps > old.steps
+        is_leaky = np.exp(tally.inside[k]).mean() < 0.8
+        path = path_from(machine, means, steps) if is_leaky else old.path
+        if is_rough and not is_leaky:
+            path = better_path(path, means, steps, context)
+        others = [each.law for each in strata if each is not old]
+        times = old.times_for(steps) if type(path) is type(old.path) else path.first_times(steps)
+        strata[k] = Stratum.run(law, others, path, times, n_chains, context)
+    if 0 in plans:
+        scouts.wander(plans[0][0] // 8)
+    return Tally(strata)
 
 
-def _refined(result: Annealed, steps: int) -> Path:
-    """Return the best of the last path, one with the means that it found, and that one steered."""
-    walkers, context = result.walkers, result.walkers.context
-    matched = matched_path(walkers, result.log_weights / 2, min(result.estimate.steps // 16, 256))
-    paths = walkers.path, matched, steered(matched, min(steps // 2, 8192), context)
-    return max(paths, key=lambda path: score(path, steps, context)[0])
+def _judge(
+    tally: Tally, stranded: Array, left_out: float, floor: float, budget: Budget, context: Context
+) -> Annealed:
+    """Return the estimate, with every reason not to trust it."""
+    log_z, n_chains, size = tally.log_z, len(tally.ends), effective_size(tally.log_weights)
+    shares = _loose_shares(tally)
+    loose = float(shares.sum()) + math.exp(min(left_out - log_z, 50))
+    gaps = np.array([each.gap for each in tally.brackets]) * (shares > _slack(tally.error))
+    gap = max(float(gaps.max()), float(stranded.max()) - log_z)
+    error = math.hypot(tally.error, _ROUNDING * (1 + abs(log_z)))
+    faults = []
+    if is_short := floor > log_z + 4 * math.hypot(error, min(loose, _SLIGHT)):
+        faults.append(f"annealing missed a mode (ln Z is at least {floor:.3f})")
+    if gap:
+        faults.append(f"reverse annealing comes out {gap:.2g} nats higher")
+    if size < MIN_EFFECTIVE_SHARE * budget.chains:
+        faults.append(f"only {size:.0f} of {n_chains} chains carry weight")
+    elif loose > _slack(error):
+        faults.append(f"modes that may hold {min(loose, 1):.2%} of Z are not yet weighed")
+    if budget.chains < _MIN_CHAINS:
+        faults.append(f"under {_MIN_CHAINS} chains cannot show their own error")
 
-
-def _better(earlier: Annealed, later: Annealed) -> Annealed:
-    """Return the later round, unless it falls below the earlier bracket without good reason."""
-    old, new = earlier.estimate, later.estimate
-    if (new.converged and new.log_z > old.log_z - _BEYOND_LUCK) or new.lower >= old.lower:
-        return later
-    if new.upper < old.lower or (later.is_uneven and new.log_z < old.lower):
-        return earlier
-    # Uneven weights make both estimates too low, so the higher floor still holds.
-    return replace(later, estimate=replace(new, lower=old.lower)) if later.is_uneven else later
-
-
-def _out_of_time(result: Annealed) -> Annealed:
-    reason = f"{result.estimate.reason} The time limit allowed no longer round."
-    return replace(result, estimate=replace(result.estimate, reason=reason))
-
-
-def _round(found: Survey, times: Array, budget: Budget, context: Context) -> tuple[Annealed, Array]:
-    """Anneal both ways. Also return the share of the next round that each step deserves."""
-    path, steps = found.path, len(times) - 1
-    walkers = Walkers.at_start(path, budget.chains, context)
-    edges = np.unique(np.linspace(0, steps, _SEGMENTS + 1).astype(int))
-    gains = np.array([walkers.walk(times[a : b + 1]) for a, b in itertools.pairwise(edges)])
-    log_weights = gains.sum(axis=0)
-    forward = path.start_log_z + log_weights + path.weigh(walkers.states, context.threads)[1]
-
-    ends = resample(walkers.states, log_weights, _REVERSE_CHAINS, context.rng)
-    others = found.starts[context.rng.choice(len(found.starts), _REVERSE_CHAINS, replace=False)]
-    reverse = _reverse(path, np.concatenate([ends, others]), times, context)
-    estimate, gap = judge(forward, np.split(reverse, 2), found.floor, steps, budget.tolerance)
-
-    # A segment's variance falls as 1 / its steps, so the total is least with steps in proportion
-    # to sqrt(variance x steps). A third stay evenly spread, for modes that are slower still.
-    counts = np.diff(edges)
-    density = np.repeat(gains.std(axis=1) / np.sqrt(counts), counts)
-    density += (0.5 * density.sum() + 1e-9) * np.diff(times)
-    return Annealed(estimate, walkers, log_weights, gap), density
-
-
-def _reverse(path: Path, starts: NDArray[np.uint8], times: Array, context: Context) -> Array:
-    """Let chains settle at the path's end, anneal them back, and return their guesses of ln Z."""
-    walkers = Walkers(path, starts, context)
-    excess = path.weigh(walkers.rest(len(times) // 8), context.threads)[1]
-    return path.start_log_z - walkers.walk(times[::-1]) + excess
+    if faults:
+        lower = log_z - 2 * error
+        highest = float(np.logaddexp.reduce([left_out, *(b.upper for b in tally.brackets)]))
+        upper = max(highest, log_z + gap, log_z + 2 * error, floor + 2 * error)
+        log_z = max(log_z, floor)
+        error = max(error, upper - log_z)
+    else:
+        error = math.hypot(error, loose)
+        lower, upper = log_z - 2 * error, log_z + 2 * error
+    if error > budget.tolerance:
+        faults.append(f"the error exceeds the tolerance of {budget.tolerance:g} nats")
+    steps, missed = tally.steps, bool(gap or is_short)
+    reason = f"After {steps:,} step{'s' * (steps > 1)}, {'; '.join(faults)}." if faults else ""
+    if faults and not missed:
+        reason += " Nothing points to a missed mode, so a larger budget should narrow the bracket."
+    lower = min(max(lower, floor), log_z)
+    estimate = LogZEstimate(log_z, error, size, steps, not faults, reason, lower, upper, n_chains)
+    return Annealed(estimate, tally, context, missed)

@@ -1,13 +1,11 @@
 """How much annealing a call may do: its chains, its steps and its time."""
 
 import math
-import time
 from dataclasses import dataclass
 
 from olmcore._errors import require_integer, require_positive
-from olmcore._native.threads import Progress
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._sampling.tempering import Meter, sweep_cost
+from olmcore.rbm._sampling.rungs import sweep_cost
 
 MAX_STEPS = 100_000
 STEP_LIMIT = 100_000_000
@@ -55,35 +53,3 @@ class Budget:
             chains,
             math.inf if time_limit is None else require_positive("time_limit", time_limit),
         )
-
-
-class OutOfTimeError(Exception):
-    """The time limit passed during work that can be dropped."""
-
-
-class Clock(Meter):
-    """A meter that knows how many more sweeps fit in the time limit."""
-
-    def __init__(self, progress: Progress | None, time_limit: float) -> None:
-        super().__init__(progress)
-        self.time_limit, self.may_interrupt = time_limit, False
-        self._start = time.monotonic()
-
-    @property
-    def elapsed(self) -> float:
-        """The seconds since the call began."""
-        return time.monotonic() - self._start
-
-    def affordable(self, sweeps: int, n_chains: int, share: float) -> int:
-        """Return `sweeps`, or as many as take that share of the time left at the pace so far."""
-        if self.time_limit == math.inf:
-            return sweeps
-        elapsed = max(self.elapsed, 1e-6)
-        fitting = share * (self.time_limit - elapsed) * self.done / elapsed / n_chains
-        return int(min(max(fitting, 1), sweeps))
-
-    def add(self, work: int) -> None:
-        """Report work, and stop it if the time is up and there is a result to fall back on."""
-        super().add(work)
-        if self.may_interrupt and self.elapsed > self.time_limit:
-            raise OutOfTimeError

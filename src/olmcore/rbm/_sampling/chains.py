@@ -11,32 +11,42 @@ from olmcore._native.cpu import path_index
 from olmcore._native.threads import ordered_map
 from olmcore.rbm._kernels._gibbs import sweep
 from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._sampling.flips import Flips, chance
 from olmcore.rbm._sampling.indicators import Array, Bits, pack, unpack
 from olmcore.rbm._sampling.rungs import Rungs, excess
 
 # As in _gibbs.h. A call takes whole streams, so how chains are shared out changes no draw.
 _CHAINS_PER_STREAM = 8
 _MOST_CHAINS_PER_CALL = 128
+_SWEEPS_PER_FLIP = 4
 # In weights: a few tenths of a second, the pause before Ctrl-C or progress is seen; and the
 # millisecond under which starting threads does not pay.
 _WEIGHTS_PER_SLICE, _WEIGHTS_FOR_THREADS = 1 << 35, 1 << 27
 
 
 class Chains:
-    """A chain for each row of indicators. `rungs` may be replaced by others of the same shape."""
+    """A chain for each row of indicators. `rungs` may be replaced by others of the same shape.
 
-    def __init__(self, rungs: Rungs, indicators: Bits, context: Context) -> None:
-        self.rungs, self.context = rungs, context
+    `flips`, of the last rung's model, moves the units that sweeps alone would leave stuck there.
+    """
+
+    def __init__(
+        self, rungs: Rungs, indicators: Bits, context: Context, flips: Flips | None = None
+    ) -> None:
+        self.rungs, self.context, self.flips = rungs, context, flips
+        self._since_flips = 0
         self._words = np.ascontiguousarray(pack(indicators)).view(np.uint32)
         n_streams = -(-len(indicators) // _CHAINS_PER_STREAM)
         self._streams = context.rng.integers(1, 2**64, (n_streams, 4, 8), np.uint64)
 
     @classmethod
-    def from_hidden(cls, rungs: Rungs, hidden: Bits, context: Context) -> Self:
+    def from_hidden(
+        cls, rungs: Rungs, hidden: Bits, context: Context, flips: Flips | None = None
+    ) -> Self:
         """Start on rows of hidden bits. The visible layer is empty until the first sweep."""
         indicators = np.zeros((len(hidden), rungs.layers.width), np.uint8)
         indicators[:, rungs.layers.hidden.place] = rungs.layers.hidden.encode(hidden)
-        return cls(rungs, indicators, context)
+        return cls(rungs, indicators, context, flips)
 
     @classmethod
     def from_visible(cls, rungs: Rungs, visible: Bits, context: Context) -> Self:
@@ -87,8 +97,21 @@ class Chains:
 
     def rest(self, n_sweeps: int) -> Self:
         """Sweep on the last rung."""
-        self.walk(np.broadcast_to(1.0, n_sweeps + 1))
+        while n_sweeps:
+            count = n_sweeps
+            if self.flips is not None:
+                if not self._since_flips:
+                    self._flip(self.flips)
+                count = min(n_sweeps, _SWEEPS_PER_FLIP - self._since_flips)
+                self._since_flips = (self._since_flips + count) % _SWEEPS_PER_FLIP
+            self.walk(np.broadcast_to(1.0, count + 1))
+            n_sweeps -= count
         return self
+
+    def _flip(self, flips: Flips) -> None:
+        rng, layer = self.context.rng, self.rungs.layers.hidden
+        hidden = flips.sweep(self.hidden, 1, chance(rng, 1.0), self.context.threads)
+        self._words.view(np.uint8)[:, layer.first // 8 :] = pack(layer.encode(hidden))
 
     def _slice(self, times: Array, from_visible: bool = False) -> Array:
         path, work = path_index(), len(self) * (len(times) - 1)

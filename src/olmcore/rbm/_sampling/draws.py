@@ -6,25 +6,29 @@ which the spread between the chains shows, and does not bias the result.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._montecarlo.jackknife import Groups
+from olmcore._montecarlo.weights import effective_size
+from olmcore._numerics import Array
 from olmcore.rbm._model.observables import hidden_log_weight
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._model.units import Array
 from olmcore.rbm._sampling.ais import Annealed
 from olmcore.rbm._sampling.bracket import LogZEstimate
-from olmcore.rbm._sampling.budget import Budget, Clock
-from olmcore.rbm._sampling.tempering import pack
+from olmcore.rbm._sampling.budget import Budget
+from olmcore.rbm._sampling.indicators import pack, unpack
+from olmcore.rbm._sampling.rungs import log_weights
+from olmcore.rbm._sampling.strata import GROUPS
 
 MAX_SAMPLES = 1_000_000
 
 _GROUPS = 256
 _MAX_BATCHES = 8
+_LEAST_GAIN = 0.9
 # Errors that rest on fewer chains than this share are not to be trusted.
 _MIN_EFFECTIVE_SHARE = 0.25
 _MISSED = (
@@ -39,15 +43,18 @@ class Draws:
 
     `log_z_influence` is how far each group moved ln Z, if it came from the same chains. `bias` is
     how far the mean of E is from where the full importance weights would put it. `doubt` says why
-    the states may not follow p(s).
+    the states may not follow p(s). A slow state with the probability `unseen` may well have been
+    reached by no chain, which their spread cannot show.
     """
 
     states: NDArray[np.uint8]
+    n_hidden: int
     log_weights: Array
     groups: Groups
     log_z_influence: Array | float = 0.0
     bias: float = 0.0
     doubt: str = ""
+    unseen: float = 0.0
 
     @classmethod
     def unweighted(
@@ -55,17 +62,33 @@ class Draws:
     ) -> Self:
         """Rows of 0s and 1s that come from `n_chains` chains in turn; 0 for independent rows."""
         groups = even_groups(len(states), n_chains)
-        return cls(pack(states), hidden_log_weight(parameters, states), groups, doubt=doubt)
+        return cls(
+            pack(states),
+            states.shape[1],
+            hidden_log_weight(parameters, states),
+            groups,
+            doubt=doubt,
+        )
+
+    @property
+    def hidden(self) -> NDArray[np.uint8]:
+        """The states as rows of 0s and 1s."""
+        return unpack(self.states, self.n_hidden)
 
     def resolution_error(self, log_z: LogZEstimate) -> float:
         """Return the standard error of H[s] = ln Z - <ln Z p(s)>."""
-        influence = self.groups.mean(self.log_weights)[1]
+        mean, influence = self.groups.mean(self.log_weights)
         shared = self.groups.error(self.log_z_influence + 0 * influence)
         return math.hypot(
             self.groups.error(self.log_z_influence - influence),
             math.sqrt(max(log_z.error**2 - shared**2, 0)),
             self.bias,
+            self.unseen_error(log_z.log_z - mean),
         )
+
+    def unseen_error(self, entropy: float) -> float:
+        """Return what one unseen state would add to this entropy."""
+        return self.unseen and self.unseen * max(-math.log(self.unseen) - entropy, 0)
 
 
 def even_groups(n_rows: int, n_chains: int) -> Groups:
@@ -73,52 +96,55 @@ def even_groups(n_rows: int, n_chains: int) -> Groups:
     return Groups(np.arange(n_rows) % (n_chains or _GROUPS), np.ones(n_rows))
 
 
-def continue_chains(annealed: Annealed, n_samples: int, budget: Budget, clock: Clock) -> Draws:
+def continue_chains(annealed: Annealed, n_samples: int, budget: Budget) -> Draws:
     """Record at least `n_samples` states, and more or further apart until their mean energy is
     within the tolerance or the chains have made `max_steps` sweeps."""
-    walkers = annealed.walkers
-    n_records = max(-(-n_samples // walkers.n_chains), 2)
-    power = _affordable_power(annealed.log_weights)
+    machine, tally, context = annealed.machine, annealed.tally, annealed.context
+    chains = machine.chains(tally.ends, context)
+    # The weights lead to the rounded model, on which the chains go on.
+    weights = tally.log_weights - machine.excess(tally.ends, context.threads)
+    power = _affordable_power(weights, budget.chains)
+    # A group holds its share of every stratum, so the groups differ only by chance.
+    labels = np.arange(len(chains)) % (GROUPS if len(tally.strata) > 1 else len(chains))
+    n_records = max(-(-n_samples // budget.chains), 2)
     batches: list[tuple[NDArray[np.uint8], Array, Array]] = []
-    spacing, left = 4, budget.max_steps
+    spacing, left, earlier_error = 4, budget.max_steps, math.inf
     while True:
         spacing = max(min(spacing, left // n_records), 1)
-        clock.expect(walkers.n_chains * n_records * spacing)
-        states = np.concatenate([walkers.rest(spacing) for _ in range(n_records)])
-        batches.append((states, *walkers.path.weigh(states, walkers.context.threads)))
-        left = clock.affordable(left - spacing * n_records, walkers.n_chains, 0.7)
-
-        draws = _weighted(
-            annealed.log_weights, power, *map(np.concatenate, zip(*batches, strict=True))
+        context.clock.expect(len(chains) * n_records * spacing)
+        states = np.concatenate([chains.rest(spacing).hidden for _ in range(n_records)])
+        true, rounded = (
+            log_weights(model, states, context.threads)
+            for model in (machine.parameters, machine.rounded)
         )
-        mean, influence = draws.groups.mean(draws.log_weights)
-        error = draws.groups.error(influence)
-        independent_error = draws.groups.error(draws.groups.weights * (draws.log_weights - mean))
-        is_full = len(batches) == _MAX_BATCHES or len(draws.states) >= MAX_SAMPLES
-        if error <= budget.tolerance or is_full or left < n_records * spacing:
-            return replace(draws, doubt=_MISSED if annealed.gap else "")
+        batches.append((pack(states), true, true - rounded))
+        left = context.clock.affordable(left - spacing * n_records, len(chains), 0.7)
+
+        packed, true, excess = map(np.concatenate, zip(*batches, strict=True))
+        full = np.resize(weights, len(true)) + excess
+        full -= full.max()
+        # Each weight stays above zero, so that no group is empty, nor the whole of the sample.
+        groups = Groups(np.resize(labels, len(true)), np.exp(np.maximum(power * full, -30)))
+        mean, influence = groups.mean(true)
+        error = groups.error(influence)
+        is_full = len(batches) == _MAX_BATCHES or len(true) >= MAX_SAMPLES
+        # No sweep takes away the error that lies between modes, which is that of their weights.
+        is_stuck = error > _LEAST_GAIN * earlier_error and spacing >= tally.steps / 16
+        if error <= budget.tolerance or is_full or is_stuck or left < n_records * spacing:
+            bias = abs(float(np.average(true, weights=np.exp(full)) - mean))
+            moved, doubt = groups.shares - 1 / groups.count, _MISSED if annealed.missed else ""
+            return Draws(
+                packed, states.shape[1], true, groups, moved, bias, doubt, 1 / budget.chains
+            )
+        earlier_error, independent_error = error, groups.error(groups.weights * (true - mean))
         if error > 1.5 * independent_error and left >= 3 * n_records * spacing:
             # Records that are close together would only dilute those that follow.
             batches, spacing = [], min(8 * spacing, left // n_records)
 
 
-def _affordable_power(log_weights: Array) -> float:
+def _affordable_power(log_weights: Array, n_chains: int) -> float:
     """Return the highest power of the weights, up to 1, at which enough chains count."""
     power = 1.0
-    while True:
-        weights = np.exp(power * (log_weights - log_weights.max()))
-        if weights.sum() ** 2 >= _MIN_EFFECTIVE_SHARE * len(weights) * (weights**2).sum():
-            return power
+    while effective_size(power * log_weights) < _MIN_EFFECTIVE_SHARE * n_chains:
         power *= 0.8
-
-
-def _weighted(
-    chain_weights: Array, power: float, states: NDArray[np.uint8], log_weights: Array, excess: Array
-) -> Draws:
-    chain = np.arange(len(states)) % len(chain_weights)
-    full = chain_weights[chain] + excess
-    full -= full.max()
-    # Each weight stays above zero, so that no group is empty, nor the whole of the sample.
-    groups = Groups(chain, np.exp(np.maximum(power * full, -30)))
-    bias = np.average(log_weights, weights=np.exp(full)) - groups.mean(log_weights)[0]
-    return Draws(states, log_weights, groups, groups.shares - 1 / groups.count, abs(float(bias)))
+    return power

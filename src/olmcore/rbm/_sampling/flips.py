@@ -6,17 +6,66 @@ weights times the sites' variances. Well-trained machines have such units, so th
 in one of many basins. p(s) itself has no such barrier.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._native import cpu
 from olmcore._native.threads import ordered_map
+from olmcore._numerics import Array
 from olmcore.rbm._kernels import _flips
 from olmcore.rbm._model.parameters import ABSENT_BIAS, RBMParameters
 
 # Single precision could not weigh the flip of a unit with a larger weight.
 LARGEST_WEIGHT = 30
 _WORK_PER_TASK = 2**23
+
+
+class Flips:
+    """The tables for flipping `units` of one model: by default all whose weights allow it."""
+
+    def __init__(self, parameters: RBMParameters, units: NDArray[np.int64] | None = None) -> None:
+        n_hidden, n_sites = parameters.n_hidden, parameters.n_visible
+        shape = (n_hidden + 1, parameters.visible_bias.size // n_sites, n_sites)
+        weights = np.zeros((*shape[:2], n_sites + -n_sites % _flips.SITE_PADDING), np.float32)
+        weights[:-1, :, :n_sites] = parameters.weights.reshape(n_hidden, n_sites, -1).swapaxes(1, 2)
+        weights[-1, :, :n_sites] = parameters.visible_bias.T
+        weights[-1, :, n_sites:] = ABSENT_BIAS
+        tried = np.arange(n_hidden) if units is None else units
+        largest = np.abs(weights[tried]).max(axis=(1, 2), initial=0).astype(np.float64)
+        self.units, self._largest = (each[largest <= LARGEST_WEIGHT] for each in (tried, largest))
+        self.bias, self._weights = parameters.hidden_bias[self.units], weights
+        self._factors = np.empty((len(self.units), 2, *weights.shape[1:]), np.float32)
+        np.exp(weights[self.units], out=self._factors[:, 0])
+        np.divide(1, self._factors[:, 0], out=self._factors[:, 1])
+
+    def apply(self, states: NDArray[np.uint8], patience: NDArray[np.float32], bias: Array) -> Array:
+        """Flip in place wherever ln p(s) falls by less than `patience`: states x sweeps x units.
+
+        `bias` stands in for the units' own. Returns what the rest of ln p(s) rose by.
+        """
+        tables = self._weights, self._factors, self.units, bias, self._largest
+        return _flips.flip_units(cpu.path_index(), *tables, patience, states)
+
+    def sweep(
+        self,
+        hidden: NDArray[np.uint8],
+        sweeps: int,
+        patience: Callable[[tuple[int, int, int]], NDArray[np.float32]],
+        threads: int,
+    ) -> NDArray[np.uint8]:
+        """Return the states after `sweeps` trials of each unit, with a `patience` of each shape."""
+        states = np.array(hidden, np.uint8, order="C")
+        if not len(self.units) * sweeps:
+            return states
+        step = max(1, _WORK_PER_TASK // (sweeps * len(self.units) * self._weights[0].size))
+        parts = np.split(states, range(step, len(states), step))
+        tasks = ((part, patience((len(part), sweeps, len(self.units)))) for part in parts)
+        list(
+            ordered_map(lambda task: self.apply(*task, self.bias), tasks, min(threads, len(parts)))
+        )
+        return states
 
 
 def flip_units(
@@ -34,33 +83,18 @@ def flip_units(
     This keeps p(s). It only swings a unit whose two values are equally likely, so alternate it with
     Gibbs sweeps. With `beta` it keeps p(s)^beta, by the heat-bath rule, which needs no such help.
     """
-    n_hidden, n_sites = parameters.n_hidden, parameters.n_visible
-    shape = (n_hidden + 1, parameters.visible_bias.size // n_sites, n_sites)
-    weights = np.zeros((*shape[:2], n_sites + -n_sites % _flips.SITE_PADDING), np.float32)
-    weights[:-1, :, :n_sites] = parameters.weights.reshape(n_hidden, n_sites, -1).swapaxes(1, 2)
-    weights[-1, :, :n_sites] = parameters.visible_bias.T
-    weights[-1, :, n_sites:] = ABSENT_BIAS
-    tried = np.arange(n_hidden) if units is None else units
-    largest = np.abs(weights[tried]).max(axis=(1, 2), initial=0).astype(np.float64)
-    tried, largest = tried[largest <= LARGEST_WEIGHT], largest[largest <= LARGEST_WEIGHT]
-    states = np.array(hidden, np.uint8, order="C")
-    if not len(tried) * sweeps:
-        return states
-    factors = np.empty((len(tried), 2, *weights.shape[1:]), np.float32)
-    np.exp(weights[tried], out=factors[:, 0])
-    np.divide(1, factors[:, 0], out=factors[:, 1])
-    tables = cpu.path_index(), weights, factors, tried, parameters.hidden_bias[tried], largest
-    step = max(1, _WORK_PER_TASK // (sweeps * len(tried) * weights[0].size))
-    parts = np.split(states, range(step, len(states), step))
+    return Flips(parameters, units).sweep(hidden, sweeps, chance(rng, beta), threads)
 
-    def patience(*shape: int) -> NDArray[np.float32]:
+
+def chance(
+    rng: np.random.Generator, beta: float | None
+) -> Callable[[tuple[int, int, int]], NDArray[np.float32]]:
+    """Return the patience of the heat-bath rule for p(s)^beta, or for None that of Metropolis's."""
+
+    def patience(shape: tuple[int, int, int]) -> NDArray[np.float32]:
         if beta is None:
             return rng.standard_exponential(shape, np.float32)
-        return (rng.logistic(size=shape) / max(beta, 1e-30)).astype(np.float32)
+        u = rng.random(shape, np.float32).clip(min=1e-9)
+        return np.asarray(np.log(u / (1 - u)) / np.float32(max(beta, 1e-30)))
 
-    tasks = ((patience(len(part), sweeps, len(tried)), part) for part in parts)
-    for _ in ordered_map(
-        lambda task: _flips.flip_units(*tables, *task), tasks, min(threads, len(parts))
-    ):
-        pass
-    return states
+    return patience

@@ -7,18 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_integer
+from olmcore._montecarlo.budget import Clock, Context
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore._result import Result
-from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS, smaller_side
 from olmcore.rbm._model.columns import as_visible, trained_columns
 from olmcore.rbm._model.letters import spell
-from olmcore.rbm._model.observables import draw_visible, hidden_probabilities
+from olmcore.rbm._model.observables import draw_visible
 from olmcore.rbm._model.parameters import Alphabet, Model, RBMParameters, as_parameters
-from olmcore.rbm._sampling.diagnostics import unpack
+from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.mcmc import faults_of_starts
-from olmcore.rbm._sampling.sample import sample, sample_briefly
-from olmcore.rbm._sampling.tempering import Chains, Context, Meter, TemperedModel, pack
+from olmcore.rbm._sampling.rungs import FINE, Rungs
+from olmcore.rbm._sampling.sample import sample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,6 +92,7 @@ def generate(
     model: Model,
     n_samples: int,
     *,
+    data: ArrayLike | None = None,
     start: ArrayLike | None = None,
     sweeps: int | None = None,
     method: Literal["auto", "exact", "mcmc"] = "auto",
@@ -117,8 +118,8 @@ def generate(
         until all have been. By default the samples are from equilibrium.
     sweeps : int, optional
         With `start`, the Gibbs sweeps of each chain: 100 by default. One sweep reconstructs a row.
-    method, max_sweeps
-        Without `start`, as in `sample`. By default the chains of a large machine give up sooner.
+    data, method, max_sweeps
+        Without `start`, as in `sample`.
     seed : int
         Fixes the random numbers, so that a call can be repeated.
     threads : int, optional
@@ -147,12 +148,8 @@ def generate(
     if start is None:
         if sweeps is not None:
             raise InputError("sweeps is for chains that start on data. Otherwise set max_sweeps.")
-        by_chains = smaller_side(parameters).n_hidden > MAX_EXACT_UNITS
-        if by_chains and max_sweeps is None and method in ("auto", "mcmc"):
-            drawn = sample_briefly(parameters, n_samples, seed, threads, progress)
-        else:
-            options: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
-            drawn = sample(parameters, n_samples, method=method, max_sweeps=max_sweeps, **options)
+        options: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+        drawn = sample(model, n_samples, data=data, method=method, max_sweeps=max_sweeps, **options)
         states = draw_visible(parameters, drawn.states, rng)
         verdict = drawn.method, drawn.sweeps, drawn.converged, drawn.reason
         return GeneratedSamples(states, "equilibrium", *verdict, None, *names)
@@ -160,15 +157,15 @@ def generate(
     if method != "auto" or max_sweeps is not None:
         raise InputError("method and max_sweeps are for equilibrium. With start, set sweeps.")
     sweeps = require_integer("sweeps", DEFAULT_SWEEPS if sweeps is None else sweeps, 1, MAX_SWEEPS)
-    data = as_visible(model, start)
-    rows = np.resize(rng.permutation(len(data)), n_samples)
-    context = Context(rng, resolve_threads(threads), Meter(progress))
-    hidden, faults = _run_from(parameters, data[rows], sweeps, context)
+    starts = as_visible(model, start)
+    rows = np.resize(rng.permutation(len(starts)), n_samples)
+    context = Context(rng, resolve_threads(threads), Clock(progress))
+    hidden, faults = _run_from(parameters, starts[rows], sweeps, context)
     reason = (
         f"After {sweeps:,} sweep{'s' * (sweeps > 1)}, {'; '.join(faults)}. The samples may "
         "resemble the rows that they started on more than they follow the model."
     )
-    states = draw_visible(parameters, unpack(hidden, parameters.n_hidden), rng)
+    states = draw_visible(parameters, hidden, rng)
     return GeneratedSamples(
         states, "data", "gibbs", sweeps, not faults, reason if faults else "", rows, *names
     )
@@ -177,15 +174,11 @@ def generate(
 def _run_from(
     parameters: RBMParameters, rows: NDArray[np.uint8], sweeps: int, context: Context
 ) -> tuple[NDArray[np.uint8], list[str]]:
-    """Return the packed hidden states of the last sweep, and why they may not follow p(s)."""
-    model, starts, ends = TemperedModel.of(parameters), [], []
-    context.meter.expect(len(rows) * (sweeps - 1))
-    for part in np.split(rows, range(_CHAINS_AT_ONCE, len(rows), _CHAINS_AT_ONCE)):
-        on = hidden_probabilities(parameters, part)
-        starts.append(pack(context.rng.random(on.shape) < on))
-        chains = Chains(model, starts[-1][:, None], np.ones(1), context)
-        chains.advance(sweeps - 1)
-        ends.append(chains.states[:, 0])
-    faults = faults_of_starts(parameters, starts[0], sweeps - 1, context)
-    context.meter.finish()
+    """Return the hidden states of the last sweep, and why they may not follow p(s)."""
+    rungs = Rungs.of([parameters], FINE)
+    context.clock.expect(len(rows) * (sweeps - 1))
+    parts = np.split(rows, range(_CHAINS_AT_ONCE, len(rows), _CHAINS_AT_ONCE))
+    ends = [Chains.from_visible(rungs, part, context).rest(sweeps - 1).hidden for part in parts]
+    faults = faults_of_starts(parameters, rungs, parts[0], sweeps - 1, context)
+    context.clock.finish()
     return np.concatenate(ends), faults

@@ -1,280 +1,245 @@
-"""Run Gibbs chains, or tempered ones where they are cheaper, until their draws pass."""
+"""Unweighted draws from Markov chains, which begin where annealing has weighed every mode.
+
+If Gibbs sweeps mix quickly, a few long chains give all the draws. Otherwise many more chains are
+annealed, and each gives draws in proportion to its weight: seldom more than one, unless that would
+take too long.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
-from olmcore._native.threads import Progress
+from olmcore._montecarlo.budget import Clock, Context
+from olmcore._montecarlo.mixing import MAX_REPEAT_BIAS, MIN_DRAWS, Diagnostics, diagnose
+from olmcore._montecarlo.weights import resample
+from olmcore._numerics import distinct_rows, number_rows
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._sampling.diagnostics import MIN_DRAWS, Diagnostics, diagnose, unpack
-from olmcore.rbm._sampling.tempering import (
-    Chains,
-    Context,
-    Meter,
-    TemperedModel,
-    quenched_states,
-    reference_chains,
-    resample,
-)
-
-SWEEPS_PER_DRAW = 8192
-"""The default limit on the sweeps between two draws, summed over a ladder's rungs."""
+from olmcore.rbm._sampling.ais import Annealed, anneal
+from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget
+from olmcore.rbm._sampling.chains import Chains
+from olmcore.rbm._sampling.flips import Flips
+from olmcore.rbm._sampling.indicators import Array, Bits, pack, unpack
+from olmcore.rbm._sampling.rungs import FINE, Rungs, log_weights
+from olmcore.rbm._sampling.strata import log_membership
 
 _CHAINS = 256
 _MAX_DRAWS = 1024
-_MAX_CHAIN_UNITS = 100_000_000
-# Discarded, in units of the final spacing: 12 relaxation times if the diagnostics pass.
-_WARM_UP_DRAWS = 24
-_QUENCH_SWEEPS = 32
-_ANNEAL_SWEEPS = 256
-_TUNING_SWEEPS = 24
-_MAX_TUNING_ROUNDS = 8
-# Trying out a kind of ladder costs some 4,000 plain sweeps, so a run must first have cost as much.
-_PATIENCE = 4000
-# A rung's sweep takes this many times as long as a plain one, since it finds U.
-_RUNG_COST = 1.4
-
-
-class _Ladder(NamedTuple):
-    """A kind of ladder, to be tried once a draw is forecast to cost `spacing` plain sweeps."""
-
-    spacing: int
-    lowest_beta: float
-    first_rungs: int
-    matched: bool
-
-
-# A little heat is enough for the barriers of most trained machines. Higher ones take a ladder all
-# the way to independent units. That is shortest with units matched to the chains, but they can
-# favour one of several modes until the barriers between them are high, where fair coins may not.
-_LADDERS = (_Ladder(256, 0.7, 4, False), _Ladder(512, 0, 12, True), _Ladder(1024, 0, 12, False))
+_BATCH = 4096
+# Annealing stops once no more than this share of the draws would repeat a chain.
+_FEW_REPEATS = 0.1
+# Or after this many weights, which take some 20 s of one core, if the chains are worth enough.
+_USUAL_WORK, _ENOUGH_CHAINS = 1 << 41, 400
+# The variance of ln w at which a draw is cheapest, and the steps under which a run saves nothing.
+_BEST_VARIANCE, _FEWEST_STEPS = 0.4, 16
+_FIRST_REST = 4
 
 
 @dataclass(frozen=True)
 class ChainDraws:
-    """States from Markov chains, with the evidence on them. No faults means converged."""
+    """Hidden states with the evidence on them, under the names of `RBMSample`."""
 
-    states: NDArray[np.uint8]
+    states: Bits
+    method: Literal["gibbs", "tempering"]
     n_chains: int
-    n_rungs: int
     sweeps: int
     round_trips: int
     r_hat: float
     effective_size: float
-    faults: list[str]
-
-
-class _Run:
-    """One set of chains, its recorded past, and a forecast of the sweeps that it needs."""
-
-    def __init__(self, chains: Chains, n_draws: int, earlier_sweeps: int, limit: int) -> None:
-        self.chains, self.n_draws, self.earlier_sweeps = chains, n_draws, earlier_sweeps
-        self.limit = max(limit, n_draws)
-        self.target = min(2 * (n_draws + _WARM_UP_DRAWS), self.limit)
-        self.diagnostics: Diagnostics | None = None
-        self.converged = False
-        self._calibrated = False
-        self._stride = 1
-        self._trace = chains.advance(0)
-
-    @property
-    def remaining_work(self) -> int:
-        """Forecast of sweeps x rungs, for one chain."""
-        return max(min(self.target, self.limit) - self.chains.sweeps, 0) * self.chains.n_rungs
-
-    @property
-    def remaining_cost(self) -> float:
-        """The same in the time of plain sweeps."""
-        return self.remaining_work * (_RUNG_COST if self.chains.n_rungs > 1 else 1)
-
-    def prospects(self) -> tuple[float, float]:
-        """Lowest for the cheapest run that can finish, else for the one that comes nearest."""
-        return max(self.target / self.limit, 1), self.remaining_cost
-
-    def give_up(self) -> None:
-        """Run just far enough to have all the draws, and judge them."""
-        self.target = max(self.chains.sweeps, self.n_draws + _WARM_UP_DRAWS)
-        self._calibrated = True
-        self.step()
-
-    def step(self) -> None:
-        """Run on: towards the forecast if it can be trusted, else far enough to improve it."""
-        probe = max(3 * self.chains.sweeps, 2 * (MIN_DRAWS + _WARM_UP_DRAWS))
-        self.extend(self.target if self._calibrated else min(probe, self.target))
-        complete = self.chains.sweeps >= min(self.target, self.limit)
-        n_draws = self.n_draws if complete else min(MIN_DRAWS, self.n_draws)
-        if n_draws < 4:
-            return
-        self.diagnostics = diagnose(self.chains.model.parameters, self.draws(n_draws))
-        self.converged = complete and not self.faults()
-        shortfall = self.diagnostics.shortfall()
-        self._calibrated = shortfall < 3
-        scale = (self.n_draws + _WARM_UP_DRAWS) / (n_draws + _WARM_UP_DRAWS)
-        growth = max(1.2 * scale * shortfall, 1.25)
-        self.target = max(math.ceil(self.chains.sweeps * growth), self.n_draws + _WARM_UP_DRAWS)
-
-    def extend(self, sweeps: int) -> None:
-        """Run to that many sweeps, within the limit, keeping 4 to 8 records for each draw."""
-        sweeps = min(sweeps, self.limit)
-        while sweeps // self._stride > 8 * (self.n_draws + _WARM_UP_DRAWS):
-            self._trace = self._trace[1::2]
-            self._stride *= 2
-        records = self.chains.advance(sweeps - self.chains.sweeps, self._stride)
-        self._trace = np.concatenate([self._trace, records])
-
-    def draws(self, n_draws: int) -> NDArray[np.uint8]:
-        """That many evenly spaced records after the warm-up, the last being the newest."""
-        spacing = max(len(self._trace) / (n_draws + _WARM_UP_DRAWS), 1)
-        back = np.round(spacing * np.arange(n_draws)).astype(np.intp)
-        return self._trace[-1 - back[::-1]]
-
-    def faults(self) -> list[str]:
-        """Why the draws last judged cannot be trusted."""
-        faults = self.diagnostics.faults() if self.diagnostics else []
-        if self.n_draws < MIN_DRAWS:
-            faults.append(f"the chains are too short to judge (under {MIN_DRAWS} draws each)")
-        if self.chains.n_rungs > 1 and self.chains.round_trips < self.chains.n_chains:
-            faults.append(
-                f"{self.chains.n_chains} ladders made only {self.chains.round_trips} round trips"
-            )
-        return faults
+    reason: str
 
 
 def run_chains(
-    parameters: RBMParameters,
+    model: RBMParameters,
+    data: Bits | None,
     n_samples: int,
     max_sweeps: int | None,
     max_work: float,
-    rng: np.random.Generator,
+    seed: int,
     threads: int,
-    progress: Progress | None,
-    sweeps_per_draw: int | None = None,
+    clock: Clock,
 ) -> ChainDraws | None:
-    """Draw hidden states; None as soon as more than `max_work` sweeps in all seem to remain."""
-    spacing = min(sweeps_per_draw or SWEEPS_PER_DRAW, SWEEPS_PER_DRAW)
-    n_draws = min(max(-(-n_samples // _CHAINS), MIN_DRAWS), _MAX_DRAWS)
-    if max_sweeps is not None:
-        n_draws = min(n_draws, max(max_sweeps // 2, 1))
-    n_chains = max(_CHAINS, -(-n_samples // n_draws))
-    if n_chains * max(parameters.n_hidden, 100) > _MAX_CHAIN_UNITS:
-        raise InputError(
-            f"So few sweeps would take {n_chains:,} chains to give {n_samples:,} samples, which "
-            "is too many to hold. Allow more sweeps, or ask for fewer samples."
-        )
-    meter = Meter(progress)
-    meter.expect(n_chains * _PATIENCE)
-
-    def start_run(chains: Chains, earlier_sweeps: int) -> _Run:
-        if max_sweeps is None:
-            limit = spacing * (n_draws + _WARM_UP_DRAWS) // chains.n_rungs
-        else:
-            limit = max_sweeps - earlier_sweeps
-        return _Run(chains, n_draws, earlier_sweeps, limit)
-
-    context = Context(rng, threads, meter)
-    gibbs = start_run(*_dispersed_chains(parameters, n_chains, max_sweeps, context))
-    runs, run = [gibbs], gibbs
-    n_ladders = sum(ladder.spacing <= spacing for ladder in _LADDERS)
-    # A forecast tends to be too low, so a run too brief for any ladder takes it at its word.
-    slack = 4 if n_ladders else 1
-    while True:
-        if n_chains * run.remaining_cost > max_work:
-            return None
-        meter.expect(n_chains * run.remaining_work)
-        run.step()
-        if run.converged:
-            break
-        run = min(runs, key=_Run.prospects)
-        if len(runs) <= n_ladders and _should_add_ladders(run, runs):
-            run = start_run(*_tuned_ladders(gibbs, _LADDERS[len(runs) - 1]))
-            runs.append(run)
-        if run.chains.sweeps >= run.limit:
-            break
-        if max_sweeps is None and run.target > slack * run.limit:
-            run.give_up()
-            break
-
-    meter.finish()
-    draws = run.draws(n_draws).reshape(n_draws * n_chains, -1)
-    return ChainDraws(
-        states=unpack(draws[-n_samples:], parameters.n_hidden),
-        n_chains=n_chains,
-        n_rungs=run.chains.n_rungs,
-        sweeps=run.earlier_sweeps + run.chains.sweeps,
-        round_trips=run.chains.round_trips,
-        r_hat=run.diagnostics.r_hat if run.diagnostics else math.nan,
-        effective_size=n_samples / run.diagnostics.time if run.diagnostics else math.nan,
-        faults=run.faults(),
-    )
+    """Draw hidden states; None as soon as they seem to need more than `max_work` sweeps in all."""
+    budget = Budget.of(model, tolerance=0.1)
+    limit = max_sweeps or 10**12
+    steps = min(limit - limit // 4, STEP_LIMIT) if max_sweeps else budget.max_steps
+    steps = int(max(min(steps, max_work / (4 * budget.chains)), min(steps, _FEWEST_STEPS)))
+    annealed = anneal(model, data, Budget.of(model, 0.1, steps), seed, threads, clock)
+    rungs, left = Rungs.of([model], FINE), limit - annealed.tally.steps
+    work = 0.0
+    if annealed.estimate.converged:
+        per_draw = 2 * sum(annealed.tally.shares * _steps_for_draws(annealed))
+        work = min(n_samples * per_draw, max(_USUAL_WORK / rungs.cost, _ENOUGH_CHAINS * per_draw))
+        # A mode too light for any of a few chains to start in would be lost unseen.
+        if (1 - annealed.tally.shares.max()) * n_samples < 0.1:
+            draws = _by_gibbs(annealed, rungs, n_samples, min(work, max_work), left)
+            if draws is not None:
+                clock.finish()
+                return draws
+    if work > max_work:
+        return None
+    draws = _by_annealing(annealed, rungs, n_samples, work, left)
+    clock.finish()
+    return draws
 
 
 def faults_of_starts(
-    parameters: RBMParameters, starts: NDArray[np.uint8], sweeps: int, context: Context
+    model: RBMParameters, rungs: Rungs, starts: Bits, sweeps: int, context: Context
 ) -> list[str]:
-    """Why chains from these packed states may not follow p(s) after that many sweeps.
+    """Say why chains from these visible rows may not follow p(s) after that many sweeps.
 
-    Some such chains are run beside as many from dispersed starts, which find the modes that the
-    given starts are far from, and all are judged together.
+    Some such chains must mix among themselves, and then with as many that start in equilibrium.
     """
-    stride = sweeps // (MIN_DRAWS + _WARM_UP_DRAWS)
-    if not stride:
-        return [f"the chains are too short to judge ({MIN_DRAWS + _WARM_UP_DRAWS} sweeps or fewer)"]
-    dispersed = _dispersed_chains(parameters, _CHAINS // 2, None, context)[0]
-    given = starts[np.arange(_CHAINS // 2) % len(starts), None]
-    chains = Chains(dispersed.model, np.concatenate([dispersed.states, given]), np.ones(1), context)
-    return diagnose(parameters, chains.advance(sweeps, stride)[-MIN_DRAWS:]).faults()
+    spacing = sweeps // (MIN_DRAWS + MIN_DRAWS // 2)
+    if not spacing:
+        return [f"the chains are too short to judge ({MIN_DRAWS + MIN_DRAWS // 2} sweeps or fewer)"]
+    chains = Chains.from_visible(rungs, starts[np.arange(_CHAINS // 2) % len(starts)], context)
+    given = _record(chains.rest(sweeps - MIN_DRAWS * spacing), MIN_DRAWS, spacing)
+    if faults := _diagnose(model, given, context).faults():
+        return faults
+    seed = int(context.rng.integers(2**63))
+    annealed = anneal(model, starts, Budget.of(model, 0.1), seed, context.threads, context.clock)
+    if not annealed.estimate.converged:
+        return ["annealing could not find the equilibrium with which to compare the chains"]
+    fair = _record(_equilibrium_chains(annealed, rungs, _CHAINS), MIN_DRAWS, spacing)
+    return _diagnose(model, np.concatenate([given, fair], axis=1), context).faults()
 
 
-def _dispersed_chains(
-    parameters: RBMParameters, n_chains: int, max_sweeps: int | None, context: Context
-) -> tuple[Chains, int]:
-    """Gibbs chains, and the sweeps spent on their starts.
-
-    Half start at random, which finds the wide basins. Half start from an annealed population,
-    which finds the heavy ones. Should the two differ, R-hat shows it.
-    """
-    quench, anneal = _QUENCH_SWEEPS, _ANNEAL_SWEEPS
-    if max_sweeps is not None:
-        quench, anneal = min(quench, max_sweeps // 16), min(anneal, max_sweeps // 4)
-    model = TemperedModel.of(parameters)
-    states = quenched_states(model, n_chains, quench, context)
-    if anneal:
-        # Fair coins as the reference, so that this half owes nothing to the other.
-        population = reference_chains(model, n_chains, context)
-        log_weights, _ = population.anneal(np.linspace(0, 1, anneal + 1) ** 2)
-        states[::2] = resample(population.states[:, 0], log_weights, len(states[::2]), context.rng)
-    return Chains(model, states[:, None], np.ones(1), context), max(quench, anneal)
-
-
-def _should_add_ladders(best: _Run, runs: list[_Run]) -> bool:
-    gibbs, *ladders = runs
-    n_records = best.n_draws + _WARM_UP_DRAWS
-    room = gibbs.limit - gibbs.chains.sweeps - _MAX_TUNING_ROUNDS * _TUNING_SWEEPS
-    if room < n_records:
-        return False
-    slow = best.remaining_cost > _LADDERS[len(ladders)].spacing * n_records
-    spent = best.chains.sweeps * best.chains.n_rungs
-    return best.target > best.limit or (slow and spent >= _PATIENCE)
-
-
-def _tuned_ladders(gibbs: _Run, kind: _Ladder) -> tuple[Chains, int]:
-    """Ladders that start from the Gibbs chains, and the sweeps spent on those and on tuning."""
-    model, states = gibbs.chains.model, gibbs.chains.states
-    chains = Chains(
-        model.matched_to(states[:, 0]) if kind.matched else model,
-        np.repeat(states, kind.first_rungs, axis=1),
-        np.linspace(kind.lowest_beta, 1, kind.first_rungs),
-        gibbs.chains.context,
-    )
-    sweeps = gibbs.earlier_sweeps + gibbs.chains.sweeps
-    for tuning_round in range(_MAX_TUNING_ROUNDS):
-        chains.advance(_TUNING_SWEEPS)
-        sweeps += _TUNING_SWEEPS
-        n_rungs, chains = chains.n_rungs, chains.retuned()
-        if tuning_round >= 2 and chains.n_rungs <= n_rungs:
+def _by_gibbs(
+    annealed: Annealed, rungs: Rungs, n_samples: int, max_work: float, max_sweeps: int
+) -> ChainDraws | None:
+    """Space the draws ever wider until they pass, or until they would cost too much."""
+    model, context = annealed.machine.parameters, annealed.context
+    n_draws = min(max(2 * -(-n_samples // (2 * _CHAINS)), MIN_DRAWS), _MAX_DRAWS)
+    chains = _equilibrium_chains(annealed, rungs, max(_CHAINS, -(-n_samples // n_draws)))
+    spacing, sweeps, length = 2, 0, MIN_DRAWS
+    while sweeps + n_draws * spacing <= max_sweeps:
+        if spacing > 8 and len(chains) * n_draws * spacing > max_work:
             break
-    return chains, sweeps
+        context.clock.expect(len(chains) * n_draws * spacing)
+        draws = _record(chains, length, spacing)
+        sweeps += length * spacing
+        found = _diagnose(model, draws, context)
+        if found.faults():
+            spacing = math.ceil(spacing * min(max(1.3 * found.shortfall(), 1.5), 16))
+        elif length < n_draws:
+            length = n_draws
+        else:
+            states = unpack(draws.reshape(-1, draws.shape[2])[-n_samples:], model.n_hidden)
+            sweeps += annealed.tally.steps
+            size = n_samples / found.time
+            return ChainDraws(states, "gibbs", len(chains), sweeps, 0, found.r_hat, size, "")
+    return None
+
+
+def _by_annealing(
+    annealed: Annealed, rungs: Rungs, n_samples: int, work: float, max_sweeps: int
+) -> ChainDraws:
+    """Anneal more chains, draw from them by weight, and sweep until the copies have parted."""
+    model, context = annealed.machine.parameters, annealed.context
+    packed, weights = _population(annealed, n_samples, work)
+    parents = np.sort(resample(weights, n_samples, context.rng))
+    packed, families = packed[parents], np.bincount(parents)
+    size = n_samples**2 / float(np.square(families, dtype=float).sum())
+    copies = np.flatnonzero(families[parents] > 1)
+
+    sweeps, lost = 0, _lost_to_repeats(packed, parents)
+    most = min(max_sweeps, max(work / max(len(copies), 1), 8 * _FIRST_REST))
+    while len(copies) and (not sweeps or lost > MAX_REPEAT_BIAS) and sweeps < most:
+        more = int(min(max(sweeps, _FIRST_REST), math.ceil(most) - sweeps))
+        for part in np.split(copies, range(_BATCH, len(copies), _BATCH)):
+            chains = Chains.from_hidden(
+                rungs, unpack(packed[part], model.n_hidden), context, _stuck(annealed)
+            )
+            packed[part] = chains.rest(more).packed
+        sweeps, lost = sweeps + more, _lost_to_repeats(packed, parents)
+
+    reason = annealed.estimate.reason
+    if not reason and lost > MAX_REPEAT_BIAS:
+        reason = f"Copies of chains have not parted, which lowers H[s] by {lost:.3f} nats."
+    n_groups = min(_CHAINS, n_samples)
+    states = unpack(packed[_in_turns(parents, n_groups, context.rng)], model.n_hidden)
+    reason = reason and f"{reason} Allow more sweeps."
+    sweeps += annealed.tally.steps
+    return ChainDraws(states, "tempering", n_groups, sweeps, len(weights), 1.0, size, reason)
+
+
+def _population(annealed: Annealed, n_samples: int, work: float) -> tuple[Bits, Array]:
+    """Return packed states and their log weights: those of the estimate, and more up to `work`."""
+    tally, context = annealed.tally, annealed.context
+    hidden, steps = annealed.machine.layers.hidden, _steps_for_draws(annealed)
+    states = [pack(hidden.decode(tally.ends[:, hidden.place]))]
+    weights, per_chain = [tally.log_weights], float((tally.shares * steps).sum())
+    while work >= per_chain:
+        pooled = np.exp(np.concatenate(weights) - tally.log_z)
+        if (pooled * (n_samples / pooled.sum()) - 1).clip(min=0).sum() < _FEW_REPEATS * n_samples:
+            break
+        context.clock.expect(int(work))
+        n_chains = int(min(max(n_samples // 4, 64), 16 * _BATCH, max(work / per_chain, 64)))
+        # Each chain takes a stratum by chance, and its weight makes up for that chance.
+        counts = context.rng.multinomial(n_chains, tally.shares)
+        for k in np.flatnonzero(counts):
+            path, legs = tally.strata[k].path, [tally.strata[k].times_for(steps[k])]
+            for first in range(0, counts[k], _BATCH):
+                ends, guesses, _ = path.forward(min(counts[k] - first, _BATCH), legs, context)
+                inside = log_membership(tally.laws, ends)[:, k]
+                weights.append(guesses + inside - math.log(tally.shares[k]))
+                states.append(pack(hidden.decode(ends[:, hidden.place])))
+        work -= n_chains * per_chain
+    order = context.rng.permutation(sum(map(len, weights)))
+    return np.concatenate(states)[order], np.concatenate(weights)[order]
+
+
+def _steps_for_draws(annealed: Annealed) -> NDArray[np.int64]:
+    """Return the steps for each stratum: fewer than the estimate took, if its weights allow."""
+    done = np.array([stratum.steps for stratum in annealed.tally.strata])
+    variances = np.array([bracket.spread**2 for bracket in annealed.tally.brackets])
+    # The scouts checked runs of the full length, and far shorter ones might miss a mode.
+    least = np.maximum(done // 4, _FEWEST_STEPS)
+    return np.minimum(np.maximum(done * variances / _BEST_VARIANCE, least), done).astype(np.int64)
+
+
+def _lost_to_repeats(packed: Bits, parents: NDArray[np.intp]) -> float:
+    """Return what copies that still share a state take from H[s] = ln N - <ln k>, in nats."""
+    states = number_rows(packed)
+    twins = number_rows(np.column_stack([states, parents]))
+    frequency = np.bincount(states)[states]
+    return float(np.log(frequency / (frequency - np.bincount(twins)[twins] + 1)).mean())
+
+
+def _in_turns(
+    parents: NDArray[np.intp], n_groups: int, rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """Return an order of sorted draws in which copies lie a multiple of `n_groups` apart."""
+    places = np.argsort(np.arange(len(parents)) % n_groups + rng.random(len(parents)))
+    return np.argsort(places)
+
+
+def _equilibrium_chains(annealed: Annealed, rungs: Rungs, n_chains: int) -> Chains:
+    tally, context = annealed.tally, annealed.context
+    starts = tally.ends[resample(tally.log_weights, n_chains, context.rng)]
+    return Chains(rungs, starts, context, _stuck(annealed))
+
+
+def _stuck(annealed: Annealed) -> Flips | None:
+    """Return the flips of the stuck units, for the model as it is before rounding."""
+    machine = annealed.machine
+    return machine.stuck and Flips(machine.parameters, machine.stuck.units)
+
+
+def _record(chains: Chains, n_draws: int, spacing: int) -> Bits:
+    """Return packed hidden states, as draws x chains x bytes."""
+    return np.array([chains.rest(spacing).packed for _ in range(n_draws)])
+
+
+def _diagnose(model: RBMParameters, draws: Bits, context: Context) -> Diagnostics:
+    distinct, labels = distinct_rows(draws.reshape(-1, draws.shape[2]))
+    labels = labels.reshape(draws.shape[:2])
+    energies = -log_weights(model, unpack(distinct, model.n_hidden), context.threads)
+    counts = [
+        sum(unpack(row, model.n_hidden).astype(np.int32) for row in half)
+        for half in np.split(draws, 2)
+    ]
+    return diagnose(labels, energies[labels], np.concatenate(counts) / (len(draws) // 2))

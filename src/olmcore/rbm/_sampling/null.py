@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._montecarlo.jackknife import Groups
-from olmcore._numerics import entropy, entropy_terms
+from olmcore._numerics import Array, entropy, entropy_terms
 from olmcore._result import Nats, Result
 from olmcore.measures._energies import summarise
-from olmcore.rbm._model.units import Array
-from olmcore.rbm._sampling.diagnostics import unpack
+from olmcore.rbm._sampling.indicators import unpack
 
 _NULL_DRAWS = 20_000
 _REPLICATES = 16

@@ -8,16 +8,24 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_integer
+from olmcore._montecarlo.budget import Clock
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
+from olmcore._numerics import sigmoid
 from olmcore._result import Nats, Result, numbered
 from olmcore.measures._sample import sample_relevance
 from olmcore.rbm._exact.draws import draw_exact
-from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS, enumeration_cost, smaller_side
+from olmcore.rbm._exact.enumeration import (
+    MAX_EXACT_UNITS,
+    enumeration_cost,
+    smaller_side,
+    without_idle_units,
+)
+from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.observables import draw_visible
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_binary, as_parameters
 from olmcore.rbm._sampling.mcmc import ChainDraws, run_chains
-from olmcore.rbm._sampling.tempering import sweep_cost
+from olmcore.rbm._sampling.rungs import sweep_cost
 
 METHODS = ("auto", "exact", "mcmc")
 MAX_SAMPLE_BITS = 2_000_000_000
@@ -25,11 +33,9 @@ MAX_SAMPLE_BITS = 2_000_000_000
 
 _ALWAYS_EXACT_UNITS = 24
 # Enumerating one state against one unit of the other layer, in the unit of `sweep_cost`.
-_ENUMERATION_COST = 8
+_ENUMERATION_COST = 12
 # Chains on a trained model seldom give a draw for fewer sweeps.
 _SWEEPS_WORTH_TRYING = 128
-# In the unit of `sweep_cost`: 118 sweeps of 784 x 500 weights.
-_BRIEF_WORK_PER_DRAW = 50_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,24 +47,24 @@ class RBMSample(Result):
     states : ndarray
         0s and 1s, with a row for each draw and a column for each hidden unit.
     method : {"exact", "gibbs", "tempering"}
-        How they were drawn: directly, by plain Markov chains, or by chains at several temperatures.
+        How they were drawn: directly, by a few long Markov chains, or by many that were annealed.
     resolution, relevance : float
         H[s] and H[k] of these draws, in nats. For the machine's own, see `measure_spectrum`.
     converged : bool
         Whether every check passed. If not, the states may not follow p(s).
     r_hat : float
-        Near 1 if the chains agree with each other, and 1 for exact draws. It is the worst among
-        -ln p(s) and the hidden units, or NaN with under four draws a chain.
+        Near 1 if the long chains agree with each other: the worst among -ln p(s) and the hidden
+        units. It is 1 for the other methods, whose chains need not mix.
     effective_size : float
         How many independent draws these are worth, likewise at worst.
     round_trips : int
-        Journeys from the highest temperature to the model's and back, in tempering.
+        The chains that were annealed from independent units to the model, in tempering.
     sweeps : int
         How often one chain redrew all its units; 0 for exact draws.
     reason : str
         Which check failed, or else empty.
     n_chains : int
-        The rows come from this many chains in turn; 0 for exact draws.
+        Rows this far apart may be related, and others are independent; 0 for exact draws.
 
     Examples
     --------
@@ -90,6 +96,7 @@ def sample(
     model: Model,
     n_samples: int,
     *,
+    data: ArrayLike | None = None,
     method: Literal["auto", "exact", "mcmc"] = "auto",
     max_sweeps: int | None = None,
     seed: int = 0,
@@ -104,10 +111,12 @@ def sample(
         A fitted machine, or its weights and biases.
     n_samples : int
         The number of states: at most 20 million, or 2 x 10^9 / n past n = 100 hidden units.
+    data : array_like, optional
+        Rows like those of training, from which chains also search for the machine's modes.
     method : {"auto", "exact", "mcmc"}
-        "exact" lists the states of the smaller layer. "mcmc" runs Markov chains, tempered if that
-        is quicker, until their draws are nearly independent. "auto" draws exactly up to 24 units,
-        and beyond wherever chains would take longer or fail.
+        "exact" lists the states of the smaller layer. "mcmc" weighs the modes by annealing, and
+        draws from Markov chains. "auto" draws exactly up to 24 units, and beyond wherever chains
+        would take longer or fail.
     max_sweeps : int, optional
         Stop once a chain has redrawn all its units this often, converged or not.
     seed : int
@@ -141,7 +150,8 @@ def sample(
     if max_sweeps is not None:
         max_sweeps = require_integer("max_sweeps", max_sweeps, 1, 10**12)
     threads = resolve_threads(threads)
-    n_small = smaller_side(parameters).n_hidden
+    rows = None if data is None else as_visible(model, data)
+    n_small = smaller_side(without_idle_units(parameters)[0]).n_hidden
     if method == "exact" and n_small > MAX_EXACT_UNITS:
         raise InputError(
             f"Exact draws need a layer of at most {MAX_EXACT_UNITS} units, but this model has "
@@ -154,10 +164,12 @@ def sample(
         exact_work = _ENUMERATION_COST * enumeration_cost(parameters) / sweep_cost(parameters)
     cheap = n_small <= _ALWAYS_EXACT_UNITS or exact_work < _SWEEPS_WORTH_TRYING * n_samples
     if method == "mcmc" or (method == "auto" and not cheap):
-        rng = stream(seed, "chains")
-        draws = run_chains(parameters, n_samples, max_sweeps, exact_work, rng, threads, progress)
+        clock = Clock(progress)
+        draws = run_chains(
+            parameters, rows, n_samples, max_sweeps, exact_work, seed, threads, clock
+        )
         last_resort = max_sweeps is not None or exact_work == math.inf
-        if draws is not None and (last_resort or not draws.faults):
+        if draws is not None and (last_resort or not draws.reason):
             return _from_chains(draws)
 
     states = _exact_states(parameters, n_samples, stream(seed, "exact"), threads, progress)
@@ -175,21 +187,6 @@ def sample(
         reason="",
         n_chains=0,
     )
-
-
-def sample_briefly(
-    parameters: RBMParameters,
-    n_samples: int,
-    seed: int,
-    threads: int | None,
-    progress: Progress | None,
-) -> RBMSample:
-    """Do as `sample` does by chains, but give up much sooner on a large, slow machine."""
-    spacing = max(_BRIEF_WORK_PER_DRAW // sweep_cost(parameters), 16)
-    rng, workers = stream(seed, "chains"), resolve_threads(threads)
-    draws = run_chains(parameters, n_samples, None, math.inf, rng, workers, progress, spacing)
-    assert draws is not None
-    return _from_chains(draws)
 
 
 def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray[np.uint8]:
@@ -221,21 +218,8 @@ def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray
 
 def _from_chains(draws: ChainDraws) -> RBMSample:
     counted = sample_relevance(draws.states)
-    sweeps = f"{draws.sweeps:,} sweep{'s' * (draws.sweeps > 1)}"
-    reason = f"After {sweeps}, {'; '.join(draws.faults)}. Allow more sweeps."
-    return RBMSample(
-        states=draws.states,
-        method="tempering" if draws.n_rungs > 1 else "gibbs",
-        resolution=counted.resolution,
-        relevance=counted.relevance,
-        converged=not draws.faults,
-        r_hat=draws.r_hat,
-        effective_size=draws.effective_size,
-        round_trips=draws.round_trips,
-        sweeps=draws.sweeps,
-        reason=reason if draws.faults else "",
-        n_chains=draws.n_chains,
-    )
+    measures = {"resolution": counted.resolution, "relevance": counted.relevance}
+    return RBMSample(converged=not draws.reason, **measures, **vars(draws))
 
 
 def _exact_states(
@@ -245,8 +229,16 @@ def _exact_states(
     threads: int,
     progress: Progress | None,
 ) -> NDArray[np.uint8]:
-    mirror = smaller_side(parameters)
-    if mirror is parameters:
-        return draw_exact(parameters, n_samples, rng, threads, progress=progress)
-    # x from p(x), then s from p(s|x), is an exact draw too.
-    return draw_visible(mirror, draw_exact(mirror, n_samples, rng, threads, progress=progress), rng)
+    core, is_idle = without_idle_units(parameters)
+    mirror = smaller_side(core)
+    drawn = draw_exact(mirror, n_samples, rng, threads, progress=progress)
+    if mirror is not core:
+        # x from p(x), then s from p(s|x), is an exact draw too.
+        drawn = draw_visible(mirror, drawn, rng)
+    if core is parameters:
+        return drawn
+    states = np.empty((n_samples, parameters.n_hidden), np.uint8)
+    states[:, ~is_idle] = drawn
+    for unit in np.flatnonzero(is_idle):
+        states[:, unit] = rng.random(n_samples) < sigmoid(parameters.hidden_bias[unit])
+    return states

@@ -1,7 +1,7 @@
 """Checking a machine against data, by evidence that owes nothing to the chains that trained it."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,17 +10,14 @@ from olmcore._montecarlo.jackknife import Groups
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore._numerics import sigmoid
-from olmcore.rbm._log_z import find_log_z, is_quick_to_sum
+from olmcore.rbm._measure import equilibrium
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.fit_check import FitCheck
 from olmcore.rbm._model.observables import clamp
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
-from olmcore.rbm._sampling.ais import anneal
 from olmcore.rbm._sampling.bracket import LogZEstimate
-from olmcore.rbm._sampling.budget import Budget, Clock
 from olmcore.rbm._sampling.chains import gibbs
-from olmcore.rbm._sampling.draws import Draws, continue_chains
-from olmcore.rbm._sampling.sample import sample as draw
+from olmcore.rbm._sampling.draws import Draws
 from olmcore.rbm._training.balance import Axes
 from olmcore.rbm._training.epochs import as_weights
 from olmcore.rbm._training.matrix import Matrix, VisibleLayer
@@ -48,13 +45,7 @@ class Evidence(NamedTuple):
         cls, model: RBMParameters, draws: Draws, log_z: LogZEstimate, seed: int, threads: int = 1
     ) -> "Evidence":
         """Complete draws of the hidden layer."""
-        layers = gibbs(
-            model,
-            1,
-            stream(seed, "check"),
-            hidden=np.unpackbits(draws.states, axis=1, count=model.n_hidden, bitorder="little"),
-            threads=threads,
-        )
+        layers = gibbs(model, 1, stream(seed, "check"), hidden=draws.hidden, threads=threads)
         return cls(*layers, draws.groups, log_z, log_z.reason or draws.doubt)
 
 
@@ -224,14 +215,3 @@ def glance(matrix: Matrix, sample: Sample, seed: int) -> str:
     bound = ((np.logaddexp(0, last) - hidden * (last - hidden_bias)).sum(axis=1) + log_sums).max()
     noise = 3 * (own - independent).std() / math.sqrt(len(rows))
     return _shortfall(own.mean() - bound, independent.mean(), noise)
-
-
-def equilibrium(
-    model: RBMParameters, data: Any, n_samples: int, seed: int, threads: int, progress: Any
-) -> tuple[Draws, LogZEstimate]:
-    if is_quick_to_sum(model):
-        states = draw(model, n_samples, method="exact", seed=seed, threads=threads).states
-        return Draws.unweighted(model, states, 0), find_log_z(model, threads=threads)
-    budget, clock = Budget.of(model, None, None, None, None), Clock(progress)
-    annealed = anneal(model, data, budget, seed, threads, clock)
-    return continue_chains(annealed, n_samples, budget, clock), annealed.estimate

@@ -5,10 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._numerics import distinct_rows
-from olmcore.rbm._model.observables import hidden_log_weight
-from olmcore.rbm._model.parameters import RBMParameters
-
 MIN_DRAWS = 64
 """Fewer draws a chain cannot show that the chain has forgotten its start."""
 
@@ -17,7 +13,7 @@ MAX_ENERGY_TIME = 1.5
 """Largest autocorrelation time of E = -ln p(s), in draws. Its mean is the resolution."""
 
 MAX_UNIT_TIME = 4.0
-"""Largest autocorrelation time of any hidden unit, in draws."""
+"""Largest autocorrelation time of any unit, in draws."""
 
 MAX_REPEAT_BIAS = 0.01
 """Most that repeats within chains may take from H[s], in nats."""
@@ -25,7 +21,6 @@ MAX_REPEAT_BIAS = 0.01
 # Without a floor, one brief excursion of a unit that is otherwise constant would pass for
 # slow mixing. One chain stuck among 256 still exceeds every limit above.
 _VARIANCE_FLOOR = 0.004
-_ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -71,31 +66,20 @@ class Diagnostics:
         )
 
 
-def diagnose(parameters: RBMParameters, draws: NDArray[np.uint8]) -> Diagnostics:
-    """Judge packed hidden states of shape (draws, chains, bytes), at least 4 draws a chain."""
-    n_draws, n_chains, n_bytes = draws.shape
-    length = n_draws // 2
-    distinct, labels = distinct_rows(draws.reshape(-1, n_bytes))
-    labels = labels.reshape(n_draws, n_chains)
+def diagnose(
+    labels: NDArray[np.intp], energies: NDArray[np.float64], activity: NDArray[np.float64]
+) -> Diagnostics:
+    """Judge an even number of draws from each of many chains.
 
-    log_weight = np.concatenate(
-        [
-            hidden_log_weight(parameters, unpack(rows, parameters.n_hidden))
-            for rows in np.split(distinct, range(_ROWS_AT_ONCE, len(distinct), _ROWS_AT_ONCE))
-        ]
+    `labels` numbers their states and `energies` has their -ln p, both as draws x chains.
+    `activity` is how often each unit is on in each half of each chain, with a column for a unit.
+    """
+    length = len(labels) // 2
+    halves = energies.reshape(2, length, -1)
+    energy_r_hat, energy_time = r_hat_and_time(
+        halves.mean(axis=1).reshape(-1, 1), halves.var(axis=1).reshape(-1, 1), length
     )
-    energy = -log_weight[labels[-2 * length :]].reshape(2, length, n_chains)
-    energy_r_hat, energy_time = mixing(
-        energy.mean(axis=1).reshape(-1, 1), energy.var(axis=1).reshape(-1, 1), length
-    )
-
-    halves = np.split(draws[-2 * length :], 2)
-    counts = [
-        sum(unpack(row, parameters.n_hidden).astype(np.int32) for row in half) for half in halves
-    ]
-    activity = np.concatenate(counts) / length
-    unit_r_hat, unit_time = mixing(activity, activity * (1 - activity), length)
-
+    unit_r_hat, unit_time = r_hat_and_time(activity, activity * (1 - activity), length)
     bias, error = repeat_bias(labels)
     return Diagnostics(
         r_hat=max(energy_r_hat, unit_r_hat),
@@ -106,7 +90,7 @@ def diagnose(parameters: RBMParameters, draws: NDArray[np.uint8]) -> Diagnostics
     )
 
 
-def mixing(
+def r_hat_and_time(
     means: NDArray[np.float64], variances: NDArray[np.float64], length: int
 ) -> tuple[float, float]:
     """The worst R-hat and autocorrelation time among quantities (columns) in half chains (rows).
@@ -147,8 +131,3 @@ def repeat_bias(labels: NDArray[np.intp]) -> tuple[float, float]:
         ratio = (k - matches(chain, chains[index - 1])) / (k - matches(chain, chain))
         excess[index] = np.log(ratio).mean()
     return float(excess.mean()), float(excess.std(ddof=1) / np.sqrt(n_chains))
-
-
-def unpack(packed: NDArray[np.uint8], n_units: int) -> NDArray[np.uint8]:
-    """0/1 states from the kernel's layout, where unit i is bit i % 8 of byte i // 8."""
-    return np.unpackbits(packed, axis=-1, count=n_units, bitorder="little")

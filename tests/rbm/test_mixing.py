@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 from sampling_support import random_model
 
+from olmcore._montecarlo.mixing import diagnose, repeat_bias
 from olmcore._numerics import distinct_rows
-from olmcore.rbm._sampling.diagnostics import diagnose, repeat_bias, unpack
-from olmcore.rbm._sampling.tempering import pack
+from olmcore.rbm._model.observables import hidden_log_weight
+from olmcore.rbm._sampling.indicators import pack, unpack
 
-MODEL = random_model(12, 6)
+
+def judged(draws):
+    n_units = draws.shape[2]
+    energies = -hidden_log_weight(random_model(n_units, 6), draws.reshape(-1, n_units))
+    activity = np.concatenate([half.mean(axis=0) for half in np.split(draws, 2)])
+    return diagnose(labels_of(draws), energies.reshape(draws.shape[:2]), activity)
 
 
 def sticky_draws(stay, n_draws=256, n_units=12):
@@ -30,7 +36,7 @@ def labels_of(draws):
 
 
 def test_independent_draws_pass():
-    found = diagnose(MODEL, pack(sticky_draws(0)))
+    found = judged(sticky_draws(0))
     assert found.faults() == []
     assert found.r_hat == pytest.approx(1, abs=0.002)
     assert found.time < 1.3 and found.shortfall() < 1
@@ -38,7 +44,7 @@ def test_independent_draws_pass():
 
 @pytest.mark.parametrize("stay", [0.5, 0.8])
 def test_autocorrelation_time_is_measured(stay):
-    found = diagnose(MODEL, pack(sticky_draws(stay)))
+    found = judged(sticky_draws(stay))
     assert found.energy_time == pytest.approx((1 + stay) / (1 - stay), rel=0.2)
     assert found.faults() and found.shortfall() > 1
 
@@ -47,23 +53,23 @@ def test_one_stuck_chain_is_seen():
     draws = sticky_draws(0)
     draws[..., 3] = False
     draws[:, 17, 3] = True
-    assert any("disagree" in fault for fault in diagnose(MODEL, pack(draws)).faults())
+    assert any("disagree" in fault for fault in judged(draws).faults())
 
 
 def test_a_drift_shared_by_all_chains_is_seen():
     draws = sticky_draws(0)
     draws[:64, :, 3] = True
-    assert diagnose(MODEL, pack(draws)).faults()
+    assert judged(draws).faults()
 
 
 def test_a_constant_state_passes():
-    found = diagnose(MODEL, np.zeros((64, 256, 2), np.uint8))
+    found = judged(np.zeros((64, 256, 12), np.uint8))
     assert found.faults() == [] and found.time == pytest.approx(1, abs=0.01)
 
 
 def test_repeats_are_seen_where_autocorrelation_is_slight():
     draws = sticky_draws(0.05, n_units=40)
-    (fault,) = diagnose(random_model(40, 6), pack(draws)).faults()
+    (fault,) = judged(draws).faults()
     assert "repeats" in fault
 
 

@@ -1,0 +1,53 @@
+"""What forward and reverse annealing together say of ln Z.
+
+Each chain gives its own guess v of ln Z. Forward, e^v has the mean Z, so the estimate is too low
+on average. In reverse from true draws, e^-v has the mean 1/Z, so the estimate is too high.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from olmcore._montecarlo.weights import Array, effective_size, weigh_strata
+
+MIN_EFFECTIVE_SHARE = 0.5
+"""The weights' own spread is a fair error bar only while no few of them dominate."""
+
+
+@dataclass(frozen=True)
+class Bracket:
+    """The forward estimate of one stratum's ln Z, and the `upper` end that reverse chains allow.
+
+    `spread` is that of the guesses, and `gap` how far beyond chance the reverse ones are higher.
+    """
+
+    log_z: float
+    error: float
+    upper: float
+    spread: float
+    gap: float
+    is_even: bool
+
+    @classmethod
+    def of(cls, forward: Array, log_membership: Array, reverse: Array) -> Self:
+        """Judge guesses, of which the forward ones count only by their share in the stratum."""
+        counted, inside = forward + log_membership, np.exp(log_membership)
+        log_z, error, _ = weigh_strata([counted])
+        inverse, reverse_error, _ = weigh_strata([-reverse])
+        # Reverse chains cannot know that some forward ones end elsewhere.
+        reverse_log_z = math.log(max(inside.mean(), 1 / len(forward))) - inverse
+        spread = float(forward[inside >= inside.max() / 2].std())
+        gap = reverse_log_z - log_z
+        is_beyond_chance = gap > 3.5 * math.hypot(error, reverse_error) + spread
+        upper = max(log_z + 2 * error, reverse_log_z + 2 * reverse_error)
+        needed = MIN_EFFECTIVE_SHARE * max(inside.sum(), len(forward) / 4)
+        return cls(
+            log_z, error, upper, spread, gap * is_beyond_chance, effective_size(counted) >= needed
+        )
+
+    @property
+    def highest(self) -> float:
+        """The upper end that the error allows, or if that is no fair guide, `upper`."""
+        return self.log_z + 2 * self.error if self.is_even and not self.gap else self.upper
