@@ -18,7 +18,7 @@ def test_the_commands_agree_with_the_library(olmcore, bits):
 def test_a_diverging_run_leaves_the_earlier_network(olmcore, bits, tmp_path):
     olmcore.json(TRAIN)
     before = (tmp_path / "network.npz").read_bytes()
-    assert "a weight of layer 1" in olmcore.error(TRAIN, "--learning-rate", 5000)
+    assert "Layer 1: Training diverged" in olmcore.error(TRAIN, "--learning-rate", 5000)
     assert (tmp_path / "network.npz").read_bytes() == before
 
 

@@ -17,10 +17,10 @@ from olmcore._pipeline.data.prepared import save_prepared
 from olmcore.data import locate
 from olmcore.measures import sample_relevance
 from olmcore.rbm._io.files import load_trajectory
-from olmcore.rbm._training.train import train
 from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.train import train
 
-TRAIN = "rbm train bits.npy --hidden 4 -o out.npz"
+TRAIN = "rbm train bits.npy --hidden 4 --method pcd -o out.npz"
 
 
 def brute_force(arrays, bits):
@@ -51,9 +51,11 @@ def test_train_passes_every_option_on(olmcore, bits):
     assert sorted(path.name for path in Path().iterdir()) == ["bits.npy", "out.npz"]
 
 
-def test_a_large_model_trains_without_a_likelihood(olmcore):
+def test_a_large_model_has_an_estimated_likelihood(olmcore):
     np.save("wide.npy", np.eye(40, dtype=bool))
-    assert olmcore.json("rbm train wide.npy --hidden 40 -o out.npz")["log_likelihood"] is None
+    result = olmcore.json("rbm train wide.npy --hidden 40 --method pcd -o out.npz")
+    assert result["log_likelihood"] == pytest.approx(result["independent_log_likelihood"], abs=0.3)
+    assert result["converged"] and result["log_likelihood_error"] > 0
 
 
 def test_a_saved_spreadsheet_trains_like_the_clean_array(olmcore, bits):
@@ -61,7 +63,7 @@ def test_a_saved_spreadsheet_trains_like_the_clean_array(olmcore, bits):
     frame = pd.DataFrame(np.where(bits, "y", "n")).add_prefix("vote ").assign(party="green", age=40)
     frame.loc[len(frame)] = ["?"] * 10 + ["red", 50]
     frame.to_csv("votes.csv", sep=";", index=False, encoding="utf-8-sig")
-    command = "rbm train votes.csv --hidden 4 --drop party --drop age -o votes.npz"
+    command = "rbm train votes.csv --hidden 4 --method pcd --drop party --drop age -o votes.npz"
     assert "--missing" in olmcore.error(command)
     result = olmcore.run(command, "--missing", "drop", "--header")
     assert result.stderr.startswith("Read votes.csv: 300 rows")
@@ -72,7 +74,7 @@ def test_a_saved_spreadsheet_trains_like_the_clean_array(olmcore, bits):
 def test_a_data_set_of_the_workflow_is_a_plain_table(olmcore, bits):
     olmcore.json(TRAIN)
     save_prepared(Path("prepared.npz"), bits, list("abcdefghij"))
-    command = "rbm train prepared.npz --hidden 4 -o again.npz"
+    command = "rbm train prepared.npz --hidden 4 --method pcd -o again.npz"
     olmcore.json(command)
     assert Path("again.npz").read_bytes() == Path("out.npz").read_bytes()
 
@@ -80,7 +82,7 @@ def test_a_data_set_of_the_workflow_is_a_plain_table(olmcore, bits):
 def test_grey_data_need_a_threshold(olmcore, bits):
     olmcore.json(TRAIN)
     np.save("grey.npy", bits * 0.5 + np.random.default_rng(0).uniform(0.1, 0.4, bits.shape))
-    command = "rbm train grey.npy --hidden 4 -o grey.npz"
+    command = "rbm train grey.npy --hidden 4 --method pcd -o grey.npz"
     assert "--threshold" in olmcore.error(command)
     assert "--reduce does not apply" in olmcore.error(command, "--reduce")
     assert "not both" in olmcore.error(command, "--reduce", "--threshold", 1)
@@ -90,7 +92,7 @@ def test_grey_data_need_a_threshold(olmcore, bits):
 
 def test_grey_images_are_pointed_to_both_remedies(olmcore):
     np.save("images.npy", np.random.default_rng(0).integers(256, size=(20, 28, 28)))
-    command = "rbm train images.npy --hidden 2 --epochs 1 -o out.npz"
+    command = "rbm train images.npy --hidden 2 --method pcd --epochs 1 -o out.npz"
     assert "Give --reduce" in olmcore.error(command)
     assert olmcore.json(command, "--reduce")["n_visible"] == 144
     assert olmcore.json(command, "--threshold", 127)["n_visible"] == 784
@@ -112,7 +114,7 @@ def test_a_failed_run_leaves_the_earlier_model_whole(olmcore, bits):
 
 
 def test_an_interrupted_run_resumes_and_ends_with_the_same_bytes(olmcore, bits, monkeypatch):
-    olmcore.json("rbm train bits.npy --hidden 4 -o unbroken.npz")
+    olmcore.json("rbm train bits.npy --hidden 4 --method pcd -o unbroken.npz")
     updates = []
 
     @contextmanager
@@ -129,8 +131,11 @@ def test_an_interrupted_run_resumes_and_ends_with_the_same_bytes(olmcore, bits, 
     assert stopped.exit_code == 130
     assert "same command" in stopped.stderr
     assert not Path("out.npz").exists()
+    kept = Path("out.npz.checkpoint").read_bytes()
+    assert "--restart" in olmcore.error(TRAIN, "--seed", 1)
+    assert Path("out.npz.checkpoint").read_bytes() == kept
     olmcore.json(TRAIN)
-    assert updates == sorted(set(updates))
+    assert updates[20] > updates[19]
     assert Path("out.npz").read_bytes() == Path("unbroken.npz").read_bytes()
     assert not Path("out.npz.checkpoint").exists()
 

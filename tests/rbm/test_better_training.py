@@ -8,10 +8,8 @@ import pytest
 
 from olmcore import InputError, OlmcoreWarning
 from olmcore.data import locate, read_idx
-from olmcore.rbm import RBM, RBMParameters
-from olmcore.rbm._exact.spectrum import log_partition
+from olmcore.rbm import RBM
 from olmcore.rbm._training.epochs import Epochs
-from olmcore.rbm._training.table import BinaryRows, _mean_field_log_z
 
 MEANS = np.array([[0.9] * 4 + [0.1] * 4, [0.1] * 4 + [0.9] * 4])
 
@@ -27,7 +25,7 @@ def weights_of(machine):
 
 def test_counts_train_like_repeated_rows():
     rows, counts = mixture(30), np.arange(30) % 4
-    machine = RBM(3, epochs=5, centred=True)
+    machine = RBM(3, method="pcd", epochs=5)
     weighted = weights_of(machine.fit(rows, sample_weight=counts))
     assert weighted == weights_of(machine.fit(np.repeat(rows, counts, axis=0)))
     assert weighted != weights_of(machine.fit(rows))
@@ -67,18 +65,20 @@ def test_probabilities_teach_the_distribution_of_their_bits():
 
 def test_the_penalty_shrinks_the_weights():
     sizes = [
-        np.abs(RBM(3, learning_rate=0.1, l2=l2).fit(mixture(200)).parameters_.weights).sum()
+        np.abs(
+            RBM(3, method="pcd", learning_rate=0.1, l2=l2).fit(mixture(200)).parameters_.weights
+        ).sum()
         for l2 in (0, 0.02, 0.2)
     ]
     assert sizes[0] > 1.2 * sizes[1] > 1.44 * sizes[2]
     with pytest.raises(InputError, match="Lower l2"):
-        RBM(3, l2=100).fit(mixture(200))
+        RBM(3, method="pcd", l2=100).fit(mixture(200))
 
 
 def test_held_out_rows_are_scored_and_not_learnt(tmp_path):
     rows, test = (pd.DataFrame(mixture(n, n), columns=list("abcdefgh")) for n in (200, 4000))
-    machine = RBM(3, learning_rate=0.1).fit(rows, held_out=test[list("haebfcgd")])
-    assert weights_of(machine) == weights_of(RBM(3, learning_rate=0.1).fit(rows))
+    machine = RBM(3, method="pcd", learning_rate=0.1).fit(rows, held_out=test[list("haebfcgd")])
+    assert weights_of(machine) == weights_of(RBM(3, method="pcd", learning_rate=0.1).fit(rows))
     machine.save(tmp_path / "m.npz")
     curve = RBM.load(tmp_path / "m.npz").trajectory_.learning_curve
     assert curve.epoch.tolist() == list(range(3, 61, 3))
@@ -94,23 +94,19 @@ def test_held_out_rows_are_scored_and_not_learnt(tmp_path):
 def test_a_machine_worse_than_independent_units_is_reported(n_hidden):
     rows = np.tile(mixture(200), 5)
     with pytest.warns(OlmcoreWarning, match="worse than independent units"):
-        RBM(n_hidden, learning_rate=0.5, schedule="constant", epochs=3).fit(rows)
+        RBM(
+            n_hidden, method="pcd", centred=False, learning_rate=0.5, schedule="constant", epochs=3
+        ).fit(rows)
     # Noise alone must not raise the warning.
     with warnings.catch_warnings(action="error"):
-        RBM(n_hidden).fit(np.random.default_rng(0).random((200, 40)) < 0.3)
-
-
-@pytest.mark.parametrize("scale", [0.01, 0.5, 5])
-def test_mean_field_bounds_log_z_from_below(scale):
-    rng = np.random.default_rng(0)
-    model = RBMParameters(*(rng.normal(0, scale, shape) for shape in [(6, 8), 6, 8]))
-    gap = log_partition(model) - _mean_field_log_z(model, BinaryRows(mixture(16)).bits(slice(16)))
-    assert -1e-4 <= gap < 6 * np.log(2)
+        RBM(n_hidden, method="pcd").fit(np.random.default_rng(0).random((200, 40)) < 0.3)
 
 
 @pytest.mark.slow
 def test_centring_learns_inverted_digits_as_well():
     digits = read_idx(locate("mnist_train_images"))[:5000].reshape(-1, 784) > 127
-    centred = [RBM(16, epochs=30, centred=True).fit(x).score(x) for x in (digits, ~digits)]
+    centred = [RBM(16, method="pcd", epochs=30).fit(x).score(x) for x in (digits, ~digits)]
     assert centred[0] == pytest.approx(centred[1], abs=2)
-    assert centred[1] > RBM(16, epochs=30).fit(~digits).score(~digits) + 5
+    assert (
+        centred[1] > RBM(16, method="pcd", epochs=30, centred=False).fit(~digits).score(~digits) + 5
+    )

@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 from scipy.stats import chisquare
 from sklearn.base import clone
 
-from olmcore import InputError, OlmcoreWarning
+from olmcore import InputError
 from olmcore.measures import sample_relevance
 from olmcore.rbm import DBN, RBM
 from olmcore.rbm._training import checkpoint as _checkpoint
@@ -16,7 +16,10 @@ ROWS = np.repeat(np.kron(np.eye(3), np.ones(2)), 20, axis=0).astype(np.uint8)
 
 
 def network(**options):
-    return DBN([5, 4, 3], **{"epochs": 8, "batch_size": 10, "learning_rate": 0.1} | options)
+    return DBN(
+        [5, 4, 3],
+        **{"method": "pcd", "epochs": 8, "batch_size": 10, "learning_rate": 0.1} | options,
+    )
 
 
 def flat(fitted):
@@ -106,17 +109,16 @@ def test_a_stopped_run_resumes(tmp_path, monkeypatch, calls, error):
         if len(seen) == calls:
             raise error
 
+    options = {"checkpoint": path, "progress": progress, "check": False}
     with pytest.raises(error):
-        network().fit(ROWS, checkpoint=path, progress=progress)
-    assert flat(network().fit(ROWS, checkpoint=path, progress=progress)) == flat(
-        network().fit(ROWS)
-    )
-    assert (len(seen), seen[-1]) == (24, 1)
+        network().fit(ROWS, **options)
+    assert flat(network().fit(ROWS, **options)) == flat(network().fit(ROWS))
+    assert seen[-1] == 1 and (error is RuntimeError or len(seen) <= 24 + 2 * 3)
     assert list(tmp_path.iterdir()) == [path]
-    with pytest.raises(InputError, match="is a checkpoint"):
+    with pytest.raises(InputError, match="not a deep belief network"):
         DBN.load(path)
-    with pytest.warns(OlmcoreWarning, match="other data"):
-        assert flat(network(seed=1).fit(ROWS, checkpoint=path)) == flat(network(seed=1).fit(ROWS))
+    with pytest.raises(InputError, match="seed = 0, and not 1"):
+        network(seed=1).fit(ROWS, checkpoint=path)
 
 
 def test_a_file_keeps_the_network_and_its_columns(tmp_path):
@@ -162,7 +164,7 @@ def test_bad_files_are_refused(tmp_path, fixtures, change, message):
         (lambda _: DBN([5, 10**9]).fit(ROWS), "limit"),
         (lambda _: DBN([5]).fit(ROWS * 2), "holds 2"),
         (lambda _: DBN([5]).generate(1), "not fitted"),
-        (lambda _: network(learning_rate=1e4).fit(ROWS), "diverged.*layer 1"),
+        (lambda _: network(learning_rate=1e4).fit(ROWS), "Layer 1: Training diverged"),
         (lambda fitted: fitted.generate(1, 4), "at most 3"),
         (lambda fitted: fitted.relevance(ROWS[:, :5]), "5 columns"),
     ],

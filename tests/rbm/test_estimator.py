@@ -19,9 +19,9 @@ LABELS = np.arange(300) % 2
 DATA = np.random.default_rng(0).random((300, 6)) < np.where(LABELS[:, None], 0.9, 0.1)
 
 
-def test_default_settings_learn_reduced_mnist():
+def test_pcd_learns_reduced_mnist():
     images = reduce_images(read_idx(locate("mnist_train_images")))
-    assert RBM(20).fit(images).score(images) > -38
+    assert RBM(20, method="pcd").fit(images).score(images) > -38
 
 
 def test_probabilities_add_up_to_one():
@@ -47,7 +47,7 @@ def test_saved_machine_keeps_its_settings_and_snapshots(tmp_path):
 
 
 def test_works_inside_scikit_learn():
-    machine = RBM(2, learning_rate=0.1)
+    machine = RBM(2, method="pcd", learning_rate=0.1)
     assert (
         make_pipeline(clone(machine), LogisticRegression()).fit(DATA, LABELS).score(DATA, LABELS)
         > 0.95
@@ -85,6 +85,6 @@ def test_the_spectrum_matches_a_frames_columns_by_name():
 
 @pytest.mark.parametrize("snapshots", [2999, 3000, 4000])
 def test_a_snapshot_after_nearly_every_update(snapshots):
-    epochs = RBM(1, epochs=3000, snapshots=snapshots).fit(DATA[:5]).trajectory_.epochs
+    epochs = RBM(1, method="pcd", epochs=3000, snapshots=snapshots).fit(DATA[:5]).trajectory_.epochs
     assert len(epochs) == min(snapshots, 3000) and epochs[-1] == 3000
     assert np.all(np.diff(epochs) > 0)

@@ -3,13 +3,12 @@
 import numpy as np
 import pytest
 from kernel_draws import Draws, close_calls
+from rbm.contrastive_twin import initial, plain, schedule_of
 from scipy.special import expit
 
 from olmcore._native import cpu
 from olmcore.rbm._kernels import _descend
-from olmcore.rbm._training.checkpoint import TrainingState
-from olmcore.rbm._training.settings import TrainingSettings
-from olmcore.rbm._training.table import BinaryRows
+from olmcore.rbm._training.table import TrainingTable
 
 PANEL, BLOCK = 32, 64
 NAMES = ("weights", "hidden_bias", "visible_bias", "means", "chains")
@@ -37,6 +36,7 @@ def draw_round(random, cpu_path, width, plain=None, screened=None):
 
 
 def twin(state, data, rates, settings, cpu_path):
+    settings = schedule_of(settings)
     w, b, c, means = (getattr(state, name).astype(float) for name in NAMES[:4])
     mu, lam = np.split(means * settings.centred, [len(c)])
     s = np.unpackbits(state.chains, axis=1, count=len(b), bitorder="little")
@@ -76,14 +76,14 @@ def twin(state, data, rates, settings, cpu_path):
 
 
 def start(data, settings):
-    independent = BinaryRows(data).independent_units(None)
-    state = TrainingState.initial(*independent, settings.n_chains(len(data)), settings, 0)
+    state = initial(data, settings)
     state.weights[:] = np.random.default_rng(1).normal(0, 0.2, state.weights.shape)
     return state
 
 
 def descend(state, data, rates, settings, threads=1):
-    rows, order, size = BinaryRows(data).values, np.arange(len(data)), settings.batch_size
+    rows, settings = TrainingTable.of(data, "binary").compact, schedule_of(settings)
+    order, size = np.arange(len(data)), settings.batch_size
     _descend.descend(cpu.path_index(), state, rows, order, rates, size, settings, True, threads)
 
 
@@ -111,8 +111,8 @@ def descend(state, data, rates, settings, threads=1):
 def test_panels_match_their_twin(cpu_path, n_hidden, n_visible, rows, batch_size, grey, options):
     data = np.random.default_rng(0).random((rows, n_visible), dtype=np.float32)
     data = data if grey else (data < 0.4).astype(np.uint8)
-    settings = TrainingSettings(n_hidden, batch_size=batch_size, **options)
-    state, rates = start(data, settings), np.linspace(0.3, 0.1, settings.batches(rows))
+    settings = plain(n_hidden, batch_size=batch_size, **options)
+    state, rates = start(data, settings), np.linspace(0.3, 0.1, -(-rows // batch_size))
     expected = twin(state, data, rates, settings, cpu_path)
     descend(state, data, rates, settings)
     for name, value in zip(NAMES, expected, strict=False):
@@ -125,7 +125,7 @@ def test_panels_match_their_twin(cpu_path, n_hidden, n_visible, rows, batch_size
 )
 def test_rounding_decides_no_close_call(cpu_path, n_hidden, mean, spread):
     """Equal weights are all rounded the same way, and with every unit on they test the range."""
-    data, settings = np.zeros((1, 20 * BLOCK), np.uint8), TrainingSettings(n_hidden, batch_size=1)
+    data, settings = np.zeros((1, 20 * BLOCK), np.uint8), plain(n_hidden, batch_size=1)
     state = start(data, settings)
     state.weights[:] = np.random.default_rng(2).normal(mean, spread, state.weights.shape)
     state.chains[:] = np.packbits(np.ones(n_hidden, np.uint8), bitorder="little")
@@ -140,7 +140,7 @@ def test_rounding_decides_no_close_call(cpu_path, n_hidden, mean, spread):
 @pytest.mark.parametrize("method", ["pcd", "cd"])
 def test_neither_threads_nor_pauses_change_a_bit(cpu_path, method):
     data = np.random.default_rng(0).random((200, 150))
-    settings, rates = TrainingSettings(300, method, centred=True), np.full(20, 0.05)
+    settings, rates = plain(300, method, centred=True), np.full(20, 0.05)
     alone = start(data, settings)
     descend(alone, data, rates, settings)
     for threads in (2, 5):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from olmcore.rbm._training.potts_rows import PottsRows
+from rbm.contrastive_twin import initial, plain, schedule_of
 from rbm.potts_twin import joint, random_potts, sequence_numbers
 from scipy.special import expit
 from scipy.stats import chisquare
@@ -14,8 +14,10 @@ from olmcore import InputError, OlmcoreWarning
 from olmcore.rbm import RBM, RBMParameters, generate, sequence_weights
 from olmcore.rbm._model.letters import as_codes
 from olmcore.rbm._sampling.indicators import unpack
-from olmcore.rbm._training.checkpoint import TrainingState
-from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.contrastive import descend
+from olmcore.rbm._training.curve import Scorer
+from olmcore.rbm._training.sample import Sample
+from olmcore.rbm._training.table import TrainingTable
 
 
 def assert_follows(numbers, probabilities):
@@ -29,11 +31,11 @@ def assert_follows(numbers, probabilities):
 
 def rows_of(model, codes):
     letters = tuple(map(str, range(model.n_letters)))
-    return PottsRows(as_codes(codes), (letters,) * model.n_visible)
+    return TrainingTable.of(as_codes(codes), "potts", (letters,) * model.n_visible)
 
 
-def state_of(model, rows, settings, n_chains):
-    state = TrainingState.initial(*rows.independent_units(None), n_chains, settings, 0)
+def state_of(model, rows, settings):
+    state = initial(rows, settings)
     state.weights[:], state.hidden_bias[:] = model.weights, model.hidden_bias
     state.visible_bias[:] = model.visible_bias
     return state
@@ -51,9 +53,9 @@ def test_an_update_matches_its_twin(cpu_path, shape, centred, l2):
     """Weights so strong that each chain's letters follow from its hidden state."""
     n_hidden, n_sites, q = shape
     rng, model = np.random.default_rng(0), random_potts(*shape, 0.1)
-    settings = TrainingSettings(n_hidden, units="potts", centred=centred, l2=l2, chains=19)
+    settings = plain(n_hidden, units="potts", centred=centred, l2=l2, chains=19)
     rows = rows_of(model, rng.integers(q, size=(7, n_sites)))
-    state = state_of(model, rows, settings, 19)
+    state = state_of(model, rows, settings)
     for unit, strength in enumerate([50, 100]):
         state.weights[unit, np.arange(n_sites), rng.integers(q, size=n_sites)] += strength
     state.visible_bias[:, 0] += 25
@@ -66,7 +68,7 @@ def test_an_update_matches_its_twin(cpu_path, shape, centred, l2):
     lam = centred * (0.5 + 0.01 * (p[:7].mean(axis=0) - 0.5))
     steps = 0.2 * 7 / 10 * np.repeat([1 / 7, -1 / 19], [7, 19])
     g = np.einsum("n,ni,nja->ija", steps, p - lam, x - mu)
-    rows.descend(state, np.arange(7), np.array([0.2]), 10, settings, 1)
+    descend(rows, state, np.arange(7), np.array([0.2]), schedule_of(settings), 1)
     np.testing.assert_allclose(state.weights, (1 - 0.2 * l2) * w + g, 1e-6, 2e-5)
     np.testing.assert_allclose(state.hidden_bias, b + steps @ p - np.tensordot(g, mu), 0, 1e-4)
     moved = np.tensordot(steps, x, 1) - np.tensordot(lam, g, 1)
@@ -77,10 +79,10 @@ def test_an_update_matches_its_twin(cpu_path, shape, centred, l2):
 def test_the_mean_update_is_the_gradient_by_finite_differences(cpu_path, method):
     model = random_potts(2, 2, 3, 0.7)
     codes = np.tile([[0, 1], [2, 2], [0, 0], [1, 2]], (5000, 1))
-    settings = TrainingSettings(2, method, steps=12, units="potts", l2=0)
+    settings = plain(2, method, steps=12, batch_size=len(codes), units="potts", l2=0)
     rows = rows_of(model, codes)
-    state = state_of(model, rows, settings, len(codes))
-    rows.descend(state, np.arange(len(codes)), np.ones(1), len(codes), settings, 1)
+    state = state_of(model, rows, settings)
+    descend(rows, state, np.arange(len(codes)), np.ones(1), schedule_of(settings), 1)
 
     def log_likelihood(name, index, step):
         array = getattr(model, name).copy()
@@ -97,7 +99,7 @@ def test_the_mean_update_is_the_gradient_by_finite_differences(cpu_path, method)
 def test_the_gauge_changes_no_probability():
     model = random_potts(3, 3, 3)
     rows = rows_of(model, [[0, 1, 2]])
-    gauged = rows.model(state_of(model, rows, TrainingSettings(3), 1))
+    gauged = rows.layer.stored(state_of(model, rows, plain(3)).matrix)
     np.testing.assert_allclose(joint(gauged), joint(model), 1e-5)
     np.testing.assert_allclose(gauged.weights.sum(axis=2), 0, atol=1e-12)
 
@@ -106,7 +108,8 @@ def test_pseudo_likelihood_is_that_of_the_joint_distribution():
     model, row = random_potts(3, 3, 4), (1, 3, 0)
     p = joint(model).sum(axis=0).reshape(4, 4, 4)
     exact = sum(np.log(p[row] / p.sum(axis=j)[row[:j] + row[j + 1 :]]) for j in range(3))
-    assert rows_of(model, [row]).pseudo_likelihood(model, np.arange(1)) == pytest.approx(exact)
+    rows = Sample(rows_of(model, [row]))
+    assert Scorer(rows, rows, 0, 1)(rows.layer.matrix(model))[-1] == pytest.approx(exact, rel=1e-5)
 
 
 @pytest.mark.parametrize("options", [{}, {"centred": True, "method": "cd", "identity": 1}])
@@ -123,7 +126,10 @@ def test_training_beats_independent_sites_on_held_out_rows(options):
 
 
 def test_identity_trains_as_the_weights_that_it_stands_for():
-    rows, options = two_families(200), {"n_hidden": 2, "units": "potts", "epochs": 2}
+    rows, options = (
+        two_families(200),
+        {"n_hidden": 2, "units": "potts", "method": "pcd", "epochs": 2},
+    )
     given = RBM(**options).fit(rows, sample_weight=sequence_weights(rows, 0.75)).parameters_
     found = RBM(**options, identity=0.75).fit(rows).parameters_
     assert np.array_equal(given.weights, found.weights)
@@ -134,7 +140,7 @@ def test_a_stopped_run_resumes_to_the_same_bytes(tmp_path):
         if done > total / 2:
             raise KeyboardInterrupt
 
-    rows, machine = two_families(100), RBM(3, units="potts", centred=True, snapshots=3, epochs=6)
+    rows, machine = two_families(100), RBM(3, units="potts", method="pcd", snapshots=3, epochs=6)
     whole = machine.fit(rows).trajectory_.snapshots
     with pytest.raises(KeyboardInterrupt):
         machine.fit(rows, checkpoint=tmp_path / "c", progress=stop)
@@ -146,8 +152,8 @@ def test_a_stopped_run_resumes_to_the_same_bytes(tmp_path):
 
 def test_an_interrupt_inside_one_update_leaves_the_state_as_it_was():
     model = random_potts(20, 20, 20)
-    rows, settings = rows_of(model, np.eye(20)), TrainingSettings(20, steps=10**9)
-    state = state_of(model, rows, settings, 10)
+    rows, settings = rows_of(model, np.eye(20)), plain(20, steps=10**9)
+    state = state_of(model, rows, settings)
     chains, before = (
         state.chains.copy(),
         signal.signal(signal.SIGVTALRM, signal.default_int_handler),
@@ -155,7 +161,7 @@ def test_an_interrupt_inside_one_update_leaves_the_state_as_it_was():
     try:
         with pytest.raises(KeyboardInterrupt):
             signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
-            rows.descend(state, np.arange(10), np.ones(1), 10, settings, 1)
+            descend(rows, state, np.arange(10), np.ones(1), schedule_of(settings), 1)
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
@@ -167,7 +173,15 @@ def test_a_bad_run_is_refused_or_warned_of():
     with pytest.raises(InputError, match="diverged"):
         RBM(3, units="potts", learning_rate=1e4, l2=0).fit(rows)
     with pytest.warns(OlmcoreWarning, match="worse than independent"):
-        RBM(3, units="potts", learning_rate=5, schedule="constant", epochs=2).fit(rows)
+        RBM(
+            3,
+            units="potts",
+            method="pcd",
+            centred=False,
+            learning_rate=5,
+            schedule="constant",
+            epochs=2,
+        ).fit(rows)
 
 
 @pytest.mark.parametrize(

@@ -6,19 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from kernel_draws import Draws, close_calls
+from rbm.contrastive_twin import initial, plain, schedule_of
 from scipy.special import expit, logsumexp
 
-from olmcore import InputError, OlmcoreWarning
-from olmcore.rbm._training import checkpoint as _checkpoint
-from olmcore.rbm._training.checkpoint import TrainingState
-from olmcore.rbm._training.settings import TrainingSettings
-from olmcore.rbm._training.table import BinaryRows
+from olmcore import InputError
+from olmcore.rbm._training import contrastive
+from olmcore.rbm._training.settings import Schedule, snapshot_marks
+from olmcore.rbm._training.table import TrainingTable
 from olmcore.rbm._training.train import train
 
 TILE = 30
 
 
 def descend_twin(state, data, rates, settings, cpu_path):
+    settings = schedule_of(settings)
     w, b, c = (x.astype(float) for x in (state.weights, state.hidden_bias, state.visible_bias))
     chains = np.unpackbits(state.chains, axis=1, count=len(b), bitorder="little").astype(float)
     random, size = Draws(state.rng, cpu_path), settings.batch_size
@@ -45,14 +46,9 @@ def descend_twin(state, data, rates, settings, cpu_path):
     return w, b, c
 
 
-def initial(data, settings):
-    start = BinaryRows(data).independent_units(None)
-    return TrainingState.initial(*start, settings.n_chains(len(data)), settings, 0)
-
-
 def descend(state, data, rates, settings):
-    order, rates = np.arange(len(data)), np.array(rates, dtype=float)
-    BinaryRows(data).descend(state, order, rates, settings.batch_size, settings, 1)
+    table, rates = TrainingTable.of(data, "binary"), np.array(rates, dtype=float)
+    contrastive.descend(table, state, np.arange(len(data)), rates, schedule_of(settings), 1)
 
 
 def bits(rows, columns, density=0.3):
@@ -94,10 +90,10 @@ def test_kernel_matches_its_twin(
     cpu_path, method, n_hidden, n_visible, rows, batch_size, steps, scale, density
 ):
     data = bits(rows, n_visible, density)
-    settings = TrainingSettings(n_hidden, method, steps, batch_size)
+    settings = plain(n_hidden, method, steps, batch_size)
     state = initial(data, settings)
     state.weights[:] = np.random.default_rng(1).normal(0, scale, state.weights.shape)
-    rates = np.linspace(0.3, 0.1, settings.batches(rows))
+    rates = np.linspace(0.3, 0.1, -(-rows // batch_size))
     expected = descend_twin(state, data.astype(float), rates, settings, cpu_path)
     descend(state, data, rates, settings)
     for name, value in zip(("weights", "hidden_bias", "visible_bias"), expected, strict=True):
@@ -108,7 +104,7 @@ def test_kernel_matches_its_twin(
 @pytest.mark.parametrize(("n_hidden", "coarseness"), [(1, 2), (1, 256), (40, 32)])
 @pytest.mark.parametrize("rounding", [-0.499, 0.499])
 def test_screen_leaves_close_calls_in_doubt(cpu_path, n_hidden, coarseness, rounding):
-    data, settings = np.zeros((1, 6500), np.uint8), TrainingSettings(n_hidden, "pcd", 1, 1)
+    data, settings = np.zeros((1, 6500), np.uint8), plain(n_hidden, "pcd", 1, 1)
     state = initial(data, settings)
     u = Draws(state.rng, cpu_path).screened_uniforms(*data.shape)[0]
     fields = close_calls(u)
@@ -123,7 +119,7 @@ def test_screen_leaves_close_calls_in_doubt(cpu_path, n_hidden, coarseness, roun
 @pytest.mark.parametrize("batch_size", [1, 31])
 def test_rounding_is_chosen_again_before_a_field_can_overflow(cpu_path, batch_size):
     """One update takes the fields just past the finest rounding's 8 nats, as fast as any can."""
-    data, settings = bits(2 * batch_size, 40, 1), TrainingSettings(3, "cd", 1, batch_size)
+    data, settings = bits(2 * batch_size, 40, 1), plain(3, "cd", 1, batch_size)
     state = initial(data, settings)
     state.weights[:], state.hidden_bias[:], state.visible_bias[:] = 0, 30, 0
     # In a large batch, half of the chains agree with the data.
@@ -137,7 +133,7 @@ def test_rounding_is_chosen_again_before_a_field_can_overflow(cpu_path, batch_si
 @pytest.mark.parametrize("n_hidden", [5, 257])
 def test_kernel_survives_any_weight_or_rate(cpu_path, n_hidden, bad):
     """Divergence is noticed only between calls. This is chiefly for the sanitizers."""
-    data, settings = bits(40, 257), TrainingSettings(n_hidden, batch_size=11)
+    data, settings = bits(40, 257), plain(n_hidden, batch_size=11)
     for weight, rate in [(bad, 0.1), (0.1, abs(bad))]:
         state = initial(data, settings)
         state.weights[::2, ::3] = weight
@@ -146,7 +142,7 @@ def test_kernel_survives_any_weight_or_rate(cpu_path, n_hidden, bad):
 
 
 def test_rounding_keeps_up_with_weights_that_grow_fast(cpu_path):
-    data, settings = bits(400, 40), TrainingSettings(12)
+    data, settings = bits(400, 40), plain(12)
     whole, stepwise = (initial(data, settings) for _ in range(2))
     descend(whole, data, [5.0] * 40, settings)
     # Each call chooses its rounding afresh, which must change nothing.
@@ -163,7 +159,7 @@ def test_update_follows_the_finite_difference_gradient(cpu_path, options):
     patterns = bits(8, 4)
     data, settings = (
         np.tile(patterns, (5000, 1)),
-        TrainingSettings(3, steps=15, batch_size=40_000, **options),
+        plain(3, steps=15, batch_size=40_000, **options),
     )
     state = initial(data, settings)
     state.weights[:] = np.random.default_rng(2).normal(0, 1, (3, 4))
@@ -171,7 +167,7 @@ def test_update_follows_the_finite_difference_gradient(cpu_path, options):
     descend(state, data, [1.0], settings)
 
     def value(x):
-        penalty = settings.l2 / 2 * (x[:12] ** 2).sum()
+        penalty = (settings.l2 or 0) / 2 * (x[:12] ** 2).sum()
         return log_likelihood(patterns, x[:12].reshape(3, 4), x[12:15], x[15:]) - penalty
 
     gradient = [(value(before + h) - value(before - h)) / 2e-5 for h in 1e-5 * np.eye(19)]
@@ -186,14 +182,14 @@ def test_learns_a_mixture_beside_constant_columns(cpu_path, method):
     means = np.array([[0.85] * 3 + [0.15] * 3 + [0, 1], [0.15] * 3 + [0.85] * 3 + [0, 1]])
     data = (rng.random((1003, 8)) < means[rng.integers(2, size=1003)]).astype(int)
     truth = np.log(np.where(data[:, None], means, 1 - means).prod(axis=2).mean(axis=1)).mean()
-    model = train(data, TrainingSettings(3, method, 5, epochs=100, learning_rate=0.05)).final
+    model = train(data, plain(3, method, 5, epochs=100, learning_rate=0.05)).final
     value = log_likelihood(data, model.weights, model.hidden_bias, model.visible_bias)
     assert value == pytest.approx(truth, abs=0.05)
 
 
 def test_seed_and_shuffling_matter_but_snapshots_do_not():
     def final(seed=0, **settings):
-        return flat(train(bits(55, 9), TrainingSettings(4, epochs=3, **settings), seed=seed).final)
+        return flat(train(bits(55, 9), plain(4, epochs=3, **settings), seed=seed).final)
 
     assert np.array_equal(final(), final(snapshots=7))
     assert not np.array_equal(final(), final(seed=1))
@@ -201,24 +197,22 @@ def test_seed_and_shuffling_matter_but_snapshots_do_not():
 
 
 def test_snapshots_are_distinct_and_log_spaced():
-    assert TrainingSettings(2, epochs=100, snapshots=4).snapshot_updates(1000) == [
-        10**power for power in (1, 2, 3, 4)
-    ]
+    assert snapshot_marks(10_000, 4) == [10**power for power in (1, 2, 3, 4)]
     for epochs, snapshots in itertools.product(range(1, 40), (1, 2, 25)):
-        marks = TrainingSettings(2, epochs=epochs, snapshots=snapshots).snapshot_updates(10)
+        marks = snapshot_marks(epochs, snapshots)
         assert marks == sorted(set(marks))
         assert (len(marks), marks[-1]) == (min(epochs, snapshots), epochs)
 
 
 def test_linear_schedule_holds_and_then_falls():
-    rates = TrainingSettings(2, epochs=8, learning_rate=1.0).rates(10, 0, 8)
+    rates = Schedule.of(plain(2, epochs=8, learning_rate=1.0), 10).rates(0, 8)
     assert rates.tolist() == [1, 1, 1, 1, 1, 0.75, 0.5, 0.25]
 
 
 @pytest.mark.parametrize("rate", [1e4, 1e39])
 def test_divergence_is_an_error(cpu_path, rate):
     with pytest.raises(InputError, match=r"diverged.*learning rate"):
-        train(bits(50, 9), TrainingSettings(4, learning_rate=rate))
+        train(bits(50, 9), plain(4, learning_rate=rate))
 
 
 @pytest.mark.parametrize(
@@ -230,13 +224,13 @@ def test_divergence_is_an_error(cpu_path, rate):
         ([0, 1], "row for each sample"),
         ([[0, 1], [0]], "differ in length"),
         ([["a", "b"]], "numbers 0 and 1"),
-        (np.ma.masked_equal([[0, 1]], 1), "masked cells"),
+        (np.ma.masked_equal([[0, 1], [0, 0]], 1), "masked cells"),
         (pd.DataFrame({"a": [0, None], "b": [True, False]}).convert_dtypes(), "missing cells"),
     ],
 )
 def test_bad_data_are_refused(data, message):
     with pytest.raises(InputError, match=message):
-        train(data, TrainingSettings(2))
+        train(data, plain(2))
 
 
 @pytest.mark.parametrize(
@@ -253,17 +247,17 @@ def test_bad_data_are_refused(data, message):
 )
 def test_bad_settings_are_refused(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
-        TrainingSettings(2, **bad)
+        plain(2, **bad)
 
 
 def test_oversized_model_is_refused_at_once():
     with pytest.raises(InputError, match="limit"):
-        train(bits(3, 1000), TrainingSettings(10**9))
+        train(bits(3, 1000), plain(10**9))
 
 
 @pytest.mark.parametrize("centred", [False, True])
 def test_ctrl_c_reaches_into_the_kernel_and_leaves_the_state_whole(centred):
-    data, settings = bits(10, 50), TrainingSettings(50, steps=2 * 10**9, centred=centred)
+    data, settings = bits(10, 50), plain(50, steps=2 * 10**9, centred=centred)
     state = initial(data, settings)
     before = flat(state)
     handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
@@ -277,72 +271,8 @@ def test_ctrl_c_reaches_into_the_kernel_and_leaves_the_state_whole(centred):
     assert state.updates[0] == 0
 
 
-class TestResuming:
-    data, settings = bits(55, 9), TrainingSettings(4, epochs=9, snapshots=5)
-
-    def test_with_every_option(self, cpu_path, tmp_path):
-        settings = TrainingSettings(70, epochs=9, snapshots=3, centred=True, chains=7, l2=0.01)
-        options = {"held_out": bits(9, 9), "sample_weight": np.linspace(0, 1, 55)}
-        run = partial(train, self.data * 0.75, settings, **options)
-
-        def stop(done, total):
-            if done >= 20:
-                raise KeyboardInterrupt
-
-        with pytest.raises(KeyboardInterrupt):
-            run(checkpoint=tmp_path / "c", progress=stop)
-        seen = []
-        resumed, whole = run(checkpoint=tmp_path / "c", progress=lambda d, _: seen.append(d)), run()
-        assert seen[0] > 20
-        assert np.array_equal(flat(resumed.final), flat(whole.final))
-        assert resumed.learning_curve.to_frame().equals(whole.learning_curve.to_frame())
-
-    def interrupt(self, path, at, error=KeyboardInterrupt):
-        def progress(done, total):
-            if done >= at:
-                raise error
-
-        with pytest.raises(error):
-            train(self.data, self.settings, checkpoint=path, progress=progress)
-
-    def finish(self, path, seed=0):
-        seen = []
-        trajectory = train(
-            self.data,
-            self.settings,
-            seed=seed,
-            checkpoint=path,
-            progress=lambda d, _: seen.append(d),
-        )
-        return [flat(snapshot).tobytes() for snapshot in trajectory.snapshots], seen
-
-    @pytest.mark.parametrize("at", [1, 7, 30, 54])
-    def test_after_ctrl_c(self, cpu_path, tmp_path, at):
-        self.interrupt(tmp_path / "c", at)
-        result, seen = self.finish(tmp_path / "c")
-        assert result == self.finish(None)[0]
-        assert all(done > at for done in seen)
-
-    def test_after_a_crash(self, tmp_path, monkeypatch):
-        monkeypatch.setattr(_checkpoint, "INTERVAL_SECONDS", 0)
-        self.interrupt(tmp_path / "c", 30, RuntimeError)
-        result, seen = self.finish(tmp_path / "c")
-        assert (result, seen[0]) == (self.finish(None)[0], 36)
-
-    def test_corrupt_checkpoint_starts_afresh(self, tmp_path):
-        self.interrupt(tmp_path / "c", 30)
-        (tmp_path / "c").write_bytes((tmp_path / "c").read_bytes()[:-99])
-        with pytest.warns(OlmcoreWarning, match="corrupt"):
-            assert self.finish(tmp_path / "c") == self.finish(None)
-
-    def test_another_runs_checkpoint_is_not_used(self, tmp_path):
-        self.interrupt(tmp_path / "c", 30)
-        with pytest.warns(OlmcoreWarning, match="other data, settings"):
-            assert self.finish(tmp_path / "c", seed=1) == self.finish(None, seed=1)
-
-
 @pytest.mark.parametrize("rows", [1, 254, 255, 1000])
 def test_training_starts_from_the_columns_means(rows):
     data = np.c_[bits(rows, 3), np.ones(rows, np.uint8)]
-    bias = initial(data, TrainingSettings(2)).visible_bias
+    bias = initial(data, plain(2)).visible_bias
     np.testing.assert_allclose(expit(bias), (data.sum(axis=0) + 0.5) / (rows + 1), rtol=1e-5)

@@ -24,7 +24,7 @@ from olmcore.rbm._training.matrix import Matrix, VisibleLayer
 from olmcore.rbm._training.sample import Sample
 from olmcore.rbm._training.table import TrainingTable
 
-_SAMPLES, _AXES = 8192, 12
+_SAMPLES, _SHUFFLED, _AXES = 8192, 2000, 12
 # A fault must be this many standard errors, and of some size too: in standard deviations, a
 # share of the data's strongest correlation, or nats and a share of the likelihood.
 _ERRORS, _MISMATCH, _LEAST_CAPTURED, _NATS, _SHARE = 4, 0.12, 0.4, 0.01, 0.002
@@ -179,12 +179,14 @@ def _compare(sample: Sample, evidence: Evidence, rng: np.random.Generator) -> tu
         )
 
     # What correlations add to the variance along an axis is what shuffling each column takes away.
-    own, apart = axes.places(second)[:, 0], axes.places(rng.permuted(rows, axis=0)).var(axis=0)
+    shuffled = rng.permuted(np.resize(rows, (max(len(rows), _SHUFFLED), rows.shape[1])), axis=0)
+    own, apart = axes.places(second)[:, 0], axes.places(shuffled).var(axis=0)
     squares = (own - own.mean()) ** 2
     error = math.sqrt((squares.var() + 2 * apart[0] ** 2) / min(len(own), sample.size / 2))
     strongest = squares.mean() - apart[0]
     spreads = np.array([groups.mean(each**2)[0] for each in (places - means).T])
-    captured = float((spreads - apart).clip(min=0).sum())
+    lengths = np.square(axes.directions).sum(axis=0)
+    captured = float((spreads - apart).clip(min=0) @ (lengths[0] / lengths))
     if strongest > _ERRORS * error and captured < _LEAST_CAPTURED * (strongest - 2 * error):
         return mismatch, (
             "The machine has hardly learnt its data: its samples have "

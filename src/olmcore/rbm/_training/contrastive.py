@@ -28,10 +28,6 @@ _MOST_TILED_HIDDEN, _MOST_TILED_WEIGHTS = 256, 2**18
 _WORK_PER_THREAD = 2**21
 
 
-class DivergedError(InputError):
-    """The learning rate was too high for the data."""
-
-
 @dataclass
 class ChainState:
     """What the kernels advance."""
@@ -154,7 +150,7 @@ def _refuse_divergence(state: ChainState, epoch: int, rate: float) -> None:
     largest = np.abs(state.weights).max()
     finite = np.isfinite(state.hidden_bias).all() and np.isfinite(state.visible_bias).all()
     if not (finite and largest < _DIVERGED_WEIGHT):
-        raise DivergedError(
+        raise InputError(
             f"Training diverged in epoch {epoch + 1}: a weight reached {largest:.3g}. Lower the "
             f"learning rate, which is {rate:g}."
         )

@@ -21,7 +21,7 @@ from olmcore.rbm._model.parameters import Alphabet
 from olmcore.rbm._model.trajectory import MAX_WEIGHTS, Trajectory
 from olmcore.rbm._training.check import Evidence, gather, glance, judge, mean_log_weight
 from olmcore.rbm._training.checkpoint import Checkpoint, Entry, Restart, resuming
-from olmcore.rbm._training.contrastive import DivergedError, train_contrastively
+from olmcore.rbm._training.contrastive import train_contrastively
 from olmcore.rbm._training.curve import MOMENTS, Scorer
 from olmcore.rbm._training.epochs import Epochs, as_weights
 from olmcore.rbm._training.exact import train_exactly
@@ -172,11 +172,9 @@ class Training:
         if settings.is_contrastive:
             try:
                 found = self._contrastive(store, clock)
-                why = found.check.reason if found.check else ""
-            except DivergedError as error:
-                if settings.method != "auto":
-                    raise DivergedError(f"{self.name}{error}") from None
-                why = "It diverged."
+            except InputError as error:
+                raise InputError(f"{self.name}{error}") from None
+            why = found.check.reason if found.check else ""
         if found is None or (why and settings.method == "auto"):
             with threadpool_limits(1, "blas"):
                 found = self._by_likelihood(store, clock, why)

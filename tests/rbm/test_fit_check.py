@@ -1,0 +1,80 @@
+"""The check of a machine against its data, and what `auto` does with it."""
+
+import warnings
+
+import numpy as np
+import pytest
+from rbm.clustered import SHARES, clusters, shares_of
+
+from olmcore import OlmcoreWarning
+from olmcore.rbm import RBM, RBMParameters, check_fit, generate
+
+
+def twins(tilt, n_hidden=1, n_visible=40):
+    """Two opposite clusters, whose odds are e^tilt."""
+    weights = np.full((n_hidden, n_visible), 5 / n_hidden**0.5)
+    hidden_bias = -weights.sum(axis=1) / 2 + tilt / n_hidden
+    return RBMParameters(weights, hidden_bias, -weights.sum(axis=0) / 2)
+
+
+@pytest.mark.parametrize("n_rows", [30, 300, 5000])
+def test_a_machine_passes_on_its_own_samples(n_rows):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        model = RBMParameters(*(rng.normal(0, 1, shape) for shape in [(5, 12), 5, 12]))
+        rows = generate(model, n_rows, seed=seed).states
+        found = check_fit(model, rows, seed=seed, threads=1)
+        # Independent units that are fitted to a few rows can flatter them.
+        assert found.converged or (n_rows == 30 and "independent" in found.reason)
+
+
+@pytest.mark.parametrize("n_hidden", [1, 40])
+@pytest.mark.parametrize(("tilt", "passes"), [(0, True), (0.1, True), (0.8, False), (9, False)])
+def test_wrong_shares_fail(n_hidden, tilt, passes):
+    rows = generate(twins(0), 4000).states if n_hidden == 1 else np.tile([[0], [1]], (2000, 40))
+    found = check_fit(twins(tilt, n_hidden), rows, threads=1)
+    assert found.converged == passes
+    assert passes or "wrong shares" in found.reason
+    assert found.mismatch == pytest.approx(np.tanh(tilt / 2), abs=0.08)
+
+
+def test_a_machine_that_has_learnt_nothing_fails():
+    rows = generate(twins(0), 230).states
+    means = rows.mean(axis=0)
+    found = check_fit(
+        RBMParameters(np.zeros((3, 40)), np.zeros(3), np.log(means / (1 - means))), rows
+    )
+    assert "hardly learnt" in found.reason
+    assert found.log_likelihood == pytest.approx(found.independent_log_likelihood, abs=1e-3)
+
+
+def test_a_machine_a_little_worse_than_independent_units_fails():
+    rows = np.random.default_rng(0).random((2000, 20)) < 0.5
+    found = check_fit(RBMParameters(np.zeros((3, 20)), np.zeros(3), np.full(20, 0.25)), rows)
+    assert found.log_likelihood / found.independent_log_likelihood < 1.015
+    assert "worse than independent" in found.reason
+
+
+def test_collapsed_pcd_is_kept_only_if_it_is_named():
+    data = clusters(0)
+    with pytest.warns(OlmcoreWarning, match="do not fall where the data do|worse than"):
+        named = RBM(8, method="pcd", epochs=30).fit(data.train)
+    assert named.converged_ is False
+    with warnings.catch_warnings(action="error"):
+        mended = RBM(8, epochs=30).fit(data.train, threads=1)
+    assert mended.converged_ and "set aside" in mended.trajectory_.used["choice"]
+    np.testing.assert_allclose(shares_of(mended, data), SHARES, atol=0.03)
+
+
+def test_sound_pcd_is_kept():
+    rows = clusters(0, bits=12, rows=1000, redrawn=0.4).train
+    machine, named = (RBM(4, method=m, learning_rate=0.05).fit(rows) for m in ("auto", "pcd"))
+    assert machine.converged_ and machine.trajectory_.used["method"] == "pcd"
+    assert np.array_equal(machine.parameters_.weights, named.parameters_.weights)
+
+
+def test_brief_pcd_of_a_large_machine_is_checked_only_on_request():
+    rows = np.random.default_rng(0).random((200, 40)) < 0.3
+    machine = RBM(40, method="pcd", epochs=5)
+    assert machine.fit(rows).converged_ is None
+    assert machine.fit(rows, check=True).converged_ is True
