@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import as_real
 from olmcore._errors import InputError, argument
+from olmcore._montecarlo.units import are_counts
 from olmcore._numerics import distinct_rows, number_rows
 from olmcore.ising._model import Array, Bits
 from olmcore.ising._pairwise.terms import Predictions, Terms, added, summed
@@ -91,9 +92,10 @@ def gather(bits: Bits, weights: Array | None, symmetrise: bool) -> Sample:
     spins = 2 * np.unpackbits(distinct, axis=1, count=bits.shape[1]).astype(np.int8) - 1
     if symmetrise:
         spins, shares = np.concatenate([spins, -spins]), np.tile(shares / 2, 2)
-    # A sample of so many rows would have repeated some.
+    # A sample of so many rows would have repeated some, and counts of billions are all but exact.
     is_long = n_rows**2 > 8 * 2**n or n_rows == 2**n
-    is_law = is_long and not _are_whole(weights) and number_rows(bits).max() + 1 == n_rows
+    is_exact = weights.max() > 1 and not are_counts(weights) if _are_whole(weights) else is_long
+    is_law = bool(is_exact and number_rows(bits).max() + 1 == n_rows)
     return Sample(spins.astype(np.int8), shares, n_samples(weights), unique, symmetrise, is_law)
 
 
