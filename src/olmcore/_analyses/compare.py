@@ -197,7 +197,9 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
             except InputError:
                 raise error from None
             sample = np.ma.asarray(masked(table, reader)[:: 1 + len(table.values) // 5000])
-            counts = (np.unique(each.compressed(), return_counts=True)[1] for each in sample.T)
+            counts = (
+                np.unique(each.compressed().astype(str), return_counts=True)[1] for each in sample.T
+            )
             others = sum(np.sort(each)[:-2].sum() for each in counts)
             if table.alphabet is None and others < _STRAY_SHARE * sample.size:
                 advice = "To take its values as categories, give --units potts."

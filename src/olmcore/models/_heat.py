@@ -254,7 +254,7 @@ def _result(
     )
     idle = ""
     if isinstance(law, RBMLaw) and law.coins.any():
-        idle = f"Hidden units without weights count in n, and add no heat: {law.coins.sum()} of {levels.n_units}. "
+        idle = f"{law.coins.sum()} of {levels.n_units} hidden units have no weights, and no heat. "
     return SpecificHeat(
         specific_heat=float(value),
         specific_heat_error=float(error),

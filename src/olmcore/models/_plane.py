@@ -18,7 +18,7 @@ _EXACT_HIDDEN = 24
 
 
 class Place(NamedTuple):
-    """The fields of `ComparedModel` that describe the model itself, and anything to know of them."""
+    """The fields of `ComparedModel` that describe the model itself."""
 
     resolution: float
     resolution_error: float
@@ -86,7 +86,7 @@ def place_of(fit: Fitted, train: Data, delta: float, effort: Effort) -> Place:
         doubt = found.reason
         if coins := int(law.coins.sum()):
             place = place._replace(
-                note=f"{coins} of its units were of no use. They are fair coins, and each adds ln 2 to H[s]."
+                note=f"{coins} units were of no use: each is a fair coin, and adds ln 2 to H[s]."
             )
     if not doubt:
         return place
