@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from olmcore._montecarlo.budget import Clock
-from olmcore._montecarlo.weights import log_mean_exp, resample
+from olmcore._montecarlo.weights import resample
 from olmcore.rbm._model.fit_check import FitCheck
 from olmcore.rbm._training.check import Evidence
 from olmcore.rbm._training.checkpoint import Entry
@@ -63,7 +63,9 @@ def train_by_tempering(task: Task, examine: Examine) -> tuple[Trained, FitCheck]
         best, choice = start, "There are too few rows to hold any out."
     if best is not start:
         stage, check = _finish(growth, best, rate / _SLOWING_ROUNDS, examine)
-        own = task.sample.log_weight(stage.now.matrix, task.threads) - check.log_z
+        # The check's ln Z is that of the machine in the gauge in which it is stored.
+        stored = task.layer.matrix(task.layer.stored(stage.now.matrix))
+        own = task.sample.log_weight(stored, task.threads) - check.log_z
         if own >= whole.log_likelihood(small.now.matrix, task.sample):
             return Trained(stage, used, choice), check
 
@@ -122,7 +124,6 @@ def _finish(growth: Growth, now: Round, rate: float, examine: Examine) -> tuple[
                 "is_misplaced": not check.converged and not evidence.doubt,
                 "matrix": matrix,
                 "states": hidden[resample(tilted, len(now.reservoir), rng)],  # noqa: B023
-                "tilted_log_z": check.log_z + log_mean_exp(tilted) - log_mean_exp(logs),
             }
 
         entry = task.store.once(f"check {attempt}", look)
@@ -130,9 +131,7 @@ def _finish(growth: Growth, now: Round, rate: float, examine: Examine) -> tuple[
             break
         # The check's samples show where the mass has gone, so half of the chains go there too.
         chains = growth.refreshed(now.chains, entry["states"], task.rng("chains", attempt))
-        now = Round(
-            stage.ending_in(entry["matrix"]), chains, entry["states"], entry["tilted_log_z"]
-        )
+        now = Round(stage.ending_in(entry["matrix"]), chains, entry["states"], math.nan)
         now = growth.round(f"repair {attempt}", now, l2, rate, task.sample)
         stage = now.stage
     return stage, FitCheck(**{name: entry[name] for name in FitCheck.__dataclass_fields__})
