@@ -49,6 +49,7 @@ CALLS = {
         "rbm-model.npz --samples 20 --start bits.npy --sweeps 2",
         "potts-model.npz --samples 20",
     ],
+    "rbm units": ["rbm-model.npz"],
     "dbn train": ["bits.npy --layers 3,2 --epochs 2 -o dbn-model.npz"],
     "dbn generate": ["dbn-model.npz --samples 10"],
     "dbn relevance": ["dbn-model.npz bits.npy"],

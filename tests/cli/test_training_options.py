@@ -45,7 +45,6 @@ def test_weights_count_in_the_log_likelihood(olmcore, bits):
     [
         ("rbm train bits.npy --hidden 2 --method cd --chains 5", "needs the method 'pcd'"),
         ("rbm train bits.npy --hidden 2 --l2 nan", "l2 must be finite"),
-        ("rbm train bits.npy --hidden 2 --plot p.png", "Add --held-out"),
         ("rbm train bits.npy --hidden 2 --held-out narrow.npy", "have 9 columns"),
         ("rbm train grey.npy --hidden 2 --probabilities", "grey.npy: The data must be 0 or 1, or"),
         ("rbm train bits.npy --hidden 2 --centred --learning-rate 1e5", "diverged"),

@@ -40,7 +40,8 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
     """Train an RBM on DATA, which has a row for each sample: bits, or letters for Potts units.
 
     The machine is then checked: it has converged if its equilibrium samples fall where the data do.
-    A run that was stopped resumes when the same command is given again.
+    A run that was stopped resumes when the same command is given again. --plot draws what the
+    hidden units learned, or with --held-out the scores of those rows.
     """
 
     data: Path = positional()
@@ -61,13 +62,11 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
     )
     held_out: Path | None = option(
         None,
-        "Rows to score during training but not to learn, read like DATA. --plot draws the scores.",
+        "Rows to score during training but not to learn, read like DATA.",
         metavar="FILE",
     )
 
     def check(self) -> None:
-        if self.plot and not self.held_out:
-            raise InputError("--plot draws the scores of held-out rows. Add --held-out.")
         if self.probabilities and self.units == "potts":
             raise InputError("--probabilities are those of bits, but Potts units take letters.")
 
@@ -106,10 +105,12 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
         last = curve and curve.held_out_log_likelihood[-1]
 
         def draw(ax: "Axes") -> None:
-            from olmcore.plots import plot_held_out
+            from olmcore.plots import plot_held_out, plot_units
 
-            assert curve is not None
-            plot_held_out(curve, ax, unit=self.unit)
+            if curve:
+                plot_held_out(curve, ax, unit=self.unit)
+            else:
+                plot_units(machine, ax)
 
         return Report(
             {
@@ -127,7 +128,7 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
             },
             "An RBM of {n_hidden} hidden units has a log-likelihood of {log_likelihood} a row, "
             "against {independent_log_likelihood} for independent units.",
-            curve and draw,
+            draw,
             hidden=self.unused(trained.used["method"]),
         )
 

@@ -17,3 +17,4 @@ from ._selection import plot_ranking as plot_ranking
 from ._selection import plot_selection as plot_selection
 from ._spectrum import plot_spectrum as plot_spectrum
 from ._trajectory import plot_trajectory as plot_trajectory
+from ._units import plot_units as plot_units

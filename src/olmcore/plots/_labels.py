@@ -17,11 +17,11 @@ _MAX_LENGTH = 26
 _MAX_LABELS = 30
 
 
-def short(name: str) -> str:
+def short(name: str, most: int = _MAX_LENGTH) -> str:
     """Return a name that fits a legend, and is neither hidden nor read as a formula."""
     text = "".join(letter if letter.isprintable() else "?" for letter in name)
-    if len(text) > _MAX_LENGTH:
-        text = "\u2026" + text[1 - _MAX_LENGTH :]
+    if len(text) > most:
+        text = "\u2026" + text[1 - most :]
     return literal(f" {text}" if text.startswith("_") else text)
 
 
