@@ -30,7 +30,6 @@ rule draw_relevance_fig8_rates:
     input:
         **reads(
             spectra=table("rbm_spectra"),
-            limits=table("rbm_limits"),
         ),
     output:
         **figure("relevance_fig8_rates", "RBMs"),

@@ -63,7 +63,6 @@ if STUDY and RBM_RUNS:
         input:
             **reads(
                 trajectories=table("study_trajectories"),
-                limits=table("rbm_limits"),
             ),
         output:
             **figure("study_trajectories", "Study"),

@@ -19,19 +19,20 @@ from olmcore._analyses._report import (
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._tables import ReadsBits
 from olmcore._analyses._visible import read_visible
-from olmcore._native.seeds import stream
 from olmcore._storage.arrays import save_array
-from olmcore.measures import SampleRelevance, max_relevance, sample_relevance, shuffle_columns
-from olmcore.rbm import RBMParameters, sample
+from olmcore.measures import SampleRelevance
+from olmcore.rbm import LogZEstimate, RBMParameters, sample
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._log_z import find_log_z
-from olmcore.rbm._model.observables import conditional_entropy, visible_log_weight
+from olmcore.rbm._model.observables import conditional_entropy
 from olmcore.rbm._sampling.sample import METHODS
+from olmcore.rbm._snapshot import CountedSample, log_likelihoods
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOSTLY_SINGLETONS = 0.9
+_ENTROPIES = "resolution", "relevance", "max_relevance"
 
 
 class SampleOfRBM(Annealed, Analysis, ReadsBits):
@@ -75,20 +76,26 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
         settings = self.pick("method", "max_sweeps", "seed", "threads")
         with progress_bar("Sampling") as progress:
             drawn = sample(parameters, self.samples, data=bits, progress=progress, **settings)
-        counted = sample_relevance(drawn.states)
-        _warn_of_singletons(counted)
-        null = sample_relevance(shuffle_columns(drawn.states, stream(self.seed, "null")))
+        counted, null = both = CountedSample.of(drawn.states, self.seed)
+        entropies = {name: nats(value) for name, value in both.entropies().items()}
+        if drawn.converged:
+            _warn_of_singletons(counted)
         values = {
             "model": self.model,
             "n_hidden": parameters.n_hidden,
             **pick(counted, "n_samples", "n_states"),
-            **_entropies(counted),
-            "null": _entropies(null),
+            **{name: entropies[name] for name in _ENTROPIES},
+            "null": {name: entropies[f"null_{name}"] for name in _ENTROPIES},
             **entries(drawn, without=["resolution", "relevance"]),
             "seed": self.seed,
         }
         if self.log_z or bits is not None:
-            values |= self._likelihood(parameters, bits)
+            found, row = self._likelihood(parameters, bits)
+            values |= row
+            if drawn.converged and not found.converged:
+                # The command has failed, but the sample's own measures hold.
+                held = {f"{name}_converged": True for name in (*_ENTROPIES, "null")}
+                values |= held | {"converged": False, "reason": f"For ln Z: {found.reason}"}
 
         def draw(ax: "Axes") -> None:
             from olmcore.plots import plot_frequencies
@@ -101,27 +108,28 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
             "A sample of {n_samples} hidden states has H[s] = {resolution} and H[k] = {relevance}.",
             draw,
             {"states": (lambda path: save_array(path, drawn.states)) if drawn.converged else None},
-            hidden=["log_likelihood_converged", "n_chains"],
+            hidden=[
+                "log_likelihood_converged",
+                "*relevance_converged",
+                "resolution_converged",
+                "null_converged",
+                "n_chains",
+            ],
         )
 
-    def _likelihood(self, parameters: RBMParameters, bits: NDArray[np.uint8] | None) -> Row:
+    def _likelihood(
+        self, parameters: RBMParameters, bits: NDArray[np.uint8] | None
+    ) -> tuple[LogZEstimate, Row]:
         settings = self.pick("chains", "time_limit", "max_sweeps", "seed", "threads")
         exact = False if self.method == "mcmc" else None
         with progress_bar("Finding ln Z") as progress:
             found = find_log_z(parameters, exact=exact, data=bits, progress=progress, **settings)
         likelihood, entropy = None, {}
         if bits is not None:
-            likelihood = float(visible_log_weight(parameters, bits).mean()) - found.log_z
+            likelihood = log_likelihoods(parameters, found.log_z, bits)["log_likelihood"]
             entropy = {"conditional_entropy": nats(conditional_entropy(parameters, bits))}
-        if not found.converged:
-            show_warning(f"ln Z has not converged. {found.reason}")
         method = "ais" if found.steps else "exact"
-        return {**log_z_row(found, likelihood), "log_z_method": method, **entropy}
-
-
-def _entropies(counted: SampleRelevance) -> Row:
-    most = max_relevance(counted.resolution, counted.n_samples)
-    return pick(counted, "resolution", "relevance") | {"max_relevance": nats(most)}
+        return found, {**log_z_row(found, likelihood), "log_z_method": method, **entropy}
 
 
 def _warn_of_singletons(counted: SampleRelevance) -> None:

@@ -5,9 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._annealing import Annealed, log_z_row
-from olmcore._analyses._console import note, progress_bar
+from olmcore._analyses._console import note, progress_bar, show_warning
 from olmcore._analyses._report import (
     Report,
     Row,
@@ -21,11 +24,26 @@ from olmcore._analyses._tables import ReadsBits
 from olmcore._analyses._visible import read_visible
 from olmcore._errors import InputError
 from olmcore._storage.tables import write_csv
-from olmcore.rbm import RBMSpectrum, SnapshotMeasures, measure_spectrum, measure_trajectory
+from olmcore.rbm import (
+    RBMParameters,
+    RBMSpectrum,
+    SnapshotMeasures,
+    measure_trajectory,
+)
 from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
+from olmcore.rbm._exact.spectrum import as_deltas
 from olmcore.rbm._io.files import load_trajectory
-from olmcore.rbm._measure import DEFAULT_SAMPLES, DEFAULT_TOLERANCE, METHODS
+from olmcore.rbm._measure import (
+    DEFAULT_SAMPLES,
+    DEFAULT_TOLERANCE,
+    METHODS,
+    Effort,
+    Measurement,
+    measure_snapshot,
+    trusted,
+)
 from olmcore.rbm._spectrum_result import LEVEL_COLUMNS
+from olmcore.rbm._training.check import Evidence, judge, sample_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,7 +64,8 @@ class SpectrumOfRBM(Annealed, Analysis, ReadsBits):
     notes = """\
 In the result, `relevance` is at the first --delta, and `binned` has it at each. `min_energy` and
 `max_energy` are the range of E. --data adds the `log_likelihood` per row and the
-`conditional_entropy` H[s|x]. In --levels, `probability` is p(E), `degeneracy` is W(E), and
+`conditional_entropy` H[s|x], and `matches_data` says whether the machine's samples fall where the
+data do, with a `mismatch_reason` if not. In --levels, `probability` is p(E), `degeneracy` is W(E), and
 `clamped` is N(E): the rows of data whose most probable hidden state is in the bin. --plot draws
 p(E).
 
@@ -117,16 +136,32 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
             **pick(parameters, "n_hidden", "n_visible"),
             "seed": self.seed,
         }
-        options = self.given("method", "max_exact_hidden", "max_sweeps", "tolerance")
-        options |= self.given("chains", "time_limit", "seed", "threads")
+        how = self.given("method", "max_exact_hidden")
+        effort_settings = self.given(
+            "max_sweeps", "tolerance", "chains", "time_limit", "seed", "threads"
+        )
         with progress_bar("Measuring") as progress:
-            options |= {"n_samples": self.samples, "data": bits, "progress": progress}
             if self.all:
-                return self._history(
-                    about, measure_trajectory(trajectory, self.delta[0], **options)
-                )
+                options = how | effort_settings | {"n_samples": self.samples, "progress": progress}
+                snapshots = measure_trajectory(trajectory, self.delta[0], data=bits, **options)
+                return self._history(about, snapshots)
             about |= {"update": trajectory.updates[-1]} if trajectory.updates else {}
-            return _report(about, measure_spectrum(parameters, self.delta, **options))
+            effort = Effort(self.samples, progress=progress, **effort_settings)
+            found = measure_snapshot(parameters, as_deltas(self.delta), bits, effort, **how)
+        match = {} if bits is None else self._match(parameters, bits, found)
+        return _report(about, trusted(found.spectrum), match)
+
+    def _match(self, parameters: RBMParameters, bits: NDArray[np.uint8], found: Measurement) -> Row:
+        """Check the machine against the data, on the draws that gave its spectrum."""
+        log_z = found.spectrum.normalisation
+        evidence = Evidence.of(parameters, found.draws, log_z, self.seed)
+        check = judge(parameters, sample_of(parameters, bits), evidence, self.seed)
+        row = pick(check, "independent_log_likelihood")
+        if evidence.doubt:
+            return {**row, "matches_data": None, "mismatch_reason": None}
+        if not check.converged:
+            show_warning(f"This machine is no model of these data. {check.reason}")
+        return {**row, "matches_data": check.converged, "mismatch_reason": check.reason or None}
 
     def _history(self, about: Row, snapshots: Sequence[SnapshotMeasures]) -> Report:
         last = snapshots[-1]
@@ -152,12 +187,13 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
         )
 
 
-def _report(about: Row, spectrum: RBMSpectrum) -> Report:
+def _report(about: Row, spectrum: RBMSpectrum, match: Row) -> Report:
     found = spectrum.normalisation
     values = {
         **about,
         **pick(spectrum, "method", "converged"),
         **log_z_row(found, spectrum.log_likelihood),
+        **match,
         **pick(spectrum, *_PLANE),
         **pick(spectrum.binned[0], "delta"),
         **entries(spectrum, without=["log_z", "log_likelihood"]),
@@ -181,7 +217,7 @@ def _report(about: Row, spectrum: RBMSpectrum) -> Report:
         "units would have H[E] = {null_relevance}.",
         draw,
         {"levels": partial(write_csv, rows=levels)},
-        hidden=["*_converged"],
+        hidden=["*_converged", "mismatch_reason"],
     )
 
 

@@ -1,18 +1,15 @@
 """A machine's path through the plane of resolution and relevance while it learns."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, LogNorm, Normalize
 
 from olmcore._errors import InputError
-from olmcore.measures._bound import max_relevance
-from olmcore.measures._ideal import ideal_relevance
 from olmcore.measures._units import nats_per
-from olmcore.plots._style import BLACK, GREY, PURPLE, RED, axes_or_new, ordered_colours
+from olmcore.plots._plane import DOUBTFUL, NULL, draw_bound, draw_ideal, draw_run, plane_labels
+from olmcore.plots._style import axes_or_new
 
 
 class _Snapshot(Protocol):
@@ -32,15 +29,6 @@ class _Snapshot(Protocol):
     def n_samples(self) -> int | None: ...
     @property
     def converged(self) -> bool: ...
-
-
-def plane_labels(delta: float | None, unit: str = "nats") -> tuple[str, str]:
-    """Return the names of the two axes: of a spectrum at `delta`, or else of a sample."""
-    if delta is None:
-        x, y = r"sample's resolution $\hat H[\mathbf{s}]$", r"relevance $\hat H[k]$"
-    else:
-        x, y = r"resolution $H[\mathbf{s}]$", rf"relevance $H_{{\Delta={delta:g}}}[E]$"
-    return f"{x} ({unit})", f"{y} ({unit})"
 
 
 def plot_trajectory(
@@ -82,23 +70,25 @@ def plot_trajectory(
     ax = axes_or_new(ax)
     first = snapshots[0]
     x, y = np.array([(row.resolution, row.relevance) for row in snapshots]).T / nats
-    _draw_limit(ax, first, nats)
-    ax.plot(x, y, color=GREY, linewidth=1)
     spectra = [getattr(row, "spectrum", None) for row in snapshots]
-    if first.delta is not None and None not in spectra:
-        _draw_errors_and_null(ax, spectra, nats)
+    errors = None
+    if first.delta is None:
+        draw_bound(ax, first.n_samples or 1, nats=nats)
+    else:
+        draw_ideal(ax, first.n_hidden, first.delta, nats=nats, label="ideal limit")
+        if None not in spectra:
+            errors = _errors_and_null(ax, spectra, nats)
 
     clock = "update" if first.update is not None else "epoch"
-    times = [getattr(row, clock) for row in snapshots]
-    if len(times) == 1 or None in times:
-        ax.scatter(x, y, s=40, zorder=3)
-    else:
-        scale = LogNorm() if min(times) > 0 else Normalize()
-        colours = ListedColormap(ordered_colours(256))
-        points = ax.scatter(x, y, c=times, s=40, cmap=colours, norm=scale, zorder=3)
+    times: Any = [getattr(row, clock) for row in snapshots]
+    times = None if len(times) == 1 or None in times else times
+    converged = [row.converged for row in snapshots]
+    points = draw_run(ax, x, y, times=times, errors=errors, converged=converged)
+    if times is not None:
         ax.figure.colorbar(points, ax=ax, label=clock)
-    if any(doubtful := [not row.converged for row in snapshots]):
-        ax.plot(x[doubtful], y[doubtful], "x", color=RED, ms=11, zorder=4, label="not converged")
+    if not all(converged):
+        left_out = f" ({count} left out)" if (count := int(np.isnan(x).sum())) else ""
+        ax.plot([], [], label=f"not converged{left_out}", **DOUBTFUL)
 
     xlabel, ylabel = plane_labels(first.delta, unit)
     how = (
@@ -113,24 +103,9 @@ def plot_trajectory(
     return ax
 
 
-def _draw_errors_and_null(ax: Axes, spectra: Sequence[Any], nats: float) -> None:
-    names = "resolution", "relevance", "resolution_error", "relevance_error"
-    x, y, dx, dy = np.array([[getattr(each, name) for each in spectra] for name in names]) / nats
-    if dx.any():
-        ax.errorbar(x, y, 1.96 * dy, 1.96 * dx, "none", ecolor=GREY)
+def _errors_and_null(ax: Axes, spectra: Sequence[Any], nats: float) -> tuple[Any, Any]:
+    """Draw the null, and return the half-widths of the 95% intervals."""
     null = np.array([(each.null.resolution, each.null.relevance) for each in spectra]).T / nats
-    ax.plot(*null, "s:", color=PURPLE, fillstyle="none", linewidth=1, label="independent units")
-
-
-def _draw_limit(ax: Axes, row: _Snapshot, nats: float) -> None:
-    # Closer towards the highest resolution, where the curves plunge.
-    shares = np.sin(np.linspace(0, math.pi / 2, 200))
-    if row.delta is not None:
-        log_states = row.n_hidden * math.log(2)
-        ceiling = ideal_relevance(log_states * shares, log_states) - math.log(row.delta)
-        ax.plot(log_states * shares / nats, ceiling / nats, "--", color=BLACK, label="ideal limit")
-    elif row.n_samples is not None:
-        grid = math.log(row.n_samples) * shares
-        ax.plot(
-            grid / nats, max_relevance(grid, row.n_samples) / nats, "--", color=BLACK, label="bound"
-        )
+    ax.plot(*null, label="independent units", **NULL | {"ls": ":", "ms": 6, "linewidth": 1})
+    dx, dy = np.array([(each.resolution_error, each.relevance_error) for each in spectra]).T
+    return 1.96 * dx / nats, 1.96 * dy / nats

@@ -1,7 +1,7 @@
 """Resolution and relevance at every snapshot of a machine's training."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,17 +11,22 @@ from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress
 from olmcore._result import Nats, Result, Results, Width
-from olmcore.measures._bound import max_relevance
 from olmcore.rbm._estimator import RBM
 from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
-from olmcore.rbm._log_z import find_log_z
-from olmcore.rbm._measure import DEFAULT_SAMPLES, METHODS, from_draws, measure_spectrum
+from olmcore.rbm._measure import (
+    DEFAULT_SAMPLES,
+    DEFAULT_TOLERANCE,
+    METHODS,
+    Effort,
+    measure_snapshot,
+    trusted,
+)
 from olmcore.rbm._model.columns import column_names, match_visible
-from olmcore.rbm._model.observables import visible_log_weight
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._model.trajectory import Trajectory
 from olmcore.rbm._sampling.draws import Draws
 from olmcore.rbm._sampling.sample import sample
+from olmcore.rbm._snapshot import CountedSample
 from olmcore.rbm._spectrum_result import RBMSpectrum
 
 
@@ -41,7 +46,7 @@ class SnapshotMeasures(Result):
     log_z, log_z_error, log_likelihood : float or None
         ln Z, its error, and the mean of ln p(x) over the data.
     converged, reason
-        Whether these can be trusted, and if not, why.
+        Whether these can be trusted, and if not, why. Entropies in doubt are NaN.
     spectrum : RBMSpectrum or None
         The machine's own measures by any method, with their errors, the ideal limit and the null.
     n_hidden : int
@@ -50,6 +55,8 @@ class SnapshotMeasures(Result):
         The width of a bin of energy, for the machine's own relevance.
     n_samples, max_relevance
         By "sampled", the number of states drawn, and the most that their H[k] could be.
+    null_resolution, null_relevance : float or None
+        By "sampled", H[s] and H[k] of the same states once their units are made independent.
 
     Examples
     --------
@@ -76,6 +83,8 @@ class SnapshotMeasures(Result):
     converged: bool = True
     reason: str = ""
     spectrum: RBMSpectrum | None = field(default=None, compare=False, repr=False)
+    null_resolution: Nats | None = None
+    null_relevance: Nats | None = None
 
     _shown = ("epoch", "method", "resolution", "relevance")
 
@@ -137,23 +146,18 @@ def measure_trajectory(
     bits = None
     if data is not None:
         bits = match_visible(trajectory.final, data, column_names(data), trajectory.columns)
-    options: dict[str, Any] = {"max_sweeps": max_sweeps, "chains": chains, "threads": threads}
-    options |= {"time_limit": time_limit} | ({} if tolerance is None else {"tolerance": tolerance})
+    tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
 
     rows = []
     for index, snapshot in enumerate(trajectory.snapshots):
-        options["seed"] = derive_seed(seed, index)
+        own_seed = derive_seed(seed, index)
+        effort = Effort(n_samples, tolerance, chains, max_sweeps, time_limit, own_seed, threads)
         if method == "sample" and snapshot.n_hidden > limit:
-            measures = _sampled(snapshot, delta, n_samples, bits, limit, options)
+            measures = _sampled(snapshot, delta, bits, effort)
         else:
-            spectrum = measure_spectrum(
-                snapshot,
-                delta,
-                data=bits,
-                method="auto" if method == "sample" else method,
-                max_exact_hidden=limit,
-                n_samples=n_samples,
-                **options,
+            how = "auto" if method == "sample" else method
+            spectrum = trusted(
+                measure_snapshot(snapshot, [delta], bits, effort, how, limit).spectrum
             )
             measures = {name: getattr(spectrum, name) for name in _OF_A_SPECTRUM}
             measures |= {"delta": delta, "spectrum": spectrum}
@@ -172,37 +176,29 @@ _OF_A_SPECTRUM = (
 
 
 def _sampled(
-    snapshot: RBMParameters,
-    delta: float,
-    n_samples: int,
-    bits: NDArray[np.uint8] | None,
-    limit: int,
-    options: dict[str, Any],
+    snapshot: RBMParameters, delta: float, bits: NDArray[np.uint8] | None, effort: Effort
 ) -> dict[str, Any]:
-    shared = {name: options[name] for name in ("max_sweeps", "seed", "threads")}
-    drawn = sample(snapshot, n_samples, **shared)
-    exact = not snapshot.is_potts and snapshot.n_visible <= limit
-    found = find_log_z(snapshot, exact=exact, data=bits, **options)
+    shared = {name: getattr(effort, name) for name in ("max_sweeps", "seed", "threads")}
+    drawn = sample(snapshot, effort.n_samples, data=bits, **shared)
+    entropies = CountedSample.of(drawn.states, effort.seed).entropies()
     measures: dict[str, Any] = {
         "n_hidden": snapshot.n_hidden,
         "method": "sampled",
         "n_samples": len(drawn.states),
-        "resolution": drawn.resolution,
-        "relevance": drawn.relevance,
-        "max_relevance": float(max_relevance(drawn.resolution, len(drawn.states))),
         "converged": drawn.converged,
         "reason": drawn.reason,
     }
-    if n_samples > 1:
-        draws = Draws.unweighted(snapshot, drawn.states, drawn.n_chains, drawn.reason)
-        measures["spectrum"] = from_draws(snapshot, [delta], draws, found, bits, options["seed"])
-    if bits is None:
+    for name in ("resolution", "relevance", "max_relevance", "null_resolution", "null_relevance"):
+        measures[name] = entropies[name] if drawn.converged else math.nan
+    if effort.n_samples == 1:
         return measures
-    if not found.converged:
-        reason = f"{drawn.reason} For ln Z: {found.reason}".strip()
-        measures |= {"converged": False, "reason": reason}
-    return measures | {
-        "log_z": found.log_z,
-        "log_z_error": found.error,
-        "log_likelihood": float(visible_log_weight(snapshot, bits).mean()) - found.log_z,
-    }
+    draws = Draws.unweighted(snapshot, drawn.states, drawn.n_chains, drawn.reason)
+    effort = replace(effort, n_samples=DEFAULT_SAMPLES)
+    spectrum = trusted(measure_snapshot(snapshot, [delta], bits, effort, "auto", 0, draws).spectrum)
+    if bits is not None:
+        names = "log_z", "log_z_error", "log_likelihood"
+        measures |= {name: getattr(spectrum, name) for name in names}
+        if not spectrum.normalisation.converged:
+            reason = f"{drawn.reason} For ln Z: {spectrum.normalisation.reason}".strip()
+            measures |= {"converged": False, "reason": reason}
+    return measures | {"spectrum": spectrum}

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, require_integer
 from olmcore._montecarlo.budget import Clock
-from olmcore._montecarlo.jackknife import Groups
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
 from olmcore._numerics import Array
@@ -18,15 +17,14 @@ from olmcore.measures._energies import EnergyMeasures, summarise
 from olmcore.rbm._exact.draws import draw_after
 from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
 from olmcore.rbm._exact.spectrum import as_deltas, enumerate_spectrum, log_partition
-from olmcore.rbm._log_z import fits_in_time, is_quick_to_sum
+from olmcore.rbm._log_z import find_log_z, fits_in_time, is_quick_to_sum
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.observables import clamp, hidden_log_weight, hidden_probabilities
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
 from olmcore.rbm._sampling.ais import anneal
 from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget
-from olmcore.rbm._sampling.draws import MAX_SAMPLES, Draws, continue_chains, even_groups
-from olmcore.rbm._sampling.indicators import pack
+from olmcore.rbm._sampling.draws import MAX_SAMPLES, Draws, continue_chains
 from olmcore.rbm._sampling.null import IndependentNull, independent_null
 from olmcore.rbm._sampling.sample import sample
 from olmcore.rbm._spectrum_result import BinnedSpectrum, RBMSpectrum
@@ -100,30 +98,74 @@ def measure_spectrum(
     >>> found.method, round(found.resolution / np.log(2)), found.converged
     ('estimate', 100, True)
     """
-    parameters, deltas = as_parameters(model), as_deltas(delta)
+    parameters = as_parameters(model)
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
     limit = require_integer("max_exact_hidden", max_exact_hidden, 0, MAX_EXACT_UNITS)
-    n_samples = require_integer("n_samples", n_samples, 1, MAX_SAMPLES)
-    if max_sweeps is not None:
-        max_sweeps = require_integer("max_sweeps", max_sweeps, 1, STEP_LIMIT)
-    budget = Budget.of(parameters, tolerance, max_sweeps, chains, time_limit)
+    effort = Effort(n_samples, tolerance, chains, max_sweeps, time_limit, seed, threads, progress)
     rows = None if data is None else as_visible(model, data)
-
-    n_exact = max(n_samples, _EXACT_DRAWS)
-    work = 2 ** min(parameters.n_hidden, 63) * parameters.visible_bias.size
-    fits = parameters.n_hidden <= limit and fits_in_time(work, budget.time_limit)
-    if method == "exact" or (method == "auto" and fits):
-        exact, passes = enumerate_spectrum(parameters, deltas, rows, threads, progress)
-        packed = pack(draw_after(passes, n_exact, stream(seed, "exact")))
-        null = null_of(parameters, packed, even_groups(n_exact, 0), deltas[0], seed)
-        return replace(exact, null=null)
-    if method == "auto" and is_quick_to_sum(parameters, budget.time_limit):
-        n_samples = n_exact
-    draws, log_z = _equilibrium(
-        parameters, rows, method, n_samples, budget, seed, threads, progress
+    return trusted(
+        measure_snapshot(parameters, as_deltas(delta), rows, effort, method, limit).spectrum
     )
-    return trusted(from_draws(parameters, deltas, draws, log_z, rows, seed))
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to work on one machine. These are the settings of `measure_spectrum`."""
+
+    n_samples: int = DEFAULT_SAMPLES
+    tolerance: float = DEFAULT_TOLERANCE
+    chains: int | None = None
+    max_sweeps: int | None = None
+    time_limit: float | None = None
+    seed: int = 0
+    threads: int | None = None
+    progress: Progress | None = None
+
+    def budget(self, parameters: RBMParameters) -> Budget:
+        """Check the settings, and fill in those that depend on the machine's size."""
+        require_integer("n_samples", self.n_samples, 1, MAX_SAMPLES)
+        if self.max_sweeps is not None:
+            require_integer("max_sweeps", self.max_sweeps, 1, STEP_LIMIT)
+        return Budget.of(parameters, self.tolerance, self.max_sweeps, self.chains, self.time_limit)
+
+
+class Measurement(NamedTuple):
+    """A spectrum, with its entropies even if they are in doubt, and the draws behind its null."""
+
+    spectrum: RBMSpectrum
+    draws: Draws
+
+
+def measure_snapshot(
+    parameters: RBMParameters,
+    deltas: Sequence[float],
+    data: NDArray[np.uint8] | None,
+    effort: Effort,
+    method: str = "auto",
+    max_exact_hidden: int = MAX_EXACT_UNITS,
+    draws: Draws | None = None,
+) -> Measurement:
+    """Measure one machine, for every command and step. Any `draws` that it has are used again."""
+    time_limit, seed, threads = effort.budget(parameters).time_limit, effort.seed, effort.threads
+    n_exact = max(effort.n_samples, _EXACT_DRAWS)
+    work = 2 ** min(parameters.n_hidden, 63) * parameters.visible_bias.size
+    fits = parameters.n_hidden <= max_exact_hidden and fits_in_time(work, time_limit)
+    if method == "exact" or (method == "auto" and fits):
+        exact, passes = enumerate_spectrum(parameters, deltas, data, threads, effort.progress)
+        if draws is None:
+            draws = Draws.unweighted(
+                parameters, draw_after(passes, n_exact, stream(seed, "exact")), 0
+            )
+        return Measurement(replace(exact, null=_null_of(draws, deltas[0], seed)), draws)
+    is_summed = method == "auto" and is_quick_to_sum(parameters, time_limit)
+    if draws is None:
+        effort = replace(effort, n_samples=n_exact) if is_summed else effort
+        draws, log_z = _equilibrium(parameters, data, effort, is_summed)
+    else:
+        settings = {name: value for name, value in vars(effort).items() if name != "n_samples"}
+        log_z = find_log_z(parameters, exact=is_summed, data=data, **settings)
+    return Measurement(_from_draws(parameters, deltas, draws, log_z, data, seed), draws)
 
 
 def trusted(spectrum: RBMSpectrum) -> RBMSpectrum:
@@ -138,46 +180,34 @@ def trusted(spectrum: RBMSpectrum) -> RBMSpectrum:
 
 
 def equilibrium(
-    parameters: RBMParameters,
-    *,
-    data: NDArray[np.uint8] | None = None,
-    n_samples: int = DEFAULT_SAMPLES,
-    tolerance: float = DEFAULT_TOLERANCE,
-    chains: int | None = None,
-    max_sweeps: int | None = None,
-    time_limit: float | None = None,
-    seed: int = 0,
-    threads: int | None = None,
-    progress: Progress | None = None,
+    parameters: RBMParameters, *, data: NDArray[np.uint8] | None = None, **settings: Any
 ) -> tuple[Draws, LogZEstimate]:
-    """Return weighted hidden states that stand for p(s), and ln Z: exact where that is quick."""
-    budget = Budget.of(parameters, tolerance, max_sweeps, chains, time_limit)
-    return _equilibrium(parameters, data, "auto", n_samples, budget, seed, threads, progress)
+    """Return weighted hidden states that stand for p(s), and ln Z, given settings of `Effort`.
+
+    Both are exact where that is quick.
+    """
+    effort = Effort(**settings)
+    is_summed = is_quick_to_sum(parameters, effort.budget(parameters).time_limit)
+    return _equilibrium(parameters, data, effort, is_summed)
 
 
 def _equilibrium(
-    parameters: RBMParameters,
-    data: NDArray[np.uint8] | None,
-    method: str,
-    n_samples: int,
-    budget: Budget,
-    seed: int,
-    threads: int | None,
-    progress: Progress | None,
+    parameters: RBMParameters, data: NDArray[np.uint8] | None, effort: Effort, is_summed: bool
 ) -> tuple[Draws, LogZEstimate]:
-    if method == "auto" and is_quick_to_sum(parameters, budget.time_limit):
-        states = sample(parameters, n_samples, method="exact", seed=seed, threads=threads).states
+    budget, seed, threads = effort.budget(parameters), effort.seed, effort.threads
+    if is_summed:
+        drawn = sample(parameters, effort.n_samples, method="exact", seed=seed, threads=threads)
         log_z = LogZEstimate.known(log_partition(parameters, threads=threads))
-        return Draws.unweighted(parameters, states, 0), log_z
-    clock = Clock(progress, _ANNEALING_SHARE * budget.time_limit)
+        return Draws.unweighted(parameters, drawn.states, 0), log_z
+    clock = Clock(effort.progress, _ANNEALING_SHARE * budget.time_limit)
     annealed = anneal(parameters, data, budget, seed, threads, clock)
     clock.time_limit = budget.time_limit
-    draws = continue_chains(annealed, n_samples, budget)
+    draws = continue_chains(annealed, effort.n_samples, budget)
     clock.finish()
     return draws, annealed.estimate
 
 
-def from_draws(
+def _from_draws(
     parameters: RBMParameters,
     deltas: Sequence[float],
     draws: Draws,
@@ -213,7 +243,7 @@ def from_draws(
         n_hidden=parameters.n_hidden,
         method="estimate",
         resolution_error=draws.resolution_error(log_z),
-        null=null_of(parameters, draws.states, draws.groups, deltas[0], seed),
+        null=_null_of(draws, deltas[0], seed),
         n_samples=len(energies),
         converged=not reason,
         reason=reason,
@@ -221,12 +251,10 @@ def from_draws(
     )
 
 
-def null_of(
-    parameters: RBMParameters, states: NDArray[np.uint8], groups: Groups, delta: float, seed: int
-) -> IndependentNull:
-    """Return the null of independent units that are on as often as in these packed states."""
+def _null_of(draws: Draws, delta: float, seed: int) -> IndependentNull:
+    """Return the null of independent units that are on as often as in these draws."""
     rng = stream(seed, "independent units")
-    return independent_null(states, parameters.n_hidden, groups, delta, rng)
+    return independent_null(draws.states, draws.n_hidden, draws.groups, delta, rng)
 
 
 def _likeliest_log_weights(parameters: RBMParameters, data: NDArray[np.uint8]) -> Array:

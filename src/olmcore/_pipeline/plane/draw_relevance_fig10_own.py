@@ -1,9 +1,7 @@
 """Beside Figure 10 of the relevance paper: the same machines' own H[s] and H[E]."""
 
 import math
-from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -12,12 +10,8 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.rbm.panels import RESOLUTION_LABEL, binned_label
 from olmcore._pipeline.tidy import by_size, first_seed, last_snapshot, of_experiments, read_tidy
-from olmcore.measures._ideal import ideal_relevance
-from olmcore.plots._style import BLACK, GREY, PURPLE, RED, ordered_colours
-
-_NULL: dict[str, Any] = {"marker": "s", "fillstyle": "none", "markersize": 8, "linestyle": ""}
-_END: dict[str, Any] = {"marker": "o", "markeredgecolor": BLACK, "markersize": 8, "linestyle": ""}
-_DOUBTFUL: dict[str, Any] = {"marker": "x", "color": RED, "markersize": 10, "linestyle": ""}
+from olmcore.plots._plane import DOUBTFUL, END, NULL, draw_ideal, draw_run
+from olmcore.plots._style import BLACK, GREY, ordered_colours
 
 
 def run(job: Job) -> None:
@@ -48,32 +42,29 @@ def run(job: Job) -> None:
 
         keys = [
             Line2D([], [], marker="o", color=GREY, linewidth=0.8, label="during training"),
-            Line2D([], [], color=GREY, label="end of training", **_END),
-            Line2D([], [], color=PURPLE, label="null: the same units, made independent", **_NULL),
+            Line2D([], [], color=GREY, label="end of training", **END),
+            Line2D([], [], label="null: the same units, made independent", **NULL),
             Line2D([], [], color=BLACK, linestyle="--", label="ideal limit for $2^n$ states"),
             Line2D([], [], color=BLACK, linestyle=":", label=r"$n \ln 2$"),
         ]
         if not plane["converged"].all():
-            keys.append(Line2D([], [], label="not converged", **_DOUBTFUL))
+            keys.append(Line2D([], [], label="not converged", **DOUBTFUL))
         figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
 
 
 def _draw_run(ax: Axes, rows: pd.DataFrame, n: int, delta: float, colour: str) -> None:
-    log_states = n * math.log(2)
-    grid = np.linspace(0.7 * rows["resolution"].min(), log_states, 400)
-    limit = ideal_relevance(grid, log_states) - math.log(delta)
-    ax.plot(grid, limit, "--", color=colour, linewidth=1)
     x, y, end = rows["resolution"], rows["relevance"], rows.iloc[-1]
-    errors = 1.96 * rows["relevance_error"], 1.96 * rows["resolution_error"]
-    ax.errorbar(x, y, *errors, "o-", color=colour, linewidth=0.8, markersize=3.5)
-    ax.plot(end["resolution"], end["relevance"], color=colour, label=f"$n = {n}$", zorder=3, **_END)
-    ax.plot(end["null_resolution"], end["null_relevance"], color=colour, **_NULL)
-    ax.plot(x[~rows["converged"]], y[~rows["converged"]], zorder=4, **_DOUBTFUL)
+    draw_ideal(ax, n, delta, start=0.7 * x.min(), color=colour)
+    errors = 1.96 * rows["resolution_error"], 1.96 * rows["relevance_error"]
+    draw_run(
+        ax, x, y, colour=colour, errors=errors, converged=rows["converged"], label=f"$n = {n}$"
+    )
+    ax.plot(end["null_resolution"], end["null_relevance"], **NULL | {"color": colour})
 
 
 def _draw_growth(ax: Axes, ends: pd.DataFrame, name: str, colours: list[str]) -> None:
     n = ends["n_hidden"]
     ax.errorbar(n, ends[name], 1.96 * ends[f"{name}_error"], color=GREY, linewidth=0.8)
     ax.scatter(n, ends[name], s=55, c=colours, edgecolors=BLACK, zorder=3)
-    ax.plot(n, ends[f"null_{name}"], color=PURPLE, **_NULL)
-    ax.plot(n[~ends["converged"]], ends[name][~ends["converged"]], zorder=4, **_DOUBTFUL)
+    ax.plot(n, ends[f"null_{name}"], **NULL)
+    ax.plot(n[~ends["converged"]], ends[name][~ends["converged"]], zorder=4, **DOUBTFUL)

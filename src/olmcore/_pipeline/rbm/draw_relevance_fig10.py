@@ -1,7 +1,5 @@
 """Figure 10 of the relevance paper: the relevance of sampled states, beside a null."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -12,25 +10,8 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.rbm.panels import draw_digits
 from olmcore._pipeline.tidy import by_size, first_seed, of_experiments, read_tidy, share_of_bound
-from olmcore.plots._style import BLACK, GREY, PURPLE, RED, ordered_colours
-
-# Larger than the other marks and empty, so that it hides none and none hides it.
-_NULL: dict[str, Any] = {
-    "marker": "s",
-    "color": PURPLE,
-    "fillstyle": "none",
-    "markersize": 11,
-    "markeredgewidth": 1.8,
-    "linestyle": "",
-}
-_END: dict[str, Any] = {"marker": "o", "markeredgecolor": BLACK, "markersize": 8.5, "linestyle": ""}
-_DOUBTFUL: dict[str, Any] = {
-    "marker": "x",
-    "color": RED,
-    "markersize": 10,
-    "markeredgewidth": 2,
-    "linestyle": "",
-}
+from olmcore.plots._plane import DOUBTFUL, END, NULL, draw_run
+from olmcore.plots._style import BLACK, GREY, ordered_colours
 
 
 def run(job: Job) -> None:
@@ -45,11 +26,11 @@ def run(job: Job) -> None:
     with canvas(job, 15, 6.2) as figure:
         plane, shares, inset = figure.subplots(1, 3, width_ratios=[1.25, 0.9, 0.68])
         _draw_limits(plane, read_tidy(job.input("limits")), samples["n_samples"].iloc[0])
-        _draw_runs(plane, samples, "resolution", "total", "-")
-        _draw_runs(shares, samples, "n_hidden", "share", "")
+        _draw_runs(plane, samples, "resolution", "total", joined=True)
+        _draw_runs(shares, samples, "n_hidden", "share", joined=False)
         ends = samples.groupby("n_hidden").tail(1)
-        plane.plot(ends["null_resolution"], ends["null_total"], **_NULL)
-        shares.plot(ends["n_hidden"], ends["null_share"], **_NULL)
+        plane.plot(ends["null_resolution"], ends["null_total"], **NULL)
+        shares.plot(ends["n_hidden"], ends["null_share"], **NULL)
 
         totals = pd.concat([samples["total"], ends["null_total"]])
         plane.set(
@@ -76,11 +57,11 @@ def run(job: Job) -> None:
         keys = [
             *plane.lines[:2],
             Line2D([], [], marker="o", linestyle="", color=GREY, label="during training"),
-            Line2D([], [], color=GREY, label="end of training", **_END),
-            Line2D([], [], label="null: the same units, made independent", **_NULL),
+            Line2D([], [], color=GREY, label="end of training", **END),
+            Line2D([], [], label="null: the same units, made independent", **NULL),
         ]
         if not samples["converged"].all():
-            keys.append(Line2D([], [], label="not converged", **_DOUBTFUL))
+            keys.append(Line2D([], [], label="not converged", **DOUBTFUL))
         figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
 
 
@@ -94,13 +75,10 @@ def _draw_limits(ax: Axes, limits: pd.DataFrame, n_samples: int) -> None:
     ax.plot(ideal["resolution"], total, "--", color=BLACK, label=f"ideal limit, N = {n_samples:,}")
 
 
-def _draw_runs(ax: Axes, samples: pd.DataFrame, x: str, y: str, linestyle: str) -> None:
+def _draw_runs(ax: Axes, samples: pd.DataFrame, x: str, y: str, joined: bool) -> None:
     runs = by_size(samples)
     for (n, rows), colour in zip(runs.items(), ordered_colours(len(runs)), strict=True):
-        ax.plot(rows[x], rows[y], linestyle=linestyle, color=colour, linewidth=0.8, alpha=0.4)
-        ax.plot(rows[x], rows[y], "o", color=colour)
-        ax.plot(
-            rows[x].iloc[-1], rows[y].iloc[-1], color=colour, zorder=3, label=f"$n = {n}$", **_END
+        label, converged = f"$n = {n}$", rows["converged"]
+        draw_run(
+            ax, rows[x], rows[y], colour=colour, converged=converged, joined=joined, label=label
         )
-    doubtful = samples[~samples["converged"]]
-    ax.plot(doubtful[x], doubtful[y], zorder=4, **_DOUBTFUL)

@@ -31,7 +31,7 @@ def run(job: Job) -> None:
 
     with canvas(job, 15, 5.6) as figure:
         left, right, inset = figure.subplots(1, 3, width_ratios=[1, 1.15, 0.62])
-        points = draw_trajectory(left, runs[max(runs)], limits)
+        points = draw_trajectory(left, runs[max(runs)])
         left.set(title=f"(a) One run, $n = {max(runs)}$", ylabel=binned_label(delta))
         left.legend(loc="upper left")
         bar = left.inset_axes((0.08, 0.13, 0.42, 0.03))

@@ -15,14 +15,13 @@ def run(job: Job) -> None:
     spectra = first_seed(of_experiments(spectra, "cd", *others))
     spectra = spectra[(spectra["n_hidden"] == size) & (spectra["delta"] == delta)]
     runs = [rows for _, rows in spectra.groupby(["learning_rate", "experiment"])]
-    limits = read_tidy(job.input("limits"))
 
     with canvas(job, 1.2 + 4 * len(runs), 7.6) as figure:
         axes = figure.subplots(
             2, len(runs), sharex="row", sharey="row", squeeze=False, height_ratios=[1.25, 1]
         )
         for rows, (plane, history) in zip(runs, axes.T, strict=True):
-            points = draw_trajectory(plane, rows, limits)
+            points = draw_trajectory(plane, rows)
             plane.set_title(f"Learning rate {rows['learning_rate'].iloc[0]:g}, $n = {size}$")
             history.semilogx(rows["epoch"], rows["resolution"], color=GREY, linewidth=1)
             colours = points.to_rgba(rows["epoch"].to_numpy())

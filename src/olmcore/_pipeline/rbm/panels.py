@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
-from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.ticker import MaxNLocator
 
 from olmcore._pipeline.tidy import by_size
-from olmcore.plots._style import BLACK, GREY, RED, ordered_colours
+from olmcore.plots._plane import draw_ideal, draw_run
+from olmcore.plots._style import BLACK, RED
 
 RESOLUTION_LABEL = r"resolution $H[\mathbf{s}]$ (nats)"
 DIGITS_IN_A_ROW = 6
@@ -27,25 +27,13 @@ def ideal_curve(limits: pd.DataFrame, n_hidden: int) -> pd.DataFrame:
     return rows.dropna(subset="relevance").sort_values("resolution")
 
 
-def draw_trajectory(ax: Axes, run: pd.DataFrame, limits: pd.DataFrame) -> PathCollection:
+def draw_trajectory(ax: Axes, run: pd.DataFrame) -> PathCollection:
     """Draw one run in the plane of H[s] and H_Delta[E], under its ideal limit h[E] - ln Delta.
 
     Returns the points, which are coloured by epoch.
     """
-    delta = run["delta"].iloc[0]
-    ideal = ideal_curve(limits, run["n_hidden"].iloc[0])
-    ceiling = ideal["relevance"] - math.log(delta)
-    ax.plot(ideal["resolution"], ceiling, "--", color=BLACK, label="ideal limit")
-    ax.plot(run["resolution"], run["relevance"], color=GREY, linewidth=1)
-    points = ax.scatter(
-        run["resolution"],
-        run["relevance"],
-        c=run["epoch"],
-        s=32,
-        cmap=ListedColormap(ordered_colours(256)),
-        norm=LogNorm(run["epoch"].min(), max(run["epoch"].max(), 1.01 * run["epoch"].min())),
-        zorder=3,
-    )
+    draw_ideal(ax, run["n_hidden"].iloc[0], run["delta"].iloc[0], label="ideal limit")
+    points = draw_run(ax, run["resolution"], run["relevance"], times=run["epoch"])
     ax.set_xlabel(RESOLUTION_LABEL)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5]))
     ax.set_ylim(bottom=-0.1)

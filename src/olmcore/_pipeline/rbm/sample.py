@@ -1,21 +1,19 @@
 """Step: sample each snapshot of one machine, and generate images from the last."""
 
 from olmcore._engine.job import Job
-from olmcore._native.seeds import derive_seed, stream
+from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.data.prepared import Bits
 from olmcore._pipeline.rbm.columns import COLUMNS, run_keys
 from olmcore._pipeline.rbm.digits import write_digits
 from olmcore._pipeline.rbm.draws import kept_draws, save_draws
 from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore._storage.tables import write_csv
-from olmcore.measures._bound import max_relevance
-from olmcore.measures._null import shuffle_columns
-from olmcore.measures._sample import sample_relevance
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._log_z import find_log_z, is_quick_to_sum
-from olmcore.rbm._model.observables import conditional_entropy, visible_log_weight
+from olmcore.rbm._model.observables import conditional_entropy
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.sample import RBMSample, sample
+from olmcore.rbm._snapshot import CountedSample, log_likelihoods
 
 
 def run(job: Job) -> None:
@@ -26,7 +24,9 @@ def run(job: Job) -> None:
     rows, kept = [], []
     for epoch, model in zip(trajectory.epochs, trajectory.snapshots, strict=True):
         seed = derive_seed(job.seed, epoch)
-        drawn = sample(model, count, max_sweeps=max_sweeps, seed=seed, threads=job.threads)
+        drawn = sample(
+            model, count, data=data, max_sweeps=max_sweeps, seed=seed, threads=job.threads
+        )
         print(f"epoch {epoch:g}: {drawn.method}, {drawn.sweeps:,} sweeps. {drawn.reason}".strip())
         row = run_keys(job) | {"epoch": epoch} | _measures(drawn, seed)
         row["conditional_entropy"] = conditional_entropy(model, data)
@@ -43,15 +43,10 @@ def run(job: Job) -> None:
 
 def _measures(drawn: RBMSample, seed: int) -> dict[str, object]:
     """Return the sample's own measures, with those of independent units of the same means."""
-    null = sample_relevance(shuffle_columns(drawn.states, stream(seed, "null")))
-    bound, null_bound = max_relevance([drawn.resolution, null.resolution], len(drawn.states))
-    return {name: value for name, value in vars(drawn).items() if name != "states"} | {
-        "n_samples": len(drawn.states),
-        "max_relevance": bound,
-        "null_resolution": null.resolution,
-        "null_relevance": null.relevance,
-        "null_max_relevance": null_bound,
-    }
+    cells = {name: value for name, value in vars(drawn).items() if name != "states"}
+    return (
+        cells | {"n_samples": len(drawn.states)} | CountedSample.of(drawn.states, seed).entropies()
+    )
 
 
 def _likelihood(
@@ -65,11 +60,5 @@ def _likelihood(
     found = find_log_z(model, data=data, max_sweeps=max_sweeps, seed=seed, threads=threads)
     if found.steps:
         print(f"ln Z: annealed in {found.steps:,} steps. {found.reason}".strip())
-    row: dict[str, object] = {
-        "log_likelihood_error": found.error,
-        "log_z_converged": found.converged,
-    }
-    for name, rows in (("log_likelihood", data), ("held_out_log_likelihood", held_out)):
-        if rows is not None:
-            row[name] = visible_log_weight(model, rows).mean() - found.log_z
-    return row
+    verdict = {"log_likelihood_error": found.error, "log_z_converged": found.converged}
+    return {**verdict, **log_likelihoods(model, found.log_z, data, held_out)}

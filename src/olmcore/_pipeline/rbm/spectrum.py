@@ -6,7 +6,7 @@ from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore._storage.tables import write_csv
 from olmcore.rbm._exact.spectrum import exact_spectrum
 from olmcore.rbm._io.files import load_trajectory
-from olmcore.rbm._model.observables import visible_log_weight
+from olmcore.rbm._snapshot import log_likelihoods
 
 
 def run(job: Job) -> None:
@@ -19,9 +19,7 @@ def run(job: Job) -> None:
         keys = run_keys(job) | {"epoch": epoch}
         spectrum = exact_spectrum(model, job.params["deltas"], data=data, threads=job.threads)
         row = keys | vars(spectrum) | {"learning_rate": learning_rate}
-        if held_out is not None:
-            log_weight = visible_log_weight(model, held_out).mean()
-            row["held_out_log_likelihood"] = log_weight - spectrum.log_z
+        row |= log_likelihoods(model, spectrum.log_z, None, held_out)
         spectra += [row | {"delta": b.delta, "relevance": b.relevance} for b in spectrum.binned]
 
         main = spectrum.binned[0]

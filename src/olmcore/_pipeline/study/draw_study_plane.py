@@ -1,8 +1,5 @@
 """A study's machines of every size on one plane: a row for each experiment and setting."""
 
-import math
-
-import numpy as np
 from matplotlib.ticker import FixedLocator, ScalarFormatter
 
 from olmcore._engine.job import Job
@@ -18,9 +15,8 @@ from olmcore._pipeline.study.panels import (
 )
 from olmcore._pipeline.study.tables import read_labelled
 from olmcore._pipeline.tidy import by_size
-from olmcore.measures._ideal import ideal_relevance
+from olmcore.plots._plane import END, draw_ideal, plane_labels
 from olmcore.plots._style import BLACK
-from olmcore.plots._trajectory import plane_labels
 
 # Sizes that differ by more than this factor get a logarithmic axis of resolution.
 _WIDEST_LINEAR = 8
@@ -36,14 +32,11 @@ def run(job: Job) -> None:
             for n, curve in sizes.items():
                 how = "exact" if curve["method"].iloc[0] == "exact" else "estimated"
                 draw_path(plane, curve, colours[n], label=f"$n = {n}$, {how}")
-                x = np.linspace(0.7 * curve["resolution"].min(), n * math.log(2), 400)
-                ceiling = ideal_relevance(x, n * math.log(2)) - math.log(delta)
-                plane.plot(x, ceiling, "--", color=colours[n], linewidth=1)
+                draw_ideal(plane, n, delta, start=0.7 * curve["resolution"].min(), color=colours[n])
             final = finals(rows)
             n_hidden, spread = final["n_hidden"], final["relevance_sd"].fillna(0)
             growth.errorbar(n_hidden, final["relevance"], spread, color=BLACK, capsize=3)
-            star = {"marker": "*", "markersize": 10, "linestyle": "", "color": BLACK}
-            growth.plot(n_hidden, final["relevance"], label="final machine", **star)
+            growth.plot(n_hidden, final["relevance"], label="final machine", color=BLACK, **END)
             growth.plot(n_hidden, final["ideal_relevance"], "_--", c=BLACK, label="ideal limit")
             null = {"marker": "s", "fillstyle": "none", "linestyle": ":", "color": BLACK}
             growth.plot(n_hidden, final["null_relevance"], label="independent units", **null)

@@ -1,10 +1,7 @@
 """A study's resolution and relevance during training: a row for each setting and method."""
 
-import math
-
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
-from olmcore._pipeline.rbm.panels import ideal_curve
 from olmcore._pipeline.study.panels import (
     draw_band,
     draw_path,
@@ -15,14 +12,13 @@ from olmcore._pipeline.study.panels import (
     title_of,
 )
 from olmcore._pipeline.study.tables import read_labelled
-from olmcore._pipeline.tidy import by_size, read_tidy
-from olmcore.plots._style import BLACK
-from olmcore.plots._trajectory import plane_labels
+from olmcore._pipeline.tidy import by_size
+from olmcore.plots._plane import END, draw_bound, draw_ideal, plane_labels
+from olmcore.plots._style import BLACK, GREY
 
 
 def run(job: Job) -> None:
     table = leading(read_labelled(job.input("trajectories")))
-    limits = read_tidy(job.input("limits"))
     groups = table.sort_values("experiment", kind="stable").groupby(["label", "method"], sort=False)
     colours = size_colours(table)
     with canvas(job, 13.5, 3.9 * len(groups)) as figure:
@@ -34,18 +30,15 @@ def run(job: Job) -> None:
                 draw_band(second, curve, "relevance", colours[n])
                 draw_path(plane, curve, colours[n])
                 if exact:
-                    ideal = ideal_curve(limits, n)
-                    ceiling = ideal["relevance"] - math.log(curve["delta"].iloc[0])
-                    plane.plot(ideal["resolution"], ceiling, "--", color=colours[n], linewidth=1)
+                    draw_ideal(plane, n, curve["delta"].iloc[0], color=colours[n])
             if exact:
                 how = "exact"
                 plane.plot([], [], "--", color=BLACK, linewidth=1, label="ideal limit")
             else:
                 count = int(rows["n_samples"].iloc[0])
                 how = f"sampled, {count:,} states"
-                bound = limits[(limits["curve"] == "bound") & (limits["n_samples"] == count)]
-                plane.plot("resolution", "relevance", "--", data=bound, color=BLACK, label="bound")
-            plane.plot([], [], "*", color=BLACK, markersize=10, label="final machine")
+                draw_bound(plane, count)
+            plane.plot([], [], color=GREY, label="final machine", **END)
             mark_doubts(first, rows, "epoch", "resolution")
             mark_doubts(second, rows, "epoch", "relevance")
             mark_doubts(plane, rows, "resolution", "relevance")

@@ -8,7 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from olmcore._pipeline.study.tables import score_of
-from olmcore.plots._style import BLACK, RED, ordered_colours
+from olmcore.plots._plane import draw_run
+from olmcore.plots._style import RED, ordered_colours
 
 SPREAD = "mean ± s.d.\nover seeds"
 _MOST_SETTINGS_DRAWN = 6
@@ -53,11 +54,9 @@ def draw_band(ax: Axes, curve: pd.DataFrame, measure: str, colour: str, **style:
 
 
 def draw_path(ax: Axes, curve: pd.DataFrame, colour: str, label: str | None = None) -> None:
-    """Draw the relevance against the resolution during training, with a star at the end."""
-    x, y = curve["resolution"], curve["relevance"]
-    dx, dy = curve["resolution_sd"].fillna(0), curve["relevance_sd"].fillna(0)
-    ax.errorbar(x, y, dy, dx, fmt="o-", color=colour, markersize=3.5, elinewidth=0.7, label=label)
-    ax.plot(x.iloc[-1], y.iloc[-1], "*", color=colour, markersize=13, mec=BLACK, mew=0.6, zorder=3)
+    """Draw the relevance against the resolution during training, and its spread over seeds."""
+    spread = curve["resolution_sd"], curve["relevance_sd"]
+    draw_run(ax, curve["resolution"], curve["relevance"], colour=colour, errors=spread, label=label)
 
 
 def mark_doubts(ax: Axes, rows: pd.DataFrame, x: str, y: str) -> None:

@@ -38,7 +38,7 @@ _SLIGHT = 2e-4
 
 @dataclass(frozen=True)
 class Annealed:
-    """An estimate, and the runs behind it. `missed` tells whether anything points to a lost mode."""
+    """An estimate, and the runs behind it. `missed` says if anything points to a lost mode."""
 
     estimate: LogZEstimate
     tally: Tally
@@ -174,6 +174,8 @@ def _plans(
     loose = _loose_shares(tally)
     is_loose = loose > _slack(tally.error) / (1 + np.count_nonzero(loose))
     is_wanting = is_loose | (is_imprecise & (parts > 0.3 * parts.max()))
+    if not is_wanting.any() and stranded.max() == -math.inf:
+        is_wanting = parts >= parts.max()
     plans = {}
     for k, (stratum, bracket) in enumerate(zip(tally.strata, tally.brackets, strict=True)):
         done, had = stratum.steps, len(stratum.ends)
