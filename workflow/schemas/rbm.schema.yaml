@@ -114,6 +114,19 @@ properties:
           exclusiveMinimum: 0
           maximum: 1
           default: null
+        reward:
+          description: Add this times the relevance to the log-likelihood of a row. It takes exact gradients, and at most 24 hidden units.
+          sweep: true
+          type: [number, "null"]
+          minimum: -100
+          maximum: 100
+          default: null
+        resolution:
+          description: Hold H[s] at this many nats, likewise; null leaves it free.
+          sweep: true
+          type: [number, "null"]
+          exclusiveMinimum: 0
+          default: null
         snapshots:
           description: How many log-spaced snapshots to analyse; 0 for the final machine alone.
           sweep: true

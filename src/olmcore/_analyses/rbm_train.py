@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from olmcore._analyses._analysis import Analysis, Seeded, blaming
 from olmcore._analyses._console import progress_bar
@@ -26,10 +26,11 @@ from olmcore._analyses._weights import (
     read_weighted,
 )
 from olmcore._errors import InputError
-from olmcore._result import NATS
+from olmcore._result import NATS, WIDTH
 from olmcore.data import Table
-from olmcore.rbm import RBM
+from olmcore.rbm import RBM, RBMParameters, exact_spectrum
 from olmcore.rbm._model.columns import letters_in_order
+from olmcore.rbm._training.settings import MAX_EXACT_BITS
 from olmcore.rbm._training.table import TrainingTable, as_activities_of
 
 if TYPE_CHECKING:
@@ -60,6 +61,16 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
         "share of the sites or more. 0.8 is usual.",
         metavar="SHARE",
     )
+    reward: float | None = option(
+        None,
+        "Add X times the relevance to the log-likelihood of a row; a negative X lowers it. This "
+        f"takes exact gradients, for up to {MAX_EXACT_BITS} hidden units, and reports H[s], and "
+        "H[E] in bins of 0.5 nats.",
+        metavar="X",
+    )
+    resolution: float | None = option(
+        None, "Hold H[s] at this value, with a reward or without.", metavar="NATS"
+    )
     held_out: Path | None = option(
         None,
         "Rows to score during training but not to learn, read like DATA.",
@@ -72,6 +83,7 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
 
     def run(self) -> Report:
         options = self.learning | self.pick("snapshots", "units", "identity", "seed")
+        options |= self.pick("reward", "resolution")
         machine, read = RBM(self.hidden, **options), partial(self._read, self.data)
         table, counts, rows = self.read_arranged(self.reader, self.data, self.weights, read)
         held_out, held_out_counts = None, None
@@ -118,8 +130,9 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
                 "n_samples": len(table.values),
                 "n_visible": final.n_visible,
                 "n_letters": final.n_letters if final.is_potts else None,
-                **trained.settings,
+                **{key: each for key, each in trained.settings.items() if key != "resolution"},
                 **trained.used,
+                **self._steered(final),
                 "snapshots": len(trained.snapshots),
                 **verdict_on(trained.check),
                 # The curve has a likelihood only where its ln Z holds.
@@ -131,6 +144,16 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
             draw,
             hidden=self.unused(trained.used["method"]),
         )
+
+    def _steered(self, model: RBMParameters) -> dict[str, Any]:
+        """Return what a reward or a held resolution has come to."""
+        if self.reward is None and self.resolution is None:
+            return {}
+        spectrum = exact_spectrum(model, threads=self.threads)
+        values = {"target_resolution": self.resolution and Measured(self.resolution, WIDTH)}
+        for name in ("resolution", "relevance", "ideal_relevance"):
+            values[name] = Measured(getattr(spectrum, name), replace(NATS, known=True))
+        return values
 
     def _read(self, path: Path, reader: TableReader) -> Table:
         if self.units == "potts":

@@ -70,6 +70,11 @@ class RBM(Estimator):
         Whether a visible unit is a bit, or takes one of several letters or categories.
     identity : float, optional
         For Potts units, weight the rows in training by `sequence_weights` at this identity.
+    reward : float, optional
+        Add this times the relevance, in nats, to the log-likelihood of a row: from -100 to 100. It
+        needs exact gradients and at most 24 hidden units. The penalty is chosen without it.
+    resolution : float, optional
+        Hold H[s] at this many nats, below n ln 2. It has the same needs.
     seed : int
         On one CPU path, a seed gives the same bytes whatever the number of threads.
 
@@ -110,6 +115,8 @@ class RBM(Estimator):
         l2: float | None = TrainingSettings.l2,
         units: Literal["binary", "potts"] = TrainingSettings.units,
         identity: float | None = TrainingSettings.identity,
+        reward: float | None = TrainingSettings.reward,
+        resolution: float | None = TrainingSettings.resolution,
         seed: int = 0,
     ) -> None:
         self.n_hidden = n_hidden
@@ -126,6 +133,8 @@ class RBM(Estimator):
         self.l2 = l2
         self.units = units
         self.identity = identity
+        self.reward = reward
+        self.resolution = resolution
         self.seed = seed
 
     @classmethod

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from olmcore._engine.config import refusal
-from olmcore._errors import suggest
-from olmcore._pipeline.rbm.sweeps import folders, swept_keys
+from olmcore._errors import InputError, suggest
+from olmcore._pipeline.rbm.sweeps import combinations, folders, swept_keys
 
 _TRAINING_KEYS = (
     "method",
@@ -24,6 +24,8 @@ _TRAINING_KEYS = (
     "l2",
     "shuffle",
     "identity",
+    "reward",
+    "resolution",
 )
 
 # For a machine that is too large to enumerate, where its experiment names no number.
@@ -89,6 +91,7 @@ def _runs(config: Mapping[str, Any], name: str, models: Path | None) -> Iterator
     for *key, reason in itertools.chain(
         _faults_of_data(experiment, units),
         _faults_of_settings(experiment, swept_keys(training), config["preset"] == "study"),
+        _faults_of_reward(training, max(experiment["hidden"]), min(experiment["hidden"])),
     ):
         raise refusal(("rbm", "experiments", name, *key), reason)
 
@@ -149,6 +152,18 @@ def _faults_of_settings(
         yield swept[0], "only a study sweeps a list. Give one value, or see `olmcore init`."
     if (count := math.prod(len(experiment[key]) for key in swept)) > _MOST_COMBINATIONS:
         yield (f"its lists make {count:,} combinations, past the limit of {_MOST_COMBINATIONS}.",)
+
+
+def _faults_of_reward(training: Mapping[str, Any], *sizes: int) -> Iterator[tuple[str, str]]:
+    if keys := [key for key in ("reward", "resolution") if _values(training[key]) != [None]]:
+        # Only here, since it loads NumPy.
+        from olmcore.rbm._training.settings import TrainingSettings
+
+        for settings, n_hidden in itertools.product(combinations(training), sizes):
+            try:
+                TrainingSettings(n_hidden, **settings | {"identity": None})
+            except InputError as error:
+                yield keys[0], str(error)
 
 
 def _values(setting: object) -> list[Any]:

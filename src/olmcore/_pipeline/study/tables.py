@@ -8,8 +8,8 @@ import pandas as pd
 
 from olmcore._pipeline.tidy import read_tidy
 
-# `method` already says how a machine was measured.
-_RENAMED = {"method": "training_method"}
+# `method` already says how a machine was measured, and `resolution` what came out.
+_RENAMED = {"method": "training_method", "resolution": "target_resolution"}
 
 
 def naming_cells(variants: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, Any]]:

@@ -150,9 +150,12 @@ def search_penalty(task: Task, n_hidden: int, folds: Sequence[Fold]) -> Stage:
     return best[0]
 
 
-def train_exactly(task: Task) -> Trained:
-    """Search on held-out rows, and then go on with all rows. Given epochs, only do the latter."""
-    settings, whole = task.settings, Ascent(task, "all", task.sample)
+def train_exactly(task: Task, final: type[Ascent] = Ascent) -> Trained:
+    """Search on held-out rows, and then go on with all rows. Given epochs, only do the latter.
+
+    The search goes by likelihood alone, whatever the `final` climb adds to it.
+    """
+    settings, whole = task.settings, final(task, "all", task.sample)
     terms = n_states(settings.n_hidden, *task.layer.shape) * task.layer.present.size
     wanted = math.ceil(5 * _ENOUGH_HELD_OUT / task.sample.size) if terms <= _CHEAP_TERMS else 1
     folds = [] if settings.epochs else task.folds(min(wanted, 5))

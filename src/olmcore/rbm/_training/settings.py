@@ -1,17 +1,18 @@
 """How an RBM is trained: the settings, the learning-rate schedule and when snapshots fall."""
 
 import math
+import numbers
 from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, require_integer, require_positive, require_share
+from olmcore._errors import InputError, argument, require_integer, require_positive, require_share
 
 Method = Literal["auto", "exact", "tempering", "pcd", "cd"]
 
-MAX_SNAPSHOTS = 10_000
+MAX_SNAPSHOTS, MAX_REWARD = 10_000, 100
 # States of the smaller layer: for `exact` when it is named, and when `auto` chooses it.
 MAX_EXACT_BITS, _AUTO_EXACT_BITS = 24, 20
 # Up to this many states x indicators, `auto` takes more states too: an iteration is still quick.
@@ -66,6 +67,8 @@ class TrainingSettings:
     l2: float | None = None
     units: Literal["binary", "potts"] = "binary"
     identity: float | None = None
+    reward: float | None = None
+    resolution: float | None = None
 
     def __post_init__(self) -> None:
         checked = vars(self)
@@ -95,12 +98,47 @@ class TrainingSettings:
             raise InputError(
                 "chains needs the method 'pcd', since 'cd' starts a chain on each row."
             )
+        if self.is_rewarded:
+            self._check_reward()
+
+    def _check_reward(self) -> None:
+        reward, name = self.reward, argument("resolution" if self.reward is None else "reward")
+        if reward is not None:
+            is_number = isinstance(reward, numbers.Real) and not isinstance(reward, bool)
+            if not (is_number and abs(reward) <= MAX_REWARD):
+                raise InputError(
+                    f"{name} must be a number from -{MAX_REWARD} to {MAX_REWARD}, not {reward!r}."
+                )
+            vars(self)["reward"] = float(reward)
+        if self.n_hidden > MAX_EXACT_BITS:
+            raise InputError(
+                f"{name} needs exact gradients, which sum over all hidden states. The limit is "
+                f"{MAX_EXACT_BITS} hidden units, however few the visible ones, not {self.n_hidden}."
+            )
+        if self.method not in ("auto", "exact"):
+            raise InputError(f"{name} needs exact gradients, not the method {self.method!r}.")
+        for other in ("steps", "batch_size", "learning_rate", "chains"):
+            if getattr(self, other) and self.method == "auto":
+                raise InputError(f"{name} needs exact gradients, which take no {argument(other)}.")
+        if self.resolution is not None:
+            vars(self)["resolution"] = require_positive("resolution", self.resolution)
+            if self.resolution >= (most := self.n_hidden * math.log(2)):
+                raise InputError(
+                    f"{argument('resolution')} must be below n ln 2 = {most:.3f} nats, the most "
+                    f"that {self.n_hidden} hidden units can have, not {self.resolution:g}."
+                )
+
+    @property
+    def is_rewarded(self) -> bool:
+        """Whether a reward or a resolution is given, which only exact gradients can follow."""
+        return self.reward is not None or self.resolution is not None
 
     @property
     def is_contrastive(self) -> bool:
         """Whether CD or PCD is named, or `auto` has been given settings that only they need."""
         given = (self.steps, self.batch_size, self.epochs, self.learning_rate, self.chains)
-        return self.method in ("cd", "pcd") or (self.method == "auto" and any(given))
+        is_open = self.method == "auto" and not self.is_rewarded
+        return self.method in ("cd", "pcd") or (is_open and any(given))
 
     def without_schedule(self) -> Self:
         """Return these settings, with those that ask for PCD left open."""

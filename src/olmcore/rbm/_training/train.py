@@ -26,6 +26,7 @@ from olmcore.rbm._training.curve import MOMENTS, Scorer
 from olmcore.rbm._training.epochs import Epochs, as_weights
 from olmcore.rbm._training.exact import train_exactly
 from olmcore.rbm._training.matrix import Matrix
+from olmcore.rbm._training.reward import RewardedAscent, as_rewarded
 from olmcore.rbm._training.sample import Sample
 from olmcore.rbm._training.sequence_weights import sequence_weights
 from olmcore.rbm._training.settings import (
@@ -120,7 +121,7 @@ def refuse_impossible(
 
 
 def _is_exact(settings: TrainingSettings, shape: tuple[int, ...]) -> bool:
-    method = settings.method
+    method = "exact" if settings.is_rewarded else settings.method
     return method == "exact" or (method == "auto" and is_exact(settings.n_hidden, *shape))
 
 
@@ -250,8 +251,10 @@ class Training:
         rows = replace(rows.take(kept), weights=weights)
         task = Task(sample, rows, settings, self.seed, self.threads, store, clock)
         if _is_exact(settings, self.table.layer.shape):
-            stage, used, choice = train_exactly(task)
+            stage, used, choice = train_exactly(task, RewardedAscent)
             checked = self._checked(store, stage.now.matrix, clock)
+            checked, price = as_rewarded(checked, task, stage.now.matrix)
+            choice += price
         else:
             (stage, used, choice), checked = train_by_tempering(task, self._examine)
         if failure:
