@@ -14,7 +14,9 @@ from olmcore._native import cpu
 def rows(large: bool) -> Iterator[Row]:
     """Yield the rows of each module in this folder."""
     for path in sorted(Path(__file__).parent.glob("[!_]*.py")):
-        yield from importlib.import_module(path.stem).rows(large)
+        module = importlib.import_module(path.stem)
+        for part in getattr(module, "PARTS", None) or [module.rows]:
+            yield from part(large)
 
 
 if __name__ == "__main__":

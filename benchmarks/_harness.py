@@ -1,7 +1,8 @@
 """Timing and memory measurements that the benchmarks share.
 
 Import this before NumPy: it holds BLAS to one thread, so that a peer uses one core as we do.
-Each benchmark module has `rows(large)`, which yields a `Row` for each measurement.
+Each benchmark module has `rows(large)`, which yields a `Row` for each measurement, or several
+such functions in `PARTS`.
 """
 
 import argparse
@@ -131,11 +132,14 @@ def print_table(rows: Iterable[Row]) -> None:
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def main(rows: Callable[[bool], Iterable[Row]]) -> None:
-    """Run one benchmark module from the command line."""
+def main(*parts: Callable[[bool], Iterable[Row]]) -> None:
+    """Run one benchmark module from the command line, or only some of its `parts`."""
+    named = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser()
     parser.add_argument("--large", action="store_true", help="add the rows that take minutes")
-    print_table(rows(parser.parse_args().large))
+    parser.add_argument("--only", nargs="+", choices=named, default=named, help="parts to run")
+    given = parser.parse_args()
+    print_table(row for name in given.only for row in named[name](given.large))
 
 
 def _duration(seconds: float) -> str:

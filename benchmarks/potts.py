@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from olmcore.data import read_states
 from olmcore.rbm import RBMParameters, exact_spectrum, generate, sequence_weights
 from olmcore.rbm._model.letters import as_codes
+from olmcore.rbm._training.settings import Schedule, TrainingSettings
 from olmcore.rbm._training.train import train
-from olmcore.rbm._training.settings import TrainingSettings
 
 # Each timed call includes its set-up, spread over this many epochs.
 EPOCHS = 20
@@ -42,17 +42,15 @@ def numpy_epoch(one_hot: NDArray[np.float32], settings: TrainingSettings) -> Non
     hidden_bias = np.zeros(settings.n_hidden, np.float32)
     visible_bias = np.log(data.mean(axis=0) + np.float32(1e-4))
     chains = np.zeros((settings.batch_size, settings.n_hidden), np.float32)
-    rate, letters = (
-        np.float32(settings.initial_rate(n_rows)),
-        np.arange(n_letters, dtype=np.uint8)[:, None],
-    )
+    schedule = Schedule.of(settings, n_rows)
+    rate, letters = np.float32(schedule.learning_rate), np.arange(n_letters, dtype="u1")[:, None]
     # A product with this is much quicker than cumsum.
     triangle = np.tri(n_letters, dtype=np.float32)
 
     def probability(rows):
         return 1 / (1 + np.exp(-(rows @ weights.T) - hidden_bias))
 
-    for rows in np.array_split(rng.permutation(n_rows), settings.batches(n_rows)):
+    for rows in np.array_split(rng.permutation(n_rows), schedule.batches):
         batch = data[rows]
         odds = chains[: len(rows)] @ weights
         odds += visible_bias
@@ -64,7 +62,7 @@ def numpy_epoch(one_hot: NDArray[np.float32], settings: TrainingSettings) -> Non
         clamped, free = probability(batch), probability(visible)
         chains[: len(rows)] = rng.random(free.shape, np.float32) < free
         step = rate / settings.batch_size
-        weights *= 1 - rate * settings.l2
+        weights *= 1 - rate * schedule.l2
         weights += (step * clamped.T) @ batch - (step * free.T) @ visible
         hidden_bias += step * (clamped - free).sum(axis=0)
         visible_bias += step * (batch - visible).sum(axis=0)
@@ -75,14 +73,16 @@ def rows(large: bool) -> Iterator[_harness.Row]:
     name, codes = family()
     one_hot = np.ascontiguousarray(np.eye(21, dtype=np.float32)[codes].transpose(0, 2, 1))
     for batch_size in (10, 100):
-        settings = TrainingSettings(50, batch_size=batch_size, epochs=EPOCHS, units="potts")
-        ours = partial(train, codes, settings)
+        settings = TrainingSettings(
+            50, "pcd", batch_size=batch_size, epochs=EPOCHS, centred=False, units="potts"
+        )
+        ours = partial(train, codes, settings, check=False)
         seconds, peer = _harness.in_turns(ours, partial(numpy_epoch, one_hot, settings), 3)
         work = f"Potts PCD-1 epoch on {name}, n = 50, batches of {batch_size}"
         paths = {path: time / EPOCHS for path, time in _harness.seconds_by_path(ours, 3).items()}
         yield _harness.Row(work, seconds / EPOCHS, "float32 NumPy", peer, paths)
 
-    model = train(codes, TrainingSettings(20, epochs=5, units="potts")).final
+    model = train(codes, TrainingSettings(20, "pcd", epochs=5, units="potts"), check=False).final
     for work, run in {
         "sequence weights of that family": partial(sequence_weights, codes),
         "its exact Potts spectrum, n = 20": partial(exact_spectrum, model),

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from _harness import (
@@ -24,8 +24,8 @@ from olmcore.rbm._estimator import RBM
 from olmcore.rbm._exact.draws import draw_exact
 from olmcore.rbm._exact.spectrum import exact_spectrum, log_partition
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._training.train import train
 from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.train import train
 
 DELTA = 0.5
 DRAWS = 60_000
@@ -104,15 +104,23 @@ def exact_draws(model: RBMParameters, repeats: int) -> Row:
     )
 
 
-def rows(large: bool) -> Iterator[Row]:
-    images = reduced_mnist()
+@cache
+def trained(n_hidden: int) -> RBMParameters:
+    """Return a machine that was trained as in the paper, but briefly."""
+    settings = TrainingSettings(n_hidden, "pcd", epochs=10, centred=False)
+    return train(reduced_mnist(), settings, check=False).final
 
-    def trained(n_hidden: int) -> RBMParameters:
-        return train(images, TrainingSettings(n_hidden, epochs=10), seed=0).final
 
-    yield against_numpy(trained(26))
+def beside_numpy(large: bool) -> Iterator[Row]:
+    """Yield the whole spectrum beside the peer."""
+    for n_hidden in (26, 24) if large else (26,):
+        yield against_numpy(trained(n_hidden))
+
+
+def other_uses(large: bool) -> Iterator[Row]:
+    """Yield the spectrum with data and with a wide layer, and exact draws."""
     model = trained(24)
-    full = partial(exact_spectrum, model, (0.5, 0.1, 0.2, 1), data=images, threads=1)
+    full = partial(exact_spectrum, model, (0.5, 0.1, 0.2, 1), data=reduced_mnist(), threads=1)
     yield Row("spectrum at four deltas with 60,000 images, n = 24", median_seconds(full))
     wide = RBMParameters(
         np.tile(model.weights, 10), 10 * model.hidden_bias, np.tile(model.visible_bias, 10)
@@ -124,8 +132,12 @@ def rows(large: bool) -> Iterator[Row]:
     )
     yield exact_draws(trained(25), 5)
     if large:
-        yield against_numpy(model)
         yield exact_draws(trained(30), 1)
+
+
+def largest(large: bool) -> Iterator[Row]:
+    """Yield the spectrum of 32 hidden units, on one core and on two."""
+    if large:
         model = trained(32)
         one_core, _ = measure_alone(model, 1)
         two_cores, memory = np.median([measure_alone(model, 2) for _ in range(3)], axis=0)
@@ -138,5 +150,7 @@ def rows(large: bool) -> Iterator[Row]:
         )
 
 
+PARTS = beside_numpy, other_uses, largest
+
 if __name__ == "__main__":
-    main(rows)
+    main(*PARTS)

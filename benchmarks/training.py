@@ -1,7 +1,6 @@
-"""An epoch of RBM training on MNIST, beside scikit-learn and float32 NumPy."""
+"""RBM training by CD and PCD on MNIST, beside scikit-learn and float32 NumPy."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,8 +10,9 @@ from numpy.typing import NDArray
 from sklearn.neural_network import BernoulliRBM
 
 from olmcore.data import locate, read_idx
+from olmcore.rbm import RBM
+from olmcore.rbm._training.settings import Schedule, TrainingSettings
 from olmcore.rbm._training.train import train
-from olmcore.rbm._training.settings import TrainingSettings
 
 # Each timed call includes its set-up, spread over this many epochs.
 EPOCHS = 10
@@ -37,8 +37,9 @@ def numpy_cd_epoch(data: NDArray[np.float32], settings: TrainingSettings) -> Non
         uniform = rng.random(probabilities.shape, dtype=np.float32)
         return np.less(uniform, probabilities, out=uniform)
 
-    step = np.float32(settings.initial_rate(len(data)) / settings.batch_size)
-    for rows in np.array_split(rng.permutation(len(data)), settings.batches(len(data))):
+    schedule = Schedule.of(settings, len(data))
+    step = np.float32(schedule.learning_rate / schedule.batch_size)
+    for rows in np.array_split(rng.permutation(len(data)), schedule.batches):
         batch = data[rows]
         clamped = free = probability(batch, weights.T, hidden_bias)
         for _ in range(settings.steps):
@@ -57,7 +58,7 @@ def epoch_row(
     peer_epochs: Callable[[], object],
 ) -> _harness.Row:
     """Time our epoch beside a peer's."""
-    ours = partial(train, data, settings)
+    ours = partial(train, data, settings, check=False)
     seconds, peer_seconds = np.divide(
         _harness.in_turns(ours, peer_epochs, 5), (EPOCHS, PEER_EPOCHS)
     )
@@ -65,57 +66,52 @@ def epoch_row(
     return _harness.Row(work, seconds, peer, peer_seconds, paths)
 
 
-def full_size_rows(large: bool) -> Iterator[_harness.Row]:
-    """Yield the time of 600 updates at 784 x 500, which are an epoch of MNIST's pixels."""
-    digits = read_idx(locate("mnist_train_images")).reshape(-1, 784) > 127
-    plain = TrainingSettings(500, batch_size=100, epochs=PEER_EPOCHS, learning_rate=0.05)
-    # Its time is in proportion to the rows, so it takes a tenth. Single precision is its quickest.
-    peer = partial(
-        BernoulliRBM(500, learning_rate=0.05, batch_size=100, n_iter=PEER_EPOCHS).fit,
-        digits[:6000].astype(np.float32),
-    )
-    models = {}
+def plain(n_hidden: int, method: str = "pcd", **more: Any) -> TrainingSettings:
+    """Return the settings of training without centring, which is what the peers do."""
+    return TrainingSettings(n_hidden, method, centred=False, **more)
 
-    def ours(threads: int = 1, **changes: Any) -> None:
-        models[threads] = train(digits, replace(plain, **changes), threads=threads).final
+
+def whole_fit(large: bool) -> Iterator[_harness.Row]:
+    """Yield the time of `fit` at 784 x 500, with all that it does before and after the updates."""
+    digits = read_idx(locate("mnist_train_images"))[:20_000].reshape(-1, 784) > 127
+    shared = {"learning_rate": 0.05, "batch_size": 100}
+    # Single precision is its quickest.
+    peer = partial(BernoulliRBM(500, n_iter=2, **shared).fit, digits.astype(np.float32))
+    weights = {}
+
+    def ours(threads: int = 1, centred: bool = False, n_hidden: int = 500) -> None:
+        machine = RBM(n_hidden, method="pcd", epochs=2, centred=centred, **shared)
+        weights[threads] = machine.fit(digits, threads=threads).parameters_.weights
 
     runs = (partial(ours, centred=True), ours, partial(ours, 2), peer)
-    times = [[_harness.median_seconds(each, 1) for each in runs] for _ in range(3 if large else 2)]
-    with_centring, alone, shared, tenth = np.min(times, axis=0) / PEER_EPOCHS
-    same = np.array_equal(models[1].weights, models[2].weights)
-    work = "PCD-1 epoch, 784 x 500, batches of 100"
-    yield _harness.Row(
-        work,
-        alone,
-        "scikit-learn",
-        10 * tenth,
-        _harness.seconds_by_path(partial(ours, epochs=1), 2),
-    )
-    note = f"{'the same' if same else 'OTHER'} bytes as on one"
-    yield _harness.Row(f"{work}, two threads", shared, "scikit-learn", 10 * tenth, note=note)
-    note = f"{with_centring / alone:.2f} times the time of plain training"
-    yield _harness.Row(f"{work}, centred", with_centring, note=note)
+    times = [[_harness.median_seconds(each, 1) for each in runs] for _ in range(5 if large else 3)]
+    centred, alone, two, peer_seconds = np.median(times, axis=0)
+    same = "the same" if np.array_equal(weights[1], weights[2]) else "OTHER"
+    work = "whole fit by PCD-1, 784 x 500, two epochs of 20,000 rows"
+    yield _harness.Row(work, alone, "scikit-learn", peer_seconds, _harness.seconds_by_path(ours, 2))
+    note = f"{same} bytes as on one"
+    yield _harness.Row(f"{work}, two threads", two, "scikit-learn", peer_seconds, note=note)
+    yield _harness.Row(f"{work}, centred", centred, "scikit-learn", peer_seconds)
     if large:
-        seconds = _harness.median_seconds(partial(ours, n_hidden=5000, epochs=1), 1)
+        seconds = _harness.median_seconds(partial(ours, n_hidden=5000), 1)
         note = f"{seconds / alone:.1f} times the usual time"
         yield _harness.Row(f"{work}, ten times the hidden units", seconds, note=note)
 
 
-def rows(large: bool) -> Iterator[_harness.Row]:
-    """Yield the epochs' times, and how they grow with the data."""
-    yield from full_size_rows(large)
+def small_epochs(large: bool) -> Iterator[_harness.Row]:
+    """Yield the time of an epoch of the paper's machines, on reduced MNIST."""
     data = _harness.reduced_mnist()
     for n_hidden in (20, 70):
         peer = BernoulliRBM(n_hidden, learning_rate=0.01, batch_size=10, n_iter=PEER_EPOCHS)
         yield epoch_row(
             f"PCD-1 epoch, batches of 10, n = {n_hidden}",
             data,
-            TrainingSettings(n_hidden, epochs=EPOCHS),
+            plain(n_hidden, epochs=EPOCHS),
             "scikit-learn",
             partial(peer.fit, data.astype(float)),
         )
 
-    settings = TrainingSettings(24, "cd", steps=10, batch_size=1000, epochs=EPOCHS)
+    settings = plain(24, "cd", steps=10, batch_size=1000, epochs=EPOCHS)
     floats = data.astype(np.float32)
     yield epoch_row(
         "CD-10 epoch, batches of 1000, n = 24",
@@ -125,15 +121,23 @@ def rows(large: bool) -> Iterator[_harness.Row]:
         lambda: [numpy_cd_epoch(floats, settings) for _ in range(PEER_EPOCHS)],
     )
 
-    def epoch_seconds(table: NDArray[np.uint8]) -> float:
-        return _harness.median_seconds(partial(train, table, TrainingSettings(20, epochs=4)), 3) / 4
 
-    usual = epoch_seconds(data)
+def larger_data(large: bool) -> Iterator[_harness.Row]:
+    """Yield how the time of an epoch grows with the data."""
+
+    def epoch_seconds(repeats: tuple[int, int]) -> float:
+        table = np.tile(_harness.reduced_mnist(), repeats)
+        work = partial(train, table, plain(20, epochs=4), check=False)
+        return _harness.median_seconds(work, 3) / 4
+
+    usual = epoch_seconds((1, 1))
     for what, repeats in (("rows", (10, 1)), ("visible units", (1, 10))):
-        seconds = epoch_seconds(np.tile(data, repeats))
+        seconds = epoch_seconds(repeats)
         note = f"{seconds / usual:.1f} times the usual time"
         yield _harness.Row(f"PCD-1 epoch, n = 20, ten times the {what}", seconds, note=note)
 
 
+PARTS = whole_fit, small_epochs, larger_data
+
 if __name__ == "__main__":
-    _harness.main(rows)
+    _harness.main(*PARTS)

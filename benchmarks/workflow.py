@@ -21,13 +21,19 @@ def repeated(command: tuple[str, ...], folder: str | None = None) -> float:
     return statistics.median(measure_process(*command, cwd=folder)[0] for _ in range(3))
 
 
-def rows(large: bool) -> Iterator[Row]:
-    """Yield the times of the quick preset and, if `large`, of both papers at full settings."""
+def quick(large: bool) -> Iterator[Row]:
+    """Yield the times of the command's start and of the quick preset."""
     yield Row("`olmcore --help`", repeated(("olmcore", "--help")))
     yield from run_rows("the quick preset", "--config", "preset=quick")
+
+
+def full(large: bool) -> Iterator[Row]:
+    """Yield the times of both papers at full settings."""
     if large:
         yield from run_rows("the default workflow")
 
 
+PARTS = quick, full
+
 if __name__ == "__main__":
-    main(rows)
+    main(*PARTS)
