@@ -98,3 +98,12 @@ def require_share(name: str, value: object) -> float:
     if (share := require_positive(name, value)) > 1:
         raise InputError(f"{name} must be a share of at most 1, such as 0.8, not {share:g}.")
     return share
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put the name of a file before the message of any bad input in the block."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error

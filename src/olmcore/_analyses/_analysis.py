@@ -1,8 +1,7 @@
 """What every analysis is: settings and files in, a report and its files out."""
 
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -149,12 +148,3 @@ class Analysis(Settings):
         """Whether the user limited the work or named its method."""
         known = self.parameters()
         return any(known[name].setting.budget for name in self.given())
-
-
-@contextmanager
-def blaming(source: object) -> Iterator[None]:
-    """Put the name of a file before the message of any bad input in the block."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error

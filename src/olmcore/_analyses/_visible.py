@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._analyses._analysis import blaming
 from olmcore._analyses._console import note
 from olmcore._analyses._settings import option
 from olmcore._analyses._tables import ReadsBits, TableReader
 from olmcore._analyses._weights import read_counted
-from olmcore._errors import InputError
+from olmcore._errors import InputError, blaming
 from olmcore.data import Table
 from olmcore.data._tables.categories import read_categories
 from olmcore.rbm import Trajectory

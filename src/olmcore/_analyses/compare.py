@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from olmcore._analyses._analysis import Analysis, Seeded, blaming
+from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._any_model import SumsMissing, Sweeping, masked
 from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._paths import check_output
@@ -16,7 +16,7 @@ from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._tables import TableReader
 from olmcore._analyses._weights import Weighted, read_rows
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._errors import InputError, OlmcoreWarning, blaming
 from olmcore._storage.tables import write_columns
 from olmcore.data import Table
 from olmcore.models._compare import HIDDEN, compare_models, model_names

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from olmcore._analyses._analysis import Analysis, blaming
+from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._report import (
     Report,
@@ -17,6 +17,7 @@ from olmcore._analyses._weights import (
     Counted,
     repeat_rows,
 )
+from olmcore._errors import blaming
 from olmcore._montecarlo.units import spelt_out
 from olmcore.rbm import DBN
 from olmcore.rbm._training.table import as_activities_of

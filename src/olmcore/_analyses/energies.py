@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._analyses._analysis import Analysis, blaming
+from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._report import (
     Report,
     entries,
@@ -21,7 +21,7 @@ from olmcore._analyses._weights import (
     read_column,
     read_rows,
 )
-from olmcore._errors import InputError
+from olmcore._errors import InputError, blaming
 from olmcore._storage.tables import write_csv
 from olmcore.data import read_table
 from olmcore.measures import measure_energies

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from olmcore._analyses._analysis import Analysis, Seeded, blaming
+from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._any_model import Sweeping, TakesModel, masked
 from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._report import Report, entries, pick, rows_of
@@ -11,7 +11,7 @@ from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import option, positional
 from olmcore._analyses._tables import ReadsBits
 from olmcore._analyses._weights import Weighted
-from olmcore._errors import InputError
+from olmcore._errors import InputError, blaming
 from olmcore.models._files import as_law
 from olmcore.models._heat import SpecificHeat, specific_heat
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._analyses._analysis import Analysis, Seeded, blaming
+from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._report import (
     Report,
@@ -20,7 +20,7 @@ from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import REQUIRED, option, positional, writes
 from olmcore._analyses._tables import ReadsTable
 from olmcore._analyses._views import read_views
-from olmcore._errors import InputError
+from olmcore._errors import InputError, blaming
 from olmcore._montecarlo.rows import arrange_rows
 from olmcore._storage.tables import write_csv
 from olmcore.imax import IMAX

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from olmcore._analyses._analysis import Analysis, Seeded, blaming
+from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._report import (
     Measured,
@@ -25,7 +25,7 @@ from olmcore._analyses._weights import (
     Weighted,
     read_weighted,
 )
-from olmcore._errors import InputError
+from olmcore._errors import InputError, blaming
 from olmcore._result import NATS, WIDTH
 from olmcore.data import Table
 from olmcore.rbm import RBM, RBMParameters, exact_spectrum

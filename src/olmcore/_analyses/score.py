@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from olmcore._analyses._analysis import Analysis, Seeded, blaming
+from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._any_model import Sweeping, TakesModel, masked
 from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._report import Report, entries, nats
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._weights import Weighted, read_weighted
-from olmcore._errors import InputError
+from olmcore._errors import InputError, blaming
 from olmcore._storage.tables import write_columns
 from olmcore.data import Table
 from olmcore.measures._units import nats_per

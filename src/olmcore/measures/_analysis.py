@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import require_same_order
-from olmcore._errors import InputError, OlmcoreWarning, require_integer
+from olmcore._errors import InputError, OlmcoreWarning, blaming, require_integer
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native import seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
@@ -244,7 +244,7 @@ def measure_sample(
     n_null = require_integer("n_null", n_null, 0, MAX_REPLICATES)
     n_subsamples = require_integer("n_subsamples", n_subsamples, 0, MAX_REPLICATES)
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
-    try:
+    with blaming(name):
         states = as_states(samples, threshold, bins)
         require_same_order(samples, weights=weights, labels=labels)
         seen = as_counts(weights, states.shape[0])
@@ -267,8 +267,6 @@ def measure_sample(
             _warn(f"{name} has one column, which shuffling leaves as it is, so it gets no null.")
             n_null = 0
         shuffled = shuffler(states, seen, rows) if n_null else None
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error
     cells = states.size * max(counts.n_samples // states.shape[0] if n_null else 1, 1)
     threads = min(threads, max(1, _CELLS_AT_ONCE // max(cells, 16 * len(numbers), 1)))
     done = 0

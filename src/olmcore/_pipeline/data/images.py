@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from olmcore._engine.job import Job
-from olmcore._errors import InputError
+from olmcore._errors import InputError, blaming
 from olmcore.data._tables.idx import read_idx
 
 
@@ -19,7 +19,5 @@ def read_images(job: Job, convert: Callable[[NDArray[Any]], NDArray[Any]]) -> ND
             f"{path} holds {len(images):,} images, but {n_images or 1:,} are needed. "
             "Lower mnist.n_images, or name another file."
         )
-    try:
+    with blaming(path):
         return convert(images[:n_images])
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error

@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._analyses._analysis import blaming
 from olmcore._analyses._console import as_key
 from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import option
@@ -14,7 +13,7 @@ from olmcore._analyses._tables import TableReader
 from olmcore._analyses._visible import ReadsActivities, read_activities
 from olmcore._analyses._weights import Weighted
 from olmcore._engine.job import Job
-from olmcore._errors import InputError, arguments_spelt
+from olmcore._errors import InputError, arguments_spelt, blaming
 from olmcore._montecarlo.rows import Rows
 from olmcore._pipeline.data.prepared import save_prepared
 from olmcore.data._tables.table import Table

@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from olmcore._analyses._analysis import blaming
 from olmcore._analyses._console import notes_given
 from olmcore._analyses._recordings import ReadsSpikes, spike_span
 from olmcore._analyses._settings import REQUIRED, option
 from olmcore._analyses._tables import ReadsTable
 from olmcore._analyses._visible import advising_potts
-from olmcore._errors import InputError
+from olmcore._errors import InputError, blaming
 from olmcore._montecarlo.rows import Rows
 from olmcore._montecarlo.units import are_counts
 from olmcore._pipeline.data.inputs import files_named

@@ -1,7 +1,7 @@
 """An Ising model from files: a matrix or a list, and fields, any of which may carry labels."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._arrays import Labels, is_numbering, match_labels
-from olmcore._errors import InputError, argument
+from olmcore._errors import InputError, argument, blaming
 from olmcore._storage.atomic import StrPath
 from olmcore.data._couplings.lists import (
     Stated,
@@ -135,7 +135,7 @@ def read_ising_model(
         if announce is not None:
             origin = "" if fields == couplings else _origin(fields, field_array)
             announce(f"Read {fields}: {part.description}{origin}.")
-    with _blaming(fields or couplings):
+    with blaming(fields or couplings):
         model = IsingModel(found.couplings, vector, coding)
     return IsingModel(0 - model.couplings, 0 - model.fields, coding) if negate else model
 
@@ -161,7 +161,7 @@ def _read_couplings(
         return from_edges(rows, first_spin) if layout == "edges" else from_vector(rows.grid)
     try:
         matrix = _read(path, _matrix, header, **options)
-        with _blaming(path):
+        with blaming(path):
             IsingModel(matrix.cells)
     except InputError as error:
         if layout is None and Path(path).is_fifo():
@@ -209,14 +209,6 @@ def _as_list(
         f"{as_matrix} If it is no matrix but an edge list, 'i j value', give "
         f"{argument('layout', 'edges')}."
     ) from as_matrix
-
-
-@contextmanager
-def _blaming(path: StrPath) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def _named_array(path: StrPath, names: Sequence[str]) -> str | None:
