@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from olmcore._analyses._console import note
 from olmcore._analyses._paths import check_output
@@ -68,7 +68,7 @@ class Learning(Settings):
 class Training(Learning, Grouped):
     """What a command that trains takes besides."""
 
-    notes = """\
+    notes: ClassVar[str | None] = """\
 Given --epochs, --steps, --batch-size, --learning-rate or --chains, auto first tries pcd with those
 settings, and keeps that machine if it passes its check.
 

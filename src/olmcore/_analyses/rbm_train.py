@@ -114,7 +114,7 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
             machine.save(self.output)
 
         final, curve = trained.final, trained.learning_curve
-        last = curve and curve.held_out_log_likelihood[-1]
+        last = curve.held_out_log_likelihood[-1] if curve else None
 
         def draw(ax: "Axes") -> None:
             from olmcore.plots import plot_held_out, plot_units

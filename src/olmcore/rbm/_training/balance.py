@@ -67,7 +67,7 @@ def recentre(axes: Axes, states: NDArray[np.uint8], log_weights: Array) -> Tilt:
     def loss(tilt: Array) -> tuple[float, Array]:
         log_z, tilted = normalise(log_weights + places @ tilt)
         ridge = tilt / _BOLDEST_TILT**2
-        return log_z - tilt @ target + tilt @ ridge / 2, tilted @ places - target + ridge
+        return log_z + float(tilt @ (ridge / 2 - target)), tilted @ places - target + ridge
 
     tilt = minimize(loss, np.zeros(len(offset)), jac=True, method="L-BFGS-B").x
     fewest = max(_FEWEST_SAMPLES, _SAMPLES_PER_AXIS * len(tilt))

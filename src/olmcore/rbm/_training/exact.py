@@ -89,7 +89,7 @@ class Ascent:
         def matrix_at(step: Array) -> Matrix:
             return start + metric.outward(step.reshape(start.shape))
 
-        def loss(step: Array) -> tuple[float, Array]:
+        def loss(step: Array) -> tuple[float, Matrix]:
             value, gradient = self.objective(matrix_at(step), l2)
             values.append(value)
             return -value, -metric.inward(gradient).ravel()

@@ -66,10 +66,15 @@ class Growth:
     small: Stage
 
     @property
-    def batch_size(self) -> int:
-        """The rows in an update."""
+    def _affordable(self) -> int:
         size = self.task.layer.present.size * self.task.settings.n_hidden
-        return self.task.settings.batch_size or int(np.clip(_BATCH_WORK // size, *_BATCH_LIMITS))
+        return int(np.clip(_BATCH_WORK // size, *_BATCH_LIMITS))
+
+    @property
+    def batch_size(self) -> int:
+        """The rows in an update. More than a tenth of all would hide in the data's own noise."""
+        useful = max(int(self.task.sample.size) // 10, _BATCH_LIMITS[0])
+        return self.task.settings.batch_size or min(self._affordable, useful)
 
     @property
     def used(self) -> dict[str, int]:
@@ -102,10 +107,11 @@ class Growth:
     ) -> Round:
         """Return the widened small machine, with exact samples."""
         n_chains, stage = self.used["chains"], self.widened(self.small)
-        count = n_chains + int(np.clip(_RESERVOIR * self.batch_size, 512, 2048))
+        count = n_chains + min(_RESERVOIR * self._affordable, _MOST_FRESH // 2)
         states, log_z = self.exact_draws(count, self.task.rng("growth"))
         fit, score = (self._score(stage.now.matrix, log_z, each) for each in (train, held_out))
-        return Round(replace(stage, l2=l2, score=score), *np.split(states, [n_chains]), log_z, fit)
+        stage = replace(stage, l2=l2, score=score)
+        return Round(stage, states[:n_chains], states[n_chains:], log_z, fit)
 
     def _score(self, matrix: Matrix, log_z: float, sample: Sample | None) -> float:
         if sample is None:
@@ -158,7 +164,7 @@ class Growth:
 
         def take() -> Entry:
             rng, matrix = self.task.rng("fresh"), stage.now.matrix
-            count = int(np.clip(_FRESH * self.batch_size, 1024, _MOST_FRESH))
+            count = min(_FRESH * self._affordable, _MOST_FRESH)
             start, (states, _) = self.widened(self.small).now.matrix, self.exact_draws(count, rng)
             states, gains = self.anneal(start, matrix, states, rng, effort=2)
             return {"matrix": self.recentred(matrix, states, gains, rng)[0]}

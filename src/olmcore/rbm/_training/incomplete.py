@@ -37,7 +37,8 @@ class IncompleteRows:
             most = math.log(min(n_states / _STATES_PER_FILLING, _MOST_FILLINGS))
             many = self._rows[1] @ np.log(self._layer.sizes) > most
             many &= n_states * len(matrix) <= _MOST_LISTED
-            rest = _Fillings(self._layer, *(part[~many] for part in self._rows))
+            states, missing, shares = self._rows
+            rest = _Fillings(self._layer, states[~many], missing[~many], shares[~many])
             self._plans[n_states] = np.flatnonzero(many), rest
         listed, rest = self._plans[n_states]
         total, moments = rest.moments(matrix, threads)

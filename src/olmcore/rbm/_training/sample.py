@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._montecarlo.rows import are_counts
+from olmcore._montecarlo.units import are_counts
 from olmcore._montecarlo.weights import resample
 from olmcore._native.seeds import stream
 from olmcore._numerics import distinct_rows
@@ -87,7 +87,7 @@ class Sample:
     @cached_property
     def _has_gaps(self) -> NDArray[np.bool_]:
         missing = self.table.missing
-        return np.zeros(len(self.table), bool) if missing is None else missing.any(axis=1)
+        return np.zeros(len(self.table), bool) if missing is None else missing.sum(axis=1) > 0
 
     @cached_property
     def _complete(self) -> tuple[NDArray[np.uint8], Array]:

@@ -206,7 +206,7 @@ class Training:
             return entry
 
         stops = sorted({*marks, *scored})
-        means = {"seed": self.seed, "threads": self.threads, "store": store, "clock": clock}
+        means: Any = {"seed": self.seed, "threads": self.threads, "store": store, "clock": clock}
         records = train_contrastively(
             self.table, epochs, settings.n_hidden, schedule, stops, record, **means
         )
@@ -273,7 +273,7 @@ class Training:
 
     @cached_property
     def _scorer(self) -> Scorer | None:
-        return self.held_out and Scorer(self._seen, self.held_out, self.seed, self.threads)
+        return Scorer(self._seen, self.held_out, self.seed, self.threads) if self.held_out else None
 
     def _examine(self, matrix: Matrix, clock: Clock) -> tuple[FitCheck, Evidence]:
         model = self.table.layer.stored(matrix)
