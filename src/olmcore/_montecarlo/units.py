@@ -163,8 +163,10 @@ class Rows(Result):
         The spread of an estimate over such halves, times `widening`, is its error in the whole.
         Unlike a bootstrap, they invent no repeats.
         """
-        count = int(self.units.max()) + 1
-        return np.asarray(rng.permutation(count)[self.units] < count // 2)
+        seen = np.flatnonzero(np.bincount(self.units, self.weights))
+        taken = np.zeros(int(self.units.max()) + 1, np.bool_)
+        taken[rng.permutation(seen)[: max(len(seen) // 2, 1)]] = True
+        return taken[self.units]
 
     @property
     def widening(self) -> float:
