@@ -200,7 +200,8 @@ def _try(
     for number, (train, places, weights) in enumerate(plan.parts):
         own = effort.part("fold", number)
         fit = fitter(train, own)
-        log_z, found = normalised(fit, train, own), fit.law.weigh(scored.cells.take(places), own)
+        log_z = normalised(fit, train, n_samples(weights), own)
+        found = fit.law.weigh(scored.cells.take(places), own)
         doubt = log_z.reason or found.reason
         # A row that was seen several times may be held out in several folds.
         sums[places] += weights * (found.values - (math.nan if doubt else log_z.log_z))

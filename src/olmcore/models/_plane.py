@@ -15,6 +15,10 @@ from olmcore.rbm._sampling.bracket import LogZEstimate
 # The energies of independent units are added on a grid of this many points to a bin.
 _FINE = 200
 _EXACT_HIDDEN = 24
+# Between close models, each column adds about this much noise to a row's difference in ln p.
+_COLUMN_NOISE = 0.04
+# ln Z is estimated at most so often, and only while that many times the weights is below this.
+_MOST_REPEATS, _REPEATED_SIZE = 12, 2**17
 
 
 class Place(NamedTuple):
@@ -29,11 +33,24 @@ class Place(NamedTuple):
     note: str = ""
 
 
-def normalised(fit: Fitted, train: Data, effort: Effort) -> LogZEstimate:
-    """Return ln Z, which a pairwise fit has found already."""
-    if isinstance(fit.source, PairwiseFit) and fit.source.converged and not effort.sweeps:
-        return LogZEstimate.known(fit.source.log_z, fit.source.log_likelihood_error)
-    return fit.law.log_z(effort, train.cells)
+def normalised(fit: Fitted, train: Data, n_scored: float, effort: Effort) -> LogZEstimate:
+    """Return ln Z, from several estimates if one is coarse beside the noise of `n_scored` rows."""
+    law, source = fit.law, fit.source
+    if isinstance(source, PairwiseFit) and source.converged and not effort.sweeps:
+        first = LogZEstimate.known(source.log_z, source.log_likelihood_error)
+    else:
+        first = law.log_z(effort, train.cells)
+    size = (law.model.couplings if isinstance(law, IsingLaw) else law.parameters.weights).size
+    wanted = first.error**2 * n_scored / (_COLUMN_NOISE**2 * train.cells.codes.shape[1])
+    if not first.converged or (count := int(min(wanted, _MOST_REPEATS, _REPEATED_SIZE / size))) < 2:
+        return first
+    every = [first, *(law.log_z(effort.part("again", k), train.cells) for k in range(1, count))]
+    for each in every:
+        if not each.converged and each.lower > first.upper:
+            return each
+    values, errors = np.array([(each.log_z, each.error) for each in every if each.converged]).T
+    variance = max(np.mean(errors**2), values.var(ddof=int(len(values) > 1)))
+    return LogZEstimate.known(float(values.mean()), math.sqrt(variance / len(values)))
 
 
 def independent_place(train: Data, delta: float) -> Place:
