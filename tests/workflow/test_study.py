@@ -58,7 +58,7 @@ def first_run(tmp_path_factory):
         folder,
         ("[2, 4, 8]", "[2]"),
         ("[0, 1, 2]", "[0, 1]"),
-        ("method: auto", "method: pcd\n      epochs: 300"),
+        ("method: auto", "method: pcd\n      epochs: 1000"),
     )
     text = (folder / "study.yaml").read_text(encoding="utf-8")
     edit(folder, (text[text.index("analyses:") : text.index("rbm:")], ""))
@@ -134,7 +134,7 @@ def test_in_the_moved_folder_a_new_size_runs_only_its_own_machines(folder):
 
 def test_a_value_that_becomes_a_list_keeps_its_machines(folder):
     before = pd.read_csv(folder / "results/tables/study_summary.csv")
-    edit(folder, ("epochs: 300", "epochs: 300\n      learning_rate: [1e-5, null]"))
+    edit(folder, ("epochs: 1000", "epochs: 1000\n      learning_rate: [1e-5, null]"))
     assert {job for job in run(folder) if " " in job} == {
         f"{step} rbm@learning_rate=1e-05 2 {seed}"
         for step in ("rbm.train", "rbm.spectrum", "plane.measure")
@@ -144,8 +144,8 @@ def test_a_value_that_becomes_a_list_keeps_its_machines(folder):
     assert after.pop("learning_rate")[0] == 1e-5
     pd.testing.assert_frame_equal(after[1:].reset_index(drop=True), before)
     verdict = (folder / "results/study_verdict.txt").read_text()
-    assert "rbm (learning_rate null) with 2 hidden units won" in verdict
-    assert "more than the spread" in verdict
+    assert "only rbm (learning_rate null) with 2 hidden units can be trusted" in verdict
+    assert "failed its check against the data: rbm (learning_rate 1e-05)" in verdict
 
 
 def test_a_change_of_the_data_is_noticed_and_loses_nothing(folder):

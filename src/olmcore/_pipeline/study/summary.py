@@ -37,7 +37,7 @@ def run(job: Job) -> None:
     write_csv(
         job.output("machines"),
         [
-            cells | row
+            {**cells, **{str(key): x for key, x in row.items()}}
             for folder, cells in names.items()
             for row in machines[machines["experiment"] == folder]
             .drop(columns="experiment")
