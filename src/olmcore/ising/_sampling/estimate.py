@@ -149,7 +149,7 @@ class _Sampler:
             tasks = [(run, n_sweeps) for run in range(N_RUNS)]
             profiles.append(list(ordered_map(advance, tasks, self._threads)))
             self._clock.add(n_sweeps)
-        profile = Profile.pooled(profiles, calls)
+        profile = Profile.pooled(profiles, calls, ladder)
 
         slowest = profile.r_hat.argmax()
         offered, taken = (self._jumps() - before)[:, slowest]

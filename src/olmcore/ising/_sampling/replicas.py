@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._montecarlo.mixing import r_hat_and_time
 from olmcore._native import cpu, seeds
 from olmcore.ising._kernels import _exchange
 from olmcore.ising._model import Array
@@ -157,15 +158,17 @@ class Profile:
         return cls(mean, energies.var(0, dtype=float), share, lowest, np.ones(len(mean)))
 
     @classmethod
-    def pooled(cls, calls: list[list["Profile"]], sweeps: list[int]) -> "Profile":
+    def pooled(cls, calls: list[list["Profile"]], sweeps: list[int], ladder: Array) -> "Profile":
         """Join the profiles that each run gave in some calls, of so many `sweeps`."""
         table = np.array([[(p.mean, p.variance, p.ground_share) for p in call] for call in calls])
         means, variances, shares = np.average(table, 0, sweeps).swapaxes(0, 1)
         variances += np.average((table[:, :, 0] - means) ** 2, 0, sweeps)
         lowest = min(part.lowest for call in calls for part in call)
-        # A frozen rung varies only by rounding.
-        floor = (ROUNDING * lowest) ** 2 + 1e-300
-        r_hat = np.sqrt(1 + means.var(axis=0, ddof=1) / (variances.mean(axis=0) + floor))
+        # R-hat takes -ln p(s), in nats. A frozen rung varies only by rounding.
+        nats, spreads = means * ladder, (variances + (ROUNDING * lowest) ** 2) * ladder**2
+        r_hat = np.array(
+            [r_hat_and_time(m, v, sum(sweeps))[0] for m, v in zip(nats.T, spreads.T, strict=True)]
+        )
         variance = variances.mean(axis=0) + means.var(axis=0)
         return cls(means.mean(axis=0), variance, shares.mean(axis=0), lowest, r_hat)
 
