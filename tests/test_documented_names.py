@@ -73,7 +73,7 @@ def python_names():
             yield path, inspect.signature(value).parameters
         elif not issubclass(value, Exception):
             fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
-            fitted = re.findall(r"self\.(\w+_) =", inspect.getsource(value))
+            fitted = re.findall(r"self\.(\w+_)\b", inspect.getsource(value))
             names = {*dir(value), *inspect.signature(value).parameters, *fitted}
             names = {n for n in names | {field.name for field in fields} if n[0] != "_"}
             yield path, names
@@ -138,13 +138,14 @@ def test_what_disappears_is_in_the_changelog(tmp_path, monkeypatch):
     now = {owner: sorted(names) for owner, names in found}
     unreleased = (CHECKOUT / "CHANGELOG.md").read_text("utf-8").split("\n## ")[1]
     announced = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`(.+?)`", unreleased))))
-    gone = [
-        f"{owner}: {name}"
-        for owner, names in json.loads(DOCUMENTED.read_text("utf-8")).items()
-        # What an owner had goes with it, and the owner itself is listed by another.
-        for name in set(names) - set(now.get(owner, () if " " in owner else names))
-        if name.rpartition(".")[2] not in announced
-    ]
+    gone = []
+    for owner, names in json.loads(DOCUMENTED.read_text("utf-8")).items():
+        # The members of a class and the parts of a key go with it, and need no word of their own.
+        lost = set(names) - set(now.get(owner, () if " " in owner else names))
+        for name in sorted(lost):
+            parent, _, word = name.rpartition(".")
+            if word not in announced and parent.removesuffix("[]") not in lost:
+                gone.append(f"{owner}: {name}")
     assert not gone, "Keep these, or give the upgrade step in CHANGELOG.md:\n" + "\n".join(gone)
     if os.environ.get("OLMCORE_REFRESH_NAMES"):
         lines = (
