@@ -24,8 +24,10 @@ def descend_twin(state, data, rates, settings, cpu_path):
     chains = np.unpackbits(state.chains, axis=1, count=len(b), bitorder="little").astype(float)
     random, size = Draws(state.rng, cpu_path), settings.batch_size
     draw_hidden, draw_visible = partial(random.plain, pad=8), random.screened
+    mu, lam = np.split(state.means.astype(float) * settings.centred, [len(c)])
     for index, rate in enumerate(rates):
         batch = data[index * size : (index + 1) * size]
+        lam += 0.01 * (expit(batch @ w.T + b).mean(axis=0) - lam) * settings.centred
         dw = db = dc = 0
         for first in range(0, len(batch), TILE):
             x = batch[first : first + TILE]
@@ -39,9 +41,10 @@ def descend_twin(state, data, rates, settings, cpu_path):
                     s = draw_hidden(free)
             if settings.method == "pcd":
                 chains[tile] = s
-            dw += clamped.T @ x - free.T @ y
+            dw += (clamped - lam).T @ (x - mu) - (free - lam).T @ (y - mu)
             db += (clamped - free).sum(axis=0)
             dc += (x - y).sum(axis=0)
+        dw, db, dc = dw - len(batch) * settings.l2 * w, db - dw @ mu, dc - lam @ dw
         w, b, c = w + rate / size * dw, b + rate / size * db, c + rate / size * dc
     return w, b, c
 
@@ -85,12 +88,16 @@ def flat(model):
         (3, 11, 230, 200, 10, 0.5),  # tables for both layers
     ],
 )
-@pytest.mark.parametrize("density", [0.03, 0.6], ids=["sparse", "dense"])
+@pytest.mark.parametrize(
+    ("density", "options"),
+    [(0.03, {}), (0.6, {}), (0.3, {"centred": True, "l2": 0.1})],
+    ids=["sparse", "dense", "centred"],
+)
 def test_kernel_matches_its_twin(
-    cpu_path, method, n_hidden, n_visible, rows, batch_size, steps, scale, density
+    cpu_path, method, n_hidden, n_visible, rows, batch_size, steps, scale, density, options
 ):
     data = bits(rows, n_visible, density)
-    settings = plain(n_hidden, method, steps, batch_size)
+    settings = plain(n_hidden, method, steps, batch_size, **options)
     state = initial(data, settings)
     state.weights[:] = np.random.default_rng(1).normal(0, scale, state.weights.shape)
     rates = np.linspace(0.3, 0.1, -(-rows // batch_size))

@@ -6,12 +6,16 @@
 
 #include "dispatch.h"
 
+/* The weight of a batch in the running means of the hidden units. */
+#define MEANS_RATE 0.01f
+
 enum { DESCEND_DONE, DESCEND_INTERRUPTED, DESCEND_NO_MEMORY };
 
 /* Rows of bits hold eight units to a byte, the first unit in the lowest bit. */
 typedef struct {
     size_t n_hidden, n_visible, n_rows, batch_size, steps;
-    int persistent;
+    int persistent, centred;
+    double l2;
     const uint8_t *data;  /* rows of bits */
     const int64_t *order; /* the n_rows rows to learn from */
     const double *rates;  /* one for each batch */
@@ -19,8 +23,6 @@ typedef struct {
 
     /* Only training by panels reads these: */
     size_t n_chains, threads;
-    int centred;
-    double l2;
     const float *probabilities; /* rows to draw the data from, or NULL */
 
     /* The state: written only when the status is DESCEND_DONE. */

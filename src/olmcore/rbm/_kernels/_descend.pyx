@@ -65,8 +65,8 @@ def descend(
     """Update `state` once for each batch of the rows `order` of `data`.
 
     An update adds rate / batch_size times the sum of p(s|x) x over the batch, less as much for the
-    chains. `data` are packed bits, or probabilities in single precision. Those, and the settings
-    `centred`, `chains` and `l2`, need `by_panels`. If interrupted, `state` is as it was.
+    chains. `data` are packed bits, or probabilities in single precision. Those, and a number of
+    chains other than the batch's, need `by_panels`. If interrupted, `state` is as it was.
     """
     cdef const uint8_t[:, ::1] cells = data.view("uint8")
     cdef float[::1] means = state.means

@@ -16,8 +16,6 @@
 
 /* States in a task of listing, and pairs whose steps are summed in one go. */
 #define LISTED 16
-/* The weight of a batch in the running means of the hidden units. */
-#define MEANS_RATE 0.01f
 
 typedef struct {
     vf *values; /* a panel's probabilities, for each state */
@@ -180,7 +178,7 @@ static void update_panel(panelled *m, size_t panel, worker *w) {
         }
     const float decay = m->decay;
     const int centred = m->job->centred;
-    const size_t n_pairs = groups_of(m->job->n_visible, 2);
+    const size_t n_pairs = groups_of(m->job->n_visible, 2), ahead = panel + 1 < m->panels ? m->terms * width : 0;
     vf *paired = weights + m->blocks * BLOCK * width;
     for (size_t first = 0; first < n_pairs; first += LISTED) {
         const size_t count = n_pairs - first < LISTED ? n_pairs - first : LISTED;
@@ -189,6 +187,11 @@ static void update_panel(panelled *m, size_t panel, worker *w) {
         for (size_t pair = first; pair < first + count;
              pair++, sums += 3 * width, weights += 2 * width, paired += width) {
             vf rows[2][width];
+            /* The next panel is fetched in order, since its sums will read it at random. */
+            FOR_STRIP(line, PANEL / 16) {
+                FOR_STRIP(i, 2) __builtin_prefetch((float *)(weights + ahead + i * width) + 16 * line, 0, 2);
+                __builtin_prefetch((float *)(paired + ahead) + 16 * line, 0, 2);
+            }
             FOR_STRIP(i, 2) {
                 vf step[width];
                 ABREAST(width, step, sums[i * width + k] + sums[2 * width + k])

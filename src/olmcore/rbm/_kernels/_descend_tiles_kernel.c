@@ -1,8 +1,8 @@
 /* CD-k and PCD-k in single precision. States are bits, so a field is a sum of rows of the weights.
  *
- * _descend_panels_kernel.c trains any machine in any way. This file is the short cut for the plain training
- * of a small one, whose update takes microseconds. Updates go to the copy of the weights with a row for
- * each visible unit. The other copy is its transpose, which serves only to draw visible units: it
+ * _descend_panels_kernel.c trains any machine in any way. This file is the short cut for a small one that
+ * has a chain for each row of bits, and whose update takes microseconds. Updates go to the copy of the weights with
+ * a row for each visible unit. The other copy is its transpose, which serves only to draw visible units: it
  * is rounded to 16 bits, and those draws are screened. */
 #include "narrow.h"
 
@@ -13,8 +13,8 @@
 #include "_transpose.h"
 #include "_workspace.h"
 
-/* States that go through each stage together. A batch that fits one tile updates the weights
- * directly; a larger one collects its gradient first. */
+/* States that go through each stage together. A plain batch that fits one tile updates the weights
+ * directly; any other collects its gradient first. */
 #define TILE (3 * BUNCH)
 /* Layers are padded to whole vectors and whole bytes, by units with a bias that keeps them off. */
 #define HIDDEN_PAD 8
@@ -28,11 +28,11 @@ typedef struct {
     size_t units, padded, bytes, spans; /* bytes of a padded row of bits */
     int kind;                           /* of `weights`, `table` and `fields` */
     size_t width;                       /* their rows' length, in vectors */
-    vf *bias;
-    lanes *weights; /* a row for each unit of the other layer */
-    lanes *table;   /* sums of those rows; NULL if not worthwhile */
-    lanes *fields;  /* a tile's fields, and then its probabilities */
-    uint8_t *bits;  /* a tile's states */
+    vf *bias, *means;                   /* the means are zero without centring */
+    lanes *weights;                     /* a row for each unit of the other layer */
+    lanes *table;                       /* sums of those rows; NULL if not worthwhile */
+    lanes *fields;                      /* a tile's fields, and then its probabilities */
+    uint8_t *bits;                      /* a tile's states */
     selection *on;
 } layer;
 
@@ -42,6 +42,7 @@ typedef struct {
     uint8_t *data_bits;
 
     vf *gradient, *hidden_gradient, *visible_gradient;
+    vf *activity; /* the batch's sum of p(s|x) */
     bunch_units bunch;
     vf *bunch_table;
 
@@ -56,6 +57,8 @@ typedef struct {
     vrng rng;
 } machine;
 
+OLM_INLINE int is_direct(const descend_job *job) { return job->batch_size <= TILE && !job->centred && !job->l2; }
+
 static void size_layer(layer *this, size_t units, size_t pad, int kind) {
     this->units = units;
     this->padded = (units + pad - 1) / pad * pad;
@@ -68,6 +71,7 @@ static void size_layer(layer *this, size_t units, size_t pad, int kind) {
 static void lay_out_layer(layer *this, arena *memory, const layer *other, int tabulate) {
     const size_t row = this->width * sizeof(lanes), table = 256 * other->bytes * row;
     this->bias = take(memory, this->padded * sizeof(float));
+    this->means = take(memory, this->padded * sizeof(float));
     this->weights = take(memory, other->padded * row);
     this->table = tabulate && table <= TABLE_BYTES ? take(memory, table) : NULL;
     this->fields = take(memory, TILE * row);
@@ -88,8 +92,8 @@ static void lay_out(void *context, arena *memory, const descend_job *job) {
     m->data_probabilities = take(memory, TILE * row);
     m->data_bits = take(memory, TILE * visible->bytes + 8);
 
-    m->gradient = take(memory, job->batch_size > TILE ? visible->padded * row : 0);
-    m->hidden_gradient = take(memory, row);
+    m->gradient = take(memory, is_direct(job) ? 0 : visible->padded * row);
+    m->hidden_gradient = take(memory, row), m->activity = take(memory, row);
     m->visible_gradient = take(memory, visible->padded * sizeof(float));
     m->bunch.chains = take(memory, shorts);
     m->bunch.data = take(memory, shorts);
@@ -217,25 +221,67 @@ static void learn_bunch(machine *m, size_t first, size_t states, float step, vf 
     for (size_t unit = 0; unit < visible->padded; unit++)
         ((float *)visible_bias)[unit] += step * ((const int16_t *)m->bunch.balance)[unit];
     for (size_t k = 0; k < width; k++) {
-        vf sum = {0};
-        for (size_t i = k; i < states * width; i += width) sum += data.values[i] - chains.values[i];
-        hidden_bias[k] += step * sum;
+        vf sum = {0}, seen = {0};
+        for (size_t i = k; i < states * width; i += width)
+            sum += data.values[i] - chains.values[i], seen += data.values[i];
+        hidden_bias[k] += step * sum, m->activity[k] += seen;
     }
 
     add_bunch(weights, m->bunch_table, chains, data, states, step, width, m->bunch, spans);
 }
 
-static void apply_gradient(vf *restrict parameters, vf *restrict gradient, float scale, size_t vectors) {
-    for (size_t i = 0; i < vectors; i++) {
-        parameters[i] += scale * gradient[i];
-        gradient[i] = (vf){0};
+/* Lane i of the result is the sum of the lanes of rows[i]. */
+OLM_INLINE vf add_each(const vf *rows) {
+    vf sum = {0}, four[4];
+    FOR_STRIP(k, VF_LANES / 4) {
+        load_columns(four, (const float *)rows + 4 * k, VF_LANES);
+        sum += (four[0] + four[1]) + (four[2] + four[3]);
     }
+    return sum;
+}
+
+/* With offsets mu and lambda, the step of W is the plain one less mu db and dc lambda, where db and dc are the
+ * biases' plain steps. Each bias then gives up what that step adds to its field at the other layer's means. */
+OLM_INLINE void step_strip(const int size, size_t first, machine *m, float scale, float decay) {
+    const size_t width = m->hidden.width, units = m->visible.padded;
+    const float *mu = (float *)m->visible.means, *dc = (float *)m->visible_gradient;
+    vf *weights = m->hidden.weights + first, *gradient = m->gradient + first, *c = m->visible.bias;
+    vf db[STRIP], lambda[STRIP], shift[STRIP];
+    FOR_STRIP(k, size)
+        db[k] = m->hidden_gradient[first + k], lambda[k] = m->hidden.means[first + k], shift[k] = (vf){0};
+    for (size_t unit = 0; unit < units; unit += VF_LANES) {
+        vf along[VF_LANES];
+#pragma GCC unroll 1
+        for (size_t i = 0; i < VF_LANES; i++, weights += width, gradient += width) {
+            const float mean = mu[unit + i], plain = dc[unit + i];
+            vf sum = {0};
+            FOR_STRIP(k, size) {
+                const vf step = gradient[k] - mean * db[k] - plain * lambda[k];
+                shift[k] += mean * step, sum += lambda[k] * step;
+                weights[k] = decay * weights[k] + scale * step, gradient[k] = (vf){0};
+            }
+            along[i] = sum;
+        }
+        *c++ -= scale * add_each(along);
+    }
+    FOR_STRIP(k, size) m->hidden.bias[first + k] += scale * (db[k] - shift[k]), m->hidden_gradient[first + k] = (vf){0};
+}
+
+static void apply_gradient(machine *m, const descend_job *job, size_t rows, float scale) {
+    vf *means = m->hidden.means;
+    for (size_t k = 0; job->centred && k < m->hidden.width; k++) {
+        const vf mean = vf_select(m->hidden.bias[k] > NEVER_ON, m->activity[k] / (float)rows, (vf){0});
+        means[k] += MEANS_RATE * (mean - means[k]), m->activity[k] = (vf){0};
+    }
+    BY_STRIPS(m->hidden.width, step_strip, m, scale, (float)(1 - scale * (double)rows * job->l2))
+    for (size_t k = 0; k < m->visible.padded / VF_LANES; k++)
+        m->visible.bias[k] += scale * m->visible_gradient[k], m->visible_gradient[k] = (vf){0};
 }
 
 static int learn_batch(machine *m, const descend_job *job, size_t first, float scale, double *work) {
     layer *hidden = &m->hidden, *visible = &m->visible;
     const size_t rows = job->n_rows - first < job->batch_size ? job->n_rows - first : job->batch_size;
-    const int direct = job->batch_size <= TILE;
+    const int direct = is_direct(job);
 
     follow_weights(m);
     for (size_t done = 0; done < rows; done += TILE) {
@@ -259,11 +305,8 @@ static int learn_batch(machine *m, const descend_job *job, size_t first, float s
         }
     }
 
-    if (!direct) {
-        apply_gradient(hidden->weights, m->gradient, scale, visible->padded * hidden->width);
-        apply_gradient(hidden->bias, m->hidden_gradient, scale, hidden->width);
-        apply_gradient(visible->bias, m->visible_gradient, scale, visible->padded / VF_LANES);
-    }
+    if (!direct) apply_gradient(m, job, rows, scale);
+    /* Centred or not, a row and its chain move no term of a field by more than `scale`. */
     m->slack -= 1.01f * scale * (float)rows * (float)(hidden->units + 1);
     return 0;
 }
@@ -273,6 +316,10 @@ static void exchange_state(machine *m, const descend_job *job, int back) {
     const size_t chain = groups_of(job->n_hidden, 8);
     exchange(m->hidden.bias, job->hidden_bias, job->n_hidden * sizeof(float), back);
     exchange(m->visible.bias, job->visible_bias, job->n_visible * sizeof(float), back);
+    if (job->centred) {
+        exchange(m->visible.means, job->means, job->n_visible * sizeof(float), back);
+        exchange(m->hidden.means, job->means + job->n_visible, job->n_hidden * sizeof(float), back);
+    }
     exchange_weights((float *)m->hidden.weights, m->hidden.padded, job->weights, job->n_hidden, job->n_visible, back);
     for (size_t i = 0; job->persistent && i < job->batch_size; i++)
         exchange(m->chains + i * m->hidden.bytes, job->chains + i * chain, chain, back);

@@ -205,7 +205,7 @@ def glance(matrix: Matrix, sample: Sample, seed: int) -> str:
     weights, hidden_bias, visible_bias = matrix[:-1, :-1], matrix[-1, :-1], matrix[:-1, -1]
     seen = layer.indicators(rows)
     up = seen @ weights + hidden_bias
-    own = seen @ visible_bias + np.logaddexp(0, up).sum(axis=1)
+    own = seen @ visible_bias + VisibleLayer(hidden_bias.shape).sum_out(up)[0]
     independent = layer.log_chances(bias)[np.arange(layer.shape[0]), rows].sum(axis=1)
     up = up[:_MEAN_FIELD_STARTS]
     up = np.vstack([up, -up, np.abs(up[:1]), -np.abs(up[:1])]).clip(-30, 30)

@@ -22,7 +22,7 @@ _INITIAL_WEIGHT_SD = 0.01
 _DIVERGED_WEIGHT = 100.0
 # Rows x Gibbs steps x weights in one call of the kernel: well under a second.
 _WORK_PER_CALL = 1e10
-# The kernel's short cut serves plain training while both copies of the weights fit in the cache.
+# The kernel's short cut serves while both copies of the weights fit in the cache.
 _MOST_TILED_HIDDEN, _MOST_TILED_WEIGHTS = 256, 2**18
 # Weights x states in an update that repay another thread: some tens of microseconds.
 _WORK_PER_THREAD = 2**21
@@ -92,10 +92,10 @@ def descend(
         state.weights[:, ~table.layer.present] = 0
         _potts.descend(*given)
         return
-    plain = not (table.is_drawn or schedule.centred or schedule.l2 or schedule.chains != batch_size)
+    paired = not table.is_drawn and schedule.chains == batch_size
     small = len(state.weights) <= _MOST_TILED_HIDDEN and n_weights <= _MOST_TILED_WEIGHTS
     workers = min(threads, 1 + n_weights * (batch_size + 16) // _WORK_PER_THREAD)
-    _descend.descend(*given, not (plain and small), workers)
+    _descend.descend(*given, not (paired and small), workers)
 
 
 def train_contrastively(
