@@ -79,7 +79,8 @@ def test_fig8_draws_the_first_seed_its_peak_and_the_digits(draw):
     figure = draw("relevance_fig8")
     left, right, digits = figure.axes
     assert left.collections[0].get_offsets().tolist() == [[4, 0.5], [3, 2], [2.5, 1.5]]
-    assert np.allclose(left.lines[0].get_ydata() - right.lines[0].get_ydata(), math.log(2))
+    highest = [np.nanmax(ax.lines[0].get_ydata()) for ax in (left, right)]
+    assert highest[0] - highest[1] == pytest.approx(math.log(2), abs=0.01)
     assert marked(right, "D") == [[3, 2 + math.log(0.5)]]
     assert np.argwhere(digits.images[0].get_array()).tolist() == [[1, 2], [5, 2]]
     assert figure.get_suptitle() == ""

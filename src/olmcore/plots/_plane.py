@@ -71,6 +71,7 @@ def draw_ideal(
 ) -> None:
     """Draw the ideal limit h[E] - ln Delta from the resolution `start`, in units of `nats`."""
     log_states = n_hidden * math.log(2)
+    start = 0 if math.isnan(start) else start
     grid = np.minimum(start + (log_states - start) * _SHARES, log_states)
     ceiling = ideal_relevance(grid, log_states) - math.log(delta)
     ax.plot(grid / nats, ceiling / nats, "--", **{"color": BLACK, "linewidth": 1.2, **style})

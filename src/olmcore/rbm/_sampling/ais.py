@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from olmcore._montecarlo.bracket import MIN_EFFECTIVE_SHARE
 from olmcore._montecarlo.budget import Clock, Context, OutOfTimeError
-from olmcore._montecarlo.modes import floor_of, smoothed_means
+from olmcore._montecarlo.modes import floor_of, halves, smoothed_means
 from olmcore._montecarlo.weights import effective_size
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
@@ -18,6 +18,7 @@ from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.budget import MAX_STEPS, Budget
 from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.machine import Machine
+from olmcore.rbm._sampling.path import ByFlips
 from olmcore.rbm._sampling.pilots import better_path, first_path, path_from, spread
 from olmcore.rbm._sampling.scouts import Scouts
 from olmcore.rbm._sampling.search import survey
@@ -27,23 +28,26 @@ _FIRST_STEPS = 64
 _GROWTH = 8
 _SHORT_RUN = 1024
 _MOST_ROUNDS = 16
+_MOST_WIDE = 4
 _MIN_CHAINS = 16
 # Single-precision fields limit the accuracy even when all the weights agree.
 _ROUNDING = 2e-7
 # A forward estimate is x nats too high with a chance of at most e^-x, on any path.
 _BEYOND_LUCK = 7
-# The share of Z that may be in doubt however small the error.
-_SLIGHT = 2e-4
 
 
 @dataclass(frozen=True)
 class Annealed:
-    """An estimate, and the runs behind it. `missed` says if anything points to a lost mode."""
+    """An estimate, and the runs behind it. `missed` says if anything points to a lost mode.
+
+    `left_out` is the share of Z in modes that were found, but are too light to have strata.
+    """
 
     estimate: LogZEstimate
     tally: Tally
     context: Context
     missed: bool
+    left_out: float
 
     @property
     def machine(self) -> Machine:
@@ -172,9 +176,9 @@ def _plans(
     is_imprecise = tally.error > 0.9 * budget.tolerance
     is_imprecise |= effective_size(tally.log_weights) < MIN_EFFECTIVE_SHARE * budget.chains
     loose = _loose_shares(tally)
-    is_loose = loose > _slack(tally.error) / (1 + np.count_nonzero(loose))
+    is_loose = loose > tally.slack / (1 + np.count_nonzero(loose))
     is_wanting = is_loose | (is_imprecise & (parts > 0.3 * parts.max()))
-    if not is_wanting.any() and stranded.max() == -math.inf:
+    if not is_wanting.any() and not (tally.is_smooth and stranded.max() > -math.inf):
         is_wanting = parts >= parts.max()
     plans = {}
     for k, (stratum, bracket) in enumerate(zip(tally.strata, tally.brackets, strict=True)):
@@ -183,13 +187,13 @@ def _plans(
         if len(tally.strata) > 1:
             inside = max(float(np.exp(tally.inside[k]).mean()), 0.5)
             # A light mode may lie far from the others in energy, so short runs get more chains.
-            share = tally.shares[k] ** (0.5 if done <= _SHORT_RUN else 1)
+            share = tally.shares[k] ** (0.5 if done <= _SHORT_RUN and bracket.is_even else 1)
             n_chains = GROUPS * max(math.ceil(share * budget.chains / inside / GROUPS), 1)
         is_short = n_chains > had * (2 if converged else 1)
-        is_lost = stranded[k] > -math.inf
+        is_lost = tally.is_smooth and stranded[k] > -math.inf
         in_doubt = not converged and is_wanting[k]
         if is_lost or (in_doubt and not (n_chains > 2 * had and bracket.is_even)):
-            excess = max(bracket.spread**2 / allowed, 3 * is_lost)
+            excess = bracket.spread**2 / allowed
             steps = _next_steps(done, excess, budget.max_steps)
             if steps >= done + stratum.path.effort or is_short:
                 plans[k] = steps, n_chains
@@ -204,17 +208,12 @@ def _loose_shares(tally: Tally) -> Array:
     return np.exp(np.minimum(np.array(uppers) - tally.log_z, 50))
 
 
-def _slack(error: float) -> float:
-    """Return the share of Z that may be left unweighed. It is added to the error."""
-    return max(error / 4, _SLIGHT)
-
-
 def _next_steps(done: int, excess: float, max_steps: int) -> int:
     """Return the steps of the next run, given the variance of the last over its limit."""
     # The variance falls as 1 / steps at best. The runs on the way are kept short.
     steps = math.ceil(min(done * max(1.5 * excess, 2), max_steps))
-    while steps > 2 * _GROWTH * done:
-        steps //= _GROWTH
+    if steps > 2 * _GROWTH * done:
+        steps = min(max(steps // _GROWTH, _GROWTH * done // 2), _GROWTH * done)
     return max_steps if 1.5 * steps > max_steps else steps
 
 
@@ -229,19 +228,39 @@ def _run_again(
         laws = [Law(old.law.means) if each is old else each.law for each in strata]
         counted = old.forward + log_membership(laws, old.ends)[:, k]
         copies = spread(machine, old.ends, counted / 2, min(old.steps // 16, 256) + 2, context)
-        means = smoothed_means(copies[GROUPS:])
-        law = Law(means, floor_of(means, copies[:GROUPS])) if k else Law(means)
-        is_rough = bracket.spread > 1 and steps > old.steps
-        is_leaky = np.exp(tally.inside[k]).mean() < 0.8
-        path = path_from(machine, means, steps) if is_leaky else old.path
-        if is_rough and not is_leaky:
-            path = better_path(path, means, steps, context)
         others = [each.law for each in strata if each is not old]
+        is_wide, is_rough = old.law.floor == -math.inf, bracket.spread > 1 and steps > old.steps
+        if is_wide and is_rough and isinstance(old.path, ByFlips) and _may_split(strata):
+            sides = halves(copies, context.rng)
+            if 0.05 < sides.mean() < 0.95:
+                laws = [Law(smoothed_means(copies[side])) for side in (sides, ~sides)]
+                size = GROUPS * math.ceil(n_chains / 2 / GROUPS)
+                times = old.times_for(max(steps * 2 // 3, old.steps))
+                strata[k], twin = (
+                    Stratum.run(
+                        law, [other, *others], ByFlips(machine, law.means), times, size, context
+                    )
+                    for law, other in (laws, laws[::-1])
+                )
+                strata.append(twin)
+                continue
+        means = smoothed_means(copies[GROUPS:])
+        law = Law(means) if is_wide else Law(means, floor_of(means, copies[:GROUPS]))
+        path = old.path
+        if np.exp(tally.inside[k]).mean() < 0.8 or (is_rough and not is_wide):
+            path = path_from(machine, means, steps)
+        elif is_rough:
+            path = better_path(path, means, steps, context)
         times = old.times_for(steps) if type(path) is type(old.path) else path.first_times(steps)
         strata[k] = Stratum.run(law, others, path, times, n_chains, context)
     if 0 in plans:
         scouts.wander(plans[0][0] // 8)
     return Tally(strata)
+
+
+def _may_split(strata: list[Stratum]) -> bool:
+    """Paths by flips keep to their own half of a mode, which is then easier to weigh."""
+    return sum(each.law.floor == -math.inf for each in strata) < _MOST_WIDE
 
 
 def _judge(
@@ -250,25 +269,28 @@ def _judge(
     """Return the estimate, with every reason not to trust it."""
     log_z, n_chains, size = tally.log_z, len(tally.ends), effective_size(tally.log_weights)
     shares = _loose_shares(tally)
-    loose = float(shares.sum()) + math.exp(min(left_out - log_z, 50))
-    gaps = np.array([each.gap for each in tally.brackets]) * (shares > _slack(tally.error))
+    left_out = math.exp(min(left_out - log_z, 50))
+    loose = float(shares.sum()) + left_out
+    gaps = np.array([each.gap for each in tally.brackets]) * (shares > tally.slack)
     gap = max(float(gaps.max()), float(stranded.max()) - log_z)
     error = math.hypot(tally.error, _ROUNDING * (1 + abs(log_z)))
     faults = []
-    if is_short := floor > log_z + 4 * math.hypot(error, min(loose, _SLIGHT)):
+    if is_short := floor > log_z + 4 * math.hypot(error, min(loose, tally.slack)):
         faults.append(f"annealing missed a mode (ln Z is at least {floor:.3f})")
     if gap:
         faults.append(f"reverse annealing comes out {gap:.2g} nats higher")
     if size < MIN_EFFECTIVE_SHARE * budget.chains:
         faults.append(f"only {size:.0f} of {n_chains} chains carry weight")
-    elif loose > _slack(error):
+    elif shares.sum() > tally.slack:
         faults.append(f"modes that may hold {min(loose, 1):.2%} of Z are not yet weighed")
     if budget.chains < _MIN_CHAINS:
         faults.append(f"under {_MIN_CHAINS} chains cannot show their own error")
 
     if faults:
         lower = log_z - 2 * error
-        highest = float(np.logaddexp.reduce([left_out, *(b.upper for b in tally.brackets)]))
+        highest = float(np.logaddexp.reduce([b.upper for b in tally.brackets])) + math.log1p(
+            left_out
+        )
         upper = max(highest, log_z + gap, log_z + 2 * error, floor + 2 * error)
         log_z = max(log_z, floor)
         error = max(error, upper - log_z)
@@ -283,4 +305,4 @@ def _judge(
         reason += " Nothing points to a missed mode, so a larger budget should narrow the bracket."
     lower = min(max(lower, floor), log_z)
     estimate = LogZEstimate(log_z, error, size, steps, not faults, reason, lower, upper, n_chains)
-    return Annealed(estimate, tally, context, missed)
+    return Annealed(estimate, tally, context, missed, left_out)

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from olmcore._montecarlo.jackknife import Groups
 from olmcore._montecarlo.weights import effective_size
-from olmcore._numerics import Array
-from olmcore.rbm._model.observables import hidden_log_weight
+from olmcore._numerics import Array, distinct_rows
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.ais import Annealed
 from olmcore.rbm._sampling.bracket import LogZEstimate
@@ -62,13 +61,9 @@ class Draws:
     ) -> Self:
         """Rows of 0s and 1s that come from `n_chains` chains in turn; 0 for independent rows."""
         groups = even_groups(len(states), n_chains)
-        return cls(
-            pack(states),
-            states.shape[1],
-            hidden_log_weight(parameters, states),
-            groups,
-            doubt=doubt,
-        )
+        distinct, places = distinct_rows(packed := pack(states))
+        weights = log_weights(parameters, unpack(distinct, parameters.n_hidden), 1)[places]
+        return cls(packed, parameters.n_hidden, weights, groups, doubt=doubt)
 
     @property
     def hidden(self) -> NDArray[np.uint8]:
@@ -132,6 +127,8 @@ def continue_chains(annealed: Annealed, n_samples: int, budget: Budget) -> Draws
         is_stuck = error > _LEAST_GAIN * earlier_error and spacing >= tally.steps / 16
         if error <= budget.tolerance or is_full or is_stuck or left < n_records * spacing:
             bias = abs(float(np.average(true, weights=np.exp(full)) - mean))
+            # A mode that was left out may be narrow, and so have an energy near 0.
+            bias += annealed.left_out * max(tally.log_z - mean, 0) / 2
             moved, doubt = groups.shares - 1 / groups.count, _MISSED if annealed.missed else ""
             return Draws(
                 packed, states.shape[1], true, groups, moved, bias, doubt, 1 / budget.chains

@@ -13,26 +13,41 @@ from numpy.typing import NDArray
 
 from olmcore._montecarlo.bracket import Bracket
 from olmcore._montecarlo.budget import Context
-from olmcore._montecarlo.modes import floor_of, representatives, same_law, smoothed_means
+from olmcore._montecarlo.modes import Mixture, floor_of, representatives, same_law, smoothed_means
 from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.machine import Machine
 from olmcore.rbm._sampling.pilots import path_from
+from olmcore.rbm._sampling.rungs import log_weights
 from olmcore.rbm._sampling.search import Survey
 from olmcore.rbm._sampling.strata import GROUPS, Law, Stratum, Tally, log_membership
 
 _MOST_STRATA = 64
 _WAVE, _MOST_WAVES, _MOST_TURNS = 40, 6, 12
-_WANDERERS, _LEAKS = 16, 8
+_WANDERERS, _LEAKS, _LUCKY = 16, 8, 4
 _COPIES, _SNAPSHOTS, _SWEEPS_APART = 32, 8, 2
 _TRIAL_STEPS = 64
 _MOST_BIRTHS = 16
-# A mode that annealing does reach gets a stratum if it is this heavy and its own weights are even.
-_HEAVY = math.log(0.01)
+_EARLY_TRIALS = 12
+# In nats, for chains that have not yet seen the whole of their mode.
+_MARGIN = 3
 
 
 class _Trial(NamedTuple):
     stratum: Stratum
     bracket: Bracket
+    kept: float
+
+    @property
+    def weight(self) -> float:
+        """A high guess of the mode's part of ln Z."""
+        return min(self.bracket.highest, self.bracket.log_z + 0.3)
+
+    def stands_apart(self, tally: Tally) -> bool:
+        """Tell whether the mode counts, and its own path is much the better way to it."""
+        share, spread = self.bracket.log_z - tally.log_z, self.bracket.spread
+        is_clean = spread < 0.6 and self.kept > 0.95 and share > math.log(0.003)
+        is_heavy = share > math.log(0.1) and self.kept > 0.8
+        return is_clean or (is_heavy and (tally.is_smooth or 1.5 * spread < tally.leading.spread))
 
 
 class Scouts:
@@ -49,12 +64,17 @@ class Scouts:
         self._dropped: list[Array] = []
         self._wanderers = found.states[context.rng.choice(len(found.states), _WANDERERS)]
         self._wandering = range(0)
-        self.left_out = -math.inf
-        """ln of the most that the modes without a stratum can weigh."""
+        self._lost = -math.inf
+        self._waiting: dict[int, float] = {}
         self._send_wave(np.ones(len(found.states), bool))
 
     def __len__(self) -> int:
         return len(self._states)
+
+    @property
+    def left_out(self) -> float:
+        """ln of the most that the missed modes without a stratum can weigh."""
+        return float(np.logaddexp.reduce([self._lost, *self._waiting.values()]))
 
     def check(self, tally: Tally) -> tuple[Tally, Array]:
         """Add strata until no scout finds a new mode.
@@ -62,12 +82,17 @@ class Scouts:
         Also returns for each stratum the highest guess of a scout that is still stranded in it.
         """
         tally = self._pruned(tally)
-        self._add(_leaks(tally))
+        if tally.is_smooth:
+            self._add(_leaks(tally))
+        # A forward chain with a far greater weight than the rest has found such a mode by luck.
+        lucky = range(self._count, self._count + len(states := _outliers(tally)))
+        self._add(states)
         for turn in range(_MOST_TURNS, -1, -1):
             numbers, owners, guesses = self._probe(tally)
             spread = np.array([bracket.spread for bracket in tally.brackets])[owners]
             spread = np.minimum(spread, tally.brackets[int(tally.shares.argmax())].spread + 1)
             is_suspect = guesses > tally.log_z + 0.7 + spread * (2.5 + spread / 2)
+            is_suspect |= np.isin(numbers, lucky)
             is_rough = np.array([not bracket.is_even for bracket in tally.brackets])[owners]
             if not turn:
                 break
@@ -77,11 +102,14 @@ class Scouts:
             )
             if born:
                 tally = self._pruned(Tally([*tally.strata, *born]))
-                self._send_wave(log_membership(tally.laws, self._found.states).argmax(axis=1) == 0)
+                is_wide = np.array([law.floor == -math.inf for law in tally.laws])
+                self._send_wave(
+                    is_wide[log_membership(tally.laws, self._found.states).argmax(axis=1)]
+                )
             elif count == self._count:
                 break
 
-        is_kept = np.array([number in self._states for number in numbers], bool)
+        is_kept = np.array([n in self._states and n not in self._waiting for n in numbers], bool)
         is_stranded = is_kept & is_suspect & (guesses > tally.log_weights.max() + spread + 1)
         stranded = np.full(len(tally.strata), -math.inf)
         np.maximum.at(stranded, owners[is_stranded], guesses[is_stranded])
@@ -113,7 +141,7 @@ class Scouts:
     def _drop(self, law: Law, log_z: float) -> None:
         """Note a mode that gets no stratum, and the most of Z that is lost with it."""
         self._dropped.append(law.means)
-        self.left_out = float(np.logaddexp(self.left_out, log_z))
+        self._lost = float(np.logaddexp(self._lost, log_z))
 
     def _add(self, states: Bits) -> None:
         self._states |= dict(enumerate(states, self._count))
@@ -143,45 +171,54 @@ class Scouts:
 
     def _try(self, tally: Tally, missed: list[int], rough: list[int]) -> list[Stratum]:
         """Return strata for modes of scouts that annealing `missed`, or reaches by `rough` runs."""
-        self._weigh(tally, [n for n in (*missed, *rough) if n not in self._weighed], missed)
-        log_z = float(np.logaddexp.reduce([bracket.highest for bracket in tally.brackets]))
+        # The lucky chains are among the newest scouts.
+        fresh = [n for n in (*missed[::-1][:_LUCKY], *missed, *rough) if n not in self._weighed]
+        fresh = list(dict.fromkeys(fresh))
+        self._weigh(
+            tally,
+            fresh if tally.is_smooth else fresh[:_EARLY_TRIALS],
+            missed if tally.is_smooth else [],
+        )
         known = [*(law.means for law in tally.laws), *self._dropped]
-        wanted: list[_Trial] = []
-        light = []
-        for number in (*missed, *rough):
-            trial, is_missed = self._weighed[number], number in missed
+        trials, light = {}, []
+        for number in (number for number in (*missed, *rough) if number in self._weighed):
+            trial = self._weighed[number]
             if trial is not None and not _is_among(trial.stratum.law, known):
                 known.append(trial.stratum.law.means)
-                bracket = trial.bracket
-                if bracket.highest > tally.negligible:
-                    if is_missed or (bracket.is_even and bracket.log_z > log_z + _HEAVY):
-                        wanted.append(trial)
+                if trial.bracket.highest > tally.negligible:
+                    trials[number] = trial
                     continue
-                if is_missed:
-                    self._drop(trial.stratum.law, bracket.highest)
+                if number in missed:
+                    self._drop(trial.stratum.law, trial.bracket.highest)
                     light.append(self._states[number])
-            if is_missed:
+            if number in missed:
                 del self._states[number]
         # Many light modes may be parts of one that is wide and heavy.
         if len(light) > 3:
-            ((law, _),) = self._laws([np.resize(light, (_COPIES, len(light[0])))])
-            pooled = self._trial(law, tally.laws)
-            if pooled.bracket.log_z > tally.negligible:
-                wanted.append(pooled)
+            ((law, _, _),) = self._laws([np.resize(light, (_COPIES, len(light[0])))])
+            if (pooled := self._trial(law, tally.laws)).bracket.log_z > tally.negligible:
+                trials[-1], missed = pooled, [*missed, -1]
 
-        # While the heavy strata are rough, a longer run may yet reach the light modes.
-        wanted.sort(key=lambda trial: -trial.bracket.log_z)
-        if not tally.brackets[int(tally.shares.argmax())].is_even:
-            wanted = [trial for trial in wanted if trial.bracket.log_z > log_z + _HEAVY]
-        return [
-            trial.stratum for trial in wanted[: min(_MOST_BIRTHS, _MOST_STRATA - len(tally.laws))]
-        ]
+        # Wide modes with many small basins are best left to longer runs. So until those are smooth,
+        # only a mode that stands well apart gets a stratum.
+        wanted = [n for n, trial in trials.items() if trial.stands_apart(tally)]
+        self._waiting = {}
+        if tally.is_smooth:
+            lightest = sorted(
+                set(missed) & set(trials) - set(wanted), key=lambda n: trials[n].weight
+            )
+            sums = np.logaddexp.accumulate([trials[n].weight for n in lightest])
+            n_left = int(np.searchsorted(sums, tally.log_z + math.log(tally.slack / 2)))
+            self._waiting = {n: trials[n].weight for n in lightest[:n_left]}
+            wanted += lightest[n_left:][::-1]
+        room = min(_MOST_BIRTHS, _MOST_STRATA - len(tally.laws))
+        return [trials[number].stratum for number in wanted[:room]]
 
     def _weigh(self, tally: Tally, numbers: list[int], missed: list[int]) -> None:
-        """Give each of these scouts the trial of its mode, or None if that is a known one."""
+        """Give each of these scouts the trial of its mode, or None if that is known or too light."""
         starts = [np.tile(self._states[number], (_COPIES, 1)) for number in numbers]
         known = [*(law.means for law in tally.laws), *self._dropped]
-        for number, (law, later) in zip(numbers, self._laws(starts), strict=True):
+        for number, (law, ceiling, later) in zip(numbers, self._laws(starts), strict=True):
             if number in missed and number not in self._followed:
                 # It may be on its way to another mode, so a copy is sent from further on.
                 self._followed.add(self._count)
@@ -190,12 +227,13 @@ class Scouts:
             trial = next(
                 (each for each in trials if _is_among(law, [each.stratum.law.means])), None
             )
-            if trial is None and not _is_among(law, known):
+            if trial is None and ceiling > tally.negligible and not _is_among(law, known):
                 trial = self._trial(law, tally.laws)
             self._weighed[number] = trial
 
-    def _laws(self, starts: list[Bits]) -> list[tuple[Law, Bits]]:
-        """Return the law of each set of chains while they stay near, and one of their last states."""
+    def _laws(self, starts: list[Bits]) -> list[tuple[Law, float, Bits]]:
+        """Return for each set of chains their law while they stay near, a ceiling of their mode's
+        part of ln Z, and one of their last states."""
         if not starts:
             return []
         chains = self.machine.chains(np.concatenate(starts), self.context)
@@ -207,19 +245,36 @@ class Scouts:
             near = rows[distance <= 1.5 * np.median(distance[0]) + 3]
             # The floor needs states that had no part in the means.
             means = smoothed_means(np.delete(near, np.s_[::4], axis=0))
-            laws.append(Law(means, floor_of(means, near[::4])))
-        return list(zip(laws, lasts, strict=True))
+            laws.append((Law(means, floor_of(means, near[::4])), self._ceiling(means, near[::4])))
+        return [(*each, last) for each, last in zip(laws, lasts, strict=True)]
+
+    def _ceiling(self, means: Array, members: Bits) -> float:
+        """A mode's ln Z is its mean log weight plus its entropy, which no law's -ln q is below."""
+        layer = self.machine.layers.hidden
+        hidden = layer.decode(members[: _COPIES * 2, layer.place])
+        laws = Mixture(layer.unflatten(means[layer.place])[None]).log_laws(hidden)[:, 0]
+        return float((log_weights(self.machine.parameters, hidden, 1) - laws).mean()) + _MARGIN
 
     def _trial(self, law: Law, others: list[Law]) -> _Trial:
         path = path_from(self.machine, law.means, self._max_steps)
         times = path.first_times(min(_TRIAL_STEPS, self._max_steps))
         stratum = Stratum.run(law, others, path, times, GROUPS, self.context)
         inside = log_membership([law, *others], stratum.ends)[:, 0]
-        return _Trial(stratum, Bracket.of(stratum.forward, inside, stratum.reverse))
+        return _Trial(
+            stratum,
+            Bracket.of(stratum.forward, inside, stratum.reverse),
+            float(np.exp(inside).mean()),
+        )
 
 
 def _is_among(law: Law, known: list[Array]) -> bool:
     return any(same_law(law.means, means, _COPIES) for means in known)
+
+
+def _outliers(tally: Tally) -> Bits:
+    """Return the few chains that each carry as much weight as twenty others."""
+    rows = np.argsort(-tally.log_weights, kind="stable")[:_LUCKY]
+    return tally.ends[rows[tally.log_weights[rows] > tally.log_z + 3]]
 
 
 def _leaks(tally: Tally) -> Bits:

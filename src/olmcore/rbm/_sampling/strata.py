@@ -3,8 +3,8 @@
 One path seldom leads to several sharp modes in their right proportions. So each such mode gets a
 product law, and a path that starts there. The laws share out all states, and a chain counts only
 by the share that its own law has in the state where it ends. The strata's mean weights then add up
-to Z whatever the laws are, provided that they were fixed before the chains ran. The first stratum
-takes all that no other claims.
+to Z whatever the laws are, provided that they were fixed before the chains ran. Wide laws, of
+which the first is one, take all that no other claims.
 """
 
 import itertools
@@ -125,6 +125,21 @@ class Tally:
     def negligible(self) -> float:
         """ln of the weight below which a mode needs no stratum: a two-hundredth of the error."""
         return self.log_z + math.log(np.clip(self.error, 0.002, 0.02) / 200)
+
+    @property
+    def slack(self) -> float:
+        """The share of Z that may be left unweighed. It is added to the error."""
+        return float(np.clip(self.error / 4, 2e-4, 0.05))
+
+    @property
+    def leading(self) -> Bracket:
+        """The bracket of the stratum that may be the heaviest."""
+        return max(self.brackets, key=lambda bracket: bracket.highest)
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether the heavy strata are annealed well enough for their misses to mean something."""
+        return self.leading.is_even or self.leading.spread < 1.15
 
     def idlest(self) -> int | None:
         """Return a stratum whose chains often end elsewhere, and whose states others reach too."""

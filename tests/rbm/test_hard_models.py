@@ -1,0 +1,82 @@
+"""Estimates and samples of large machines with several modes, against their exact values."""
+
+import numpy as np
+import pytest
+from hard_models import FAMILIES, clusters, ferromagnet, letters, switched, trap
+
+from olmcore.rbm import RBMParameters, estimate_log_z, generate, measure_spectrum, sample
+from olmcore.rbm._exact.spectrum import exact_spectrum
+
+NAMES = ("log_z", "resolution", "relevance")
+
+
+def scores(found, exact):
+    return [
+        (getattr(found, name) - exact[name]) / getattr(found, f"{name}_error") for name in NAMES
+    ]
+
+
+@pytest.mark.parametrize("family", [switched, letters])
+def test_a_hard_model_converges_to_its_exact_values(family):
+    model, exact = family(np.random.default_rng(0)).model()
+    found = measure_spectrum(model, method="estimate", chains=256, threads=1)
+    assert found.converged and np.abs(scores(found, exact)).max() < 4
+
+
+def test_data_from_one_mode_do_not_hide_the_other():
+    solved = ferromagnet(np.random.default_rng(1)).balance(0, 0.25)
+    model, exact = solved.model()
+    data = solved.data(300, only=solved.counts[:, 0] > solved.counts.max() / 2)
+    found = estimate_log_z(model, data=data, threads=1)
+    assert found.converged and abs(found.log_z - exact["log_z"]) < 4 * found.error < 0.08
+
+
+@pytest.mark.parametrize("family", [switched, trap, clusters])
+def test_samples_hold_each_mode_in_its_share(family):
+    solved = family(np.random.default_rng(2))
+    drawn = sample(solved.model()[0], 3000, method="mcmc", threads=1)
+    most = 0.75 * solved.counts.max(axis=0)
+    shares = (solved.counts_of(drawn.states) > most).mean(axis=0)
+    assert drawn.converged and drawn.effective_size > 1500
+    assert shares == pytest.approx(solved.probability() @ (solved.counts > most), abs=0.035)
+
+
+def test_chains_from_data_that_miss_a_mode_do_not_converge():
+    solved = switched(np.random.default_rng(3)).balance(0, 0.5)
+    data = solved.data(200, only=solved.counts[:, 0] < 0.7 * solved.counts.max())
+    made = generate(solved.model()[0], 200, start=data, sweeps=200, threads=1)
+    assert not made.converged and "disagree" in made.reason
+
+
+def test_units_that_sweeps_never_move_are_weighed_by_flips():
+    # Each unit pins 30 visible ones, so each of the 4,096 hidden states is a basin of its own.
+    rng = np.random.default_rng(0)
+    weights = np.kron(np.eye(12), np.full(30, 6.0)) + rng.normal(0, 0.03, (12, 360))
+    bias = -np.logaddexp(0, weights - 3).sum(axis=1) + 360 * np.logaddexp(0, -3)
+    model = RBMParameters(weights, bias + rng.normal(size=12), np.full(360, -3.0))
+    exact = exact_spectrum(model)
+    found = measure_spectrum(model, method="estimate", chains=256, threads=1)
+    assert found.converged and found.normalisation.steps < 2000
+    assert np.abs(scores(found, {name: getattr(exact, name) for name in NAMES})).max() < 4
+
+
+def test_threads_change_no_estimate():
+    model = clusters(np.random.default_rng(0)).model()[0]
+    assert estimate_log_z(model, threads=1) == estimate_log_z(model, threads=3)
+
+
+@pytest.mark.slow
+def test_intervals_cover_over_the_whole_collection():
+    """Sixteen models of each family, every other one with data. -s prints the manual's figures."""
+    rows = []
+    for family in FAMILIES:
+        for seed in range(100, 116):
+            solved = family(np.random.default_rng(seed))
+            (model, exact), data = solved.model(), solved.data(300) if seed % 2 else None
+            found = measure_spectrum(model, data=data, method="estimate", seed=seed, threads=1)
+            rows.append(scores(found, exact))
+    misses = np.abs(rows)
+    misses = misses[~np.isnan(misses).any(axis=1)]
+    covered = (misses < 1.96).mean(axis=0)
+    print(f"{len(misses)} of {len(rows)} converged; covered {covered}; worst {misses.max(axis=0)}")
+    assert len(misses) >= 0.9 * len(rows) and (covered >= 0.9).all() and misses.max() < 5
