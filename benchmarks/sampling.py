@@ -86,7 +86,7 @@ def model_rows(model: RBMParameters) -> Iterator[_harness.Row]:
 
 
 def rows(large: bool) -> Iterator[_harness.Row]:
-    """Yield the times for dense machines, and for those trained on reduced MNIST, for longer if `large`."""
+    """Time dense machines, and those trained on reduced MNIST, for longer if `large`."""
     for shape in ((700, 120), (600, 400)):
         yield sweep_row(dense_model(*shape), 1000, 100, ", half on")
     data = _harness.reduced_mnist()

@@ -11,7 +11,7 @@ import pytest
 from sampling_support import random_model
 
 from olmcore.measures import measure_energies
-from olmcore.rbm import RBM, measure_spectrum
+from olmcore.rbm import RBM, RBMParameters, measure_spectrum
 
 VALUES = np.random.default_rng(0).normal(-30, 2, 4000).round(4)
 
@@ -87,3 +87,22 @@ def test_a_sample_of_singletons_points_to_the_estimate(olmcore, large):
     )
     RBM.from_parameters(random_model(3, 4)).save("small.npz")
     assert not olmcore.run("rbm sample small.npz --samples 200").stderr
+
+
+def test_the_spectrum_says_whether_a_machine_matches_its_data(olmcore):
+    RBM.from_parameters(RBMParameters([[12, 12]], [-12], [-6, -6])).save("twins.npz")
+    np.save("like.npy", 200 * [[0, 0], [1, 1]])
+    np.save("unlike.npy", 200 * [[0, 1], [1, 0]])
+    assert olmcore.json("rbm spectrum twins.npz --data like.npy")["matches_data"] is True
+    found = olmcore.json("rbm spectrum twins.npz --data unlike.npy")
+    assert found["converged"] and found["matches_data"] is False
+    assert "worse than independent units" in found["mismatch_reason"]
+
+
+def test_a_sample_keeps_its_own_measures_if_only_ln_z_is_in_doubt(olmcore):
+    rng = np.random.default_rng(0)
+    model = RBMParameters(rng.normal(0, 0.1, (40, 40)), np.zeros(40), np.zeros(40))
+    RBM.from_parameters(model).save("m.npz")
+    found = olmcore.json("rbm sample m.npz --samples 100 --log-z --chains 4")
+    assert not found["converged"] and found["log_z"] is None
+    assert found["log_z_lower"] < found["log_z_upper"] and found["resolution"] > 4

@@ -59,17 +59,20 @@ def test_both_layouts_are_read_in_numeric_order(olmcore, inner):
 
 def test_a_large_model_is_sampled_in_a_trajectory(olmcore, bits):
     models = write_rbms(n_hidden=40)
-    rows = olmcore.json("rbm spectrum m.h5 --all --samples 300 --data bits.npy")["snapshots"]
+    own = olmcore.json("rbm spectrum m.h5 --all")["snapshots"]
+    assert {(row["method"], row["relevance_is"]) for row in own} == {("estimate", "H[E]")}
+    command = "rbm spectrum m.h5 --all --method sample --samples 300 --data bits.npy"
+    rows = olmcore.json(command)["snapshots"]
     assert {(row["method"], row["relevance_is"]) for row in rows} == {("sampled", "H[k]")}
     assert all(row["relevance"] <= row["resolution"] <= np.log(300) + 1e-9 for row in rows)
     assert rows[0]["log_likelihood"] == pytest.approx(RBM.from_parameters(models[0]).score(bits))
-    ax = plot_trajectory(measure_trajectory(RBM.load("m.h5"), n_samples=300))
+    ax = plot_trajectory(measure_trajectory(RBM.load("m.h5"), method="sample", n_samples=300))
     assert "H[k]" in ax.get_ylabel() and "sampled" in ax.get_title("left")
 
 
 def test_annealing_serves_where_no_layer_is_enumerated(olmcore, bits):
     machine = RBM.from_parameters(write_rbms()[0])
-    (row,) = measure_trajectory(machine, data=bits, max_exact_hidden=0, n_samples=50)
+    (row,) = measure_trajectory(machine, data=bits, method="estimate")
     assert 0 < abs(row.log_z - log_partition(machine)) < 5 * row.log_z_error
 
 
@@ -79,7 +82,10 @@ def test_chains_that_are_cut_short_say_so(olmcore):
         for update in UPDATES:
             group = file[f"update_{update}/params"]
             del group["weight_matrix"], group["vbias"]
-            group["weight_matrix"], group["vbias"] = np.ones((40, 40)), np.zeros(40)
+            group["weight_matrix"], group["vbias"] = (
+                np.random.default_rng(0).normal(size=(40, 40)),
+                np.zeros(40),
+            )
     result = olmcore.run(
         "rbm spectrum m.h5 --all --samples 50 --max-sweeps 2 -o t.csv --plot t.png"
     )
@@ -88,7 +94,9 @@ def test_chains_that_are_cut_short_say_so(olmcore):
 
 
 def test_our_own_snapshots_are_a_trajectory(olmcore, bits):
-    trained = olmcore.json("rbm train bits.npy --hidden 4 --epochs 8 --snapshots 5 -o m.npz")
+    trained = olmcore.json(
+        "rbm train bits.npy --hidden 4 --method pcd --epochs 8 --snapshots 5 -o m.npz"
+    )
     rows = olmcore.json("rbm spectrum m.npz --all --data bits.npy --plot t.svg")["snapshots"]
     assert (len(rows), rows[-1]["epoch"]) == (5, 8)
     assert rows[-1]["log_likelihood"] == pytest.approx(trained["log_likelihood"])

@@ -65,8 +65,8 @@ class SpectrumOfRBM(Annealed, Analysis, ReadsBits):
 In the result, `relevance` is at the first --delta, and `binned` has it at each. `min_energy` and
 `max_energy` are the range of E. --data adds the `log_likelihood` per row and the
 `conditional_entropy` H[s|x], and `matches_data` says whether the machine's samples fall where the
-data do, with a `mismatch_reason` if not. In --levels, `probability` is p(E), `degeneracy` is W(E), and
-`clamped` is N(E): the rows of data whose most probable hidden state is in the bin. --plot draws
+data do, with a `mismatch_reason` if not. In --levels, `probability` is p(E), `degeneracy` is W(E),
+and `clamped` is N(E): the rows of data whose most probable hidden state is in the bin. --plot draws
 p(E).
 
 --all takes one --delta, and --plot then draws the path through the plane. `snapshots` has a row

@@ -38,14 +38,16 @@ class Bracket:
         inverse, reverse_error, _ = weigh_strata([-reverse])
         # Reverse chains cannot know that some forward ones end elsewhere.
         reverse_log_z = math.log(max(inside.mean(), 1 / len(forward))) - inverse
-        spread = float(forward[inside >= inside.max() / 2].std())
+        size, own = effective_size(counted), forward[inside >= inside.max() / 2]
+        is_even = bool(size >= MIN_EFFECTIVE_SHARE * max(inside.sum(), len(forward) / 4))
+        spread = float(own.std())
+        if is_even:
+            # A few chains of no weight would widen it, and with it every test for a missed mode.
+            spread = min(spread, 1.2 * math.sqrt(max(math.log(len(own) / effective_size(own)), 0)))
         gap = reverse_log_z - log_z
         is_beyond_chance = gap > 3.5 * math.hypot(error, reverse_error) + spread
         upper = max(log_z + 2 * error, reverse_log_z + 2 * reverse_error)
-        needed = MIN_EFFECTIVE_SHARE * max(inside.sum(), len(forward) / 4)
-        return cls(
-            log_z, error, upper, spread, gap * is_beyond_chance, effective_size(counted) >= needed
-        )
+        return cls(log_z, error, upper, spread, gap * is_beyond_chance, is_even)
 
     @property
     def highest(self) -> float:

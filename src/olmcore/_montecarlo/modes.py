@@ -73,11 +73,15 @@ class Mixture:
         off = np.log1p(-self.means)
         return np.asarray(np.einsum("ri,ki->rk", bits, np.log(self.means) - off) + off.sum(axis=1))
 
-    def log_membership(self, bits: Bits) -> Array:
-        """Return ln q_k / sum q. These shares add up to 1, so they cut any sum into strata."""
+    def log_claims(self, bits: Bits) -> Array:
+        """Return `log_laws`, with next to nothing where a row is below a law's floor."""
         laws = self.log_laws(bits)
-        laws -= _OUT_OF_REACH * (laws < self.floors)
-        return np.asarray(laws - np.logaddexp.reduce(laws, axis=1, keepdims=True))
+        return laws - _OUT_OF_REACH * (laws < self.floors)
+
+    def log_membership(self, bits: Bits) -> Array:
+        """Return each claim's share of all. These add up to 1, so they cut any sum into strata."""
+        claims = self.log_claims(bits)
+        return np.asarray(claims - np.logaddexp.reduce(claims, axis=1, keepdims=True))
 
 
 def floor_of(means: Array, members: Bits) -> float:

@@ -109,12 +109,14 @@ OLM_INLINE void look_up_words(const int size, const product *p, const vh *rows, 
         const uint32_t *input = p->inputs + word;
         vh *kept = sums;
         for (size_t chain = 0; chain < n_chains; chain++, input += apart, kept += vectors) {
-            const size_t bits = *input;
+            /* So shifted, each four bits are the offset in bytes of a row of their table. */
+            const uint64_t offsets = (uint64_t)*input * sizeof(vh[ROW_VECTORS]);
             vh sum[ROW_VECTORS];
             __builtin_prefetch(row_at(rows, 64 * (chain % 64)));
             ABREAST(size, sum, word ? kept[k] : (vh){0})
             FOR_STRIP(group, 8) {
-                const vh *entry = tables + (16 * group + (bits >> 4 * group & 15)) * ROW_VECTORS;
+                const vh *entry = (const vh *)row_at(tables + 16 * group * ROW_VECTORS,
+                                                     offsets >> 4 * group & 15 * sizeof(vh[ROW_VECTORS]));
                 ABREAST(size, sum, sum[k] + entry[k])
             }
             ABREAST(size, kept, sum[k])

@@ -189,12 +189,16 @@ def _plans(
             # A light mode may lie far from the others in energy, so short runs get more chains.
             share = tally.shares[k] ** (0.5 if done <= _SHORT_RUN and bracket.is_even else 1)
             n_chains = GROUPS * max(math.ceil(share * budget.chains / inside / GROUPS), 1)
+            # While the shares still swing, a heavy stratum needs enough chains to learn from.
+            n_chains = max(n_chains, 2 * GROUPS * (loose[k] > 0.1))
         is_short = n_chains > had * (2 if converged else 1)
         is_lost = tally.is_smooth and stranded[k] > -math.inf
         in_doubt = not converged and is_wanting[k]
         if is_lost or (in_doubt and not (n_chains > 2 * had and bracket.is_even)):
             excess = bracket.spread**2 / allowed
             steps = _next_steps(done, excess, budget.max_steps)
+            if loose[k] > 0.1 and bracket.spread > 1:
+                steps = max(steps, tally.steps // 2)
             if steps >= done + stratum.path.effort or is_short:
                 plans[k] = steps, n_chains
         elif is_short:
@@ -230,7 +234,14 @@ def _run_again(
         copies = spread(machine, old.ends, counted / 2, min(old.steps // 16, 256) + 2, context)
         others = [each.law for each in strata if each is not old]
         is_wide, is_rough = old.law.floor == -math.inf, bracket.spread > 1 and steps > old.steps
-        if is_wide and is_rough and isinstance(old.path, ByFlips) and _may_split(strata):
+        is_heavy = tally.shares[k] > 0.05
+        if (
+            is_wide
+            and is_heavy
+            and is_rough
+            and isinstance(old.path, ByFlips)
+            and _may_split(strata)
+        ):
             sides = halves(copies, context.rng)
             if 0.05 < sides.mean() < 0.95:
                 laws = [Law(smoothed_means(copies[side])) for side in (sides, ~sides)]
@@ -247,7 +258,7 @@ def _run_again(
         means = smoothed_means(copies[GROUPS:])
         law = Law(means) if is_wide else Law(means, floor_of(means, copies[:GROUPS]))
         path = old.path
-        if np.exp(tally.inside[k]).mean() < 0.8 or (is_rough and not is_wide):
+        if np.exp(tally.inside[k]).mean() < 0.7 or (is_rough and not is_wide):
             path = path_from(machine, means, steps)
         elif is_rough:
             path = better_path(path, means, steps, context)

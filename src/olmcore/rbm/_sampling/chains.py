@@ -17,7 +17,7 @@ from olmcore.rbm._sampling.rungs import Rungs, excess
 
 # As in _gibbs.h. A call takes whole streams, so how chains are shared out changes no draw.
 _CHAINS_PER_STREAM = 8
-_MOST_CHAINS_PER_CALL = 128
+_MOST_CHAINS_PER_CALL = 256
 _SWEEPS_PER_FLIP = 4
 # In weights: a few tenths of a second, the pause before Ctrl-C or progress is seen; and the
 # millisecond under which starting threads does not pay.

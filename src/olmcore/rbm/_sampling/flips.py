@@ -1,9 +1,9 @@
 """Metropolis flips of single hidden units, with the visible layer summed out.
 
 A Gibbs sweep cannot flip a unit with large weights, however likely both of its values are: the
-visible state was drawn to agree with it, which raises a barrier of about half the sum of its squared
-weights times the sites' variances. Well-trained machines have such units, so their Gibbs chains stay
-in one of many basins. p(s) itself has no such barrier.
+visible state was drawn to agree with it, which raises a barrier of about half the sum of its
+squared weights times the sites' variances. Well-trained machines have such units, so their Gibbs
+chains stay in one of many basins. p(s) itself has no such barrier.
 """
 
 from collections.abc import Callable

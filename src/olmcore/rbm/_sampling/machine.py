@@ -20,7 +20,7 @@ _PROBE_SWEEPS, _MOST_STUCK = 4, 32
 
 
 class Machine:
-    """Chains run on `rounded`. `stuck` flips the units that sweeps seldom move, if there are any."""
+    """Chains run on `rounded`. `stuck` flips any units that sweeps seldom move."""
 
     def __init__(self, parameters: RBMParameters) -> None:
         self.parameters, self.rungs = parameters, Rungs.of([parameters])

@@ -19,11 +19,11 @@ from olmcore.rbm._sampling.machine import Machine
 from olmcore.rbm._sampling.pilots import path_from
 from olmcore.rbm._sampling.rungs import log_weights
 from olmcore.rbm._sampling.search import Survey
-from olmcore.rbm._sampling.strata import GROUPS, Law, Stratum, Tally, log_membership
+from olmcore.rbm._sampling.strata import GROUPS, LUCKY, Law, Stratum, Tally, log_membership
 
 _MOST_STRATA = 64
 _WAVE, _MOST_WAVES, _MOST_TURNS = 40, 6, 12
-_WANDERERS, _LEAKS, _LUCKY = 16, 8, 4
+_WANDERERS, _LEAKS, _OUTLIERS = 16, 8, 4
 _COPIES, _SNAPSHOTS, _SWEEPS_APART = 32, 8, 2
 _TRIAL_STEPS = 64
 _MOST_BIRTHS = 16
@@ -33,21 +33,32 @@ _MARGIN = 3
 
 
 class _Trial(NamedTuple):
+    """A short run in one mode, judged beside the present strata.
+
+    `kept` is the share of its chains that stay, and `missing` ln of what it would add to Z.
+    """
+
     stratum: Stratum
     bracket: Bracket
     kept: float
+    missing: float
 
-    @property
-    def weight(self) -> float:
-        """A high guess of the mode's part of ln Z."""
-        return min(self.bracket.highest, self.bracket.log_z + 0.3)
+    @classmethod
+    def of(cls, stratum: Stratum, tally: Tally) -> "_Trial":
+        inside = log_membership([stratum.law, *tally.laws], stratum.ends)[:, 0]
+        bracket = Bracket.of(stratum.forward, inside, stratum.reverse)
+        missing = min(bracket.highest, bracket.log_z + 0.3)
+        if missing > tally.negligible and tally.reached(stratum.law) > bracket.log_z - 0.7:
+            missing = -math.inf
+        return cls(stratum, bracket, float(np.exp(inside).mean()), missing)
 
     def stands_apart(self, tally: Tally) -> bool:
         """Tell whether the mode counts, and its own path is much the better way to it."""
         share, spread = self.bracket.log_z - tally.log_z, self.bracket.spread
-        is_clean = spread < 0.6 and self.kept > 0.95 and share > math.log(0.003)
-        is_heavy = share > math.log(0.1) and self.kept > 0.8
-        return is_clean or (is_heavy and (tally.is_smooth or 1.5 * spread < tally.leading.spread))
+        if spread < 0.6 and self.kept > 0.95 and share > math.log(0.003):
+            return True
+        is_heavy = self.missing > tally.log_z + math.log(0.1) and self.kept > 0.8
+        return is_heavy and (tally.is_smooth or 1.5 * spread < tally.leading.spread)
 
 
 class Scouts:
@@ -59,7 +70,7 @@ class Scouts:
         self._unsent, self._waves = np.ones(len(found.states), bool), 0
         self._states: dict[int, Bits] = {}
         self._count = 0
-        self._weighed: dict[int, _Trial | None] = {}
+        self._weighed: dict[int, Stratum | None] = {}
         self._followed: set[int] = set()
         self._dropped: list[Array] = []
         self._wanderers = found.states[context.rng.choice(len(found.states), _WANDERERS)]
@@ -90,7 +101,7 @@ class Scouts:
         for turn in range(_MOST_TURNS, -1, -1):
             numbers, owners, guesses = self._probe(tally)
             spread = np.array([bracket.spread for bracket in tally.brackets])[owners]
-            spread = np.minimum(spread, tally.brackets[int(tally.shares.argmax())].spread + 1)
+            spread = np.minimum(spread, tally.leading.spread + 1)
             is_suspect = guesses > tally.log_z + 0.7 + spread * (2.5 + spread / 2)
             is_suspect |= np.isin(numbers, lucky)
             is_rough = np.array([not bracket.is_even for bracket in tally.brackets])[owners]
@@ -172,7 +183,7 @@ class Scouts:
     def _try(self, tally: Tally, missed: list[int], rough: list[int]) -> list[Stratum]:
         """Return strata for modes of scouts that annealing `missed`, or reaches by `rough` runs."""
         # The lucky chains are among the newest scouts.
-        fresh = [n for n in (*missed[::-1][:_LUCKY], *missed, *rough) if n not in self._weighed]
+        fresh = [n for n in (*missed[::-1][:_OUTLIERS], *missed, *rough) if n not in self._weighed]
         fresh = list(dict.fromkeys(fresh))
         self._weigh(
             tally,
@@ -182,9 +193,10 @@ class Scouts:
         known = [*(law.means for law in tally.laws), *self._dropped]
         trials, light = {}, []
         for number in (number for number in (*missed, *rough) if number in self._weighed):
-            trial = self._weighed[number]
-            if trial is not None and not _is_among(trial.stratum.law, known):
-                known.append(trial.stratum.law.means)
+            stratum = self._weighed[number]
+            if stratum is not None and not _is_among(stratum.law, known):
+                known.append(stratum.law.means)
+                trial = _Trial.of(stratum, tally)
                 if trial.bracket.highest > tally.negligible:
                     trials[number] = trial
                     continue
@@ -196,7 +208,9 @@ class Scouts:
         # Many light modes may be parts of one that is wide and heavy.
         if len(light) > 3:
             ((law, _, _),) = self._laws([np.resize(light, (_COPIES, len(light[0])))])
-            if (pooled := self._trial(law, tally.laws)).bracket.log_z > tally.negligible:
+            if (
+                pooled := _Trial.of(self._trial(law, tally.laws), tally)
+            ).missing > tally.negligible:
                 trials[-1], missed = pooled, [*missed, -1]
 
         # Wide modes with many small basins are best left to longer runs. So until those are smooth,
@@ -205,17 +219,20 @@ class Scouts:
         self._waiting = {}
         if tally.is_smooth:
             lightest = sorted(
-                set(missed) & set(trials) - set(wanted), key=lambda n: trials[n].weight
+                set(missed) & set(trials) - set(wanted), key=lambda n: trials[n].missing
             )
-            sums = np.logaddexp.accumulate([trials[n].weight for n in lightest])
+            sums = np.logaddexp.accumulate([trials[n].missing for n in lightest])
             n_left = int(np.searchsorted(sums, tally.log_z + math.log(tally.slack / 2)))
-            self._waiting = {n: trials[n].weight for n in lightest[:n_left]}
+            self._waiting = {n: trials[n].missing for n in lightest[:n_left]}
             wanted += lightest[n_left:][::-1]
         room = min(_MOST_BIRTHS, _MOST_STRATA - len(tally.laws))
-        return [trials[number].stratum for number in wanted[:room]]
+        born = [trials[number] for number in wanted[:room]]
+        # A mode that cannot hold its own chains gets one chance.
+        self._dropped += [trial.stratum.law.means for trial in born if trial.kept < 0.5]
+        return [trial.stratum for trial in born]
 
     def _weigh(self, tally: Tally, numbers: list[int], missed: list[int]) -> None:
-        """Give each of these scouts the trial of its mode, or None if that is known or too light."""
+        """Give each of these scouts the trial of its mode; None if that is known or light."""
         starts = [np.tile(self._states[number], (_COPIES, 1)) for number in numbers]
         known = [*(law.means for law in tally.laws), *self._dropped]
         for number, (law, ceiling, later) in zip(numbers, self._laws(starts), strict=True):
@@ -224,9 +241,7 @@ class Scouts:
                 self._followed.add(self._count)
                 self._add(later[None])
             trials = (each for each in self._weighed.values() if each is not None)
-            trial = next(
-                (each for each in trials if _is_among(law, [each.stratum.law.means])), None
-            )
+            trial = next((each for each in trials if _is_among(law, [each.law.means])), None)
             if trial is None and ceiling > tally.negligible and not _is_among(law, known):
                 trial = self._trial(law, tally.laws)
             self._weighed[number] = trial
@@ -255,16 +270,10 @@ class Scouts:
         laws = Mixture(layer.unflatten(means[layer.place])[None]).log_laws(hidden)[:, 0]
         return float((log_weights(self.machine.parameters, hidden, 1) - laws).mean()) + _MARGIN
 
-    def _trial(self, law: Law, others: list[Law]) -> _Trial:
+    def _trial(self, law: Law, others: list[Law]) -> Stratum:
         path = path_from(self.machine, law.means, self._max_steps)
         times = path.first_times(min(_TRIAL_STEPS, self._max_steps))
-        stratum = Stratum.run(law, others, path, times, GROUPS, self.context)
-        inside = log_membership([law, *others], stratum.ends)[:, 0]
-        return _Trial(
-            stratum,
-            Bracket.of(stratum.forward, inside, stratum.reverse),
-            float(np.exp(inside).mean()),
-        )
+        return Stratum.run(law, others, path, times, GROUPS, self.context)
 
 
 def _is_among(law: Law, known: list[Array]) -> bool:
@@ -273,8 +282,8 @@ def _is_among(law: Law, known: list[Array]) -> bool:
 
 def _outliers(tally: Tally) -> Bits:
     """Return the few chains that each carry as much weight as twenty others."""
-    rows = np.argsort(-tally.log_weights, kind="stable")[:_LUCKY]
-    return tally.ends[rows[tally.log_weights[rows] > tally.log_z + 3]]
+    rows = np.argsort(-tally.log_weights, kind="stable")[:_OUTLIERS]
+    return tally.ends[rows[tally.log_weights[rows] > tally.log_z + LUCKY]]
 
 
 def _leaks(tally: Tally) -> Bits:

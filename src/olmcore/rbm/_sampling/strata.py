@@ -11,6 +11,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,12 +19,15 @@ import numpy as np
 from olmcore._montecarlo.bracket import Bracket
 from olmcore._montecarlo.budget import Context
 from olmcore._montecarlo.modes import Mixture
-from olmcore._montecarlo.weights import equal_steps, resample, weigh_strata
+from olmcore._montecarlo.weights import equal_steps, log_mean_exp, resample, weigh_strata
 from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.path import Path
 
 GROUPS = 32
 """With several strata, each has a multiple of this many chains."""
+
+LUCKY = 3
+"""ln of the weight, over the mean, from which a chain has reached its state only by luck."""
 
 _SEGMENTS = 32
 _REVERSE_CHAINS = 48
@@ -41,8 +45,11 @@ def log_membership(laws: Sequence[Law], indicators: Bits) -> Array:
     """Return the log share of each law, as a column, in each row."""
     if len(laws) == 1:
         return np.zeros((len(indicators), 1))
-    means, floors = np.array([law.means for law in laws]), np.array([law.floor for law in laws])
-    return Mixture(means, floors).log_membership(indicators)
+    return _mixture(laws).log_membership(indicators)
+
+
+def _mixture(laws: Sequence[Law]) -> Mixture:
+    return Mixture(np.array([law.means for law in laws]), np.array([law.floor for law in laws]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,26 +140,38 @@ class Tally:
 
     @property
     def leading(self) -> Bracket:
-        """The bracket of the stratum that may be the heaviest."""
-        return max(self.brackets, key=lambda bracket: bracket.highest)
+        """The bracket of the heaviest stratum."""
+        return self.brackets[int(self.shares.argmax())]
 
     @property
     def is_smooth(self) -> bool:
         """Whether the heavy strata are annealed well enough for their misses to mean something."""
         return self.leading.is_even or self.leading.spread < 1.15
 
+    def reached(self, law: Law) -> float:
+        """Return ln of the part of Z that the chains find, without luck, where `law` would claim."""
+        claims = _mixture([law]).log_claims(self.ends)[:, 0]
+        shares = claims - np.logaddexp(claims, self._claims)
+        return log_mean_exp(np.minimum(self.log_weights, self.log_z + LUCKY) + shares)
+
+    @cached_property
+    def _claims(self) -> Array:
+        return np.asarray(np.logaddexp.reduce(_mixture(self.laws).log_claims(self.ends), axis=1))
+
     def idlest(self) -> int | None:
         """Return a stratum whose chains often end elsewhere, and whose states others reach too."""
+        # No lucky chain may stand in for a stratum.
+        capped = [np.minimum(each.forward, np.quantile(each.forward, 0.9)) for each in self.strata]
         masses = np.array(
             [
-                np.logaddexp.reduce(each.forward[:, None] + shares) - math.log(len(shares))
-                for each, shares in zip(self.strata, self._memberships, strict=True)
+                np.logaddexp.reduce(guesses[:, None] + shares) - math.log(len(shares))
+                for guesses, shares in zip(capped, self._memberships, strict=True)
             ]
         )
         own = masses.diagonal().copy()
         np.fill_diagonal(masses, -math.inf)
         kept = np.array([np.exp(inside).mean() for inside in self.inside])
-        is_idle = (kept < 0.8) & (masses.max(axis=0) > own + math.log(0.6))
+        is_idle = (kept < 0.65) & (masses.max(axis=0) > own + math.log(0.6))
         is_idle |= (kept < 0.01) & (own < self.negligible)
         return int(np.where(is_idle, kept, 1).argmin()) if is_idle.any() else None
 
