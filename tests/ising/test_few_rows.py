@@ -83,8 +83,8 @@ def test_many_rows_get_a_penalty_only_where_the_fit_would_be_infinite():
 
 
 def test_repeated_rows_do_not_pass_for_many():
-    coins = np.repeat(np.random.default_rng(0).random((100, 10)) < 0.5, 20, axis=0)
-    for settings in ({}, {"groups": np.arange(2000) // 20}):
+    coins = series(np.full(2**N_SPINS, 0.5**N_SPINS), 3000, np.random.default_rng(0), 0.06)
+    for settings in ({}, {"groups": np.arange(3000) // 100}):
         fit = fit_pairwise(coins, **settings)
         assert np.abs(fit.couplings).max() < 0.1 < 1.3 * np.median(fit.couplings_error)
     assert fit_pairwise(coins, independent=True).l2 == 0

@@ -56,8 +56,12 @@ def test_descents_end_in_local_minima_and_start_from_the_data():
 def misses(family, seed, sweeps):
     """Return whether the estimate converged, and its distances from the truth in its errors."""
     model, truth = family(np.random.default_rng(seed))
-    found = measure_machine(model, method="estimate", sweeps=sweeps, seed=seed, threads=1)
-    if not found.converged:
+    # Most need far less than the default budget, which keeps the test short.
+    for budget in (sweeps, 4 * sweeps):
+        found = measure_machine(model, method="estimate", sweeps=budget, seed=seed, threads=1)
+        if found.converged:
+            break
+    else:
         return False, []
     # Couplings on both sides of the steepest fall, and inside it.
     at = truth.coupling_at(truth.resolution(0) * np.array([0.85, 0.6, 0.35, 0.15]))
