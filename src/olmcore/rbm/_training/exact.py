@@ -20,6 +20,7 @@ from olmcore.rbm._training.task import (
     Stage,
     Task,
     Trained,
+    merit,
     prior,
     usual_penalty,
 )
@@ -105,12 +106,16 @@ class Ascent:
             loss, np.zeros(start.size), jac=True, method="L-BFGS-B", callback=keep, options=options
         )
         matrix = kept[max(count, 1)] = matrix_at(found.x)
+        score = -math.inf
+        if self.held_out:
+            fit = -found.fun - prior(self.train, matrix, l2)[0]
+            score = merit(fit, self.log_likelihood(matrix, self.held_out))
         return {
             "updates": np.array(list(kept)),
             "matrices": np.array(list(kept.values())),
             "objective": -found.fun,
             "gain": -found.fun - values[0],
-            "score": self.log_likelihood(matrix, self.held_out) if self.held_out else -math.inf,
+            "score": score,
         }
 
 

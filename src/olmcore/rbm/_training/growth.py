@@ -24,6 +24,7 @@ from olmcore.rbm._training.sample import Sample
 from olmcore.rbm._training.task import (
     Stage,
     Task,
+    merit,
     prior,
 )
 
@@ -110,7 +111,7 @@ class Growth:
         count = n_chains + min(_RESERVOIR * self._affordable, _MOST_FRESH // 2)
         states, log_z = self.exact_draws(count, self.task.rng("growth"))
         fit, score = (self._score(stage.now.matrix, log_z, each) for each in (train, held_out))
-        stage = replace(stage, l2=l2, score=score)
+        stage = replace(stage, l2=l2, score=merit(fit, score))
         return Round(stage, states[:n_chains], states[n_chains:], log_z, fit)
 
     def _score(self, matrix: Matrix, log_z: float, sample: Sample | None) -> float:
@@ -145,8 +146,8 @@ class Growth:
                 "chains": self.refreshed(chains, reservoir, rng),
                 "reservoir": reservoir,
                 "log_z": log_z,
-                "fit": self._score(kept[updates], log_z, train),
-                "score": self._score(kept[updates], log_z, held_out),
+                "fit": (fit := self._score(kept[updates], log_z, train)),
+                "score": merit(fit, self._score(kept[updates], log_z, held_out)),
             }
 
         entry = task.store.once(name, take)

@@ -44,7 +44,7 @@ class Moment(NamedTuple):
 
 @dataclass(frozen=True)
 class Stage:
-    """A machine with its penalty, its held-out log-likelihood, and the moments that led to it."""
+    """A machine with its penalty, its `merit`, and the moments that led to it."""
 
     moments: tuple[Moment, ...]
     l2: float
@@ -103,16 +103,21 @@ class Task:
         if self.rows.n_units < _FEWEST_UNITS:
             return []
         splits = self.rows.folds(10 if self.sample.size > _MANY_ROWS else 5, self.seed)
-        return [
-            Fold(
-                self.sample.part(split.train, split.train_weights),
-                self.sample.part(split.held_out, split.held_out_weights).thinned(
-                    _MOST_HELD_OUT, self.rng("held out")
-                ),
+        splits = [split for split in splits if len(split.train) and len(split.held_out)]
+        units = self.rows.units
+        if self.rows.kind != "independent":
+            # Holding out a unit with much of the mass would say little, and leave another task.
+            splits.sort(key=lambda split: np.bincount(units[split.held_out]).max())
+        folds = []
+        for train, held_out, train_weights, weights in splits[:count]:
+            if self.rows.kind == "relatives":
+                # A large family is one piece of evidence.
+                weights = 1 / np.bincount(units)[units[held_out]]
+            judge = self.sample.part(held_out, weights).thinned(
+                _MOST_HELD_OUT, self.rng("held out")
             )
-            for split in splits
-            if len(split.train) and len(split.held_out)
-        ][:count]
+            folds.append(Fold(self.sample.part(train, train_weights), judge))
+        return folds
 
     @cached_property
     def shaping(self) -> NDArray[np.float32]:
@@ -152,6 +157,14 @@ class Task:
         density = self.settings.snapshots / 2 if self.settings.snapshots > 1 else 0
         before, now = (math.floor(density * math.log(k)) for k in (max(updates - 1, 0.5), updates))
         return now > before
+
+
+def merit(fit: float, held_out: float) -> float:
+    """Return the score of a machine, from its log-likelihood of training and of held-out rows.
+
+    The second is flat near its best penalty. A little of the first picks its weak end.
+    """
+    return 0.9 * held_out + 0.1 * fit
 
 
 def usual_penalty(sample: Sample) -> float:
