@@ -208,7 +208,7 @@ def test_bad_models_and_data_are_named(olmcore, model, command):
 
 def test_a_large_model_is_sampled_and_annealed(olmcore):
     zeros = np.zeros(60)
-    np.savez("large.npz", weights=np.zeros((60, 60)), hidden_bias=zeros, visible_bias=zeros)
+    np.savez("large.npz", weights=np.full((60, 60), 1e-6), hidden_bias=zeros, visible_bias=zeros)
     result = olmcore.json("rbm sample large.npz --samples 500 --log-z")
     assert result["log_z_method"] == "ais"
     assert result["log_z"] == pytest.approx(120 * math.log(2), abs=0.02)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -142,7 +142,9 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
         )
         with progress_bar("Measuring") as progress:
             if self.all:
-                options = how | effort_settings | {"n_samples": self.samples, "progress": progress}
+                options: dict[str, Any] = (
+                    how | effort_settings | {"n_samples": self.samples, "progress": progress}
+                )
                 snapshots = measure_trajectory(trajectory, self.delta[0], data=bits, **options)
                 return self._history(about, snapshots)
             about |= {"update": trajectory.updates[-1]} if trajectory.updates else {}

@@ -106,6 +106,7 @@ def plot_trajectory(
 def _errors_and_null(ax: Axes, spectra: Sequence[Any], nats: float) -> tuple[Any, Any]:
     """Draw the null, and return the half-widths of the 95% intervals."""
     null = np.array([(each.null.resolution, each.null.relevance) for each in spectra]).T / nats
-    ax.plot(*null, label="independent units", **NULL | {"ls": ":", "ms": 6, "linewidth": 1})
+    style: dict[str, Any] = NULL | {"ls": ":", "ms": 6, "linewidth": 1}
+    ax.plot(*null, label="independent units", **style)
     dx, dy = np.array([(each.resolution_error, each.relevance_error) for each in spectra]).T
     return 1.96 * dx / nats, 1.96 * dy / nats

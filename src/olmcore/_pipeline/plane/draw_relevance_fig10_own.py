@@ -59,7 +59,7 @@ def _draw_run(ax: Axes, rows: pd.DataFrame, n: int, delta: float, colour: str) -
     draw_run(
         ax, x, y, colour=colour, errors=errors, converged=rows["converged"], label=f"$n = {n}$"
     )
-    ax.plot(end["null_resolution"], end["null_relevance"], **NULL | {"color": colour})
+    ax.plot(end["null_resolution"], end["null_relevance"], **NULL)[0].set_color(colour)
 
 
 def _draw_growth(ax: Axes, ends: pd.DataFrame, name: str, colours: list[str]) -> None:

@@ -6,7 +6,7 @@ take too long.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -62,11 +62,11 @@ def run_chains(
     clock: Clock,
 ) -> ChainDraws | None:
     """Draw hidden states; None as soon as they seem to need more than `max_work` sweeps in all."""
-    budget = Budget.of(model, tolerance=0.1)
+    budget = _budget(model)
     limit = max_sweeps or 10**12
     steps = min(limit - limit // 4, STEP_LIMIT) if max_sweeps else budget.max_steps
     steps = int(max(min(steps, max_work / (4 * budget.chains)), min(steps, _FEWEST_STEPS)))
-    annealed = anneal(model, data, Budget.of(model, 0.1, steps), seed, threads, clock)
+    annealed = anneal(model, data, replace(budget, max_steps=steps), seed, threads, clock)
     rungs, left = Rungs.of([model], FINE), limit - annealed.tally.steps
     work = 0.0
     if annealed.estimate.converged:
@@ -100,11 +100,17 @@ def faults_of_starts(
     if faults := _diagnose(model, given, context).faults():
         return faults
     seed = int(context.rng.integers(2**63))
-    annealed = anneal(model, starts, Budget.of(model, 0.1), seed, context.threads, context.clock)
+    annealed = anneal(model, starts, _budget(model), seed, context.threads, context.clock)
     if not annealed.estimate.converged:
         return ["annealing could not find the equilibrium with which to compare the chains"]
     fair = _record(_equilibrium_chains(annealed, rungs, _CHAINS), MIN_DRAWS, spacing)
     return _diagnose(model, np.concatenate([given, fair], axis=1), context).faults()
+
+
+def _budget(model: RBMParameters) -> Budget:
+    """Draws need ln Z only to weigh the modes, so fewer chains will do."""
+    budget = Budget.of(model, tolerance=0.1)
+    return replace(budget, chains=min(budget.chains, _CHAINS))
 
 
 def _by_gibbs(
@@ -114,19 +120,20 @@ def _by_gibbs(
     model, context = annealed.machine.parameters, annealed.context
     n_draws = min(max(2 * -(-n_samples // (2 * _CHAINS)), MIN_DRAWS), _MAX_DRAWS)
     chains = _equilibrium_chains(annealed, rungs, max(_CHAINS, -(-n_samples // n_draws)))
-    spacing, sweeps, length = 2, 0, MIN_DRAWS
-    while sweeps + n_draws * spacing <= max_sweeps:
+    spacing, sweeps, draws = 2, 0, chains.packed[None][:0]
+    while sweeps + (n_draws - len(draws)) * spacing <= max_sweeps:
         if spacing > 8 and len(chains) * n_draws * spacing > max_work:
             break
         context.clock.expect(len(chains) * n_draws * spacing)
-        draws = _record(chains, length, spacing)
+        # The first few draws are judged alone, so that a spacing that fails costs little.
+        length = n_draws - len(draws) if len(draws) else MIN_DRAWS
+        draws = np.concatenate([draws, _record(chains, length, spacing)])
         sweeps += length * spacing
         found = _diagnose(model, draws, context)
         if found.faults():
-            spacing = math.ceil(spacing * min(max(1.3 * found.shortfall(), 1.5), 16))
-        elif length < n_draws:
-            length = n_draws
-        else:
+            spacing = math.ceil(spacing * min(max(1.3 * found.shortfall(), 1.3), 16))
+            draws = draws[:0]
+        elif len(draws) == n_draws:
             states = unpack(draws.reshape(-1, draws.shape[2])[-n_samples:], model.n_hidden)
             sweeps += annealed.tally.steps
             size = n_samples / found.time

@@ -218,7 +218,7 @@ def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray
 
 def _from_chains(draws: ChainDraws) -> RBMSample:
     counted = sample_relevance(draws.states)
-    measures = {"resolution": counted.resolution, "relevance": counted.relevance}
+    measures: dict[str, Any] = {"resolution": counted.resolution, "relevance": counted.relevance}
     return RBMSample(converged=not draws.reason, **measures, **vars(draws))
 
 

@@ -55,10 +55,11 @@ class _Trial(NamedTuple):
     def stands_apart(self, tally: Tally) -> bool:
         """Tell whether the mode counts, and its own path is much the better way to it."""
         share, spread = self.bracket.log_z - tally.log_z, self.bracket.spread
-        if spread < 0.6 and self.kept > 0.95 and share > math.log(0.003):
+        is_clean = spread < 0.6 and self.kept > 0.95
+        if is_clean and (share > math.log(0.003) or self.missing > tally.negligible):
             return True
         is_heavy = self.missing > tally.log_z + math.log(0.1) and self.kept > 0.8
-        return is_heavy and (tally.is_smooth or 1.5 * spread < tally.leading.spread)
+        return is_heavy and spread < max(tally.leading.spread / 1.5, 1.2)
 
 
 class Scouts:
@@ -196,7 +197,8 @@ class Scouts:
             stratum = self._weighed[number]
             if stratum is not None and not _is_among(stratum.law, known):
                 known.append(stratum.law.means)
-                trial = _Trial.of(stratum, tally)
+                trial = self._judged(stratum, tally)
+                self._weighed[number] = trial.stratum
                 if trial.bracket.highest > tally.negligible:
                     trials[number] = trial
                     continue
@@ -209,7 +211,7 @@ class Scouts:
         if len(light) > 3:
             ((law, _, _),) = self._laws([np.resize(light, (_COPIES, len(light[0])))])
             if (
-                pooled := _Trial.of(self._trial(law, tally.laws), tally)
+                pooled := self._judged(self._trial(law, tally.laws), tally)
             ).missing > tally.negligible:
                 trials[-1], missed = pooled, [*missed, -1]
 
@@ -230,6 +232,16 @@ class Scouts:
         # A mode that cannot hold its own chains gets one chance.
         self._dropped += [trial.stratum.law.means for trial in born if trial.kept < 0.5]
         return [trial.stratum for trial in born]
+
+    def _judged(self, stratum: Stratum, tally: Tally) -> _Trial:
+        """Judge a trial. If it is rough and seems to count, that may be luck, so it is run again."""
+        trial, steps = _Trial.of(stratum, tally), tally.steps // 2
+        counts = trial.missing > tally.log_z + math.log(tally.slack / 4)
+        if counts and trial.bracket.spread > 1.2 and steps > 2 * stratum.steps:
+            times = stratum.times_for(steps)
+            again = Stratum.run(stratum.law, tally.laws, stratum.path, times, GROUPS, self.context)
+            return _Trial.of(again, tally)
+        return trial
 
     def _weigh(self, tally: Tally, numbers: list[int], missed: list[int]) -> None:
         """Give each of these scouts the trial of its mode; None if that is known or light."""

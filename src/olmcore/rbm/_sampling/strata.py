@@ -149,7 +149,7 @@ class Tally:
         return self.leading.is_even or self.leading.spread < 1.15
 
     def reached(self, law: Law) -> float:
-        """Return ln of the part of Z that the chains find, without luck, where `law` would claim."""
+        """Return ln of the part of Z that the chains find, without luck, in a new law's states."""
         claims = _mixture([law]).log_claims(self.ends)[:, 0]
         shares = claims - np.logaddexp(claims, self._claims)
         return log_mean_exp(np.minimum(self.log_weights, self.log_z + LUCKY) + shares)
