@@ -60,10 +60,10 @@ def machine_twin(layer, matrix):
     "layer", [VisibleLayer((1,)), VisibleLayer((131,)), VisibleLayer((20, 21)), RAGGED], ids=str
 )
 @pytest.mark.parametrize("n_hidden", [1, 8, 16, 23, 39, 150])
-@pytest.mark.parametrize("scale", [0.3, 20])
-def test_the_sum_over_rows_matches_its_twin(cpu_path, layer, n_hidden, scale):
-    matrix, rows = random_matrix(layer, n_hidden, scale), random_rows(layer, 140)
-    shares = np.linspace(-1, 2, 140) / 70
+@pytest.mark.parametrize(("scale", "count"), [(0.3, 140), (20, 140), (1, 1100)])
+def test_the_sum_over_rows_matches_its_twin(cpu_path, layer, n_hidden, scale, count):
+    matrix, rows = random_matrix(layer, n_hidden, scale), random_rows(layer, count)
+    shares = np.linspace(-2, 4, count) / count
     logs, moments = row_moments(layer, matrix, layer.packed(rows), shares)
     expected = rows_twin(layer, matrix, rows, shares)
     np.testing.assert_allclose(logs, expected[0], rtol=2e-6, atol=2e-5 * scale + 1e-5)
@@ -73,9 +73,13 @@ def test_the_sum_over_rows_matches_its_twin(cpu_path, layer, n_hidden, scale):
 @pytest.mark.parametrize(
     ("layer", "n_hidden"),
     [
-        *((VisibleLayer((n,)), h) for n, h in [(1, 1), (37, 3), (20, 6), (50, 11), (7, 30)]),
+        *(
+            (VisibleLayer((n,)), h)
+            for n, h in [(1, 1), (37, 3), (20, 6), (50, 11), (7, 30), (2100, 3)]
+        ),
         *((VisibleLayer((17, 5)), h) for h in (2, 9)),
         *((RAGGED, h) for h in (4, 20)),
+        (VisibleLayer((150, 4), 50 * RAGGED.alphabet), 5),
     ],
     ids=str,
 )

@@ -102,12 +102,12 @@ class Enumeration:
         task_bits = min(_TASK_BITS, _TASK_FACTOR_BITS - unit_bits, self.n_bits)
         self.task_bits = max(self.block_bits, task_bits)
 
-        spare_bits = (0, self.n_bits - parameters.n_hidden)
-        hidden_bias = np.pad(parameters.hidden_bias, spare_bits)
+        spare_bits = self.n_bits - parameters.n_hidden
+        hidden_bias = padded(parameters.hidden_bias, spare_bits)
         lanes, rows = slice(_LANE_BITS), slice(_LANE_BITS, self.block_bits)
         self.lane_bias = subset_sums(hidden_bias[lanes])
         self.block_bias = hidden_bias[self.block_bits :]
-        weights = np.pad(parameters.weights, [spare_bits] + [(0, 0)] * parameters.visible_bias.ndim)
+        weights = padded(parameters.weights, spare_bits, axis=0)
         tabulate = self._tabulate_sites if parameters.is_potts else self._tabulate_bits
         weights, lane_terms, row_terms, taken_out = tabulate(weights, parameters.visible_bias, rows)
 
@@ -190,14 +190,21 @@ class Enumeration:
 
 def _whole_vectors(units: Array) -> Array:
     """Pad the last axis with zeros, since the kernel reads units a vector at a time."""
-    return np.pad(units, [(0, 0)] * (units.ndim - 1) + [(0, -units.shape[-1] % 2**_LANE_BITS)])
+    return padded(units, -units.shape[-1] % 2**_LANE_BITS)
+
+
+def padded(array: Array, count: int, axis: int = -1) -> Array:
+    """Append zeros along an axis. `np.pad` takes longer than a small machine's whole sum."""
+    shape = list(array.shape)
+    shape[axis] = count
+    return np.concatenate([array, np.zeros(shape)], axis)
 
 
 def subset_sums(terms: Array) -> Array:
     """Return, as entry k, the sum of the terms that the bits of k choose."""
     sums = np.zeros((2 ** len(terms), *terms.shape[1:]))
     for bit, term in enumerate(terms):
-        sums[2**bit : 2 ** (bit + 1)] = sums[: 2**bit] + term
+        np.add(sums[: 2**bit], term, out=sums[2**bit : 2 ** (bit + 1)])
     return sums
 
 

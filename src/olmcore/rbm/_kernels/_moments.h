@@ -15,6 +15,7 @@ enum { PADDING = 16, ROWS_AT_ONCE = 128, MOST_LOW_BITS = 6 };
 typedef struct {
     size_t n_rows, row_bytes, n_indicators, n_hidden, width;
     size_t n_letters; /* zero for bits, which are packed into whole words of 64 */
+    int by_fours;     /* if so, the table has a row for each of the 16 states of every four bits */
     const uint8_t *rows;
     const float *table;
     const double *shares; /* of each row; or NULL, and then `moments` is left alone */

@@ -9,6 +9,7 @@ def sum_rows(
     table: NDArray[np.float32],
     n_hidden: int,
     n_letters: int,
+    by_fours: bool,
     rows: NDArray[np.uint8],
     shares: NDArray[np.float64] | None,
     moments: NDArray[np.float32] | None,

@@ -14,6 +14,7 @@ cdef extern from "_moments.h" nogil:
 
     ctypedef struct rows_job:
         size_t n_rows, row_bytes, n_indicators, n_hidden, width, n_letters
+        int by_fours
         const uint8_t *rows
         const float *table
         const double *shares
@@ -41,6 +42,7 @@ def sum_rows(
     const float[:, ::1] table,
     size_t n_hidden,
     size_t n_letters,
+    bint by_fours,
     const uint8_t[:, ::1] rows,
     const double[::1] shares,
     float[:, ::1] moments,
@@ -51,7 +53,7 @@ def sum_rows(
     cdef size_t most_on = rows.shape[1] * (1 if n_letters else 8) + 1
     cdef uint32_t[::1] lists = np.empty(ROWS_AT_ONCE * most_on, np.uint32)
     cdef rows_job job = rows_job(
-        rows.shape[0], rows.shape[1], table.shape[0] - 1, n_hidden, table.shape[1], n_letters,
+        rows.shape[0], rows.shape[1], table.shape[0] - 1, n_hidden, table.shape[1], n_letters, by_fours,
         &rows[0, 0], &table[0, 0], NULL, &lists[0], &logs[0], NULL,
     )
     if shares is not None:

@@ -18,7 +18,14 @@ OLM_INLINE uint32_t *list_units(const rows_job *job, const uint8_t *row, uint32_
         for (uint32_t byte = 0; byte < job->row_bytes; byte += 8) {
             uint64_t word;
             memcpy(&word, row + byte, 8);
-            for (; word; word &= word - 1) *list++ = (8 * byte + (uint32_t)__builtin_ctzll(word)) * width;
+            if (!job->by_fours) {
+                for (; word; word &= word - 1) *list++ = (8 * byte + (uint32_t)__builtin_ctzll(word)) * width;
+                continue;
+            }
+            for (uint64_t any = (word | word >> 1 | word >> 2 | word >> 3) & UINT64_MAX / 15; any; any &= any - 1) {
+                const uint32_t bit = (uint32_t)__builtin_ctzll(any);
+                *list++ = (4 * (8 * byte + bit) + (word >> bit & 15)) * width;
+            }
         }
     *list++ = (uint32_t)job->n_indicators * width;
     return list;
