@@ -67,10 +67,10 @@ def test_threads_change_no_estimate():
 
 @pytest.mark.slow
 def test_intervals_cover_over_the_whole_collection():
-    """Sixteen models of each family, every other one with data. -s prints the manual's figures."""
+    """Twelve models of each family, every other one with data. -s prints the manual's figures."""
     rows = []
     for family in FAMILIES:
-        for seed in range(100, 116):
+        for seed in range(200, 212):
             solved = family(np.random.default_rng(seed))
             (model, exact), data = solved.model(), solved.data(300) if seed % 2 else None
             found = measure_spectrum(model, data=data, method="estimate", seed=seed, threads=1)

@@ -151,7 +151,7 @@ def anneal(
         try:
             if share < 1 and all(plans[k][0] < 1.5 * tally.strata[k].steps for k in plans):
                 raise OutOfTimeError
-            tally, stranded = scouts.check(_run_again(tally, plans, scouts, context))
+            tally, stranded = scouts.check(_run_again(result, plans, scouts))
         except OutOfTimeError:
             if result.estimate.converged:
                 return result
@@ -221,11 +221,10 @@ def _next_steps(done: int, excess: float, max_steps: int) -> int:
     return max_steps if 1.5 * steps > max_steps else steps
 
 
-def _run_again(
-    tally: Tally, plans: dict[int, tuple[int, int]], scouts: Scouts, context: Context
-) -> Tally:
+def _run_again(last: Annealed, plans: dict[int, tuple[int, int]], scouts: Scouts) -> Tally:
     """Run strata with laws, and if they are rough with paths, that their last chains suggest."""
-    strata, machine = list(tally.strata), scouts.machine
+    tally, context, machine = last.tally, last.context, last.machine
+    strata = list(tally.strata)
     for k, (steps, n_chains) in plans.items():
         old, bracket = strata[k], tally.brackets[k]
         # A mode may be wider than its law knew, so its chains count here however far they went.
@@ -260,7 +259,7 @@ def _run_again(
         path = old.path
         if np.exp(tally.inside[k]).mean() < 0.7 or (is_rough and not is_wide):
             path = path_from(machine, means, steps)
-        elif is_rough:
+        elif is_rough or (last.missed and steps > old.steps):
             path = better_path(path, means, steps, context)
         times = old.times_for(steps) if type(path) is type(old.path) else path.first_times(steps)
         strata[k] = Stratum.run(law, others, path, times, n_chains, context)

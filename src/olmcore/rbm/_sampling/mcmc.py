@@ -130,7 +130,9 @@ def _by_gibbs(
         draws = np.concatenate([draws, _record(chains, length, spacing)])
         sweeps += length * spacing
         found = _diagnose(model, draws, context)
-        if found.faults():
+        if found.faults() and len(draws) > MIN_DRAWS and found.shortfall() < 1.5:
+            spacing, draws = 2 * spacing, draws[1::2]
+        elif found.faults():
             spacing = math.ceil(spacing * min(max(1.3 * found.shortfall(), 1.3), 16))
             draws = draws[:0]
         elif len(draws) == n_draws:

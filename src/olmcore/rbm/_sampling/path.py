@@ -82,8 +82,9 @@ class BySweeps(Path):
     rungs: Rungs
 
     @classmethod
-    def keeping(cls, machine: Machine, means: Array) -> Self:
-        """Return the path that keeps these means to second order."""
+    def keeping(cls, machine: Machine, means: Array, power: int = 2) -> Self:
+        """Return the path that keeps these means to second order, or with a `power` of 1 the
+        straight one. That is longer, but leads through no mode that both its ends lack."""
         visible, hidden = machine.layers.both
         end, t = machine.rungs.biases[-1], KNOTS[:, None]
         start = np.concatenate([each.bias_for(means[each.place]) for each in (visible, hidden)])
@@ -93,7 +94,7 @@ class BySweeps(Path):
         pull = np.append(
             np.einsum("i,ij", lam, machine.matrix), np.einsum("ij,j", machine.matrix, mu)
         )
-        biases = start - t * pull + t**2 * (end - start + pull)
+        biases = start - t * pull + t**power * (end - start + pull)
         biases[-1] = end
         return cls(machine, means, machine.rungs.scaled(KNOTS, biases))
 

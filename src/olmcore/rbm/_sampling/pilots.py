@@ -56,6 +56,8 @@ def better_path(path: Path, means: Array, steps: int, context: Context) -> Path:
     """Return the best of a path and those of each kind from the means that its chains found."""
     by_sweeps, by_flips = BySweeps.keeping(path.machine, means), ByFlips(path.machine, means)
     paths = [path, by_flips if isinstance(path, ByFlips) else by_sweeps]
+    if isinstance(path, BySweeps):
+        paths.append(BySweeps.keeping(path.machine, means, power=1))
     # Short trials flatter sweeps, whose chains have had no time yet to get stuck.
     if isinstance(path, BySweeps) and steps >= 1000:
         paths.append(steered(by_sweeps, min(steps // 2, 8192), context))

@@ -234,7 +234,7 @@ class Scouts:
         return [trial.stratum for trial in born]
 
     def _judged(self, stratum: Stratum, tally: Tally) -> _Trial:
-        """Judge a trial. If it is rough and seems to count, that may be luck, so it is run again."""
+        """Judge a trial. A rough one that seems to count may be lucky, so it is run again."""
         trial, steps = _Trial.of(stratum, tally), tally.steps // 2
         counts = trial.missing > tally.log_z + math.log(tally.slack / 4)
         if counts and trial.bracket.spread > 1.2 and steps > 2 * stratum.steps:
