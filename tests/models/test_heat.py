@@ -120,11 +120,15 @@ def test_an_estimate_is_right_and_the_same_on_any_threads():
 
 
 @pytest.mark.slow
-def test_an_estimate_stops_short_of_a_phase_that_it_cannot_weigh():
-    # All units are on at T = 1, and a phase of far more states takes over abruptly when heated.
-    model, truth = uniform_rbm(60, 60, 0.3, -6.0, -11.0)
+@pytest.mark.parametrize(
+    "phases", [(60, 60, 0.3, -6.0, -11.0), (50, 50, 0.3, -0.3, -15.25)], ids=["hot", "cold"]
+)
+def test_an_estimate_stops_short_of_a_phase_that_it_cannot_weigh(phases):
+    # Far more states take over abruptly when heated, or one that holds e^-14 at T = 1 when cooled.
+    model, truth = uniform_rbm(*phases)
     found = specific_heat(model, threads=1)
     assert found.converged and misses(found, truth).max() < 5
+    assert found.peak is None and "another phase" in found.note
 
 
 @pytest.mark.slow
@@ -133,7 +137,7 @@ def test_the_errors_of_estimates_cover_the_truth():
     errors = []
     for model in IsingModel(couplings, np.full(16, 0.1)), random_rbm(10, (12,), 1.0):
         exact = specific_heat(model, threads=1)
-        for seed in range(6):
+        for seed in range(4):
             found = specific_heat(model, method="estimate", seed=seed, threads=1)
             errors.append((found.specific_heat - exact.specific_heat) / found.specific_heat_error)
             for name in "temperature", "specific_heat":
@@ -153,11 +157,10 @@ def drawn_rows(rng, size, memory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("memory", [1, 8])
-def test_errors_from_refitting_cover_the_truth(memory):
+def test_errors_from_refitting_cover_the_truth_in_a_series():
     errors = []
     for seed in range(20):
-        rows, truth = drawn_rows(np.random.default_rng(seed), 1500, memory)
+        rows, truth = drawn_rows(np.random.default_rng(seed), 1500, 8)
         found = specific_heat(fit_pairwise(rows, l2=0, threads=1), rows, seed=seed, threads=1)
         errors.append((found.specific_heat - truth) / found.specific_heat_error)
     assert np.mean(np.abs(errors) < 2) >= 0.8

@@ -16,7 +16,7 @@ from olmcore._numerics import Array
 from olmcore.ising._exact.spectrum import exact_spectrum as exact_ising_spectrum
 from olmcore.measures._boltzmann import averages
 from olmcore.models._laws import Effort, IsingLaw, measure_near_unit_coupling
-from olmcore.models._populations import Stage, anneal, count_states
+from olmcore.models._populations import Stage, anneal, count_states, list_deep_states
 from olmcore.rbm._exact.spectrum import exact_spectrum
 from olmcore.rbm._measure import equilibrium
 from olmcore.rbm._model.parameters import RBMParameters
@@ -124,7 +124,8 @@ def _annealed_levels(
     """The answer comes from populations that start at T = 1, on draws that weigh every mode.
 
     Others start on fair coins, at an infinite temperature, and serve only as a check: they may
-    meet a phase that is too rare at T = 1 to be drawn, and that the first never reach.
+    meet a phase that is too rare at T = 1 to be drawn, and that the first never reach. A search
+    for narrow peaks is a second check.
     """
     seed, threads, limit, progress = effort
     options: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
@@ -166,7 +167,10 @@ def _annealed_levels(
     energy, own, other = _counted(stages, checks, log_z.log_z)
     whole, *halves = (States(energy, row) for row in _pooled(own))
     levels = Levels(whole, model.n_hidden, tuple(halves), log_z_error=log_z.error)
-    return _vouched(levels, _with_missed(energy, own, other, log_z.error), betas)
+    deep = log_z.log_z - list_deep_states(model, rows, stream(seed, "deep states"), threads)
+    return _vouched(
+        levels, _with_listed(_with_missed(energy, own, other, log_z.error), deep), betas
+    )
 
 
 def _counted(stages: Sequence[Stage], checks: Sequence[Stage], log_z: float) -> tuple[Array, ...]:
@@ -209,6 +213,17 @@ def _with_missed(energy: Array, own: Array, other: Array, log_z_error: float) ->
     # A phase that one population alone has met has an error as large as itself.
     is_missed = (second[0] - first[0] > 4 * noise) | (first[0] < 0.05)
     return States(energy, np.where(is_missed[band], theirs[0], ours[0]))
+
+
+def _with_listed(states: States, listed: Array) -> States:
+    """Add single states, with the energies `listed`, in each nat of E that has too few for them."""
+    bands, band, counts = np.unique(np.floor(listed), return_inverse=True, return_counts=True)
+    # Neighbouring bands count too, since a state at an edge may have fallen on its other side.
+    near = (np.abs(states.energy - each - 0.5) < 0.6 for each in bands)
+    known = [np.logaddexp.reduce(states.log_degeneracy[each], initial=-np.inf) for each in near]
+    added = listed[(np.log(counts / 2) > known)[band]]
+    order = np.argsort(energy := np.append(states.energy, added), kind="stable")
+    return States(energy[order], np.append(states.log_degeneracy, np.zeros(len(added)))[order])
 
 
 def _vouched(levels: Levels, fuller: States, betas: Array) -> Levels:

@@ -12,18 +12,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._montecarlo.budget import Clock, Context
 from olmcore._montecarlo.weights import log_mean_exp, resample
 from olmcore._native.threads import ordered_map
-from olmcore._numerics import Array
+from olmcore._numerics import Array, distinct_rows
 from olmcore.rbm._model.observables import hidden_log_weight
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.flips import flip_units
+from olmcore.rbm._sampling.machine import Machine
+from olmcore.rbm._sampling.search import survey
 
 # A step in beta is this many over the energy's standard deviation, and at most that share of
 # beta + 1/2.
 _STEP, _LONGEST_STEP = 0.5, 0.08
 # The walkers are recorded this often at each beta.
 _RECORDS = 3
+_PEAKS, _PEAK_SWEEPS = 256, 32
 
 
 class Stage(NamedTuple):
@@ -73,6 +77,23 @@ def anneal(
         log_sums = log_sums + [log_mean_exp(each) for each in gains]
         chosen = np.array([resample(each, shape[1], rng) for each in gains])
         states = np.take_along_axis(states, chosen[..., None], axis=1)
+
+
+def list_deep_states(
+    model: RBMParameters, rows: NDArray[np.uint8] | None, rng: np.random.Generator, threads: int
+) -> Array:
+    """Return ln Z p(s) of distinct states on and around the highest peaks that a search finds.
+
+    A narrow peak may be too light to matter at T = 1, and yet take over when the model is cooled.
+    """
+    machine = Machine(model)
+    found, layer = survey(machine, rows, Context(rng, threads, Clock())), machine.layers.hidden
+    states = distinct_rows(layer.decode(found.states[:, layer.place]))[0]
+    highest = np.argsort(-hidden_log_weight(model, states), kind="stable")[:_PEAKS]
+    seen = [states, states[np.resize(highest, _PEAKS)]]
+    for beta in np.geomspace(4, 1, _PEAK_SWEEPS).tolist():
+        seen.append(flip_units(model, seen[-1], 1, rng, beta=beta, threads=threads))
+    return hidden_log_weight(model, distinct_rows(np.concatenate(seen))[0])
 
 
 def count_states(
