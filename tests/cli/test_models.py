@@ -84,11 +84,11 @@ def test_a_file_of_couplings_is_a_model(olmcore):
 
 def test_an_unconverged_ln_z_gives_a_range_and_no_file(olmcore, tmp_path):
     rng = np.random.default_rng(0)
-    weights = rng.normal(0, 1.5, (40, 40))
+    weights = rng.normal(0, 2, (120, 120))
     RBM.from_parameters(RBMParameters(weights, -weights.sum(1) / 2, -weights.sum(0) / 2)).save(
         "m.npz"
     )
-    np.save("rows.npy", rng.integers(2, size=(50, 40)))
+    np.save("rows.npy", rng.integers(2, size=(150, 120)))
     found = olmcore.json("score m.npz rows.npy --sweeps 256 -o rows.csv")
     assert (found["converged"], found["log_likelihood"]) == (False, None)
     assert found["log_likelihood_lower"] < found["log_likelihood_upper"]

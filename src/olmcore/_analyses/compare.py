@@ -96,7 +96,7 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
         for name in [*(f"{each}.npz" for each in names), "split.csv"] if self.save_all else ():
             check_output(Path(self.save_all or "", name), self.inputs())
         if self.pairwise and "pairwise" not in names:
-            note("There is no pairwise model of these data: it takes 2 to 512 columns of bits.")
+            note("The pairwise model is left out: it takes 2 to 512 columns of bits.")
         settings = self.pick("folds", "pairwise", "delta", "sweeps", "seed", "threads")
         settings |= self._held_out(reader, table, units)
         with blaming(self.data), progress_bar("Fitting") as progress:

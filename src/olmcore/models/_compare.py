@@ -13,7 +13,6 @@ from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.threads import Progress
 from olmcore._numerics import Array
-from olmcore.ising._model import MAX_MODEL_SPINS
 from olmcore.ising._pairwise.sample import n_samples, row_weights
 from olmcore.models._cells import row_names
 from olmcore.models._comparison import ComparedModel, ModelComparison
@@ -27,6 +26,8 @@ from olmcore.rbm._model.columns import column_names
 HIDDEN = (8, 32)
 # A model ties with the best while it is at most this many errors behind.
 _TIE = 2.0
+# Beyond, the pairwise fit would take far longer than all the others.
+_MAX_PAIRWISE_COLUMNS = 512
 
 
 class _Trial(NamedTuple):
@@ -78,7 +79,7 @@ def compare_models(
     folds : int, optional
         Hold out each of this many parts in turn.
     pairwise : bool
-        Whether to fit the pairwise model, which exists for 2 to 512 columns of bits.
+        Whether to fit the pairwise model, which takes 2 to 512 columns of bits.
     units : {"auto", "binary", "potts"}
         Whether cells are bits or letters. "auto" takes 0 and 1, or -1 and +1, as bits.
     weights, held_out_weights : array_like, optional
@@ -181,7 +182,7 @@ def model_names(
     hidden: Sequence[int], pairwise: bool, n_columns: int = 2, has_letters: bool = False
 ) -> list[str]:
     """Return the models that exist for a table, in the order of a comparison."""
-    has_pairs = pairwise and not has_letters and 2 <= n_columns <= MAX_MODEL_SPINS
+    has_pairs = pairwise and not has_letters and 2 <= n_columns <= _MAX_PAIRWISE_COLUMNS
     return ["independent", *["pairwise"] * has_pairs, *(f"rbm{n}" for n in sorted(set(hidden)))]
 
 

@@ -123,7 +123,7 @@ class ModelComparison(Result):
     def model(self, name: str) -> RBM | IsingModel:
         """Return the model called `name`, as fitted to the training rows, or after folds to all.
 
-        Independent units are an Ising model without couplings. For letters, or past 512 columns,
+        Independent units are an Ising model without couplings. For letters, or past 2,048 columns,
         they are an RBM without weights.
         """
         law, source, *_ = self._fitted(name)

@@ -227,7 +227,7 @@ def _levels(
     law: IsingLaw | RBMLaw, cells: Cells | None, exact: bool | None, effort: Effort
 ) -> Levels:
     if isinstance(law, IsingLaw):
-        return ising_levels(law, exact, effort)
+        return ising_levels(law, None if cells is None else cells.codes, exact, effort)
     model, used = law.parameters, ~law.coins
     used[0] |= not used.any()
     rest = RBMParameters(

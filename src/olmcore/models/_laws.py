@@ -86,8 +86,8 @@ class IsingLaw:
         return _bits(data, names, self.columns, self.model.n_spins)
 
     def log_z(self, effort: Effort, rows: Cells | None = None) -> LogZEstimate:
-        """Return ln Z of the model written for spins of +-1."""
-        return _ising_log_z(*self.in_spins(), effort)
+        """Return ln Z of the model written for spins of +-1. Modes are also sought from `rows`."""
+        return _ising_log_z(*self.in_spins(), effort, rows)
 
     def weigh(self, cells: Cells, effort: Effort) -> Weights:
         """Return the weight of each row."""
@@ -290,7 +290,9 @@ def _rbm_log_z(
     )
 
 
-def _ising_log_z(couplings: Array, fields: Array, effort: Effort) -> LogZEstimate:
+def _ising_log_z(
+    couplings: Array, fields: Array, effort: Effort, rows: Cells | None = None
+) -> LogZEstimate:
     linked = couplings.any(axis=0)
     alone = float(np.logaddexp(fields[~linked], -fields[~linked]).sum())
     couplings, fields = couplings[linked][:, linked], fields[linked]
@@ -299,17 +301,17 @@ def _ising_log_z(couplings: Array, fields: Array, effort: Effort) -> LogZEstimat
             Enumeration(len(fields), effort.threads)(couplings, fields).log_z if len(fields) else 0
         )
         return LogZEstimate.known(alone + rest)
-    found = measure_near_unit_coupling(IsingModel(couplings, fields), effort)
+    starts = None if rows is None else rows.codes[:, linked]
+    found = measure_near_unit_coupling(IsingModel(couplings, fields), starts, effort)
     log_z, error = found.log_z(1)
     if found.max_coupling >= 1:
         return LogZEstimate.known(alone + log_z, error)
-    # The states that the runs missed could only add to Z.
-    low = alone + log_z - 2 * error
-    return LogZEstimate(alone + log_z, error, 0.0, found.sweeps, False, found.reason, low, math.inf)
+    return LogZEstimate(math.nan, math.nan, 0.0, found.sweeps, False, found.reason)
 
 
 def measure_near_unit_coupling(
     model: IsingModel,
+    rows: NDArray[np.uint8] | None,
     effort: Effort,
     reach: float = 1.0,
     estimate: bool = False,
@@ -319,13 +321,14 @@ def measure_near_unit_coupling(
     n, (seed, threads, sweeps, progress) = model.n_spins, effort
     # Between these sizes a model would be enumerated, which can take many minutes.
     method: Method = "estimate" if estimate or _QUICK_SPINS < n <= MAX_EXACT_SPINS else "auto"
-    first = min(2**29 // n**2, 2**13)
+    first = min(max(2**29 // n**2, 2**9), 2**13)
     for limit in (sweeps,) if sweeps else (first, 8 * first):
         found = measure_machine(
             model,
             delta,
             at=1,
             method=method,
+            data=rows,
             sweeps=limit,
             seed=seed,
             threads=threads,

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError
+from olmcore._montecarlo.jackknife import balanced_halves, halves_error
 from olmcore._montecarlo.weights import resample
 from olmcore._native.seeds import stream
 from olmcore._numerics import Array
@@ -75,12 +76,12 @@ class Levels:
 
 def standard_error(values: Array) -> Array:
     """Return the error of the first row of `values`, whose other rows come from halves."""
-    return np.asarray(
-        np.sqrt(((values[1:] - values[0]) ** 2).sum(axis=0) / max(len(values) - 1, 1))
-    )
+    return halves_error(values[0], values[1:] if len(values) > 1 else values)
 
 
-def ising_levels(law: IsingLaw, exact: bool | None, effort: Effort) -> Levels:
+def ising_levels(
+    law: IsingLaw, rows: NDArray[np.uint8] | None, exact: bool | None, effort: Effort
+) -> Levels:
     """Solve the model, or estimate its levels by replica exchange."""
     n = law.model.n_spins
     if exact or (exact is None and n <= 28):
@@ -89,7 +90,7 @@ def ising_levels(law: IsingLaw, exact: bool | None, effort: Effort) -> Levels:
         )
         spectra, coldest, limit = [solved], math.inf, ""
     else:
-        found = measure_near_unit_coupling(law.model, effort, 1.25, estimate=exact is False)
+        found = measure_near_unit_coupling(law.model, rows, effort, 1.25, estimate=exact is False)
         spectra, coldest, limit = [found.spectrum, *found._halves], found.max_coupling, found.reason
     log_z = np.logaddexp.reduce(spectra[0].log_degeneracy - spectra[0].energy)
     whole, *halves = (States(each.energy + log_z, each.log_degeneracy) for each in spectra)
@@ -194,9 +195,9 @@ def _counted(stages: Sequence[Stage], checks: Sequence[Stage], log_z: float) -> 
 
 def _pooled(log_counts: Array) -> Array:
     """Return ln of the mean W of all populations, and then of 15 balanced halves of them."""
-    from scipy.linalg import hadamard
-
-    chosen, top = hadamard(_POPULATIONS) > 0, np.nan_to_num(log_counts.max(axis=0), neginf=0)
+    every = range(_POPULATIONS)
+    chosen = np.array([np.isin(every, half) for half in (every, *balanced_halves(_POPULATIONS))])
+    top = np.nan_to_num(log_counts.max(axis=0), neginf=0)
     means = np.einsum("hp,pl->hl", chosen / chosen.sum(axis=1)[:, None], np.exp(log_counts - top))
     with np.errstate(divide="ignore"):
         return np.asarray(np.log(means) + top)

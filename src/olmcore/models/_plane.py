@@ -81,7 +81,7 @@ def place_of(fit: Fitted, train: Data, delta: float, effort: Effort) -> Place:
         if isinstance(fit.source, PairwiseFit) and fit.source.curve.spectrum.delta == delta:
             curve = fit.source.curve
         else:
-            curve = measure_near_unit_coupling(law.model, effort, delta=delta)
+            curve = measure_near_unit_coupling(law.model, train.cells.codes, effort, delta=delta)
         at, error = curve.at, curve.at_error
         assert at is not None
         values = at.resolution, error.resolution, at.relevance, error.relevance
