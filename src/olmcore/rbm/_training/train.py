@@ -24,7 +24,7 @@ from olmcore.rbm._training.checkpoint import Checkpoint, Entry, Restart, resumin
 from olmcore.rbm._training.contrastive import train_contrastively
 from olmcore.rbm._training.curve import MOMENTS, Scorer
 from olmcore.rbm._training.epochs import Epochs, as_weights
-from olmcore.rbm._training.exact import train_exactly
+from olmcore.rbm._training.exact import Ascent, train_exactly
 from olmcore.rbm._training.matrix import Matrix
 from olmcore.rbm._training.reward import RewardedAscent, as_rewarded
 from olmcore.rbm._training.sample import Sample
@@ -251,7 +251,8 @@ class Training:
         rows = replace(rows.take(kept), weights=weights)
         task = Task(sample, rows, settings, self.seed, self.threads, store, clock)
         if _is_exact(settings, self.table.layer.shape):
-            stage, used, choice = train_exactly(task, RewardedAscent)
+            ascent = RewardedAscent if settings.is_rewarded else Ascent
+            stage, used, choice = train_exactly(task, ascent)
             checked = self._checked(store, stage.now.matrix, clock)
             checked, price = as_rewarded(checked, task, stage.now.matrix)
             choice += price
