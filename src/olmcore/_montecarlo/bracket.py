@@ -15,6 +15,9 @@ from olmcore._montecarlo.weights import Array, effective_size, weigh_strata
 MIN_EFFECTIVE_SHARE = 0.5
 """The weights' own spread is a fair error bar only while no few of them dominate."""
 
+# One stratum may fall a little short of that, as long as all together do not.
+_EVEN_STRATUM = 0.35
+
 
 @dataclass(frozen=True)
 class Bracket:
@@ -39,7 +42,7 @@ class Bracket:
         # Reverse chains cannot know that some forward ones end elsewhere.
         reverse_log_z = math.log(max(inside.mean(), 1 / len(forward))) - inverse
         size, own = effective_size(counted), forward[inside >= inside.max() / 2]
-        is_even = bool(size >= MIN_EFFECTIVE_SHARE * max(inside.sum(), len(forward) / 4))
+        is_even = bool(size >= _EVEN_STRATUM * max(inside.sum(), len(forward) / 4))
         spread = float(own.std())
         if is_even:
             # A few chains of no weight would widen it, and with it every test for a missed mode.

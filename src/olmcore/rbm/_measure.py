@@ -217,7 +217,8 @@ def _from_draws(
 ) -> RBMSpectrum:
     """Estimate the spectrum from draws and ln Z."""
     energies = log_z.log_z - draws.log_weights
-    found = [summarise(energies, draws.groups, width, log_z.error) for width in deltas]
+    # H[E] jumps as a likely state changes bins, so it allows for twice the usual miss of ln Z.
+    found = [summarise(energies, draws.groups, width, 2 * log_z.error) for width in deltas]
     found = [
         replace(
             each,

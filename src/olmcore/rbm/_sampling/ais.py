@@ -173,7 +173,7 @@ def _plans(
     parts = np.array(
         [share * each.error for share, each in zip(tally.shares, tally.brackets, strict=True)]
     )
-    is_imprecise = tally.error > 0.9 * budget.tolerance
+    is_imprecise = tally.fair_error > 0.9 * budget.tolerance
     is_imprecise |= effective_size(tally.log_weights) < MIN_EFFECTIVE_SHARE * budget.chains
     loose = _loose_shares(tally)
     is_loose = loose > tally.slack / (1 + np.count_nonzero(loose))
@@ -283,7 +283,7 @@ def _judge(
     loose = float(shares.sum()) + left_out
     gaps = np.array([each.gap for each in tally.brackets]) * (shares > tally.slack)
     gap = max(float(gaps.max()), float(stranded.max()) - log_z)
-    error = math.hypot(tally.error, _ROUNDING * (1 + abs(log_z)))
+    error = math.hypot(tally.fair_error, _ROUNDING * (1 + abs(log_z)))
     faults = []
     if is_short := floor > log_z + 4 * math.hypot(error, min(loose, tally.slack)):
         faults.append(f"annealing missed a mode (ln Z is at least {floor:.3f})")

@@ -129,9 +129,7 @@ def continue_chains(annealed: Annealed, n_samples: int, budget: Budget) -> Draws
             bias = abs(float(np.average(true, weights=np.exp(full)) - mean))
             # A mode that was left out may be narrow, and so have an energy near 0.
             bias += annealed.left_out * max(tally.log_z - mean, 0) / 2
-            # A state may be as heavy as the heaviest chain, and yet be reached by none.
-            heaviest = math.exp(tally.log_weights.max() - tally.log_z) / len(chains)
-            unseen = min(max(heaviest, 1 / budget.chains) + annealed.left_out, 0.1)
+            unseen = min(max(tally.heaviest, 1 / budget.chains) + annealed.left_out, 0.1)
             moved, doubt = groups.shares - 1 / groups.count, _MISSED if annealed.missed else ""
             return Draws(packed, states.shape[1], true, groups, moved, bias, doubt, unseen)
         earlier_error, independent_error = error, groups.error(groups.weights * (true - mean))

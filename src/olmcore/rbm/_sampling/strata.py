@@ -129,6 +129,16 @@ class Tally:
         )
 
     @property
+    def heaviest(self) -> float:
+        """The share of the heaviest chain. One more like it may well have been missed."""
+        return math.exp(self.log_weights.max() - self.log_z) / len(self.ends)
+
+    @property
+    def fair_error(self) -> float:
+        """The error with one more heavy chain, since skewed weights show too little spread."""
+        return math.hypot(self.error, min(self.heaviest, self.error))
+
+    @property
     def negligible(self) -> float:
         """ln of the weight below which a mode needs no stratum: a two-hundredth of the error."""
         return self.log_z + math.log(np.clip(self.error, 0.002, 0.02) / 200)
