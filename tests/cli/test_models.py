@@ -82,19 +82,16 @@ def test_a_file_of_couplings_is_a_model(olmcore):
     assert found["log_likelihood"] == pytest.approx(1 - np.log(4 * np.cosh(1)))
 
 
-def test_an_unconverged_ln_z_gives_a_range_and_no_file(olmcore, tmp_path):
+def test_what_has_not_converged_gives_no_number_and_no_file(olmcore, tmp_path):
     rng = np.random.default_rng(0)
-    weights = rng.normal(0, 2, (120, 120))
-    RBM.from_parameters(RBMParameters(weights, -weights.sum(1) / 2, -weights.sum(0) / 2)).save(
-        "m.npz"
-    )
-    np.save("rows.npy", rng.integers(2, size=(150, 120)))
+    np.savez("m.npz", couplings=np.triu(rng.choice([-1, 1], (150, 150)), 1))
+    np.save("rows.npy", rng.integers(2, size=(200, 150)))
     found = olmcore.json("score m.npz rows.npy --sweeps 256 -o rows.csv")
     assert (found["converged"], found["log_likelihood"]) == (False, None)
-    assert found["log_likelihood_lower"] < found["log_likelihood_upper"]
     assert not (tmp_path / "rows.csv").exists()
     found = olmcore.json("heat m.npz --sweeps 256 --plot heat.png")
-    assert (found["converged"], found["specific_heat"], found["peak"]) == (False, None, None)
+    assert (found["converged"], found["specific_heat"]) == (False, None)
+    assert min(point["temperature"] for point in found["curve"]) >= found["min_temperature"] > 1
 
 
 def test_a_slip_among_bits_is_not_taken_for_a_category(olmcore, bits):

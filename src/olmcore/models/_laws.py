@@ -6,7 +6,7 @@ smaller model of the same family, so one piece of code finds both.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -306,7 +306,7 @@ def _ising_log_z(
     log_z, error = found.log_z(1)
     if found.max_coupling >= 1:
         return LogZEstimate.known(alone + log_z, error)
-    return LogZEstimate(math.nan, math.nan, 0.0, found.sweeps, False, found.reason)
+    return replace(LogZEstimate.known(math.nan), converged=False, reason=found.reason)
 
 
 def measure_near_unit_coupling(
