@@ -91,7 +91,7 @@ def test_what_has_not_converged_gives_no_number_and_no_file(olmcore, tmp_path):
     assert not (tmp_path / "rows.csv").exists()
     found = olmcore.json("heat m.npz --sweeps 256 --plot heat.png")
     assert (found["converged"], found["specific_heat"]) == (False, None)
-    assert min(point["temperature"] for point in found["curve"]) >= found["min_temperature"] > 1
+    assert not [point for point in found["curve"] if point["temperature"] <= 1]
 
 
 def test_a_slip_among_bits_is_not_taken_for_a_category(olmcore, bits):

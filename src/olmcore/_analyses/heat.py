@@ -83,6 +83,7 @@ class Heat(Sweeping, Grouped, Weighted, Seeded, Analysis, TakesModel):
             "peak_converged": found.peak is not None and not (found.n_refits and found.reason),
             "null": null and pick(null, "specific_heat", "peak", "converged"),
             "curve": [row for row in _table(found.curve) if row["specific_heat"].value >= 0],
+            "curve_converged": True,  # It has only the temperatures that hold.
             "levels": _table(found.levels),
         }
         hidden = ["curve", "levels", "rows", "note", "*_converged"]

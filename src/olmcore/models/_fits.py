@@ -89,7 +89,7 @@ def fit_independent(data: Data, effort: Effort) -> Fitted:
     return Fitted(IsingLaw(IsingModel(np.zeros((len(bias),) * 2), bias / 2), data.columns))
 
 
-def fit_pairs(data: Data, effort: Effort, penalties: Mapping[str, float] | None = None) -> Fitted:
+def fit_pairs(data: Data, effort: Effort, penalties: Mapping[str, Any] | None = None) -> Fitted:
     """Fit the pairwise model, with the `l2` and `l2_fields` that it needs unless they are given."""
     (codes, missing), n = data.cells, data.cells.codes.shape[1]
     least, rng = 1 / n_samples(data.weights), stream(effort.seed, "filling")

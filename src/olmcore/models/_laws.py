@@ -146,7 +146,7 @@ class RBMLaw:
         if missing is not None and model.alphabet and missing.shape[1] == model.n_visible:
             # A column with no known cell has no value of its own to stand in.
             filled, places = np.array(filled, object), np.arange(model.n_visible)[order]
-            for site in np.flatnonzero(missing.all(axis=0)[order]):
+            for site in np.flatnonzero(missing[:, order].all(axis=0)):
                 filled[:, places[site]] = model.alphabet[site][0]
         codes = np.asarray(match_visible(model, filled, names, self.columns))
         return Cells(codes, np.zeros(codes.shape, bool) if missing is None else missing[:, order])
@@ -221,8 +221,10 @@ class DeepLaw:
 
     def log_z(self, effort: Effort, rows: Cells | None = None) -> LogZEstimate:
         """Return ln Z of the top RBM, which is that of the network."""
-        states = None if rows is None else rows.codes
-        for machine in self.machines[:-1] if states is not None else ():
+        if rows is None:
+            return _rbm_log_z(self.machines[-1], None, effort)
+        states = rows.codes
+        for machine in self.machines[:-1]:
             states = (hidden_probabilities(machine, states) > 0.5).astype(np.uint8)
         return _rbm_log_z(self.machines[-1], states, effort)
 
