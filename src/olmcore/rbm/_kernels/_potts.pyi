@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore.rbm._training.checkpoint import TrainingState
-from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.settings import Schedule
 
 def descend(
     path: int,
@@ -11,5 +11,5 @@ def descend(
     order: NDArray[np.int64],
     rates: NDArray[np.float64],
     batch_size: int,
-    settings: TrainingSettings,
+    settings: Schedule,
 ) -> None: ...

@@ -69,8 +69,8 @@ class ChainState:
     def matrix(self) -> Matrix:
         """The parameters."""
         weights = self.weights.reshape(len(self.weights), -1)
-        rows = [[weights, self.hidden_bias[:, None]], [self.visible_bias.ravel(), np.float32(0)]]
-        return np.block(rows).T
+        last = np.append(self.visible_bias, np.float32(0))
+        return np.vstack([np.column_stack([weights, self.hidden_bias]), last]).T
 
 
 def descend(
