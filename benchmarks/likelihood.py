@@ -129,10 +129,10 @@ def race(name: str, data: Bits, n_hidden: int, most_epochs: int) -> Row:
 
 def right_machine(large: bool) -> Iterator[Row]:
     """Yield the time to a right machine, on clustered data and on digits."""
-    yield race("five clusters", clusters(), 8, 128 if large else 16)
-    yield race("zeros and ones", zeros_and_ones(), 12, 64 if large else 8)
+    yield race("five clusters", clusters(), 8, 256 if large else 32)
+    yield race("zeros and ones", zeros_and_ones(), 12, 128 if large else 32)
     if large:
-        yield race("reduced MNIST", reduced_mnist(), 16, 16)
+        yield race("reduced MNIST", reduced_mnist(), 16, 64)
 
 
 PARTS = gradient, right_machine
