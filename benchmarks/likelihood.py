@@ -2,6 +2,7 @@
 
 import itertools
 import time
+import warnings
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neural_network import BernoulliRBM
 
+from olmcore import OlmcoreWarning
 from olmcore.data import locate, read_idx
 from olmcore.rbm import RBM, RBMParameters
 from olmcore.rbm._training.matrix import VisibleLayer
@@ -67,14 +69,16 @@ def numpy_gradient(matrix: Floats, rows: Floats, low_bits: int = 8) -> Floats:
         weighted = states * np.exp(np.maximum(log_weights - top, -40))[:, None]
         sums += weighted.sum(axis=0)
         sums[:-1] -= np.reciprocal(odds, out=odds).T @ weighted
-    activity = 1 / (1 + np.exp(rows @ -matrix[:, :-1]))
+    with np.errstate(over="ignore"):
+        activity = 1 / (1 + np.exp(rows @ -matrix[:, :-1]))
     seen = rows.T @ np.column_stack([activity, rows[:, -1]])
     return seen / len(rows) - sums / sums[-1, -1]
 
 
 def gradient_row(name: str, data: Bits, n_hidden: int) -> Row:
-    """Time the gradient at a briefly trained machine, beside the peer, which must agree."""
-    model = RBM(n_hidden, method="exact", epochs=30).fit(data).parameters_
+    """Time the gradient in the middle of training, beside the peer, which must agree."""
+    with warnings.catch_warnings(action="ignore", category=OlmcoreWarning):
+        model = RBM(n_hidden, method="exact", epochs=30).fit(data).parameters_
     layer = VisibleLayer.of(model)
     matrix, packed, shares = layer.matrix(model), layer.packed(data), np.ones(len(data)) / len(data)
 
