@@ -98,6 +98,24 @@ def test_a_table_sorted_by_class_is_not_harmed(layout):
         assert len(set(labels[split.train])) == 6
 
 
+@pytest.mark.parametrize(
+    ("n_states", "width", "noise"), [(100, 10, 0), (25, 10, 0), (100, 5, 0), (60, 30, 0.05)]
+)
+def test_a_state_that_switches_slowly_gives_blocks(n_states, width, noise):
+    runs = np.arange(n_states).repeat(20)
+    for seed in range(3):
+        rows = arrange_rows(patterns(np.random.default_rng(seed), runs, width, noise))
+        assert rows.kind == "blocks" and rows.classes is None
+        split = rows.split(0.2, seed=seed)
+        assert np.isin(runs[split.held_out], runs[split.train]).mean() < 0.3
+
+
+def test_an_alphabet_of_classes_is_sorted_and_so_are_more_if_a_column_names_them():
+    rng, few, many = np.random.default_rng(0), np.arange(26).repeat(30), np.arange(50).repeat(16)
+    for table in (patterns(rng, few), np.c_[many, patterns(rng, many, 60)]):
+        assert "sorted by class" in arrange_rows(table).description
+
+
 def test_unrelated_tables_with_a_few_steps_each_are_not_classes():
     rng = np.random.default_rng(0)
     one, two = (patterns(rng, np.arange(2).repeat(sizes)) for sizes in ([300, 700], [600, 400]))

@@ -1,7 +1,8 @@
 """Tell a table that is sorted by class from a series in time.
 
 Neighbours are alike in both. But a sorted table changes in a few sharp steps, in all its parts at
-once, and never comes back to a class. Inside a class its rows are independent.
+once, and never comes back to a class. Inside a class its rows are independent. Many such steps look
+the same as a state that switches slowly, and blocks are the safe reading of both.
 """
 
 import math
@@ -17,7 +18,7 @@ from olmcore._montecarlo.dependence import (
     Index,
     Series,
     dependence_of,
-    principal_axes,
+    principal_components,
     standardised,
 )
 
@@ -27,6 +28,8 @@ _SEPARATION = 1.0
 # If rows drift inside the classes too, it takes this much.
 _WIDE_SEPARATION = 12.0
 _MAX_LEVELS, _FEW_CLASSES, _MEMORIES_IN_A_CLASS = 32, 16, 15
+# The most classes that are recognised without a column that names them: enough for an alphabet.
+_MAX_UNNAMED = 32
 
 
 def is_sorted(series: Series) -> bool:
@@ -107,16 +110,19 @@ def _candidates(values: NDArray[Any], owners: Index) -> Iterator[Index | None]:
     yield _named_classes(values)
     if not (scaled := standardised(values)).size:
         return
-    axes = principal_axes(scaled, _AXES).astype(np.float64)
+    axes = principal_components(scaled, _AXES).astype(np.float64)
     # Differences of neighbours show the spread inside the classes, wherever those begin.
     steps = np.diff(axes, axis=0)
     spread, turn = np.linalg.eigh(steps.T @ steps / (2 * len(steps)))
     points = axes @ (turn / np.sqrt(spread.clip(min=1e-3)))
     log_rows, width = math.log(len(points)), points.shape[1]
     bound = 1.5 * (width + 2 * math.sqrt(width * log_rows) + 2 * log_rows)
+    # Rows that mostly repeat the last are a state that is held, and no draws from a class.
+    is_held = (values[1:] == values[:-1]).all(axis=1).mean() > 0.5
+    most = _FEW_CLASSES if is_held else _MAX_UNNAMED
     for share in (0, 0.25):
         starts = _segment(points, bound, share)
-        if starts is not None and _are_classes(points, starts, bound):
+        if starts is not None and len(starts) < most and _are_classes(points, starts, bound):
             yield starts if _all_move(values, owners, starts) else None
 
 

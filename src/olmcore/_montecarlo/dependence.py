@@ -95,7 +95,7 @@ def dependence_of(values: NDArray[Any], run: int = 1) -> Dependence:
     n_rows, width = scaled.shape
     if n_rows < FEWEST_ROWS or not width:
         return Dependence()
-    axes = principal_axes(scaled, _AXES) if width > 1 else scaled[:, :0]
+    axes = principal_components(scaled, _AXES) if width > 1 else scaled[:, :0]
     size = standardised(np.einsum("ij,ij->i", scaled, scaled)[:, None])
     summaries = np.hstack([axes, _slowest(scaled), size]).T.astype(np.float32, order="C")
     correlation, variance = _autocorrelation(summaries)
@@ -181,7 +181,7 @@ def standardised(values: NDArray[Any]) -> NDArray[np.float32]:
     return scaled
 
 
-def principal_axes(scaled: NDArray[np.float32], count: int) -> NDArray[np.float32]:
+def principal_components(scaled: NDArray[np.float32], count: int) -> NDArray[np.float32]:
     """Return about the first principal components, with variance 1. The order of rows is unused."""
     basis = np.random.default_rng(0).standard_normal((scaled.shape[1], count), np.float32)
     for _ in range(2):
