@@ -35,6 +35,19 @@ def test_names_stay_text_in_the_table_the_files_and_the_plot(olmcore, bits):
     assert "random subsets" in Path("out.svg").read_text()
 
 
+def test_the_list_of_subsets_leaves_out_what_has_not_converged(olmcore):
+    rows = np.random.default_rng(0).integers([2, 3, 9, 20, 30], size=(300, 5))
+    np.save("letters.npy", rows)
+    olmcore.run("select letters.npy --all-subsets all.csv")
+    every = pd.read_csv("all.csv", dtype={"columns": str})
+    kept = (rows[:, np.array(text.split(), int) - 1] for text in every["columns"])
+    once = np.array([(np.unique(x, axis=0, return_counts=True)[1] == 1).sum() for x in kept])
+    assert 0 < (once >= 270).sum() < len(every)
+    for name in ("resolution", "relevance"):
+        assert every[name].isna().tolist() == (once >= 270).tolist()
+    assert every["mapping_entropy"].isna().all()
+
+
 def test_counts_and_unique(olmcore, bits):
     rows, counts = np.unique(bits, axis=0, return_counts=True)
     np.save("counted.npy", np.c_[rows, counts])

@@ -66,6 +66,9 @@ def test_the_kernel_agrees_with_its_twin(cpu_path, letters, most):
             assert values(scores)[i] == pytest.approx(
                 twin(rows, scores.columns[i], counts), abs=1e-8
             )
+            states = np.unique(rows[:, scores.columns[i]], axis=0, return_inverse=True)[1]
+            once = (np.bincount(states, counts) == 1).sum()
+            assert scores.singleton_share[i] == once / counts.sum()
 
 
 def test_deep_subsets_have_more_groups_than_a_byte_counts(cpu_path):

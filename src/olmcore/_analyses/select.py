@@ -108,7 +108,9 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
         maximum=MAX_REPLICATES,
     )
     all_subsets: Path | None = writes(
-        "Also write every subset of --size, or of any size without it, as .csv.", ".csv"
+        "Also write every subset of --size, or of any size without it, as .csv. An entropy that "
+        "too few repeats leave unknown is empty.",
+        ".csv",
     )
 
     def run(self) -> Report:
@@ -195,6 +197,10 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
         with atomic_write(path) as file, progress_bar("Writing every subset") as progress:
             file.write(f"size,columns,names,{','.join(ENTROPIES)}\n".encode())
             for subsets, values in list_subsets(table, sizes, self.threads, progress):
+                cells = (values[:, :3] / nats_per(self.unit)).astype(object)
+                cells[values[:, 3] >= SINGLETON_SHARE] = None
+                if table.singleton_share >= SINGLETON_SHARE:
+                    cells[:, ENTROPIES.index("mapping_entropy")] = None
                 text = io.StringIO()
                 csv.writer(text, lineterminator="\n").writerows(
                     (
@@ -203,11 +209,7 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
                         protect(" ".join([names[column] for column in columns])),
                         *row,
                     )
-                    for columns, row in zip(
-                        subsets.tolist(),
-                        (values / nats_per(self.unit)).tolist(),
-                        strict=True,
-                    )
+                    for columns, row in zip(subsets.tolist(), cells.tolist(), strict=True)
                 )
                 file.write(text.getvalue().encode("utf-8", "backslashreplace"))
 

@@ -193,6 +193,9 @@ class SubsetScores(Result):
         A row for each subset, counted from 0.
     resolution, relevance, mapping_entropy : ndarray
         In nats.
+    singleton_share : ndarray
+        The share of the samples whose state was seen once. From 0.9, the entropies mostly reflect
+        the sample's size.
 
     Examples
     --------
@@ -205,6 +208,7 @@ class SubsetScores(Result):
     resolution: NDArray[np.float64]
     relevance: NDArray[np.float64]
     mapping_entropy: NDArray[np.float64]
+    singleton_share: NDArray[np.float64]
 
     def __repr__(self) -> str:
         return "SubsetScores({:,} subsets of {} columns)".format(*self.columns.shape)

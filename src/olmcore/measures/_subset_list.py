@@ -45,7 +45,7 @@ def score_subsets(
     Returns
     -------
     SubsetScores
-        The columns and the three entropies of each subset.
+        The columns, the three entropies and the share of singletons of each subset.
 
     Examples
     --------
@@ -62,13 +62,13 @@ def score_subsets(
 def list_subsets(
     table: PackedTable, sizes: Sequence[int], threads: int | None, progress: Progress | None
 ) -> Iterator[tuple[Columns, NDArray[np.float64]]]:
-    """Yield batches of all subsets of these sizes, with H[s], H[k] and the mapping entropy."""
+    """Yield batches of all subsets of these sizes, with the numbers of `SubsetScores`."""
     table = table.widened()
     total, done = refuse_long_list(table, sizes), 0
     threads = affordable_threads(table, resolve_threads(threads))
     for size in sizes:
         for columns, sums in every_subset(table, size, threads, with_mapping=True, in_order=True):
-            yield columns, entropies(table, sums)
+            yield columns, np.column_stack([entropies(table, sums), sums[:, 3] / table.n_samples])
             done += len(columns)
             if progress:
                 progress(done, total)

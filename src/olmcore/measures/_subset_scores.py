@@ -20,10 +20,10 @@ Sums = NDArray[np.int64]
 Columns = NDArray[np.int32]
 
 # Each criterion is best where this combination of the sums is least.
-COSTS: dict[str, tuple[int, int, int]] = {
-    "relevance": (0, 1, 0),
-    "tradeoff": (1, 1, 0),
-    "mapping-entropy": (0, 0, -1),
+COSTS: dict[str, tuple[int, int, int, int]] = {
+    "relevance": (0, 1, 0, 0),
+    "tradeoff": (1, 1, 0, 0),
+    "mapping-entropy": (0, 0, -1, 0),
 }
 
 # Work is counted in steps, of which a core takes about 10^9 a second. The counts come from the
@@ -45,7 +45,7 @@ class SubsetScorer:
 
     def extend(self, parents: Columns, ranges: Columns) -> Sums:
         """Return the sums of each parent with each column of its range, from start to stop."""
-        sums = np.empty(((ranges[:, 1] - ranges[:, 0]).sum(), 3), np.int64)
+        sums = np.empty(((ranges[:, 1] - ranges[:, 0]).sum(), 4), np.int64)
         self._kernel.score(parents, ranges, self._with_mapping, sums)
         return sums
 
@@ -63,7 +63,8 @@ class SubsetScorer:
 def entropies(table: PackedTable, sums: Sums) -> NDArray[np.float64]:
     """Return H[s], H[k] and the mapping entropy in nats, as a row for each row of `sums`."""
     log_n = math.log(table.n_samples)
-    values = np.array([log_n, log_n, log_n - table.entropy]) - sums / table.scale / table.n_samples
+    means = sums[:, :3] / table.scale / table.n_samples
+    values = np.array([log_n, log_n, log_n - table.entropy]) - means
     # What is left of an exact zero is the rounding of the logarithms.
     return np.where(values > 4 / table.scale + 1e-14, values, 0.0)
 

@@ -61,6 +61,7 @@ APART void write_sums(subset_job *job, const subset_tally *tally, const subset_t
         *slot = 0;
     }
     sums[0] = of_states, sums[1] = of_frequencies, sums[2] = job->with_excess ? tally->excess : 0;
+    sums[3] = tally->small[1];
 }
 
 #endif

@@ -51,8 +51,8 @@ typedef struct {
     int with_excess;
 
     /* For each parent, a row of `depth` columns, add each column of its range in turn, and write
-     * three sums over the states s, which were seen k times and hold Omega distinct rows:
-     * sum_s k ln k, sum_k k m_k ln(k m_k), and the excess, sum_s k ln(k / Omega). */
+     * four sums over the states s, which were seen k times and hold Omega distinct rows:
+     * sum_s k ln k, sum_k k m_k ln(k m_k), the excess sum_s k ln(k / Omega), and m_1. */
     size_t n_parents, depth;
     const int32_t *parents, *ranges;
     int64_t *sums;

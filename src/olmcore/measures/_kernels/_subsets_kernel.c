@@ -218,7 +218,7 @@ void OLM_KERNEL(olm_score_subsets)(subset_job *job) {
             for (int c = 0; c < n; c++) begin_tally(job->tallies + c, &level->alone);
             if (field->kind == SUBSET_NUMBER) tally_numbers(job, level, *field);
             else tally_word(job, level, field, n);
-            for (int c = 0; c < n; c++, sums += 3) write_sums(job, job->tallies + c, &level->alone, sums);
+            for (int c = 0; c < n; c++, sums += 4) write_sums(job, job->tallies + c, &level->alone, sums);
             field += n;
         }
     }
