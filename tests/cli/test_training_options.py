@@ -21,8 +21,8 @@ def test_the_command_trains_as_python_does(olmcore, bits):
     frame.assign(seen=counts)[:200].to_csv("a.csv", index=False)
     frame.assign(seen=counts).iloc[200:, ::-1].to_csv("b.csv", index=False)
     result = olmcore.json(
-        "rbm train a.csv --hidden 3 --method pcd --epochs 10 --centred --chains 7 --l2 0.01 --probabilities "
-        "--weights seen --held-out b.csv --plot curve.png -o m.npz"
+        "rbm train a.csv --hidden 3 --method pcd --epochs 10 --centred --chains 7 --l2 0.01 "
+        "--probabilities --weights seen --held-out b.csv --plot curve.png -o m.npz"
     )
     machine = RBM(3, method="pcd", epochs=10, centred=True, chains=7, l2=0.01)
     machine.fit(frame[:200], sample_weight=counts[:200])

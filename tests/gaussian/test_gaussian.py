@@ -3,7 +3,13 @@ import pytest
 from scipy import stats
 
 from olmcore import InputError, OlmcoreWarning
-from olmcore.gaussian import GaussianMachine, exact_relevance, fit, sampled_relevance, train
+from olmcore.gaussian import (
+    GaussianMachine,
+    exact_relevance,
+    fit,
+    fit_trajectory,
+    sampled_relevance,
+)
 from olmcore.gaussian._fit import objective
 from olmcore.gaussian._moments import Moments
 from olmcore.gaussian._relevance import spacing_entropy
@@ -73,7 +79,7 @@ def test_the_closed_form_keeps_the_mean_and_the_largest_variances_above_one(data
 
 @pytest.mark.parametrize(("n_hidden", "rate"), [(2, 0.05), (5, 0.05), (2, 1e9)])
 def test_gradient_ascent_climbs_to_the_closed_form(data, n_hidden, rate):
-    trajectory, best = train(data, n_hidden, learning_rate=rate), fit(data, n_hidden)
+    trajectory, best = fit_trajectory(data, n_hidden, learning_rate=rate), fit(data, n_hidden)
     assert (trajectory.steps[0], trajectory.steps[-1]) == (0, 2000)
     likelihoods = [machine.log_likelihood(data) for machine in trajectory.snapshots]
     assert np.diff(likelihoods).min() > -1e-9
@@ -84,7 +90,7 @@ def test_gradient_ascent_climbs_to_the_closed_form(data, n_hidden, rate):
 
 def test_a_short_ascent_and_data_too_small_to_learn_are_flagged(data):
     with pytest.warns(OlmcoreWarning, match="below its maximum"):
-        train(data, 2, steps=3)
+        fit_trajectory(data, 2, steps=3)
     with pytest.warns(OlmcoreWarning, match="Scale the data up"):
         assert fit(data / 10, 2).information == 0
 
@@ -113,7 +119,7 @@ def test_the_relevance_is_the_corrected_formula_for_any_weights(n, reference):
         (lambda: fit(np.ma.masked_equal([[1, 2]], 2), 1), "masked"),
         (lambda: fit([[0], [1e200]], 1), "total variance"),
         (lambda: fit(np.zeros((2, 10_001)), 1), "transposed"),
-        (lambda: train([[0], [9]], 0), "n_hidden must be at least 1"),
+        (lambda: fit_trajectory([[0], [9]], 0), "n_hidden must be at least 1"),
         (lambda: GaussianMachine([[0.8], [0.8]], [0, 0]), "below 1"),
         (lambda: GaussianMachine([[0.1, 0.1]], [0, 0]), "visible x hidden"),
         (lambda: random_machine(3, 2).log_likelihood([[1, 2]]), "3 visible units"),

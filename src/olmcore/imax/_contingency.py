@@ -20,6 +20,12 @@ def table_information(table: NDArray[Any]) -> float:
     return max(0.0, float(shares @ pointwise))
 
 
+def information_error(counts: NDArray[np.intp]) -> float:
+    """Return the standard error of `table_information` of independent rows, by the delta method."""
+    shares, pointwise = _occupied_cells(counts)
+    return float(np.sqrt(shares @ (pointwise - shares @ pointwise) ** 2 / counts.sum()))
+
+
 def pointwise_information(first: Labels, second: Labels, n_classes: int) -> NDArray[np.float64]:
     """Return each row's ln(p / (r c)), whose mean is the information of their table."""
     table = count_pairs(first, second, n_classes)

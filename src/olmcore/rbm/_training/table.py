@@ -68,7 +68,7 @@ class TrainingTable:
         """Check `data` for binary or Potts `units`. Without an `alphabet`, it is learnt."""
         missing = None
         if is_masked(data) and np.ndim(data) == 2:
-            masked = np.ma.asarray(data)
+            masked: Any = np.ma.asarray(data)
             missing, cells = np.ma.getmaskarray(masked), masked.data
             if (empty := missing.all(axis=0)).any():
                 raise InputError(f"Every cell of column {empty.argmax() + 1} is missing. Drop it.")
