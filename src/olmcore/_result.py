@@ -88,7 +88,7 @@ class Result:
             kind = getter.__annotations__["return"] if getter else declared and declared.type
             for part in (kind, *get_args(kind)):
                 if get_origin(part) is Annotated:
-                    return get_args(part)[1]  # type: ignore[no-any-return]
+                    return get_args(part)[1]
         return None
 
     def _attributes(self, *names: str) -> dict[str, Any]:

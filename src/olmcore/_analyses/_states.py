@@ -80,7 +80,7 @@ def match_rows(
         raise InputError(f"--labels and {path} list their rows in different orders. Sort both.")
     cells = labels.values[kept]
     missing = reader.settings.get("missing")
-    if labels.gaps is None or not (gaps := labels.gaps[kept].any(axis=1)).any():
+    if labels.gaps is None or not (gaps := labels.gaps[kept].sum(axis=1) > 0).any():
         return cells, slice(None)
     if missing == "keep":
         return np.where(gaps[:, None], "", cells.astype(object)), slice(None)

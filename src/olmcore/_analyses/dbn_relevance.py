@@ -49,7 +49,8 @@ class RelevanceOfDBN(Replicated, Counted, Grouped, Analysis, ReadsActivities):
         values = repeat_rows(self.data, table.values, counts)
         with blaming(self.data):
             rows = as_activities_of(values, table.names, network.columns_, network.n_features_in_)
-        settings = self.pick("sampled", "seed", "threads") | {"groups": spelt_out(arranged)}
+        settings = self.pick("sampled", "seed", "threads")
+        settings["groups"] = spelt_out(arranged)
         with progress_bar("Measuring") as progress:
             curve = network.relevance(
                 rows, n_null=self.null, n_subsamples=self.subsamples, progress=progress, **settings

@@ -85,7 +85,7 @@ class GenerateFromRBM(Generates, Analysis, ReadsBits):
         if not (made.converged or self.start):
             note("To begin the chains on data instead, give --start.")
         moments = None if rows is None else _compare(trajectory, made, rows, self.threads)
-        about = {
+        about: dict[str, object] = {
             "model": self.model,
             "units": "potts" if parameters.is_potts else "binary",
             "seed": self.seed,

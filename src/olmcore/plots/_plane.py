@@ -49,7 +49,7 @@ def draw_run(
     """
     x, y = np.asarray(x, float), np.asarray(y, float)
     ax.plot(x, y, "-" if joined else " ", color=colour, linewidth=0.9)
-    if errors is not None and np.any(errors):
+    if errors is not None and np.asarray(errors).any():
         dx, dy = np.nan_to_num(np.asarray(errors, float))
         ax.errorbar(x, y, dy, dx, "none", ecolor=colour, elinewidth=0.7)
     if times is None:

@@ -160,8 +160,9 @@ def _faults_of_reward(training: Mapping[str, Any], *sizes: int) -> Iterator[tupl
         from olmcore.rbm._training.settings import TrainingSettings
 
         for settings, n_hidden in itertools.product(combinations(training), sizes):
+            settings["identity"] = None
             try:
-                TrainingSettings(n_hidden, **settings | {"identity": None})
+                TrainingSettings(n_hidden, **settings)
             except InputError as error:
                 yield keys[0], str(error)
 

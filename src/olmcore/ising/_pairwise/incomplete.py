@@ -84,7 +84,7 @@ def fit_incomplete(
 
     options = {"gtol": _MATCHED, "ftol": 0.0, "maxiter": 2000, "maxcor": 30}
     start = np.zeros(terms.size) if start is None else start
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)  # type: ignore[call-overload]
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
     left = float(np.abs(found.jac).max())
     return found.x, f"The fit stalled with a moment off by {left:.2g}." * (left > 100 * _MATCHED)
 

@@ -65,7 +65,7 @@ def require_enumerable(parameters: RBMParameters, remedy: str) -> None:
 
 def without_idle_units(parameters: RBMParameters) -> tuple[RBMParameters, NDArray[np.bool_]]:
     """Return the model without the hidden units that have no weights, and which those are."""
-    is_idle = ~parameters.weights.reshape(parameters.n_hidden, -1).any(axis=1)
+    is_idle = np.count_nonzero(parameters.weights.reshape(parameters.n_hidden, -1), axis=1) == 0
     is_idle[0] &= not is_idle.all()
     if not is_idle.any():
         return parameters, is_idle

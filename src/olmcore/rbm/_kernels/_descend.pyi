@@ -1,12 +1,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore.rbm._training.checkpoint import TrainingState
+from olmcore.rbm._training.contrastive import ChainState
 from olmcore.rbm._training.settings import Schedule
 
 def descend(
     path: int,
-    state: TrainingState,
+    state: ChainState,
     data: NDArray[np.uint8] | NDArray[np.float32],
     order: NDArray[np.int64],
     rates: NDArray[np.float64],
