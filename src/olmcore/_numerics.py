@@ -39,3 +39,19 @@ def distinct_rows(rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     examples = np.empty(numbers.max(initial=-1) + 1, np.intp)
     examples[numbers] = np.arange(len(rows))
     return rows[examples], numbers
+
+
+def principal_axes(
+    centred: NDArray[np.float32], count: int, rng: np.random.Generator
+) -> tuple[NDArray[np.floating[Any]], NDArray[np.floating[Any]]]:
+    """Return the largest variances of the rows, and their axes as columns."""
+    if centred.shape[1] <= 2 * count:
+        basis, along = np.eye(centred.shape[1], dtype=np.float32), centred
+    else:
+        # Subspace iteration from random directions.
+        along = rng.standard_normal((len(centred), count + 10), np.float32)
+        for _ in range(2):
+            basis = np.linalg.qr(centred.T @ along)[0]
+            along = centred @ basis
+    variances, turns = np.linalg.eigh(along.T @ along / len(along))
+    return variances[::-1][:count].clip(min=0), basis @ turns[:, ::-1][:, :count]

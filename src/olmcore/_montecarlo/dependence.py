@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._numerics import principal_axes
 
 Array = NDArray[np.float64]
 Index = NDArray[np.intp]
@@ -182,14 +183,10 @@ def standardised(values: NDArray[Any]) -> NDArray[np.float32]:
 
 
 def principal_components(scaled: NDArray[np.float32], count: int) -> NDArray[np.float32]:
-    """Return about the first principal components, with variance 1. The order of rows is unused."""
-    basis = np.random.default_rng(0).standard_normal((scaled.shape[1], count), np.float32)
-    for _ in range(2):
-        basis = np.linalg.qr(scaled.T @ (scaled @ basis))[0]
-    scores = (scaled @ basis).astype(np.float64)
-    variances, turn = np.linalg.eigh(scores.T @ scores / len(scores))
-    kept = variances > 1e-5 * variances[-1]
-    return np.asarray(scores @ (turn[:, kept] / np.sqrt(variances[kept])), np.float32)
+    """Return about the first principal components, with variance 1."""
+    variances, axes = principal_axes(scaled, count, np.random.default_rng(0))
+    kept = variances > 1e-5 * variances[0]
+    return np.asarray(scaled @ (axes[:, kept] / np.sqrt(variances[kept])), np.float32)
 
 
 def _informative_columns(table: Table) -> Index:

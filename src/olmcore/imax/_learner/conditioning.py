@@ -66,7 +66,7 @@ def condition(view: View, name: str, standardize: bool) -> Conditioned:
         centred /= np.sqrt(spreads)
         scales, spreads = scales * np.sqrt(spreads), np.ones_like(spreads)
 
-    variances, axes = _principal_axes(centred)
+    variances, axes = _spanning_axes(centred)
     ridge = max(_ledoit_wolf_ridge(centred, variances), _ridge_for_rows(variances, len(view)))
     gains = 1 / (1 + variances / ridge) if ridge else 1 / variances
     # The variance of a field that is fitted to noise, which favours the broad axes, becomes 1.
@@ -87,7 +87,7 @@ def tile(rows: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.ascontiguousarray(padded.reshape(-1, TILE, rows.shape[1]).transpose(0, 2, 1))
 
 
-def _principal_axes(centred: View) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _spanning_axes(centred: View) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return the variances and unit axes that span the rows, from the smaller Gram matrix."""
     n_rows, width = centred.shape
     wide = width > n_rows

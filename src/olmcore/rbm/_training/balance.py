@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._montecarlo.weights import effective_size
+from olmcore._numerics import principal_axes
 from olmcore.rbm._training.matrix import Matrix, VisibleLayer
-from olmcore.rbm._training.metric import principal_axes
 from olmcore.rbm._training.moments import Array, normalise
 from olmcore.rbm._training.sample import Sample
 

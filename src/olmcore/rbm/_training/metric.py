@@ -12,27 +12,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._numerics import principal_axes
 from olmcore.rbm._training.matrix import Matrix
 
 _MOST_AXES = 128
 # Added to every variance. A bit's is at most 0.25.
 _DAMPING = 0.05
-
-
-def principal_axes(
-    centred: NDArray[np.float32], count: int, rng: np.random.Generator
-) -> tuple[Matrix, Matrix]:
-    """Return the largest variances of the rows, and their axes as columns."""
-    if centred.shape[1] <= 2 * count:
-        basis, along = np.eye(centred.shape[1], dtype=np.float32), centred
-    else:
-        # Subspace iteration from random directions.
-        along = rng.standard_normal((len(centred), count + 10), np.float32)
-        for _ in range(2):
-            basis = np.linalg.qr(centred.T @ along)[0]
-            along = centred @ basis
-    variances, turns = np.linalg.eigh(along.T @ along / len(along))
-    return variances[::-1][:count].clip(min=0), basis @ turns[:, ::-1][:, :count]
 
 
 @dataclass(frozen=True)
