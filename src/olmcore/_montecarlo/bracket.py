@@ -24,6 +24,7 @@ class Bracket:
     """The forward estimate of one stratum's ln Z, and the `upper` end that reverse chains allow.
 
     `spread` is that of the guesses, and `gap` how far beyond chance the reverse ones are higher.
+    `size` is the number of equal chains that the forward ones are worth.
     """
 
     log_z: float
@@ -32,6 +33,7 @@ class Bracket:
     spread: float
     gap: float
     is_even: bool
+    size: float
 
     @classmethod
     def of(cls, forward: Array, log_membership: Array, reverse: Array) -> Self:
@@ -50,7 +52,7 @@ class Bracket:
         gap = reverse_log_z - log_z
         is_beyond_chance = gap > 3.5 * math.hypot(error, reverse_error) + spread
         upper = max(log_z + 2 * error, reverse_log_z + 2 * reverse_error)
-        return cls(log_z, error, upper, spread, gap * is_beyond_chance, is_even)
+        return cls(log_z, error, upper, spread, gap * is_beyond_chance, is_even, size)
 
     @property
     def highest(self) -> float:

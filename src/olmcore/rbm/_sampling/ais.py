@@ -29,7 +29,10 @@ _GROWTH = 8
 _SHORT_RUN = 1024
 _MOST_ROUNDS = 16
 _MOST_WIDE = 4
-_MIN_CHAINS = 16
+# A first run with this spread of ln w shows that sweeps would lose modes on the way. Flips then
+# take over, unless so many units make them slow.
+_VERY_ROUGH, _QUICK_TO_FLIP = 2.5, 256
+_MIN_CHAINS, _ENOUGH_CHAINS, _ENOUGH_IN_A_STRATUM = 16, 100, 40
 # Single-precision fields limit the accuracy even when all the weights agree.
 _ROUNDING = 2e-7
 # A forward estimate is x nats too high with a chance of at most e^-x, on any path.
@@ -40,14 +43,15 @@ _BEYOND_LUCK = 7
 class Annealed:
     """An estimate, and the runs behind it. `missed` says if anything points to a lost mode.
 
-    `left_out` is the share of Z in modes that were found, but are too light to have strata.
+    `left_out` has a row for each mode that was found, but is too light to have a stratum: its share
+    of Z, and the mean energy of its states.
     """
 
     estimate: LogZEstimate
     tally: Tally
     context: Context
     missed: bool
-    left_out: float
+    left_out: Array
 
     @property
     def machine(self) -> Machine:
@@ -134,7 +138,9 @@ def anneal(
     times = path.first_times(min(_FIRST_STEPS, budget.max_steps))
     tally = Tally([Stratum.run(Law(means), [], path, times, budget.chains, context)])
     tally, stranded = scouts.check(tally)
-    result = _judge(tally, stranded, scouts.left_out, floor, budget, context)
+    result = _judge(tally, stranded, scouts, floor, budget, context)
+    if tally.leading.spread > _VERY_ROUGH and parameters.n_hidden <= _QUICK_TO_FLIP:
+        machine.use_flips()
 
     for _ in range(_MOST_ROUNDS):
         if not (plans := _plans(tally, stranded, result.estimate.converged, budget)):
@@ -151,7 +157,7 @@ def anneal(
         try:
             if share < 1 and all(plans[k][0] < 1.5 * tally.strata[k].steps for k in plans):
                 raise OutOfTimeError
-            tally, stranded = scouts.check(_run_again(result, plans, scouts))
+            tally, stranded = scouts.check(_run_again(result, plans, scouts, budget.max_steps))
         except OutOfTimeError:
             if result.estimate.converged:
                 return result
@@ -159,7 +165,7 @@ def anneal(
             return replace(result, estimate=replace(result.estimate, reason=reason))
         finally:
             clock.may_interrupt = False
-        result = _judge(tally, stranded, scouts.left_out, floor, budget, context)
+        result = _judge(tally, stranded, scouts, floor, budget, context)
     return result
 
 
@@ -173,10 +179,10 @@ def _plans(
     parts = np.array(
         [share * each.error for share, each in zip(tally.shares, tally.brackets, strict=True)]
     )
-    is_imprecise = tally.fair_error > 0.9 * budget.tolerance
-    is_imprecise |= effective_size(tally.log_weights) < MIN_EFFECTIVE_SHARE * budget.chains
+    is_imprecise = tally.fair_error > (0.7 if tally.is_dear else 0.9) * budget.tolerance
+    is_imprecise |= effective_size(tally.log_weights) < _size_needed(tally, budget)
     loose = _loose_shares(tally)
-    is_loose = loose > tally.slack / (1 + np.count_nonzero(loose))
+    is_loose = loose > tally.slack / (1 + np.count_nonzero(loose)) ** (0.5 if tally.is_dear else 1)
     is_wanting = is_loose | (is_imprecise & (parts > 0.3 * parts.max()))
     if not is_wanting.any() and not (tally.is_smooth and stranded.max() > -math.inf):
         is_wanting = parts >= parts.max()
@@ -197,7 +203,7 @@ def _plans(
         if is_lost or (in_doubt and not (n_chains > 2 * had and bracket.is_even)):
             excess = bracket.spread**2 / allowed
             steps = _next_steps(done, excess, budget.max_steps)
-            if loose[k] > 0.1 and bracket.spread > 1:
+            if is_loose[k] and (tally.is_dear or loose[k] > 0.1) and bracket.spread > 1:
                 steps = max(steps, tally.steps // 2)
             if steps >= done + stratum.path.effort or is_short:
                 plans[k] = steps, n_chains
@@ -206,10 +212,18 @@ def _plans(
     return plans
 
 
+def _size_needed(tally: Tally, budget: Budget) -> float:
+    """Return the effective size from which the weights' own spread is a fair error bar."""
+    return min(MIN_EFFECTIVE_SHARE * budget.chains, _ENOUGH_CHAINS if tally.is_dear else math.inf)
+
+
 def _loose_shares(tally: Tally) -> Array:
-    """Return the greatest share of Z of each stratum whose own error is no guide, and else 0."""
-    uppers = [each.upper if each.gap or not each.is_even else -math.inf for each in tally.brackets]
-    return np.exp(np.minimum(np.array(uppers) - tally.log_z, 50))
+    """Return the share of Z in doubt in each stratum whose own error is no guide, and else 0."""
+    uppers = np.exp(np.minimum([each.upper - tally.log_z for each in tally.brackets], 50))
+    enough = _ENOUGH_IN_A_STRATUM if tally.is_dear else math.inf
+    is_loose = [bool(b.gap) or not (b.is_even or b.size >= enough) for b in tally.brackets]
+    # An upper end lies two errors above.
+    return np.asarray(((uppers - tally.shares) / 2 if tally.is_dear else uppers) * is_loose)
 
 
 def _next_steps(done: int, excess: float, max_steps: int) -> int:
@@ -221,7 +235,9 @@ def _next_steps(done: int, excess: float, max_steps: int) -> int:
     return max_steps if 1.5 * steps > max_steps else steps
 
 
-def _run_again(last: Annealed, plans: dict[int, tuple[int, int]], scouts: Scouts) -> Tally:
+def _run_again(
+    last: Annealed, plans: dict[int, tuple[int, int]], scouts: Scouts, max_steps: int
+) -> Tally:
     """Run strata with laws, and if they are rough with paths, that their last chains suggest."""
     tally, context, machine = last.tally, last.context, last.machine
     strata = list(tally.strata)
@@ -234,13 +250,8 @@ def _run_again(last: Annealed, plans: dict[int, tuple[int, int]], scouts: Scouts
         others = [each.law for each in strata if each is not old]
         is_wide, is_rough = old.law.floor == -math.inf, bracket.spread > 1 and steps > old.steps
         is_heavy = tally.shares[k] > 0.05
-        if (
-            is_wide
-            and is_heavy
-            and is_rough
-            and isinstance(old.path, ByFlips)
-            and _may_split(strata)
-        ):
+        may_split = isinstance(old.path, ByFlips) and _may_split(strata)
+        if is_wide and is_heavy and is_rough and may_split:
             sides = halves(copies, context.rng)
             if 0.05 < sides.mean() < 0.95:
                 laws = [Law(smoothed_means(copies[side])) for side in (sides, ~sides)]
@@ -257,8 +268,9 @@ def _run_again(last: Annealed, plans: dict[int, tuple[int, int]], scouts: Scouts
         means = smoothed_means(copies[GROUPS:])
         law = Law(means) if is_wide else Law(means, floor_of(means, copies[:GROUPS]))
         path = old.path
-        if np.exp(tally.inside[k]).mean() < 0.7 or (is_rough and not is_wide):
-            path = path_from(machine, means, steps)
+        should_flip = machine.stuck is not None and not isinstance(path, ByFlips)
+        if np.exp(tally.inside[k]).mean() < 0.7 or (is_rough and (should_flip or not is_wide)):
+            path = path_from(machine, means, max_steps)
         elif is_rough or (last.missed and steps > old.steps):
             path = better_path(path, means, steps, context)
         times = old.times_for(steps) if type(path) is type(old.path) else path.first_times(steps)
@@ -274,13 +286,13 @@ def _may_split(strata: list[Stratum]) -> bool:
 
 
 def _judge(
-    tally: Tally, stranded: Array, left_out: float, floor: float, budget: Budget, context: Context
+    tally: Tally, stranded: Array, scouts: Scouts, floor: float, budget: Budget, context: Context
 ) -> Annealed:
     """Return the estimate, with every reason not to trust it."""
     log_z, n_chains, size = tally.log_z, len(tally.ends), effective_size(tally.log_weights)
     shares = _loose_shares(tally)
-    left_out = math.exp(min(left_out - log_z, 50))
-    loose = float(shares.sum()) + left_out
+    left_out = math.exp(min(scouts.left_out - log_z, 50))
+    loose = math.hypot(*shares, left_out) if tally.is_dear else float(shares.sum()) + left_out
     gaps = np.array([each.gap for each in tally.brackets]) * (shares > tally.slack)
     gap = max(float(gaps.max()), float(stranded.max()) - log_z)
     error = math.hypot(tally.fair_error, _ROUNDING * (1 + abs(log_z)))
@@ -289,9 +301,9 @@ def _judge(
         faults.append(f"annealing missed a mode (ln Z is at least {floor:.3f})")
     if gap:
         faults.append(f"reverse annealing comes out {gap:.2g} nats higher")
-    if size < MIN_EFFECTIVE_SHARE * budget.chains:
+    if size < _size_needed(tally, budget):
         faults.append(f"only {size:.0f} of {n_chains} chains carry weight")
-    elif shares.sum() > tally.slack:
+    elif shares.sum() > (2 * budget.tolerance if tally.is_dear else tally.slack):
         faults.append(f"modes that may hold {min(loose, 1):.2%} of Z are not yet weighed")
     if budget.chains < _MIN_CHAINS:
         faults.append(f"under {_MIN_CHAINS} chains cannot show their own error")
@@ -315,4 +327,4 @@ def _judge(
         reason += " Nothing points to a missed mode, so a larger budget should narrow the bracket."
     lower = min(max(lower, floor), log_z)
     estimate = LogZEstimate(log_z, error, size, steps, not faults, reason, lower, upper, n_chains)
-    return Annealed(estimate, tally, context, missed, left_out)
+    return Annealed(estimate, tally, context, missed, scouts.light_modes(log_z))

@@ -26,7 +26,7 @@ from olmcore.rbm._sampling.strata import GROUPS
 MAX_SAMPLES = 1_000_000
 
 _GROUPS = 256
-_MAX_BATCHES = 8
+_MAX_BATCHES, _USUAL_SWEEPS = 8, 2048
 _LEAST_GAIN = 0.9
 # Errors that rest on fewer chains than this share are not to be trusted.
 _MIN_EFFECTIVE_SHARE = 0.25
@@ -93,17 +93,18 @@ def even_groups(n_rows: int, n_chains: int) -> Groups:
 
 def continue_chains(annealed: Annealed, n_samples: int, budget: Budget) -> Draws:
     """Record at least `n_samples` states, and more or further apart until their mean energy is
-    within the tolerance or the chains have made `max_steps` sweeps."""
+    within the tolerance or that has taken half as long as annealing did."""
     machine, tally, context = annealed.machine, annealed.tally, annealed.context
     chains = machine.chains(tally.ends, context)
     # The weights lead to the rounded model, on which the chains go on.
     weights = tally.log_weights - machine.excess(tally.ends, context.threads)
-    power = _affordable_power(weights, budget.chains)
+    power = 1.0 if annealed.estimate.converged else _affordable_power(weights, budget.chains)
     # A group holds its share of every stratum, so the groups differ only by chance.
     labels = np.arange(len(chains)) % (GROUPS if len(tally.strata) > 1 else len(chains))
     n_records = max(-(-n_samples // budget.chains), 2)
     batches: list[tuple[NDArray[np.uint8], Array, Array]] = []
-    spacing, left, earlier_error = 4, budget.max_steps, math.inf
+    spacing, earlier_error = 4, math.inf
+    left = min(budget.max_steps, max(tally.steps // 2, _USUAL_SWEEPS))
     while True:
         spacing = max(min(spacing, left // n_records), 1)
         context.clock.expect(len(chains) * n_records * spacing)
@@ -127,9 +128,9 @@ def continue_chains(annealed: Annealed, n_samples: int, budget: Budget) -> Draws
         is_stuck = error > _LEAST_GAIN * earlier_error and spacing >= tally.steps / 16
         if error <= budget.tolerance or is_full or is_stuck or left < n_records * spacing:
             bias = abs(float(np.average(true, weights=np.exp(full)) - mean))
-            # A mode that was left out may be narrow, and so have an energy near 0.
-            bias += annealed.left_out * max(tally.log_z - mean, 0) / 2
-            unseen = min(max(tally.heaviest, 1 / budget.chains) + annealed.left_out, 0.1)
+            shares, energies = annealed.left_out.T
+            bias += abs(float((shares * (energies - tally.log_z + mean)).sum())) / 2
+            unseen = min(max(tally.heaviest, 1 / budget.chains) + float(shares.sum()), 0.1)
             moved, doubt = groups.shares - 1 / groups.count, _MISSED if annealed.missed else ""
             return Draws(packed, states.shape[1], true, groups, moved, bias, doubt, unseen)
         earlier_error, independent_error = error, groups.error(groups.weights * (true - mean))

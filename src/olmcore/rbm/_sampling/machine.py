@@ -27,6 +27,7 @@ class Machine:
         self.layers: Layers = self.rungs.layers
         self.rounded, self.matrix = self.rungs.model(-1), self.layers.matrix(parameters)
         self.stuck: Flips | None = None
+        self._slowest = np.empty(0, np.int64)
 
     @cached_property
     def is_fixed(self) -> NDArray[np.bool_]:
@@ -62,7 +63,12 @@ class Machine:
         is_freed = by_flips > np.maximum(_FLIP_RATE, _FLIP_GAIN * by_sweeps)
         activity = swept.mean(axis=(0, 1))
         is_frozen = by_sweeps < _FROZEN * activity * (1 - activity)
+        gains = is_frozen + by_flips / (by_sweeps + _FLIP_RATE)
+        units = np.argsort(-gains, kind="stable")[:_MOST_STUCK]
+        self._slowest = units[(is_frozen | (by_flips > 3 * by_sweeps))[units]]
         if is_freed.any() or len(np.unique(swept[-1][:, is_frozen], axis=0)) > _FEW_BASINS:
-            gains = np.where(is_frozen, 1, 0) + by_flips / (by_sweeps + _FLIP_RATE)
-            units = np.argsort(-gains, kind="stable")[:_MOST_STUCK]
-            self.stuck = Flips(self.rounded, units[(is_frozen | (by_flips > 3 * by_sweeps))[units]])
+            self.use_flips()
+
+    def use_flips(self) -> None:
+        """Flip the slowest units of all chains from now on, and take paths by flips."""
+        self.stuck = Flips(self.rounded, self._slowest)

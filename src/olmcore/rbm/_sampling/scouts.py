@@ -77,7 +77,7 @@ class Scouts:
         self._wanderers = found.states[context.rng.choice(len(found.states), _WANDERERS)]
         self._wandering = range(0)
         self._lost = -math.inf
-        self._waiting: dict[int, float] = {}
+        self._waiting: dict[int, _Trial] = {}
         self._send_wave(np.ones(len(found.states), bool))
 
     def __len__(self) -> int:
@@ -86,7 +86,19 @@ class Scouts:
     @property
     def left_out(self) -> float:
         """ln of the most that the missed modes without a stratum can weigh."""
-        return float(np.logaddexp.reduce([self._lost, *self._waiting.values()]))
+        return float(
+            np.logaddexp.reduce([self._lost, *(each.missing for each in self._waiting.values())])
+        )
+
+    def light_modes(self, log_z: float) -> Array:
+        """Return the share of Z and the mean energy of each missed mode without a stratum."""
+        # Those that were dropped may be narrow, and so have an energy near 0.
+        rows, layer = [(self._lost, log_z)], self.machine.layers.hidden
+        for trial in self._waiting.values():
+            hidden = layer.decode(trial.stratum.ends[:, layer.place])
+            rows.append((trial.missing, log_weights(self.machine.parameters, hidden, 1).mean()))
+        masses, heights = np.array(rows).T - log_z
+        return np.column_stack([np.exp(masses.clip(max=0)), -heights])
 
     def check(self, tally: Tally) -> tuple[Tally, Array]:
         """Add strata until no scout finds a new mode.
@@ -114,6 +126,8 @@ class Scouts:
             )
             if born:
                 tally = self._pruned(Tally([*tally.strata, *born]))
+                if tally.is_dear:
+                    continue
                 is_wide = np.array([law.floor == -math.inf for law in tally.laws])
                 self._send_wave(
                     is_wide[log_membership(tally.laws, self._found.states).argmax(axis=1)]
@@ -189,7 +203,7 @@ class Scouts:
         self._weigh(
             tally,
             fresh if tally.is_smooth else fresh[:_EARLY_TRIALS],
-            missed if tally.is_smooth else [],
+            missed if tally.is_smooth and self.machine.stuck is None else [],
         )
         known = [*(law.means for law in tally.laws), *self._dropped]
         trials, light = {}, []
@@ -197,7 +211,7 @@ class Scouts:
             stratum = self._weighed[number]
             if stratum is not None and not _is_among(stratum.law, known):
                 known.append(stratum.law.means)
-                trial = self._judged(stratum, tally)
+                trial = (self._judged if number in missed else _Trial.of)(stratum, tally)
                 self._weighed[number] = trial.stratum
                 if trial.bracket.highest > tally.negligible:
                     trials[number] = trial
@@ -225,7 +239,7 @@ class Scouts:
             )
             sums = np.logaddexp.accumulate([trials[n].missing for n in lightest])
             n_left = int(np.searchsorted(sums, tally.log_z + math.log(tally.slack / 2)))
-            self._waiting = {n: trials[n].missing for n in lightest[:n_left]}
+            self._waiting = {n: trials[n] for n in lightest[:n_left]}
             wanted += lightest[n_left:][::-1]
         room = min(_MOST_BIRTHS, _MOST_STRATA - len(tally.laws))
         born = [trials[number] for number in wanted[:room]]

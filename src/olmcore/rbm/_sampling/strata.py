@@ -29,6 +29,8 @@ GROUPS = 32
 LUCKY = 3
 """ln of the weight, over the mean, from which a chain has reached its state only by luck."""
 
+# In weights: a second or two.
+_DEAR_WORK = 1 << 37
 _SEGMENTS = 32
 _REVERSE_CHAINS = 48
 
@@ -141,12 +143,19 @@ class Tally:
     @property
     def negligible(self) -> float:
         """ln of the weight below which a mode needs no stratum: a two-hundredth of the error."""
-        return self.log_z + math.log(np.clip(self.error, 0.002, 0.02) / 200)
+        return self.log_z + math.log(
+            np.clip(self.error, 0.002, 0.1 if self.is_dear else 0.02) / 200
+        )
 
     @property
     def slack(self) -> float:
         """The share of Z that may be left unweighed. It is added to the error."""
-        return float(np.clip(self.error / 4, 2e-4, 0.05))
+        return float(np.clip(self.error / (1 if self.is_dear else 4), 2e-4, 0.1))
+
+    @property
+    def is_dear(self) -> bool:
+        """Whether the runs take so long that no more precision should be sought than was asked."""
+        return self.steps * len(self.ends) * self.strata[0].path.machine.rungs.cost > _DEAR_WORK
 
     @property
     def leading(self) -> Bracket:
