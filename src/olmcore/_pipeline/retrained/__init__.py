@@ -1,0 +1,1 @@
+"""Steps that put RBMs of the default training beside those of CD and PCD."""
