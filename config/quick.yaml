@@ -93,3 +93,18 @@ imax_breaking:
 imax:
   alphas: [5, 12, 24, 50]
   precision: 1
+
+principle:
+  hidden: 5
+  resolutions: [2, 2.8]
+  rewards: [4]
+  rows: [100, 2500]
+  held_out: 1000
+  seeds: 2
+  optimal_hidden: [7]
+  optimal_rows: 2500
+
+retrained:
+  hidden: [8]
+  snapshots: 8
+  watched: 10
