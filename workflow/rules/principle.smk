@@ -5,120 +5,110 @@ PRINCIPLE = config["principle"]
 LABELLED_DIGITS = {"images": locate("mnist_train_images"), "labels": locate("mnist_train_labels")}
 # The default run, and the target principle_large.
 PRINCIPLE_SCALES = {"principle": PRINCIPLE, "principle_large": PRINCIPLE | PRINCIPLE["large"]}
+PRINCIPLE_ROWS = RESULTS / "runs/{scale}/{features}.csv"
+PRINCIPLE_TABLES = {key: table(f"{{scale}}_{key}") for key in ("machines", "optimal", "levels")}
 
 
-def principle_seconds(scale):
-    machines = scale["seeds"] * len(scale["resolutions"]) * (len(scale["rewards"]) + 3)
-    return machines * (0.2 + 2e-4 * 2 ** scale["hidden"])
+wildcard_constraints:
+    scale="|".join(PRINCIPLE_SCALES),
 
 
-for name, scale in PRINCIPLE_SCALES.items():
-    rows = RESULTS / f"runs/{name}/{{features}}.csv"
-    tables = {key: table(f"{name}_{key}") for key in ("machines", "optimal", "levels")}
-    optimal_seconds = sum(5 + 2e-3 * 2**n for n in scale["optimal_hidden"])
+def of_scale(key):
+    return lambda wildcards: PRINCIPLE_SCALES[wildcards.scale][key]
 
-    rule:
-        name:
-            f"{name}_machines"
-        input:
-            **reads(**LABELLED_DIGITS),
-        output:
-            rows=rows,
-        log:
-            LOGS / f"{name}_machines/{{features}}.log",
-        priority: round(principle_seconds(scale))
-        resources:
-            **needs(megabytes=300, seconds=principle_seconds(scale)),
-        params:
-            **step(
-                "principle.machines",
-                seed=SEED,
-                threshold=config["mnist"]["threshold"],
-                delta=0.5,
-                **{
-                    key: scale[key]
-                    for key in ("hidden", "resolutions", "rewards", "rows", "held_out", "seeds")
-                },
-            ),
-        shell:
-            RUN_STEP
 
-    rule:
-        name:
-            f"{name}_table"
-        input:
-            **reads(rows=expand(rows, features=["digits", "flat", "tree"])),
-        output:
-            table=tables["machines"],
-        log:
-            LOGS / f"{name}_table.log",
-        priority: FIRST
-        localrule: True
-        resources:
-            **needs(),
-        params:
-            **step("principle.table"),
-        shell:
-            RUN_STEP
+def principle_seconds(wildcards):
+    scale = PRINCIPLE_SCALES[wildcards.scale]
+    machines = scale["seeds"] * len(scale["resolutions"]) * (len(scale["rewards"]) + 2)
+    return round(machines * (0.3 + 5e-4 * 2 ** scale["hidden"]))
 
-    rule:
-        name:
-            f"{name}_optimal"
-        input:
-            **reads(**LABELLED_DIGITS),
-        output:
-            optimal=tables["optimal"],
-            levels=tables["levels"],
-        log:
-            LOGS / f"{name}_optimal.log",
-        priority: round(optimal_seconds)
-        resources:
-            **needs(megabytes=300, seconds=optimal_seconds),
-        params:
-            **step(
-                "principle.optimal",
-                seed=SEED,
-                threshold=config["mnist"]["threshold"],
-                hidden=scale["optimal_hidden"],
-                rows=scale["optimal_rows"],
-                reward=max(scale["rewards"]),
-            ),
-        shell:
-            RUN_STEP
 
-    rule:
-        name:
-            f"draw_relevance_{name}"
-        input:
-            **reads(machines=tables["machines"]),
-        output:
-            **figure(f"relevance_{name}", "The principle"),
-        log:
-            LOGS / f"relevance_{name}.log",
-        localrule: True
-        resources:
-            **needs(),
-        params:
-            **step("principle.draw_relevance_principle", quick=QUICK),
-        shell:
-            RUN_STEP
+def optimal_seconds(wildcards):
+    return round(sum(5 + 2e-3 * 2**n for n in of_scale("optimal_hidden")(wildcards)))
 
-    rule:
-        name:
-            f"{name}_claims"
-        input:
-            **reads(**tables),
-        output:
-            claims=claims_file(name),
-        log:
-            LOGS / f"{name}_claims.log",
-        localrule: True
-        resources:
-            **needs(),
-        params:
-            **step("principle.claims", group=f"relevance.{name}"),
-        shell:
-            RUN_STEP
+
+rule principle_machines:
+    input:
+        **reads(**LABELLED_DIGITS),
+    output:
+        rows=PRINCIPLE_ROWS,
+    log:
+        LOGS / "principle_machines/{scale}/{features}.log",
+    priority: principle_seconds
+    resources:
+        **needs(megabytes=300, seconds=lambda wildcards, input: principle_seconds(wildcards)),
+    params:
+        **step(
+            "principle.machines",
+            seed=SEED,
+            threshold=config["mnist"]["threshold"],
+            delta=0.5,
+            hidden=of_scale("hidden"),
+            resolutions=of_scale("resolutions"),
+            rewards=of_scale("rewards"),
+            rows=of_scale("rows"),
+            held_out=of_scale("held_out"),
+            seeds=of_scale("seeds"),
+        ),
+    shell:
+        RUN_STEP
+
+
+rule principle_table:
+    input:
+        **reads(rows=expand(PRINCIPLE_ROWS, features=["digits", "flat", "tree"], allow_missing=True)),
+    output:
+        table=PRINCIPLE_TABLES["machines"],
+    log:
+        LOGS / "principle_table/{scale}.log",
+    priority: FIRST
+    localrule: True
+    resources:
+        **needs(),
+    params:
+        **step("principle.table"),
+    shell:
+        RUN_STEP
+
+
+rule principle_optimal:
+    input:
+        **reads(**LABELLED_DIGITS),
+    output:
+        optimal=PRINCIPLE_TABLES["optimal"],
+        levels=PRINCIPLE_TABLES["levels"],
+    log:
+        LOGS / "principle_optimal/{scale}.log",
+    priority: optimal_seconds
+    resources:
+        **needs(megabytes=300, seconds=lambda wildcards, input: optimal_seconds(wildcards)),
+    params:
+        **step(
+            "principle.optimal",
+            seed=SEED,
+            threshold=config["mnist"]["threshold"],
+            hidden=of_scale("optimal_hidden"),
+            rows=of_scale("optimal_rows"),
+            reward=lambda wildcards: max(of_scale("rewards")(wildcards)),
+        ),
+    shell:
+        RUN_STEP
+
+
+rule principle_claims:
+    input:
+        **reads(**PRINCIPLE_TABLES),
+    output:
+        claims=claims_file("{scale}"),
+    log:
+        LOGS / "principle_claims/{scale}.log",
+    localrule: True
+    resources:
+        **needs(),
+    params:
+        **step("principle.claims"),
+    shell:
+        RUN_STEP
 
 
 rule draw_relevance_optimal:
@@ -137,10 +127,25 @@ rule draw_relevance_optimal:
         RUN_STEP
 
 
+rule draw_relevance_principle:
+    input:
+        **reads(machines=table("principle_machines")),
+    output:
+        **figure("relevance_principle", "The principle"),
+    log:
+        LOGS / "relevance_principle.log",
+    localrule: True
+    resources:
+        **needs(),
+    params:
+        **step("principle.draw_relevance_principle", quick=QUICK),
+    shell:
+        RUN_STEP
+
+
 rule principle_large:
     input:
         optional_claims("principle_large"),
-        figure_files("relevance_principle_large"),
 
 
 register(

@@ -10,6 +10,12 @@ WATCHED_MODELS = {
     and (run.n_hidden, run.dataset) == (RETRAINED["watched"], "mnist")
     and run.training["method"] in ("cd", "pcd")
 }
+PAPERS_MACHINES = {"spectra": table("rbm_spectra"), "plane": table("rbm_plane")}
+
+
+# The default run, and the target retrained_large.
+wildcard_constraints:
+    sizes="retrained|retrained_large",
 
 
 def retrained_seconds(wildcards, input=None):
@@ -49,64 +55,78 @@ rule retrained_swings:
         RUN_STEP
 
 
-for name, sizes in {
-    "retrained": RETRAINED["hidden"],
-    "retrained_large": sorted({*RETRAINED["hidden"], *RETRAINED["large"]}),
-}.items():
-    tables = {"own": table(name), "spectra": table("rbm_spectra"), "plane": table("rbm_plane")}
-    swings = {"swings": table("retrained_swings")} if name == "retrained" else {}
+def retrained_rows(wildcards):
+    more = RETRAINED["large"] if wildcards.sizes == "retrained_large" else []
+    return expand(RETRAINED_ROWS, n=sorted({*RETRAINED["hidden"], *more}))
 
-    rule:
-        name:
-            f"{name}_table"
-        input:
-            **reads(rows=expand(RETRAINED_ROWS, n=sorted(sizes))),
-        output:
-            table=table(name),
-        log:
-            LOGS / f"{name}_table.log",
-        priority: FIRST
-        localrule: True
-        resources:
-            **needs(),
-        params:
-            **step("principle.table"),
-        shell:
-            RUN_STEP
 
-    rule:
-        name:
-            f"draw_relevance_{name}"
-        input:
-            **reads(**tables, **swings),
-        output:
-            **figure(f"relevance_{name}", "RBMs"),
-        log:
-            LOGS / f"relevance_{name}.log",
-        localrule: True
-        resources:
-            **needs(),
-        params:
-            **step("retrained.draw_relevance_retrained", quick=QUICK, delta=MAIN_DELTA),
-        shell:
-            RUN_STEP
+def swings_of(wildcards):
+    return [table("retrained_swings")] if wildcards.sizes == "retrained" else []
 
-    rule:
-        name:
-            f"{name}_claims"
-        input:
-            **reads(**tables, **swings),
-        output:
-            claims=claims_file(name),
-        log:
-            LOGS / f"{name}_claims.log",
-        localrule: True
-        resources:
-            **needs(),
-        params:
-            **step("retrained.claims", group=f"relevance.{name}", delta=MAIN_DELTA),
-        shell:
-            RUN_STEP
+
+rule retrained_table:
+    input:
+        **reads(rows=retrained_rows),
+    output:
+        table=table("{sizes}"),
+    log:
+        LOGS / "retrained_table/{sizes}.log",
+    priority: FIRST
+    localrule: True
+    resources:
+        **needs(),
+    params:
+        **step("retrained.table"),
+    shell:
+        RUN_STEP
+
+
+rule retrained_claims:
+    input:
+        **reads(own=table("{sizes}"), swings=swings_of, **PAPERS_MACHINES),
+    output:
+        claims=claims_file("{sizes}"),
+    log:
+        LOGS / "retrained_claims/{sizes}.log",
+    localrule: True
+    resources:
+        **needs(),
+    params:
+        **step("retrained.claims", delta=MAIN_DELTA),
+    shell:
+        RUN_STEP
+
+
+rule draw_relevance_retrained:
+    input:
+        **reads(own=table("retrained"), swings=table("retrained_swings"), **PAPERS_MACHINES),
+    output:
+        **figure("relevance_retrained", "RBMs"),
+    log:
+        LOGS / "relevance_retrained.log",
+    localrule: True
+    resources:
+        **needs(),
+    params:
+        **step("retrained.draw_relevance_retrained", quick=QUICK, delta=MAIN_DELTA),
+    shell:
+        RUN_STEP
+
+
+rule draw_relevance_retrained_large:
+    input:
+        **reads(own=table("retrained_large"), **PAPERS_MACHINES),
+    output:
+        **figure("relevance_retrained_large", "RBMs"),
+    log:
+        LOGS / "relevance_retrained_large.log",
+    localrule: True
+    resources:
+        **needs(),
+    params:
+        **step("retrained.draw_relevance_retrained_large", quick=QUICK, delta=MAIN_DELTA),
+    shell:
+        RUN_STEP
 
 
 rule retrained_large:

@@ -21,9 +21,9 @@ properties:
     uniqueItems: true
     items: {type: number, minimum: -100, maximum: 100}
     contains: {exclusiveMinimum: 0}
-    default: [-2, 4]
+    default: [-1, 4]
   rows: &rows
-    description: Few training rows, and many.
+    description: Few training rows, and many. With few, only the highest reward is tried, at the middle resolution.
     type: array
     minItems: 2
     maxItems: 2
@@ -40,7 +40,7 @@ properties:
     description: Repeats, each with its own rows and patterns, which give the errors.
     type: integer
     minimum: 2
-    default: 5
+    default: 4
   optimal_hidden: &optimal_hidden
     description: The sizes at which a machine of the digits is brought near the ideal limit.
     type: array
@@ -61,7 +61,7 @@ properties:
     properties:
       hidden: {<<: *hidden, default: 12}
       resolutions: {<<: *resolutions, default: [2, 3.5, 5, 6.5]}
-      rewards: {<<: *rewards, default: [-2, 1, 4]}
+      rewards: {<<: *rewards, default: [-1, 1, 4]}
       rows: {<<: *rows, default: [100, 10000]}
       held_out: {<<: *held_out, default: 20000}
       seeds: {<<: *seeds, default: 8}

@@ -25,7 +25,7 @@ _OURS: dict[str, Any] = {"paper": "not stated: the paper never sets H[E]", "sour
 def run(job: Job) -> None:
     machines, optimal, levels = map(read_tidy, map(job.input, ("machines", "optimal", "levels")))
     claims = [*judge_optimal(optimal, levels), *judge_information(machines), *judge_bound(machines)]
-    group = job.params["group"]
+    group = f"relevance.{job.wildcards['scale']}"
     write_claims(job.output("claims"), [replace(c, id=f"{group}.{c.id}") for c in claims])
 
 

@@ -31,10 +31,10 @@ def _rows(job: Job) -> Iterator[dict[str, object]]:
             data = noisy_patterns(name, count, seed)
         for n_rows in params["rows"]:
             kin = Kin(data.bits[n_held_out:][:n_rows], params["hidden"], seed)
-            # With few rows, only the highest reward is put to the test.
-            is_many = n_rows == max(params["rows"])
-            rewards = sorted({0, *(params["rewards"] if is_many else [max(params["rewards"])])})
-            for target, reward in product(params["resolutions"], rewards):
+            targets, rewards = sorted(params["resolutions"]), sorted({0, *params["rewards"]})
+            if n_rows < max(params["rows"]):
+                targets, rewards = [targets[len(targets) // 2]], [0, rewards[-1]]
+            for target, reward in product(targets, rewards):
                 keys = {"dataset": name, "n_hidden": params["hidden"], "n_rows": n_rows}
                 keys |= {"seed": number, "target_resolution": target, "reward": reward}
                 model = kin.train(reward, target)

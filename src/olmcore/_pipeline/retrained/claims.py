@@ -20,9 +20,9 @@ from olmcore._pipeline.tidy import by_size, read_tidy
 def run(job: Job) -> None:
     own = read_tidy(job.input("own"))
     claims = list(judge_gap(own, papers_ends(job)))
-    if "swings" in job.inputs:
+    if job.inputs.get("swings"):
         claims += judge_swings(read_tidy(job.input("swings")))
-    group = job.params["group"]
+    group = f"relevance.{job.wildcards['sizes']}"
     write_claims(job.output("claims"), [replace(c, id=f"{group}.{c.id}") for c in claims])
 
 
