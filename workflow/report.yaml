@@ -54,6 +54,9 @@ chapters:
       - title: 2. Relevance lower bounds the mutual information between data and hidden features
         figures: [relevance_features]
         claims: [relevance.features.*]
+      - title: 2. The principle, put to the test
+        figures: [relevance_optimal, relevance_principle]
+        claims: [relevance.principle*]
       - title: 3.2 Exact enumeration for small systems
         figures: [relevance_fig2]
         claims: [relevance.census.*, relevance.fig2.*, relevance.table*]
@@ -106,6 +109,11 @@ chapters:
     title: Beyond the papers
     byline: Our own questions. They count for neither paper.
     sections:
+      - title: More about machines whose relevance is set
+        claims: [relevance.principle*]
+      - title: RBMs of the default training
+        figures: [relevance_retrained]
+        claims: [relevance.retrained*]
       - title: The census at other sizes
         figures: [relevance_fig2_trend]
         claims: [relevance.census.*]

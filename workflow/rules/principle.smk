@@ -5,7 +5,7 @@ PRINCIPLE = config["principle"]
 LABELLED_DIGITS = {"images": locate("mnist_train_images"), "labels": locate("mnist_train_labels")}
 # The default run, and the target principle_large.
 PRINCIPLE_SCALES = {"principle": PRINCIPLE, "principle_large": PRINCIPLE | PRINCIPLE["large"]}
-PRINCIPLE_ROWS = RESULTS / "runs/{scale}/{features}.csv"
+PRINCIPLE_ROWS = RESULTS / "runs/{scale}/{features}_{amount}.csv"
 PRINCIPLE_TABLES = {key: table(f"{{scale}}_{key}") for key in ("machines", "optimal", "levels")}
 
 
@@ -19,8 +19,8 @@ def of_scale(key):
 
 def principle_seconds(wildcards):
     scale = PRINCIPLE_SCALES[wildcards.scale]
-    machines = scale["seeds"] * len(scale["resolutions"]) * (len(scale["rewards"]) + 2)
-    return round(machines * (0.3 + 5e-4 * 2 ** scale["hidden"]))
+    each = len(scale["resolutions"]) * (len(scale["rewards"]) + 1) if wildcards.amount == "many" else 4
+    return round(scale["seeds"] * each * (0.4 + 5e-4 * 2 ** scale["hidden"]))
 
 
 def optimal_seconds(wildcards):
@@ -33,7 +33,7 @@ rule principle_machines:
     output:
         rows=PRINCIPLE_ROWS,
     log:
-        LOGS / "principle_machines/{scale}/{features}.log",
+        LOGS / "principle_machines/{scale}/{features}_{amount}.log",
     priority: principle_seconds
     resources:
         **needs(megabytes=300, seconds=lambda wildcards, input: principle_seconds(wildcards)),
@@ -56,7 +56,7 @@ rule principle_machines:
 
 rule principle_table:
     input:
-        **reads(rows=expand(PRINCIPLE_ROWS, features=["digits", "flat", "tree"], allow_missing=True)),
+        **reads(rows=expand(PRINCIPLE_ROWS, features=["digits", "flat", "tree"], amount=["many", "few"], allow_missing=True)),
     output:
         table=PRINCIPLE_TABLES["machines"],
     log:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import product
 
+import numpy as np
+
 from olmcore._engine.job import Job
-from olmcore._errors import InputError
 from olmcore._native.seeds import derive_seed, stream
 from olmcore._pipeline.principle.datasets import noisy_patterns, read_digits
 from olmcore._pipeline.principle.kin import Kin
@@ -19,9 +20,15 @@ def run(job: Job) -> None:
 def _rows(job: Job) -> Iterator[dict[str, object]]:
     params, name = job.params, job.wildcards["features"]
     digits = read_digits(job) if name == "digits" else None
-    n_held_out, count = params["held_out"], params["held_out"] + max(params["rows"])
-    if digits and count > len(digits.bits):
-        raise InputError(f"principle asks for {count:,} rows, of {len(digits.bits):,} digits.")
+    n_rows, targets = max(params["rows"]), sorted(params["resolutions"])
+    rewards, l2 = sorted({0, *params["rewards"]}), None
+    if job.wildcards["amount"] == "few":
+        n_rows, targets, rewards = (
+            min(params["rows"]),
+            [targets[len(targets) // 2]],
+            [0, rewards[-1]],
+        )
+    count = n_rows + params["held_out"]
     for number in range(params["seeds"]):
         # Each seed has its own rows and patterns, so that the errors cover those too.
         seed = derive_seed(job.seed, number)
@@ -29,13 +36,11 @@ def _rows(job: Job) -> Iterator[dict[str, object]]:
             data = digits.take(stream(seed, "rows").permutation(len(digits.bits))[:count])
         else:
             data = noisy_patterns(name, count, seed)
-        for n_rows in params["rows"]:
-            kin = Kin(data.bits[n_held_out:][:n_rows], params["hidden"], seed)
-            targets, rewards = sorted(params["resolutions"]), sorted({0, *params["rewards"]})
-            if n_rows < max(params["rows"]):
-                targets, rewards = [targets[len(targets) // 2]], [0, rewards[-1]]
-            for target, reward in product(targets, rewards):
-                keys = {"dataset": name, "n_hidden": params["hidden"], "n_rows": n_rows}
-                keys |= {"seed": number, "target_resolution": target, "reward": reward}
-                model = kin.train(reward, target)
-                yield keys | knowledge(model, data.take(slice(n_held_out)), params["delta"])
+        kin = Kin(data.bits[:n_rows], params["hidden"], seed, l2)
+        for target, reward in product(targets, rewards):
+            model = kin.train(reward, target)
+            keys = {"dataset": name, "n_hidden": model.n_hidden, "n_rows": n_rows, "seed": number}
+            keys |= {"target_resolution": target, "reward": reward}
+            yield keys | knowledge(model, data.take(np.s_[n_rows:]), params["delta"])
+        # The search for the penalty is the dearest part, so the first seed's serves all.
+        l2 = kin.l2
