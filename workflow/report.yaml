@@ -5,9 +5,23 @@ findings:
   - title: RBMs stay well below maximal relevance
     text: >-
       A sample of hidden states comes near its bound, as the paper shows, but so does a sample of
-      independent units. The machines' own H[E] stays far under the ideal limit.
+      independent units. The machines' own H[E] stays far under the ideal limit, also when they
+      are trained by exact gradients.
     figure: relevance_fig10_own
-    if: {relevance.rbm_own.near_maximum: differs, relevance.rbm.near_maximum: reproduced}
+    if:
+      relevance.rbm_own.near_maximum: differs
+      relevance.rbm.near_maximum: reproduced
+      relevance.retrained.near_maximum: differs
+  - title: A more relevant machine knows no more
+    text: >-
+      A reward brings an RBM close to the ideal limit. At equal resolution, it then tells no more
+      about the digit, or about the hidden features of synthetic data, and it fits them a little worse.
+    figure: relevance_principle
+    if:
+      relevance.principle.digits_optimal_knows_more: differs
+      relevance.principle.flat_optimal_knows_more: differs
+      relevance.principle.tree_optimal_knows_more: differs
+      relevance.principle.reaches_limit: reproduced
   - title: The optimal Ising machines look as the paper says
     text: >-
       They are mostly ferromagnetic, with the negative links on a few spins. That holds far past the
@@ -20,9 +34,10 @@ findings:
   - title: Learning goes in cycles only at high rates
     text: >-
       At our usual learning rate, H[s] falls smoothly. The paper does not give its rate, so its cycles
-      of compression and expansion may come from the size of its steps.
+      of compression and expansion may come from the size of its steps. Large steps
+      swing the weight from one digit to another.
     figure: relevance_fig8_rates
-    if: {relevance.rbm.cycles: differs}
+    if: {relevance.rbm.cycles: differs, relevance.retrained.weight_swings: reproduced}
   - title: The most relevant machine need not fit data best
     text: >-
       Among machines of five spins, the most relevant class leads at some resolutions and trails at

@@ -19,7 +19,9 @@ def of_scale(key):
 
 def principle_seconds(wildcards):
     scale = PRINCIPLE_SCALES[wildcards.scale]
-    each = len(scale["resolutions"]) * (len(scale["rewards"]) + 1) if wildcards.amount == "many" else 4
+    each = (
+        len(scale["resolutions"]) * (len(scale["rewards"]) + 1) if wildcards.amount == "many" else 4
+    )
     return round(scale["seeds"] * each * (0.4 + 5e-4 * 2 ** scale["hidden"]))
 
 
@@ -56,7 +58,14 @@ rule principle_machines:
 
 rule principle_table:
     input:
-        **reads(rows=expand(PRINCIPLE_ROWS, features=["digits", "flat", "tree"], amount=["many", "few"], allow_missing=True)),
+        **reads(
+            rows=expand(
+                PRINCIPLE_ROWS,
+                features=["digits", "flat", "tree"],
+                amount=["many", "few"],
+                allow_missing=True,
+            )
+        ),
     output:
         table=PRINCIPLE_TABLES["machines"],
     log:

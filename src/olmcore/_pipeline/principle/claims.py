@@ -14,7 +14,7 @@ import pandas as pd
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, qualitative, write_claims
 from olmcore._pipeline.principle.contrasts import NAMES, Effect, gain, slope, with_rows
-from olmcore._pipeline.tidy import read_tidy
+from olmcore._pipeline.tidy import by_size, read_tidy
 
 # The least effect that counts, in nats or in nats for each nat of H[E].
 LEAST_EFFECT = 0.02
@@ -60,15 +60,17 @@ def judge_optimal(optimal: pd.DataFrame, levels: pd.DataFrame) -> Iterator[Claim
         note=f"By Δ: {', '.join(f'{x:.2f} ({delta:g})' for delta, x in by_delta.items())}.",
         **_OURS,
     )
-    bends = pd.Series({key: bend(rows) for key, rows in levels.groupby(["reward", "n_hidden"])})
+    plain_bend, optimal_bend = (
+        max(map(bend, by_size(rows).values())) for _, rows in levels.groupby("reward")
+    )
     yield _claim(
         "exponential",
         "W(E) of the optimal machine is an exponential",
-        bends.loc[levels["reward"].max()].max(),
+        optimal_bend,
         paper="implies an exponential distribution of energy levels",
         measure="The root mean square distance of ln W(E) from a line, weighted by p(E)",
         at_most=0.35,
-        note=f"It is {bends.loc[0].max():.2f} without the reward, and 0.71 for a Gaussian p(E).",
+        note=f"It is {plain_bend:.2f} without the reward, and 0.71 for a Gaussian p(E).",
     )
 
 

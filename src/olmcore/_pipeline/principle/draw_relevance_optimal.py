@@ -19,7 +19,7 @@ def run(job: Job) -> None:
     with canvas(job, 15, 4.8) as figure:
         mass, degeneracy, precision = figure.subplots(1, 3)
         for (reward, bins), colour in zip(levels[n].groupby("reward"), (BLUE, ORANGE), strict=True):
-            label = f"reward {reward:g}" if reward else "no reward"
+            label = f"reward {bins['reward'].iloc[0]:g}" if reward else "no reward"
             shown = bins[bins["probability"].cumsum().shift(fill_value=0) < _SHOWN]
             mass.plot(shown["energy"], shown["probability"], "o-", color=colour, label=label)
             degeneracy.plot(shown["energy"], shown["degeneracy"], "o-", color=colour)

@@ -39,6 +39,8 @@ def run(job: Job) -> None:
 
 def _draw(ax: Axes, machines: pd.DataFrame, column: str) -> None:
     ax.axhline(0, color=GREY, linewidth=0.8)
+    ax.plot(0, 0, "o", color=GREY, markersize=9, zorder=4)
+    ax.locator_params(axis="x", nbins=5)
     many, few = with_rows(machines, True), with_rows(machines, False)
     targets = many.groupby("target_resolution")
     for (target, rows), colour in zip(targets, ordered_colours(len(targets)), strict=True):

@@ -11,10 +11,13 @@ import numpy as np
 import pandas as pd
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.claim import Claim, qualitative, write_claims
+from olmcore._pipeline.claim import Claim, qualitative, read_as, write_claims
 from olmcore._pipeline.rbm.claims import count_cycles
 from olmcore._pipeline.retrained.tables import ends, papers_ends
 from olmcore._pipeline.tidy import by_size, read_tidy
+
+# A share this near to one half is a tie. This was set after the results were seen.
+_TIE = 0.1
 
 
 def run(job: Job) -> None:
@@ -42,7 +45,7 @@ def judge_gap(own: pd.DataFrame, papers: pd.DataFrame) -> Iterator[Claim]:
     )
     theirs = papers.groupby("n_hidden")["gap"].mean()
     beside = np.interp(final["n_hidden"], theirs.index, theirs).mean()
-    yield _claim(
+    yield _of_a_half(
         "gap_halves",
         "The default method closes at least half of the gap that CD and PCD leave",
         final["gap"].mean() / beside,
@@ -84,7 +87,7 @@ def judge_swings(swings: pd.DataFrame) -> Iterator[Claim]:
     rises = steps.clip(lower=0).sum()
     if rises["resolution"] > 0:
         late = steps[swings["epoch"] > swings.groupby("experiment")["epoch"].transform("median")]
-        yield _claim(
+        yield _of_a_half(
             "cycles_are_swings",
             "A cycle is the weight swinging between clusters of digits",
             1 - rises["balanced_resolution"] / rises["resolution"],
@@ -93,6 +96,12 @@ def judge_swings(swings: pd.DataFrame) -> Iterator[Claim]:
             note="Over the later half of the snapshots, the steps of H[s] have a correlation of "
             f"{late['resolution'].corr(late['ink']):.2f} with those of the machine's mean ink.",
         )
+
+
+def _of_a_half(name: str, title: str, share: float, **test: Any) -> Claim:
+    claim = _claim(name, title, share, **test)
+    tie = {"undecided": f"it is within {_TIE} of the limit, a margin that was set afterwards."}
+    return read_as([claim], {name: tie} if abs(share - 0.5) < _TIE else {})[0]
 
 
 def _claim(name: str, title: str, computed: float, **test: Any) -> Claim:

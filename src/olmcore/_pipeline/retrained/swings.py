@@ -37,8 +37,8 @@ def weigh_clusters(model: RBMParameters, data: Labelled, seed: int) -> dict[str,
     design, n_labels = np.column_stack([seen, np.ones(len(seen))]), int(data.labels.max()) + 1
     reading = np.linalg.lstsq(design.T @ design, design.T @ np.eye(n_labels)[data.labels])[0]
     cluster = _clusters(reading)
-    wanted = np.bincount(cluster[seen @ 2 ** np.arange(model.n_hidden)], minlength=n_labels)
-    wanted = wanted / len(seen)
+    counts = np.bincount(cluster[seen @ 2 ** np.arange(model.n_hidden)], minlength=n_labels)
+    wanted = counts / len(seen)
 
     log_weights = hidden_log_weights(model)
     log_z, p = normalise(log_weights)

@@ -163,7 +163,7 @@ def train_exactly(task: Task, final: type[Ascent] = Ascent) -> Trained:
     settings, whole = task.settings, final(task, "all", task.sample)
     terms = n_states(settings.n_hidden, *task.layer.shape) * task.layer.present.size
     wanted = math.ceil(5 * _ENOUGH_HELD_OUT / task.sample.size) if terms <= _CHEAP_TERMS else 1
-    folds = [] if settings.epochs else task.folds(min(wanted, 5))
+    folds = [] if settings.epochs else task.folds(min(wanted, 5) if settings.l2 is None else 1)
     task.clock.expect(_USUAL_ROUNDS * max(len(folds), 1))
     if folds:
         stage = search_penalty(task, settings.n_hidden, folds)

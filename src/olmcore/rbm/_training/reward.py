@@ -89,6 +89,8 @@ class RewardedAscent(Ascent):
         A negative reward pins the states to their levels, which would keep H[s] from its best way.
         """
         settings = self.task.settings
+        if not settings.reward and settings.resolution is None:
+            return Ascent(self.task, self.name, self.train).climb(stage, l2, iterations)
         ascent = self
         if settings.resolution is not None and not iterations:
             stage, ascent = ascent._settle(stage, l2)
