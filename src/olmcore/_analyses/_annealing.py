@@ -4,13 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from olmcore._analyses._analysis import Seeded
-from olmcore._analyses._report import (
-    nats,
-)
+from olmcore._analyses._report import nats
 from olmcore._analyses._settings import option
-from olmcore._analyses._weights import (
-    Counted,
-)
+from olmcore._analyses._weights import Counted
 from olmcore.rbm import LogZEstimate
 from olmcore.rbm._sampling.budget import MAX_CHAINS
 

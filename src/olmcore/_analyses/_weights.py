@@ -25,7 +25,7 @@ _HELP = "The column, by name or number, that holds {}. It is left out of the dat
 _DIMOD_COUNTS = "num_occurrences"
 
 
-class Rows(NamedTuple):
+class KeptRows(NamedTuple):
     """A table, the weights of its rows, and which rows of the file they are."""
 
     table: Table
@@ -87,7 +87,7 @@ def read_rows(
     *,
     counts: bool = False,
     aside: Sequence[int] | None = None,
-) -> Rows:
+) -> KeptRows:
     """Do as `read_weighted`, leaving out the columns `aside` too."""
     given = aside
     column = None if weights is None else read_column(reader, path, weights, "--weights")
@@ -118,8 +118,8 @@ def read_rows(
         return read_rows(reader, path, _DIMOD_COUNTS, read, counts=counts, aside=given)
     if column is None:
         _warn_of_counts(path, table)
-        return Rows(table, None, kept_rows(table))
-    return Rows(table, weights_of(table, column, path, counts=counts), kept_rows(table))
+        return KeptRows(table, None, kept_rows(table))
+    return KeptRows(table, weights_of(table, column, path, counts=counts), kept_rows(table))
 
 
 def read_column(

@@ -8,19 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._analyses._analysis import Analysis
-from olmcore._analyses._report import (
-    Report,
-    entries,
-    rows_of,
-)
+from olmcore._analyses._report import Report, entries, rows_of
 from olmcore._analyses._rows import Independent
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._tables import ReadsTable, TableReader
-from olmcore._analyses._weights import (
-    Counted,
-    read_column,
-    read_rows,
-)
+from olmcore._analyses._weights import Counted, read_column, read_rows
 from olmcore._errors import InputError, blaming
 from olmcore._storage.tables import write_csv
 from olmcore.data import read_table

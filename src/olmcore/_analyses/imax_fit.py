@@ -9,13 +9,7 @@ from numpy.typing import NDArray
 
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import note, progress_bar
-from olmcore._analyses._report import (
-    Report,
-    Row,
-    entries,
-    nats,
-    rows_of,
-)
+from olmcore._analyses._report import Report, Row, entries, nats, rows_of
 from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import REQUIRED, option, positional, writes
 from olmcore._analyses._tables import ReadsTable

@@ -6,12 +6,7 @@ import numpy as np
 
 from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._console import progress_bar, show_warning
-from olmcore._analyses._report import (
-    Report,
-    Row,
-    entries,
-    pick,
-)
+from olmcore._analyses._report import Report, Row, entries, pick
 from olmcore._analyses._settings import REQUIRED, option
 from olmcore._errors import InputError
 from olmcore.imax import TheoryPoint, learning_curve, solve_theory

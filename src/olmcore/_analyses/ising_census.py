@@ -5,10 +5,7 @@ from typing import TYPE_CHECKING
 
 from olmcore._analyses._analysis import Analysis, Threaded
 from olmcore._analyses._console import progress_bar
-from olmcore._analyses._report import (
-    Report,
-    nats,
-)
+from olmcore._analyses._report import Report, nats
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._errors import InputError, require_integer
 from olmcore.ising import optimal_machines, take_census

@@ -8,13 +8,7 @@ from typing import TYPE_CHECKING, Any
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._couplings import ReadsCouplings
-from olmcore._analyses._report import (
-    Measured,
-    Report,
-    Row,
-    entries,
-    pick,
-)
+from olmcore._analyses._report import Measured, Report, Row, entries, pick
 from olmcore._analyses._settings import option, writes
 from olmcore._errors import InputError
 from olmcore._result import WIDTH

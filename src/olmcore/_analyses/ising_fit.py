@@ -6,18 +6,11 @@ from typing import TYPE_CHECKING
 
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import note, progress_bar
-from olmcore._analyses._report import (
-    Measured,
-    Report,
-    entries,
-    pick,
-)
+from olmcore._analyses._report import Measured, Report, entries, pick
 from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._tables import ReadsBits, TableReader
-from olmcore._analyses._weights import (
-    Weighted,
-)
+from olmcore._analyses._weights import Weighted
 from olmcore._errors import InputError
 from olmcore._result import WIDTH
 from olmcore.ising import fit_pairwise

@@ -6,12 +6,7 @@ from typing import TYPE_CHECKING
 
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import progress_bar
-from olmcore._analyses._report import (
-    Report,
-    entries,
-    pick,
-    score,
-)
+from olmcore._analyses._report import Report, entries, pick, score
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._errors import require_integer
 from olmcore.ising import search_machine

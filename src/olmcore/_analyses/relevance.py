@@ -11,18 +11,13 @@ from numpy.typing import NDArray
 from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._names import distinct_names
-from olmcore._analyses._report import (
-    Report,
-)
+from olmcore._analyses._report import Report
 from olmcore._analyses._rows import Grouped
 from olmcore._analyses._samples import Replicated, report_samples
 from olmcore._analyses._settings import option, positional
 from olmcore._analyses._states import Binned, match_rows, read_label_column, read_label_file
 from olmcore._analyses._tables import ReadsBits, TableReader
-from olmcore._analyses._weights import (
-    Counted,
-    read_rows,
-)
+from olmcore._analyses._weights import Counted, read_rows
 from olmcore._errors import InputError
 from olmcore._montecarlo.rows import Rows
 from olmcore.data import Table

@@ -11,31 +11,19 @@ from typing import TYPE_CHECKING, Any, cast
 
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import note, printable, progress_bar
-from olmcore._analyses._report import (
-    Report,
-    Row,
-    entries,
-    score,
-)
+from olmcore._analyses._report import Report, Row, entries, score
 from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._states import Binned
 from olmcore._analyses._tables import ReadsBits, TableReader
-from olmcore._analyses._weights import (
-    Counted,
-)
+from olmcore._analyses._weights import Counted
 from olmcore._errors import InputError
 from olmcore._storage.atomic import atomic_write
 from olmcore._storage.tables import protect
 from olmcore.measures import Selection, Subset, select_variables
 from olmcore.measures._analysis import MAX_REPLICATES, SINGLETON_SHARE
 from olmcore.measures._packed import PackedTable
-from olmcore.measures._selection import (
-    MAX_STARTS,
-    METHODS,
-    as_sizes,
-    prepare_table,
-)
+from olmcore.measures._selection import MAX_STARTS, METHODS, as_sizes, prepare_table
 from olmcore.measures._selection_result import ENTROPIES
 from olmcore.measures._subset_list import list_subsets, refuse_long_list
 from olmcore.measures._subset_scores import COSTS
