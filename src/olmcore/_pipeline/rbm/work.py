@@ -52,6 +52,10 @@ def training(run: Run, data: Shape) -> Work:
     """Each pass over a row costs about as much as the weights, and each Gibbs step a third more."""
     settings = {"batch_size": 10, "epochs": 60, "steps": 1}
     settings |= {key: each or settings.get(key, 0) for key, each in run.training.items()}
+    if run.training.get("reward") is not None or run.training.get("resolution"):
+        # Three climbs, whose sums always take the hidden states.
+        sums = 8e-7 * (data.columns + 50) * (2**run.n_hidden + 2 * data.rows)
+        return Work(_held(run, data) + 400 + 1e-4 * 2**run.n_hidden, sums)
     if run.training["method"] not in ("cd", "pcd"):
         # Some hundreds of sums over the states or, for a large machine, five thousand updates.
         sums = 2e-7 * (data.columns + 50) * (2 ** min(run.n_hidden, 20) + 2 * data.rows)

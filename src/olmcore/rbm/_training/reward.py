@@ -27,7 +27,7 @@ _KERNELS /= _KERNELS.sum(axis=1, keepdims=True)
 # The states that lie this far above n ln 2 have less than e^-this in all, and are left out.
 _REACH = 20
 # A miss of H[s] costs half of this times its square, beside the multiplier's term.
-_STIFFNESS = 20.0
+_STIFFNESS, _MOST_STIFFNESS = 20.0, 1e5
 # Training aims at the first miss, in nats, and has failed past the second.
 _AIMED_MISS, _MOST_MISS = 0.005, 0.05
 _ITERATIONS, _MOST_ROUNDS, _LEAST_GAIN = 30, 40, 1e-2
@@ -59,6 +59,7 @@ class RewardedAscent(Ascent):
 
     reward: float = 0.0
     multiplier: float = 0.0
+    stiffness: float = _STIFFNESS
 
     def objective(self, matrix: Matrix, l2: float) -> tuple[float, Matrix]:
         """Add the reward, and take away the cost of missing the resolution."""
@@ -69,8 +70,8 @@ class RewardedAscent(Ascent):
         by_state *= self.reward
         if task.settings.resolution is not None:
             miss = float(probability @ energy) - task.settings.resolution
-            gain -= miss * (self.multiplier + _STIFFNESS * miss / 2)
-            by_state -= (self.multiplier + _STIFFNESS * miss) * probability * (energy - 1)
+            gain -= miss * (self.multiplier + self.stiffness * miss / 2)
+            by_state -= (self.multiplier + self.stiffness * miss) * probability * (energy - 1)
         # Every ln p holds -ln Z, and so does the likelihood.
         by_state -= probability * (by_state.sum() + 1)
 
@@ -107,7 +108,10 @@ class RewardedAscent(Ascent):
             stage = Ascent.climb(ascent, stage, l2, min(left - done, _ITERATIONS))
             gain = ascent.objective(stage.now.matrix, l2)[0] - before
             miss = _miss(self.task, stage.now.matrix)
-            ascent = replace(ascent, multiplier=ascent.multiplier + _STIFFNESS * miss)
+            ascent = replace(ascent, multiplier=ascent.multiplier + ascent.stiffness * miss)
+            if gain < _LEAST_GAIN and abs(miss) > _MOST_MISS / 2:
+                # Stuck, as where equally likely states make H[s] flat: only a stiffer hold helps.
+                ascent = replace(ascent, stiffness=min(4 * ascent.stiffness, _MOST_STIFFNESS))
             if not iterations and gain < _LEAST_GAIN and abs(miss) < _AIMED_MISS:
                 break
         return stage, ascent
