@@ -39,9 +39,8 @@ class SampleOfRBM(Annealed, Analysis, ReadsBits):
     """Draw hidden states from MODEL, an .npz, a .mat or an rbms file, and count their repeats.
 
     This gives the resolution H[s], the relevance H[k] and the most that H[k] could be, beside a
-    null in which the units are independent. Trust them only if the result says converged.
-    They describe the sample, whose H[s] cannot pass ln N. For the machine's own H[s] and H[E], use
-    `olmcore rbm spectrum`.
+    null in which the units are independent. They describe the sample, whose H[s] cannot pass ln N.
+    For the machine's own H[s] and H[E], use `olmcore rbm spectrum`.
     """
 
     notes = """\

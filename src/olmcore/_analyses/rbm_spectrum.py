@@ -57,8 +57,7 @@ class SpectrumOfRBM(Annealed, Analysis, ReadsBits):
     This gives ln Z, the resolution H[s] and the relevance H[E], with E = -ln p(s) in bins of width
     --delta, beside the ideal limit and a null of independent units. A small model is enumerated,
     which takes twice as long with each hidden unit. A large one is estimated by annealing, with
-    standard errors: trust them only if the result says converged. --all gives the learning
-    trajectory, in the same quantities at any size.
+    standard errors. --all gives the learning trajectory, in the same quantities at any size.
     """
 
     notes = """\
