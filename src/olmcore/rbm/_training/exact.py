@@ -20,6 +20,7 @@ from olmcore.rbm._training.task import (
     Stage,
     Task,
     Trained,
+    as_entry,
     merit,
     prior,
     usual_penalty,
@@ -110,9 +111,7 @@ class Ascent:
         if self.held_out:
             fit = -found.fun - prior(self.train, matrix, l2)[0]
             score = merit(fit, self.log_likelihood(matrix, self.held_out))
-        return {
-            "updates": np.array(list(kept)),
-            "matrices": np.array(list(kept.values())),
+        return as_entry(kept) | {
             "objective": -found.fun,
             "gain": -found.fun - values[0],
             "score": score,

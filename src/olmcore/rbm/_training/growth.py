@@ -24,19 +24,22 @@ from olmcore.rbm._training.sample import Sample
 from olmcore.rbm._training.task import (
     Stage,
     Task,
+    as_entry,
     merit,
     prior,
 )
 
 Bits = NDArray[np.uint8]
 
-UPDATES, _SWEEPS = 400, 2
+UPDATES, _SWEEPS = 400, 6
+# Settling takes so many times the sweeps, since a large machine's slowest mode needs thousands.
+_SETTLING = 5
 # The new units' fields vary this much over the rows at first.
 _NUDGE = 0.1
 # A batch has about this many rows x weights, so that a small machine has little noise.
 _BATCH_WORK, _BATCH_LIMITS = 2**25, (256, 2048)
 # No step changes the rows' log-probabilities by a larger standard deviation, in nats.
-_BOLDEST_STEP, _PROBES = 0.5, 64
+_BOLDEST_STEP, _PROBES = 0.8, 64
 # The coordinates are renewed after so many updates, and sooner while the new units are young.
 _RENEWAL, _EARLY_RENEWAL = 50, 10
 # A unit is flipped if less than this share of its variance is left once the row is known.
@@ -135,14 +138,12 @@ class Growth:
 
         def take() -> Entry:
             rng = task.rng("round", name)
-            kept, chains = self._descend(stage, before.chains, train, rate, updates, rng)
+            kept, chains = self._descend(stage, before.chains, train, rate, updates, 1, rng)
             states, gains = self.anneal(stage.now.matrix, kept[updates], before.reservoir, rng)
             kept[updates], gains = self.recentred(kept[updates], states, gains, rng)
             reservoir, log_z = states[resample(gains, len(states), rng)], log_mean_exp(gains)
             log_z += before.log_z
-            return {
-                "updates": np.array(list(kept)),
-                "matrices": np.array(list(kept.values())),
+            return as_entry(kept) | {
                 "chains": self.refreshed(chains, reservoir, rng),
                 "reservoir": reservoir,
                 "log_z": log_z,
@@ -153,6 +154,18 @@ class Growth:
         entry = task.store.once(name, take)
         later = stage.after(entry, l2, self.batch_size / train.size)
         return Round(later, *(entry[key] for key in Round._fields[1:]))
+
+    def settled(self, name: str, stage: Stage, chains: Bits, rate: float) -> tuple[Stage, Bits]:
+        """Train on all rows, with chains that keep up better than the reservoir can."""
+        sample = self.task.sample
+
+        def take() -> Entry:
+            rng = self.task.rng("settling", name)
+            kept, ends = self._descend(stage, chains, sample, rate, UPDATES, _SETTLING, rng)
+            return as_entry(kept) | {"chains": ends, "score": stage.score}
+
+        entry = self.task.store.once(name, take)
+        return stage.after(entry, stage.l2, self.batch_size / sample.size), entry["chains"]
 
     @staticmethod
     def refreshed(chains: Bits, samples: Bits, rng: np.random.Generator) -> Bits:
@@ -179,6 +192,7 @@ class Growth:
         train: Sample,
         rate: float,
         updates: int,
+        patience: int,
         rng: np.random.Generator,
     ) -> tuple[dict[int, Matrix], Bits]:
         """Return any snapshots, then the mean machine of the second half; and the chains."""
@@ -198,7 +212,7 @@ class Growth:
             model = layer.model(matrix)
             hidden = flip_units(model, hidden, 1, rng, units=sticky, threads=task.threads)
             visible, hidden = gibbs(
-                model, self.used["steps"], rng, hidden=hidden, threads=task.threads
+                model, patience * self.used["steps"], rng, hidden=hidden, threads=task.threads
             )
             both = layer.packed(np.vstack([train.table.states(chosen, rng), visible]))
             gradient = row_moments(layer, matrix, both, shares, task.threads)[1]

@@ -69,6 +69,11 @@ class Stage:
         return type(self)((*self.moments, *later), l2, entry["score"])
 
 
+def as_entry(kept: Mapping[int, Matrix]) -> dict[str, Any]:
+    """Return a round's machines, by their number of updates, as `Stage.after` takes them."""
+    return {"updates": np.array(list(kept)), "matrices": np.array(list(kept.values()))}
+
+
 class Trained(NamedTuple):
     """The last stage of a run, the settings that it came to use, and a sentence on why."""
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 
@@ -109,29 +110,29 @@ def _for_epochs(growth: Growth, now: Round, rate: float) -> Round:
 
 def _finish(growth: Growth, now: Round, rate: float, examine: Examine) -> tuple[Stage, FitCheck]:
     """Take in all rows, set the shares by fresh samples, and check. Mend what the check finds."""
-    task, l2 = growth.task, now.stage.l2
+    task, stage, chains = growth.task, now.stage, now.chains
     if not task.settings.epochs:
-        now = growth.round("all rows", now, l2, rate, task.sample)
-    stage = growth.rebalanced(now.stage)
+        stage, chains = growth.settled("all rows", stage, chains, rate)
+    stage = growth.rebalanced(stage)
     for attempt in range(_MOST_REPAIRS + 1):
-        rng = task.rng("repair", attempt)
-
-        def look() -> Entry:
-            check, evidence = examine(stage.now.matrix, task.clock)  # noqa: B023
-            logs, hidden = np.log(evidence.groups.weights + 1e-300), evidence.hidden
-            matrix, tilted = growth.recentred(stage.now.matrix, hidden, logs, rng)  # noqa: B023
-            return asdict(check) | {
-                "is_misplaced": not check.converged and not evidence.doubt,
-                "matrix": matrix,
-                "states": hidden[resample(tilted, len(now.reservoir), rng)],  # noqa: B023
-            }
-
-        entry = task.store.once(f"check {attempt}", look)
+        entry = task.store.once(f"check {attempt}", partial(_look, growth, stage, examine))
         if not entry["is_misplaced"] or attempt == _MOST_REPAIRS:
             break
         # The check's samples show where the mass has gone, so half of the chains go there too.
-        chains = growth.refreshed(now.chains, entry["states"], task.rng("chains", attempt))
-        now = Round(stage.ending_in(entry["matrix"]), chains, entry["states"], math.nan)
-        now = growth.round(f"repair {attempt}", now, l2, rate, task.sample)
-        stage = now.stage
+        chains = growth.refreshed(chains, entry["states"], task.rng("chains", attempt))
+        tilted, rate = stage.ending_in(entry["matrix"]), rate / 2
+        stage, chains = growth.settled(f"repair {attempt}", tilted, chains, rate)
     return stage, FitCheck(**{name: entry[name] for name in FitCheck.__dataclass_fields__})
+
+
+def _look(growth: Growth, stage: Stage, examine: Examine) -> Entry:
+    """Return the check, with the machine and the states that its samples would recentre."""
+    task = growth.task
+    check, evidence = examine(stage.now.matrix, task.clock)
+    logs, rng = np.log(evidence.groups.weights + 1e-300), task.rng("repair", stage.now.updates)
+    matrix, logs = growth.recentred(stage.now.matrix, evidence.hidden, logs, rng)
+    return asdict(check) | {
+        "is_misplaced": not check.converged and not evidence.doubt,
+        "matrix": matrix,
+        "states": evidence.hidden[resample(logs, growth.used["chains"], rng)],
+    }
