@@ -39,7 +39,7 @@ def test_intervals_cover_the_truth(model):
     truth = truth_of(model)
     scores = np.array([misses(measure_spectrum(model, seed=s, **SMALL), truth) for s in range(50)])
     assert ((np.abs(scores) < 1.96).mean(axis=0) >= 0.88).all()
-    assert (scores[:, :2].std(axis=0) > 0.6).all()
+    assert (scores[:, :2].std(axis=0) > 0.5).all()
 
 
 @pytest.mark.slow

@@ -42,7 +42,7 @@ def representatives(bits: Bits, heights: Array, limit: int) -> Index:
         best = (
             distance.argmax() if len(chosen) % 2 else np.where(is_apart, heights, -np.inf).argmax()
         )
-        chosen.append(best)
+        chosen.append(int(best))
         distance = np.minimum(
             distance, np.bitwise_count(words ^ words[best]).sum(axis=1, dtype=int)
         )

@@ -126,15 +126,17 @@ def continue_chains(annealed: Annealed, n_samples: int, budget: Budget) -> Draws
         is_full = len(batches) == _MAX_BATCHES or len(true) >= MAX_SAMPLES
         # No sweep takes away the error that lies between modes, which is that of their weights.
         is_stuck = error > _LEAST_GAIN * earlier_error and spacing >= tally.steps / 16
+        is_slow = error > 1.5 * groups.error(groups.weights * (true - mean))
         if error <= budget.tolerance or is_full or is_stuck or left < n_records * spacing:
             bias = abs(float(np.average(true, weights=np.exp(full)) - mean))
             shares, energies = annealed.left_out.T
             bias += abs(float((shares * (energies - tally.log_z + mean)).sum())) / 2
-            unseen = min(max(tally.heaviest, 1 / budget.chains) + float(shares.sum()), 0.1)
+            unseen = tally.heaviest if is_slow or len(tally.strata) > 1 else 0.0
+            unseen = min(unseen + float(shares.sum()), 0.1)
             moved, doubt = groups.shares - 1 / groups.count, _MISSED if annealed.missed else ""
             return Draws(packed, states.shape[1], true, groups, moved, bias, doubt, unseen)
-        earlier_error, independent_error = error, groups.error(groups.weights * (true - mean))
-        if error > 1.5 * independent_error and left >= 3 * n_records * spacing:
+        earlier_error = error
+        if is_slow and left >= 3 * n_records * spacing:
             # Records that are close together would only dilute those that follow.
             batches, spacing = [], min(8 * spacing, left // n_records)
 

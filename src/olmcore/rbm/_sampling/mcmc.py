@@ -35,6 +35,8 @@ _USUAL_WORK, _ENOUGH_CHAINS = 1 << 41, 400
 # The variance of ln w at which a draw is cheapest, and the steps under which a run saves nothing.
 _BEST_VARIANCE, _FEWEST_STEPS = 0.4, 16
 _FIRST_REST = 4
+# Draws need ln Z only to weigh the modes.
+_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def run_chains(
     clock: Clock,
 ) -> ChainDraws | None:
     """Draw hidden states; None as soon as they seem to need more than `max_work` sweeps in all."""
-    budget = _budget(model)
+    budget = Budget.of(model, _TOLERANCE)
     limit = max_sweeps or 10**12
     steps = min(limit - limit // 4, STEP_LIMIT) if max_sweeps else budget.max_steps
     steps = int(max(min(steps, max_work / (4 * budget.chains)), min(steps, _FEWEST_STEPS)))
@@ -72,8 +74,7 @@ def run_chains(
     if annealed.estimate.converged:
         per_draw = 2 * sum(annealed.tally.shares * _steps_for_draws(annealed))
         work = min(n_samples * per_draw, max(_USUAL_WORK / rungs.cost, _ENOUGH_CHAINS * per_draw))
-        # A mode too light for any of a few chains to start in would be lost unseen.
-        if (1 - annealed.tally.shares.max()) * n_samples < 0.1:
+        if not annealed.tally.is_dear or annealed.tally.shares.max() > 0.9:
             draws = _by_gibbs(annealed, rungs, n_samples, min(work, max_work), left)
             if draws is not None:
                 clock.finish()
@@ -100,17 +101,13 @@ def faults_of_starts(
     if faults := _diagnose(model, given, context).faults():
         return faults
     seed = int(context.rng.integers(2**63))
-    annealed = anneal(model, starts, _budget(model), seed, context.threads, context.clock)
+    annealed = anneal(
+        model, starts, Budget.of(model, _TOLERANCE), seed, context.threads, context.clock
+    )
     if not annealed.estimate.converged:
         return ["annealing could not find the equilibrium with which to compare the chains"]
     fair = _record(_equilibrium_chains(annealed, rungs, _CHAINS), MIN_DRAWS, spacing)
     return _diagnose(model, np.concatenate([given, fair], axis=1), context).faults()
-
-
-def _budget(model: RBMParameters) -> Budget:
-    """Draws need ln Z only to weigh the modes, so fewer chains will do."""
-    budget = Budget.of(model, tolerance=0.1)
-    return replace(budget, chains=min(budget.chains, _CHAINS))
 
 
 def _by_gibbs(
@@ -122,7 +119,7 @@ def _by_gibbs(
     chains = _equilibrium_chains(annealed, rungs, max(_CHAINS, -(-n_samples // n_draws)))
     spacing, sweeps, draws = 2, 0, chains.packed[None][:0]
     while sweeps + (n_draws - len(draws)) * spacing <= max_sweeps:
-        if spacing > 8 and len(chains) * n_draws * spacing > max_work:
+        if spacing > 8 and len(chains) * n_draws * spacing > max_work / 2:
             break
         context.clock.expect(len(chains) * n_draws * spacing)
         # The first few draws are judged alone, so that a spacing that fails costs little.
@@ -229,6 +226,9 @@ def _in_turns(
 def _equilibrium_chains(annealed: Annealed, rungs: Rungs, n_chains: int) -> Chains:
     tally, context = annealed.tally, annealed.context
     starts = tally.ends[resample(tally.log_weights, n_chains, context.rng)]
+    # Even a light mode gets a chain, so that the checks fail if sweeps cannot leave it.
+    for k in np.flatnonzero(tally.shares < 4 / n_chains):
+        starts[k] = tally.strata[k].ends[tally.counted[k].argmax()]
     return Chains(rungs, starts, context, _stuck(annealed))
 
 

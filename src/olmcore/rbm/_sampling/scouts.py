@@ -118,6 +118,8 @@ class Scouts:
             is_suspect = guesses > tally.log_z + 0.7 + spread * (2.5 + spread / 2)
             is_suspect |= np.isin(numbers, lucky)
             is_rough = np.array([not bracket.is_even for bracket in tally.brackets])[owners]
+            # A mode that is reached, but seldom, also makes the error unsure.
+            is_rough |= (guesses > tally.log_z + 1.2) & (not tally.is_dear)
             if not turn:
                 break
             count = self._count
