@@ -70,8 +70,13 @@ def nothing(size: int) -> dict[str, np.ndarray]:
 
 # The command, what grows, its usual size, and the files for a size.
 CASES = (
-    ("rbm train a.npy --hidden 100 --centred --epochs 5 -o m.npz", "rows", 60_000, bits),
-    ("rbm train a.npy --hidden 50 --units potts --epochs 5 -o m.npz", "rows", 20_000, letters),
+    ("rbm train a.npy --hidden 100 --method pcd --epochs 5 -o m.npz", "rows", 60_000, bits),
+    (
+        "rbm train a.npy --hidden 50 --units potts --method pcd --epochs 5 -o m.npz",
+        "rows",
+        20_000,
+        letters,
+    ),
     ("rbm spectrum model.npz", "hidden units", 50, machine),
     (
         "rbm generate model.npz --samples {} --states s.npy",

@@ -38,6 +38,7 @@ CALLS = {
     "rbm train": [
         "bits.npy --hidden 3 --epochs 2 --snapshots 2 --held-out other.npy -o rbm-model.npz",
         "letters.csv --units potts --identity 0.8 --hidden 3 --epochs 2 -o potts-model.npz",
+        "bits.npy --hidden 3 --reward 1 --resolution 1.5 --epochs 30 -o rewarded.npz",
     ],
     "rbm spectrum": [f"rbm-model.npz --data bits.npy{way}" for way in ("", " --method estimate")],
     "compare": ["bits.npy --hidden none --held-out 0.2"],

@@ -33,13 +33,15 @@ class Unit:
 
 
 NATS = Unit("nats", scales=True, fixed=True)
+KNOWN_NATS = Unit("nats", scales=True, fixed=True, known=True)
 SCORE = Unit(fixed=True)
 WIDTH = Unit("nats", known=True)
 SECONDS = Unit("s", known=True)
 
 Nats = Annotated[float, NATS]
 NatsArray = Annotated[NDArray[np.float64], NATS]
-KnownNats = Annotated[float, Unit("nats", scales=True, fixed=True, known=True)]
+KnownNats = Annotated[float, KNOWN_NATS]
+KnownNatsArray = Annotated[NDArray[np.float64], KNOWN_NATS]
 Score = Annotated[float, SCORE]
 Known = Annotated[float, Unit(known=True)]
 Width = Annotated[float, WIDTH]

@@ -7,7 +7,7 @@ from signal import SIGCONT, SIGINT, SIGKILL, SIGTERM
 import pytest
 from processes import Process, nearly_full, read_only
 
-TRAIN = "rbm train bits.npy --hidden 4 --epochs 6000 -o"
+TRAIN = "rbm train bits.npy --hidden 4 --method pcd --epochs 6000 -o"
 CHECKPOINT = Path("out.npz.checkpoint")
 
 
@@ -49,9 +49,10 @@ def test_killed_training_resumes_to_the_same_bytes(olmcore, unbroken, number, st
     assert (Path("out.npz").read_bytes(), names()) == (unbroken, {"bits.npy", "out.npz"})
 
 
-def test_a_corrupt_checkpoint_costs_only_time(olmcore, unbroken):
+def test_a_corrupt_checkpoint_is_discarded_only_on_request(olmcore, unbroken):
     CHECKPOINT.write_bytes(unbroken[:500])
-    assert f"checkpoint {CHECKPOINT} is corrupt" in olmcore.run(TRAIN, "out.npz").stderr
+    assert "checkpoint is corrupt" in olmcore.error(TRAIN, "out.npz")
+    olmcore.json(TRAIN, "out.npz", "--restart")
     assert (Path("out.npz").read_bytes(), names()) == (unbroken, {"bits.npy", "out.npz"})
 
 
@@ -69,7 +70,7 @@ def test_a_second_training_of_one_model_is_refused(olmcore, unbroken):
 @pytest.mark.parametrize(
     "line",
     [
-        "rbm train bits.npy --hidden 200 --epochs 1 -o old.npz",
+        "rbm train bits.npy --hidden 200 --method pcd --epochs 1 -o old.npz",
         "rbm spectrum model.npz --plot old.png",
     ],
 )

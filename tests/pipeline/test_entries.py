@@ -155,7 +155,8 @@ def test_a_data_set_is_never_read_without_its_options():
 
 
 def test_samples_that_have_not_converged_go_no_further():
-    np.savez("m.npz", weights=np.ones((3, 4)), hidden_bias=np.zeros(3), visible_bias=np.zeros(4))
+    weights = np.random.default_rng(0).normal(size=(40, 40))
+    np.savez("m.npz", weights=weights, hidden_bias=np.zeros(40), visible_bias=np.zeros(40))
     entries = plan(
         "a: {command: rbm sample, model: m.npz, method: mcmc, max_sweeps: 1, plot: false}, "
         "b: {command: relevance, data: a}"

@@ -26,7 +26,7 @@ def test_growth_finds_the_clusters_that_the_small_machine_merges(letters, units)
 
 def test_units_that_gain_nothing_stay_idle():
     rows = np.random.default_rng(0).random((400, 25)) < 0.3
-    machine = RBM(30, **BRIEF).fit(rows, threads=1)
+    machine = RBM(30, l2=0.003, **BRIEF).fit(rows, threads=1)
     assert machine.converged_ and "other 18 are fair coins" in machine.trajectory_.used["choice"]
     assert not machine.parameters_.weights[12:].any()
     assert machine.trajectory_.check.log_likelihood == pytest.approx(machine.score(rows), abs=1e-4)

@@ -25,6 +25,7 @@ def test_one_more_size_or_seed_runs_only_the_new_machines(project):
         "rbm.train pcd 5 1",
         "rbm.sample pcd 5 1",
         "rbm.tables",
+        "rbm.draw_relevance_fig9",
     }
     first, second = sorted((project.results / "models/pcd").glob("*.npz"))
     assert first.read_bytes() != second.read_bytes()
@@ -38,11 +39,16 @@ def test_editing_plotting_code_redraws_and_retrains_nothing(project):
 
 def test_editing_a_kernel_reruns_what_uses_it(project):
     # Dry runs, since a real one would have to compile the copy.
-    project.edit("rbm/_kernels/_chains_kernel.c", "\n/* edited */\n")
+    project.edit("ising/_kernels/_exchange_kernel.c", "\n/* edited */\n")
+    assert not planned(project.run("--dry-run")) & {"rbm_train", "rbm_sample", "rbm_spectrum"}
+
+    project.edit("rbm/_kernels/_gibbs_kernel.c", "\n/* edited */\n")
     rules = planned(project.run("--dry-run"))
     assert {"rbm_sample", "rbm_tables"} <= rules
-    assert not rules & {"reduce_mnist", "rbm_train", "rbm_spectrum"}
+    assert "reduce_mnist" not in rules
 
+
+def test_editing_a_kernels_header_reruns_training(project):
     project.edit("rbm/_kernels/_sparse_rows.h", "\n/* edited */\n")
     rules = planned(project.run("--dry-run"))
     assert {"rbm_train", "rbm_spectrum"} <= rules

@@ -26,7 +26,7 @@ from olmcore._analyses._weights import (
     read_weighted,
 )
 from olmcore._errors import InputError, blaming
-from olmcore._result import NATS, WIDTH
+from olmcore._result import KNOWN_NATS, WIDTH
 from olmcore.data import Table
 from olmcore.rbm import RBM, RBMParameters, exact_spectrum
 from olmcore.rbm._model.columns import letters_in_order
@@ -80,6 +80,8 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
     def check(self) -> None:
         if self.probabilities and self.units == "potts":
             raise InputError("--probabilities are those of bits, but Potts units take letters.")
+        if self.identity is not None and self.units != "potts":
+            raise InputError("--identity needs Potts units. Give --units potts.")
 
     def run(self) -> Report:
         options = self.learning | self.pick("snapshots", "units", "identity", "seed")
@@ -136,7 +138,7 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
                 "snapshots": len(trained.snapshots),
                 **verdict_on(trained.check),
                 # The curve has a likelihood only where its ln Z holds.
-                "held_out_log_likelihood": Measured(last, replace(NATS, known=True)),
+                "held_out_log_likelihood": Measured(last, KNOWN_NATS),
                 "learning_curve": curve and rows_of(curve, *vars(curve)),
             },
             "An RBM of {n_hidden} hidden units has a log-likelihood of {log_likelihood} a row, "
@@ -152,7 +154,7 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
         spectrum = exact_spectrum(model, threads=self.threads)
         values = {"target_resolution": self.resolution and Measured(self.resolution, WIDTH)}
         for name in ("resolution", "relevance", "ideal_relevance"):
-            values[name] = Measured(getattr(spectrum, name), replace(NATS, known=True))
+            values[name] = Measured(getattr(spectrum, name), KNOWN_NATS)
         return values
 
     def _read(self, path: Path, reader: TableReader) -> Table:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._result import NatsArray, Result
+from olmcore._result import KnownNatsArray, Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LearningCurve(Result):
-    """Scores at up to 20 evenly spaced moments of training, in nats per row.
+    """Scores at up to 20 moments of training, in nats per row.
 
     The training scores and the pseudo-likelihood take at most 5,000 rows, always the same ones.
 
@@ -35,17 +35,17 @@ class LearningCurve(Result):
     >>> from olmcore.rbm import RBM
     >>> rng = np.random.default_rng(0)
     >>> rows = (rng.random((600, 1)) < 0.5) ^ (rng.random((600, 6)) < 0.1)
-    >>> machine = RBM(2, learning_rate=0.05).fit(rows[:500], held_out=rows[500:])
+    >>> machine = RBM(2, method="pcd", learning_rate=0.05).fit(rows[:500], held_out=rows[500:])
     >>> curve = machine.trajectory_.learning_curve
     >>> bool(curve.held_out_log_likelihood[-1] > curve.held_out_log_likelihood[0])
     True
     """
 
     epoch: NDArray[np.float64]
-    log_likelihood: NatsArray
-    held_out_log_likelihood: NatsArray
-    gap: NatsArray
-    held_out_pseudo_likelihood: NatsArray
+    log_likelihood: KnownNatsArray
+    held_out_log_likelihood: KnownNatsArray
+    gap: KnownNatsArray
+    held_out_pseudo_likelihood: KnownNatsArray
 
     def __repr__(self) -> str:
         return f"LearningCurve({len(self.epoch)} moments, final gap {self.gap[-1]:.3g} nats)"

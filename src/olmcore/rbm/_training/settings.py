@@ -102,7 +102,8 @@ class TrainingSettings:
             self._check_reward()
 
     def _check_reward(self) -> None:
-        reward, name = self.reward, argument("resolution" if self.reward is None else "reward")
+        reward = self.reward
+        name = argument("resolution") if reward is None else argument("reward")
         if reward is not None:
             is_number = isinstance(reward, numbers.Real) and not isinstance(reward, bool)
             if not (is_number and abs(reward) <= MAX_REWARD):
@@ -119,7 +120,7 @@ class TrainingSettings:
             raise InputError(f"{name} needs exact gradients, not the method {self.method!r}.")
         for other in ("steps", "batch_size", "learning_rate", "chains"):
             if getattr(self, other) and self.method == "auto":
-                raise InputError(f"{name} needs exact gradients, which take no {argument(other)}.")
+                raise InputError(f"{name} needs exact gradients, which take no {other}.")
         if self.resolution is not None:
             vars(self)["resolution"] = require_positive("resolution", self.resolution)
             if self.resolution >= (most := self.n_hidden * math.log(2)):

@@ -22,6 +22,7 @@ from olmcore.rbm._training.task import (
     Stage,
     Task,
     Trained,
+    merit,
     usual_penalty,
 )
 
@@ -29,6 +30,7 @@ Examine = Callable[[Matrix, Clock], tuple[FitCheck, Evidence]]
 
 _SMALL_UNITS = 12
 _RATE = 0.05
+_LEAST_GROWTH = 0.005
 # The rate falls over the last few rounds, and at each round that gains nothing.
 _MOST_ROUNDS, _SLOWING_ROUNDS, _MOST_SETBACKS, _MOST_REPAIRS = 10, 4, 4, 2
 # With less, a large machine grows basins that are too narrow for any sampler to find.
@@ -92,7 +94,9 @@ def _search(growth: Growth, best: Round, fold: Fold, rate: float) -> Round:
                 l2 *= PENALTY_STEP
             else:
                 rate /= 2
-        best = new if gain > (least if best is first else 0) else best
+        # Growth must repay itself on the held-out rows alone, and beyond the noise of ln Z.
+        is_worth = gain > least + merit(new.fit - best.fit, _LEAST_GROWTH)
+        best = new if (is_worth if best is first else gain > 0) else best
         if setbacks == _MOST_SETBACKS:
             break
     return best
