@@ -110,7 +110,7 @@ def test_a_stopped_run_resumes_to_the_same_bytes_on_other_threads(rows, tmp_path
         ({"n_hidden": 25, "reward": 1}, "limit is 24 hidden units"),
         ({"n_hidden": 200, "resolution": 1}, "limit is 24 hidden units"),
         ({"reward": 1, "method": "pcd"}, "not the method 'pcd'"),
-        ({"reward": 1, "learning_rate": 0.1}, "take no `learning_rate`"),
+        ({"reward": 1, "learning_rate": 0.1}, "take no learning_rate"),
         ({"reward": math.nan}, "from -100 to 100"),
         ({"reward": "4"}, "from -100 to 100"),
         ({"resolution": 0}, "resolution"),
