@@ -30,11 +30,13 @@ _MAX_DRAWS = 1024
 _BATCH = 4096
 # Annealing stops once no more than this share of the draws would repeat a chain.
 _FEW_REPEATS = 0.1
-# Or after this many weights, which take some 20 s of one core, if the chains are worth enough.
-_USUAL_WORK, _ENOUGH_CHAINS = 1 << 41, 400
+# Or after this many weights, which take some 10 s of one core, if the chains are worth enough.
+_USUAL_WORK, _ENOUGH_CHAINS = 1 << 40, 400
 # The variance of ln w at which a draw is cheapest, and the steps under which a run saves nothing.
 _BEST_VARIANCE, _FEWEST_STEPS = 0.4, 16
 _FIRST_REST = 4
+# Where states seldom repeat, H[k] rests on those few. So copies may cause only this share of them.
+_FALSE_REPEATS = 0.03
 # Draws need ln Z only to weigh the modes.
 _TOLERANCE = 0.1
 
@@ -151,16 +153,16 @@ def _by_annealing(
     size = n_samples**2 / float(np.square(families, dtype=float).sum())
     copies = np.flatnonzero(families[parents] > 1)
 
-    sweeps, lost = 0, _lost_to_repeats(packed, parents)
+    sweeps, (lost, aim) = 0, _lost_to_repeats(packed, parents)
     most = min(max_sweeps, max(work / max(len(copies), 1), 8 * _FIRST_REST))
-    while len(copies) and (not sweeps or lost > MAX_REPEAT_BIAS) and sweeps < most:
+    while len(copies) and (not sweeps or lost > aim) and sweeps < most:
         more = int(min(max(sweeps, _FIRST_REST), math.ceil(most) - sweeps))
         for part in np.split(copies, range(_BATCH, len(copies), _BATCH)):
             chains = Chains.from_hidden(
                 rungs, unpack(packed[part], model.n_hidden), context, _stuck(annealed)
             )
             packed[part] = chains.rest(more).packed
-        sweeps, lost = sweeps + more, _lost_to_repeats(packed, parents)
+        sweeps, (lost, aim) = sweeps + more, _lost_to_repeats(packed, parents)
 
     reason = annealed.estimate.reason
     if not reason and lost > MAX_REPEAT_BIAS:
@@ -207,12 +209,13 @@ def _steps_for_draws(annealed: Annealed) -> NDArray[np.int64]:
     return np.minimum(np.maximum(done * variances / _BEST_VARIANCE, least), done).astype(np.int64)
 
 
-def _lost_to_repeats(packed: Bits, parents: NDArray[np.intp]) -> float:
-    """Return what copies that still share a state take from H[s] = ln N - <ln k>, in nats."""
+def _lost_to_repeats(packed: Bits, parents: NDArray[np.intp]) -> tuple[float, float]:
+    """Return the nats that copies in one state take from H[s] = ln N - <ln k>, and what may be."""
     states = number_rows(packed)
     twins = number_rows(np.column_stack([states, parents]))
     frequency = np.bincount(states)[states]
-    return float(np.log(frequency / (frequency - np.bincount(twins)[twins] + 1)).mean())
+    lost = float(np.log(frequency / (frequency - np.bincount(twins)[twins] + 1)).mean())
+    return lost, min(MAX_REPEAT_BIAS, _FALSE_REPEATS * float(np.log(frequency).mean()))
 
 
 def _in_turns(
