@@ -54,7 +54,7 @@ def test_training_resumes_after_sigterm_and_sigkill_or_warns_of_a_corrupt_checkp
     checkpoint.write_bytes(first[:-100])
     output = project.run("--force", *long, **ONE_MODEL)
     assert "Warning in rbm.train experiment=cd n=4 seed=0: Training starts afresh" in output
-    assert f"{checkpoint.name} is corrupt" in output
+    assert "is corrupt" in output
     assert project.contents() == resumed
 
 

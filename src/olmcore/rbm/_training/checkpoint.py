@@ -3,8 +3,9 @@
 import hashlib
 import json
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -12,7 +13,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, argument
+from olmcore._errors import InputError, OlmcoreWarning, argument
 from olmcore._native import cpu
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
@@ -22,6 +23,10 @@ INTERVAL_SECONDS = 3.0
 
 Entry = Mapping[str, Any]
 Restart = bool | Literal["if stale"]
+
+
+class _UnusableError(Exception):
+    """A checkpoint cannot be resumed."""
 
 
 @dataclass
@@ -84,8 +89,15 @@ def resuming(
     run = json.loads(json.dumps({"code": _code(), "data": _digest(data), **settings}))
     entries: dict[str, Entry] = {}
     if Path(path).exists() and restart in (False, "if stale"):
-        with suppress(*[InputError] * bool(restart)):
+        try:
             entries = _read(Path(path), run)
+        except _UnusableError as error:
+            if not restart:
+                raise InputError(
+                    f"{error} It has been kept. Repeat its run as it was to resume, or give "
+                    f"{argument('restart', True)} to discard it and start again."
+                ) from None
+            warnings.warn(f"Training starts afresh. {error}", OlmcoreWarning, stacklevel=4)
     file = _File(Path(path), run, time.monotonic() + INTERVAL_SECONDS)
     try:
         yield Checkpoint(entries, file)
@@ -95,21 +107,17 @@ def resuming(
 
 
 def _read(path: Path, run: Mapping[str, Any]) -> dict[str, Entry]:
-    remedy = f"give {argument('restart', True)} to discard it and start again."
     try:
         arrays = load_arrays(path, kind="a checkpoint", version=FORMAT_VERSION)
         saved = dict(json.loads(str(arrays.pop("run", "{}"))))
     except (TypeError, ValueError) as error:
-        raise InputError(f"The checkpoint is corrupt ({error}). Move it, or {remedy}") from error
+        raise _UnusableError(f"The checkpoint is corrupt ({error}).") from error
     if changed := next((name for name in run if saved.get(name) != run[name]), None):
         cause = {
             "code": "by another version of olmcore or NumPy, or on another kind of processor",
             "data": "for other data",
         }.get(changed, f"with {changed} = {saved.get(changed)}, and not {run[changed]}")
-        raise InputError(
-            f"The checkpoint {path} was made {cause}. It has been kept. To resume, repeat that run "
-            f"as it was, or {remedy}"
-        )
+        raise _UnusableError(f"The checkpoint {path} was made {cause}.")
     entries: dict[str, dict[str, Any]] = {}
     for key, array in arrays.items():
         step, _, name = key.rpartition("/")
