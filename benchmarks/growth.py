@@ -84,7 +84,7 @@ CASES = (
         10_000,
         lambda _: machine(50),
     ),
-    ("dbn train a.npy --layers 60,30,15 --epochs 3 -o m.npz", "rows", 60_000, bits),
+    ("dbn train a.npy --method pcd --layers 60,30,15 --epochs 3 -o m.npz", "rows", 60_000, bits),
     ("dbn relevance model.npz a.npy", "rows", 60_000, network),
     ("energies a.npy", "rows", 10**6, log_probabilities),
     ("ising curve --couplings a.npy --method estimate", "spins", 50, signs),
