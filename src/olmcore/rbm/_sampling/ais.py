@@ -27,7 +27,8 @@ from olmcore.rbm._sampling.strata import GROUPS, Law, Stratum, Tally, log_member
 _FIRST_STEPS = 64
 _GROWTH = 8
 _SHORT_RUN = 1024
-_MOST_ROUNDS = 16
+# New strata can keep an estimate from settling, so one that has not converged gets more rounds.
+_USUAL_ROUNDS, _MOST_ROUNDS = 16, 48
 _MOST_WIDE = 4
 # A first run with this spread of ln w shows that sweeps would lose modes on the way. Flips then
 # take over, unless so many units make them slow.
@@ -142,7 +143,9 @@ def anneal(
     if tally.leading.spread > _VERY_ROUGH and parameters.n_hidden <= _QUICK_TO_FLIP:
         machine.use_flips()
 
-    for _ in range(_MOST_ROUNDS):
+    for done in range(_MOST_ROUNDS):
+        if done >= _USUAL_ROUNDS and result.estimate.converged:
+            break
         if not (plans := _plans(tally, stranded, result.estimate.converged, budget)):
             break
         floor = max(floor, tally.log_z - _BEYOND_LUCK)
