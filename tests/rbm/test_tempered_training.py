@@ -6,6 +6,7 @@ from rbm.clustered import SHARES, clusters, letter_clusters, shares_of
 
 from olmcore.data import locate, read_idx
 from olmcore.rbm import RBM, generate
+from olmcore.rbm._training.growth import Growth
 
 MANY = np.arange(8, 20) / np.arange(8, 20).sum()
 BRIEF = {"method": "tempering", "batch_size": 128}
@@ -25,8 +26,8 @@ def test_growth_finds_the_clusters_that_the_small_machine_merges(letters, units)
 
 
 def test_units_that_gain_nothing_stay_idle():
-    rows = np.random.default_rng(0).random((400, 25)) < 0.3
-    machine = RBM(30, l2=0.003, **BRIEF).fit(rows, threads=1)
+    rows = clusters(0, bits=30, rows=2500).train
+    machine = RBM(30, learning_rate=1e-6, **BRIEF).fit(rows, threads=1)
     assert machine.converged_ and "other 18 are fair coins" in machine.trajectory_.used["choice"]
     assert not machine.parameters_.weights[12:].any()
     assert machine.trajectory_.check.log_likelihood == pytest.approx(machine.score(rows), abs=1e-4)
@@ -63,3 +64,23 @@ def test_zeros_and_ones_need_no_settings():
         (rows - np.mean(centres, 0)) @ (centres[1] - centres[0]) > 0 for rows in (digits, made)
     ]
     assert is_one[1].mean() == pytest.approx(is_one[0].mean(), abs=0.04)
+
+
+@pytest.mark.parametrize(("letters", "units"), [(2, "binary"), (3, "potts")])
+@pytest.mark.parametrize("tilt", [0.8, 2])
+def test_the_check_mends_wrong_shares(monkeypatch, letters, units, tilt):
+    data = letter_clusters(0, 30, letters, 4000, np.array([0.5, 0.5]))
+
+    def spoilt(self, stage):
+        matrix = stage.now.matrix.copy()
+        apart = np.subtract(*self.task.layer.indicators(data.patterns))
+        matrix[:-1, -1] += tilt * apart / (0.84 * apart @ apart)
+        return stage.ending_in(matrix)
+
+    monkeypatch.setattr(Growth, "rebalanced", spoilt)
+    machine = RBM(4, units=units, epochs=10, l2=1e-3, **BRIEF).fit(data.train, threads=1)
+    check = machine.trajectory_.check
+    assert check.converged and check.log_likelihood == pytest.approx(
+        machine.score(data.train), abs=0.03
+    )
+    np.testing.assert_allclose(shares_of(machine, data), 0.5, atol=0.04)

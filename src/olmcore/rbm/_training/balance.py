@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._montecarlo.jackknife import Groups
 from olmcore._montecarlo.weights import effective_size
 from olmcore._numerics import principal_axes
 from olmcore.rbm._training.matrix import Matrix, VisibleLayer
@@ -55,13 +56,20 @@ class Tilt(NamedTuple):
     gains: Array
 
 
-def recentre(axes: Axes, states: NDArray[np.uint8], log_weights: Array) -> Tilt:
-    """Return the tilt that gives weighted samples the data's mean, less what may be their noise."""
+def recentre(
+    axes: Axes, states: NDArray[np.uint8], log_weights: Array, groups: Groups | None = None
+) -> Tilt:
+    """Return the tilt that gives weighted samples the data's mean, less what may be their noise.
+
+    The samples are independent, unless they come in `groups`.
+    """
     from scipy.optimize import minimize
 
     places, shares = axes.places(states), normalise(log_weights)[1]
     offset = shares @ places
     noise = ((places - offset) ** 2).T @ shares**2
+    if groups is not None:
+        noise = np.square([groups.error(groups.mean(each)[1]) for each in places.T])
     target = offset * np.minimum(1, noise / np.maximum(offset**2, 1e-300))
 
     def loss(tilt: Array) -> tuple[float, Array]:

@@ -8,8 +8,9 @@ from functools import partial
 import numpy as np
 
 from olmcore._montecarlo.budget import Clock
-from olmcore._montecarlo.weights import resample
+from olmcore._montecarlo.weights import effective_size, resample
 from olmcore.rbm._model.fit_check import FitCheck
+from olmcore.rbm._training.balance import recentre
 from olmcore.rbm._training.check import Evidence
 from olmcore.rbm._training.checkpoint import Entry
 from olmcore.rbm._training.exact import Ascent, chosen_by_rows, least_gain, search_penalty
@@ -26,10 +27,12 @@ from olmcore.rbm._training.task import (
     usual_penalty,
 )
 
-Examine = Callable[[Matrix, Clock], tuple[FitCheck, Evidence]]
+Examine = Callable[[Matrix, Clock, Evidence | None], tuple[FitCheck, Evidence]]
 
 _SMALL_UNITS = 12
 _RATE = 0.05
+# Samples can vouch for a change after which they keep this share of their effective size.
+_KEPT_BY_TILT = 0.4
 _LEAST_GROWTH = 0.005
 # The rate falls over the last few rounds, and at each round that gains nothing.
 _MOST_ROUNDS, _SLOWING_ROUNDS, _MOST_SETBACKS, _MOST_REPAIRS = 10, 4, 4, 2
@@ -73,7 +76,9 @@ def train_by_tempering(task: Task, examine: Examine) -> tuple[Trained, FitCheck]
             return Trained(stage, used, choice), check
 
     small = whole.climb(small, small.l2)
-    entry = alone.store.once("check", lambda: asdict(examine(small.now.matrix, task.clock)[0]))
+    entry = alone.store.once(
+        "check", lambda: asdict(examine(small.now.matrix, task.clock, None)[0])
+    )
     spare = settings.n_hidden - n_small
     choice += f" More than {n_small} units gained nothing, so the other {spare:,} are fair coins."
     check = replace(FitCheck(**entry), log_z=entry["log_z"] + spare * math.log(2))
@@ -120,23 +125,29 @@ def _finish(growth: Growth, now: Round, rate: float, examine: Examine) -> tuple[
     stage = growth.rebalanced(stage)
     for attempt in range(_MOST_REPAIRS + 1):
         entry = task.store.once(f"check {attempt}", partial(_look, growth, stage, examine))
+        stage = stage.ending_in(entry["matrix"])
         if not entry["is_misplaced"] or attempt == _MOST_REPAIRS:
             break
         # The check's samples show where the mass has gone, so half of the chains go there too.
         chains = growth.refreshed(chains, entry["states"], task.rng("chains", attempt))
-        tilted, rate = stage.ending_in(entry["matrix"]), rate / 2
-        stage, chains = growth.settled(f"repair {attempt}", tilted, chains, rate)
+        stage, chains = growth.settled(f"repair {attempt}", stage, chains, rate)
     return stage, FitCheck(**{name: entry[name] for name in FitCheck.__dataclass_fields__})
 
 
 def _look(growth: Growth, stage: Stage, examine: Examine) -> Entry:
-    """Return the check, with the machine and the states that its samples would recentre."""
-    task = growth.task
-    check, evidence = examine(stage.now.matrix, task.clock)
-    logs, rng = np.log(evidence.groups.weights + 1e-300), task.rng("repair", stage.now.updates)
-    matrix, logs = growth.recentred(stage.now.matrix, evidence.hidden, logs, rng)
+    """Check the machine. If it is a little off centre, let the check's samples set that right."""
+    task, matrix = growth.task, stage.now.matrix
+    check, evidence = examine(matrix, task.clock, None)
+    logs = np.log(evidence.groups.weights + 1e-300)
+    if not (check.converged or evidence.doubt):
+        tilt = recentre(growth.axes, evidence.visible, logs, evidence.groups)
+        if effective_size(logs + tilt.gains) > _KEPT_BY_TILT * effective_size(logs):
+            old, matrix, logs = task.layer.stored(matrix), matrix.copy(), logs + tilt.gains
+            matrix[:-1, -1] += tilt.bias
+            check, _ = examine(matrix, task.clock, evidence.carried(old, task.layer.stored(matrix)))
+    chosen = resample(logs, growth.used["chains"], task.rng("repair", stage.now.updates))
     return asdict(check) | {
-        "is_misplaced": not check.converged and not evidence.doubt,
+        "is_misplaced": not (check.converged or evidence.doubt),
         "matrix": matrix,
-        "states": evidence.hidden[resample(logs, growth.used["chains"], rng)],
+        "states": evidence.hidden[chosen],
     }

@@ -276,9 +276,12 @@ class Training:
     def _scorer(self) -> Scorer | None:
         return Scorer(self._seen, self.held_out, self.seed, self.threads) if self.held_out else None
 
-    def _examine(self, matrix: Matrix, clock: Clock) -> tuple[FitCheck, Evidence]:
+    def _examine(
+        self, matrix: Matrix, clock: Clock, evidence: Evidence | None = None
+    ) -> tuple[FitCheck, Evidence]:
         model = self.table.layer.stored(matrix)
-        evidence = gather(model, self.sample, self.seed, self.threads, lambda *_: clock.add(0))
+        if evidence is None:
+            evidence = gather(model, self.sample, self.seed, self.threads, lambda *_: clock.add(0))
         reported = self._seen if self.settings.identity else None
         return judge(model, self.sample, evidence, self.seed, self.threads, reported), evidence
 
