@@ -14,7 +14,9 @@ if STUDY and RBM_RUNS:
     STUDY_TEST_SETS = sorted({run.test_set for run in STUDY_VARIANTS} - {None, *STUDY_DATASETS})
     STUDY_SCORED_ON = {run.experiment: run.scored_on for run in STUDY_VARIANTS}
     STUDY_VERDICT = RESULTS / "study_verdict.txt"
-    STUDY_SUMMARIES = "summary trajectories plane plane_trajectories learning folders machines".split()
+    STUDY_SUMMARIES = (
+        "summary trajectories plane plane_trajectories learning folders machines".split()
+    )
 
     rule study_data:
         input:
@@ -139,7 +141,9 @@ if STUDY and RBM_RUNS:
         register("study", figures=["study_plane"])
     PAGE_TABLES |= {
         "Final machines, in nats: mean ± standard deviation over seeds": table("study_summary"),
-        "How each machine was trained, and whether it passed its check": table("study_machines"),
+        "How each machine was trained, and whether it passed its check": table(
+            "study_machines"
+        ),
         "Data": table("study_data"),
         "Visible units": table("study_columns"),
     }
