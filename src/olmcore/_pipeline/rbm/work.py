@@ -60,7 +60,8 @@ def training(run: Run, data: Shape) -> Work:
         # Some hundreds of sums over the states or, for a large machine, five thousand updates.
         sums = 2e-7 * (data.columns + 50) * (2 ** min(run.n_hidden, 20) + 2 * data.rows)
         growth = 50 + 6e-4 * run.n_hidden * data.columns
-        return Work(_held(run, data) + 400, sums if run.n_hidden <= 20 else growth)
+        megabytes = _held(run, data) + 250 + 4e-4 * run.n_hidden * data.columns
+        return Work(megabytes, sums if run.n_hidden <= 20 else growth)
     chains = (settings["chains"] or settings["batch_size"]) / settings["batch_size"]
     passes = settings["epochs"] * data.rows * (2 + chains * (settings["steps"] + 1))
     if settings["centred"] or settings["l2"] or chains != 1:
