@@ -272,8 +272,7 @@ def _run_again(
         law = Law(means) if is_wide else Law(means, floor_of(means, copies[:GROUPS]))
         path = old.path
         should_flip = machine.stuck is not None and not isinstance(path, ByFlips)
-        # A path that also leads to other strata has heavy tails, unlike one from the new means.
-        is_leaky = np.exp(tally.inside[k]).mean() < (0.7 if tally.is_dear else 0.98)
+        is_leaky = np.exp(tally.inside[k]).mean() < 0.7
         if is_leaky or (is_rough and (should_flip or not is_wide)):
             path = path_from(machine, means, max_steps)
         elif is_rough or (last.missed and steps > old.steps):
