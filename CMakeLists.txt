@@ -96,6 +96,8 @@ foreach(module IN LISTS modules)
   if(SKBUILD_STATE STREQUAL "editable")
     set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${folder}")
   else()
+    # Two packages may each have an extension of one name.
+    set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
     install(TARGETS ${target} DESTINATION "${package}")
   endif()
 endforeach()
