@@ -30,6 +30,7 @@ _SHORT_RUN = 1024
 # New strata can keep an estimate from settling, so one that has not converged gets more rounds.
 _USUAL_ROUNDS, _MOST_ROUNDS = 16, 48
 _MOST_WIDE = 4
+_FEW_UNITS = 80
 # A first run with this spread of ln w shows that sweeps would lose modes on the way. Flips then
 # take over, unless so many units make them slow.
 _VERY_ROUGH, _QUICK_TO_FLIP = 2.5, 256
@@ -272,7 +273,10 @@ def _run_again(
         law = Law(means) if is_wide else Law(means, floor_of(means, copies[:GROUPS]))
         path = old.path
         should_flip = machine.stuck is not None and not isinstance(path, ByFlips)
-        is_leaky = np.exp(tally.inside[k]).mean() < 0.7
+        # A path that also leads to other strata has heavy tails, unlike one from the new means.
+        # Among few units modes overlap, and a new path at every small leak would never settle.
+        minds_leaks = len(means) > _FEW_UNITS and not tally.is_dear
+        is_leaky = np.exp(tally.inside[k]).mean() < (0.98 if minds_leaks else 0.7)
         if is_leaky or (is_rough and (should_flip or not is_wide)):
             path = path_from(machine, means, max_steps)
         elif is_rough or (last.missed and steps > old.steps):
