@@ -35,7 +35,7 @@ def representatives(bits: Bits, heights: Array, limit: int) -> Index:
     least a quarter as far. So neither a narrow peak nor a wide, low basin is passed over.
     """
     words = np.packbits(bits, axis=1)
-    chosen: list[np.intp] = []
+    chosen: list[int] = []
     distance = np.full(len(bits), bits.shape[1] + 1)
     while len(chosen) < limit and distance.any():
         is_apart = 4 * distance >= distance.max()
