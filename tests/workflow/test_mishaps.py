@@ -121,3 +121,24 @@ def test_a_rerun_on_a_nearly_full_disk_ends_with_the_cause(project, free):
     output = project.run(*OTHER_SEED, status=2, prefix=nearly_full(project.folder, free))
     assert "No space left on device. Free some space" in last_word(output)
     assert project.contents().keys() == before.keys()
+
+
+INTERRUPTED_INPUT = """
+checkpoint early:
+    output: touch("early")
+
+def interrupted(wildcards):
+    checkpoints.early.get()
+    import signal
+    signal.raise_signal(signal.SIGINT)
+
+rule late:
+    input: interrupted
+"""
+
+
+def test_an_interrupt_while_snakemake_plans_again_is_no_failure(project):
+    with (project.code / "Snakefile").open("a") as file:
+        file.write(INTERRUPTED_INPUT)
+    output = project.run(targets=["late"], status=130)
+    assert "Give the same command again" in last_word(output) and "Exception" not in output

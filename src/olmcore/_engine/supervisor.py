@@ -18,7 +18,7 @@ from olmcore._engine.snakemake_bridge import BACKUPS, WorkflowView, cancel_timer
 from olmcore._storage.failures import WRITE_REMEDIES, Terminated, describe, exit_status
 from olmcore._storage.locks import remove_partials
 
-_RESUME = "Give the same command again to resume."
+_INTERRUPTED = "Interrupted. Give the same command again to resume."
 _OTHER_PROFILE = (
     "Warning: another profile has displaced olmcore's, so jobs may run again needlessly and a "
     "killed run may leave a lock. Add --nolock --rerun-incomplete --rerun-triggers mtime."
@@ -39,6 +39,8 @@ class Supervisor:
         self._interrupt: KeyboardInterrupt | None = None
         self._write_failure: str | None = None
         logger.addFilter(self._note_write_failure)
+        # The errors that follow an interrupt are only its effects.
+        logger.addFilter(lambda record: not self._interrupt or record.levelno < logging.ERROR)
         # On a full disk, each line of the log would otherwise print a traceback.
         logging.raiseExceptions = False
         sys.excepthook = _without_traceback_on_interrupt
@@ -68,9 +70,10 @@ class Supervisor:
         """Exit with the cause, if known, as the last word after Snakemake's long account."""
         cancel_timers()
         own_failure, self._write_failure = self._write_failure, None
-        if self._interrupt is not None:
-            self._logger.error(f"Interrupted. {_RESUME}")
-            sys.exit(exit_status(self._interrupt))
+        interrupt, self._interrupt = self._interrupt, None
+        if interrupt is not None:
+            self._logger.error(_INTERRUPTED)
+            sys.exit(exit_status(interrupt))
         if errors := errors or list(filter(None, [own_failure or _probe_disk()])):
             self._logger.error("\n".join([*errors, "Any earlier results of these jobs are kept."]))
             sys.exit(2)
@@ -81,11 +84,12 @@ class Supervisor:
                 _settle()
             with suppress(OSError):
                 self._lock.release()
-        # Snakemake calls no hook after a failure of its own, and would end with status 1.
-        if self._write_failure:
+        # Snakemake calls no hook after a failure of its own, and would end with status 1. It takes
+        # an interrupt for one too, if that falls within a rule's input function.
+        if last_word := _INTERRUPTED if self._interrupt else self._write_failure:
             logging.shutdown()
-            print(self._write_failure, file=sys.stderr, flush=True)
-            os._exit(2)
+            print(last_word, file=sys.stderr, flush=True)
+            os._exit(exit_status(self._interrupt) if self._interrupt else 2)
 
     def _stop(self, number: int, _frame: object) -> None:
         self._interrupt = Terminated() if number == signal.SIGTERM else KeyboardInterrupt()
@@ -136,6 +140,6 @@ def _without_traceback_on_interrupt(
     kind: type[BaseException], error: BaseException, trace: TracebackType | None
 ) -> None:
     if isinstance(error, KeyboardInterrupt):
-        print(f"Interrupted. {_RESUME}", file=sys.stderr)
+        print(_INTERRUPTED, file=sys.stderr)
     else:
         sys.__excepthook__(kind, error, trace)
