@@ -7,9 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, argument
 
 Labels = tuple[str, ...] | None
+
+MAX_COUNTED = 10**9 - 1  # NumPy's limit for hypergeometric draws
 
 
 def as_binary(data: ArrayLike, n_visible: int | None = None) -> NDArray[np.uint8]:
@@ -51,7 +53,7 @@ def as_real(name: str, values: ArrayLike, ndim: int) -> NDArray[np.float64]:
     return array
 
 
-def check_real(name: str, values: ArrayLike, ndim: int) -> NDArray[Any]:
+def check_real(name: str, values: ArrayLike, ndim: int, *, finite: bool = True) -> NDArray[Any]:
     """Check as `as_real` does, but keep the type, so that a large table is not copied."""
     if is_masked(values):
         raise InputError(f"{name} has masked cells. Drop them, or fill them.")
@@ -66,10 +68,35 @@ def check_real(name: str, values: ArrayLike, ndim: int) -> NDArray[Any]:
     if array.ndim != ndim or array.size == 0:
         shape = "matrix" if ndim == 2 else "vector"
         raise InputError(f"{name} must be a non-empty {shape}, but has shape {array.shape}.")
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
+    if finite and array.dtype.kind == "f" and not np.isfinite(array).all():
         place = np.argwhere(~np.isfinite(array))[0]
         raise InputError(f"{name}{place.tolist()} is {array[tuple(place)]}, but must be finite.")
     return array
+
+
+def row_weights(
+    weights: ArrayLike | None, n_rows: int, *, whole: bool = False
+) -> NDArray[np.float64]:
+    """Return a checked weight for each row, and for None all 1. `whole` ones count repeats."""
+    if weights is None:
+        return np.ones(n_rows)
+    name = argument("weights")
+    values = check_real(name, weights, 1, finite=False).astype(np.float64)
+    if len(values) != n_rows:
+        raise InputError(f"There are {len(values):,} weights for {n_rows:,} rows.")
+    if (wrong := ~(values >= 0) | (whole & (values != np.floor(values)))).any():
+        held = f"{values[wrong][0]:.15g}".replace("nan", "nothing")
+        raise InputError(
+            f"{name} must be {'whole ' * whole}numbers of 0 or more, but row "
+            f"{wrong.argmax() + 1:,} of the data holds {held}."
+        )
+    if not values.any():
+        raise InputError(f"{name} are all 0, which leaves no row.")
+    if not 1e-300 < values.max() < 1e300 / n_rows:
+        raise InputError(f"The largest weight is {values.max():g}. Give weights nearer to 1.")
+    if whole and values.sum() > MAX_COUNTED:
+        raise InputError(f"{name} must add up to 1 to {MAX_COUNTED:,}, not {values.sum():,.0f}.")
+    return values
 
 
 def is_masked(values: ArrayLike) -> bool:

@@ -27,7 +27,7 @@ def sigmoid(fields: NDArray[Any]) -> Array:
 def number_rows(rows: NDArray[Any]) -> NDArray[np.intp]:
     """Return a number from 0 for each row of a matrix, the same where their bytes are."""
     data = np.ascontiguousarray(rows).view(np.uint8)
-    if spare := -data.shape[1] % 8:
+    if spare := -data.shape[1] % 8 if data.shape[1] else 8:
         data = np.pad(data, ((0, 0), (0, spare)))
     keys = data.view(np.uint64 if data.shape[1] == 8 else f"S{data.shape[1]}")
     return np.unique(keys.reshape(-1), return_inverse=True)[1]

@@ -269,7 +269,7 @@ def test_independent_blocks_of_a_large_model_are_fitted_and_measured():
         (np.ones((2, 2049)), {}, "at most 2,?048"),
         (np.ones((2, 31)), {"method": "exact"}, "at most 30 can be fitted exactly"),
         ([[0, 1], [-1, 1]], {}, "row 2, column 1 holds -1"),
-        (every_row(2), {"weights": [1, 2]}, "each of the 4 rows"),
+        (every_row(2), {"weights": [1, 2]}, "2 weights for 4 rows"),
         (every_row(2), {"weights": [1, 2, -1, 1]}, "0 or more"),
         (every_row(2), {"l2": math.nan}, "l2 must be 0 or more"),
         ([[0, 1]], {"held_out": 0.2}, "cannot be split"),

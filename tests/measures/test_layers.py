@@ -159,7 +159,7 @@ def test_a_sparse_matrix_stays_sparse():
         ([0.5, 3], {"bins": [0, 1, 2]}, "outside the bins"),
         (np.array(["a", "b"]), {"bins": 2}, "real numbers"),
         (scipy.sparse.csr_array([[0, 0], [0, 0.5]]), {}, "row 2, column 2"),
-        ([1, 2], {"weights": [1, -1]}, r"weights\[1\] is -1"),
+        ([1, 2], {"weights": [1, -1]}, "row 2 of the data holds -1"),
         ([1, 2], {"weights": [1]}, "2 rows"),
         ([1, 2], {"labels": [1]}, "1 labels for 2 rows"),
         ([1, 2], {"labels": [1, None]}, "labels: .*row 2"),

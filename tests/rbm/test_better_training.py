@@ -43,9 +43,9 @@ def test_rows_are_visited_in_proportion_to_their_weights():
     ("options", "message"),
     [
         ({"sample_weight": [1, 2]}, "2 weights for 3 rows"),
-        ({"sample_weight": [1, -2, 1]}, "row 2 has -2"),
-        ({"sample_weight": [0, 0, 0]}, "largest weight is 0"),
-        ({"sample_weight": [1, np.nan, 1]}, "nan"),
+        ({"sample_weight": [1, -2, 1]}, "row 2 of the data holds -2"),
+        ({"sample_weight": [0, 0, 0]}, "are all 0"),
+        ({"sample_weight": [1, np.nan, 1]}, "holds nothing"),
         ({"held_out": np.eye(4)}, "held-out data have 4 columns"),
         ({"held_out": [[0.5, 1.5, 0]]}, "row 1, column 2 holds 1.5"),
     ],

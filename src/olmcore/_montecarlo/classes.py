@@ -21,6 +21,7 @@ from olmcore._montecarlo.dependence import (
     principal_components,
     standardised,
 )
+from olmcore._numerics import number_rows
 
 _MAX_CLASSES, _FEWEST_IN_A_CLASS, _AXES = 256, 5, 24
 # Neighbouring classes lie this far apart, squared, in units of the spread inside them.
@@ -38,7 +39,7 @@ def is_sorted(series: Series) -> bool:
     steps = np.diff(values, axis=0)
     steps = steps[changed := steps.any(axis=1)]
     runs, moved = values[np.append(True, changed)], steps != 0
-    never_returns = len(runs) < len(values) / 2 and len(np.unique(runs, axis=0)) == len(runs)
+    never_returns = len(runs) < len(values) / 2 and number_rows(runs).max() == len(runs) - 1
     # A slow chain changes a column or two at a time, and unrelated tables one table at a time.
     are_labels = values.shape[1] == 1 and series.tables[0].dtype.kind != "f"
     is_global = are_labels or moved.sum(axis=1).min(initial=3) >= 3
@@ -47,7 +48,7 @@ def is_sorted(series: Series) -> bool:
         if all(part.any(axis=1).all() for part in parts):
             return True
     # A few steps of different columns are in some order by chance.
-    if not len(steps) or (len(steps) < 4 and len(np.unique(moved, axis=0)) > 1):
+    if not len(steps) or (len(steps) < 4 and number_rows(moved).any()):
         return False
     returns = 1 + np.flatnonzero((values[1 : len(values) // 2 + 1] == values[0]).all(axis=1))
     if any(np.array_equal(values[period:], values[:-period]) for period in returns[:64]):

@@ -7,19 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from olmcore._arrays import row_weights
 from olmcore._errors import InputError, argument
 from olmcore._montecarlo.classes import find_classes, is_sorted
 from olmcore._montecarlo.dependence import Index, Series, Table, find_dependence
 from olmcore._montecarlo.relatives import IDENTITY, copied_rows, related_sequences, row_keys
 from olmcore._montecarlo.splits import Split
-from olmcore._montecarlo.units import (
-    FEWEST_UNITS,
-    Rows,
-    are_counts,
-    checked_weights,
-    renumber,
-    widening,
-)
+from olmcore._montecarlo.units import FEWEST_UNITS, Rows, are_counts, renumber, widening
 
 __all__ = ["Rows", "Split", "arrange_rows", "number_groups", "widening"]
 
@@ -79,7 +73,7 @@ def arrange_rows(
         raise InputError(f"Some tables have {min(lengths):,} rows, and others {max(lengths):,}.")
     if isinstance(groups, Rows):
         return groups
-    mass = checked_weights(weights, n_rows)
+    mass = None if weights is None else row_weights(weights, n_rows)
     if groups is not None:
         if independent:
             raise InputError("Give groups or independent, not both.")

@@ -12,7 +12,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import check_real
+from olmcore._arrays import MAX_COUNTED, row_weights
 from olmcore._errors import InputError, require_integer, require_share
 from olmcore._montecarlo.dependence import Array, Index, Series, find_dependence
 from olmcore._montecarlo.splits import Split, deal_counts, deal_units, ranks
@@ -23,7 +23,6 @@ Kind = Literal["independent", "blocks", "groups", "relatives", "copies"]
 
 # Blocks of this many memories miss a tenth of a mean's variance. More blocks gain nothing.
 _MEMORIES_IN_A_BLOCK, FEWEST_UNITS, _MOST_BLOCKS = 10, 10, 100
-_MAX_COUNTED = 10**9 - 1  # NumPy's limit for hypergeometric draws
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,7 +118,7 @@ class Rows(Result):
         return replace(
             self,
             n_rows=len(index),
-            weights=checked_weights(weights, len(index)),
+            weights=None if weights is None else row_weights(weights, len(index)),
             families=families,
             classes=classes,
         )
@@ -259,7 +258,7 @@ def widening(n_units: float) -> float:
 
 def are_counts(weights: Array) -> bool:
     """Tell weights that say how often each row was seen."""
-    return bool(weights.max() > 1 and weights.sum() <= _MAX_COUNTED and not (weights % 1).any())
+    return bool(weights.max() > 1 and weights.sum() <= MAX_COUNTED and not (weights % 1).any())
 
 
 def renumber(labels: NDArray[Any]) -> Index:
@@ -275,14 +274,3 @@ def renumber(labels: NDArray[Any]) -> Index:
             labels.astype(np.intp, copy=False) if is_used.all() else (is_used.cumsum() - 1)[labels]
         )
     return np.unique(labels, return_inverse=True)[1]
-
-
-def checked_weights(weights: ArrayLike | None, n_rows: int) -> Array | None:
-    if weights is None:
-        return None
-    values = check_real("weights", weights, 1).astype(np.float64)
-    if len(values) != n_rows:
-        raise InputError(f"weights has {len(values):,} numbers, but there are {n_rows:,} rows.")
-    if values.min() < 0 or not values.any():
-        raise InputError("weights must be 0 or more, and not all 0.")
-    return values

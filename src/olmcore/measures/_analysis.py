@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import require_same_order
+from olmcore._arrays import MAX_COUNTED, require_same_order
 from olmcore._errors import InputError, OlmcoreWarning, blaming, require_integer
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native import seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
 from olmcore._result import Nats, Result
 from olmcore.measures._bound import max_relevance
-from olmcore.measures._inputs import MAX_COUNTED, Bins, as_counts, as_states
+from olmcore.measures._inputs import Bins, as_counts, as_states
 from olmcore.measures._label_information import LabelInformation, label_information, number_labels
 from olmcore.measures._power_law import PowerLaw, fit_power_law, tail_exponent
 from olmcore.measures._replicates import Draw, halver, row_halver, shuffler

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import check_real
+from olmcore._arrays import check_real, row_weights
 from olmcore._errors import InputError, require_integer
 from olmcore.measures._states import Block, States, as_samples, is_sparse, sample_blocks
 
 Bins = int | Sequence[float] | None
 Counts = NDArray[np.int64]
 
-MAX_COUNTED = 10**9 - 1  # NumPy's limit for hypergeometric draws
 
 _MAX_BINS = 2**16
 
@@ -43,21 +42,9 @@ def as_states(samples: ArrayLike, threshold: float | None = None, bins: Bins = N
     return codes
 
 
-def as_counts(weights: ArrayLike | None, n_rows: int, name: str = "weights") -> Counts | None:
+def as_counts(weights: ArrayLike | None, n_rows: int) -> Counts | None:
     """Return how often each row was seen, or None if each was seen once."""
-    if weights is None:
-        return None
-    values = check_real(name, weights, 1).astype(np.float64)
-    if len(values) != n_rows:
-        raise InputError(f"{name} has {len(values):,} numbers, but there are {n_rows:,} rows.")
-    if (wrong := (values < 0) | (values != np.floor(values))).any():
-        raise InputError(
-            f"{name}[{wrong.argmax()}] is {values[wrong][0]:g}, but H[k] counts repeats, so each "
-            "must be a whole number of 0 or more."
-        )
-    if not 1 <= values.sum() <= MAX_COUNTED:
-        raise InputError(f"{name} must add up to 1 to {MAX_COUNTED:,}, not {values.sum():,.0f}.")
-    return values.astype(np.int64)
+    return None if weights is None else row_weights(weights, n_rows, whole=True).astype(np.int64)
 
 
 def _as_csr(matrix: Any) -> States:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._arrays import MAX_COUNTED
 from olmcore._errors import InputError
-from olmcore.measures._inputs import MAX_COUNTED, Counts
+from olmcore._numerics import entropy
+from olmcore.measures._inputs import Counts
 from olmcore.measures._kernels._subsets import BIT, LETTERS, NUMBER
 from olmcore.measures._states import States, check_states, each_column
 
@@ -62,8 +64,7 @@ class PackedTable:
     @cached_property
     def entropy(self) -> float:
         """H[x], the resolution of the whole rows."""
-        k, m = np.unique(self.weights, return_counts=True)
-        return float((m * k / self.n_samples) @ np.log(self.n_samples / k))
+        return entropy(self.weights / self.n_samples)
 
     @cached_property
     def singleton_share(self) -> float:

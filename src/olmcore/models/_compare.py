@@ -8,12 +8,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._arrays import require_same_order
+from olmcore._arrays import require_same_order, row_weights
 from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.threads import Progress
 from olmcore._numerics import Array
-from olmcore.ising._pairwise.sample import n_samples, row_weights
+from olmcore.ising._pairwise.sample import n_samples
 from olmcore.models._cells import row_names
 from olmcore.models._comparison import ComparedModel, ModelComparison
 from olmcore.models._fits import Data, Fitted, fit_independent, fit_pairs, fit_rbm

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from olmcore._arrays import row_weights
 from olmcore._errors import InputError, require_integer, require_positive
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._montecarlo.weights import resample
@@ -15,7 +16,7 @@ from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
 from olmcore._numerics import Array
 from olmcore._result import Result, Score
-from olmcore.ising._pairwise.sample import n_samples, row_weights
+from olmcore.ising._pairwise.sample import n_samples
 from olmcore.models._cells import Cells
 from olmcore.models._files import AnyModel, as_law, open_model
 from olmcore.models._fits import Data, Fitted, fit_pairs, fit_rbm, refit_pairs

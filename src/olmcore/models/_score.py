@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from olmcore._arrays import require_same_order
+from olmcore._arrays import require_same_order, row_weights
 from olmcore._errors import InputError, require_integer
 from olmcore._native.threads import Progress, resolve_threads
-from olmcore._numerics import Array
+from olmcore._numerics import Array, number_rows
 from olmcore._result import Nats, Result
-from olmcore.ising._pairwise.sample import row_weights
 from olmcore.models._cells import Cells, row_names
 from olmcore.models._files import AnyModel, as_law
 from olmcore.models._laws import DeepLaw, Effort, Law, Names, Weights
@@ -200,7 +199,7 @@ def _reference(law: Law, reference: Any, cells: Cells, rows: Names, columns: Nam
         return cells.take([require_integer("reference", reference, 0, len(cells.codes) - 1)])
     if isinstance(reference, str) and rows and reference in rows:
         places = [place for place, name in enumerate(rows) if name == reference]
-        if len(np.unique(np.hstack(cells.take(places)), axis=0)) > 1:
+        if number_rows(np.hstack(cells.take(places))).any():
             raise InputError(
                 f"{len(places):,} rows are named {reference[:40]!r}, and they differ. Give the "
                 "reference by its number."

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import row_weights
 from olmcore._errors import InputError, require_integer
 from olmcore._estimator import Estimator
 from olmcore._montecarlo.rows import Rows, arrange_rows
@@ -20,7 +21,7 @@ from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.generation import GeneratedSamples, generate
 from olmcore.rbm._sampling.sample import sample_visible
 from olmcore.rbm._training.checkpoint import Restart
-from olmcore.rbm._training.epochs import Epochs, as_weights
+from olmcore.rbm._training.epochs import Epochs
 from olmcore.rbm._training.settings import Method, TrainingSettings
 from olmcore.rbm._training.stack import Stack, activate, load_stack, save_stack, train_stack
 from olmcore.rbm._training.table import TrainingTable, as_activities, as_activities_of
@@ -143,7 +144,7 @@ class DBN(Estimator):
         if np.ndim(sizes) != 1 or not len(sizes):
             raise InputError(f"layers must list numbers of units, like [40, 16], not {sizes!r}.")
         sizes = [require_integer("Each of layers", size, 1) for size in sizes]
-        weights = None if sample_weight is None else as_weights(sample_weight, len(data))
+        weights = None if sample_weight is None else row_weights(sample_weight, len(data))
         first, workers = TrainingSettings(sizes[0], **options), resolve_threads(threads)
         if first.is_contrastive:
             size = first.batch_size or _BATCH_SIZE

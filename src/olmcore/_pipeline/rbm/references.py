@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 from scipy.interpolate import CubicSpline
-from scipy.special import entr
 
 from olmcore._engine.job import Job
+from olmcore._numerics import entropy
 from olmcore._pipeline.claim import Claim, numeric, write_claims
 from olmcore._pipeline.data.prepared import Bits, load_prepared
 from olmcore._pipeline.tidy import read_tidy
@@ -36,7 +36,7 @@ def reduced_mnist(bits: Bits, at_paper_settings: bool) -> Iterator[Claim]:
     """Check the 12 x 12 binary images."""
     sample = sample_relevance(bits)
     means = bits.mean(axis=0)
-    independent = -float((entr(means) + entr(1 - means)).sum())
+    independent = -entropy(means) - entropy(1 - means)
     for name, claim, computed, reference, tolerance in [
         ("ones", "Pixels that are on", int(bits.sum()), 1767611, 0),
         ("states", "Distinct images", sample.n_states, 57904, 0),

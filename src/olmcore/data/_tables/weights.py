@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, argument
+from olmcore._arrays import row_weights
+from olmcore._errors import InputError, argument, blaming
 from olmcore._storage.atomic import StrPath
 from olmcore.data._tables.table import Table
 
@@ -33,21 +34,10 @@ def weights_of(
 ) -> NDArray[np.float64]:
     """Return the weights in `column` of the rows that `table` kept. `counts` must be whole."""
     values, kept, flag = column.values[:, 0], kept_rows(table), argument("weights")
-    if column.values.shape[1] != 1:
-        raise InputError(f"{flag} takes one column, but names {column.values.shape[1]}.")
     if len(values) != len(kept):
         raise InputError(
             f"{path}: cannot match {flag} to the rows. Give {argument('header', True)} or "
             f"{argument('header', False)}."
         )
-    bad = kept & (~(values >= 0) | (counts & (values != np.floor(values))))
-    if bad.any():
-        row = int(bad.argmax())
-        held = "nothing" if np.isnan(values[row]) else f"{values[row]:.15g}"
-        raise InputError(
-            f"{path}: {flag} must be {'whole ' * counts}numbers of 0 or more, but row "
-            f"{row + 1:,} of the data holds {held}."
-        )
-    if not values[kept].any():
-        raise InputError(f"{path}: {flag} are all 0, which leaves no row.")
-    return values[kept]
+    with blaming(path):
+        return row_weights(np.where(kept, values, 0), len(kept), whole=counts)[kept]

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import entr, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
+from olmcore._numerics import entropy
 from olmcore._result import Result, numbered
 
 
@@ -96,7 +97,7 @@ def make_views(
         return rows, teacher
 
     (X1, first), (X2, second) = draw(0), draw(1)
-    return TeacherViews(X1, X2, classes, (first, second), float(entr(shares).sum()))
+    return TeacherViews(X1, X2, classes, (first, second), entropy(shares))
 
 
 def _as_thresholds(thresholds: ArrayLike) -> NDArray[np.float64]:

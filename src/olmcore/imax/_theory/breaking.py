@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
+from olmcore._numerics import sigmoid
 from olmcore.imax._contingency import table_information
 from olmcore.imax._theory.clusters import ORDER, Overlaps, cluster_integrals
 from olmcore.imax._theory.marginal import State
@@ -38,7 +38,7 @@ class Broken(State):
 
     @property
     def overlaps(self) -> Overlaps:
-        within, shared = math.exp(self.log_variance) * expit(self.breaking[1] * np.array([-1, 1]))
+        within, shared = math.exp(self.log_variance) * sigmoid(self.breaking[1] * np.array([-1, 1]))
         return Overlaps(float(within), float(shared))
 
     @property

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import entr
 
 from olmcore._native.seeds import stream
+from olmcore._numerics import entropy
 from olmcore.imax._theory.marginal import State, measure
 from olmcore.imax._theory.scenario import Floats, Pairing, Scenario, class_shares
 
@@ -132,8 +132,8 @@ def _placements(scenario: Scenario, alpha: float, blind: bool) -> Iterator[tuple
 def teacher_information(scenario: Scenario) -> float:
     """Return the I of students that copy the teacher, which is feasible at every alpha."""
     if scenario.teacher.size < scenario.n_classes:
-        return float(entr(scenario.shares).sum())
-    return float(entr(class_shares(_teacher_layouts(scenario)[0])).sum())
+        return entropy(scenario.shares)
+    return entropy(class_shares(_teacher_layouts(scenario)[0]))
 
 
 def _teacher_layouts(scenario: Scenario) -> list[Floats]:
@@ -145,7 +145,7 @@ def _teacher_layouts(scenario: Scenario) -> list[Floats]:
     spare = wanted - len(teacher)
     if spare <= 0:
         layouts = [np.array(chosen) for chosen in itertools.combinations(teacher, wanted)]
-        return sorted(layouts, key=lambda cuts: -entr(class_shares(cuts)).sum())[:_LAYOUTS]
+        return sorted(layouts, key=lambda cuts: -entropy(class_shares(cuts)))[:_LAYOUTS]
     ends = [teacher[0] - 1.5, *teacher, teacher[-1] + 1.5]
     places = teacher + [(low + high) / 2 for low, high in itertools.pairwise(ends)]
     extras = itertools.combinations_with_replacement(places, spare)

@@ -10,6 +10,7 @@ from olmcore._arrays import as_real
 from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, ordered_map
+from olmcore._numerics import entropy
 from olmcore._result import Result, Results
 from olmcore.ising._likelihood.ascent import Search
 from olmcore.ising._likelihood.objective import Array, Likelihood, Patterns, spin_states
@@ -124,10 +125,9 @@ def fit_likelihood(
 
     def best_at(place: int) -> LikelihoodFit:
         point, value = max((end[place] for end in ends), key=lambda pair: pair[1])
-        prior = priors[place][priors[place] > 0]
         return LikelihoodFit(
             coupling=float(ascending[place]),
-            resolution=float(-prior @ np.log(prior)),
+            resolution=entropy(priors[place]),
             log_likelihood=value,
             weights=point[:-1],
             visible_bias=point[-1],

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from olmcore._arrays import require_same_order
+from olmcore._arrays import require_same_order, row_weights
 from olmcore._errors import InputError, OlmcoreWarning, argument, require_integer
 from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.rows import Rows, arrange_rows
@@ -28,7 +28,7 @@ from olmcore.ising._pairwise.errors import (
 from olmcore.ising._pairwise.optimum import MAX_EXACT_FIT_SPINS, FitMethod, Fitter, is_exact
 from olmcore.ising._pairwise.problem import Problem
 from olmcore.ising._pairwise.result import PairwiseFit, log_weights
-from olmcore.ising._pairwise.sample import gather, row_weights
+from olmcore.ising._pairwise.sample import gather
 from olmcore.ising._pairwise.terms import Terms, connected
 from olmcore.ising._sampling.estimate import MAX_SWEEPS, MIN_SWEEPS
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._numerics import distinct_rows
 from olmcore.ising._model import Array
 from olmcore.ising._pairwise.exact import Enumeration
 from olmcore.ising._pairwise.terms import Terms
@@ -72,8 +73,8 @@ def fit_incomplete(
     from scipy.optimize import minimize
 
     terms, states = Terms(spins.shape[1]), Enumeration(spins.shape[1], threads)
-    spins, which = np.unique(spins, axis=0, return_inverse=True)
-    shares = np.bincount(which.ravel(), weights) / weights.sum()
+    spins, which = distinct_rows(spins)
+    shares = np.bincount(which, weights) / weights.sum()
 
     def loss(parameters: Array) -> tuple[float, Array]:
         model = terms.model(parameters)

@@ -6,13 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import labels_of, match_labels, require_same_order
+from olmcore._arrays import labels_of, match_labels, require_same_order, row_weights
 from olmcore._result import KnownNats, Nats, Result, Score
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._measure import MachineMeasures
 from olmcore.ising._model import Array, IsingModel, as_bits, parameter_table
 from olmcore.ising._model_file import save_model
-from olmcore.ising._pairwise.sample import ROWS_AT_ONCE, row_weights
+from olmcore.ising._pairwise.sample import ROWS_AT_ONCE
 
 
 @dataclass(frozen=True, eq=False, repr=False)

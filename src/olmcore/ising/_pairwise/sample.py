@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from olmcore._arrays import as_real
+from olmcore._arrays import row_weights
 from olmcore._errors import InputError, argument
 from olmcore._montecarlo.units import are_counts
 from olmcore._numerics import distinct_rows, number_rows
@@ -55,18 +55,6 @@ class Sample:
         """Return the moments of the rows, and what a fit does not use."""
         parts = (slice(k, k + ROWS_AT_ONCE) for k in range(0, len(self.shares), ROWS_AT_ONCE))
         return added(summed(terms, self.spins[part], self.shares[part], triplets) for part in parts)
-
-
-def row_weights(weights: ArrayLike | None, n_rows: int) -> Array:
-    """Return the checked weights, which for None are all 1."""
-    if weights is None:
-        return np.ones(n_rows)
-    checked = as_real("weights", weights, 1)
-    if len(checked) != n_rows:
-        raise InputError(f"Give a weight for each of the {n_rows:,} rows, not {len(checked):,}.")
-    if checked.min() < 0 or not 0 < checked.sum() < np.inf:
-        raise InputError("weights must be 0 or more, with a finite sum above 0.")
-    return checked
 
 
 def _are_whole(weights: Array) -> bool:

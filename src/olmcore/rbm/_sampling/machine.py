@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._montecarlo.budget import Context
+from olmcore._numerics import number_rows
 from olmcore.rbm._model.parameters import ABSENT_BIAS, RBMParameters
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.flips import Flips, chance
@@ -66,7 +67,7 @@ class Machine:
         gains = is_frozen + by_flips / (by_sweeps + _FLIP_RATE)
         units = np.argsort(-gains, kind="stable")[:_MOST_STUCK]
         self._slowest = units[(is_frozen | (by_flips > 3 * by_sweeps))[units]]
-        if is_freed.any() or len(np.unique(swept[-1][:, is_frozen], axis=0)) > _FEW_BASINS:
+        if is_freed.any() or number_rows(swept[-1][:, is_frozen]).max() >= _FEW_BASINS:
             self.use_flips()
 
     def use_flips(self) -> None:

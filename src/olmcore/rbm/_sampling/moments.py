@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import row_weights
 from olmcore._result import Result, Score
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
 from olmcore.rbm._sampling.generation import GeneratedSamples
-from olmcore.rbm._training.epochs import as_weights
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,7 +114,7 @@ def compare_moments(
     parameters = as_parameters(model)
     drawn = as_visible(model, samples.states if isinstance(samples, GeneratedSamples) else samples)
     rows = as_visible(model, data)
-    weights = np.ones(len(rows)) if sample_weight is None else as_weights(sample_weight, len(rows))
+    weights = row_weights(sample_weight, len(rows))
     n_sites, per_site = parameters.n_visible, parameters.visible_bias[0].size
     paired = np.arange(count := min(n_sites, _MAX_PAIRED // per_site)) * n_sites // count
     data_means, data_pairs = _moments(parameters, rows, weights, paired)

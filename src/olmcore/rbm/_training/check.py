@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import row_weights
 from olmcore._montecarlo.jackknife import Groups
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
@@ -20,7 +21,6 @@ from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.chains import gibbs
 from olmcore.rbm._sampling.draws import Draws
 from olmcore.rbm._training.balance import Axes
-from olmcore.rbm._training.epochs import as_weights
 from olmcore.rbm._training.matrix import Matrix, VisibleLayer
 from olmcore.rbm._training.sample import Sample
 from olmcore.rbm._training.table import TrainingTable
@@ -107,7 +107,7 @@ def sample_of(
 ) -> Sample:
     """Return weighted states of the machine's visible layer."""
     table = TrainingTable(np.asarray(states), VisibleLayer.of(model))
-    return Sample(table, None if weights is None else as_weights(weights, len(table)))
+    return Sample(table, None if weights is None else row_weights(weights, len(table)))
 
 
 def gather(

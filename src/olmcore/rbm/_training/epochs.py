@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import as_real
-from olmcore._errors import InputError
+from olmcore._arrays import row_weights
 from olmcore._native import seeds
 
 # Weights that add up to more than this make an epoch no longer.
@@ -24,7 +23,7 @@ class Epochs:
         self._seed, self._shuffle = seed, shuffle
         self.size, self.weights = n_rows, None
         if weights is not None:
-            given = as_weights(weights, n_rows)
+            given = row_weights(weights, n_rows)
             fewest = int(np.count_nonzero(given))
             self.size = max(fewest, round(min(given.sum(), _LONGEST_WEIGHTED_EPOCH)))
             self.weights = given / (given.sum() / self.size)
@@ -47,16 +46,3 @@ class Epochs:
         rows = np.flatnonzero(self.weights)
         ends = np.cumsum(self.weights[rows])[:-1]
         return rows[np.searchsorted(ends, np.arange(self.size) + shift, side="right")[places]]
-
-
-def as_weights(weights: ArrayLike, n_rows: int) -> NDArray[np.float64]:
-    """Return a checked weight for each row."""
-    given = as_real("weights", weights, 1)
-    if len(given) != n_rows:
-        raise InputError(f"There are {len(given):,} weights for {n_rows:,} rows.")
-    if given.min() < 0:
-        row = given.argmin()
-        raise InputError(f"Weights cannot be negative, but row {row + 1} has {given[row]:g}.")
-    if not 1e-300 < given.max() < 1e300 / n_rows:
-        raise InputError(f"The largest weight is {given.max():g}. Give weights nearer to 1.")
-    return given

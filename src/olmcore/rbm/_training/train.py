@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from olmcore._arrays import row_weights
 from olmcore._errors import InputError, OlmcoreWarning, argument, require_integer
 from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.rows import Rows, arrange_rows
@@ -23,7 +24,7 @@ from olmcore.rbm._training.check import Evidence, gather, glance, judge, mean_lo
 from olmcore.rbm._training.checkpoint import Checkpoint, Entry, Restart, resuming
 from olmcore.rbm._training.contrastive import train_contrastively
 from olmcore.rbm._training.curve import MOMENTS, Scorer
-from olmcore.rbm._training.epochs import Epochs, as_weights
+from olmcore.rbm._training.epochs import Epochs
 from olmcore.rbm._training.exact import Ascent, train_exactly
 from olmcore.rbm._training.matrix import Matrix
 from olmcore.rbm._training.reward import RewardedAscent, as_rewarded
@@ -69,7 +70,7 @@ def train(
     followed = None if held_out is None else weighted(table.like(held_out), held_out_weight)
     training = Training(
         table,
-        None if sample_weight is None else as_weights(sample_weight, len(table)),
+        None if sample_weight is None else row_weights(sample_weight, len(table)),
         settings,
         require_integer("seed", seed),
         resolve_threads(threads),
@@ -85,7 +86,7 @@ def train(
 
 def weighted(table: TrainingTable, weights: ArrayLike | None) -> Sample:
     """Return the rows of `table` with these weights, checked."""
-    return Sample(table, None if weights is None else as_weights(weights, len(table)))
+    return Sample(table, None if weights is None else row_weights(weights, len(table)))
 
 
 def refuse_impossible(
