@@ -26,6 +26,11 @@ def run(job: Job) -> None:
             rows = optimal[n][optimal[n]["reward"] == reward].sort_values("delta")
             log_delta = np.log(rows["delta"])
             precision.plot(rows["delta"], rows["relevance"] + log_delta, "o-", color=colour)
+        # The line from which the claim measures the rewarded machine's distance.
+        weights, logs = np.sqrt(bins["probability"]), np.log(bins["degeneracy"])
+        line = np.exp(np.polyval(np.polyfit(bins["energy"], logs, 1, w=weights), shown["energy"]))
+        degeneracy.set_ylim(0.5, 4 * shown["degeneracy"].max())
+        degeneracy.plot(shown["energy"], line, ":", color=ORANGE, label="nearest exponential")
         limit = rows["ideal_relevance"] + log_delta
         precision.plot(rows["delta"], limit, "--", color=BLACK, label="ideal limit")
         mass.set(xlabel=_ENERGY, ylabel="$p(E)$ in bins of 0.5 nats", ylim=(0, None))
@@ -37,4 +42,4 @@ def run(job: Job) -> None:
         )
         precision.set_xticks(rows["delta"], [f"{delta:g}" for delta in rows["delta"]])
         precision.set_xticks([], minor=True)
-        figure.legend(loc="outside lower center", ncols=3)
+        figure.legend(loc="outside lower center", ncols=4)

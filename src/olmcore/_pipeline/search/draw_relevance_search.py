@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
 from olmcore._engine.job import Job
@@ -12,7 +13,7 @@ from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.search.limit import OFFSET, SLOPE
 from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._design import FAMILY_COLOURS, draw_signs
-from olmcore.plots._style import BLACK, BLUE
+from olmcore.plots._style import BLACK, BLUE, RED
 
 _SHOWN = 5
 
@@ -39,6 +40,8 @@ def run(job: Job) -> None:
             couplings[ends[::2], ends[1::2]] = couplings[ends[1::2], ends[::2]] = -1
             draw_signs(ax, couplings)
             ax.set(title=f"{'(c) ' * (n == shown[0])}$n = {n}$", xlabel="spin")
+        keys = [Patch(color=RED, label="negative link, $J_{ij} = -1$")]
+        bottom.legend(handles=keys, loc="outside lower center")
 
 
 def _draw_trend(ax: Axes, winners: pd.DataFrame) -> None:
