@@ -2,8 +2,7 @@ import math
 
 import pytest
 
-from olmcore._analyses import ising_census as _ising_census
-from olmcore.ising import Census
+from olmcore.ising import Census, optimal_machines, take_census
 
 
 def test_it_counts_saves_and_draws(olmcore, tmp_path):
@@ -17,10 +16,12 @@ def test_it_counts_saves_and_draws(olmcore, tmp_path):
     assert len((tmp_path / "c.csv").read_text().splitlines()) == 1 + len(result["optimal"])
 
 
-def test_parts_give_the_result_of_the_whole(olmcore, monkeypatch):
-    whole = olmcore.json("ising census 8 --frustrated 10 40")
-    monkeypatch.setattr(_ising_census, "shard_ranges", lambda n: [(0, 5), (6, 19), (20, 56)])
-    assert olmcore.json("ising census 8 --frustrated 10 40") == whole
+def test_parts_give_the_result_of_the_whole():
+    assert Census.parts(8, (10, 40)) == [(10, 40)]
+    assert Census.parts(12, (98, 101)) == [(98, 99), (100, 101)]
+    whole = optimal_machines(take_census(8, frustrated=(10, 40)))
+    parts = optimal_machines(take_census(8, frustrated=part) for part in [(10, 19), (20, 40)])
+    assert parts.to_frame().equals(whole.to_frame())
 
 
 def test_a_range_may_be_empty(olmcore):

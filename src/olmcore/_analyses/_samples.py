@@ -15,7 +15,6 @@ from olmcore._analyses._report import (
 from olmcore._analyses._settings import option
 from olmcore.measures import RelevanceCurve, SampleAnalysis
 from olmcore.measures._analysis import MAX_REPLICATES
-from olmcore.measures._comparison import TRADEOFF, deficits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,7 +49,7 @@ def report_samples(curve: RelevanceCurve, unit: str) -> Report:
         )
     rows = [
         _row(each) | {"tradeoff_deficit": nats(deficit), "tradeoff_deficit_error": nats(error)}
-        for each, (deficit, error) in zip(curve.results, deficits(curve, TRADEOFF), strict=True)
+        for each, (deficit, error) in zip(curve.results, curve.tradeoff_deficits, strict=True)
     ]
     winners = ("highest_relevance", "best_tradeoff")
     values = {key: getattr(curve, key).name for key in winners}

@@ -18,7 +18,6 @@ from olmcore._analyses._weights import (
     repeat_rows,
 )
 from olmcore._errors import blaming
-from olmcore._montecarlo.units import spelt_out
 from olmcore.rbm import DBN
 from olmcore.rbm._training.table import as_activities_of
 
@@ -50,7 +49,7 @@ class RelevanceOfDBN(Replicated, Counted, Grouped, Analysis, ReadsActivities):
         with blaming(self.data):
             rows = as_activities_of(values, table.names, network.columns_, network.n_features_in_)
         settings = self.pick("sampled", "seed", "threads")
-        settings["groups"] = spelt_out(arranged)
+        settings["groups"] = arranged.spelt_out()
         with progress_bar("Measuring") as progress:
             curve = network.relevance(
                 rows, n_null=self.null, n_subsamples=self.subsamples, progress=progress, **settings

@@ -19,7 +19,6 @@ from olmcore._montecarlo.rows import arrange_rows
 from olmcore._storage.tables import write_csv
 from olmcore.imax import IMAX
 from olmcore.imax._kernels._objective import MAX_CLASSES
-from olmcore.imax._learner.canonical import shared_directions
 from olmcore.imax._learner.estimator import HELD_OUT, NULL_FITS, RESTARTS
 from olmcore.imax._learner.views import View
 
@@ -202,7 +201,7 @@ def _suggest_student(learner: IMAX, first: View, second: View, n_classes: int) -
     """One direction cannot use a second that the views share. Two classes need only one."""
     if learner.student != "threshold" or n_classes == 2:
         return None
-    shared = shared_directions(first, second, learner.standardize, learner.seed)
+    shared = learner.shared_directions(first, second)
     if shared < 2:
         return None
     note(

@@ -94,7 +94,7 @@ With --to, `points` are spaced evenly in ln alpha, `transitions` has each change
         def draw(ax: "Axes") -> None:
             from olmcore.plots._learning_curve import plot_learning_curve
 
-            plot_learning_curve(curve, ax, self.unit)
+            plot_learning_curve(curve, ax, unit=self.unit)
 
         values |= pick(curve.points[0], "capacity")
         values["points"] = list(map(self._row, curve.points))

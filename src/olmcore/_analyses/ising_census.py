@@ -1,5 +1,6 @@
 """Count all small +-J models, and find the optimal ones."""
 
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,13 +8,8 @@ from olmcore._analyses._analysis import Analysis, Threaded
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._report import Report, nats
 from olmcore._analyses._settings import option, positional, writes
-from olmcore._errors import InputError, require_integer
-from olmcore.ising import optimal_machines, take_census
-from olmcore.ising._census.optimal import contenders, join_shards
-from olmcore.ising._census.shards import shard_ranges
-from olmcore.ising._census.switching import negative_links
-from olmcore.ising._census.table import MAX_CENSUS_SPINS, MIN_CENSUS_SPINS
-from olmcore.ising._census.take import frustration_range
+from olmcore._errors import InputError
+from olmcore.ising import Census, optimal_machines, take_census
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,36 +39,30 @@ For N = 12, --save takes one range of --frustrated at a time; without one, the e
     )
 
     def check(self) -> None:
-        require_integer("the number of spins", self.spins, MIN_CENSUS_SPINS, MAX_CENSUS_SPINS)
+        Census.parts(self.spins, self.frustrated)
 
     def run(self) -> Report:
-        fewest, most = frustration_range(self.spins, self.frustrated)
-        ranges = [
-            (max(low, fewest), min(high, most))
-            for low, high in shard_ranges(self.spins)
-            if low <= most and high >= fewest
-        ]
+        ranges = Census.parts(self.spins, self.frustrated)
         if self.save is not None and len(ranges) > 1:
             raise InputError(
                 f"These models of {self.spins} spins are too many for one file. Save one range of "
                 f"--frustrated at a time: {', '.join(f'{low} {high}' for low, high in ranges)}."
             )
 
-        counts, best = {"n_classes": 0, "n_spectra": 0, "n_matrices": 0}, []
-        for number, shard in enumerate(ranges, 1):
-            part = f" part {number} of {len(ranges)}" if len(ranges) > 1 else ""
-            with progress_bar(f"Counting{part}") as progress:
-                census = take_census(
-                    self.spins, frustrated=shard, threads=self.threads, progress=progress
-                )
-            counts = {name: count + getattr(census, name) for name, count in counts.items()}
-            with progress_bar(f"Comparing{part}") as progress:
-                best.append(contenders(census, progress=progress))
-            if self.save is None:
-                # Or two shards would be in memory at once.
-                del census
+        counts, files = dict.fromkeys(("n_classes", "n_spectra", "n_matrices"), 0), {}
 
-        machines = optimal_machines(join_shards(best))
+        def count(number: int, part: tuple[int, int]) -> Census:
+            label = f"Counting part {number} of {len(ranges)}" if len(ranges) > 1 else "Counting"
+            with progress_bar(label) as progress:
+                census = take_census(
+                    self.spins, frustrated=part, threads=self.threads, progress=progress
+                )
+            counts.update({name: total + getattr(census, name) for name, total in counts.items()})
+            if self.save:
+                files["save"] = census.save
+            return census
+
+        machines = optimal_machines(starmap(count, enumerate(ranges, 1)))
         stretches = sorted(
             ((stretch, machine) for machine in machines for stretch in machine.resolutions),
             key=lambda pair: pair[0],
@@ -83,7 +73,7 @@ For N = 12, --save takes one range of --frustrated at a time; without one, the e
                 "to": nats(high),
                 "peak_relevance": nats(machine.spectrum.peak().relevance),
                 "multiplicity": machine.multiplicity,
-                "negative_links": negative_links(machine.couplings),
+                "negative_links": machine.negative_links,
             }
             for (low, high), machine in stretches
         ]
@@ -94,8 +84,13 @@ For N = 12, --save takes one range of --frustrated at a time; without one, the e
             plot_optimal_machines(machines, ax)
 
         return Report(
-            {"n_spins": self.spins, "frustrated": [fewest, most], **counts, "optimal": optimal},
+            {
+                "n_spins": self.spins,
+                "frustrated": [ranges[0][0], ranges[-1][1]],
+                **counts,
+                "optimal": optimal,
+            },
             "{n_spins} spins have {n_classes} classes of models, with {n_spectra} spectra.",
             draw,
-            {"save": lambda path: census.save(path)},
+            files,
         )

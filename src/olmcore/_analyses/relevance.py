@@ -21,8 +21,8 @@ from olmcore._analyses._weights import Counted, read_rows
 from olmcore._errors import InputError
 from olmcore._montecarlo.rows import Rows
 from olmcore.data import Table
-from olmcore.measures._analysis import SampleAnalysis, measure_sample
-from olmcore.measures._comparison import as_curve, most_cautious
+from olmcore.measures import RelevanceCurve, analyse_sample
+from olmcore.measures._analysis import SampleAnalysis
 from olmcore.measures._label_information import number_labels
 
 
@@ -73,7 +73,7 @@ under their bound, and for a single sample m_k too.
         paired = len(tables) > 1 or self.each_column
         found = [self._measure(*each, paired, None) for each in tables]
         # Samples are compared on the same halves, which must suit them all.
-        shared = most_cautious([rows for rows, _ in found if rows]) if paired else None
+        shared = Rows.most_cautious([rows for rows, _ in found if rows]) if paired else None
         for index, (rows, _) in enumerate(found):
             if shared and rows and rows.n_units != shared.n_units and tables[index][0].is_file():
                 found[index] = self._measure(*tables[index], paired, shared)
@@ -83,7 +83,7 @@ under their bound, and for a single sample m_k too.
         names = distinct_names([(path, each.name) for path, each in results])
         named = zip(results, names, strict=True)
         return report_samples(
-            as_curve([replace(each, name=name) for (_, each), name in named]), self.unit
+            RelevanceCurve(tuple(replace(each, name=name) for (_, each), name in named)), self.unit
         )
 
     def _measure(
@@ -94,10 +94,12 @@ under their bound, and for a single sample m_k too.
         rows = rows or (arrange() if paired else None)
         settings |= self.pick("seed", "threads") | {"paired": paired}
         settings |= {"n_null": self.null, "n_subsamples": self.subsamples}
-        settings["arrange"], results = lambda *_, **__: rows or arrange(), []
+        if rows:
+            settings["groups"] = rows
+        results = []
         for name, values in self._samples(table, path, array if is_named else None):
             with progress_bar(name) as progress:
-                results.append(measure_sample(values, name=name, progress=progress, **settings))
+                results.append(analyse_sample(values, name=name, progress=progress, **settings))
         return rows, results
 
     def _arrays(self, path: Path) -> list[str | None]:
@@ -108,7 +110,7 @@ under their bound, and for a single sample m_k too.
     def _read(
         self, path: Path, array: str | None
     ) -> tuple[Table, dict[str, Any], Callable[[], Rows]]:
-        """Return the states, the weights and labels of their rows, and what arranges those."""
+        """Return the states, what describes their rows, and what arranges those."""
         reader, labels = self.reader, self.labels
         if array is not None:
             reader = replace(reader, settings=reader.settings | {"array": array})
@@ -127,7 +129,9 @@ under their bound, and for a single sample m_k too.
             table = replace(table, values=table.values[rows])
         classes = [] if cells is None else [number_labels(cells)]
         arrange = partial(self.arrange, table, counts, groups, *classes)
-        return table, {"weights": counts, "labels": cells}, arrange
+        settings: dict[str, Any] = {"weights": counts, "labels": cells, "groups": groups}
+        settings |= {"independent": self.independent, "aligned": table.alphabet is not None}
+        return table, settings, arrange
 
     def _samples(
         self, table: Table, path: Path, array: str | None

@@ -5,6 +5,7 @@ but not on the rest. A unit is a row, a block of neighbours, a family or a named
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -123,6 +124,20 @@ class Rows(Result):
             classes=classes,
         )
 
+    def spelt_out(self) -> Self:
+        """Return the arrangement of the table in which each row is repeated as it is counted."""
+        if self.weights is None:
+            return self
+        places = np.repeat(np.arange(self.n_rows), self.weights.astype(np.intp))
+        return replace(self, weights=None).take(places)
+
+    @classmethod
+    def most_cautious(cls, found: Sequence[Self]) -> Self | None:
+        """Return the one of `found` that suits them all, or None if their rows differ in number."""
+        if len({each.n_rows for each in found}) > 1:
+            return None
+        return min(found, key=lambda each: (not each.doubt, each.n_units))
+
     def mean(self, values: ArrayLike) -> tuple[float, float]:
         """Return the weighted mean of `values`, one for each row, and its standard error.
 
@@ -239,14 +254,6 @@ class Rows(Result):
         elif self.kind == "blocks":
             strata = (np.arange(len(mass)) * shares.min()).astype(np.intp)
         return deal_units(mass, strata, shares, rng)
-
-
-def spelt_out(rows: Rows) -> Rows:
-    """Return the arrangement of a counted table in which each row is repeated as it is counted."""
-    if rows.weights is None:
-        return rows
-    places = np.repeat(np.arange(rows.n_rows), rows.weights.astype(np.intp))
-    return replace(rows, weights=None).take(places)
 
 
 def widening(n_units: float) -> float:

@@ -2,9 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -164,8 +162,10 @@ def analyse_sample(
     labels: ArrayLike | None = None,
     groups: ArrayLike | Rows | None = None,
     independent: bool = False,
+    aligned: bool = False,
     n_null: int = 0,
     n_subsamples: int = 0,
+    paired: bool = False,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -182,13 +182,15 @@ def analyse_sample(
         For messages and plots.
     labels : array, optional
         A label for each row, about which the states' information is measured.
-    groups, independent
+    groups, independent, aligned
         As for `arrange_rows`, which decides how the rows are shuffled and halved.
     n_null : int
         The number of copies with each column shuffled on its own.
     n_subsamples : int
         The number of halves, drawn without replacement since a bootstrap would invent repeats.
         Their standard deviation is the delete-half jackknife's error of the whole sample.
+    paired : bool
+        Add the halves by which a `RelevanceCurve` judges ties, as `compare_samples` does.
     seed, threads, progress
         The result does not depend on `threads`. `progress(done, total)` follows the random copies.
 
@@ -203,43 +205,6 @@ def analyse_sample(
     >>> result = analyse_sample(list("aaabbccdef"), n_subsamples=20)
     >>> round(result.relevance, 2), round(result.max_relevance, 2), result.subsample.n_samples
     (1.09, 1.14, 5)
-    """
-    return measure_sample(
-        samples,
-        name=name,
-        threshold=threshold,
-        bins=bins,
-        weights=weights,
-        labels=labels,
-        arrange=partial(arrange_rows, groups=groups, independent=independent, threads=threads),
-        n_null=n_null,
-        n_subsamples=n_subsamples,
-        seed=seed,
-        threads=threads,
-        progress=progress,
-        paired=False,
-    )
-
-
-def measure_sample(
-    samples: ArrayLike,
-    *,
-    name: str,
-    threshold: float | None = None,
-    bins: Bins = None,
-    weights: ArrayLike | None,
-    labels: ArrayLike | None,
-    arrange: Callable[..., Rows],
-    n_null: int,
-    n_subsamples: int,
-    seed: int,
-    threads: int | None,
-    progress: Progress | None = None,
-    paired: bool,
-) -> SampleAnalysis:
-    """Do as `analyse_sample` does. If `paired`, add the halves by which samples are compared.
-
-    `arrange` takes tables and weights as `arrange_rows` does, and is called only if need be.
     """
     n_null = require_integer("n_null", n_null, 0, MAX_REPLICATES)
     n_subsamples = require_integer("n_subsamples", n_subsamples, 0, MAX_REPLICATES)
@@ -259,7 +224,15 @@ def measure_sample(
         law = fit_power_law(counts.frequencies, counts.multiplicities)
         rows = Rows("independent", "", states.shape[0])
         if classes or n_null or n_subsamples or n_paired or law.converged:
-            rows = arrange(states, *classes, weights=seen)
+            rows = arrange_rows(
+                states,
+                *classes,
+                weights=seen,
+                groups=groups,
+                independent=independent,
+                aligned=aligned,
+                threads=threads,
+            )
         is_free = rows.kind == "independent"
         numbers = number_states(states) if n_paired or classes or not is_free else np.empty(0, int)
         known = label_information(numbers, classes[0], seen, rows, seed) if classes else None
@@ -337,4 +310,4 @@ def _summary(points: NDArray[np.float64], n_samples: int, factor: float | None =
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, OlmcoreWarning, stacklevel=4)
+    warnings.warn(message, OlmcoreWarning, stacklevel=3)

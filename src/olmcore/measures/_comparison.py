@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from numpy.typing import ArrayLike
@@ -12,7 +11,7 @@ from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.threads import Progress
 from olmcore._result import Result
-from olmcore.measures._analysis import SampleAnalysis, measure_sample
+from olmcore.measures._analysis import SampleAnalysis, analyse_sample
 from olmcore.measures._inputs import Bins, as_states
 from olmcore.measures._label_information import number_labels
 
@@ -55,6 +54,21 @@ class RelevanceCurve(Result):
 
     results: tuple[SampleAnalysis, ...]
 
+    def __post_init__(self) -> None:
+        sizes = [result.n_samples for result in self.results]
+        if len(set(sizes)) > 1:
+            warnings.warn(
+                f"The samples have from {min(sizes):,} to {max(sizes):,} rows. H[s] and H[k] "
+                "change with that number, so rank only samples of one size.",
+                OlmcoreWarning,
+                stacklevel=4,
+            )
+
+    @property
+    def tradeoff_deficits(self) -> list[Deficit]:
+        """How far each sample's H[s] + H[k] lies behind the best, in nats, with any error."""
+        return deficits(self, TRADEOFF)
+
     @property
     def highest_relevance(self) -> SampleAnalysis:
         """The sample with the largest H[k]."""
@@ -80,7 +94,7 @@ class RelevanceCurve(Result):
         import pandas as pd
 
         frame = pd.concat([each.to_frame() for each in self.results], ignore_index=True)
-        behind, errors = zip(*deficits(self, TRADEOFF), strict=True)
+        behind, errors = zip(*self.tradeoff_deficits, strict=True)
         return frame.assign(tradeoff_deficit=list(behind), tradeoff_deficit_error=list(errors))
 
     def __repr__(self) -> str:
@@ -132,16 +146,15 @@ def compare_samples(
     results = []
     for name in names:
         results.append(
-            measure_sample(
+            analyse_sample(
                 samples[name],
                 name=str(name),
                 threshold=threshold,
                 bins=bins,
                 weights=weights,
                 labels=labels,
-                arrange=partial(
-                    arrange_rows, groups=groups, independent=independent, threads=threads
-                ),
+                groups=groups,
+                independent=independent,
                 n_null=n_null,
                 n_subsamples=n_subsamples,
                 seed=seed,
@@ -151,7 +164,7 @@ def compare_samples(
         )
         if progress:
             progress(len(results), len(names))
-    return as_curve(results)
+    return RelevanceCurve(tuple(results))
 
 
 def shared_rows(
@@ -171,27 +184,7 @@ def shared_rows(
         found = [arrange_rows(each, *classes, weights=weights) for each in tables]
     except InputError:
         return None
-    return most_cautious(found)
-
-
-def most_cautious(found: list[Rows]) -> Rows | None:
-    """Return the arrangement with the fewest units, if all are of as many rows."""
-    if len({each.n_rows for each in found}) > 1:
-        return None
-    return min(found, key=lambda each: (not each.doubt, each.n_units))
-
-
-def as_curve(results: list[SampleAnalysis]) -> RelevanceCurve:
-    """Return the results as a curve, with a warning if they cannot be ranked fairly."""
-    sizes = [result.n_samples for result in results]
-    if min(sizes) != max(sizes):
-        warnings.warn(
-            f"The samples have from {min(sizes):,} to {max(sizes):,} rows. H[s] and H[k] change "
-            "with that number, so rank only samples of one size.",
-            OlmcoreWarning,
-            stacklevel=3,
-        )
-    return RelevanceCurve(tuple(results))
+    return Rows.most_cautious(found)
 
 
 def deficits(curve: RelevanceCurve, score: tuple[int, int]) -> list[Deficit]:

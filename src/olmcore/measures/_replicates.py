@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore._montecarlo.rows import Rows
-from olmcore._montecarlo.units import spelt_out
 from olmcore.measures._inputs import Counts
 from olmcore.measures._null import count_ones, shuffle_columns, shuffled_bits
 from olmcore.measures._packed import PackedTable, number_letters, pack_letters, pack_table
@@ -40,7 +39,7 @@ def spell_out(states: States, counts: Counts | None) -> States:
 
 def shifter(states: States, counts: Counts | None, rows: Rows) -> Copy:
     """Draw copies of dependent rows, in which each column is moved on its own as `rows` allows."""
-    states, rows = spell_out(states, counts), spelt_out(rows)
+    states, rows = spell_out(states, counts), rows.spelt_out()
     columns = [number_letters(column) for column in each_column(states)]
     return lambda rng: pack_letters((column[rows.shuffle(rng)] for column in columns), None)
 

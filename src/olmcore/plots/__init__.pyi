@@ -1,10 +1,13 @@
+from ._census import plot_optimal_machines as plot_optimal_machines
 from ._classes import plot_class_choice as plot_class_choice
+from ._classes import plot_joint_classes as plot_joint_classes
 from ._curve import plot_curve as plot_curve
 from ._design import plot_machine_search as plot_machine_search
 from ._frequencies import plot_frequencies as plot_frequencies
 from ._generated import plot_images as plot_images
 from ._generated import plot_moments as plot_moments
 from ._held_out import plot_held_out as plot_held_out
+from ._learning_curve import plot_learning_curve as plot_learning_curve
 from ._models import plot_comparison as plot_comparison
 from ._models import plot_heat as plot_heat
 from ._models import plot_scores as plot_scores

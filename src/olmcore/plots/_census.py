@@ -12,7 +12,27 @@ from olmcore.plots._style import PALETTE, axes_or_new
 
 
 def plot_optimal_machines(machines: Sequence[OptimalMachine], ax: Axes | None = None) -> Axes:
-    """Draw each machine's curve of h_E against h_s, in bold where it is the highest."""
+    """Draw each machine's curve of h_E against h_s, in bold where it is the highest.
+
+    Parameters
+    ----------
+    machines : sequence of OptimalMachine
+        What `optimal_machines` returned.
+    ax : Axes, optional
+        Where to draw; by default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from olmcore.ising import optimal_machines, take_census
+    >>> from olmcore.plots import plot_optimal_machines
+    >>> ax = plot_optimal_machines(optimal_machines(take_census(4)), Figure().add_subplot())
+    """
     ax = axes_or_new(ax)
     for number, machine in enumerate(machines):
         n, spectrum = len(machine.couplings), machine.spectrum

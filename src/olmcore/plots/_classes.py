@@ -1,15 +1,16 @@
 """How two labellings of the same rows go together, and how many classes they need."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from olmcore._errors import InputError
+from olmcore._arrays import check_real
+from olmcore._errors import InputError, require_integer
 from olmcore.imax._contingency import count_pairs
-from olmcore.measures._units import NATS_PER_UNIT
+from olmcore.measures._units import nats_per
 from olmcore.plots._style import BLACK, GREY, axes_or_new
 
 if TYPE_CHECKING:
@@ -19,11 +20,38 @@ _MOST_ANNOTATED = 10
 
 
 def plot_joint_classes(
-    first: NDArray[np.intp], second: NDArray[np.intp], n_classes: int, ax: Axes | None = None
+    first: ArrayLike, second: ArrayLike, n_classes: int, ax: Axes | None = None
 ) -> Axes:
-    """Draw the number of rows with each pair of classes."""
+    """Draw the number of rows with each pair of classes.
+
+    Parameters
+    ----------
+    first, second : ndarray
+        Each row's class in the two views, as `IMAX.predict` returns them.
+    n_classes : int
+        The number of classes.
+    ax : Axes, optional
+        Where to draw; by default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from olmcore.plots import plot_joint_classes
+    >>> ax = plot_joint_classes([0, 1, 1], [0, 1, 0], 2, Figure().add_subplot())
+    >>> [text.get_text() for text in ax.texts]
+    ['1', '0', '1', '1']
+    """
+    both: Any = [first, second]
+    labels = check_real("The classes", both, 2)
+    if not np.isin(labels, range(require_integer("n_classes", n_classes, 1))).all():
+        raise InputError(f"The classes must be whole numbers from 0 to {n_classes - 1}.")
     ax = axes_or_new(ax)
-    table = count_pairs(first, second, n_classes)
+    table = count_pairs(labels[0].astype(np.intp), labels[1].astype(np.intp), n_classes)
     ax.figure.colorbar(ax.imshow(table, cmap="Blues", vmin=0), ax=ax, label="rows")
     if n_classes <= _MOST_ANNOTATED:
         for (row, column), count in np.ndenumerate(table):
@@ -62,9 +90,7 @@ def plot_class_choice(choice: "ClassChoice", ax: Axes | None = None, *, unit: st
     >>> plot_class_choice(choice, Figure().add_subplot()).get_xlabel()
     'classes $K$'
     """
-    if unit not in NATS_PER_UNIT:
-        raise InputError(f"unit must be 'nats' or 'bits', not {unit!r}.")
-    ax, nats = axes_or_new(ax), NATS_PER_UNIT[unit]
+    ax, nats = axes_or_new(ax), nats_per(unit)
     corrected = (choice.held_out_information - choice.bias) / nats
     ax.errorbar(choice.candidates, corrected, choice.held_out_error / nats, fmt="o-", capsize=3)
     ax.axvline(choice.n_classes, color=GREY, linestyle=":", label=f"chosen: {choice.n_classes}")

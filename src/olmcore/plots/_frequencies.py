@@ -1,26 +1,21 @@
 """How many states of a sample were seen how often."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogFormatter
 from matplotlib.typing import ColorType
-from numpy.typing import NDArray
 
 from olmcore.measures._power_law import PowerLaw
 from olmcore.plots._style import axes_or_new, literal
 
-
-class _Counts(Protocol):
-    @property
-    def frequencies(self) -> NDArray[np.int64]: ...
-    @property
-    def multiplicities(self) -> NDArray[np.int64]: ...
+if TYPE_CHECKING:
+    from olmcore.measures._sample import SampleRelevance
 
 
 def plot_frequencies(
-    result: _Counts,
+    result: "SampleRelevance",
     ax: Axes | None = None,
     *,
     label: str | None = None,

@@ -1,7 +1,7 @@
 """Generated samples: as images, or by their means and correlations against the data's."""
 
 import math
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,23 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError, require_integer
 from olmcore.plots._style import BLUE, GREY, axes_or_new, side_by_side
 
+if TYPE_CHECKING:
+    from olmcore.rbm._sampling.moments import MomentComparison
+
 # A scatter keeps one point in each cell of a grid this fine, which looks the same as all of them.
 _CELLS = 400
-
-
-class _Moments(Protocol):
-    @property
-    def data_means(self) -> NDArray[np.float64]: ...
-    @property
-    def sample_means(self) -> NDArray[np.float64]: ...
-    @property
-    def data_correlations(self) -> NDArray[np.float64]: ...
-    @property
-    def sample_correlations(self) -> NDArray[np.float64]: ...
-    @property
-    def means_r(self) -> float: ...
-    @property
-    def correlations_r(self) -> float: ...
 
 
 def plot_images(
@@ -74,7 +62,7 @@ def plot_images(
     return ax
 
 
-def plot_moments(comparison: _Moments, ax: Axes | None = None) -> tuple[Axes, Axes]:
+def plot_moments(comparison: "MomentComparison", ax: Axes | None = None) -> tuple[Axes, Axes]:
     """Draw the samples' means and connected correlations against those of the data.
 
     Parameters

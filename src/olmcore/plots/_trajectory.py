@@ -1,7 +1,7 @@
 """A machine's path through the plane of resolution and relevance while it learns."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,28 +11,12 @@ from olmcore.measures._units import nats_per
 from olmcore.plots._plane import DOUBTFUL, NULL, draw_bound, draw_ideal, draw_run, plane_labels
 from olmcore.plots._style import axes_or_new
 
-
-class _Snapshot(Protocol):
-    @property
-    def epoch(self) -> float | None: ...
-    @property
-    def update(self) -> int | None: ...
-    @property
-    def n_hidden(self) -> int: ...
-    @property
-    def resolution(self) -> float: ...
-    @property
-    def relevance(self) -> float: ...
-    @property
-    def delta(self) -> float | None: ...
-    @property
-    def n_samples(self) -> int | None: ...
-    @property
-    def converged(self) -> bool: ...
+if TYPE_CHECKING:
+    from olmcore.rbm._history import SnapshotMeasures
 
 
 def plot_trajectory(
-    snapshots: Sequence[_Snapshot], ax: Axes | None = None, *, unit: str = "nats"
+    snapshots: Sequence["SnapshotMeasures"], ax: Axes | None = None, *, unit: str = "nats"
 ) -> Axes:
     """Draw the path of a machine in the plane as it learns, coloured by the time of training.
 
@@ -70,7 +54,7 @@ def plot_trajectory(
     ax = axes_or_new(ax)
     first = snapshots[0]
     x, y = np.array([(row.resolution, row.relevance) for row in snapshots]).T / nats
-    spectra = [getattr(row, "spectrum", None) for row in snapshots]
+    spectra = [row.spectrum for row in snapshots]
     errors = None
     if first.delta is None:
         draw_bound(ax, first.n_samples or 1, nats=nats)
@@ -91,11 +75,7 @@ def plot_trajectory(
         ax.plot([], [], label=f"not converged{left_out}", **DOUBTFUL)
 
     xlabel, ylabel = plane_labels(first.delta, unit)
-    how = (
-        getattr(first, "method", "exact")
-        if first.n_samples is None
-        else f"sampled, {first.n_samples:,} states each"
-    )
+    how = first.method if first.n_samples is None else f"sampled, {first.n_samples:,} states each"
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.set_title(f"{first.n_hidden:,} hidden unit{'s' * (first.n_hidden > 1)}: {how}", loc="left")
     ax.set_ylim(bottom=-0.1)

@@ -16,6 +16,7 @@ from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
 from olmcore.imax._contingency import Labels, count_pairs, table_information
 from olmcore.imax._learner.annealing import Settings, StudentKind
+from olmcore.imax._learner.canonical import shared_directions
 from olmcore.imax._learner.choice import ClassChoice, choose_classes
 from olmcore.imax._learner.learning import IMAXEvaluation, learn
 from olmcore.imax._learner.students import (
@@ -192,6 +193,13 @@ class IMAX(Estimator):
         views, settings = _paired(X1, X2), self._checked_settings()
         rows = arrange_rows(*views, groups=groups, independent=independent)
         return choose_classes(views, rows, settings, candidates, held_out, self.threads, progress)
+
+    def shared_directions(self, X1: ArrayLike, X2: ArrayLike) -> int:
+        """Count the directions along which the views `X1` and `X2` are clearly correlated.
+
+        A threshold student can use only one of them.
+        """
+        return shared_directions(*_paired(X1, X2), self.standardize, self.seed)
 
     @overload
     def predict(self, X1: ArrayLike, X2: None = None) -> Labels: ...

@@ -8,7 +8,7 @@ Every spectrum is screened at a few couplings, and those near the best so far ar
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError
 from olmcore._native.threads import Progress
 from olmcore._result import Result, Results
-from olmcore.ising._census.switching import ferromagnetic_gauge
+from olmcore.ising._census.switching import ferromagnetic_gauge, negative_links
 from olmcore.ising._census.table import Census
 from olmcore.measures._spectrum import Spectrum
 
@@ -73,6 +73,11 @@ class OptimalMachine(Result):
 
     _shown = ("couplings", "n_classes", "multiplicity")
 
+    @property
+    def negative_links(self) -> str:
+        """The negative couplings as text, with spins numbered from 1: `(1,2) (1,3)`."""
+        return negative_links(self.couplings)
+
     def _table(self) -> Any:
         return [
             {"lowest_resolution": low, "highest_resolution": high, **self._row()}
@@ -81,7 +86,7 @@ class OptimalMachine(Result):
 
 
 def optimal_machines(
-    census: Census, *, progress: Progress | None = None
+    census: Census | Iterable[Census], *, progress: Progress | None = None
 ) -> Results[OptimalMachine]:
     """Find the machines of a census that have the highest relevance at some resolution.
 
@@ -90,8 +95,9 @@ def optimal_machines(
 
     Parameters
     ----------
-    census : Census
-        What `take_census` returned.
+    census : Census or iterable of Census
+        What `take_census` returned, or does for each of `Census.parts`. A generator of those keeps
+        only one in memory.
     progress : callable, optional
         Called with the work done and the total.
 
@@ -106,6 +112,8 @@ def optimal_machines(
     >>> [machine.multiplicity for machine in optimal_machines(take_census(5))]
     [10, 15]
     """
+    if not isinstance(census, Census):
+        census = join_shards(map(partial(contenders, progress=progress), census))
     census = contenders(census, progress=progress)
     envelope = _Envelope(census, _FINAL_POINTS)
     envelope.search(None)

@@ -11,6 +11,7 @@ from olmcore._errors import InputError, require_integer
 from olmcore._result import Result
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
+from olmcore.ising._census.shards import shard_ranges
 from olmcore.ising._census.switching import all_states, from_links
 from olmcore.measures._spectrum import Spectrum
 
@@ -70,6 +71,14 @@ class Census(Result):
     def __repr__(self) -> str:
         counts = f"{self.n_classes:,} classes, {self.n_spectra:,} spectra"
         return f"Census({self.n_spins} spins, {counts})"
+
+    @staticmethod
+    def parts(n_spins: int, frustrated: tuple[int, int] | None = None) -> list[tuple[int, int]]:
+        """Split the range `frustrated` into ones whose censuses of `n_spins` fit in memory."""
+        n = require_integer("the number of spins", n_spins, MIN_CENSUS_SPINS, MAX_CENSUS_SPINS)
+        fewest, most = frustration_range(n, frustrated)
+        parts = ((max(low, fewest), min(high, most)) for low, high in shard_ranges(n))
+        return [(low, high) for low, high in parts if low <= high]
 
     @property
     def n_classes(self) -> int:
@@ -178,3 +187,14 @@ def _upper_signs(couplings: ArrayLike, n_spins: int) -> NDArray[np.int64]:
     if lower.any() and (lower != signs).any():
         raise InputError("couplings must be symmetric, or else zero on one side of the diagonal.")
     return signs.astype(np.int64)
+
+
+def frustration_range(n_spins: int, frustrated: tuple[int, int] | None) -> tuple[int, int]:
+    """Return the checked range of frustrated triangles; for None, all that there can be."""
+    most = math.comb(n_spins, 3)
+    if frustrated is None:
+        return 0, most
+    if np.shape(frustrated) != (2,):
+        raise InputError(f"frustrated must be a pair (fewest, most), not {frustrated!r}.")
+    low = require_integer("the fewest frustrated triangles", frustrated[0], 0, most)
+    return low, require_integer("the most frustrated triangles", frustrated[1], low, most)

@@ -6,10 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, require_integer
+from olmcore._errors import require_integer
 from olmcore._native.cpu import path_index
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
-from olmcore.ising._census.table import MAX_CENSUS_SPINS, MIN_CENSUS_SPINS, Census
+from olmcore.ising._census.table import (
+    MAX_CENSUS_SPINS,
+    MIN_CENSUS_SPINS,
+    Census,
+    frustration_range,
+)
 from olmcore.ising._kernels._augment import augment, enlarged, hash_rows, number_rows
 
 _PARENTS_PER_TASK = 512
@@ -79,17 +84,6 @@ def take_census(
         np.concatenate(multiplicities),
         np.concatenate(places),
     )
-
-
-def frustration_range(n_spins: int, frustrated: tuple[int, int] | None) -> tuple[int, int]:
-    """Return the checked range of frustrated triangles; for None, all that there can be."""
-    most = math.comb(n_spins, 3)
-    if frustrated is None:
-        return 0, most
-    if np.shape(frustrated) != (2,):
-        raise InputError(f"frustrated must be a pair (fewest, most), not {frustrated!r}.")
-    low = require_integer("the fewest frustrated triangles", frustrated[0], 0, most)
-    return low, require_integer("the most frustrated triangles", frustrated[1], low, most)
 
 
 def _children(
