@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,10 @@ import pandas as pd
 import pytest
 from scipy.special import entr, logsumexp
 
-from olmcore._analyses import rbm_train as _rbm_train
 from olmcore._pipeline.data.prepared import save_prepared
 from olmcore.data import locate
 from olmcore.measures import sample_relevance
+from olmcore.rbm import RBM
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._training.settings import TrainingSettings
 from olmcore.rbm._training.train import train
@@ -115,18 +114,16 @@ def test_a_failed_run_leaves_the_earlier_model_whole(olmcore, bits):
 
 def test_an_interrupted_run_resumes_and_ends_with_the_same_bytes(olmcore, bits, monkeypatch):
     olmcore.json("rbm train bits.npy --hidden 4 --method pcd -o unbroken.npz")
-    updates = []
+    updates, fit = [], RBM.fit
 
-    @contextmanager
-    def interrupting_bar(label):
-        def progress(done, total):
-            updates.append(done)
-            if len(updates) == 20:
-                raise KeyboardInterrupt
+    def progress(done, total):
+        updates.append(done)
+        if len(updates) == 20:
+            raise KeyboardInterrupt
 
-        yield progress if label == "Training" else None
-
-    monkeypatch.setattr(_rbm_train, "progress_bar", interrupting_bar)
+    monkeypatch.setattr(
+        RBM, "fit", lambda *given, **how: fit(*given, **how | {"progress": progress})
+    )
     stopped = olmcore.run(TRAIN)
     assert stopped.exit_code == 130
     assert "same command" in stopped.stderr

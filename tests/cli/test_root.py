@@ -1,5 +1,6 @@
 import errno
 import os
+import platform
 import subprocess
 import sys
 import warnings
@@ -10,7 +11,6 @@ import pytest
 
 from olmcore import InputError, OlmcoreWarning, __version__
 from olmcore._native.cpu import cpu_path
-from olmcore.cli._commands import info as _info
 from olmcore.cli._root import COMMANDS, main
 
 
@@ -66,12 +66,14 @@ def test_failures_give_a_status_and_one_line(olmcore, monkeypatch, failure, stat
     def fail():
         raise failure
 
-    monkeypatch.setattr(_info, "cpu_path", fail)
+    monkeypatch.setattr(platform, "python_version", fail)
     result = olmcore.run("info --json")
     assert (result.exit_code, result.stdout) == (status, "")
     assert result.stderr.startswith(message)
 
 
 def test_a_warning_is_one_line_on_standard_error(olmcore, monkeypatch):
-    monkeypatch.setattr(_info, "cpu_path", lambda: warnings.warn("Care.", OlmcoreWarning, 1))
+    monkeypatch.setattr(
+        platform, "python_version", lambda: warnings.warn("Care.", OlmcoreWarning, 1)
+    )
     assert olmcore.run("info --json").stderr == "Warning: Care.\n"

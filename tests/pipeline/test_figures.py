@@ -5,6 +5,7 @@ from importlib import import_module
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from olmcore._engine.job import Job
 from olmcore._pipeline import canvas
@@ -47,12 +48,12 @@ def draw(tables, tmp_path, monkeypatch):
     def draw(name, quick=False):
         saved = {}
         monkeypatch.setattr(
-            canvas, "write_figure", lambda figure, path: saved.update({path: figure})
+            Figure, "savefig", lambda figure, _, **how: saved.update({how["format"]: figure})
         )
         outputs = {kind: [tmp_path / f"{name}.{kind}"] for kind in ("png", "pdf")}
         params = {"quick": quick, "delta": 0.5, "size": 22, "rates": ["cd_rate_1"]}
         import_module(f"olmcore._pipeline.rbm.draw_{name}").run(Job(name, tables, outputs, params))
-        assert [path.suffix for path in saved] == [".png", ".pdf"]
+        assert list(saved) == ["png", "pdf"]
         return saved.popitem()[1]
 
     return draw

@@ -1,6 +1,7 @@
 """Estimated spectra, against exact ones."""
 
 import math
+import time
 
 import numpy as np
 import pytest
@@ -8,13 +9,11 @@ from sampling_support import hidden_distribution, random_model, shuffled_product
 from scipy.special import entr
 
 from olmcore import InputError, OlmcoreWarning
-from olmcore._montecarlo.budget import Clock
 from olmcore.measures import ideal_relevance
 from olmcore.rbm import (
     RBM,
     RBMParameters,
     Trajectory,
-    _log_z,
     estimate_log_z,
     exact_spectrum,
     measure_spectrum,
@@ -84,8 +83,7 @@ def test_the_null_is_that_of_the_exact_means():
         )
 
 
-def test_the_null_of_an_exact_spectrum_takes_no_further_pass(monkeypatch):
-    monkeypatch.setattr(_log_z, "_QUICK_SUM", 0)
+def test_the_null_of_an_exact_spectrum_takes_no_further_pass():
     model, plain, calls = random_model(20, 20), [], []
     exact_spectrum(model, progress=lambda *call: plain.append(call))
     null = measure_spectrum(model, progress=lambda *call: calls.append(call)).null
@@ -126,8 +124,8 @@ def test_a_short_run_gives_a_bracket_and_no_entropies():
 
 def test_a_time_limit_returns_the_estimate_so_far(monkeypatch):
     # A clock on which a second is a million sweeps.
-    monkeypatch.setattr(Clock, "elapsed", property(lambda clock: clock.done / 1e6))
-    model, work = random_model(10, 20), []
+    model, work = random_model(10, 20), [0]
+    monkeypatch.setattr(time, "monotonic", lambda: work[-1] / 1e6)
     found = estimate_log_z(
         model, tolerance=1e-5, time_limit=1, progress=lambda done, _: work.append(done)
     )
@@ -158,18 +156,15 @@ def test_small_and_large_machines_share_a_trajectory_interface():
     assert sampled.spectrum.resolution == pytest.approx(row.resolution, abs=0.4)
 
 
-def test_scoring_anneals_once_for_each_budget(monkeypatch):
-    calls, anneal = [], _log_z.anneal
-    monkeypatch.setattr(_log_z, "anneal", lambda *given: calls.append(1) or anneal(*given))
-    machine, rows = RBM.from_parameters(random_model(40, 40, 0.2)), np.eye(40)
+def test_scoring_keeps_ln_z_until_another_budget_is_set():
+    machine, fresh = (RBM.from_parameters(random_model(40, 40, 0.2)) for _ in range(2))
+    rows = np.eye(40)
     assert machine.score(rows, log_z=3.0) == pytest.approx(machine.score(rows, log_z=0) - 3)
-    assert not calls
     first = machine.score(rows, chains=64)
     assert first == machine.score(rows, chains=64) == machine.score_samples(rows).mean()
-    assert len(calls) == 1
+    assert first != fresh.score(rows)
     with pytest.warns(OlmcoreWarning, match="log-likelihood too high: read that as the range"):
-        machine.score(rows, max_sweeps=1, chains=32)
-    assert len(calls) == 2
+        assert machine.score(rows, max_sweeps=1, chains=32) != first
 
 
 @pytest.mark.parametrize(
