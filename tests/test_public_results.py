@@ -119,5 +119,5 @@ def test_a_table_gives_its_names_and_a_copy(tmp_path):
 
 def test_a_repr_says_when_a_result_is_in_doubt():
     assert repr(measures.PowerLaw(2.0, 0.125, 1, 9, False, "")) == (
-        "PowerLaw(exponent=2, exponent_error=0.125, min_frequency=1, not converged)"
+        "PowerLaw(min_frequency=1, not converged)"
     )

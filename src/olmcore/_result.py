@@ -53,6 +53,7 @@ class Result:
 
     By default a result is one row, of those fields that hold a single number or word. Their
     annotations give their units, which `x_error`, `x_sd`, `x_lower` and `x_upper` share with `x`.
+    Its printed form and its frame leave out the estimates that have not converged.
     """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
@@ -61,9 +62,9 @@ class Result:
 
     def __repr__(self) -> str:
         names = self._shown or [field.name for field in fields(self)[:3]]
-        parts = [f"{name}={_brief(getattr(self, name))}" for name in names]
-        doubt = "" if getattr(self, "converged", True) else ", not converged"
-        return f"{type(self).__name__}({', '.join(parts)}{doubt})"
+        parts = [f"{name}={_brief(getattr(self, name))}" for name in names if self._holds(name)]
+        doubt = [] if getattr(self, "converged", True) else ["not converged"]
+        return f"{type(self).__name__}({', '.join(parts + doubt)})"
 
     def to_frame(self) -> "pd.DataFrame":
         """Return the result as a pandas data frame. The class's description says what a row is."""
@@ -75,7 +76,21 @@ class Result:
 
     def _row(self, *properties: str) -> dict[str, Any]:
         row = self._attributes(*(field.name for field in fields(self)), *properties)
-        return {name: value for name, value in row.items() if value is None or np.isscalar(value)}
+        return {
+            name: value if self._holds(name) else np.nan
+            for name, value in row.items()
+            if value is None or np.isscalar(value)
+        }
+
+    def _holds(self, name: str) -> bool:
+        """Whether an attribute has converged, or is no estimate: a range, a count or a setting."""
+        if hasattr(self, f"{name}_converged"):
+            return bool(getattr(self, f"{name}_converged"))
+        if getattr(self, "converged", True) or name.endswith(("_lower", "_upper")):
+            return True
+        if unit := self._unit(name):
+            return unit.known
+        return not (name.endswith("_error") or hasattr(self, f"{name}_error"))
 
     @classmethod
     def _scalars(cls) -> list[str]:

@@ -64,7 +64,7 @@ def test_a_short_run_is_flagged(shared_file, max_sweeps):
     model = load_model(shared_file("slow-mixing-20.npz"))
     found = sample(model, 60_000, method="mcmc", max_sweeps=max_sweeps)
     assert not found.converged and "Allow more sweeps" in found.reason
-    assert found.sweeps <= max_sweeps and found.states.shape == (60_000, 20)
+    assert found.sweeps <= max_sweeps and found.raw_states.shape == (60_000, 20)
 
 
 def test_auto_is_exact_for_a_small_layer_and_uses_chains_for_large_ones():
@@ -82,7 +82,7 @@ def test_auto_turns_to_exact_draws_when_chains_are_slower():
 @pytest.mark.parametrize("max_sweeps", [2, 9, 127, 700])
 def test_any_limit_on_sweeps_is_kept(max_sweeps):
     found = sample(two_wells(4, 8, 4.0), 300, method="mcmc", max_sweeps=max_sweeps)
-    assert found.sweeps <= max_sweeps and len(found.states) == 300
+    assert found.sweeps <= max_sweeps and len(found.raw_states) == 300
     assert found.converged == (found.reason == "")
     assert not (found.converged and found.method == "gibbs")
 

@@ -68,24 +68,27 @@ def report_generated(
     moments: MomentComparison | None = None,
 ) -> Report:
     """Return the report on samples, which draws images if given their shape, or else moments."""
+    # Chains that start on data claim no equilibrium.
+    usable = made.converged or made.source == "data"
 
     def draw(ax: "Axes") -> None:
         from olmcore.plots import plot_images, plot_moments
+        from olmcore.plots._style import say
 
         figure = ax.figure
-        if shape is not None:
+        if not usable:
+            say(ax)
+        elif shape is not None:
             plot_images(made.states, shape, ax)
         elif moments is not None:
             plot_moments(moments, ax)
         figure.suptitle(f"Samples {describe_source(made)}")
 
-    n_samples, n_visible = made.states.shape
-    # Chains that start on data claim no equilibrium.
-    usable = made.converged or made.source == "data"
+    n_samples, n_visible = made.raw_states.shape
     return Report(
         {**about, "n_samples": n_samples, "n_visible": n_visible, **entries(made)},
         f"{n_samples:,} samples were generated {describe_source(made)}.",
-        draw if shape or moments else None,
+        draw if shape or moments or not usable else None,
         {"states": partial(write, made) if write and usable else None},
     )
 

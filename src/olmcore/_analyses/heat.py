@@ -79,8 +79,7 @@ class Heat(Sweeping, Grouped, Weighted, Seeded, Analysis, TakesModel):
         values = {
             "model": self.model,
             "data": self.data,
-            **entries(found, "peak"),
-            "peak_converged": found.peak is not None and not (found.n_refits and found.reason),
+            **entries(found, "peak", "peak_converged"),
             "null": null and pick(null, "specific_heat", "peak", "converged"),
             "curve": [row for row in _table(found.curve) if row["specific_heat"].value >= 0],
             "curve_converged": True,  # It has only the temperatures that hold.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import note, progress_bar
-from olmcore._analyses._report import Report, Row, entries, nats, rows_of
+from olmcore._analyses._report import Report, Row, entries, nats, pick, rows_of
 from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import REQUIRED, option, positional, writes
 from olmcore._analyses._tables import ReadsTable
@@ -169,14 +169,13 @@ is ignored. --groups names a column of VIEW1, which is left out of both views.
             "n_features": [first.shape[1], second.shape[1]],
             "n_classes": learner.n_classes,
             "suggested_student": _suggest_student(learner, first, second, self.classes[-1]),
-            **entries(found),
+            **entries(found, without=["converged", "reason"]),
             "null": {
                 "fits": self.null,
                 **_summary("information", found.null_information),
                 **_summary("held_out_information", found.null_held_out_information),
             },
-            "converged": not (reason := rows.doubt if found.held_out.any() else ""),
-            "reason": reason or None,
+            **pick(found, "converged", "reason"),
             "seed": self.seed,
             "classes": [
                 {"class": label, "training_rows_1": one, "training_rows_2": two}

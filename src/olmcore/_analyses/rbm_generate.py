@@ -82,15 +82,16 @@ class GenerateFromRBM(Generates, Analysis, ReadsBits):
             made = generate(
                 parameters, self.samples, data=rows, start=starts, progress=progress, **settings
             )
+        moments = None
         if not (made.converged or self.start):
             note("To begin the chains on data instead, give --start.")
-        moments = None if rows is None else _compare(trajectory, made, rows, self.threads)
+        elif rows is not None:
+            moments = _compare(trajectory, made, rows, self.threads)
         about: dict[str, object] = {
             "model": self.model,
             "units": "potts" if parameters.is_potts else "binary",
             "seed": self.seed,
         }
-        # These describe the samples as they are, in equilibrium or not.
         about |= {key: moments and getattr(moments, key) for key in ("means_r", "correlations_r")}
         return report_generated(made, about, write, sides, moments)
 

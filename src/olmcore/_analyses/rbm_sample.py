@@ -14,7 +14,6 @@ from olmcore._analyses._report import (
     Row,
     entries,
     nats,
-    pick,
 )
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._tables import ReadsBits
@@ -75,14 +74,15 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
         settings = self.pick("method", "max_sweeps", "seed", "threads")
         with progress_bar("Sampling") as progress:
             drawn = sample(parameters, self.samples, data=bits, progress=progress, **settings)
-        counted, null = both = CountedSample.of(drawn.states, self.seed)
+        counted, null = both = CountedSample.of(drawn.raw_states, self.seed)
         entropies = {name: nats(value) for name, value in both.entropies().items()}
         if drawn.converged:
             _warn_of_singletons(counted)
         values = {
             "model": self.model,
             "n_hidden": parameters.n_hidden,
-            **pick(counted, "n_samples", "n_states"),
+            "n_samples": counted.n_samples,
+            "n_states": counted.n_states if drawn.converged else None,
             **{name: entropies[name] for name in _ENTROPIES},
             "null": {name: entropies[f"null_{name}"] for name in _ENTROPIES},
             **entries(drawn, without=["resolution", "relevance"]),
@@ -98,8 +98,12 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
 
         def draw(ax: "Axes") -> None:
             from olmcore.plots import plot_frequencies
+            from olmcore.plots._style import say
 
-            plot_frequencies(counted, ax, label="sample" if drawn.converged else "not converged")
+            if not drawn.converged:
+                say(ax)
+                return
+            plot_frequencies(counted, ax, label="sample")
             plot_frequencies(null, ax, label="independent units")
 
         return Report(

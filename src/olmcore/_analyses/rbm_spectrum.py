@@ -217,7 +217,7 @@ def _report(about: Row, spectrum: RBMSpectrum, match: Row) -> Report:
         "The hidden states have H[s] = {resolution} and H[E] = {relevance}, where independent "
         "units would have H[E] = {null_relevance}.",
         draw,
-        {"levels": partial(write_csv, rows=levels)},
+        {"levels": partial(write_csv, rows=levels) if spectrum.converged else None},
         hidden=["*_converged", "mismatch_reason"],
     )
 

@@ -139,7 +139,7 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
             )
         subsets = [_subset(found, each, numbers) for each in found.subsets]
         sound = [each for each in found.subsets if each.converged]
-        best = replace(found, subsets=tuple(sound)).best_tradeoff if sound else None
+        best = found.best_tradeoff if sound else None
         values: dict[str, Any] = entries(found) | {
             "n_variables": len(names),
             "best_tradeoff": best

@@ -134,15 +134,15 @@ class SampleAnalysis(SampleRelevance):
         """Return the numbers as one row."""
         import pandas as pd
 
-        keys = "name n_samples n_variables n_states resolution relevance max_relevance gap exponent"
-        row: dict[str, Any] = {key: getattr(self, key) for key in keys.split()}
-        row["exponent_error"] = self.power_law.exponent_error
+        keys = "name n_samples n_variables n_states resolution relevance max_relevance gap"
+        row, law = self._attributes(*keys.split()), self.power_law._row()
+        row |= {key: law[key] for key in ("exponent", "exponent_error")}
         for prefix, part in (
             ("label", self.labels),
             ("null", self.null),
             ("subsample", self.subsample),
         ):
-            row |= {f"{prefix}_{key}": value for key, value in vars(part).items()} if part else {}
+            row |= {f"{prefix}_{key}": value for key, value in part._row().items()} if part else {}
         return pd.DataFrame([row])
 
     def __repr__(self) -> str:

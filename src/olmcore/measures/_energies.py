@@ -38,7 +38,7 @@ _ROUNDING = 1e-5
 class EnergyMeasures(Result):
     """H[s] and H_Delta[E] of a model, in nats. Each `_error` is a standard error.
 
-    A frame has a row for each bin.
+    A frame has a row for each bin, which is empty unless the result has converged.
 
     Attributes
     ----------
@@ -98,14 +98,15 @@ class EnergyMeasures(Result):
         return (self,)
 
     def __repr__(self) -> str:
-        return (
-            f"EnergyMeasures(H[s] = {self.resolution:.3f} +- {self.resolution_error:.3f}, "
-            f"H[E] = {self.relevance:.3f} +- {self.relevance_error:.3f}, delta={self.delta:g}"
-            f"{'' if self.converged else ', not converged'})"
-        )
+        mean = f"H[s] = {self.resolution:.3f} +- {self.resolution_error:.3f}, "
+        if not self.converged:
+            return f"EnergyMeasures({mean * self.resolution_converged}not converged)"
+        spread = f"H[E] = {self.relevance:.3f} +- {self.relevance_error:.3f}"
+        return f"EnergyMeasures({mean}{spread}, delta={self.delta:g})"
 
     def _table(self) -> Any:
-        return self._attributes("delta", *BIN_COLUMNS)
+        columns = self._attributes("delta", *BIN_COLUMNS)
+        return {name: each if self._holds(name) else math.nan for name, each in columns.items()}
 
 
 BIN_COLUMNS = (

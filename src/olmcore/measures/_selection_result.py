@@ -104,6 +104,9 @@ class Subset(Result):
     def _table(self) -> Any:
         return [_flat(self)]
 
+    def _holds(self, name: str) -> bool:
+        return self.converged if name in ("columns", "names") else super()._holds(name)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection(Result):
@@ -156,8 +159,9 @@ class Selection(Result):
 
     @property
     def best_tradeoff(self) -> Subset:
-        """The one of `subsets` with the largest H[s] + H[k]. A tie goes to the smallest."""
-        return max(self.subsets, key=lambda each: round(each.resolution + each.relevance, 10))
+        """The converged subset with the largest H[s] + H[k]. A tie goes to the smallest."""
+        sound = [each for each in self.subsets if each.converged] or self.subsets
+        return max(sound, key=lambda each: round(each.resolution + each.relevance, 10))
 
     @property
     def ranking(self) -> NDArray[np.intp]:
@@ -174,8 +178,9 @@ class Selection(Result):
         return frame(table | stability).iloc[self.ranking].reset_index(drop=True)
 
     def __repr__(self) -> str:
-        sizes, best = [subset.size for subset in self.subsets], self.best_tradeoff.columns
-        return f"Selection(by={self.by!r}, sizes={sizes}, best_tradeoff={best})"
+        sizes, best = [subset.size for subset in self.subsets], self.best_tradeoff
+        verdict = f"best_tradeoff={best.columns}" if best.converged else "not converged"
+        return f"Selection(by={self.by!r}, sizes={sizes}, {verdict})"
 
     def _table(self) -> Any:
         return [_flat(subset) for subset in self.subsets]
@@ -218,6 +223,7 @@ class SubsetScores(Result):
 
 
 def _flat(subset: Subset) -> dict[str, Any]:
-    row = dict(vars(subset))
+    row = {key: value if subset._holds(key) else None for key, value in vars(subset).items()}
     null = row.pop("null")
-    return row | {f"null_{key}": value for key, value in (vars(null) if null else {}).items()}
+    cells = vars(null) if null and subset.converged else {}
+    return row | {f"null_{key}": value for key, value in cells.items()}

@@ -99,6 +99,11 @@ class SpecificHeat(Result):
 
     _shown = ("specific_heat", "peak")
 
+    @property
+    def peak_converged(self) -> bool:
+        """Whether there is a `peak`, with errors that can be trusted."""
+        return self.peak is not None and not (self.n_refits and self.reason)
+
     def _table(self) -> Any:
         columns = self.curve._table()
         if self.null is not None:

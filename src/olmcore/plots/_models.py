@@ -15,7 +15,7 @@ from olmcore.models._heat import SpecificHeat
 from olmcore.models._score import RowScores
 from olmcore.plots._labels import short
 from olmcore.plots._spectrum import ENERGY_LABEL
-from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, ORANGE, axes_or_new, side_by_side
+from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, ORANGE, axes_or_new, say, side_by_side
 
 Unit = Literal["nats", "bits"]
 
@@ -134,7 +134,7 @@ def plot_scores(scores: RowScores, ax: Axes | None = None, *, unit: Unit = "nats
     ax.set(xlabel=f"{what} ({unit})", ylabel="row" if len(values) <= _MAX_NAMED else "rows")
     ax.set_title(f"Rows under the {scores.family}" + ": lower bounds" * scores.is_bound)
     if not scores.converged:
-        _say(ax, "Not converged")
+        say(ax)
         return ax
     if len(values) > _MAX_NAMED:
         ax.hist(values, min(int(2 * len(values) ** (1 / 3)), 80), color=BLUE)
@@ -209,7 +209,7 @@ def _draw_levels(ax: Axes, slopes: Axes, heat: SpecificHeat) -> None:
     ax.tick_params(labelbottom=False)
     slopes.set(xlabel=ENERGY_LABEL, ylabel="slope")
     if not len(levels.energy):
-        _say(ax, "Not converged")
+        say(ax)
         return
     energy, logs, errors = levels.energy, levels.log_degeneracy, levels.log_degeneracy_error
     likely = energy[levels.probability >= 1e-2 * levels.probability.max()]
@@ -229,7 +229,3 @@ def _draw_levels(ax: Axes, slopes: Axes, heat: SpecificHeat) -> None:
 def _band(ax: Axes, x: Array, y: Array, error: Array, colour: str, label: str) -> None:
     ax.plot(x, y, color=colour, label=label)
     ax.fill_between(x, y - 2 * error, y + 2 * error, color=colour, alpha=0.25, linewidth=0)
-
-
-def _say(ax: Axes, text: str) -> None:
-    ax.text(0.5, 0.5, text, ha="center", transform=ax.transAxes)

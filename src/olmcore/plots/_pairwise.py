@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from olmcore.ising._pairwise.result import PairwiseFit
 from olmcore.plots._curve import plot_curve
 from olmcore.plots._labels import short
-from olmcore.plots._style import BLACK, BLUE, GREY, axes_or_new
+from olmcore.plots._style import BLACK, BLUE, GREY, axes_or_new, say
 
 _MAX_NAMED = 20
 
@@ -91,7 +91,7 @@ def draw_triplets(ax: Axes, data: ArrayLike, model: ArrayLike) -> None:
     ax.set(xlabel="in the data", ylabel="in the model")
     if np.abs(np.append(data, model)).max(initial=0) < 1e-9:
         why = "All are 0" if np.size(data) else "Two units have no triplet"
-        ax.text(0.5, 0.5, why, ha="center", transform=ax.transAxes)
+        say(ax, why)
         return
     ax.axline((0, 0), slope=1, color=GREY, linewidth=1)
     ax.plot(data, model, ".", color=BLUE, alpha=0.6)

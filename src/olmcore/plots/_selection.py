@@ -44,9 +44,10 @@ def plot_selection(result: Selection, ax: Axes | None = None, *, unit: str = "na
     if result.random_subsets.size:
         cloud = result.random_subsets.reshape(-1, 3)[:, :2].T / scale
         ax.plot(*cloud, ".", color=GREY, alpha=0.35, mew=0, label="random subsets", zorder=1)
-    x, y = np.array([(each.resolution, each.relevance) for each in result.subsets]).T / scale
+    sound = [each for each in result.subsets if each.converged]
+    x, y = np.reshape([(each.resolution, each.relevance) for each in sound], (-1, 2)).T / scale
     ax.plot(x, y, "o", color=BLUE, ms=6, label="best of each size", clip_on=False)
-    if nulls := [each.null for each in result.subsets if each.null]:
+    if nulls := [each.null for each in sound if each.null]:
         points = np.array([(null.resolution, null.relevance) for null in nulls]).T / scale
         ax.plot(*points, "o", color=ORANGE, mfc="none", ms=6, label="columns shuffled")
     if len(x) > 1:
@@ -57,7 +58,7 @@ def plot_selection(result: Selection, ax: Axes | None = None, *, unit: str = "na
         )
         ax.plot(*point, "s", color=GREEN, mfc="none", ms=13, mew=1.8, label=label)
     finish_plane(ax, unit)
-    label_points(ax, x, y, [str(each.size) for each in result.subsets])
+    label_points(ax, x, y, [str(each.size) for each in sound])
     return ax
 
 

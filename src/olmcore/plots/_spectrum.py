@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError
-from olmcore.plots._style import axes_or_new, literal
+from olmcore.plots._style import axes_or_new, literal, say
 
 Quantity = Literal["probability", "degeneracy", "clamped"]
 
@@ -40,7 +40,7 @@ def plot_spectrum(
 ) -> Axes:
     """Draw a model's bins against their energy in nats, with a line for each width of bin.
 
-    An estimate is shaded by its 95% intervals.
+    An estimate is shaded by its 95% intervals, and is not drawn unless it has converged.
 
     Parameters
     ----------
@@ -74,19 +74,20 @@ def plot_spectrum(
     if any(getattr(bins, quantity) is None for bins in spectrum.binned):
         raise InputError("This spectrum has no clamped counts. Compute it with the data.")
     ax = axes_or_new(ax)
+    ax.set(xlabel=ENERGY_LABEL, ylabel=QUANTITY_LABELS[quantity])
+    if not getattr(spectrum, "converged", True):
+        say(ax)
+        return ax
     for bins in spectrum.binned:
         width = rf"$\Delta = {bins.delta:g}$"
         edges, heights = histogram(bins.energy, getattr(bins, quantity), bins.delta)
         name = f"{literal(label)}, {width}" if label else width
-        if not getattr(spectrum, "converged", True):
-            name += ", not converged"
         line = ax.stairs(np.nan_to_num(heights), edges, label=name, linewidth=1.6)
         if (band := _band(bins, quantity)) is not None:
             low, high = (histogram(bins.energy, np.nan_to_num(end), bins.delta)[1] for end in band)
             ax.stairs(high, edges, baseline=low, fill=True, color=line.get_edgecolor(), alpha=0.25)
     if quantity == "degeneracy":
         ax.set_yscale("log")
-    ax.set(xlabel=ENERGY_LABEL, ylabel=QUANTITY_LABELS[quantity])
     ax.legend()
     return ax
 

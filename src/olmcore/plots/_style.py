@@ -76,6 +76,11 @@ def axes_or_new(ax: Axes | None) -> Axes:
         return pyplot.subplots()[1]
 
 
+def say(ax: Axes, text: str = "Not converged") -> None:
+    """Say why there is nothing to draw."""
+    ax.text(0.5, 0.5, text, ha="center", transform=ax.transAxes)
+
+
 def side_by_side(ax: Axes) -> tuple[Axes, Axes]:
     """Replace the only Axes of a figure by two, on a wider figure."""
     figure = ax.figure

@@ -298,11 +298,11 @@ class DBN(Estimator):
             for machine in below:
                 start = rng.random((len(rows), machine.n_hidden)) < activate(machine, start)
         made = generate(top, n_samples, start=start, seed=seed, **options)
-        states = made.states
+        states = made.raw_states
         for number, machine in reversed(list(enumerate(below, 1))):
             states = sample_visible(machine, states, seed=derive_seed(seed, "down", number))
         start_rows = None if rows is None else rows[made.start_rows]
-        return replace(made, states=states, start_rows=start_rows, columns=self.columns_)
+        return replace(made, raw_states=states, start_rows=start_rows, columns=self.columns_)
 
     def _input_names(self) -> tuple[str, ...] | None:
         self._require_fitted("machines_")

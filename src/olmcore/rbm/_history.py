@@ -180,11 +180,11 @@ def _sampled(
 ) -> dict[str, Any]:
     shared = {name: getattr(effort, name) for name in ("max_sweeps", "seed", "threads")}
     drawn = sample(snapshot, effort.n_samples, data=bits, **shared)
-    entropies = CountedSample.of(drawn.states, effort.seed).entropies()
+    entropies = CountedSample.of(drawn.raw_states, effort.seed).entropies()
     measures: dict[str, Any] = {
         "n_hidden": snapshot.n_hidden,
         "method": "sampled",
-        "n_samples": len(drawn.states),
+        "n_samples": len(drawn.raw_states),
         "converged": drawn.converged,
         "reason": drawn.reason,
     }
@@ -192,7 +192,7 @@ def _sampled(
         measures[name] = entropies[name] if drawn.converged else math.nan
     if effort.n_samples == 1:
         return measures
-    draws = Draws.unweighted(snapshot, drawn.states, drawn.n_chains, drawn.reason)
+    draws = Draws.unweighted(snapshot, drawn.raw_states, drawn.n_chains, drawn.reason)
     effort = replace(effort, n_samples=DEFAULT_SAMPLES)
     spectrum = trusted(measure_snapshot(snapshot, [delta], bits, effort, "auto", 0, draws).spectrum)
     if bits is not None:

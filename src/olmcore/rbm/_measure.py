@@ -27,7 +27,7 @@ from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget
 from olmcore.rbm._sampling.draws import MAX_SAMPLES, Draws, continue_chains
 from olmcore.rbm._sampling.null import IndependentNull, independent_null
 from olmcore.rbm._sampling.sample import sample
-from olmcore.rbm._spectrum_result import BinnedSpectrum, RBMSpectrum
+from olmcore.rbm._spectrum_result import LEVEL_COLUMNS, BinnedSpectrum, RBMSpectrum
 
 METHODS = ("auto", "exact", "estimate")
 DEFAULT_SAMPLES = 10_000
@@ -169,12 +169,16 @@ def measure_snapshot(
 
 
 def trusted(spectrum: RBMSpectrum) -> RBMSpectrum:
-    """Return the spectrum, without its entropies unless it has converged."""
+    """Return the spectrum, without its entropies, p(E) and W(E) unless it has converged."""
     if spectrum.converged:
         return spectrum
     unknown = {"relevance": math.nan, "relevance_error": math.nan}
     no_resolution = {"resolution": math.nan, "resolution_error": math.nan}
-    binned = tuple(replace(bins, **unknown) for bins in spectrum.binned)  # type: ignore[arg-type]
+    heights = set(LEVEL_COLUMNS) - {"energy", "clamped"}
+    binned = tuple(
+        replace(bins, **unknown, **dict.fromkeys(heights, bins.energy * np.nan))  # type: ignore[arg-type]
+        for bins in spectrum.binned
+    )
     null = spectrum.null and replace(spectrum.null, converged=False, **unknown, **no_resolution)
     return replace(spectrum, binned=binned, null=null, **no_resolution)  # type: ignore[arg-type]
 

@@ -102,8 +102,8 @@ class RBMSpectrum(Result):
     n_samples : int or None
         The hidden states behind an estimate.
     converged, reason
-        Whether the errors can be trusted, and if not, why. H[s] and H[E] are then NaN, and ln Z
-        is to be read as its bracket.
+        Whether the errors can be trusted, and if not, why. H[s], H[E], p(E) and W(E) are then NaN,
+        and ln Z is to be read as its bracket.
 
     Examples
     --------

@@ -29,12 +29,12 @@ def run(job: Job) -> None:
             threads=job.threads,
             **way,
         )
-        distance, error = energy_distance(drawn.states, real, among_real)
+        distance, error = energy_distance(drawn.raw_states, real, among_real)
         rows.append(
             {
                 "layer": number,
                 "n_hidden": machine.n_hidden,
-                "n_samples": len(drawn.states),
+                "n_samples": len(drawn.raw_states),
                 "distance": distance,
                 "distance_error": error,
                 "source": drawn.source,
@@ -43,7 +43,7 @@ def run(job: Job) -> None:
         )
         if not drawn.converged:
             print(f"Layer {number}: {drawn.reason}")
-        shown.append(drawn.states[:_SHOWN])
+        shown.append(drawn.raw_states[:_SHOWN])
     write_csv(job.output("generation"), rows)
     save_arrays(job.output("digits"), {"generated": shown, "real": real[:_SHOWN]}, version=1)
 

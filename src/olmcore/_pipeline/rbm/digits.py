@@ -20,8 +20,10 @@ def run(job: Job) -> None:
 def write_digits(job: Job, model: RBMParameters, drawn: RBMSample) -> None:
     """Write an image from p(x|s) for each of a few of the states `drawn`."""
     # Neighbouring states may come from one chain, so they are picked at random.
-    picked = stream(job.seed, "digits").permutation(len(drawn.states))[: job.params["digits"]]
-    images = list(sample_visible(model, drawn.states[picked], seed=job.seed)) if len(picked) else []
+    picked = stream(job.seed, "digits").permutation(len(drawn.raw_states))[: job.params["digits"]]
+    images = (
+        list(sample_visible(model, drawn.raw_states[picked], seed=job.seed)) if len(picked) else []
+    )
     keys = run_keys(job) | {"dataset": job.params["dataset"], "converged": drawn.converged}
     rows = [keys | {"index": i, "pixels": pixel_text(image)} for i, image in enumerate(images)]
     write_csv(job.output("digits"), rows, COLUMNS["digits"])

@@ -20,7 +20,7 @@ _FEWEST_USED = 2000
 
 def kept_draws(drawn: RBMSample) -> tuple[NDArray[np.uint8], int, bool]:
     """Return what `save_draws` needs of one snapshot's sample."""
-    return pack(drawn.states[:_MOST_KEPT]), drawn.n_chains, drawn.converged
+    return pack(drawn.raw_states[:_MOST_KEPT]), drawn.n_chains, drawn.converged
 
 
 def save_draws(path: Path, snapshots: list[tuple[NDArray[np.uint8], int, bool]]) -> None:

@@ -43,9 +43,11 @@ def run(job: Job) -> None:
 
 def _measures(drawn: RBMSample, seed: int) -> dict[str, object]:
     """Return the sample's own measures, with those of independent units of the same means."""
-    cells = {name: value for name, value in vars(drawn).items() if name != "states"}
+    cells = {name: value for name, value in vars(drawn).items() if name != "raw_states"}
     return (
-        cells | {"n_samples": len(drawn.states)} | CountedSample.of(drawn.states, seed).entropies()
+        cells
+        | {"n_samples": len(drawn.raw_states)}
+        | CountedSample.of(drawn.raw_states, seed).entropies()
     )
 
 

@@ -75,6 +75,9 @@ class IMAXEvaluation(Result):
         The student that was trained.
     rows : str
         How the rows were found to depend on each other, which the split and shuffles allow for.
+    converged, reason
+        False, and why, if the rows drift, so that `held_out_information` cannot be trusted. The
+        p-value still holds.
 
     Examples
     --------
@@ -94,6 +97,8 @@ class IMAXEvaluation(Result):
     held_out: NDArray[np.bool_]
     student: StudentKind
     rows: str
+    converged: bool
+    reason: str
 
     _shown = ("information", "held_out_information", "p_value")
 
@@ -144,8 +149,8 @@ def learn(
     information = error = p_value = None
     if len(test):
         information, error, p_value = _judge(students, views, rows, test, settings)
-    doubts = [rows.doubt] if len(test) and rows.doubt else []
-    for message in [*_doubts(pair, faint, views, training, p_value), *doubts]:
+    reason = rows.doubt if len(test) else ""
+    for message in filter(None, [*_doubts(pair, faint, views, training, p_value), reason]):
         warnings.warn(message, OlmcoreWarning, stacklevel=4)
     return pair, IMAXEvaluation(
         table_information(pair.table),
@@ -157,6 +162,8 @@ def learn(
         np.isin(np.arange(rows.n_rows), test),
         settings.student,
         rows.description,
+        not reason,
+        reason,
     )
 
 

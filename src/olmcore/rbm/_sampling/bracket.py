@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from olmcore._result import Result
+from olmcore._result import Nats, Result
 from olmcore.measures._units import nats_per
 
 
@@ -38,8 +38,8 @@ class LogZEstimate(Result):
     LogZEstimate(12.5 +- 0.25, from 12 to 13)
     """
 
-    log_z: float
-    error: float
+    log_z: Nats
+    error: Nats
     effective_size: float
     steps: int
     converged: bool

@@ -18,7 +18,7 @@ from olmcore.rbm._model.parameters import Alphabet, Model, RBMParameters, as_par
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.mcmc import faults_of_starts
 from olmcore.rbm._sampling.rungs import FINE, Rungs
-from olmcore.rbm._sampling.sample import sample
+from olmcore.rbm._sampling.sample import equilibrium_states, sample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,8 +37,8 @@ class GeneratedSamples(Result):
 
     Attributes
     ----------
-    states : ndarray
-        A row for each sample: bits, or for Potts units each letter's place in `alphabet`.
+    raw_states : ndarray
+        Where the chains stood, converged or not. Read `states` instead.
     source : {"equilibrium", "data"}
         Whether the samples were meant to follow p(x), or are the ends of chains started on data.
     method : {"exact", "gibbs", "tempering"}
@@ -63,7 +63,7 @@ class GeneratedSamples(Result):
     [['A', 'C'], ['A', 'C'], ['A', 'C']]
     """
 
-    states: NDArray[np.uint8]
+    raw_states: NDArray[np.uint8]
     source: Literal["equilibrium", "data"]
     method: Literal["exact", "gibbs", "tempering"]
     sweeps: int
@@ -73,8 +73,16 @@ class GeneratedSamples(Result):
     alphabet: Alphabet | None
     columns: tuple[str, ...] | None
 
+    @property
+    def states(self) -> NDArray[np.uint8]:
+        """A row for each sample: bits, or for Potts units each letter's place in `alphabet`.
+
+        It is an `InputError` if they were to come from equilibrium, and have not converged.
+        """
+        return equilibrium_states(self.raw_states, "" if self.source == "data" else self.reason)
+
     def __repr__(self) -> str:
-        size = " x ".join(map(str, self.states.shape))
+        size = " x ".join(map(str, self.raw_states.shape))
         return f"GeneratedSamples({size}, source={self.source!r}, converged={self.converged})"
 
     def letters(self) -> NDArray[Any]:
@@ -150,7 +158,7 @@ def generate(
             raise InputError("sweeps is for chains that start on data. Otherwise set max_sweeps.")
         options: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
         drawn = sample(model, n_samples, data=data, method=method, max_sweeps=max_sweeps, **options)
-        states = draw_visible(parameters, drawn.states, rng)
+        states = draw_visible(parameters, drawn.raw_states, rng)
         verdict = drawn.method, drawn.sweeps, drawn.converged, drawn.reason
         return GeneratedSamples(states, "equilibrium", *verdict, None, *names)
 

@@ -44,14 +44,15 @@ class RBMSample(Result):
 
     Attributes
     ----------
-    states : ndarray
-        0s and 1s, with a row for each draw and a column for each hidden unit.
+    raw_states : ndarray
+        Where the chains stood, converged or not. `states` gives them only if they have.
     method : {"exact", "gibbs", "tempering"}
         How they were drawn: directly, by a few long Markov chains, or by many that were annealed.
     resolution, relevance : float
-        H[s] and H[k] of these draws, in nats. For the machine's own, see `measure_spectrum`.
+        H[s] and H[k] of these draws, in nats; NaN unless they have converged. For the machine's
+        own, see `measure_spectrum`.
     converged : bool
-        Whether every check passed. If not, the states may not follow p(s).
+        Whether every check passed.
     r_hat : float
         Near 1 if the long chains agree with each other: the worst among -ln p(s) and the hidden
         units. It is 1 for the other methods, whose chains need not mix.
@@ -74,7 +75,7 @@ class RBMSample(Result):
     ((100, 2), 'exact', True)
     """
 
-    states: NDArray[np.uint8]
+    raw_states: NDArray[np.uint8]
     method: Literal["exact", "gibbs", "tempering"]
     resolution: Nats
     relevance: Nats
@@ -88,8 +89,23 @@ class RBMSample(Result):
 
     _shown = ("states", "method", "resolution", "relevance")
 
+    @property
+    def states(self) -> NDArray[np.uint8]:
+        """0s and 1s, with a row for each draw. It is an `InputError` unless they have converged."""
+        return equilibrium_states(self.raw_states, self.reason)
+
+    def _holds(self, name: str) -> bool:
+        return self.converged if name == "states" else super()._holds(name)
+
     def _table(self) -> Any:
         return numbered("hidden", self.states)
+
+
+def equilibrium_states(states: NDArray[np.uint8], doubt: str) -> NDArray[np.uint8]:
+    """Return draws that claim to follow the model, and refuse them if that is in `doubt`."""
+    if doubt:
+        raise InputError(f"There are no samples, since the chains have not converged. {doubt}")
+    return states
 
 
 def sample(
@@ -175,7 +191,7 @@ def sample(
     states = _exact_states(parameters, n_samples, stream(seed, "exact"), threads, progress)
     counted = sample_relevance(states)
     return RBMSample(
-        states=states,
+        raw_states=states,
         method="exact",
         resolution=counted.resolution,
         relevance=counted.relevance,
@@ -217,9 +233,10 @@ def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray
 
 
 def _from_chains(draws: ChainDraws) -> RBMSample:
-    counted = sample_relevance(draws.states)
-    measures: dict[str, Any] = {"resolution": counted.resolution, "relevance": counted.relevance}
-    return RBMSample(converged=not draws.reason, **measures, **vars(draws))
+    evidence = dict(vars(draws), resolution=math.nan, relevance=math.nan)
+    if not draws.reason:
+        evidence |= sample_relevance(draws.states)._attributes("resolution", "relevance")
+    return RBMSample(evidence.pop("states"), converged=not draws.reason, **evidence)
 
 
 def _exact_states(
