@@ -3,7 +3,7 @@
 import difflib
 import math
 import numbers
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 Spelling = Callable[[str, object], str]
@@ -81,6 +81,19 @@ def require_integer(name: str, value: object, minimum: int = 0, maximum: int | N
     if maximum is not None and number > maximum:
         raise InputError(f"{name} must be at most {maximum:,}, not {number:,}.")
     return number
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a `value` that is not among the `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def require_finite(name: str, value: object) -> float:
+    """Return `value` as a float, provided that it is a finite number."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
 
 
 def require_positive(name: str, value: object) -> float:

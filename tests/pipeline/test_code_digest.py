@@ -10,6 +10,8 @@ SOURCES = {
         "import os\n"
         "from typing import TYPE_CHECKING\n"
         "from pkg.lazy import wanted\n"
+        "from pkg import lazy\n"
+        "draw = lambda: lazy.later()\n"
         "if TYPE_CHECKING:\n"
         "    import pkg.typed\n"
         "TEMPLATE = 'page.html.j2'\n"
@@ -25,9 +27,10 @@ SOURCES = {
     "_fast_kernel.c": '#include "_rows.h"\n',
     "_rows.h": "",
     "lazy/__init__.py": "",
-    "lazy/__init__.pyi": "from ._a import wanted as wanted\nfrom ._b import other as other\n",
+    "lazy/__init__.pyi": "from ._a import wanted\nfrom ._b import other\nfrom ._c import later\n",
     "lazy/_a.py": "import pkg.step\n",
     "lazy/_b.py": "",
+    "lazy/_c.py": "",
 }
 UNUSED = {"typed.py", "lazy/__init__.pyi", "lazy/_b.py"}
 

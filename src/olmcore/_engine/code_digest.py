@@ -81,6 +81,11 @@ def _dependencies(path: Path, package: Path) -> frozenset[Path]:
             origin = _origin(node, path, package)
             for alias in node.names:
                 found += _name_sources(origin, alias.name, package)
+                # Of a lazy package that is imported whole, only the names that are used can run.
+                if _sources(whole := f"{origin}.{alias.name}", package):
+                    uses = rf"\b{alias.asname or alias.name}\.(\w+)"
+                    for used in re.findall(uses, source.decode()):
+                        found += _name_sources(whole, used, package)
     return frozenset(found)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._errors import InputError, argument, require_integer
+from olmcore._errors import InputError, argument, require_choice, require_integer
 from olmcore._montecarlo.budget import Clock, OutOfTimeError
 from olmcore._montecarlo.jackknife import halves_error
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
@@ -226,8 +226,7 @@ def measure_machine(
         raise InputError(
             f"The coupling J ({argument('at')}) must be finite and 0 or more, not {at:g}."
         )
-    if method not in get_args(Method):
-        raise InputError(f"method must be one of {', '.join(get_args(Method))}, not {method!r}.")
+    require_choice("method", method, get_args(Method))
     if sweeps is not None:
         sweeps = require_integer("sweeps", sweeps, MIN_SWEEPS, MAX_SWEEPS)
     seed, threads = require_integer("seed", seed), resolve_threads(threads)

@@ -5,7 +5,6 @@ mean of E, and H_Delta[E] the entropy of its histogram, however many states the 
 """
 
 import math
-import numbers
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._arrays import check_real
-from olmcore._errors import InputError, OlmcoreWarning, argument, require_positive
+from olmcore._errors import InputError, OlmcoreWarning, argument, require_finite, require_positive
 from olmcore._montecarlo.jackknife import Array, Groups
 from olmcore._montecarlo.rows import Rows, arrange_rows, number_groups
 from olmcore._montecarlo.units import renumber
@@ -242,13 +241,6 @@ def _summary(bins: Bins, n_samples: int, log_z_error: float) -> EnergyMeasures:
         converged=not reason,
         reason=reason,
     )
-
-
-def require_finite(name: str, value: object) -> float:
-    """Return `value` as a float, provided that it is a finite number."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
-        raise InputError(f"{name} must be a finite number, not {value!r}.")
-    return float(value)
 
 
 def _refuse_positive(energies: Array, slack: float) -> None:

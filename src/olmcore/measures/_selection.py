@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import require_same_order
-from olmcore._errors import InputError, OlmcoreWarning, require_integer
+from olmcore._errors import InputError, OlmcoreWarning, require_choice, require_integer
 from olmcore._montecarlo.dependence import without_numbering
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native import seeds
@@ -114,8 +114,8 @@ def select_variables(
     ((0, 1), 1.011, True)
     """
     by = by or ("tradeoff" if size is None else "relevance")
-    _require_choice("by", by, tuple(COSTS))
-    _require_choice("method", method, METHODS)
+    require_choice("by", by, COSTS)
+    require_choice("method", method, METHODS)
     n_starts = None if n_starts is None else require_integer("n_starts", n_starts, 1, MAX_STARTS)
     n_null = require_integer("n_null", n_null, 0, MAX_REPLICATES)
     n_subsamples = require_integer("n_subsamples", n_subsamples, 0, MAX_REPLICATES)
@@ -247,11 +247,6 @@ class _Clock:
     def _advance(self, share: float) -> None:
         if self.progress:
             self.progress(int((self.stage + share) * self.TICKS), self.n_stages * self.TICKS)
-
-
-def _require_choice(name: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def _names(given: Iterable[Any] | None, n_columns: int) -> tuple[str, ...]:

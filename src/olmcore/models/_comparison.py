@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import require_choice
 from olmcore._result import Nats, Result, Width
 from olmcore._storage.atomic import StrPath
 from olmcore._storage.tables import write_columns
@@ -149,8 +149,7 @@ class ModelComparison(Result):
         write_columns(Path(folder, "split.csv"), self._split)
 
     def _fitted(self, name: str) -> Fitted:
-        if name not in self._fits:
-            raise InputError(f"name must be one of {', '.join(self._fits)}, not {name!r}.")
+        require_choice("name", name, self._fits)
         return self._fits[name]
 
     def _table(self) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._arrays import row_weights
-from olmcore._errors import InputError, require_integer, require_positive
+from olmcore._errors import InputError, require_choice, require_integer, require_positive
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._montecarlo.weights import resample
 from olmcore._native.seeds import stream
@@ -175,8 +175,7 @@ def specific_heat(
     """
     opened = open_model(model)
     law, effort = as_law(opened), checked_effort(seed, threads, sweeps, progress)
-    if method not in _IS_EXACT:
-        raise InputError(f"method must be one of {', '.join(_IS_EXACT)}, not {method!r}.")
+    require_choice("method", method, _IS_EXACT)
     exact, delta = _IS_EXACT[method], require_positive("delta", delta)
     if refits := require_integer("refits", refits, 0, 1000):
         require_integer("refits, unless it is 0,", refits, _FEWEST_REFITS)

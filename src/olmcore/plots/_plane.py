@@ -9,7 +9,6 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from numpy.typing import ArrayLike
 
-from olmcore.measures._bound import max_relevance
 from olmcore.measures._ideal import ideal_relevance
 from olmcore.plots._style import BLACK, GREY, PURPLE, RED, ordered_colours
 
@@ -75,9 +74,3 @@ def draw_ideal(
     grid = np.minimum(start + (log_states - start) * _SHARES, log_states)
     ceiling = ideal_relevance(grid, log_states) - math.log(delta)
     ax.plot(grid / nats, ceiling / nats, "--", **{"color": BLACK, "linewidth": 1.2, **style})
-
-
-def draw_bound(ax: Axes, n_samples: int, *, nats: float = 1) -> None:
-    """Draw the most that H[k] of so many states can be, in units of `nats`."""
-    grid = math.log(n_samples) * _SHARES
-    ax.plot(grid / nats, max_relevance(grid, n_samples) / nats, "--", color=BLACK, label="bound")

@@ -115,7 +115,7 @@ def plot_relevance(
     return ax
 
 
-def draw_bound(ax: Axes, n_samples: int, scale: float) -> None:
+def draw_bound(ax: Axes, n_samples: int, scale: float = 1) -> None:
     """Draw the most that H[k] can be, unless it is there, or several higher bounds are."""
     drawn = {line.get_gid(): np.max(line.get_xdata()) for line in _drawn(ax, _BOUND)}
     gid, end = f"{_BOUND}-{n_samples}", math.log(n_samples)

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, require_choice
 from olmcore.plots._style import axes_or_new, literal, say
 
 Quantity = Literal["probability", "degeneracy", "clamped"]
@@ -69,8 +69,7 @@ def plot_spectrum(
     >>> plot_spectrum(spectrum, Figure().add_subplot(), quantity="degeneracy").get_yscale()
     'log'
     """
-    if quantity not in QUANTITY_LABELS:
-        raise InputError(f"quantity must be one of {', '.join(QUANTITY_LABELS)}, not {quantity!r}.")
+    require_choice("quantity", quantity, QUANTITY_LABELS)
     if any(getattr(bins, quantity) is None for bins in spectrum.binned):
         raise InputError("This spectrum has no clamped counts. Compute it with the data.")
     ax = axes_or_new(ax)

@@ -98,17 +98,17 @@ def figure_format(path: StrPath) -> str:
     return suffix
 
 
-def save_figure(figure: Figure, path: StrPath, dpi: float | None = None) -> None:
+def save_figure(figure: Figure, path: StrPath) -> None:
     """Write `figure` atomically, as PNG, PDF or SVG."""
     with styled():
-        write_figure(figure, path, dpi)
+        write_figure(figure, path)
 
 
-def write_figure(figure: Figure, path: StrPath, dpi: float | None = None) -> None:
+def write_figure(figure: Figure, path: StrPath) -> None:
     """Do as `save_figure` does, in the style that is in force."""
     kind = figure_format(path)
     with atomic_write(path) as file:
-        figure.savefig(file, format=kind, metadata=_METADATA[kind], dpi=dpi)
+        figure.savefig(file, format=kind, metadata=_METADATA[kind])
 
 
 @contextmanager

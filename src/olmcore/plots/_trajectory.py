@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 
 from olmcore._errors import InputError
 from olmcore.measures._units import nats_per
-from olmcore.plots._plane import DOUBTFUL, NULL, draw_bound, draw_ideal, draw_run, plane_labels
+from olmcore.plots._plane import DOUBTFUL, NULL, draw_ideal, draw_run, plane_labels
+from olmcore.plots._relevance import draw_bound
 from olmcore.plots._style import axes_or_new
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def plot_trajectory(
     spectra = [row.spectrum for row in snapshots]
     errors = None
     if first.delta is None:
-        draw_bound(ax, first.n_samples or 1, nats=nats)
+        draw_bound(ax, first.n_samples or 1, nats)
     else:
         draw_ideal(ax, first.n_hidden, first.delta, nats=nats, label="ideal limit")
         if None not in spectra:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError, require_integer, require_positive
+from olmcore._errors import InputError, require_choice, require_integer, require_positive
 from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress
 from olmcore._result import Nats, Result, Results, Width
@@ -139,8 +139,7 @@ def measure_trajectory(
     trajectory = getattr(model, "trajectory_", model)
     if not isinstance(trajectory, Trajectory):
         raise InputError("The model must be a fitted RBM or a Trajectory. Open one with RBM.load.")
-    if method not in (*METHODS, "sample"):
-        raise InputError(f"method must be one of {', '.join(METHODS)}, sample, not {method!r}.")
+    require_choice("method", method, (*METHODS, "sample"))
     limit = require_integer("max_exact_hidden", max_exact_hidden, 0, MAX_EXACT_UNITS)
     delta = require_positive("delta", delta)
     bits = None

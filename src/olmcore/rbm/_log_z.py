@@ -8,10 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import OlmcoreWarning
+from olmcore._errors import OlmcoreWarning, require_finite
 from olmcore._montecarlo.budget import Clock
 from olmcore._native.threads import Progress
-from olmcore.measures._energies import require_finite
 from olmcore.rbm._exact.enumeration import enumeration_cost
 from olmcore.rbm._exact.spectrum import log_partition
 from olmcore.rbm._model.observables import visible_log_weight

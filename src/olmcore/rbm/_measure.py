@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError, require_integer
+from olmcore._errors import require_choice, require_integer
 from olmcore._montecarlo.budget import Clock
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
@@ -99,8 +99,7 @@ def measure_spectrum(
     ('estimate', 100, True)
     """
     parameters = as_parameters(model)
-    if method not in METHODS:
-        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
+    require_choice("method", method, METHODS)
     limit = require_integer("max_exact_hidden", max_exact_hidden, 0, MAX_EXACT_UNITS)
     effort = Effort(n_samples, tolerance, chains, max_sweeps, time_limit, seed, threads, progress)
     rows = None if data is None else as_visible(model, data)

@@ -1,8 +1,5 @@
 """Machines of the default training beside those of CD and PCD, and how the latter swing."""
 
-import math
-
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -11,8 +8,8 @@ from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.rbm.panels import RESOLUTION_LABEL, binned_label
 from olmcore._pipeline.retrained.tables import ends, papers_ends
 from olmcore._pipeline.tidy import by_size, read_tidy
-from olmcore.measures._ideal import ideal_relevance
-from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, ORANGE, PALETTE, RED, ordered_colours
+from olmcore.plots._plane import draw_ideal, draw_run
+from olmcore.plots._style import BLUE, GREEN, GREY, ORANGE, PALETTE, RED, ordered_colours
 
 _METHODS = {
     "cd": ("CD", BLUE, "s"),
@@ -38,13 +35,11 @@ def _draw_paths(ax: Axes, own: pd.DataFrame) -> None:
     runs, delta = by_size(own), own["delta"].iloc[0]
     for (n, rows), colour in zip(runs.items(), ordered_colours(len(runs)), strict=True):
         x, y = rows["resolution"], rows["relevance"]
-        grid = np.linspace(0.8 * x.min(), min(n * math.log(2), 1.5 * x.max()), 200)
-        limit = ideal_relevance(grid, n * math.log(2)) - math.log(delta)
-        ax.plot(grid, limit, "--", color=colour, linewidth=1)
-        ax.plot(x, y, "o-", color=colour, linewidth=0.8, markersize=3.5)
-        ax.plot(x.iloc[-1], y.iloc[-1], "o", color=colour, mec=BLACK, ms=9, label=f"$n = {n}$")
+        draw_ideal(ax, n, delta, start=0.8 * x.min(), color=colour)
+        draw_run(ax, x, y, colour=colour, label=f"$n = {n}$")
     ax.plot([], [], "--", color=GREY, linewidth=1, label="ideal limit")
     ax.set(title="(a) The default training", xlabel=RESOLUTION_LABEL, ylabel=binned_label(delta))
+    ax.set_xlim(right=min(1.5 * own["resolution"].max(), ax.get_xlim()[1]))
     ax.set_ylim(bottom=max(own["relevance"].min() - 0.3, 0))
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 

@@ -50,7 +50,7 @@ def _draw_pixels(ax: Axes, pixels: pd.DataFrame, subsets: pd.DataFrame) -> None:
 
 
 def _draw_plane(ax: Axes, subsets: pd.DataFrame) -> None:
-    draw_bound(ax, int(subsets["n_samples"].iloc[0]), 1)
+    draw_bound(ax, int(subsets["n_samples"].iloc[0]))
     for choice, (label, colour, marker) in _CHOICES.items():
         rows = subsets[subsets["choice"] == choice]
         depth = 1 if choice == "random" else 3

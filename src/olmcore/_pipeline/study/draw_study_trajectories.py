@@ -13,7 +13,8 @@ from olmcore._pipeline.study.panels import (
 )
 from olmcore._pipeline.study.tables import read_labelled
 from olmcore._pipeline.tidy import by_size
-from olmcore.plots._plane import END, draw_bound, draw_ideal, plane_labels
+from olmcore.plots._plane import END, draw_ideal, plane_labels
+from olmcore.plots._relevance import draw_bound
 from olmcore.plots._style import BLACK, GREY
 
 

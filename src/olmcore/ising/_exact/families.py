@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, require_integer
+from olmcore._errors import InputError, require_choice, require_integer
 from olmcore.measures._spectrum import Spectrum
 
 Family = Literal["ferromagnet", "star", "recursive"]
@@ -84,8 +84,7 @@ def family_couplings(family: Family, n_spins: int, ell: int | None = None) -> ND
 
 def family_settings(family: Family, n_spins: int, ell: int | None) -> tuple[int, int]:
     """Return n and ell, checked and with the default filled in. The ferromagnet's ell is 0."""
-    if family not in MAX_SPINS:
-        raise InputError(f"family must be one of {', '.join(MAX_SPINS)}, not {family!r}.")
+    require_choice("family", family, MAX_SPINS)
     n = require_integer(f"The {family} model's number of spins", n_spins, 2, MAX_SPINS[family])
     if ell is None:
         return n, {"ferromagnet": 0, "star": n // 2, "recursive": 1}[family]

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, require_choice
 from olmcore._montecarlo.rows import Rows
 from olmcore._native.threads import Progress
 from olmcore.ising._model import Bits
@@ -24,8 +24,7 @@ _STATE_SECONDS, _LEAST_SECONDS = 1e-7, 0.5
 
 def is_exact(method: FitMethod, n: int, seconds: float = math.inf) -> bool:
     """Tell whether `n` columns are fitted by summing over all states."""
-    if method not in get_args(FitMethod):
-        raise InputError(f"method must be one of {', '.join(get_args(FitMethod))}, not {method!r}.")
+    require_choice("method", method, get_args(FitMethod))
     if method == "exact" and n > MAX_EXACT_FIT_SPINS:
         raise InputError(
             f"The data have {n} columns, and at most {MAX_EXACT_FIT_SPINS} can be fitted exactly, "

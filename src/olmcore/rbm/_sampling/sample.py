@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError, require_integer
+from olmcore._errors import InputError, require_choice, require_integer
 from olmcore._montecarlo.budget import Clock
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
@@ -161,8 +161,7 @@ def sample(
     parameters = as_parameters(model)
     most = MAX_SAMPLE_BITS // max(parameters.n_hidden, 100)
     n_samples = require_integer("The number of samples", n_samples, 1, most)
-    if method not in METHODS:
-        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
+    require_choice("method", method, METHODS)
     if max_sweeps is not None:
         max_sweeps = require_integer("max_sweeps", max_sweeps, 1, 10**12)
     threads = resolve_threads(threads)
