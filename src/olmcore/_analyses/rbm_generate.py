@@ -19,6 +19,7 @@ from olmcore._analyses._tables import ReadsBits
 from olmcore._analyses._visible import read_visible
 from olmcore._errors import InputError
 from olmcore.rbm import (
+    RBM,
     GeneratedSamples,
     MomentComparison,
     Trajectory,
@@ -26,7 +27,6 @@ from olmcore.rbm import (
     generate,
     sequence_weights,
 )
-from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._sampling.sample import METHODS
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class GenerateFromRBM(Generates, Analysis, ReadsBits):
             raise InputError("--plot needs --shape to draw images, or --data to compare with.")
 
     def run(self) -> Report:
-        trajectory = load_trajectory(self.model, last_only=True)
+        trajectory = RBM.load(self.model, last_only=True).trajectory_
         parameters = trajectory.final
         sides = None if self.shape is None else as_shape(self.shape, parameters.n_visible)
         write = None if self.states is None else choose_writer(self.states, trajectory)

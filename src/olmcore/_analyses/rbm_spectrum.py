@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,25 +25,21 @@ from olmcore._analyses._visible import read_visible
 from olmcore._errors import InputError
 from olmcore._storage.tables import write_csv
 from olmcore.rbm import (
+    RBM,
     RBMParameters,
     RBMSpectrum,
     SnapshotMeasures,
+    check_fit,
+    measure_spectrum,
     measure_trajectory,
 )
 from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
-from olmcore.rbm._exact.spectrum import as_deltas
-from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._measure import (
     DEFAULT_SAMPLES,
     DEFAULT_TOLERANCE,
     METHODS,
-    Effort,
-    Measurement,
-    measure_snapshot,
-    trusted,
 )
 from olmcore.rbm._spectrum_result import LEVEL_COLUMNS
-from olmcore.rbm._training.check import Evidence, judge, sample_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -122,7 +118,7 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
             )
 
     def run(self) -> Report:
-        trajectory = load_trajectory(self.model, last_only=not self.all)
+        trajectory = RBM.load(self.model, last_only=not self.all).trajectory_
         parameters = trajectory.final
         bits = read_visible(self.data, self.reader, trajectory, self.weights)
         if self.method == "exact" and parameters.n_hidden > MAX_EXACT_UNITS:
@@ -135,30 +131,22 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
             **pick(parameters, "n_hidden", "n_visible"),
             "seed": self.seed,
         }
-        how = self.given("method", "max_exact_hidden")
-        effort_settings = self.given(
-            "max_sweeps", "tolerance", "chains", "time_limit", "seed", "threads"
-        )
+        settings = self.given("method", "max_exact_hidden", "max_sweeps", "tolerance", "chains")
+        settings |= self.pick("time_limit", "seed", "threads")
         with progress_bar("Measuring") as progress:
+            settings |= {"data": bits, "n_samples": self.samples, "progress": progress}
             if self.all:
-                options: dict[str, Any] = (
-                    how | effort_settings | {"n_samples": self.samples, "progress": progress}
-                )
-                snapshots = measure_trajectory(trajectory, self.delta[0], data=bits, **options)
+                snapshots = measure_trajectory(trajectory, self.delta[0], **settings)
                 return self._history(about, snapshots)
-            about |= {"update": trajectory.updates[-1]} if trajectory.updates else {}
-            effort = Effort(self.samples, progress=progress, **effort_settings)
-            found = measure_snapshot(parameters, as_deltas(self.delta), bits, effort, **how)
-        match = {} if bits is None else self._match(parameters, bits, found)
-        return _report(about, trusted(found.spectrum), match)
+            found = measure_spectrum(parameters, self.delta, **settings)
+        about |= {"update": trajectory.updates[-1]} if trajectory.updates else {}
+        return _report(about, found, {} if bits is None else self._match(parameters, bits, found))
 
-    def _match(self, parameters: RBMParameters, bits: NDArray[np.uint8], found: Measurement) -> Row:
+    def _match(self, parameters: RBMParameters, bits: NDArray[np.uint8], found: RBMSpectrum) -> Row:
         """Check the machine against the data, on the draws that gave its spectrum."""
-        log_z = found.spectrum.normalisation
-        evidence = Evidence.of(parameters, found.draws, log_z, self.seed)
-        check = judge(parameters, sample_of(parameters, bits), evidence, self.seed)
+        check = check_fit(parameters, bits, spectrum=found, **self.pick("seed", "threads"))
         row = pick(check, "independent_log_likelihood")
-        if evidence.doubt:
+        if not (check.converged or found.converged):
             return {**row, "matches_data": None, "mismatch_reason": None}
         if not check.converged:
             show_warning(f"This machine is no model of these data. {check.reason}")

@@ -1,19 +1,18 @@
 """What the hidden units learned: filters, logos or named columns."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._generating import as_shape
-from olmcore._analyses._report import Report
+from olmcore._analyses._report import Report, pick
 from olmcore._analyses._settings import option, positional
 from olmcore._errors import InputError
-from olmcore.rbm._io.files import load_trajectory
-from olmcore.rbm._model.ranking import Ranking
+from olmcore.rbm import RBM
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    pass
 
 
 class UnitsOfRBM(Analysis):
@@ -38,28 +37,15 @@ class UnitsOfRBM(Analysis):
     )
 
     def run(self) -> Report:
-        trajectory = load_trajectory(self.model, last_only=True)
-        final = trajectory.final
+        machine = RBM.load(self.model, last_only=True)
+        final = machine.parameters_
         if self.shape is not None and final.is_potts:
             raise InputError(f"--shape is for images of bits, but {self.model} has Potts units.")
         shape = None if self.shape is None else as_shape(self.shape, final.n_visible)
-        ranking = Ranking.of(final, trajectory.columns)
-        rows = [
-            {"hidden_unit": number, "strength": strength, "column": column, "weight": weight}
-            for rank, (number, strength) in enumerate(
-                zip(ranking.numbers.tolist(), ranking.strengths.tolist(), strict=True)
-            )
-            for column, weight in ranking.leading(rank, 1)
-        ]
-        sizes = {"n_hidden": final.n_hidden, "n_visible": final.n_visible, "n_idle": ranking.n_idle}
+        rows = machine.ranked_units()
+        sizes = pick(final, "n_hidden", "n_visible") | {"n_idle": final.n_hidden - len(rows)}
         return Report(
             {"model": self.model, **sizes, "hidden_units": rows},
             f"{len(rows):,} of {final.n_hidden:,} hidden units respond to the visible ones.",
-            partial(_draw, ranking, shape, self.most),
+            lambda ax: plots.plot_units(machine, ax, shape=shape, most=self.most),
         )
-
-
-def _draw(ranking: Ranking, shape: tuple[int, int] | None, most: int | None, ax: "Axes") -> None:
-    from olmcore.plots._units import draw_ranking
-
-    draw_ranking(ranking, ax, shape, most)

@@ -70,13 +70,6 @@ def plot_units(
     ['unit 3', 'unit 1']
     """
     ranking = Ranking.of(as_parameters(model), trained_columns(model) if names is None else names)
-    return draw_ranking(ranking, ax, shape, most)
-
-
-def draw_ranking(
-    ranking: Ranking, ax: Axes | None, shape: tuple[int, int] | None, most: int | None
-) -> list[Axes]:
-    """Do as `plot_units` does."""
     shape = ranking.image_shape if shape is None else _checked_shape(shape, ranking)
     usual = _FILTERS if shape else _LOGOS if ranking.is_alignment else _CHARTS
     most = usual if most is None else require_integer("most", most, 1, _MOST_PANELS)

@@ -13,11 +13,12 @@ from olmcore._montecarlo.rows import Rows
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
 from olmcore.rbm._io.files import load_trajectory, save_trajectory
-from olmcore.rbm._log_z import log_probabilities
+from olmcore.rbm._log_z import find_log_z, log_probabilities
 from olmcore.rbm._measure import measure_spectrum
 from olmcore.rbm._model.columns import as_visible, column_names, letters_in_order
-from olmcore.rbm._model.observables import hidden_probabilities
+from olmcore.rbm._model.observables import conditional_entropy, hidden_probabilities
 from olmcore.rbm._model.parameters import Alphabet, RBMParameters, as_parameters
+from olmcore.rbm._model.ranking import Ranking
 from olmcore.rbm._model.trajectory import Trajectory
 from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.sample import RBMSample, sample
@@ -156,9 +157,12 @@ class RBM(Estimator):
         return cls._from_trajectory(Trajectory((np.nan,), (parameters,), columns=columns))
 
     @classmethod
-    def load(cls, path: StrPath) -> Self:
-        """Open `path`: an .npz, a .mat or an HDF5 file of the rbms package, with any snapshots."""
-        return cls._from_trajectory(load_trajectory(path))
+    def load(cls, path: StrPath, *, last_only: bool = False) -> Self:
+        """Open `path`: an .npz, a .mat or an HDF5 file of the rbms package, with any snapshots.
+
+        With `last_only`, the earlier ones may go unread.
+        """
+        return cls._from_trajectory(load_trajectory(path, last_only=last_only))
 
     def save(self, path: StrPath) -> None:
         """Write the model, its snapshots and its settings to `path`, as .npz."""
@@ -312,6 +316,32 @@ class RBM(Estimator):
         That takes any `options`. `y` is ignored.
         """
         return float(self.score_samples(X, **options).mean())
+
+    def log_z(self, *, data: ArrayLike | None = None, **options: Any) -> LogZEstimate:
+        """Return ln Z in nats: exact where that takes seconds, and otherwise annealed.
+
+        `data` help the annealing. `options` are the budget, seed, threads and progress of
+        `measure_spectrum`, and `exact`, which chooses the way.
+        """
+        rows = None if data is None else as_visible(self, data)
+        return find_log_z(self.parameters_, data=rows, **{"seed": self.seed} | options)
+
+    def conditional_entropy(self, X: ArrayLike) -> float:
+        """Return H[s|x] in nats: the entropy of the hidden units given a row of `X`, on average."""
+        return conditional_entropy(self.parameters_, as_visible(self, X))
+
+    def ranked_units(self) -> list[dict[str, Any]]:
+        """List the hidden units that have any weight, from the strongest, with their largest one.
+
+        A unit's strength is the root of the sum of its squared weights. Units count from 1.
+        """
+        ranking = Ranking.of(self.parameters_, self.trajectory_.columns)
+        units = zip(ranking.numbers.tolist(), ranking.strengths.tolist(), strict=True)
+        return [
+            {"hidden_unit": number, "strength": strength, "column": column, "weight": weight}
+            for rank, (number, strength) in enumerate(units)
+            for column, weight in ranking.leading(rank, 1)
+        ]
 
     def spectrum(self, delta: float | Sequence[float] = 0.5, **options: Any) -> RBMSpectrum:
         """Return `measure_spectrum` of this machine, in bins of `delta` nats, with `options`."""

@@ -155,9 +155,7 @@ def measure_trajectory(
             measures = _sampled(snapshot, delta, bits, effort)
         else:
             how = "auto" if method == "sample" else method
-            spectrum = trusted(
-                measure_snapshot(snapshot, [delta], bits, effort, how, limit).spectrum
-            )
+            spectrum = _kept(measure_snapshot(snapshot, [delta], bits, effort, how, limit))
             measures = {name: getattr(spectrum, name) for name in _OF_A_SPECTRUM}
             measures |= {"delta": delta, "spectrum": spectrum}
         epoch = None if math.isnan(trajectory.epochs[index]) else trajectory.epochs[index]
@@ -193,7 +191,7 @@ def _sampled(
         return measures
     draws = Draws.unweighted(snapshot, drawn.raw_states, drawn.n_chains, drawn.reason)
     effort = replace(effort, n_samples=DEFAULT_SAMPLES)
-    spectrum = trusted(measure_snapshot(snapshot, [delta], bits, effort, "auto", 0, draws).spectrum)
+    spectrum = _kept(measure_snapshot(snapshot, [delta], bits, effort, "auto", 0, draws))
     if bits is not None:
         names = "log_z", "log_z_error", "log_likelihood"
         measures |= {name: getattr(spectrum, name) for name in names}
@@ -201,3 +199,8 @@ def _sampled(
             reason = f"{drawn.reason} For ln Z: {spectrum.normalisation.reason}".strip()
             measures |= {"converged": False, "reason": reason}
     return measures | {"spectrum": spectrum}
+
+
+def _kept(spectrum: RBMSpectrum) -> RBMSpectrum:
+    """The draws of thousands of snapshots would fill the memory."""
+    return replace(trusted(spectrum), _draws=None)

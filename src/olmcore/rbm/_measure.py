@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -103,9 +103,7 @@ def measure_spectrum(
     limit = require_integer("max_exact_hidden", max_exact_hidden, 0, MAX_EXACT_UNITS)
     effort = Effort(n_samples, tolerance, chains, max_sweeps, time_limit, seed, threads, progress)
     rows = None if data is None else as_visible(model, data)
-    return trusted(
-        measure_snapshot(parameters, as_deltas(delta), rows, effort, method, limit).spectrum
-    )
+    return trusted(measure_snapshot(parameters, as_deltas(delta), rows, effort, method, limit))
 
 
 @dataclass(frozen=True)
@@ -129,13 +127,6 @@ class Effort:
         return Budget.of(parameters, self.tolerance, self.max_sweeps, self.chains, self.time_limit)
 
 
-class Measurement(NamedTuple):
-    """A spectrum, with its entropies even if they are in doubt, and the draws behind its null."""
-
-    spectrum: RBMSpectrum
-    draws: Draws
-
-
 def measure_snapshot(
     parameters: RBMParameters,
     deltas: Sequence[float],
@@ -144,10 +135,14 @@ def measure_snapshot(
     method: str = "auto",
     max_exact_hidden: int = MAX_EXACT_UNITS,
     draws: Draws | None = None,
-) -> Measurement:
-    """Measure one machine, for every command and step. Any `draws` that it has are used again."""
+    exact_draws: int = _EXACT_DRAWS,
+) -> RBMSpectrum:
+    """Measure one machine, for every command and step, with its entropies even if in doubt.
+
+    Any `draws` that it has are used again. Exact ones, for its null, number `exact_draws` or more.
+    """
     time_limit, seed, threads = effort.budget(parameters).time_limit, effort.seed, effort.threads
-    n_exact = max(effort.n_samples, _EXACT_DRAWS)
+    n_exact = max(effort.n_samples, exact_draws)
     work = 2 ** min(parameters.n_hidden, 63) * parameters.visible_bias.size
     fits = parameters.n_hidden <= max_exact_hidden and fits_in_time(work, time_limit)
     if method == "exact" or (method == "auto" and fits):
@@ -156,7 +151,7 @@ def measure_snapshot(
             draws = Draws.unweighted(
                 parameters, draw_after(passes, n_exact, stream(seed, "exact")), 0
             )
-        return Measurement(replace(exact, null=_null_of(draws, deltas[0], seed)), draws)
+        return replace(exact, null=_null_of(draws, deltas[0], seed), _draws=draws)
     is_summed = method == "auto" and is_quick_to_sum(parameters, time_limit)
     if draws is None:
         effort = replace(effort, n_samples=n_exact) if is_summed else effort
@@ -164,7 +159,7 @@ def measure_snapshot(
     else:
         settings = {name: value for name, value in vars(effort).items() if name != "n_samples"}
         log_z = find_log_z(parameters, exact=is_summed, data=data, **settings)
-    return Measurement(_from_draws(parameters, deltas, draws, log_z, data, seed), draws)
+    return _from_draws(parameters, deltas, draws, log_z, data, seed)
 
 
 def trusted(spectrum: RBMSpectrum) -> RBMSpectrum:
@@ -252,6 +247,7 @@ def _from_draws(
         converged=not reason,
         reason=reason,
         annealing=log_z,
+        _draws=draws,
     )
 
 

@@ -16,6 +16,8 @@ from olmcore.rbm._sampling.null import IndependentNull
 if TYPE_CHECKING:
     import pandas as pd
 
+    from olmcore.rbm._sampling.draws import Draws
+
 LEVEL_COLUMNS = (
     "energy",
     "probability",
@@ -128,6 +130,8 @@ class RBMSpectrum(Result):
     converged: bool
     reason: str
     annealing: LogZEstimate | None
+    # The hidden states behind the null, which `check_fit` can use again.
+    _draws: "Draws | None" = None
 
     @property
     def relevance(self) -> Nats:

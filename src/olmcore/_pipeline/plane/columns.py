@@ -1,5 +1,7 @@
 """The columns of the table rbm_plane. docs/reference/tables.md says what they mean."""
 
+from olmcore._pipeline.rbm.columns import OF_THE_NULL
+
 MEASURES = (
     "method",
     "resolution",
@@ -13,7 +15,6 @@ MEASURES = (
     "log_z_upper",
     "converged",
 )
-OF_THE_NULL = ("resolution", "resolution_error", "relevance", "relevance_error")
 
 COLUMNS = (
     *("experiment", "n_hidden", "seed", "epoch", "delta"),

@@ -3,8 +3,8 @@
 from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.data.prepared import Bits
-from olmcore._pipeline.plane.columns import COLUMNS, MEASURES, OF_THE_NULL
-from olmcore._pipeline.rbm.columns import run_keys
+from olmcore._pipeline.plane.columns import COLUMNS, MEASURES
+from olmcore._pipeline.rbm.columns import OF_THE_NULL, run_keys
 from olmcore._pipeline.rbm.draws import load_draws
 from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore._storage.tables import write_csv
@@ -43,4 +43,4 @@ def _measure(
     )
     # Only annealing has a use for the data.
     helpful = data if model.n_hidden > limit else None
-    return measure_snapshot(model, [delta], helpful, effort, "auto", limit, draws).spectrum
+    return measure_snapshot(model, [delta], helpful, effort, "auto", limit, draws)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from olmcore._engine.job import Job
 
 _SNAPSHOT = ("experiment", "n_hidden", "seed", "epoch")
+OF_THE_NULL = ("resolution", "resolution_error", "relevance", "relevance_error")
 
 COLUMNS = {
     "spectra": (
@@ -19,6 +20,7 @@ COLUMNS = {
         "conditional_entropy",
         "log_likelihood",
         "held_out_log_likelihood",
+        *(f"null_{name}" for name in OF_THE_NULL),
     ),
     "levels": (*_SNAPSHOT, "delta", "energy", "probability", "degeneracy", "clamped"),
     "samples": (

@@ -1,12 +1,16 @@
 """Step: the exact spectrum of each snapshot of one machine."""
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.rbm.columns import COLUMNS, run_keys
+from olmcore._native.seeds import derive_seed
+from olmcore._pipeline.rbm.columns import COLUMNS, OF_THE_NULL, run_keys
 from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore._storage.tables import write_csv
-from olmcore.rbm._exact.spectrum import exact_spectrum
 from olmcore.rbm._io.files import load_trajectory
+from olmcore.rbm._measure import Effort, measure_snapshot
 from olmcore.rbm._snapshot import log_likelihoods
+
+# The states behind a null. The papers have hundreds of snapshots, and this gives it to 0.05 nats.
+_DRAWS = 5000
 
 
 def run(job: Job) -> None:
@@ -17,12 +21,16 @@ def run(job: Job) -> None:
     spectra, levels = [], []
     for epoch, model in zip(trajectory.epochs, trajectory.snapshots, strict=True):
         keys = run_keys(job) | {"epoch": epoch}
-        spectrum = exact_spectrum(model, job.params["deltas"], data=data, threads=job.threads)
+        effort = Effort(_DRAWS, seed=derive_seed(job.seed, epoch), threads=job.threads)
+        deltas = job.params["deltas"]
+        spectrum = measure_snapshot(model, deltas, data, effort, "exact", exact_draws=_DRAWS)
         row = keys | vars(spectrum) | {"learning_rate": learning_rate}
         row |= log_likelihoods(model, spectrum.log_z, None, held_out)
-        spectra += [row | {"delta": b.delta, "relevance": b.relevance} for b in spectrum.binned]
 
-        main = spectrum.binned[0]
+        main, *others = spectrum.binned
+        null = {f"null_{name}": getattr(spectrum.null, name) for name in OF_THE_NULL}
+        spectra.append(row | null | {"delta": main.delta, "relevance": main.relevance})
+        spectra += [row | {"delta": b.delta, "relevance": b.relevance} for b in others]
         names = ("energy", "probability", "degeneracy", "clamped")
         levels += [
             keys | {"delta": main.delta} | dict(zip(names, cells, strict=True))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import row_weights
+from olmcore._errors import InputError
 from olmcore._montecarlo.jackknife import Groups
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
@@ -20,6 +21,7 @@ from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
 from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.chains import gibbs
 from olmcore.rbm._sampling.draws import Draws
+from olmcore.rbm._spectrum_result import RBMSpectrum
 from olmcore.rbm._training.balance import Axes
 from olmcore.rbm._training.matrix import Matrix, VisibleLayer
 from olmcore.rbm._training.sample import Sample
@@ -64,6 +66,7 @@ def check_fit(
     data: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
+    spectrum: RBMSpectrum | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -81,6 +84,8 @@ def check_fit(
         A row for each sample.
     sample_weight : array_like, optional
         How much each row counts.
+    spectrum : RBMSpectrum, optional
+        What `measure_spectrum` returned for this machine. Its samples are then used again.
     seed, threads, progress
         As in `measure_spectrum`.
 
@@ -98,7 +103,12 @@ def check_fit(
     """
     parameters, workers = as_parameters(model), resolve_threads(threads)
     sample = sample_of(parameters, as_visible(model, data), sample_weight)
-    evidence = gather(parameters, sample, seed, workers, progress)
+    if spectrum is not None and spectrum.n_hidden != parameters.n_hidden:
+        raise InputError("The spectrum is of another machine.")
+    if spectrum is None or spectrum._draws is None:
+        evidence = gather(parameters, sample, seed, workers, progress)
+    else:
+        evidence = Evidence.of(parameters, spectrum._draws, spectrum.normalisation, seed, workers)
     return judge(parameters, sample, evidence, seed, workers)
 
 
