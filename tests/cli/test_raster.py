@@ -1,6 +1,7 @@
 import tracemalloc
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from olmcore import InputError
-from olmcore.data import read_binary, read_states
+from olmcore.data import read_binary, read_spikes, read_states
 from olmcore.data._tables.cells import BINARY_WORDS, MISSING_WORDS
 from olmcore.measures import bin_spikes
 
@@ -99,6 +100,52 @@ def test_a_table_is_written_without_being_held(tmp_path):
     tracemalloc.stop()
     assert peak < raster.values.nbytes / 2
     assert np.array_equal(np.load(tmp_path / "t.npy"), raster.values)
+
+
+@pytest.fixture
+def long_recording(tmp_path, monkeypatch):
+    """Units, samples at 1 kHz, and limits by which these 12,000 spikes are many."""
+    monkeypatch.setattr("olmcore.data._spikes.trains._SPOOLED_SPIKES", 100)
+    monkeypatch.setattr("olmcore.data._spikes.long_list._LONG", 100)
+    monkeypatch.setattr("olmcore.data._spikes.long_list._BLOCK_LINES", 5000)
+    monkeypatch.setattr("olmcore.data._spikes.nwb._BLOCK", 1000)
+    monkeypatch.setattr("olmcore.data._source._CHUNK", 8000)
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    return rng.choice([3, 10, 70_000], 12_000), np.sort(rng.integers(10**5, size=12_000))
+
+
+@pytest.mark.parametrize("name", ["phy", "units.nwb", "named.csv", "plain.txt", "remark.csv"])
+def test_a_long_recording_lies_in_a_file_and_reads_the_same(long_recording, name):
+    units, samples = long_recording
+    pairs = list(zip(units, samples, strict=True))
+    Path("phy").mkdir()
+    np.save("phy/spike_times.npy", samples)
+    np.save("phy/spike_clusters.npy", units)
+    Path("phy/params.py").write_text("sample_rate = 1000")
+    with h5py.File("units.nwb", "w") as file:
+        file.attrs["nwb_version"] = "2.7.0"
+        times = samples[units.argsort(kind="stable")] / 1000
+        file.create_dataset("units/spike_times", data=times, chunks=(700,), compression="gzip")
+        file["units/spike_times_index"] = np.unique(units, return_counts=True)[1].cumsum()
+    named = "time_ms,unit\n" + "".join(f"{t},n{unit}\n" for unit, t in pairs)
+    Path("named.csv").write_text(named)
+    Path("remark.csv").write_text(f"{named}# The end.\n")
+    Path("plain.txt").write_text("".join(f"{unit} {t / 1000}\n" for unit, t in pairs))
+
+    mapped, held = (read_spikes(name, mapped=each) for each in (True, False))
+    assert (list(mapped.times), mapped.description) == (list(held.times), held.description)
+    for unit, times in zip(np.unique(units), mapped.times.values(), strict=True):
+        assert np.array_equal(times, samples[units == unit] / 1000)
+        assert times.flags.writeable == (name == "remark.csv")
+
+
+@pytest.mark.parametrize("line", ["3,soon", "3,", "3.5,1.5", "3,1.5,2", "3,inf"])
+def test_a_slip_late_in_a_long_text_is_named(long_recording, line):
+    rows = "".join(f"{unit},{t / 1000}\n" for unit, t in zip(*long_recording, strict=True))
+    Path("spikes.csv").write_text(f"unit,time\n{rows}{line}\n")
+    with pytest.raises(InputError, match="line 12,002"):
+        read_spikes("spikes.csv", mapped=True)
 
 
 def test_bad_settings_and_tables_past_the_limits_are_refused(olmcore):

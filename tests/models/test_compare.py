@@ -9,6 +9,7 @@ from olmcore.ising import IsingModel, measure_machine
 from olmcore.ising._pairwise.incomplete import fit_incomplete
 from olmcore.ising._pairwise.terms import Terms
 from olmcore.models import compare_models, score_rows
+from olmcore.rbm import RBM
 
 STATES = np.array(list(itertools.product((0, 1), repeat=5)))
 TRUE = IsingModel(np.triu(np.random.default_rng(0).normal(0, 0.5, (5, 5)), 1), np.full(5, 0.2))
@@ -45,6 +46,17 @@ def test_saved_models_give_the_table_on_the_saved_split(tmp_path):
         assert model.relevance == pytest.approx(at.relevance, abs=0.02)
     hidden = found.model("rbm2").spectrum().resolution
     assert (found.models[2].resolution, found.models[2].states) == (pytest.approx(hidden), "hidden")
+
+
+def test_a_model_that_has_not_converged_neither_wins_nor_ties(monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = (rng.random((3, 8)) < 0.5)[rng.integers(3, size=2000)] ^ (rng.random((2000, 8)) < 0.1)
+    assert compare_models(rows, 3, pairwise=False, threads=1).best == "rbm3"
+    monkeypatch.setattr(RBM, "reason_", "Its samples are unlike the data.")
+    found = compare_models(rows, 3, pairwise=False, threads=1)
+    independent, failed = found.models
+    assert (found.best, found.tied, independent.behind) == ("independent", (), 0)
+    assert (failed.converged, failed.reason) == (False, "Its samples are unlike the data.")
 
 
 def test_few_rows_are_each_held_out_once():

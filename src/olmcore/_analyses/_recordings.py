@@ -11,6 +11,7 @@ from olmcore._analyses._names import distinct_names
 from olmcore._analyses._settings import option, positional
 from olmcore._analyses._tables import ReadsTable
 from olmcore._errors import InputError, OlmcoreWarning, argument
+from olmcore._storage.mapped import extremes, in_turn
 from olmcore.data import SpikeTrains, read_spikes
 from olmcore.data._spikes.read import without_partners
 from olmcore.data._spikes.trains import TIME_UNITS, Layout, Trains, Window
@@ -51,11 +52,11 @@ class ReadsSpikes(ReadsTable):
         None, "Each row, or each column, is a cell. Needed only if its times are not in order."
     )
 
-    def recording(self, *, one_clock: bool = False) -> tuple[Trains, Window | None]:
+    def recording(self, **options: bool) -> tuple[Trains, Window | None]:
         """Return the cells of all the files, and the window that is given or that they state."""
-        reading = self.reader.settings | self.pick("time_unit", "sample_rate", "layout")
+        reading = self.reader.settings | self.pick("time_unit", "sample_rate", "layout") | options
         files = [
-            (path, read_spikes(path, groups=self.group, one_clock=one_clock, **reading))
+            (path, read_spikes(path, groups=self.group, **reading))
             for path in without_partners(self.spikes)
         ]
         trains = _announced(files)
@@ -66,9 +67,8 @@ class ReadsSpikes(ReadsTable):
 
 
 def spike_span(trains: Trains) -> Window:
-    """Return the times of the first and of the last spike."""
-    fired = [times for times in trains.values() if len(times)]
-    return min(map(np.min, fired), default=np.nan), max(map(np.max, fired), default=np.nan)
+    """Return the times of the first and of the last spike, or NaN if there is none."""
+    return extremes(trains.values())
 
 
 def _stated_window(files: Files) -> Window | None:
@@ -104,7 +104,9 @@ def _announced(files: Files) -> Trains:
 
 def _check_window(trains: Trains, window: Window) -> None:
     n_spikes, (first, last) = sum(map(len, trains.values())), spike_span(trains)
-    n_outside = sum(np.count_nonzero((t < window[0]) | (t >= window[1])) for t in trains.values())
+    n_outside = sum(
+        np.count_nonzero((t < window[0]) | (t >= window[1])) for t in in_turn(trains.values())
+    )
     if 2 * n_outside > n_spikes:
         problem = f"{n_outside:,} of {n_spikes:,} spikes lie outside the window"
     elif n_spikes > 9 and last - first < LEAST_SPAN * (window[1] - window[0]):

@@ -52,7 +52,7 @@ others, and `n_silent` the cells that have none. `mean` is that of the whole tab
             as_window(self.window)
 
     def run(self) -> Report:
-        trains, window = self.recording(one_clock=True)
+        trains, window = self.recording(one_clock=True, mapped=True)
         raster = bin_spikes(trains, self.dt, window, counts=self.counts)
         table_format(raster, self.output)
         start, stop = raster.intervals.flat[0], raster.intervals.flat[-1]

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._errors import InputError, OlmcoreWarning, argument, require_positive
 from olmcore._result import Result, Seconds, frame
 from olmcore._storage.atomic import StrPath, atomic_write
+from olmcore._storage.mapped import in_turn
 from olmcore.measures._observed import Intervals, duration, intersection, select, when_observed
 from olmcore.measures._times import as_window, in_seconds, sorted_times, ticks_of
 
@@ -67,8 +68,8 @@ class Raster(Result):
     intervals: Intervals
     n_spikes: int
     n_outside: int
-    # For each cell the rising rows of its spikes, which take far less room than the table.
-    _rows: tuple[NDArray[np.int32], ...]
+    # For each cell the rising rows of its spikes, as int32, or if that is smaller its column.
+    _cells: tuple[NDArray[np.integer], ...]
     _largest: int
 
     _shown = ("n_samples", "n_variables", "dt")
@@ -93,7 +94,10 @@ class Raster(Result):
     @property
     def means(self) -> NDArray[np.float64]:
         """The mean of each column."""
-        return np.array(list(map(len, self._rows))) / self.n_samples
+        return (
+            np.array([len(x) if x.dtype == np.int32 else x.sum() for x in self._cells])
+            / self.n_samples
+        )
 
     def rows(self, first: int, stop: int) -> NDArray[np.unsignedinteger]:
         """Return `values[first:stop]`, without making the whole table."""
@@ -101,8 +105,11 @@ class Raster(Result):
         ends = np.array([first, stop], np.int32)
         block = np.zeros((max(0, stop - first), len(self.names)), np.min_scalar_type(self._largest))
         one = block.dtype.type(1)
-        for column, rows in zip(block.T, self._rows, strict=True):
-            np.add.at(column, rows[slice(*rows.searchsorted(ends))] - first, one)
+        for column, cell in zip(block.T, self._cells, strict=True):
+            if cell.dtype == np.int32:
+                np.add.at(column, cell[slice(*cell.searchsorted(ends))] - first, one)
+            else:
+                column[:] = cell[first:stop]
         return block
 
     def save(self, path: StrPath) -> None:
@@ -170,33 +177,39 @@ def bin_spikes(
         raise InputError("Give a mapping from each cell's name to its times, with a cell or more.")
     dt = require_positive("dt", in_seconds("dt", dt))
     observed = {name: when_observed(times) for name, times in cells.items()}
-    trains = {name: sorted_times(in_seconds("times", times)) for name, times in cells.items()}
-    wanted = _whole_span(trains, observed, dt) if window is None else as_window(window)
+    given = {name: in_seconds("times", times) for name, times in cells.items()}
+    wanted = _whole_span(given, observed, dt) if window is None else as_window(window)
     shared, kept = _shared_time(observed, wanted)
     starts = shared[:, 0]
     lengths = ticks_of(shared[:, 1], starts, dt, "exact")
     _require_fit(lengths.sum(), len(kept), dt)
     ahead = lengths.cumsum() - lengths
 
-    columns, n_spikes, largest = [], 0, 1
-    for name in kept:
-        times, stretch = select(trains[name], shared)
+    columns: list[NDArray[np.integer]] = []
+    n_bins, n_all, n_spikes, largest, taken = int(lengths.sum()), 0, 0, 1, set(kept)
+    for name, train in zip(given, map(sorted_times, in_turn(given.values())), strict=True):
+        n_all += len(train)
+        if name not in taken:
+            continue
+        times, stretch = select(train, shared)
         ticks = ticks_of(times, starts[stretch], dt, "exact")
         rows = (ticks + ahead[stretch])[ticks < lengths[stretch]].astype(np.int32)
         firsts = np.flatnonzero(np.diff(rows, prepend=-1))
         n_spikes += len(rows)
         if counts:
             largest = max(largest, int(np.diff(firsts, append=len(rows)).max(initial=0)))
-        columns.append(rows if counts else rows[firsts])
+        rows, small = rows if counts else rows[firsts], np.min_scalar_type(largest)
+        is_dense = rows.nbytes > n_bins * small.itemsize
+        columns.append(np.bincount(rows, minlength=n_bins).astype(small) if is_dense else rows)
     return Raster(
         names=_column_names(kept),
-        n_samples=int(lengths.sum()),
+        n_samples=n_bins,
         dt=dt,
         counts=bool(counts),
         intervals=np.c_[starts, starts + lengths * dt][lengths > 0],
         n_spikes=n_spikes,
-        n_outside=sum(map(len, trains.values())) - n_spikes,
-        _rows=tuple(columns),
+        n_outside=n_all - n_spikes,
+        _cells=tuple(columns),
         _largest=largest,
     )
 
@@ -216,13 +229,14 @@ def table_format(raster: Raster, path: StrPath) -> str:
 
 
 def _whole_span(
-    trains: Mapping[Any, NDArray[np.float64]], observed: Mapping[Any, Intervals], dt: float
+    cells: Mapping[Any, ArrayLike], observed: Mapping[Any, Intervals], dt: float
 ) -> Intervals:
     """Return the span of the observations, with that of the spikes' bins where it has no end."""
     stated = np.concatenate([each.ravel() for each in observed.values()])
     ends = np.array([stated.min(initial=np.inf), stated.max(initial=-np.inf)])
     if not np.isfinite(ends).all():
-        spikes = np.concatenate([np.r_[times[:1], times[-1:]] for times in trains.values()])
+        trains = map(sorted_times, in_turn(cells.values()))
+        spikes = np.concatenate([np.r_[times[:1], times[-1:]] for times in trains])
         if not len(spikes):
             raise InputError(f"No cell has a spike. Give the recording's {argument('window')}.")
         bins = ticks_of(np.array([spikes.min(), spikes.max()]), 0.0, dt, "exact")

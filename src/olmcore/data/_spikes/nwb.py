@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument
+from olmcore._storage.mapped import spooled
 from olmcore.data._limits import require_size
 from olmcore.data._source import parsing
 from olmcore.data._spikes import nwb_time
@@ -24,6 +25,7 @@ from olmcore.data._tables.cells import count, listing, quote
 from olmcore.measures._times import as_doubles
 
 _QUALITY_COLUMNS = ("quality", "KSLabel", "ks_label")
+_BLOCK = 2**19
 
 
 def read_nwb(source: IO[bytes], reading: Reading) -> SpikeTrains | None:
@@ -72,6 +74,10 @@ def _member(group: Any, path: str) -> Any:
 
 def _read(name: str, group: Any, path: Any) -> Any:
     """Return a whole data set in one read, or None if there is none."""
+    return None if (item := _checked(name, group, path)) is None else item[()]
+
+
+def _checked(name: str, group: Any, path: Any) -> Any:
     if (item := _member(group, path)) is None:
         return None
     if item.external or item.is_virtual:
@@ -79,7 +85,7 @@ def _read(name: str, group: Any, path: Any) -> Any:
     require_size(name, max(item.size, math.prod(item.chunks or ())) * max(item.dtype.itemsize, 8))
     if item.name.endswith(("_index", "/id")):
         require_cells(name, item.size)
-    return item[()]
+    return item
 
 
 def _tables_of_units(file: Any) -> Iterator[tuple[str, Any]]:
@@ -116,14 +122,27 @@ def _cells(units: Any, reading: Reading) -> tuple[nwb_time.Cells, int, float, st
     NWB prescribes seconds, but some files break that rule.
     """
     name, clock = reading.name, reading.clock
-    stored, ends = _read(name, units, "spike_times"), _read(name, units, "spike_times_index")
-    if stored.dtype.kind not in "iuf" or np.isinf(stored).any():
-        raise ValueError("spike_times holds something else than finite times")
-    if clock.unit == "samples" and not is_whole(stored):
-        clock.require(name, "NWB", "s")
-    rate, note = (clock if clock.unit else Clock("s")).per_second(name, stored)
-    times = as_doubles(stored)
-    times /= rate
+    stored, ends = _checked(name, units, "spike_times"), _read(name, units, "spike_times_index")
+    rate, note = (clock if clock.unit else Clock("s")).per_second(name, np.empty(0))
+    n_padded = 0
+
+    def seconds(part: NDArray[Any]) -> NDArray[np.float64]:
+        nonlocal n_padded
+        if part.dtype.kind not in "iuf" or np.isinf(part).any():
+            raise ValueError("spike_times holds something else than finite times")
+        if clock.unit == "samples" and not is_whole(part):
+            clock.require(name, "NWB", "s")
+        part = as_doubles(part)
+        part /= rate
+        n_padded += int(np.isnan(part).sum())
+        return part
+
+    if ends is not None and stored.ndim == 1 and reading.spools(stored.size, len(ends)):
+        # Whole chunks, so that none is unpacked twice.
+        step = (chunk := (stored.chunks or (1,))[0]) * math.ceil(_BLOCK / chunk)
+        times = spooled((k, seconds(stored[k : k + step])) for k in range(0, stored.size, step))
+    else:
+        times = seconds(stored[()])
     if ends is None:
         require_cells(name, len(times))
         cells = list(times.reshape(len(times), -1))
@@ -132,7 +151,6 @@ def _cells(units: Any, reading: Reading) -> tuple[nwb_time.Cells, int, float, st
         if (np.diff(bounds) < 0).any() or bounds[-1] != len(times):
             raise ValueError("spike_times_index does not fit spike_times")
         cells = [part.reshape(-1) for part in np.split(times, bounds[1:])[:-1]]
-    n_padded = int(np.isnan(times).sum())
     return (
         [cell[~np.isnan(cell)] for cell in cells] if n_padded else cells,
         n_padded,

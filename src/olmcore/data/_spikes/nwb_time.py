@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._storage.mapped import extremes, in_turn
 from olmcore.data._spikes.trains import Window, span
 from olmcore.measures._observed import (
     ALWAYS,
@@ -33,7 +34,7 @@ def with_observed_time(
     so many `seconds`, and any intervals may be in that unit too.
     """
     fired = [cell for cell in cells if len(cell)]
-    first, last = min(map(np.min, fired), default=np.inf), max(map(np.max, fired), default=-np.inf)
+    first, last = extremes(fired) if fired else (np.inf, -np.inf)
     scale = _scale(own, last, seconds)
     own = [union(each * scale) for each in own]
     scale = _scale([tables["epochs"], tables["trials"]], last, seconds)
@@ -51,7 +52,7 @@ def with_observed_time(
     valid = intersection([complement(gaps) for gaps in lost.values()])
     marked = [
         observed_in(cell, intersection([closed(each, cell) if len(each) else ALWAYS, valid]))
-        for cell, each in zip(cells, own, strict=True)
+        for cell, each in zip(in_turn(cells), own, strict=True)
     ]
     return marked, window, notes
 
@@ -68,7 +69,7 @@ def _unrecorded(intervals: Intervals, cells: Cells, length: float) -> Intervals:
     if not len(pauses) or not length > 0:
         return pauses[:0]
     inside, on_edge = np.zeros(len(pauses)), np.zeros(len(pauses), bool)
-    for times in map(np.sort, cells):
+    for times in map(np.sort, in_turn(cells)):
         after = times.searchsorted(pauses[:, 0], side="right")
         inside += times.searchsorted(pauses[:, 1]) - after
         on_edge |= after > times.searchsorted(pauses[:, 0])

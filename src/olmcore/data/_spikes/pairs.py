@@ -74,7 +74,7 @@ def read_pair(times_file: Path, clusters_file: Path, reading: Reading) -> SpikeT
         rate, note = clock.sampled(rate, settings.name)
     else:
         rate, note = clock.per_second(str(times_file), values)
-    trains = split_by_unit(reading.name, clusters, values, rate)
+    trains = split_by_unit(reading.name, clusters, values, rate, reading)
     notes = [f"times of {times_file.name}, clusters of {clusters_file.name}", note]
     if not has_count:
         reading.refuse_groups()

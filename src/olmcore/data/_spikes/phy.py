@@ -30,7 +30,7 @@ def read_phy(folder: Path, reading: Reading) -> SpikeTrains:
     samples, clusters = (read_vector(file, reading, whole=True) for file in files)
     require_same_length(files[0], len(samples), files[1], len(clusters))
     rate, note = clock.sampled(clock.sample_rate or _sample_rate(folder / _PARAMS), _PARAMS)
-    trains = split_by_unit(reading.name, clusters, samples, rate)
+    trains = split_by_unit(reading.name, clusters, samples, rate, reading)
     notes = [f"clusters of {files[1].name}", note]
     if reading.groups:
         trains, note = reading.in_groups(trains, *_labels(folder))

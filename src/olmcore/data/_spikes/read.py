@@ -14,6 +14,7 @@ from olmcore._storage.atomic import StrPath
 from olmcore.data._source import EmptyTableError, open_source, peek, warn
 from olmcore.data._spikes import names, nest, pairs, phy, saves
 from olmcore.data._spikes.arrays import read_arrays
+from olmcore.data._spikes.long_list import read_long_list
 from olmcore.data._spikes.nwb import read_nwb
 from olmcore.data._spikes.per_cell import cells_of_grid, cells_of_lines, with_full_rows
 from olmcore.data._spikes.tables import Found, trains_of_grid
@@ -53,6 +54,7 @@ def read_spikes(
     groups: str | Sequence[str] = (),
     layout: Layout | None = None,
     one_clock: bool = False,
+    mapped: bool = False,
     header: bool | None = None,
     columns: Columns = None,
     drop: Columns = None,
@@ -80,6 +82,8 @@ def read_spikes(
         Says that each row, or each column, is a cell. Times that rise along each show it as well.
     one_clock : bool
         Refuse trials, sessions or segments whose times start again, which no raster can hold.
+    mapped : bool
+        Let the times of a long recording lie in a temporary file, read-only, to spare memory.
     columns : str or sequence, optional
         The columns that tell the cells apart, and last the times, if the header does not say.
     array : str, optional
@@ -107,7 +111,7 @@ def read_spikes(
     request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
     labels = [groups] if isinstance(groups, str) else groups
     reading, file = (
-        Reading(request, Clock(time_unit, sample_rate), missing, labels, layout, one_clock),
+        Reading(request, Clock(time_unit, sample_rate), missing, labels, layout, one_clock, mapped),
         Path(path),
     )
     found = _read_folder(file, reading) if file.is_dir() else _read_file(file, reading)
@@ -163,6 +167,8 @@ def _read_file(file: Path, reading: Reading) -> SpikeTrains:
         if file.is_file() and (found := _read_by_signature(file, reading)):
             return found
         reading.refuse_groups()
+        if listed := read_long_list(file, reading):
+            return describe(*listed)
         with open_contents(file, reading.name) as contents:
             if contents.tables:
                 is_npz = ".npz" in file.name.lower()

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError, require_positive
+from olmcore._storage.mapped import extremes, in_turn
 from olmcore.data._source import open_source, parsing
 from olmcore.data._spikes.trains import (
     Reading,
@@ -57,15 +58,16 @@ def _read_pynapple(contents: Contents, load: Load, reading: Reading, stem: str) 
             vector(f"{name}['keys']", load("keys"), whole=True) if "keys" in keys else units[:0]
         )
         require_cells(name, len(listed))
-        trains = _silent(map(int, listed)) | split_by_unit(name, units, times, 1)
+        trains = _silent(map(int, listed)) | split_by_unit(name, units, times, 1, reading)
     else:
         trains = {stem: times.astype(np.float64)}
     ends = [vector(f"{name}[{end!r}]", load(end)) for end in ("start", "end")]
     if len(ends[0]) != len(ends[1]):
         raise InputError(f"{name}: 'start' and 'end' differ in length. Save it again.")
     window, notes = span(np.column_stack(ends), "its time support")
-    support = stated_support(np.column_stack(ends), times)
-    trains = {unit: observed_in(train, closed(support, train)) for unit, train in trains.items()}
+    support = stated_support(np.column_stack(ends), np.array(extremes(trains.values())))
+    marked = (observed_in(train, closed(support, train)) for train in in_turn(trains.values()))
+    trains = dict(zip(trains, marked, strict=True))
     taken = [key for key in ("t", "index", "keys", "start", "end", "type") if key in keys]
     return describe(trains, [f"pynapple's {kind}", *contents.account(taken), *notes], window)
 
@@ -121,7 +123,7 @@ def _sorting(
     trains: Trains = {}
     notes = ["a SpikeInterface sorting"] + ["each segment apart"] * (len(segments) > 1)
     for number, (samples, places) in zip(numbers or range(len(segments)), segments, strict=True):
-        found = split_by_unit(name, places, vector(name, samples, whole=True), rate)
+        found = split_by_unit(name, places, vector(name, samples, whole=True), rate, reading)
         found = _silent(range(len(ids))) | found
         prefix = f"segment {number}:" if len(segments) > 1 else ""
         trains |= {f"{prefix}{ids[int(place)]}": train for place, train in found.items()}

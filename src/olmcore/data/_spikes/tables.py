@@ -1,6 +1,6 @@
 """Spike times from a grid: one cell's times, or a row for each spike with its labels."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -26,12 +26,14 @@ from olmcore.data._tables.slips import refuse_stray_words, warn_of_spellings
 from olmcore.measures._times import as_doubles
 
 Found = tuple[Trains, list[str]]
+Splitter = Callable[[list[Grid], NDArray[Any], float], Trains]
+"""From the columns of labels, the times and their units in a second, to the cells."""
 
 # More values than this are a measure of each spike, such as its height.
 _MOST_PLACES = 100
 
 
-def trains_of_grid(grid: Grid, key: str, reading: Reading) -> Found:
+def trains_of_grid(grid: Grid, key: str, reading: Reading, split: Splitter | None = None) -> Found:
     """Return a table's trains by cell, or one under the empty name, and notes on the reading."""
     chosen = bool(reading.request.columns)
     if not reading.request.chooses and len(set(index := grid.row_names or ())) < len(index):
@@ -48,7 +50,7 @@ def trains_of_grid(grid: Grid, key: str, reading: Reading) -> Found:
     *labels, time = _choose_columns(grid, chosen)
     left = [j for j in range(len(grid.columns)) if j not in (*labels, time)]
     columns = [take(grid, [j]) for j in (*labels, time)]
-    trains, notes = labelled_trains(columns, (take(grid, [j]) for j in left), key, reading)
+    trains, notes = labelled_trains(columns, (take(grid, [j]) for j in left), key, reading, split)
     _check_what_is_left(grid, labels, time, left)
     if labels:
         units = " and ".join(map(grid.column_label, labels))
@@ -57,7 +59,11 @@ def trains_of_grid(grid: Grid, key: str, reading: Reading) -> Found:
 
 
 def labelled_trains(
-    columns: list[Grid], others: Iterable[Grid], key: str, reading: Reading
+    columns: list[Grid],
+    others: Iterable[Grid],
+    key: str,
+    reading: Reading,
+    split: Splitter | None = None,
 ) -> Found:
     """Split the last column, of times, by those before it. `key` names the array of the times."""
     is_nest = any(map(nest.is_sender, columns[:-1]))
@@ -88,7 +94,7 @@ def labelled_trains(
     else:
         values = column.numbers.reshape(-1)
         rate, unit_note = reading.clock.per_second(column.name, values, heading)
-    return _by_labels(labels, values, rate), [unit_note, *notes]
+    return (split or _by_labels)(labels, values, rate), [unit_note, *notes]
 
 
 def take(grid: Grid, columns: list[int]) -> Grid:

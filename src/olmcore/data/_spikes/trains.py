@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument, require_positive
 from olmcore._result import Result
-from olmcore._storage.mapped import release_pages
+from olmcore._storage.mapped import in_turn, release_pages, spooled
 from olmcore.data._source import row_blocks, warn
 from olmcore.data._spikes.names import unit_in
 from olmcore.data._tables.cells import count, listing, quote
@@ -26,6 +26,8 @@ TIME_UNITS = ("s", "ms", "us", "samples")
 MAX_CELLS = 10**6
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
+# A temporary file pays for so many spikes in all, and for so many in the average cell.
+_SPOOLED_SPIKES, _SPOOLED_PER_CELL = 2**21, 1000
 
 Trains = dict[str, NDArray[np.float64]]
 Window = tuple[float, float]
@@ -145,11 +147,16 @@ class Reading:
     groups: Sequence[str] = ()
     layout: Layout | None = None
     one_clock: bool = False
+    mapped: bool = False
 
     @property
     def name(self) -> str:
         """The file, as messages name it."""
         return self.request.name
+
+    def spools(self, n_spikes: int, n_cells: int) -> bool:
+        """Whether to keep these times in a temporary file."""
+        return self.mapped and n_spikes > max(_SPOOLED_SPIKES, _SPOOLED_PER_CELL * n_cells)
 
     def refuse_table_options(self, kind: str) -> None:
         """Refuse the options that would have no effect on a format that is no table."""
@@ -232,10 +239,17 @@ def vector(name: str, values: NDArray[Any], *, whole: bool = False) -> NDArray[A
     return values.reshape(-1)
 
 
-def split_by_unit(name: str, units: NDArray[Any], times: NDArray[Any], per_second: float) -> Trains:
+def split_by_unit(
+    name: str,
+    units: NDArray[Any],
+    times: NDArray[Any],
+    per_second: float,
+    reading: Reading | None = None,
+) -> Trains:
     """Return the seconds of each whole number in `units`, which names them, in rising order.
 
-    It goes a block at a time, so that it needs little more memory than its result.
+    It goes a block at a time, so that it needs little more memory than its result, which the
+    `reading` may put in a file.
     """
     if len(units) != len(times):
         raise InputError(
@@ -248,23 +262,43 @@ def split_by_unit(name: str, units: NDArray[Any], times: NDArray[Any], per_secon
     for found, counts in blocks:
         sizes[labels.searchsorted(found)] += counts
     ends = sizes.cumsum()
-    split, filled = np.empty(len(times)), ends - sizes
-    for rows, (found, counts) in zip(row_blocks(units), blocks, strict=True):
-        # NumPy sorts numbers of 16 bits in linear time.
-        ranks = found.searchsorted(units[rows]).astype(np.min_scalar_type(len(found)))
-        cells = labels.searchsorted(found)
-        places = np.repeat(filled[cells] - counts.cumsum() + counts, counts) + np.arange(len(ranks))
-        split[places] = as_doubles(times[rows])[ranks.argsort(kind="stable")] / per_second
-        filled[cells] += counts
-        release_pages(times)
+
+    def runs() -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]]:
+        """Yield where each cell of a block goes, its number of spikes, and their seconds."""
+        filled = ends - sizes
+        for rows, (found, counts) in zip(row_blocks(units), blocks, strict=True):
+            order, cells = _order(units[rows], found), labels.searchsorted(found)
+            yield filled[cells], counts, as_doubles(times[rows])[order] / per_second
+            filled[cells] += counts
+            release_pages(times)
+
+    if reading and reading.spools(len(times), len(labels)):
+        split = spooled(
+            piece
+            for places, counts, seconds in runs()
+            for piece in zip(places.tolist(), np.split(seconds, counts.cumsum()), strict=False)
+        )
+    else:
+        split = np.empty(len(times))
+        for places, counts, seconds in runs():
+            shifts = np.repeat(places - counts.cumsum() + counts, counts)
+            split[shifts + np.arange(len(seconds))] = seconds
     return dict(zip((str(int(x)) for x in labels.tolist()), np.split(split, ends), strict=False))
+
+
+def _order(units: NDArray[Any], distinct: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the stable order of whole numbers. NumPy sorts those of 16 bits in linear time."""
+    if 0 <= int(distinct[0]) <= int(distinct[-1]) < 2**16:
+        return units.astype(np.uint16).argsort(kind="stable")
+    ranks = distinct.searchsorted(units).astype(np.min_scalar_type(len(distinct)))
+    return ranks.argsort(kind="stable")
 
 
 def describe(
     times: Trains, notes: Sequence[str], window: tuple[float, float] | None = None
 ) -> SpikeTrains:
     """Return the trains with their account. A file's own `window` includes its last instant."""
-    if window and any((train == window[1]).any() for train in times.values()):
+    if window and any((train == window[1]).any() for train in in_turn(times.values())):
         window = window[0], math.nextafter(window[1], math.inf)
     return SpikeTrains(times, "; ".join([_summary(times), *dict.fromkeys(notes)]), window)
 
