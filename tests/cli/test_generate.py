@@ -54,6 +54,13 @@ def test_a_table_keeps_its_categories_and_columns(olmcore, names):
     assert list(written) == ["p", "q", "r"] and set(written["p"]) == set(names)
 
 
+@pytest.mark.parametrize("weighing", ["", "--identity 0.8"])
+def test_training_on_an_alignment_gives_its_effective_size(olmcore, weighing):
+    write_fasta("a.fasta", ["ACDEF", "ACDEY", "KLMNP"] * 4)
+    found = olmcore.json(f"rbm train a.fasta {TRAIN} {weighing}")
+    assert found["effective_rows"] == pytest.approx(2)
+
+
 def test_missing_cells_can_be_a_category(olmcore):
     Path("t.csv").write_text("a,b\nyes,big\n,small\nno,big\n")
     olmcore.json(f"rbm train t.csv {TRAIN} --missing keep")

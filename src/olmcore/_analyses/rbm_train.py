@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from olmcore._analyses._analysis import Analysis, Seeded
-from olmcore._analyses._console import progress_bar
+from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._report import (
     Measured,
     Report,
@@ -28,13 +28,16 @@ from olmcore._analyses._weights import (
 from olmcore._errors import InputError, blaming
 from olmcore._result import KNOWN_NATS, WIDTH
 from olmcore.data import Table
-from olmcore.rbm import RBM, RBMParameters, exact_spectrum
+from olmcore.rbm import RBM, RBMParameters, exact_spectrum, sequence_weights
 from olmcore.rbm._model.columns import letters_in_order
 from olmcore.rbm._training.settings import MAX_EXACT_BITS
 from olmcore.rbm._training.table import TrainingTable, as_activities_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+# Comparing every pair of more sequences than this takes minutes.
+_MOST_JUDGED = 200_000
 
 
 class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
@@ -134,6 +137,7 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
                 "n_letters": final.n_letters if final.is_potts else None,
                 **{key: each for key, each in trained.settings.items() if key != "resolution"},
                 **trained.used,
+                **self._effective(table),
                 **self._steered(final),
                 "snapshots": len(trained.snapshots),
                 **verdict_on(trained.check),
@@ -146,6 +150,13 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
             draw,
             hidden=self.unused(trained.used["method"]),
         )
+
+    def _effective(self, table: Table) -> dict[str, Any]:
+        """Return what an alignment's sequences are worth, unless training has weighed them."""
+        if self.identity is not None or table.alphabet is None or len(table.values) > _MOST_JUDGED:
+            return {}
+        note("Each sequence counted in full. --identity 0.8 weighs them as effective_rows does.")
+        return {"effective_rows": float(sequence_weights(table.values, threads=self.threads).sum())}
 
     def _steered(self, model: RBMParameters) -> dict[str, Any]:
         """Return what a reward or a held resolution has come to."""
