@@ -59,6 +59,11 @@ def test_a_model_that_has_not_converged_neither_wins_nor_ties(monkeypatch):
     assert (failed.converged, failed.reason) == (False, "Its samples are unlike the data.")
 
 
+def test_few_rows_get_no_large_machine_unless_size_pays():
+    found = compare_models(drawn(60)[:, :2], folds=2, threads=1)
+    assert list(by_name(found)) == ["independent", "pairwise", "rbm4", "rbm8"]
+
+
 def test_few_rows_are_each_held_out_once():
     found = compare_models(drawn(200), [], threads=1)
     assert np.bincount(found.fold).tolist() == [0, 40, 40, 40, 40, 40]

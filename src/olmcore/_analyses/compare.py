@@ -52,7 +52,8 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
     data: Path = positional()
     hidden: list[int] | None = option(
         None,
-        f"The hidden units of each RBM, or none. By default {','.join(map(str, HIDDEN))}.",
+        "The hidden units of each RBM, or none. By default 8,32. Under 2,000 rows get 4,8, and 32 "
+        "only if 8 leads 4.",
         parse=_sizes,
         metavar="LIST",
     )
@@ -102,7 +103,8 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
         with blaming(self.data), progress_bar("Fitting") as progress:
             found = compare_models(
                 masked(table, reader),
-                self._hidden(),
+                # A model that is to be kept must be fitted, whatever the rows suggest.
+                self._hidden() if (self.keep or "").startswith("rbm") else self.hidden,
                 units=units,  # type: ignore[arg-type]
                 weights=weights,
                 groups=rows,

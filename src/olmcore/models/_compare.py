@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -17,13 +18,14 @@ from olmcore.ising._pairwise.sample import n_samples
 from olmcore.models._cells import row_names
 from olmcore.models._comparison import ComparedModel, ModelComparison
 from olmcore.models._fits import Data, Fitted, fit_independent, fit_pairs, fit_rbm
-from olmcore.models._held_out import Plan, encode_tables, given_plan, split_plan
+from olmcore.models._held_out import FEW_ROWS, Plan, encode_tables, given_plan, split_plan
 from olmcore.models._laws import Effort
 from olmcore.models._plane import Place, independent_place, normalised, place_of
 from olmcore.models._score import checked_effort
 from olmcore.rbm._model.columns import column_names
 
-HIDDEN = (8, 32)
+# The default sizes. With few rows the first is added, to show whether the last is worth its time.
+HIDDEN = (4, 8, 32)
 # A model ties with the best while it is at most this many errors behind.
 _TIE = 2.0
 # Beyond, the pairwise fit would take far longer than all the others.
@@ -42,7 +44,7 @@ class _Trial(NamedTuple):
 
 def compare_models(
     data: ArrayLike,
-    hidden: int | Sequence[int] = HIDDEN,
+    hidden: int | Sequence[int] | None = None,
     *,
     held_out: float | ArrayLike | None = None,
     folds: int | None = None,
@@ -71,8 +73,9 @@ def compare_models(
         A row for each sample: bits, categories, or aligned sequences. Cells may be missing, as
         masked, NaN or None. Scoring sums over them, and so does an exact fit. Other fits draw them
         from a fitted model.
-    hidden : int or sequence of int
-        The hidden units of each RBM.
+    hidden : int or sequence of int, optional
+        The hidden units of each RBM. By default 8 and 32. Under 2,000 rows get 4 and 8, and 32
+        only if 8 leads 4 by more than its error.
     held_out : float or array_like, optional
         The share of the rows on which to score, or other rows. By default a fifth, or with under
         2,000 rows each of five folds in turn.
@@ -113,7 +116,8 @@ def compare_models(
     ['independent']
     """
     effort = checked_effort(seed, threads, sweeps, None)
-    sizes = sorted({require_integer("hidden", n, 1) for n in np.array(hidden, object).ravel()})
+    asked = np.array(HIDDEN if hidden is None else hidden, object).ravel()
+    sizes = sorted({require_integer("hidden", n, 1) for n in asked})
     delta = require_positive("delta", delta)
     if held_out is not None and folds is not None:
         raise InputError("Give rows to hold out, or a number of folds, but not both.")
@@ -138,6 +142,8 @@ def compare_models(
     else:
         plan = split_plan(whole, held_out, folds, n_samples(whole.weights), seed)  # type: ignore[arg-type]
 
+    is_gradual = hidden is None and n_samples(whole.weights) < FEW_ROWS
+    sizes = sizes[1:] if hidden is None and not is_gradual else sizes
     every: dict[str, Callable[[Data, Effort], Fitted]] = {
         "independent": fit_independent,
         "pairwise": fit_pairs,
@@ -152,10 +158,16 @@ def compare_models(
         if progress:
             progress(next(done), total)
 
-    trials = {
-        name: _try(name, fitter, plan, whole, delta, effort.part(name), tick)
-        for name, fitter in fitters.items()
-    }
+    trials: dict[str, _Trial] = {}
+    for name, fitter in fitters.items():
+        if is_gradual and name == f"rbm{HIDDEN[-1]}":
+            smallest, middle = (trials[f"rbm{size}"] for size in HIDDEN[:2])
+            lead, error = plan.scored.rows.mean(middle.log_p - smallest.log_p)
+            if lead <= error and not (smallest.reason or middle.reason):
+                break
+        trials[name] = _try(name, fitter, plan, whole, delta, effort.part(name), tick)
+    if progress:
+        progress(total, total)
     sound = [name for name, trial in trials.items() if not trial.reason]
     best = max(sound, key=lambda name: plan.scored.rows.mean(trials[name].log_p)[0])
     models = tuple(_compared(name, trials[name], trials[best], plan) for name in trials)
@@ -200,7 +212,7 @@ def _try(
     sums, variance, reasons = np.zeros(len(scored.weights)), 0.0, []
     for number, (train, places, weights) in enumerate(plan.parts):
         own = effort.part("fold", number)
-        fit = fitter(train, own)
+        fit = fitter(replace(train, is_fold=plan.is_folded), own)
         log_z = normalised(fit, train, n_samples(weights), own)
         found = fit.law.weigh(scored.cells.take(places), own)
         doubt = log_z.reason or found.reason

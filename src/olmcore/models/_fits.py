@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import OlmcoreWarning
-from olmcore._montecarlo.rows import Rows
+from olmcore._montecarlo.rows import Rows, Split
 from olmcore._native.seeds import stream
 from olmcore._numerics import Array, sigmoid
 from olmcore.ising._model import MAX_MODEL_SPINS, IsingModel
@@ -38,13 +38,17 @@ _FILLED = "It is too large to fit exactly, so missing cells were drawn from a fi
 
 @dataclass(frozen=True)
 class Data:
-    """Cells with their rows' weights and dependence. Bits have no `alphabet`."""
+    """Cells with their rows' weights and dependence. Bits have no `alphabet`.
+
+    `is_fold` says that the fit is one of several whose scores are averaged.
+    """
 
     cells: Cells
     weights: Array
     rows: Rows
     alphabet: Alphabet | None
     columns: Names
+    is_fold: bool = False
 
     def part(self, chosen: NDArray[np.intp], weights: Array | None) -> "Data":
         """Return some of the rows, with these weights."""
@@ -55,6 +59,16 @@ class Data:
             weights=shares,
             rows=self.rows.take(chosen, weights),
         )
+
+
+class _RowsOfFold(Rows):
+    """Rows that offer a penalty's search two folds. Folds within folds took most of the time."""
+
+    def folds(self, count: int = 5, seed: int = 0) -> list[Split]:
+        def largest_unit(split: Split) -> int:
+            return int(np.bincount(self.units[split.held_out]).max(initial=0))
+
+        return sorted(super().folds(count, seed), key=largest_unit)[:2]
 
 
 class Fitted(NamedTuple):
@@ -153,14 +167,16 @@ def fit_rbm(data: Data, effort: Effort, **settings: Any) -> Fitted:
         assert isinstance(small, RBMLaw)
         codes = _filled_by_rbm(small.parameters, data.cells, stream(effort.seed, "filling"))
         missing, note = np.zeros_like(missing), _FILLED
-    table = spell(codes, alphabet)
+    table, rows = spell(codes, alphabet), data.rows
+    if data.is_fold:
+        rows = _RowsOfFold(**{each.name: getattr(rows, each.name) for each in fields(rows)})
     # The result says whether the machine converged, so its warning would say it twice.
     with warnings.catch_warnings(action="ignore", category=OlmcoreWarning):
         machine.fit(
             np.ma.masked_array(table, missing) if missing.any() else table,
             sample_weight=data.rows.weights,
             alphabet=alphabet,
-            groups=data.rows,
+            groups=rows,
             threads=effort.threads,
         )
     return _named(machine, data.columns)._replace(reason=machine.reason_, note=note)

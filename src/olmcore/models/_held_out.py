@@ -17,7 +17,7 @@ from olmcore.rbm._model.letters import as_table, learn_letters
 from olmcore.rbm._model.parameters import Alphabet
 
 # With fewer rows than this, a fifth of them is too little to score on.
-_FEW_ROWS, _FOLDS, _SHARE = 2000, 5, 0.2
+FEW_ROWS, _FOLDS, _SHARE = 2000, 5, 0.2
 _FEWEST_ROWS, _MOST_FOLDS = 10, 100
 
 
@@ -61,7 +61,7 @@ def split_plan(whole: Data, share: float | None, folds: int | None, size: float,
     """Hold out a share of the rows, or each fold in turn. `size` is their effective number."""
     if size < _FEWEST_ROWS:
         raise InputError(f"Comparing models takes at least {_FEWEST_ROWS} rows, not {size:.0f}.")
-    if share is None and (folds is not None or size < _FEW_ROWS):
+    if share is None and (folds is not None or size < FEW_ROWS):
         count = _FOLDS if folds is None else require_integer("folds", folds, 2, _MOST_FOLDS)
         splits = whole.rows.folds(count, seed)
     else:
