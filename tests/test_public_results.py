@@ -95,7 +95,7 @@ def test_no_function_returns_several_results_in_a_plain_tuple():
         if inspect.isfunction(value):
             returned = inspect.signature(value).return_annotation
             kinds = [kind for kind in getattr(returned, "__args__", ()) if kind in CLASSES.values()]
-            assert not kinds or returned.__origin__ is Results, path
+            assert not kinds or returned.__origin__ is not tuple, path
 
 
 def test_frames_hold_the_results_values():

@@ -1,5 +1,6 @@
 """What every public result can do: show itself briefly, name its units, and become a data frame."""
 
+import math
 import re
 from dataclasses import dataclass, fields
 from types import NoneType, UnionType
@@ -17,6 +18,8 @@ from typing import (
 
 import numpy as np
 from numpy.typing import NDArray
+
+from olmcore._errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +40,7 @@ KNOWN_NATS = Unit("nats", scales=True, fixed=True, known=True)
 SCORE = Unit(fixed=True)
 WIDTH = Unit("nats", known=True)
 SECONDS = Unit("s", known=True)
+_NATS_PER_UNIT = {"nats": 1.0, "bits": math.log(2)}
 
 Nats = Annotated[float, NATS]
 NatsArray = Annotated[NDArray[np.float64], NATS]
@@ -128,6 +132,13 @@ class Results(tuple[_Item, ...]):
         import pandas as pd
 
         return pd.concat([each.to_frame() for each in self] or [frame([])], ignore_index=True)
+
+
+def nats_per(unit: str) -> float:
+    """Return the number of nats, in which the library works, in one `unit`."""
+    if unit not in _NATS_PER_UNIT:
+        raise InputError(f"unit must be nats or bits, not {unit!r}.")
+    return _NATS_PER_UNIT[unit]
 
 
 def frame(data: Any, **options: Any) -> "pd.DataFrame":

@@ -1,7 +1,7 @@
 """What the analyses that find an RBM's ln Z have in common."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from olmcore._analyses._analysis import Seeded
 from olmcore._analyses._report import nats
@@ -9,9 +9,6 @@ from olmcore._analyses._settings import option
 from olmcore._analyses._weights import Counted
 from olmcore.rbm import LogZEstimate
 from olmcore.rbm._sampling.budget import MAX_CHAINS
-
-if TYPE_CHECKING:
-    pass
 
 
 class Annealed(Counted, Seeded):

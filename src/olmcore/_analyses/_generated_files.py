@@ -13,10 +13,9 @@ from olmcore._errors import InputError
 from olmcore._storage.arrays import save_array
 from olmcore._storage.atomic import atomic_write
 from olmcore._storage.tables import protect
+from olmcore.rbm import GeneratedSamples, RBMParameters, Trajectory
 from olmcore.rbm._model.letters import PROTEIN, assumed_alphabet, mixes_numbers_and_words, spell
-from olmcore.rbm._model.parameters import Alphabet, RBMParameters
-from olmcore.rbm._model.trajectory import Trajectory
-from olmcore.rbm._sampling.generation import GeneratedSamples
+from olmcore.rbm._model.parameters import Alphabet
 
 SUFFIXES = (".npy", ".csv", ".fasta", ".fa", ".faa")
 

@@ -6,17 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from olmcore import plots
 from olmcore._analyses._analysis import Seeded
 from olmcore._analyses._generated_files import describe_source
-from olmcore._analyses._report import (
-    Report,
-    Row,
-    entries,
-)
+from olmcore._analyses._report import Report, Row, entries
 from olmcore._analyses._settings import option, positional
-from olmcore._analyses._weights import (
-    Counted,
-)
+from olmcore._analyses._weights import Counted
 from olmcore._errors import InputError
 from olmcore.rbm import GeneratedSamples, MomentComparison
 from olmcore.rbm._sampling.generation import DEFAULT_SWEEPS, MAX_SWEEPS
@@ -72,16 +67,15 @@ def report_generated(
     usable = made.converged or made.source == "data"
 
     def draw(ax: "Axes") -> None:
-        from olmcore.plots import plot_images, plot_moments
         from olmcore.plots._style import say
 
         figure = ax.figure
         if not usable:
             say(ax)
         elif shape is not None:
-            plot_images(made.states, shape, ax)
+            plots.plot_images(made.states, shape, ax)
         elif moments is not None:
-            plot_moments(moments, ax)
+            plots.plot_moments(moments, ax)
         figure.suptitle(f"Samples {describe_source(made)}")
 
     n_samples, n_visible = made.raw_states.shape

@@ -12,10 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from olmcore._errors import InputError
-from olmcore._result import NATS, SCORE, Result, Unit, frame
+from olmcore._result import NATS, SCORE, Result, Unit, frame, nats_per
 from olmcore._storage.atomic import StrPath, write_text
 from olmcore._storage.tables import write_csv
-from olmcore.measures._units import nats_per
 
 if TYPE_CHECKING:
     import pandas as pd

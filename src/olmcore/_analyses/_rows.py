@@ -13,7 +13,7 @@ from olmcore._analyses._tables import TableReader
 from olmcore._analyses._weights import Read, read_column, read_rows
 from olmcore._errors import InputError
 from olmcore._montecarlo.rows import Rows, arrange_rows
-from olmcore.data._tables.table import Table, read_table
+from olmcore.data import Table, read_table
 
 Labels = NDArray[Any] | None
 

@@ -3,15 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from olmcore import plots
 from olmcore._analyses._analysis import Seeded
 from olmcore._analyses._console import note
-from olmcore._analyses._report import (
-    Report,
-    Row,
-    entries,
-    nats,
-    pick,
-)
+from olmcore._analyses._report import Report, Row, entries, nats, pick
 from olmcore._analyses._settings import option
 from olmcore.measures import RelevanceCurve, SampleAnalysis
 from olmcore.measures._analysis import MAX_REPLICATES
@@ -102,11 +97,9 @@ def _frequencies(result: SampleAnalysis) -> list[Row]:
 
 
 def _draw(curve: RelevanceCurve, unit: str, ax: "Axes") -> None:
-    from olmcore.plots._frequencies import plot_frequencies
-    from olmcore.plots._relevance import plot_relevance
     from olmcore.plots._style import side_by_side
 
     if len(curve.results) == 1:
         ax, right = side_by_side(ax)
-        plot_frequencies(curve.results[0], right, power_law=curve.results[0].power_law)
-    plot_relevance(curve, ax, unit=unit)
+        plots.plot_frequencies(curve.results[0], right, power_law=curve.results[0].power_law)
+    plots.plot_relevance(curve, ax, unit=unit)

@@ -8,19 +8,19 @@ from typing import Any, Literal
 from olmcore._analyses._console import note
 from olmcore._analyses._settings import Settings, option
 from olmcore._errors import InputError
-from olmcore.data._datasets.mnist import reduce_images
-from olmcore.data._datasets.reduced import read_reduced
-from olmcore.data._tables.categories import MISSING_LETTER, read_categories
-from olmcore.data._tables.slips import have_twins
-from olmcore.data._tables.table import (
-    Bins,
+from olmcore.data import (
     Table,
     list_arrays,
     read_binary,
     read_numbers,
     read_states,
     read_table,
+    reduce_images,
 )
+from olmcore.data._datasets.reduced import read_reduced
+from olmcore.data._tables.categories import MISSING_LETTER, read_categories
+from olmcore.data._tables.slips import have_twins
+from olmcore.data._tables.table import Bins
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from olmcore._analyses._console import note
 from olmcore._analyses._tables import TableReader
 from olmcore._analyses._weights import read_column
 from olmcore._errors import InputError
+from olmcore.data import Table, read_table
 from olmcore.data._tables.categories import read_categories
-from olmcore.data._tables.table import Table, read_table
 from olmcore.imax._learner.views import Names, View, index_conflict, varying_columns
 
 # Sparse columns and short files can match by chance.

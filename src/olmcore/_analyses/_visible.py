@@ -54,7 +54,7 @@ def read_visible(
     parameters = trajectory.final
 
     def read(each: TableReader) -> Table:
-        return read_letters(path, each) if parameters.is_potts else each.binary(path)
+        return each.letters(path) if parameters.is_potts else each.binary(path)
 
     table = read_counted(reader.for_model(parameters.alphabet), path, weights, read)
     with blaming(path):
@@ -76,11 +76,6 @@ def read_visible(
             else "The data name no columns, so they are taken to be in the order of training."
         )
     return states
-
-
-def read_letters(path: Path, reader: TableReader) -> Table:
-    """Return an alignment or a table of categories, for Potts units."""
-    return reader.letters(path)
 
 
 @contextmanager

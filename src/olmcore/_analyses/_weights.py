@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from olmcore._analyses._settings import Settings, option
 from olmcore._analyses._tables import TableReader
 from olmcore._errors import InputError, OlmcoreWarning
+from olmcore.data import Table, list_arrays, read_numbers, read_table
 from olmcore.data._limits import GIB, MAX_BYTES
 from olmcore.data._tables.cells import is_named_like_counts
 from olmcore.data._tables.codes import listed
-from olmcore.data._tables.table import Table, list_arrays, read_numbers, read_table
 from olmcore.data._tables.weights import kept_rows, side_options, weights_of
 
 Read = Callable[[TableReader], Table]

@@ -19,8 +19,8 @@ from olmcore._analyses._weights import Weighted, read_rows
 from olmcore._errors import InputError, OlmcoreWarning, blaming
 from olmcore._storage.tables import write_columns
 from olmcore.data import Table
-from olmcore.models._compare import HIDDEN, compare_models, model_names
-from olmcore.models._comparison import ModelComparison
+from olmcore.models import ModelComparison, compare_models
+from olmcore.models._compare import HIDDEN, model_names
 from olmcore.rbm._model.columns import training_order
 from olmcore.rbm._model.letters import learn_letters
 

@@ -2,23 +2,17 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._generated_files import choose_writer
 from olmcore._analyses._generating import Generates, as_shape, report_generated
-from olmcore._analyses._report import (
-    Report,
-)
+from olmcore._analyses._report import Report
 from olmcore._analyses._settings import option, writes
 from olmcore._analyses._tables import ReadsBits
 from olmcore._analyses._visible import read_visible
 from olmcore._errors import InputError
 from olmcore.rbm import DBN, Trajectory
-
-if TYPE_CHECKING:
-    pass
 
 
 class GenerateFromDBN(Generates, Analysis, ReadsBits):

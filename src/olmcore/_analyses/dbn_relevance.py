@@ -2,27 +2,18 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._console import progress_bar
-from olmcore._analyses._report import (
-    Report,
-)
+from olmcore._analyses._report import Report
 from olmcore._analyses._rows import Grouped
 from olmcore._analyses._samples import Replicated, report_samples
 from olmcore._analyses._settings import option, positional
 from olmcore._analyses._visible import ReadsActivities, read_activities
-from olmcore._analyses._weights import (
-    Counted,
-    repeat_rows,
-)
+from olmcore._analyses._weights import Counted, repeat_rows
 from olmcore._errors import blaming
 from olmcore.rbm import DBN
 from olmcore.rbm._training.table import as_activities_of
-
-if TYPE_CHECKING:
-    pass
 
 
 class RelevanceOfDBN(Replicated, Counted, Grouped, Analysis, ReadsActivities):

@@ -5,15 +5,11 @@ from pathlib import Path
 
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import progress_bar
-from olmcore._analyses._report import (
-    Report,
-)
+from olmcore._analyses._report import Report
 from olmcore._analyses._settings import REQUIRED, option, positional
 from olmcore._analyses._training import Training, model_output, resumable, verdict_on
 from olmcore._analyses._visible import ReadsActivities, read_activities
-from olmcore._analyses._weights import (
-    Weighted,
-)
+from olmcore._analyses._weights import Weighted
 from olmcore._errors import InputError
 from olmcore.rbm import DBN
 

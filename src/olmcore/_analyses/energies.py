@@ -2,11 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._report import Report, entries, rows_of
 from olmcore._analyses._rows import Independent
@@ -18,9 +19,6 @@ from olmcore._storage.tables import write_csv
 from olmcore.data import read_table
 from olmcore.measures import measure_energies
 from olmcore.measures._energies import BIN_COLUMNS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class Energies(Counted, Independent, Analysis, ReadsTable):
@@ -60,15 +58,10 @@ class Energies(Counted, Independent, Analysis, ReadsTable):
             )
         levels = [{"delta": found.delta, **row} for row in rows_of(found, *BIN_COLUMNS)]
 
-        def draw(ax: "Axes") -> None:
-            from olmcore.plots import plot_spectrum
-
-            plot_spectrum(found, ax)
-
         return Report(
             {"file": self.file, **entries(found), "n_levels": len(levels), "levels": levels},
             "The model has a resolution H[s] of {resolution} and a relevance H[E] of {relevance}.",
-            draw,
+            lambda ax: plots.plot_spectrum(found, ax),
             {"levels": partial(write_csv, rows=levels) if found.converged else None},
             hidden=["levels", "resolution_converged"],
         )

@@ -1,8 +1,9 @@
 """Ask whether a model is critical: its specific heat against temperature."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._any_model import Sweeping, TakesModel, masked
 from olmcore._analyses._console import note, progress_bar
@@ -12,11 +13,8 @@ from olmcore._analyses._settings import option, positional
 from olmcore._analyses._tables import ReadsBits
 from olmcore._analyses._weights import Weighted
 from olmcore._errors import InputError, blaming
+from olmcore.models import SpecificHeat, specific_heat
 from olmcore.models._files import as_law
-from olmcore.models._heat import SpecificHeat, specific_heat
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class Heat(Sweeping, Grouped, Weighted, Seeded, Analysis, TakesModel):
@@ -71,11 +69,6 @@ class Heat(Sweeping, Grouped, Weighted, Seeded, Analysis, TakesModel):
         for sentence in filter(None, (found.rows, found.note, of_null)):
             note(sentence)
 
-        def draw(ax: "Axes") -> None:
-            from olmcore.plots import plot_heat
-
-            plot_heat(found, ax)
-
         values = {
             "model": self.model,
             "data": self.data,
@@ -87,7 +80,7 @@ class Heat(Sweeping, Grouped, Weighted, Seeded, Analysis, TakesModel):
         }
         hidden = ["curve", "levels", "rows", "note", "*_converged"]
         hidden += ["n_refits"] * (not self.data) + ["m??_temperature"] * (found.method == "exact")
-        return Report(values, _summary(found), draw, hidden=hidden)
+        return Report(values, _summary(found), lambda ax: plots.plot_heat(found, ax), hidden=hidden)
 
 
 def _table(result: Any) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._report import Report, Row, entries, nats, pick, rows_of
@@ -152,14 +153,15 @@ is ignored. --groups names a column of VIEW1, which is left out of both views.
             )
 
         def draw(ax: "Axes") -> None:
-            from olmcore.plots._classes import plot_class_choice, plot_joint_classes
             from olmcore.plots._style import side_by_side
 
             if choice:
                 left, ax = side_by_side(ax)
-                plot_class_choice(choice, left, unit=self.unit)
+                plots.plot_class_choice(choice, left, unit=self.unit)
             shown = found.held_out if found.held_out.any() else slice(None)
-            plot_joint_classes(*learner.predict(first[shown], second[shown]), learner.n_classes, ax)
+            plots.plot_joint_classes(
+                *learner.predict(first[shown], second[shown]), learner.n_classes, ax
+            )
             ax.set_title("Held-out rows" if found.held_out.any() else "Training rows")
 
         sizes = zip(learner.table_.sum(axis=1), learner.table_.sum(axis=0), strict=True)

@@ -1,9 +1,8 @@
 """Solve the replica theory: information and overlap against alpha."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._console import progress_bar, show_warning
 from olmcore._analyses._report import Report, Row, entries, pick
@@ -14,9 +13,6 @@ from olmcore.imax._theory.curve import MAX_POINTS
 from olmcore.imax._theory.point import Replicas
 from olmcore.imax._theory.scenario import as_alpha, as_teacher
 from olmcore.imax._theory.solver import Family
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _POINTS = 40
 _CAPACITY = ("capacity", "capacity_error")
@@ -91,11 +87,6 @@ With --to, `points` are spaced evenly in ln alpha, `transitions` has each change
         with progress_bar("Tracing") as progress:
             curve = learning_curve(self.classes, alphas, teacher, **settings, progress=progress)
 
-        def draw(ax: "Axes") -> None:
-            from olmcore.plots._learning_curve import plot_learning_curve
-
-            plot_learning_curve(curve, ax, unit=self.unit)
-
         values |= pick(curve.points[0], "capacity")
         values["points"] = list(map(self._row, curve.points))
         values["transitions"] = [
@@ -103,7 +94,12 @@ With --to, `points` are spaced evenly in ln alpha, `transitions` has each change
             for each in curve.transitions
         ]
         summary = f"The curve changes its branch at {len(curve.transitions)} values of alpha."
-        return Report(values, summary, draw, hidden=["reason"])
+        return Report(
+            values,
+            summary,
+            lambda ax: plots.plot_learning_curve(curve, ax, unit=self.unit),
+            hidden=["reason"],
+        )
 
     def _row(self, point: TheoryPoint) -> Row:
         row = entries(point) | {"thresholds": point.thresholds if point.converged else None}

@@ -2,17 +2,14 @@
 
 from itertools import starmap
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Threaded
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._report import Report, nats
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._errors import InputError
 from olmcore.ising import Census, optimal_machines, take_census
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class IsingCensus(Threaded, Analysis):
@@ -78,11 +75,6 @@ For N = 12, --save takes one range of --frustrated at a time; without one, the e
             for (low, high), machine in stretches
         ]
 
-        def draw(ax: "Axes") -> None:
-            from olmcore.plots._census import plot_optimal_machines
-
-            plot_optimal_machines(machines, ax)
-
         return Report(
             {
                 "n_spins": self.spins,
@@ -91,6 +83,6 @@ For N = 12, --save takes one range of --frustrated at a time; without one, the e
                 "optimal": optimal,
             },
             "{n_spins} spins have {n_classes} classes of models, with {n_spectra} spectra.",
-            draw,
+            lambda ax: plots.plot_optimal_machines(machines, ax),
             files,
         )

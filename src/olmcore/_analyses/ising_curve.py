@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._couplings import ReadsCouplings
 from olmcore._analyses._report import Measured, Report, Row, entries, pick
 from olmcore._analyses._settings import option, writes
 from olmcore._errors import InputError
-from olmcore._result import WIDTH
+from olmcore._result import WIDTH, nats_per
 from olmcore._storage.tables import write_csv
 from olmcore.ising import (
     IsingModel,
@@ -25,7 +26,6 @@ from olmcore.ising._measure import Method
 from olmcore.ising._model import MAX_MODEL_SPINS
 from olmcore.ising._sampling.estimate import MAX_SWEEPS, MIN_SWEEPS
 from olmcore.measures import Spectrum
-from olmcore.measures._units import NATS_PER_UNIT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -114,10 +114,9 @@ The options for tables apply to --couplings; --separator and --decimal apply to 
         estimated = found.method == "estimate"
 
         def draw(ax: "Axes") -> None:
-            from olmcore.plots import plot_curve
 
             doubt: dict[str, Any] = {"errors": found.errors, "max_coupling": found.max_coupling}
-            plot_curve(
+            plots.plot_curve(
                 found.spectrum,
                 ax,
                 unit=self.unit,
@@ -197,7 +196,7 @@ def _level_rows(found: MachineMeasures) -> Iterator[Row]:
 
 
 def _curve_rows(found: MachineMeasures, unit: str) -> Iterator[Row]:
-    curve, scale = found.spectrum.curve(), NATS_PER_UNIT[unit]
+    curve, scale = found.spectrum.curve(), nats_per(unit)
     columns: dict[str, Iterable[Any]] = {
         "coupling": curve.coupling,
         "resolution": curve.resolution / scale,

@@ -2,8 +2,8 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._report import Measured, Report, entries, pick
@@ -18,9 +18,6 @@ from olmcore.ising._model import Coding
 from olmcore.ising._pairwise.optimum import FitMethod
 from olmcore.ising._pairwise.sample import UnboundedFitError
 from olmcore.ising._sampling.estimate import MAX_SWEEPS, MIN_SWEEPS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class IsingFit(Weighted, Grouped, Seeded, Analysis, ReadsBits):
@@ -110,11 +107,6 @@ class IsingFit(Weighted, Grouped, Seeded, Analysis, ReadsBits):
         for sentence in filter(None, (fit.split, fit.l2_reason)):
             note(sentence)
 
-        def draw(ax: "Axes") -> None:
-            from olmcore.plots import plot_pairwise_fit
-
-            plot_pairwise_fit(fit, ax, unit=self.unit)
-
         curve = fit.curve
         values = {
             "data": self.data,
@@ -131,7 +123,7 @@ class IsingFit(Weighted, Grouped, Seeded, Analysis, ReadsBits):
             values,
             "The pairwise model has a log-likelihood of {log_likelihood} a row, with H[s] = "
             "{resolution} and H[E] = {relevance}.",
-            draw,
+            lambda ax: plots.plot_pairwise_fit(fit, ax, unit=self.unit),
             {"save": fit.save},
             hidden=[
                 "split",

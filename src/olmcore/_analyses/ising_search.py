@@ -2,8 +2,8 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._report import Report, entries, pick, score
@@ -12,9 +12,6 @@ from olmcore._errors import require_integer
 from olmcore.ising import search_machine
 from olmcore.ising._census.table import MIN_CENSUS_SPINS
 from olmcore.ising._design.search import MAX_SEARCH_SPINS, MAX_SEARCHES
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class IsingSearch(Seeded, Analysis):
@@ -54,11 +51,6 @@ class IsingSearch(Seeded, Analysis):
         with progress_bar("Searching") as progress:
             found = search_machine(self.spins, self.resolution, progress=progress, **settings)
 
-        def draw(ax: "Axes") -> None:
-            from olmcore.plots import plot_machine_search
-
-            plot_machine_search(found, ax, unit=self.unit)
-
         peak = entries(found.peak)
         return Report(
             {
@@ -73,7 +65,7 @@ class IsingSearch(Seeded, Analysis):
                 "searches": len(found.searches),
             },
             "The best machine found reaches H[E] = {relevance} at H[s] = {resolution}.",
-            draw,
+            lambda ax: plots.plot_machine_search(found, ax, unit=self.unit),
             {"save": found.save},
             hidden=["peak_*"] * (self.resolution is None),
         )

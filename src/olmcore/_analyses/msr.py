@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._recordings import ReadsSpikes, spike_span
@@ -131,9 +132,8 @@ def _points(cells: Cells) -> Iterator[Row]:
 
 
 def _draw(cells: Cells, ax: "Axes") -> None:
-    from olmcore.plots._multiscale import plot_msr, plot_msr_curves
     from olmcore.plots._style import side_by_side
 
     left, right = side_by_side(ax)
-    plot_msr_curves(cells, left)
-    plot_msr(cells, right)
+    plots.plot_msr_curves(cells, left)
+    plots.plot_msr(cells, right)

@@ -77,6 +77,6 @@ def _write_starts(raster: Raster, path: Path) -> None:
 
 
 def _draw(raster: Raster, ax: "Axes") -> None:
-    from olmcore.plots._raster import plot_raster
+    from olmcore.plots import plot_raster
 
     plot_raster(raster, ax)

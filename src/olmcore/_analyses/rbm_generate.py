@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +10,7 @@ from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._generated_files import SUFFIXES, choose_writer
 from olmcore._analyses._generating import Generates, as_shape, report_generated
-from olmcore._analyses._report import (
-    Report,
-)
+from olmcore._analyses._report import Report
 from olmcore._analyses._settings import option, writes
 from olmcore._analyses._tables import ReadsBits
 from olmcore._analyses._visible import read_visible
@@ -28,9 +25,6 @@ from olmcore.rbm import (
     sequence_weights,
 )
 from olmcore.rbm._sampling.sample import METHODS
-
-if TYPE_CHECKING:
-    pass
 
 
 class GenerateFromRBM(Generates, Analysis, ReadsBits):

@@ -6,31 +6,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._annealing import Annealed, log_z_row
 from olmcore._analyses._console import progress_bar, show_warning
-from olmcore._analyses._report import (
-    Report,
-    Row,
-    entries,
-    nats,
-)
+from olmcore._analyses._report import Report, Row, entries, nats
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._tables import ReadsBits
 from olmcore._analyses._visible import read_visible
 from olmcore._storage.arrays import save_array
-from olmcore.measures import SampleRelevance
-from olmcore.rbm import LogZEstimate, RBMParameters, sample
-from olmcore.rbm._io.files import load_trajectory
-from olmcore.rbm._log_z import find_log_z
-from olmcore.rbm._model.observables import conditional_entropy
+from olmcore.measures import SampleRelevance, max_relevance
+from olmcore.measures._analysis import SINGLETON_SHARE
+from olmcore.rbm import RBM, LogZEstimate
 from olmcore.rbm._sampling.sample import METHODS
-from olmcore.rbm._snapshot import CountedSample, log_likelihoods
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOSTLY_SINGLETONS = 0.9
 _ENTROPIES = "resolution", "relevance", "max_relevance"
 
 
@@ -68,28 +60,26 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
     )
 
     def run(self) -> Report:
-        trajectory = load_trajectory(self.model, last_only=True)
-        parameters = trajectory.final
-        bits = read_visible(self.data, self.reader, trajectory, self.weights)
+        machine = RBM.load(self.model, last_only=True)
+        bits = read_visible(self.data, self.reader, machine.trajectory_, self.weights)
         settings = self.pick("method", "max_sweeps", "seed", "threads")
         with progress_bar("Sampling") as progress:
-            drawn = sample(parameters, self.samples, data=bits, progress=progress, **settings)
-        counted, null = both = CountedSample.of(drawn.raw_states, self.seed)
-        entropies = {name: nats(value) for name, value in both.entropies().items()}
-        if drawn.converged:
+            drawn = machine.sample(self.samples, data=bits, progress=progress, **settings)
+        counted, null = drawn.repeats(self.seed) if drawn.converged else (None, None)
+        if counted:
             _warn_of_singletons(counted)
         values = {
             "model": self.model,
-            "n_hidden": parameters.n_hidden,
-            "n_samples": counted.n_samples,
-            "n_states": counted.n_states if drawn.converged else None,
-            **{name: entropies[name] for name in _ENTROPIES},
-            "null": {name: entropies[f"null_{name}"] for name in _ENTROPIES},
+            "n_hidden": machine.n_hidden,
+            "n_samples": self.samples,
+            "n_states": counted and counted.n_states,
+            **_entropies(counted),
+            "null": _entropies(null),
             **entries(drawn, without=["resolution", "relevance"]),
             "seed": self.seed,
         }
         if self.log_z or bits is not None:
-            found, row = self._likelihood(parameters, bits)
+            found, row = self._likelihood(machine, bits)
             values |= row
             if drawn.converged and not found.converged:
                 # The command has failed, but the sample's own measures hold.
@@ -97,14 +87,13 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
                 values |= held | {"converged": False, "reason": f"For ln Z: {found.reason}"}
 
         def draw(ax: "Axes") -> None:
-            from olmcore.plots import plot_frequencies
             from olmcore.plots._style import say
 
-            if not drawn.converged:
+            if not (counted and null):
                 say(ax)
                 return
-            plot_frequencies(counted, ax, label="sample")
-            plot_frequencies(null, ax, label="independent units")
+            plots.plot_frequencies(counted, ax, label="sample")
+            plots.plot_frequencies(null, ax, label="independent units")
 
         return Report(
             values,
@@ -120,24 +109,29 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
             ],
         )
 
-    def _likelihood(
-        self, parameters: RBMParameters, bits: NDArray[np.uint8] | None
-    ) -> tuple[LogZEstimate, Row]:
+    def _likelihood(self, machine: RBM, bits: NDArray[np.uint8] | None) -> tuple[LogZEstimate, Row]:
         settings = self.pick("chains", "time_limit", "max_sweeps", "seed", "threads")
         exact = False if self.method == "mcmc" else None
         with progress_bar("Finding ln Z") as progress:
-            found = find_log_z(parameters, exact=exact, data=bits, progress=progress, **settings)
+            found = machine.log_z(exact=exact, data=bits, progress=progress, **settings)
         likelihood, entropy = None, {}
         if bits is not None:
-            likelihood = log_likelihoods(parameters, found.log_z, bits)["log_likelihood"]
-            entropy = {"conditional_entropy": nats(conditional_entropy(parameters, bits))}
+            likelihood = machine.score(bits, log_z=found.log_z)
+            entropy = {"conditional_entropy": nats(machine.conditional_entropy(bits))}
         method = "ais" if found.steps else "exact"
         return found, {**log_z_row(found, likelihood), "log_z_method": method, **entropy}
 
 
+def _entropies(found: SampleRelevance | None) -> Row:
+    values: tuple[float | None, ...] = (None, None, None)
+    if found:
+        values = found.resolution, found.relevance, max_relevance(found.resolution, found.n_samples)
+    return dict(zip(_ENTROPIES, map(nats, values), strict=True))
+
+
 def _warn_of_singletons(counted: SampleRelevance) -> None:
     share = counted.multiplicities[counted.frequencies == 1].sum() / counted.n_samples
-    if share >= _MOSTLY_SINGLETONS:
+    if share >= SINGLETON_SHARE:
         show_warning(
             f"{share:.0%} of the states were drawn only once, so H[s] and H[k] measure the size of "
             "the sample and not the machine. `olmcore rbm spectrum` estimates the machine's own "

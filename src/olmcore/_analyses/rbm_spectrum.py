@@ -3,22 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._annealing import Annealed, log_z_row
 from olmcore._analyses._console import note, progress_bar, show_warning
-from olmcore._analyses._report import (
-    Report,
-    Row,
-    entries,
-    pick,
-    plain,
-    rows_of,
-)
+from olmcore._analyses._report import Report, Row, entries, pick, plain, rows_of
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._tables import ReadsBits
 from olmcore._analyses._visible import read_visible
@@ -34,15 +27,8 @@ from olmcore.rbm import (
     measure_trajectory,
 )
 from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
-from olmcore.rbm._measure import (
-    DEFAULT_SAMPLES,
-    DEFAULT_TOLERANCE,
-    METHODS,
-)
+from olmcore.rbm._measure import DEFAULT_SAMPLES, DEFAULT_TOLERANCE, METHODS
 from olmcore.rbm._spectrum_result import LEVEL_COLUMNS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _PLANE = ("resolution", "relevance", "ideal_relevance", "null")
 
@@ -161,17 +147,12 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
                 "auto."
             )
 
-        def draw(ax: "Axes") -> None:
-            from olmcore.plots import plot_trajectory
-
-            plot_trajectory(snapshots, ax, unit=self.unit)
-
         how = pick(last, "n_samples" if last.delta is None else "delta")
         hidden = ["null_*", "own_*", "reason", "*_converged"]
         return Report(
             {**about, **how, "snapshots": list(map(_snapshot_row, snapshots))},
             f"The path through the plane has {len(snapshots):,} snapshots.",
-            draw,
+            lambda ax: plots.plot_trajectory(snapshots, ax, unit=self.unit),
             hidden=hidden + ["converged"] * (last.method == "exact"),
         )
 
@@ -195,16 +176,11 @@ def _report(about: Row, spectrum: RBMSpectrum, match: Row) -> Report:
         for row in rows_of(bins, *LEVEL_COLUMNS)
     )
 
-    def draw(ax: "Axes") -> None:
-        from olmcore.plots import plot_spectrum
-
-        plot_spectrum(spectrum, ax)
-
     return Report(
         values,
         "The hidden states have H[s] = {resolution} and H[E] = {relevance}, where independent "
         "units would have H[E] = {null_relevance}.",
-        draw,
+        lambda ax: plots.plot_spectrum(spectrum, ax),
         {"levels": partial(write_csv, rows=levels) if spectrum.converged else None},
         hidden=["*_converged", "mismatch_reason"],
     )

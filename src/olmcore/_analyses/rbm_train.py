@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._report import (
@@ -15,16 +16,8 @@ from olmcore._analyses._report import (
 from olmcore._analyses._settings import REQUIRED, option, positional
 from olmcore._analyses._tables import TableReader
 from olmcore._analyses._training import Training, model_output, resumable, verdict_on
-from olmcore._analyses._visible import (
-    ReadsActivities,
-    advising_potts,
-    read_activities,
-    read_letters,
-)
-from olmcore._analyses._weights import (
-    Weighted,
-    read_weighted,
-)
+from olmcore._analyses._visible import ReadsActivities, advising_potts, read_activities
+from olmcore._analyses._weights import Weighted, read_weighted
 from olmcore._errors import InputError, blaming
 from olmcore._result import KNOWN_NATS, WIDTH
 from olmcore.data import Table
@@ -122,12 +115,11 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
         last = curve.held_out_log_likelihood[-1] if curve else None
 
         def draw(ax: "Axes") -> None:
-            from olmcore.plots import plot_held_out, plot_units
 
             if curve:
-                plot_held_out(curve, ax, unit=self.unit)
+                plots.plot_held_out(curve, ax, unit=self.unit)
             else:
-                plot_units(machine, ax)
+                plots.plot_units(machine, ax)
 
         return Report(
             {
@@ -170,6 +162,6 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
 
     def _read(self, path: Path, reader: TableReader) -> Table:
         if self.units == "potts":
-            return read_letters(path, reader)
+            return reader.letters(path)
         with advising_potts(path, reader, self.probabilities):
             return read_activities(reader, path, self.probabilities)

@@ -1,7 +1,6 @@
 """What the hidden units learned: filters, logos or named columns."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from olmcore import plots
 from olmcore._analyses._analysis import Analysis
@@ -10,9 +9,6 @@ from olmcore._analyses._report import Report, pick
 from olmcore._analyses._settings import option, positional
 from olmcore._errors import InputError
 from olmcore.rbm import RBM
-
-if TYPE_CHECKING:
-    pass
 
 
 class UnitsOfRBM(Analysis):

@@ -21,8 +21,7 @@ from olmcore._analyses._weights import Counted, read_rows
 from olmcore._errors import InputError
 from olmcore._montecarlo.rows import Rows
 from olmcore.data import Table
-from olmcore.measures import RelevanceCurve, analyse_sample
-from olmcore.measures._analysis import SampleAnalysis
+from olmcore.measures import RelevanceCurve, SampleAnalysis, analyse_sample
 from olmcore.measures._label_information import number_labels
 
 

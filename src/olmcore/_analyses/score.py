@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._any_model import Sweeping, TakesModel, masked
 from olmcore._analyses._console import note, progress_bar
@@ -14,12 +15,12 @@ from olmcore._analyses._report import Report, entries, nats
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._weights import Weighted, read_weighted
 from olmcore._errors import InputError, blaming
+from olmcore._result import nats_per
 from olmcore._storage.tables import write_columns
 from olmcore.data import Table
-from olmcore.measures._units import nats_per
+from olmcore.models import RowScores, score_rows
 from olmcore.models._files import as_law
 from olmcore.models._laws import Law
-from olmcore.models._score import RowScores, score_rows
 from olmcore.rbm._model.columns import training_order
 
 if TYPE_CHECKING:
@@ -84,10 +85,9 @@ class Score(Sweeping, Weighted, Seeded, Analysis, TakesModel):
             write_columns(path, {k: x / scale if _in_nats(k) else x for k, x in columns.items()})
 
         def draw(ax: "Axes") -> None:
-            from olmcore.plots import plot_scores
 
             names = found.names or tuple(map(str, columns["row"]))
-            plot_scores(replace(found, names=names), ax, unit=self.unit)
+            plots.plot_scores(replace(found, names=names), ax, unit=self.unit)
 
         values = {
             "model": self.model,

@@ -3,12 +3,15 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
+
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import note, printable, progress_bar
 from olmcore._analyses._report import Report, Row, entries, score
@@ -18,16 +21,14 @@ from olmcore._analyses._states import Binned
 from olmcore._analyses._tables import ReadsBits, TableReader
 from olmcore._analyses._weights import Counted
 from olmcore._errors import InputError
+from olmcore._result import nats_per
 from olmcore._storage.atomic import atomic_write
 from olmcore._storage.tables import protect
-from olmcore.measures import Selection, Subset, select_variables
+from olmcore.measures import Selection, Subset, SubsetScores, list_subsets, select_variables
 from olmcore.measures._analysis import MAX_REPLICATES, SINGLETON_SHARE
-from olmcore.measures._packed import PackedTable
-from olmcore.measures._selection import MAX_STARTS, METHODS, as_sizes, prepare_table
+from olmcore.measures._selection import MAX_STARTS, METHODS
 from olmcore.measures._selection_result import ENTROPIES
-from olmcore.measures._subset_list import list_subsets, refuse_long_list
 from olmcore.measures._subset_scores import COSTS
-from olmcore.measures._units import nats_per
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
 
 _INCHES_A_LETTER = 0.065
 _RANKS_SHOWN = 15
-_RANDOM_SUBSETS = 100
 
 
 def _parse_size(text: str) -> range:
@@ -113,12 +113,9 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
         numbers = table.column_numbers
         given = table.names or [""] * len(numbers)
         names = [name or str(number) for name, number in zip(given, numbers, strict=True)]
-        files = {}
+        listing = partial(list_subsets, table.values, self.size, weights=counts, unique=self.unique)
         if self.all_subsets:
-            packed = prepare_table(table.values, unique=self.unique, weights=counts)
-            sizes = as_sizes(self.size, len(names)) or range(1, len(names) + 1)
-            refuse_long_list(packed, sizes)
-            files["all_subsets"] = partial(self._write_all, packed, sizes, numbers, names)
+            listing()  # It refuses a list that is too long, before any work.
         with progress_bar("Selecting") as progress:
             found = select_variables(
                 table.values,
@@ -129,7 +126,6 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
                 n_starts=self.starts,
                 n_null=self.null,
                 n_subsamples=self.subsamples,
-                n_random=_RANDOM_SUBSETS,
                 progress=progress,
                 **self.pick("by", "unique", "method", "seed", "threads"),
             )
@@ -167,27 +163,27 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
             "The best trade-off keeps {best_tradeoff_size} of {n_variables} columns, numbered "
             "{best_tradeoff_columns}.",
             partial(_draw, found, self.unit) if sound else None,
-            files,
+            {"all_subsets": partial(self._write_all, listing, found, numbers)},
             hidden=hidden,
             shown=values | {"ranking": [row for row in ranks if row["chosen"].value]},
         )
 
     def _write_all(
         self,
-        table: PackedTable,
-        sizes: Sequence[int],
+        listing: Callable[..., Iterator[SubsetScores]],
+        found: Selection,
         numbers: Sequence[int],
-        names: Sequence[str],
         path: Path,
     ) -> None:
         """Write in batches, since the list may be far larger than memory."""
-        numerals, names = list(map(str, numbers)), [printable(name) for name in names]
+        numerals, names = list(map(str, numbers)), list(map(printable, found.names))
         with atomic_write(path) as file, progress_bar("Writing every subset") as progress:
             file.write(f"size,columns,names,{','.join(ENTROPIES)}\n".encode())
-            for subsets, values in list_subsets(table, sizes, self.threads, progress):
-                cells = (values[:, :3] / nats_per(self.unit)).astype(object)
-                cells[values[:, 3] >= SINGLETON_SHARE] = None
-                if table.singleton_share >= SINGLETON_SHARE:
+            for batch in listing(threads=self.threads, progress=progress):
+                values = np.column_stack([getattr(batch, name) for name in ENTROPIES])
+                cells = (values / nats_per(self.unit)).astype(object)
+                cells[batch.singleton_share >= SINGLETON_SHARE] = None
+                if found.singleton_share >= SINGLETON_SHARE:
                     cells[:, ENTROPIES.index("mapping_entropy")] = None
                 text = io.StringIO()
                 csv.writer(text, lineterminator="\n").writerows(
@@ -197,7 +193,7 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
                         protect(" ".join([names[column] for column in columns])),
                         *row,
                     )
-                    for columns, row in zip(subsets.tolist(), cells.tolist(), strict=True)
+                    for columns, row in zip(batch.columns.tolist(), cells.tolist(), strict=True)
                 )
                 file.write(text.getvalue().encode("utf-8", "backslashreplace"))
 
@@ -227,14 +223,13 @@ def _ranking(found: Selection, numbers: Sequence[int]) -> list[Row]:
 
 
 def _draw(found: Selection, unit: str, ax: "Axes") -> None:
-    from olmcore.plots._selection import plot_ranking, plot_selection
     from olmcore.plots._style import side_by_side
 
     left, right = side_by_side(ax)
-    plot_ranking(found, right)
+    plots.plot_ranking(found, right)
     # Upright names take from the panels' height, and the legend must know what is left.
     figure = cast("Figure", left.figure)
     longest = max(len(tick.get_text()) for tick in right.get_xticklabels())
     figure.set_figheight(figure.get_figheight() + _INCHES_A_LETTER * longest)
     figure.draw_without_rendering()
-    plot_selection(found, left, unit=unit)
+    plots.plot_selection(found, left, unit=unit)

@@ -28,15 +28,12 @@ _DAMAGE = (
 )
 
 
-def save_arrays(
-    path: StrPath, arrays: Mapping[str, ArrayLike], *, version: int, compress: bool = False
-) -> None:
+def save_arrays(path: StrPath, arrays: Mapping[str, ArrayLike], *, version: int) -> None:
     """Write `arrays` and `format_version` atomically, in a file that `numpy.load` opens."""
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in {"format_version": version, **arrays}.items():
             # A bare ZipInfo has a fixed date, where numpy.savez may stamp the time.
             member = zipfile.ZipInfo(f"{name}.npy")
-            member.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
             with archive.open(member, "w", force_zip64=True) as stream:
                 np.lib.format.write_array(stream, np.asarray(array), allow_pickle=False)
 

@@ -27,4 +27,5 @@ from ._selector import RelevanceSelector as RelevanceSelector
 from ._spectrum import Curve as Curve
 from ._spectrum import CurvePoint as CurvePoint
 from ._spectrum import Spectrum as Spectrum
+from ._subset_list import list_subsets as list_subsets
 from ._subset_list import score_subsets as score_subsets

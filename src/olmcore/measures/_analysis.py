@@ -63,8 +63,8 @@ class Replicates(Result):
     relevance: Nats
     resolution_sd: float | None
     relevance_sd: float | None
-    exponent: float | None = None
-    exponent_sd: float | None = None
+    exponent: float | None
+    exponent_sd: float | None
 
     _shown = ("count", "resolution", "relevance")
 

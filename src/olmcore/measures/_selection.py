@@ -196,18 +196,6 @@ def select_variables(
     )
 
 
-def prepare_table(
-    samples: ArrayLike,
-    *,
-    unique: bool,
-    weights: ArrayLike | None,
-    threshold: float | None = None,
-    bins: Bins = None,
-) -> PackedTable:
-    """Check and pack what a user gave."""
-    return pack_table(*checked_states(samples, weights, threshold, bins), unique=unique)
-
-
 def checked_states(
     samples: ArrayLike, weights: ArrayLike | None, threshold: float | None, bins: Bins
 ) -> tuple[States, Counts | None]:

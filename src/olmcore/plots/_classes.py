@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from olmcore._arrays import check_real
 from olmcore._errors import InputError, require_integer
+from olmcore._result import nats_per
 from olmcore.imax._contingency import count_pairs
-from olmcore.measures._units import nats_per
 from olmcore.plots._style import BLACK, GREY, axes_or_new
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import Literal
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from olmcore._result import nats_per
 from olmcore.measures._spectrum import Curve, CurvePoint, Spectrum
-from olmcore.measures._units import nats_per
 from olmcore.plots._style import axes_or_new, literal
 
 

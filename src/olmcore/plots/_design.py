@@ -8,10 +8,10 @@ from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from olmcore._result import nats_per
 from olmcore.ising._design.rivals import best_of_family
 from olmcore.ising._design.search import MachineSearch
 from olmcore.ising._exact.families import Family
-from olmcore.measures._units import nats_per
 from olmcore.plots._style import BLUE, GREEN, GREY, ORANGE, RED, axes_or_new, side_by_side
 
 FAMILY_COLOURS: dict[Family, str] = {"recursive": GREEN, "star": ORANGE, "ferromagnet": GREY}

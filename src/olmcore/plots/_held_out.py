@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
-from olmcore.measures._units import nats_per
+from olmcore._result import nats_per
 from olmcore.plots._style import axes_or_new
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 
-from olmcore.measures._units import nats_per
+from olmcore._result import nats_per
 from olmcore.plots._style import GREY, axes_or_new
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from olmcore._numerics import Array
-from olmcore.measures._units import nats_per
+from olmcore._result import nats_per
 from olmcore.models._comparison import ModelComparison
 from olmcore.models._heat import SpecificHeat
 from olmcore.models._score import RowScores

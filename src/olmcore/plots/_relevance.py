@@ -9,10 +9,10 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Annotation
 from matplotlib.typing import ColorType
 
+from olmcore._result import nats_per
 from olmcore.measures._analysis import SampleAnalysis
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._comparison import RelevanceCurve
-from olmcore.measures._units import nats_per
 from olmcore.plots._labels import POINT_NAME, label_points, short
 from olmcore.plots._style import BLACK, GREEN, GREY, PALETTE, RED, axes_or_new
 

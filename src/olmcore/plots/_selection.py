@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from olmcore._result import nats_per
 from olmcore.measures._selection_result import Selection
-from olmcore.measures._units import nats_per
 from olmcore.plots._labels import label_points, short
 from olmcore.plots._relevance import draw_bound, finish_plane
 from olmcore.plots._style import BLUE, GREEN, GREY, ORANGE, axes_or_new

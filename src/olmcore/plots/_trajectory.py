@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from olmcore._errors import InputError
-from olmcore.measures._units import nats_per
+from olmcore._result import nats_per
 from olmcore.plots._plane import DOUBTFUL, NULL, draw_ideal, draw_run, plane_labels
 from olmcore.plots._relevance import draw_bound
 from olmcore.plots._style import axes_or_new

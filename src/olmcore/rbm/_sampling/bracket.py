@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from olmcore._result import Nats, Result
-from olmcore.measures._units import nats_per
+from olmcore._result import Nats, Result, nats_per
 
 
 @dataclass(frozen=True, repr=False)

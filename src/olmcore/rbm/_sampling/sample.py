@@ -26,6 +26,7 @@ from olmcore.rbm._model.observables import draw_visible
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_binary, as_parameters
 from olmcore.rbm._sampling.mcmc import ChainDraws, run_chains
 from olmcore.rbm._sampling.rungs import sweep_cost
+from olmcore.rbm._snapshot import CountedSample
 
 METHODS = ("auto", "exact", "mcmc")
 MAX_SAMPLE_BITS = 2_000_000_000
@@ -93,6 +94,13 @@ class RBMSample(Result):
     def states(self) -> NDArray[np.uint8]:
         """0s and 1s, with a row for each draw. It is an `InputError` unless they have converged."""
         return equilibrium_states(self.raw_states, self.reason)
+
+    def repeats(self, seed: int = 0) -> CountedSample:
+        """Return the `SampleRelevance` of the states, and of the same with independent units.
+
+        `seed` shuffles each unit on its own for that null.
+        """
+        return CountedSample.of(self.states, seed)
 
     def _holds(self, name: str) -> bool:
         return self.converged if name == "states" else super()._holds(name)
