@@ -324,7 +324,8 @@ class RBM(Estimator):
         `measure_spectrum`, and `exact`, which chooses the way.
         """
         rows = None if data is None else as_visible(self, data)
-        return find_log_z(self.parameters_, data=rows, **{"seed": self.seed} | options)
+        options.setdefault("seed", self.seed)
+        return find_log_z(self.parameters_, data=rows, **options)
 
     def conditional_entropy(self, X: ArrayLike) -> float:
         """Return H[s|x] in nats: the entropy of the hidden units given a row of `X`, on average."""

@@ -240,7 +240,7 @@ def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray
 
 
 def _from_chains(draws: ChainDraws) -> RBMSample:
-    evidence = dict(vars(draws), resolution=math.nan, relevance=math.nan)
+    evidence: dict[str, Any] = dict(vars(draws), resolution=math.nan, relevance=math.nan)
     if not draws.reason:
         evidence |= sample_relevance(draws.states)._attributes("resolution", "relevance")
     return RBMSample(evidence.pop("states"), converged=not draws.reason, **evidence)
