@@ -30,6 +30,7 @@ from olmcore.imax._learner.annealing import (
     Settings,
     StudentKind,
 )
+from olmcore.imax._learner.innovations import coincidence, joint_p_value
 from olmcore.imax._learner.students import Pair
 from olmcore.imax._learner.trainers import (
     MIN_ROWS_PER_CLASS,
@@ -64,7 +65,8 @@ class IMAXEvaluation(Result):
         On the other rows, with its standard error, which includes the bias of counting few rows.
         There is no error if the rows depend on each other too much to show it.
     p_value : float or None
-        The chance of as much held-out information from independent views, by 999 shuffles.
+        The chance of as much held-out information from independent views, by 999 shuffles. For
+        series it also weighs how the students' fields move together from row to row.
     null_information : ndarray
         The training information of each fit to shuffled pairs.
     null_held_out_information : ndarray
@@ -238,8 +240,10 @@ def _judge(
         series = students[1].classify(views[1])
         offsets = rng.integers(len(series), size=PERMUTATIONS)
         others = (series.take(test[tested] + offset, mode="wrap") for offset in offsets)
+        first, second = (each.project(view) for each, view in zip(students, views, strict=True))
+        more = [coincidence(first, second, test)[np.append(0, offsets)]]
     else:
-        tested = np.ones(len(test), np.bool_)
+        tested, more = np.ones(len(test), np.bool_), []
         others = (two[rows.shuffle(rng)] for _ in range(PERMUTATIONS))
     ours = one[tested]
     seen, *shuffled = (
@@ -247,8 +251,7 @@ def _judge(
         for other in itertools.chain([two[tested]], others)
     )
     chance = np.array(shuffled)
-    # Equal informations may differ by rounding, and must count as ties.
-    p_value = (1 + int((chance >= seen - 1e-12).sum())) / (1 + PERMUTATIONS)
+    p_value = joint_p_value(np.append(seen, chance), *more)
     error = rows.mean(pointwise_information(one, two, len(table)))[1]
     if rows.doubt or math.isinf(error):
         return information, None, p_value
