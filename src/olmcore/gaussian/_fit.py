@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._errors import OlmcoreWarning, require_integer, require_positive
+from olmcore._errors import InputError, OlmcoreWarning, require_integer, require_positive
+from olmcore._montecarlo.dependence import numbering_columns
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
 from olmcore._result import Result
@@ -213,6 +214,8 @@ def _centred(weights: Array, moments: Moments) -> GaussianMachine:
 
 def _learnable(data: ArrayLike) -> Moments:
     moments = Moments.of(data)
+    if 0 < len(found := numbering_columns(np.asarray(data))) < len(moments.mean):
+        raise InputError(f"Column {found[0] + 1} of the data only numbers the rows. Leave it out.")
     if (largest := moments.components[0][0]) <= 1:
         warnings.warn(
             f"The data's largest variance in any direction is {largest:.3g}. The machine learns "

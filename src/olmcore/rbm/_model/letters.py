@@ -15,6 +15,8 @@ from olmcore.rbm._model.parameters import MAX_LETTERS, Alphabet, RBMParameters, 
 # In the order of the rbms package.
 PROTEIN = "-ACDEFGHIKLMNPQRSTVWY"
 _USUAL_ALPHABETS = (PROTEIN, "-ACGT", "-ACGU", "ACGT", "ACGU")
+# A short table may list each letter of an alphabet once.
+_MOST_OWN_LETTERS = 32
 # Nucleotides with all their ambiguity codes share 14 letters with the amino acids.
 _FEWEST_AMINO_ACIDS = 15
 _LONG_STRING = re.compile(r"[-A-Z.*]{16,}|[-acgtun]{12,}|^[01]{8,}$")
@@ -55,6 +57,13 @@ def learn_letters(data: ArrayLike) -> tuple[NDArray[np.uint8], Alphabet]:
             f"but a Potts unit takes at most {MAX_LETTERS}. Leave out a column of names, and put "
             "measurements into bins."
         )
+    if n_sites > 1 and _MOST_OWN_LETTERS < len(cells) <= max(sizes):
+        for column, each in enumerate(cells.T, 1):
+            if len(np.unique(each)) == len(cells):
+                raise InputError(
+                    f"Column {column} has another value in every row, so it only numbers or names "
+                    "them. Leave it out."
+                )
     if max(sizes) < 2:
         raise InputError("Every row of the data is the same, so there is nothing to learn.")
     return _look_up(cells, letters, alphabet), alphabet
