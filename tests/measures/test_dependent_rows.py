@@ -5,7 +5,7 @@ import pytest
 from scipy.special import entr
 from series import switching, wandering
 
-from olmcore import IMAX, InputError, OlmcoreWarning
+from olmcore import IMAX, RBM, InputError, OlmcoreWarning, arrange_rows, gaussian
 from olmcore.measures import analyse_sample, compare_samples, measure_energies, select_variables
 
 pytestmark = pytest.mark.filterwarnings("ignore::olmcore.OlmcoreWarning")
@@ -43,6 +43,22 @@ def test_related_series_do(n_rows, memory):
         return shared_information(*views)
 
     assert share(trial, 10) >= 0.8
+
+
+def test_a_noisy_link_between_slow_series_shows_in_their_steps():
+    def trial(rng):
+        common = wandering(rng, 2000, 1, 0.99) * [1, 0, 0]
+        return shared_information(*(wandering(rng, 2000, 3, 0.99) / 2 + common for _ in "ab"))
+
+    assert share(trial, 10) >= 0.8
+
+
+def test_unrelated_jumps_at_the_same_rows_are_no_link():
+    def trial(rng):
+        levels = rng.normal(size=(2, 60, 4)).repeat(20, axis=1)
+        return shared_information(*(levels + rng.normal(0, 0.1, levels.shape)))
+
+    assert share(trial, 10) <= 0.2
 
 
 def test_what_subjects_share_by_chance_is_no_discovery():
@@ -95,6 +111,19 @@ def test_energies_cover_the_truth_without_being_told_of_chains(name):
         return found.converged, abs(found.resolution - 50) < 1.96 * found.resolution_error
 
     assert (share(trial, 200) >= 0.9).all()
+
+
+@pytest.mark.parametrize(("drift", "fewest", "most"), [(0, 0, 0.06), (0.1, 0.7, 1)])
+def test_a_faint_drift_widens_the_error_of_a_mean_but_mere_noise_seldom_does(drift, fewest, most):
+    rows = arrange_rows(np.zeros(6000))
+
+    def trial(rng):
+        values = drift * wandering(rng, 6000, 1, 0.99)[:, 0] + rng.normal(size=6000)
+        return rows.for_mean(values).kind == "blocks", rows.mean(values)[1] * 6000**0.5
+
+    found, error = share(trial, 60)
+    assert fewest <= found <= most
+    assert error == pytest.approx((1 + 200 * drift**2) ** 0.5, rel=0.15)
 
 
 def test_counted_energies_are_the_draws_that_they_stand_for():
@@ -181,6 +210,12 @@ def test_a_column_that_numbers_the_rows_is_never_learned_from():
     assert model.information_ < 0.3 and not any(w[..., 0].any() for w in model.weights_)
     with pytest.raises(InputError, match="View 2 only numbers its rows"):
         model.fit(table[:, 1:], table[:, 0])
+    mixed = np.c_[table.astype(object), np.array(["yes", "no"])[table[:, 1]]]
+    with pytest.warns(OlmcoreWarning, match="column 1 .* only numbers the rows"):
+        assert select_variables(mixed, 1, by="tradeoff").subsets[0].columns != (0,)
+    for fit in (RBM(2, units="potts").fit, lambda data: gaussian.fit(data, 1)):
+        with pytest.raises(InputError, match=r"Column 1 .* only numbers"):
+            fit(table)
 
 
 def test_the_better_student_is_chosen_without_the_held_out_rows():

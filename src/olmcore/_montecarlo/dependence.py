@@ -32,6 +32,7 @@ _COLUMNS_TESTED, _AXES = 24, 12
 _HARMLESS = 0.2
 # A drift is faint if it makes less than this share of the variance of a row.
 _FAINT = 0.05
+_SLOWEST, _FAINT_SCORE = 4, 2.5
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,27 @@ def dependence_of(values: NDArray[Any], run: int = 1) -> Dependence:
     return Dependence(run * max(memory, period), run * plain, period)
 
 
+def faint_memory(values: NDArray[Any]) -> float:
+    """Return the memory of a drift that widens the error of this one mean, or 0 if none shows.
+
+    The power of the slowest 4, 8, 16, ... cosines is set against that of all. With one series and
+    a chi-squared law this is keener than `find_dependence`, at a false alarm in 30 or 40.
+    """
+    run = -(-len(values) // (POINTS // 2))
+    means = values[: len(values) // run * run].reshape(-1, run).mean(axis=1, dtype=np.float64)
+    if len(means) < 8 * _SLOWEST or np.ptp(means) <= 1e-9 * np.abs(means).max():
+        return 0.0
+    power = np.abs(np.fft.rfft(np.append(means, means[::-1]))[1:-1]) ** 2
+    counts = _SLOWEST * 2 ** np.arange(int(math.log2(len(means) / (8 * _SLOWEST))) + 1)
+    ratios = power.cumsum()[counts - 1] / counts / power.mean()
+    # Wilson and Hilferty's normal score.
+    scores = (np.cbrt(ratios) - 1) * np.sqrt(4.5 * counts) + 1 / np.sqrt(4.5 * counts)
+    scores[ratios < 1 + _HARMLESS] = 0
+    if scores[best := scores.argmax()] < _FAINT_SCORE:
+        return 0.0
+    return float(len(values) / (2 * counts[best]) * (1 - 1 / ratios[best]))
+
+
 def numbers_rows(column: NDArray[Any]) -> bool:
     """Tell a column that only numbers the rows, or times them in even steps."""
     if column.dtype.kind not in "iuf" or len(column) < FEWEST_ROWS:
@@ -133,9 +155,13 @@ def numbers_rows(column: NDArray[Any]) -> bool:
 
 def numbering_columns(table: Table) -> list[int]:
     """Return the columns of a matrix that only number its rows."""
-    if not isinstance(table, np.ndarray) or table.ndim != 2 or table.dtype.kind not in "iuf":
+    if not isinstance(table, np.ndarray) or table.ndim != 2 or table.dtype.kind not in "iufO":
         return []
     head = table[:FEWEST_ROWS]
+    if table.dtype == object:
+        # A data frame with words in some columns.
+        steady = np.array([numbers_rows(np.array(each)) for each in head.T.tolist()])
+        return [int(j) for j in np.flatnonzero(steady) if numbers_rows(np.array([*table[:, j]]))]
     steady = (head[1:] > head[:-1]).all(axis=0) | (head[1:] < head[:-1]).all(axis=0)
     return [int(column) for column in np.flatnonzero(steady) if numbers_rows(table[:, column])]
 

@@ -13,7 +13,7 @@ from olmcore._montecarlo.classes import find_classes, is_sorted
 from olmcore._montecarlo.dependence import Index, Series, Table, find_dependence
 from olmcore._montecarlo.relatives import IDENTITY, copied_rows, related_sequences, row_keys
 from olmcore._montecarlo.splits import Split
-from olmcore._montecarlo.units import FEWEST_UNITS, Rows, are_counts, renumber, widening
+from olmcore._montecarlo.units import FEWEST_UNITS, UNRELATED, Rows, are_counts, renumber, widening
 
 __all__ = ["Rows", "Split", "arrange_rows", "number_groups", "widening"]
 
@@ -141,7 +141,7 @@ def _in_order(series: Series) -> Rows:
     """Arrange rows by what their order shows."""
     n_rows, found = series.n_rows, find_dependence(series)
     if not found.memory:
-        return Rows("independent", "The rows show no dependence on each other.", n_rows)
+        return Rows("independent", UNRELATED, n_rows)
     if is_sorted(series):
         return Rows("independent", _ORDERLESS, n_rows)
     places, memory = np.arange(n_rows if found.period else 0), found.memory

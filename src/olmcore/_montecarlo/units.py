@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import MAX_COUNTED, row_weights
 from olmcore._errors import InputError, require_integer, require_share
-from olmcore._montecarlo.dependence import Array, Index, Series, find_dependence
+from olmcore._montecarlo.dependence import Array, Index, Series, faint_memory, find_dependence
 from olmcore._montecarlo.splits import Split, deal_counts, deal_units, ranks
 from olmcore._native.seeds import stream
 from olmcore._result import Result
@@ -24,6 +24,8 @@ Kind = Literal["independent", "blocks", "groups", "relatives", "copies"]
 
 # Blocks of this many memories miss a tenth of a mean's variance. More blocks gain nothing.
 _MEMORIES_IN_A_BLOCK, FEWEST_UNITS, _MOST_BLOCKS = 10, 10, 100
+UNRELATED = "The rows show no dependence on each other."
+_DRIFTING = "The rows show only a faint drift, for which errors are taken from blocks."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,6 +126,16 @@ class Rows(Result):
             classes=classes,
         )
 
+    def for_mean(self, values: NDArray[Any]) -> Self:
+        """Return the arrangement for the error of the mean of `values`, one for each row.
+
+        A drift that is too faint to show in the table, or to harm a split, can still double it.
+        """
+        is_tested = self.description == UNRELATED and self.weights is None
+        if is_tested and np.isfinite(values).all() and (memory := faint_memory(values)):
+            return replace(self, kind="blocks", description=_DRIFTING, memory=memory)
+        return self
+
     def spelt_out(self) -> Self:
         """Return the arrangement of the table in which each row is repeated as it is counted."""
         if self.weights is None:
@@ -148,6 +160,8 @@ class Rows(Result):
             raise InputError(f"values has shape {given.shape}, but there are {self.n_rows:,} rows.")
         mass = np.ones(self.n_rows) if self.weights is None else self.weights
         given, total = np.where(mass > 0, given, 0), mass.sum()
+        if (suited := self.for_mean(given)) is not self:
+            return suited.mean(given)
         mean = float((mass * given).sum() / total)
         if self.n_units < 2 or not math.isfinite(mean):
             return mean, math.inf

@@ -233,8 +233,9 @@ def analyse_sample(
                 aligned=aligned,
                 threads=threads,
             )
-        is_free = rows.kind == "independent"
-        numbers = number_states(states) if n_paired or classes or not is_free else np.empty(0, int)
+        is_free, numbers = rows.kind == "independent", np.empty(0, np.intp)
+        if n_paired or classes or n_subsamples or not is_free:
+            numbers = number_states(states)
         known = label_information(numbers, classes[0], seen, rows, seed) if classes else None
         if n_null and counts.n_variables == 1:
             _warn(f"{name} has one column, which shuffling leaves as it is, so it gets no null.")
@@ -260,12 +261,15 @@ def analyse_sample(
         return np.array(points)
 
     by_rows, null, subsample, pairs = row_halver(numbers, seen, rows), None, None, None
-    spread = 1.0 if is_free else None if rows.doubt else rows.widening
+    suited, spread = rows, 1.0 if is_free else None if rows.doubt else rows.widening
     if shuffled:
         null = _summary(replicate("shuffled columns", shuffled, n_null, fit=True), counts.n_samples)
     if n_subsamples and rows.n_units > 1:
-        halves = replicate("half", halver(counts) if is_free else by_rows, n_subsamples)
-        subsample = _summary(halves, counts.n_samples // 2, spread)
+        draw, factor = halver(counts) if is_free else by_rows, spread
+        # H[s] is ln N less the mean of ln k.
+        if (suited := rows.for_mean(np.log(np.bincount(numbers)[numbers]))) is not rows:
+            draw, factor = row_halver(numbers, None, suited), suited.widening
+        subsample = _summary(replicate("half", draw, n_subsamples), counts.n_samples // 2, factor)
     if n_paired and rows.n_units > 1:
         pairs = replicate("rows", by_rows, n_paired)[:, :2] * (1 if is_free else rows.widening)
     if not is_free:
@@ -283,7 +287,7 @@ def analyse_sample(
         subsample=subsample,
         labels=known,
         power_law=law,
-        rows=rows.description,
+        rows=suited.description,
         _paired=pairs,
     )
     if result.n_samples == 1 and result.n_variables > 1:

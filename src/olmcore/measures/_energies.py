@@ -277,7 +277,8 @@ def _arrange(
         if (chain[1:] < chain[:-1]).any():
             order = np.argsort(chain, kind="stable")
             energies, mass = energies[order], None if mass is None else mass[order]
-    return energies, arrange_rows(energies, weights=mass, independent=independent)
+    rows = arrange_rows(energies, weights=mass, independent=independent)
+    return energies, rows.for_mean(energies)
 
 
 def _stays_put(energies: Array, counts: Array) -> bool:
