@@ -120,3 +120,9 @@ def blaming(source: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
+
+
+def listing(items: Iterable[object], most: int = 6) -> str:
+    """Join the first few items, and count the rest."""
+    every = list(map(str, items))
+    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if every[most:] else "")

@@ -3,10 +3,11 @@
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._any_model import SumsMissing, Sweeping, masked
 from olmcore._analyses._console import note, progress_bar
@@ -23,9 +24,6 @@ from olmcore.models import ModelComparison, compare_models
 from olmcore.models._compare import HIDDEN, model_names
 from olmcore.rbm._model.columns import training_order
 from olmcore.rbm._model.letters import learn_letters
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # If fewer cells than this keep a table from being bits, they are more likely slips than letters.
 _STRAY_SHARE = 0.01
@@ -128,18 +126,13 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
         if self.save_all:
             found.save(self.save_all)
 
-        def draw(ax: "Axes") -> None:
-            from olmcore.plots import plot_comparison
-
-            plot_comparison(found, ax, unit=self.unit)
-
         failed = " and ".join(each.name for each in found.models if not each.converged)
         return Report(
             {"data": self.data, **entries(found, "tied", "models")},
             "The best model is {best}"
             + (", tied with {tied}." if found.tied else ", and no other ties with it.")
             + f" Left out, as not converged: {failed}." * bool(failed),
-            draw,
+            lambda ax: plots.plot_comparison(found, ax, unit=self.unit),
             {
                 "save": partial(found.save_model, self.keep or found.best),
                 "save_split": partial(write_columns, columns=found._split),

@@ -2,8 +2,8 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from olmcore import plots
 from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._recordings import ReadsSpikes
 from olmcore._analyses._report import Measured, Report, pick, score
@@ -14,9 +14,6 @@ from olmcore._storage.tables import write_csv
 from olmcore.measures import Raster, bin_spikes
 from olmcore.measures._raster import SUFFIXES, table_format
 from olmcore.measures._times import as_window
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class MakeRaster(Analysis, ReadsSpikes):
@@ -66,7 +63,7 @@ others, and `n_silent` the cells that have none. `mean` is that of the whole tab
                 "mean": score(raster.means.mean()),
             },
             "The table has {n_samples} bins of {dt} for {n_variables} cells, and a mean of {mean}.",
-            partial(_draw, raster),
+            lambda ax: plots.plot_raster(raster, ax),
             {"output": raster.save, "starts": partial(_write_starts, raster)},
             hidden=["counts", "names"],
         )
@@ -74,9 +71,3 @@ others, and `n_silent` the cells that have none. `mean` is that of the whole tab
 
 def _write_starts(raster: Raster, path: Path) -> None:
     write_csv(path, ({"start_s": start} for start in raster.starts.round(9).tolist()))
-
-
-def _draw(raster: Raster, ax: "Axes") -> None:
-    from olmcore.plots import plot_raster
-
-    plot_raster(raster, ax)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from olmcore._numerics import Array
+
 Bits = NDArray[np.uint8]
 Index = NDArray[np.intp]
 

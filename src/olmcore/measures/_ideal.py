@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import require_positive
-
-Array = NDArray[np.float64]
+from olmcore._numerics import Array
 
 # The search runs over asinh(x). At this limit h[E] has long reached its asymptote.
 _REACH = 80.0

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._arrays import Labels
-from olmcore._errors import InputError, argument
+from olmcore._errors import InputError, argument, listing
 from olmcore._storage.atomic import StrPath
-from olmcore.data._tables.cells import clean, count, is_name, listing
+from olmcore.data._tables.cells import clean, count, is_name
 from olmcore.data._tables.coding import as_cells, as_numbers, settle_missing
 from olmcore.data._tables.formats import choose_table, open_contents
 from olmcore.data._tables.grid import NUMBER, Grid

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from olmcore._errors import InputError, argument
+from olmcore._errors import InputError, argument, listing
 from olmcore.data._source import EmptyTableError, warn
 from olmcore.data._spikes import names
 from olmcore.data._spikes.tables import (
@@ -26,7 +26,7 @@ from olmcore.data._spikes.trains import (
     looks_like_labels,
     span,
 )
-from olmcore.data._tables.cells import count, listing, quote
+from olmcore.data._tables.cells import count, quote
 from olmcore.data._tables.contents import Contents, choose_table, refuse_stand_in
 from olmcore.data._tables.grid import FIRST_WORD, Grid
 from olmcore.measures._observed import closed, observed_in, union

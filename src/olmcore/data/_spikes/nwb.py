@@ -8,7 +8,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, argument
+from olmcore._errors import InputError, argument, listing
 from olmcore._storage.mapped import spooled
 from olmcore.data._limits import require_size
 from olmcore.data._source import parsing
@@ -21,7 +21,7 @@ from olmcore.data._spikes.trains import (
     is_whole,
     require_cells,
 )
-from olmcore.data._tables.cells import count, listing, quote
+from olmcore.data._tables.cells import count, quote
 from olmcore.measures._times import as_doubles
 
 _QUALITY_COLUMNS = ("quality", "KSLabel", "ks_label")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, argument
+from olmcore._errors import InputError, argument, listing
 from olmcore.data._source import warn
 from olmcore.data._spikes import names, nest
 from olmcore.data._spikes.per_cell import cells_of_grid
@@ -19,7 +19,7 @@ from olmcore.data._spikes.trains import (
     refuse_raster,
     split_by_unit,
 )
-from olmcore.data._tables.cells import count, listing, quote
+from olmcore.data._tables.cells import count, quote
 from olmcore.data._tables.coding import as_numbers, settle_missing
 from olmcore.data._tables.grid import EXACT_INTEGERS, FIRST_WORD, MISSING, NUMBER, Grid, first_cell
 from olmcore.data._tables.slips import refuse_stray_words, warn_of_spellings

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, argument, require_positive
+from olmcore._errors import InputError, argument, listing, require_positive
 from olmcore._result import Result
 from olmcore._storage.mapped import in_turn, release_pages, spooled
 from olmcore.data._source import row_blocks, warn
 from olmcore.data._spikes.names import unit_in
-from olmcore.data._tables.cells import count, listing, quote
+from olmcore.data._tables.cells import count, quote
 from olmcore.data._tables.coding import Missing
 from olmcore.data._tables.request import Request
 from olmcore.measures._observed import duration, union

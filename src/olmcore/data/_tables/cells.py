@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
@@ -133,12 +132,6 @@ def is_named_like_counts(name: str) -> bool:
 def quote(text: str) -> str:
     """Show a user's text in a message: short, on one line, and without control characters."""
     return repr(text if len(text) <= 40 else text[:37] + "...")
-
-
-def listing(items: Iterable[str], most: int = 6) -> str:
-    """Join the first few items, and count the rest."""
-    every = list(items)
-    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if every[most:] else "")
 
 
 def count(number: int, noun: str) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, argument
+from olmcore._errors import InputError, argument, listing
 from olmcore.data._tables.arrays import array_grid
-from olmcore.data._tables.cells import listing, quote
+from olmcore.data._tables.cells import quote
 from olmcore.data._tables.grid import Grid
 from olmcore.data._tables.request import Request
 

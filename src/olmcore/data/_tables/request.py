@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from olmcore._errors import InputError, argument
+from olmcore._errors import InputError, argument, listing
 from olmcore.data._source import warn
-from olmcore.data._tables.cells import listing, quote
+from olmcore.data._tables.cells import quote
 
 Columns = str | int | Sequence[str | int] | None
 Spelling = Literal["exact", "loose"] | None

@@ -7,14 +7,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import argument
-from olmcore.data._tables.cells import (
-    BINARY_WORDS,
-    PLACEHOLDERS,
-    is_named_like_counts,
-    listing,
-    quote,
-)
+from olmcore._errors import argument, listing
+from olmcore.data._tables.cells import BINARY_WORDS, PLACEHOLDERS, is_named_like_counts, quote
 from olmcore.data._tables.grid import NUMBER, Grid
 
 Value = float | str

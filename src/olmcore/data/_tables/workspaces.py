@@ -9,12 +9,12 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, listing
 from olmcore._storage.matlab import STRUCT, mat_variables
 from olmcore.data._limits import require_size
 from olmcore.data._source import EmptyTableError
 from olmcore.data._tables.arrays import densify
-from olmcore.data._tables.cells import listing, quote
+from olmcore.data._tables.cells import quote
 from olmcore.data._tables.contents import Contents, named_arrays
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.rows import read_text

@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore._native.threads import Progress
+from olmcore._numerics import Array
 from olmcore._result import Result, Results
 from olmcore.ising._census.switching import ferromagnetic_gauge, negative_links
 from olmcore.ising._census.table import Census
 from olmcore.measures._spectrum import Spectrum
 
-Array = NDArray[np.float64]
 Rows = NDArray[np.uint16]
 
 # Machines are compared from H[s] = ln 2 + FLOOR nats up; at ln 2 every curve ends in H[E] = 0.

@@ -17,11 +17,10 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore._native import cpu
+from olmcore._numerics import Array
 from olmcore.rbm._kernels import _enumerate
 from olmcore.rbm._model.observables import swap_layers
 from olmcore.rbm._model.parameters import RBMParameters
-
-Array = NDArray[np.float64]
 
 MAX_EXACT_UNITS = 36
 # Beyond this total size of the parameters, rounding alone moves an energy by 1e-4.

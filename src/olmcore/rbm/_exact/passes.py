@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._native.threads import Progress, ordered_map
+from olmcore._numerics import Array
 from olmcore.rbm._exact.energy_bins import EnergyGrids, require_few_bins
 from olmcore.rbm._exact.enumeration import TILE_BITS, Enumeration
 from olmcore.rbm._model.parameters import RBMParameters
-
-Array = NDArray[np.float64]
 
 # Up to this many states (128 MB), the second pass reuses the weights of the first.
 _MAX_KEPT_STATES = 2**24

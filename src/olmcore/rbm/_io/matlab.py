@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.io.matlab import MatReadError
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, listing
 from olmcore._storage.atomic import StrPath
 from olmcore._storage.matlab import Variable, is_mat, mat_variables
 from olmcore.rbm._model.parameters import RBMParameters
@@ -86,12 +86,12 @@ def _find_machine(variables: Mapping[str, Variable]) -> tuple[_Names, bool]:
                     found.setdefault(key, (own, names is not _OURS))
     if len(found) > 1:
         raise InputError(
-            f"holds {len(found):,} machines, with the weights {_some(found)}. Save each apart."
+            f"holds {len(found):,} machines, with the weights {listing(found)}. Save each apart."
         )
     if not found:
         raise InputError(
             f"is a .mat file with no RBM, which needs {', '.join(_OURS)}, or else "
-            f"{', '.join(_HINTONS[0])}. It holds: {_some(variables) or 'nothing'}."
+            f"{', '.join(_HINTONS[0])}. It holds: {listing(variables, 12) or 'nothing'}."
         )
     return found.popitem()[1]
 
@@ -103,7 +103,3 @@ def _load(variables: Mapping[str, Variable], name: str) -> NDArray[Any]:
     _check_size(8 * math.prod(shape))
     value = load()
     return np.asarray(value.toarray() if hasattr(value, "toarray") else value)
-
-
-def _some(names: Mapping[str, object]) -> str:
-    return ", ".join(list(names)[:12]) + ", ..." * (len(names) > 12)

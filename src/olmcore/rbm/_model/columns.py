@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, listing
 from olmcore.rbm._model.letters import as_table, visible_states
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_binary, as_parameters
 
@@ -77,5 +77,4 @@ def training_order(names: Names, trained: Names) -> list[int] | None:
 
 
 def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return f"column{'s' * (len(names) > 1)} {', '.join(map(repr, names[:3]))}{more}"
+    return f"column{'s' * (len(names) > 1)} {listing(map(repr, names), 3)}"
