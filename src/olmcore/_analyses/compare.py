@@ -51,7 +51,7 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
     hidden: list[int] | None = option(
         None,
         "The hidden units of each RBM, or none. By default 8,32. Under 2,000 rows get 4,8, and 32 "
-        "only if 8 leads 4.",
+        "only if 8 leads 4 and the table has more cells than 32 have weights.",
         parse=_sizes,
         metavar="LIST",
     )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._arrays import require_same_order, row_weights
-from olmcore._errors import InputError, require_integer, require_positive
+from olmcore._errors import InputError, argument, require_integer, require_positive
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.threads import Progress
 from olmcore._numerics import Array
@@ -75,7 +75,7 @@ def compare_models(
         from a fitted model.
     hidden : int or sequence of int, optional
         The hidden units of each RBM. By default 8 and 32. Under 2,000 rows get 4 and 8, and 32
-        only if 8 leads 4 by more than its error.
+        only if 8 leads 4 by more than its error, and there are more cells than 32 have weights.
     held_out : float or array_like, optional
         The share of the rows on which to score, or other rows. By default a fifth, or with under
         2,000 rows each of five folds in turn.
@@ -165,6 +165,11 @@ def compare_models(
             lead, error = plan.scored.rows.mean(middle.log_p - smallest.log_p)
             if lead <= error and not (smallest.reason or middle.reason):
                 break
+            if _has_more_weights_than_cells(HIDDEN[-1], whole):
+                said = f"A larger RBM may do better. Ask for one with {argument('hidden')}."
+                fit = middle.fit._replace(note=f"{middle.fit.note} {said}".strip())
+                trials[f"rbm{HIDDEN[1]}"] = middle._replace(fit=fit)
+                break
         trials[name] = _try(name, fitter, plan, whole, delta, effort.part(name), tick)
     if progress:
         progress(total, total)
@@ -196,6 +201,11 @@ def model_names(
     """Return the models that exist for a table, in the order of a comparison."""
     has_pairs = pairwise and not has_letters and 2 <= n_columns <= _MAX_PAIRWISE_COLUMNS
     return ["independent", *["pairwise"] * has_pairs, *(f"rbm{n}" for n in sorted(set(hidden)))]
+
+
+def _has_more_weights_than_cells(n_hidden: int, data: Data) -> bool:
+    free = float(np.mean([len(site) - 1 for site in data.alphabet or ["01"]]))
+    return n_hidden * free > n_samples(data.weights)
 
 
 def _try(

@@ -144,7 +144,8 @@ def alignment_grid(
         )
     if request.spelling != "exact" or not (kind == "plain" or request.insertions):
         letters = letters.upper()
-    alphabet = bytes(letter for letter in range(128) if letter in letters)
+    common = bytes(set(letters[:10_000]))
+    alphabet = bytes(sorted({*common, *letters.translate(None, common)}))
     values = [int(chr(digit)) for digit in alphabet] if alphabet.isdigit() else range(len(alphabet))
     codes = letters.translate(bytes.maketrans(alphabet, bytes(values)))
     table = np.frombuffer(codes, np.uint8).reshape(len(sequences), width)
