@@ -155,6 +155,10 @@ def test_the_summary_names_the_settings_that_vary_and_the_winner(tables_of_bits)
         assert each["held_out_log_likelihood"].tolist() == pytest.approx(means)
     best = runs[2 * means.argmax()].training["method"]
     assert f"a (learning_rate 0.2, training_method {best}) with 2" in Path("verdict").read_text()
+    exact, plane = pd.read_csv("rbm_spectra.csv"), pd.read_csv("rbm_plane.csv")
+    assert exact["null_resolution"].tolist() == pytest.approx(
+        list(plane["null_resolution"]), abs=0.06
+    )
 
     outputs = {name: [Path(f"{name}.csv")] for name in ("experiments", "columns")}
     params = {"seed": 0, "experiments": {"a": ["table", 0, "test"]}}

@@ -15,6 +15,7 @@ from olmcore._pipeline.data.prepared import (
 )
 from olmcore._pipeline.data.splits import load_split, split_of
 from olmcore._storage.tables import write_csv
+from olmcore.rbm._model.parameters import Alphabet
 from olmcore.rbm._training.table import TrainingTable
 
 
@@ -25,11 +26,6 @@ def run(job: Job) -> None:
         test = paths[test_set] if test_set else None
         training, held_out = load_split(paths[dataset], share, job.params["seed"], test)
         scored, alphabet = training if held_out is None else held_out, load_alphabet(paths[dataset])
-        if alphabet is None:
-            baseline = independent_log_likelihood(training, scored)
-        else:
-            logs, _ = TrainingTable.of(training, "potts", alphabet).independent_units(None)
-            baseline = float(logs[np.arange(len(logs)), scored].sum(axis=1).mean())
         split, rows = split_of(paths[dataset], share, job.params["seed"]), load_rows(paths[dataset])
         apart = split_of(test, 0, 0) if test else None
         experiments.append(
@@ -42,7 +38,7 @@ def run(job: Job) -> None:
                 if apart
                 else _size(split.held_out, split.held_out_weights),
                 "split": rows.description if share else None,
-                "independent_log_likelihood": baseline,
+                "independent_log_likelihood": _baseline(training, scored, alphabet),
             }
             | ({"test_set": test_set, "test_set_read": load_source(test)[1]} if test else {})
         )
@@ -75,10 +71,8 @@ def _summaries(path: Path) -> list[dict[str, object]]:
     ]
 
 
-def independent_log_likelihood(training: Bits, scored: Bits) -> float:
-    """Return the mean ln p(x) of `scored`, in nats, under independent columns fitted to `training`.
-
-    Half a count on each side keeps it finite, as in an RBM's first visible biases.
-    """
-    p, seen = (training.sum(axis=0) + 0.5) / (len(training) + 1), scored.mean(axis=0)
-    return float(np.sum(seen * np.log(p) + (1 - seen) * np.log1p(-p)))
+def _baseline(training: Bits, scored: Bits, alphabet: Alphabet | None) -> float:
+    """Return the mean ln p(x) of `scored` under independent columns fitted to `training`."""
+    table = TrainingTable.of(training, "potts" if alphabet else "binary", alphabet)
+    logs = table.layer.log_chances(table.independent_units(None)[0])
+    return float((table.like(scored).counts(None) * logs).sum() / len(scored))
