@@ -15,6 +15,11 @@ def test_the_commands_agree_with_the_library(olmcore, bits):
     assert np.array_equal(np.load("new.npy"), network.generate(50, 1).states)
 
 
+def test_training_says_how_it_held_out_rows(olmcore, bits):
+    run = olmcore.run("dbn train bits.npy --layers 2 --independent -o network.npz")
+    assert "The rows were declared independent." in run.stderr
+
+
 def test_a_diverging_run_leaves_the_earlier_network(olmcore, bits, tmp_path):
     olmcore.json(TRAIN)
     before = (tmp_path / "network.npz").read_bytes()

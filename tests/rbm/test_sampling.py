@@ -79,6 +79,10 @@ def test_auto_turns_to_exact_draws_when_chains_are_slower():
     assert sample(model, 200_000).method == "exact"
 
 
+def test_a_time_limit_bounds_the_choice_to_list_the_states():
+    assert sample(random_model(24, 100, scale=0.1), 10, time_limit=0.1).method == "gibbs"
+
+
 @pytest.mark.parametrize("max_sweeps", [2, 9, 127, 700])
 def test_any_limit_on_sweeps_is_kept(max_sweeps):
     found = sample(two_wells(4, 8, 4.0), 300, method="mcmc", max_sweeps=max_sweeps)

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from olmcore._analyses._analysis import Analysis, Seeded
-from olmcore._analyses._console import progress_bar
+from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._report import Report
 from olmcore._analyses._settings import REQUIRED, option, positional
 from olmcore._analyses._training import Training, model_output, resumable, verdict_on
@@ -59,6 +59,8 @@ class TrainDBN(Training, Weighted, Seeded, Analysis, ReadsActivities):
                 )
             network.columns_ = table.names
             network.save(self.output)
+        if any(rows.description in used.get("choice", "") for used in network.used_):
+            note(rows.description)
         n_samples, n_visible = table.values.shape
         machines = [
             {"layer": number, **{key: used.get(key) for key in _CHOSEN}, **verdict_on(check)}

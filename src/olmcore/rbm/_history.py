@@ -175,7 +175,9 @@ _OF_A_SPECTRUM = (
 def _sampled(
     snapshot: RBMParameters, delta: float, bits: NDArray[np.uint8] | None, effort: Effort
 ) -> dict[str, Any]:
-    shared = {name: getattr(effort, name) for name in ("max_sweeps", "seed", "threads")}
+    shared = {
+        name: getattr(effort, name) for name in ("max_sweeps", "time_limit", "seed", "threads")
+    }
     drawn = sample(snapshot, effort.n_samples, data=bits, **shared)
     entropies = CountedSample.of(drawn.raw_states, effort.seed).entropies()
     measures: dict[str, Any] = {

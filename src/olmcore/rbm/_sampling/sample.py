@@ -21,9 +21,11 @@ from olmcore.rbm._exact.enumeration import (
     smaller_side,
     without_idle_units,
 )
+from olmcore.rbm._log_z import fits_in_time
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.observables import draw_visible
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_binary, as_parameters
+from olmcore.rbm._sampling.budget import Budget
 from olmcore.rbm._sampling.mcmc import ChainDraws, run_chains
 from olmcore.rbm._sampling.rungs import sweep_cost
 from olmcore.rbm._snapshot import CountedSample
@@ -123,6 +125,7 @@ def sample(
     data: ArrayLike | None = None,
     method: Literal["auto", "exact", "mcmc"] = "auto",
     max_sweeps: int | None = None,
+    time_limit: float | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -143,6 +146,8 @@ def sample(
         would take longer or fail.
     max_sweeps : int, optional
         Stop once a chain has redrawn all its units this often, converged or not.
+    time_limit : float, optional
+        "auto" does not list the states if that would take more seconds than this.
     seed : int
         Fixes the random numbers, so that a call can be repeated.
     threads : int, optional
@@ -182,10 +187,15 @@ def sample(
         )
 
     # The cost of exact draws, in sweeps of one chain.
-    exact_work = math.inf
-    if method != "mcmc" and n_small <= MAX_EXACT_UNITS:
-        exact_work = _ENUMERATION_COST * enumeration_cost(parameters) / sweep_cost(parameters)
-    cheap = n_small <= _ALWAYS_EXACT_UNITS or exact_work < _SWEEPS_WORTH_TRYING * n_samples
+    exact_work, cheap = math.inf, False
+    seconds = Budget.of(parameters, time_limit=time_limit).time_limit
+    if (
+        method == "auto"
+        and n_small <= MAX_EXACT_UNITS
+        and fits_in_time(cost := enumeration_cost(parameters), seconds)
+    ):
+        exact_work = _ENUMERATION_COST * cost / sweep_cost(parameters)
+        cheap = n_small <= _ALWAYS_EXACT_UNITS or exact_work < _SWEEPS_WORTH_TRYING * n_samples
     if method == "mcmc" or (method == "auto" and not cheap):
         clock = Clock(progress)
         draws = run_chains(
