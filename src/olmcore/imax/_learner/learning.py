@@ -148,11 +148,13 @@ def learn(
                 table = count_pairs(one, two[unseen_rows.shuffle(rng)], n_classes)
                 null_held_out.append(table_information(table))
 
-    information = error = p_value = None
+    information = error = p_value = of_classes = None
     if len(test):
-        information, error, p_value = _judge(students, views, rows, test, settings)
+        information, error, p_value, of_classes = _judge(students, views, rows, test, settings)
     reason = rows.doubt if len(test) else ""
-    for message in filter(None, [*_doubts(pair, faint, views, training, p_value), reason]):
+    for message in filter(
+        None, [*_doubts(pair, faint, views, training, p_value, of_classes), reason]
+    ):
         warnings.warn(message, OlmcoreWarning, stacklevel=4)
     return pair, IMAXEvaluation(
         table_information(pair.table),
@@ -225,8 +227,8 @@ def _counter(progress: Progress | None, total: int) -> Callable[[], None]:
 
 def _judge(
     students: Students, views: tuple[View, View], whole: Rows, test: Index, settings: Settings
-) -> tuple[float, float | None, float]:
-    """Return the information on unseen rows, its error, and a permutation test's p-value."""
+) -> tuple[float, float | None, float, float]:
+    """Return the information on unseen rows, its error, and p-values of the views and of it."""
     (one, two), rows = classes(students, views, test), whole.take(test)
     table = count_pairs(one, two, settings.n_classes)
     information = table_information(table)
@@ -251,14 +253,14 @@ def _judge(
         for other in itertools.chain([two[tested]], others)
     )
     chance = np.array(shuffled)
-    p_value = joint_p_value(np.append(seen, chance), *more)
+    p_value, own = (joint_p_value(np.append(seen, chance), *each) for each in (more, ()))
     error = rows.mean(pointwise_information(one, two, len(table)))[1]
     if rows.doubt or math.isinf(error):
-        return information, None, p_value
+        return information, None, p_value, own
     # Shuffles show the bias of a full table. Classes that agree leave most cells empty.
     full = free_cells(np.outer(table.any(axis=1), table.any(axis=0)))
-    filled = 1 if p_value > SIGNIFICANCE else min(1, 2 * free_cells(table) / max(full, 1))
-    return information, math.hypot(error, filled * float(chance.mean())), p_value
+    filled = 1 if own > SIGNIFICANCE else min(1, 2 * free_cells(table) / max(full, 1))
+    return information, math.hypot(error, filled * float(chance.mean())), p_value, own
 
 
 def _doubts(
@@ -267,6 +269,7 @@ def _doubts(
     views: tuple[View, View],
     rows: Index,
     p_value: float | None,
+    of_classes: float | None,
 ) -> Iterator[str]:
     for number, view, ignored in zip((1, 2), views, faint, strict=True):
         if len(ignored):
@@ -294,6 +297,11 @@ def _doubts(
         yield (
             f"The held-out information is no more than chance gives (p = {p_value:.2f}), so the "
             "classes may fit only noise. More rows or fewer columns would help."
+        )
+    elif of_classes is not None and of_classes > SIGNIFICANCE:
+        yield (
+            "The views move together from row to row, but the held-out information of these "
+            "classes is no more than chance gives. A longer series would help."
         )
 
 
