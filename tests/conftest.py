@@ -12,7 +12,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=PATHS)
+@pytest.fixture(params=[pytest.param(path, marks=pytest.mark.kernel) for path in PATHS])
 def cpu_path(request, monkeypatch):
     """Run the test once on each CPU path."""
     if request.param not in available_paths():

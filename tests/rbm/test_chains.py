@@ -8,7 +8,8 @@ from olmcore._montecarlo.budget import Clock, Context
 from olmcore.rbm._exact.spectrum import log_partition
 from olmcore.rbm._model.observables import hidden_probabilities, visible_probabilities
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._sampling.chains import Chains, anneal_through, gibbs
+from olmcore.rbm._sampling.chains import Chains, gibbs
+from olmcore.rbm._sampling.line import Line
 from olmcore.rbm._sampling.rungs import Rungs
 from olmcore.rbm._sampling.sample import sample
 
@@ -74,9 +75,10 @@ def test_threads_change_no_draw():
     "make", [lambda k: random_model(4, 6, 0.5, k), lambda k: potts_model(4, 3, 3, k)]
 )
 def test_the_mean_weight_is_the_ratio_of_the_zs_however_few_the_steps(make):
-    models = [make(seed) for seed in range(3)]
+    models = [make(seed) for seed in range(2)]
     starts = sample(models[0], 20_000).states
-    _, gains = anneal_through(models, 41, np.random.default_rng(0), hidden=starts)
+    context = Context(np.random.default_rng(0), 1, Clock())
+    _, gains = Line(*models, np.array([0, 2])).carry(starts, 41, context)
     weights = np.exp(gains + log_partition(models[0]) - log_partition(models[-1]))
     assert abs(weights.mean() - 1) < 4 * weights.std() / len(weights) ** 0.5 < 0.1
 

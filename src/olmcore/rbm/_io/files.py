@@ -33,11 +33,27 @@ def load_model(path: StrPath) -> RBMParameters:
     return load_trajectory(path, last_only=True).final
 
 
+def arrays_of(model: RBMParameters) -> dict[str, Any]:
+    """Return the arrays that store a model and any origin, by their names."""
+    own = {name: getattr(model, name) for name in FIELDS}
+    origin = {} if model.origin is None else arrays_of(model.origin)
+    return own | {f"origin_{name}": origin[name] for name in FIELDS if origin}
+
+
+def model_from(arrays: Mapping[str, NDArray[Any]], alphabet: Any = None) -> RBMParameters:
+    """Undo `arrays_of`."""
+    origin = None
+    if "origin_weights" in arrays:
+        origin = model_from({name: arrays[f"origin_{name}"] for name in FIELDS}, alphabet)
+    weights, hidden_bias, visible_bias = (arrays[name] for name in FIELDS)
+    return RBMParameters(weights, hidden_bias, visible_bias, alphabet, origin=origin)
+
+
 def save_trajectory(path: StrPath, trajectory: Trajectory) -> None:
     """Write the final model, with its earlier snapshots and its settings."""
     arrays = {
-        **{name: getattr(trajectory.final, name) for name in FIELDS},
-        **stack_snapshots(trajectory.snapshots[:-1]),
+        **arrays_of(trajectory.final),
+        **_stack_snapshots(trajectory.snapshots[:-1]),
         "epochs": np.array(trajectory.epochs, dtype=np.float64),
         "settings": json.dumps(dict(trajectory.settings), sort_keys=True),
     }
@@ -79,7 +95,7 @@ def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
         # Another tool's file may use our other names for something else.
         if "format_version" not in arrays or "epochs" not in arrays:
             return Trajectory((math.nan,), (final,))
-        snapshots = (*unstack_snapshots(arrays, final.alphabet), final)
+        snapshots = (*_unstack_snapshots(arrays, final), final)
         epochs = tuple(map(float, arrays["epochs"]))
         settings = dict(json.loads(str(arrays.get("settings", "{}"))))
         if settings:
@@ -113,13 +129,12 @@ def _stored_alphabet(alphabet: Alphabet) -> NDArray[np.str_]:
 
 def _final_model(arrays: Mapping[str, NDArray[Any]]) -> RBMParameters:
     """The alphabet of a plain file may also be one string, or one list for all sites."""
-    weights, hidden_bias, visible_bias = (arrays[name] for name in FIELDS)
-    if weights.ndim != 3 or "alphabet" not in arrays:
-        return RBMParameters(weights, hidden_bias, visible_bias)
+    if arrays["weights"].ndim != 3 or "alphabet" not in arrays:
+        return model_from(arrays)
     alphabet = arrays["alphabet"].astype(str).tolist()
     if arrays["alphabet"].ndim == 2:
         alphabet = [list(takewhile(bool, site)) for site in alphabet]
-    return RBMParameters(weights, hidden_bias, visible_bias, alphabet)
+    return model_from(arrays, alphabet)
 
 
 def _first_bytes(path: StrPath) -> bytes:
@@ -130,18 +145,17 @@ def _first_bytes(path: StrPath) -> bytes:
     return b""
 
 
-def stack_snapshots(snapshots: Sequence[RBMParameters]) -> dict[str, NDArray[np.float64]]:
+def _stack_snapshots(snapshots: Sequence[RBMParameters]) -> dict[str, NDArray[np.float64]]:
     """Return the arrays that store `snapshots`, with the snapshot as their first axis."""
     if not snapshots:
         return {}
     return {f"earlier_{name}": np.stack([getattr(s, name) for s in snapshots]) for name in FIELDS}
 
 
-def unstack_snapshots(
-    arrays: Mapping[str, NDArray[Any]], alphabet: Alphabet | None = None
+def _unstack_snapshots(
+    arrays: Mapping[str, NDArray[Any]], final: RBMParameters
 ) -> list[RBMParameters]:
-    """Undo `stack_snapshots`."""
     if "earlier_weights" not in arrays:
         return []
-    stacks = (arrays[f"earlier_{name}"] for name in FIELDS)
-    return [RBMParameters(w, b, c, alphabet) for w, b, c in zip(*stacks, strict=True)]
+    stacks = zip(*(arrays[f"earlier_{name}"] for name in FIELDS), strict=True)
+    return [RBMParameters(w, b, c, final.alphabet, origin=final.origin) for w, b, c in stacks]

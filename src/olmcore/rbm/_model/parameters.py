@@ -15,6 +15,7 @@ from olmcore._result import Result, numbered
 Alphabet = tuple[tuple[str, ...], ...]
 
 MAX_LETTERS = 256
+MAX_ORIGIN_UNITS = 12
 ABSENT_BIAS = -1000.0
 """The bias of a place that a site's alphabet leaves empty. Its exponential is exactly zero."""
 
@@ -40,6 +41,9 @@ class RBMParameters(Result):
         What the letters of Potts units are called: one sequence for all sites, such as "ACGT", or
         one for each site. A site that names fewer than q letters never takes the others. The
         attribute always has a tuple for each site.
+    origin : RBMParameters, optional
+        The small machine that training grew into this one, and whose hidden units are its first.
+        It changes no probability. Annealing starts there, which is much quicker.
 
     Examples
     --------
@@ -54,6 +58,7 @@ class RBMParameters(Result):
     hidden_bias: NDArray[np.float64]
     visible_bias: NDArray[np.float64]
     alphabet: Alphabet | None
+    origin: "RBMParameters | None"
 
     _shown = ("n_hidden", "n_visible", "n_letters")
 
@@ -63,6 +68,8 @@ class RBMParameters(Result):
         hidden_bias: ArrayLike,
         visible_bias: ArrayLike,
         alphabet: Sequence[str] | Sequence[Sequence[str]] | None = None,
+        *,
+        origin: "RBMParameters | None" = None,
     ) -> None:
         ndim = 3 if _has_three_axes(weights) else 2
         w, b = as_real("weights", weights, ndim), as_real("hidden_bias", hidden_bias, 1)
@@ -73,7 +80,10 @@ class RBMParameters(Result):
             absent = np.arange(c.shape[1]) >= np.array([[len(site)] for site in letters])
             w = as_real("weights", np.where(absent, 0, w), 3)
             c = as_real("visible_bias", np.where(absent, ABSENT_BIAS, c), 2)
-        vars(self).update(weights=w, hidden_bias=b, visible_bias=c, alphabet=letters)
+        most = min(len(b), MAX_ORIGIN_UNITS)
+        if origin is not None and (origin.visible_bias.shape != c.shape or origin.n_hidden > most):
+            raise InputError(f"origin must have the same visible units, and at most {most} hidden.")
+        vars(self).update(weights=w, hidden_bias=b, visible_bias=c, alphabet=letters, origin=origin)
 
     @property
     def n_hidden(self) -> int:

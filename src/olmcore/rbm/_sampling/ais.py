@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from olmcore._montecarlo.bracket import MIN_EFFECTIVE_SHARE
 from olmcore._montecarlo.budget import Clock, Context, OutOfTimeError
-from olmcore._montecarlo.modes import floor_of, halves, smoothed_means
+from olmcore._montecarlo.modes import floor_of, halves, same_law, smoothed_means
 from olmcore._montecarlo.weights import effective_size
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
@@ -18,22 +18,17 @@ from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.budget import MAX_STEPS, Budget
 from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.machine import Machine
-from olmcore.rbm._sampling.path import ByFlips
+from olmcore.rbm._sampling.path import ByFlips, FromOrigin
 from olmcore.rbm._sampling.pilots import better_path, first_path, path_from, spread
 from olmcore.rbm._sampling.scouts import Scouts
 from olmcore.rbm._sampling.search import survey
 from olmcore.rbm._sampling.strata import GROUPS, Law, Stratum, Tally, log_membership
 
-_FIRST_STEPS = 64
 _GROWTH = 8
 _SHORT_RUN = 1024
 # New strata can keep an estimate from settling, so one that has not converged gets more rounds.
 _USUAL_ROUNDS, _MOST_ROUNDS = 16, 48
 _MOST_WIDE = 4
-_FEW_UNITS = 80
-# A first run with this spread of ln w shows that sweeps would lose modes on the way. Flips then
-# take over, unless so many units make them slow.
-_VERY_ROUGH, _QUICK_TO_FLIP = 2.5, 256
 _MIN_CHAINS, _ENOUGH_CHAINS, _ENOUGH_IN_A_STRATUM = 16, 100, 40
 # Single-precision fields limit the accuracy even when all the weights agree.
 _ROUNDING = 2e-7
@@ -132,17 +127,15 @@ def anneal(
 ) -> Annealed:
     """Run again the strata that need it, until the sum converges or the budget is spent."""
     context = Context(stream(seed, "anneal"), resolve_threads(threads), clock)
-    clock.expect(budget.chains * min(budget.max_steps, 64 * _FIRST_STEPS))
+    clock.expect(budget.chains * min(budget.max_steps, 4 * _SHORT_RUN))
     machine = Machine(parameters)
     found = survey(machine, data, context)
-    path, means = first_path(machine, found.guesses, budget.max_steps, context)
+    path, means, steps = first_path(machine, found.guesses, budget.max_steps, context)
     scouts, floor = Scouts(machine, found, budget.max_steps, context), found.floor
-    times = path.first_times(min(_FIRST_STEPS, budget.max_steps))
+    times = path.first_times(steps)
     tally = Tally([Stratum.run(Law(means), [], path, times, budget.chains, context)])
     tally, stranded = scouts.check(tally)
     result = _judge(tally, stranded, scouts, floor, budget, context)
-    if tally.leading.spread > _VERY_ROUGH and parameters.n_hidden <= _QUICK_TO_FLIP:
-        machine.use_flips()
 
     for done in range(_MOST_ROUNDS):
         if done >= _USUAL_ROUNDS and result.estimate.converged:
@@ -273,11 +266,13 @@ def _run_again(
         law = Law(means) if is_wide else Law(means, floor_of(means, copies[:GROUPS]))
         path = old.path
         should_flip = machine.stuck is not None and not isinstance(path, ByFlips)
-        # A path that also leads to other strata has heavy tails, unlike one from the new means.
-        # Among few units modes overlap, and a new path at every small leak would never settle.
-        minds_leaks = len(means) > _FEW_UNITS and not tally.is_dear
-        is_leaky = np.exp(tally.inside[k]).mean() < (0.98 if minds_leaks else 0.7)
-        if is_leaky or (is_rough and (should_flip or not is_wide)):
+        # A path that starts elsewhere and also leads to other strata has heavy tails. One from the
+        # stratum's own means may leak too, where modes overlap, but a new one would do no better.
+        is_astray = not same_law(path.means, means, GROUPS)
+        is_leaky = np.exp(tally.inside[k]).mean() < (0.98 if is_astray else 0.7)
+        if isinstance(path, FromOrigin):
+            pass
+        elif is_leaky or (is_rough and (should_flip or not is_wide)):
             path = path_from(machine, means, max_steps)
         elif is_rough or (last.missed and steps > old.steps):
             path = better_path(path, means, steps, context)

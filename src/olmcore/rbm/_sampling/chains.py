@@ -1,6 +1,5 @@
 """The Gibbs engine: many independent chains, which stay on one RBM or walk along a list of them."""
 
-from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from olmcore.rbm._kernels._gibbs import sweep
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.flips import Flips, chance
 from olmcore.rbm._sampling.indicators import Array, Bits, pack, unpack
-from olmcore.rbm._sampling.rungs import Rungs, excess
+from olmcore.rbm._sampling.rungs import Rungs
 
 # As in _gibbs.h. A call takes whole streams, so how chains are shared out changes no draw.
 _CHAINS_PER_STREAM = 8
@@ -101,14 +100,15 @@ class Chains:
             count = n_sweeps
             if self.flips is not None:
                 if not self._since_flips:
-                    self._flip(self.flips)
+                    self.flip(self.flips)
                 count = min(n_sweeps, _SWEEPS_PER_FLIP - self._since_flips)
                 self._since_flips = (self._since_flips + count) % _SWEEPS_PER_FLIP
             self.walk(np.broadcast_to(1.0, count + 1))
             n_sweeps -= count
         return self
 
-    def _flip(self, flips: Flips) -> None:
+    def flip(self, flips: Flips) -> None:
+        """Try each of these flips once. The visible layer is stale until the next sweep."""
         rng, layer = self.context.rng, self.rungs.layers.hidden
         hidden = flips.sweep(self.hidden, 1, chance(rng, 1.0), self.context.threads)
         self._words.view(np.uint8)[:, layer.first // 8 :] = pack(layer.encode(hidden))
@@ -149,23 +149,3 @@ def gibbs(
         chains = Chains.from_hidden(rungs, hidden, context)
     chains.rest(sweeps)
     return chains.visible, chains.hidden
-
-
-def anneal_through(
-    models: Sequence[RBMParameters],
-    steps: int,
-    rng: np.random.Generator,
-    *,
-    hidden: Bits,
-    threads: int = 1,
-) -> tuple[Bits, Array]:
-    """Anneal hidden states along straight lines from each model to the next, in `steps` in all.
-
-    Returns the new states and their log importance weights. If the given states follow the first
-    model, the weighted ones follow the last, and the mean weight is the ratio of the two Zs.
-    """
-    rungs = Rungs.of(models)
-    chains = Chains.from_hidden(rungs, hidden, Context(rng, threads, Clock()))
-    gains = chains.walk(np.linspace(0, 1, steps + 1))
-    gains -= excess(models[0], rungs.model(0), hidden, threads)
-    return chains.hidden, gains + excess(models[-1], rungs.model(-1), chains.hidden, threads)

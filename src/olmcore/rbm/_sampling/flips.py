@@ -6,6 +6,7 @@ squared weights times the sites' variances. Well-trained machines have such unit
 chains stay in one of many basins. p(s) itself has no such barrier.
 """
 
+import copy
 from collections.abc import Callable
 
 import numpy as np
@@ -32,10 +33,23 @@ class Flips:
         weights[:-1, :, :n_sites] = parameters.weights.reshape(n_hidden, n_sites, -1).swapaxes(1, 2)
         weights[-1, :, :n_sites] = parameters.visible_bias.T
         weights[-1, :, n_sites:] = ABSENT_BIAS
-        tried = np.arange(n_hidden) if units is None else units
+        self._tried = np.arange(n_hidden) if units is None else units
+        self._tabulate(weights, parameters.hidden_bias)
+
+    def towards(self, other: "Flips", share: float) -> "Flips":
+        """Return the flips of the model that lies this share of the way to another's."""
+        mixed = copy.copy(self)
+        mixed._tabulate(
+            self._weights + np.float32(share) * (other._weights - self._weights),
+            self._biases + share * (other._biases - self._biases),
+        )
+        return mixed
+
+    def _tabulate(self, weights: NDArray[np.float32], biases: Array) -> None:
+        tried = self._tried
         largest = np.abs(weights[tried]).max(axis=(1, 2), initial=0).astype(np.float64)
         self.units, self._largest = (each[largest <= LARGEST_WEIGHT] for each in (tried, largest))
-        self.bias, self._weights = parameters.hidden_bias[self.units], weights
+        self.bias, self._biases, self._weights = biases[self.units], biases, weights
         self._factors = np.empty((len(self.units), 2, *weights.shape[1:]), np.float32)
         np.exp(weights[self.units], out=self._factors[:, 0])
         np.divide(1, self._factors[:, 0], out=self._factors[:, 1])

@@ -28,7 +28,7 @@ class Machine:
         self.layers: Layers = self.rungs.layers
         self.rounded, self.matrix = self.rungs.model(-1), self.layers.matrix(parameters)
         self.stuck: Flips | None = None
-        self._slowest = np.empty(0, np.int64)
+        self.slowest = np.empty(0, np.int64)
 
     @cached_property
     def is_fixed(self) -> NDArray[np.bool_]:
@@ -66,10 +66,10 @@ class Machine:
         is_frozen = by_sweeps < _FROZEN * activity * (1 - activity)
         gains = is_frozen + by_flips / (by_sweeps + _FLIP_RATE)
         units = np.argsort(-gains, kind="stable")[:_MOST_STUCK]
-        self._slowest = units[(is_frozen | (by_flips > 3 * by_sweeps))[units]]
+        self.slowest = units[(is_frozen | (by_flips > 3 * by_sweeps))[units]]
         if is_freed.any() or number_rows(swept[-1][:, is_frozen]).max() >= _FEW_BASINS:
             self.use_flips()
 
     def use_flips(self) -> None:
         """Flip the slowest units of all chains from now on, and take paths by flips."""
-        self.stuck = Flips(self.rounded, self._slowest)
+        self.stuck = Flips(self.rounded, self.slowest)

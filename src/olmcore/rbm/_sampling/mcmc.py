@@ -67,6 +67,7 @@ def run_chains(
 ) -> ChainDraws | None:
     """Draw hidden states; None as soon as they seem to need more than `max_work` sweeps in all."""
     budget = Budget.of(model, _TOLERANCE)
+    budget = replace(budget, chains=min(budget.chains, _CHAINS))
     limit = max_sweeps or 10**12
     steps = min(limit - limit // 4, STEP_LIMIT) if max_sweeps else budget.max_steps
     steps = int(max(min(steps, max_work / (4 * budget.chains)), min(steps, _FEWEST_STEPS)))

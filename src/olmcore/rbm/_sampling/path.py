@@ -1,4 +1,4 @@
-"""Two kinds of path from independent units to an RBM.
+"""Three kinds of path to an RBM, from a machine whose Z is known.
 
 *By sweeps.* At time t the weights are t W, and the biases may be anything that ends at the model's.
 Chains pass most easily if the mean activities, mu of the visible and lambda of the hidden units,
@@ -11,6 +11,9 @@ where independent units with the biases b0 and c0 have those means. `pilots.stee
 *By flips.* The hidden layer follows q(s)^(1 - t) p(s)^t, where q is independent units with the
 means lambda. A step costs a dozen sweeps or more, but no unit gets stuck, and no mode appears on
 the way that the model lacks.
+
+*From its origin.* A machine that training grew from a small one lies a short, straight way from
+that, and the small one already has its clusters in their shares.
 """
 
 import itertools
@@ -24,9 +27,11 @@ import numpy as np
 
 from olmcore._montecarlo.budget import Context
 from olmcore._native.threads import ordered_map
+from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.flips import chance
 from olmcore.rbm._sampling.indicators import Array, Bits
+from olmcore.rbm._sampling.line import Line, line_times
 from olmcore.rbm._sampling.machine import Machine
 from olmcore.rbm._sampling.rungs import Rungs, log_weights
 
@@ -43,30 +48,33 @@ _WEIGHTS_PER_SLICE = 1 << 35
 
 @dataclass(frozen=True, eq=False)
 class Path(ABC):
-    """A path to `machine` from independent units with the mean indicators `means`."""
+    """A path to `machine`, whose start has about the mean indicators `means`."""
 
     machine: Machine
     means: Array
 
     @property
-    @abstractmethod
     def effort(self) -> int:
         """The sweeps that one step costs. Budgets count these."""
+        return 1
 
-    @abstractmethod
     def first_times(self, sweeps: int) -> Array:
         """Return times that cost about that many sweeps, for want of a run to learn them from."""
+        return np.linspace(0, 1, sweeps + 1)
 
     @abstractmethod
     def _walk(self, starts: Bits, legs: list[Array], context: Context) -> tuple[Bits, Array, float]:
         """Return where chains end, their gains in log weight on each leg, and ln Z at t = 0."""
 
+    def _starts(self, n_chains: int, context: Context) -> Bits:
+        """Return chains for time 0. Among independent units, any step gives an exact draw."""
+        return np.zeros((n_chains, self.machine.layers.width), np.uint8)
+
     def forward(
         self, n_chains: int, legs: list[Array], context: Context
     ) -> tuple[Bits, Array, Array]:
         """Anneal along consecutive legs of times. Return the ends, guesses of ln Z, and gains."""
-        starts = np.zeros((n_chains, self.machine.layers.width), np.uint8)
-        ends, gains, log_z = self._walk(starts, legs, context)
+        ends, gains, log_z = self._walk(self._starts(n_chains, context), legs, context)
         return ends, log_z + gains.sum(axis=0) + self.machine.excess(ends, context.threads), gains
 
     def reverse(self, indicators: Bits, times: Array, context: Context) -> Array:
@@ -102,13 +110,6 @@ class BySweeps(Path):
         """Return the path with `by`, a row for each rung or one for all, added to its biases."""
         biases = self.rungs.biases + by * ~self.machine.is_fixed
         return replace(self, rungs=self.machine.rungs.scaled(KNOTS, biases))
-
-    @property
-    def effort(self) -> int:
-        return 1
-
-    def first_times(self, sweeps: int) -> Array:
-        return np.linspace(0, 1, sweeps + 1)
 
     def _walk(self, starts: Bits, legs: list[Array], context: Context) -> tuple[Bits, Array, float]:
         chains, start = Chains(self.rungs, starts, context), self.rungs.biases[0].astype(np.float64)
@@ -164,3 +165,47 @@ class ByFlips(Path):
             summed += flips.apply(hidden, patience, flips.bias + (1 / beta - 1) * logits)
             gains += (later - now) * (summed + np.einsum("ci,i", hidden, flips.bias - logits))
         return gains
+
+
+@dataclass(frozen=True, eq=False)
+class FromOrigin(Path):
+    """The straight path from the model's origin, beside which its other units are fair coins.
+
+    `log_weights` is ln Z p of each state of the origin's own units.
+    """
+
+    line: Line
+    log_weights: Array
+
+    @classmethod
+    def of(cls, machine: Machine, origin: RBMParameters, means: Array) -> Self:
+        """Return the path, on which the origin's units and the machine's slowest ones flip."""
+        model, own = machine.parameters, np.arange(origin.n_hidden)
+        weights, bias = np.zeros_like(model.weights), np.zeros_like(model.hidden_bias)
+        weights[own], bias[own] = origin.weights, origin.hidden_bias
+        wide = RBMParameters(weights, bias, origin.visible_bias)
+        line = Line(wide, model, np.union1d(own, machine.slowest))
+        start = line.rounded[0]
+        core = RBMParameters(start.weights[own], start.hidden_bias[own], start.visible_bias)
+        states = (np.arange(2 ** len(own))[:, None] >> own & 1).astype(np.uint8)
+        return cls(machine, means, line, log_weights(core, states, 1))
+
+    @property
+    def _n_own(self) -> int:
+        return len(self.log_weights).bit_length() - 1
+
+    def first_times(self, sweeps: int) -> Array:
+        return line_times(sweeps)
+
+    def _starts(self, n_chains: int, context: Context) -> Bits:
+        rng, shape = context.rng, (n_chains, self.machine.parameters.n_hidden)
+        chances = np.exp(self.log_weights - np.logaddexp.reduce(self.log_weights))
+        hidden, numbers = rng.integers(2, size=shape), rng.choice(len(chances), n_chains, p=chances)
+        hidden[:, : self._n_own] = numbers[:, None] >> np.arange(self._n_own) & 1
+        return Chains.from_hidden(self.line.rungs, hidden.astype(np.uint8), context).indicators
+
+    def _walk(self, starts: Bits, legs: list[Array], context: Context) -> tuple[Bits, Array, float]:
+        chains = Chains(self.line.rungs, starts, context)
+        gains = np.array([self.line.walk(chains, times) for times in legs])
+        coins = (self.machine.parameters.n_hidden - self._n_own) * math.log(2)
+        return chains.indicators, gains, float(np.logaddexp.reduce(self.log_weights)) + coins

@@ -15,12 +15,17 @@ from olmcore._montecarlo.weights import log_mean_exp, resample
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.machine import Machine
-from olmcore.rbm._sampling.path import FEWEST_FLIP_STEPS, KNOTS, ByFlips, BySweeps, Path
+from olmcore.rbm._sampling.path import FEWEST_FLIP_STEPS, KNOTS, ByFlips, BySweeps, FromOrigin, Path
 
 _COPIES = 512
 _PILOT_CHAINS = 64
 _PILOT_STEPS = 48, 1024
 _GENERATIONS = 3
+_FIRST_STEPS = 64
+_SMOOTH_VARIANCE = 0.5
+# With this variance of ln w, times the steps, sweeps would lose modes on the way. Flips then take
+# over, unless so many units make them slow.
+_VERY_ROUGH, _QUICK_TO_FLIP = 400, 256
 _STEERING_CHAINS = 128
 _STEERING_SWEEPS = 2
 # A bias moves by this much, times the miss of its unit's mean. Far more makes the chains swing.
@@ -29,20 +34,40 @@ _STEERING_RATE = 0.05
 
 def first_path(
     machine: Machine, guesses: Sequence[Array], max_steps: int, context: Context
-) -> tuple[Path, Array]:
-    """Return the best path that these means lead to, and the means at which its chains end."""
+) -> tuple[Path, Array, int]:
+    """Return the best path that these means lead to, the means at its end, and steps to try."""
     model = machine.parameters
     steps = int(np.clip((model.n_hidden + model.n_visible) // 2, *_PILOT_STEPS))
     n_chains = _GENERATIONS * len(guesses) * _PILOT_CHAINS
     steps = context.clock.affordable(min(steps, max_steps), n_chains, 0.2)
+    if model.origin is not None:
+        grown = FromOrigin.of(machine, model.origin, guesses[-1])
+        return _lengthened(grown, steps, max_steps // 4, context)
     trials = []
     for means in guesses:
         for _ in range(_GENERATIONS):
             path = path_from(machine, means, max_steps)
             merit, ends, log_weights = _score(path, steps, context)
             means = smoothed_means(spread(machine, ends, log_weights / 4, 4, context))
-            trials.append((merit, path, means))
-    return max(trials, key=lambda trial: trial[0])[1:]
+            trials.append((merit, path, means, log_weights.var() * steps))
+    _, path, means, roughness = max(trials, key=lambda trial: trial[0])
+    if roughness > _VERY_ROUGH and model.n_hidden <= _QUICK_TO_FLIP:
+        machine.use_flips()
+        path = path_from(machine, means, max_steps)
+    return _lengthened(path, min(_FIRST_STEPS, steps), min(_PILOT_STEPS[1], max_steps), context)
+
+
+def _lengthened(path: Path, steps: int, most: int, context: Context) -> tuple[Path, Array, int]:
+    """Find steps that make a path smooth, since a rough run seems to miss modes that it reaches."""
+    while True:
+        _, ends, guesses = _score(path, steps, context)
+        done = (len(path.first_times(steps)) - 1) * path.effort
+        longer = min(int(done * min(guesses.var() / _SMOOTH_VARIANCE, 4)), most)
+        longer = context.clock.affordable(longer, 16 * _PILOT_CHAINS, 0.5)
+        if longer < 3 * done:
+            copies = spread(path.machine, ends, guesses / 4, 4, context)
+            return path, smoothed_means(copies), max(steps, longer)
+        steps = longer
 
 
 def path_from(machine: Machine, means: Array, max_steps: int) -> Path:

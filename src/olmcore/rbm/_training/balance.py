@@ -55,6 +55,12 @@ class Tilt(NamedTuple):
     bias: Array
     gains: Array
 
+    def applied(self, matrix: Matrix) -> Matrix:
+        """Return the machine after the change."""
+        changed = matrix.copy()
+        changed[:-1, -1] += self.bias
+        return changed
+
 
 def recentre(
     axes: Axes, states: NDArray[np.uint8], log_weights: Array, groups: Groups | None = None

@@ -1,7 +1,6 @@
 """Checking a machine against data, by evidence that owes nothing to the chains that trained it."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,15 +49,6 @@ class Evidence(NamedTuple):
         """Complete draws of the hidden layer."""
         layers = gibbs(model, 1, stream(seed, "check"), hidden=draws.hidden, threads=threads)
         return cls(*layers, draws.groups, log_z, log_z.reason or draws.doubt)
-
-    def carried(self, old: RBMParameters, new: RBMParameters) -> "Evidence":
-        """Return the evidence on a machine that differs a little from the one that was sampled."""
-        gains = np.subtract(*(clamp(each, self.visible).log_weights for each in (new, old)))
-        weights = self.groups.weights * np.exp(gains - gains.max())
-        change = float(gains.max()) + math.log(weights.sum() / self.groups.weights.sum())
-        moved = {key: getattr(self.log_z, key) + change for key in ("log_z", "lower", "upper")}
-        groups = Groups(self.groups.labels, weights)
-        return self._replace(groups=groups, log_z=replace(self.log_z, **moved))
 
 
 def check_fit(

@@ -13,9 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._montecarlo.weights import log_mean_exp, resample
-from olmcore.rbm._sampling.chains import anneal_through, gibbs
+from olmcore._montecarlo.budget import Clock, Context
+from olmcore._montecarlo.weights import effective_size, log_mean_exp, resample
+from olmcore.rbm._sampling.chains import gibbs
 from olmcore.rbm._sampling.flips import flip_units
+from olmcore.rbm._sampling.line import Line
 from olmcore.rbm._training.balance import Axes, recentre
 from olmcore.rbm._training.checkpoint import Entry
 from olmcore.rbm._training.matrix import Matrix
@@ -44,12 +46,13 @@ _BOLDEST_STEP, _PROBES = 0.8, 64
 _RENEWAL, _EARLY_RENEWAL = 50, 10
 # A unit is flipped if less than this share of its variance is left once the row is known.
 _STICKY_SHARE, _MOST_FLIPPED = 0.4, 32
-_SWEEPS_PER_FLIP = 10
 # Annealing takes this many sweeps for each squared nat by which the log weights change, in limits.
 _SWEEPS_PER_VARIANCE, _SWEEP_LIMITS = 10, (20, 600)
 _AXES, _SCORED_ROWS = 32, 20_000
-# In batches: the reservoir, and the fresh samples that set the final shares.
-_RESERVOIR, _FRESH, _MOST_FRESH = 2, 6, 4096
+# The reservoir, in batches and at most.
+_RESERVOIR, _LARGEST_RESERVOIR = 2, 2048
+# Fresh samples come so many at a time, until they give a share to about 0.01 or cost too much.
+_FRESH, _ENOUGH_FRESH, _FRESH_WORK = 1024, 2000, 2**30
 
 
 class Round(NamedTuple):
@@ -111,7 +114,7 @@ class Growth:
     ) -> Round:
         """Return the widened small machine, with exact samples."""
         n_chains, stage = self.used["chains"], self.widened(self.small)
-        count = n_chains + min(_RESERVOIR * self._affordable, _MOST_FRESH // 2)
+        count = n_chains + min(_RESERVOIR * self._affordable, _LARGEST_RESERVOIR)
         states, log_z = self.exact_draws(count, self.task.rng("growth"))
         fit, score = (self._score(stage.now.matrix, log_z, each) for each in (train, held_out))
         stage = replace(stage, l2=l2, score=merit(fit, score))
@@ -140,7 +143,8 @@ class Growth:
             rng = task.rng("round", name)
             kept, chains = self._descend(stage, before.chains, train, rate, updates, 1, rng)
             states, gains = self.anneal(stage.now.matrix, kept[updates], before.reservoir, rng)
-            kept[updates], gains = self.recentred(kept[updates], states, gains, rng)
+            tilt = recentre(self.axes, self._visible(kept[updates], states, rng), gains)
+            kept[updates], gains = tilt.applied(kept[updates]), gains + tilt.gains
             reservoir, log_z = states[resample(gains, len(states), rng)], log_mean_exp(gains)
             log_z += before.log_z
             return as_entry(kept) | {
@@ -173,17 +177,23 @@ class Growth:
         fresh = np.resize(samples, (len(chains) // 2, samples.shape[1]))
         return np.vstack([fresh, rng.permutation(chains)[len(fresh) :]])
 
-    def rebalanced(self, stage: Stage) -> Stage:
+    def rebalanced(self, name: str, stage: Stage) -> Stage:
         """Set the shares by fresh exact samples, as the reservoir's errors add up over rounds."""
 
         def take() -> Entry:
-            rng, matrix = self.task.rng("fresh"), stage.now.matrix
-            count = min(_FRESH * self._affordable, _MOST_FRESH)
-            start, (states, _) = self.widened(self.small).now.matrix, self.exact_draws(count, rng)
-            states, gains = self.anneal(start, matrix, states, rng, effort=2)
-            return {"matrix": self.recentred(matrix, states, gains, rng)[0]}
+            rng, matrix = self.task.rng("fresh", name), stage.now.matrix
+            start, batches = self.widened(self.small).now.matrix, []
+            for _ in range(int(np.clip(_FRESH_WORK // (_FRESH * matrix.size), 2, 12))):
+                hidden = self.exact_draws(_FRESH, rng)[0]
+                hidden, gains = self.anneal(start, matrix, hidden, rng, effort=2)
+                batches.append((self._visible(matrix, hidden, rng), gains))
+                visible, gains = map(np.concatenate, zip(*batches, strict=True))
+                tilt = recentre(self.axes, visible, gains)
+                if effective_size(gains + tilt.gains) > _ENOUGH_FRESH and tilt.bias.any():
+                    break
+            return {"matrix": tilt.applied(matrix)}
 
-        return stage.ending_in(self.task.store.once("fresh", take)["matrix"])
+        return stage.ending_in(self.task.store.once(f"fresh {name}", take)["matrix"])
 
     def _descend(
         self,
@@ -240,28 +250,13 @@ class Growth:
         seen = layer.packed(gibbs(model, 1, rng, hidden=hidden[: 4 * _PROBES])[0])
         change = np.subtract(*(row_moments(layer, each, seen, None)[0] for each in (end, start)))
         sweeps = effort * np.clip(_SWEEPS_PER_VARIANCE * change.var(), *_SWEEP_LIMITS)
-        gains = np.zeros(len(hidden))
-        for time in np.linspace(0, 1, math.ceil(sweeps / _SWEEPS_PER_FLIP) + 1)[1:]:
-            leg = [model, model := layer.model(start + time * (end - start))]
-            hidden, more = anneal_through(
-                leg, _SWEEPS_PER_FLIP, rng, hidden=hidden, threads=task.threads
-            )
-            hidden = flip_units(model, hidden, 1, rng, units=sticky, threads=task.threads)
-            gains += more
-            task.clock.add(0)
-        return hidden, gains
+        context = Context(rng, task.threads, Clock(lambda *_: task.clock.add(0)))
+        return Line(model, layer.model(end), sticky).carry(hidden, math.ceil(sweeps), context)
 
-    def recentred(
-        self, matrix: Matrix, hidden: Bits, log_weights: Array, rng: np.random.Generator
-    ) -> tuple[Matrix, Array]:
-        """Give a machine the data's shares, by its weighted states. Return their new weights."""
-        task = self.task
-        visible, hidden[:] = gibbs(
-            task.layer.model(matrix), 1, rng, hidden=hidden, threads=task.threads
-        )
-        tilt, matrix = recentre(self.axes, visible, log_weights), matrix.copy()
-        matrix[:-1, -1] += tilt.bias
-        return matrix, log_weights + tilt.gains
+    def _visible(self, matrix: Matrix, hidden: Bits, rng: np.random.Generator) -> Bits:
+        model = self.task.layer.model(matrix)
+        visible, hidden[:] = gibbs(model, 1, rng, hidden=hidden, threads=self.task.threads)
+        return visible
 
 
 def sticky_units(activity: NDArray[np.float32]) -> NDArray[np.int64]:

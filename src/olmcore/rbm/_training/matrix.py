@@ -58,7 +58,7 @@ class VisibleLayer:
         bias = np.where(self.present, matrix[:-1, -1].reshape(self.shape), ABSENT_BIAS)
         return RBMParameters(weights, matrix[-1, :-1], bias)
 
-    def stored(self, matrix: Matrix) -> RBMParameters:
+    def stored(self, matrix: Matrix, origin: Matrix | None = None) -> RBMParameters:
         """Return the machine with its alphabet, and a mean of zero over each site's letters.
 
         A number added to all the letters of a site changes no probability, if for a weight the
@@ -71,7 +71,9 @@ class VisibleLayer:
             matrix[-1] += shift.sum(axis=(0, 1))
             sites -= shift
         model = self.model(matrix)
-        return RBMParameters(model.weights, model.hidden_bias, model.visible_bias, self.alphabet)
+        arrays = model.weights, model.hidden_bias, model.visible_bias
+        small = None if origin is None else self.stored(origin)
+        return RBMParameters(*arrays, self.alphabet, origin=small)
 
     def matrix(self, model: RBMParameters) -> Matrix:
         """Undo `model`. A letter that a site lacks has a row of zeros."""

@@ -14,7 +14,7 @@ from olmcore._native.threads import Progress, ordered_map
 from olmcore._numerics import sigmoid
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
-from olmcore.rbm._io.files import FIELDS
+from olmcore.rbm._io.files import arrays_of, model_from
 from olmcore.rbm._model.fit_check import FitCheck
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._training.checkpoint import Restart, resuming
@@ -93,7 +93,7 @@ def save_stack(path: StrPath, stack: Stack) -> None:
     """Write the machines, numbered from 1, with their settings."""
     arrays: dict[str, ArrayLike] = {"n_layers": len(stack.machines)}
     for number, machine in enumerate(stack.machines, 1):
-        arrays |= {f"{name}_{number}": getattr(machine, name) for name in FIELDS}
+        arrays |= {f"{name}_{number}": array for name, array in arrays_of(machine).items()}
     arrays["settings"] = json.dumps(dict(stack.settings), sort_keys=True)
     if stack.columns is not None:
         arrays["columns"] = json.dumps(stack.columns)
@@ -108,8 +108,7 @@ def load_stack(path: StrPath) -> Stack:
     arrays = load_arrays(path, kind=kind, version=FORMAT_VERSION, required=("n_layers",))
     try:
         machines = tuple(
-            RBMParameters(**{name: arrays[f"{name}_{number}"] for name in FIELDS}, alphabet=None)
-            for number in range(1, arrays["n_layers"].item() + 1)
+            _layer_from(arrays, f"_{number}") for number in range(1, arrays["n_layers"].item() + 1)
         )
         settings = dict(json.loads(str(arrays.get("settings", "{}"))))
         columns = tuple(json.loads(str(arrays["columns"]))) if "columns" in arrays else None
@@ -130,3 +129,11 @@ def load_stack(path: StrPath) -> Stack:
     if columns and machines and list(map(type, columns)) != [str] * machines[0].n_visible:
         raise InputError(f"{path}: its columns do not match its visible units.")
     return Stack(machines, settings, columns, used, checks)
+
+
+def _layer_from(arrays: Mapping[str, Any], suffix: str) -> RBMParameters:
+    own = {name.removesuffix(suffix): arrays[name] for name in arrays if name.endswith(suffix)}
+    try:
+        return model_from(own)
+    except KeyError as error:
+        raise KeyError(f"{error.args[0]}{suffix}") from None

@@ -75,11 +75,15 @@ def as_entry(kept: Mapping[int, Matrix]) -> dict[str, Any]:
 
 
 class Trained(NamedTuple):
-    """The last stage of a run, the settings that it came to use, and a sentence on why."""
+    """The last stage of a run, the settings that it came to use, and a sentence on why.
+
+    `origin` is the small machine, if one was grown.
+    """
 
     stage: Stage
     used: Mapping[str, Any]
     choice: str
+    origin: Matrix | None = None
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.weights import effective_size, resample
 from olmcore.rbm._model.fit_check import FitCheck
+from olmcore.rbm._model.parameters import MAX_ORIGIN_UNITS, RBMParameters
 from olmcore.rbm._training.balance import recentre
 from olmcore.rbm._training.check import Evidence
 from olmcore.rbm._training.checkpoint import Entry
 from olmcore.rbm._training.exact import Ascent, chosen_by_rows, least_gain, search_penalty
 from olmcore.rbm._training.growth import UPDATES, Growth, Round
-from olmcore.rbm._training.matrix import Matrix
 from olmcore.rbm._training.task import (
     MOST_PENALTY,
     PENALTY_STEP,
@@ -27,16 +26,17 @@ from olmcore.rbm._training.task import (
     usual_penalty,
 )
 
-Examine = Callable[[Matrix, Clock, Evidence | None], tuple[FitCheck, Evidence]]
+Examine = Callable[[RBMParameters, int], tuple[FitCheck, Evidence]]
+"""Checks a machine. Each further attempt, numbered from 0, takes other samples."""
 
-_SMALL_UNITS = 12
 _RATE = 0.05
 # Samples can vouch for a change after which they keep this share of their effective size.
 _KEPT_BY_TILT = 0.4
 _LEAST_GROWTH = 0.005
 # The rate falls over the last few rounds, and at each round that gains nothing.
 _MOST_ROUNDS, _SLOWING_ROUNDS, _MOST_SETBACKS, _MOST_REPAIRS = 10, 4, 4, 2
-# With less, a large machine grows basins that are too narrow for any sampler to find.
+# With less than this, or than a step above the usual penalty, a large machine predicts a little
+# better, but grows basins that are too narrow for any sampler to weigh.
 _LEAST_PENALTY = 2e-4
 
 
@@ -44,10 +44,8 @@ def train_by_tempering(task: Task, examine: Examine) -> tuple[Trained, FitCheck]
     """Return the grown machine, or the small one if that is better, with its check."""
     settings, folds = task.settings, task.folds(1)
     alone = replace(task, store=task.store.within("small"))
-    whole, n_small = (
-        Ascent(alone, "all", task.sample),
-        min(_SMALL_UNITS, -(-settings.n_hidden // 2)),
-    )
+    whole = Ascent(alone, "all", task.sample)
+    n_small = min(MAX_ORIGIN_UNITS, -(-settings.n_hidden // 2))
     task.clock.expect((_MOST_ROUNDS + 2) * UPDATES)
     if folds:
         small = search_penalty(alone, n_small, folds)
@@ -55,7 +53,7 @@ def train_by_tempering(task: Task, examine: Examine) -> tuple[Trained, FitCheck]
         l2 = usual_penalty(task.sample) if settings.l2 is None else settings.l2
         small = whole.climb(whole.start(n_small), l2)
     growth = Growth(task, small)
-    l2 = max(small.l2, usual_penalty(task.sample), _LEAST_PENALTY)
+    l2 = max(small.l2, PENALTY_STEP * usual_penalty(task.sample), _LEAST_PENALTY)
     start = growth.start(l2 if settings.l2 is None else settings.l2, *(folds[0] if folds else []))
     rate = settings.learning_rate or _RATE
     used = {"method": "tempering", "learning_rate": rate, **growth.used}
@@ -73,12 +71,11 @@ def train_by_tempering(task: Task, examine: Examine) -> tuple[Trained, FitCheck]
         stored = task.layer.matrix(task.layer.stored(stage.now.matrix))
         own = task.sample.log_weight(stored, task.threads) - check.log_z
         if own >= whole.log_likelihood(small.now.matrix, task.sample):
-            return Trained(stage, used, choice), check
+            return Trained(stage, used, choice, small.now.matrix), check
 
     small = whole.climb(small, small.l2)
-    entry = alone.store.once(
-        "check", lambda: asdict(examine(small.now.matrix, task.clock, None)[0])
-    )
+    model = task.layer.stored(small.now.matrix)
+    entry = alone.store.once("check", lambda: asdict(examine(model, 0)[0]))
     spare = settings.n_hidden - n_small
     choice += f" More than {n_small} units gained nothing, so the other {spare:,} are fair coins."
     check = replace(FitCheck(**entry), log_z=entry["log_z"] + spare * math.log(2))
@@ -122,32 +119,32 @@ def _finish(growth: Growth, now: Round, rate: float, examine: Examine) -> tuple[
     task, stage, chains = growth.task, now.stage, now.chains
     if not task.settings.epochs:
         stage, chains = growth.settled("all rows", stage, chains, rate)
-    stage = growth.rebalanced(stage)
+    stage = growth.rebalanced("all rows", stage)
     for attempt in range(_MOST_REPAIRS + 1):
-        entry = task.store.once(f"check {attempt}", partial(_look, growth, stage, examine))
-        stage = stage.ending_in(entry["matrix"])
+        entry = task.store.once(f"check {attempt}", partial(_look, growth, stage, examine, attempt))
         if not entry["is_misplaced"] or attempt == _MOST_REPAIRS:
             break
+        if "recentred" in entry:
+            stage = stage.ending_in(entry["recentred"])
+            continue
         # The check's samples show where the mass has gone, so half of the chains go there too.
         chains = growth.refreshed(chains, entry["states"], task.rng("chains", attempt))
         stage, chains = growth.settled(f"repair {attempt}", stage, chains, rate)
+        stage = growth.rebalanced(f"repair {attempt}", stage)
     return stage, FitCheck(**{name: entry[name] for name in FitCheck.__dataclass_fields__})
 
 
-def _look(growth: Growth, stage: Stage, examine: Examine) -> Entry:
-    """Check the machine. If it is a little off centre, let the check's samples set that right."""
+def _look(growth: Growth, stage: Stage, examine: Examine, attempt: int) -> Entry:
+    """Check the machine. If it is only a little off centre, the samples show how to mend that."""
     task, matrix = growth.task, stage.now.matrix
-    check, evidence = examine(matrix, task.clock, None)
+    check, evidence = examine(task.layer.stored(matrix, growth.small.now.matrix), attempt)
     logs = np.log(evidence.groups.weights + 1e-300)
-    if not (check.converged or evidence.doubt):
+    chosen = resample(logs, growth.used["chains"], task.rng("repair", attempt))
+    is_misplaced = not (check.converged or evidence.doubt)
+    entry = asdict(check) | {"is_misplaced": is_misplaced, "states": evidence.hidden[chosen]}
+    if is_misplaced:
         tilt = recentre(growth.axes, evidence.visible, logs, evidence.groups)
-        if effective_size(logs + tilt.gains) > _KEPT_BY_TILT * effective_size(logs):
-            old, matrix, logs = task.layer.stored(matrix), matrix.copy(), logs + tilt.gains
-            matrix[:-1, -1] += tilt.bias
-            check, _ = examine(matrix, task.clock, evidence.carried(old, task.layer.stored(matrix)))
-    chosen = resample(logs, growth.used["chains"], task.rng("repair", stage.now.updates))
-    return asdict(check) | {
-        "is_misplaced": not (check.converged or evidence.doubt),
-        "matrix": matrix,
-        "states": evidence.hidden[chosen],
-    }
+        kept = effective_size(logs + tilt.gains) / effective_size(logs)
+        if tilt.bias.any() and kept > _KEPT_BY_TILT:
+            entry["recentred"] = tilt.applied(matrix)
+    return entry

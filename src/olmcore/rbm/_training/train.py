@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,12 @@ from olmcore._arrays import row_weights
 from olmcore._errors import InputError, OlmcoreWarning, argument, require_integer
 from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.rows import Rows, arrange_rows
+from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore._storage.atomic import StrPath
 from olmcore.rbm._model.fit_check import FitCheck
 from olmcore.rbm._model.learning_curve import LearningCurve
-from olmcore.rbm._model.parameters import Alphabet
+from olmcore.rbm._model.parameters import Alphabet, RBMParameters
 from olmcore.rbm._model.trajectory import MAX_WEIGHTS, Trajectory
 from olmcore.rbm._training.check import Evidence, gather, glance, judge, mean_log_weight
 from olmcore.rbm._training.checkpoint import Checkpoint, Entry, Restart, resuming
@@ -253,12 +254,13 @@ class Training:
         task = Task(sample, rows, settings, self.seed, self.threads, store, clock)
         if _is_exact(settings, self.table.layer.shape):
             ascent = RewardedAscent if settings.is_rewarded else Ascent
-            stage, used, choice = train_exactly(task, ascent)
+            stage, used, choice, origin = train_exactly(task, ascent)
             checked = self._checked(store, stage.now.matrix, clock)
             checked, price = as_rewarded(checked, task, stage.now.matrix)
             choice += price
         else:
-            (stage, used, choice), checked = train_by_tempering(task, self._examine)
+            trained, checked = train_by_tempering(task, partial(self._examine, clock))
+            stage, used, choice, origin = trained
         if failure:
             choice = f"PCD with the given settings was set aside. {failure} {choice}"
         used = {**used, "epochs": round(stage.now.epoch), "l2": stage.l2, "choice": choice}
@@ -267,7 +269,7 @@ class Training:
         ends = ends[:: -len(ends) // MOMENTS][::-1]
         scores = [[each.epoch, *scorer(each.matrix)] for each in ends if scorer]
         snapshots = [(each.epoch, each.matrix) for each in _log_spaced(moments, settings.snapshots)]
-        return self._trajectory(snapshots, scores, used, checked)
+        return self._trajectory(snapshots, scores, used, checked, origin)
 
     @cached_property
     def _seen(self) -> Sample:
@@ -278,16 +280,16 @@ class Training:
         return Scorer(self._seen, self.held_out, self.seed, self.threads) if self.held_out else None
 
     def _examine(
-        self, matrix: Matrix, clock: Clock, evidence: Evidence | None = None
+        self, clock: Clock, model: RBMParameters, attempt: int = 0
     ) -> tuple[FitCheck, Evidence]:
-        model = self.table.layer.stored(matrix)
-        if evidence is None:
-            evidence = gather(model, self.sample, self.seed, self.threads, lambda *_: clock.add(0))
+        seed = derive_seed(self.seed, "check", attempt) if attempt else self.seed
+        evidence = gather(model, self.sample, seed, self.threads, lambda *_: clock.add(0))
         reported = self._seen if self.settings.identity else None
-        return judge(model, self.sample, evidence, self.seed, self.threads, reported), evidence
+        return judge(model, self.sample, evidence, seed, self.threads, reported), evidence
 
     def _checked(self, store: Checkpoint, matrix: Matrix, clock: Clock) -> FitCheck:
-        return FitCheck(**store.once("check", lambda: asdict(self._examine(matrix, clock)[0])))
+        model = self.table.layer.stored(matrix)
+        return FitCheck(**store.once("check", lambda: asdict(self._examine(clock, model)[0])))
 
     def _trajectory(
         self,
@@ -295,6 +297,7 @@ class Training:
         scores: Sequence[Sequence[float]],
         used: dict[str, Any],
         checked: FitCheck | None,
+        origin: Matrix | None = None,
     ) -> Trajectory:
         curve = LearningCurve(*np.array(scores).T) if scores else None
         if curve and checked and checked.log_likelihood_converged and self.held_out:
@@ -307,7 +310,7 @@ class Training:
             )
         return Trajectory(
             tuple(float(epoch) for epoch, _ in kept),
-            tuple(self.table.layer.stored(matrix) for _, matrix in kept),
+            tuple(self.table.layer.stored(matrix, origin) for _, matrix in kept),
             self.record,
             learning_curve=curve,
             used=used,
