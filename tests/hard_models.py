@@ -81,7 +81,7 @@ def ferromagnet(rng):
 
 def switched(rng):
     """The hidden units are coins, unless a few visible units turn on together and align them."""
-    n, k, strength = rng.integers(60, 200), rng.integers(4, 14), rng.uniform(3, 8)
+    n, k, strength = rng.integers(40, 200), rng.integers(4, 14), rng.uniform(3, 8)
     w, c = np.full((1, 80), 0.01), np.full(80, -0.005 * n)
     w[0, :k] = strength / k
     c[:k] = -(n * np.logaddexp(0, strength) - n * np.log(2)) / k

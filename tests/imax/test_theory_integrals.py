@@ -9,6 +9,8 @@ from olmcore.imax._theory.marginal import State, measure
 from olmcore.imax._theory.saddle import FreeEntropy
 from olmcore.imax._theory.scenario import Scenario
 
+pytestmark = pytest.mark.kernel
+
 
 def classes(thresholds, rho, y):
     ends = np.array([-np.inf, *thresholds, np.inf])

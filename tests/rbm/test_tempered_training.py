@@ -4,9 +4,17 @@ import numpy as np
 import pytest
 from rbm.clustered import SHARES, clusters, letter_clusters, shares_of
 
+from olmcore import InputError, arrange_rows
+from olmcore._montecarlo.budget import Clock
 from olmcore.data import locate, read_idx
-from olmcore.rbm import RBM, generate
-from olmcore.rbm._training.growth import Growth
+from olmcore.rbm import DBN, RBM, RBMParameters, estimate_log_z, generate, measure_spectrum
+from olmcore.rbm._training.check import gather, judge
+from olmcore.rbm._training.checkpoint import Checkpoint
+from olmcore.rbm._training.sample import Sample
+from olmcore.rbm._training.settings import TrainingSettings
+from olmcore.rbm._training.table import TrainingTable
+from olmcore.rbm._training.task import Task
+from olmcore.rbm._training.tempering import train_by_tempering
 
 MANY = np.arange(8, 20) / np.arange(8, 20).sum()
 BRIEF = {"method": "tempering", "batch_size": 128}
@@ -15,7 +23,7 @@ BRIEF = {"method": "tempering", "batch_size": 128}
 @pytest.mark.parametrize(
     ("letters", "units"), [pytest.param(2, "binary", marks=pytest.mark.slow), (4, "potts")]
 )
-def test_growth_finds_the_clusters_that_the_small_machine_merges(letters, units):
+def test_growth_finds_the_clusters_that_the_small_machine_merges(letters, units, tmp_path):
     data = letter_clusters(0, 120 // letters, letters, 3000, MANY)
     small = RBM(6, units=units).fit(data.train, threads=1)
     large = RBM(12, units=units, **BRIEF).fit(data.train, threads=1)
@@ -24,11 +32,36 @@ def test_growth_finds_the_clusters_that_the_small_machine_merges(letters, units)
     seen = np.bincount(data.labels) / len(data.labels)
     np.testing.assert_allclose(shares_of(large, data), seen, atol=0.03)
 
+    large.save(tmp_path / "model.npz")
+    opened = RBM.load(tmp_path / "model.npz").parameters_
+    assert np.array_equal(opened.origin.weights, large.parameters_.origin.weights)
+    exact, found = (measure_spectrum(opened, method=method) for method in ("exact", "estimate"))
+    assert found.converged and abs(found.log_z - exact.log_z) < 4 * found.log_z_error
+    assert abs(found.resolution - exact.resolution) < 4 * found.resolution_error
+
+
+def test_an_origin_that_is_unlike_its_machine_changes_no_estimate():
+    rng = np.random.default_rng(0)
+    origin, model = ([rng.normal(size=shape) for shape in ((n, 12), n, 12)] for n in (3, 8))
+    found = estimate_log_z(RBMParameters(*model, origin=RBMParameters(*origin)), threads=1)
+    exact = measure_spectrum(RBMParameters(*model))
+    assert found.converged and abs(found.log_z - exact.log_z) < 4 * found.error
+    with pytest.raises(InputError, match="at most 3 hidden"):
+        RBMParameters(*origin, origin=RBMParameters(*model))
+
+
+def test_a_deep_network_keeps_the_origins_of_its_layers(tmp_path):
+    rows = letter_clusters(0, 30, 2, 600, MANY).train
+    network = DBN([6], epochs=200, l2=1e-3, **BRIEF).fit(rows, threads=1)
+    network.save(tmp_path / "deep.npz")
+    (layer,) = DBN.load(tmp_path / "deep.npz").machines_
+    assert np.array_equal(layer.origin.visible_bias, network.machines_[0].origin.visible_bias)
+
 
 def test_units_that_gain_nothing_stay_idle():
     rows = clusters(0, bits=30, rows=2500).train
-    machine = RBM(30, learning_rate=1e-6, **BRIEF).fit(rows, threads=1)
-    assert machine.converged_ and "other 18 are fair coins" in machine.trajectory_.used["choice"]
+    machine = RBM(26, learning_rate=1e-6, **BRIEF).fit(rows, threads=1)
+    assert machine.converged_ and "other 14 are fair coins" in machine.trajectory_.used["choice"]
     assert not machine.parameters_.weights[12:].any()
     assert machine.trajectory_.check.log_likelihood == pytest.approx(machine.score(rows), abs=1e-4)
 
@@ -67,20 +100,26 @@ def test_zeros_and_ones_need_no_settings():
 
 
 @pytest.mark.parametrize(("letters", "units"), [(2, "binary"), (3, "potts")])
-@pytest.mark.parametrize("tilt", [0.8, 2])
-def test_the_check_mends_wrong_shares(monkeypatch, letters, units, tilt):
-    data = letter_clusters(0, 30, letters, 4000, np.array([0.5, 0.5]))
+@pytest.mark.parametrize("tilt", [1.2, 8])
+def test_the_check_mends_wrong_shares(letters, units, tilt):
+    """The first check is given a machine with other shares, so that its repair spoils them."""
+    data = letter_clusters(0, 30, letters, 4000, np.full(6, 1 / 6))
+    rows = Sample(TrainingTable.of(data.train, units))
+    apart = np.subtract(*rows.layer.indicators(data.patterns[:2]))
+    verdicts = []
 
-    def spoilt(self, stage):
-        matrix = stage.now.matrix.copy()
-        apart = np.subtract(*self.task.layer.indicators(data.patterns))
-        matrix[:-1, -1] += tilt * apart / (0.84 * apart @ apart)
-        return stage.ending_in(matrix)
+    def examine(model, attempt):
+        if not verdicts:
+            bias = tilt * apart.reshape(rows.layer.shape) / (0.84 * apart @ apart)
+            model = RBMParameters(model.weights, model.hidden_bias, model.visible_bias + bias)
+        evidence = gather(model, rows, attempt, 1)
+        verdicts.append(judge(model, rows, evidence, attempt))
+        return verdicts[-1], evidence
 
-    monkeypatch.setattr(Growth, "rebalanced", spoilt)
-    machine = RBM(4, units=units, epochs=10, l2=1e-3, **BRIEF).fit(data.train, threads=1)
-    check = machine.trajectory_.check
-    assert check.converged and check.log_likelihood == pytest.approx(
-        machine.score(data.train), abs=0.03
-    )
-    np.testing.assert_allclose(shares_of(machine, data), 0.5, atol=0.04)
+    settings = TrainingSettings(5, units=units, epochs=30, l2=1e-3, **BRIEF)
+    task = Task(rows, arrange_rows(data.train), settings, 0, 1, Checkpoint(), Clock())
+    trained, check = train_by_tempering(task, examine)
+    machine = RBM.from_parameters(rows.layer.stored(trained.stage.now.matrix))
+    assert not verdicts[0].converged and check.converged and trained.origin is not None
+    assert check.log_likelihood == pytest.approx(machine.score(data.train), abs=1e-3)
+    np.testing.assert_allclose(shares_of(machine, data), 1 / 6, atol=0.03)

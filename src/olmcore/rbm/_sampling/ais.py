@@ -18,8 +18,8 @@ from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.budget import MAX_STEPS, Budget
 from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.machine import Machine
-from olmcore.rbm._sampling.path import ByFlips, FromOrigin
-from olmcore.rbm._sampling.pilots import better_path, first_path, path_from, spread
+from olmcore.rbm._sampling.path import ByFlips, FromOrigin, Path
+from olmcore.rbm._sampling.pilots import better_path, first_path, flips_instead, path_from, spread
 from olmcore.rbm._sampling.scouts import Scouts
 from olmcore.rbm._sampling.search import survey
 from olmcore.rbm._sampling.strata import GROUPS, Law, Stratum, Tally, log_membership
@@ -29,6 +29,8 @@ _SHORT_RUN = 1024
 # New strata can keep an estimate from settling, so one that has not converged gets more rounds.
 _USUAL_ROUNDS, _MOST_ROUNDS = 16, 48
 _MOST_WIDE = 4
+# The share of its chains that a sound path keeps within its own stratum.
+_KEPT = 0.98
 _MIN_CHAINS, _ENOUGH_CHAINS, _ENOUGH_IN_A_STRATUM = 16, 100, 40
 # Single-precision fields limit the accuracy even when all the weights agree.
 _ROUNDING = 2e-7
@@ -204,9 +206,18 @@ def _plans(
                 steps = max(steps, tally.steps // 2)
             if steps >= done + stratum.path.effort or is_short:
                 plans[k] = steps, n_chains
-        elif is_short:
+        elif is_short or _sealed(tally, k, stratum.law.means, budget.max_steps):
             plans[k] = done, n_chains
     return plans
+
+
+def _sealed(tally: Tally, k: int, means: Array, max_steps: int) -> Path | None:
+    """Return a path by flips for a stratum whose sweeps lose chains to others.
+
+    The few that find their way back would carry great weight, so the error would be too small.
+    """
+    is_leaky = np.exp(tally.inside[k]).mean() < _KEPT and not tally.is_dear
+    return flips_instead(tally.strata[k].path, means, max_steps) if is_leaky else None
 
 
 def _size_needed(tally: Tally, budget: Budget) -> float:
@@ -269,9 +280,11 @@ def _run_again(
         # A path that starts elsewhere and also leads to other strata has heavy tails. One from the
         # stratum's own means may leak too, where modes overlap, but a new one would do no better.
         is_astray = not same_law(path.means, means, GROUPS)
-        is_leaky = np.exp(tally.inside[k]).mean() < (0.98 if is_astray else 0.7)
+        is_leaky = np.exp(tally.inside[k]).mean() < (_KEPT if is_astray else 0.7)
         if isinstance(path, FromOrigin):
             pass
+        elif sealed := _sealed(tally, k, means, max_steps):
+            path = sealed
         elif is_leaky or (is_rough and (should_flip or not is_wide)):
             path = path_from(machine, means, max_steps)
         elif is_rough or (last.missed and steps > old.steps):

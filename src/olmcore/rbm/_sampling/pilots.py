@@ -91,6 +91,14 @@ def better_path(path: Path, means: Array, steps: int, context: Context) -> Path:
     return max(paths, key=lambda each: _score(each, steps, context)[0])
 
 
+def flips_instead(path: Path, means: Array, max_steps: int) -> Path | None:
+    """Return a path by flips in place of one by sweeps, if that is quick enough."""
+    by_flips = ByFlips(path.machine, means)
+    is_quick = path.machine.parameters.n_hidden <= _QUICK_TO_FLIP
+    is_better = isinstance(path, BySweeps) and is_quick and _affords(by_flips, max_steps)
+    return by_flips if is_better else None
+
+
 def _affords(path: ByFlips, max_steps: int) -> bool:
     return FEWEST_FLIP_STEPS * path.effort <= max_steps and path.is_possible
 

@@ -48,7 +48,9 @@ class _Trial(NamedTuple):
         inside = log_membership([stratum.law, *tally.laws], stratum.ends)[:, 0]
         bracket = Bracket.of(stratum.forward, inside, stratum.reverse)
         missing = min(bracket.highest, bracket.log_z + 0.3)
-        if missing > tally.negligible and tally.reached(stratum.law) > bracket.log_z - 0.7:
+        # A mode is reached if the chains find half of the least that it may weigh.
+        least = bracket.log_z - 1.5 * bracket.error
+        if missing > tally.negligible and tally.reached(stratum.law) > least - 0.7:
             missing = -math.inf
         return cls(stratum, bracket, float(np.exp(inside).mean()), missing)
 
