@@ -9,7 +9,7 @@ import scipy.sparse
 
 from olmcore import InputError
 from olmcore.measures import RelevanceSelector, _packed, score_subsets, select_variables
-from olmcore.measures._subset_scores import _families
+from olmcore.measures._subset_scores import SubsetScorer, _families, pair_sums
 
 
 def twin(rows, columns, counts):
@@ -87,6 +87,15 @@ def test_a_table_too_large_to_widen_gives_the_same(monkeypatch):
     table = _packed.pack_table(rows, None, unique=False)
     assert table.widened() is table
     assert np.array_equal(values(score_subsets(rows, 3)), values(wide))
+
+
+def test_a_product_counts_pairs_as_the_kernel_does():
+    rng = np.random.default_rng(0)
+    bits = rng.random((90, 70)) < np.linspace(0, 1, 70)
+    table = _packed.pack_table(bits, rng.integers(1, 5, 90), unique=False)
+    scorer, columns = SubsetScorer(table, 2, with_mapping=False), [0, 33, 69]
+    expected = [scorer.with_each_column([column])[:, 0] for column in columns]
+    assert np.array_equal(list(pair_sums(table)(columns)), expected)
 
 
 def test_parents_cover_every_subset_once():

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -31,6 +31,7 @@ COSTS: dict[str, tuple[int, int, int, int]] = {
 TASK_STEPS = 5 * 10**7
 MAX_STEPS = 86_400 * 10**9
 _TASK_SUBSETS = 2**16
+_SHORT, _MOST_BITS = 1000, 2**24
 _WORKSPACE_BYTES_A_ROW = 36
 _WORKSPACES_BYTES = 64 * 10**6
 
@@ -58,6 +59,32 @@ class SubsetScorer:
         columns = np.asarray(subsets, np.int32)
         ranges = (columns[:, -1:] + np.arange(2)).astype(np.int32, order="C")
         return self.extend(columns[:, :-1].copy(), ranges)
+
+
+def pair_sums(table: PackedTable) -> Callable[[list[int]], Iterator[NDArray[np.int64]]]:
+    """Return what yields, for each of some columns, its first sum with every column.
+
+    In a short table of bits, a matrix product counts the pairs several times faster.
+    """
+    total = table.n_samples
+
+    def by_kernel(columns: list[int]) -> Iterator[NDArray[np.int64]]:
+        scorer = SubsetScorer(table, 2, with_mapping=False)
+        return (scorer.with_each_column([column])[:, 0] for column in columns)
+
+    if table.n_letters.max() > 2 or total > _SHORT or table.n_rows * table.n_columns > _MOST_BITS:
+        return by_kernel
+    bits, weights = np.array(list(table.columns()), np.float32), table.weights.astype(np.float32)
+    terms = table.logs[: total + 1] * np.arange(total + 1)
+    ones = (bits @ weights).astype(np.intp)
+
+    def by_product(columns: list[int]) -> Iterator[NDArray[np.int64]]:
+        for column, row in zip(columns, (bits[columns] * weights) @ bits.T, strict=True):
+            both, own = row.astype(np.intp), ones[column]
+            only = ones - both
+            yield terms[both] + terms[only] + terms[own - both] + terms[total - own - only]
+
+    return by_product
 
 
 def entropies(table: PackedTable, sums: Sums) -> NDArray[np.float64]:

@@ -23,6 +23,7 @@ from olmcore.measures._subset_scores import (
     every_subset,
     exhaustive_steps,
     grouping_steps,
+    pair_sums,
     scoring_steps,
 )
 
@@ -196,13 +197,13 @@ class Search:
 
     def _by_dependence(self, n_probes: int) -> list[int]:
         """Order the columns by the most information that each shares with one of some probes."""
-        table = self.table
+        table, with_each = self.table, pair_sums(self.table)
         alone = self._scorer(1).with_each_column([])[:, 0]
 
         def probe(columns: NDArray[np.int64]) -> NDArray[np.int64]:
-            scorer, most = self._scorer(2), np.full(table.n_columns, -_NEVER)
-            for column in columns.tolist():
-                shared = scorer.with_each_column([column])[:, 0] - alone - alone[column]
+            most = np.full(table.n_columns, -_NEVER)
+            for column, sums in zip(columns, with_each(columns.tolist()), strict=True):
+                shared = sums - alone - alone[column]
                 shared[column] = -_NEVER
                 np.maximum(most, shared, out=most)
             return most
