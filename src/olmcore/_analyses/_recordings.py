@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class ReadsSpikes(ReadsTable):
         None, "Each row, or each column, is a cell. Needed only if its times are not in order."
     )
 
-    def recording(self, **options: bool) -> tuple[Trains, Window | None]:
+    def recording(self, **options: Any) -> tuple[Trains, Window | None]:
         """Return the cells of all the files, and the window that is given or that they state."""
         reading = self.reader.settings | self.pick("time_unit", "sample_rate", "layout") | options
         files = [

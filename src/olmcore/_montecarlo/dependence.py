@@ -160,8 +160,8 @@ def numbering_columns(table: Table) -> list[int]:
     head = table[:FEWEST_ROWS]
     if table.dtype == object:
         # A data frame with words in some columns.
-        steady = np.array([numbers_rows(np.array(each)) for each in head.T.tolist()])
-        return [int(j) for j in np.flatnonzero(steady) if numbers_rows(np.array([*table[:, j]]))]
+        counting = np.array([numbers_rows(np.array(each)) for each in head.T.tolist()])
+        return [int(j) for j in np.flatnonzero(counting) if numbers_rows(np.array([*table[:, j]]))]
     steady = (head[1:] > head[:-1]).all(axis=0) | (head[1:] < head[:-1]).all(axis=0)
     return [int(column) for column in np.flatnonzero(steady) if numbers_rows(table[:, column])]
 
