@@ -29,6 +29,7 @@ _SHORT_RUN = 1024
 # New strata can keep an estimate from settling, so one that has not converged gets more rounds.
 _USUAL_ROUNDS, _MOST_ROUNDS = 16, 48
 _MOST_WIDE = 4
+_POOLED_SPREAD = 1.4
 # The share of its chains that a sound path keeps within its own stratum.
 _KEPT = 0.98
 _MIN_CHAINS, _ENOUGH_CHAINS, _ENOUGH_IN_A_STRATUM = 16, 100, 40
@@ -199,7 +200,9 @@ def _plans(
         is_short = n_chains > had * (2 if converged else 1)
         is_lost = tally.is_smooth and stranded[k] > -math.inf
         in_doubt = not converged and is_wanting[k]
-        if is_lost or (in_doubt and not (n_chains > 2 * had and bracket.is_even)):
+        if in_doubt and stranded[k] == -math.inf and (more := _more_chains(tally, k, budget)):
+            plans[k] = done, had + more
+        elif is_lost or (in_doubt and not (n_chains > 2 * had and bracket.is_even)):
             excess = bracket.spread**2 / allowed
             steps = _next_steps(done, excess, budget.max_steps)
             if is_loose[k] and (tally.is_dear or loose[k] > 0.1) and bracket.spread > 1:
@@ -209,6 +212,20 @@ def _plans(
         elif is_short or _sealed(tally, k, stratum.law.means, budget.max_steps):
             plans[k] = done, n_chains
     return plans
+
+
+def _more_chains(tally: Tally, k: int, budget: Budget) -> int:
+    """Return the chains to add to a dear run from the origin, if they beat a longer run.
+
+    Its weights also differ because the two machines do, which no number of steps takes away.
+    """
+    stratum, bracket = tally.strata[k], tally.brackets[k]
+    is_smooth = bracket.spread < _POOLED_SPREAD and not bracket.gap
+    if not (isinstance(stratum.path, FromOrigin) and tally.is_dear and is_smooth):
+        return 0
+    had, wanted = len(stratum.ends), max(_ENOUGH_CHAINS, budget.tolerance**-2)
+    more = min(had * np.clip(1.2 * wanted / bracket.size - 1, 0.5, 2), 8 * budget.chains - had)
+    return GROUPS * int(more // GROUPS)
 
 
 def _sealed(tally: Tally, k: int, means: Array, max_steps: int) -> Path | None:
@@ -251,6 +268,9 @@ def _run_again(
     strata = list(tally.strata)
     for k, (steps, n_chains) in plans.items():
         old, bracket = strata[k], tally.brackets[k]
+        if isinstance(old.path, FromOrigin) and steps == old.steps and n_chains > len(old.ends):
+            strata[k] = old.with_more(n_chains - len(old.ends), context)
+            continue
         # A mode may be wider than its law knew, so its chains count here however far they went.
         laws = [Law(old.law.means) if each is old else each.law for each in strata]
         counted = old.forward + log_membership(laws, old.ends)[:, k]
@@ -291,7 +311,7 @@ def _run_again(
             path = better_path(path, means, steps, context)
         times = old.times_for(steps) if type(path) is type(old.path) else path.first_times(steps)
         strata[k] = Stratum.run(law, others, path, times, n_chains, context)
-    if 0 in plans:
+    if 0 in plans and strata[0].probed is not tally.strata[0].probed:
         scouts.wander(plans[0][0] // 8)
     return Tally(strata)
 

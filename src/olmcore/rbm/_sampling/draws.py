@@ -101,7 +101,7 @@ def continue_chains(annealed: Annealed, n_samples: int, budget: Budget) -> Draws
     power = 1.0 if annealed.estimate.converged else _affordable_power(weights, budget.chains)
     # A group holds its share of every stratum, so the groups differ only by chance.
     labels = np.arange(len(chains)) % (GROUPS if len(tally.strata) > 1 else len(chains))
-    n_records = max(-(-n_samples // budget.chains), 2)
+    n_records = max(-(-n_samples // max(budget.chains, len(chains) // 2)), 2)
     batches: list[tuple[NDArray[np.uint8], Array, Array]] = []
     spacing, earlier_error = 4, math.inf
     left = min(budget.max_steps, max(tally.steps // 2, _USUAL_SWEEPS))

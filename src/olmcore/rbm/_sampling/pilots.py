@@ -22,7 +22,8 @@ _PILOT_CHAINS = 64
 _PILOT_STEPS = 48, 1024
 _GENERATIONS = 3
 _FIRST_STEPS = 64
-_SMOOTH_VARIANCE = 0.5
+# The variance of ln w to aim at. From an origin, some of it stays however long the run.
+_SMOOTH_VARIANCE, _ORIGIN_VARIANCE = 0.5, 0.8
 # With this variance of ln w, times the steps, sweeps would lose modes on the way. Flips then take
 # over, unless so many units make them slow.
 _VERY_ROUGH, _QUICK_TO_FLIP = 400, 256
@@ -42,7 +43,7 @@ def first_path(
     steps = context.clock.affordable(min(steps, max_steps), n_chains, 0.2)
     if model.origin is not None:
         grown = FromOrigin.of(machine, model.origin, guesses[-1])
-        return _lengthened(grown, steps, max_steps // 4, context)
+        return _lengthened(grown, steps, max_steps // 4, _ORIGIN_VARIANCE, context)
     trials = []
     for means in guesses:
         for _ in range(_GENERATIONS):
@@ -54,15 +55,19 @@ def first_path(
     if roughness > _VERY_ROUGH and model.n_hidden <= _QUICK_TO_FLIP:
         machine.use_flips()
         path = path_from(machine, means, max_steps)
-    return _lengthened(path, min(_FIRST_STEPS, steps), min(_PILOT_STEPS[1], max_steps), context)
+    return _lengthened(
+        path, min(_FIRST_STEPS, steps), min(_PILOT_STEPS[1], max_steps), _SMOOTH_VARIANCE, context
+    )
 
 
-def _lengthened(path: Path, steps: int, most: int, context: Context) -> tuple[Path, Array, int]:
+def _lengthened(
+    path: Path, steps: int, most: int, variance: float, context: Context
+) -> tuple[Path, Array, int]:
     """Find steps that make a path smooth, since a rough run seems to miss modes that it reaches."""
     while True:
         _, ends, guesses = _score(path, steps, context)
         done = (len(path.first_times(steps)) - 1) * path.effort
-        longer = min(int(done * min(guesses.var() / _SMOOTH_VARIANCE, 4)), most)
+        longer = min(int(done * min(guesses.var() / variance, 4)), most)
         longer = context.clock.affordable(longer, 16 * _PILOT_CHAINS, 0.5)
         if longer < 3 * done:
             copies = spread(path.machine, ends, guesses / 4, 4, context)

@@ -98,6 +98,12 @@ class Stratum:
         density += (0.5 * density.sum() + 1e-9) * np.diff(times)
         return cls(law, path, times, ends, forward, reverse, density)
 
+    def with_more(self, n_chains: int, context: Context) -> Self:
+        """Return this run with further forward chains."""
+        ends, forward, _ = self.path.forward(n_chains, [self.times], context)
+        ends, forward = np.vstack([self.ends, ends]), np.append(self.forward, forward)
+        return replace(self, ends=ends, forward=forward)
+
     @property
     def steps(self) -> int:
         """The length of the run, in sweeps or their cost."""

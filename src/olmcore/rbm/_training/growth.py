@@ -51,8 +51,9 @@ _SWEEPS_PER_VARIANCE, _SWEEP_LIMITS = 10, (20, 600)
 _AXES, _SCORED_ROWS = 32, 20_000
 # The reservoir, in batches and at most.
 _RESERVOIR, _LARGEST_RESERVOIR = 2, 2048
-# Fresh samples come so many at a time, until they give a share to about 0.01 or cost too much.
-_FRESH, _ENOUGH_FRESH, _FRESH_WORK = 1024, 2000, 2**30
+# Fresh samples come so many at a time, until they are worth enough to give a share to about 0.01,
+# or cost too much, or show that they will be worth too few.
+_FRESH, _ENOUGH_FRESH, _FEWEST_FRESH, _FRESH_WORK = 1024, 2000, 50, 2**30
 
 
 class Round(NamedTuple):
@@ -183,13 +184,14 @@ class Growth:
         def take() -> Entry:
             rng, matrix = self.task.rng("fresh", name), stage.now.matrix
             start, batches = self.widened(self.small).now.matrix, []
-            for _ in range(int(np.clip(_FRESH_WORK // (_FRESH * matrix.size), 2, 12))):
+            for _ in range(most := int(np.clip(_FRESH_WORK // (_FRESH * matrix.size), 2, 12))):
                 hidden = self.exact_draws(_FRESH, rng)[0]
                 hidden, gains = self.anneal(start, matrix, hidden, rng, effort=2)
                 batches.append((self._visible(matrix, hidden, rng), gains))
                 visible, gains = map(np.concatenate, zip(*batches, strict=True))
                 tilt = recentre(self.axes, visible, gains)
-                if effective_size(gains + tilt.gains) > _ENOUGH_FRESH and tilt.bias.any():
+                size = effective_size(gains + tilt.gains)
+                if size > _ENOUGH_FRESH or size * most < _FEWEST_FRESH * len(batches):
                     break
             return {"matrix": tilt.applied(matrix)}
 

@@ -37,7 +37,7 @@ _LEAST_GROWTH = 0.005
 _MOST_ROUNDS, _SLOWING_ROUNDS, _MOST_SETBACKS, _MOST_REPAIRS = 10, 4, 4, 2
 # With less than this, or than a step above the usual penalty, a large machine predicts a little
 # better, but grows basins that are too narrow for any sampler to weigh.
-_LEAST_PENALTY = 2e-4
+_LEAST_PENALTY = 4e-4
 
 
 def train_by_tempering(task: Task, examine: Examine) -> tuple[Trained, FitCheck]:

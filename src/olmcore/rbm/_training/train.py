@@ -225,9 +225,9 @@ class Training:
         return self._trajectory(kept, scores, used, checked)
 
     def _is_worth_checking(self, schedule: Schedule) -> bool:
-        """Unless told, check CD and PCD where that adds only a small part to their time."""
-        if self.check is not None:
-            return self.check
+        """Unless told, check CD and PCD; but if `epochs` is set, only where that costs little."""
+        if self.check is not None or self.settings.epochs is None:
+            return self.check is not False
         n_hidden, layer = self.settings.n_hidden, self.table.layer
         states, rows = n_states(n_hidden, *layer.shape), schedule.epochs * schedule.n_samples
         is_free = states * layer.present.size <= _FREE_TERMS
