@@ -123,7 +123,7 @@ def test_data_that_do_not_fit_the_units_are_refused(alphabet, data, message):
 
 def test_a_plain_file_opens_and_says_which_letters_it_assumes(tmp_path):
     arrays = vars(random_potts(2, 3, 21)).copy()
-    del arrays["alphabet"]
+    del arrays["alphabet"], arrays["origin"]
     np.savez(tmp_path / "plain.npz", **arrays)
     with pytest.warns(OlmcoreWarning, match=PROTEIN):
         assert visible_states(load_model(tmp_path / "plain.npz"), ["-AY"]).tolist() == [[0, 1, 20]]
