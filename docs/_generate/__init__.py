@@ -8,6 +8,7 @@ import re
 from . import commands, configuration, python_names
 
 _MARK = re.compile(r"^<!-- generated: (\w+) -->$", re.MULTILINE)
+_FIELD = re.compile(r"^:(ivar|vartype|param|type) [^:]+:")
 
 
 def _contents(page):
@@ -35,7 +36,14 @@ def _generated_pages(app, env, added, changed, removed):
     return [name for name in env.found_docs if _MARK.search(env.doc2path(name).read_text("utf-8"))]
 
 
+def _join_names(app, what, name, obj, options, lines):
+    """Sphinx would read the entry `a, b` as the name `b` with the type `a,`."""
+    lines[:] = [_FIELD.sub(lambda field: field[0].replace(", ", ","), line) for line in lines]
+
+
 def setup(app):
+    # After napoleon, which writes those fields.
+    app.connect("autodoc-process-docstring", _join_names, priority=600)
     app.connect("source-read", _fill)
     app.connect("env-get-outdated", _generated_pages)
     return {"parallel_read_safe": True}
