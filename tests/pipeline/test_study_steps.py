@@ -290,6 +290,16 @@ def test_a_machine_that_fails_its_check_is_marked(tables_of_bits):
     )
 
 
+def test_a_swept_setting_that_was_set_aside_cannot_win(tables_of_bits):
+    pd.concat([tables_of_bits] * 8).sample(frac=1, random_state=0).to_csv("table.csv", index=False)
+    runs, _ = train(method="auto", learning_rate=[1e-6, None], epochs=None)
+    assert summarise(runs)["converged"].tolist() == [False, True]
+    assert set(pd.read_csv("machines.csv")["used_method"]) == {"exact"}
+    assert (
+        "failed its check against the data: a (learning_rate 1e-06)" in Path("verdict").read_text()
+    )
+
+
 def test_seeds_that_end_at_different_epochs_share_their_final_row(tables_of_bits):
     runs, _ = train(method="auto", epochs=None, seeds=[0, 1, 2], snapshots=6, held_out="test")
     (final,) = summarise(runs).itertuples()

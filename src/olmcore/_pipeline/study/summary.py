@@ -26,6 +26,8 @@ _BESIDE = (
     *("resolution_error", "relevance_error", "log_z_error"),
     *("ideal_relevance", "null_resolution", "null_relevance"),
 )
+_OF_PCD = ("steps", "batch_size", "epochs", "learning_rate", "chains")
+_UNUSED = "The swept settings failed their check, and this machine was trained without them."
 
 
 def run(job: Job) -> None:
@@ -34,6 +36,9 @@ def run(job: Job) -> None:
     write_csv(job.output("folders"), [cells | {"folder": key} for key, cells in names.items()])
 
     machines, learning = _of_training(job)
+    is_unused = machines["experiment"].isin(_sweeping_pcd(variants))
+    is_unused &= ~machines["used_method"].isin(("pcd", "cd"))
+    machines.loc[is_unused, ["converged", "reason"]] = False, _UNUSED
     write_csv(
         job.output("machines"),
         [
@@ -67,6 +72,22 @@ def run(job: Job) -> None:
     scored_on = {each["experiment"]: each["scored_on"] for each in variants}
     final = likelihoods(job.output("plane"), job.output("summary"))
     write_text(job.output("verdict"), "\n\n".join(verdict(final, scored_on)) + "\n")
+
+
+def _sweeping_pcd(variants: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Return the folders that stand for a swept setting of PCD, which `auto` may have set aside."""
+    return [
+        each["folder"]
+        for each in variants
+        for own in [each["training"]]
+        if own["method"] == "auto" and own["reward"] is None and own["resolution"] is None
+        if any(
+            own[key] not in (None, other["training"][key])
+            for other in variants
+            if other["experiment"] == each["experiment"]
+            for key in _OF_PCD
+        )
+    ]
 
 
 def _curves(
