@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -126,3 +127,10 @@ def listing(items: Iterable[object], most: int = 6) -> str:
     """Join the first few items, and count the rest."""
     every = list(map(str, items))
     return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if every[most:] else "")
+
+
+def warn_if_unconverged(path: object, reason: str) -> None:
+    """Repeat the verdict that was saved with a model, as its file is opened."""
+    if reason:
+        message = f"{path} holds a model whose fit had not converged. {reason}"
+        warnings.warn(message, OlmcoreWarning, stacklevel=3)

@@ -1,5 +1,6 @@
 """What every public result can do: show itself briefly, name its units, and become a data frame."""
 
+import copy
 import math
 import re
 from dataclasses import dataclass, fields
@@ -10,6 +11,7 @@ from typing import (
     Any,
     ClassVar,
     Literal,
+    Self,
     TypeVar,
     Union,
     get_args,
@@ -57,7 +59,8 @@ class Result:
 
     By default a result is one row, of those fields that hold a single number or word. Their
     annotations give their units, which `x_error`, `x_sd`, `x_lower` and `x_upper` share with `x`.
-    Its printed form and its frame leave out the estimates that have not converged.
+    Its printed form and its frame leave out the estimates that have not converged. A public
+    function returns it `_withheld`, so that its attributes do too.
     """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
@@ -86,10 +89,30 @@ class Result:
             if value is None or np.isscalar(value)
         }
 
+    def _withheld(self, **parts: Any) -> Self:
+        """Return a copy with NaN for each estimate that does not hold, and these other `parts`."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        unknown = {
+            name: math.nan if np.ndim(value) == 0 else np.full(np.shape(value), math.nan)
+            for name, value in values.items()
+            if isinstance(value, float | np.floating | np.ndarray) and not self._holds(name)
+        }
+        if not (changes := unknown | parts):
+            return self
+        shown = copy.copy(self)
+        vars(shown).update(changes, _whole=self._computed)
+        return shown
+
+    @property
+    def _computed(self) -> Self:
+        """The result before anything was withheld, for steps that report its verdict beside it."""
+        whole: Self = vars(self).get("_whole", self)
+        return whole
+
     def _holds(self, name: str) -> bool:
         """Whether an attribute has converged, or is no estimate: a range, a count or a setting."""
-        if hasattr(self, f"{name}_converged"):
-            return bool(getattr(self, f"{name}_converged"))
+        if hasattr(self, verdict := f"{name.removesuffix('_error')}_converged"):
+            return bool(getattr(self, verdict))
         if getattr(self, "converged", True) or name.endswith(("_lower", "_upper")):
             return True
         if unit := self._unit(name):

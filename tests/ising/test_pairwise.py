@@ -245,7 +245,7 @@ def test_sampling_that_is_too_short_says_so_whatever_the_threads():
     weights = np.rint(1e9 * np.exp(log_p(*random_model(6))))
     settings = {"weights": weights, "method": "sampled", "steps": 2}
     one, three = (fit_pairwise(every_row(6), threads=k, **settings) for k in (1, 3))
-    assert np.array_equal(one.couplings, three.couplings)
+    assert np.array_equal(one.model.couplings, three.model.couplings)
     assert not one.converged
     assert one.misfit > 1
     assert "more steps" in one.reason

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.special import entr
 from series import switching, wandering
 
@@ -180,7 +181,9 @@ def test_the_exponent_has_a_null_that_only_related_columns_leave():
     scores = []
     for table in (free, related):
         found = analyse_sample(table, n_null=10)
-        scores.append(abs(found.exponent - found.null.exponent) / found.null.exponent_sd)
+        # Independent columns follow no power law, so theirs is only the fit's summary.
+        exponent = found.power_law._computed.exponent
+        scores.append(abs(exponent - found.null.exponent) / found.null.exponent_sd)
     assert scores[0] < 3 < 10 < scores[1]
 
 
@@ -216,6 +219,39 @@ def test_a_column_that_numbers_the_rows_is_never_learned_from():
     for fit in (RBM(2, units="potts").fit, lambda data: gaussian.fit(data, 1)):
         with pytest.raises(InputError, match=r"Column 1 .* only numbers"):
             fit(table)
+
+
+@pytest.mark.parametrize("cut", [{}, {"threshold": 0.5}, {"bins": 4}])
+def test_a_sparse_table_loses_its_numbering_as_a_dense_one_does(cut):
+    table = np.c_[np.random.default_rng(0).integers(2, size=(200, 2)), 0:200]
+    matrix, found = sparse.csc_matrix(table), []
+    for each in table, matrix:
+        with pytest.warns(OlmcoreWarning, match="column 3 .* only numbers the rows"):
+            found.append(select_variables(each, 1, by="tradeoff", **cut).subsets[0])
+    assert found[0] == found[1] and found[1].columns != (2,)
+    assert np.array_equal(matrix.toarray(), table)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        range(4),
+        range(9, 0, -1),
+        range(1, 33),
+        ["3", "1", "4", "5", "9", "2", "6", "8"],
+        list("abcdefgh"),
+    ],
+)
+def test_a_short_potts_table_is_refused_its_numbering(index):
+    names = [f"id{each}" if str(each).isalpha() else each for each in index]
+    rows = [[k % 2, name, k % 3] for k, name in enumerate(names)]
+    with pytest.raises(InputError, match=r"Column 2 .* only numbers"):
+        RBM(2, units="potts").fit(rows)
+
+
+def test_a_short_alignment_may_have_a_site_that_always_differs():
+    machine = RBM(2, units="potts", method="cd", epochs=1).fit([f"A{x}C" for x in "ACDEFGHIKL"])
+    assert machine.n_features_in_ == 3
 
 
 def test_the_better_student_is_chosen_without_the_held_out_rows():

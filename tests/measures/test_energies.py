@@ -24,7 +24,7 @@ def test_intervals_cover_the_truth(n_chains, memory):
     for _ in range(100):
         values = chains_of(rng, n_chains, 8000 // n_chains, memory).ravel()
         labels = np.arange(8000) % n_chains if memory else None
-        found = measure_energies(values, chains=labels)
+        found = measure_energies(values, chains=labels)._computed
         scores.append(
             [
                 (found.resolution - 50) / found.resolution_error,

@@ -61,7 +61,8 @@ def test_the_null_of_the_labels_is_the_mean_over_permutations():
     every = [information(states, order) for order in set(itertools.permutations(labels))]
     assert found.information == pytest.approx(information(states, labels))
     assert found.null == pytest.approx(np.mean(every))
-    assert analyse_sample(range(100), labels=np.arange(100) % 7).labels.excess == pytest.approx(0)
+    found = analyse_sample(range(100), labels=np.arange(100) % 7).labels
+    assert found.null == pytest.approx(found.entropy)
     # Many counts: 2 N I is chi-squared with one degree of freedom.
     many = analyse_sample([0, 0, 1, 1], labels=[0, 1, 0, 1], weights=[10**7] * 4).labels
     assert many.null * 8e7 == pytest.approx(1, rel=0.01)

@@ -44,11 +44,11 @@ def test_independent_units_of_any_number():
 
 
 @pytest.mark.parametrize("max_steps", [1, 5, 100])
-def test_a_short_run_is_flagged_and_its_error_bar_widens(max_steps):
+def test_a_short_run_is_flagged_and_its_bracket_holds_the_truth(max_steps):
     model = random_model(12, 40)
     found = estimate_log_z(model, max_steps=max_steps, tolerance=0.005)
     assert not found.converged and found.steps == max_steps and "tolerance" in found.reason
-    assert abs(found.log_z - hidden_distribution(model)[1]) < 4 * found.error
+    assert found.lower < hidden_distribution(model)[1] < found.upper
 
 
 def test_threads_do_not_change_the_result_and_progress_ends():

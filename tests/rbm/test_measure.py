@@ -130,7 +130,7 @@ def test_a_time_limit_returns_the_estimate_so_far(monkeypatch):
         model, tolerance=1e-5, time_limit=1, progress=lambda done, _: work.append(done)
     )
     assert not found.converged and "time limit" in found.reason and 5e5 < work[-1] <= 1e6
-    assert abs(found.log_z - truth_of(model)["log_z"]) < 4 * found.error
+    assert found.lower < truth_of(model)["log_z"] < found.upper
 
 
 def test_a_time_limit_also_bounds_the_choice_to_enumerate():

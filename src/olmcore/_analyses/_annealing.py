@@ -34,6 +34,7 @@ class Annealed(Counted, Seeded):
 
 def log_z_row(found: LogZEstimate, log_likelihood: float | None) -> dict[str, Any]:
     """Return ln Z and its bracket, with the log-likelihood that follows from each."""
+    found = found._computed
     row: dict[str, Any] = {
         "log_z": nats(found.log_z),
         "log_z_error": nats(found.error),

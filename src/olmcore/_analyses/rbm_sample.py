@@ -116,7 +116,7 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
             found = machine.log_z(exact=exact, data=bits, progress=progress, **settings)
         likelihood, entropy = None, {}
         if bits is not None:
-            likelihood = machine.score(bits, log_z=found.log_z)
+            likelihood = machine.score(bits, log_z=found._computed.log_z)
             entropy = {"conditional_entropy": nats(machine.conditional_entropy(bits))}
         method = "ais" if found.steps else "exact"
         return found, {**log_z_row(found, likelihood), "log_z_method": method, **entropy}

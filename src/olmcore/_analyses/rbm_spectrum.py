@@ -162,7 +162,7 @@ def _report(about: Row, spectrum: RBMSpectrum, match: Row) -> Report:
     values = {
         **about,
         **pick(spectrum, "method", "converged"),
-        **log_z_row(found, spectrum.log_likelihood),
+        **log_z_row(found, spectrum._computed.log_likelihood),
         **match,
         **pick(spectrum, *_PLANE),
         **pick(spectrum.binned[0], "delta"),
@@ -188,11 +188,11 @@ def _report(about: Row, spectrum: RBMSpectrum, match: Row) -> Report:
 
 def _snapshot_row(snapshot: SnapshotMeasures) -> Row:
     spectrum, sampled = snapshot.spectrum, snapshot.method == "sampled"
-    row = entries(snapshot, without=["n_hidden", "delta", "n_samples"])
+    row = entries(snapshot._computed, without=["n_hidden", "delta", "n_samples"])
     row = {key: x for key, x in row.items() if plain(x) is not None or key in ("reason", "epoch")}
     row["relevance_is"] = "H[k]" if sampled else "H[E]"
     if spectrum is not None and snapshot.log_z is not None:
-        row |= log_z_row(spectrum.normalisation, snapshot.log_likelihood)
+        row |= log_z_row(spectrum.normalisation, spectrum._computed.log_likelihood)
     if spectrum is not None:
         row |= {"own": pick(spectrum, *_PLANE, "converged")} if sampled else pick(spectrum, *_PLANE)
     return row

@@ -199,7 +199,7 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
 
 
 def _subset(found: Selection, subset: Subset, numbers: Sequence[int]) -> dict[str, Any]:
-    row: dict[str, Any] = entries(subset, "null", "names") | {
+    row: dict[str, Any] = entries(subset._computed, "null", "names") | {
         "columns": [numbers[j] for j in subset.columns]
     }
     if not subset.converged:

@@ -141,9 +141,9 @@ def faint_memory(values: NDArray[Any]) -> float:
     return float(len(values) / (2 * counts[best]) * (1 - 1 / ratios[best]))
 
 
-def numbers_rows(column: NDArray[Any]) -> bool:
+def numbers_rows(column: NDArray[Any], fewest: int = FEWEST_ROWS) -> bool:
     """Tell a column that only numbers the rows, or times them in even steps."""
-    if column.dtype.kind not in "iuf" or len(column) < FEWEST_ROWS:
+    if column.dtype.kind not in "iuf" or len(column) < fewest:
         return False
     if not ((column[1:] > column[:-1]).all() or (column[1:] < column[:-1]).all()):
         return False
@@ -155,30 +155,39 @@ def numbers_rows(column: NDArray[Any]) -> bool:
 
 def numbering_columns(table: Table) -> list[int]:
     """Return the columns of a matrix that only number its rows."""
-    if not isinstance(table, np.ndarray) or table.ndim != 2 or table.dtype.kind not in "iufO":
+    if table.ndim != 2 or table.dtype.kind not in "iufO":
         return []
-    head = table[:FEWEST_ROWS]
+    head = _dense(table[:FEWEST_ROWS])
     if table.dtype == object:
         # A data frame with words in some columns.
         counting = np.array([numbers_rows(np.array(each)) for each in head.T.tolist()])
         return [int(j) for j in np.flatnonzero(counting) if numbers_rows(np.array([*table[:, j]]))]
     steady = (head[1:] > head[:-1]).all(axis=0) | (head[1:] < head[:-1]).all(axis=0)
-    return [int(column) for column in np.flatnonzero(steady) if numbers_rows(table[:, column])]
+    return [int(j) for j in np.flatnonzero(steady) if numbers_rows(_dense(table[:, [j]])[:, 0])]
 
 
-def without_numbering(table: NDArray[Any], name: str) -> NDArray[Any]:
+def _dense(cells: Table) -> NDArray[Any]:
+    return cells if isinstance(cells, np.ndarray) else np.asarray(cells.toarray())
+
+
+def without_numbering(table: Table, name: str) -> Table:
     """Return the table with any column that only numbers its rows made constant, and say so."""
     if not (columns := numbering_columns(table)):
         return table
     listed = ", ".join(str(column + 1) for column in columns)
     if len(columns) == table.shape[1]:
-        if (table % 1).any():
+        if (_dense(table) % 1).any():
             return table  # a grid of values
         raise InputError(f"{name} only numbers its rows, so there is nothing to learn from it.")
     message = f"{name}: column {listed} (from 1) only numbers the rows, so it is ignored."
     warnings.warn(message, OlmcoreWarning, stacklevel=4)
-    blanked = np.array(table)
-    blanked[:, columns] = 0
+    if isinstance(table, np.ndarray):
+        blanked = np.array(table)
+        blanked[:, columns] = 0
+    else:
+        blanked = table.copy()
+        blanked.data[np.isin(table.indices, columns)] = 0
+        blanked.eliminate_zeros()
     return blanked
 
 
@@ -187,8 +196,7 @@ def as_numbers(table: Table, columns: Index, rows: Index) -> NDArray[Any]:
     cells = table[rows]
     if len(columns) < table.shape[1]:
         cells = cells.take(columns, axis=1) if isinstance(cells, np.ndarray) else cells[:, columns]
-    if not isinstance(cells, np.ndarray):
-        cells = cells.toarray()
+    cells = _dense(cells)
     if cells.dtype.kind not in "biuf":
         words, places = np.unique(cells.astype(str), return_inverse=True)
         numbers = np.array([zlib.crc32(word.encode()) / 2**32 for word in words.tolist()])
@@ -225,6 +233,7 @@ def _folded(table: Table) -> Table:
     if isinstance(table, np.ndarray) or table.shape[1] <= _SPARSE_COLUMNS:
         return table
     factors = np.random.default_rng(0).standard_normal(table.shape[1])
+    factors[numbering_columns(table)] = 0
     cells = table.data * factors[table.indices], table.indices % _SPARSE_COLUMNS, table.indptr
     return type(table)(cells, (table.shape[0], _SPARSE_COLUMNS))
 

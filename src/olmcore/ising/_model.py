@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import Labels, as_binary, is_masked, labels_of, match_labels
-from olmcore._errors import InputError, argument
+from olmcore._errors import InputError, argument, warn_if_unconverged
 from olmcore._result import Result
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._model_file import read_model, save_model
@@ -43,6 +43,8 @@ class IsingModel(Result):
         matched to its columns by label.
     coding : {"spin", "binary"}
         Whether s is +-1, or 0 and 1.
+    reason : str
+        Why the fit that gave this model has not converged, if so. Its file keeps the verdict.
 
     Examples
     --------
@@ -55,11 +57,17 @@ class IsingModel(Result):
     couplings: Array
     fields: Array
     coding: Coding
+    reason: str
 
     _shown = ("n_spins", "coding")
 
     def __init__(
-        self, couplings: ArrayLike, fields: ArrayLike | None = None, coding: Coding = "spin"
+        self,
+        couplings: ArrayLike,
+        fields: ArrayLike | None = None,
+        coding: Coding = "spin",
+        *,
+        reason: str = "",
     ) -> None:
         if coding not in ("spin", "binary"):
             raise InputError(f"coding must be 'spin' or 'binary', not {coding!r}.")
@@ -73,8 +81,12 @@ class IsingModel(Result):
                 f"{_MIN_TOTAL:g} to {MAX_TOTAL:.3g}. Scale them all by one factor."
             )
         matrix.flags.writeable = vector.flags.writeable = False
-        for name, value in {"couplings": matrix, "fields": vector, "coding": coding}.items():
-            object.__setattr__(self, name, value)
+        vars(self).update(couplings=matrix, fields=vector, coding=coding, reason=reason)
+
+    @property
+    def converged(self) -> bool:
+        """False only for the model of a fit that has not converged."""
+        return not self.reason
 
     @property
     def n_spins(self) -> int:
@@ -88,7 +100,7 @@ class IsingModel(Result):
 
     def save(self, path: StrPath) -> None:
         """Write the model to `path` as an .npz file, which `load` and `numpy.load` open."""
-        save_model(path, self._attributes("couplings", "fields", "coding"))
+        save_model(path, self._arrays())
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
@@ -98,7 +110,12 @@ class IsingModel(Result):
         """
         arrays = read_model(path)
         coding = arrays.get("coding", np.array("spin")).tolist()
-        return cls(arrays["couplings"], arrays.get("fields"), coding)
+        warn_if_unconverged(path, reason := str(arrays.get("reason", "")))
+        return cls(arrays["couplings"], arrays.get("fields"), coding, reason=reason)
+
+    def _arrays(self) -> dict[str, Any]:
+        verdict = ("converged", "reason") if self.reason else ()
+        return self._attributes("couplings", "fields", "coding", *verdict)
 
     def _table(self) -> Any:
         return parameter_table(self, None)

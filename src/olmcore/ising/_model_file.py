@@ -12,7 +12,10 @@ FORMAT_VERSION = 1
 
 
 def save_model(path: StrPath, arrays: Mapping[str, ArrayLike]) -> None:
-    """Write `couplings`, and for a fit also `fields`, `coding`, `names`, errors and settings."""
+    """Write `couplings`, and for a fit also `fields`, `coding`, `names`, errors and settings.
+
+    A fit that has not converged adds `converged`, which is false, and `reason`.
+    """
     save_arrays(path, arrays, version=FORMAT_VERSION)
 
 

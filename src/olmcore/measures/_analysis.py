@@ -127,7 +127,7 @@ class SampleAnalysis(SampleRelevance):
 
     @property
     def label_information(self) -> float | None:
-        """The information of `labels`. Read it beside their null."""
+        """The information of `labels`, or NaN if they have only a range for it."""
         return self.labels.information if self.labels else None
 
     def to_frame(self) -> "pd.DataFrame":
@@ -285,8 +285,8 @@ def analyse_sample(
         max_relevance=max_relevance(counts.resolution, counts.n_samples),
         null=null,
         subsample=subsample,
-        labels=known,
-        power_law=law,
+        labels=known and known._withheld(),
+        power_law=law._withheld(),
         rows=suited.description,
         _paired=pairs,
     )

@@ -37,7 +37,7 @@ _ROUNDING = 1e-5
 class EnergyMeasures(Result):
     """H[s] and H_Delta[E] of a model, in nats. Each `_error` is a standard error.
 
-    A frame has a row for each bin, which is empty unless the result has converged.
+    A frame has a row for each bin, and estimates that have not converged are NaN.
 
     Attributes
     ----------
@@ -104,8 +104,7 @@ class EnergyMeasures(Result):
         return f"EnergyMeasures({mean}{spread}, delta={self.delta:g})"
 
     def _table(self) -> Any:
-        columns = self._attributes("delta", *BIN_COLUMNS)
-        return {name: each if self._holds(name) else math.nan for name, each in columns.items()}
+        return self._attributes("delta", *BIN_COLUMNS)
 
 
 BIN_COLUMNS = (
@@ -191,7 +190,7 @@ def measure_energies(
         reason=reason,
         rows=rows.description,
         resolution_converged=not reason or has_mean,
-    )
+    )._withheld()
 
 
 def summarise(energies: Array, groups: Groups, delta: float, log_z_error: float) -> EnergyMeasures:

@@ -39,7 +39,7 @@ class LabelInformation(Result):
     entropy : float
         H[y], the most that it can be.
     converged : bool
-        Whether the bias is within the error. If not, only the range holds.
+        Whether the bias is within the error. If not, `information` is NaN beside its range.
     reason : str or None
         Why it has not converged.
     information_lower, information_upper : float

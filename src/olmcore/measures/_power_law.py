@@ -36,7 +36,7 @@ class PowerLaw(Result):
     n_states : int
         The states that were fitted.
     converged : bool
-        Whether a power law fits. If not, `reason` says why, and the exponent is only a summary.
+        Whether a power law fits. If not, `reason` says why, and the exponent is NaN.
     reason : str or None
         Why it has not converged.
 

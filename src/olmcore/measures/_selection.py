@@ -19,7 +19,7 @@ from olmcore.measures._inputs import Bins, Counts, as_counts, as_states
 from olmcore.measures._packed import PackedTable, pack_letters, pack_table
 from olmcore.measures._replicates import copiers
 from olmcore.measures._selection_result import Selection, Subset, SubsetNull
-from olmcore.measures._states import States, as_samples, is_sparse
+from olmcore.measures._states import States
 from olmcore.measures._subset_scores import (
     COSTS,
     Criterion,
@@ -200,8 +200,7 @@ def checked_states(
     samples: ArrayLike, weights: ArrayLike | None, threshold: float | None, bins: Bins
 ) -> tuple[States, Counts | None]:
     """Return the states, in which no column numbers the rows, and their counts."""
-    table = samples if is_sparse(samples) else without_numbering(as_samples(samples), "The table")
-    states = as_states(table, threshold, bins)
+    states = as_states(without_numbering(as_states(samples), "The table"), threshold, bins)
     require_same_order(samples, weights=weights)
     return states, as_counts(weights, states.shape[0])
 
@@ -324,4 +323,4 @@ def _subset(
         null=null,
         converged=reason is None,
         reason=reason,
-    )
+    )._withheld()

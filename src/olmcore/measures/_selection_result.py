@@ -1,7 +1,7 @@
 """The results of selecting variables."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +75,8 @@ class Subset(Result):
     null : SubsetNull or None
         The same search on shuffled copies, if `n_null` asked for any.
     converged, reason
-        False, and why, if so few states repeat that these columns are no better than others.
+        False, and why, if so few states repeat that these columns are no better than others. There
+        are then no columns, names or null, and the entropies are NaN.
 
     Examples
     --------
@@ -106,6 +107,9 @@ class Subset(Result):
 
     def _holds(self, name: str) -> bool:
         return self.converged if name in ("columns", "names") else super()._holds(name)
+
+    def _withheld(self, **parts: Any) -> Self:
+        return self if self.converged else super()._withheld(columns=(), names=(), null=None)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -161,14 +165,16 @@ class Selection(Result):
     def best_tradeoff(self) -> Subset:
         """The converged subset with the largest H[s] + H[k]. A tie goes to the smallest."""
         sound = [each for each in self.subsets if each.converged] or self.subsets
-        return max(sound, key=lambda each: round(each.resolution + each.relevance, 10))
+        return max(
+            sound, key=lambda each: round(each._computed.resolution + each._computed.relevance, 10)
+        )
 
     @property
     def ranking(self) -> NDArray[np.intp]:
         """The columns, counted from 0, with the most often chosen first."""
         times_best = np.zeros(len(self.names))
         for subset in self.subsets:
-            times_best[list(subset.columns)] += subset.converged
+            times_best[list(subset.columns)] += 1
         return np.lexsort([-times_best, -self.chosen])
 
     def ranking_frame(self) -> "pd.DataFrame":
@@ -223,7 +229,7 @@ class SubsetScores(Result):
 
 
 def _flat(subset: Subset) -> dict[str, Any]:
-    row = {key: value if subset._holds(key) else None for key, value in vars(subset).items()}
-    null = row.pop("null")
-    cells = vars(null) if null and subset.converged else {}
+    row = {key: x if subset._holds(key) else None for key, x in vars(subset._computed).items()}
+    del row["null"]
+    cells = vars(subset.null) if subset.null else {}
     return row | {f"null_{key}": value for key, value in cells.items()}

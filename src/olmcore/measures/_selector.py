@@ -30,7 +30,7 @@ class RelevanceSelector(Estimator):
     selection_ : Selection
         The best subset of each size, the ranking, and any null and stability.
     support_ : ndarray of bool
-        Which columns are kept.
+        Which columns are kept. If no size has converged, a warning says that others are as good.
 
     Examples
     --------
@@ -73,7 +73,7 @@ class RelevanceSelector(Estimator):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Choose columns of `X`, whose rows were seen `sample_weight` times. `y` is ignored."""
         self.selection_ = select_variables(X, weights=sample_weight, **self.get_params())
-        kept = self.selection_.best_tradeoff.columns
+        kept = self.selection_.best_tradeoff._computed.columns
         self.support_ = np.isin(np.arange(self.n_features_in_), kept)
         self._columns = labels_of(X, "columns")
         return self

@@ -27,6 +27,7 @@ from olmcore.rbm._model.columns import column_names
 # The default sizes. With few rows the first is added, to show whether the last is worth its time.
 HIDDEN = (4, 8, 32)
 # A model ties with the best while it is at most this many errors behind.
+_HELD_OUT = ("log_likelihood", "log_likelihood_error", "behind", "behind_error")
 _TIE = 2.0
 # Beyond, the pairwise fit would take far longer than all the others.
 _MAX_PAIRWISE_COLUMNS = 512
@@ -178,10 +179,11 @@ def compare_models(
     models = tuple(_compared(name, trials[name], trials[best], plan) for name in trials)
     reason = plan.scored.rows.doubt
     close = (each.name for each in models if each.behind <= _TIE * each.behind_error)
+    unknown = dict.fromkeys(_HELD_OUT if reason else (), math.nan)
     return ModelComparison(
         best=best,
         tied=tuple(name for name in close if name in sound and name != best),
-        models=models,
+        models=tuple(each._withheld(**unknown) for each in models),
         split=f"{plan.description} {rows.description}",
         fold=plan.fold,
         n_samples=n_rows,

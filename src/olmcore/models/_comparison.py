@@ -91,8 +91,8 @@ class ModelComparison(Result):
     delta : float
         The precision of the relevance, in nats.
     converged, reason
-        Whether the held-out rows can show their own error, and if not, why. Each model has its own
-        verdict too.
+        Whether the held-out rows can show their own error, and if not, why. The likelihoods are
+        then NaN. Each model has its own verdict too.
 
     Examples
     --------
@@ -138,9 +138,8 @@ class ModelComparison(Result):
         if source is not None:
             source.save(path)
         elif isinstance(law, IsingLaw):
-            arrays = law.model._attributes("couplings", "fields", "coding")
             names = {"names": law.columns} if law.columns else {}
-            save_model(path, arrays | names | dict(law.settings))
+            save_model(path, law.model._arrays() | names | dict(law.settings))
 
     def save(self, folder: StrPath) -> None:
         """Write each model into `folder` as NAME.npz, and which rows were held out as split.csv."""

@@ -129,9 +129,9 @@ def fit_pairs(data: Data, effort: Effort, penalties: Mapping[str, Any] | None = 
     l2, l2_fields = (max(each, _FAINT_PRIOR * least) for each in (found.l2, found.l2_fields))
     terms, spins = Terms(n), np.where(missing, 0.0, 2.0 * codes - 1)
     penalty = terms.vector(np.full(n, l2_fields), np.full((n, n), l2))
-    start = terms.vector(found.fields, found.couplings)
+    start = terms.vector(found.model.fields, found.model.couplings)
     parameters, reason = fit_incomplete(spins, data.weights, penalty, effort.threads, start)
-    model = IsingModel(*terms.model(parameters))
+    model = IsingModel(*terms.model(parameters), reason=reason)
     return Fitted(IsingLaw(model, data.columns, {"l2": l2, "l2_fields": l2_fields}), None, reason)
 
 

@@ -50,7 +50,7 @@ class SpecificHeat(Result):
     specific_heat, specific_heat_error : float
         c at T = 1, which is the model itself.
     peak : HeatPeak or None
-        The highest c at the temperatures covered. None if that lies at their edge, or c is 0.
+        The highest c at the temperatures covered. None at their edge, in doubt, or if c is 0.
     curve : HeatCurve
         c against T.
     levels : Degeneracies
@@ -102,7 +102,7 @@ class SpecificHeat(Result):
     @property
     def peak_converged(self) -> bool:
         """Whether there is a `peak`, with errors that can be trusted."""
-        return self.peak is not None and not (self.n_refits and self.reason)
+        return self.peak is not None
 
     def _table(self) -> Any:
         columns = self.curve._table()
@@ -300,16 +300,18 @@ def _with_refits(found: SpecificHeat, refits: list[Levels], doubt: str) -> Speci
     failed = [each.limit for each, value in zip(refits, at_one, strict=True) if math.isnan(value)]
     lost = f"{len(failed)} of {len(refits)} refits did not converge. {failed[0]}" if failed else ""
     reason = found.reason or doubt or lost * math.isnan(error)
+    errors = errors * (math.nan if doubt else 1)
+    heats = np.where(np.isnan(errors) & bool(reason), math.nan, curve.specific_heat)
     return replace(
         found,
         specific_heat_error=error,
-        peak=peak,
-        curve=replace(curve, specific_heat_error=errors),
+        peak=None if reason else peak,
+        curve=HeatCurve(curve.temperature, heats, errors),
         n_refits=len(refits) - len(failed),
         note=" ".join(filter(None, (found.note, lost * (lost != reason)))),
         converged=not reason,
         reason=reason,
-    )
+    )._withheld()
 
 
 def _resampled(data: Data, rng: np.random.Generator) -> Data:

@@ -77,7 +77,7 @@ def plot_comparison(
             plane.errorbar(*point, *bars, **style)
             above = 8 if place % 2 else -16
             plane.annotate(model.name, point, (0, above), textcoords="offset points", ha="center")
-        amount = f"{behind:.3f} $\\pm$ {error:.3f}" if model.converged and error else ""
+        amount = f"{behind:.3f} $\\pm$ {error:.3f}" if error > 0 else ""
         said = ", ".join(filter(None, (verdict, amount)))
         where: dict[str, Any] = {
             "xycoords": ("axes fraction", "data"),

@@ -22,7 +22,8 @@ def plot_pairwise_fit(
 ) -> tuple[Axes, Axes, Axes, Axes]:
     """Draw the couplings, the triplets, the number of active units, and the relevance curve.
 
-    The fit uses neither the triplets nor that number, so they test the model.
+    The fit uses neither the triplets nor that number, so they test the model. Nothing is drawn
+    of a fit that has not converged.
 
     Parameters
     ----------
@@ -53,6 +54,15 @@ def plot_pairwise_fit(
     ax.remove()
     figure.set_size_inches(11, 8.6)
     matrix, triplets, activity, curve = figure.subplots(2, 2).flat
+    matrix.set_title(f"Couplings, {fit.method}")
+    triplets.set_title("Connected correlations of triplets")
+    activity.set_title("Number of active units")
+    curve.set_title("The model, $J$ = 1, on its curve")
+    if not fit.converged:
+        for panel in matrix, triplets, activity, curve:
+            panel.set(xticks=[], yticks=[])
+            say(panel)
+        return matrix, triplets, activity, curve
     draw_couplings(matrix, fit.couplings, fit.names)
     draw_triplets(triplets, fit.data_triplets, fit.model_triplets)
     draw_activity(activity, fit.data_activity, fit.model_activity)
@@ -60,10 +70,6 @@ def plot_pairwise_fit(
     plot_curve(
         own.spectrum, curve, unit=unit, peak=own.peak, at=own.at, max_coupling=own.max_coupling
     )
-    matrix.set_title(f"Couplings, {fit.method}" + ("" if fit.converged else ", not converged"))
-    triplets.set_title("Connected correlations of triplets")
-    activity.set_title("Number of active units")
-    curve.set_title("The model, $J$ = 1, on its curve")
     return matrix, triplets, activity, curve
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import row_weights
-from olmcore._errors import InputError, require_integer
+from olmcore._errors import InputError, require_integer, warn_if_unconverged
 from olmcore._estimator import Estimator
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.seeds import derive_seed, stream
@@ -109,7 +109,8 @@ class DBN(Estimator):
         network = cls([machine.n_hidden for machine in stack.machines])
         known = (network.get_params().keys() & stack.settings.keys()) - {"layers"}
         network.set_params(**{name: stack.settings[name] for name in known})
-        return network._holding(stack)
+        warn_if_unconverged(path, network._holding(stack).reason_)
+        return network
 
     def save(self, path: StrPath) -> None:
         """Write the network and its settings to `path`, as .npz."""
@@ -164,7 +165,8 @@ class DBN(Estimator):
 
     def _holding(self, stack: Stack) -> Self:
         self.machines_, self.columns_ = stack.machines, stack.columns
-        self.settings_, self.used_, self.checks_ = dict(stack.settings), stack.used, stack.checks
+        self.settings_, self.used_ = dict(stack.settings), stack.used
+        self.checks_ = tuple(each and each._withheld() for each in stack.checks)
         return self
 
     @property

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, warn_if_unconverged
 from olmcore._estimator import Estimator
 from olmcore._montecarlo.rows import Rows
 from olmcore._native.threads import Progress
@@ -160,9 +160,11 @@ class RBM(Estimator):
     def load(cls, path: StrPath, *, last_only: bool = False) -> Self:
         """Open `path`: an .npz, a .mat or an HDF5 file of the rbms package, with any snapshots.
 
-        With `last_only`, the earlier ones may go unread.
+        With `last_only`, the earlier ones may go unread. One that failed its check gives a warning.
         """
-        return cls._from_trajectory(load_trajectory(path, last_only=last_only))
+        machine = cls._from_trajectory(load_trajectory(path, last_only=last_only))
+        warn_if_unconverged(path, machine.reason_)
+        return machine
 
     def save(self, path: StrPath) -> None:
         """Write the model, its snapshots and its settings to `path`, as .npz."""
@@ -325,7 +327,7 @@ class RBM(Estimator):
         """
         rows = None if data is None else as_visible(self, data)
         options.setdefault("seed", self.seed)
-        return find_log_z(self.parameters_, data=rows, **options)
+        return find_log_z(self.parameters_, data=rows, **options)._withheld()
 
     def conditional_entropy(self, X: ArrayLike) -> float:
         """Return H[s|x] in nats: the entropy of the hidden units given a row of `X`, on average."""

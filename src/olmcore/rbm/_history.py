@@ -19,7 +19,6 @@ from olmcore.rbm._measure import (
     METHODS,
     Effort,
     measure_snapshot,
-    trusted,
 )
 from olmcore.rbm._model.columns import column_names, match_visible
 from olmcore.rbm._model.parameters import RBMParameters
@@ -46,7 +45,8 @@ class SnapshotMeasures(Result):
     log_z, log_z_error, log_likelihood : float or None
         ln Z, its error, and the mean of ln p(x) over the data.
     converged, reason
-        Whether these can be trusted, and if not, why. Entropies in doubt are NaN.
+        Whether these can be trusted, and if not, why. Values in doubt are NaN, and `spectrum` has
+        the ranges of ln Z and the likelihood.
     spectrum : RBMSpectrum or None
         The machine's own measures by any method, with their errors, the ideal limit and the null.
     n_hidden : int
@@ -87,6 +87,11 @@ class SnapshotMeasures(Result):
     null_relevance: Nats | None = None
 
     _shown = ("epoch", "method", "resolution", "relevance")
+
+    def _holds(self, name: str) -> bool:
+        if self.spectrum and name in ("log_z", "log_z_error", "log_likelihood"):
+            return self.spectrum.log_z_converged
+        return super()._holds(name)
 
     def _table(self) -> Any:
         return [{name: value for name, value in self._row().items() if name != "spectrum"}]
@@ -160,7 +165,7 @@ def measure_trajectory(
             measures |= {"delta": delta, "spectrum": spectrum}
         epoch = None if math.isnan(trajectory.epochs[index]) else trajectory.epochs[index]
         update = trajectory.updates[index] if trajectory.updates else None
-        rows.append(SnapshotMeasures(epoch, update, **measures))
+        rows.append(SnapshotMeasures(epoch, update, **measures)._withheld())
         if progress is not None:
             progress(index + 1, len(trajectory.snapshots))
     return Results(rows)
@@ -205,4 +210,4 @@ def _sampled(
 
 def _kept(spectrum: RBMSpectrum) -> RBMSpectrum:
     """The draws of thousands of snapshots would fill the memory."""
-    return replace(trusted(spectrum), _draws=None)
+    return replace(spectrum, _draws=None)._withheld()

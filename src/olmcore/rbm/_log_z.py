@@ -80,7 +80,7 @@ def log_probabilities(
             _SCORED[parameters] = (seed, given), log_z
     elif not isinstance(log_z, LogZEstimate):
         log_z = LogZEstimate.known(require_finite("log_z", log_z))
-    values = visible_log_weight(parameters, data) - log_z.log_z
+    values = visible_log_weight(parameters, data) - log_z._computed.log_z
     if not log_z.converged:
         warnings.warn(log_z.warning(float(values.mean())), OlmcoreWarning, stacklevel=3)
     return values

@@ -27,7 +27,7 @@ from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget
 from olmcore.rbm._sampling.draws import MAX_SAMPLES, Draws, continue_chains
 from olmcore.rbm._sampling.null import IndependentNull, independent_null
 from olmcore.rbm._sampling.sample import sample
-from olmcore.rbm._spectrum_result import LEVEL_COLUMNS, BinnedSpectrum, RBMSpectrum
+from olmcore.rbm._spectrum_result import BinnedSpectrum, RBMSpectrum
 
 METHODS = ("auto", "exact", "estimate")
 DEFAULT_SAMPLES = 10_000
@@ -103,7 +103,7 @@ def measure_spectrum(
     limit = require_integer("max_exact_hidden", max_exact_hidden, 0, MAX_EXACT_UNITS)
     effort = Effort(n_samples, tolerance, chains, max_sweeps, time_limit, seed, threads, progress)
     rows = None if data is None else as_visible(model, data)
-    return trusted(measure_snapshot(parameters, as_deltas(delta), rows, effort, method, limit))
+    return measure_snapshot(parameters, as_deltas(delta), rows, effort, method, limit)._withheld()
 
 
 @dataclass(frozen=True)
@@ -160,21 +160,6 @@ def measure_snapshot(
         settings = {name: value for name, value in vars(effort).items() if name != "n_samples"}
         log_z = find_log_z(parameters, exact=is_summed, data=data, **settings)
     return _from_draws(parameters, deltas, draws, log_z, data, seed)
-
-
-def trusted(spectrum: RBMSpectrum) -> RBMSpectrum:
-    """Return the spectrum, without its entropies, p(E) and W(E) unless it has converged."""
-    if spectrum.converged:
-        return spectrum
-    unknown = {"relevance": math.nan, "relevance_error": math.nan}
-    no_resolution = {"resolution": math.nan, "resolution_error": math.nan}
-    heights = set(LEVEL_COLUMNS) - {"energy", "clamped"}
-    binned = tuple(
-        replace(bins, **unknown, **dict.fromkeys(heights, bins.energy * np.nan))  # type: ignore[arg-type]
-        for bins in spectrum.binned
-    )
-    null = spectrum.null and replace(spectrum.null, converged=False, **unknown, **no_resolution)
-    return replace(spectrum, binned=binned, null=null, **no_resolution)  # type: ignore[arg-type]
 
 
 def equilibrium(

@@ -1,8 +1,8 @@
 """The spectrum of an RBM's hidden layer, whether it was enumerated or estimated."""
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,7 +105,7 @@ class RBMSpectrum(Result):
         The hidden states behind an estimate.
     converged, reason
         Whether the errors can be trusted, and if not, why. H[s], H[E], p(E) and W(E) are then NaN,
-        and ln Z is to be read as its bracket.
+        and unless `log_z_converged`, so are ln Z and the likelihood, beside their ranges.
 
     Examples
     --------
@@ -172,6 +172,44 @@ class RBMSpectrum(Result):
     def log_z_upper(self) -> float:
         """The upper end of the bracket of ln Z."""
         return self.normalisation.upper
+
+    @property
+    def log_z_converged(self) -> bool:
+        """Whether ln Z and the likelihood hold, as they may where the entropies do not."""
+        return self.normalisation.converged
+
+    @property
+    def log_likelihood_lower(self) -> float | None:
+        """The least `log_likelihood` that the bracket of ln Z allows; None without data."""
+        return self._likelihood_at(self.log_z_upper)
+
+    @property
+    def log_likelihood_upper(self) -> float | None:
+        """The most that it allows."""
+        return self._likelihood_at(self.log_z_lower)
+
+    def _likelihood_at(self, log_z: float) -> float | None:
+        whole = self._computed
+        return None if whole.log_likelihood is None else whole.log_likelihood + whole.log_z - log_z
+
+    def _holds(self, name: str) -> bool:
+        return super()._holds("log_z" if name == "log_likelihood" else name)
+
+    def _withheld(self, **parts: Any) -> Self:
+        null = self.null
+        if not self.converged:
+            heights = {*LEVEL_COLUMNS} - {"energy", "clamped"}
+            parts["binned"] = tuple(
+                bins._withheld(
+                    relevance=math.nan,
+                    relevance_error=math.nan,
+                    **dict.fromkeys(heights, bins.energy * np.nan),
+                )
+                for bins in self.binned
+            )
+            null = null and replace(null, converged=False)
+        annealing = self.annealing and self.annealing._withheld()
+        return super()._withheld(null=null and null._withheld(), annealing=annealing, **parts)
 
     def __repr__(self) -> str:
         if not self.converged:

@@ -31,7 +31,7 @@ def run(job: Job) -> None:
         for number, layer in enumerate(curve.results, 1):
             assert layer.subsample is not None
             keys = {"states": states, "layer": number, "n_hidden": layer.n_variables}
-            fit = layer.power_law if layer.relevance >= _LEAST_RELEVANCE else None
+            fit = layer.power_law._computed if layer.relevance >= _LEAST_RELEVANCE else None
             layers.append(
                 keys
                 | {

@@ -37,7 +37,7 @@ def run(job: Job) -> None:
         for shuffle in range(job.params["n_null"] + 1 if len(bits) else 0):
             rows = stream(job.seed, model, shuffle).permuted(bits, axis=0) if shuffle else bits
             fit, l2 = _fit(rows, symmetrise=symmetrise, delta=job.params["delta"])
-            for name, row in _rows(fit, l2, shuffle):
+            for name, row in _rows(fit._computed, l2, shuffle):
                 tables[name].append({"model": model, **row})
     for name, table in tables.items():
         write_csv(job.output(name), table, ("model", *_COLUMNS[name]))
@@ -70,7 +70,7 @@ def _rows(fit: PairwiseFit, l2: float, shuffle: int) -> Iterator[tuple[str, Row]
             yield "curves", {"shuffle": shuffle, **dict(zip(curve, point, strict=True))}
     if shuffle:
         return
-    for (i, j), value in np.ndenumerate(fit.couplings + np.diag(fit.fields)):
+    for (i, j), value in np.ndenumerate(fit.model.couplings + np.diag(fit.model.fields)):
         yield "couplings", {"first": i + 1, "second": j + 1, "value": value}
     for name, items, data, model in (
         (

@@ -7,10 +7,7 @@ from olmcore.rbm._measure import measure_spectrum
 from olmcore.rbm._training.settings import TrainingSettings, is_exact
 from olmcore.rbm._training.train import train
 
-_MEASURES = (
-    *("resolution", "resolution_error", "relevance", "relevance_error", "ideal_relevance"),
-    "log_likelihood",
-)
+_MEASURES = ("resolution", "resolution_error", "relevance", "relevance_error", "ideal_relevance")
 
 
 def run(job: Job) -> None:
@@ -34,7 +31,9 @@ def run(job: Job) -> None:
         )
         row = {"experiment": "default", "n_hidden": n, "seed": 0, "epoch": epoch, "delta": delta}
         row |= {name: getattr(found, name) for name in _MEASURES}
-        row["null_relevance"] = found.null and found.null.relevance
+        row["log_likelihood"] = found._computed.log_likelihood
+        null = found._computed.null if found.converged else found.null
+        row["null_relevance"] = null and null.relevance
         row["converged"] = found.converged and (trajectory.check.converged or not is_final)
         rows.append(row)
     write_csv(job.output("rows"), rows)

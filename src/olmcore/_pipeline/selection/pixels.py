@@ -33,7 +33,7 @@ def run(job: Job) -> None:
 
     def choices() -> Iterator[tuple[str, list[int]]]:
         for subset in found.subsets:
-            yield "relevant", list(subset.columns)
+            yield "relevant", list(subset._computed.columns)
             yield "variable", sorted(by_variance[: subset.size].tolist())
             for _ in range(job.params["random_subsets"]):
                 yield "random", sorted(rng.choice(len(ink), subset.size, replace=False).tolist())

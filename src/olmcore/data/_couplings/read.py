@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._arrays import Labels, is_numbering, match_labels
-from olmcore._errors import InputError, argument, blaming
+from olmcore._errors import InputError, argument, blaming, warn_if_unconverged
 from olmcore._storage.atomic import StrPath
 from olmcore.data._couplings.lists import (
     Stated,
@@ -115,7 +115,10 @@ def read_ising_model(
             if Path(fields).is_file() and _read_fields(fields, every, array=field_array, **marks):
                 found = every
     negate = negate or found.coding is not None
-    declared = found.coding or _stored_coding(couplings)
+    declared = found.coding or _stored_word(couplings, "coding")
+    # Another program's file may use the name `reason` for something else.
+    reason = _stored_word(couplings, "reason") * (_stored_word(couplings, "converged") == "False")
+    warn_if_unconverged(couplings, reason)
     if declared == "spin" and coding == "binary":
         raise InputError(
             f"{couplings} says that it is written for +-1 spins. Leave out {argument('coding')}."
@@ -136,8 +139,12 @@ def read_ising_model(
             origin = "" if fields == couplings else _origin(fields, field_array)
             announce(f"Read {fields}: {part.description}{origin}.")
     with blaming(fields or couplings):
-        model = IsingModel(found.couplings, vector, coding)
-    return IsingModel(0 - model.couplings, 0 - model.fields, coding) if negate else model
+        model = IsingModel(found.couplings, vector, coding, reason=reason)
+    return (
+        IsingModel(0 - model.couplings, 0 - model.fields, coding, reason=reason)
+        if negate
+        else model
+    )
 
 
 def _read_fields(path: StrPath, found: Stated, **options: Any) -> _Part:
@@ -231,13 +238,12 @@ def _origin(path: StrPath, *arrays: str | None) -> str:
         return "".join(f"; {note}" for note in contents.account(taken))
 
 
-def _stored_coding(path: StrPath) -> str | None:
-    """Return the coding that is saved beside the couplings of an .npz."""
+def _stored_word(path: StrPath, name: str) -> str:
+    """Return a single value that is saved beside the couplings of an .npz as text, or nothing."""
     if not Path(path).is_file():
-        return None
+        return ""
     with open_contents(path, str(path)) as contents:
-        stored = contents.load and "coding" in contents.scalars and contents.load("coding").item()
-    return stored if stored in ("spin", "binary") else None
+        return str(contents.load(name).item()) if contents.load and name in contents.scalars else ""
 
 
 def _read(

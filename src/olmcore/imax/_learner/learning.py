@@ -78,8 +78,8 @@ class IMAXEvaluation(Result):
     rows : str
         How the rows were found to depend on each other, which the split and shuffles allow for.
     converged, reason
-        False, and why, if the rows drift, so that `held_out_information` cannot be trusted. The
-        p-value still holds.
+        False, and why, if the rows drift, so that `held_out_information` is NaN. The p-value
+        still holds.
 
     Examples
     --------
@@ -168,7 +168,7 @@ def learn(
         rows.description,
         not reason,
         reason,
-    )
+    )._withheld()
 
 
 def _better_student(

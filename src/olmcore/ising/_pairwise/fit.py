@@ -201,7 +201,7 @@ def fit_pairwise(
     gaps = terms.free(predicted.moments) - problem.target
     reason = " ".join(filter(None, (solution.reason, _doubt(curve))))
     return PairwiseFit(
-        model=model,
+        model=IsingModel(model.couplings, model.fields, coding, reason=reason),
         names=given_names,
         method="exact" if exact else "sampled",
         n_samples=sample.size,
@@ -239,7 +239,7 @@ def fit_pairwise(
         data_activity=observed.activity,
         model_activity=predicted.activity,
         _settings={"fit_fields": bool(fields), "symmetrise": bool(symmetrise)},
-    )
+    )._withheld()
 
 
 def fit_model(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import labels_of, match_labels, require_same_order, row_weights
-from olmcore._result import KnownNats, Nats, Result, Score
+from olmcore._result import Known, KnownNats, Nats, Result, Score
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._measure import MachineMeasures
 from olmcore.ising._model import Array, IsingModel, as_bits, parameter_table
@@ -28,7 +28,8 @@ class PairwiseFit(Result):
     Attributes
     ----------
     model : IsingModel
-        An `IsingModel` in the coding asked for, whose `couplings` and `fields` are here too.
+        An `IsingModel` in the coding asked for, whose `couplings` and `fields` are here too. If
+        the fit has not converged, only the model has them, and it and its file are marked so.
     names : tuple of str or None
         Those of the columns, or None.
     method : {"exact", "sampled"}
@@ -62,8 +63,7 @@ class PairwiseFit(Result):
         Those differences over the data's sampling errors: their root mean square, what the
         chains' own noise would give alone, and the largest.
     converged, reason
-        Whether the optimum was reached and measured, and if not, why. What could not be measured
-        is NaN.
+        Whether the optimum was reached and measured, and if not, why. The estimates are then NaN.
     curve : MachineMeasures
         The model's relevance curve, whose point `at` is the model itself, J = 1.
     triplets, data_triplets, model_triplets : ndarray
@@ -105,7 +105,7 @@ class PairwiseFit(Result):
     captured_upper: float
     unique_share: float
     largest_gap: float
-    misfit: float
+    misfit: Known
     misfit_error: float
     largest_misfit: float
     converged: bool
@@ -124,13 +124,13 @@ class PairwiseFit(Result):
 
     @property
     def couplings(self) -> Array:
-        """The symmetric matrix J."""
-        return self.model.couplings
+        """The symmetric matrix J, or NaN if the fit has not converged."""
+        return self.model.couplings if self.converged else self.model.couplings * np.nan
 
     @property
     def fields(self) -> Array:
-        """The vector h."""
-        return self.model.fields
+        """The vector h, or likewise NaN."""
+        return self.model.fields if self.converged else self.model.fields * np.nan
 
     def score(self, data: ArrayLike, weights: ArrayLike | None = None) -> float:
         """Return the mean of ln p(s) over the rows of `data`, in nats, with any `weights`.
@@ -146,16 +146,19 @@ class PairwiseFit(Result):
 
     def save(self, path: StrPath) -> None:
         """Write the model to `path` as .npz, which `IsingModel.load` and `numpy.load` open."""
-        arrays: dict[str, Any] = {"couplings": self.couplings, "fields": self.fields}
-        arrays |= {"coding": self.model.coding} | ({"names": self.names} if self.names else {})
+        arrays = self.model._arrays() | ({"names": self.names} if self.names else {})
         save_model(
             path, arrays | self._attributes("couplings_error", "l2", "l2_fields") | self._settings
         )
 
+    def _holds(self, name: str) -> bool:
+        return self.converged if name.startswith("model_") else super()._holds(name)
+
     def _table(self) -> Any:
         n = self.model.n_spins
         errors = np.append(np.full(n, np.nan), self.couplings_error[np.triu_indices(n, 1)])
-        return parameter_table(self.model, self.names) | {"error": errors}
+        table = parameter_table(self.model, self.names) | {"error": errors}
+        return table if self.converged else table | {"value": np.nan}
 
 
 def log_weights(model: IsingModel, bits: NDArray[np.uint8]) -> Array:

@@ -16,7 +16,7 @@ class FitCheck(Result):
     log_likelihood_lower, log_likelihood_upper : float
         The range that the bracket on ln Z allows.
     log_likelihood_converged : bool
-        Whether ln Z is exact or has converged. If not, trust only the range.
+        Whether ln Z is exact or has converged. If not, it and `log_likelihood` are NaN.
     independent_log_likelihood : float
         The same mean for independent units, which any machine should match.
     log_z : float
@@ -49,3 +49,6 @@ class FitCheck(Result):
     reason: str
 
     _shown = ("log_likelihood", "independent_log_likelihood")
+
+    def _holds(self, name: str) -> bool:
+        return super()._holds("log_likelihood" if name == "log_z" else name)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, OlmcoreWarning, argument
+from olmcore._montecarlo.dependence import numbers_rows
 from olmcore._sequences import are_sequences, match_states
 from olmcore.rbm._model.parameters import MAX_LETTERS, Alphabet, RBMParameters, as_binary
 
@@ -17,6 +18,8 @@ PROTEIN = "-ACDEFGHIKLMNPQRSTVWY"
 _USUAL_ALPHABETS = (PROTEIN, "-ACGT", "-ACGU", "ACGT", "ACGU")
 # A short table may list each letter of an alphabet once.
 _MOST_OWN_LETTERS = 32
+# With fewer rows, real values may well count upwards, or all differ.
+_FEWEST_COUNTED, _FEWEST_NAMED = 4, 8
 # Nucleotides with all their ambiguity codes share 14 letters with the amino acids.
 _FEWEST_AMINO_ACIDS = 15
 _LONG_STRING = re.compile(r"[-A-Z.*]{16,}|[-acgtun]{12,}|^[01]{8,}$")
@@ -57,16 +60,33 @@ def learn_letters(data: ArrayLike) -> tuple[NDArray[np.uint8], Alphabet]:
             f"but a Potts unit takes at most {MAX_LETTERS}. Leave out a column of names, and put "
             "measurements into bins."
         )
-    if n_sites > 1 and _MOST_OWN_LETTERS < len(cells) <= max(sizes):
-        for column, each in enumerate(cells.T, 1):
-            if len(np.unique(each)) == len(cells):
-                raise InputError(
-                    f"Column {column} has another value in every row, so it only numbers or names "
-                    "them. Leave it out."
-                )
+    if n_sites > 1 and len(cells) <= max(sizes):
+        _refuse_index(cells, letters)
     if max(sizes) < 2:
         raise InputError("Every row of the data is the same, so there is nothing to learn.")
     return _look_up(cells, letters, alphabet), alphabet
+
+
+def _refuse_index(cells: NDArray[np.intp], letters: list[str]) -> None:
+    """Refuse a column that only numbers or names the rows.
+
+    In a short table it must also count them, or have twice the values of any column that repeats.
+    """
+    n_rows, sizes = len(cells), np.array([len(np.unique(each)) for each in cells.T])
+    others = sizes[sizes < n_rows]
+    for column in np.flatnonzero(sizes == n_rows):
+        own = [letters[k] for k in cells[:, column]]
+        is_numeric = _are_numbers(own)
+        counts = is_numeric and numbers_rows(np.array(own, np.float64), _FEWEST_COUNTED)
+        # The site of an alignment may differ in every sequence.
+        can_name = n_rows >= _FEWEST_NAMED and (is_numeric or max(map(len, own)) > 1)
+        if n_rows > _MOST_OWN_LETTERS or (
+            others.size and (counts or (can_name and 2 * others.max() <= n_rows))
+        ):
+            raise InputError(
+                f"Column {column + 1} has another value in every row, so it only numbers or names "
+                "them. Leave it out."
+            )
 
 
 def _refuse_whole_lines(cells: NDArray[np.intp], letters: list[str]) -> None:

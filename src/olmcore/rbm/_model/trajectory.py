@@ -55,6 +55,9 @@ class Trajectory(Result):
     used: Mapping[str, Any] = field(default_factory=dict)
     check: FitCheck | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "check", self.check and self.check._withheld())
+
     @property
     def final(self) -> RBMParameters:
         """The model at the end of training."""

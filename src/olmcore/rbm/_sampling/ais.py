@@ -117,7 +117,7 @@ def estimate_log_z(
     clock = Clock(progress, budget.time_limit)
     estimate = anneal(parameters, rows, budget, seed, threads, clock).estimate
     clock.finish()
-    return estimate
+    return estimate._withheld()
 
 
 def anneal(

@@ -17,9 +17,9 @@ class LogZEstimate(Result):
     Attributes
     ----------
     log_z : float
-        The estimate of forward annealing, which on average is too low.
+        The estimate of forward annealing, which on average is too low; NaN if not converged.
     error : float
-        Its standard error. If that cannot be trusted, the distance to `upper` instead.
+        Its standard error, or likewise NaN.
     effective_size : float
         (sum w)^2 / sum w^2 over the importance weights w of the forward chains.
     steps, chains : int
@@ -63,7 +63,7 @@ class LogZEstimate(Result):
 
         It speaks of ln Z, and of any `log_likelihood`, given in nats, that rests on it.
         """
-        log_z, low, high = np.array([self.log_z, self.lower, self.upper]) / nats_per(unit)
+        log_z, low, high = np.array([self._computed.log_z, self.lower, self.upper]) / nats_per(unit)
         text = (
             f"ln Z has not converged: it is in the bracket {low:.3f} to {high:.3f} {unit}. "
             f"{self.reason} Annealing tends to put ln Z too low"

@@ -30,7 +30,7 @@ class IndependentNull(Result):
         H_Delta[E] at the first delta. Unless the machine's is higher, its relevance owes nothing
         to what ties its units together.
     converged : bool
-        False if the bins are too narrow for `relevance` to be estimated.
+        False if the bins are too narrow for `relevance` to be estimated. The values are then NaN.
 
     Examples
     --------

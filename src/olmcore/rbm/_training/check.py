@@ -98,8 +98,9 @@ def check_fit(
     if spectrum is None or spectrum._draws is None:
         evidence = gather(parameters, sample, seed, workers, progress)
     else:
-        evidence = Evidence.of(parameters, spectrum._draws, spectrum.normalisation, seed, workers)
-    return judge(parameters, sample, evidence, seed, workers)
+        log_z = spectrum.normalisation._computed
+        evidence = Evidence.of(parameters, spectrum._draws, log_z, seed, workers)
+    return judge(parameters, sample, evidence, seed, workers)._withheld()
 
 
 def sample_of(
