@@ -260,3 +260,12 @@ def test_limits_on_lines_and_sheets(saved, monkeypatch):
     monkeypatch.setattr(_sheets, "MAX_SHEET_CELLS", 10)
     with pytest.raises(InputError, match="row 4: the sheet spans more than the limit"):
         read_binary(saved(FILES["plain.xlsx"]))
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".mtx", ".mat"])
+def test_a_sparse_matrix_too_large_to_make_dense_is_refused(suffix, tmp_path):
+    path, matrix = tmp_path / f"wide{suffix}", scipy.sparse.eye_array(100_000, 20_000, format="csc")
+    writers = {".npz": scipy.sparse.save_npz, ".mtx": scipy.io.mmwrite}
+    writers.get(suffix, lambda path, matrix: scipy.io.savemat(path, {"X": matrix}))(path, matrix)
+    with pytest.raises(InputError, match="100,000 x 20,000, more than the limit of 500,"):
+        read_table(path)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError
-from olmcore.data._limits import require_size
+from olmcore.data._limits import require_size, require_sparse_shape
 from olmcore.data._source import EmptyTableError, drain, parsing, row_blocks, view_array
 from olmcore.data._tables.grid import MISSING, Grid, compact
 from olmcore.data._tables.lexicon import Lexicon
@@ -72,14 +72,14 @@ def read_sparse(name: str, archive: zipfile.ZipFile, source: IO[bytes]) -> NDArr
 
     require_size(name, sum(member.file_size for member in archive.infolist()))
     require_size(name, 8 * max(map(math.prod, npz_shapes(name, archive).values())))
-    require_size(name, math.prod(read_npz(name, archive, source, "shape").tolist()))
+    require_sparse_shape(name, read_npz(name, archive, source, "shape").tolist())
     source.seek(0)
     return densify(name, scipy.sparse.load_npz(source))
 
 
 def densify(name: str, matrix: Any) -> NDArray[Any]:
     """Return a SciPy sparse matrix as a dense array of the smallest type that holds it."""
-    require_size(name, math.prod(matrix.shape))
+    require_sparse_shape(name, matrix.shape)
     if hasattr(matrix, "check_format"):
         # SciPy's compiled code trusts the indices.
         matrix.check_format(full_check=True)
