@@ -210,7 +210,7 @@ class RBM(Estimator):
             As in `arrange_rows`: which rows stay together when some are held out.
         check : bool, optional
             Whether to run `check_fit` after "cd" or "pcd"; by default, unless `epochs` is set so
-            low that the check would take longer than they did. The other methods are always checked.
+            low that the check would take longer than they did. Other methods are always checked.
         threads : int, optional
             By default all cores. Only a large machine uses more than one.
         checkpoint : path, optional
