@@ -22,6 +22,11 @@ def joint_log_weight(model, chains):
     return (fields * x).sum(axis=1) + s @ model.hidden_bias
 
 
+def first_units(model, count):
+    weights = model.weights * (np.arange(model.n_hidden) < count)[:, None]
+    return RBMParameters(weights, model.hidden_bias, model.visible_bias)
+
+
 @pytest.mark.parametrize("n_chains", [3, 100])
 @pytest.mark.parametrize(
     "make",
@@ -31,6 +36,7 @@ def joint_log_weight(model, chains):
         lambda seed: random_model(70, 600, 0.02, seed),
         lambda seed: random_model(300, 90, 1, seed),
         lambda seed: potts_model(9, 30, 21, seed),
+        lambda seed: first_units(random_model(200, 70, 1, seed), (0, 12, 70)[seed]),
     ],
 )
 def test_the_gain_is_that_of_the_joint_log_weight(cpu_path, make, n_chains):

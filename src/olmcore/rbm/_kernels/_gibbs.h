@@ -30,6 +30,7 @@ typedef struct {
     gibbs_layer visible, hidden;
     size_t n_rungs, n_planes, n_chains, n_steps;
     const double *scales; /* rungs x planes: the nats for which a weight of 1 stands */
+    const int64_t *live;  /* planes: the hidden units up to the last that has weights, and at least 1 */
     const float *biases;  /* rungs x both widths */
     const double *times;  /* steps + 1; the rungs lie evenly from 0 to 1 */
     int from_visible;     /* whether to draw the hidden layer before the first sweep */

@@ -1,6 +1,6 @@
 """Block Gibbs sweeps along a list of RBMs."""
 
-from libc.stdint cimport int16_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int64_t, uint8_t, uint32_t, uint64_t
 
 import numpy as np
 
@@ -19,6 +19,7 @@ cdef extern from "_gibbs.h" nogil:
         gibbs_layer visible, hidden
         size_t n_rungs, n_planes, n_chains, n_steps
         const double *scales
+        const int64_t *live
         const float *biases
         const double *times
         int from_visible
@@ -62,6 +63,7 @@ def sweep(
     """
     cdef gibbs_job job
     cdef const double[:, ::1] scales = rungs.scales
+    cdef const int64_t[::1] live = rungs.live
     cdef const float[:, ::1] biases = rungs.biases
     job.n_rungs, job.n_planes = scales.shape[0], scales.shape[1]
     job.n_chains, job.n_steps, job.from_visible = len(states), len(times) - 1, from_visible
@@ -74,7 +76,7 @@ def sweep(
 
     result = np.zeros(job.n_chains)
     cdef double[::1] gains = result
-    job.scales, job.biases, job.times = &scales[0, 0], &biases[0, 0], &times[0]
+    job.scales, job.live, job.biases, job.times = &scales[0, 0], &live[0], &biases[0, 0], &times[0]
     job.states, job.gains, job.streams = &states[0, 0], &gains[0], &streams[0, 0, 0]
     with nogil:
         olm_gibbs(path, &job)

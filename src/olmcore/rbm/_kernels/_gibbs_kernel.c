@@ -102,11 +102,14 @@ static void draw_layer(const gibbs_job *job, const gibbs_layer *layer, double ti
         if (scale == 0 && next_scale == 0 && (n_used || plane + 1 < job->n_planes)) continue;
         int16_t *sums = layer->sums + plane * job->n_chains * width;
         const size_t columns = (width + COLUMNS - 1) / COLUMNS * COLUMNS;
+        const size_t live_words = (size_t)(job->live[plane] + 31) / 32;
         const product p = {(const vh *)(layer->rows + plane * columns * other->width),
                            (vh *)sums,
                            job->states + other->first / 32,
                            layer->summed + plane * job->n_chains * words,
                            width / VH_LANES,
+                           (is_last ? 32 * live_words : width) / VH_LANES,
+                           is_last ? words : live_words,
                            words,
                            apart,
                            job->n_chains};

@@ -11,13 +11,14 @@
 
 enum { ROW_VECTORS = COLUMNS / VH_LANES };
 
-/* One plane of one layer. The inputs are the other layer's words, of which a state has `apart`. */
+/* One plane of one layer. The inputs are the other layer's words, of which a state has `apart`.
+ * Of the `all_words` of rows and their `vectors`, only the first `words` and `live_vectors` are not zero. */
 typedef struct {
     const vh *rows;
     vh *sums;
     const uint32_t *inputs;
     uint32_t *summed;
-    size_t vectors, words, apart, n_chains;
+    size_t vectors, live_vectors, words, all_words, apart, n_chains;
 } product;
 
 /* The units of one span that a chain has turned on and off. */
@@ -129,14 +130,14 @@ static void update_sums(const product *p, void *scratch, const bit_table *table)
     size_t listed = 0;
     for (size_t chain = 0; chain < p->n_chains; chain++) listed += rows_to_read(p, chain);
     /* Measured cycles, for each set of columns. Lists are made once for all the sets. */
-    const size_t sets = (p->vectors + ROW_VECTORS - 1) / ROW_VECTORS, words = p->n_chains * p->words;
+    const size_t sets = (p->live_vectors + ROW_VECTORS - 1) / ROW_VECTORS, words = p->n_chains * p->words;
     const int by_tables = 22 * words + 600 * p->words < 3 * listed + 5 * words + 30 * words / sets;
 
     flips *lists = (flips *)((char *)scratch + TABLE_BYTES);
     if (!by_tables) list_flips(p, lists, table);
-    for (size_t first = 0; first < p->vectors; first += ROW_VECTORS) {
-        const vh *rows = p->rows + first * 32 * p->words;
-        const int whole = first + ROW_VECTORS <= p->vectors;
+    for (size_t first = 0; first < p->live_vectors; first += ROW_VECTORS) {
+        const vh *rows = p->rows + first * 32 * p->all_words;
+        const int whole = first + ROW_VECTORS <= p->live_vectors;
         if (by_tables && whole) look_up_words(ROW_VECTORS, p, rows, p->sums + first, scratch);
         else if (by_tables) look_up_words(ROW_VECTORS / 2, p, rows, p->sums + first, scratch);
         else if (whole) follow_flips(ROW_VECTORS, p, rows, p->sums + first, lists);

@@ -10,7 +10,8 @@ from olmcore.rbm._sampling.flips import Flips
 from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.rungs import Rungs, excess
 
-_SWEEPS_PER_FLIP = 8
+# Flips come after so many sweeps, and less often where they would take much of the time.
+_SWEEPS_PER_FLIP, _WEIGHTS_PER_SWEEP = 8, 24_000
 
 
 def line_times(steps: int) -> Array:
@@ -24,14 +25,15 @@ class Line:
     def __init__(self, start: RBMParameters, end: RBMParameters, units: NDArray[np.int64]) -> None:
         self._models, self.rungs = (start, end), Rungs.of([start, end])
         self.rounded = self.rungs.model(0), self.rungs.model(1)
+        self._spacing = max(_SWEEPS_PER_FLIP, end.weights.size // _WEIGHTS_PER_SWEEP)
         self._flips = [Flips(each, units) for each in self.rounded]
 
     def walk(self, chains: Chains, times: Array) -> Array:
         """Do as `Chains.walk` does, with flips between the sweeps."""
         gains, (start, end) = np.zeros(len(chains)), self._flips
-        for first in range(0, len(times) - 1, _SWEEPS_PER_FLIP):
+        for first in range(0, len(times) - 1, self._spacing):
             chains.flip(start.towards(end, times[first]))
-            gains += chains.walk(times[first : first + _SWEEPS_PER_FLIP + 1])
+            gains += chains.walk(times[first : first + self._spacing + 1])
         return gains
 
     def carry(self, hidden: Bits, steps: int, context: Context) -> tuple[Bits, Array]:

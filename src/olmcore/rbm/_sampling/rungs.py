@@ -37,12 +37,13 @@ Plane = tuple[NDArray[np.int16], float]
 @dataclass(frozen=True, eq=False)
 class Rungs:
     """`down` and `up` hold the planes for each direction, and `scales` and `biases` a row for each
-    rung."""
+    rung. `live` counts each plane's hidden units, up to the last that has weights."""
 
     layers: Layers
     planes: tuple[NDArray[np.int16], ...]
     down: NDArray[np.int16]
     up: NDArray[np.int16]
+    live: NDArray[np.int64]
     scales: Array
     biases: NDArray[np.float32]
     cost: int
@@ -58,7 +59,8 @@ class Rungs:
         biases = np.array([layers.biases(model) for model in models], np.float32)[rungs]
         down, up = _by_columns(planes), _by_columns([plane.T for plane in planes])
         scales = (owners == rungs[:, None]) * np.array(units)
-        return cls(layers, planes, down, up, scales, biases, sweep_cost(models[0]))
+        live = np.array([np.flatnonzero(each.any(axis=1)).max(initial=0) + 1 for each in planes])
+        return cls(layers, planes, down, up, live, scales, biases, sweep_cost(models[0]))
 
     def scaled(self, factors: Array, biases: Array) -> Self:
         """Return rungs with the last one's weights times each factor, and these biases."""
