@@ -224,7 +224,7 @@ def _more_chains(tally: Tally, k: int, budget: Budget) -> int:
     if not (isinstance(stratum.path, FromOrigin) and tally.is_dear and is_smooth):
         return 0
     had, wanted = len(stratum.ends), max(_ENOUGH_CHAINS, budget.tolerance**-2)
-    more = min(had * np.clip(1.2 * wanted / bracket.size - 1, 0.5, 2), 8 * budget.chains - had)
+    more = min(had * np.clip(1.2 * wanted / bracket.size - 1, 0.5, 2), 16 * budget.chains - had)
     return GROUPS * int(more // GROUPS)
 
 

@@ -9,9 +9,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._montecarlo.budget import Context
 from olmcore._montecarlo.jackknife import Groups
-from olmcore._montecarlo.weights import effective_size
+from olmcore._montecarlo.weights import effective_size, resample
 from olmcore._numerics import principal_axes
+from olmcore.rbm._sampling.chains import Chains
+from olmcore.rbm._sampling.flips import Flips
+from olmcore.rbm._sampling.rungs import Rungs
 from olmcore.rbm._training.matrix import Matrix, VisibleLayer
 from olmcore.rbm._training.moments import Array, normalise
 from olmcore.rbm._training.sample import Sample
@@ -21,6 +25,9 @@ _ROWS_AT_ONCE = 1024
 _FEWEST_SAMPLES, _SAMPLES_PER_AXIS = 20, 3
 # A tilt of this many nats across one standard deviation is about as far as samples can vouch for.
 _BOLDEST_TILT = 30
+_ENOUGH_SAMPLES, _STEERINGS = 250, 2
+# A machine of the digits takes some thousand sweeps to go from one digit to another.
+_CHAINS, _RECORDS, _SWEEPS_APART = 256, 96, 96
 
 
 @dataclass(frozen=True)
@@ -89,3 +96,38 @@ def recentre(
         tilt *= 0
     bias = axes.directions @ tilt
     return Tilt(bias, places @ tilt + axes.mean @ bias)
+
+
+def steer(
+    axes: Axes,
+    matrix: Matrix,
+    hidden: NDArray[np.uint8],
+    groups: Groups,
+    sticky: NDArray[np.int64],
+    context: Context,
+) -> Matrix:
+    """Recentre a machine by long chains from its weighted states, if those are worth too few.
+
+    Along an axis on which the chains mix, they are worth many more. Along any other, the chains of
+    one group stay together, so that `recentre` sees how little they tell.
+    """
+    if 1 / np.square(groups.shares).sum() > _ENOUGH_SAMPLES:
+        return matrix
+    labels, log_weights = groups.labels, np.log(groups.weights + 1e-300)
+    for _ in range(_STEERINGS):
+        chosen = resample(log_weights, _CHAINS, context.rng)
+        labels = np.unique(labels[chosen], return_inverse=True)[1]
+        if not labels.any():
+            break
+        model = axes.layer.model(matrix)
+        chains = Chains.from_hidden(Rungs.of([model]), hidden[chosen], context)
+        flips, records = Flips(model, sticky), []
+        for _ in range(_RECORDS):
+            chains.flip(flips)
+            records.append(chains.rest(_SWEEPS_APART).visible)
+        visible = np.concatenate(records[_RECORDS // 3 :: 2])
+        equal = Groups(np.resize(labels, len(visible)), np.ones(len(visible)))
+        tilt = recentre(axes, visible, np.zeros(len(visible)), equal)
+        matrix, hidden = tilt.applied(matrix), chains.hidden
+        log_weights = axes.layer.indicators(chains.visible) @ tilt.bias
+    return matrix

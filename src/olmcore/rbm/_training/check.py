@@ -27,6 +27,8 @@ from olmcore.rbm._training.sample import Sample
 from olmcore.rbm._training.table import TrainingTable
 
 _SAMPLES, _SHUFFLED, _AXES = 8192, 2000, 12
+# In nats, for ln Z. The verdict rests on the samples, and a large machine pays dearly for less.
+_TOLERANCE = 0.2
 # A fault must be this many standard errors, and of some size too: in standard deviations, a
 # share of the data's strongest correlation, or nats and a share of the likelihood.
 _ERRORS, _MISMATCH, _LEAST_CAPTURED, _NATS, _SHARE = 4, 0.12, 0.4, 0.01, 0.002
@@ -116,9 +118,8 @@ def gather(
 ) -> Evidence:
     """Sample a machine afresh. The rows only suggest where its modes may be."""
     rows = sample.table.marked(sample.some(stream(seed, "hints")))
-    found = equilibrium(
-        model, data=rows, n_samples=_SAMPLES, seed=seed, threads=threads, progress=progress
-    )
+    effort = {"n_samples": _SAMPLES, "tolerance": _TOLERANCE, "seed": seed, "threads": threads}
+    found = equilibrium(model, data=rows, progress=progress, **effort)
     return Evidence.of(model, *found, seed, threads)
 
 

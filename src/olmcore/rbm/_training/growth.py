@@ -14,11 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._montecarlo.budget import Clock, Context
+from olmcore._montecarlo.jackknife import Groups
 from olmcore._montecarlo.weights import effective_size, log_mean_exp, resample
 from olmcore.rbm._sampling.chains import gibbs
 from olmcore.rbm._sampling.flips import flip_units
 from olmcore.rbm._sampling.line import Line
-from olmcore.rbm._training.balance import Axes, recentre
+from olmcore.rbm._training.balance import Axes, recentre, steer
 from olmcore.rbm._training.checkpoint import Entry
 from olmcore.rbm._training.matrix import Matrix
 from olmcore.rbm._training.moments import Array, hidden_log_weights, normalise, row_moments
@@ -187,15 +188,32 @@ class Growth:
             for _ in range(most := int(np.clip(_FRESH_WORK // (_FRESH * matrix.size), 2, 12))):
                 hidden = self.exact_draws(_FRESH, rng)[0]
                 hidden, gains = self.anneal(start, matrix, hidden, rng, effort=2)
-                batches.append((self._visible(matrix, hidden, rng), gains))
-                visible, gains = map(np.concatenate, zip(*batches, strict=True))
+                batches.append((self._visible(matrix, hidden, rng), hidden, gains))
+                visible, hidden, gains = map(np.concatenate, zip(*batches, strict=True))
                 tilt = recentre(self.axes, visible, gains)
                 size = effective_size(gains + tilt.gains)
                 if size > _ENOUGH_FRESH or size * most < _FEWEST_FRESH * len(batches):
                     break
-            return {"matrix": tilt.applied(matrix)}
+            tilted = tilt.applied(matrix), hidden, np.arange(len(gains)), gains + tilt.gains
+            return {"matrix": self.steered(*tilted, rng)}
 
         return stage.ending_in(self.task.store.once(f"fresh {name}", take)["matrix"])
+
+    def steered(
+        self,
+        matrix: Matrix,
+        hidden: Bits,
+        labels: NDArray[np.intp],
+        log_weights: Array,
+        rng: np.random.Generator,
+    ) -> Matrix:
+        """Do what `steer` does, given states of the machine with their independent groups."""
+        groups = Groups(labels, normalise(log_weights)[1])
+        sticky = sticky_units(self.task.activity(matrix))
+        return steer(self.axes, matrix, hidden, groups, sticky, self._context(rng))
+
+    def _context(self, rng: np.random.Generator) -> Context:
+        return Context(rng, self.task.threads, Clock(lambda *_: self.task.clock.add(0)))
 
     def _descend(
         self,
@@ -252,8 +270,9 @@ class Growth:
         seen = layer.packed(gibbs(model, 1, rng, hidden=hidden[: 4 * _PROBES])[0])
         change = np.subtract(*(row_moments(layer, each, seen, None)[0] for each in (end, start)))
         sweeps = effort * np.clip(_SWEEPS_PER_VARIANCE * change.var(), *_SWEEP_LIMITS)
-        context = Context(rng, task.threads, Clock(lambda *_: task.clock.add(0)))
-        return Line(model, layer.model(end), sticky).carry(hidden, math.ceil(sweeps), context)
+        return Line(model, layer.model(end), sticky).carry(
+            hidden, math.ceil(sweeps), self._context(rng)
+        )
 
     def _visible(self, matrix: Matrix, hidden: Bits, rng: np.random.Generator) -> Bits:
         model = self.task.layer.model(matrix)

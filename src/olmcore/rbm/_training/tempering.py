@@ -146,5 +146,11 @@ def _look(growth: Growth, stage: Stage, examine: Examine, attempt: int) -> Entry
         tilt = recentre(growth.axes, evidence.visible, logs, evidence.groups)
         kept = effective_size(logs + tilt.gains) / effective_size(logs)
         if tilt.bias.any() and kept > _KEPT_BY_TILT:
-            entry["recentred"] = tilt.applied(matrix)
+            tilted = (
+                tilt.applied(matrix),
+                evidence.hidden,
+                evidence.groups.labels,
+                logs + tilt.gains,
+            )
+            entry["recentred"] = growth.steered(*tilted, task.rng("steering", attempt))
     return entry
