@@ -245,3 +245,11 @@ def test_what_numbers_the_rows():
 def test_bad_input_is_refused(words, call):
     with pytest.raises(InputError, match=words):
         call()
+
+
+@pytest.mark.parametrize(("n_distinct", "times"), [(2000, 10), (3000, 7), (2000, 25)])
+def test_rows_in_equal_runs_are_not_taken_for_countless_chains(n_distinct, times):
+    for seed in range(4):
+        rows = np.random.default_rng(seed).integers(2, size=(n_distinct, 5))
+        found = arrange_rows(np.repeat(rows, times, axis=0))
+        assert (found.kind, found.doubt) == ("blocks", "")

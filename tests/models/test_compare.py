@@ -122,7 +122,8 @@ def test_the_paired_error_covers_the_true_gap(memory):
         rows = np.repeat(drawn(2000, seed), memory, axis=0)
         found = compare_models(rows, [], seed=seed, threads=1)
         first, second = (score_rows(found.model(name), STATES).log_p for name in by_name(found))
-        model = found.models[0]._computed  # Some comparisons doubt their rows, and count too.
+        assert found.converged
+        model = found.models[0]
         errors.append((model.behind - np.exp(LOG_P) @ (second - first)) / model.behind_error)
     assert np.mean(np.abs(errors) < 2) >= 0.85
     assert 0.6 < np.std(errors) < 1.4

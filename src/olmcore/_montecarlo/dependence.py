@@ -85,20 +85,28 @@ def find_dependence(series: Series) -> Dependence:
     if series.n_rows <= POINTS:
         return near
     run = -(-series.n_rows // POINTS)
-    far = dependence_of(series.means(run), run)
+    means = series.means(run)
+    far = dependence_of(means, run)
+    if far.period and not near.period:
+        # Where rows come in equal stretches, a run that straddles two has a smaller mean square.
+        # That recurs with the beat of the two lengths, and is no sign of chains.
+        far = dependence_of(means, run, sized=False)
     # Chains too many to count in a stretch cannot be told apart.
     plain = series.n_rows if far.period and not near.period else max(near.plain, far.plain)
     return Dependence(max(near.memory, far.memory), plain, near.period)
 
 
-def dependence_of(values: NDArray[Any], run: int = 1) -> Dependence:
-    """Test a matrix of at most `POINTS` rows, each of which is the mean of `run` rows."""
+def dependence_of(values: NDArray[Any], run: int = 1, *, sized: bool = True) -> Dependence:
+    """Test a matrix of at most `POINTS` rows, each of which is the mean of `run` rows.
+
+    `sized` makes a row's sum of squares one of its summaries.
+    """
     scaled = standardised(values)
     n_rows, width = scaled.shape
     if n_rows < FEWEST_ROWS or not width:
         return Dependence()
     axes = principal_components(scaled, _AXES) if width > 1 else scaled[:, :0]
-    size = standardised(np.einsum("ij,ij->i", scaled, scaled)[:, None])
+    size = standardised(np.einsum("ij,ij->i", scaled, scaled)[:, None])[:, : int(sized)]
     summaries = np.hstack([axes, _slowest(scaled), size]).T.astype(np.float32, order="C")
     correlation, variance = _autocorrelation(summaries)
     weights, bulk = np.ones(len(summaries)), 0
