@@ -13,6 +13,7 @@ from olmcore._analyses._settings import Settings, option
 from olmcore._analyses._tables import ReadsBits, TableReader
 from olmcore._analyses._weights import Read
 from olmcore.data import Table, read_ising_model
+from olmcore.data._tables.levels import recorded_levels
 from olmcore.models._files import Opened, array_names, open_model
 from olmcore.models._laws import Law, RBMLaw
 
@@ -54,11 +55,12 @@ class TakesModel(SumsMissing, ReadsCouplings):
             return open_model(path)
         return read_ising_model(path, announce=note, **flags)
 
-    def reading_for(self, law: Law, path: Path) -> tuple[TableReader, Read]:
-        """Return the reader of rows that suit a model, and the reading of `path` by it."""
+    def reading_for(self, law: Law, model: Path, path: Path) -> tuple[TableReader, Read]:
+        """Return the reader of rows that suit the file `model`, and the reading of `path` by it."""
         alphabet = law.alphabet if isinstance(law, RBMLaw) else None
         read = TableReader.letters if alphabet else TableReader.binary
-        return self.masking(self.reader.for_model(alphabet)), lambda reader: read(reader, path)
+        reader = self.reader.for_model(alphabet).like(recorded_levels(model))
+        return self.masking(reader), lambda each: read(each, path)
 
 
 def masked(table: Table, reader: TableReader) -> NDArray[Any]:

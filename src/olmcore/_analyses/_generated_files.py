@@ -13,6 +13,8 @@ from olmcore._errors import InputError
 from olmcore._storage.arrays import save_array
 from olmcore._storage.atomic import atomic_write
 from olmcore._storage.tables import protect
+from olmcore.data._tables.grid import compact
+from olmcore.data._tables.levels import PLAIN, Levels
 from olmcore.rbm import GeneratedSamples, RBMParameters, Trajectory
 from olmcore.rbm._model.letters import PROTEIN, assumed_alphabet, mixes_numbers_and_words, spell
 from olmcore.rbm._model.parameters import Alphabet
@@ -20,8 +22,13 @@ from olmcore.rbm._model.parameters import Alphabet
 SUFFIXES = (".npy", ".csv", ".fasta", ".fa", ".faa")
 
 
-def choose_writer(path: Path, trajectory: Trajectory) -> Callable[[GeneratedSamples, Path], None]:
-    """Return the writer that the suffix asks for; or refuse it, before any work is done."""
+def choose_writer(
+    path: Path, trajectory: Trajectory, levels: Levels
+) -> Callable[[GeneratedSamples, Path], None]:
+    """Return the writer that the suffix asks for; or refuse it, before any work is done.
+
+    Bits are written as the values that they had in the training data, which `levels` records.
+    """
     suffix = path.suffix.lower()
     if suffix == ".npy":
         if mixes_numbers_and_words(trajectory.final.alphabet):
@@ -29,9 +36,9 @@ def choose_writer(path: Path, trajectory: Trajectory) -> Callable[[GeneratedSamp
                 f"{path}: an array would hold each letter's place in the alphabet, which could be "
                 "mistaken for the model's letters that are numbers. Write these samples as .csv."
             )
-        return _write_array
+        return partial(_write_array, levels)
     if suffix == ".csv":
-        return partial(_write_csv, trajectory.columns)
+        return partial(_write_csv, trajectory.columns, levels)
     return partial(_write_fasta, _residues(path, trajectory.final))
 
 
@@ -59,19 +66,27 @@ def _is_residue(letter: str) -> bool:
     return len(letter) == 1 and letter.isascii() and (letter.isalpha() or letter in "-.*?")
 
 
-def _write_array(made: GeneratedSamples, path: Path) -> None:
+def _write_array(levels: Levels, made: GeneratedSamples, path: Path) -> None:
     """Letters that are numbers are written as such, and others as their places in the alphabet."""
     letters = made.letters()
+    if levels:
+        pairs = np.array([PLAIN if isinstance(each[1], str) else each[1:] for each in levels])
+        letters = compact(pairs)[np.arange(len(pairs)), letters]
     save_array(path, np.asarray(made.states) if letters.dtype.kind == "U" else letters)
 
 
-def _write_csv(columns: tuple[str, ...] | None, made: GeneratedSamples, path: Path) -> None:
+def _write_csv(
+    columns: tuple[str, ...] | None, levels: Levels, made: GeneratedSamples, path: Path
+) -> None:
+    sites = tuple((_text(zero), _text(one)) for _, zero, one in levels) or made.alphabet
     # A lone sign, such as a gap, is no formula.
-    alphabet = made.alphabet and tuple(
-        tuple(protect(letter) if len(letter) > 1 else letter for letter in site)
-        for site in made.alphabet
+    alphabet = sites and tuple(
+        tuple(protect(letter) if len(letter) > 1 else letter for letter in site) for site in sites
     )
     letters = spell(made.states, alphabet)
+    if any(isinstance(zero, str) for _, zero, _ in levels):
+        # Words such as 01 are not to become numbers.
+        letters = np.array(alphabet)[np.arange(len(levels)), made.states]
     if columns is None and letters.dtype.kind == "U":
         # Without a header, a reader could not tell whether a first row of words is one.
         columns = tuple(f"site_{site + 1}" for site in range(letters.shape[1]))
@@ -83,6 +98,10 @@ def _write_csv(columns: tuple[str, ...] | None, made: GeneratedSamples, path: Pa
         if columns is not None:
             writer.writerow(map(protect, columns))
         writer.writerows(row.tolist() for row in letters)
+
+
+def _text(value: float | str) -> str:
+    return value if isinstance(value, str) else repr(value).removesuffix(".0")
 
 
 def _write_fasta(alphabet: Alphabet, made: GeneratedSamples, path: Path) -> None:

@@ -19,6 +19,7 @@ from olmcore.data import (
 )
 from olmcore.data._datasets.reduced import read_reduced
 from olmcore.data._tables.categories import MISSING_LETTER, read_categories
+from olmcore.data._tables.levels import Levels
 from olmcore.data._tables.slips import have_twins
 from olmcore.data._tables.table import Bins
 
@@ -29,6 +30,7 @@ class TableReader:
 
     settings: dict[str, Any]
     reduce: bool | None = None  # None where the command has no --reduce
+    levels: Levels | None = None  # of the training data, if the files are to be read like them
 
     def numbers(self, path: Path) -> Table:
         """Return a table of real numbers."""
@@ -53,12 +55,18 @@ class TableReader:
                 settings["spelling"] = "exact"
         return replace(self, settings=settings | self.settings)
 
+    def like(self, levels: Levels | None) -> "TableReader":
+        """Return a reader that gives each value the bit that it had in the training data."""
+        return replace(self, levels=levels or ())
+
     def binary(self, path: Path) -> Table:
         """Return a table of 0s and 1s."""
         if self.reduce:
             return _announce(path, read_reduced(path, **self.settings))
         try:
-            return _announce(path, read_binary(path, mapped=True, **self.settings))
+            return _announce(
+                path, read_binary(path, levels=self.levels, mapped=True, **self.settings)
+            )
         except InputError as error:
             if self.reduce is None or "threshold" in self.settings or not self._is_grey(path):
                 raise

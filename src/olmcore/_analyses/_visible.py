@@ -14,6 +14,7 @@ from olmcore._analyses._weights import read_counted
 from olmcore._errors import InputError, blaming
 from olmcore.data import Table
 from olmcore.data._tables.categories import read_categories
+from olmcore.data._tables.levels import recorded_levels
 from olmcore.rbm import Trajectory
 from olmcore.rbm._model.columns import match_visible, training_order
 from olmcore.rbm._model.letters import learn_letters
@@ -44,7 +45,7 @@ def read_activities(reader: TableReader, path: Path, probabilities: bool) -> Tab
 
 
 def read_visible(
-    path: Path | None, reader: TableReader, trajectory: Trajectory, weights: str | None
+    path: Path | None, reader: TableReader, model: Path, trajectory: Trajectory, weights: str | None
 ) -> NDArray[np.uint8] | None:
     """Return the rows of --data, if it was given, with their columns as in training."""
     if path is None:
@@ -56,7 +57,8 @@ def read_visible(
     def read(each: TableReader) -> Table:
         return each.letters(path) if parameters.is_potts else each.binary(path)
 
-    table = read_counted(reader.for_model(parameters.alphabet), path, weights, read)
+    suited = reader.for_model(parameters.alphabet).like(recorded_levels(model))
+    table = read_counted(suited, path, weights, read)
     with blaming(path):
         training_order(table.names, trajectory.columns)
         if (width := table.values.shape[1]) != parameters.n_visible:

@@ -20,6 +20,7 @@ from olmcore._analyses._weights import Weighted, read_rows
 from olmcore._errors import InputError, OlmcoreWarning, blaming
 from olmcore._storage.tables import write_columns
 from olmcore.data import Table
+from olmcore.data._tables.levels import record_levels
 from olmcore.models import ModelComparison, compare_models
 from olmcore.models._compare import HIDDEN, model_names
 from olmcore.rbm._model.columns import training_order
@@ -113,9 +114,9 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
             )
         if table.kept is not None:
             found._split["row"] = np.flatnonzero(table.kept) + 1
-        return self._report(found)
+        return self._report(found, table)
 
-    def _report(self, found: ModelComparison) -> Report:
+    def _report(self, found: ModelComparison, table: Table) -> Report:
         note(found.split)
         for each in found.models:
             if each.note:
@@ -125,6 +126,12 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
                 warnings.warn(message, OlmcoreWarning, stacklevel=1)
         if self.save_all:
             found.save(self.save_all)
+            for each in found.models:
+                record_levels(Path(self.save_all, f"{each.name}.npz"), table.levels)
+
+        def save(path: Path) -> None:
+            found.save_model(self.keep or found.best, path)
+            record_levels(path, table.levels)
 
         failed = " and ".join(each.name for each in found.models if not each.converged)
         return Report(
@@ -134,7 +141,7 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
             + f" Left out, as not converged: {failed}." * bool(failed),
             lambda ax: plots.plot_comparison(found, ax, unit=self.unit),
             {
-                "save": partial(found.save_model, self.keep or found.best),
+                "save": save,
                 "save_split": partial(write_columns, columns=found._split),
             },
             hidden=[
@@ -162,7 +169,7 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
     def _held_out(self, reader: TableReader, table: Table, units: str) -> dict[str, Any]:
         if not self.held_out or self._share() is not None:
             return {"held_out": self._share()}
-        path, reader = Path(self.held_out), reader.for_model()
+        path, reader = Path(self.held_out), reader.for_model().like(table.levels)
         column, aside = self.group_column(reader, path)
         read = partial(self._read, path, units)
         other, weights, kept = read_rows(reader, path, self.weights, read, aside=aside)

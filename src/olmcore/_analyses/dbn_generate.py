@@ -12,6 +12,7 @@ from olmcore._analyses._settings import option, writes
 from olmcore._analyses._tables import ReadsBits
 from olmcore._analyses._visible import read_visible
 from olmcore._errors import InputError
+from olmcore.data._tables.levels import recorded_levels
 from olmcore.rbm import DBN, Trajectory
 
 
@@ -40,8 +41,9 @@ class GenerateFromDBN(Generates, Analysis, ReadsBits):
         network = DBN.load(self.model)
         lowest = Trajectory((math.nan,), network.machines_[:1], columns=network.columns_)
         sides = None if self.shape is None else as_shape(self.shape, network.n_features_in_)
-        write = None if self.states is None else choose_writer(self.states, lowest)
-        rows = read_visible(self.start, self.reader, lowest, self.weights)
+        levels = recorded_levels(self.model)
+        write = None if self.states is None else choose_writer(self.states, lowest, levels)
+        rows = read_visible(self.start, self.reader, self.model, lowest, self.weights)
         settings = self.pick("layer", "sweeps", "max_sweeps", "seed", "threads")
         with progress_bar("Generating") as progress:
             made = network.generate(

@@ -12,6 +12,7 @@ from olmcore._analyses._settings import option, positional
 from olmcore._analyses._visible import ReadsActivities, read_activities
 from olmcore._analyses._weights import Counted, repeat_rows
 from olmcore._errors import blaming
+from olmcore.data._tables.levels import recorded_levels
 from olmcore.rbm import DBN
 from olmcore.rbm._training.table import as_activities_of
 
@@ -33,9 +34,8 @@ class RelevanceOfDBN(Replicated, Counted, Grouped, Analysis, ReadsActivities):
     def run(self) -> Report:
         network = DBN.load(self.model)
         read = partial(read_activities, path=self.data, probabilities=self.probabilities)
-        table, counts, arranged = self.read_arranged(
-            self.reader, self.data, self.weights, read, True
-        )
+        reader = self.reader.like(recorded_levels(self.model))
+        table, counts, arranged = self.read_arranged(reader, self.data, self.weights, read, True)
         values = repeat_rows(self.data, table.values, counts)
         with blaming(self.data):
             rows = as_activities_of(values, table.names, network.columns_, network.n_features_in_)

@@ -11,6 +11,7 @@ from olmcore._analyses._training import Training, model_output, resumable, verdi
 from olmcore._analyses._visible import ReadsActivities, read_activities
 from olmcore._analyses._weights import Weighted
 from olmcore._errors import InputError
+from olmcore.data._tables.levels import record_levels
 from olmcore.rbm import DBN
 
 _CHOSEN = ("method", "epochs", "l2", "choice")
@@ -59,6 +60,7 @@ class TrainDBN(Training, Weighted, Seeded, Analysis, ReadsActivities):
                 )
             network.columns_ = table.names
             network.save(self.output)
+            record_levels(self.output, table.levels)
         if any(rows.description in used.get("choice", "") for used in network.used_):
             note(rows.description)
         n_samples, n_visible = table.values.shape

@@ -56,7 +56,7 @@ class Heat(Sweeping, Grouped, Weighted, Seeded, Analysis, TakesModel):
         settings = self.pick("method", "delta", "sweeps", "seed", "threads")
         if self.data:
             law = as_law(model)
-            reader, read = self.reading_for(law, self.data)
+            reader, read = self.reading_for(law, self.model, self.data)
             table, weights, rows = self.read_arranged(reader, self.data, self.weights, read)
             settings |= {"data": masked(table, reader), "columns": table.names, "groups": rows}
             settings |= {"weights": weights, "refits": self.refits}

@@ -13,6 +13,7 @@ from olmcore._analyses._tables import ReadsBits, TableReader
 from olmcore._analyses._weights import Weighted
 from olmcore._errors import InputError
 from olmcore._result import WIDTH
+from olmcore.data._tables.levels import record_levels
 from olmcore.ising import fit_pairwise
 from olmcore.ising._model import Coding
 from olmcore.ising._pairwise.optimum import FitMethod
@@ -107,6 +108,10 @@ class IsingFit(Weighted, Grouped, Seeded, Analysis, ReadsBits):
         for sentence in filter(None, (fit.split, fit.l2_reason)):
             note(sentence)
 
+        def save(path: Path) -> None:
+            fit.save(path)
+            record_levels(path, table.levels)
+
         curve = fit.curve
         values = {
             "data": self.data,
@@ -124,7 +129,7 @@ class IsingFit(Weighted, Grouped, Seeded, Analysis, ReadsBits):
             "The pairwise model has a log-likelihood of {log_likelihood} a row, with H[s] = "
             "{resolution} and H[E] = {relevance}.",
             lambda ax: plots.plot_pairwise_fit(fit, ax, unit=self.unit),
-            {"save": fit.save},
+            {"save": save},
             hidden=[
                 "split",
                 "l2_reason",

@@ -15,6 +15,7 @@ from olmcore._analyses._settings import option, writes
 from olmcore._analyses._tables import ReadsBits
 from olmcore._analyses._visible import read_visible
 from olmcore._errors import InputError
+from olmcore.data._tables.levels import recorded_levels
 from olmcore.rbm import (
     RBM,
     GeneratedSamples,
@@ -64,9 +65,14 @@ class GenerateFromRBM(Generates, Analysis, ReadsBits):
         trajectory = RBM.load(self.model, last_only=True).trajectory_
         parameters = trajectory.final
         sides = None if self.shape is None else as_shape(self.shape, parameters.n_visible)
-        write = None if self.states is None else choose_writer(self.states, trajectory)
+        levels = recorded_levels(self.model)
+        write = None if self.states is None else choose_writer(self.states, trajectory, levels)
         read = partial(
-            read_visible, reader=self.reader, trajectory=trajectory, weights=self.weights
+            read_visible,
+            reader=self.reader,
+            model=self.model,
+            trajectory=trajectory,
+            weights=self.weights,
         )
         rows, starts = read(self.data or self.start), None
         if self.start is not None:

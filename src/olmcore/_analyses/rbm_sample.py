@@ -61,7 +61,7 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
 
     def run(self) -> Report:
         machine = RBM.load(self.model, last_only=True)
-        bits = read_visible(self.data, self.reader, machine.trajectory_, self.weights)
+        bits = read_visible(self.data, self.reader, self.model, machine.trajectory_, self.weights)
         settings = self.pick("method", "max_sweeps", "time_limit", "seed", "threads")
         with progress_bar("Sampling") as progress:
             drawn = machine.sample(self.samples, data=bits, progress=progress, **settings)

@@ -106,7 +106,7 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
     def run(self) -> Report:
         trajectory = RBM.load(self.model, last_only=not self.all).trajectory_
         parameters = trajectory.final
-        bits = read_visible(self.data, self.reader, trajectory, self.weights)
+        bits = read_visible(self.data, self.reader, self.model, trajectory, self.weights)
         if self.method == "exact" and parameters.n_hidden > MAX_EXACT_UNITS:
             raise InputError(
                 f"{self.model}: has {parameters.n_hidden:,} hidden units, but at most "

@@ -21,6 +21,7 @@ from olmcore._analyses._weights import Weighted, read_weighted
 from olmcore._errors import InputError, blaming
 from olmcore._result import KNOWN_NATS, WIDTH
 from olmcore.data import Table
+from olmcore.data._tables.levels import record_levels
 from olmcore.rbm import RBM, RBMParameters, exact_spectrum, sequence_weights
 from olmcore.rbm._model.columns import letters_in_order
 from olmcore.rbm._training.settings import MAX_EXACT_BITS
@@ -89,7 +90,8 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
             checked = TrainingTable.of(table.values, self.units)
         if self.held_out:
             read = partial(self._read, self.held_out)
-            other, held_out_counts = read_weighted(self.reader, self.held_out, self.weights, read)
+            reader = self.reader.like(table.levels)
+            other, held_out_counts = read_weighted(reader, self.held_out, self.weights, read)
             in_order = letters_in_order if self.units == "potts" else as_activities_of
             with blaming(self.held_out):
                 checked.like(held_out := in_order(other.values, other.names, table.names))
@@ -110,6 +112,7 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
                 )
             machine.trajectory_ = trained = replace(machine.trajectory_, columns=table.names)
             machine.save(self.output)
+            record_levels(self.output, table.levels)
 
         final, curve = trained.final, trained.learning_curve
         last = curve.held_out_log_likelihood[-1] if curve else None

@@ -56,7 +56,7 @@ class Score(Sweeping, Weighted, Seeded, Analysis, TakesModel):
 
     def run(self) -> Report:
         law = as_law(self.read_any_model(self.model))
-        reader, read = self.reading_for(law, self.data)
+        reader, read = self.reading_for(law, self.model, self.data)
         table, weights = read_weighted(reader, self.data, self.weights, read)
         numbers = np.arange(len(table.values)) if table.kept is None else np.flatnonzero(table.kept)
         reference = self._reference(law, table, numbers + 1)
@@ -117,7 +117,7 @@ class Score(Sweeping, Weighted, Seeded, Analysis, TakesModel):
             return given
         # A long sequence is too long a name for `Path.is_file`.
         if os.path.isfile(given):  # noqa: PTH113
-            reader, read = self.reading_for(law, Path(given))
+            reader, read = self.reading_for(law, self.model, Path(given))
             own = read(reader)
             with blaming(given):
                 order = training_order(own.names, table.names or law.columns) or slice(None)

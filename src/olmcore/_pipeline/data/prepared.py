@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.seeds import stream
 from olmcore._storage.arrays import load_arrays, save_arrays
+from olmcore.data._tables.levels import Levels, as_levels
 from olmcore.rbm._model.letters import as_codes
 from olmcore.rbm._model.parameters import Alphabet
 
@@ -29,6 +30,7 @@ def save_prepared(
     alphabet: Alphabet | None = None,
     weights: NDArray[np.float64] | None = None,
     rows: Rows | None = None,
+    levels: Levels | None = None,
 ) -> None:
     """Write bits, probabilities or codes in `alphabet`, with their names and how they were read.
 
@@ -40,7 +42,8 @@ def save_prepared(
         more["probabilities"] = bits.astype(np.float32)
         bits = stream(0, "scored bits").random(bits.shape, dtype=np.float32) < bits
     # One text, so that the reader of tables finds a single array. Compressing would slow each job.
-    letters = {} if alphabet is None else {"alphabet": alphabet}
+    letters: dict[str, Any] = {} if alphabet is None else {"alphabet": alphabet}
+    letters |= {} if levels is None else {"levels": levels}
     arranged = {each.name: getattr(rows, each.name) for each in fields(rows)} if rows else {}
     arranged.pop("weights", None)
     more |= {
@@ -66,6 +69,12 @@ def load_alphabet(path: Path) -> Alphabet | None:
     """Read the letters of each site, or None for bits."""
     alphabet = json.loads(str(load_stored(path)["source"])).get("alphabet")
     return None if alphabet is None else tuple(map(tuple, alphabet))
+
+
+def load_levels(path: Path) -> Levels | None:
+    """Read which values became 0 and 1, or None if a threshold or nothing on record made them."""
+    levels = json.loads(str(load_stored(path)["source"])).get("levels")
+    return None if levels is None else as_levels(levels)
 
 
 def load_source(path: Path) -> tuple[tuple[str, ...] | None, str]:

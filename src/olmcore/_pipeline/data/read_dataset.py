@@ -62,5 +62,12 @@ def run(job: Job) -> None:
     if weights is not None:
         values, weights, rows = values[weights > 0], weights[weights > 0], rows.take(weights > 0)
     save_prepared(
-        job.output("data"), values, table.names, table.description, alphabet, weights, rows
+        job.output("data"),
+        values,
+        table.names,
+        table.description,
+        alphabet,
+        weights,
+        rows,
+        table.levels,
     )

@@ -12,11 +12,13 @@ from olmcore._montecarlo.splits import Split
 from olmcore._pipeline.data.prepared import (
     Bits,
     load_alphabet,
+    load_levels,
     load_prepared,
     load_rows,
     load_source,
     load_stored,
 )
+from olmcore.data._tables.two_valued import require_same_levels
 from olmcore.rbm._model.columns import training_order
 from olmcore.rbm._model.letters import encode, spell
 from olmcore.rbm._training.epochs import Epochs
@@ -59,6 +61,7 @@ def _like(training: Path, n_columns: int, test: Path) -> Bits:
         rows = rows.take(order, axis=1)
     if rows.shape[1] != n_columns:
         raise InputError(f"It has {rows.shape[1]:,} columns, and not {n_columns:,}.")
+    require_same_levels(load_levels(test), load_source(test)[0], load_levels(training), n_columns)
     return rows if alphabet is None else encode(rows, alphabet)
 
 

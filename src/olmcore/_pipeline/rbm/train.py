@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.data.prepared import load_alphabet, load_source
+from olmcore._pipeline.data.prepared import load_alphabet, load_levels, load_source
 from olmcore._pipeline.data.splits import load_training, training_rows
 from olmcore._pipeline.rbm.rows import scored_rows
+from olmcore.data._tables.levels import record_levels
 from olmcore.rbm._io.files import save_trajectory
 from olmcore.rbm._training.settings import TrainingSettings
 from olmcore.rbm._training.train import train
@@ -30,3 +31,4 @@ def run(job: Job) -> None:
     )
     columns, _ = load_source(job.input("data"))
     save_trajectory(job.output("model"), replace(trajectory, columns=columns))
+    record_levels(job.output("model"), load_levels(job.input("data")))

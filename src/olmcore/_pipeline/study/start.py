@@ -27,6 +27,7 @@ from olmcore._pipeline.study.template import Shape, recording_study, table_study
 from olmcore.data._spikes.read import read_spikes
 from olmcore.data._tables.categories import read_categories
 from olmcore.data._tables.table import Table
+from olmcore.data._tables.two_valued import require_same_levels
 from olmcore.rbm._model.columns import letters_in_order
 from olmcore.rbm._model.letters import encode, learn_letters
 from olmcore.rbm._training.table import as_activities_of
@@ -138,6 +139,7 @@ class Start(Dataset, ReadsSpikes):
                     encode(letters_in_order(test.values, test.names, table.names), alphabet)
                 else:
                     as_activities_of(test.values, test.names, table.names, table.values.shape[1])
+                    require_same_levels(test.levels, test.names, table.levels, test.values.shape[1])
             datasets["test"] = {"path": _place(self.held_out, folder), **options}
         counted = weights is not None and are_counts(weights)
         shape = Shape(

@@ -33,7 +33,7 @@ def read_categories(
     grid = read_samples(path, request, missing, missing_codes, transpose, gap=gap)
     if grid.marks is not None and gap == "value" and missing not in ("keep", "mask"):
         refuse_stray_words(grid, takes_codes=True, lone=True)
-    values, coding = as_cells(grid)
+    values, coding, _ = as_cells(grid)
     if grid.marks is not None:
         values = np.where(grid.marks == MISSING, MISSING_LETTER, values)
     return make_table(grid, Coded(values, coding), mapped)

@@ -20,8 +20,16 @@ from olmcore.data._tables.grid import (
     first_cell,
     integer_type,
 )
+from olmcore.data._tables.levels import PLAIN, Levels
 from olmcore.data._tables.slips import refuse_stray_words
-from olmcore.data._tables.two_valued import recode_pairs
+from olmcore.data._tables.two_valued import (
+    bits_of_pair,
+    describe_pairs,
+    known_pairs,
+    levels_of,
+    recode_pairs,
+    refuse_new_pairs,
+)
 
 Missing = Literal["error", "drop", "keep", "mask"]
 # What a kept cell becomes: a value of its own, NaN, the 0 of a column of ticks, or nothing.
@@ -36,6 +44,7 @@ class Coded(NamedTuple):
 
     values: NDArray[Any]
     coding: str
+    levels: Levels | None = None
 
 
 def settle_missing(grid: Grid, missing: Missing, *, gap: Gap = "value") -> Grid:
@@ -129,25 +138,26 @@ def as_bits(grid: Grid, threshold: float | None) -> Coded:
         numbers = np.where(gaps, np.nan_to_num(grid.numbers[first]), grid.numbers)
         marks = np.where(gaps, grid.marks[first], grid.marks) * ~gaps.all(axis=0)
         filled = replace(grid, numbers=numbers, marks=marks if marks.any() else None)
-        bits, coding = as_bits(filled, threshold)
-        return Coded(bits * ~gaps, coding)
+        bits, coding, levels = as_bits(filled, threshold)
+        return Coded(bits * ~gaps, coding, levels)
     if threshold is not None:
         return _cut(grid, threshold, None)
     if grid.alphabet and len(grid.alphabet) == 2:
         off, on = ("-", "+") if grid.alphabet == "+-" else tuple(grid.alphabet)
         bits = (grid.numbers == grid.alphabet.index(on)).view(np.uint8)
-        return Coded(bits, f"{off} as 0 and {on} as 1")
+        return Coded(
+            bits, f"{off} as 0 and {on} as 1", levels_of(grid, [(off, on)] * bits.shape[1])
+        )
     _refuse_letters(grid)
     grid, codings = _binary_words_to_numbers(grid)
     if grid.marks is None and (coded := _binary_numbers(grid, codings)):
-        return coded
-    recoded = recode_pairs(grid)
-    notes = "; ".join(["two values to a column", *recoded.notes[len(grid.notes) :]])
+        return coded._replace(levels=())
+    recoded, pairs = recode_pairs(grid)
     grid, _ = _without_words(
         recoded, "is not 0/1, +-1, y/n, true/false or one of two values", numerals=False
     )
     if coded := _binary_numbers(grid, codings):
-        return Coded(coded.values, notes)
+        return Coded(coded.values, describe_pairs(grid, pairs), levels_of(grid, pairs))
     if cell := grid.find_number(lambda x: (x != 0) & (x != 1) & (x != -1)):
         raise grid.error(
             *cell,
@@ -161,6 +171,23 @@ def as_bits(grid: Grid, threshold: float | None) -> Coded:
         f"{{cell}} does not go with {grid.place(*min(zero, minus))}: binary data are 0/1 or +-1, "
         f"not both. Use one coding, or give {argument('threshold')}.",
     )
+
+
+def as_known_bits(grid: Grid, levels: Levels, *, loose: bool) -> Coded:
+    """Do as `as_bits`, but give each value the bit that it had in `levels`."""
+    pairs = known_pairs(grid, levels)
+    bits = np.zeros(grid.numbers.shape, np.uint8)
+    if plain := [column for column, pair in enumerate(pairs) if pair == PLAIN]:
+        part = grid.take(plain) if levels else grid
+        coded = as_bits(part, None)
+        refuse_new_pairs(part, coded.levels or ())
+        if not levels:
+            return coded
+        bits[:, plain] = coded.values
+    for column, pair in enumerate(pairs):
+        if pair != PLAIN:
+            bits[:, column] = bits_of_pair(grid, column, pair, loose)
+    return Coded(bits, f"as in training, {describe_pairs(grid, pairs)}", levels_of(grid, pairs))
 
 
 def as_states(grid: Grid, threshold: float | None, bins: Bins, *, lenient: bool) -> Coded:

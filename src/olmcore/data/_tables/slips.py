@@ -65,7 +65,7 @@ def settle_spelling(grid: Grid, spelling: Spelling) -> Grid:
     """Merge or keep words that differ only in case, spacing or a closing mark, or else ask."""
     if grid.marks is None or spelling == "exact":
         return grid
-    stems = [_stem(word) for word in grid.words]
+    stems = [stem(word) for word in grid.words]
     if len(set(stems[FIRST_WORD:])) == len(stems) - FIRST_WORD:
         return grid
     marks = grid.marks.copy()
@@ -93,10 +93,10 @@ def settle_spelling(grid: Grid, spelling: Spelling) -> Grid:
 
 def have_twins(words: Collection[str]) -> bool:
     """Tell whether any two words differ only in case, spacing or a closing mark."""
-    return len(set(map(_stem, words))) < len(words)
+    return len(set(map(stem, words))) < len(words)
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     return "".join(word.casefold().split()).rstrip(".,;:!") or word
 
 
@@ -110,7 +110,7 @@ def warn_of_spellings(grid: Grid) -> None:
     """Warn of names that differ only in case, spacing or a closing mark."""
     stems: dict[str, str] = {}
     for word in grid.words[FIRST_WORD:]:
-        twin = stems.setdefault(_stem(word), word)
+        twin = stems.setdefault(stem(word), word)
         if twin != word:
             warn(
                 f"{grid.name}: {quote(twin)} and {quote(word)} count as two values. "

@@ -19,12 +19,14 @@ from olmcore.data._tables.coding import (
     Gap,
     as_bits,
     as_cells,
+    as_known_bits,
     as_numbers,
     as_states,
 )
 from olmcore.data._tables.coding import Missing as Missing
 from olmcore.data._tables.formats import open_contents
 from olmcore.data._tables.grid import MISSING, Grid
+from olmcore.data._tables.levels import Levels
 from olmcore.data._tables.reading import read_cells, read_samples
 from olmcore.data._tables.request import Columns as Columns
 from olmcore.data._tables.request import Request, Spelling
@@ -55,6 +57,9 @@ class Table(Result):
         True for each missing cell of `values`, if any was kept or masked.
     kept : ndarray of bool or None
         For each row of the file, whether it is in `values`, if any was dropped.
+    levels : tuple or None
+        From `read_binary` without a threshold, each column's name and the values that are 0 and 1.
+        It is empty if all are plain bits: 0/1, +-1, y/n or true/false.
 
     Examples
     --------
@@ -74,6 +79,7 @@ class Table(Result):
     alphabet: str | None = None
     gaps: NDArray[np.bool_] | None = None
     kept: NDArray[np.bool_] | None = None
+    levels: Levels | None = None
 
     def __repr__(self) -> str:
         return f"Table({' x '.join(map(str, self.values.shape))}, {self.values.dtype})"
@@ -178,6 +184,7 @@ def read_binary(
     spelling: Spelling = None,
     insertions: bool | None = None,
     threshold: float | None = None,
+    levels: Levels | None = None,
     mapped: bool = False,
 ) -> Table:
     r"""Read a table of bits, written as 0/1, +-1, y/n, or any two values to a column.
@@ -190,6 +197,9 @@ def read_binary(
         As for `read_table`. Missing cells can be kept only as the 0 of a column of ticks.
     threshold : float, optional
         Read numbers above it as 1, and the others as 0.
+    levels : tuple, optional
+        The `levels` of the training table. Without a threshold, each value gets the bit that it had
+        there, and any other is refused. By default the file's own values decide.
 
     Returns
     -------
@@ -208,7 +218,9 @@ def read_binary(
     request = Request(os.fspath(path), *layout, threshold is not None, spelling, insertions)
     gap: Gap = "tick" if threshold is None else "none"
     grid = read_samples(path, request, missing, missing_codes, transpose, gap=gap)
-    return make_table(grid, as_bits(grid, threshold), mapped)
+    if levels is None or threshold is not None:
+        return make_table(grid, as_bits(grid, threshold), mapped)
+    return make_table(grid, as_known_bits(grid, levels, loose=spelling == "loose"), mapped)
 
 
 def read_states(
@@ -349,6 +361,5 @@ def make_table(grid: Grid, coded: Coded, mapped: bool) -> Table:
     description = "; ".join([summary, *grid.notes])
     gaps = None if grid.marks is None else grid.marks == MISSING
     gaps = gaps if gaps is not None and gaps.any() else None
-    return Table(
-        values, grid.names, description, numbers, grid.row_names, grid.alphabet, gaps, grid.kept
-    )
+    more = grid.row_names, grid.alphabet, gaps, grid.kept, coded.levels
+    return Table(values, grid.names, description, numbers, *more)
