@@ -67,6 +67,15 @@ def test_a_short_run_is_flagged(shared_file, max_sweeps):
     assert found.sweeps <= max_sweeps and found.raw_states.shape == (60_000, 20)
 
 
+def test_parting_the_copies_of_a_short_run_leaves_no_bias():
+    rng = np.random.default_rng(1)
+    model = RBMParameters(rng.normal(size=(6, 10)), rng.normal(size=6), rng.normal(size=10))
+    runs = [sample(model, 60_000, method="mcmc", max_sweeps=4, seed=seed) for seed in range(12)]
+    found = [run.resolution for run in runs if run.converged]
+    assert len(found) > 6
+    assert np.mean(found) == pytest.approx(sample(model, 10**6).resolution, abs=0.008)
+
+
 def test_auto_is_exact_for_a_small_layer_and_uses_chains_for_large_ones():
     assert sample(random_model(12, 40), 10).method == "exact"
     assert sample(random_model(200, 8), 10).method == "exact"

@@ -34,7 +34,7 @@ _FEW_REPEATS = 0.1
 _USUAL_WORK, _ENOUGH_CHAINS = 1 << 40, 400
 # The variance of ln w at which a draw is cheapest, and the steps under which a run saves nothing.
 _BEST_VARIANCE, _FEWEST_STEPS = 0.4, 16
-_FIRST_REST = 4
+_FIRST_REST, _SWEEPS_OF_ALL = 4, 32
 # Where states seldom repeat, H[k] rests on those few. So copies may cause only this share of them.
 _FALSE_REPEATS = 0.03
 # Draws need ln Z only to weigh the modes.
@@ -158,7 +158,10 @@ def _by_annealing(
     most = min(max_sweeps, max(work / max(len(copies), 1), 8 * _FIRST_REST))
     while len(copies) and (not sweeps or lost > aim) and sweeps < most:
         more = int(min(max(sweeps, _FIRST_REST), math.ceil(most) - sweeps))
-        for part in np.split(copies, range(_BATCH, len(copies), _BATCH)):
+        # Copies are the heavy chains. To move only them would leave the light ones' bias unopposed,
+        # so all are moved until they have forgotten their weights.
+        moved = np.arange(n_samples) if sweeps < _SWEEPS_OF_ALL else copies
+        for part in np.split(moved, range(_BATCH, len(moved), _BATCH)):
             chains = Chains.from_hidden(
                 rungs, unpack(packed[part], model.n_hidden), context, _stuck(annealed)
             )
