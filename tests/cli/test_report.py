@@ -78,8 +78,7 @@ def test_status_3_unless_the_user_set_the_budget(olmcore, model):
     result = olmcore.run("energies few.txt --json")
     assert (result.exit_code, json.loads(result.stdout)["relevance"]) == (3, None)
     assert result.stderr.count("too few") == 1
-    np.savez("hard.npz", **{name: 4 * array for name, array in model.items()})
-    result = olmcore.run("rbm sample hard.npz --method mcmc --max-sweeps 1 --states s.npy --json")
+    result = olmcore.run("rbm sample model.npz --method mcmc --max-sweeps 2 --states s.npy --json")
     assert (result.exit_code, json.loads(result.stdout)["resolution"]) == (0, None)
     assert not Path("s.npy").exists()
 

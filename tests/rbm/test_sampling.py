@@ -11,6 +11,7 @@ from sampling_support import (
 from scipy.special import expit
 
 from olmcore._errors import InputError
+from olmcore.measures import sample_relevance
 from olmcore.rbm._io.files import load_model
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.generation import generate
@@ -71,9 +72,10 @@ def test_parting_the_copies_of_a_short_run_leaves_no_bias():
     rng = np.random.default_rng(1)
     model = RBMParameters(rng.normal(size=(6, 10)), rng.normal(size=6), rng.normal(size=10))
     runs = [sample(model, 60_000, method="mcmc", max_sweeps=4, seed=seed) for seed in range(12)]
-    found = [run.resolution for run in runs if run.converged]
+    found = [sample_relevance(run.raw_states).resolution for run in runs if run.round_trips > 10**4]
     assert len(found) > 6
     assert np.mean(found) == pytest.approx(sample(model, 10**6).resolution, abs=0.008)
+    assert not any(run.converged for run in runs)
 
 
 def test_auto_is_exact_for_a_small_layer_and_uses_chains_for_large_ones():

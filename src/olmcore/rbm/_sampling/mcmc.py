@@ -169,6 +169,8 @@ def _by_annealing(
         sweeps, (lost, aim) = sweeps + more, _lost_to_repeats(packed, parents)
 
     reason = annealed.estimate.reason
+    if not reason and max_sweeps < _FIRST_REST:
+        reason = "So few sweeps can give ln Z, but miss the rare states."
     if not reason and lost > MAX_REPEAT_BIAS:
         reason = f"Copies of chains have not parted, which lowers H[s] by {lost:.3f} nats."
     n_groups = min(_CHAINS, n_samples)
