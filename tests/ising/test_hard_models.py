@@ -86,16 +86,18 @@ def test_a_mode_that_cooling_never_reaches_is_weighed():
     assert np.abs(distances).max() < 5
 
 
-def test_more_modes_than_there_are_laws_are_weighed_or_owned_up_to():
+@pytest.mark.parametrize("seed", range(3))
+def test_more_modes_than_there_are_laws_are_weighed_or_owned_up_to(seed):
     # Rigid pairs that point either way give each phase 4,096 modes.
     rng = np.random.default_rng(0)
     part, _ = hard_models.chain(rng)
     pairs = np.kron(np.eye(12), [[0, 30], [30, 0]])
     model = IsingModel(block_diag(part.couplings, pairs), np.pad(part.fields, (0, 24)))
     found, truth = (
-        measure_machine(model, method="estimate", sweeps=4096, threads=1),
+        measure_machine(model, method="estimate", sweeps=2048, seed=seed, threads=1),
         exact_spectrum(model),
     )
+    assert found.max_coupling > 0.1
     at = np.linspace(0.02, min(found.max_coupling, 1), 30)
     assert (
         np.abs(found.spectrum.resolution(at) - truth.resolution(at))

@@ -83,12 +83,10 @@ def estimate_spectrum(
         if length >= first_measured:
             cells = Cells.of_levels(form) if has_levels else None
             cells = cells or Cells.of_ranges(form, ladder, profile, delta or 0.0)
-        profile, tallies = sampler.sample(ladder, length, cells)
+        profile, deepest, tallies = sampler.sample(ladder, length, cells)
         if cells is not None:
-            rounds = [
-                *rounds[-1:],
-                Round(form, delta, ladder, profile, cells.width, tallies),
-            ]
+            latest = Round(form, delta, ladder, profile, deepest, cells.width, tallies)
+            rounds = [*rounds[-1:], latest]
         if (
             length >= _LEAST_ROUND
             and len(rounds) == 2
@@ -130,9 +128,11 @@ class _Sampler:
     def _jumps(self) -> Array:
         return np.asarray(np.sum([run.jumps for run in self._runs], axis=0))
 
-    def sample(self, ladder: Array, length: int, cells: Cells | None) -> tuple[Profile, Array]:
-        """Return the profile of one round, and each run's tally."""
-        jumps = plan_jumps(
+    def sample(
+        self, ladder: Array, length: int, cells: Cells | None
+    ) -> tuple[Profile, Array, Array]:
+        """Return one round's profile, each rung's energy in its deepest mode, and the tallies."""
+        jumps, deepest = plan_jumps(
             self._links, self._modes, ladder, length, self._n_steps, self._rng, self._threads
         )
         tallies = np.zeros((N_RUNS, 2, cells.size if cells else 0))
@@ -157,4 +157,4 @@ class _Sampler:
         factor = 4 if share < _FEW_TAKEN else 0.5 if share > _MANY_TAKEN else 1
         most = max(min(length // 128, 4 * self._call), 1)
         self._n_steps = int(np.clip(self._n_steps * factor, 1, most))
-        return profile, tallies
+        return profile, deepest, tallies

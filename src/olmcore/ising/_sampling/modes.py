@@ -88,20 +88,23 @@ def plan_jumps(
     n_steps: int,
     rng: np.random.Generator,
     threads: int,
-) -> Jumps:
-    """Return the jumps for a round of `length` sweeps. A law has a chain's means in its mode."""
+) -> tuple[Jumps, Array]:
+    """Return the jumps for a round of `length` sweeps. A law has a chain's means in its mode.
+
+    Also return, for each rung, the lowest mean energy that such a chain kept.
+    """
     starts, n = [None, *modes.states], len(links.fields)
     n_sweeps = int(np.clip(length // len(starts), 4, max(n, 256)))
 
-    def settle(task: tuple[Bits | None, np.random.Generator]) -> NDArray[np.float32]:
+    def settle(task: tuple[Bits | None, np.random.Generator]) -> tuple[NDArray[np.float32], Array]:
         run = Run(links, len(ladder), task[1], task[0])
         for stretch in (n_sweeps // 2, n_sweeps):
             means = np.zeros_like(run.spins)
-            run.advance(ladder, stretch, means=means)
-        return (means / n_sweeps).clip(ROUNDING - 1, 1 - ROUNDING)
+            energies = run.advance(ladder, stretch, means=means)
+        return (means / n_sweeps).clip(ROUNDING - 1, 1 - ROUNDING), energies.mean(0, dtype=float)
 
     tasks = zip(starts, rng.spawn(len(starts)), strict=True)
-    means = np.array(list(ordered_map(settle, tasks, threads)))
+    means, energies = map(np.array, zip(*ordered_map(settle, tasks, threads), strict=True))
     # At weak couplings many modes melt into one, whose copies would crowd out the others.
     angles = np.arcsin(means.transpose(2, 0, 1), order="C") / 2
     products = np.einsum("rki,rli->rkl", angles, angles)
@@ -115,4 +118,5 @@ def plan_jumps(
     log_scales = -np.logaddexp(biases, -biases).sum(axis=1, dtype=float).astype(np.float32)
     # In sweeps: the steps down and up, moving the states, and two sums for each law.
     cost = 2 * n_steps + (200 + 6 * len(biases)) * n / links.work
-    return Jumps(counts, biases, log_scales, n_steps, math.ceil(cost / _JUMP_SHARE))
+    period = math.ceil(cost / _JUMP_SHARE)
+    return Jumps(counts, biases, log_scales, n_steps, period), energies.min(axis=0)

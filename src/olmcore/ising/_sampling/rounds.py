@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from olmcore._montecarlo.jackknife import balanced_halves, halves_error
 from olmcore.ising._model import Array
@@ -32,6 +33,7 @@ class Round:
     delta: float | None
     ladder: Array
     profile: Profile
+    deepest: Array
     cell_width: float
     tallies: Array
     spectrum: Spectrum = field(init=False)
@@ -86,6 +88,7 @@ class Round:
             "the estimate still drifts": drifts.any(axis=0),
             "the lowest states are too rare": (coupling > rungs[-1]) & (n_reached < N_RUNS),
         }
+        faults["a deep mode has not been weighed"] = self._unweighed(faults)
         failing = np.flatnonzero(np.any(list(faults.values()), axis=0))
         if not len(failing):
             return self._judge_cells()
@@ -98,6 +101,19 @@ class Round:
             f"not have reached the ground states{ground * (n_reached < N_RUNS)}. "
             "Give it more sweeps."
         )
+
+    def _unweighed(self, faults: dict[str, NDArray[np.bool_]]) -> NDArray[np.bool_]:
+        """Mark the rungs at which a mode lasts that the runs have not entered before they fail.
+
+        It may have many copies, and so take over long before any run finds that out.
+        """
+        is_sound = np.logical_and.accumulate(~np.any(list(faults.values()), axis=0))
+        depth = self.profile.mean - self.deepest
+        is_apart = (depth > _MAX_DISTANCE * np.sqrt(self.profile.variance)) & (
+            depth * self.ladder > 1
+        )
+        entered = np.flatnonzero(is_sound[: len(depth)] & ~is_apart).max(initial=0)
+        return is_sound & (np.arange(len(is_sound)) > entered) & np.pad(is_apart, (0, 2))
 
     def _judge_cells(self) -> tuple[float, str]:
         """Judge whether cells of several energies hide anything that the curve depends on."""
