@@ -7,7 +7,7 @@ from signal import SIGCONT, SIGINT, SIGKILL, SIGTERM
 import pytest
 from processes import Process, nearly_full, read_only
 
-TRAIN = "rbm train bits.npy --hidden 4 --method pcd --epochs 6000 -o"
+TRAIN = "rbm train bits.npy --hidden 4 --method pcd --epochs 50000 -o"
 CHECKPOINT = Path("out.npz.checkpoint")
 
 
@@ -49,6 +49,7 @@ def test_killed_training_resumes_to_the_same_bytes(olmcore, unbroken, number, st
     assert (Path("out.npz").read_bytes(), names()) == (unbroken, {"bits.npy", "out.npz"})
 
 
+@pytest.mark.slow
 def test_a_corrupt_checkpoint_is_discarded_only_on_request(olmcore, unbroken):
     CHECKPOINT.write_bytes(unbroken[:500])
     assert "checkpoint is corrupt" in olmcore.error(TRAIN, "out.npz")
