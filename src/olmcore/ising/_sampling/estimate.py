@@ -26,6 +26,8 @@ from olmcore.measures._spectrum import Spectrum
 MIN_SWEEPS, MAX_SWEEPS = 2**8, 2**30
 
 _FIRST_ROUND, _LEAST_ROUND = 8, 2**10
+# This share of a round is not tallied: all runs lag alike behind a new ladder, which errors miss.
+_UNSETTLED = 1 / 8
 # The runs stop once their errors are this many times smaller than they must be.
 _MARGIN = 4
 # By default a model gets sweeps worth this many multiply-adds, and no more than `_USUAL_SWEEPS`.
@@ -137,16 +139,18 @@ class _Sampler:
         )
         tallies = np.zeros((N_RUNS, 2, cells.size if cells else 0))
 
-        def advance(task: tuple[int, int]) -> Profile:
-            energies = self._runs[task[0]].advance(ladder, task[1], jumps)
+        def advance(task: tuple[int, int, int]) -> Profile:
+            run, n_sweeps, unsettled = task
+            energies = self._runs[run].advance(ladder, n_sweeps, jumps)
             if cells:
-                cells.tally(energies, tallies[task[0]])
+                cells.tally(energies[unsettled:], tallies[run])
             return Profile.of(energies)
 
         profiles, before = [], self._jumps()
         calls = [min(self._call, length - start) for start in range(0, length, self._call)]
-        for n_sweeps in calls:
-            tasks = [(run, n_sweeps) for run in range(N_RUNS)]
+        for number, n_sweeps in enumerate(calls):
+            unsettled = max(int(_UNSETTLED * length) - number * self._call, 0)
+            tasks = [(run, n_sweeps, unsettled) for run in range(N_RUNS)]
             profiles.append(list(ordered_map(advance, tasks, self._threads)))
             self._clock.add(n_sweeps)
         profile = Profile.pooled(profiles, calls, ladder)

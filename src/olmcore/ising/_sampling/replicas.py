@@ -189,7 +189,9 @@ def tuned_ladder(form: SpinForm, ladder: Array, profile: Profile) -> Array:
     """Return rungs at equal distances, from 0 to where the lowest states are common."""
     distances = profile.distances(ladder)
     frozen = np.flatnonzero(profile.ground_share >= _GROUND_SHARE)
-    top = max(ladder[frozen[0]], 1 / (form.spread or 1.0)) if len(frozen) else 1.5 * ladder[-1]
+    # A top that is only a little short stays, or it would swing from round to round.
+    growth = 1.5 if profile.ground_share[-1] < _GROUND_SHARE / 2 else 1
+    top = max(ladder[frozen[0]], 1 / (form.spread or 1.0)) if len(frozen) else growth * ladder[-1]
     # Replicas that are stuck in different valleys seem to lose more entropy than there is, by
     # dH[s] = J d<E>. Rungs past that point are wasted. The margin allows for the sum's own error.
     losses = -np.diff(profile.mean) * (ladder[1:] + ladder[:-1]) / 2 - distances**2 / 4
