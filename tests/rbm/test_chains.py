@@ -80,13 +80,36 @@ def test_threads_change_no_draw():
 @pytest.mark.parametrize(
     "make", [lambda k: random_model(4, 6, 0.5, k), lambda k: potts_model(4, 3, 3, k)]
 )
-def test_the_mean_weight_is_the_ratio_of_the_zs_however_few_the_steps(make):
+@pytest.mark.parametrize("bend", [0, 0.7])
+def test_the_mean_weight_is_the_ratio_of_the_zs_however_few_the_steps(make, bend):
     models = [make(seed) for seed in range(2)]
     starts = sample(models[0], 20_000).states
     context = Context(np.random.default_rng(0), 1, Clock())
-    _, gains = Line(*models, np.array([0, 2])).carry(starts, 41, context)
+    line = Line(*models, np.array([0, 2]))
+    if bend:
+        shifts = context.rng.normal(0, bend, (2, line.rungs.layers.visible.width))
+        line = line.bent(np.pad(shifts, ((1, 1), (0, 0))))
+    _, gains = line.carry(starts, 41, context)
     weights = np.exp(gains + log_partition(models[0]) - log_partition(models[-1]))
     assert abs(weights.mean() - 1) < 4 * weights.std() / len(weights) ** 0.5 < 0.1
+
+
+def test_a_steered_line_keeps_a_cluster_that_the_straight_one_loses():
+    """The first unit turns on a cluster, which the second splits in two. It fades half-way."""
+    models = []
+    for fields, split in (([9, 0], 0), ([6, 6], -36)):
+        weights = np.repeat([[6, fields[0]], [0, fields[1]]], [8, 12], axis=1)
+        visible_bias = np.repeat([-3, -9], [8, 12])
+        sums = np.logaddexp(0, [visible_bias, visible_bias + weights[0]]).sum(axis=1)
+        models.append(RBMParameters(weights, [sums[0] - sums[1], split], visible_bias))
+    starts, context = sample(models[0], 2048).states, Context(np.random.default_rng(0), 1, Clock())
+    straight = Line(*models, np.array([0, 1]))
+    shares = []
+    for line in (straight, straight.steered(starts, context)):
+        chains = Chains.from_hidden(line.rungs, starts, context)
+        line.walk(chains, np.linspace(0, 0.5, 200))
+        shares.append(chains.hidden[:, 0].mean())
+    assert shares[0] < 0.25 and shares[1] == pytest.approx(0.5, abs=0.1)
 
 
 def test_the_largest_field_does_not_wrap_around(cpu_path):

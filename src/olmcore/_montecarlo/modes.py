@@ -5,11 +5,12 @@ bits with the mode's means. Sums use einsum, whose last bits do not depend on an
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._numerics import Array
+from olmcore._numerics import Array, principal_axes
 
 Bits = NDArray[np.uint8]
 Index = NDArray[np.intp]
@@ -91,6 +92,15 @@ def floor_of(means: Array, members: Bits) -> float:
     laws = Mixture(means[None]).log_laws(members)
     # In a sharp mode, one rare flip costs about as much as this least spread.
     return float(laws.mean() - 6 * max(laws.std(), 5))
+
+
+def scaled_axes(
+    centred: NDArray[np.float32], count: int, rng: np.random.Generator
+) -> NDArray[np.floating[Any]]:
+    """Return as columns the leading axes of rows of bits, each over the rows' spread along it."""
+    variances, axes = principal_axes(centred, count, rng)
+    # No axis counts as narrower than a single bit that is on once in ten times.
+    return np.asarray(axes / np.sqrt(np.maximum(variances, np.float32(0.09))))
 
 
 def halves(bits: Bits, rng: np.random.Generator) -> NDArray[np.bool_]:

@@ -40,6 +40,22 @@ def resample(log_weights: Array, size: int, rng: np.random.Generator) -> NDArray
     return rng.permutation(np.searchsorted(running, points).clip(max=len(running) - 1))
 
 
+def tilt_to(target: Array, places: Array, log_weights: Array, boldest: float) -> Array:
+    """Return the tilt a for which weights times exp(a.place) give `places` the mean `target`.
+
+    A Gaussian prior with the standard deviation `boldest` keeps it finite.
+    """
+    from scipy.optimize import minimize
+
+    def loss(tilt: Array) -> tuple[float, Array]:
+        logs, ridge = log_weights + places @ tilt, tilt / boldest**2
+        log_z = log_mean_exp(logs)
+        mean = np.exp(logs - log_z) @ places / len(logs)
+        return log_z + float(tilt @ (ridge / 2 - target)), mean - target + ridge
+
+    return np.asarray(minimize(loss, np.zeros(len(target)), jac=True, method="L-BFGS-B").x)
+
+
 def equal_steps(times: Array, lengths: Array, n_steps: int) -> Array:
     """Return times that cut a path into equal steps, given the positive lengths between `times`."""
     distance = np.concatenate([[0.0], np.cumsum(lengths)])

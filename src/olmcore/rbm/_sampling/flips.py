@@ -36,13 +36,15 @@ class Flips:
         self._tried = np.arange(n_hidden) if units is None else units
         self._tabulate(weights, parameters.hidden_bias)
 
-    def towards(self, other: "Flips", share: float) -> "Flips":
-        """Return the flips of the model that lies this share of the way to another's."""
+    def towards(self, other: "Flips", share: float, shift: Array) -> "Flips":
+        """Return the flips of the model that lies this share of the way to another's.
+
+        `shift`, of letters x sites, is added to its visible biases.
+        """
+        weights = self._weights + np.float32(share) * (other._weights - self._weights)
+        weights[-1, :, : shift.shape[1]] += shift
         mixed = copy.copy(self)
-        mixed._tabulate(
-            self._weights + np.float32(share) * (other._weights - self._weights),
-            self._biases + share * (other._biases - self._biases),
-        )
+        mixed._tabulate(weights, self._biases + share * (other._biases - self._biases))
         return mixed
 
     def _tabulate(self, weights: NDArray[np.float32], biases: Array) -> None:

@@ -12,8 +12,8 @@ where independent units with the biases b0 and c0 have those means. `pilots.stee
 means lambda. A step costs a dozen sweeps or more, but no unit gets stuck, and no mode appears on
 the way that the model lacks.
 
-*From its origin.* A machine that training grew from a small one lies a short, straight way from
-that, and the small one already has its clusters in their shares.
+*From its origin.* A machine that training grew from a small one lies a short way from that,
+and the small one already has its clusters in their shares.
 """
 
 import itertools
@@ -31,7 +31,7 @@ from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.flips import chance
 from olmcore.rbm._sampling.indicators import Array, Bits
-from olmcore.rbm._sampling.line import Line, line_times
+from olmcore.rbm._sampling.line import TRIAL_CHAINS, Line, line_times
 from olmcore.rbm._sampling.machine import Machine
 from olmcore.rbm._sampling.rungs import Rungs, log_weights
 
@@ -169,7 +169,7 @@ class ByFlips(Path):
 
 @dataclass(frozen=True, eq=False)
 class FromOrigin(Path):
-    """The straight path from the model's origin, beside which its other units are fair coins.
+    """The line from the model's origin, beside which its other units are fair coins.
 
     `log_weights` is ln Z p of each state of the origin's own units.
     """
@@ -189,6 +189,12 @@ class FromOrigin(Path):
         core = RBMParameters(start.weights[own], start.hidden_bias[own], start.visible_bias)
         states = (np.arange(2 ** len(own))[:, None] >> own & 1).astype(np.uint8)
         return cls(machine, means, line, log_weights(core, states, 1))
+
+    def steered(self, context: Context) -> Self:
+        """Return the path on which the clusters keep their shares."""
+        layer = self.machine.layers.hidden
+        hidden = layer.decode(self._starts(TRIAL_CHAINS, context)[:, layer.place])
+        return replace(self, line=self.line.steered(hidden, context))
 
     @property
     def _n_own(self) -> int:

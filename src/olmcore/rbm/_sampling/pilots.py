@@ -43,6 +43,8 @@ def first_path(
     steps = context.clock.affordable(min(steps, max_steps), n_chains, 0.2)
     if model.origin is not None:
         grown = FromOrigin.of(machine, model.origin, guesses[-1])
+        if max_steps >= _PILOT_STEPS[1]:
+            grown = grown.steered(context)
         return _lengthened(grown, steps, max_steps // 4, _ORIGIN_VARIANCE, context)
     trials = []
     for means in guesses:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from olmcore._montecarlo.budget import Context
 from olmcore._montecarlo.jackknife import Groups
-from olmcore._montecarlo.weights import effective_size, resample
-from olmcore._numerics import principal_axes
+from olmcore._montecarlo.modes import scaled_axes
+from olmcore._montecarlo.weights import effective_size, resample, tilt_to
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.flips import Flips
 from olmcore.rbm._sampling.rungs import Rungs
@@ -45,9 +45,7 @@ class Axes:
         """Return the leading axes of `rows` of indicators, which come from `sample`."""
         layer = sample.layer
         mean = layer.sum_out(sample.independent_bias.reshape(1, -1))[1][0]
-        variances, axes = principal_axes(rows - mean.astype(np.float32), count, rng)
-        # No axis counts as narrower than a single bit that is on once in ten times.
-        return cls(layer, mean, axes / np.sqrt(np.maximum(variances, np.float32(0.09))))
+        return cls(layer, mean, scaled_axes(rows - mean.astype(np.float32), count, rng))
 
     def places(self, states: NDArray[np.uint8]) -> Array:
         """Return the coordinates of rows of bits or codes, from the data's mean."""
@@ -76,21 +74,13 @@ def recentre(
 
     The samples are independent, unless they come in `groups`.
     """
-    from scipy.optimize import minimize
-
     places, shares = axes.places(states), normalise(log_weights)[1]
     offset = shares @ places
     noise = ((places - offset) ** 2).T @ shares**2
     if groups is not None:
         noise = np.square([groups.error(groups.mean(each)[1]) for each in places.T])
     target = offset * np.minimum(1, noise / np.maximum(offset**2, 1e-300))
-
-    def loss(tilt: Array) -> tuple[float, Array]:
-        log_z, tilted = normalise(log_weights + places @ tilt)
-        ridge = tilt / _BOLDEST_TILT**2
-        return log_z + float(tilt @ (ridge / 2 - target)), tilted @ places - target + ridge
-
-    tilt = minimize(loss, np.zeros(len(offset)), jac=True, method="L-BFGS-B").x
+    tilt = tilt_to(target, places, log_weights, _BOLDEST_TILT)
     fewest = max(_FEWEST_SAMPLES, _SAMPLES_PER_AXIS * len(tilt))
     if effective_size(log_weights + places @ tilt) < fewest:
         tilt *= 0

@@ -18,7 +18,7 @@ from olmcore._montecarlo.jackknife import Groups
 from olmcore._montecarlo.weights import effective_size, log_mean_exp, resample
 from olmcore.rbm._sampling.chains import gibbs
 from olmcore.rbm._sampling.flips import flip_units
-from olmcore.rbm._sampling.line import Line
+from olmcore.rbm._sampling.line import TRIAL_CHAINS, Line
 from olmcore.rbm._training.balance import Axes, recentre, steer
 from olmcore.rbm._training.checkpoint import Entry
 from olmcore.rbm._training.matrix import Matrix
@@ -144,7 +144,8 @@ class Growth:
         def take() -> Entry:
             rng = task.rng("round", name)
             kept, chains = self._descend(stage, before.chains, train, rate, updates, 1, rng)
-            states, gains = self.anneal(stage.now.matrix, kept[updates], before.reservoir, rng)
+            line, sweeps = self._line(stage.now.matrix, kept[updates], before.reservoir, rng)
+            states, gains = line.carry(before.reservoir, sweeps, self._context(rng))
             tilt = recentre(self.axes, self._visible(kept[updates], states, rng), gains)
             kept[updates], gains = tilt.applied(kept[updates]), gains + tilt.gains
             reservoir, log_z = states[resample(gains, len(states), rng)], log_mean_exp(gains)
@@ -185,9 +186,11 @@ class Growth:
         def take() -> Entry:
             rng, matrix = self.task.rng("fresh", name), stage.now.matrix
             start, batches = self.widened(self.small).now.matrix, []
+            trial, context = self.exact_draws(TRIAL_CHAINS, rng)[0], self._context(rng)
+            line, sweeps = self._line(start, matrix, trial, rng)
+            line = line.steered(trial, context)
             for _ in range(most := int(np.clip(_FRESH_WORK // (_FRESH * matrix.size), 2, 12))):
-                hidden = self.exact_draws(_FRESH, rng)[0]
-                hidden, gains = self.anneal(start, matrix, hidden, rng, effort=2)
+                hidden, gains = line.carry(self.exact_draws(_FRESH, rng)[0], 2 * sweeps, context)
                 batches.append((self._visible(matrix, hidden, rng), hidden, gains))
                 visible, hidden, gains = map(np.concatenate, zip(*batches, strict=True))
                 tilt = recentre(self.axes, visible, gains)
@@ -261,18 +264,16 @@ class Growth:
             task.clock.add(1)
         return kept | {updates: total / (updates - updates // 2)}, hidden
 
-    def anneal(
-        self, start: Matrix, end: Matrix, hidden: Bits, rng: np.random.Generator, effort: int = 1
-    ) -> tuple[Bits, Array]:
-        """Carry states straight from one machine to another, and return their log weights too."""
+    def _line(
+        self, start: Matrix, end: Matrix, hidden: Bits, rng: np.random.Generator
+    ) -> tuple[Line, int]:
+        """Return the line from one machine to another, and the sweeps that these states need."""
         task, layer = self.task, self.task.layer
         model, sticky = layer.model(start), sticky_units(task.activity(end))
         seen = layer.packed(gibbs(model, 1, rng, hidden=hidden[: 4 * _PROBES])[0])
         change = np.subtract(*(row_moments(layer, each, seen, None)[0] for each in (end, start)))
-        sweeps = effort * np.clip(_SWEEPS_PER_VARIANCE * change.var(), *_SWEEP_LIMITS)
-        return Line(model, layer.model(end), sticky).carry(
-            hidden, math.ceil(sweeps), self._context(rng)
-        )
+        sweeps = np.clip(_SWEEPS_PER_VARIANCE * change.var(), *_SWEEP_LIMITS)
+        return Line(model, layer.model(end), sticky), math.ceil(sweeps)
 
     def _visible(self, matrix: Matrix, hidden: Bits, rng: np.random.Generator) -> Bits:
         model = self.task.layer.model(matrix)
