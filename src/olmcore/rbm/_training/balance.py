@@ -20,12 +20,12 @@ from olmcore.rbm._training.matrix import Matrix, VisibleLayer
 from olmcore.rbm._training.moments import Array, normalise
 from olmcore.rbm._training.sample import Sample
 
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE, _ERRORS = 1024, 4
 # Fewer equal samples than this, or than a few for each axis, say too little to act on.
 _FEWEST_SAMPLES, _SAMPLES_PER_AXIS = 20, 3
 # A tilt of this many nats across one standard deviation is about as far as samples can vouch for.
 _BOLDEST_TILT = 30
-_ENOUGH_SAMPLES, _STEERINGS = 250, 2
+_STEERINGS = 2
 # A machine of the digits takes some thousand sweeps to go from one digit to another.
 _CHAINS, _RECORDS, _SWEEPS_APART = 256, 96, 96
 
@@ -54,11 +54,43 @@ class Axes:
         return along - self.mean @ self.directions
 
 
+class Offset(NamedTuple):
+    """The samples' mean along some axes, and its variances."""
+
+    means: Array
+    noise: Array
+
+    @classmethod
+    def of(cls, places: Array, groups: Groups) -> "Offset":
+        """Return that of weighted samples in independent groups."""
+        means, influences = zip(*map(groups.mean, places.T), strict=True)
+        return cls(np.array(means), np.square(list(map(groups.error, influences))))
+
+    @property
+    def size(self) -> float:
+        """The distance from the data's mean."""
+        return float(np.linalg.norm(self.means))
+
+    @property
+    def sure_size(self) -> float:
+        """The part of the size that lies over three errors along single axes."""
+        return float(np.sqrt((self.means**2 - 9 * self.noise).clip(min=0).sum()))
+
+    def exceeds(self, limit: float, more_noise: float) -> bool:
+        """Tell whether the size is over `limit` by more than noise could make it."""
+        noise = self.noise + more_noise
+        return bool(self.size**2 > limit**2 + noise.sum() + _ERRORS * np.sqrt(2 * noise @ noise))
+
+
 class Tilt(NamedTuple):
-    """A change of the visible biases, and what it adds to each sample's log weight."""
+    """A change of the visible biases, and what it adds to each sample's log weight.
+
+    It is as sure as `worth` independent samples would make it.
+    """
 
     bias: Array
     gains: Array
+    worth: float
 
     def applied(self, matrix: Matrix) -> Matrix:
         """Return the machine after the change."""
@@ -78,14 +110,14 @@ def recentre(
     offset = shares @ places
     noise = ((places - offset) ** 2).T @ shares**2
     if groups is not None:
-        noise = np.square([groups.error(groups.mean(each)[1]) for each in places.T])
+        noise = Offset.of(places, groups).noise
     target = offset * np.minimum(1, noise / np.maximum(offset**2, 1e-300))
     tilt = tilt_to(target, places, log_weights, _BOLDEST_TILT)
     fewest = max(_FEWEST_SAMPLES, _SAMPLES_PER_AXIS * len(tilt))
-    if effective_size(log_weights + places @ tilt) < fewest:
+    if (size := effective_size(log_weights + places @ tilt)) < fewest:
         tilt *= 0
     bias = axes.directions @ tilt
-    return Tilt(bias, places @ tilt + axes.mean @ bias)
+    return Tilt(bias, places @ tilt + axes.mean @ bias, min(size, 1 / (noise.max() + 1e-12)))
 
 
 def steer(
@@ -96,13 +128,11 @@ def steer(
     sticky: NDArray[np.int64],
     context: Context,
 ) -> Matrix:
-    """Recentre a machine by long chains from its weighted states, if those are worth too few.
+    """Recentre a machine by long chains from its weighted states.
 
     Along an axis on which the chains mix, they are worth many more. Along any other, the chains of
     one group stay together, so that `recentre` sees how little they tell.
     """
-    if 1 / np.square(groups.shares).sum() > _ENOUGH_SAMPLES:
-        return matrix
     labels, log_weights = groups.labels, np.log(groups.weights + 1e-300)
     for _ in range(_STEERINGS):
         chosen = resample(log_weights, _CHAINS, context.rng)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._arrays import row_weights
 from olmcore._errors import InputError
 from olmcore._montecarlo.jackknife import Groups
+from olmcore._montecarlo.weights import resample
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore._numerics import sigmoid
@@ -21,7 +22,7 @@ from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.chains import gibbs
 from olmcore.rbm._sampling.draws import Draws
 from olmcore.rbm._spectrum_result import RBMSpectrum
-from olmcore.rbm._training.balance import Axes
+from olmcore.rbm._training.balance import Axes, Offset
 from olmcore.rbm._training.matrix import Matrix, VisibleLayer
 from olmcore.rbm._training.sample import Sample
 from olmcore.rbm._training.table import TrainingTable
@@ -32,6 +33,7 @@ _TOLERANCE = 0.2
 # A fault must be this many standard errors, and of some size too: in standard deviations, a
 # share of the data's strongest correlation, or nats and a share of the likelihood.
 _ERRORS, _MISMATCH, _LEAST_CAPTURED, _NATS, _SHARE = 4, 0.12, 0.4, 0.01, 0.002
+_WIDE_AXES, _WIDE_MISMATCH = 32, 0.2
 _MEAN_FIELD_STARTS, _MEAN_FIELD_SWEEPS, _MEAN_FIELD_ROWS = 8, 10, 256
 
 
@@ -174,6 +176,19 @@ def _shortfall(log_likelihood: float, independent: float, noise: float = 0) -> s
     )
 
 
+def wide_offset(
+    sample: Sample, evidence: Evidence, rng: np.random.Generator
+) -> tuple[Axes, Offset]:
+    """Return many axes of the rows and the samples together, and the samples' offset along them.
+
+    A cluster that is rare in the data shows there, if the machine has made it common.
+    """
+    rows, logs = sample.some(rng)[::2], np.log(evidence.groups.weights + 1e-300)
+    both = np.vstack([rows, evidence.visible[resample(logs, len(rows), rng)]])
+    axes = Axes.of(sample, sample.layer.indicators(both), _WIDE_AXES, rng)
+    return axes, Offset.of(axes.places(evidence.visible), evidence.groups)
+
+
 def _compare(sample: Sample, evidence: Evidence, rng: np.random.Generator) -> tuple[float, str]:
     """Return the distance between the means, and how the samples miss the data, if they do."""
     # Axes that were fitted to the same rows would find correlations in noise.
@@ -181,14 +196,15 @@ def _compare(sample: Sample, evidence: Evidence, rng: np.random.Generator) -> tu
     first, second = rows[::2], rows[len(rows) > 1 :: 2]
     axes = Axes.of(sample, sample.layer.indicators(first), _AXES, rng)
     places = axes.places(evidence.visible)
-    means, influences = zip(*map(groups.mean, places.T), strict=True)
-    noise = np.square(list(map(groups.error, influences))) + 1 / sample.size
-    mismatch = float(np.linalg.norm(means))
-    if mismatch**2 > _MISMATCH**2 + noise.sum() + _ERRORS * math.sqrt(2 * noise @ noise):
-        return mismatch, (
-            "The machine's samples do not fall where the data do: their mean is "
-            f"{mismatch:.2g} standard deviations away, as when clusters have the wrong shares."
-        )
+    near, wide = Offset.of(places, groups), wide_offset(sample, evidence, rng)[1]
+    means, mismatch = near.means, near.size
+    for offset, limit in ((near, _MISMATCH), (wide, _WIDE_MISMATCH)):
+        if offset.exceeds(limit, 1 / sample.size):
+            return offset.size, (
+                "The machine's samples do not fall where the data do: their mean is "
+                f"{offset.size:.2g} standard deviations away, as when clusters have the wrong "
+                "shares."
+            )
 
     # What correlations add to the variance along an axis is what shuffling each column takes away.
     shuffled = rng.permuted(np.resize(rows, (max(len(rows), _SHUFFLED), rows.shape[1])), axis=0)

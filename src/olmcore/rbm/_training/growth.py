@@ -19,10 +19,10 @@ from olmcore._montecarlo.weights import effective_size, log_mean_exp, resample
 from olmcore.rbm._sampling.chains import gibbs
 from olmcore.rbm._sampling.flips import flip_units
 from olmcore.rbm._sampling.line import TRIAL_CHAINS, Line
-from olmcore.rbm._training.balance import Axes, recentre, steer
+from olmcore.rbm._training.balance import Axes, Tilt, recentre, steer
 from olmcore.rbm._training.checkpoint import Entry
 from olmcore.rbm._training.matrix import Matrix
-from olmcore.rbm._training.moments import Array, hidden_log_weights, normalise, row_moments
+from olmcore.rbm._training.moments import hidden_log_weights, normalise, row_moments
 from olmcore.rbm._training.sample import Sample
 from olmcore.rbm._training.task import (
     Stage,
@@ -55,6 +55,7 @@ _RESERVOIR, _LARGEST_RESERVOIR = 2, 2048
 # Fresh samples come so many at a time, until they are worth enough to give a share to about 0.01,
 # or cost too much, or show that they will be worth too few.
 _FRESH, _ENOUGH_FRESH, _FEWEST_FRESH, _FRESH_WORK = 1024, 2000, 50, 2**30
+_ENOUGH_TO_TILT = 250
 
 
 class Round(NamedTuple):
@@ -197,21 +198,19 @@ class Growth:
                 size = effective_size(gains + tilt.gains)
                 if size > _ENOUGH_FRESH or size * most < _FEWEST_FRESH * len(batches):
                     break
-            tilted = tilt.applied(matrix), hidden, np.arange(len(gains)), gains + tilt.gains
-            return {"matrix": self.steered(*tilted, rng)}
+            groups = Groups(np.arange(len(gains)), normalise(gains)[1])
+            return {"matrix": self.tilted(matrix, tilt, hidden, groups, rng)}
 
         return stage.ending_in(self.task.store.once(f"fresh {name}", take)["matrix"])
 
-    def steered(
-        self,
-        matrix: Matrix,
-        hidden: Bits,
-        labels: NDArray[np.intp],
-        log_weights: Array,
-        rng: np.random.Generator,
+    def tilted(
+        self, matrix: Matrix, tilt: Tilt, hidden: Bits, groups: Groups, rng: np.random.Generator
     ) -> Matrix:
-        """Do what `steer` does, given states of the machine with their independent groups."""
-        groups = Groups(labels, normalise(log_weights)[1])
+        """Apply the tilt that these states gave, and `steer` on if they are worth too few."""
+        matrix = tilt.applied(matrix)
+        if tilt.worth > _ENOUGH_TO_TILT:
+            return matrix
+        groups = Groups(groups.labels, normalise(np.log(groups.weights + 1e-300) + tilt.gains)[1])
         sticky = sticky_units(self.task.activity(matrix))
         return steer(self.axes, matrix, hidden, groups, sticky, self._context(rng))
 

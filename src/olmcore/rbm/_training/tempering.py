@@ -11,7 +11,7 @@ from olmcore._montecarlo.weights import effective_size, resample
 from olmcore.rbm._model.fit_check import FitCheck
 from olmcore.rbm._model.parameters import MAX_ORIGIN_UNITS, RBMParameters
 from olmcore.rbm._training.balance import recentre
-from olmcore.rbm._training.check import Evidence
+from olmcore.rbm._training.check import Evidence, wide_offset
 from olmcore.rbm._training.checkpoint import Entry
 from olmcore.rbm._training.exact import Ascent, chosen_by_rows, least_gain, search_penalty
 from olmcore.rbm._training.growth import UPDATES, Growth, Round
@@ -32,6 +32,8 @@ Examine = Callable[[RBMParameters, int], tuple[FitCheck, Evidence]]
 _RATE = 0.05
 # Samples can vouch for a change after which they keep this share of their effective size.
 _KEPT_BY_TILT = 0.4
+# A machine that passes its check is still recentred if it is this many standard deviations off.
+_MENDED = 0.04
 _LEAST_GROWTH = 0.005
 # The rate falls over the last few rounds, and at each round that gains nothing.
 _MOST_ROUNDS, _SLOWING_ROUNDS, _MOST_SETBACKS, _MOST_REPAIRS = 10, 4, 4, 2
@@ -120,9 +122,12 @@ def _finish(growth: Growth, now: Round, rate: float, examine: Examine) -> tuple[
     if not task.settings.epochs:
         stage, chains = growth.settled("all rows", stage, chains, rate)
     stage = growth.rebalanced("all rows", stage)
+    passed = None
     for attempt in range(_MOST_REPAIRS + 1):
         entry = task.store.once(f"check {attempt}", partial(_look, growth, stage, examine, attempt))
-        if not entry["is_misplaced"] or attempt == _MOST_REPAIRS:
+        check = FitCheck(**{name: entry[name] for name in FitCheck.__dataclass_fields__})
+        passed = (stage, check) if check.converged else passed
+        if attempt == _MOST_REPAIRS or not (entry["is_misplaced"] or "recentred" in entry):
             break
         if "recentred" in entry:
             stage = stage.ending_in(entry["recentred"])
@@ -131,26 +136,22 @@ def _finish(growth: Growth, now: Round, rate: float, examine: Examine) -> tuple[
         chains = growth.refreshed(chains, entry["states"], task.rng("chains", attempt))
         stage, chains = growth.settled(f"repair {attempt}", stage, chains, rate)
         stage = growth.rebalanced(f"repair {attempt}", stage)
-    return stage, FitCheck(**{name: entry[name] for name in FitCheck.__dataclass_fields__})
+    return passed or (stage, check)
 
 
 def _look(growth: Growth, stage: Stage, examine: Examine, attempt: int) -> Entry:
     """Check the machine. If it is only a little off centre, the samples show how to mend that."""
     task, matrix = growth.task, stage.now.matrix
     check, evidence = examine(task.layer.stored(matrix, growth.small.now.matrix), attempt)
-    logs = np.log(evidence.groups.weights + 1e-300)
-    chosen = resample(logs, growth.used["chains"], task.rng("repair", attempt))
+    logs, rng = np.log(evidence.groups.weights + 1e-300), task.rng("repair", attempt)
+    chosen = resample(logs, growth.used["chains"], rng)
     is_misplaced = not (check.converged or evidence.doubt)
     entry = asdict(check) | {"is_misplaced": is_misplaced, "states": evidence.hidden[chosen]}
-    if is_misplaced:
-        tilt = recentre(growth.axes, evidence.visible, logs, evidence.groups)
+    axes, offset = wide_offset(task.sample, evidence, rng)
+    is_off = is_misplaced or (check.converged and offset.sure_size > _MENDED)
+    if is_off and attempt < _MOST_REPAIRS:
+        tilt = recentre(axes, evidence.visible, logs, evidence.groups)
         kept = effective_size(logs + tilt.gains) / effective_size(logs)
         if tilt.bias.any() and kept > _KEPT_BY_TILT:
-            tilted = (
-                tilt.applied(matrix),
-                evidence.hidden,
-                evidence.groups.labels,
-                logs + tilt.gains,
-            )
-            entry["recentred"] = growth.steered(*tilted, task.rng("steering", attempt))
+            entry["recentred"] = growth.tilted(matrix, tilt, evidence.hidden, evidence.groups, rng)
     return entry
