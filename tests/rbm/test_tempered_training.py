@@ -5,9 +5,10 @@ import pytest
 from rbm.clustered import SHARES, clusters, letter_clusters, shares_of
 
 from olmcore import InputError, arrange_rows
-from olmcore._montecarlo.budget import Clock
+from olmcore._montecarlo.budget import Clock, Context
 from olmcore.data import locate, read_idx
 from olmcore.rbm import DBN, RBM, RBMParameters, estimate_log_z, generate, measure_spectrum
+from olmcore.rbm._sampling.clusters import weigh_clusters
 from olmcore.rbm._training.check import gather, judge
 from olmcore.rbm._training.checkpoint import Checkpoint
 from olmcore.rbm._training.sample import Sample
@@ -85,6 +86,15 @@ def test_a_large_machine_keeps_the_shares_of_five_clusters():
 
 
 @pytest.mark.slow
+def test_more_clusters_than_twelve_units_can_hold_keep_their_shares():
+    data = clusters(2, bits=300, rows=3000, shares=np.full(15, 1 / 15))
+    machine = RBM(40).fit(data.train)
+    assert machine.converged_ and machine.score(data.test) > data.truth - 3
+    seen = np.bincount(data.labels) / len(data.labels)
+    np.testing.assert_allclose(shares_of(machine, data), seen, atol=0.03)
+
+
+@pytest.mark.slow
 def test_zeros_and_ones_need_no_settings():
     labels = read_idx(locate("mnist_train_labels"))
     digits = read_idx(locate("mnist_train_images")).reshape(-1, 784)[labels < 2] > 127
@@ -124,3 +134,18 @@ def test_the_check_mends_wrong_shares(letters, units, tilt):
     assert check.log_likelihood == pytest.approx(machine.score(data.train), abs=1e-3)
     seen = np.bincount(data.labels) / len(data.labels)
     np.testing.assert_allclose(shares_of(machine, data), seen, atol=0.04)
+
+
+def weighed(log_odds):
+    """Each half of the row has three hidden units, so that no flip of one unit turns it over."""
+    halves = np.kron(np.eye(2), np.ones(60))
+    weights, hidden_bias = np.repeat(2 * halves, 3, axis=0), np.repeat(log_odds, 3) / 3 - 60
+    model = RBMParameters(weights, hidden_bias, np.full(120, -3.0))
+    rows = np.repeat([[0, 0], [1, 0], [0, 1], [1, 1]] @ halves, 50, axis=0).astype(np.uint8)
+    return weigh_clusters(model, rows, Context(np.random.default_rng(0), 1, Clock()))
+
+
+def test_starved_clusters_are_weighed_however_light():
+    found = np.log(np.sort(weighed([-3.0, -20.0]).shares)[::-1])
+    np.testing.assert_allclose(found - found[0], [0, -3, -20, -23], atol=0.2)
+    assert weighed([0.0, 0.2]) is None

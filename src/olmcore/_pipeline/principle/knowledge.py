@@ -6,11 +6,10 @@ from numpy.typing import NDArray
 from olmcore._numerics import Array, entropy
 from olmcore._pipeline.principle.datasets import Labelled
 from olmcore.measures._features import feature_bound
-from olmcore.rbm._exact.enumeration import subset_sums
+from olmcore.rbm._exact.enumeration import hidden_log_weights, subset_sums
 from olmcore.rbm._exact.spectrum import exact_spectrum
 from olmcore.rbm._model.observables import hidden_probabilities
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._training.moments import hidden_log_weights
 
 
 def knowledge(model: RBMParameters, held_out: Labelled, delta: float) -> dict[str, float | None]:

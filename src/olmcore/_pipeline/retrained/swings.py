@@ -7,11 +7,11 @@ from olmcore._engine.job import Job
 from olmcore._native.seeds import stream
 from olmcore._pipeline.principle.datasets import Labelled, read_digits
 from olmcore._storage.tables import write_csv
-from olmcore.rbm._exact.enumeration import subset_sums
+from olmcore.rbm._exact.enumeration import hidden_log_weights, subset_sums
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._model.observables import hidden_probabilities
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._training.moments import hidden_log_weights, normalise, state_moments
+from olmcore.rbm._training.moments import normalise, state_moments
 
 _ROWS = 20_000
 

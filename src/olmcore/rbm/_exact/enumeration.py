@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore._native import cpu
+from olmcore._native.threads import ordered_map
 from olmcore._numerics import Array
 from olmcore.rbm._kernels import _enumerate
 from olmcore.rbm._model.observables import swap_layers
@@ -185,6 +186,17 @@ class Enumeration:
     def _blocks(self, starts: NDArray[np.int64], bits: int) -> NDArray[np.int64]:
         within = np.arange(2 ** (bits - self.block_bits))
         return ((starts >> self.block_bits)[:, None] + within).reshape(-1)
+
+
+def hidden_log_weights(model: RBMParameters, threads: int = 1) -> Array:
+    """Return ln Z p(s) of every hidden state. State k has s_i equal to bit i of k."""
+    # Small blocks have small tables, which matters when they serve only once.
+    enumeration = Enumeration(model, block_bits=model.n_hidden // 2 + 2)
+    bits = enumeration.task_bits
+    starts = np.arange(0, enumeration.n_states, 2**bits)[:, None]
+    workers = min(threads, len(starts))
+    parts = ordered_map(lambda start: enumeration.log_weights(start, bits)[0], starts, workers)
+    return np.concatenate(list(parts))
 
 
 def _whole_vectors(units: Array) -> Array:

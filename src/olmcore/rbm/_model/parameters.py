@@ -15,7 +15,7 @@ from olmcore._result import Result, numbered
 Alphabet = tuple[tuple[str, ...], ...]
 
 MAX_LETTERS = 256
-MAX_ORIGIN_UNITS = 12
+MAX_ORIGIN_UNITS = 20
 ABSENT_BIAS = -1000.0
 """The bias of a place that a site's alphabet leaves empty. Its exponential is exactly zero."""
 

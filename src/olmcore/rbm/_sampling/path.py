@@ -27,6 +27,7 @@ import numpy as np
 
 from olmcore._montecarlo.budget import Context
 from olmcore._native.threads import ordered_map
+from olmcore.rbm._exact.enumeration import hidden_log_weights
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.flips import chance
@@ -187,8 +188,7 @@ class FromOrigin(Path):
         line = Line(wide, model, np.union1d(own, machine.slowest))
         start = line.rounded[0]
         core = RBMParameters(start.weights[own], start.hidden_bias[own], start.visible_bias)
-        states = (np.arange(2 ** len(own))[:, None] >> own & 1).astype(np.uint8)
-        return cls(machine, means, line, log_weights(core, states, 1))
+        return cls(machine, means, line, hidden_log_weights(core))
 
     def steered(self, context: Context) -> Self:
         """Return the path on which the clusters keep their shares."""

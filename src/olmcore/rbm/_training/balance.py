@@ -100,17 +100,16 @@ class Tilt(NamedTuple):
 
 
 def recentre(
-    axes: Axes, states: NDArray[np.uint8], log_weights: Array, groups: Groups | None = None
+    axes: Axes, states: NDArray[np.uint8], log_weights: Array, noise: Array | None = None
 ) -> Tilt:
     """Return the tilt that gives weighted samples the data's mean, less what may be their noise.
 
-    The samples are independent, unless they come in `groups`.
+    That is the variance of their mean along each axis: by default, that of independent samples.
     """
     places, shares = axes.places(states), normalise(log_weights)[1]
     offset = shares @ places
-    noise = ((places - offset) ** 2).T @ shares**2
-    if groups is not None:
-        noise = Offset.of(places, groups).noise
+    if noise is None:
+        noise = ((places - offset) ** 2).T @ shares**2
     target = offset * np.minimum(1, noise / np.maximum(offset**2, 1e-300))
     tilt = tilt_to(target, places, log_weights, _BOLDEST_TILT)
     fewest = max(_FEWEST_SAMPLES, _SAMPLES_PER_AXIS * len(tilt))
@@ -147,7 +146,9 @@ def steer(
             records.append(chains.rest(_SWEEPS_APART).visible)
         visible = np.concatenate(records[_RECORDS // 3 :: 2])
         equal = Groups(np.resize(labels, len(visible)), np.ones(len(visible)))
-        tilt = recentre(axes, visible, np.zeros(len(visible)), equal)
+        tilt = recentre(
+            axes, visible, np.zeros(len(visible)), Offset.of(axes.places(visible), equal).noise
+        )
         matrix, hidden = tilt.applied(matrix), chains.hidden
         log_weights = axes.layer.indicators(chains.visible) @ tilt.bias
     return matrix

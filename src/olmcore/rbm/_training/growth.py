@@ -16,13 +16,16 @@ from numpy.typing import NDArray
 from olmcore._montecarlo.budget import Clock, Context
 from olmcore._montecarlo.jackknife import Groups
 from olmcore._montecarlo.weights import effective_size, log_mean_exp, resample
+from olmcore.rbm._exact.enumeration import hidden_log_weights
 from olmcore.rbm._sampling.chains import gibbs
+from olmcore.rbm._sampling.clusters import weigh_clusters
 from olmcore.rbm._sampling.flips import flip_units
+from olmcore.rbm._sampling.indicators import Layers
 from olmcore.rbm._sampling.line import TRIAL_CHAINS, Line
 from olmcore.rbm._training.balance import Axes, Tilt, recentre, steer
 from olmcore.rbm._training.checkpoint import Entry
 from olmcore.rbm._training.matrix import Matrix
-from olmcore.rbm._training.moments import hidden_log_weights, normalise, row_moments
+from olmcore.rbm._training.moments import normalise, row_moments
 from olmcore.rbm._training.sample import Sample
 from olmcore.rbm._training.task import (
     Stage,
@@ -55,7 +58,7 @@ _RESERVOIR, _LARGEST_RESERVOIR = 2, 2048
 # Fresh samples come so many at a time, until they are worth enough to give a share to about 0.01,
 # or cost too much, or show that they will be worth too few.
 _FRESH, _ENOUGH_FRESH, _FEWEST_FRESH, _FRESH_WORK = 1024, 2000, 50, 2**30
-_ENOUGH_TO_TILT = 250
+_ENOUGH_TO_TILT, _RECORDS, _ELSEWHERE = 250, 8, 0.08
 
 
 class Round(NamedTuple):
@@ -98,12 +101,6 @@ class Growth:
         """The directions along which the shares are set."""
         return Axes.of(self.task.sample, self.task.shaping, _AXES, self.task.rng("axes"))
 
-    def widened(self, stage: Stage) -> Stage:
-        """Return a stage of the small machine, with further hidden units that are fair coins."""
-        spare = [-1] * (self.task.settings.n_hidden + 1 - stage.now.matrix.shape[1])
-        wide = (m._replace(matrix=np.insert(m.matrix, spare, 0, axis=1)) for m in stage.moments)
-        return replace(stage, moments=tuple(wide))
-
     def exact_draws(self, count: int, rng: np.random.Generator) -> tuple[Bits, float]:
         """Return hidden states of the widened small machine, and its ln Z."""
         model = self.task.layer.model(self.small.now.matrix)
@@ -116,7 +113,7 @@ class Growth:
         self, l2: float, train: Sample | None = None, held_out: Sample | None = None
     ) -> Round:
         """Return the widened small machine, with exact samples."""
-        n_chains, stage = self.used["chains"], self.widened(self.small)
+        n_chains, stage = self.used["chains"], self.small.widened(self.task.settings.n_hidden)
         count = n_chains + min(_RESERVOIR * self._affordable, _LARGEST_RESERVOIR)
         states, log_z = self.exact_draws(count, self.task.rng("growth"))
         fit, score = (self._score(stage.now.matrix, log_z, each) for each in (train, held_out))
@@ -186,7 +183,7 @@ class Growth:
 
         def take() -> Entry:
             rng, matrix = self.task.rng("fresh", name), stage.now.matrix
-            start, batches = self.widened(self.small).now.matrix, []
+            start, batches = self.small.widened(self.task.settings.n_hidden).now.matrix, []
             trial, context = self.exact_draws(TRIAL_CHAINS, rng)[0], self._context(rng)
             line, sweeps = self._line(start, matrix, trial, rng)
             line = line.steered(trial, context)
@@ -202,6 +199,21 @@ class Growth:
             return {"matrix": self.tilted(matrix, tilt, hidden, groups, rng)}
 
         return stage.ending_in(self.task.store.once(f"fresh {name}", take)["matrix"])
+
+    def reweighed(self, matrix: Matrix, log_z: float, rng: np.random.Generator) -> Matrix | None:
+        """Give each cluster its share again; None unless their modes hold nearly all of Z."""
+        sample, layer = self.task.sample, self.task.layer
+        model = layer.stored(matrix)
+        tally = weigh_clusters(model, sample.some(rng), self._context(rng))
+        if tally is None or not tally.is_smooth or abs(tally.log_z - log_z) > _ELSEWHERE:
+            return None
+        units = Layers.of(model).hidden
+        hidden = units.decode(tally.ends[:, units.place])
+        records = [self._visible(matrix, hidden, rng) for _ in range(_RECORDS)]
+        axes = Axes.of(sample, layer.indicators(records[0]), len(tally.laws) - 1, rng)
+        logs, noise = np.tile(tally.log_weights, _RECORDS), np.zeros(axes.directions.shape[1])
+        tilt = recentre(axes, np.concatenate(records), logs, noise)
+        return tilt.applied(matrix) if tilt.bias.any() else None
 
     def tilted(
         self, matrix: Matrix, tilt: Tilt, hidden: Bits, groups: Groups, rng: np.random.Generator

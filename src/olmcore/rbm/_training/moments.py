@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from olmcore._native import cpu
 from olmcore._native.threads import ordered_map
-from olmcore.rbm._exact.enumeration import Enumeration, padded, subset_sums
+from olmcore.rbm._exact.enumeration import hidden_log_weights, padded, subset_sums
 from olmcore.rbm._kernels import _moments
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._training.matrix import Matrix, VisibleLayer
@@ -116,17 +116,6 @@ def normalise(log_weights: Array) -> tuple[float, Array]:
     total = shares.sum()
     shares /= total
     return float(top) + math.log(total), shares
-
-
-def hidden_log_weights(model: RBMParameters, threads: int = 1) -> Array:
-    """Return ln Z p(s) of every hidden state. State k has s_i equal to bit i of k."""
-    # Small blocks have small tables, which matters when they serve only once.
-    enumeration = Enumeration(model, block_bits=model.n_hidden // 2 + 2)
-    bits = enumeration.task_bits
-    starts = np.arange(0, enumeration.n_states, 2**bits)[:, None]
-    workers = min(threads, len(starts))
-    parts = ordered_map(lambda start: enumeration.log_weights(start, bits)[0], starts, workers)
-    return np.concatenate(list(parts))
 
 
 def state_moments(model: RBMParameters, shares: Array, threads: int = 1) -> Matrix:

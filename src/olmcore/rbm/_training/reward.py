@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import argument
+from olmcore.rbm._exact.enumeration import hidden_log_weights
 from olmcore.rbm._model.fit_check import FitCheck
 from olmcore.rbm._training.exact import Ascent
 from olmcore.rbm._training.matrix import Matrix
-from olmcore.rbm._training.moments import Array, hidden_log_weights, normalise, state_moments
+from olmcore.rbm._training.moments import Array, normalise, state_moments
 from olmcore.rbm._training.task import Stage, Task, prior
 
 # The Gaussians' standard deviations, which blur as bins of 1/4, 1/2 and 1 nat do, and the spacing

@@ -59,6 +59,12 @@ class Stage:
         """Return this stage with another last machine."""
         return replace(self, moments=(*self.moments[:-1], self.now._replace(matrix=matrix)))
 
+    def widened(self, n_hidden: int) -> Self:
+        """Return this stage with further hidden units, which are fair coins."""
+        spare = [-1] * (n_hidden + 1 - self.now.matrix.shape[1])
+        wide = (m._replace(matrix=np.insert(m.matrix, spare, 0, axis=1)) for m in self.moments)
+        return replace(self, moments=tuple(wide))
+
     def after(self, entry: Entry, l2: float, epochs_per_update: float = 1) -> Self:
         """Return the stage after a round, which left its `matrices` and their `updates`."""
         counts, now = entry["updates"].tolist(), self.now

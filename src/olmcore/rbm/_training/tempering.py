@@ -9,12 +9,13 @@ import numpy as np
 
 from olmcore._montecarlo.weights import effective_size, resample
 from olmcore.rbm._model.fit_check import FitCheck
-from olmcore.rbm._model.parameters import MAX_ORIGIN_UNITS, RBMParameters
+from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._training.balance import recentre
 from olmcore.rbm._training.check import Evidence, wide_offset
 from olmcore.rbm._training.checkpoint import Entry
-from olmcore.rbm._training.exact import Ascent, chosen_by_rows, least_gain, search_penalty
+from olmcore.rbm._training.exact import Ascent, chosen_by_rows, least_gain
 from olmcore.rbm._training.growth import UPDATES, Growth, Round
+from olmcore.rbm._training.origin import train_origin
 from olmcore.rbm._training.task import (
     MOST_PENALTY,
     PENALTY_STEP,
@@ -35,6 +36,8 @@ _KEPT_BY_TILT = 0.4
 # A machine that passes its check is still recentred if it is this many standard deviations off.
 _MENDED = 0.04
 _LEAST_GROWTH = 0.005
+# A machine that fails its check must add this share to its origin's lead over independent units.
+_FAILING_LEAD = 0.05
 # The rate falls over the last few rounds, and at each round that gains nothing.
 _MOST_ROUNDS, _SLOWING_ROUNDS, _MOST_SETBACKS, _MOST_REPAIRS = 10, 4, 4, 2
 # With less than this, or than a step above the usual penalty, a large machine predicts a little
@@ -47,13 +50,9 @@ def train_by_tempering(task: Task, examine: Examine) -> tuple[Trained, FitCheck]
     settings, folds = task.settings, task.folds(1)
     alone = replace(task, store=task.store.within("small"))
     whole = Ascent(alone, "all", task.sample)
-    n_small = min(MAX_ORIGIN_UNITS, -(-settings.n_hidden // 2))
     task.clock.expect((_MOST_ROUNDS + 2) * UPDATES)
-    if folds:
-        small = search_penalty(alone, n_small, folds)
-    else:
-        l2 = usual_penalty(task.sample) if settings.l2 is None else settings.l2
-        small = whole.climb(whole.start(n_small), l2)
+    small = train_origin(alone, folds)
+    n_small = small.now.matrix.shape[1] - 1
     growth = Growth(task, small)
     l2 = max(small.l2, PENALTY_STEP * usual_penalty(task.sample), _LEAST_PENALTY)
     start = growth.start(l2 if settings.l2 is None else settings.l2, *(folds[0] if folds else []))
@@ -72,7 +71,9 @@ def train_by_tempering(task: Task, examine: Examine) -> tuple[Trained, FitCheck]
         # The check's ln Z is that of the machine in the gauge in which it is stored.
         stored = task.layer.matrix(task.layer.stored(stage.now.matrix))
         own = task.sample.log_weight(stored, task.threads) - check.log_z
-        if own >= whole.log_likelihood(small.now.matrix, task.sample):
+        base = whole.log_likelihood(small.now.matrix, task.sample)
+        margin = _FAILING_LEAD * (base - task.sample.independent_log_likelihood)
+        if own >= base + (0 if check.converged else margin):
             return Trained(stage, used, choice, small.now.matrix), check
 
     small = whole.climb(small, small.l2)
@@ -81,7 +82,7 @@ def train_by_tempering(task: Task, examine: Examine) -> tuple[Trained, FitCheck]
     spare = settings.n_hidden - n_small
     choice += f" More than {n_small} units gained nothing, so the other {spare:,} are fair coins."
     check = replace(FitCheck(**entry), log_z=entry["log_z"] + spare * math.log(2))
-    return Trained(growth.widened(small), used, choice), check
+    return Trained(small.widened(settings.n_hidden), used, choice), check
 
 
 def _search(growth: Growth, best: Round, fold: Fold, rate: float) -> Round:
@@ -122,11 +123,8 @@ def _finish(growth: Growth, now: Round, rate: float, examine: Examine) -> tuple[
     if not task.settings.epochs:
         stage, chains = growth.settled("all rows", stage, chains, rate)
     stage = growth.rebalanced("all rows", stage)
-    passed = None
     for attempt in range(_MOST_REPAIRS + 1):
         entry = task.store.once(f"check {attempt}", partial(_look, growth, stage, examine, attempt))
-        check = FitCheck(**{name: entry[name] for name in FitCheck.__dataclass_fields__})
-        passed = (stage, check) if check.converged else passed
         if attempt == _MOST_REPAIRS or not (entry["is_misplaced"] or "recentred" in entry):
             break
         if "recentred" in entry:
@@ -136,7 +134,7 @@ def _finish(growth: Growth, now: Round, rate: float, examine: Examine) -> tuple[
         chains = growth.refreshed(chains, entry["states"], task.rng("chains", attempt))
         stage, chains = growth.settled(f"repair {attempt}", stage, chains, rate)
         stage = growth.rebalanced(f"repair {attempt}", stage)
-    return passed or (stage, check)
+    return stage, FitCheck(**{name: entry[name] for name in FitCheck.__dataclass_fields__})
 
 
 def _look(growth: Growth, stage: Stage, examine: Examine, attempt: int) -> Entry:
@@ -147,11 +145,15 @@ def _look(growth: Growth, stage: Stage, examine: Examine, attempt: int) -> Entry
     chosen = resample(logs, growth.used["chains"], rng)
     is_misplaced = not (check.converged or evidence.doubt)
     entry = asdict(check) | {"is_misplaced": is_misplaced, "states": evidence.hidden[chosen]}
+    if attempt == _MOST_REPAIRS or evidence.doubt:
+        return entry
     axes, offset = wide_offset(task.sample, evidence, rng)
-    is_off = is_misplaced or (check.converged and offset.sure_size > _MENDED)
-    if is_off and attempt < _MOST_REPAIRS:
-        tilt = recentre(axes, evidence.visible, logs, evidence.groups)
-        kept = effective_size(logs + tilt.gains) / effective_size(logs)
-        if tilt.bias.any() and kept > _KEPT_BY_TILT:
-            entry["recentred"] = growth.tilted(matrix, tilt, evidence.hidden, evidence.groups, rng)
-    return entry
+    if not is_misplaced and offset.sure_size < _MENDED:
+        return entry
+    # Samples say little of a cluster that has lost most of its share.
+    mended = growth.reweighed(matrix, check.log_z, rng)
+    tilt = recentre(axes, evidence.visible, logs, offset.noise)
+    kept = effective_size(logs + tilt.gains) / effective_size(logs)
+    if mended is None and tilt.bias.any() and kept > _KEPT_BY_TILT:
+        mended = growth.tilted(matrix, tilt, evidence.hidden, evidence.groups, rng)
+    return entry if mended is None else entry | {"recentred": mended}
