@@ -15,13 +15,14 @@ from olmcore.rbm._sampling.machine import Machine
 from olmcore.rbm._sampling.pilots import path_from
 from olmcore.rbm._sampling.strata import GROUPS, Law, Stratum, Tally, log_membership
 
-_MOST_CLUSTERS, _COPIES, _SWEEPS, _STEPS = 64, 128, 16, 512
+_FEW_CLUSTERS, _MOST_CLUSTERS = 7, 64
+_COPIES, _SWEEPS, _STEPS = 128, 16, 512
 
 
 def weigh_clusters(model: RBMParameters, rows: Bits, context: Context) -> Tally | None:
-    """Return a stratum for each mode of these visible rows, if one has lost half of its share.
+    """Return a stratum for each mode of these visible rows; None if plain samples tell more.
 
-    Otherwise, or if the modes are too many, plain samples tell more, and the result is None.
+    They do if the modes are past counting, or are few and have each kept half of their share.
     """
     machine = Machine(model)
     states = Chains.from_visible(machine.rungs, rows, context).rest(_SWEEPS).indicators
@@ -39,4 +40,4 @@ def weigh_clusters(model: RBMParameters, rows: Bits, context: Context) -> Tally 
         path, others = path_from(machine, law.means, MAX_STEPS), [x for x in laws if x is not law]
         strata.append(Stratum.run(law, others, path, path.first_times(_STEPS), 2 * GROUPS, context))
     tally, due = Tally(strata), np.exp(log_membership(laws, states)).mean(axis=0)
-    return tally if (tally.shares < due / 2).any() else None
+    return tally if len(laws) > _FEW_CLUSTERS or (tally.shares < due / 2).any() else None

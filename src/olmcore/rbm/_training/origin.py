@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from olmcore._numerics import entropy_terms
-from olmcore.rbm._exact.enumeration import hidden_log_weights
+import numpy as np
+
+from olmcore._numerics import entropy, number_rows
 from olmcore.rbm._model.parameters import MAX_ORIGIN_UNITS
 from olmcore.rbm._training.exact import Ascent, search_penalty
-from olmcore.rbm._training.moments import normalise
 from olmcore.rbm._training.task import Fold, Stage, Task, usual_penalty
 
 _USUAL_UNITS, _ADDED_UNITS = 12, 4
-# A machine with less H[s] has spent all of its units on clusters. In nats, as is the gain.
+# If the rows' hidden states have less entropy, all units go to clusters. In nats, as is the gain.
 _FEW_STATES, _LEAST_GAIN = 4, 0.1
 # States x indicators, in one gradient.
 _MOST_TERMS = 2**31
@@ -42,5 +42,5 @@ def train_origin(task: Task, folds: Sequence[Fold]) -> Stage:
 
 
 def _is_full(task: Task, stage: Stage) -> bool:
-    shares = normalise(hidden_log_weights(task.layer.model(stage.now.matrix), task.threads))[1]
-    return bool(entropy_terms(shares).sum() < _FEW_STATES)
+    states = number_rows(task.activity(stage.now.matrix) > 0.5)
+    return entropy(np.bincount(states) / len(states)) < _FEW_STATES

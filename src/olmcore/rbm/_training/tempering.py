@@ -123,8 +123,12 @@ def _finish(growth: Growth, now: Round, rate: float, examine: Examine) -> tuple[
     if not task.settings.epochs:
         stage, chains = growth.settled("all rows", stage, chains, rate)
     stage = growth.rebalanced("all rows", stage)
+    tried = []
     for attempt in range(_MOST_REPAIRS + 1):
         entry = task.store.once(f"check {attempt}", partial(_look, growth, stage, examine, attempt))
+        tried.append(
+            (stage, FitCheck(**{key: entry[key] for key in FitCheck.__dataclass_fields__}))
+        )
         if attempt == _MOST_REPAIRS or not (entry["is_misplaced"] or "recentred" in entry):
             break
         if "recentred" in entry:
@@ -134,7 +138,8 @@ def _finish(growth: Growth, now: Round, rate: float, examine: Examine) -> tuple[
         chains = growth.refreshed(chains, entry["states"], task.rng("chains", attempt))
         stage, chains = growth.settled(f"repair {attempt}", stage, chains, rate)
         stage = growth.rebalanced(f"repair {attempt}", stage)
-    return stage, FitCheck(**{name: entry[name] for name in FitCheck.__dataclass_fields__})
+    # A repair can do harm.
+    return min(tried, key=lambda pair: (not pair[1].converged, pair[1].mismatch or math.inf))
 
 
 def _look(growth: Growth, stage: Stage, examine: Examine, attempt: int) -> Entry:
