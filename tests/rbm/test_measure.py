@@ -164,7 +164,7 @@ def test_scoring_keeps_ln_z_until_another_budget_is_set():
     assert first == machine.score(rows, chains=64) == machine.score_samples(rows).mean()
     assert first != fresh.score(rows)
     with pytest.warns(OlmcoreWarning, match="log-likelihood too high: read that as the range"):
-        assert machine.score(rows, max_sweeps=1, chains=32) != first
+        assert np.isnan(machine.score_samples(rows, max_sweeps=1, chains=32)).all()
 
 
 @pytest.mark.parametrize(

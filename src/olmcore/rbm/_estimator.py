@@ -298,7 +298,7 @@ class RBM(Estimator):
 
         ln Z is exact where that takes seconds (27 hidden units with 256 visible), and otherwise
         annealed, with the help of `X`. It is kept for later calls, unless they set another budget.
-        If it has not converged, a warning gives the range of the mean.
+        If it has not converged, the values are NaN, and a warning gives the range of their mean.
 
         Parameters
         ----------

@@ -81,6 +81,8 @@ def log_probabilities(
     elif not isinstance(log_z, LogZEstimate):
         log_z = LogZEstimate.known(require_finite("log_z", log_z))
     values = visible_log_weight(parameters, data) - log_z._computed.log_z
-    if not log_z.converged:
-        warnings.warn(log_z.warning(float(values.mean())), OlmcoreWarning, stacklevel=3)
-    return values
+    if log_z.converged:
+        return values
+    advice = "The scores are NaN. With log_z=0 they give the exact differences between rows."
+    warnings.warn(f"{log_z.warning(float(values.mean()))} {advice}", OlmcoreWarning, stacklevel=3)
+    return np.full_like(values, math.nan)
