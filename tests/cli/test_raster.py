@@ -1,3 +1,4 @@
+import gzip
 import tracemalloc
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -110,12 +112,19 @@ def long_recording(tmp_path, monkeypatch):
     monkeypatch.setattr("olmcore.data._spikes.long_list._BLOCK_LINES", 5000)
     monkeypatch.setattr("olmcore.data._spikes.nwb._BLOCK", 1000)
     monkeypatch.setattr("olmcore.data._source._CHUNK", 8000)
+    monkeypatch.setattr("olmcore._storage.matlab._HELD_BYTES", 8000)
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(0)
     return rng.choice([3, 10, 70_000], 12_000), np.sort(rng.integers(10**5, size=12_000))
 
 
-@pytest.mark.parametrize("name", ["phy", "units.nwb", "named.csv", "plain.txt", "remark.csv"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("phy", "units.nwb", "named.csv", "plain.txt", "remark.csv", "named.csv.gz", "rec.res.1"),
+        *("named.parquet", "plain.parquet", "pairs.npy", "pairs.npz", "pairs.mat"),
+    ],
+)
 def test_a_long_recording_lies_in_a_file_and_reads_the_same(long_recording, name):
     units, samples = long_recording
     pairs = list(zip(units, samples, strict=True))
@@ -132,6 +141,17 @@ def test_a_long_recording_lies_in_a_file_and_reads_the_same(long_recording, name
     Path("named.csv").write_text(named)
     Path("remark.csv").write_text(f"{named}# The end.\n")
     Path("plain.txt").write_text("".join(f"{unit} {t / 1000}\n" for unit, t in pairs))
+    Path("named.csv.gz").write_bytes(gzip.compress(named.encode()))
+    np.savetxt("rec.res.1", samples, "%d")
+    np.savetxt("rec.clu.1", [3, *units], "%d")
+    rate = "<samplingRate>1000</samplingRate>"
+    Path("rec.xml").write_text(f"<p><acquisitionSystem>{rate}</acquisitionSystem></p>")
+    columns = {"units": units, "times": samples / 1000}
+    pd.read_csv("named.csv").to_parquet("named.parquet")
+    pd.DataFrame(columns).to_parquet("plain.parquet")
+    np.save("pairs.npy", np.c_[units, samples / 1000])
+    np.savez_compressed("pairs.npz", **columns)
+    scipy.io.savemat("pairs.mat", columns)
 
     mapped, held = (read_spikes(name, mapped=each) for each in (True, False))
     assert (list(mapped.times), mapped.description) == (list(held.times), held.description)
@@ -146,6 +166,17 @@ def test_a_slip_late_in_a_long_text_is_named(long_recording, line):
     Path("spikes.csv").write_text(f"unit,time\n{rows}{line}\n")
     with pytest.raises(InputError, match="line 12,002"):
         read_spikes("spikes.csv", mapped=True)
+
+
+def test_a_long_file_that_is_damaged_late_is_refused(long_recording):
+    units, samples = long_recording
+    table = pd.DataFrame({"unit": units, "time": samples / 1000})
+    Path("cut.csv.gz").write_bytes(gzip.compress(table.to_csv(index=False).encode())[:-50])
+    table.loc[11_000, "time"] = None
+    table.to_parquet("gap.parquet")
+    for name, words in {"cut.csv.gz": "truncated", "gap.parquet": "row 11,001"}.items():
+        with pytest.raises(InputError, match=words):
+            read_spikes(name, mapped=True)
 
 
 def test_bad_settings_and_tables_past_the_limits_are_refused(olmcore):

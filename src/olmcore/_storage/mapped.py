@@ -11,13 +11,17 @@ from numpy.typing import NDArray
 _T = TypeVar("_T")
 
 
+def map_of(array: object) -> mmap.mmap | None:
+    """Return the mapped file of which `array` is a view, if it is one."""
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return array if isinstance(array, mmap.mmap) else None
+
+
 def release_pages(array: object) -> None:
     """Hand back the memory of a file that `array` maps read-only. Other arrays are left alone."""
-    owner = array
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
     # A copy-on-write map would lose its changes.
-    if isinstance(owner, mmap.mmap) and memoryview(owner).readonly:
+    if (owner := map_of(array)) and memoryview(owner).readonly:
         owner.madvise(mmap.MADV_DONTNEED)
 
 
@@ -46,3 +50,12 @@ def spooled(pieces: Iterable[tuple[int, NDArray[Any]]]) -> NDArray[np.float64]:
         file.flush()
         buffer = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     return np.ndarray(len(buffer) // 8, np.float64, buffer)
+
+
+def set_aside(array: NDArray[Any]) -> NDArray[Any]:
+    """Move 8-byte numbers from memory to a temporary file. Others are returned as they are."""
+    if array.itemsize != 8 or map_of(array):
+        return array
+    order: Any = "F" if array.flags.f_contiguous else "C"
+    words = spooled([(0, array.ravel(order).view(np.float64))])
+    return words.view(array.dtype).reshape(array.shape, order=order)

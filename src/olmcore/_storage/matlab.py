@@ -3,6 +3,7 @@
 import io
 import math
 import struct
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -29,6 +30,8 @@ _LEADING_PARTS = {CELLS: 3, STRUCT: 5, "object": 6, "sparse": 6, "function": 3}
 _PLAIN_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 _VARIABLE, _COMPRESSED, _COMPLEX_FLAG = 14, 15, 0x800
 _HEADER_BYTES, _NAMING_BYTES = 128, 1024
+# A larger variable waits in a temporary file, so that memory holds it only once.
+_HELD_BYTES = 2**26
 _MAX_DEPTH, _MAX_MEMBERS = 16, 200_000
 
 
@@ -129,7 +132,11 @@ def _version_5(source: IO[bytes], check_size: SizeCheck) -> Found:
         check_size(size)
         body = contents(start)[1]
         _check_tags(memoryview(body), order)
-        return scipy.io.loadmat(io.BytesIO(header + tag.pack(_VARIABLE, len(body)) + body))[key]
+        with tempfile.TemporaryFile() if len(body) > _HELD_BYTES else io.BytesIO() as alone:
+            alone.write(header + tag.pack(_VARIABLE, len(body)))
+            alone.write(body)
+            del body
+            return scipy.io.loadmat(alone)[key]
 
     following, held = _HEADER_BYTES, 0
     while (start := following) < end:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from olmcore._errors import InputError, argument, listing
+from olmcore._storage.mapped import set_aside
 from olmcore.data._source import EmptyTableError, warn
 from olmcore.data._spikes import names
 from olmcore.data._spikes.tables import (
@@ -194,6 +195,8 @@ class _Arrays:
                 )
             except EmptyTableError:
                 grid = None
+            if grid and self._reading.spools(grid.numbers.size, 1):
+                grid.numbers = set_aside(grid.numbers)
             self._grids[key] = grid
         return self._grids[key]
 

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument
 from olmcore.data._limits import require_size
+from olmcore.data._source import row_blocks
 from olmcore.data._spikes import names
 from olmcore.data._spikes.trains import Reading, Trains, is_whole, refuse_raster, require_cells
 from olmcore.data._tables.cells import clean, quote
 from olmcore.data._tables.coding import as_numbers
 from olmcore.data._tables.grid import MISSING, NUMBER, Grid
 from olmcore.data._tables.text import CHARACTERS, is_remark, line_blocks
-from olmcore.measures._times import as_doubles
 
 Found = tuple[Trains, list[str]]
 
@@ -89,7 +89,7 @@ def cells_of_lines(text: str, reading: Reading) -> Found | None:
                 return None
             # A long table with a row for each spike shows itself early.
             is_narrow = len(lines) == _LINES_JUDGED and max(map(len, lines)) < _LEAST_SPIKES - 1
-            if not told and (is_narrow or not _rises(rest)):
+            if not told and (is_narrow or (len(rest) > 1 and not _rises(rest))):
                 return None
             places.append(place)
             firsts.append(cells[0].removesuffix(":"))
@@ -146,11 +146,14 @@ def _are_trains(lines: Any, reading: Reading) -> bool:
 
 
 def _rises(times: NDArray[Any]) -> bool:
-    return bool((times[1:] >= times[:-1]).all())
+    parts = (times[rows.start : rows.stop + 1] for rows in row_blocks(times))
+    return all((part[1:] >= part[:-1]).all() for part in parts)
 
 
 def _unpadded(values: NDArray[Any]) -> NDArray[Any]:
     """Drop the NaN or zeros at the end."""
+    if not len(values) or abs(values[-1]) > 0:
+        return values
     filled = np.flatnonzero((values != 0) & ~np.isnan(values))
     return values[: filled[-1] + 1 if len(filled) else 0]
 
@@ -175,6 +178,6 @@ def _in_seconds(
         stated = (h for h in (title, key) if len(names.words_of(h)) > 1)
         heading = next((h for h in stated if names.unit_in(h) not in (None, "other")), "")
         rate, note = reading.clock.per_second(reading.name, values, heading)
-        found[title] = as_doubles(values) / rate
+        found[title] = reading.seconds(values, rate)
         notes.append(note)
     return found, notes

@@ -163,12 +163,12 @@ def _read_file(file: Path, reading: Reading) -> SpikeTrains:
         warn(f"{file} has no file of clusters beside it, so all its spikes count as one cell's.")
     is_gdf = file.name.removesuffix(".gz").endswith(".gdf")  # NEST 2
     try:
+        if not reading.groups and (listed := read_long_list(file, reading)):
+            return describe(*listed)
         # A pipe can be read only once, and holds a table.
         if file.is_file() and (found := _read_by_signature(file, reading)):
             return found
         reading.refuse_groups()
-        if listed := read_long_list(file, reading):
-            return describe(*listed)
         with open_contents(file, reading.name) as contents:
             if contents.tables:
                 is_npz = ".npz" in file.name.lower()

@@ -23,7 +23,6 @@ from olmcore.data._tables.cells import count, quote
 from olmcore.data._tables.coding import as_numbers, settle_missing
 from olmcore.data._tables.grid import EXACT_INTEGERS, FIRST_WORD, MISSING, NUMBER, Grid, first_cell
 from olmcore.data._tables.slips import refuse_stray_words, warn_of_spellings
-from olmcore.measures._times import as_doubles
 
 Found = tuple[Trains, list[str]]
 Splitter = Callable[[list[Grid], NDArray[Any], float], Trains]
@@ -31,6 +30,7 @@ Splitter = Callable[[list[Grid], NDArray[Any], float], Trains]
 
 # More values than this are a measure of each spike, such as its height.
 _MOST_PLACES = 100
+_FIRST_ROWS = 2**17
 
 
 def trains_of_grid(grid: Grid, key: str, reading: Reading, split: Splitter | None = None) -> Found:
@@ -94,20 +94,13 @@ def labelled_trains(
     else:
         values = column.numbers.reshape(-1)
         rate, unit_note = reading.clock.per_second(column.name, values, heading)
-    return (split or _by_labels)(labels, values, rate), [unit_note, *notes]
+    trains = split(labels, values, rate) if split else _by_labels(labels, values, rate, reading)
+    return trains, [unit_note, *notes]
 
 
 def take(grid: Grid, columns: list[int]) -> Grid:
     """Return some of the columns."""
-    marks = None if grid.marks is None else grid.marks[:, columns]
-    return replace(
-        grid,
-        numbers=grid.numbers[:, columns],
-        marks=marks if marks is not None and marks.any() else None,
-        columns=[grid.columns[j] for j in columns],
-        names=grid.names and tuple(grid.names[j] for j in columns),
-        notes=list(grid.notes),
-    )
+    return replace(grid.take(columns), notes=list(grid.notes))
 
 
 def _without_gaps(columns: list[Grid], reading: Reading) -> tuple[list[Grid], list[str]]:
@@ -257,7 +250,10 @@ def _has_fractions(grid: Grid, column: int) -> bool:
 
 
 def _is_index(grid: Grid, column: int) -> bool:
-    codes, n_values = _codes(take(grid, [column]))
+    values = take(grid, [column])
+    if values.marks is None and looks_like_labels(values.numbers[:_FIRST_ROWS, 0]):
+        return False
+    codes, n_values = _codes(values)
     return len(codes) > 4 and n_values == len(codes)
 
 
@@ -278,10 +274,12 @@ def _codes(column: Grid) -> tuple[NDArray[np.intp], int]:
     return codes, len(distinct)
 
 
-def _by_labels(labels: list[Grid], times: NDArray[Any], rate: float) -> Trains:
+def _by_labels(labels: list[Grid], times: NDArray[Any], rate: float, reading: Reading) -> Trains:
     """Name a cell by its labels, as `3:1` for unit 1 of channel 3."""
-    if len(labels) < 2:
-        return _by_unit(labels[0], times, rate) if labels else {"": as_doubles(times) / rate}
+    if not labels:
+        return {"": reading.seconds(times, rate)}
+    if len(labels) == 1:
+        return _by_unit(labels[0], times, rate, reading)
     cells, parts = np.zeros(len(times), np.intp), []
     for column in labels:
         rows = _by_unit(column, np.arange(len(times)), 1)
@@ -297,7 +295,9 @@ def _by_labels(labels: list[Grid], times: NDArray[Any], rate: float) -> Trains:
     return dict(zip(titles, trains, strict=True))
 
 
-def _by_unit(grid: Grid, values: NDArray[Any], rate: float) -> Trains:
+def _by_unit(
+    grid: Grid, values: NDArray[Any], rate: float, reading: Reading | None = None
+) -> Trains:
     if cell := grid.find_number(
         lambda x: (x != np.floor(x)) | (np.abs(x) >= float(EXACT_INTEGERS))
     ):
@@ -308,7 +308,7 @@ def _by_unit(grid: Grid, values: NDArray[Any], rate: float) -> Trains:
             f"{argument('columns')}.",
         )
     if grid.marks is None:
-        return split_by_unit(grid.name, grid.numbers[:, 0], values, rate)
+        return split_by_unit(grid.name, grid.numbers[:, 0], values, rate, reading)
     warn_of_spellings(grid)
     refuse_stray_words(grid)
     marks, numbered = grid.marks[:, 0], grid.marks[:, 0] == NUMBER

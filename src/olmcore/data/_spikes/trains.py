@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument, listing, require_positive
 from olmcore._result import Result
-from olmcore._storage.mapped import in_turn, release_pages, spooled
+from olmcore._storage.mapped import in_turn, map_of, release_pages, spooled
 from olmcore.data._source import row_blocks, warn
 from olmcore.data._spikes.names import unit_in
 from olmcore.data._tables.cells import count, quote
@@ -157,6 +157,13 @@ class Reading:
     def spools(self, n_spikes: int, n_cells: int) -> bool:
         """Whether to keep these times in a temporary file."""
         return self.mapped and n_spikes > max(_SPOOLED_SPIKES, _SPOOLED_PER_CELL * n_cells)
+
+    def seconds(self, times: NDArray[Any], per_second: float) -> NDArray[np.float64]:
+        """Return one cell's times, which need no copy if they may be read-only."""
+        doubles = as_doubles(times)
+        # Each map keeps its file open, and a recording may be thousands of files.
+        is_kept = self.mapped and per_second == 1 and not map_of(doubles)
+        return doubles if is_kept else doubles / per_second
 
     def refuse_table_options(self, kind: str) -> None:
         """Refuse the options that would have no effect on a format that is no table."""

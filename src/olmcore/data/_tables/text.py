@@ -68,7 +68,7 @@ def line_blocks(name: str, text: str) -> Iterator[tuple[int, list[str]]]:
     """
     line, start = 1, 0
     while start < len(text):
-        size = min(start, _BLOCK) if len(text) > _BLOCK else _BLOCK
+        size = min(start, _BLOCK) if len(text) > _BLOCK // 32 else _BLOCK
         end = text.find("\n", start + size) + 1 or len(text)
         # A quoted cell may span lines. A stray quote must not hold back the whole file, though.
         is_open = text.find('"', start, end) >= 0 and text.count('"', start, end) % 2
