@@ -16,6 +16,7 @@ ZIPF_EXPONENT = 2
 _beyond = partial(qualitative, kind="trained", source="beyond")
 _READINGS = {
     "deep.cut.tradeoff_is_zipf": {"undecided": "the verdict flips between runs."},
+    "deep.cut.tradeoff_generates_best": {"undecided": "the verdict flips between seeds."},
     "deep.sampled.tradeoff_generates_best": {"undecided": "the verdict flips between seeds."},
 }
 

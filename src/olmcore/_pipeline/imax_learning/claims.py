@@ -32,7 +32,10 @@ ACCEPTANCE = (
 )
 
 # The paper has no learner at finite N.
-_READINGS = {"imax.learner.*": {"source": "beyond"}}
+_READINGS = {
+    "imax.learner.*": {"source": "beyond"},
+    "imax.learner.independent_views": {"undecided": "the verdict flips between seeds."},
+}
 
 
 def run(job: Job) -> None:
