@@ -1,6 +1,9 @@
 """Exact gradients: their kernels, and the machines that they give at the default settings."""
 
 import itertools
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -195,3 +198,20 @@ def test_the_least_of_tables_trains(rows):
 def test_a_machine_too_large_for_exact_gradients_is_refused():
     with pytest.raises(InputError, match="limit is 24"):
         RBM(25, method="exact").fit(np.eye(25))
+
+
+def test_the_first_fit_of_a_process_has_the_bytes_of_one_on_any_number_of_cores():
+    """SciPy, with its own BLAS, is loaded only in the course of that fit."""
+    script = (
+        "import numpy as np, zlib; from olmcore.rbm import RBM; "
+        "rows = np.random.default_rng(0).random((300, 3000)) < 0.2; "
+        "fit = RBM(6, method='exact', epochs=8).fit(rows, threads=1); "
+        "print(zlib.crc32(fit.parameters_.weights.tobytes()))"
+    )
+    printed = {
+        subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"OPENBLAS_NUM_THREADS": count}
+        )
+        for count in "12"
+    }
+    assert len(printed) == 1

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._numerics import principal_axes
+from olmcore._storage.mapped import release_pages
 
 Array = NDArray[np.float64]
 Index = NDArray[np.intp]
@@ -202,6 +203,7 @@ def without_numbering(table: Table, name: str) -> Table:
 def as_numbers(table: Table, columns: Index, rows: Index) -> NDArray[Any]:
     """Return some cells as signed numbers. A word gets an arbitrary one."""
     cells = table[rows]
+    release_pages(table)
     if len(columns) < table.shape[1]:
         cells = cells.take(columns, axis=1) if isinstance(cells, np.ndarray) else cells[:, columns]
     cells = _dense(cells)

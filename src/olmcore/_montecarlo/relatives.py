@@ -11,6 +11,7 @@ from olmcore._montecarlo._kernels import _identity
 from olmcore._montecarlo.dependence import Index, Table, as_numbers, numbering_columns
 from olmcore._native import cpu
 from olmcore._native.threads import ordered_map
+from olmcore._storage.mapped import in_turn
 
 IDENTITY = 0.8
 # Letters compared in one call of the kernel: a fraction of a second.
@@ -76,8 +77,10 @@ def _compare(
 
 
 def _sample(table: Table) -> NDArray[Any]:
-    rows = table[:: -(-table.shape[0] // _SAMPLE)]
-    return rows if isinstance(rows, np.ndarray) else np.zeros((1, 1))
+    if not isinstance(table, np.ndarray):
+        return np.zeros((1, 1))
+    parts = np.array_split(table[:: -(-len(table) // _SAMPLE)], 16)
+    return np.concatenate([part.copy() for part in in_turn(parts)])
 
 
 def _letters(table: Table, aligned: bool) -> NDArray[np.uint8] | None:

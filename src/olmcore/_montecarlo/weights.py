@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._native.blas import lbfgs
+
 Array = NDArray[np.float64]
 
 
@@ -45,7 +47,6 @@ def tilt_to(target: Array, places: Array, log_weights: Array, boldest: float) ->
 
     A Gaussian prior with the standard deviation `boldest` keeps it finite.
     """
-    from scipy.optimize import minimize
 
     def loss(tilt: Array) -> tuple[float, Array]:
         logs, ridge = log_weights + places @ tilt, tilt / boldest**2
@@ -53,7 +54,7 @@ def tilt_to(target: Array, places: Array, log_weights: Array, boldest: float) ->
         mean = np.exp(logs - log_z) @ places / len(logs)
         return log_z + float(tilt @ (ridge / 2 - target)), mean - target + ridge
 
-    return np.asarray(minimize(loss, np.zeros(len(target)), jac=True, method="L-BFGS-B").x)
+    return np.asarray(lbfgs(loss, np.zeros(len(target))).x)
 
 
 def equal_steps(times: Array, lengths: Array, n_steps: int) -> Array:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from olmcore._arrays import require_same_order, row_weights
 from olmcore._errors import InputError, require_integer
+from olmcore._native.blas import single_blas_thread
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore._numerics import Array, number_rows
 from olmcore._result import Nats, Result
@@ -147,8 +147,7 @@ def score_rows(
         raise InputError(f"Give a name for each of the {len(shares):,} rows, not {len(called):,}.")
     base = None if reference is None else _reference(law, reference, cells, called, labels)
 
-    # BLAS gets one thread, since its sums might otherwise depend on their number.
-    with threadpool_limits(1, "blas"):
+    with single_blas_thread():
         found, difference = law.weigh(cells, effort), None
         if base is not None:
             own = law.weigh(base, effort)

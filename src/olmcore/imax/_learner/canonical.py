@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._native.blas import single_blas_thread
 from olmcore._native.seeds import stream
 from olmcore._native.threads import ordered_map
 from olmcore.imax._learner.conditioning import condition
-from olmcore.imax._learner.views import Rows, View, blocks, single_blas_thread
+from olmcore.imax._learner.views import Rows, View, blocks
 
 Singles = NDArray[np.float32]
 Floats = NDArray[np.float64]

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore._montecarlo.rows import Rows
+from olmcore._native.blas import single_blas_thread
 from olmcore._native.threads import Progress
 from olmcore._result import NatsArray, Result
 from olmcore.imax._learner.annealing import STUDENTS, Settings
 from olmcore.imax._learner.learning import hold_out
 from olmcore.imax._learner.trainers import trial_folds, try_out
-from olmcore.imax._learner.views import View, single_blas_thread
+from olmcore.imax._learner.views import View
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError, OlmcoreWarning, require_integer
 from olmcore._montecarlo.dependence import Index
 from olmcore._montecarlo.rows import Rows
+from olmcore._native.blas import single_blas_thread
 from olmcore._native.seeds import derive_seed, stream
 from olmcore._native.threads import Progress
 from olmcore._result import KnownNats, Nats, Result
@@ -41,7 +42,7 @@ from olmcore.imax._learner.trainers import (
     trial_folds,
     try_out,
 )
-from olmcore.imax._learner.views import View, single_blas_thread
+from olmcore.imax._learner.views import View
 
 MAX_NULL = 10_000
 PERMUTATIONS = 999

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from olmcore._errors import InputError
+from olmcore._native.blas import single_blas_thread
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
 from olmcore.imax._contingency import Labels
-from olmcore.imax._learner.views import Names, Rows, View, blocks, single_blas_thread
+from olmcore.imax._learner.views import Names, Rows, View, blocks
 
 # Version 2 adds softmax students, and the names of the columns.
 FORMAT_VERSION = 2

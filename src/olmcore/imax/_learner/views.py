@@ -3,13 +3,10 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from threadpoolctl import ThreadpoolController
 
 from olmcore._arrays import is_numbering, labels_of, match_labels
 from olmcore._errors import InputError, OlmcoreWarning
@@ -105,17 +102,6 @@ def blocks(n_rows: int, width: int) -> list[slice]:
     """Cut rows into runs that take a few megabytes."""
     size = max(256, _BLOCK_CELLS // width)
     return [slice(start, start + size) for start in range(0, n_rows, size)]
-
-
-def single_blas_thread() -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread: more change its rounding, and slow L-BFGS's tiny products."""
-    limit: AbstractContextManager[Any] = _controller().limit(limits=1, user_api="blas")
-    return limit
-
-
-@cache
-def _controller() -> Any:
-    return ThreadpoolController()
 
 
 def varying_columns(view: View) -> NDArray[np.bool_]:

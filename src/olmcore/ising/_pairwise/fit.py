@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from olmcore._arrays import require_same_order, row_weights
 from olmcore._errors import InputError, OlmcoreWarning, argument, require_integer
 from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.rows import Rows, arrange_rows
+from olmcore._native.blas import single_blas_thread
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore._numerics import entropy
 from olmcore.ising._exact.spectrum import checked_delta
@@ -153,8 +153,7 @@ def fit_pairwise(
     rows = every.take(split.train, split.train_weights) if split else every
     fitted = bits[split.train] if split else bits
 
-    # BLAS gets one thread, since its sums might otherwise depend on their number.
-    with threadpool_limits(1, "blas"):
+    with single_blas_thread():
         terms = _terms(n, fields, coding, symmetrise)
         sample = gather(fitted, rows.weights, symmetrise)
         problem = Problem(sample, terms, l2 or 0.0, l2_fields or 0.0, labels)
@@ -257,7 +256,7 @@ def fit_model(
     """Return the model alone, for refits under known penalties. Nothing is measured or judged."""
     n = bits.shape[1]
     terms, labels = _terms(n, fields, coding, symmetrise), _names(None, None, n)[1]
-    with threadpool_limits(1, "blas"):
+    with single_blas_thread():
         problem = Problem(gather(bits, weights, symmetrise), terms, l2, l2_fields, labels)
         if not l2:
             problem.require_finite_optimum()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._native.blas import lbfgs
 from olmcore._numerics import distinct_rows
 from olmcore.ising._model import Array
 from olmcore.ising._pairwise.exact import Enumeration
@@ -70,8 +71,6 @@ def fit_incomplete(
 
     Return the parameters as `Terms` lays them out, and why they are not the optimum, if so.
     """
-    from scipy.optimize import minimize
-
     terms, states = Terms(spins.shape[1]), Enumeration(spins.shape[1], threads)
     spins, which = distinct_rows(spins)
     shares = np.bincount(which, weights) / weights.sum()
@@ -83,9 +82,8 @@ def fit_incomplete(
         value = sums.log_z - shares @ seen.log_weights + (l2 * parameters) @ parameters / 2
         return float(value), gaps + l2 * parameters
 
-    options = {"gtol": _MATCHED, "ftol": 0.0, "maxiter": 2000, "maxcor": 30}
     start = np.zeros(terms.size) if start is None else start
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
+    found = lbfgs(loss, start, gtol=_MATCHED, ftol=0.0, maxiter=2000, maxcor=30)
     left = float(np.abs(found.jac).max())
     return found.x, f"The fit stalled with a moment off by {left:.2g}." * (left > 100 * _MATCHED)
 

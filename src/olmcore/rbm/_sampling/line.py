@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from olmcore._montecarlo.budget import Context
 from olmcore._montecarlo.modes import scaled_axes
 from olmcore._montecarlo.weights import resample, tilt_to
+from olmcore._native.blas import single_blas_thread
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.flips import Flips
@@ -68,8 +68,7 @@ class Line:
         states, times = chains.indicators, line_times(_TRIAL_STEPS)
         mean = states[:, place].mean(axis=0, dtype=np.float32)
         shifts, knots = np.zeros((len(_KNOTS), len(mean))), _KNOTS[:, None]
-        # The last bits of a BLAS product may depend on its threads.
-        with threadpool_limits(1, "blas"):
+        with single_blas_thread():
             axes = scaled_axes(states[:, place] - mean, _AXES, rng)
             for knot, (early, late) in enumerate(itertools.pairwise(_KNOTS), 1):
                 line, between = self.bent(shifts), times[(times > early) & (times < late)]

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
+from olmcore._native.blas import lbfgs
 from olmcore.rbm._training.checkpoint import Entry
 from olmcore.rbm._training.matrix import Matrix
 from olmcore.rbm._training.moments import Array, machine_moments
@@ -81,8 +81,6 @@ class Ascent:
         return stage
 
     def _round(self, stage: Stage, l2: float, iterations: int) -> Entry:
-        from scipy.optimize import minimize
-
         task, (done, _, start, _) = self.task, stage.now
         metric, values = task.metric(task.activity(start)), []
         kept: dict[int, Matrix] = {}
@@ -102,10 +100,7 @@ class Ascent:
             if task.is_kept(done + count):
                 kept[count] = matrix_at(step)
 
-        options: dict[str, Any] = {"maxiter": iterations, "ftol": 1e-7, "gtol": 1e-5}
-        found = minimize(
-            loss, np.zeros(start.size), jac=True, method="L-BFGS-B", callback=keep, options=options
-        )
+        found = lbfgs(loss, np.zeros(start.size), keep, maxiter=iterations, ftol=1e-7, gtol=1e-5)
         matrix = kept[max(count, 1)] = matrix_at(found.x)
         score = -math.inf
         if self.held_out:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from olmcore._arrays import row_weights
 from olmcore._errors import InputError, OlmcoreWarning, argument, require_integer
 from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.rows import Rows, arrange_rows
+from olmcore._native.blas import single_blas_thread
 from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore._storage.atomic import StrPath
@@ -179,7 +179,7 @@ class Training:
                 raise InputError(f"{self.name}{error}") from None
             why = found.check.reason if found.check else ""
         if found is None or (why and settings.method == "auto"):
-            with threadpool_limits(1, "blas"):
+            with single_blas_thread():
                 found = self._by_likelihood(store, clock, why)
         if found.check:
             why = found.check.reason
@@ -219,7 +219,7 @@ class Training:
         kept = [(each["epoch"], each["matrix"]) for each in records if "matrix" in each]
         checked = None
         if settings.method == "auto" or self._is_worth_checking(schedule):
-            with threadpool_limits(1, "blas"):
+            with single_blas_thread():
                 checked = self._checked(store.within("pcd"), kept[-1][1], clock)
         scores = [[each["epoch"], *each["scores"]] for each in records if "scores" in each]
         return self._trajectory(kept, scores, used, checked)
