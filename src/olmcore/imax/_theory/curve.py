@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, require_positive
+from olmcore._native.blas import single_blas_thread
 from olmcore._native.threads import Progress
 from olmcore._result import Result
 from olmcore.imax._theory.point import Replicas, make_solver, warn_of_failures
@@ -94,6 +95,7 @@ class LearningCurve(Result):
         return [point._row() for point in self.points]
 
 
+@single_blas_thread()
 def learning_curve(
     n_classes: int,
     alphas: ArrayLike,

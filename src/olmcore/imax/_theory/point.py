@@ -6,6 +6,7 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._native.blas import single_blas_thread
 from olmcore._native.threads import Progress
 from olmcore.imax._theory.one_step import OneStepSolver
 from olmcore.imax._theory.scenario import Scenario, as_alpha
@@ -14,6 +15,7 @@ from olmcore.imax._theory.solver import NOT_CONVERGED, Family, Solver, TheoryPoi
 Replicas = Literal["symmetric", "one-step"]
 
 
+@single_blas_thread()
 def solve_theory(
     n_classes: int,
     alpha: float,
