@@ -1,4 +1,6 @@
+import multiprocessing
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +33,20 @@ def test_ordered_map_keeps_order():
         return task
 
     assert list(threads.ordered_map(slow_when_even, range(20), 3)) == list(range(20))
+
+
+def test_threads_serve_again_after_a_failure_within_a_task_and_after_a_fork():
+    def nested(count):
+        return sum(threads.ordered_map(lambda k: 1 // (k + 1), range(count, -1, -1), 2))
+
+    with pytest.raises(ZeroDivisionError):
+        list(threads.ordered_map(lambda k: 1 / k, range(20), 2))
+    assert list(threads.ordered_map(nested, range(9), 2)) == [1] * 9
+    child = multiprocessing.get_context("fork").Process(target=nested, args=[5], daemon=True)
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_streams_depend_on_seed_and_identity_alone():

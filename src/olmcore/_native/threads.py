@@ -1,9 +1,9 @@
 """Python threads over kernels that release the GIL."""
 
 import os
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from olmcore._errors import require_integer
@@ -15,6 +15,10 @@ Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 
 MAX_THREADS = 1024
+
+# Starting threads costs more than many a task, so pools wait here for the next call, by their size.
+_idle: defaultdict[int, deque[ThreadPoolExecutor]] = defaultdict(deque)
+os.register_at_fork(after_in_child=_idle.clear)
 
 
 def resolve_threads(threads: int | None) -> int:
@@ -38,14 +42,24 @@ def ordered_map(
     if workers == 1:
         yield from map(function, tasks)
         return
-    pool = ThreadPoolExecutor(workers)
+    try:
+        pool = _idle[workers].pop()
+    except IndexError:
+        pool = ThreadPoolExecutor(workers)
     pending: deque[Future[Result]] = deque()
     try:
         for task in tasks:
             pending.append(pool.submit(function, task))
             if len(pending) > 2 * workers:
-                yield pending.popleft().result()
+                yield _first_result(pending)
         while pending:
-            yield pending.popleft().result()
+            yield _first_result(pending)
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait([future for future in pending if not future.cancel()])
+        _idle[workers].append(pool)
+
+
+def _first_result(pending: deque[Future[Result]]) -> Result:
+    result = pending[0].result()
+    pending.popleft()
+    return result

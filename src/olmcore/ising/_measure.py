@@ -198,7 +198,8 @@ def measure_machine(
         An estimate also looks for modes from them.
     sweeps : int, optional
         The most sweeps that a replica may make; an estimate stops sooner once it is precise. The
-        default depends on the model's size, and takes up to about two minutes on two cores.
+        default depends on the model's size, and takes up to about two minutes on two cores,
+        or twice that if the curve would not yet hold past its peak.
     time_limit : float, optional
         Stop an estimate after about so many seconds, and let "auto" estimate what it could not
         count in that time. A seed then no longer fixes the result.

@@ -68,6 +68,7 @@ def estimate_spectrum(
         )
     modes = find_modes(form, data, seed, threads)
     sampler = _Sampler(form, modes, seed, threads, clock)
+    is_default = sweeps is None
     if sweeps is None:
         sweeps = int(np.clip(_WORK / (N_RUNS * sampler.sweep_work), _LEAST_ROUND, _USUAL_SWEEPS))
     lengths = [sweeps >> k & ~1 for k in range(int(math.log2(sweeps / _FIRST_ROUND)), 0, -1)]
@@ -78,9 +79,14 @@ def estimate_spectrum(
     ladder = first_ladder(form, sampler.n_rungs)
     profile = sampler.sample(ladder, _FIRST_ROUND, None)[0]
     rounds: list[Round] = []
-    for length in lengths:
+    for length in lengths + [2 * lengths[-1]] * is_default:
         if len(rounds) == 2 and clock.affordable(length, 1, 1.2) < length:
             break
+        if length > lengths[-1]:
+            # One more round is worth its time only if there is no answer without it.
+            if rounds[1].judge(rounds[0], 1)[0] > rounds[1].spectrum.peak().coupling:
+                break
+            clock.expect(length)
         ladder, cells, made = tuned_ladder(form, ladder, profile), None, 2 * length
         if length >= first_measured:
             cells = Cells.of_levels(form) if has_levels else None

@@ -19,8 +19,8 @@ _CHAINS_PER_STREAM = 8
 _MOST_CHAINS_PER_CALL = 256
 _SWEEPS_PER_FLIP = 4
 # In weights: a few tenths of a second, the pause before Ctrl-C or progress is seen; and the
-# millisecond under which starting threads does not pay.
-_WEIGHTS_PER_SLICE, _WEIGHTS_FOR_THREADS = 1 << 35, 1 << 27
+# tenth of a millisecond under which waking threads does not pay.
+_WEIGHTS_PER_SLICE, _WEIGHTS_FOR_THREADS = 1 << 35, 1 << 24
 
 
 class Chains:

@@ -20,7 +20,7 @@ from olmcore.rbm._model.parameters import ABSENT_BIAS, RBMParameters
 
 # Single precision could not weigh the flip of a unit with a larger weight.
 LARGEST_WEIGHT = 30
-_WORK_PER_TASK = 2**23
+_WORK_PER_TASK, _WORK_PER_THREAD = 2**23, 2**20
 
 
 class Flips:
@@ -75,12 +75,13 @@ class Flips:
         states = np.array(hidden, np.uint8, order="C")
         if not len(self.units) * sweeps:
             return states
-        step = max(1, _WORK_PER_TASK // (sweeps * len(self.units) * self._weights[0].size))
-        parts = np.split(states, range(step, len(states), step))
-        tasks = ((part, patience((len(part), sweeps, len(self.units)))) for part in parts)
-        list(
-            ordered_map(lambda task: self.apply(*task, self.bias), tasks, min(threads, len(parts)))
+        work = len(states) * sweeps * len(self.units) * self._weights[0].size
+        threads = min(threads, 1 + work // _WORK_PER_THREAD)
+        parts = np.array_split(states, threads * (1 + work // (threads * _WORK_PER_TASK)))
+        tasks = (
+            (part, patience((len(part), sweeps, len(self.units)))) for part in parts if len(part)
         )
+        list(ordered_map(lambda task: self.apply(*task, self.bias), tasks, threads))
         return states
 
 
