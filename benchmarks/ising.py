@@ -117,6 +117,7 @@ def rows(large: bool) -> Iterator[Row]:
         yield whole_command("integer couplings", random_couplings(36, 3))
         yield whole_command("random signs, estimated", random_couplings(500, 1))
         yield whole_command("32 x 32 torus", torus(32))
+        yield whole_command("random signs, estimated", random_couplings(2048, 1), *estimate)
 
 
 if __name__ == "__main__":

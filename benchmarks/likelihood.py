@@ -1,12 +1,14 @@
 """Training an RBM by its likelihood: one exact gradient, and the time to a right machine."""
 
 import itertools
+import tempfile
 import time
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
-from _harness import Row, in_turns, main, reduced_mnist, seconds_by_path
+from _harness import Row, in_turns, main, measure_process, reduced_mnist, seconds_by_path
 
 # isort: split
 import numpy as np
@@ -139,7 +141,23 @@ def right_machine(large: bool) -> Iterator[Row]:
         yield race("reduced MNIST", reduced_mnist(), 16, 64)
 
 
-PARTS = gradient, right_machine
+def default_training(large: bool) -> Iterator[Row]:
+    """Yield the time of the whole command on two cores, for machines past exact gradients."""
+    if not large:
+        return
+    digits = read_idx(locate("mnist_train_images")).reshape(-1, 784) > 127
+    for name, data, size in (
+        ("zeros and ones", zeros_and_ones(), 100),
+        ("all digits", digits, 500),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            np.save(Path(folder, "rows.npy"), data)
+            command = f"olmcore rbm train rows.npy --hidden {size} --threads 2 -o model.npz"
+            seconds, memory = measure_process(*command.split(), cwd=folder)
+        yield Row(f"`olmcore rbm train`, {name}, n = {size}", seconds, note=f"{memory:.0f} MB")
+
+
+PARTS = gradient, right_machine, default_training
 
 if __name__ == "__main__":
     main(*PARTS)
