@@ -17,6 +17,7 @@ from olmcore.rbm._training.table import Array, TrainingTable
 
 # A sum over rows of probabilities takes each several times, with other bits, up to this many rows.
 _DRAWN_ROWS, _MOST_COPIES = 20_000, 16
+_CELLS_AT_ONCE = 2**22
 _SOME_ROWS, _SOME_VALUES = 3000, 2**23
 
 
@@ -96,9 +97,10 @@ class Sample:
         if not len(rows):
             return np.zeros((0, 0), np.uint8), np.zeros(0)
         copies = min(math.ceil(_DRAWN_ROWS / len(rows)), _MOST_COPIES) if self.table.is_drawn else 1
-        rows = np.tile(rows, copies)
+        rows, rng = np.tile(rows, copies), stream(0, "bits")
+        parts = np.array_split(rows, 1 + len(rows) * self.layer.shape[0] // _CELLS_AT_ONCE)
         packed, places = distinct_rows(
-            self.layer.packed(self.table.states(rows, stream(0, "bits")))
+            np.vstack([self.layer.packed(self.table.states(part, rng)) for part in parts])
         )
         return packed, np.bincount(places, self.shares[rows]) / copies
 
