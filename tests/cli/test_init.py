@@ -110,6 +110,15 @@ def commands():
     return [entry.command for entry in plan_entries(study(), Path("results"))]
 
 
+def test_the_comparison_keeps_rows_that_other_analyses_drop(olmcore):
+    rng = np.random.default_rng(0)
+    cells = rng.choice(["y", "n", "?"], (200, 4), p=[0.45, 0.45, 0.1])
+    pd.DataFrame(cells, columns=list("abcd")).to_csv("a.csv", index=False)
+    olmcore.run("init . --data a.csv --missing drop")
+    (case,) = plan_entries(study(), Path("results"))[0].cases.values()
+    assert analyse("compare", **case.settings, hidden="none").to_dict()["n_samples"] == 200
+
+
 def test_a_table_of_bits_gets_models_and_the_specific_heat(olmcore, bits):
     olmcore.run("init . --data bits.npy")
     assert commands() == ["compare", "ising fit", "heat", "relevance"]

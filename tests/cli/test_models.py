@@ -63,13 +63,21 @@ def test_held_out_rows_from_a_file_are_matched_by_name(olmcore, votes):
 def test_mutants_are_set_against_a_name_a_sequence_or_a_file(olmcore, tmp_path):
     bias = np.tile([0.0, 1, 2, 3], (4, 1))
     RBM.from_parameters(RBMParameters(np.zeros((1, 4, 4)), [0], bias, "ACGT")).save("m.npz")
-    (tmp_path / "mutants.fasta").write_text(">wild\nACGT\n>A1T\nTCGT\n>T4C\nACGC\n")
+    (tmp_path / "mutants.fasta").write_text(">wild type\nACGT\n>A1T\nTCGT\n>T4C\nACGC\n")
     (tmp_path / "wild.fasta").write_text(">wild\nACGT\n")
     for reference in "wild", "ACGT", "wild.fasta", "1":
         found = olmcore.json(f"score m.npz mutants.fasta --reference {reference}")["extremes"]
-        assert [row["name"] for row in found] == ["A1T", "wild", "T4C"]
+        assert [row["name"] for row in found] == ["A1T", "wild type", "T4C"]
         assert [row["difference"] for row in found] == pytest.approx([3, 0, -2])
     assert "No row is named 'wilde'" in olmcore.error("score m.npz mutants.fasta --reference wilde")
+
+
+def test_answers_on_a_scale_are_categories_and_no_table_is_its_own_test(olmcore):
+    answers = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (300, 3)), columns=list("abc"))
+    answers.to_csv("scale.csv", index=False)
+    found = olmcore.json("compare scale.csv --hidden none")
+    assert found["models"][0]["log_likelihood"] == pytest.approx(-3 * np.log(5), abs=0.06)
+    assert "training rows" in olmcore.error("compare scale.csv --held-out scale.csv")
 
 
 def test_a_file_of_couplings_is_a_model(olmcore):

@@ -168,6 +168,44 @@ def test_a_slip_late_in_a_long_text_is_named(long_recording, line):
         read_spikes("spikes.csv", mapped=True)
 
 
+def outcome(name, **options):
+    try:
+        found = read_spikes(name, one_clock=True, **options)
+    except InputError as error:
+        return str(error)
+    return found.description, {unit: times.tolist() for unit, times in found.times.items()}
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+@pytest.mark.parametrize(
+    ("change", "is_spooled"),
+    [
+        (lambda d: d.astype({"time": "f4"}), True),
+        (lambda d: d[d.unit != 10], True),
+        (lambda d: d.assign(amplitude=d.time / 7, unit="n" + d.unit.astype(str)), True),
+        (lambda d: d.assign(channel=d.unit // 5), True),
+        (lambda d: d.assign(tetrode=d.index % 2), True),
+        (lambda d: d.set_axis(d.index % 9000), False),
+        (lambda d: d.assign(session=d.index // 6000, time=d.time % 50), False),
+        (lambda d: d.assign(unit=["a", "b"] * 5999 + ["a", "Total"]), False),
+        (lambda d: d.assign(unit=["3", "4"] * 5999 + ["03", "4"]), False),
+    ],
+)
+def test_a_long_table_of_any_columns_reads_as_in_memory(long_recording, change, is_spooled, suffix):
+    table = change(pd.DataFrame({"unit": long_recording[0], "time": long_recording[1] / 1000}))
+    name = f"spikes{suffix}"
+    has_index = not table.index.equals(pd.RangeIndex(12_000))
+    getattr(table, f"to_{suffix[1:]}")(name, index=has_index)
+    assert outcome(name, mapped=True) == outcome(name)
+    if is_spooled:
+        assert not any(x.flags.writeable for x in read_spikes(name, mapped=True).times.values())
+
+
+def test_a_late_point_may_part_thousands(long_recording):
+    Path("de.csv").write_text("unit;time_ms\n" + "3;7\n4;9\n" * 3000 + "3;1.234\n")
+    assert read_spikes("de.csv", decimal=",", mapped=True).times["3"][-1] == 1.234
+
+
 def test_a_long_file_that_is_damaged_late_is_refused(long_recording):
     units, samples = long_recording
     table = pd.DataFrame({"unit": units, "time": samples / 1000})
@@ -185,6 +223,7 @@ def test_bad_settings_and_tables_past_the_limits_are_refused(olmcore):
     assert "Write it as .npy" in olmcore.error("raster a.npy --dt 1e-6 -o t.csv")
     assert "No whole bin" in olmcore.error("raster a.npy --dt 20 --window 0 3 -o t.csv")
     assert "dt must be" in olmcore.error("raster absent.npy --dt 0 -o t.csv")
+    assert "--transpose" in olmcore.error("raster a.npy --dt 1 -o t.npy --transpose")
     assert "is an input" in olmcore.error("raster a.npy --dt 1 -o a.npy")
     assert [path.name for path in Path().iterdir()] == ["a.npy"]
     with pytest.raises(InputError, match="mapping"):

@@ -24,6 +24,11 @@ def by_name(found):
     return {each.name: each for each in found.models}
 
 
+def test_two_words_do_not_silently_lose_the_pairwise_model():
+    with pytest.raises(InputError, match="Code them as 0 and 1"):
+        compare_models(np.where(drawn(100), "high", "low"), 2)
+
+
 def test_saved_models_give_the_table_on_the_saved_split(tmp_path):
     frame = pd.DataFrame(drawn(3000), columns=list("abcde"))
     found = compare_models(frame, 2, threads=1)

@@ -21,6 +21,8 @@ from olmcore.measures._multiscale import LEAST_SPAN
 
 Files = Sequence[tuple[Path, SpikeTrains]]
 
+NOT_FOR_SPIKES = ("missing_codes", "spelling", "transpose")
+
 _FILES_ANNOUNCED = 5
 
 

@@ -90,7 +90,8 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
         table, weights, rows = self.read_arranged(
             reader, self.data, self.weights, partial(self._read, self.data, self.units)
         )
-        units = "binary" if table.values.dtype.kind in "bu" and self.units != "potts" else "potts"
+        is_bits = table.values.dtype.kind in "bu" and table.values.max() <= 1
+        units = "binary" if is_bits and self.units != "potts" else "potts"
         names = model_names(self._hidden(), self.pairwise, table.values.shape[1], units == "potts")
         self._require_kept(names)
         for name in [*(f"{each}.npz" for each in names), "split.csv"] if self.save_all else ():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import progress_bar
-from olmcore._analyses._recordings import ReadsSpikes, spike_span
+from olmcore._analyses._recordings import NOT_FOR_SPIKES, ReadsSpikes, spike_span
 from olmcore._analyses._report import Measured, Report, Row, entries, pick
 from olmcore._analyses._settings import REQUIRED, option, writes
 from olmcore._errors import InputError, require_positive
@@ -50,7 +50,7 @@ A warning says if most spikes lie outside the window, or span under 1% of it, si
 time does that. --sample-rate overrides a stored rate, and --group can be repeated.
 """
 
-    without = ("unit", "missing_codes", "spelling", "transpose")
+    without = ("unit", *NOT_FOR_SPIKES)
 
     dt: float = option(REQUIRED, "The finest bin, in seconds.", metavar="S")
     rounding: Rounding = option(

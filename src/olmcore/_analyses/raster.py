@@ -5,7 +5,7 @@ from pathlib import Path
 
 from olmcore import plots
 from olmcore._analyses._analysis import Analysis
-from olmcore._analyses._recordings import ReadsSpikes
+from olmcore._analyses._recordings import NOT_FOR_SPIKES, ReadsSpikes
 from olmcore._analyses._report import Measured, Report, pick, score
 from olmcore._analyses._settings import REQUIRED, option, writes
 from olmcore._errors import require_positive
@@ -30,7 +30,7 @@ They begin afresh after each gap. `n_spikes` counts the spikes that lie in a bin
 others, and `n_silent` the cells that have none. `mean` is that of the whole table.
 """
 
-    without = ("unit",)
+    without = ("unit", *NOT_FOR_SPIKES)
 
     dt: float = option(REQUIRED, "The width of a bin, in seconds.", metavar="S")
     output: Path = writes(

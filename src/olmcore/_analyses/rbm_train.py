@@ -124,6 +124,7 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
             else:
                 plots.plot_units(machine, ax)
 
+        steered = self._steered(final)
         return Report(
             {
                 "model": self.output,
@@ -133,7 +134,7 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
                 **{key: each for key, each in trained.settings.items() if key != "resolution"},
                 **trained.used,
                 **self._effective(table),
-                **self._steered(final),
+                **steered,
                 "snapshots": len(trained.snapshots),
                 **verdict_on(trained.check),
                 # The curve has a likelihood only where its ln Z holds.
@@ -141,7 +142,9 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
                 "learning_curve": curve and rows_of(curve, *vars(curve)),
             },
             "An RBM of {n_hidden} hidden units has a log-likelihood of {log_likelihood} a row, "
-            "against {independent_log_likelihood} for independent units.",
+            "against {independent_log_likelihood} for independent units."
+            + " Its H[s] is {resolution}, and its H[E] {relevance}."
+            * bool(steered),
             draw,
             hidden=self.unused(trained.used["method"]),
         )

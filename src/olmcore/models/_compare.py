@@ -126,6 +126,12 @@ def compare_models(
     labels = column_names(data) if columns is None else tuple(columns)
     (cells, *others), alphabet = encode_tables(data, other, labels, units)
     n_rows, n_columns = cells.codes.shape
+    is_two_valued = alphabet and max(map(len, alphabet)) <= 2 and units == "auto"
+    if is_two_valued and "pairwise" in model_names((), pairwise, n_columns):
+        raise InputError(
+            "No column has more than two values. Code them as 0 and 1, as `read_binary` does, so "
+            f"that the pairwise model is compared too, or give {argument('units', 'potts')}."
+        )
     called = row_names(data) if names is None else tuple(map(str, names))
     for what, given, count in (("names", called, n_rows), ("columns", labels, n_columns)):
         if given is not None and len(given) != count:
@@ -138,6 +144,8 @@ def compare_models(
     whole = Data(cells, row_weights(weights, n_rows), rows, alphabet, labels)
     if others:
         shares = row_weights(held_out_weights, len(others[0].codes))
+        if np.array_equal(others[0].codes, cells.codes) and np.array_equal(shares, whole.weights):
+            raise InputError("The held-out rows are the training rows. Give others, or a share.")
         theirs = arranged(others[0].codes, weights=held_out_weights, groups=held_out_groups)
         plan = given_plan(whole, Data(others[0], shares, theirs, alphabet, labels))
     else:

@@ -196,6 +196,9 @@ def mean_weight(found: Weights, weights: Array) -> tuple[float, float]:
 def _reference(law: Law, reference: Any, cells: Cells, rows: Names, columns: Names) -> Cells:
     if isinstance(reference, int | np.integer):
         return cells.take([require_integer("reference", reference, 0, len(cells.codes) - 1)])
+    if isinstance(reference, str) and rows and reference not in rows:
+        # The first word of a FASTA header is the record's name.
+        rows = tuple(name.partition(" ")[0] for name in rows)
     if isinstance(reference, str) and rows and reference in rows:
         places = [place for place, name in enumerate(rows) if name == reference]
         if number_rows(np.hstack(cells.take(places))).any():

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from olmcore._analyses._console import notes_given
-from olmcore._analyses._recordings import ReadsSpikes, spike_span
+from olmcore._analyses._recordings import NOT_FOR_SPIKES, ReadsSpikes, spike_span
 from olmcore._analyses._settings import REQUIRED, option
 from olmcore._analyses._tables import ReadsTable
 from olmcore._analyses._visible import advising_potts
@@ -83,9 +83,8 @@ class Start(Dataset, ReadsSpikes):
         )
 
     def _of_tables(self) -> dict[str, Any]:
-        return self.given(
-            "held_out", *(x for x in Dataset.parameters() if x not in ReadsTable.parameters())
-        )
+        others = (x for x in Dataset.parameters() if x not in ReadsTable.parameters())
+        return self.given("held_out", *others, *NOT_FOR_SPIKES)
 
     def _holds_letters(self, path: Path) -> bool:
         """Tell letters, and categories in most columns, from bits with a slip or a few labels."""

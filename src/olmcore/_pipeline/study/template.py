@@ -77,21 +77,25 @@ def table_study(datasets: Mapping[str, Mapping[str, Any]], shape: Shape) -> str:
     for name, dataset in datasets.items():
         size = f"  # {shape.n_rows:,} rows of {shape.n_columns:,} {shape.cells}" * (name == "table")
         text += f"  {name}:{size}\n{_block(dataset)}"
-    if analyses := _of_table(shape, {"held_out": "test"} if "test" in datasets else {}):
+    compared: dict[str, Any] = {"held_out": "test"} if "test" in datasets else {}
+    if datasets["table"].get("missing") == "drop":
+        # The other analyses need whole rows, but this one sums over the missing cells.
+        compared["missing"] = None
+    if analyses := _of_table(shape, compared):
         text += _ANALYSES + analyses
     return text + _machines(shape, "test" in datasets)
 
 
-def _of_table(shape: Shape, held_out: Mapping[str, str]) -> str:
+def _of_table(shape: Shape, compared: Mapping[str, Any]) -> str:
     if shape.cells == "probabilities" or shape.n_columns == 1:
         return ""
     if shape.n_rows < _FEWEST_ROWS_TO_COMPARE:
         text = ""
     elif shape.cells == "bits":
-        text = _models("table", shape.n_columns, **held_out)
+        text = _models("table", shape.n_columns, **compared)
     else:
         text = _entry(
-            "models", "compare", "Which model explains the rows?", data="table", **held_out
+            "models", "compare", "Which model explains the rows?", data="table", **compared
         )
     if shape.can_count and shape.cells == "sites":
         text += _entry(
@@ -106,11 +110,11 @@ def _of_table(shape: Shape, held_out: Mapping[str, str]) -> str:
     return text
 
 
-def _models(data: str, n_columns: int, **held_out: str) -> str:
+def _models(data: str, n_columns: int, **compared: Any) -> str:
     quick = n_columns <= _WIDEST_PAIRWISE
     pairwise = {} if quick or n_columns > _WIDEST_COMPARED else {"pairwise": False}
     text = _entry(
-        "models", "compare", "Which model explains the rows?", data=data, **held_out, **pairwise
+        "models", "compare", "Which model explains the rows?", data=data, **compared, **pairwise
     )
     if quick:
         text += _entry("pairs", "ising fit", "The couplings between the columns.", data=data)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument, require_positive
 from olmcore.data._source import EmptyTableError, open_source, parsing
-from olmcore.data._spikes.long_list import read_long_vector
+from olmcore.data._spikes.long_list import read_long_numbers
 from olmcore.data._spikes.trains import Reading, SpikeTrains, describe, split_by_unit, vector
 from olmcore.data._tables.cells import count
 from olmcore.data._tables.table import read_table
@@ -111,7 +111,7 @@ def read_vector(path: Path, reading: Reading, *, whole: bool = False) -> NDArray
 
 
 def _values(path: Path, reading: Reading) -> NDArray[Any]:
-    if (values := read_long_vector(path, reading)) is not None:
+    if (values := read_long_numbers(path, reading)) is not None:
         return values
     names = ("header", "separator", "decimal", "encoding")
     layout = {name: getattr(reading.request, name) for name in names}

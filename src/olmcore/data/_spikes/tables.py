@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument, listing
-from olmcore.data._source import warn
+from olmcore._storage.mapped import release_pages
+from olmcore.data._source import row_blocks, warn
 from olmcore.data._spikes import names, nest
 from olmcore.data._spikes.per_cell import cells_of_grid
 from olmcore.data._spikes.trains import (
@@ -21,7 +22,14 @@ from olmcore.data._spikes.trains import (
 )
 from olmcore.data._tables.cells import count, quote
 from olmcore.data._tables.coding import as_numbers, settle_missing
-from olmcore.data._tables.grid import EXACT_INTEGERS, FIRST_WORD, MISSING, NUMBER, Grid, first_cell
+from olmcore.data._tables.grid import (
+    EXACT_INTEGERS,
+    FIRST_WORD,
+    MISSING,
+    NUMBER,
+    Grid,
+    first_cell,
+)
 from olmcore.data._tables.slips import refuse_stray_words, warn_of_spellings
 
 Found = tuple[Trains, list[str]]
@@ -184,6 +192,7 @@ def telling_places(places: list[Grid], unit: Grid, chosen: bool) -> list[bool]:
     """Return whether each column of channels or sites tells apart cells of one number."""
     if not places:
         return []
+    unit, *places = _thinned([unit, *places])[0]
     units, n_units = _codes(unit)
     tells = []
     for place in places:
@@ -236,8 +245,12 @@ def divides_cells(column: Grid, labels: list[Grid]) -> bool:
     """Whether a column has few words or whole numbers, and one cell has several of them."""
     if not is_whole(column.numbers):
         return False
+    n_rows = len(column.numbers)
+    if len(np.unique(column.numbers[:_FIRST_ROWS])) > _MOST_PLACES:
+        return False
+    column, *labels = _thinned([column, *labels])[0]
     codes, n_values = _codes(column)
-    if not 1 < n_values <= min(_MOST_PLACES, len(codes) // 4):
+    if not 1 < n_values <= min(_MOST_PLACES, n_rows // 4):
         return False
     cells = np.zeros(len(codes), np.intp)
     for own, n_own in map(_codes, labels):
@@ -274,23 +287,54 @@ def _codes(column: Grid) -> tuple[NDArray[np.intp], int]:
     return codes, len(distinct)
 
 
+def _thinned(columns: list[Grid]) -> tuple[list[Grid], NDArray[np.int32]]:
+    """Return long columns of labels without most of their repeated rows, and each row's twin."""
+    twins = np.arange(len(columns[0].numbers), dtype=np.int32)
+    if any(column.marks is not None for column in columns):
+        return columns, twins
+    kept, firsts = [], []
+    for rows in row_blocks(columns[0].numbers):
+        block, keys = np.hstack([column.numbers[rows] for column in columns]), np.intp(0)
+        for values in block.T:
+            distinct, codes = np.unique(values, return_inverse=True)
+            keys = np.unique(keys * len(distinct) + codes, return_inverse=True)[1]
+        first = np.unique(keys, return_index=True)[1]
+        twins[rows] = sum(map(len, kept)) + keys
+        kept.append(block[first])
+        firsts.append(rows.start + first)
+        for column in columns:
+            release_pages(column.numbers)
+    numbers, places = np.vstack(kept), np.concatenate(firsts)
+    return [
+        replace(
+            column,
+            numbers=numbers[:, [j]],
+            lines=places + 1 if column.lines is None else column.lines[places],
+        )
+        for j, column in enumerate(columns)
+    ], twins
+
+
 def _by_labels(labels: list[Grid], times: NDArray[Any], rate: float, reading: Reading) -> Trains:
     """Name a cell by its labels, as `3:1` for unit 1 of channel 3."""
     if not labels:
         return {"": reading.seconds(times, rate)}
     if len(labels) == 1:
         return _by_unit(labels[0], times, rate, reading)
-    cells, parts = np.zeros(len(times), np.intp), []
+    labels, twins = _thinned(labels)
+    cells, parts = np.zeros(len(labels[0].numbers), np.intp), []
     for column in labels:
-        rows = _by_unit(column, np.arange(len(times)), 1)
-        codes = np.empty(len(times), np.intp)
+        rows = _by_unit(column, np.arange(len(cells)), 1)
+        codes = np.empty(len(cells), np.intp)
         for code, places in enumerate(rows.values()):
             codes[places.astype(np.intp)] = code
         parts.append((list(rows), codes))
         _, first, cells = np.unique(
             cells * len(rows) + codes, return_index=True, return_inverse=True
         )
-    trains = split_by_unit(labels[0].name, cells, times, rate).values()
+    for block in row_blocks(twins):
+        twins[block] = cells[twins[block]]
+    trains = split_by_unit(labels[0].name, twins, times, rate, reading).values()
     titles = (":".join(words[codes[row]] for words, codes in parts) for row in first)
     return dict(zip(titles, trains, strict=True))
 

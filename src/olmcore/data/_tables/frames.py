@@ -18,6 +18,7 @@ from olmcore.data._tables.grid import EXACT_INTEGERS, MISSING, Grid, compact
 from olmcore.data._tables.lexicon import Lexicon
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.text import decode
+from olmcore.measures._times import as_doubles
 
 _ARFF_CELL = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[^,\s%][^,\t%]*""")
 _ARFF_ATTRIBUTE = re.compile(r"""@attribute\s+('.*?(?<!\\)'|".*?"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
@@ -160,6 +161,8 @@ def _grid(
             values, gaps = lexicon.encode(cells, 0)
         numbers.append(values)
         marks.append(np.zeros(len(column), np.uint8) if gaps is None else gaps)
+    if np.result_type(*{each.dtype for each in numbers}) == np.float64:
+        numbers = [as_doubles(each) if each.dtype == np.float32 else each for each in numbers]
     grid = Grid(request.name, np.column_stack(numbers), chosen, notes=[f"{kind} table"])
     grid.marks = np.column_stack(marks) if any(each.any() for each in marks) else None
     grid.names = tuple(names[j] for j in chosen)

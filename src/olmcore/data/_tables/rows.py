@@ -27,7 +27,7 @@ from olmcore.data._tables.text import (
 )
 
 # A cell that begins like 007 may be a label rather than a number.
-_LEADING_ZERO = re.compile(r"0(?<![0-9.+-]0)[0-9]")
+LEADING_ZERO = re.compile(r"0(?<![0-9.+-]0)[0-9]")
 
 
 def read_text_file(request: Request, source: IO[bytes]) -> Grid:
@@ -126,7 +126,7 @@ def _plain_numbers(layout: Layout, lines: list[str], decimal: str | None) -> NDA
     if not -EXACT_INTEGERS < values.min() <= values.max() < EXACT_INTEGERS:
         return None
     whole = (values == np.floor(values)).any(axis=1)
-    if _LEADING_ZERO.search(text if whole.all() else " ".join(compress(lines, whole))):
+    if LEADING_ZERO.search(text if whole.all() else " ".join(compress(lines, whole))):
         return None
     return compact(values) if whole.all() else values
 
@@ -198,11 +198,15 @@ def _chosen_cells(name: str, layout: Layout, rows: Sequence[Row]) -> list[str]:
     return [string[j] for string in strings for j in layout.chosen_bits]
 
 
+def marks_a_sum(label: str) -> bool:
+    """Tell the label of a closing sum."""
+    return clean(label).casefold().rstrip(":") in ("total", "totals", "grand total", "sum")
+
+
 def _refuse_total(name: str, layout: Layout, rows: Sequence[Row]) -> None:
     """Catch a closing sum, which would pass for data once its label's column is dropped."""
     *others, label = (row.cells[0] for row in rows)
-    is_sum = clean(label).casefold().rstrip(":") in ("total", "totals", "grand total", "sum")
-    if is_sum and layout.width > 1 and label not in others:
+    if marks_a_sum(label) and layout.width > 1 and label not in others:
         raise InputError(
             f"{name}, {layout.unit} {rows[-1].line:,}, column 1: {quote(label)} marks a sum, not a "
             f"sample. Remove the {layout.unit}, or rename it."
