@@ -10,7 +10,7 @@ from scipy.stats import t as student
 from series import switching, wandering
 
 from olmcore import InputError, arrange_rows
-from olmcore._montecarlo.dependence import numbers_rows
+from olmcore._montecarlo.dependence import numbering_columns, numbers_rows
 from olmcore._montecarlo.units import widening
 
 
@@ -253,3 +253,18 @@ def test_rows_in_equal_runs_are_not_taken_for_countless_chains(n_distinct, times
         rows = np.random.default_rng(seed).integers(2, size=(n_distinct, 5))
         found = arrange_rows(np.repeat(rows, times, axis=0))
         assert (found.kind, found.doubt) == ("blocks", "")
+
+
+def test_a_few_steps_of_slow_bits_are_no_classes_and_show_no_error():
+    for seed in range(20):
+        flips = np.random.default_rng(seed).random((2000, 4)) < 0.001
+        rows = arrange_rows(flips.cumsum(axis=0) % 2)
+        assert rows.kind == "blocks" and rows.doubt
+
+
+def test_shuffled_row_numbers_are_told_from_ranks():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(200, 3))
+    assert numbering_columns(np.c_[values, rng.permutation(250)[:200]]) == [3]
+    assert numbering_columns(values.argsort(axis=0)) == []
+    assert numbering_columns(np.c_[values, rng.integers(300, size=200)]) == []

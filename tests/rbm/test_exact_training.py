@@ -167,6 +167,18 @@ def test_missing_cells_are_summed_over():
         RBM(5, method="pcd").fit(masked)
 
 
+def test_a_start_that_blends_two_sharp_clusters_is_not_kept():
+    """The first start for these rows ends 12 nats under the truth, which is -7.09."""
+    rng = np.random.default_rng(6)
+    patterns, chosen = (
+        rng.integers(2, size=(5, 100)),
+        rng.choice(5, 1000, p=np.arange(5, 0, -1) / 15),
+    )
+    rows = patterns[chosen] ^ (rng.random((1000, 100)) < 0.01)
+    fresh = patterns[chosen] ^ (rng.random((1000, 100)) < 0.01)
+    assert RBM(8).fit(rows, threads=1).score(fresh) > -7.09 - 0.6
+
+
 def test_the_run_is_recorded(tmp_path):
     data = clusters(0, bits=30, rows=600)
     plain = RBM(4).fit(data.train, threads=1)

@@ -23,6 +23,15 @@ def test_a_hard_model_converges_to_its_exact_values(family):
     assert found.converged and np.abs(scores(found, exact)).max() < 4
 
 
+@pytest.mark.parametrize("n_parts", [4, 5])
+def test_every_combination_of_independent_switches_is_weighed(n_parts):
+    one = np.full((16, 30), 1.5), np.full(16, -6.77), np.full(30, -20.4)
+    part = exact_spectrum(RBMParameters(*one))
+    model = RBMParameters(np.kron(np.eye(n_parts), one[0]), *(np.tile(x, n_parts) for x in one[1:]))
+    found = estimate_log_z(model, threads=1)
+    assert found.converged and abs(found.log_z - n_parts * part.log_z) < 4 * found.error < 0.05
+
+
 def test_data_from_one_mode_do_not_hide_the_other():
     solved = ferromagnet(np.random.default_rng(1)).balance(0, 0.25)
     model, exact = solved.model()

@@ -119,7 +119,11 @@ def _candidates(values: NDArray[Any], owners: Index) -> Iterator[Index | None]:
     log_rows, width = math.log(len(points)), points.shape[1]
     bound = 1.5 * (width + 2 * math.sqrt(width * log_rows) + 2 * log_rows)
     # Rows that mostly repeat the last are a state that is held, and no draws from a class.
-    is_held = (values[1:] == values[:-1]).all(axis=1).mean() > 0.5
+    changed = (values[1:] != values[:-1]).any(axis=1)
+    is_held = changed.mean() < 0.5
+    # Noise within a class is undone in the next row, and a step of a slow chain is not.
+    if is_held and 4 * (changed[1:] & changed[:-1]).sum() < changed.sum():
+        return
     most = _FEW_CLASSES if is_held else _MAX_UNNAMED
     for share in (0, 0.25):
         starts = _segment(points, bound, share)

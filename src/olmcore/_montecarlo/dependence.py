@@ -6,6 +6,7 @@ shows chains that were written in turn. A long table is seen at two scales: as a
 and as the means of short runs from end to end.
 """
 
+import itertools
 import math
 import warnings
 import zlib
@@ -27,6 +28,7 @@ Table = Any
 
 POINTS = 2**13
 FEWEST_ROWS = _PARTS = 20
+_FEWEST_SHUFFLED = 50
 _CELLS_TESTED, _CELLS_READ, _CELLS_AT_ONCE, _SPARSE_COLUMNS = 2**22, 2**24, 2**18, 64
 _COLUMNS_TESTED, _AXES = 24, 12
 # Dependence is ignored while it adds less than this share to the variance of a mean.
@@ -126,6 +128,10 @@ def dependence_of(values: NDArray[Any], run: int = 1, *, sized: bool = True) -> 
     )
     if (plain or (memory and run == 1)) and _never_forgets(summaries[: max(count, 1)]):
         plain = n_rows / 4
+    if memory:
+        # A state is remembered for as long as it is held, which r(k) of a few steps understates.
+        n_steps = int((values[1:] != values[:-1]).any(axis=1).sum())
+        plain = max(plain, n_rows / (1 + n_steps))
     return Dependence(run * max(memory, period), run * plain, period)
 
 
@@ -172,7 +178,21 @@ def numbering_columns(table: Table) -> list[int]:
         counting = np.array([numbers_rows(np.array(each)) for each in head.T.tolist()])
         return [int(j) for j in np.flatnonzero(counting) if numbers_rows(np.array([*table[:, j]]))]
     steady = (head[1:] > head[:-1]).all(axis=0) | (head[1:] < head[:-1]).all(axis=0)
-    return [int(j) for j in np.flatnonzero(steady) if numbers_rows(_dense(table[:, [j]])[:, 0])]
+    found = [int(j) for j in np.flatnonzero(steady) if numbers_rows(_dense(table[:, [j]])[:, 0])]
+    if found or table.shape[1] == 1 or table.shape[0] < _FEWEST_SHUFFLED:
+        return found
+    ordered = np.sort(head, axis=0)
+    varied = (ordered[1:] > ordered[:-1]).all(axis=0) & (head == np.rint(head)).all(axis=0)
+    shuffled = (j for j in np.flatnonzero(varied) if _is_shuffled(_dense(table[:, [j]])[:, 0]))
+    # Several such columns are ranks.
+    found = list(map(int, itertools.islice(shuffled, 2)))
+    return found if len(found) == 1 else []
+
+
+def _is_shuffled(column: NDArray[Any]) -> bool:
+    """Tell whole numbers that fill half of their range and never repeat, as chance would not."""
+    is_dense = len(column) - 1 <= np.ptp(column.astype(np.float64)) < 2 * len(column)
+    return bool(is_dense and (column == np.rint(column)).all() and np.diff(np.sort(column)).all())
 
 
 def _dense(cells: Table) -> NDArray[Any]:

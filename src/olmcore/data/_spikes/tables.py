@@ -292,14 +292,15 @@ def _thinned(columns: list[Grid]) -> tuple[list[Grid], NDArray[np.int32]]:
     twins = np.arange(len(columns[0].numbers), dtype=np.int32)
     if any(column.marks is not None for column in columns):
         return columns, twins
-    kept, firsts = [], []
+    kept, firsts, done = [], [], 0
     for rows in row_blocks(columns[0].numbers):
-        block, keys = np.hstack([column.numbers[rows] for column in columns]), np.intp(0)
+        block = np.hstack([column.numbers[rows] for column in columns])
+        keys = np.zeros(len(block), np.intp)
         for values in block.T:
             distinct, codes = np.unique(values, return_inverse=True)
             keys = np.unique(keys * len(distinct) + codes, return_inverse=True)[1]
         first = np.unique(keys, return_index=True)[1]
-        twins[rows] = sum(map(len, kept)) + keys
+        twins[rows], done = done + keys, done + len(first)
         kept.append(block[first])
         firsts.append(rows.start + first)
         for column in columns:

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from olmcore._montecarlo.bracket import Bracket
 from olmcore._montecarlo.budget import Context
 from olmcore._montecarlo.modes import Mixture, floor_of, representatives, same_law, smoothed_means
+from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.machine import Machine
 from olmcore.rbm._sampling.pilots import path_from
 from olmcore.rbm._sampling.rungs import log_weights
-from olmcore.rbm._sampling.search import Survey
+from olmcore.rbm._sampling.search import Survey, crosses
 from olmcore.rbm._sampling.strata import GROUPS, LUCKY, Law, Stratum, Tally, log_membership
 
 _MOST_STRATA = 64
@@ -72,7 +73,7 @@ class Scouts:
         self._found, self._max_steps = found, max_steps
         self._unsent, self._waves = np.ones(len(found.states), bool), 0
         self._states: dict[int, Bits] = {}
-        self._count = 0
+        self._count = self._crossed = 0
         self._weighed: dict[int, Stratum | None] = {}
         self._followed: set[int] = set()
         self._dropped: list[Array] = []
@@ -136,7 +137,7 @@ class Scouts:
                 self._send_wave(
                     is_wide[log_membership(tally.laws, self._found.states).argmax(axis=1)]
                 )
-            elif count == self._count:
+            elif count == self._count and not self._send_crosses(tally):
                 break
 
         is_kept = np.array([n in self._states and n not in self._waiting for n in numbers], bool)
@@ -184,6 +185,19 @@ class Scouts:
             rows = rows[representatives(self._found.states[rows], self._found.heights[rows], _WAVE)]
             self._unsent[rows] = False
             self._add(self._found.states[rows])
+
+    def _send_crosses(self, tally: Tally) -> bool:
+        """Send scouts to what the known modes suggest, if that is new. Tell whether any went."""
+        if len(tally.laws) < 3 or self._crossed == len(tally.laws):
+            return False
+        self._crossed, layer = len(tally.laws), self.machine.layers.hidden
+        means = np.array([tally.laws[k].means for k in np.argsort(-tally.shares, kind="stable")])
+        centres = layer.decode((means[:, layer.place] > 0.5).view(np.uint8))
+        hidden = crosses(self.machine.parameters, centres, _WAVE, self.context.threads)
+        if len(hidden):
+            chains = Chains.from_hidden(self.machine.rungs, hidden, self.context)
+            self._add(chains.rest(2).indicators)
+        return bool(len(hidden))
 
     def _probe(self, tally: Tally) -> tuple[NDArray[np.intp], NDArray[np.intp], Array]:
         """Return the scouts' numbers, their strata, and their guesses of the whole ln Z."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from olmcore._montecarlo.budget import Context
-from olmcore._montecarlo.modes import scatter, smoothed_means
+from olmcore._montecarlo.modes import representatives, scatter, smoothed_means
 from olmcore._numerics import distinct_rows
 from olmcore.rbm._model.letters import as_codes
 from olmcore.rbm._model.observables import swap_layers, visible_log_weight
@@ -25,6 +25,8 @@ _STARTS = 128  # of each kind
 _DATA_ROWS = 512
 _SETTLING_SWEEPS = 24
 _MOST_CLIMBS = 8
+# A cross must differ in more units from every mode, and be not many nats less likely than all.
+_LEAST_APART, _DEPTH = 1, 10
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,23 @@ def peaks_from(flips: Flips, hidden: Bits, threads: int) -> Bits:
         if not len(hidden := after[has_moved]):
             break
     return np.concatenate([*peaks, hidden])
+
+
+def crosses(model: RBMParameters, centres: Bits, limit: int, threads: int) -> Bits:
+    """Return new and likely hidden states that mix these, of which the first is the main mode's.
+
+    Where parts of a machine switch independently, its modes are all their combinations. Random
+    starts miss some of those, but the ways in which the others differ from the first lead to them.
+    """
+    changes = centres ^ centres[0]
+    one, other = changes[:, None], changes[None]
+    mixed = np.reshape([one | other, one & other, one & ~other], (-1, model.n_hidden)) ^ centres[0]
+    mixed = distinct_rows(mixed)[0]
+    known, heights = (log_weights(model, each, threads) for each in (centres, mixed))
+    signs = [2 * each.astype(np.float32) - 1 for each in (mixed, centres)]
+    is_new = (signs[0] @ signs[1].T).max(axis=1) < model.n_hidden - 2 * _LEAST_APART
+    is_kept = is_new & (heights > known.min() - min(np.ptp(known), _DEPTH) - _DEPTH / 2)
+    return mixed[is_kept][representatives(mixed[is_kept], heights[is_kept], limit)]
 
 
 def _starts(model: RBMParameters, rng: np.random.Generator) -> tuple[Bits, Bits]:

@@ -34,7 +34,7 @@ _RELATIVE_GAIN, _LEAST_GAIN = 1e-3, 5e-4
 _SEARCHED_ROWS = 20_000
 # Folds are added until so many rows have been held out, if a sum has no more terms than this.
 _ENOUGH_HELD_OUT, _CHEAP_TERMS = 400, 2**22
-_MOST_PENALTY_STEPS = 5
+_MOST_PENALTY_STEPS, _MOST_STARTS = 5, 4
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,24 @@ class Ascent:
     train: Sample
     held_out: Sample | None = None
 
-    def start(self, n_hidden: int) -> Stage:
+    def start(self, n_hidden: int, attempt: int = 0) -> Stage:
         """Return independent units, with hidden units that each respond to some rows."""
-        matrix = self.task.new_units(n_hidden, 1, self.task.rng("start"))
+        rng = self.task.rng("start", attempt) if attempt else self.task.rng("start")
+        matrix = self.task.new_units(n_hidden, 1, rng, apart=attempt > 0)
         present = self.task.layer.present
         matrix[:-1, -1] += np.where(present, self.train.independent_bias, 0).ravel()
         return Stage((Moment(0, 0, matrix),), 0)
+
+    def first_climb(self, n_hidden: int, l2: float) -> Stage:
+        """Climb from the start, and from others while the best machine confuses two clusters."""
+        best = self.climb(self.start(n_hidden), l2)
+        for attempt in range(1, _MOST_STARTS):
+            if not self.task.blends_clusters(best.now.matrix):
+                break
+            again = replace(self, name=f"{self.name}, start {attempt}")
+            stage = again.climb(self.start(n_hidden, attempt), l2)
+            best = max(best, stage, key=lambda each: self.objective(each.now.matrix, l2)[0])
+        return best
 
     def objective(self, matrix: Matrix, l2: float) -> tuple[float, Matrix]:
         """Return the mean log-likelihood plus the prior, and the gradient."""
@@ -133,7 +145,8 @@ def search_penalty(task: Task, n_hidden: int, folds: Sequence[Fold]) -> Stage:
 
     given = task.settings.l2
     l2 = usual_penalty(thinned[0]) if given is None else given
-    score, best = moved([each.start(n_hidden) for each in ascents], l2)
+    best = [each.first_climb(n_hidden, l2) for each in ascents]
+    score = float(np.mean([stage.score for stage in best]))
     for factor in (PENALTY_STEP, 1 / PENALTY_STEP) if given is None else ():
         for _ in range(_MOST_PENALTY_STEPS):
             if best[0].l2 * factor > MOST_PENALTY:

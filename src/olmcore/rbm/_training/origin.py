@@ -3,16 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from olmcore._numerics import entropy, number_rows
 from olmcore.rbm._model.parameters import MAX_ORIGIN_UNITS
 from olmcore.rbm._training.exact import Ascent, search_penalty
 from olmcore.rbm._training.task import Fold, Stage, Task, usual_penalty
 
 _USUAL_UNITS, _ADDED_UNITS = 12, 4
-# If the rows' hidden states have less entropy, all units go to clusters. In nats, as is the gain.
-_FEW_STATES, _LEAST_GAIN = 4, 0.1
+_LEAST_GAIN = 0.1  # nats
 # States x indicators, in one gradient.
 _MOST_TERMS = 2**31
 
@@ -27,9 +23,9 @@ def train_origin(task: Task, folds: Sequence[Fold]) -> Stage:
     if not folds:
         whole = Ascent(task, "all", task.sample)
         l2 = usual_penalty(task.sample) if given is None else given
-        return whole.climb(whole.start(n_units), l2)
+        return whole.first_climb(n_units, l2)
     stage = search_penalty(task, n_units, folds)
-    while n_units < MAX_ORIGIN_UNITS < n_hidden and _is_full(task, stage):
+    while n_units < MAX_ORIGIN_UNITS < n_hidden and task.has_few_states(stage.now.matrix):
         n_units = min(n_units + _ADDED_UNITS, MAX_ORIGIN_UNITS)
         if task.layer.present.size << n_units > _MOST_TERMS:
             break
@@ -39,8 +35,3 @@ def train_origin(task: Task, folds: Sequence[Fold]) -> Stage:
             break
         stage = larger
     return stage
-
-
-def _is_full(task: Task, stage: Stage) -> bool:
-    states = number_rows(task.activity(stage.now.matrix) > 0.5)
-    return entropy(np.bincount(states) / len(states)) < _FEW_STATES

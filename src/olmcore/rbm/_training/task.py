@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.rows import Rows
 from olmcore._native.seeds import stream
-from olmcore._numerics import sigmoid
+from olmcore._numerics import entropy, number_rows, principal_axes, sigmoid
 from olmcore.rbm._training.checkpoint import Checkpoint, Entry
 from olmcore.rbm._training.matrix import Matrix, VisibleLayer
 from olmcore.rbm._training.metric import Metric, Whitening
@@ -22,6 +22,7 @@ from olmcore.rbm._training.settings import TrainingSettings
 _FEWEST_UNITS = 5
 # Past this many rows, a tenth is held out and not a fifth.
 _MANY_ROWS = 10_000
+_FEW_STATES = 4  # nats
 _MOST_HELD_OUT = 10_000
 PENALTY_STEP, MOST_PENALTY = 3, 1.0
 
@@ -155,13 +156,36 @@ class Task:
         hidden = Whitening.of(activity, self.rng("axes"))
         return Metric(self.whitening, hidden, movable)
 
-    def new_units(self, count: int, strength: float, rng: np.random.Generator) -> Matrix:
+    def has_few_states(self, matrix: Matrix, most: float = _FEW_STATES) -> bool:
+        """Tell whether the rows' hidden states have so little entropy that they name clusters."""
+        states = number_rows(self.activity(matrix) > 0.5)
+        return entropy(np.bincount(states) / len(states)) < most
+
+    def blends_clusters(self, matrix: Matrix) -> bool:
+        """Tell whether a machine with states to spare gives one of them to rows of two kinds."""
+        if not self.has_few_states(matrix, min(_FEW_STATES, (matrix.shape[1] - 1) * 0.35)):
+            return False
+        fields = self.activity(matrix) @ matrix[:-1, :-1].T + matrix[:-1, -1]
+        rest = (self.shaping - self.layer.sum_out(fields)[1]).astype(np.float32)
+        # Marchenko and Pastur's bound, for units that are independent given the state.
+        noise = rest.var(axis=0).max() * (1 + math.sqrt(rest.shape[1] / len(rest))) ** 2
+        return bool(principal_axes(rest, 1, self.rng("axes"))[0][0] > 2 * noise)
+
+    def new_units(
+        self, count: int, strength: float, rng: np.random.Generator, apart: bool = False
+    ) -> Matrix:
         """Return a matrix to add to a machine, whose units' fields vary by `strength` over rows.
 
         Each unit looks for what sets one row apart from the rest. The means stay as they were.
+        With `apart`, a row is the likelier to be chosen the further it is from the earlier ones.
         """
         mean, rows = self.whitening.mean, self.shaping
-        chosen = rows[rng.integers(len(rows), size=count)] - mean
+        places, distance = rng.integers(len(rows), size=count), np.inf
+        for k in range(1, count if apart else 0):
+            distance = np.minimum(distance, np.abs(rows - rows[places[k - 1]]).sum(axis=1))
+            odds = np.square(distance, dtype=np.float64) + 1e-9
+            places[k] = rng.choice(len(rows), p=odds / odds.sum())
+        chosen = rows[places] - mean
         noise = 0.1 * rng.standard_normal(chosen.shape) * np.sqrt(mean * (1 - mean))
         weights = self.whitening.scale((chosen + noise).T) * self.layer.present.reshape(-1, 1)
         weights *= strength / np.maximum((rows @ weights.astype(np.float32)).std(axis=0), 0.5)
