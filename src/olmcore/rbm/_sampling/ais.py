@@ -294,7 +294,8 @@ def _run_again(
                 strata.append(twin)
                 continue
         means = smoothed_means(copies[GROUPS:])
-        law = Law(means) if is_wide else Law(means, floor_of(means, copies[:GROUPS]))
+        floor = -math.inf if is_wide else floor_of(means, copies[:GROUPS])
+        law = Law(means, floor, old.law.first_means)
         path = old.path
         should_flip = machine.stuck is not None and not isinstance(path, ByFlips)
         # A path that starts elsewhere and also leads to other strata has heavy tails. One from the

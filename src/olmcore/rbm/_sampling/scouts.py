@@ -171,7 +171,8 @@ class Scouts:
 
     def _drop(self, law: Law, log_z: float) -> None:
         """Note a mode that gets no stratum, and the most of Z that is lost with it."""
-        self._dropped.append(law.means)
+        # With its first means too, or the scout that found it would bring it back for ever.
+        self._dropped += [law.means, law.first_means]
         self._lost = float(np.logaddexp(self._lost, log_z))
 
     def _add(self, states: Bits) -> None:

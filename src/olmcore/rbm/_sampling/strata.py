@@ -37,10 +37,19 @@ _REVERSE_CHAINS = 48
 
 @dataclass(frozen=True, eq=False)
 class Law:
-    """The mean indicators of a stratum, and the ln q below which it claims no state."""
+    """The mean indicators of a stratum, and the ln q below which it claims no state.
+
+    Each run moves the means to where its chains ended, and `first` then keeps the earliest.
+    """
 
     means: Array
     floor: float = -math.inf
+    first: Array | None = None
+
+    @property
+    def first_means(self) -> Array:
+        """The means with which the stratum was born."""
+        return self.means if self.first is None else self.first
 
 
 def log_membership(laws: Sequence[Law], indicators: Bits) -> Array:
@@ -203,7 +212,7 @@ class Tally:
     def without(self, k: int) -> "Tally":
         """Return the tally of the other strata, of which the first then claims the rest."""
         first, *others = (each for index, each in enumerate(self.strata) if index != k)
-        return Tally([replace(first, law=Law(first.law.means)), *others])
+        return Tally([replace(first, law=replace(first.law, floor=-math.inf)), *others])
 
     @property
     def steps(self) -> int:
