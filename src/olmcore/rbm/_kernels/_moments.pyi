@@ -7,18 +7,17 @@ MOST_LOW_BITS: int
 def sum_rows(
     path: int,
     table: NDArray[np.float32],
+    n_indicators: int,
     n_hidden: int,
     n_letters: int,
-    by_fours: bool,
     rows: NDArray[np.uint8],
     shares: NDArray[np.float64] | None,
     moments: NDArray[np.float32] | None,
 ) -> NDArray[np.float64]: ...
 def sum_states(
     path: int,
-    low_odds: NDArray[np.float32],
-    high_weights: NDArray[np.float32],
+    weights: NDArray[np.float32],
     first_block: int,
     shares: NDArray[np.float64],
     negligible: float,
-) -> tuple[NDArray[np.float32], NDArray[np.float64]]: ...
+) -> NDArray[np.float64]: ...

@@ -1,7 +1,7 @@
 """The two halves of the gradient of the log-likelihood, <x s>_data - <x s>_machine."""
 
 import math
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +17,9 @@ from olmcore.rbm._training.settings import n_states
 Array = NDArray[np.float64]
 
 # The least work, in rows x weights, that repays a task. Single precision limits a task's rows.
-_WORK_PER_TASK, _FEWEST_ROWS, _MOST_ROWS = 2**25, 256, 8192
-# So many rows in a task repay a table of the sums of every four bits' weights, which _FOURS makes.
-_ROWS_FOR_FOURS = 1000
-_FOURS = subset_sums(np.eye(4)).astype(np.float32)
+_WORK_PER_TASK, _FEWEST_ROWS, _MOST_ROWS = 2**26, 256, 8192
+# The same for the blocks of hidden states in a task.
+_FEWEST_BLOCKS, _MOST_BLOCKS = 1024, 4096
 # Up to this many states x indicators, the plain sum is done before the kernels' tables would be.
 # A letter counts twice.
 _PLAIN_TERMS = 2**14
@@ -40,35 +39,23 @@ def row_moments(
     """Return ln Z p(x) of each of the `packed` rows, and their sum of `shares` x p(s|x) x."""
     path, columns, n_letters = cpu.path_index(), matrix.shape[1], layer.n_letters
     step = min(max(_WORK_PER_TASK // matrix.size, _FEWEST_ROWS), _MOST_ROWS)
-    by_fours = not n_letters and min(step, len(packed)) >= _ROWS_FOR_FOURS
-    table = _aligned(4 * math.ceil((len(matrix) - 1) / 4) + 1, columns)
-    table[: len(matrix) - 1, :columns], table[-1, :columns] = matrix[:-1], matrix[-1]
-    if by_fours:
-        table = _regrouped(_FOURS, table)
+    size = len(matrix) - 1
+    table = _aligned(size + -size % 32 + 1, columns)
+    table[:size, :columns], table[-1, :columns] = matrix[:-1], matrix[-1]
 
     def add_up(start: int) -> tuple[Array, NDArray[np.float32] | None]:
         rows, part = packed[start : start + step], slice(start, start + step)
         own, sums = (None, None) if shares is None else (shares[part], _aligned(*table.shape))
-        logs = _moments.sum_rows(path, table, columns - 1, n_letters, by_fours, rows, own, sums)
-        return logs, _regrouped(_FOURS.T, sums) if by_fours and sums is not None else sums
+        return _moments.sum_rows(path, table, size, columns - 1, n_letters, rows, own, sums), sums
 
     log_weights, moments = [], np.zeros_like(matrix)
     starts = range(0, len(packed), step)
     for logs, sums in ordered_map(add_up, starts, min(threads, len(starts))):
         log_weights.append(logs)
         if sums is not None:
-            moments[:-1] += sums[: len(matrix) - 1, :columns]
+            moments[:-1] += sums[:size, :columns]
             moments[-1] += sums[-1, :columns]
     return np.concatenate(log_weights), moments
-
-
-def _regrouped(mixing: NDArray[np.float32], table: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Return `table` with each group of rows multiplied by `mixing`. The last row stays."""
-    groups = table[:-1].reshape(-1, mixing.shape[1], table.shape[1])
-    result = _aligned(len(groups) * len(mixing) + 1, table.shape[1])
-    np.matmul(mixing, groups, out=result[:-1].reshape(len(groups), len(mixing), -1))
-    result[-1] = table[-1]
-    return result
 
 
 def machine_moments(layer: VisibleLayer, matrix: Matrix, threads: int = 1) -> tuple[float, Matrix]:
@@ -123,28 +110,18 @@ def state_moments(model: RBMParameters, shares: Array, threads: int = 1) -> Matr
     n_hidden, n_sites = model.n_hidden, model.n_visible
     fields = np.concatenate([model.weights, model.visible_bias[None]])
     fields = fields.reshape(n_hidden + 1, n_sites, -1).swapaxes(1, 2)
-    fields = padded(fields, -n_sites % _moments.PADDING)
+    fields = padded(fields, -n_sites % _moments.PADDING).astype(np.float32, order="C")
     low = fields[: min(n_hidden, _moments.MOST_LOW_BITS)]
     reach = np.cumsum(np.ptp(low, axis=1) if model.is_potts else np.abs(low[:, 0]), axis=0)
-    n_low = int((reach.max(axis=1) <= _LARGEST_LOW_FIELD).sum())
-
-    low = subset_sums(low[:n_low].astype(np.float32)).astype(np.float32)
-    odds = np.exp(low - low.max(axis=1, keepdims=True) if model.is_potts else -low)
-    odds = odds.reshape(*low.shape[:2], -1, _moments.PADDING).transpose(2, 0, 1, 3).copy()
-    high, blocks = fields[n_low:].astype(np.float32, order="C"), shares.reshape(-1, 2**n_low)
+    blocks = shares.reshape(-1, 2 ** int((reach.max(axis=1) <= _LARGEST_LOW_FIELD).sum()))
     path, negligible = cpu.path_index(), _NEGLECTED * shares.sum() / len(shares)
-    step = max(1, _WORK_PER_TASK // odds.size)
-    starts = range(0, len(blocks), step)
+    step = _WORK_PER_TASK // (fields[0].size * blocks.shape[1])
+    starts = range(0, len(blocks), min(max(step, _FEWEST_BLOCKS), _MOST_BLOCKS))
 
-    def add_up(start: int) -> tuple[Matrix, Matrix]:
-        return _moments.sum_states(path, odds, high, start, blocks[start:][:step], negligible)
+    def add_up(start: int) -> Array:
+        return _moments.sum_states(path, fields, start, blocks[start:][: starts.step], negligible)
 
-    by_state, by_bit = np.zeros(odds.shape), np.zeros(high.shape)
-    for low_sums, high_sums in ordered_map(add_up, starts, min(threads, len(starts))):
-        by_state += low_sums
-        by_bit += high_sums
-    by_state = by_state.transpose(1, 2, 0, 3).reshape(low.shape)
-    sums = np.concatenate([np.reshape(_sums_where_on(by_state), (-1, *high.shape[1:])), by_bit])
+    sums = reduce(np.add, ordered_map(add_up, starts, min(threads, len(starts))))
     on = [*_sums_where_on(blocks.sum(axis=0)), *_sums_where_on(blocks.sum(axis=1)), shares.sum()]
     return np.vstack([sums[..., :n_sites].T.reshape(-1, n_hidden + 1), on])
 
