@@ -73,6 +73,18 @@ def test_the_sum_over_rows_matches_its_twin(cpu_path, layer, n_hidden, scale, co
     np.testing.assert_allclose(moments, expected[1], atol=1e-5)
 
 
+@pytest.mark.parametrize("n_hidden", [8, 16, 39, 150])
+@pytest.mark.parametrize("scale", [0, 1])
+def test_sparse_and_dense_rows_may_follow_each_other(cpu_path, n_hidden, scale):
+    layer, density = VisibleLayer((131,)), np.repeat([0.02, 0.5, 0, 1], [300, 300, 300, 33])
+    rows = (np.random.default_rng(2).random((len(density), 131)) < density[:, None]).view("u1")
+    matrix, shares = random_matrix(layer, n_hidden, scale), np.full(len(rows), 1 / len(rows))
+    logs, moments = row_moments(layer, matrix, layer.packed(rows), shares)
+    expected = rows_twin(layer, matrix, rows, shares)
+    np.testing.assert_allclose(logs, expected[0], rtol=2e-6, atol=3e-5)
+    np.testing.assert_allclose(moments, expected[1], atol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("layer", "n_hidden"),
     [

@@ -51,7 +51,8 @@ OLM_INLINE void sum_out(const int size, vf *field, const rows_job *job, size_t c
 
 static void take_logs(const rows_job *job, batch *rows) {
     for (size_t row = 0; row < rows->count; row += VD_LANES)
-        vd_store(rows->linear + row, vd_load(rows->linear + row) + vd_log(vd_load(rows->factor + row) * (1 << VF_LANES)));
+        vd_store(rows->linear + row,
+                 vd_load(rows->linear + row) + vd_log(vd_load(rows->factor + row) * (1 << VF_LANES)));
     for (size_t row = 0; row < rows->count; row++) job->log_weights[rows->first + row] += rows->linear[row];
 }
 
@@ -193,7 +194,8 @@ void OLM_KERNEL(olm_sum_rows)(rows_job *job) {
         /* A strip of the table stays in the cache while these rows pass it. */
         for (size_t done = 0; done < vectors; take_logs(job, &rows)) {
             const size_t left = vectors - done, column = done * VF_LANES;
-            if (by_tables && left >= TABLED_STRIP) sum_by_tables(TABLED_STRIP, job, column, &rows), done += TABLED_STRIP;
+            if (by_tables && left >= TABLED_STRIP)
+                sum_by_tables(TABLED_STRIP, job, column, &rows), done += TABLED_STRIP;
             else if (by_tables && left >= 2) sum_by_tables(2, job, column, &rows), done += 2;
             else if (by_tables) sum_by_tables(1, job, column, &rows), done += 1;
             else if (left >= 8) sum_by_lists(8, job, column, &rows), done += 8;
