@@ -124,7 +124,37 @@ def test_a_faint_drift_widens_the_error_of_a_mean_but_mere_noise_seldom_does(dri
 
     found, error = share(trial, 60)
     assert fewest <= found <= most
-    assert error == pytest.approx((1 + 200 * drift**2) ** 0.5, rel=0.15)
+    assert 0.85 < error / (1 + 200 * drift**2) ** 0.5 < (1.35 if drift else 1.15)
+
+
+def test_a_noisy_drift_that_lasts_a_twelfth_of_the_series_is_covered():
+    rows = arrange_rows(np.zeros(6000))
+
+    def trial(rng):
+        mean, error = rows.mean(0.2 * wandering(rng, 6000, 1, 0.998)[:, 0] + rng.normal(size=6000))
+        return abs(mean) < 1.96 * error
+
+    assert share(trial, 300) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "width", "memory"), [(24, 6, 0.9), (60, 10, 0.9), (60, 10, 0.6)]
+)
+def test_a_short_smooth_series_is_not_taken_for_classes(n_rows, width, memory):
+    def trial(rng):
+        rows = arrange_rows(wandering(rng, n_rows, width, memory))
+        return rows.kind == "blocks" and rows.classes is None
+
+    assert share(trial, 60) >= 0.9
+
+
+@pytest.mark.parametrize(("n_classes", "size"), [(1, 30), (2, 10), (3, 20), (10, 10)])
+def test_a_short_table_of_classes_is_not_taken_for_a_series(n_classes, size):
+    def trial(rng):
+        centres = rng.normal(0, 3, (n_classes, 10)).repeat(size, axis=0)
+        return arrange_rows(rng.normal(centres)).kind == "independent"
+
+    assert share(trial, 60) >= 0.95
 
 
 def test_counted_energies_are_the_draws_that_they_stand_for():

@@ -17,6 +17,7 @@ from olmcore._montecarlo.dependence import (
     Array,
     Index,
     Series,
+    brief_memory,
     dependence_of,
     principal_components,
     standardised,
@@ -31,6 +32,8 @@ _WIDE_SEPARATION = 12.0
 _MAX_LEVELS, _FEW_CLASSES, _MEMORIES_IN_A_CLASS = 32, 16, 15
 # The most classes that are recognised without a column that names them: enough for an alphabet.
 _MAX_UNNAMED = 32
+# Short classes hide as much memory as this.
+_LEAST_MEMORY = 4
 
 
 def is_sorted(series: Series) -> bool:
@@ -76,14 +79,16 @@ def find_classes(series: Series) -> tuple[Index, float] | None:
     for starts in _candidates(values, series.owners):
         if starts is None:
             continue
-        memory = step * dependence_of(_inside(values, np.arange(len(values)), starts, 0)).memory
+        inside = _inside(values, np.arange(len(values)), starts, 0)
+        memory = step * (dependence_of(inside).memory or brief_memory(inside, starts))
         if step > 1:
             places = series.stretch()
             near = dependence_of(_inside(series.read(places), places, starts * step, step))
             memory = max(memory, near.memory)
         sizes = np.diff(starts, prepend=0, append=len(values)) * step
         # Cutting a series into many or tiny pieces also leaves it a short memory.
-        is_brief = len(sizes) <= _FEW_CLASSES and sizes.mean() >= _MEMORIES_IN_A_CLASS * memory
+        least = _MEMORIES_IN_A_CLASS * max(memory, _LEAST_MEMORY)
+        is_brief = len(sizes) <= _FEW_CLASSES and sizes.mean() >= least
         is_class = not memory or (is_brief and np.median(sizes) >= sizes.mean() / 3)
         if is_class and (found is None or memory < found[1]):
             found = starts * step, memory

@@ -32,10 +32,11 @@ _FEWEST_SHUFFLED = 50
 _CELLS_TESTED, _CELLS_READ, _CELLS_AT_ONCE, _SPARSE_COLUMNS = 2**22, 2**24, 2**18, 64
 _COLUMNS_TESTED, _AXES = 24, 12
 # Dependence is ignored while it adds less than this share to the variance of a mean.
-_HARMLESS = 0.2
+HARMLESS = 0.2
 # A drift is faint if it makes less than this share of the variance of a row.
 _FAINT = 0.05
-_SLOWEST, _FAINT_SCORE = 4, 2.5
+# In standard errors: a false alarm in some 300.
+_BRIEF_SCORE = 2.7
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,8 @@ def dependence_of(values: NDArray[Any], run: int = 1, *, sized: bool = True) -> 
     memory, plain = _memory(
         correlation[:, near], variance[:, near], weights / n_rows, n_tests, bulk, faint
     )
+    if not memory and run == 1:
+        memory = plain = brief_memory(scaled)
     if (plain or (memory and run == 1)) and _never_forgets(summaries[: max(count, 1)]):
         plain = n_rows / 4
     if memory:
@@ -135,25 +138,22 @@ def dependence_of(values: NDArray[Any], run: int = 1, *, sized: bool = True) -> 
     return Dependence(run * max(memory, period), run * plain, period)
 
 
-def faint_memory(values: NDArray[Any]) -> float:
-    """Return the memory of a drift that widens the error of this one mean, or 0 if none shows.
+def brief_memory(centred: NDArray[np.float32], starts: Index | None = None) -> float:
+    """Return the memory that neighbours show in all columns together, or 0.
 
-    The power of the slowest 4, 8, 16, ... cosines is set against that of all. With one series and
-    a chi-squared law this is keener than `find_dependence`, at a false alarm in 30 or 40.
+    This one test is keener than many in a short table. The rows are less their mean, or less that
+    of each piece between `starts`. The mean of m rows takes 1 / (m - 1) from their correlation.
     """
-    run = -(-len(values) // (POINTS // 2))
-    means = values[: len(values) // run * run].reshape(-1, run).mean(axis=1, dtype=np.float64)
-    if len(means) < 8 * _SLOWEST or np.ptp(means) <= 1e-9 * np.abs(means).max():
+    edges = np.append(0, [] if starts is None else starts).astype(np.intp)
+    sizes, squares = np.diff(edges, append=len(centred)), np.einsum("ij,ij->i", centred, centred)
+    taken = np.add.reduceat(squares, edges) / (sizes * (sizes - 1).clip(min=1))
+    products = np.einsum("ij,ij->i", centred[1:], centred[:-1]) + taken.repeat(sizes)[1:]
+    products = np.delete(products, edges[1:] - 1)
+    noise = _BRIEF_SCORE * products.std() / math.sqrt(len(products))
+    if products.mean() <= max(noise, HARMLESS / 2 * squares.mean()):
         return 0.0
-    power = np.abs(np.fft.rfft(np.append(means, means[::-1]))[1:-1]) ** 2
-    counts = _SLOWEST * 2 ** np.arange(int(math.log2(len(means) / (8 * _SLOWEST))) + 1)
-    ratios = power.cumsum()[counts - 1] / counts / power.mean()
-    # Wilson and Hilferty's normal score.
-    scores = (np.cbrt(ratios) - 1) * np.sqrt(4.5 * counts) + 1 / np.sqrt(4.5 * counts)
-    scores[ratios < 1 + _HARMLESS] = 0
-    if scores[best := scores.argmax()] < _FAINT_SCORE:
-        return 0.0
-    return float(len(values) / (2 * counts[best]) * (1 - 1 / ratios[best]))
+    correlation = min(float(products.mean() / squares.mean()), 0.9)
+    return max(2 * correlation / (1 - correlation**2), 1.0)
 
 
 def numbers_rows(column: NDArray[Any], fewest: int = FEWEST_ROWS) -> bool:
@@ -328,7 +328,7 @@ def _memory(
         # The tail is followed for two more windows, while it stands out at all.
         last += int(np.cumprod((sums[row] > noise[row])[last : last + 2]).sum())
         excess, moment = (2 * each[row, :last].clip(min=0).sum() for each in (sums, moments))
-        if excess > _HARMLESS:
+        if excess > HARMLESS:
             memory = max(float(moment / (1 + excess)), 1.0)
             longest = max(longest, memory)
             if row == bulk and (sums[row] > faint * widths)[min(int(math.log2(memory)), last - 1)]:
@@ -350,7 +350,7 @@ def _period(correlation: Array, variance: Array, n_tests: int) -> int:
     score = math.sqrt(2 * math.log(200 * n_tests * correlation.shape[1]))
     strong = np.where(correlation > score * np.sqrt(variance), correlation, 0)
     row = int(strong[:, 1:].max(axis=1).argmax())
-    if (top := strong[row, 1:].max()) <= _HARMLESS / 2:
+    if (top := strong[row, 1:].max()) <= HARMLESS / 2:
         return 0
     lag = int((strong[row] > 0.7 * top).argmax())
     return lag + 1 if lag and max(correlation[row, [0, lag - 1]]) < 0.5 * top else 0

@@ -15,7 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import MAX_COUNTED, row_weights
 from olmcore._errors import InputError, require_integer, require_share
-from olmcore._montecarlo.dependence import Array, Index, Series, faint_memory, find_dependence
+from olmcore._montecarlo.dependence import Array, Index, Series, find_dependence
+from olmcore._montecarlo.drift import drifting_error, faint_memory
 from olmcore._montecarlo.splits import Split, deal_counts, deal_units, ranks
 from olmcore._native.seeds import stream
 from olmcore._result import Result
@@ -65,6 +66,7 @@ class Rows(Result):
     families: Index | None = None
     classes: Index | None = None
     doubt: str = ""
+    _least_widening: float = 1.0
 
     @cached_property
     def units(self) -> Index:
@@ -131,10 +133,17 @@ class Rows(Result):
 
         A drift that is too faint to show in the table, or to harm a split, can still double it.
         """
-        is_tested = self.description == UNRELATED and self.weights is None
-        if is_tested and np.isfinite(values).all() and (memory := faint_memory(values)):
-            return replace(self, kind="blocks", description=_DRIFTING, memory=memory)
-        return self
+        if not np.isfinite(values).all():
+            return self
+        is_tested, rows = self.description == UNRELATED and self.weights is None, self
+        if is_tested and (memory := faint_memory(values)):
+            rows = replace(self, kind="blocks", description=_DRIFTING, memory=memory)
+        if rows.kind != "blocks" or rows.classes is not None:
+            return rows
+        misses = rows._misses(values)[1]
+        if not 0 < (error := rows._error(misses)) < math.inf:
+            return rows
+        return replace(rows, _least_widening=drifting_error(misses) * len(misses) / error)
 
     def spelt_out(self) -> Self:
         """Return the arrangement of the table in which each row is repeated as it is counted."""
@@ -158,24 +167,29 @@ class Rows(Result):
         given = np.asarray(values, np.float64)
         if given.shape != (self.n_rows,):
             raise InputError(f"values has shape {given.shape}, but there are {self.n_rows:,} rows.")
-        mass = np.ones(self.n_rows) if self.weights is None else self.weights
-        given, total = np.where(mass > 0, given, 0), mass.sum()
-        if (suited := self.for_mean(given)) is not self:
-            return suited.mean(given)
-        mean = float((mass * given).sum() / total)
-        if self.n_units < 2 or not math.isfinite(mean):
+        given = given if self.weights is None else np.where(self.weights > 0, given, 0)
+        if not np.isfinite(given).all():
+            return float(given.mean()), math.inf
+        rows, (mean, misses) = self.for_mean(given), self._misses(given)
+        if rows.n_units < 2:
             return mean, math.inf
-        if self._counts is not None:
-            variance = float((mass * (given - mean) ** 2).sum() / (total * (total - 1)))
-            return mean, math.sqrt(variance) * self.widening
-        shares = np.bincount(self.units, mass) / total
-        if shares.max() == 1:
-            return mean, math.inf
-        misses = np.bincount(self.units, mass * (given - mean)) / total
-        variance = float((misses**2 / (1 - shares)).sum())
+        if rows._counts is not None:
+            return mean, math.sqrt(misses @ (given - mean) / (rows.n_units - 1)) * rows.widening
         # These values may forget sooner or later than the table.
-        own = self.memory and find_dependence(Series([given[:, None]])).memory
-        return mean, math.sqrt(variance) * self._widening(own)
+        own = rows.memory and find_dependence(Series([given[:, None]])).memory
+        return mean, rows._error(misses) * rows._widening(own)
+
+    def _misses(self, values: NDArray[Any]) -> tuple[float, Array]:
+        """Return the weighted mean, and each row's weighted distance from it."""
+        mean = float(np.average(values, weights=self.weights))
+        shares = 1 / self.n_rows if self.weights is None else self.weights / self.weights.sum()
+        return mean, shares * (values - mean)
+
+    def _error(self, misses: Array) -> float:
+        shares = np.bincount(self.units, self.weights)
+        if (shares := shares / shares.sum()).max() == 1:
+            return math.inf
+        return math.sqrt((np.bincount(self.units, misses) ** 2 / (1 - shares)).sum())
 
     def resample(self, rng: np.random.Generator) -> Array:
         """Return a weight for each row: a bootstrap sample of the units, drawn by `rng`."""
@@ -206,7 +220,8 @@ class Rows(Result):
             return widening(self.n_units)
         mass = np.bincount(self.units, self.weights)
         missed = min(memory * len(mass) / self.n_rows, 0.5)
-        return widening(float(mass.sum() ** 2 / (mass**2).sum())) / math.sqrt(1 - missed)
+        usual = widening(float(mass.sum() ** 2 / (mass**2).sum())) / math.sqrt(1 - missed)
+        return max(usual, self._least_widening)
 
     def shuffle(self, rng: np.random.Generator) -> Index:
         """Return a row to put in each row's place, drawn by `rng`, for a null.

@@ -268,7 +268,10 @@ def analyse_sample(
         draw, factor = halver(counts) if is_free else by_rows, spread
         # H[s] is ln N less the mean of ln k.
         if (suited := rows.for_mean(np.log(np.bincount(numbers)[numbers]))) is not rows:
-            draw, factor = row_halver(numbers, None, suited), suited.widening
+            draw, factor = (
+                row_halver(numbers, seen, suited),
+                None if rows.doubt else suited.widening,
+            )
         subsample = _summary(replicate("half", draw, n_subsamples), counts.n_samples // 2, factor)
     if n_paired and rows.n_units > 1:
         pairs = replicate("rows", by_rows, n_paired)[:, :2] * (1 if is_free else rows.widening)
