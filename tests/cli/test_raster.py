@@ -93,6 +93,17 @@ def test_other_commands_take_the_table(olmcore):
     assert ours["log_likelihood"] == plain["log_likelihood"]
 
 
+@pytest.mark.parametrize("counts", [False, True])
+def test_any_stretch_of_busy_and_quiet_cells_can_be_taken(counts):
+    rng = np.random.default_rng(0)
+    cells = {size: rng.random(size) * 101 for size in (1, 30, 400)}
+    table = np.transpose([np.bincount(t.astype(int), minlength=101) for t in cells.values()])
+    raster, table = bin_spikes(cells, 1, (0, 101), counts=counts), table if counts else table > 0
+    assert raster.means == pytest.approx(table.mean(axis=0))
+    for first, stop in (0, 101), (3, 5), (7, 17), (16, 24), (99, 200), (21, 18):
+        assert np.array_equal(raster.rows(first, stop), table[first:stop])
+
+
 def test_a_table_is_written_without_being_held(tmp_path):
     cells = poisson(range(200), 5000)
     tracemalloc.start()
@@ -122,7 +133,7 @@ def long_recording(tmp_path, monkeypatch):
     "name",
     [
         *("phy", "units.nwb", "named.csv", "plain.txt", "remark.csv", "named.csv.gz", "rec.res.1"),
-        *("named.parquet", "plain.parquet", "pairs.npy", "pairs.npz", "pairs.mat"),
+        *("named.parquet", "plain.parquet", "pairs.npy", "pairs.npz", "pairs.mat", "commas.csv"),
     ],
 )
 def test_a_long_recording_lies_in_a_file_and_reads_the_same(long_recording, name):
@@ -140,6 +151,8 @@ def test_a_long_recording_lies_in_a_file_and_reads_the_same(long_recording, name
     named = "time_ms,unit\n" + "".join(f"{t},n{unit}\n" for unit, t in pairs)
     Path("named.csv").write_text(named)
     Path("remark.csv").write_text(f"{named}# The end.\n")
+    commas = (f"n{unit};{t / 1000}\r\n".replace(".", ",") for unit, t in pairs)
+    Path("commas.csv").write_text("unit;time\r\n" + "".join(commas))
     Path("plain.txt").write_text("".join(f"{unit} {t / 1000}\n" for unit, t in pairs))
     Path("named.csv.gz").write_bytes(gzip.compress(named.encode()))
     np.savetxt("rec.res.1", samples, "%d")
@@ -154,10 +167,11 @@ def test_a_long_recording_lies_in_a_file_and_reads_the_same(long_recording, name
     scipy.io.savemat("pairs.mat", columns)
 
     mapped, held = (read_spikes(name, mapped=each) for each in (True, False))
-    assert (list(mapped.times), mapped.description) == (list(held.times), held.description)
+    said = held.description.removesuffix("; 1 blank or comment line skipped")
+    assert (list(mapped.times), mapped.description) == (list(held.times), said)
     for unit, times in zip(np.unique(units), mapped.times.values(), strict=True):
         assert np.array_equal(times, samples[units == unit] / 1000)
-        assert times.flags.writeable == (name == "remark.csv")
+        assert not times.flags.writeable
 
 
 @pytest.mark.parametrize("line", ["3,soon", "3,", "3.5,1.5", "3,1.5,2", "3,inf"])
@@ -174,6 +188,13 @@ def outcome(name, **options):
     except InputError as error:
         return str(error)
     return found.description, {unit: times.tolist() for unit, times in found.times.items()}
+
+
+@pytest.mark.parametrize("line", ["3;1.500", "3;1.500,5", "3;1,5,2", "3,5;1", "#3;1,5", '3;"1,5"'])
+def test_a_late_line_unlike_the_decimal_commas_reads_as_in_memory(long_recording, line):
+    rows = "".join(f"{unit};{t / 1000}\n" for unit, t in zip(*long_recording, strict=True))
+    Path("spikes.csv").write_text(f"unit;time\n{rows.replace('.', ',')}{line}\n")
+    assert outcome("spikes.csv", mapped=True) == outcome("spikes.csv")
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])

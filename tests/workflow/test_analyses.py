@@ -46,6 +46,7 @@ def test_a_chain_reruns_only_what_a_change_touches(tmp_path, monkeypatch):
     assert page.count("<img") == 1 and "&lt;img src=x&gt;" in page
     assert f"{table['log_likelihood'].iloc[1]:.3f}" in page
     assert olmcore("verify").returncode == 0
+    assert jobs("[1]") == set()
 
     np.savetxt("x<a> {b}/d.txt", [1.0, 2.0])
     findings = json.loads(olmcore("verify", "--json").stdout)["findings"]

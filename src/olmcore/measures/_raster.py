@@ -68,7 +68,8 @@ class Raster(Result):
     intervals: Intervals
     n_spikes: int
     n_outside: int
-    # For each cell the rising rows of its spikes, as int32, or if that is smaller its column.
+    # For each cell the rising rows of its spikes, as int32, or if that is smaller its column, with
+    # eight bits to a byte.
     _cells: tuple[NDArray[np.integer], ...]
     _largest: int
 
@@ -94,10 +95,11 @@ class Raster(Result):
     @property
     def means(self) -> NDArray[np.float64]:
         """The mean of each column."""
-        return (
-            np.array([len(x) if x.dtype == np.int32 else x.sum() for x in self._cells])
-            / self.n_samples
+        sums = (
+            len(cell) if cell.dtype == np.int32 else self._part(cell, 0, self.n_samples).sum()
+            for cell in self._cells
         )
+        return np.fromiter(sums, np.float64) / self.n_samples
 
     def rows(self, first: int, stop: int) -> NDArray[np.unsignedinteger]:
         """Return `values[first:stop]`, without making the whole table."""
@@ -109,8 +111,14 @@ class Raster(Result):
             if cell.dtype == np.int32:
                 np.add.at(column, cell[slice(*cell.searchsorted(ends))] - first, one)
             else:
-                column[:] = cell[first:stop]
+                column[:] = self._part(cell, first, stop)
         return block
+
+    def _part(self, cell: NDArray[np.integer], first: int, stop: int) -> NDArray[np.integer]:
+        if self.counts:
+            return cell[first:stop]
+        whole = np.unpackbits(cell[first // 8 : (stop + 7) // 8].view(np.uint8))
+        return whole[first % 8 :][: max(stop - first, 0)]
 
     def save(self, path: StrPath) -> None:
         """Write the table to `path`: as .csv under the cells' names, or as .npy without them."""
@@ -199,8 +207,10 @@ def bin_spikes(
         if counts:
             largest = max(largest, int(np.diff(firsts, append=len(rows)).max(initial=0)))
         rows, small = rows if counts else rows[firsts], np.min_scalar_type(largest)
-        is_dense = rows.nbytes > n_bins * small.itemsize
-        columns.append(np.bincount(rows, minlength=n_bins).astype(small) if is_dense else rows)
+        if rows.nbytes > n_bins * (small.itemsize if counts else 1 / 8):
+            rows = np.bincount(rows, minlength=n_bins).astype(small)
+            rows = rows if counts else np.packbits(rows)
+        columns.append(rows)
     return Raster(
         names=_column_names(kept),
         n_samples=n_bins,

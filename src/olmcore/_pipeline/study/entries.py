@@ -179,7 +179,8 @@ class _Planner:
             cases[index] = replace(case, settings=_normal(case.settings, analysis))
         entry.threads = getattr(analysis, "threads", 1)
         entry.outputs |= _FIGURE if draws else {}
-        entry.cases = _in_folders(entry, cases)
+        is_listed = any(_is_swept(known[key], value) for key, value in given.items())
+        entry.cases = _in_folders(entry, cases, is_listed)
         return entry
 
     def _cases(
@@ -324,10 +325,10 @@ def _normal(settings: Mapping[str, Any], analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def _in_folders(entry: Entry, cases: Sequence[Case]) -> dict[str, Case]:
+def _in_folders(entry: Entry, cases: Sequence[Case], is_listed: bool) -> dict[str, Case]:
     """Give each case a folder such as `pairs/l2=0.1`, unless its results lie in another already.
 
-    They do when a single value has become a list, or a second setting has.
+    They do when a single value has become a list, or a second setting has, or a list has shrunk.
     """
     own, earlier = entry.home / entry.name, {}
     for result in sorted([*own.glob(_RESULT), *own.glob(f"*/{_RESULT}")]):
@@ -339,7 +340,9 @@ def _in_folders(entry: Entry, cases: Sequence[Case]) -> dict[str, Case]:
         label = "@".join(f"{key}={_text(value)}" for key, value in entry.swept(case).items())
         label = label if len(label) <= 120 else f"{label[:100]}@{value_sha256(label)[:12]}"
         folder = f"{entry.name}/{label}" if label else entry.name
-        folder = earlier.get(value_sha256(case.settings), folder) if label else folder
+        # Without a list, a program may count on finding the result in the entry's own folder.
+        if label or is_listed:
+            folder = earlier.get(value_sha256(case.settings), folder)
         if folder in placed or any(case.settings == other.settings for other in placed.values()):
             raise InputError(f"its lists give the same settings twice ({label}). Leave one out.")
         placed[folder] = replace(case, folder=folder)

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count, filterfalse, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,8 +27,9 @@ from olmcore.data._spikes.trains import Reading, Trains, split_by_unit
 from olmcore.data._tables.cells import Kind, clean, kind
 from olmcore.data._tables.frames import read_parquet
 from olmcore.data._tables.grid import EXACT_INTEGERS, Grid
-from olmcore.data._tables.rows import LEADING_ZERO, marks_a_sum, read_text
+from olmcore.data._tables.rows import DECIMAL_COMMAS, LEADING_ZERO, marks_a_sum, read_text
 from olmcore.data._tables.slips import have_twins
+from olmcore.data._tables.text import is_remark
 from olmcore.measures._times import as_doubles
 
 Array = NDArray[np.float64]
@@ -79,12 +80,18 @@ def _read(file: Path, reading: Reading) -> tuple[Grid, list[int], dict[str, int]
     codes = defaultdict[str, int](count().__next__)
     table = _spool(reading.name, blocks(dict.fromkeys(worded, codes.__getitem__)))
     whole = Grid(reading.name, table, range(table.shape[1]))
+    # Only the first lines were counted.
+    head.notes[:] = [note for note in head.notes if "blank or comment" not in note]
     grid = replace(head, numbers=whole.take(head.columns).numbers, marks=None, lines=None)
     first = grid.numbers[: len(head.numbers), ~is_marked]
     if not np.array_equal(first, as_doubles(head.numbers[:, ~is_marked])):
         raise ValueError("not the numbers that the table's reader found")
-    if have_twins(codes) or any(
-        kind(x) is not Kind.WORD or x != clean(x) or "#" in x or marks_a_sum(x) for x in codes
+    if (
+        have_twins(codes)
+        or any(
+            kind(x) is not Kind.WORD or x != clean(x) or "#" in x or marks_a_sum(x) for x in codes
+        )
+        or (DECIMAL_COMMAS in head.notes and "." in "".join(codes))
     ):
         raise ValueError("not plain names")
     if head.row_names and not request.chooses:
@@ -123,20 +130,28 @@ def _open_text(file: Path, reading: Reading) -> tuple[Grid, Blocks]:
     head = read_text(reading.request, "".join(first))
     assert head.lines is not None
     skipped = int(head.lines[0]) - 1
-    delimiter = next((mark for mark in "\t;|," if mark in first[skipped]), None)
-    has_points = "." in "".join(first[skipped:]) and reading.request.decimal != ","
+    has_commas = DECIMAL_COMMAS in head.notes
+    marks = "\t;|" if has_commas else "\t;|,"
+    delimiter = next((mark for mark in marks if mark in first[skipped]), None)
+    has_points = reading.request.decimal != "," and not has_commas
+    has_points &= any("." in x and not is_remark(x) for x in first[skipped:])
 
     def blocks(coders: Any) -> Iterator[Array]:
         options: dict[str, Any] = {"delimiter": delimiter, "converters": coders or None}
         with opened() as text:
             rest = islice(iter(lambda: text.readline(_LONGEST_LINE), ""), skipped, None)
             while lines := list(islice(rest, _BLOCK_LINES)):
-                joined = "".join(lines)
-                if max(map(len, lines)) == _LONGEST_LINE or ("." in joined and not has_points):
-                    raise ValueError("long lines, or a point that may part thousands")
+                if max(map(len, lines)) == _LONGEST_LINE:
+                    raise ValueError("long lines")
+                if "#" in (joined := "".join(lines)):
+                    joined = "".join(lines := list(filterfalse(is_remark, lines)))
+                if ("." in joined and not has_points) or (has_commas and '"' in joined):
+                    raise ValueError("a point that may part thousands, or quoted commas")
+                if has_commas:
+                    lines = (joined := joined.replace(",", ".")).split("\n")
                 if not coders and LEADING_ZERO.search(joined.replace("e-0", "e-")):
                     raise ValueError("a label such as 03")
-                if not joined.isspace():
+                if joined.strip():
                     yield np.loadtxt(lines, comments=None, quotechar='"', ndmin=2, **options)
 
     return head, blocks

@@ -26,6 +26,7 @@ from olmcore.data._tables.text import (
     without_counts,
 )
 
+DECIMAL_COMMAS = "decimal commas"
 # A cell that begins like 007 may be a label rather than a number.
 LEADING_ZERO = re.compile(r"0(?<![0-9.+-]0)[0-9]")
 
@@ -94,7 +95,7 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
         return read_text(replace(request, decimal=decimal), text, unit)
     grid.notes += layout.notes
     grid.notes += [f"{count(len(skipped), 'blank or comment ' + unit)} skipped"] if skipped else []
-    grid.notes += ["decimal commas"] if decimal == "," else []
+    grid.notes += [DECIMAL_COMMAS] if decimal == "," else []
     if layout.width == 1 and not layout.n_bits:
         _warn_of_blanks(grid, [number for number, line in skipped.items() if "#" not in line])
     return grid
