@@ -52,7 +52,7 @@ def test_a_fitted_ising_model_opens_and_is_saved_alike(tmp_path):
     model = ising.IsingModel.load(FIXTURES / "ising-model-v1.npz")
     model.save(tmp_path / "again.npz")
     with np.load(FIXTURES / "ising-model-v1.npz") as old, np.load(tmp_path / "again.npz") as new:
-        np.testing.assert_equal(dict(new), {name: old[name] for name in old if name != "names"})
+        np.testing.assert_equal(dict(new), dict(old))
 
 
 def test_every_versioned_format_is_listed():

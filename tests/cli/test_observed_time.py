@@ -121,3 +121,9 @@ def test_pynapples_default_support_does_not_narrow_a_window(olmcore):
     spikes = np.concatenate(CELLS)
     path = pynapple([[spikes.min(), spikes.max()]])
     assert olmcore.json(f"msr {path} --dt 0.01 --window 0 30")["n_ticks"] == 3000
+
+
+def test_invalid_time_without_a_stop_lasts_to_the_end(olmcore):
+    found = read_spikes(nwb(JOINED, epochs=[[0, 6]], invalid_times=[[1, 2], [4, np.nan]]))
+    assert "1 s and all from 4 s left out" in found.description
+    assert bin_spikes(found.times, 0.5, found.window).n_samples == 6

@@ -73,6 +73,17 @@ def test_the_chosen_penalty_is_about_the_best_and_0_is_the_plain_fit():
     assert (plain.l2, plain.l2_reason, plain.largest_gap < 1e-8) == (0, "", True)
 
 
+def test_the_error_of_the_entropy_covers_what_a_penalty_adds():
+    # A ferromagnet's couplings are all alike, so shrinking them lifts its entropy most.
+    ups, rng = np.arange(17), np.random.default_rng(0)
+    ways, logs = np.array([math.comb(16, k) for k in ups]), (2 * ups - 16) ** 2 * 1.5 / 32
+    chances = np.exp(logs) / (ways @ np.exp(logs))
+    rows = rng.random((600, 16)).argsort() < rng.choice(ups, (600, 1), p=ways * chances)
+    fit = fit_pairwise(rows, l2=1.0)
+    miss = fit.resolution + (ways * chances) @ np.log(chances)
+    assert 0.3 < miss < 2 * fit.resolution_error < 4 * miss
+
+
 def test_many_rows_get_a_penalty_only_where_the_fit_would_be_infinite():
     data = drawn(5, 3000)
     assert fit_pairwise(data).l2 == 0

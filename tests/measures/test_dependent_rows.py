@@ -157,6 +157,50 @@ def test_a_short_table_of_classes_is_not_taken_for_a_series(n_classes, size):
     assert share(trial, 60) >= 0.95
 
 
+def sticky_letters(rng, n_rows, width, n_letters):
+    """Unrelated columns, each of which keeps its letter seven times in ten."""
+    changes = np.cumsum(rng.random((n_rows, width)) > 0.7, axis=0)
+    return np.take_along_axis(rng.integers(n_letters, size=(n_rows + 1, width)), changes, axis=0)
+
+
+def test_a_series_of_letters_is_more_than_its_families():
+    rows = arrange_rows(sticky_letters(np.random.default_rng(0), 1000, 12, 20))
+    assert rows.kind == "blocks" and "families" in rows.description
+    assert share(lambda rng: beats_null(sticky_letters(rng, 500, 12, 20), 2), 20) <= 0.15
+
+
+def test_the_stays_of_a_wide_chain_are_no_table_of_frequencies():
+    rng = np.random.default_rng(0)
+    table, stays = sticky_letters(rng, 1000, 70, 2), rng.integers(1, 3, 1000)
+    assert arrange_rows(table, weights=stays).kind == "blocks"
+    assert arrange_rows(rng.permutation(table), weights=stays).kind == "independent"
+    assert arrange_rows(table, weights=np.sort(stays)).kind == "independent"
+
+
+@pytest.mark.parametrize("key", [[0, 1, 2], [7, 2, 4, 0], range(6), "total"])
+def test_rows_that_are_sorted_by_a_key_stay_independent(key):
+    def trial(rng):
+        table = (rng.normal(size=(1000, 1)) > rng.normal(size=(1000, 10))).astype(int)
+        order = np.lexsort([table.sum(axis=1)] if key == "total" else table.T[list(key)])
+        return arrange_rows(table[order]).kind == "independent"
+
+    assert share(trial, 20) >= 0.9
+
+
+@pytest.mark.parametrize(("n_rows", "noise"), [(50, 0.05), (200, 0.01), (100, 0.45)])
+def test_nearly_perfect_and_nearly_useless_labels_are_covered(n_rows, noise):
+    truth = np.log(2) - entr([noise, 1 - noise]).sum()
+
+    def trial(rng):
+        states = rng.integers(2, size=n_rows)
+        found = analyse_sample(states, labels=states ^ (rng.random(n_rows) < noise)).labels
+        if found.converged:
+            return abs(found.information - truth) < 2 * found.information_error
+        return found.information_lower <= truth <= found.information_upper
+
+    assert share(trial, 200) >= 0.9
+
+
 def test_counted_energies_are_the_draws_that_they_stand_for():
     rng = np.random.default_rng(0)
     draws = -0.7 * rng.binomial(30, 0.3, 5000) - 5

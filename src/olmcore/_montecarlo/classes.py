@@ -80,7 +80,9 @@ def find_classes(series: Series) -> tuple[Index, float] | None:
         if starts is None:
             continue
         inside = _inside(values, np.arange(len(values)), starts, 0)
-        memory = step * (dependence_of(inside).memory or brief_memory(inside, starts))
+        # A class of equal rows has no spread, which is no drift of the others'.
+        memory = dependence_of(inside, sized=bool(inside.any(axis=1).all())).memory
+        memory = step * (memory or brief_memory(inside, starts))
         if step > 1:
             places = series.stretch()
             near = dependence_of(_inside(series.read(places), places, starts * step, step))
@@ -111,9 +113,32 @@ def _named_classes(values: NDArray[Any]) -> Index | None:
     return None
 
 
+def _sorting_key(values: NDArray[Any]) -> Index | None:
+    """Return the steps of the rows' total, or of several columns in turn, if those are in order."""
+    totals = np.diff(values.sum(axis=1))
+    if np.count_nonzero(totals) > 1 and totals.min() * totals.max() >= 0:
+        is_tied = totals == 0
+    else:
+        steps, depth = np.diff(values, axis=0), 0
+        is_tied = np.ones(len(steps), np.bool_)
+        while is_tied.any():
+            rising, falling = (steps[is_tied] > 0).sum(axis=0), (steps[is_tied] < 0).sum(axis=0)
+            if not (counts := (rising + falling) * (rising * falling == 0)).any():
+                break
+            is_tied, depth = is_tied & (steps[:, counts.argmax()] == 0), depth + 1
+        if depth < 2:
+            return None
+    # Without a column that varies freely, these are the states of a slow chain.
+    changes = (values[1:] != values[:-1])[is_tied].sum(axis=0)
+    starts = np.flatnonzero(~is_tied) + 1
+    is_free = changes.max() >= is_tied.sum() / 10
+    return starts if is_free and 0 < len(starts) < len(values) / _FEWEST_IN_A_CLASS else None
+
+
 def _candidates(values: NDArray[Any], owners: Index) -> Iterator[Index | None]:
-    """Yield the steps of a column, all steps in the rows' mean, and then only its largest."""
+    """Yield the steps of a column or a key, all steps in the rows' mean, and only its largest."""
     yield _named_classes(values)
+    yield _sorting_key(values)
     if not (scaled := standardised(values)).size:
         return
     axes = principal_components(scaled, _AXES).astype(np.float64)

@@ -10,7 +10,16 @@ from numpy.typing import ArrayLike
 from olmcore._arrays import row_weights
 from olmcore._errors import InputError, argument
 from olmcore._montecarlo.classes import find_classes, is_sorted
-from olmcore._montecarlo.dependence import Index, Series, Table, find_dependence
+from olmcore._montecarlo.dependence import (
+    FEWEST_ROWS,
+    Array,
+    Index,
+    Series,
+    Table,
+    brief_memory,
+    find_dependence,
+    standardised,
+)
 from olmcore._montecarlo.relatives import IDENTITY, copied_rows, related_sequences, row_keys
 from olmcore._montecarlo.splits import Split
 from olmcore._montecarlo.units import FEWEST_UNITS, UNRELATED, Rows, are_counts, renumber, widening
@@ -88,18 +97,36 @@ def arrange_rows(
             f"Sequences that are {IDENTITY:.0%} identical stay together, in {found.max() + 1:,} "
             "families."
         )
-        return Rows("relatives", said, n_rows, mass, families=found)
-    if mass is not None and are_counts(mass) and len(np.unique(row_keys(tables[0]))) == n_rows:
+        alone = Rows("relatives", said, n_rows, mass, families=found)
+        # An alignment that is sorted by clade or by score drifts, and its families suffice.
+        return alone if (rows := _also_in_order(alone, tables)).doubt else rows
+    if mass is not None and _lists_frequencies(tables[0], mass):
         return Rows("independent", _ORDERLESS, n_rows, mass)
     if (found := copied_rows(tables)) is None:
         return replace(_in_order(Series(tables)), weights=mass)
-    rows = _in_order(Series(tables, np.sort(np.unique(found, return_index=True)[1])))
-    said = f"Exact copies of a row stay together, which leaves {rows.n_rows:,} distinct rows."
-    if rows.kind == "independent":
-        return Rows("copies", said, n_rows, mass, families=found)
-    memory = max(rows.memory, 1) * n_rows / rows.n_rows
-    said = f"{_blocks_said(memory)} {said}"
-    return Rows("blocks", said, n_rows, mass, memory, found, doubt=rows.doubt)
+    said = f"Exact copies of a row stay together, which leaves {found.max() + 1:,} distinct rows."
+    return _also_in_order(Rows("copies", said, n_rows, mass, families=found), tables)
+
+
+def _also_in_order(rows: Rows, tables: list[Table]) -> Rows:
+    """Put families into blocks, if their first rows resemble those before them."""
+    assert rows.families is not None
+    firsts = _in_order(Series(tables, np.sort(np.unique(rows.families, return_index=True)[1])))
+    if firsts.kind == "independent":
+        return rows
+    memory = max(firsts.memory, 1) * rows.n_rows / firsts.n_rows
+    said = f"{_blocks_said(memory)} {rows.description}"
+    return replace(rows, kind="blocks", description=said, memory=memory, doubt=firsts.doubt)
+
+
+def _lists_frequencies(table: Table, mass: Array) -> bool:
+    """Tell counts of distinct states from the stays of a chain, whose neighbours are alike."""
+    if not are_counts(mass) or len(np.unique(row_keys(table))) < len(mass):
+        return False
+    series, steps = Series([table]), np.diff(mass)
+    if len(mass) < FEWEST_ROWS or (steps.any() and steps.min() * steps.max() >= 0):
+        return True
+    return not brief_memory(standardised(series.read(series.stretch())))
 
 
 def number_groups(groups: ArrayLike, n_rows: int, name: str = "groups") -> Index:

@@ -45,6 +45,8 @@ class IsingModel(Result):
         Whether s is +-1, or 0 and 1.
     reason : str
         Why the fit that gave this model has not converged, if so. Its file keeps the verdict.
+    names : sequence of str, optional
+        Those of the spins, by which data are matched to them; a data frame's by default.
 
     Examples
     --------
@@ -58,6 +60,7 @@ class IsingModel(Result):
     fields: Array
     coding: Coding
     reason: str
+    names: Labels
 
     _shown = ("n_spins", "coding")
 
@@ -68,6 +71,7 @@ class IsingModel(Result):
         coding: Coding = "spin",
         *,
         reason: str = "",
+        names: Sequence[str] | None = None,
     ) -> None:
         if coding not in ("spin", "binary"):
             raise InputError(f"coding must be 'spin' or 'binary', not {coding!r}.")
@@ -80,8 +84,13 @@ class IsingModel(Result):
                 f"The couplings and fields add up to {total:.3g} in size, outside the range "
                 f"{_MIN_TOTAL:g} to {MAX_TOTAL:.3g}. Scale them all by one factor."
             )
+        labels = labels if names is None else tuple(map(str, names))
+        if labels is not None and len(labels) != n_spins:
+            raise InputError(f"Give a name for each of the {n_spins:,} spins, not {len(labels):,}.")
         matrix.flags.writeable = vector.flags.writeable = False
-        vars(self).update(couplings=matrix, fields=vector, coding=coding, reason=reason)
+        vars(self).update(
+            couplings=matrix, fields=vector, coding=coding, reason=reason, names=labels
+        )
 
     @property
     def converged(self) -> bool:
@@ -110,12 +119,15 @@ class IsingModel(Result):
         """
         arrays = read_model(path)
         coding = arrays.get("coding", np.array("spin")).tolist()
+        names = arrays["names"].tolist() if "names" in arrays else None
         warn_if_unconverged(path, reason := str(arrays.get("reason", "")))
-        return cls(arrays["couplings"], arrays.get("fields"), coding, reason=reason)
+        return cls(arrays["couplings"], arrays.get("fields"), coding, reason=reason, names=names)
 
     def _arrays(self) -> dict[str, Any]:
         verdict = ("converged", "reason") if self.reason else ()
-        return self._attributes("couplings", "fields", "coding", *verdict)
+        return self._attributes(
+            "couplings", "fields", "coding", *verdict, *["names"] * bool(self.names)
+        )
 
     def _table(self) -> Any:
         return parameter_table(self, None)

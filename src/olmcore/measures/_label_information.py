@@ -43,8 +43,8 @@ class LabelInformation(Result):
     reason : str or None
         Why it has not converged.
     information_lower, information_upper : float
-        The range of the source's information: from two errors below the excess to two above the
-        counted value.
+        The range of the source's information: from two errors below the excess to about two above
+        the counted value.
 
     Examples
     --------
@@ -108,12 +108,18 @@ def label_information(
     free = max(int(np.count_nonzero(shares)) - len(of_state) - len(of_label) + 1, 0)
     counted = (free + np.count_nonzero(of_state == 1) * labels_entropy) / total
     bias = null if null > 1.5 * exact_null else min(null, counted)
+    is_biased = bias > error + 1e-12
+    # That error vanishes at both ends. But a pair that was not seen may have a share of 3 / N, and
+    # near independence it is the root of the information that has a steady error, 1 / sqrt(2 N).
+    has_unseen = np.count_nonzero(shares) < len(of_state) * len(of_label)
+    least = (1.5 * math.log(total) if has_unseen else 1) / total
+    error = math.hypot(error, least if labels_entropy else 0)
     low = max(0.0, information - null - 2 * error)
-    high = min(information + 2 * error, math.log(len(of_label)))
+    high = min(information + 2 * error + 1 / total, math.log(len(of_label)))
     reason = None
     if rows is not None and rows.doubt:
         reason, low, high = rows.doubt, 0.0, math.log(len(of_label))
-    elif bias > error + 1e-12:
+    elif is_biased:
         reason = (
             f"States repeat too seldom: shuffled labels reach {null / labels_entropy:.1%} of H[y], "
             "which is more than the error."

@@ -32,9 +32,8 @@ def open_model(model: AnyModel | Law) -> Opened:
         return DBN.load(model)
     if "couplings" in arrays:
         stored = read_model(model)
-        names = tuple(map(str, stored["names"])) if "names" in stored else None
         settings = {key: stored[key].item() for key in _FIT_SETTINGS if key in stored}
-        return IsingLaw(IsingModel.load(model), names, settings)
+        return IsingLaw(opened := IsingModel.load(model), opened.names, settings)
     if arrays >= _CENSUS:
         raise InputError(f"{model}: is a census of many machines, and not one model. {_USABLE}")
     if arrays >= _IMAX:
@@ -51,7 +50,7 @@ def as_law(given: AnyModel | Law) -> Law:
     if isinstance(model, IsingLaw | RBMLaw | DeepLaw):
         return model
     if isinstance(model, IsingModel):
-        return IsingLaw(model)
+        return IsingLaw(model, model.names)
     if isinstance(model, PairwiseFit):
         return law_of_fit(model)
     if isinstance(model, RBM | RBMParameters):

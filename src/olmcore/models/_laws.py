@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import is_numbering
 from olmcore._native.seeds import derive_seed, stream
 from olmcore._native.threads import Progress, ordered_map
 from olmcore._numerics import Array
@@ -83,7 +84,13 @@ class IsingLaw:
 
     def encode(self, data: ArrayLike, names: Names = None) -> Cells:
         """Return the cells of `data` in the model's order of columns."""
-        return _bits(data, names, self.columns, self.model.n_spins)
+        names, own = names or column_names(data), self.columns
+        # Spins that a file only numbers go by their places, unless the data bear the same numbers.
+        if own and all(map(str.isdecimal, own)) and set(own) != set(names or ()):
+            own = None
+        if not own and names and is_numbering(ordered := sorted(names, key=lambda x: (len(x), x))):
+            own = tuple(ordered)
+        return _bits(data, names, own, self.model.n_spins)
 
     def log_z(self, effort: Effort, rows: Cells | None = None) -> LogZEstimate:
         """Return ln Z of the model written for spins of +-1. Modes are also sought from `rows`."""

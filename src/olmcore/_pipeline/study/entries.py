@@ -227,7 +227,7 @@ class _Planner:
                 if key not in known and key != "units":
                     raise InputError(
                         f"the data set under {each.name} sets {key}, which this command does not "
-                        "take."
+                        "take. Give this entry a data set without it, which may drop a column."
                     )
                 if key in known and key not in chosen and reading.setdefault(key, value) != value:
                     raise InputError(f"its data sets differ in {key}, but it reads all alike.")

@@ -24,6 +24,7 @@ from olmcore._pipeline.data.inputs import files_named
 from olmcore._pipeline.data.read_dataset import Dataset
 from olmcore._pipeline.study.advice import options_for_bits
 from olmcore._pipeline.study.template import Shape, recording_study, table_study
+from olmcore.data._spikes.names import is_unit
 from olmcore.data._spikes.read import read_spikes
 from olmcore.data._tables.categories import read_categories
 from olmcore.data._tables.table import Table
@@ -34,7 +35,7 @@ from olmcore.rbm._training.table import as_activities_of
 
 _DT = 0.02
 _SORTERS_FILES = ("*spike_times.npy", "*spikes*.np[yz]", "spikeinterface*.json", "*sorting*.json")
-_ROWS_JUDGED, _MOST_CATEGORIES = 5000, 32
+_ROWS_JUDGED, _MOST_CATEGORIES, _MOST_LABELS = 5000, 32, 4
 
 
 class Start(Dataset, ReadsSpikes):
@@ -65,7 +66,7 @@ class Start(Dataset, ReadsSpikes):
                 raise InputError(
                     f"{file}: is not a file that the study could read again. Name one."
                 )
-        if len(files) > 1 or files[0].is_dir() or self._of_spikes():
+        if len(files) > 1 or files[0].is_dir() or self._of_spikes() or self._lists_spikes(files[0]):
             return self._recording(files, folder)
         path, dataset = files[0], self
         if self.units is None and not self.given("threshold", "reduce", "probabilities"):
@@ -96,6 +97,17 @@ class Start(Dataset, ReadsSpikes):
             counts = np.array([len(np.unique(column)) for column in sample.T])
             few = counts <= min(_MOST_CATEGORIES, len(sample) / 2)
             return bool(np.mean(few & (counts > 2)) > 0.5)
+        return False
+
+    def _lists_spikes(self, path: Path) -> bool:
+        """Tell a row for each spike, whose rising times a table would take for the rows' labels."""
+        if self._of_tables():
+            return False
+        with suppress(InputError), warnings.catch_warnings(action="ignore"):
+            table = read_categories(path, **self.reader.settings)
+            width, n_units = table.values.shape[1], sum(map(is_unit, table.names or ()))
+            is_list = table.row_names and (width == 1 or (n_units == 1 and width <= _MOST_LABELS))
+            return bool(is_list) and self._holds_spikes(path)
         return False
 
     def _holds_spikes(self, path: Path) -> bool:

@@ -139,12 +139,9 @@ def read_ising_model(
             origin = "" if fields == couplings else _origin(fields, field_array)
             announce(f"Read {fields}: {part.description}{origin}.")
     with blaming(fields or couplings):
-        model = IsingModel(found.couplings, vector, coding, reason=reason)
-    return (
-        IsingModel(0 - model.couplings, 0 - model.fields, coding, reason=reason)
-        if negate
-        else model
-    )
+        model = IsingModel(found.couplings, vector, coding)
+    matrix, vector = (0 - each if negate else each for each in (model.couplings, model.fields))
+    return IsingModel(matrix, vector, coding, reason=reason, names=found.labels)
 
 
 def _read_fields(path: StrPath, found: Stated, **options: Any) -> _Part:

@@ -36,25 +36,37 @@ def with_observed_time(
     fired = [cell for cell in cells if len(cell)]
     first, last = extremes(fired) if fired else (np.inf, -np.inf)
     scale = _scale(own, last, seconds)
-    own = [union(each * scale) for each in own]
+    own = [union(_ended(each * scale, last)) for each in own]
     scale = _scale([tables["epochs"], tables["trials"]], last, seconds)
+    unended = _ended(tables["invalid_times"] * scale, np.inf)
     tables = {name: union(each * scale) for name, each in tables.items()}
 
     window, notes = span(np.concatenate([np.empty((0, 2)), *own]), "obs_intervals")
-    lost = {"invalid_times": tables["invalid_times"]}
+    lost = {"invalid_times": union(unended)}
     for name in () if window else ("epochs", "trials"):
         if len(intervals := tables[name]):
             lost[f"the pauses between {name}"] = _unrecorded(intervals, fired, last - first)
             # Epochs may cover only a part of the recording.
             if not window and intervals[0, 0] <= first and last <= intervals[-1, 1]:
                 window, notes = span(intervals, f"its {name}")
-    notes += [f"{duration(gaps):g} s left out, by {by}" for by, gaps in lost.items() if len(gaps)]
+    notes += [f"{_extent(gaps)} left out, by {by}" for by, gaps in lost.items() if len(gaps)]
     valid = intersection([complement(gaps) for gaps in lost.values()])
     marked = [
         observed_in(cell, intersection([closed(each, cell) if len(each) else ALWAYS, valid]))
         for cell, each in zip(in_turn(cells), own, strict=True)
     ]
     return marked, window, notes
+
+
+def _extent(gaps: Intervals) -> str:
+    if gaps[-1, 1] < np.inf:
+        return f"{duration(gaps):g} s"
+    return f"{duration(gaps[:-1]):g} s and " * (len(gaps) > 1) + f"all from {gaps[-1, 0]:g} s"
+
+
+def _ended(intervals: Intervals, stop: float) -> Intervals:
+    """Give that `stop` to each interval that has none."""
+    return np.where(np.isnan(intervals) & [False, True], stop, intervals)
 
 
 def _scale(several: Sequence[Intervals], last_spike: float, seconds: float) -> float:

@@ -37,6 +37,8 @@ Gap = Literal["value", "nan", "tick", "none"]
 Bins = int | Sequence[float] | None
 
 _MAX_BINS = 2**16
+# In fewer rows, a column of bits may well lack one of its values.
+_FEWEST_TICKED = 20
 
 
 class Coded(NamedTuple):
@@ -54,9 +56,16 @@ def settle_missing(grid: Grid, missing: Missing, *, gap: Gap = "value") -> Grid:
     if grid.marks is None or not (gaps := grid.marks == MISSING).any():
         return grid
     total = count(int(gaps.sum()), "missing cell")
+    ticks = as_ticks(grid, np.flatnonzero(gaps.any(axis=0)).tolist()) if gap == "tick" else None
+    is_often = len(gaps) >= _FEWEST_TICKED and (gaps.mean(axis=0).max() > 0.2 or gaps.any(0).all())
+    if ticks and missing == "mask" and is_often:
+        raise InputError(
+            f"{grid.name}: the columns with empty cells have only one other value, like ticks. "
+            f"Give {argument('missing', 'keep')} to read those cells as 0, or "
+            f"{argument('drop')} the columns."
+        )
     if missing == "mask" or (missing == "keep" and gap in ("value", "nan")):
         return replace(grid, notes=[*grid.notes, f"{total} kept"])
-    ticks = as_ticks(grid, np.flatnonzero(gaps.any(axis=0)).tolist()) if gap == "tick" else None
     if ticks and missing == "keep":
         return ticks
     kept = np.flatnonzero(~gaps.any(axis=1))

@@ -92,7 +92,11 @@ def goes_on_with_header(row: Cells, body: Sequence[Cells], *, again: bool) -> bo
         else:
             n_names += 1
     telling = again or chance < _UNLIKELY or all(cell.endswith("?") for cell in row)
-    if len(body) > 2 and (n_names > 1 or (n_names and telling) or chance < 1e-4):
+    # A respondent may give one rare answer throughout. SurveyMonkey puts "Response" here.
+    is_answer = not again and len(set(row)) == 1 and row[0] != "Response"
+    if len(body) > 2 and (
+        n_names > 1 or (n_names and telling) or (chance < 1e-4 and not is_answer)
+    ):
         return True
     if again and not any(row[1:]):
         return True  # Below several rows of names, pandas gives the index's name a row of its own.

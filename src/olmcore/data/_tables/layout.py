@@ -1,5 +1,6 @@
 """The shape of a text table, from its first lines: title, header, width, index and bit strings."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +21,14 @@ from olmcore.data._tables.header import goes_on_with_header, is_header, is_sure_
 from olmcore.data._tables.request import Request, as_list
 from olmcore.data._tables.separator import declared_separator, find_separator
 from olmcore.data._tables.strings import find_strings
-from olmcore.data._tables.text import Row, hashed_values, is_remark, require_text, split_rows
+from olmcore.data._tables.text import (
+    CHARACTERS,
+    Row,
+    hashed_values,
+    is_remark,
+    require_text,
+    split_rows,
+)
 
 _SAMPLE_LINES = 400
 _SAMPLE_CHARACTERS = 100_000
@@ -43,6 +51,8 @@ class Layout:
     """A line that has the table's width."""
     unit: str
     """What messages call a line."""
+    stop: float = math.inf
+    """The line from which empty rows are no samples."""
     header: list[str] | None = None
     chosen: Sequence[int] = ()
     spare: Sequence[int] = ()
@@ -53,6 +63,8 @@ class Layout:
     """The length of the strings of bits or digits in the only chosen column, if it holds such."""
     digits: bool = False
     has_sites: bool = False
+    has_empty_rows: bool = False
+    """Whether any cell may be empty, so that a line of separators alone is a sample."""
     hashed: Callable[[str], bool] = bool
     """Tells a first cell that begins with # and is a value from one that begins a comment."""
     chosen_bits: Sequence[int] = ()
@@ -103,6 +115,10 @@ def find_layout(request: Request, blocks: Iterator[tuple[int, list[str]]], unit:
     if n_titles:
         layout.notes.append(f"{count(n_titles, 'title ' + unit)} skipped")
     _choose_columns(request, layout, body)
+    columns = list(zip(*body, strict=False))[len(layout.spare) :]
+    layout.has_empty_rows = len(columns) > 1 and not any(map(all, columns))
+    while layout.header and layout.start > 1 and is_empty_row(layout, lines[layout.start - 2]):
+        layout.start -= 1
     trailing = min(len(row.cells) for row in rows[n_titles:]) - width
     if n_empty := len(layout.spare) + max(trailing, 0):
         layout.notes.append(f"{count(n_empty, 'empty column')} skipped")
@@ -112,6 +128,13 @@ def find_layout(request: Request, blocks: Iterator[tuple[int, list[str]]], unit:
 def fits(cells: Sequence[str], width: int) -> bool:
     """Tell whether a row has `width` cells, give or take trailing separators."""
     return len(cells) >= width and not any(map(clean, cells[width:]))
+
+
+def is_empty_row(layout: Layout, line: str) -> bool:
+    """Tell a sample whose cells are all empty from a line that only spaces the table out."""
+    mark = CHARACTERS.get(layout.separator, " ")
+    is_full = layout.has_empty_rows and mark != " " and line.count(mark) >= layout.width - 1
+    return is_full and not line.strip(f'{mark}" ')
 
 
 def ragged(name: str, layout: Layout, row: Row) -> InputError:
@@ -284,6 +307,8 @@ def _count_more_headers(
     for number, row in enumerate(rows[: min(_MAX_HEADER_ROWS, len(body) - 1)]):
         if not fits(row.cells, layout.width):
             return number
+        if _lacks_only_its_index(layout, body[number], body[number + 1 :]):
+            continue
         if (
             verdict := goes_on_with_header(body[number], body[number + 1 :], again=number > 0)
         ) is None:
@@ -295,6 +320,17 @@ def _count_more_headers(
         if not verdict:
             return number
     return max(min(_MAX_HEADER_ROWS, len(body) - 1), 0)
+
+
+def _lacks_only_its_index(
+    layout: Layout, row: Sequence[str], body: Sequence[Sequence[str]]
+) -> bool:
+    """Tell a further level of the columns' names, as pandas writes it."""
+    is_blank = layout.header is not None and not layout.header[0] and not row[0]
+    index = [cells[0] for cells in body if any(cells[1:]) and cells[0]]
+    return (
+        is_blank and all(row[1:]) and len(body) > 2 * (len(body) - len(index)) and names_rows(index)
+    )
 
 
 def _header_in_remark(name: str, layout: Layout, above: Sequence[str]) -> list[str] | None:

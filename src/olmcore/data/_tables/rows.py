@@ -1,5 +1,6 @@
 """Reading the rows of a text table, a block of lines at a time."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from olmcore._errors import InputError, argument
 from olmcore.data._source import warn
 from olmcore.data._tables.cells import BIT_STRING, DIGIT_STRING, Kind, clean, count, kind, quote
 from olmcore.data._tables.grid import EXACT_INTEGERS, Grid, compact
-from olmcore.data._tables.layout import Layout, find_layout, fits, ragged
+from olmcore.data._tables.layout import Layout, find_layout, fits, is_empty_row, ragged
 from olmcore.data._tables.lexicon import Lexicon
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.text import (
@@ -52,6 +53,8 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
     """Read delimited text, or lines of bits. `unit` is what messages call a line."""
     name, lexicon = request.name, Lexicon(request.decimal)
     layout = find_layout(request, line_blocks(name, text), unit)
+    if layout.has_empty_rows:
+        _trim_empty_rows(name, layout, text)
     columns = layout.chosen_bits if layout.n_bits else layout.chosen
     parts: list[tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]] = []
     skipped: dict[int, str] = {}
@@ -101,6 +104,21 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
     return grid
 
 
+def _trim_empty_rows(name: str, layout: Layout, text: str) -> None:
+    """Empty rows at either end may only frame the table. They count if it has such runs inside."""
+    runs, end = [0], 0
+    for first, lines in line_blocks(name, text):
+        for number, line in enumerate(lines, first):
+            if number >= layout.start and is_empty_row(layout, line):
+                runs[-1] += 1
+            elif number >= layout.start and line.strip():
+                end = number
+                runs.append(0)
+    most = 2 * max(runs[1:-1], default=0)
+    layout.start += runs[0] * (runs[0] > most)
+    layout.stop = end if runs[-1] > most else math.inf
+
+
 def _plain_numbers(layout: Layout, lines: list[str], decimal: str | None) -> NDArray[Any] | None:
     """Leave a block to NumPy if it holds nothing but numbers that can be read one way only."""
     text, character = "\n".join([*lines, ""]), CHARACTERS.get(layout.separator)
@@ -143,9 +161,10 @@ def _rows(
         # This is how pandas writes a missing value in a table of one column.
         filled = any(map(clean, row.cells)) or (width == 1 and line == '""')
         is_hashed = "#" in line and filled and line.lstrip()[0] == "#"
+        is_empty = not filled and row.line < layout.stop and is_empty_row(layout, line)
         if is_hashed and not layout.hashed(clean(row.cells[0])):
             skipped[row.line] = line
-        elif filled and (len(row.cells) == width or fits(row.cells, width)):
+        elif is_empty or (filled and (len(row.cells) == width or fits(row.cells, width))):
             rows.append(row)
         elif filled and not line.lstrip().startswith("#"):
             raise ragged(name, layout, row)

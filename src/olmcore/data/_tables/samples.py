@@ -85,12 +85,12 @@ def _rows_differ_more(grid: Grid) -> bool:
 def find_identifiers(grid: Grid) -> list[int]:
     """Return the columns that only number or name the rows, if any other column is left."""
     n_rows, width = grid.numbers.shape
-    if grid.is_alignment or n_rows < 3 or width == 1:
+    if grid.is_alignment or width == 1:
         return []
-    # Three rows rule out nearly every column of a wide table.
+    # Three rows rule out nearly every column of a wide table. With fewer, only a name tells.
     head = grid.numbers[:3]
-    possible = (head[0] < head[1]) & (head[1] < head[2])
-    possible[0] = True
+    possible = (head[:-1] < head[1:]).all(axis=0) & (n_rows > 2)
+    possible[0] = n_rows > 2
     possible |= [bool(_ID.fullmatch(name)) for name in grid.names] if grid.names else False
     found = [j for j in np.flatnonzero(possible).tolist() if _identifies(grid, j)]
     return found if len(found) < width else []

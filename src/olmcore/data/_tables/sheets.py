@@ -56,7 +56,7 @@ def read_sheet(request: Request, source: IO[bytes], title: str) -> Grid:
         separator = request.separator
     else:
         writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-        writer.writerows(row and row + [""] * (width - len(row)) for row in rows)
+        writer.writerows(row + [""] * (width - len(row)) for row in rows)
         separator = "tab"
     grid = read_text(replace(request, separator=separator), text.getvalue(), unit="row")
     columns = set(grid.columns)

@@ -118,12 +118,13 @@ def _information(problem: Problem, couplings: Array, fields: Array, threads: int
 
 
 def entropy_errors(
-    rows: Rows, log_p: Array, optimism: float, spectrum: Spectrum
+    rows: Rows, log_p: Array, optimism: float, lift: float, spectrum: Spectrum
 ) -> tuple[float, float]:
     """Return the errors of the model's H[s] and H_Delta[E] as those of the source, with their bias.
 
-    H[s] is about the mean of -ln p(s), less half the optimism. H_Delta[E] is about that of a
-    Gaussian with the variance of ln p(s), to which the noise of the parameters adds the optimism.
+    H[s] is the mean of -ln p(s), which lacks half the optimism, plus the `lift` of a penalty.
+    H_Delta[E] is about that of a Gaussian with the variance of ln p(s), to which the noise of the
+    parameters adds the optimism.
     """
     if np.isnan(log_p).any():
         return math.nan, math.nan
@@ -134,9 +135,8 @@ def entropy_errors(
     # The variance that rounding to bins adds.
     rounding = delta**2 / (2 * math.pi * math.e)
     smooth = math.log((variance + rounding) / (least + rounding)) / 4
-    return math.hypot(error, optimism / 2), math.hypot(
-        smooth, _roughness(spectrum, delta, optimism)
-    )
+    bias = max(optimism / 2, lift - optimism / 2)
+    return math.hypot(error, bias), math.hypot(smooth, _roughness(spectrum, delta, optimism))
 
 
 def _roughness(spectrum: Spectrum, delta: float, variance: float) -> float:

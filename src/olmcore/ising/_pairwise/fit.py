@@ -189,7 +189,10 @@ def fit_pairwise(
         errors, optimism = parameter_errors(problem, solution.parameters, fitted, rows, threads)
         log_p = log_weights(model, fitted) - log_z
         captured = captured_share(problem, fitted, rows, log_p, log_z_error, optimism)
-    of_rows = (0.0, 0.0) if sample.is_law else entropy_errors(rows, log_p, optimism, curve.spectrum)
+    # A penalty holds the model's moments back from the data's, by l2 times each parameter.
+    lift, of_rows = float(problem.penalty @ solution.parameters**2), (0.0, 0.0)
+    if not sample.is_law:
+        of_rows = entropy_errors(rows, log_p, optimism, lift, curve.spectrum)
     if rows.doubt:
         warnings.warn(rows.doubt, OlmcoreWarning, stacklevel=2)
         errors, of_rows, captured = errors * math.nan, (math.nan, math.nan), Captured()
