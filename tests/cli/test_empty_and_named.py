@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from olmcore import InputError
+from olmcore import RBM, InputError
 from olmcore.data import read_binary, read_ising_model, read_states
 from olmcore.ising import IsingModel
 from olmcore.models import score_rows
@@ -32,6 +32,41 @@ def test_empty_rows_that_frame_a_table_are_no_samples(olmcore):
     Path("b.csv").write_text("a,b\n1,0\n,\n0,1\n1,\n")
     for name in "a.csv", "b.csv":
         assert len(read_states(name, missing="keep").values) == 3
+
+
+def test_the_spacers_of_a_survey_with_some_missing_answers_are_no_samples(olmcore):
+    cells = np.random.default_rng(0).choice(["0", "1", ""], (12, 10, 6), p=[0.45, 0.45, 0.1])
+    blocks = ("".join(",".join(row) + "\n" for row in block) for block in cells)
+    Path("a.csv").write_text("a,b,c,d,e,f\n" + ",,,,,\n".join(blocks))
+    assert len(read_states("a.csv", missing="keep").values) == 120
+
+
+def test_one_column_of_a_single_answer_is_summed_over(olmcore):
+    Path("j.txt").write_text("a b 1\nb c -2\n")
+    Path("a.csv").write_text("a,b,c\n" + "1,0,1\n,1,0\n" * 20)
+    assert olmcore.json("score j.txt a.csv")["n_incomplete"] == 20
+
+
+@pytest.mark.parametrize("name", ["case", "has_id"])
+def test_a_single_row_keeps_a_bit_that_is_named_like_a_label(olmcore, name):
+    Path("a.csv").write_text(f"{name},b\n1,0\n")
+    assert read_binary("a.csv").values.tolist() == [[1, 0]]
+
+
+def test_a_wild_type_in_fasta_serves_a_table_of_mutants(olmcore):
+    rows = ["".join(row) for row in np.random.default_rng(0).choice(list("ACGT"), (60, 12))]
+    RBM(2, units="potts").fit(rows).save("m.npz")
+    pd.DataFrame({"sequence": rows, "score": np.linspace(0, 1, 60)}).to_csv("a.csv", index=False)
+    Path("wild.fasta").write_text(f">wild\n{rows[3]}\n")
+    olmcore.json("score m.npz a.csv --columns sequence --reference wild.fasta -o p.csv")
+    assert pd.read_csv("p.csv")["difference"][3] == pytest.approx(0, abs=1e-9)
+
+
+def test_init_takes_even_times_for_the_bins_of_a_table(olmcore):
+    frame = pd.DataFrame(TICKS * 1, columns=["cell", "stim", "lick"], index=np.arange(200) / 50)
+    frame.to_csv("a.csv", index_label="time")
+    assert olmcore.run("init . --data a.csv").exit_code == 0
+    assert "raster" not in Path("study.yaml").read_text()
 
 
 def test_ticks_are_not_summed_over_as_missing_answers(olmcore):

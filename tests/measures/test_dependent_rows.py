@@ -177,6 +177,33 @@ def test_the_stays_of_a_wide_chain_are_no_table_of_frequencies():
     assert arrange_rows(table, weights=np.sort(stays)).kind == "independent"
 
 
+def test_frequencies_are_independent_in_any_order_and_with_any_labels():
+    rng = np.random.default_rng(0)
+    draws = rng.normal(size=(3000, 1)) > rng.normal(size=(3000, 8))
+    table, counts = np.unique(draws, axis=0, return_counts=True)
+    for order in table.sum(axis=1).argsort(), np.lexsort(table.T[[3, 0, 7, 1, 2, 4, 6, 5]]):
+        assert arrange_rows(table[order], weights=counts[order]).kind == "independent"
+    assert arrange_rows(table[:, 1:], table[:, 0], weights=counts).kind == "independent"
+
+
+def test_thirty_groups_or_thirty_copied_rows_make_few_false_discoveries():
+    def trial(rng):
+        groups = np.arange(30).repeat(20)
+        copies = rng.normal(size=(2, 30, 5))[:, rng.permutation(groups)]
+        views = rng.normal(size=(2, 30, 5))[:, groups] + rng.normal(0, 0.3, (2, 600, 5))
+        return shared_information(*views, groups=groups), shared_information(*copies)
+
+    assert (share(trial, 40) <= 0.1).all()
+
+
+def test_a_link_within_three_groups_is_found():
+    def trial(rng):
+        views = rng.normal(size=(600, 1)) + rng.normal(0, 0.5, (2, 600, 3))
+        return shared_information(*views, groups=np.arange(3).repeat(200))
+
+    assert share(trial, 5) == 1
+
+
 @pytest.mark.parametrize("key", [[0, 1, 2], [7, 2, 4, 0], range(6), "total"])
 def test_rows_that_are_sorted_by_a_key_stay_independent(key):
     def trial(rng):

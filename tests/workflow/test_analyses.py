@@ -14,6 +14,7 @@ datasets: {cells: {path: 'x<a> {b}/*.txt'}}
 analyses:
   bins: {command: raster, spikes: cells, dt: 0.1, window: [0, 40], plot: false}
   pairs: {command: ising fit, data: bins, l2: L2, plot: false}
+  scores: {command: score, model: pairs, data: bins, plot: false}
   sites: {command: select, data: bins, size: 2}
 """
 
@@ -38,8 +39,8 @@ def test_a_chain_reruns_only_what_a_change_touches(tmp_path, monkeypatch):
     for name in ("<img src=x>", "b", "c"):
         np.savetxt(f"x<a> {{b}}/{name}.txt", np.sort(rng.uniform(0, 40, 200)))
 
-    assert jobs("0.1") == {"bins", "pairs", "sites"}
-    assert jobs("[0.1, 1]") == {"pairs/l2=1"}
+    assert jobs("0.1") == {"bins", "pairs", "scores", "sites"}
+    assert jobs("[0.1, 1]") == {"pairs/l2=1", "scores/pairs.l2=1"}
     table = pd.read_csv("results/tables/analyses.csv").query("analysis == 'pairs'")
     assert table["l2"].tolist() == [0.1, 1]
     page = Path("results/index.html").read_text()

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LISTED = 5
+_FASTA = {".fasta", ".fa", ".faa", ".a2m", ".a3m"}
 
 
 class Score(Sweeping, Weighted, Seeded, Analysis, TakesModel):
@@ -117,7 +118,10 @@ class Score(Sweeping, Weighted, Seeded, Analysis, TakesModel):
             return given
         # A long sequence is too long a name for `Path.is_file`.
         if os.path.isfile(given):  # noqa: PTH113
-            reader, read = self.reading_for(law, self.model, Path(given))
+            # An alignment beside a table has none of the table's columns.
+            is_unlike = _is_fasta(given) and not _is_fasta(self.data)
+            plain = replace(self, columns=(), drop=(), header=None) if is_unlike else self
+            reader, read = plain.reading_for(law, self.model, Path(given))
             own = read(reader)
             with blaming(given):
                 order = training_order(own.names, table.names or law.columns) or slice(None)
@@ -127,6 +131,10 @@ class Score(Sweeping, Weighted, Seeded, Analysis, TakesModel):
         if int(given) not in numbers:
             raise InputError(f"--reference: {self.data} has no row {given} among those read.")
         return int(np.searchsorted(numbers, int(given)))
+
+
+def _is_fasta(path: str | Path) -> bool:
+    return not _FASTA.isdisjoint(Path(str(path).lower()).suffixes)
 
 
 def _in_nats(column: str) -> bool:

@@ -20,7 +20,7 @@ _SAMPLE, _CELLS_AT_ONCE = 2**10, 2**20
 # Proteins have 20 letters and a gap. With more values than the second, cells are measurements.
 _FEWEST_LETTERS, _MOST_LETTERS = 16, 32
 # A family with a larger share of the rows is a class of the data, which a model should learn.
-_LARGEST_FAMILY = 0.02
+_LARGEST_FAMILY, _MOST_COPIES = 0.02, 0.1
 
 
 def count_relatives(codes: NDArray[np.uint8], identity: float, threads: int | None) -> Index:
@@ -36,7 +36,7 @@ def related_sequences(table: Table, aligned: bool, threads: int | None) -> Index
     families = np.arange(len(codes))
     for roots in _compare(codes, IDENTITY, threads, link=True):
         families = _join(families, roots)
-    return _if_small(families)
+    return _if_small(families, _LARGEST_FAMILY)
 
 
 def copied_rows(tables: Sequence[Table]) -> Index | None:
@@ -45,7 +45,7 @@ def copied_rows(tables: Sequence[Table]) -> Index | None:
     for table in tables:
         if (found := _copies(table)) is not None:
             families = found if families is None else _join(families, found)
-    return None if families is None else _if_small(families)
+    return None if families is None else _if_small(families, _MOST_COPIES)
 
 
 def row_keys(table: Table, columns: Index | None = None) -> NDArray[np.float64]:
@@ -140,8 +140,8 @@ def _join(one: Index, other: Index) -> Index:
         roots = lowered
 
 
-def _if_small(families: Index) -> Index | None:
+def _if_small(families: Index, share: float) -> Index | None:
     """Return the families numbered from 0, if the small ones have enough rows to hold out."""
     _, numbers, sizes = np.unique(families, return_inverse=True, return_counts=True)
-    is_small = sizes <= max(_LARGEST_FAMILY * len(families), min(10, len(families) / 10))
+    is_small = sizes <= max(share * len(families), min(10, len(families) / 10))
     return numbers if sizes.max() > 1 and sizes[is_small].sum() >= len(families) / 4 else None

@@ -100,7 +100,10 @@ def arrange_rows(
         alone = Rows("relatives", said, n_rows, mass, families=found)
         # An alignment that is sorted by clade or by score drifts, and its families suffice.
         return alone if (rows := _also_in_order(alone, tables)).doubt else rows
-    if mass is not None and _lists_frequencies(tables[0], mass):
+    if mass is not None and are_counts(mass) and _are_distinct(tables):
+        # The stays of a wide chain are distinct too. A list in some order would drift.
+        if _may_be_stays(tables, mass) and not (rows := _in_order(Series(tables))).doubt:
+            return replace(rows, weights=mass)
         return Rows("independent", _ORDERLESS, n_rows, mass)
     if (found := copied_rows(tables)) is None:
         return replace(_in_order(Series(tables)), weights=mass)
@@ -119,14 +122,20 @@ def _also_in_order(rows: Rows, tables: list[Table]) -> Rows:
     return replace(rows, kind="blocks", description=said, memory=memory, doubt=firsts.doubt)
 
 
-def _lists_frequencies(table: Table, mass: Array) -> bool:
-    """Tell counts of distinct states from the stays of a chain, whose neighbours are alike."""
-    if not are_counts(mass) or len(np.unique(row_keys(table))) < len(mass):
+def _are_distinct(tables: list[Table]) -> bool:
+    keys = np.column_stack([row_keys(table) for table in tables])
+    return len(np.unique(keys, axis=0)) == len(keys)
+
+
+def _may_be_stays(tables: list[Table], counts: Array) -> bool:
+    """Tell rows whose neighbours are alike, and which chance would not repeat if they were free."""
+    series, steps = Series(tables), np.diff(counts)
+    if len(counts) < FEWEST_ROWS or (steps.any() and steps.min() * steps.max() >= 0):
         return False
-    series, steps = Series([table]), np.diff(mass)
-    if len(mass) < FEWEST_ROWS or (steps.any() and steps.min() * steps.max() >= 0):
-        return True
-    return not brief_memory(standardised(series.read(series.stretch())))
+    values = series.read(series.stretch())
+    shares = (np.unique(column, return_counts=True)[1] / len(values) for column in values.T[:256])
+    repeats = len(counts) ** 2 * math.prod(float(each @ each) for each in shares)
+    return repeats < 1 and bool(brief_memory(standardised(values)))
 
 
 def number_groups(groups: ArrayLike, n_rows: int, name: str = "groups") -> Index:

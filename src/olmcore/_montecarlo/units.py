@@ -236,7 +236,8 @@ class Rows(Result):
             return np.roll(np.arange(self.n_rows), rng.integers(self.n_rows))
         members, sizes, places = self._members
         if (count := len(sizes)) < FEWEST_UNITS:
-            return np.roll(members, rng.integers(self.n_rows))[np.argsort(members)]
+            # So few groups often stay where they were, so each is shifted within itself too.
+            places = (places + rng.integers(sizes)[self.units]) % sizes[self.units]
         by_size = np.lexsort((rng.random(count), sizes))
         bands = np.arange(count) * (count // FEWEST_UNITS) // count
         partners = np.empty(count, np.intp)

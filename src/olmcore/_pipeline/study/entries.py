@@ -53,6 +53,8 @@ class Entry:
     command: str
     home: Path
     threads: int | None = None
+    is_listed: bool = False
+    """Whether it, or an entry that it reads, sweeps a list, even of one value."""
     outputs: dict[str, str] = field(default_factory=_ALWAYS.copy)
     cases: dict[str, Case] = field(default_factory=dict)
 
@@ -179,8 +181,12 @@ class _Planner:
             cases[index] = replace(case, settings=_normal(case.settings, analysis))
         entry.threads = getattr(analysis, "threads", 1)
         entry.outputs |= _FIGURE if draws else {}
-        is_listed = any(_is_swept(known[key], value) for key, value in given.items())
-        entry.cases = _in_folders(entry, cases, is_listed)
+        entry.is_listed = any(_is_swept(known[key], value) for key, value in given.items()) or any(
+            other.is_listed and path.is_relative_to(other.home / other.name)
+            for other in self.planned.values()
+            for path in cases[0].inputs
+        )
+        entry.cases = _in_folders(entry, cases)
         return entry
 
     def _cases(
@@ -325,7 +331,7 @@ def _normal(settings: Mapping[str, Any], analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def _in_folders(entry: Entry, cases: Sequence[Case], is_listed: bool) -> dict[str, Case]:
+def _in_folders(entry: Entry, cases: Sequence[Case]) -> dict[str, Case]:
     """Give each case a folder such as `pairs/l2=0.1`, unless its results lie in another already.
 
     They do when a single value has become a list, or a second setting has, or a list has shrunk.
@@ -341,7 +347,7 @@ def _in_folders(entry: Entry, cases: Sequence[Case], is_listed: bool) -> dict[st
         label = label if len(label) <= 120 else f"{label[:100]}@{value_sha256(label)[:12]}"
         folder = f"{entry.name}/{label}" if label else entry.name
         # Without a list, a program may count on finding the result in the entry's own folder.
-        if label or is_listed:
+        if label or entry.is_listed:
             folder = earlier.get(value_sha256(case.settings), folder)
         if folder in placed or any(case.settings == other.settings for other in placed.values()):
             raise InputError(f"its lists give the same settings twice ({label}). Leave one out.")

@@ -103,11 +103,15 @@ class Start(Dataset, ReadsSpikes):
         """Tell a row for each spike, whose rising times a table would take for the rows' labels."""
         if self._of_tables():
             return False
-        with suppress(InputError), warnings.catch_warnings(action="ignore"):
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
             table = read_categories(path, **self.reader.settings)
             width, n_units = table.values.shape[1], sum(map(is_unit, table.names or ()))
-            is_list = table.row_names and (width == 1 or (n_units == 1 and width <= _MOST_LABELS))
-            return bool(is_list) and self._holds_spikes(path)
+            if width == 1 or (n_units == 1 and width <= _MOST_LABELS):
+                # Even steps are the bins of a table.
+                steps = np.diff(np.array(table.row_names or (), np.float64))
+                return (
+                    len(steps) > 1 and steps.std() > steps.mean() / 4 and self._holds_spikes(path)
+                )
         return False
 
     def _holds_spikes(self, path: Path) -> bool:

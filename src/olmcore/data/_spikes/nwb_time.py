@@ -39,7 +39,7 @@ def with_observed_time(
     own = [union(_ended(each * scale, last)) for each in own]
     scale = _scale([tables["epochs"], tables["trials"]], last, seconds)
     unended = _ended(tables["invalid_times"] * scale, np.inf)
-    tables = {name: union(each * scale) for name, each in tables.items()}
+    tables = {name: union(_ended(each * scale, last)) for name, each in tables.items()}
 
     window, notes = span(np.concatenate([np.empty((0, 2)), *own]), "obs_intervals")
     lost = {"invalid_times": union(unended)}

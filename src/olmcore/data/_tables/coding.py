@@ -57,8 +57,8 @@ def settle_missing(grid: Grid, missing: Missing, *, gap: Gap = "value") -> Grid:
         return grid
     total = count(int(gaps.sum()), "missing cell")
     ticks = as_ticks(grid, np.flatnonzero(gaps.any(axis=0)).tolist()) if gap == "tick" else None
-    is_often = len(gaps) >= _FEWEST_TICKED and (gaps.mean(axis=0).max() > 0.2 or gaps.any(0).all())
-    if ticks and missing == "mask" and is_often:
+    is_usual = np.count_nonzero(gaps.any(axis=0)) >= max(2, gaps.shape[1] / 2)
+    if ticks and missing == "mask" and is_usual and len(gaps) >= _FEWEST_TICKED:
         raise InputError(
             f"{grid.name}: the columns with empty cells have only one other value, like ticks. "
             f"Give {argument('missing', 'keep')} to read those cells as 0, or "

@@ -36,6 +36,7 @@ _SAMPLE_REALS = 2000
 _MIN_SAMPLE_LINES = 40
 _MAX_TITLE_ROWS = 30
 _MAX_HEADER_ROWS = 4
+_LIKELY_EMPTY = 0.02
 _INDEX_NAMES = ("", "#", "Unnamed: 0")
 
 
@@ -64,7 +65,7 @@ class Layout:
     digits: bool = False
     has_sites: bool = False
     has_empty_rows: bool = False
-    """Whether any cell may be empty, so that a line of separators alone is a sample."""
+    """Whether a line of separators alone is a sample."""
     hashed: Callable[[str], bool] = bool
     """Tells a first cell that begins with # and is a value from one that begins a comment."""
     chosen_bits: Sequence[int] = ()
@@ -115,8 +116,9 @@ def find_layout(request: Request, blocks: Iterator[tuple[int, list[str]]], unit:
     if n_titles:
         layout.notes.append(f"{count(n_titles, 'title ' + unit)} skipped")
     _choose_columns(request, layout, body)
-    columns = list(zip(*body, strict=False))[len(layout.spare) :]
-    layout.has_empty_rows = len(columns) > 1 and not any(map(all, columns))
+    layout.has_empty_rows = _may_have_empty_rows(
+        list(zip(*body, strict=False))[len(layout.spare) :]
+    )
     while layout.header and layout.start > 1 and is_empty_row(layout, lines[layout.start - 2]):
         layout.start -= 1
     trailing = min(len(row.cells) for row in rows[n_titles:]) - width
@@ -128,6 +130,14 @@ def find_layout(request: Request, blocks: Iterator[tuple[int, list[str]]], unit:
 def fits(cells: Sequence[str], width: int) -> bool:
     """Tell whether a row has `width` cells, give or take trailing separators."""
     return len(cells) >= width and not any(map(clean, cells[width:]))
+
+
+def _may_have_empty_rows(columns: Sequence[Sequence[str]]) -> bool:
+    """Tell a table of ticks, or one so sparse that chance leaves some rows empty."""
+    if len(columns) < 2 or any(map(all, columns)):
+        return False
+    chance = math.prod(column.count("") / len(column) for column in columns)
+    return chance > _LIKELY_EMPTY or all(len(set(column)) <= 2 for column in columns)
 
 
 def is_empty_row(layout: Layout, line: str) -> bool:

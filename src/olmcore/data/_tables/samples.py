@@ -18,6 +18,7 @@ _ID = re.compile(
     r"(?i:(.*[\W_])?(id|index|idx)|(row|case|record|sample|subject|respondent|participant|trial)"
     r"[\W_]?(id|no\.?|num|number|name)?|name|no\.|nr\.?)|.*[a-z](Id|ID)"
 )
+_SURE_ID = re.compile(r"(.*[\W_])?id|name", re.IGNORECASE)
 _NUMBERED = re.compile(r"[^\W\d]\D*\d.*")
 _TIME = re.compile(r"(t|time|timestamp|bin|frame|step|sample|trial)s?([\W_0-9].*)?", re.IGNORECASE)
 # Times, and the names that R, MATLAB and spreadsheets make up for columns that have none.
@@ -87,10 +88,15 @@ def find_identifiers(grid: Grid) -> list[int]:
     n_rows, width = grid.numbers.shape
     if grid.is_alignment or width == 1:
         return []
-    # Three rows rule out nearly every column of a wide table. With fewer, only a name tells.
+    if n_rows < 3:
+        # Only a plain name tells here, and only over cells that are no bits.
+        is_named = grid.names and _SURE_ID.fullmatch(grid.names[0]) and _identifies(grid, 0)
+        are_bits = any(x in ("0", "1", "-1") or kind(x) is Kind.BINARY_WORD for x in grid.spell(0))
+        return [0] if is_named and not are_bits else []
+    # Three rows rule out nearly every column of a wide table.
     head = grid.numbers[:3]
-    possible = (head[:-1] < head[1:]).all(axis=0) & (n_rows > 2)
-    possible[0] = n_rows > 2
+    possible = (head[0] < head[1]) & (head[1] < head[2])
+    possible[0] = True
     possible |= [bool(_ID.fullmatch(name)) for name in grid.names] if grid.names else False
     found = [j for j in np.flatnonzero(possible).tolist() if _identifies(grid, j)]
     return found if len(found) < width else []

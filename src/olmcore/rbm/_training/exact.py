@@ -178,9 +178,8 @@ def train_exactly(task: Task, final: type[Ascent] = Ascent) -> Trained:
     else:
         l2 = usual_penalty(task.sample) if settings.l2 is None else settings.l2
         stage = replace(whole.start(settings.n_hidden), l2=l2)
-        choice = (
-            f"No rows were held out, as {'epochs was set' if settings.epochs else 'they are few'}."
-        )
+        why = "epochs was set" if settings.epochs else "they or their groups are few"
+        choice = f"No rows were held out, as {why}."
     stage = whole.climb(stage, stage.l2, settings.epochs)
     return Trained(stage, {"method": "exact"}, choice)
 

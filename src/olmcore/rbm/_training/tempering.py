@@ -65,7 +65,7 @@ def train_by_tempering(task: Task, examine: Examine) -> tuple[Trained, FitCheck]
         best = _search(growth, start, folds[0], rate)
         choice = f"Held-out rows chose {chosen_by_rows(settings.l2)}. {task.rows.description}"
     else:
-        best, choice = start, "There are too few rows to hold any out."
+        best, choice = start, "There are too few rows or groups to hold any out."
     if best is not start:
         stage, check = _finish(growth, best, rate / _SLOWING_ROUNDS, examine)
         # The check's ln Z is that of the machine in the gauge in which it is stored.
