@@ -1,6 +1,5 @@
 """The shape of a text table, from its first lines: title, header, width, index and bit strings."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,18 +16,12 @@ from olmcore.data._tables.cells import (
     kind,
     quote,
 )
+from olmcore.data._tables.empty_rows import may_have_empty_rows
 from olmcore.data._tables.header import goes_on_with_header, is_header, is_sure_header, names_rows
 from olmcore.data._tables.request import Request, as_list
 from olmcore.data._tables.separator import declared_separator, find_separator
 from olmcore.data._tables.strings import find_strings
-from olmcore.data._tables.text import (
-    CHARACTERS,
-    Row,
-    hashed_values,
-    is_remark,
-    require_text,
-    split_rows,
-)
+from olmcore.data._tables.text import Row, hashed_values, is_remark, require_text, split_rows
 
 _SAMPLE_LINES = 400
 _SAMPLE_CHARACTERS = 100_000
@@ -36,7 +29,6 @@ _SAMPLE_REALS = 2000
 _MIN_SAMPLE_LINES = 40
 _MAX_TITLE_ROWS = 30
 _MAX_HEADER_ROWS = 4
-_LIKELY_EMPTY = 0.02
 _INDEX_NAMES = ("", "#", "Unnamed: 0")
 
 
@@ -52,8 +44,6 @@ class Layout:
     """A line that has the table's width."""
     unit: str
     """What messages call a line."""
-    stop: float = math.inf
-    """The line from which empty rows are no samples."""
     header: list[str] | None = None
     chosen: Sequence[int] = ()
     spare: Sequence[int] = ()
@@ -65,7 +55,7 @@ class Layout:
     digits: bool = False
     has_sites: bool = False
     has_empty_rows: bool = False
-    """Whether a line of separators alone is a sample."""
+    """Whether a line of separators alone may be a sample."""
     hashed: Callable[[str], bool] = bool
     """Tells a first cell that begins with # and is a value from one that begins a comment."""
     chosen_bits: Sequence[int] = ()
@@ -116,11 +106,7 @@ def find_layout(request: Request, blocks: Iterator[tuple[int, list[str]]], unit:
     if n_titles:
         layout.notes.append(f"{count(n_titles, 'title ' + unit)} skipped")
     _choose_columns(request, layout, body)
-    layout.has_empty_rows = _may_have_empty_rows(
-        list(zip(*body, strict=False))[len(layout.spare) :]
-    )
-    while layout.header and layout.start > 1 and is_empty_row(layout, lines[layout.start - 2]):
-        layout.start -= 1
+    layout.has_empty_rows = may_have_empty_rows(list(zip(*body, strict=False))[len(layout.spare) :])
     trailing = min(len(row.cells) for row in rows[n_titles:]) - width
     if n_empty := len(layout.spare) + max(trailing, 0):
         layout.notes.append(f"{count(n_empty, 'empty column')} skipped")
@@ -130,21 +116,6 @@ def find_layout(request: Request, blocks: Iterator[tuple[int, list[str]]], unit:
 def fits(cells: Sequence[str], width: int) -> bool:
     """Tell whether a row has `width` cells, give or take trailing separators."""
     return len(cells) >= width and not any(map(clean, cells[width:]))
-
-
-def _may_have_empty_rows(columns: Sequence[Sequence[str]]) -> bool:
-    """Tell a table of ticks, or one so sparse that chance leaves some rows empty."""
-    if len(columns) < 2 or any(map(all, columns)):
-        return False
-    chance = math.prod(column.count("") / len(column) for column in columns)
-    return chance > _LIKELY_EMPTY or all(len(set(column)) <= 2 for column in columns)
-
-
-def is_empty_row(layout: Layout, line: str) -> bool:
-    """Tell a sample whose cells are all empty from a line that only spaces the table out."""
-    mark = CHARACTERS.get(layout.separator, " ")
-    is_full = layout.has_empty_rows and mark != " " and line.count(mark) >= layout.width - 1
-    return is_full and not line.strip(f'{mark}" ')
 
 
 def ragged(name: str, layout: Layout, row: Row) -> InputError:

@@ -1,6 +1,5 @@
 """Reading the rows of a text table, a block of lines at a time."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,8 +12,9 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError, argument
 from olmcore.data._source import warn
 from olmcore.data._tables.cells import BIT_STRING, DIGIT_STRING, Kind, clean, count, kind, quote
+from olmcore.data._tables.empty_rows import find_empty_rows
 from olmcore.data._tables.grid import EXACT_INTEGERS, Grid, compact
-from olmcore.data._tables.layout import Layout, find_layout, fits, is_empty_row, ragged
+from olmcore.data._tables.layout import Layout, find_layout, fits, ragged
 from olmcore.data._tables.lexicon import Lexicon
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.text import (
@@ -53,8 +53,11 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
     """Read delimited text, or lines of bits. `unit` is what messages call a line."""
     name, lexicon = request.name, Lexicon(request.decimal)
     layout = find_layout(request, line_blocks(name, text), unit)
+    empty: set[int] = set()
     if layout.has_empty_rows:
-        _trim_empty_rows(name, layout, text)
+        shape = layout.separator, layout.width, layout.start, bool(layout.header)
+        empty = find_empty_rows(name, text, *shape)
+        layout.start = min({layout.start, *empty})
     columns = layout.chosen_bits if layout.n_bits else layout.chosen
     parts: list[tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]] = []
     skipped: dict[int, str] = {}
@@ -71,7 +74,7 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
             if layout.index is not None:
                 row_names += (f"{label:.16g}" for label in values[:, layout.index].tolist())
             values = values if isinstance(columns, range) else values[:, columns]
-        elif found := _rows(name, layout, first, lines, skipped):
+        elif found := _rows(name, layout, first, lines, empty, skipped):
             rows = found
             if layout.index is not None:
                 row_names += (clean(row.cells[layout.index]) for row in rows)
@@ -102,21 +105,6 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
     if layout.width == 1 and not layout.n_bits:
         _warn_of_blanks(grid, [number for number, line in skipped.items() if "#" not in line])
     return grid
-
-
-def _trim_empty_rows(name: str, layout: Layout, text: str) -> None:
-    """Empty rows at either end may only frame the table. They count if it has such runs inside."""
-    runs, end = [0], 0
-    for first, lines in line_blocks(name, text):
-        for number, line in enumerate(lines, first):
-            if number >= layout.start and is_empty_row(layout, line):
-                runs[-1] += 1
-            elif number >= layout.start and line.strip():
-                end = number
-                runs.append(0)
-    most = 2 * max(runs[1:-1], default=0)
-    layout.start += runs[0] * (runs[0] > most)
-    layout.stop = end if runs[-1] > most else math.inf
 
 
 def _plain_numbers(layout: Layout, lines: list[str], decimal: str | None) -> NDArray[Any] | None:
@@ -151,7 +139,12 @@ def _plain_numbers(layout: Layout, lines: list[str], decimal: str | None) -> NDA
 
 
 def _rows(
-    name: str, layout: Layout, first: int, lines: list[str], skipped: dict[int, str]
+    name: str,
+    layout: Layout,
+    first: int,
+    lines: list[str],
+    empty: set[int],
+    skipped: dict[int, str],
 ) -> list[Row]:
     """Return a block's rows of data, and add its blank lines and comments to `skipped`."""
     require_text(name, first, "\n".join(lines))
@@ -161,10 +154,9 @@ def _rows(
         # This is how pandas writes a missing value in a table of one column.
         filled = any(map(clean, row.cells)) or (width == 1 and line == '""')
         is_hashed = "#" in line and filled and line.lstrip()[0] == "#"
-        is_empty = not filled and row.line < layout.stop and is_empty_row(layout, line)
         if is_hashed and not layout.hashed(clean(row.cells[0])):
             skipped[row.line] = line
-        elif is_empty or (filled and (len(row.cells) == width or fits(row.cells, width))):
+        elif row.line in empty or (filled and (len(row.cells) == width or fits(row.cells, width))):
             rows.append(row)
         elif filled and not line.lstrip().startswith("#"):
             raise ragged(name, layout, row)
