@@ -76,13 +76,13 @@ def rows(large: bool) -> Iterator[_harness.Row]:
         settings = TrainingSettings(
             50, "pcd", batch_size=batch_size, epochs=EPOCHS, centred=False, units="potts"
         )
-        ours = partial(train, codes, settings, check=False)
+        ours = partial(train, codes, settings)
         seconds, peer = _harness.in_turns(ours, partial(numpy_epoch, one_hot, settings), 3)
         work = f"Potts PCD-1 epoch on {name}, n = 50, batches of {batch_size}"
         paths = {path: time / EPOCHS for path, time in _harness.seconds_by_path(ours, 3).items()}
         yield _harness.Row(work, seconds / EPOCHS, "float32 NumPy", peer, paths)
 
-    model = train(codes, TrainingSettings(20, "pcd", epochs=5, units="potts"), check=False).final
+    model = train(codes, TrainingSettings(20, "pcd", epochs=5, units="potts")).final
     for work, run in {
         "sequence weights of that family": partial(sequence_weights, codes),
         "its exact Potts spectrum, n = 20": partial(exact_spectrum, model),

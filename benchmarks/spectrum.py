@@ -108,7 +108,7 @@ def exact_draws(model: RBMParameters, repeats: int) -> Row:
 def trained(n_hidden: int) -> RBMParameters:
     """Return a machine that was trained as in the paper, but briefly."""
     settings = TrainingSettings(n_hidden, "pcd", epochs=10, centred=False)
-    return train(reduced_mnist(), settings, check=False).final
+    return train(reduced_mnist(), settings).final
 
 
 def beside_numpy(large: bool) -> Iterator[Row]:

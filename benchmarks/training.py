@@ -58,7 +58,7 @@ def epoch_row(
     peer_epochs: Callable[[], object],
 ) -> _harness.Row:
     """Time our epoch beside a peer's."""
-    ours = partial(train, data, settings, check=False)
+    ours = partial(train, data, settings)
     seconds, peer_seconds = np.divide(
         _harness.in_turns(ours, peer_epochs, 5), (EPOCHS, PEER_EPOCHS)
     )
@@ -127,7 +127,7 @@ def larger_data(large: bool) -> Iterator[_harness.Row]:
 
     def epoch_seconds(repeats: tuple[int, int]) -> float:
         table = np.tile(_harness.reduced_mnist(), repeats)
-        work = partial(train, table, plain(20, epochs=4), check=False)
+        work = partial(train, table, plain(20, epochs=4))
         return _harness.median_seconds(work, 3) / 4
 
     usual = epoch_seconds((1, 1))

@@ -1,5 +1,6 @@
 """The check of a machine against its data, and what `auto` does with it."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from rbm.clustered import SHARES, clusters, shares_of
 
 from olmcore import OlmcoreWarning
-from olmcore.rbm import RBM, RBMParameters, check_fit, generate
+from olmcore.rbm import DBN, RBM, RBMParameters, check_fit, generate
 
 
 def twins(tilt, n_hidden=1, n_visible=40):
@@ -73,8 +74,38 @@ def test_sound_pcd_is_kept():
     assert np.array_equal(machine.parameters_.weights, named.parameters_.weights)
 
 
-def test_brief_pcd_of_a_large_machine_is_checked_only_on_request():
-    rows = np.random.default_rng(0).random((200, 40)) < 0.3
-    machine = RBM(40, method="pcd", epochs=5)
-    assert machine.fit(rows).converged_ is None
-    assert machine.fit(rows, check=True).converged_ is True
+@pytest.mark.parametrize("kind", ["bits", "probabilities", "letters"])
+def test_brief_pcd_gets_the_same_check_later_whatever_becomes_of_the_rows(kind):
+    rng = np.random.default_rng(0)
+    chances, weights = rng.random((200, 43), np.float32), rng.uniform(1, 2, 200)
+    rows = {"bits": chances < 0.3, "probabilities": chances, "letters": (3 * chances).astype("u1")}
+    units = "potts" if kind == "letters" else "binary"
+    now, later = (
+        RBM(40, method="pcd", epochs=5, units=units).fit(
+            rows[kind], sample_weight=weights, check=check
+        )
+        for check in (True, None)
+    )
+    rows[kind][:], weights[:100] = 0, 0
+    assert later.converged_ is True and later.trajectory_.check == now.trajectory_.check
+
+
+@pytest.mark.parametrize("use", ["converged_", "save", "pickle"])
+@pytest.mark.parametrize(("kind", "size"), [(RBM, 30), (DBN, [30])])
+def test_a_brief_collapse_is_reported_before_the_machine_leaves(kind, size, use, tmp_path):
+    rows = clusters(0, rows=2000).train
+    with warnings.catch_warnings(action="ignore"):
+        machine = kind(size, method="pcd", epochs=20).fit(rows)
+    with pytest.warns(OlmcoreWarning, match="do not fall where the data do|worse than"):
+        if use == "save":
+            machine.save(tmp_path / "m.npz")
+            machine = kind.load(tmp_path / "m.npz")
+        elif use == "pickle":
+            stored = pickle.dumps(machine)
+            assert np.packbits(rows[:20], axis=1, bitorder="little").tobytes() not in stored
+            machine = pickle.loads(stored)
+        assert machine.converged_ is False
+
+
+def test_the_check_can_be_declined():
+    assert RBM(2, method="pcd").fit(np.eye(6), check=False).converged_ is None

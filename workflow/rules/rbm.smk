@@ -80,7 +80,6 @@ rule rbm_train:
             seed=SEED,
             held_out=of_run("held_out"),
             training=of_run("training"),
-            check=STUDY,
         ),
     shell:
         RUN_STEP

@@ -51,8 +51,8 @@ class DBN(Estimator):
         The RBMs, from the data upwards. Any function of an RBM takes one.
     settings_ : dict
         The settings that training was given.
-    used_, checks_ : tuple
-        For each machine, the `used` and the `check` of a `Trajectory`.
+    used_ : tuple
+        For each machine, the `used` of a `Trajectory`.
     columns_ : tuple of str or None
         The names of the visible units, to which the columns of later frames are matched.
 
@@ -70,7 +70,6 @@ class DBN(Estimator):
     machines_: tuple[RBMParameters, ...]
     settings_: dict[str, Any]
     used_: tuple[Mapping[str, Any], ...]
-    checks_: tuple[FitCheck | None, ...]
     columns_: tuple[str, ...] | None
 
     def __init__(
@@ -116,7 +115,7 @@ class DBN(Estimator):
         """Write the network and its settings to `path`, as .npz."""
         self._require_fitted("machines_")
         save_stack(
-            path, Stack(self.machines_, self.settings_, self.columns_, self.used_, self.checks_)
+            path, Stack(self.machines_, self.settings_, self.columns_, self.used_, self._verdicts)
         )
 
     def fit(
@@ -166,19 +165,23 @@ class DBN(Estimator):
     def _holding(self, stack: Stack) -> Self:
         self.machines_, self.columns_ = stack.machines, stack.columns
         self.settings_, self.used_ = dict(stack.settings), stack.used
-        self.checks_ = tuple(each and each._withheld() for each in stack.checks)
+        self._verdicts = stack.verdicts
         return self
 
     @property
-    def converged_(self) -> bool | None:
-        """Whether every layer passed its check, or None if that is not known."""
+    def checks_(self) -> tuple[FitCheck | None, ...]:
+        """For each machine, the `check` of a `Trajectory`."""
         self._require_fitted("machines_")
+        return tuple(verdict() for verdict in self._verdicts)
+
+    @property
+    def converged_(self) -> bool | None:
+        """Whether every layer passed its check, or None if its file does not say."""
         return not self.reason_ and (True if self.checks_ and all(self.checks_) else None)
 
     @property
     def reason_(self) -> str:
         """Why a layer failed its check, or nothing."""
-        self._require_fitted("machines_")
         numbered = enumerate(self.checks_, 1)
         return " ".join(f"Layer {i}: {each.reason}" for i, each in numbered if each and each.reason)
 

@@ -209,8 +209,8 @@ class RBM(Estimator):
         groups, independent
             As in `arrange_rows`: which rows stay together when some are held out.
         check : bool, optional
-            Whether to run `check_fit` after "cd" or "pcd"; by default, unless `epochs` is set so
-            low that the check would take longer than they did. Other methods are always checked.
+            When "cd" and "pcd" go through `check_fit`: now, or never. By default now, or if
+            `epochs` makes them quicker than that, once its result is read or the machine is saved.
         threads : int, optional
             By default all cores. Only a large machine uses more than one.
         checkpoint : path, optional
@@ -254,7 +254,7 @@ class RBM(Estimator):
 
     @property
     def converged_(self) -> bool | None:
-        """Whether the machine passed its check against the training rows; None if none was made."""
+        """Whether the machine passed its check against the training rows; None if none is known."""
         self._require_fitted("trajectory_")
         return self.trajectory_.check.converged if self.trajectory_.check else None
 

@@ -10,7 +10,7 @@ def run(job: Job) -> None:
     network.fit(
         read_digits(job),
         independent=True,
-        check=False,
+        check=False,  # That of the two widest layers would make the whole run a fifth longer.
         threads=job.threads,
         checkpoint=job.checkpoint(),
         restart="if stale",

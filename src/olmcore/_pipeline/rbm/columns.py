@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from olmcore._engine.job import Job
+from olmcore.rbm._model.parameters import RBMParameters
+from olmcore.rbm._model.trajectory import Trajectory
 
 _SNAPSHOT = ("experiment", "n_hidden", "seed", "epoch")
 OF_THE_NULL = ("resolution", "resolution_error", "relevance", "relevance_error")
@@ -21,6 +23,7 @@ COLUMNS = {
         "log_likelihood",
         "held_out_log_likelihood",
         *(f"null_{name}" for name in OF_THE_NULL),
+        "fits_data",
     ),
     "levels": (*_SNAPSHOT, "delta", "energy", "probability", "degeneracy", "clamped"),
     "samples": (
@@ -42,6 +45,7 @@ COLUMNS = {
         "log_likelihood_error",
         "held_out_log_likelihood",
         "log_z_converged",
+        "fits_data",
     ),
     "digits": ("experiment", "n_hidden", "seed", "dataset", "index", "converged", "pixels"),
 }
@@ -55,6 +59,12 @@ def run_keys(job: Job) -> dict[str, object]:
         "n_hidden": int(wildcards["n"]),
         "seed": int(wildcards["seed"]),
     }
+
+
+def verdict(trajectory: Trajectory, model: RBMParameters) -> dict[str, object]:
+    """Return the cell that says whether a final `model` passed its check."""
+    check = trajectory.check
+    return {"fits_data": check.converged} if check and model is trajectory.final else {}
 
 
 def pixel_text(bits: Iterable[int]) -> str:

@@ -3,7 +3,7 @@
 from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.data.prepared import Bits
-from olmcore._pipeline.rbm.columns import COLUMNS, run_keys
+from olmcore._pipeline.rbm.columns import COLUMNS, run_keys, verdict
 from olmcore._pipeline.rbm.digits import write_digits
 from olmcore._pipeline.rbm.draws import kept_draws, save_draws
 from olmcore._pipeline.rbm.rows import scored_rows
@@ -28,7 +28,7 @@ def run(job: Job) -> None:
             model, count, data=data, max_sweeps=max_sweeps, seed=seed, threads=job.threads
         )
         print(f"epoch {epoch:g}: {drawn.method}, {drawn.sweeps:,} sweeps. {drawn.reason}".strip())
-        row = run_keys(job) | {"epoch": epoch} | _measures(drawn, seed)
+        row = run_keys(job) | {"epoch": epoch} | _measures(drawn, seed) | verdict(trajectory, model)
         row["conditional_entropy"] = conditional_entropy(model, data)
         # Annealing is too slow for every snapshot.
         if is_quick_to_sum(model) or model is trajectory.final:

@@ -2,7 +2,7 @@
 
 from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed
-from olmcore._pipeline.rbm.columns import COLUMNS, OF_THE_NULL, run_keys
+from olmcore._pipeline.rbm.columns import COLUMNS, OF_THE_NULL, run_keys, verdict
 from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore._storage.tables import write_csv
 from olmcore.rbm._io.files import load_trajectory
@@ -24,7 +24,7 @@ def run(job: Job) -> None:
         effort = Effort(_DRAWS, seed=derive_seed(job.seed, epoch), threads=job.threads)
         deltas = job.params["deltas"]
         spectrum = measure_snapshot(model, deltas, data, effort, "exact", exact_draws=_DRAWS)
-        row = keys | vars(spectrum) | {"learning_rate": learning_rate}
+        row = keys | vars(spectrum) | {"learning_rate": learning_rate} | verdict(trajectory, model)
         row |= log_likelihoods(model, spectrum.log_z, None, held_out)
 
         main, *others = spectrum.binned

@@ -23,7 +23,7 @@ def run(job: Job) -> None:
         alphabet=load_alphabet(job.input("data")),
         sample_weight=weights,
         groups=training_rows(*split),
-        check=job.params["check"],
+        check=True,
         seed=job.seed,
         threads=job.threads,
         checkpoint=job.checkpoint(),

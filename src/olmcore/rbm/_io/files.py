@@ -16,7 +16,7 @@ from olmcore._errors import InputError
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
 from olmcore._storage.matlab import is_mat
-from olmcore.rbm._model.fit_check import FitCheck
+from olmcore.rbm._model.fit_check import FitCheck, Verdict
 from olmcore.rbm._model.learning_curve import LearningCurve
 from olmcore.rbm._model.parameters import Alphabet, RBMParameters
 from olmcore.rbm._model.trajectory import Trajectory
@@ -118,7 +118,7 @@ def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
         raise InputError(f"{path}: its snapshots do not match its updates.")
     if columns is not None and list(map(type, columns)) != [str] * final.n_visible:
         raise InputError(f"{path}: its columns do not match its visible units.")
-    return Trajectory(epochs, snapshots, settings, columns, updates, curve, used, check)
+    return Trajectory(epochs, snapshots, settings, columns, updates, curve, used, Verdict(check))
 
 
 def _stored_alphabet(alphabet: Alphabet) -> NDArray[np.str_]:

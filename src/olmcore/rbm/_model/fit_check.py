@@ -1,6 +1,8 @@
 """Whether a machine is a model of its data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from olmcore._result import Known, KnownNats, Nats, Result
 
@@ -52,3 +54,27 @@ class FitCheck(Result):
 
     def _holds(self, name: str) -> bool:
         return super()._holds("log_likelihood" if name == "log_z" else name)
+
+
+Source = FitCheck | Callable[[], FitCheck] | None
+
+
+class Verdict:
+    """A machine's check, if it has one, or a function that makes it when it is first wanted."""
+
+    def __init__(self, source: Source = None) -> None:
+        self._source = source
+
+    @property
+    def made(self) -> FitCheck | None:
+        """The check, if that takes no more work."""
+        return None if callable(self._source) else self()
+
+    def __call__(self) -> FitCheck | None:
+        if callable(source := self._source):
+            source = self._source = source()
+        return source and source._withheld()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The function holds the training rows, which a copy of the machine must not carry away.
+        return Verdict, (self(),)

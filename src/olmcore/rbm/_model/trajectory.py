@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from olmcore._result import Result
-from olmcore.rbm._model.fit_check import FitCheck
+from olmcore.rbm._model.fit_check import FitCheck, Verdict
 from olmcore.rbm._model.learning_curve import LearningCurve
 from olmcore.rbm._model.parameters import RBMParameters
 
@@ -35,8 +35,6 @@ class Trajectory(Result):
         The scores of the held-out rows, if training had any.
     used : mapping
         The method and the settings that training came to use, and in `choice` how it chose them.
-    check : FitCheck or None
-        The final model's check against its training rows, if it was made.
 
     Examples
     --------
@@ -53,10 +51,12 @@ class Trajectory(Result):
     updates: tuple[int, ...] | None = None
     learning_curve: LearningCurve | None = None
     used: Mapping[str, Any] = field(default_factory=dict)
-    check: FitCheck | None = None
+    _verdict: Verdict = field(default_factory=Verdict)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "check", self.check and self.check._withheld())
+    @property
+    def check(self) -> FitCheck | None:
+        """The final model's check against its training rows; None if its file holds none."""
+        return self._verdict()
 
     @property
     def final(self) -> RBMParameters:

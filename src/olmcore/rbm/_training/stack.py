@@ -15,7 +15,7 @@ from olmcore._numerics import sigmoid
 from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
 from olmcore.rbm._io.files import arrays_of, model_from
-from olmcore.rbm._model.fit_check import FitCheck
+from olmcore.rbm._model.fit_check import FitCheck, Verdict
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._training.checkpoint import Restart, resuming
 from olmcore.rbm._training.settings import TrainingSettings
@@ -35,7 +35,7 @@ class Stack:
     settings: Mapping[str, Any]
     columns: tuple[str, ...] | None = None
     used: tuple[Mapping[str, Any], ...] = ()
-    checks: tuple[FitCheck | None, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()
 
 
 def activate(machine: RBMParameters, below: NDArray[Any], threads: int | None = 1) -> NDArray[Any]:
@@ -85,7 +85,7 @@ def train_stack(
         tuple(each.final for each in trained),
         record,
         used=tuple(each.used for each in trained),
-        checks=tuple(each.check for each in trained),
+        verdicts=tuple(each._verdict for each in trained),
     )
 
 
@@ -98,7 +98,8 @@ def save_stack(path: StrPath, stack: Stack) -> None:
     if stack.columns is not None:
         arrays["columns"] = json.dumps(stack.columns)
     arrays["used"] = json.dumps(stack.used)
-    arrays["checks"] = json.dumps([each and asdict(each) for each in stack.checks])
+    checks = [verdict() for verdict in stack.verdicts]
+    arrays["checks"] = json.dumps([each and asdict(each) for each in checks])
     save_arrays(path, arrays, version=FORMAT_VERSION)
 
 
@@ -113,7 +114,7 @@ def load_stack(path: StrPath) -> Stack:
         settings = dict(json.loads(str(arrays.get("settings", "{}"))))
         columns = tuple(json.loads(str(arrays["columns"]))) if "columns" in arrays else None
         used, found = (tuple(json.loads(str(arrays.get(key, "[]")))) for key in ("used", "checks"))
-        checks = tuple(each and FitCheck(**each) for each in found)
+        verdicts = tuple(Verdict(each and FitCheck(**each)) for each in found)
     except KeyError as error:
         raise InputError(f"{path}: not {kind}, since it lacks {error.args[0]}.") from error
     except (TypeError, ValueError) as error:
@@ -128,7 +129,7 @@ def load_stack(path: StrPath) -> Stack:
             )
     if columns and machines and list(map(type, columns)) != [str] * machines[0].n_visible:
         raise InputError(f"{path}: its columns do not match its visible units.")
-    return Stack(machines, settings, columns, used, checks)
+    return Stack(machines, settings, columns, used, verdicts)
 
 
 def _layer_from(arrays: Mapping[str, Any], suffix: str) -> RBMParameters:

@@ -1,5 +1,6 @@
 """The rows to learn from: bits, the probabilities that they are on, or letters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -108,6 +109,13 @@ class TrainingTable:
         """The values as the kernels of CD and PCD read them, with eight bits to a byte."""
         is_bits = not (self.is_drawn or self.layer.n_letters)
         return np.packbits(self.values, axis=1, bitorder="little") if is_bits else self.values
+
+    def shelved(self) -> Callable[[], "TrainingTable"]:
+        """Return a function that gives this table back, whatever becomes of the caller's array."""
+        kept, layer, is_packed = self.compact.copy(), self.layer, self.compact is not self.values
+        return lambda: TrainingTable(
+            np.unpackbits(kept, 1, layer.shape[0], "little") if is_packed else kept, layer
+        )
 
     def states(self, chosen: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.uint8]:
         """Return these rows as bits or codes."""

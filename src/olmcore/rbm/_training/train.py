@@ -1,7 +1,8 @@
 """Training one machine: choosing the method, running it, and checking the result."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -17,7 +18,7 @@ from olmcore._native.blas import single_blas_thread
 from olmcore._native.seeds import derive_seed
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore._storage.atomic import StrPath
-from olmcore.rbm._model.fit_check import FitCheck
+from olmcore.rbm._model.fit_check import FitCheck, Source, Verdict
 from olmcore.rbm._model.learning_curve import LearningCurve
 from olmcore.rbm._model.parameters import Alphabet, RBMParameters
 from olmcore.rbm._model.trajectory import MAX_WEIGHTS, Trajectory
@@ -177,12 +178,12 @@ class Training:
                 found = self._contrastive(store, clock)
             except InputError as error:
                 raise InputError(f"{self.name}{error}") from None
-            why = found.check.reason if found.check else ""
+            why = made.reason if (made := found._verdict.made) else ""
         if found is None or (why and settings.method == "auto"):
             with single_blas_thread():
                 found = self._by_likelihood(store, clock, why)
-        if found.check:
-            why = found.check.reason
+        if made := found._verdict.made:
+            why = made.reason
         elif why := glance(self.table.layer.matrix(found.final).astype("f4"), self.sample, 0):
             why += " Lower the learning rate, or leave the method open."
         if why:
@@ -217,21 +218,38 @@ class Training:
         if settings.method == "auto":
             used["choice"] = "PCD was tried, since its settings were given, and passed its check."
         kept = [(each["epoch"], each["matrix"]) for each in records if "matrix" in each]
-        checked = None
-        if settings.method == "auto" or self._is_worth_checking(schedule):
+        checked: Source = None
+        if settings.method == "auto" or self._is_checked_at_once(schedule):
             with single_blas_thread():
                 checked = self._checked(store.within("pcd"), kept[-1][1], clock)
+        elif self.check is None:
+            checked = self._put_off(self.table.layer.stored(kept[-1][1]))
         scores = [[each["epoch"], *each["scores"]] for each in records if "scores" in each]
         return self._trajectory(kept, scores, used, checked)
 
-    def _is_worth_checking(self, schedule: Schedule) -> bool:
-        """Unless told, check CD and PCD; but if `epochs` is set, only where that costs little."""
+    def _is_checked_at_once(self, schedule: Schedule) -> bool:
+        """Unless told, a check waits only if `epochs` is so low that it would take the longer."""
         if self.check is not None or self.settings.epochs is None:
             return self.check is not False
         n_hidden, layer = self.settings.n_hidden, self.table.layer
         states, rows = n_states(n_hidden, *layer.shape), schedule.epochs * schedule.n_samples
         is_free = states * layer.present.size <= _FREE_TERMS
         return is_free or rows * schedule.steps >= min(states, _ANNEALING_ROWS)
+
+    def _put_off(self, model: RBMParameters) -> Callable[[], FitCheck]:
+        """Return a function that makes the check later, from its own copy of the rows."""
+        table, weights = self.table.shelved(), copy(self.given_weights)
+        again = partial(Training, settings=self.settings, seed=self.seed, threads=self.threads)
+        name = self.name
+
+        def check() -> FitCheck:
+            with single_blas_thread():
+                found = again(table(), weights)._examine(Clock(None), model)[0]
+            if found.reason:
+                warnings.warn(name + found.reason, OlmcoreWarning, stacklevel=5)
+            return found
+
+        return check
 
     def _by_likelihood(self, store: Checkpoint, clock: Clock, failure: str) -> Trajectory:
         """Train by exact gradients or by tempering, after any `failure` of PCD."""
@@ -296,14 +314,15 @@ class Training:
         kept: Sequence[tuple[float, Matrix]],
         scores: Sequence[Sequence[float]],
         used: dict[str, Any],
-        checked: FitCheck | None,
+        checked: Source,
         origin: Matrix | None = None,
     ) -> Trajectory:
         curve = LearningCurve(*np.array(scores).T) if scores else None
-        if curve and checked and checked.log_likelihood_converged and self.held_out:
+        made = None if callable(checked) else checked
+        if curve and made and made.log_likelihood_converged and self.held_out:
             # The check has found the last ln Z, however large the machine.
             last = self.table.layer.stored(kept[-1][1])
-            other = mean_log_weight(last, self.held_out, self.threads) - checked.log_z
+            other = mean_log_weight(last, self.held_out, self.threads) - made.log_z
             curve.held_out_log_likelihood[-1], curve.log_likelihood[-1] = (
                 other,
                 other + curve.gap[-1],
@@ -314,7 +333,7 @@ class Training:
             self.record,
             learning_curve=curve,
             used=used,
-            check=checked,
+            _verdict=Verdict(checked),
         )
 
 
