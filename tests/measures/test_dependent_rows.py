@@ -7,7 +7,13 @@ from scipy.special import entr
 from series import switching, wandering
 
 from olmcore import IMAX, RBM, InputError, OlmcoreWarning, arrange_rows, gaussian
-from olmcore.measures import analyse_sample, compare_samples, measure_energies, select_variables
+from olmcore.measures import (
+    analyse_sample,
+    compare_samples,
+    measure_energies,
+    sample_relevance,
+    select_variables,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::olmcore.OlmcoreWarning")
 
@@ -308,6 +314,10 @@ def test_a_column_that_numbers_the_rows_is_never_learned_from():
     table = np.c_[1:201, rng.integers(2, size=(200, 2))]
     with pytest.warns(OlmcoreWarning, match="column 1 .* only numbers the rows"):
         assert select_variables(table, 1, by="tradeoff").subsets[0].columns != (0,)
+    for measure in (sample_relevance, analyse_sample, lambda t: compare_samples({"t": t}).results[0]):
+        with pytest.warns(OlmcoreWarning, match="column 1 .* only numbers the rows"):
+            assert measure(table).resolution == sample_relevance(table[:, 1:]).resolution
+    assert sample_relevance(table[:, :1]).resolution == pytest.approx(np.log(200))
     model = IMAX(4, restarts=1).fit(
         *(np.c_[n : n + 200, rng.normal(size=(200, 2))] for n in (0, 1))
     )

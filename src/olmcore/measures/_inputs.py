@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import check_real, row_weights
 from olmcore._errors import InputError, require_integer
+from olmcore._montecarlo.dependence import numbering_columns, without_numbering
 from olmcore.measures._states import Block, States, as_samples, is_sparse, sample_blocks
 
 Bins = int | Sequence[float] | None
@@ -20,8 +21,13 @@ _MAX_BINS = 2**16
 
 
 def as_states(samples: ArrayLike, threshold: float | None = None, bins: Bins = None) -> States:
-    """Return `samples`, with real numbers cut as the commands cut them. Sparse stays sparse."""
+    """Return `samples`, with real numbers cut as the commands cut them. Sparse stays sparse.
+
+    A column that only numbers the rows would make each a state of its own, so it is ignored.
+    """
     states: States = _as_csr(samples) if is_sparse(samples) else as_samples(samples)
+    if len(numbering_columns(states)) not in (0, states.shape[-1]):
+        states = without_numbering(states, "The table")
     if threshold is None and bins is None:
         return states
     if is_sparse(states):

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import require_same_order
 from olmcore._errors import InputError, OlmcoreWarning, require_choice, require_integer
-from olmcore._montecarlo.dependence import without_numbering
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native import seeds
 from olmcore._native.threads import Progress, resolve_threads
@@ -200,7 +199,7 @@ def checked_states(
     samples: ArrayLike, weights: ArrayLike | None, threshold: float | None, bins: Bins
 ) -> tuple[States, Counts | None]:
     """Return the states, in which no column numbers the rows, and their counts."""
-    states = as_states(without_numbering(as_states(samples), "The table"), threshold, bins)
+    states = as_states(samples, threshold, bins)
     require_same_order(samples, weights=weights)
     return states, as_counts(weights, states.shape[0])
 
