@@ -4,8 +4,6 @@
  * has a chain for each row of bits, and whose update takes microseconds. Updates go to the copy of the weights with
  * a row for each visible unit. The other copy is its transpose, which serves only to draw visible units: it
  * is rounded to 16 bits, and those draws are screened. */
-#include "narrow.h"
-
 #include "_draws.h"
 #include "_outer.h"
 #include "_row_tables.h"
@@ -17,7 +15,7 @@
  * directly; any other collects its gradient first. */
 #define TILE (3 * BUNCH)
 /* Layers are padded to whole vectors and whole bytes, by units with a bias that keeps them off. */
-#define HIDDEN_PAD 8
+#define HIDDEN_PAD (VF_LANES > 8 ? VF_LANES : 8)
 /* With more hidden units, rounding would leave too many visible ones in doubt. */
 #define MAX_SCREENED_HIDDEN 256
 /* A table repays its filling from this many Gibbs steps in a batch, if it fits the cache. */

@@ -22,7 +22,7 @@ typedef struct {
     const double *lane_bias, *block_bias;
     const double *row_scale; /* row, (mantissa, exponent) */
     const int64_t *blocks;
-    double *scratch;     /* (2 LANES + 1) n_units + 2 LANES n_rows */
+    double *scratch;     /* (2 LANES + 1) n_units + 2 LANES (n_rows + TILE_ROWS) */
     double *tile_sums;   /* block, tile: in units of 2^floor(highest); or NULL, and then so is extremes */
     double *extremes;    /* block, (lowest, highest): the weight m 2^k is written k + m - 1 */
     double *log_weights; /* block, row, lane; or NULL */

@@ -77,7 +77,8 @@ def weigh(int path, tables, const int64_t[::1] blocks, double[::1] log_weights, 
         raise ValueError("log_weights must have a place for each state of the blocks")
     tile_sums, extremes = np.empty((n_blocks, n_rows // TILE_ROWS)), np.empty((n_blocks, 2))
     cdef double[:, ::1] sums_view = tile_sums, extremes_view = extremes
-    cdef double[::1] scratch = np.empty((2 * LANES + 1) * n_units + 2 * LANES * n_rows + CACHE_LINE)
+    cdef size_t room = (2 * LANES + 1) * n_units + 2 * LANES * (n_rows + TILE_ROWS)
+    cdef double[::1] scratch = np.empty(room + CACHE_LINE)
     cdef weigh_job job = weigh_job(
         n_units, tables.n_gentle, tables.n_sites, tables.n_letters,
         n_rows, block_bias.shape[0], run_ends.shape[0], n_blocks,

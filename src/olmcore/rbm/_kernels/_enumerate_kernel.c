@@ -4,6 +4,8 @@
 
 /* Factors between 1 and 2 that may be multiplied without rescaling. */
 #define STEEP_RUN 512
+/* Tiles whose products fit the registers together. Each load then serves more of them. */
+#define TILES (OLM_BYTES == 64 ? 2 : 1)
 
 /* Find the block's field on each unit, as an exponential for a gentle bit, and return the block's bias. */
 static double block_field(const weigh_job *job, uint64_t block, double *field) {
@@ -39,35 +41,42 @@ static void fill_panel(const weigh_job *job, const double *field, double *panel)
     }
 }
 
-/* Multiply in the gentle units' factors, e^-u + e^v. Nearly all the time is spent here. */
-OLM_INLINE void multiply_gentle(const weigh_job *job, const double *panel, const double *rows, const double *row_scale,
-                                const vd *lane_mantissa, const vd *lane_exponent, double *mantissas,
-                                double *exponents) {
-    vd product[TILE_ROWS][STRIP];
-    vul taken[TILE_ROWS][STRIP];
-    EACH_PRODUCT(r, c) {
-        product[r][c] = lane_mantissa[c] * row_scale[2 * r];
-        taken[r][c] = (vul){0};
-    }
-    /* AVX-512 spreads a row's term over the lanes at no cost, if only one addition uses it. So there
-     * each vector reads the term for itself, through a pointer that the compiler cannot see is the same. */
+/* Multiply in a run of gentle units' factors, e^-u + e^v, for a strip of TILES tiles whose rows' terms lie `apart`.
+ * Nearly all the time is spent here. Inlined, it would lose its registers to the callers' constants. */
+__attribute__((noinline)) static void multiply_run(const double *panel, const double *rows, size_t apart, size_t count,
+                                                   double *mantissas, double *exponents) {
+    vd product[TILES * TILE_ROWS][STRIP];
+    EACH_PRODUCT_OF(TILES, r, c) product[r][c] = vd_load(mantissas + r * LANES + c * VD_LANES);
+    /* AVX-512 spreads a row's term over the lanes within the addition, if only that one uses it. That trades a
+     * shuffle for a load, and is best done for half of the rows: through a pointer that hides its being the same. */
     const double *volatile opaque = rows;
     const double *again = OLM_BYTES == 64 ? opaque : rows;
-    for (size_t run = 0; run < job->n_runs; run++) {
-        const size_t first = run ? job->run_ends[run - 1] : 0, end = job->run_ends[run];
-#pragma GCC unroll 4
-        for (size_t j = first; j < end; j++)
-            EACH_PRODUCT(r, c)
-                product[r][c] *=
-                    vd_load(panel + j * STRIP_LANES + c * VD_LANES) + (c ? again : rows)[j * TILE_ROWS + r];
-        EACH_PRODUCT(r, c) taken[r][c] += take_exponent(&product[r][c]);
+#pragma GCC unroll 2
+    for (size_t j = 0; j < count; j++)
+        EACH_PRODUCT_OF(TILES, r, c) {
+            const double *terms = (c && r % 2 ? again : rows) + r / TILE_ROWS * apart;
+            product[r][c] *= vd_load(panel + j * STRIP_LANES + c * VD_LANES) + terms[j * TILE_ROWS + r % TILE_ROWS];
+        }
+    EACH_PRODUCT_OF(TILES, r, c) {
+        const size_t state = r * LANES + c * VD_LANES;
+        vd_store(exponents + state, vd_load(exponents + state) + as_doubles(take_exponent(&product[r][c])));
+        vd_store(mantissas + state, product[r][c]);
     }
+}
+
+/* A block of a single tile takes it TILES times, and the scratch has room for that. */
+static void multiply_gentle(const weigh_job *job, const double *panel, const double *rows, const double *row_scale,
+                            const vd *lane_mantissa, const vd *lane_exponent, double *mantissas, double *exponents) {
+    const size_t apart = job->n_rows > TILE_ROWS ? TILE_ROWS * job->n_units : 0;
     const double bias = (double)job->n_runs * EXPONENT_BIAS;
-    EACH_PRODUCT(r, c) {
-        vd exponent = as_doubles(taken[r][c]) + lane_exponent[c] + (row_scale[2 * r + 1] - bias);
-        vd_store(mantissas + r * LANES + c * VD_LANES, product[r][c]);
-        vd_store(exponents + r * LANES + c * VD_LANES, exponent);
+    EACH_PRODUCT_OF(TILES, r, c) {
+        const double *scale = row_scale + 2 * (r & (job->n_rows - 1));
+        vd_store(mantissas + r * LANES + c * VD_LANES, lane_mantissa[c] * scale[0]);
+        vd_store(exponents + r * LANES + c * VD_LANES, lane_exponent[c] + (scale[1] - bias));
     }
+    for (size_t run = 0, first = 0; run < job->n_runs; first = job->run_ends[run++])
+        multiply_run(panel + first * STRIP_LANES, rows + first * TILE_ROWS, apart, job->run_ends[run] - first,
+                     mantissas, exponents);
 }
 
 /* Multiply in the steep units' factors, as e^max(x, 0) (1 + e^-|x|) with x = u + v. */
@@ -129,7 +138,7 @@ void OLM_KERNEL(olm_weigh)(weigh_job *job) {
     const size_t n_units = job->n_units;
     double *field = job->scratch, *panel = field + n_units, *mantissas = panel + LANES * n_units;
     const size_t n_states = LANES * job->n_rows;
-    double *exponents = mantissas + n_states;
+    double *exponents = mantissas + n_states + TILE_STATES;
     for (size_t place = 0; place < job->n_blocks; place++) {
         const double bias = block_field(job, job->blocks[place], field);
         vd lane_mantissa[LANES / VD_LANES], lane_exponent[LANES / VD_LANES], biases[LANES / VD_LANES];
@@ -147,8 +156,9 @@ void OLM_KERNEL(olm_weigh)(weigh_job *job) {
                                    mantissas + state, exponents + state);
                     continue;
                 }
-                multiply_gentle(job, strip, rows, job->row_scale + 2 * row, lane_mantissa + c, lane_exponent + c,
-                                mantissas + state, exponents + state);
+                if (row % (TILES * TILE_ROWS) == 0)
+                    multiply_gentle(job, strip, rows, job->row_scale + 2 * row, lane_mantissa + c, lane_exponent + c,
+                                    mantissas + state, exponents + state);
                 if (job->n_gentle < n_units) multiply_steep(job, strip, rows, mantissas + state, exponents + state);
             }
         }

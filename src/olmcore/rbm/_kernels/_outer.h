@@ -3,8 +3,6 @@
 #ifndef OLM_OUTER_H
 #define OLM_OUTER_H
 
-#include "narrow.h"
-
 #include "_sparse_rows.h"
 
 /* Chains in a bunch. With the data they make GROUPS groups of four, each with a table of its 16 sums. */
@@ -28,15 +26,15 @@ typedef struct {
 
 /* All ones in lane k if bit k of these bytes is set. A narrow vector has at most 16 lanes. */
 OLM_INLINE vh vh_load_bits(const uint8_t *from) {
-    uint16_t word = 0;
+    uint32_t word = 0;
     memcpy(&word, from, VH_LANES / 8);
 #ifdef __AVX512BW__
-    return (vh)_mm256_movm_epi16(word);
+    return (vh)OLM_X86(movm_epi16)(word);
 #else
-    vh bit;
+    vh bit, halves;
     OLM_UNROLL
-    for (int lane = 0; lane < VH_LANES; lane++) bit[lane] = 1 << lane;
-    return (vh)((vh_splat(word) & bit) == bit);
+    for (int lane = 0; lane < VH_LANES; lane++) bit[lane] = 1 << lane % 16, halves[lane] = word >> lane / 16 * 16;
+    return (vh)((halves & bit) == bit);
 #endif
 }
 

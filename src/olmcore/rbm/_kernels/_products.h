@@ -10,8 +10,9 @@
 /* A strip of STRIP vectors by TILE_ROWS rows is as many products as hide a multiply's latency. */
 #define STRIP 2
 #define STRIP_LANES (STRIP * VD_LANES)
-#define EACH_PRODUCT(r, c) \
-    _Pragma("GCC unroll 4") for (int r = 0; r < TILE_ROWS; r++) _Pragma("GCC unroll 2") for (int c = 0; c < STRIP; c++)
+#define EACH_PRODUCT_OF(tiles, r, c) \
+    OLM_UNROLL for (int r = 0; r < (tiles) * TILE_ROWS; r++) OLM_UNROLL for (int c = 0; c < STRIP; c++)
+#define EACH_PRODUCT(r, c) EACH_PRODUCT_OF(1, r, c)
 
 /* Adding this rounds to an integer, and leaves it in the lowest bits. */
 #define ROUNDER 0x1.8p52
