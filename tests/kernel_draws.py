@@ -7,8 +7,8 @@ LANES = {"baseline": 4, "avx2": 8, "avx512": 16, "wide": 16}
 
 
 class Draws:
-    def __init__(self, state, cpu_path, narrow=True):
-        self.lanes = min(LANES[cpu_path], 8) if narrow else LANES[cpu_path]
+    def __init__(self, state, cpu_path):
+        self.lanes = LANES[cpu_path]
         self.state = state[:, : self.lanes // 2].copy()
 
     def words(self):

@@ -314,7 +314,11 @@ def test_a_column_that_numbers_the_rows_is_never_learned_from():
     table = np.c_[1:201, rng.integers(2, size=(200, 2))]
     with pytest.warns(OlmcoreWarning, match="column 1 .* only numbers the rows"):
         assert select_variables(table, 1, by="tradeoff").subsets[0].columns != (0,)
-    for measure in (sample_relevance, analyse_sample, lambda t: compare_samples({"t": t}).results[0]):
+    for measure in (
+        sample_relevance,
+        analyse_sample,
+        lambda t: compare_samples({"t": t}).results[0],
+    ):
         with pytest.warns(OlmcoreWarning, match="column 1 .* only numbers the rows"):
             assert measure(table).resolution == sample_relevance(table[:, 1:]).resolution
     assert sample_relevance(table[:, :1]).resolution == pytest.approx(np.log(200))

@@ -27,7 +27,7 @@ def first_units(model, count):
     return RBMParameters(weights, model.hidden_bias, model.visible_bias)
 
 
-@pytest.mark.parametrize("n_chains", [3, 100])
+@pytest.mark.parametrize("n_chains", [3, 90, 200])
 @pytest.mark.parametrize(
     "make",
     [
@@ -40,7 +40,7 @@ def first_units(model, count):
     ],
 )
 def test_the_gain_is_that_of_the_joint_log_weight(cpu_path, make, n_chains):
-    """Few chains or few flips read rows of the weights, and others read tables."""
+    """Few chains or few flips read rows of the weights, and others read tables of two sizes."""
     rungs = Rungs.of([make(seed) for seed in range(3)])
     chains = Chains.at_start(rungs, n_chains, Context(np.random.default_rng(0), 1, Clock()))
     chains.walk(np.array([0.1, 0.2]))

@@ -18,7 +18,7 @@ def task_draws(seed, task, cpu_path):
     z = seed + (32 * task + np.arange(32, dtype=np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ z >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ z >> 27) * np.uint64(0x94D049BB133111EB)
-    return Draws((z ^ z >> 31).reshape(4, 8), cpu_path, narrow=False)
+    return Draws((z ^ z >> 31).reshape(4, 8), cpu_path)
 
 
 def draw_round(random, cpu_path, width, plain=None, screened=None):
@@ -41,7 +41,7 @@ def twin(state, data, rates, settings, cpu_path):
     mu, lam = np.split(means * settings.centred, [len(c)])
     s = np.unpackbits(state.chains, axis=1, count=len(b), bitorder="little")
     random, size, persistent = (
-        Draws(state.rng, cpu_path, narrow=False),
+        Draws(state.rng, cpu_path),
         settings.batch_size,
         settings.method == "pcd",
     )
@@ -129,7 +129,7 @@ def test_rounding_decides_no_close_call(cpu_path, n_hidden, mean, spread):
     state = start(data, settings)
     state.weights[:] = np.random.default_rng(2).normal(mean, spread, state.weights.shape)
     state.chains[:] = np.packbits(np.ones(n_hidden, np.uint8), bitorder="little")
-    seed = Draws(state.rng, cpu_path, narrow=False).words()[:1]
+    seed = Draws(state.rng, cpu_path).words()[:1]
     blocks = [task_draws(seed, task, cpu_path).screened_uniforms(1, BLOCK) for task in range(20)]
     fields = close_calls(uniforms := np.ravel(blocks))
     state.visible_bias[:] = before = fields - state.weights.sum(axis=0, dtype=float)

@@ -10,6 +10,7 @@ from rbm.contrastive_twin import initial, plain, schedule_of
 from scipy.special import expit, logsumexp
 
 from olmcore import InputError
+from olmcore._native.cpu import short_row_path
 from olmcore.rbm._training import contrastive
 from olmcore.rbm._training.settings import Schedule, snapshot_marks
 from olmcore.rbm._training.table import TrainingTable
@@ -18,12 +19,12 @@ from olmcore.rbm._training.train import train
 TILE = 30
 
 
-def descend_twin(state, data, rates, settings, cpu_path):
+def descend_twin(state, data, rates, settings):
     settings = schedule_of(settings)
     w, b, c = (x.astype(float) for x in (state.weights, state.hidden_bias, state.visible_bias))
     chains = np.unpackbits(state.chains, axis=1, count=len(b), bitorder="little").astype(float)
-    random, size = Draws(state.rng, cpu_path), settings.batch_size
-    draw_hidden, draw_visible = partial(random.plain, pad=8), random.screened
+    random, size = Draws(state.rng, short_row_path()), settings.batch_size
+    draw_hidden, draw_visible = partial(random.plain, pad=max(8, random.lanes)), random.screened
     mu, lam = np.split(state.means.astype(float) * settings.centred, [len(c)])
     for index, rate in enumerate(rates):
         batch = data[index * size : (index + 1) * size]
@@ -101,7 +102,7 @@ def test_kernel_matches_its_twin(
     state = initial(data, settings)
     state.weights[:] = np.random.default_rng(1).normal(0, scale, state.weights.shape)
     rates = np.linspace(0.3, 0.1, -(-rows // batch_size))
-    expected = descend_twin(state, data.astype(float), rates, settings, cpu_path)
+    expected = descend_twin(state, data.astype(float), rates, settings)
     descend(state, data, rates, settings)
     for name, value in zip(("weights", "hidden_bias", "visible_bias"), expected, strict=True):
         np.testing.assert_allclose(getattr(state, name), value, rtol=1e-5, atol=1e-5)
@@ -113,7 +114,7 @@ def test_kernel_matches_its_twin(
 def test_screen_leaves_close_calls_in_doubt(cpu_path, n_hidden, coarseness, rounding):
     data, settings = np.zeros((1, 6500), np.uint8), plain(n_hidden, "pcd", 1, 1)
     state = initial(data, settings)
-    u = Draws(state.rng, cpu_path).screened_uniforms(*data.shape)[0]
+    u = Draws(state.rng, short_row_path()).screened_uniforms(*data.shape)[0]
     fields = close_calls(u)
     fields[0] = 6.5 * coarseness
     state.chains[:] = np.packbits(np.ones(n_hidden, bool), bitorder="little")
@@ -131,7 +132,7 @@ def test_rounding_is_chosen_again_before_a_field_can_overflow(cpu_path, batch_si
     state.weights[:], state.hidden_bias[:], state.visible_bias[:] = 0, 30, 0
     # In a large batch, half of the chains agree with the data.
     rates = [2.02 if batch_size == 1 else 4.0, 1.0]
-    expected = descend_twin(state, data.astype(float), rates, settings, cpu_path)[2]
+    expected = descend_twin(state, data.astype(float), rates, settings)[2]
     descend(state, data, rates, settings)
     np.testing.assert_allclose(state.visible_bias, expected, atol=1e-5)
 

@@ -16,6 +16,7 @@ cdef extern from "_probe.h" nogil:
         double multiply_adds, sink
 
     bint olm_path_available(int path)
+    bint olm_has_full_width()
     void olm_probe(int path, probe_job *job)
     void olm_peak(int path, peak_job *job)
 
@@ -25,6 +26,11 @@ FUNCTIONS = ("exp_float", "exp", "log", "uniform")
 def path_available(int path):
     """Whether this build has the CPU path, and this processor can run it."""
     return olm_path_available(path)
+
+
+def has_full_width():
+    """Whether this processor's AVX-512 is known to beat its AVX2 even on much padded rows."""
+    return olm_has_full_width()
 
 
 def evaluate(int path, str function, double[::1] values, uint64_t[:, ::1] rng):

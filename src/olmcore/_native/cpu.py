@@ -3,7 +3,7 @@
 import os
 
 from olmcore._errors import InputError
-from olmcore._native._probe import path_available
+from olmcore._native._probe import has_full_width, path_available
 
 # The order of the enum in dispatch.h. "wide" exists only in editable installs, for the tests.
 PATHS = ("baseline", "avx2", "avx512", "wide")
@@ -31,3 +31,8 @@ def cpu_path() -> str:
 def path_index() -> int:
     """Return the current path as the number that a kernel's dispatcher takes."""
     return PATHS.index(cpu_path())
+
+
+def short_row_path() -> str:
+    """Return the path for training small machines, which AVX-512 slows on Zen 4 and Ice Lake."""
+    return "avx2" if (path := cpu_path()) == "avx512" and not has_full_width() else path

@@ -58,4 +58,13 @@ static inline int olm_path_available(int path) {
     return path == OLM_BASELINE;
 }
 
+/* Whether 64-byte vectors go as fast as narrower ones. Zen 5 is the first AMD with this instruction. */
+static inline int olm_has_full_width(void) {
+#if defined(OLM_HAS_X86_PATHS) && (__GNUC__ >= 10 || __clang_major__ >= 10)
+    return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512vp2intersect");
+#else
+    return 0;
+#endif
+}
+
 #endif

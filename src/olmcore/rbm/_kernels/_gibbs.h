@@ -11,7 +11,8 @@
 enum {
     COLUMNS = 64,          /* of the weights, that lie together: two cache lines a row */
     CHAINS_PER_STREAM = 8, /* of random numbers */
-    TABLE_BYTES = 8 * 16 * COLUMNS * 2,
+    MOST_IN_GROUP = 5,     /* rows whose sums make a table. Eight groups may reach past the last row. */
+    TABLE_BYTES = (8 << MOST_IN_GROUP) * COLUMNS * 2,
     LIST_BYTES = 3, /* of scratch, for each indicator */
 };
 

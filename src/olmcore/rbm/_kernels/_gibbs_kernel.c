@@ -17,15 +17,13 @@ OLM_INLINE float draw_binary(const int weighed, uint8_t *restrict bits, const in
         ABREAST(2, sum, load_shorts(sums + first + k * VF_LANES))
         ABREAST(2, field, at.scale * sum[k] + vf_load(at.bias + first + k * VF_LANES))
         weigh_states(2, on, total, field);
-        uint32_t drawn = 0;
         FOR_STRIP(k, 2) {
             const vf level = rng_uniform(&rng) * total[k];
-            drawn |= vf_less_bits(level, on[k]) << k * VF_LANES;
+            put_bits(bits + first / 8, k, vf_less_bits(level, on[k]));
             if (!weighed) continue;
             const vf gain = at.sum_gain * sum[k] + vf_load(at.gain + first + k * VF_LANES);
             gained += (vf)((level < on[k]) & (vi)gain);
         }
-        memcpy(bits + first / 8, &drawn, VF_LANES / 4);
     }
     *stream = rng;
     return weighed ? add_lanes(gained) : 0;

@@ -1,7 +1,7 @@
 /* The sums of the rows of weights that chains select.
  *
  * Sums of whole numbers do not drift, so a chain can keep them from sweep to sweep and read only
- * the rows of the units that flipped. Where many flip, tables of the sums of four rows are quicker.
+ * the rows of the units that flipped. Where many flip, tables of the sums of a few rows are quicker.
  * Both ways give the same numbers. */
 #ifndef OLM_GIBBS_SUMS_H
 #define OLM_GIBBS_SUMS_H
@@ -89,11 +89,11 @@ OLM_INLINE void follow_flips(const int size, const product *p, const vh *rows, v
         }
 }
 
-/* The 16 sums of four rows, in the order of a Gray code: each is one step from the last. */
-OLM_INLINE void tabulate(const int size, vh *table, const vh *rows) {
+/* The sums of `group` rows, in the order of a Gray code: each is one step from the last. */
+OLM_INLINE void tabulate(const int size, const int group, vh *table, const vh *rows) {
     vh sum[ROW_VECTORS];
     ABREAST(size, table, sum[k] = (vh){0})
-    FOR_STRIP(step, 15) {
+    FOR_STRIP(step, (1 << group) - 1) {
         const int code = (step + 1) ^ (step + 1) >> 1, bit = __builtin_ctz(step + 1);
         const vh *row = rows + bit * ROW_VECTORS;
         vh *entry = table + code * ROW_VECTORS;
@@ -101,27 +101,64 @@ OLM_INLINE void tabulate(const int size, vh *table, const vh *rows) {
     }
 }
 
-/* The eight tables of a word of inputs serve every chain while they are in the cache. */
-OLM_INLINE void look_up_words(const int size, const product *p, const vh *rows, vh *sums, vh *tables) {
-    const size_t n_chains = p->n_chains, vectors = p->vectors, apart = p->apart;
-    for (size_t word = 0; word < p->words; word++) {
-        for (int group = 0; group < 8; group++, rows += 4 * ROW_VECTORS)
-            tabulate(size, tables + group * 16 * ROW_VECTORS, rows);
-        const uint32_t *input = p->inputs + word;
-        vh *kept = sums;
-        for (size_t chain = 0; chain < n_chains; chain++, input += apart, kept += vectors) {
-            /* So shifted, each four bits are the offset in bytes of a row of their table. */
-            const uint64_t offsets = (uint64_t)*input * sizeof(vh[ROW_VECTORS]);
+/* Cuts the inputs into passes of eight groups, and returns how many passes any chain needs. They lie pass by pass,
+ * so shifted that each group is the offset in bytes of an entry of its table. */
+static size_t cut_into_passes(const product *p, size_t group, uint64_t *offsets) {
+    size_t needed = 1;
+    for (size_t pass = 0, first = 0; first < 4 * p->words; pass++, first += group) {
+        /* The last eight bytes of the inputs hold all of the last pass. */
+        const size_t bytes = 4 * p->words, start = first + 8 <= bytes || bytes < 8 ? first : bytes - 8;
+        uint64_t any = 0;
+        for (size_t chain = 0; chain < p->n_chains; chain++) {
+            const uint32_t *inputs = p->inputs + chain * p->apart;
+            uint64_t bits = inputs[0];
+            if (bytes >= 8) memcpy(&bits, (const char *)inputs + start, 8);
+            any |= *offsets++ = (bits >> 8 * (first - start) & ((1ULL << 8 * group) - 1)) * sizeof(vh[ROW_VECTORS]);
+        }
+        if (any) needed = pass + 1;
+    }
+    return needed;
+}
+
+/* The eight tables of a pass serve every chain while they are in the cache. Between passes the sums lie close
+ * together, in `running`. */
+OLM_INLINE void look_up_passes(const int size, const int group, const product *p, const vh *rows, vh *sums, vh *tables,
+                               vh *running, const uint64_t *offsets, size_t passes) {
+    static const vh zeros[ROW_VECTORS];
+    const size_t n_chains = p->n_chains;
+    for (size_t pass = 0; pass < passes; pass++) {
+        for (int i = 0; i < 8; i++, rows += group * ROW_VECTORS) {
+            FOR_STRIP(line, 2 * group) __builtin_prefetch(row_at(rows, 64 * (16 * group + line)), 0, 2);
+            tabulate(size, group, tables + (i << group) * ROW_VECTORS, rows);
+        }
+        const vh *from = pass ? running : zeros;
+        vh *to = pass + 1 < passes ? running : sums;
+        const size_t from_step = pass ? ROW_VECTORS : 0, to_step = pass + 1 < passes ? ROW_VECTORS : p->vectors;
+        for (size_t chain = 0; chain < n_chains; chain++, from += from_step, to += to_step) {
+            const uint64_t chosen = *offsets++;
             vh sum[ROW_VECTORS];
-            __builtin_prefetch(row_at(rows, 64 * (chain % 64)));
-            ABREAST(size, sum, word ? kept[k] : (vh){0})
-            FOR_STRIP(group, 8) {
-                const vh *entry = (const vh *)row_at(tables + 16 * group * ROW_VECTORS,
-                                                     offsets >> 4 * group & 15 * sizeof(vh[ROW_VECTORS]));
+            ABREAST(size, sum, from[k])
+            FOR_STRIP(i, 8) {
+                /* A rotation, unlike a shift, needs no copy of its input. */
+                const uint64_t turned = chosen >> group * i | chosen << (-group * i & 63);
+                const vh *entry = (const vh *)row_at(tables + (i << group) * ROW_VECTORS,
+                                                     turned & ((1 << group) - 1) * sizeof(vh[ROW_VECTORS]));
                 ABREAST(size, sum, sum[k] + entry[k])
             }
-            ABREAST(size, kept, sum[k])
+            ABREAST(size, to, sum[k])
         }
+    }
+}
+
+OLM_INLINE void look_up(const int group, const product *p, vh *tables) {
+    vh *running = tables + TABLE_BYTES / sizeof(vh);
+    uint64_t *offsets = (uint64_t *)(running + p->n_chains * ROW_VECTORS);
+    const size_t passes = cut_into_passes(p, group, offsets);
+    for (size_t first = 0; first < p->live_vectors; first += ROW_VECTORS) {
+        const vh *rows = p->rows + first * 32 * p->all_words;
+        if (first + ROW_VECTORS <= p->live_vectors)
+            look_up_passes(ROW_VECTORS, group, p, rows, p->sums + first, tables, running, offsets, passes);
+        else look_up_passes(ROW_VECTORS / 2, group, p, rows, p->sums + first, tables, running, offsets, passes);
     }
 }
 
@@ -131,17 +168,17 @@ static void update_sums(const product *p, void *scratch, const bit_table *table)
     for (size_t chain = 0; chain < p->n_chains; chain++) listed += rows_to_read(p, chain);
     /* Measured cycles, for each set of columns. Lists are made once for all the sets. */
     const size_t sets = (p->live_vectors + ROW_VECTORS - 1) / ROW_VECTORS, words = p->n_chains * p->words;
-    const int by_tables = 22 * words + 600 * p->words < 3 * listed + 5 * words + 30 * words / sets;
-
-    flips *lists = (flips *)((char *)scratch + TABLE_BYTES);
-    if (!by_tables) list_flips(p, lists, table);
-    for (size_t first = 0; first < p->live_vectors; first += ROW_VECTORS) {
-        const vh *rows = p->rows + first * 32 * p->all_words;
-        const int whole = first + ROW_VECTORS <= p->live_vectors;
-        if (by_tables && whole) look_up_words(ROW_VECTORS, p, rows, p->sums + first, scratch);
-        else if (by_tables) look_up_words(ROW_VECTORS / 2, p, rows, p->sums + first, scratch);
-        else if (whole) follow_flips(ROW_VECTORS, p, rows, p->sums + first, lists);
-        else follow_flips(ROW_VECTORS / 2, p, rows, p->sums + first, lists);
+    const size_t by_fours = 20 * words + 600 * p->words, by_more = 16 * words + 1000 * p->words;
+    const size_t by_lists = 3 * listed + 5 * words + 30 * words / sets;
+    if (by_more < by_fours && by_more < by_lists) look_up(MOST_IN_GROUP, p, scratch);
+    else if (by_fours < by_lists) look_up(4, p, scratch);
+    else {
+        list_flips(p, scratch, table);
+        for (size_t first = 0; first < p->live_vectors; first += ROW_VECTORS) {
+            const vh *rows = p->rows + first * 32 * p->all_words;
+            if (first + ROW_VECTORS <= p->live_vectors) follow_flips(ROW_VECTORS, p, rows, p->sums + first, scratch);
+            else follow_flips(ROW_VECTORS / 2, p, rows, p->sums + first, scratch);
+        }
     }
     for (size_t chain = 0; chain < p->n_chains; chain++)
         for (size_t i = 0; i < p->words; i++) p->summed[chain * p->words + i] = p->inputs[chain * p->apart + i];

@@ -24,7 +24,7 @@ typedef struct {
     selection *on;     /* the same */
 } bunch_units;
 
-/* All ones in lane k if bit k of these bytes is set. A narrow vector has at most 16 lanes. */
+/* All ones in lane k if bit k of these bytes is set. */
 OLM_INLINE vh vh_load_bits(const uint8_t *from) {
     uint32_t word = 0;
     memcpy(&word, from, VH_LANES / 8);

@@ -11,7 +11,9 @@
 #define STRIP 2
 #define STRIP_LANES (STRIP * VD_LANES)
 #define EACH_PRODUCT_OF(tiles, r, c) \
-    OLM_UNROLL for (int r = 0; r < (tiles) * TILE_ROWS; r++) OLM_UNROLL for (int c = 0; c < STRIP; c++)
+    OLM_UNROLL \
+    for (int r = 0; r < (tiles) * TILE_ROWS; r++) OLM_UNROLL \
+    for (int c = 0; c < STRIP; c++)
 #define EACH_PRODUCT(r, c) EACH_PRODUCT_OF(1, r, c)
 
 /* Adding this rounds to an integer, and leaves it in the lowest bits. */

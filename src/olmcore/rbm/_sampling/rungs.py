@@ -27,7 +27,7 @@ COARSE, FINE = 0.45, 0.03
 """How far rounding may move a state's log weight, in nats, before a second plane takes up the
 rest: where importance weights make up for it, and where nothing does."""
 
-_COLUMNS = 64  # as in _gibbs.h
+_COLUMNS, _SPARE_ROWS = 64, 40  # as in _gibbs.h, where the second is eight groups
 _WEIGHTS_PER_UNIT = 48
 _ROWS_PER_TASK = 2048
 
@@ -124,7 +124,7 @@ def _by_columns(planes: Sequence[NDArray[np.int16]]) -> NDArray[np.int16]:
     """Cut each plane into sets of columns that fit the cache, with rows on cache lines."""
     n_rows, width = planes[0].shape
     shape = len(planes), -(-width // _COLUMNS), n_rows, _COLUMNS
-    memory = np.zeros(math.prod(shape) + _COLUMNS, np.int16)
+    memory = np.zeros(math.prod(shape) + (1 + _SPARE_ROWS) * _COLUMNS, np.int16)
     sets = memory[-memory.ctypes.data % 128 // 2 :][: math.prod(shape)].reshape(shape)
     for parts, plane in zip(sets, planes, strict=True):
         for part, first in zip(parts, range(0, width, _COLUMNS), strict=True):

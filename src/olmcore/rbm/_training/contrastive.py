@@ -86,16 +86,17 @@ def descend(
     Every visit to a row counts alike, so a short last batch takes a step in proportion to its size.
     """
     batch_size, n_weights = schedule.batch_size, state.weights.size
-    given = cpu.path_index(), state, table.compact, chosen, rates, batch_size, schedule
+    given = state, table.compact, chosen, rates, batch_size, schedule
     if table.layer.n_letters:
         # A penalty would shrink these until they were subnormal, and slow.
         state.weights[:, ~table.layer.present] = 0
-        _potts.descend(*given)
+        _potts.descend(cpu.path_index(), *given)
         return
     paired = not table.is_drawn and schedule.chains == batch_size
     small = len(state.weights) <= _MOST_TILED_HIDDEN and n_weights <= _MOST_TILED_WEIGHTS
     workers = min(threads, 1 + n_weights * (batch_size + 16) // _WORK_PER_THREAD)
-    _descend.descend(*given, not (paired and small), workers)
+    path = cpu.short_row_path() if paired and small else cpu.cpu_path()
+    _descend.descend(cpu.PATHS.index(path), *given, not (paired and small), workers)
 
 
 def train_contrastively(

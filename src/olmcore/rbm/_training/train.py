@@ -184,8 +184,10 @@ class Training:
                 found = self._by_likelihood(store, clock, why)
         if made := found._verdict.made:
             why = made.reason
-        elif why := glance(self.table.layer.matrix(found.final).astype("f4"), self.sample, 0):
-            why += " Lower the learning rate, or leave the method open."
+        else:
+            with single_blas_thread():
+                why = glance(self.table.layer.matrix(found.final).astype("f4"), self.sample, 0)
+            why += " Lower the learning rate, or leave the method open." if why else ""
         if why:
             warnings.warn(self.name + why, OlmcoreWarning, stacklevel=4)
         clock.finish()
