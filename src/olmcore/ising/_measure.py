@@ -3,7 +3,7 @@
 import math
 import numbers
 from dataclasses import astuple, dataclass, field, replace
-from typing import TYPE_CHECKING, Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,9 +26,6 @@ from olmcore.ising._spin_form import spin_form
 from olmcore.measures._boltzmann import averages
 from olmcore.measures._spectrum import Curve, CurvePoint, Spectrum
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 Method = Literal["auto", "exact", "estimate"]
 
 # A relative change of J that outweighs the error of grouped levels, and the least jump in nats.
@@ -41,6 +38,8 @@ _NO_ERROR, _UNKNOWN = CurvePoint(0.0, 0.0, 0.0), CurvePoint(math.nan, math.nan, 
 @dataclass(frozen=True, eq=False, repr=False)
 class MachineMeasures(Result):
     """An Ising machine's curve of relevance against resolution. Entropies are in nats.
+
+    A frame has a row for each point of the curve, with its errors and whether it `holds`.
 
     Attributes
     ----------
@@ -153,18 +152,13 @@ class MachineMeasures(Result):
         excess = averages(*levels, np.array([self.max_coupling]), None).excess
         return self.spectrum.ground_energy + float(excess[0])
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each point of the curve, with its errors and whether it `holds`."""
-        import pandas as pd
-
+    def _table(self) -> Any:
         curve = self.spectrum.curve()
-        errors = self.errors(curve.coupling)
-        table = pd.DataFrame(vars(curve)).assign(
-            resolution_error=errors.resolution, relevance_error=errors.relevance
-        )
-        holds = curve.coupling <= self.max_coupling
-        table.loc[~holds, table.columns[1:]] = math.nan
-        return table.assign(holds=holds)
+        errors, holds = self.errors(curve.coupling), curve.coupling <= self.max_coupling
+        found = curve._attributes("resolution", "relevance")
+        found |= {"resolution_error": errors.resolution, "relevance_error": errors.relevance}
+        known = {name: np.where(holds, column, math.nan) for name, column in found.items()}
+        return {"coupling": curve.coupling, **known, "holds": holds}
 
 
 def measure_machine(
@@ -245,9 +239,8 @@ def measure_machine(
         try:
             report = _in_time(progress, clock) if method == "auto" else progress
             n_passes = 2 + (0 if at is None else 1 if at == 1 else 2)
-            spectrum, levels, scan = solve(machine, delta, threads, report, n_passes)
-            found = replace(_measure(spectrum, at), levels=levels)
-            return found if scan is None or delta is None else _summed_again(found, scan, delta)
+            found = solve(machine, delta, threads, report, n_passes)
+            return _summed_again(found, at) if isinstance(found, RealScan) else _measure(found, at)
         except (OutOfReachError, OutOfTimeError):
             if method == "exact":
                 raise
@@ -305,11 +298,11 @@ def _measure(spectrum: Spectrum, at: float | None) -> MachineMeasures:
     )
 
 
-def _summed_again(found: MachineMeasures, scan: RealScan, delta: float) -> MachineMeasures:
-    """Replace what grouped levels gave at single couplings by sums over every state."""
-    peak = scan.refined(_off_the_edge(found.spectrum, found.peak), delta)
-    at = found.at and scan.refined(found.at, delta)
-    return replace(found, peak=peak, at=at)
+def _summed_again(scan: RealScan, at: float | None) -> MachineMeasures:
+    """Measure grouped levels, and replace what they give at single couplings by exact sums."""
+    found = _measure(scan.spectrum, at)
+    peak = scan.refined(_off_the_edge(found.spectrum, found.peak))
+    return replace(found, levels=scan.bins, peak=peak, at=found.at and scan.refined(found.at))
 
 
 def _off_the_edge(spectrum: Spectrum, peak: CurvePoint) -> CurvePoint:

@@ -6,6 +6,7 @@ Counts are integers, so each thread can keep a table of its own without changing
 import math
 import threading
 from collections import defaultdict
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,12 +130,10 @@ def _hashed(
     form: QuadraticForm, threads: int | None, progress: Progress | None
 ) -> tuple[Integers, Integers]:
     """Count values too far apart for a histogram, in the smallest hash table that holds them."""
-    for n_slots in _HASH_SLOTS[:-1]:
-        try:
+    for n_slots in _HASH_SLOTS:
+        with suppress(TooManyLevelsError):
             return _hashed_in(n_slots, form, threads, progress)
-        except TooManyLevelsError:
-            continue
-    return _hashed_in(_HASH_SLOTS[-1], form, threads, progress)
+    raise TooManyLevelsError
 
 
 def _hashed_in(

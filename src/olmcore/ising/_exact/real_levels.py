@@ -1,8 +1,9 @@
 """Passes over the states of a model whose energies are too many to list."""
 
 import math
+from collections.abc import Iterator
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from olmcore._native import cpu
 from olmcore._native.threads import Progress
 from olmcore._numerics import entropy
-from olmcore.ising._exact.form import energy_form, run_tasks
+from olmcore.ising._exact.form import QuadraticForm, energy_form, run_tasks
 from olmcore.ising._exact.integer_levels import MAX_COPIED_CELLS
 from olmcore.ising._kernels import _scan
 from olmcore.ising._model import Array, IsingModel
@@ -25,36 +26,33 @@ _OCTAVES = 28
 _MAX_REACH = 1e10
 
 
-class Levels(NamedTuple):
-    """Ascending energies at unit coupling, and the number of states at each."""
-
-    energy: Array
-    counts: NDArray[np.int64]
-
-    def spectrum(self, delta: float | None) -> Spectrum:
-        """Return these levels, to be measured at the precision `delta`."""
-        return Spectrum(self.energy, np.log(self.counts), tuple(self.counts.tolist()), delta)
+def counted(energy: NDArray[Any], counts: NDArray[np.int64], delta: float | None) -> Spectrum:
+    """Return the spectrum of ascending energies, given the number of states at each."""
+    return Spectrum(energy, np.log(counts), tuple(counts.tolist()), delta)
 
 
 class RealScan:
     """Enumerates a model as often as asked. Sums are taken in the order of the tasks.
 
+    `spectrum` has groups of states, and `bins` those of -ln p(s) at J = 1 unless they are too many.
     `progress` counts through `n_passes` passes, of which finding the range is the first.
     """
 
     def __init__(
-        self, model: IsingModel, threads: int | None, progress: Progress | None, n_passes: int
+        self, model: IsingModel, delta: float, threads: int, progress: Progress | None, n_passes: int
     ) -> None:
         self._form, self._copies = energy_form(model)
-        self._threads, self._progress = threads, progress
+        self._delta, self._threads, self._progress = delta, threads, progress
         self._passes, self._n_passes = count(), n_passes
         self._weighed: dict[float, tuple[float, float]] = {}
         self._negligible = NEGLIGIBLE + model.n_spins * math.log(2)
-        self.ground, highest = self._range()
-        self.width = highest - self.ground
+        ends = np.vstack(list(self._add_up(_scan.RANGE, self._form, np.array([[np.inf, -np.inf]]))))
+        self.ground = float(ends[:, 0].min())
+        self.width = float(ends[:, 1].max()) - self.ground
+        self.spectrum, self.bins = self._levels(delta)
 
-    def levels(self, delta: float | None) -> tuple[Levels, Levels | None]:
-        """Return groups of states, and the bins of -ln p(s) at J = 1 unless they are too many.
+    def _levels(self, delta: float) -> tuple[Spectrum, Spectrum | None]:
+        """Return the groups and the bins.
 
         A group's heights above the ground agree to one part in 4096, and it stands at their mean.
         A state that counts at J lies a few tens of 1/J above the ground at most, so this precision
@@ -65,7 +63,7 @@ class RealScan:
         octave, step = np.divmod(np.arange((_OCTAVES << _scan.FINE_BITS) + 3), 1 << _scan.FINE_BITS)
         edges = np.ldexp(floor * (1 + step / (1 << _scan.FINE_BITS)), octave)
         scale = shift = 0.0
-        if delta is not None and self.width < min((MAX_BINS - 3) * delta, _MAX_REACH):
+        if self.width < min((MAX_BINS - 3) * delta, _MAX_REACH):
             lowest = self._weigh(1.0)[0] / delta
             # Bins count from the one below the ground's, which rounding may yet reach.
             scale, shift = 1 / delta, lowest - round(lowest) + 1 - floor / delta
@@ -87,58 +85,42 @@ class RealScan:
         groups, in_group = _merged(group, counts[cells])
         place = _merged(group, places[cells])[1] / in_group
         excess = edges[groups] - floor + place * np.diff(edges)[groups]
-        fine = Levels(*_merged(self.ground + np.append(0.0, excess[1:]), in_group))
+        fine = counted(*_merged(self.ground + np.append(0.0, excess[1:]), in_group), delta)
         if not scale:
             return fine, None
         bins, in_bin = _merged(cells - group, counts[cells])
-        return fine, Levels(self.ground + (bins - shift) / scale - floor, in_bin)
+        return fine, counted(self.ground + (bins - shift) / scale - floor, in_bin, None)
 
-    def refined(self, point: CurvePoint, delta: float) -> CurvePoint:
+    def refined(self, point: CurvePoint) -> CurvePoint:
         """Return H[s] and H_Delta[E] at the point's coupling from every state, in two passes."""
-        coupling = point.coupling
+        coupling, delta = point.coupling, self._delta
         if coupling * self.width >= _MAX_REACH:
             return point
         log_z, excess = self._weigh(coupling)
         size = math.ceil(min(coupling * self.width, self._negligible) / delta) + 3
-        shape = (_scan.COPIES if size <= MAX_COPIED_CELLS else 1, size)
-        offset = (log_z / delta + 0.5) % 1
-        weights = self._total(_scan.BINS, coupling, shape, 1 / delta, offset).sum(axis=0)
+        form, offset = self._form.rescaled(self.ground, coupling), (log_z / delta + 0.5) % 1
+        empty = np.zeros((_scan.COPIES if size <= MAX_COPIED_CELLS else 1, size))
+        weights = sum(self._add_up(_scan.BINS, form, empty, 1 / delta, offset), empty).sum(axis=0)
         return CurvePoint(coupling, log_z + excess, entropy(weights / weights.sum()))
 
     def _weigh(self, coupling: float) -> tuple[float, float]:
         """Return the ln Z of -ln p(s) = J (E - ground) + ln Z, and the mean of the first term."""
         if coupling not in self._weighed:
-            total, moment = self._total(_scan.WEIGH, coupling, (1, 2))[0].tolist()
+            form, empty = self._form.rescaled(self.ground, coupling), np.zeros((1, 2))
+            total, moment = sum(self._add_up(_scan.WEIGH, form, empty), empty)[0].tolist()
             self._weighed[coupling] = math.log(total * self._copies), moment / total
         return self._weighed[coupling]
 
-    def _total(
-        self,
-        mode: int,
-        coupling: float,
-        shape: tuple[int, int],
-        scale: float = 0.0,
-        offset: float = 0.0,
-    ) -> Array:
-        path, form = cpu.path_index(), self._form.rescaled(self.ground, coupling)
+    def _add_up(
+        self, mode: int, form: QuadraticForm, start: Array, scale: float = 0.0, offset: float = 0.0
+    ) -> Iterator[Array]:
+        """Make a pass, and yield what each task gathers into its own copy of `start`."""
+        path = cpu.path_index()
 
         def task(blocks: range) -> Array:
-            return _scan.add_up(path, form, blocks, mode, np.zeros(shape), scale, offset)
+            return _scan.add_up(path, form, blocks, mode, start.copy(), scale, offset)
 
-        total = np.zeros(shape)
-        for sums in run_tasks(task, form, self._threads, self._next_pass()):
-            total += sums
-        return total
-
-    def _range(self) -> tuple[float, float]:
-        path, form = cpu.path_index(), self._form
-
-        def task(blocks: range) -> Array:
-            ends = np.array([[np.inf, -np.inf]])
-            return _scan.add_up(path, form, blocks, _scan.RANGE, ends, 0.0, 0.0)
-
-        ends = np.concatenate(list(run_tasks(task, form, self._threads, self._next_pass())))
-        return float(ends[:, 0].min()), float(ends[:, 1].max())
+        return run_tasks(task, form, self._threads, self._next_pass())
 
     def _next_pass(self) -> Progress | None:
         before, progress = next(self._passes), self._progress

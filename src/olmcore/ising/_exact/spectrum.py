@@ -2,9 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, argument, require_positive
@@ -12,7 +10,7 @@ from olmcore._native.threads import Progress, resolve_threads
 from olmcore.ising._exact.elimination import eliminate, plan_elimination
 from olmcore.ising._exact.form import energy_form
 from olmcore.ising._exact.integer_levels import TooManyLevelsError, integer_levels
-from olmcore.ising._exact.real_levels import MIN_DELTA, Levels, RealScan
+from olmcore.ising._exact.real_levels import MIN_DELTA, RealScan, counted
 from olmcore.ising._exact.solvable import solvable_spectrum
 from olmcore.ising._model import MAX_EXACT_SPINS, IsingModel
 from olmcore.ising._spin_form import SpinForm, spin_form
@@ -33,14 +31,6 @@ class OutOfReachError(InputError):
             "larger one is solved exactly only if it is nested, or sparse and narrow with "
             "couplings that are small multiples of one number. Choose the method 'estimate'."
         )
-
-
-class Solution(NamedTuple):
-    """A spectrum and its W(E). For real couplings those are groups and bins, from `scan`."""
-
-    spectrum: Spectrum
-    levels: Spectrum | None
-    scan: RealScan | None = None
 
 
 def exact_spectrum(
@@ -81,7 +71,8 @@ def exact_spectrum(
     (2, 198, 9702)
     """
     given = model if isinstance(model, IsingModel) else IsingModel(model)
-    return solve(given, checked_delta(delta, given), resolve_threads(threads), progress).spectrum
+    found = solve(given, checked_delta(delta, given), resolve_threads(threads), progress)
+    return found.spectrum if isinstance(found, RealScan) else found
 
 
 def solve(
@@ -90,25 +81,22 @@ def solve(
     threads: int,
     progress: Progress | None,
     n_passes: int = 0,
-) -> Solution:
-    """Solve the model. `progress` leaves room for `n_passes` more passes of a scan."""
+) -> Spectrum | RealScan:
+    """Return every level, or else a scan, for which `progress` allows `n_passes` more passes."""
     n_spins = model.n_spins
     if n_spins > (_ALWAYS_ENUMERATED if model.is_integer else MAX_EXACT_SPINS):
         spectrum = _from_structure(spin_form(model), progress)
         if spectrum is not None:
-            spectrum = replace(spectrum, delta=delta)
-            return Solution(spectrum, spectrum)
+            return replace(spectrum, delta=delta)
     if n_spins > MAX_EXACT_SPINS:
         raise OutOfReachError(n_spins)
     if model.is_integer:
+        form, copies = energy_form(model)
         with suppress(*([] if delta is None else [TooManyLevelsError])):
-            form, copies = energy_form(model)
             energy, counts = integer_levels(form, threads, progress)
-            spectrum = Levels(energy.astype(np.float64), counts * copies).spectrum(delta)
-            return Solution(spectrum, spectrum)
-    scan = RealScan(model, threads, progress, 3 + n_passes)
-    groups, bins = scan.levels(delta)
-    return Solution(groups.spectrum(delta), bins and bins.spectrum(None), scan)
+            return counted(energy, counts * copies, delta)
+    assert delta is not None
+    return RealScan(model, delta, threads, progress, 3 + n_passes)
 
 
 def _from_structure(form: SpinForm, progress: Progress | None) -> Spectrum | None:
