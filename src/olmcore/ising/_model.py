@@ -142,6 +142,11 @@ def require_model_size(n_spins: int, name: str = "The model") -> None:
         )
 
 
+def spin_states(n_spins: int) -> Array:
+    """Return every state, a row each: spin i is -1 where bit i of the row's number is set."""
+    return 1.0 - 2 * (np.arange(2**n_spins)[:, None] >> np.arange(n_spins) & 1)
+
+
 def as_bits(data: ArrayLike, n_spins: int | None = None) -> Bits:
     """Return a table of 0 and 1, or of -1 and +1, as 0 and 1."""
     try:

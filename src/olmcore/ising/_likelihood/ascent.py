@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from olmcore.ising._likelihood.objective import Array, Likelihood
+from olmcore.ising._likelihood.objective import Likelihood
+from olmcore.ising._model import Array
 
 _KEPT = 4
 _RANDOM_STARTS = 2

@@ -13,8 +13,8 @@ from olmcore._native.threads import Progress, ordered_map
 from olmcore._numerics import entropy
 from olmcore._result import Result, Results
 from olmcore.ising._likelihood.ascent import Search
-from olmcore.ising._likelihood.objective import Array, Likelihood, Patterns, spin_states
-from olmcore.ising._model import IsingModel
+from olmcore.ising._likelihood.objective import Likelihood, Patterns
+from olmcore.ising._model import Array, IsingModel, spin_states
 
 MAX_SPINS = 8
 

@@ -19,8 +19,8 @@ from olmcore._arrays import as_binary
 from olmcore._errors import InputError
 from olmcore._native.cpu import path_index
 from olmcore.ising._kernels._ascend import ascend
-
-Array = NDArray[np.float64]
+from olmcore.ising._model import Array
+from olmcore.ising._model import spin_states as spin_states
 
 MAX_VISIBLE = 16
 
@@ -54,11 +54,6 @@ class Ascents(NamedTuple):
     values: Array
     gradients: Array
     iterations: NDArray[np.int64]
-
-
-def spin_states(n_spins: int) -> Array:
-    """Return all 2^n states of n spins, as rows of +1 and -1."""
-    return 1.0 - 2.0 * ((np.arange(2**n_spins)[:, None] >> np.arange(n_spins)) & 1)
 
 
 class Likelihood:

@@ -11,12 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._native.threads import Progress, ordered_map
-from olmcore.ising._model import Array
+from olmcore.ising._model import Array, spin_states
 from olmcore.ising._pairwise.problem import Problem, Solution
 from olmcore.ising._pairwise.sample import listed
 from olmcore.ising._pairwise.terms import Predictions
-
-Masks = NDArray[np.int64]
 
 _BLOCK_BITS, _TASK_BITS = 17, 22
 _MAX_STEPS, _MAX_HALVINGS = 100, 30
@@ -42,12 +40,12 @@ class Enumeration:
         # Fewer low spins keep their features in the cache, and fewer high ones save memory.
         self._n_low, self._threads = max(min(n_spins // 2, 10), n_spins - 15), threads
         self._n_high = n_spins - self._n_low
-        self._low, self._high = _states(self._n_low), _states(self._n_high)
+        self._low, self._high = spin_states(self._n_low), spin_states(self._n_high)
         low = np.arange(len(self._low))
-        self._few_low = low[_n_bits(low) <= 2]
+        self._few_low = low[np.bitwise_count(low) <= 2]
         self._few_high = np.append(0, 1 << np.arange(self._n_high))
-        products = 1.0 - 2 * (_n_bits(low[:, None] & self._few_low) & 1)
-        n_on = self._n_low - _n_bits(low)
+        products = 1.0 - 2 * (np.bitwise_count(low[:, None] & self._few_low) & 1)
+        n_on = self._n_low - np.bitwise_count(low)
         self._low_features = np.hstack([products, n_on[:, None] == np.arange(self._n_low + 1)])
         self._high_features = np.hstack([np.ones((len(self._high), 1)), self._high])
 
@@ -85,10 +83,10 @@ class Enumeration:
         by_high[:, :n_few] = _walsh(by_high[:, :n_few])
         return Sums(float(top + np.log(total)), by_high / total, _walsh(by_low) / total)
 
-    def moments(self, sums: Sums, masks: Masks) -> Array:
+    def moments(self, sums: Sums, masks: NDArray[np.int64]) -> Array:
         """Return the mean product of each set of at most four spins."""
         low, high = masks & (len(self._low) - 1), masks >> self._n_low
-        is_few, found = _n_bits(low) <= 2, np.empty(masks.shape)
+        is_few, found = np.bitwise_count(low) <= 2, np.empty(masks.shape)
         found[is_few] = sums.by_high[high[is_few], np.searchsorted(self._few_low, low[is_few])]
         found[~is_few] = sums.by_low[low[~is_few], np.searchsorted(self._few_high, high[~is_few])]
         return found
@@ -105,8 +103,8 @@ def fit_exactly(problem: Problem, threads: int, progress: Progress | None) -> So
     """Climb the likelihood, which is concave, until the moments match to rounding."""
     terms, target, penalty = problem.terms, problem.target, problem.penalty
     states = Enumeration(terms.n_spins, threads)
-    singles = 1 << np.arange(terms.n_spins)
-    masks = np.concatenate([singles, singles[terms.first] | singles[terms.second]])
+    masks = terms.masks
+    singles = masks[: terms.n_spins]
 
     def height(parameters: Array) -> tuple[float, Sums]:
         sums = states(*terms.model(parameters))
@@ -146,17 +144,6 @@ def fit_exactly(problem: Problem, threads: int, progress: Progress | None) -> So
     reason = f"Newton's method stalled with a moment off by {left:.2g}. Raise the penalty."
     predictions = Predictions(moments, triplets, states.activity(sums))
     return Solution(parameters, predictions, reason if left > _PROMISED else "", sums.log_z)
-
-
-def _states(n_spins: int) -> Array:
-    """Return every state, a row each: spin i is down where bit i of the row's number is set."""
-    return 1.0 - 2 * (np.arange(2**n_spins)[:, None] >> np.arange(n_spins) & 1)
-
-
-def _n_bits(masks: Masks) -> Masks:
-    return np.sum(
-        [masks >> bit & 1 for bit in range(int(masks.max(initial=1)).bit_length() + 1)], 0
-    )
 
 
 def _walsh(table: Array) -> Array:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from olmcore._native.blas import lbfgs
 from olmcore._numerics import distinct_rows
-from olmcore.ising._model import Array
+from olmcore.ising._model import Array, spin_states
 from olmcore.ising._pairwise.exact import Enumeration
 from olmcore.ising._pairwise.terms import Terms
 
@@ -78,7 +78,7 @@ def fit_incomplete(
     def loss(parameters: Array) -> tuple[float, Array]:
         model = terms.model(parameters)
         sums, seen = states(*model), complete(*model, spins, shares)
-        gaps = states.moments(sums, _masks(terms)) - terms.vector(seen.singles, seen.pairs)
+        gaps = states.moments(sums, terms.masks) - terms.vector(seen.singles, seen.pairs)
         value = sums.log_z - shares @ seen.log_weights + (l2 * parameters) @ parameters / 2
         return float(value), gaps + l2 * parameters
 
@@ -92,19 +92,14 @@ def _solve(parameters: Array, n_spins: int, with_moments: bool) -> tuple[Array, 
     """Return ln Z and the moments of small models, whose parameters are a row each."""
     terms = Terms(n_spins)
     if n_spins > _MAX_BATCHED:
-        large, masks = Enumeration(n_spins, 1), _masks(terms)[: None if with_moments else 0]
+        large, masks = Enumeration(n_spins, 1), terms.masks[: None if with_moments else 0]
         every = [large(*terms.model(row)) for row in parameters]
         moments = [large.moments(sums, masks) for sums in every]
         return np.array([sums.log_z for sums in every]), np.array(moments)
-    states = 1.0 - 2 * (np.arange(2**n_spins)[:, None] >> np.arange(n_spins) & 1)
+    states = spin_states(n_spins)
     features = np.hstack([states, states[:, terms.first] * states[:, terms.second]])
     logs = parameters @ features.T
     top = logs.max(axis=1, keepdims=True)
     odds = np.exp(logs - top)
     total = odds.sum(axis=1, keepdims=True)
     return (top + np.log(total))[:, 0], odds @ features[:, : None if with_moments else 0] / total
-
-
-def _masks(terms: Terms) -> NDArray[np.int64]:
-    singles = 1 << np.arange(terms.n_spins)
-    return np.concatenate([singles, singles[terms.first] | singles[terms.second]])

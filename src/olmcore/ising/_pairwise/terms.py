@@ -25,6 +25,12 @@ class Terms:
         self.first, self.second = np.triu_indices(n_spins, 1)
         self.size = len(self.first) + fields * n_spins
 
+    @property
+    def masks(self) -> NDArray[np.int64]:
+        """The spins of each moment, as the bits of a number."""
+        singles = 1 << np.arange(self.n_spins)
+        return np.concatenate([singles, singles[self.first] | singles[self.second]])
+
     def model(self, parameters: Array) -> tuple[Array, Array]:
         """Return the symmetric couplings and the fields of the spins."""
         couplings = self.matrix(parameters)
