@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import Labels, as_binary, is_masked, labels_of, match_labels
-from olmcore._errors import InputError, argument, warn_if_unconverged
+from olmcore._errors import InputError, argument, require_choice, warn_if_unconverged
 from olmcore._result import Result
 from olmcore._storage.atomic import StrPath
 from olmcore.ising._model_file import read_model, save_model
@@ -73,8 +73,7 @@ class IsingModel(Result):
         reason: str = "",
         names: Sequence[str] | None = None,
     ) -> None:
-        if coding not in ("spin", "binary"):
-            raise InputError(f"coding must be 'spin' or 'binary', not {coding!r}.")
+        require_choice("coding", coding, get_args(Coding))
         matrix = _symmetric(couplings)
         n_spins, labels = len(matrix), labels_of(couplings, "columns")
         vector = np.zeros(n_spins) if fields is None else _fields(fields, n_spins, labels)

@@ -1,7 +1,6 @@
 """The best of each of the paper's architectures, to compare a machine with."""
 
 import math
-from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -39,7 +38,9 @@ def best_of_family(family: Family, n_spins: int, resolution: float | None = None
     # A change of gauge turns the star's ell into n - 1 - ell.
     most = {"ferromagnet": 0, "star": (n_spins - 1) // 2, "recursive": n_spins}[family]
     step = 1 if n_spins <= _MAX_SCANNED_SPINS else max(most // _GRID, 1)
-    return member(_best_near(relevance, most, step))
+    rough = max([*range(0, most, step), most], key=relevance)
+    near = range(max(rough - step + 1, 0), min(rough + step, most + 1))
+    return member(max(near, key=relevance))
 
 
 def compared_at(spectrum: Spectrum, resolution: float | None) -> CurvePoint:
@@ -50,8 +51,3 @@ def compared_at(spectrum: Spectrum, resolution: float | None) -> CurvePoint:
     if math.isnan(coupling):
         return CurvePoint(math.nan, resolution, math.nan)
     return spectrum.at(coupling)
-
-
-def _best_near(value: Callable[[int], float], most: int, step: int) -> int:
-    rough = max([*range(0, most, step), most], key=value)
-    return max(range(max(rough - step + 1, 0), min(rough + step, most + 1)), key=value)

@@ -151,11 +151,7 @@ def _hashed_in(
 
     for _ in run_tasks(task, form, threads, progress):
         pass
-    found = np.concatenate([_used(tables.pop(thread)) for thread in list(tables)])
+    found = np.concatenate([slots[slots[:, 1] > 0] for slots in map(tables.pop, list(tables))])
     found = found[np.argsort(found[:, 0])]
     starts = np.flatnonzero(np.diff(found[:, 0], prepend=found[0, 0] - 1))
     return found[starts, 0], np.add.reduceat(found[:, 1], starts)
-
-
-def _used(slots: Integers) -> Integers:
-    return slots[slots[:, 1] > 0]

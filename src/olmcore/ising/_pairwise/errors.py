@@ -26,20 +26,13 @@ _MOST_NEW, _LEAST_BIAS = 0.05, 1e-3
 _NEGLIGIBLE, _TRIALS = 12.0, 16
 
 
-class ParameterErrors(NamedTuple):
-    """The error of each J_ij for +-1 spins, and the nats a row by which a fit flatters its rows."""
-
-    couplings: Array
-    optimism: float
-
-
 class Captured(NamedTuple):
     """The share and its error, unless its bias is larger, and the range in which it lies."""
 
-    value: float = math.nan
-    error: float = math.nan
-    lower: float = math.nan
-    upper: float = math.nan
+    captured: float = math.nan
+    captured_error: float = math.nan
+    captured_lower: float = math.nan
+    captured_upper: float = math.nan
 
 
 def inflation(bits: Bits, rows: Rows, residuals: Callable[[Array], Array]) -> Array:
@@ -73,11 +66,14 @@ def inflation(bits: Bits, rows: Rows, residuals: Callable[[Array], Array]) -> Ar
 
 def parameter_errors(
     problem: Problem, parameters: Array, bits: Bits, rows: Rows, threads: int
-) -> ParameterErrors:
-    """Return the errors of a fit without the penalty, or the pull of that where it is more."""
+) -> tuple[Array, float]:
+    """Return the error of each J_ij for +-1 spins, and the fit's optimism in nats a row.
+
+    The errors are those of a fit without the penalty, or the pull of that where it is more.
+    """
     terms, size, n = problem.terms, problem.sample.size, problem.terms.n_spins
     if problem.sample.is_law:
-        return ParameterErrors(np.zeros((n, n)), 0.0)
+        return np.zeros((n, n)), 0.0
     couplings, fields = terms.model(parameters)
     information = _information(problem, couplings, fields, threads)
     factors = inflation(bits, rows, lambda spins: spins - np.tanh(spins @ couplings + fields))
@@ -89,7 +85,7 @@ def parameter_errors(
     noise *= widening(min(rows.n_units, math.inf if rows.kind == "independent" else _BATCHES))
     errors = np.maximum(noise, problem.l2 * np.abs(couplings) / information)
     np.fill_diagonal(errors, 0)
-    return ParameterErrors(errors, float(optimism))
+    return errors, float(optimism)
 
 
 def _information(problem: Problem, couplings: Array, fields: Array, threads: int) -> Array:

@@ -17,7 +17,7 @@ from olmcore._native.blas import single_blas_thread
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore._numerics import entropy
 from olmcore.ising._exact.spectrum import checked_delta
-from olmcore.ising._measure import MachineMeasures, checked_time_limit, measure_machine
+from olmcore.ising._measure import checked_time_limit, measure_machine
 from olmcore.ising._model import MAX_MODEL_SPINS, Array, Bits, Coding, IsingModel, as_bits
 from olmcore.ising._pairwise.errors import (
     Captured,
@@ -201,7 +201,8 @@ def fit_pairwise(
     observed, predicted = problem.observed, solution.predictions
     on = (1 + observed.moments[:n] * terms.fields) / 2
     gaps = terms.free(predicted.moments) - problem.target
-    reason = " ".join(filter(None, (solution.reason, _doubt(curve))))
+    doubt = f"The entropy and the likelihood, at J = 1, are in doubt. {curve.reason}"
+    reason = " ".join(filter(None, (solution.reason, doubt * (curve.max_coupling < 1))))
     return PairwiseFit(
         model=IsingModel(model.couplings, model.fields, coding, reason=reason),
         names=given_names,
@@ -223,10 +224,7 @@ def fit_pairwise(
         relevance_error=math.hypot(curve.at_error.relevance, of_rows[1]),
         independent_entropy=entropy(on) + entropy(1 - on),
         data_entropy=entropy(sample.shares),
-        captured=captured.value,
-        captured_error=captured.error,
-        captured_lower=captured.lower,
-        captured_upper=captured.upper,
+        **captured._asdict(),
         unique_share=sample.unique_share,
         largest_gap=float(np.abs(gaps).max()),
         misfit=problem.misfit(gaps),
@@ -298,9 +296,3 @@ def _in_coding(terms: Terms, parameters: Array, coding: Coding) -> tuple[IsingMo
     # With s = 2x - 1.
     binary = IsingModel(4 * couplings, 2 * (fields - couplings.sum(axis=1)), coding)
     return binary, float(fields.sum() - couplings.sum() / 2)
-
-
-def _doubt(curve: MachineMeasures) -> str:
-    if curve.max_coupling >= 1:
-        return ""
-    return f"The entropy and the likelihood, at J = 1, are in doubt. {curve.reason}"
