@@ -26,8 +26,8 @@ from olmcore.rbm._model.columns import column_names
 
 # The default sizes. With few rows the first is added, to show whether the last is worth its time.
 HIDDEN = (4, 8, 32)
-# A model ties with the best while it is at most this many errors behind.
 _HELD_OUT = ("log_likelihood", "log_likelihood_error", "behind", "behind_error")
+# A model ties with the best while it is at most this many errors behind.
 _TIE = 2.0
 # Beyond, the pairwise fit would take far longer than all the others.
 _MAX_PAIRWISE_COLUMNS = 512

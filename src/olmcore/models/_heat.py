@@ -19,7 +19,7 @@ from olmcore._result import Result, Score
 from olmcore.ising._pairwise.sample import n_samples
 from olmcore.models._cells import Cells
 from olmcore.models._files import AnyModel, as_law, open_model
-from olmcore.models._fits import Data, Fitted, fit_pairs, fit_rbm, refit_pairs
+from olmcore.models._fits import Data, fit_pairs, fit_rbm, refit_pairs
 from olmcore.models._heat_curve import (
     Degeneracies,
     HeatCurve,
@@ -215,7 +215,9 @@ def specific_heat(
             fit = refit_pairs(law, table, own)
         else:
             fit = fit_rbm(table, own, **settings | {"n_hidden": law.parameters.n_hidden})
-        levels = _unless_failed(fit, _levels(fit.law, table.cells, exact, own))
+        levels = _levels(fit.law, table.cells, exact, own)
+        if fit.reason:
+            levels = replace(levels, hottest=math.nan, coldest=math.nan, limit=fit.reason)
         if progress:
             progress(number + 1, refits + 1)
         return levels
@@ -240,12 +242,6 @@ def _levels(
     )
     found = rbm_levels(rest, None if cells is None else law.states(cells), exact, effort)
     return found.with_coins(model.n_hidden - rest.n_hidden)
-
-
-def _unless_failed(fit: Fitted, levels: Levels) -> Levels:
-    if not fit.reason:
-        return levels
-    return replace(levels, hottest=math.nan, coldest=math.nan, limit=fit.reason)
 
 
 def _result(

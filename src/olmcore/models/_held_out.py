@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError, argument, require_integer
+from olmcore._errors import InputError, argument, require_choice, require_integer
 from olmcore._numerics import Array
 from olmcore.ising._model import as_bits
 from olmcore.models._cells import Cells, without_gaps
@@ -96,8 +96,7 @@ def encode_tables(
     data: ArrayLike, other: ArrayLike | None, columns: Names, units: str
 ) -> tuple[list[Cells], Alphabet | None]:
     """Return the cells of `data` and of any `other` rows, with an alphabet that covers both."""
-    if units not in ("auto", "binary", "potts"):
-        raise InputError(f"units must be auto, binary or potts, not {units!r}.")
+    require_choice("units", units, ("auto", "binary", "potts"))
     tables: list[NDArray[Any]] = []
     gaps = []
     for given in (data,) if other is None else (data, other):

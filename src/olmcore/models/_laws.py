@@ -92,7 +92,7 @@ class IsingLaw:
             own = tuple(ordered)
         return _bits(data, names, own, self.model.n_spins)
 
-    def log_z(self, effort: Effort, rows: Cells | None = None) -> LogZEstimate:
+    def log_z(self, effort: Effort, rows: Cells) -> LogZEstimate:
         """Return ln Z of the model written for spins of +-1. Modes are also sought from `rows`."""
         return _ising_log_z(*self.in_spins(), effort, rows)
 
@@ -158,9 +158,9 @@ class RBMLaw:
         codes = np.asarray(match_visible(model, filled, names, self.columns))
         return Cells(codes, np.zeros(codes.shape, bool) if missing is None else missing[:, order])
 
-    def log_z(self, effort: Effort, rows: Cells | None = None) -> LogZEstimate:
-        """Return ln Z. Any `rows` show annealing where to look."""
-        return _rbm_log_z(self.parameters, None if rows is None else self.states(rows), effort)
+    def log_z(self, effort: Effort, rows: Cells) -> LogZEstimate:
+        """Return ln Z. The `rows` show annealing where to look."""
+        return _rbm_log_z(self.parameters, self.states(rows), effort)
 
     def states(self, cells: Cells) -> NDArray[np.uint8]:
         """Return the codes, marked so that they are not looked up in the alphabet again."""
@@ -226,10 +226,8 @@ class DeepLaw:
         """Return the cells of `data` in the model's order of columns."""
         return _bits(data, names, self.columns, self.machines[0].n_visible)
 
-    def log_z(self, effort: Effort, rows: Cells | None = None) -> LogZEstimate:
+    def log_z(self, effort: Effort, rows: Cells) -> LogZEstimate:
         """Return ln Z of the top RBM, which is that of the network."""
-        if rows is None:
-            return _rbm_log_z(self.machines[-1], None, effort)
         states = rows.codes
         for machine in self.machines[:-1]:
             states = (hidden_probabilities(machine, states) > 0.5).astype(np.uint8)
