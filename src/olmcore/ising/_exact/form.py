@@ -51,7 +51,7 @@ def energy_form(model: IsingModel) -> tuple[QuadraticForm, int]:
 def run_tasks(
     task: Callable[[range], Result],
     form: QuadraticForm,
-    threads: int | None,
+    threads: int,
     progress: Progress | None,
 ) -> Iterator[Result]:
     """Yield `task` of each run of the kernel's blocks, in order."""

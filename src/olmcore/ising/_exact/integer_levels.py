@@ -40,7 +40,7 @@ class TooManyLevelsError(InputError):
 
 
 def integer_levels(
-    form: QuadraticForm, threads: int | None, progress: Progress | None
+    form: QuadraticForm, threads: int, progress: Progress | None
 ) -> tuple[Integers, Integers]:
     """Return the ascending values of `form`, and the number of states at each."""
     step = _common_factor(np.append(form.quadratic, form.linear))
@@ -67,27 +67,27 @@ def _span(form: QuadraticForm) -> tuple[int, int]:
     return math.floor(low), math.ceil(high) - math.floor(low) + 1
 
 
-def _histogram(
-    form: QuadraticForm, size: int, threads: int | None, progress: Progress | None
-) -> Integers:
-    """Count the states at each value of `form`, all of which lie in range(size)."""
+def _count(
+    form: QuadraticForm, mode: int, shape: tuple[int, int], threads: int, progress: Progress | None
+) -> list[Integers]:
+    """Count the states into a table for each thread. A hash table may become half full."""
     path = cpu.path_index()
-    shape = (_scan.COPIES if size <= MAX_COPIED_CELLS else 1, size)
     tables: dict[int, Integers] = defaultdict(lambda: np.zeros(shape, np.int64))
+    room: dict[int, int] = defaultdict(lambda: shape[0] // 2)
 
     def task(blocks: range) -> None:
-        _scan.count(path, form, blocks, tables[threading.get_ident()])
+        thread = threading.get_ident()
+        room[thread] = _scan.count(path, form, blocks, mode, tables[thread], room[thread])
+        if room[thread] < 0:
+            raise TooManyLevelsError
 
     for _ in run_tasks(task, form, threads, progress):
         pass
-    total, *others = (row for table in tables.values() for row in table)
-    for row in others:
-        total += row
-    return np.asarray(total)
+    return list(tables.values())
 
 
 def _joint_histogram(
-    form: QuadraticForm, low: int, size: int, threads: int | None, progress: Progress | None
+    form: QuadraticForm, low: int, size: int, threads: int, progress: Progress | None
 ) -> Integers:
     """Count the values of `form` from `low`, without visiting the states of its last few bits.
 
@@ -110,9 +110,13 @@ def _joint_histogram(
         digits.append((kept, cells, radix, lowest, step))
         cells *= radix
     rest = QuadraticForm(constant, packed[:kept], form.quadratic[:kept, :kept].copy())
-    joint = _histogram(rest, cells, threads, progress)
+    shape = (_scan.COPIES if cells <= MAX_COPIED_CELLS else 1, cells)
+    tables = _count(rest, _scan.COUNT, shape, threads, progress)
+    joint, *others = (row for table in tables for row in table)
+    for row in others:
+        joint += row
     if kept == n_bits:
-        return joint
+        return np.asarray(joint)
 
     occupied = np.flatnonzero(joint)
     fields = np.zeros((n_bits - kept, len(occupied)))
@@ -127,31 +131,17 @@ def _joint_histogram(
 
 
 def _hashed(
-    form: QuadraticForm, threads: int | None, progress: Progress | None
+    form: QuadraticForm, threads: int, progress: Progress | None
 ) -> tuple[Integers, Integers]:
     """Count values too far apart for a histogram, in the smallest hash table that holds them."""
     for n_slots in _HASH_SLOTS:
         with suppress(TooManyLevelsError):
-            return _hashed_in(n_slots, form, threads, progress)
-    raise TooManyLevelsError
-
-
-def _hashed_in(
-    n_slots: int, form: QuadraticForm, threads: int | None, progress: Progress | None
-) -> tuple[Integers, Integers]:
-    path = cpu.path_index()
-    tables: dict[int, Integers] = defaultdict(lambda: np.zeros((n_slots, 2), np.int64))
-    room: dict[int, int] = defaultdict(lambda: n_slots // 2)
-
-    def task(blocks: range) -> None:
-        thread = threading.get_ident()
-        room[thread] = _scan.count_hashed(path, form, blocks, tables[thread], room[thread])
-        if room[thread] < 0:
-            raise TooManyLevelsError
-
-    for _ in run_tasks(task, form, threads, progress):
-        pass
-    found = np.concatenate([slots[slots[:, 1] > 0] for slots in map(tables.pop, list(tables))])
+            tables = _count(form, _scan.HASH, (n_slots, 2), threads, progress)
+            break
+    else:
+        raise TooManyLevelsError
+    tables = [slots[slots[:, 1] > 0] for slots in tables]
+    found = np.concatenate(tables)
     found = found[np.argsort(found[:, 0])]
     starts = np.flatnonzero(np.diff(found[:, 0], prepend=found[0, 0] - 1))
     return found[starts, 0], np.add.reduceat(found[:, 1], starts)

@@ -1,7 +1,7 @@
 """Passes over the states of a model whose energies are too many to list."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from olmcore._native import cpu
 from olmcore._native.threads import Progress
 from olmcore._numerics import entropy
-from olmcore.ising._exact.form import QuadraticForm, energy_form, run_tasks
+from olmcore.ising._exact.form import QuadraticForm, Result, energy_form, run_tasks
 from olmcore.ising._exact.integer_levels import MAX_COPIED_CELLS
 from olmcore.ising._kernels import _scan
 from olmcore.ising._model import Array, IsingModel
@@ -39,7 +39,12 @@ class RealScan:
     """
 
     def __init__(
-        self, model: IsingModel, delta: float, threads: int, progress: Progress | None, n_passes: int
+        self,
+        model: IsingModel,
+        delta: float,
+        threads: int,
+        progress: Progress | None,
+        n_passes: int,
     ) -> None:
         self._form, self._copies = energy_form(model)
         self._delta, self._threads, self._progress = delta, threads, progress
@@ -71,12 +76,8 @@ class RealScan:
         path, form = cpu.path_index(), self._form.rescaled(self.ground, 1.0)
         cut = int(starts[-1]) + 1, floor, edges[-2], scale, shift
         counts, places = np.zeros(cut[0], np.int64), np.zeros(cut[0])
-        for cells, n_states, summed in run_tasks(
-            lambda blocks: _scan.group(path, form, blocks, *cut),
-            form,
-            self._threads,
-            self._next_pass(),
-        ):
+        found = self._pass(lambda blocks: _scan.group(path, form, blocks, *cut))
+        for cells, n_states, summed in found:
             counts[cells] += n_states * self._copies
             places[cells] += summed * self._copies
 
@@ -116,17 +117,18 @@ class RealScan:
     ) -> Iterator[Array]:
         """Make a pass, and yield what each task gathers into its own copy of `start`."""
         path = cpu.path_index()
+        return self._pass(
+            lambda blocks: _scan.add_up(path, form, blocks, mode, start.copy(), scale, offset)
+        )
 
-        def task(blocks: range) -> Array:
-            return _scan.add_up(path, form, blocks, mode, start.copy(), scale, offset)
+    def _pass(self, task: Callable[[range], Result]) -> Iterator[Result]:
+        before = next(self._passes)
 
-        return run_tasks(task, form, self._threads, self._next_pass())
+        def report(done: int, total: int) -> None:
+            if self._progress is not None:
+                self._progress(before * total + done, self._n_passes * total)
 
-    def _next_pass(self) -> Progress | None:
-        before, progress = next(self._passes), self._progress
-        if progress is None:
-            return None
-        return lambda done, total: progress(before * total + done, self._n_passes * total)
+        return run_tasks(task, self._form, self._threads, report)
 
 
 def _merged(keys: NDArray[Any], values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

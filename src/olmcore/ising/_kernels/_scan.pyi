@@ -6,14 +6,14 @@ from olmcore.ising._exact.form import QuadraticForm
 BLOCK_BITS: int
 COPIES: int
 FINE_BITS: int
+COUNT: int
+HASH: int
 RANGE: int
 WEIGH: int
-FINE: int
 BINS: int
 
-def count(path: int, form: QuadraticForm, blocks: range, counts: NDArray[np.int64]) -> None: ...
-def count_hashed(
-    path: int, form: QuadraticForm, blocks: range, slots: NDArray[np.int64], room: int
+def count(
+    path: int, form: QuadraticForm, blocks: range, mode: int, table: NDArray[np.int64], room: int
 ) -> int: ...
 def add_up(
     path: int,

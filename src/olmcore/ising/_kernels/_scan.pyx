@@ -26,7 +26,7 @@ cdef extern from "_scan.h" nogil:
     void olm_scan(int path, scan_job *job)
 
 BLOCK_BITS, COPIES, FINE_BITS = SCAN_BLOCK_BITS, SCAN_COPIES, 52 - SCAN_FINE_SHIFT
-RANGE, WEIGH, FINE, BINS = SCAN_RANGE, SCAN_WEIGH, SCAN_FINE, SCAN_BINS
+COUNT, HASH, RANGE, WEIGH, BINS = SCAN_COUNT, SCAN_HASH, SCAN_RANGE, SCAN_WEIGH, SCAN_BINS
 
 
 cdef int64_t _run(int path, scan_job *job, form, blocks) except? -2:
@@ -40,18 +40,14 @@ cdef int64_t _run(int path, scan_job *job, form, blocks) except? -2:
     return job.room
 
 
-def count(int path, form, blocks, int64_t[:, ::1] counts):
-    """Add each state to column Q of a row of `counts`, which has 1 or COPIES rows."""
-    cdef scan_job job
-    job.mode, job.counts, job.room = SCAN_COUNT, &counts[0, 0], 0
-    job.copies, job.size = counts.shape[0], counts.shape[1]
-    _run(path, &job, form, blocks)
+def count(int path, form, blocks, int mode, int64_t[:, ::1] table, int64_t room):
+    """Add each state to `table`, and return what is left of `room`, which only HASH uses up.
 
-
-def count_hashed(int path, form, blocks, int64_t[:, ::1] slots, int64_t room):
-    """Add each state to a hash table of rows (Q, count), and return what is left of `room`."""
+    For COUNT it has 1 or COPIES rows with a column for each Q, and for HASH rows of (Q, count).
+    """
     cdef scan_job job
-    job.mode, job.counts, job.size, job.room = SCAN_HASH, &slots[0, 0], slots.shape[0], room
+    job.mode, job.counts, job.room, job.copies = mode, &table[0, 0], room, table.shape[0]
+    job.size = table.shape[0] if mode == SCAN_HASH else table.shape[1]
     return _run(path, &job, form, blocks)
 
 
