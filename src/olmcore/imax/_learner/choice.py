@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,16 +14,14 @@ from olmcore._native.threads import Progress
 from olmcore._result import NatsArray, Result
 from olmcore.imax._learner.annealing import STUDENTS, Settings
 from olmcore.imax._learner.learning import hold_out
-from olmcore.imax._learner.trainers import trial_folds, try_out
-from olmcore.imax._learner.views import View
-
-if TYPE_CHECKING:
-    import pandas as pd
+from olmcore.imax._learner.trainers import Trainer, Views, trial_folds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ClassChoice(Result):
     """The fewest classes whose held-out information is within one standard error of the most.
+
+    A frame has a row for each candidate.
 
     Attributes
     ----------
@@ -55,18 +53,14 @@ class ClassChoice(Result):
     def __repr__(self) -> str:
         return f"ClassChoice(n_classes={self.n_classes}, candidates={self.candidates.tolist()})"
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each candidate."""
-        import pandas as pd
-
-        names = ("held_out_information", "held_out_error", "bias")
-        columns = {name: getattr(self, name) for name in names}
+    def _table(self) -> Any:
+        columns = self._attributes("held_out_information", "held_out_error", "bias")
         chosen = self.candidates == self.n_classes
-        return pd.DataFrame({"n_classes": self.candidates, **columns, "chosen": chosen})
+        return {"n_classes": self.candidates, **columns, "chosen": chosen}
 
 
 def choose_classes(
-    views: tuple[View, View],
+    views: Views,
     rows: Rows,
     settings: Settings,
     candidates: Iterable[int],
@@ -92,7 +86,7 @@ def choose_classes(
 
     def judge(trial: Settings) -> list[float]:
         with single_blas_thread():
-            pointwise, bias = try_out(views, folds, trial, threads, lambda: None)
+            pointwise, bias = Trainer(views, threads).try_out(folds, trial)
         return [*unseen.mean(pointwise[order]), bias + trial.n_classes * len(folds) / len(judged)]
 
     scores = []

@@ -340,14 +340,9 @@ class IMAX(Estimator):
         progress: Progress | None,
     ) -> IMAXEvaluation:
         settings, views = self._checked_settings(), _paired(X1, X2)
+        rows = arrange_rows(*views, groups=groups, independent=independent)
         self._pair, evaluation = learn(
-            views,
-            arrange_rows(*views, groups=groups, independent=independent),
-            settings,
-            held_out=held_out,
-            null=null,
-            threads=self.threads,
-            progress=progress,
+            views, rows, settings, held_out, null, self.threads, progress
         )
         self._settings = asdict(replace(settings, student=evaluation.student))
         self.columns_ = labels_of(X1, "columns"), labels_of(X2, "columns")

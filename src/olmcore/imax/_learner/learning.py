@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, OlmcoreWarning, require_integer
+from olmcore._errors import InputError, OlmcoreWarning, listing, require_integer
 from olmcore._montecarlo.dependence import Index
 from olmcore._montecarlo.rows import Rows
 from olmcore._native.blas import single_blas_thread
@@ -37,12 +37,11 @@ from olmcore.imax._learner.trainers import (
     MIN_ROWS_PER_CLASS,
     Fold,
     Students,
+    Trainer,
+    Views,
     classes,
-    trainer,
     trial_folds,
-    try_out,
 )
-from olmcore.imax._learner.views import View
 
 MAX_NULL = 10_000
 PERMUTATIONS = 999
@@ -112,14 +111,13 @@ class IMAXEvaluation(Result):
 
 
 def learn(
-    views: tuple[View, View],
+    views: Views,
     rows: Rows,
     settings: Settings,
-    *,
-    held_out: float = 0,
-    null: int = 0,
-    threads: int | None = None,
-    progress: Progress | None = None,
+    held_out: float,
+    null: int,
+    threads: int | None,
+    progress: Progress | None,
 ) -> tuple[Pair, IMAXEvaluation]:
     """Fit to all but a share `held_out` of the rows, and to `null` shuffles of them."""
     null = require_integer("n_null", null, 0, MAX_NULL)
@@ -127,15 +125,14 @@ def learn(
     folds = trial_folds(views, rows, training, settings) if settings.student == "auto" else []
     trial = replace(settings, restarts=min(settings.restarts, _TRIAL_RESTARTS))
     n_runs = (1 + null) * settings.restarts + len(STUDENTS) * len(folds) * trial.restarts
-    advance, n_classes = _counter(progress, n_runs * len(TEMPERATURES)), settings.n_classes
+    trainer = Trainer(views, threads, _counter(progress, n_runs * len(TEMPERATURES)))
 
-    null_training, null_held_out = [], []
+    n_classes, null_training, null_held_out = settings.n_classes, [], []
     fitted_rows, unseen_rows = rows.take(training), rows.take(test)
     with single_blas_thread():
         if settings.student == "auto":
-            better = _better_student(views, folds, trial, threads, advance)
-            settings = replace(settings, student=better)
-        train, faint = trainer(views, training, settings, threads, advance)
+            settings = replace(settings, student=_better_student(trainer, folds, trial))
+        train, faint = trainer.prepare(training, settings)
         students = train(np.arange(len(training)))
         pair = Pair(students, count_pairs(*classes(students, views, training), n_classes))
         for index in range(null):
@@ -172,23 +169,16 @@ def learn(
     )._withheld()
 
 
-def _better_student(
-    views: tuple[View, View],
-    folds: list[Fold],
-    settings: Settings,
-    threads: int | None,
-    advance: Callable[[], None],
-) -> StudentKind:
+def _better_student(trainer: Trainer, folds: list[Fold], settings: Settings) -> StudentKind:
     """Return the softmax student if it leads by over a standard error, and else the simpler one."""
     if not folds:
         return "threshold"
     # The difference shows on far fewer rows than the best fit needs.
-    most = max(_TRIAL_ROWS, 20 * max(view.shape[1] for view in views))
+    most = max(_TRIAL_ROWS, 20 * max(view.shape[1] for view in trainer.views))
     rng = stream(settings.seed, "imax trial rows")
     folds = [(_at_most(fit, most, rng), _at_most(test, most, rng)) for fit, test in folds]
     simple, rich = (
-        np.subtract(*try_out(views, folds, replace(settings, student=kind), threads, advance))
-        for kind in STUDENTS
+        np.subtract(*trainer.try_out(folds, replace(settings, student=kind))) for kind in STUDENTS
     )
     lead = rich - simple
     return "softmax" if lead.mean() > lead.std() / math.sqrt(len(lead)) + 1e-9 else "threshold"
@@ -227,7 +217,7 @@ def _counter(progress: Progress | None, total: int) -> Callable[[], None]:
 
 
 def _judge(
-    students: Students, views: tuple[View, View], whole: Rows, test: Index, settings: Settings
+    students: Students, views: Views, whole: Rows, test: Index, settings: Settings
 ) -> tuple[float, float | None, float, float]:
     """Return the information on unseen rows, its error, and p-values of the views and of it."""
     (one, two), rows = classes(students, views, test), whole.take(test)
@@ -267,7 +257,7 @@ def _judge(
 def _doubts(
     pair: Pair,
     faint: list[NDArray[np.intp]],
-    views: tuple[View, View],
+    views: Views,
     rows: Index,
     p_value: float | None,
     of_classes: float | None,
@@ -276,7 +266,7 @@ def _doubts(
         if len(ignored):
             yield (
                 f"View {number} has columns that vary so much less than its others that they are "
-                f"all but ignored: {_listed(ignored + 1)} (from 1). If the units differ, "
+                f"all but ignored: {listing(ignored + 1)} (from 1). If the units differ, "
                 "standardize the views; otherwise look for outliers."
             )
         fields = pair.students[number - 1].project(view, rows).reshape(len(rows), -1)
@@ -291,7 +281,7 @@ def _doubts(
         if len(collapsed := np.flatnonzero(sizes < COLLAPSED * sizes.mean())):
             yield (
                 f"A class of view {number} has collapsed: of {sizes.sum():,} training rows, class "
-                f"{_listed(collapsed)} holds {_listed(sizes[collapsed])}. "
+                f"{listing(collapsed)} holds {listing(sizes[collapsed])}. "
                 "Try fewer classes or more restarts."
             )
     if p_value is not None and p_value > SIGNIFICANCE:
@@ -304,8 +294,3 @@ def _doubts(
             "The views move together from row to row, but the held-out information of these "
             "classes is no more than chance gives. A longer series would help."
         )
-
-
-def _listed(values: NDArray[np.intp], most: int = 6) -> str:
-    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
-    return ", ".join(map(str, values[:most])) + rest

@@ -48,12 +48,8 @@ class Broken(State):
 
 def cell_groups(state: State) -> NDArray[np.float64]:
     """Return a row of 0 and 1 for each set of open cells that symmetry keeps equal."""
-    n = len(state.bonus)
-    groups = set()
-    for a, b in np.argwhere(np.isfinite(state.bonus)).tolist():
-        cells = {a * n + b, b * n + a}
-        groups.add(tuple(sorted(cells | {n * n - 1 - c for c in cells if state.mirrored})))
-    return np.array([np.isin(np.arange(n * n), cells) for cells in sorted(groups)], dtype=float)
+    places = np.arange(state.bonus.size)
+    return np.array([np.isin(places, cells) for cells in state.orbits()], dtype=float)
 
 
 def inverse_capacity(teacher: Floats, state: Broken, order: int = ORDER) -> tuple[float, Floats]:

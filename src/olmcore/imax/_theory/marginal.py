@@ -49,11 +49,25 @@ class State:
         """The part of a student's field that the teacher does not explain, sqrt(1 - R^2)."""
         return math.exp(self.log_variance / 2)
 
+    @property
+    def point(self) -> Floats:
+        """The variables in one row, as the integrals take them."""
+        return np.concatenate([[self.log_variance], self.thresholds, self.bonus.ravel()])
+
+    def orbits(self) -> list[tuple[int, ...]]:
+        """Return each set of open cells that symmetry keeps equal, as places in the flat table."""
+        n, orbits = len(self.bonus), set()
+        for a, b in np.argwhere(np.isfinite(self.bonus)).tolist():
+            cells = {a * n + b, b * n + a}
+            if self.mirrored:
+                cells |= {n * n - 1 - cell for cell in cells}
+            orbits.add(tuple(sorted(cells)))
+        return sorted(orbits)
+
 
 def measure(scenario: Scenario, state: State, *, fine: bool = True) -> State:
     """Return `state` with its table, information and capacity."""
-    point = np.concatenate([[state.log_variance], state.thresholds, state.bonus.ravel()])
-    information, cost, *table = scenario.integrals.evaluate(point[None], fine)[0].tolist()
+    information, cost, *table = scenario.integrals.evaluate(state.point[None], fine)[0].tolist()
     return replace(
         state,
         information=information,
@@ -90,7 +104,8 @@ def maximise_capacity(scenario: Scenario, start: State, *, fine: bool = True) ->
 
     def terms(chart: Chart, points: Floats, values: Floats) -> Floats:
         excess = (values[:, 2 + chart.free_cells] - share) / chart.start.sigma
-        return np.vstack([-_log_capacity(points, values), excess.T])
+        log_capacity = math.log(2) + points[:, 0] - np.log(np.maximum(values[:, 1], _TINY))
+        return np.vstack([-log_capacity, excess.T])
 
     def error(state: State) -> float:
         return float(np.abs(state.table[np.isfinite(start.bonus)] - share).max())
@@ -106,17 +121,13 @@ def without_shut_cells(state: State) -> State:
     return replace(state, bonus=np.where(shut, -np.inf, state.bonus))
 
 
-def _log_capacity(points: Floats, values: Floats) -> Floats:
-    return np.asarray(math.log(2) + points[:, 0] - np.log(np.maximum(values[:, 1], _TINY)))
-
-
 class Chart:
     """Scaled coordinates around a state, which respect its symmetries and bounds."""
 
     def __init__(self, start: State, alpha: float) -> None:
         self.start = start
         n = len(start.bonus)
-        self.origin = np.concatenate([[start.log_variance], start.thresholds, start.bonus.ravel()])
+        self.origin = start.point
         self._axes: list[Floats] = []
         self.bounds: list[tuple[float, float]] = []
 
@@ -134,7 +145,7 @@ class Chart:
                 shift = shift - shift[::-1]
             self._add(list(range(1, n)), shift, -max(gap, 0) / step, 4 / step)
 
-        orbits = self._orbits()
+        orbits = start.orbits()
         # Only differences of bonuses count, so that of the heaviest cell stays.
         anchor = max(orbits, key=lambda cells: start.table.flat[cells[0]])
         orbits.remove(anchor)
@@ -150,16 +161,6 @@ class Chart:
         axis[places] = size
         self._axes.append(axis)
         self.bounds.append((low, high))
-
-    def _orbits(self) -> list[list[int]]:
-        n = len(self.start.bonus)
-        orbits = set()
-        for a, b in np.argwhere(np.isfinite(self.start.bonus)).tolist():
-            cells = {a * n + b, b * n + a}
-            if self.start.mirrored:
-                cells |= {n * n - 1 - cell for cell in cells}
-            orbits.add(tuple(sorted(cells)))
-        return [list(cells) for cells in sorted(orbits)]
 
     def state(self, x: Floats) -> State:
         n = len(self.start.bonus)
