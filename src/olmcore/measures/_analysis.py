@@ -3,7 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,9 +21,6 @@ from olmcore.measures._power_law import PowerLaw, fit_power_law, tail_exponent
 from olmcore.measures._replicates import Draw, halver, row_halver, shuffler
 from olmcore.measures._sample import SampleRelevance, count_states, frequency_entropies
 from olmcore.measures._states import number_states
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_REPLICATES = 10**6
 
@@ -72,6 +69,8 @@ class Replicates(Result):
 @dataclass(frozen=True, eq=False, repr=False)
 class SampleAnalysis(SampleRelevance):
     """A `SampleRelevance`, with what is needed to judge it. Entropies are in nats.
+
+    A frame has one row.
 
     Attributes
     ----------
@@ -130,10 +129,7 @@ class SampleAnalysis(SampleRelevance):
         """The information of `labels`, or NaN if they have only a range for it."""
         return self.labels.information if self.labels else None
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return the numbers as one row."""
-        import pandas as pd
-
+    def _table(self) -> Any:
         keys = "name n_samples n_variables n_states resolution relevance max_relevance gap"
         row, law = self._attributes(*keys.split()), self.power_law._row()
         row |= {key: law[key] for key in ("exponent", "exponent_error")}
@@ -143,7 +139,7 @@ class SampleAnalysis(SampleRelevance):
             ("subsample", self.subsample),
         ):
             row |= {f"{prefix}_{key}": value for key, value in part._row().items()} if part else {}
-        return pd.DataFrame([row])
+        return [row]
 
     def __repr__(self) -> str:
         return (

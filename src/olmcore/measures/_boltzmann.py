@@ -6,10 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._native.cpu import path_index
-from olmcore._numerics import entropy
+from olmcore._numerics import Array, entropy
 from olmcore.measures._kernels._weigh import weigh
-
-Array = NDArray[np.float64]
 
 # A level this many nats below the likeliest changes no sum, and no square root of one.
 NEGLIGIBLE = 70.0
@@ -43,14 +41,11 @@ def averages(
         lowest = _likely(log_degeneracy - block[-1] * excess)[0]
         highest = _likely(log_degeneracy - block[0] * excess)[-1]
         kept = slice(lowest, highest + 1)
+        levels = excess[kept], log_degeneracy[kept]
         if len(excess) >= _KERNEL_LEVELS:
-            levels = excess[kept], log_degeneracy[kept]
             result[:, chosen] = weigh(path_index(), *levels, block, delta or 0.0)
-            continue
-        rows = max(_BLOCK_CELLS // int(highest + 1 - lowest), 1)
-        for first in range(0, len(chosen), rows):
-            part = chosen[first : first + rows]
-            result[:, part] = _block(excess[kept], log_degeneracy[kept], coupling[part], delta)
+        else:
+            result[:, chosen] = _block(*levels, block, delta)
     return Averages(*result)
 
 

@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.threads import Progress
-from olmcore._result import Result
+from olmcore._result import Result, Results
 from olmcore.measures._analysis import SampleAnalysis, analyse_sample
 from olmcore.measures._inputs import Bins, as_states
 from olmcore.measures._label_information import number_labels
+from olmcore.measures._states import States
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,9 +92,7 @@ class RelevanceCurve(Result):
 
     def to_frame(self) -> "pd.DataFrame":
         """Return a row for each sample, with how far its H[s] + H[k] lies behind the best."""
-        import pandas as pd
-
-        frame = pd.concat([each.to_frame() for each in self.results], ignore_index=True)
+        frame = Results(self.results).to_frame()
         behind, errors = zip(*self.tradeoff_deficits, strict=True)
         return frame.assign(tradeoff_deficit=list(behind), tradeoff_deficit_error=list(errors))
 
@@ -142,7 +141,8 @@ def compare_samples(
     if not hasattr(samples, "keys") or not (names := list(samples.keys())):
         raise InputError("Give the samples as a mapping from names to arrays, with at least one.")
     if len(names) > 1 and groups is None and not independent:
-        groups = shared_rows((samples[name] for name in names), threshold, bins, weights, labels)
+        tables = (as_states(samples[name], threshold, bins) for name in names)
+        groups = _shared_rows(tables, weights, labels)
     results = []
     for name in names:
         results.append(
@@ -167,12 +167,8 @@ def compare_samples(
     return RelevanceCurve(tuple(results))
 
 
-def shared_rows(
-    samples: Iterable[ArrayLike],
-    threshold: float | None,
-    bins: Bins,
-    weights: ArrayLike | None,
-    labels: ArrayLike | None,
+def _shared_rows(
+    tables: Iterable[States], weights: ArrayLike | None, labels: ArrayLike | None
 ) -> Rows | None:
     """Return the most cautious arrangement of any sample, so that all are halved alike.
 
@@ -180,7 +176,6 @@ def shared_rows(
     """
     try:
         classes = [] if labels is None else [number_labels(labels)]
-        tables = (as_states(each, threshold, bins) for each in samples)
         found = [arrange_rows(each, *classes, weights=weights) for each in tables]
     except InputError:
         return None

@@ -19,7 +19,7 @@ from olmcore._montecarlo.rows import Rows, arrange_rows, number_groups
 from olmcore._montecarlo.units import renumber
 from olmcore._numerics import entropy
 from olmcore._result import Nats, Result, Width
-from olmcore.measures._energy_bins import Bins, bin_draws, histogram, pieces
+from olmcore.measures._energy_bins import Bins, histogram, pieces
 from olmcore.measures._inputs import Counts, as_counts
 
 # The jackknife's correction is about (bins - 1) / 2N, so this is ten independent draws to a bin.
@@ -160,10 +160,8 @@ def measure_energies(
     >>> round(found.resolution), round(found.resolution_error, 2)
     (50, 0.06)
     """
-    values, delta = (
-        check_real("log_probabilities", log_probabilities, 1),
-        require_positive("delta", delta),
-    )
+    values = check_real("log_probabilities", log_probabilities, 1)
+    delta = require_positive("delta", delta)
     log_z = require_finite("log_z", log_z)
     log_z_error = require_positive("log_z_error", log_z_error) if log_z_error else 0.0
     counts = as_counts(weights, len(values))
@@ -177,9 +175,11 @@ def measure_energies(
     energies, rows = _arrange(energies, counts, chains, independent)
     mass = rows.weights
     is_plain = rows.kind == "independent" and (mass is None or mass.min() >= 1)
-    bins = bin_draws(energies, mass, None if is_plain else rows.units, delta)
+    bins = Bins(energies, mass, None if is_plain else rows.units, delta)
+    if not is_plain:
+        bins.widen(rows.widening)
     n_samples = len(values) if counts is None else int(counts.sum())
-    found = _summary(bins if is_plain else bins.widened(rows.widening), n_samples, log_z_error)
+    found = _summary(bins, n_samples, log_z_error)
     doubts = [found.reason, _excess_mass(energies, 4 * log_z_error), _drift(energies, rows)]
     if reason := " ".join(filter(None, doubts)):
         warnings.warn(reason, OlmcoreWarning, stacklevel=2)
@@ -195,7 +195,7 @@ def measure_energies(
 
 def summarise(energies: Array, groups: Groups, delta: float, log_z_error: float) -> EnergyMeasures:
     """Measure checked energies, all of which may be off by the same normal error."""
-    bins = bin_draws(energies, groups.weights, groups.labels, delta)
+    bins = Bins(energies, groups.weights, groups.labels, delta)
     return _summary(bins, len(energies), log_z_error)
 
 

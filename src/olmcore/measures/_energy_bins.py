@@ -1,8 +1,7 @@
 """The mean and the histogram of many energies, with their errors, found a piece at a time."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,31 +10,6 @@ from olmcore._montecarlo.jackknife import Array, Groups, Index
 from olmcore._numerics import entropy, entropy_terms
 
 _PIECE = 2**18
-
-
-@dataclass(frozen=True, eq=False)
-class Bins:
-    """Draws in the bins at `multiples` of `delta`. The histogram's `entropy` lacks `correction`."""
-
-    energies: Array
-    weights: Array | None
-    delta: float
-    multiples: Array
-    probability: Array
-    log_degeneracy: Array
-    mean: float
-    variance: float
-    entropy: float
-    correction: float
-    mean_error: float
-    entropy_error: float
-    probability_error: Array
-    log_degeneracy_error: Array
-
-    def widened(self, factor: float) -> Self:
-        """Return these bins with every error multiplied."""
-        errors = {name: factor * value for name, value in vars(self).items() if "_error" in name}
-        return replace(self, **errors)
 
 
 def pieces(length: int) -> list[slice]:
@@ -55,48 +29,59 @@ def histogram(
     return multiples, mass / mass.sum()
 
 
-def bin_draws(energies: Array, weights: Array | None, units: Index | None, delta: float) -> Bins:
-    """Bin draws that lie in independent `units`. With none, `weights` count independent ones."""
-    multiples, probability = histogram(energies, weights, delta)
-    # e^E is taken relative to each bin's highest energy, so that nothing overflows.
-    top, n_bins = np.full(len(multiples), -np.inf), len(multiples)
-    for part in pieces(len(energies)):
-        np.maximum.at(top, _places(multiples, energies[part] / delta), energies[part])
-    centre, found = float(probability @ top), []
-    for part in pieces(len(energies)):
-        place, excess = _places(multiples, energies[part] / delta), energies[part] - centre
-        mass = np.ones(len(place)) if weights is None else weights[part]
-        states = np.exp(energies[part] - top[place])
-        cells = place if units is None else units[part] * n_bins + place
-        terms = (mass * each for each in (1, excess, excess**2, states, states**2))
-        found.append(_totals(cells, *terms))
-    cells, mass, *sums = _totals(*map(np.concatenate, zip(*found, strict=True)))
-    excess, square, states, states_square = (each / mass for each in sums)
-    total, place = float(mass.sum()), (cells % n_bins).astype(np.intp)
-    shift = float((mass * excess).sum() / total)
-    variance = max(float((mass * square).sum() / total) - shift**2, 0.0)
+class Bins:
+    """Draws in the bins at `multiples` of `delta`. The histogram's `entropy` lacks `correction`.
 
-    if units is None:
-        # The jackknife, in which all the draws of a bin are alike.
-        count, plain = probability * states, entropy(probability)
-        change = entropy_terms((mass - 1) / total) - entropy_terms(probability)
-        without = math.log1p(-1 / total) + (plain / total + change) / (1 - 1 / total)
-        moved = float(probability @ without)
-        errors = (
-            -(total - 1) * moved,
-            math.sqrt(variance / (total - 1)),
-            math.sqrt((total - 1) * float(probability @ (without - moved) ** 2)),
-            np.sqrt(probability * (1 - probability) / (total - 1)),
-        )
-        count_error = np.sqrt((probability * states_square - count**2).clip(min=0) / (total - 1))
-    else:
-        groups = Groups((cells // n_bins).astype(np.intp), mass)
-        plain, correction, entropy_error = groups.entropy(place)
-        mean_error = groups.error(groups.mean(excess)[1])
-        errors = correction, mean_error, entropy_error, groups.histogram(place)[1]
-        count, count_error = groups.histogram(place, states)
-    values = multiples, probability, top + np.log(count), centre + shift, variance, plain
-    return Bins(energies, weights, delta, *values, *errors, count_error / count)
+    The draws lie in independent `units`. With none, `weights` count independent ones.
+    """
+
+    def __init__(
+        self, energies: Array, weights: Array | None, units: Index | None, delta: float
+    ) -> None:
+        multiples, probability = histogram(energies, weights, delta)
+        # e^E is taken relative to each bin's highest energy, so that nothing overflows.
+        top, n_bins = np.full(len(multiples), -np.inf), len(multiples)
+        for part in pieces(len(energies)):
+            np.maximum.at(top, _places(multiples, energies[part] / delta), energies[part])
+        centre, found = float(probability @ top), []
+        for part in pieces(len(energies)):
+            place, excess = _places(multiples, energies[part] / delta), energies[part] - centre
+            mass = np.ones(len(place)) if weights is None else weights[part]
+            states = np.exp(energies[part] - top[place])
+            cells = place if units is None else units[part] * n_bins + place
+            terms = (mass * each for each in (1, excess, excess**2, states, states**2))
+            found.append(_totals(cells, *terms))
+        cells, mass, *sums = _totals(*map(np.concatenate, zip(*found, strict=True)))
+        excess, square, states, states_square = (each / mass for each in sums)
+        total, place = float(mass.sum()), (cells % n_bins).astype(np.intp)
+        shift = float((mass * excess).sum() / total)
+        variance = max(float((mass * square).sum() / total) - shift**2, 0.0)
+        self.energies, self.weights, self.delta = energies, weights, delta
+        self.multiples, self.probability = multiples, probability
+        self.mean, self.variance = centre + shift, variance
+
+        if units is None:
+            # The jackknife, in which all the draws of a bin are alike.
+            count, self.entropy, rest = probability * states, entropy(probability), total - 1
+            change = entropy_terms((mass - 1) / total) - entropy_terms(probability)
+            without = math.log1p(-1 / total) + (self.entropy / total + change) / (1 - 1 / total)
+            moved = float(probability @ without)
+            self.correction = -rest * moved
+            self.mean_error = math.sqrt(variance / rest)
+            self.entropy_error = math.sqrt(rest * float(probability @ (without - moved) ** 2))
+            self.probability_error = np.sqrt(probability * (1 - probability) / rest)
+            count_error = np.sqrt((probability * states_square - count**2).clip(min=0) / rest)
+        else:
+            groups = Groups((cells // n_bins).astype(np.intp), mass)
+            self.entropy, self.correction, self.entropy_error = groups.entropy(place)
+            self.mean_error = groups.error(groups.mean(excess)[1])
+            self.probability_error = groups.histogram(place)[1]
+            count, count_error = groups.histogram(place, states)
+        self.log_degeneracy, self.log_degeneracy_error = top + np.log(count), count_error / count
+
+    def widen(self, factor: float) -> None:
+        """Multiply every error."""
+        vars(self).update({name: factor * x for name, x in vars(self).items() if "_error" in name})
 
 
 def _places(multiples: Array, scaled: Array) -> Index:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import blaming
 from olmcore._montecarlo.rows import Rows
 from olmcore._native.seeds import stream
 from olmcore._numerics import Array, entropy
@@ -80,10 +80,8 @@ class LabelInformation(Result):
 
 def number_labels(labels: ArrayLike) -> Numbers:
     """Return each label as a number from 0. A row of several cells, as if one-hot, is one label."""
-    try:
+    with blaming("labels"):
         return number_states(as_states(labels))
-    except InputError as error:
-        raise InputError(f"labels: {error}") from error
 
 
 def label_information(

@@ -10,9 +10,11 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import as_real
 from olmcore._errors import InputError, require_integer, require_positive
+from olmcore._numerics import Array
 from olmcore._result import Nats, NatsArray, Result
-from olmcore.measures._boltzmann import NEGLIGIBLE, Array, Averages, averages
+from olmcore.measures._boltzmann import NEGLIGIBLE, Averages, averages
 
 Couplings = NDArray[Any] | list[float]
 
@@ -113,8 +115,8 @@ class Spectrum(Result):
     delta: float | None = None
 
     def __post_init__(self) -> None:
-        energy = _vector("energy", self.energy)
-        log_degeneracy = _vector("log_degeneracy", self.log_degeneracy)
+        energy = as_real("energy", self.energy, 1)
+        log_degeneracy = as_real("log_degeneracy", self.log_degeneracy, 1)
         if len(log_degeneracy) != len(energy) or (
             self.degeneracy is not None and len(self.degeneracy) != len(energy)
         ):
@@ -141,7 +143,7 @@ class Spectrum(Result):
         delta : float, optional
             As for `Spectrum`.
         """
-        levels = _vector("energy", energy)
+        levels = as_real("energy", energy, 1)
         whole = counts.tolist() if isinstance(counts, np.ndarray) else list(counts)
         if len(whole) != len(levels):
             raise InputError(f"Give one count for each of the {len(levels):,} levels.")
@@ -325,17 +327,6 @@ class Spectrum(Result):
 @cache
 def _gauss_rule() -> tuple[Array, Array]:
     return np.polynomial.legendre.leggauss(_GAUSS_POINTS)
-
-
-def _vector(name: str, values: ArrayLike) -> Array:
-    try:
-        vector = np.array(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be a list of numbers.") from error
-    if vector.ndim != 1 or not vector.size or not np.isfinite(vector).all():
-        raise InputError(f"{name} must be a list of finite numbers, one for each level.")
-    vector.flags.writeable = False
-    return vector
 
 
 def _shaped(values: Array, like: ArrayLike) -> float | Array:
