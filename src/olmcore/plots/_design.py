@@ -12,7 +12,7 @@ from olmcore._result import nats_per
 from olmcore.ising._design.rivals import best_of_family
 from olmcore.ising._design.search import MachineSearch
 from olmcore.ising._exact.families import Family
-from olmcore.plots._style import BLUE, GREEN, GREY, ORANGE, RED, axes_or_new, side_by_side
+from olmcore.plots._style import BLUE, GREEN, GREY, ORANGE, RED, side_by_side
 
 FAMILY_COLOURS: dict[Family, str] = {"recursive": GREEN, "star": ORANGE, "ferromagnet": GREY}
 
@@ -46,7 +46,7 @@ def plot_machine_search(
     'found'
     """
     scale, n = nats_per(unit), search.n_spins
-    matrix, curves = side_by_side(axes_or_new(ax))
+    matrix, curves = side_by_side(ax)
     draw_signs(matrix, search.couplings)
     matrix.set(title="Couplings, with $-1$ in red", xlabel="spin", ylabel="spin")
 

@@ -87,7 +87,7 @@ def plot_moments(comparison: "MomentComparison", ax: Axes | None = None) -> tupl
     >>> plot_moments(found, Figure().add_subplot())[0].get_title("left")
     'means, r = 1.000'
     """
-    left, right = side_by_side(axes_or_new(ax))
+    left, right = side_by_side(ax)
     _scatter(left, "means", comparison.data_means, comparison.sample_means, comparison.means_r)
     pairs = comparison.data_correlations, comparison.sample_correlations
     _scatter(right, "connected pair correlations", *pairs, comparison.correlations_r)

@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
@@ -15,7 +14,17 @@ from olmcore.models._heat import SpecificHeat
 from olmcore.models._score import RowScores
 from olmcore.plots._labels import short
 from olmcore.plots._spectrum import ENERGY_LABEL
-from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, ORANGE, axes_or_new, say, side_by_side
+from olmcore.plots._style import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    axes_or_new,
+    free_figure,
+    say,
+    side_by_side,
+)
 
 Unit = Literal["nats", "bits"]
 
@@ -52,7 +61,7 @@ def plot_comparison(
     >>> len(plot_comparison(compare_models(coins, hidden=[]), Figure().add_subplot()))
     2
     """
-    gaps, plane = side_by_side(axes_or_new(ax))
+    gaps, plane = side_by_side(ax)
     scale, models = 1 / nats_per(unit), comparison.models
     for place, model in enumerate(models):
         verdict, colour = (
@@ -173,9 +182,7 @@ def plot_heat(heat: SpecificHeat, ax: Axes | None = None) -> tuple[Axes, Axes, A
     >>> len(plot_heat(specific_heat(IsingModel([[0, 1], [1, 0]])), Figure().add_subplot()))
     3
     """
-    figure = (ax := axes_or_new(ax)).figure
-    assert isinstance(figure, Figure)
-    ax.remove()
+    figure = free_figure(ax)
     figure.set_size_inches(10.4, 4.8)
     grid = figure.add_gridspec(2, 2, height_ratios=(2.2, 1))
     curve, levels = figure.add_subplot(grid[:, 0]), figure.add_subplot(grid[0, 1])

@@ -5,14 +5,13 @@ from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from olmcore.ising._pairwise.result import PairwiseFit
 from olmcore.plots._curve import plot_curve
 from olmcore.plots._labels import short
-from olmcore.plots._style import BLACK, BLUE, GREY, axes_or_new, say
+from olmcore.plots._style import BLACK, BLUE, GREY, free_figure, say
 
 _MAX_NAMED = 20
 
@@ -48,10 +47,7 @@ def plot_pairwise_fit(
     >>> len(plot_pairwise_fit(fit, Figure().add_subplot()))
     4
     """
-    ax = axes_or_new(ax)
-    figure = ax.figure
-    assert isinstance(figure, Figure)
-    ax.remove()
+    figure = free_figure(ax)
     figure.set_size_inches(11, 8.6)
     matrix, triplets, activity, curve = figure.subplots(2, 2).flat
     matrix.set_title(f"Couplings, {fit.method}")

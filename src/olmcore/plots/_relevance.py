@@ -77,31 +77,16 @@ def plot_relevance(
         draw_bound(ax, size, scale)
 
     n_earlier = len(_drawn(ax, _SERIES))
-    if label is None:
-        label = (
-            ordered[0].name
-            if len(x) == 1
-            else f"samples {n_earlier + 1}"
-            if n_earlier
-            else "samples"
-        )
-    turn, place = divmod(n_earlier, len(PALETTE))
-    style = (
-        _MARKERS[turn % len(_MARKERS)] + "-" * (len(x) > 1)
-        if color is None
-        else "o" + "-" * (len(x) > 1)
-    )
-    color = PALETTE[place] if color is None else color
-    ax.plot(
-        x,
-        y,
-        style,
-        color=color,
-        ms=6,
-        label=short(str(label)),
-        clip_on=False,
-        gid=f"{_SERIES}-{n_earlier}",
-    )
+    if label is None and len(x) == 1:
+        label = ordered[0].name
+    elif label is None:
+        label = f"samples {n_earlier + 1}" if n_earlier else "samples"
+    marker = "o"
+    if color is None:
+        turn, place = divmod(n_earlier, len(PALETTE))
+        marker, color = _MARKERS[turn % len(_MARKERS)], PALETTE[place]
+    style, gid = marker + "-" * (len(x) > 1), f"{_SERIES}-{n_earlier}"
+    ax.plot(x, y, style, color=color, ms=6, label=short(str(label)), clip_on=False, gid=gid)
     for each in ordered:
         _draw_evidence(ax, each, scale, color)
     if isinstance(result, RelevanceCurve) and len(ordered) > 1:

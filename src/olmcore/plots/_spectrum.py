@@ -1,6 +1,6 @@
 """The distribution of an RBM's hidden energies."""
 
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,6 +8,10 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, require_choice
 from olmcore.plots._style import axes_or_new, literal, say
+
+if TYPE_CHECKING:
+    from olmcore.measures._energies import EnergyMeasures
+    from olmcore.rbm._spectrum_result import BinnedSpectrum, RBMSpectrum
 
 Quantity = Literal["probability", "degeneracy", "clamped"]
 
@@ -19,20 +23,8 @@ QUANTITY_LABELS = {
 }
 
 
-class _Bins(Protocol):
-    @property
-    def delta(self) -> float: ...
-    @property
-    def energy(self) -> NDArray[np.float64]: ...
-
-
-class _Spectrum(Protocol):
-    @property
-    def binned(self) -> tuple[_Bins, ...]: ...
-
-
 def plot_spectrum(
-    spectrum: _Spectrum,
+    spectrum: "RBMSpectrum | EnergyMeasures",
     ax: Axes | None = None,
     *,
     quantity: Quantity = "probability",
@@ -91,7 +83,9 @@ def plot_spectrum(
     return ax
 
 
-def _band(bins: _Bins, quantity: Quantity) -> NDArray[np.float64] | None:
+def _band(
+    bins: "BinnedSpectrum | EnergyMeasures", quantity: Quantity
+) -> NDArray[np.float64] | None:
     """Return the two ends of the 95% intervals, if the bins have errors."""
     name = "log_degeneracy" if quantity == "degeneracy" else quantity
     error = getattr(bins, f"{name}_error", None)

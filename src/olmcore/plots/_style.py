@@ -81,11 +81,18 @@ def say(ax: Axes, text: str = "Not converged") -> None:
     ax.text(0.5, 0.5, text, ha="center", transform=ax.transAxes)
 
 
-def side_by_side(ax: Axes) -> tuple[Axes, Axes]:
-    """Replace the only Axes of a figure by two, on a wider figure."""
+def free_figure(ax: Axes | None) -> Figure:
+    """Remove the only Axes of a figure, or of a new one, to make room for several."""
+    ax = axes_or_new(ax)
     figure = ax.figure
     assert isinstance(figure, Figure)
     ax.remove()
+    return figure
+
+
+def side_by_side(ax: Axes | None) -> tuple[Axes, Axes]:
+    """Replace the only Axes of a figure by two, on a wider figure."""
+    figure = free_figure(ax)
     figure.set_size_inches(10.4, 4.3)
     return figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
 

@@ -16,7 +16,7 @@ from matplotlib.transforms import Affine2D, BboxTransformFrom
 
 from olmcore._errors import InputError, argument, require_integer
 from olmcore.plots._labels import short
-from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, ORANGE, PALETTE, PURPLE, RED, axes_or_new
+from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, ORANGE, PALETTE, PURPLE, RED, free_figure
 from olmcore.rbm._model.columns import trained_columns
 from olmcore.rbm._model.parameters import Model, as_parameters
 from olmcore.rbm._model.ranking import Ranking
@@ -73,10 +73,7 @@ def plot_units(
     shape = ranking.image_shape if shape is None else _checked_shape(shape, ranking)
     usual = _FILTERS if shape else _LOGOS if ranking.is_alignment else _CHARTS
     most = usual if most is None else require_integer("most", most, 1, _MOST_PANELS)
-    count, ax = min(most, len(ranking.numbers)), axes_or_new(ax)
-    figure = ax.figure
-    assert isinstance(figure, Figure)
-    ax.remove()
+    count, figure = min(most, len(ranking.numbers)), free_figure(ax)
     total = len(ranking.numbers) + ranking.n_idle
     idle = f" ({ranking.n_idle:,} idle)" * bool(ranking.n_idle)
     if not count:
