@@ -15,8 +15,8 @@ from olmcore._analyses._weights import is_one_hot, read_column, upright
 from olmcore._arrays import match_labels
 from olmcore._errors import InputError
 from olmcore.data import Table, list_arrays, read_table
+from olmcore.data._tables.coding import Bins
 from olmcore.data._tables.request import Spelling
-from olmcore.data._tables.table import Bins
 
 
 def _parse_bins(text: str) -> Bins:

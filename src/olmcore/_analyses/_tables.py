@@ -19,9 +19,9 @@ from olmcore.data import (
 )
 from olmcore.data._datasets.reduced import read_reduced
 from olmcore.data._tables.categories import MISSING_LETTER, read_categories
+from olmcore.data._tables.coding import Bins
 from olmcore.data._tables.levels import Levels
 from olmcore.data._tables.slips import have_twins
-from olmcore.data._tables.table import Bins
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
 """Versioned .npz files: the same arrays give the same bytes, and nothing is pickled."""
 
-import tokenize
 import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,18 +12,6 @@ from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath, atomic_write
 
 MAX_BYTES = 16 * 2**30
-
-_DAMAGE = (
-    ValueError,
-    EOFError,
-    RuntimeError,
-    SyntaxError,
-    OSError,
-    MemoryError,
-    zipfile.BadZipFile,
-    zlib.error,
-    tokenize.TokenError,
-)
 
 
 def save_arrays(path: StrPath, arrays: Mapping[str, ArrayLike], *, version: int) -> None:
@@ -62,7 +48,7 @@ def load_arrays(
             arrays = _read_members(archive, path)
     except InputError:
         raise
-    except _DAMAGE as error:
+    except Exception as error:  # zipfile, zlib and NumPy share no type of error.
         raise InputError(
             f"{path}: not {kind} in .npz form, or damaged ({error}). "
             "It must hold plain arrays; pickles are never opened."

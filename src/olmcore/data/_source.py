@@ -7,7 +7,6 @@ import math
 import mmap
 import os
 import warnings
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -148,14 +147,9 @@ def drain(name: str, stream: IO[bytes] | gzip.GzipFile) -> io.BytesIO:
 
 
 def _gunzip(name: str, source: IO[bytes]) -> io.BytesIO:
-    try:
-        with gzip.GzipFile(fileobj=source) as stream:
-            # A gzip file's own record of its size wraps at 4 GiB and may lie, so count first.
-            while stream.read(_CHUNK):
-                require_size(name, stream.tell())
-            stream.seek(0)
-            return drain(name, stream)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(
-            f"{name}: this gzip file is truncated or corrupt ({error}). Save or download it again."
-        ) from None
+    with parsing(name, "gzip"), gzip.GzipFile(fileobj=source) as stream:
+        # A gzip file's own record of its size wraps at 4 GiB and may lie, so count first.
+        while stream.read(_CHUNK):
+            require_size(name, stream.tell())
+        stream.seek(0)
+        return drain(name, stream)

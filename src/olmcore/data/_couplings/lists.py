@@ -1,7 +1,6 @@
 """Couplings that are listed: `i j value` for each pair, or one vector of fields and pairs."""
 
 import math
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,10 +11,10 @@ from numpy.typing import NDArray
 
 from olmcore._arrays import Labels
 from olmcore._errors import InputError, argument, listing
-from olmcore._storage.atomic import StrPath
 from olmcore.data._tables.cells import clean, count, is_name
 from olmcore.data._tables.coding import as_cells, as_numbers, settle_missing
-from olmcore.data._tables.formats import choose_table, open_contents
+from olmcore.data._tables.contents import choose_table
+from olmcore.data._tables.formats import open_contents
 from olmcore.data._tables.grid import NUMBER, Grid
 from olmcore.data._tables.request import Request, Spelling
 from olmcore.data._tables.rows import read_text
@@ -60,10 +59,9 @@ class Rows(NamedTuple):
         return bool(self.counts or self.coding or _ENDS.fullmatch(names))
 
 
-def read_rows(path: StrPath, **options: Any) -> Rows:
+def read_rows(request: Request) -> Rows:
     """Read a list. A row of numbers is never its header, and a short first line holds counts."""
-    request = Request(os.fspath(path), **options)
-    with open_contents(path, request.name) as contents:
+    with open_contents(request.name) as contents:
         key = choose_table(request, contents)
         if contents.text is None:
             return Rows(_value_last(contents.read(request, key)), spelling=request.spelling)
@@ -98,10 +96,10 @@ def _mark_comments(text: str) -> str:
     return head + re.sub(r"(?m)^[ \t]*#", "# ", text[top:])
 
 
-def has_dimod_header(path: StrPath, encoding: str | None) -> bool:
+def has_dimod_header(request: Request) -> bool:
     """Tell dimod's COO format: its header, over rows of three cells."""
-    with open_contents(path, os.fspath(path)) as contents:
-        text = contents.text(encoding) if contents.text else ""
+    with open_contents(request.name) as contents:
+        text = contents.text(request.encoding) if contents.text else ""
     first = _FIRST_LINE.search(text)
     return bool(first and _VARTYPE.search(text) and len(_cells(first[0].partition("#")[0])) == 3)
 
@@ -113,13 +111,7 @@ def _value_last(grid: Grid) -> Grid:
     order = sorted(range(3), key=[bool(_VALUE.fullmatch(name)) for name in grid.names].__getitem__)
     if _ENDS.fullmatch(" ".join(grid.names[1:]).casefold()):
         order = [1, 2, 0]
-    return replace(
-        grid,
-        numbers=grid.numbers[:, order],
-        marks=None if grid.marks is None else grid.marks[:, order],
-        columns=[grid.columns[j] for j in order],
-        names=tuple(grid.names[j] for j in order),
-    )
+    return grid.take(order)
 
 
 def _cells(line: str) -> list[str]:
@@ -219,7 +211,7 @@ def from_edges(rows: Rows, first_spin: int | None) -> Stated:
         notes.append("fields where a spin is paired with itself")
     np.fill_diagonal(matrix, 0)
     notes += ["in dimod's format"] if rows.coding else []
-    description = _account(n_spins, notes, grid)
+    description = account(n_spins, notes, grid.notes)
     return Stated(np.nan_to_num(matrix), description, fields, labels, rows.coding, start)
 
 
@@ -285,8 +277,9 @@ def from_vector(grid: Grid) -> Stated:
     matrix = np.zeros((n_spins, n_spins))
     matrix[np.triu_indices(n_spins, 1)] = values[n_spins:]
     note = f"a vector of {count(n_spins, 'field')} and then {count(len(values) - n_spins, 'pair')}"
-    return Stated(matrix, _account(n_spins, [note], grid), values[:n_spins])
+    return Stated(matrix, account(n_spins, [note], grid.notes), values[:n_spins])
 
 
-def _account(n_spins: int, notes: list[str], grid: Grid) -> str:
-    return "; ".join([", ".join([f"couplings of {count(n_spins, 'spin')}", *notes]), *grid.notes])
+def account(n_spins: int, notes: list[str], more: Sequence[str] = ()) -> str:
+    """Say what the couplings were read as, and `more` about their table."""
+    return "; ".join([", ".join([f"couplings of {count(n_spins, 'spin')}", *notes]), *more])

@@ -1,10 +1,12 @@
 """An Ising model from files: a matrix or a list, and fields, any of which may carry labels."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from olmcore._errors import InputError, argument, blaming, warn_if_unconverged
 from olmcore._storage.atomic import StrPath
 from olmcore.data._couplings.lists import (
     Stated,
+    account,
     from_edges,
     from_vector,
     has_dimod_header,
@@ -24,22 +27,16 @@ from olmcore.data._couplings.lists import (
 )
 from olmcore.data._tables.cells import Kind, count, kind, quote
 from olmcore.data._tables.coding import as_cells
-from olmcore.data._tables.formats import choose_table, open_contents
+from olmcore.data._tables.contents import choose_table
+from olmcore.data._tables.formats import open_contents
 from olmcore.data._tables.request import Columns, Request, Spelling
-from olmcore.data._tables.table import Table, list_arrays, read_table
+from olmcore.data._tables.table import Table, list_arrays, table_of
 from olmcore.ising._model import Coding, IsingModel, require_model_size
 
 _COUPLING_NAMES = ("couplings", "j")
 _FIELD_NAMES = ("fields", "h")
 
-
-@dataclass(frozen=True)
-class _Part:
-    """The cells of a matrix or a vector, the spins' labels, and an account of the reading."""
-
-    cells: NDArray[Any]
-    labels: Labels
-    description: str
+_T = TypeVar("_T")
 
 
 def read_ising_model(
@@ -99,20 +96,20 @@ def read_ising_model(
         raise InputError(f"layout must be 'matrix', 'edges' or 'vector', not {layout!r}.")
     if first_spin not in (None, 0, 1):
         raise InputError(f"first_spin must be 0 or 1, not {first_spin!r}.")
-    marks: dict[str, Any] = {"separator": separator, "decimal": decimal, "encoding": encoding}
     if fields is None and _named_array(couplings, _FIELD_NAMES) not in (None, array):
         fields = couplings
     array = array or _named_array(couplings, _COUPLING_NAMES)
     field_array = None if fields is None else _named_array(fields, _FIELD_NAMES)
-    options = {"array": array, "drop": drop, **marks}
-    found = _read_couplings(couplings, layout, first_spin, header, spelling, **options)
+    marks = separator, decimal, encoding
+    request = Request(os.fspath(couplings), header, None, drop, array, *marks, spelling=spelling)
+    of_fields = Request(os.fspath(fields or ""), None, None, None, field_array, *marks)
+    found = _read_couplings(request, layout, first_spin)
     if fields is not None and found.first_spin is not None and Path(couplings).is_file():
         # A field for every number, skipped or not, counts the spins as a line of counts would.
         with suppress(InputError):
-            every = _read_couplings(
-                couplings, layout, found.first_spin, header, spelling, **options
-            )
-            if Path(fields).is_file() and _read_fields(fields, every, array=field_array, **marks):
+            every = _read_couplings(request, layout, found.first_spin)
+            if Path(fields).is_file():
+                _read(of_fields, partial(_vector, every))
                 found = every
     negate = negate or found.coding is not None
     declared = found.coding or _stored_word(couplings, "coding")
@@ -133,62 +130,41 @@ def read_ising_model(
     if fields is not None:
         if vector is not None:
             raise InputError(f"{couplings} holds fields, and so does {fields}. Give them once.")
-        part = _read_fields(fields, found, array=field_array, **marks)
-        vector = part.cells
+        vector = _read(of_fields, partial(_vector, found))
         if announce is not None:
             origin = "" if fields == couplings else _origin(fields, field_array)
-            announce(f"Read {fields}: {part.description}{origin}.")
+            announce(f"Read {fields}: fields of {count(len(vector), 'spin')}{origin}.")
     with blaming(fields or couplings):
         model = IsingModel(found.couplings, vector, coding)
     matrix, vector = (0 - each if negate else each for each in (model.couplings, model.fields))
     return IsingModel(matrix, vector, coding, reason=reason, names=found.labels)
 
 
-def _read_fields(path: StrPath, found: Stated, **options: Any) -> _Part:
-    matrix = _Part(found.couplings, found.labels, "")
-    return _read(path, lambda table: _vector(table, matrix), None, **options)
-
-
-def _read_couplings(
-    path: StrPath,
-    layout: str | None,
-    first_spin: int | None,
-    header: bool | None,
-    spelling: Spelling,
-    **options: Any,
-) -> Stated:
+def _read_couplings(request: Request, layout: str | None, first_spin: int | None) -> Stated:
     """Take a file for a matrix if it is a valid one, and otherwise for the list that it fits."""
-    if layout is None and Path(path).is_file() and has_dimod_header(path, options["encoding"]):
-        layout = "edges"
-    if layout in ("edges", "vector"):
-        rows = read_rows(path, header=header, spelling=spelling, **options)
-        return from_edges(rows, first_spin) if layout == "edges" else from_vector(rows.grid)
+    path = Path(request.name)
+    if layout == "edges" or (layout is None and path.is_file() and has_dimod_header(request)):
+        return from_edges(read_rows(request), first_spin)
+    if layout == "vector":
+        return from_vector(read_rows(request).grid)
     try:
-        matrix = _read(path, _matrix, header, **options)
-        with blaming(path):
-            IsingModel(matrix.cells)
+        matrix = _read(request, _matrix)
+        with blaming(request.name):
+            IsingModel(matrix.couplings)
     except InputError as error:
-        if layout is None and Path(path).is_fifo():
+        if layout is None and path.is_fifo():
             raise InputError(
                 f"{error} For a list that comes by a pipe, give {argument('layout')}."
             ) from error
-        if layout is None and (
-            found := _as_list(path, error, first_spin, header, options | {"spelling": spelling})
-        ):
+        if layout is None and (found := _as_list(request, error, first_spin)):
             return found
         raise
-    return Stated(matrix.cells, matrix.description, labels=matrix.labels)
+    return matrix
 
 
-def _as_list(
-    path: StrPath,
-    as_matrix: InputError,
-    first_spin: int | None,
-    header: bool | None,
-    options: dict[str, Any],
-) -> Stated | None:
+def _as_list(request: Request, as_matrix: InputError, first_spin: int | None) -> Stated | None:
     try:
-        rows = read_rows(path, header=header, **options)
+        rows = read_rows(request)
     except InputError:
         return None
     n_rows = len(rows.grid.numbers)
@@ -203,8 +179,8 @@ def _as_list(
         return from_edges(rows, first_spin)
     if n_rows == 1:
         raise InputError(
-            f"{path}: its only row may be an edge, 'i j value', or two fields and a coupling. "
-            f"Give {argument('layout', 'edges')} or {argument('layout', 'vector')}."
+            f"{request.name}: its only row may be an edge, 'i j value', or two fields and a "
+            f"coupling. Give {argument('layout', 'edges')} or {argument('layout', 'vector')}."
         )
     pairs = {frozenset(row[:2]) for row in as_cells(rows.grid).values.tolist()}
     if n_rows == 2 and [len(pair) for pair in pairs] == [2, 2]:
@@ -230,7 +206,7 @@ def _origin(path: StrPath, *arrays: str | None) -> str:
     """Say which arrays of a file were taken, and which were left."""
     if not Path(path).is_file():
         return ""
-    with open_contents(path, str(path)) as contents:
+    with open_contents(path) as contents:
         taken = [choose_table(Request(str(path), array=array), contents) for array in arrays]
         return "".join(f"; {note}" for note in contents.account(taken))
 
@@ -239,27 +215,26 @@ def _stored_word(path: StrPath, name: str) -> str:
     """Return a single value that is saved beside the couplings of an .npz as text, or nothing."""
     if not Path(path).is_file():
         return ""
-    with open_contents(path, str(path)) as contents:
+    with open_contents(path) as contents:
         return str(contents.load(name).item()) if contents.load and name in contents.scalars else ""
 
 
-def _read(
-    path: StrPath, shape: Callable[[Table], _Part], header: bool | None, **options: Any
-) -> _Part:
+def _read(request: Request, shape: Callable[[Table], _T]) -> _T:
     """Read a table and give it its shape, which settles whether a row of numbers is a header."""
+    path, header = request.name, request.header
+    whole = replace(request, columns="1-", missing="keep", spelling="exact")
     errors: list[InputError] = []
     unread: list[InputError] = []
     for guess in (None, True, False) if header is None and Path(path).is_file() else (header,):
         try:
-            table = read_table(path, header=guess, columns="1-", missing="keep", **options)
+            table = table_of(replace(whole, header=guess))
         except InputError as error:
             unread.append(error)
             continue
         if guess and header is None and not (is_numbering(table.names) or _has_corner(table)):
             continue
         try:
-            part = shape(_labels_first(table))
-            return replace(part, cells=_numbers(part.cells))
+            return shape(_labels_first(table))
         except InputError as error:
             place = 0 if _has_corner(table) else len(errors)
             errors.insert(place, InputError(f"{path}: {error}"))
@@ -267,7 +242,7 @@ def _read(
     raise [*errors, *sorted(unread, key=lambda error: "may be a header" in str(error))][0]
 
 
-def _matrix(table: Table) -> _Part:
+def _matrix(table: Table) -> Stated:
     cells, names = table.values, table.names
     n_rows, width = cells.shape
     require_model_size(min(n_rows, width))
@@ -285,7 +260,7 @@ def _matrix(table: Table) -> _Part:
     if _is_blank_triangle(blank := np.equal(cells, np.array(None))):
         cells = np.where(blank, 0, cells)
         notes.append("one triangle blank")
-    return _Part(cells, names, ", ".join([f"couplings of {count(n_rows, 'spin')}", *notes]))
+    return Stated(_numbers(cells), account(n_rows, notes), labels=names)
 
 
 def _is_blank_triangle(blank: NDArray[np.bool_]) -> bool:
@@ -294,22 +269,20 @@ def _is_blank_triangle(blank: NDArray[np.bool_]) -> bool:
     return len(blank) > 2 and any((blank == t).all() or (blank == t.T).all() for t in triangles)
 
 
-def _vector(table: Table, matrix: _Part) -> _Part:
-    cells, n_spins = table.values, len(matrix.cells)
-    part = _Part(cells, None, f"fields of {count(n_spins, 'spin')}")
+def _vector(matrix: Stated, table: Table) -> NDArray[Any]:
+    cells, n_spins, labels = table.values, len(matrix.couplings), None
     side = _first_column(table)
-    labels = side if set(side) == set(matrix.labels or ()) else _row_labels(table)
-    if cells.shape == (n_spins, 2) and labels:
-        part = replace(part, cells=cells[:, 1:], labels=labels)
+    beside = side if set(side) == set(matrix.labels or ()) else _row_labels(table)
+    if cells.shape == (n_spins, 2) and beside:
+        cells, labels = cells[:, 1:], beside
     elif cells.shape == (1, n_spins):
-        part = replace(part, cells=cells.T, labels=table.names if n_spins > 1 else None)
+        cells, labels = cells.T, table.names if n_spins > 1 else None
     elif cells.shape != (n_spins, 1):
         raise InputError(
             f"The fields have {cells.shape[0]:,} rows and {cells.shape[1]:,} columns. Give one "
             f"row or one column, with a field for each of the {n_spins} spins."
         )
-    order = match_labels(part.labels, matrix.labels, "the fields")
-    return replace(part, cells=part.cells[order or slice(None)])
+    return _numbers(cells[match_labels(labels, matrix.labels, "the fields") or slice(None)])
 
 
 def _row_labels(table: Table) -> Labels:

@@ -11,7 +11,6 @@ from olmcore._storage.mapped import set_aside
 from olmcore.data._source import EmptyTableError, warn
 from olmcore.data._spikes import names
 from olmcore.data._spikes.tables import (
-    Found,
     divides_cells,
     labelled_trains,
     telling_places,
@@ -19,6 +18,7 @@ from olmcore.data._spikes.tables import (
 )
 from olmcore.data._spikes.trains import (
     Clock,
+    Found,
     Reading,
     SpikeTrains,
     Trains,

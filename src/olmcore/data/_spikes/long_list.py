@@ -22,8 +22,8 @@ from olmcore._storage.mapped import spooled
 from olmcore.data._limits import require_size
 from olmcore.data._source import parsing, require_library
 from olmcore.data._spikes import names
-from olmcore.data._spikes.tables import Found, trains_of_grid
-from olmcore.data._spikes.trains import Reading, Trains, split_by_unit
+from olmcore.data._spikes.tables import trains_of_grid
+from olmcore.data._spikes.trains import Found, Reading, Trains, split_by_unit
 from olmcore.data._tables.cells import Kind, clean, kind
 from olmcore.data._tables.frames import read_parquet
 from olmcore.data._tables.grid import EXACT_INTEGERS, Grid

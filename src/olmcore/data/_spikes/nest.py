@@ -19,20 +19,20 @@ _RECORDABLES = ("V_", "g_", "I_", "U_")
 
 def is_sender(column: Grid) -> bool:
     """Whether a column has NEST's name for the cells."""
-    return _heading(column).casefold() in ("sender", "senders")
+    return column.heading.casefold() in ("sender", "senders")
 
 
 def is_offset(column: Grid) -> bool:
     """Whether it says by how many ms each spike came before the end of its step."""
-    return _heading(column) in ("offsets", "time_offset")
+    return column.heading in ("offsets", "time_offset")
 
 
 def refuse_multimeter(others: Sequence[Grid]) -> None:
     """Refuse a record whose other columns are a neuron's state, sampled at fixed times."""
     for column in others:
-        if _heading(column).startswith(_RECORDABLES):
+        if column.heading.startswith(_RECORDABLES):
             raise InputError(
-                f"{column.name}: with {quote(_heading(column))}, this is the output of NEST's "
+                f"{column.name}: with {quote(column.heading)}, this is the output of NEST's "
                 "multimeter. Give that of a spike recorder."
             )
 
@@ -70,7 +70,3 @@ def _ask_for_rate(name: str, is_sure: bool) -> InputError:
         f"{argument('sample_rate', 10000)} for steps of 0.1 ms"
         + ("." if is_sure else f", or {argument('time_unit', 'ms')}.")
     )
-
-
-def _heading(column: Grid) -> str:
-    return column.names[0] if column.names else ""

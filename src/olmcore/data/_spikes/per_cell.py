@@ -11,13 +11,18 @@ from olmcore._errors import InputError, argument
 from olmcore.data._limits import require_size
 from olmcore.data._source import row_blocks
 from olmcore.data._spikes import names
-from olmcore.data._spikes.trains import Reading, Trains, is_whole, refuse_raster, require_cells
+from olmcore.data._spikes.trains import (
+    Found,
+    Reading,
+    Trains,
+    is_whole,
+    refuse_raster,
+    require_cells,
+)
 from olmcore.data._tables.cells import clean, quote
 from olmcore.data._tables.coding import as_numbers
 from olmcore.data._tables.grid import MISSING, NUMBER, Grid
 from olmcore.data._tables.text import CHARACTERS, is_remark, line_blocks
-
-Found = tuple[Trains, list[str]]
 
 # A few numbers may rise by chance, as a channel, a unit and a time do.
 _LEAST_SPIKES = 4

@@ -17,12 +17,11 @@ from olmcore.data._spikes.arrays import read_arrays
 from olmcore.data._spikes.long_list import read_long_list
 from olmcore.data._spikes.nwb import read_nwb
 from olmcore.data._spikes.per_cell import cells_of_grid, cells_of_lines, with_full_rows
-from olmcore.data._spikes.tables import Found, trains_of_grid
-from olmcore.data._spikes.trains import Clock, Layout, Reading, SpikeTrains, describe
-from olmcore.data._tables.coding import Missing
+from olmcore.data._spikes.tables import trains_of_grid
+from olmcore.data._spikes.trains import Clock, Found, Layout, Reading, SpikeTrains, describe
 from olmcore.data._tables.contents import Contents, choose_table
 from olmcore.data._tables.formats import open_contents
-from olmcore.data._tables.request import Columns, Request
+from olmcore.data._tables.request import Columns, Missing, Request
 from olmcore.data._tables.rows import read_text
 from olmcore.data._tables.text import is_remark
 
@@ -108,12 +107,10 @@ def read_spikes(
     """
     if layout not in (None, *get_args(Layout)):
         raise InputError(f"layout must be 'rows', 'columns' or None, not {layout!r}.")
-    request = Request(os.fspath(path), header, columns, drop, array, separator, decimal, encoding)
+    options = header, columns, drop, array, separator, decimal, encoding, missing
+    request, file = Request(os.fspath(path), *options), Path(path)
     labels = [groups] if isinstance(groups, str) else groups
-    reading, file = (
-        Reading(request, Clock(time_unit, sample_rate), missing, labels, layout, one_clock, mapped),
-        Path(path),
-    )
+    reading = Reading(request, Clock(time_unit, sample_rate), labels, layout, one_clock, mapped)
     found = _read_folder(file, reading) if file.is_dir() else _read_file(file, reading)
     if not any(map(len, found.times.values())):
         warn(f"{request.name} holds no spikes. Save it again, unless the cell never fired.")
@@ -169,7 +166,7 @@ def _read_file(file: Path, reading: Reading) -> SpikeTrains:
         if file.is_file() and (found := _read_by_signature(file, reading)):
             return found
         reading.refuse_groups()
-        with open_contents(file, reading.name) as contents:
+        with open_contents(file) as contents:
             if contents.tables:
                 is_npz = ".npz" in file.name.lower()
                 found = saves.read_save(contents, reading, stem)

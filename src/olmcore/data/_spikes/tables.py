@@ -13,6 +13,7 @@ from olmcore.data._source import row_blocks, warn
 from olmcore.data._spikes import names, nest
 from olmcore.data._spikes.per_cell import cells_of_grid
 from olmcore.data._spikes.trains import (
+    Found,
     Reading,
     Trains,
     is_whole,
@@ -32,7 +33,6 @@ from olmcore.data._tables.grid import (
 )
 from olmcore.data._tables.slips import refuse_stray_words, warn_of_spellings
 
-Found = tuple[Trains, list[str]]
 Splitter = Callable[[list[Grid], NDArray[Any], float], Trains]
 """From the columns of labels, the times and their units in a second, to the cells."""
 
@@ -57,8 +57,8 @@ def trains_of_grid(grid: Grid, key: str, reading: Reading, split: Splitter | Non
         return found
     *labels, time = _choose_columns(grid, chosen)
     left = [j for j in range(len(grid.columns)) if j not in (*labels, time)]
-    columns = [take(grid, [j]) for j in (*labels, time)]
-    trains, notes = labelled_trains(columns, (take(grid, [j]) for j in left), key, reading, split)
+    columns = [grid.take([j]) for j in (*labels, time)]
+    trains, notes = labelled_trains(columns, (grid.take([j]) for j in left), key, reading, split)
     _check_what_is_left(grid, labels, time, left)
     if labels:
         units = " and ".join(map(grid.column_label, labels))
@@ -76,11 +76,10 @@ def labelled_trains(
     """Split the last column, of times, by those before it. `key` names the array of the times."""
     is_nest = any(map(nest.is_sender, columns[:-1]))
     if reading.one_clock:
-        others = list(others)
+        others, times = list(others), columns[-1].numbers[:, 0]
         for part in (*columns[:-1], *others):
-            title = part.names[0] if part.names else ""
-            if names.may_reset_clock(title) and _starts_again(part, columns[-1].numbers[:, 0]):
-                reading.refuse_clocks(quote(title))
+            if names.may_reset_clock(part.heading) and _starts_again(part, times):
+                reading.refuse_clocks(quote(part.heading))
     recorded = list(others) if is_nest else []
     nest.refuse_multimeter(recorded)
     offsets = list(filter(nest.is_offset, recorded))
@@ -106,16 +105,11 @@ def labelled_trains(
     return trains, [unit_note, *notes]
 
 
-def take(grid: Grid, columns: list[int]) -> Grid:
-    """Return some of the columns."""
-    return replace(grid.take(columns), notes=list(grid.notes))
-
-
 def _without_gaps(columns: list[Grid], reading: Reading) -> tuple[list[Grid], list[str]]:
     gaps = np.zeros(len(columns[0].numbers), bool)
     for column in columns:
         if column.marks is not None and (own := column.marks == MISSING).any():
-            if reading.missing != "drop":
+            if reading.request.missing != "drop":
                 raise InputError(
                     f"{column.name}: {count(int(own.sum()), 'missing cell')}, the first at "
                     f"{column.place(*first_cell(own))}. Give {argument('missing', 'drop')} to "
@@ -126,7 +120,7 @@ def _without_gaps(columns: list[Grid], reading: Reading) -> tuple[list[Grid], li
         for column in columns:
             marks = NUMBER if column.marks is None else column.marks
             column.marks = np.where(gaps[:, None], MISSING, marks)
-    columns = [settle_missing(column, reading.missing) for column in columns]
+    columns = [settle_missing(column, reading.request.missing) for column in columns]
     return columns, list(columns[-1].notes)
 
 
@@ -168,8 +162,8 @@ def _choose_columns(grid: Grid, chosen: bool) -> list[int]:
         # The caller has listed whatever tells the cells apart, under any name.
         places = [j for j in range(units[0]) if j not in times and not _has_fractions(grid, j)]
     if len(times) == 1 and (len(units) == 1 or (places and not units)):
-        columns = [take(grid, [j]) for j in places]
-        needed = telling_places(columns, take(grid, units), chosen) if units else [True] * width
+        columns = [grid.take([j]) for j in places]
+        needed = telling_places(columns, grid.take(units), chosen) if units else [True] * width
         return [*(j for j, tells in zip(places, needed, strict=False) if tells), *units, times[0]]
     if width == 2 and len(units) == 1 and (chosen or not places):
         return [units[0], 1 - units[0]]
@@ -199,7 +193,7 @@ def telling_places(places: list[Grid], unit: Grid, chosen: bool) -> list[bool]:
         codes, n_places = _codes(place)
         pairs = np.unique(codes * n_units + units)
         tells.append(len(pairs) > n_units)
-        heading = (place.names or ("",))[0]
+        heading = place.heading
         if tells[-1] and names.is_channel(heading) and unit.marks is None and not chosen:
             # Numbers that start afresh on each channel are low on each, unlike a whole probe's.
             lowest = np.full(n_places, np.inf)
@@ -218,13 +212,13 @@ def _check_what_is_left(grid: Grid, labels: list[int], time: int, left: list[int
     for j in left:
         heading = grid.names[j] if grid.names else ""
         if names.is_trial(heading):
-            if _starts_again(take(grid, [j]), grid.numbers[:, time]):
+            if _starts_again(grid.take([j]), grid.numbers[:, time]):
                 warn(
                     f"{grid.name}: the times start again in each {quote(heading)}, and the trials "
                     "are laid over each other. Add each trial's start to its times, or score "
                     f"each apart with {argument('columns', 'TRIAL,UNIT,TIME')}."
                 )
-        elif labels and divides_cells(take(grid, [j]), [take(grid, [k]) for k in labels]):
+        elif labels and divides_cells(grid.take([j]), [grid.take([k]) for k in labels]):
             warn(
                 f"{grid.name}: a cell has spikes with several values of {grid.column_label(j)}, "
                 "which is left out. If those are different cells, put it first in "
@@ -259,11 +253,11 @@ def divides_cells(column: Grid, labels: list[Grid]) -> bool:
 
 
 def _has_fractions(grid: Grid, column: int) -> bool:
-    return take(grid, [column]).find_number(lambda x: x != np.floor(x)) is not None
+    return grid.take([column]).find_number(lambda x: x != np.floor(x)) is not None
 
 
 def _is_index(grid: Grid, column: int) -> bool:
-    values = take(grid, [column])
+    values = grid.take([column])
     if values.marks is None and looks_like_labels(values.numbers[:_FIRST_ROWS, 0]):
         return False
     codes, n_values = _codes(values)
@@ -272,7 +266,7 @@ def _is_index(grid: Grid, column: int) -> bool:
 
 def _may_be_units(grid: Grid, column: int) -> bool:
     """Judge a column that has no unit's name. It could as well be an index, a trial or a size."""
-    values = take(grid, [column])
+    values = grid.take([column])
     if values.marks is not None and (values.marks >= FIRST_WORD).any():
         return not _is_index(grid, column)
     return grid.names is None and not _is_index(grid, column) and not _has_fractions(grid, column)

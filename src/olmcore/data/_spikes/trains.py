@@ -14,7 +14,6 @@ from olmcore._storage.mapped import in_turn, map_of, release_pages, spooled
 from olmcore.data._source import row_blocks, warn
 from olmcore.data._spikes.names import unit_in
 from olmcore.data._tables.cells import count, quote
-from olmcore.data._tables.coding import Missing
 from olmcore.data._tables.request import Request
 from olmcore.measures._observed import duration, union
 from olmcore.measures._times import as_doubles
@@ -30,6 +29,7 @@ _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
 _SPOOLED_SPIKES, _SPOOLED_PER_CELL = 2**21, 1000
 
 Trains = dict[str, NDArray[np.float64]]
+Found = tuple[Trains, list[str]]
 Window = tuple[float, float]
 Layout = Literal["rows", "columns"]
 
@@ -143,7 +143,6 @@ class Reading:
 
     request: Request
     clock: Clock
-    missing: Missing = "error"
     groups: Sequence[str] = ()
     layout: Layout | None = None
     one_clock: bool = False

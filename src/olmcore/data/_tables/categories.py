@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from olmcore._storage.atomic import StrPath
-from olmcore.data._tables.codes import Codes
-from olmcore.data._tables.coding import Coded, Gap, Missing, as_cells
+from olmcore.data._tables.coding import Coded, Gap, as_cells
 from olmcore.data._tables.grid import MISSING
 from olmcore.data._tables.reading import read_samples
 from olmcore.data._tables.request import Request
@@ -18,20 +17,12 @@ MISSING_LETTER = "?"
 
 
 def read_categories(
-    path: StrPath,
-    *,
-    missing: Missing = "error",
-    missing_codes: Codes = None,
-    transpose: bool | None = None,
-    mapped: bool = False,
-    reals: bool = False,
-    gap: Gap = "value",
-    **options: Any,
+    path: StrPath, *, mapped: bool = False, reals: bool = False, gap: Gap = "value", **options: Any
 ) -> Table:
     """Return the samples' cells, with a letter of its own for a missing cell that was kept."""
     request = Request(os.fspath(path), reals=reals, **options)
-    grid = read_samples(path, request, missing, missing_codes, transpose, gap=gap)
-    if grid.marks is not None and gap == "value" and missing not in ("keep", "mask"):
+    grid = read_samples(request, gap)
+    if grid.marks is not None and gap == "value" and request.missing not in ("keep", "mask"):
         refuse_stray_words(grid, takes_codes=True, lone=True)
     values, coding, _ = as_cells(grid)
     if grid.marks is not None:

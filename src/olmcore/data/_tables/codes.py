@@ -11,9 +11,7 @@ from numpy.typing import NDArray
 from olmcore._errors import argument
 from olmcore.data._tables.cells import clean, quote, readings
 from olmcore.data._tables.grid import MISSING, NUMBER, Grid
-from olmcore.data._tables.request import Request
-
-Codes = str | float | Sequence[str | float] | None
+from olmcore.data._tables.request import Codes, Request
 
 # As surveys and instruments write them: 7 to 9, 66, 77, 88, 96 to 99, 777, 998, -999.9, ...
 _CODE = re.compile(r"-?([789]|([6789])\2+|9+[0-9]|9{2,}\.[0-9]+)|-[1-6]")

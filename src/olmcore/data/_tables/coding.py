@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, argument, require_integer
+from olmcore._errors import InputError, argument, blaming, require_integer
 from olmcore.data._tables.cells import BINARY_WORDS, count
 from olmcore.data._tables.grid import (
     EXACT_INTEGERS,
@@ -21,17 +21,17 @@ from olmcore.data._tables.grid import (
     integer_type,
 )
 from olmcore.data._tables.levels import PLAIN, Levels
+from olmcore.data._tables.request import Missing
 from olmcore.data._tables.slips import refuse_stray_words
 from olmcore.data._tables.two_valued import (
     bits_of_pair,
     describe_pairs,
-    known_pairs,
     levels_of,
+    pairs_for,
     recode_pairs,
     refuse_new_pairs,
 )
 
-Missing = Literal["error", "drop", "keep", "mask"]
 # What a kept cell becomes: a value of its own, NaN, the 0 of a column of ticks, or nothing.
 Gap = Literal["value", "nan", "tick", "none"]
 Bins = int | Sequence[float] | None
@@ -184,7 +184,8 @@ def as_bits(grid: Grid, threshold: float | None) -> Coded:
 
 def as_known_bits(grid: Grid, levels: Levels, *, loose: bool) -> Coded:
     """Do as `as_bits`, but give each value the bit that it had in `levels`."""
-    pairs = known_pairs(grid, levels)
+    with blaming(grid.name):
+        pairs = pairs_for(levels, grid.names, len(grid.columns))
     bits = np.zeros(grid.numbers.shape, np.uint8)
     if plain := [column for column, pair in enumerate(pairs) if pair == PLAIN]:
         part = grid.take(plain) if levels else grid

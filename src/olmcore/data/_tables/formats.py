@@ -1,5 +1,6 @@
 """The table of formats: each one's signature, and its reader or the way to export it."""
 
+import os
 import re
 import zipfile
 from collections.abc import Callable, Iterator
@@ -11,15 +12,12 @@ from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath
 from olmcore.data._limits import require_size
 from olmcore.data._source import EmptyTableError, open_source, parsing, peek
-from olmcore.data._tables import arrays
+from olmcore.data._tables import arrays, idx
 from olmcore.data._tables.alignments import read_fasta, read_selex, read_stockholm
 from olmcore.data._tables.cells import quote
-from olmcore.data._tables.contents import Contents as Contents
-from olmcore.data._tables.contents import choose_table as choose_table
-from olmcore.data._tables.contents import named_arrays
+from olmcore.data._tables.contents import Contents, choose_table, named_arrays
 from olmcore.data._tables.frames import read_arff, read_matrix_market, read_parquet
 from olmcore.data._tables.grid import Grid
-from olmcore.data._tables.idx import view_idx
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.rows import read_text_file
 from olmcore.data._tables.sheets import read_sheet, sheet_names
@@ -100,7 +98,7 @@ FORMATS = (
     Format(rb"(?s)PK\x03\x04.{26}mimetypeapplication/vnd.oasis", "an OpenDocument file", _AS_TABLE),
     Format(rb"PK(\x03\x04|\x05\x06)", ".npz or .xlsx", _open_zip),
     _MAT,
-    Format(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x20]", "IDX", _one_array(view_idx)),
+    Format(idx.SIGNATURE, "IDX", _one_array(idx.view_idx)),
     Format(rb"PAR1[\0-\x08\x0e-\x1f]", "Parquet", _one_table(read_parquet)),
     Format(rb"\x89HDF", "HDF5", _refuse_hdf5),
     Format(r"(?i).{0,20}%MatrixMarket", "MatrixMarket", _one_table(read_matrix_market)),
@@ -179,9 +177,9 @@ FORMATS = (
 )
 
 
-def read_grid(path: StrPath, request: Request) -> Grid:
+def read_grid(request: Request) -> Grid:
     """Read the table that `request` chooses from a file in any format."""
-    with open_contents(path, request.name) as contents:
+    with open_contents(request.name) as contents:
         key = choose_table(request, contents)
         name = f"{request.name}[{quote(key)}]" if key else request.name
         grid = contents.read(replace(request, name=name), key)
@@ -190,8 +188,9 @@ def read_grid(path: StrPath, request: Request) -> Grid:
 
 
 @contextmanager
-def open_contents(path: StrPath, name: str) -> Iterator[Contents]:
+def open_contents(path: StrPath) -> Iterator[Contents]:
     """Open a file and list its tables. What has no signature is taken for a table of text."""
+    name = os.fspath(path)
     with open_source(path) as source:
         found = _format_of(name, peek(source, _SIGNATURE_BYTES))
         if found is None:

@@ -46,6 +46,11 @@ class Grid:
     """For an alignment, the letters that `numbers` index."""
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def heading(self) -> str:
+        """The name of a lone column, or nothing."""
+        return self.names[0] if self.names else ""
+
     def take(self, chosen: Sequence[int]) -> "Grid":
         """Return some of the columns. A run of them is a view, which leaves a mapped file alone."""
         run = slice(chosen[0], chosen[-1] + 1)

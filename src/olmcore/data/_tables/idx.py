@@ -1,6 +1,7 @@
 """IDX, the format of MNIST and its relatives."""
 
 import os
+import re
 import struct
 from typing import IO, Any
 
@@ -11,8 +12,10 @@ from olmcore._errors import InputError
 from olmcore._storage.atomic import StrPath
 from olmcore.data._source import open_source, view_array
 
+# Two zero bytes, a type, and a number of axes up to 32.
+SIGNATURE = rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x20]"
+
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_MAX_AXES = 32
 
 
 def read_idx(path: StrPath) -> NDArray[Any]:
@@ -39,20 +42,10 @@ def read_idx(path: StrPath) -> NDArray[Any]:
         return stored.astype(stored.dtype.newbyteorder("="))
 
 
-def is_idx(start: bytes) -> bool:
-    """Tell whether a file begins with two zero bytes, a type and a number of axes."""
-    return (
-        len(start) >= 4
-        and start[:2] == b"\0\0"
-        and start[2] in _TYPES
-        and 0 < start[3] <= _MAX_AXES
-    )
-
-
 def view_idx(name: str, source: IO[bytes]) -> NDArray[Any]:
     """Return a read-only view of the array in an IDX stream."""
     magic = source.read(4)
-    if not is_idx(magic):
+    if not re.match(SIGNATURE, magic):
         raise InputError(
             f"{name} is not an IDX file: it begins with the bytes {magic.hex(' ')}. "
             "Check the path, or download it again."

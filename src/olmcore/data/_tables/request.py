@@ -13,6 +13,8 @@ from olmcore.data._source import warn
 from olmcore.data._tables.cells import quote
 
 Columns = str | int | Sequence[str | int] | None
+Codes = str | float | Sequence[str | float] | None
+Missing = Literal["error", "drop", "keep", "mask"]
 Spelling = Literal["exact", "loose"] | None
 
 SEPARATORS = (",", ";", "|", "tab", "space", "none", "bits", "digits", "letters")
@@ -33,9 +35,12 @@ class Request:
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
-    reals: bool = True
+    missing: Missing = "error"
+    missing_codes: Codes = None
+    transpose: bool | None = None
     spelling: Spelling = None
     insertions: bool | None = None
+    reals: bool = True
 
     def __post_init__(self) -> None:
         if self.separator in _SEPARATOR_ALIASES:
@@ -45,8 +50,9 @@ class Request:
             raise InputError(f"separator must be one of {choices}, not {self.separator!r}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
-        if self.header not in (None, True, False):
-            raise InputError(f"header must be True, False or None, not {self.header!r}.")
+        for name, value in (("header", self.header), ("transpose", self.transpose)):
+            if value not in (None, True, False):
+                raise InputError(f"{name} must be True, False or None, not {value!r}.")
         if self.spelling not in (None, "exact", "loose"):
             raise InputError(f"spelling must be 'exact' or 'loose', not {self.spelling!r}.")
         try:

@@ -12,24 +12,20 @@ from olmcore._result import Result, frame
 from olmcore._storage.atomic import StrPath
 from olmcore.data._source import own_copy
 from olmcore.data._tables.cells import count
-from olmcore.data._tables.codes import Codes as Codes
-from olmcore.data._tables.coding import Bins as Bins
 from olmcore.data._tables.coding import (
+    Bins,
     Coded,
-    Gap,
     as_bits,
     as_cells,
     as_known_bits,
     as_numbers,
     as_states,
 )
-from olmcore.data._tables.coding import Missing as Missing
 from olmcore.data._tables.formats import open_contents
 from olmcore.data._tables.grid import MISSING, Grid
 from olmcore.data._tables.levels import Levels
 from olmcore.data._tables.reading import read_cells, read_samples
-from olmcore.data._tables.request import Columns as Columns
-from olmcore.data._tables.request import Request, Spelling
+from olmcore.data._tables.request import Codes, Columns, Missing, Request, Spelling
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -163,8 +159,13 @@ def read_table(
     ['cat', 'hen']
     """
     layout = header, columns, drop, array, separator, decimal, encoding
-    request = Request(os.fspath(path), *layout, True, spelling, insertions)
-    grid = read_cells(path, request, missing, missing_codes, transpose)
+    cells = missing, missing_codes, transpose, spelling, insertions
+    return table_of(Request(os.fspath(path), *layout, *cells), mapped)
+
+
+def table_of(request: Request, mapped: bool = False) -> Table:
+    """Do as `read_table`."""
+    grid = read_cells(request)
     return make_table(grid, as_cells(grid), mapped)
 
 
@@ -215,9 +216,9 @@ def read_binary(
     [[1, 0], [1, 1]]
     """
     layout = header, columns, drop, array, separator, decimal, encoding
-    request = Request(os.fspath(path), *layout, threshold is not None, spelling, insertions)
-    gap: Gap = "tick" if threshold is None else "none"
-    grid = read_samples(path, request, missing, missing_codes, transpose, gap=gap)
+    cells = missing, missing_codes, transpose, spelling, insertions
+    request = Request(os.fspath(path), *layout, *cells, reals=threshold is not None)
+    grid = read_samples(request, "tick" if threshold is None else "none")
     if levels is None or threshold is not None:
         return make_table(grid, as_bits(grid, threshold), mapped)
     return make_table(grid, as_known_bits(grid, levels, loose=spelling == "loose"), mapped)
@@ -271,8 +272,8 @@ def read_states(
     """
     reals = threshold is not None or bins is not None
     layout = header, columns, drop, array, separator, decimal, encoding
-    request = Request(os.fspath(path), *layout, reals, spelling, insertions)
-    grid = read_samples(path, request, missing, missing_codes, transpose)
+    cells = missing, missing_codes, transpose, spelling, insertions
+    grid = read_samples(Request(os.fspath(path), *layout, *cells, reals=reals))
     return make_table(
         grid, as_states(grid, threshold, bins, lenient=missing in ("keep", "mask")), mapped
     )
@@ -318,8 +319,8 @@ def read_numbers(
     [[1.5, 2.0], [0.25, 3.0]]
     """
     layout = header, columns, drop, array, separator, decimal, encoding
-    request = Request(os.fspath(path), *layout, True, spelling, insertions)
-    grid = read_samples(path, request, missing, missing_codes, transpose, gap="nan")
+    cells = missing, missing_codes, transpose, spelling, insertions
+    grid = read_samples(Request(os.fspath(path), *layout, *cells), gap="nan")
     return make_table(grid, as_numbers(grid), mapped)
 
 
@@ -345,7 +346,7 @@ def list_arrays(path: StrPath) -> tuple[str, ...]:
     >>> list_arrays("example.npz")
     ('first', 'second')
     """
-    with open_contents(path, os.fspath(path)) as contents:
+    with open_contents(path) as contents:
         return contents.tables
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, argument, blaming, listing
+from olmcore._errors import InputError, argument, listing
 from olmcore.data._tables.cells import BINARY_WORDS, PLACEHOLDERS, is_named_like_counts, quote
 from olmcore.data._tables.grid import MISSING, NUMBER, Grid
 from olmcore.data._tables.levels import PLAIN, Levels, Value
@@ -91,12 +91,6 @@ def pairs_for(levels: Levels, names: tuple[str, ...] | None, width: int) -> list
             f"were: see {argument('columns')} and {argument('drop')}."
         )
     return [levels[place][1:] for place in np.argsort(order)]
-
-
-def known_pairs(grid: Grid, levels: Levels) -> list[Pair]:
-    """Return the pair of each column of a grid that is to be read like an earlier one."""
-    with blaming(grid.name):
-        return pairs_for(levels, grid.names, len(grid.columns))
 
 
 def bits_of_pair(grid: Grid, column: int, pair: Pair, loose: bool) -> NDArray[np.bool_]:
