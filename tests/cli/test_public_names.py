@@ -15,11 +15,11 @@ SCIENCE = {"_montecarlo", "measures", "ising", "rbm", "imax", "gaussian", "model
 HELPERS = {
     # They check a setting at once, or rows so that the error names their file.
     *("as_alpha", "as_teacher", "as_window", "count_ticks", "family_settings", "model_names"),
-    *("TrainingTable", "check_probabilities", "index_conflict", "number_labels", "table_format"),
-    *("varying_columns", "UnboundedFitError"),
+    *("TrainingTable", "check_probabilities", "index_conflict", "number_labels"),
+    *("table_format", "varying_columns"),
     # They match a file's columns and letters to a model's, as the library does for a data frame.
     *("as_activities_of", "letters_in_order", "match_visible", "training_order"),
-    *("assumed_alphabet", "learn_letters", "mixes_numbers_and_words", "spell"),
+    *("assumed_alphabet", "learn_letters", "mixes_numbers_and_words"),
     *("Law", "RBMLaw", "array_names", "as_law", "open_model"),
     # They lay out a figure.
     *("plot_file", "say", "side_by_side"),

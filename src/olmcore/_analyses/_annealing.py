@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from olmcore._analyses._analysis import Seeded
 from olmcore._analyses._report import nats
 from olmcore._analyses._settings import option
-from olmcore._analyses._weights import Counted
+from olmcore._analyses._visible import OfMachine
 from olmcore.rbm import LogZEstimate
 from olmcore.rbm._sampling.budget import MAX_CHAINS
 
 
-class Annealed(Counted, Seeded):
+class Annealed(OfMachine):
     """The settings of an RBM's ln Z, and of the log-likelihood that follows from it."""
 
     data: Path | None = option(None, "Data, whose log-likelihood is added.", metavar="FILE")

@@ -3,6 +3,7 @@
 import codecs
 import csv
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,22 +15,22 @@ from olmcore._storage.arrays import save_array
 from olmcore._storage.atomic import atomic_write
 from olmcore._storage.tables import protect
 from olmcore.data._tables.grid import compact
-from olmcore.data._tables.levels import PLAIN, Levels
+from olmcore.data._tables.levels import PLAIN, Levels, recorded_levels
 from olmcore.rbm import GeneratedSamples, RBMParameters, Trajectory
-from olmcore.rbm._model.letters import PROTEIN, assumed_alphabet, mixes_numbers_and_words, spell
+from olmcore.rbm._model.letters import PROTEIN, assumed_alphabet, mixes_numbers_and_words
 from olmcore.rbm._model.parameters import Alphabet
+
+Writer = Callable[[GeneratedSamples, Path], None]
 
 SUFFIXES = (".npy", ".csv", ".fasta", ".fa", ".faa")
 
 
-def choose_writer(
-    path: Path, trajectory: Trajectory, levels: Levels
-) -> Callable[[GeneratedSamples, Path], None]:
+def choose_writer(path: Path, trajectory: Trajectory, model: Path) -> Writer:
     """Return the writer that the suffix asks for; or refuse it, before any work is done.
 
-    Bits are written as the values that they had in the training data, which `levels` records.
+    Bits are written as the values that they had in the training data, which `model` records.
     """
-    suffix = path.suffix.lower()
+    suffix, levels = path.suffix.lower(), recorded_levels(model)
     if suffix == ".npy":
         if mixes_numbers_and_words(trajectory.final.alphabet):
             raise InputError(
@@ -83,7 +84,7 @@ def _write_csv(
     alphabet = sites and tuple(
         tuple(protect(letter) if len(letter) > 1 else letter for letter in site) for site in sites
     )
-    letters = spell(made.states, alphabet)
+    letters = replace(made, alphabet=alphabet).letters()
     if any(isinstance(zero, str) for _, zero, _ in levels):
         # Words such as 01 are not to become numbers.
         letters = np.array(alphabet)[np.arange(len(levels)), made.states]
@@ -105,7 +106,7 @@ def _text(value: float | str) -> str:
 
 
 def _write_fasta(alphabet: Alphabet, made: GeneratedSamples, path: Path) -> None:
-    source = describe_source(made)
+    source, letters = describe_source(made), replace(made, alphabet=alphabet).letters()
     with atomic_write(path) as file:
-        for number, row in enumerate(spell(made.states, alphabet).astype("S1"), 1):
+        for number, row in enumerate(letters.astype("S1"), 1):
             file.write(b">sample_%d %s\n%s\n" % (number, source.encode(), row.tobytes()))

@@ -1,17 +1,15 @@
 """What the analyses that generate visible samples have in common."""
 
 import re
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from olmcore import plots
-from olmcore._analyses._analysis import Seeded
-from olmcore._analyses._generated_files import describe_source
+from olmcore._analyses._generated_files import Writer, describe_source
 from olmcore._analyses._report import Report, Row, entries
-from olmcore._analyses._settings import option, positional
-from olmcore._analyses._weights import Counted
+from olmcore._analyses._settings import option
+from olmcore._analyses._visible import OfMachine
 from olmcore._errors import InputError
 from olmcore.rbm import GeneratedSamples, MomentComparison
 from olmcore.rbm._sampling.generation import DEFAULT_SWEEPS, MAX_SWEEPS
@@ -20,10 +18,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Generates(Counted, Seeded):
+class Generates(OfMachine):
     """The settings of visible samples, from equilibrium or from chains that start on data."""
 
-    model: Path = positional()
+    without = ("unit",)
+
     samples: int = option(1000, "Number of samples to generate.")
     start: Path | None = option(
         None,
@@ -58,7 +57,7 @@ class Generates(Counted, Seeded):
 def report_generated(
     made: GeneratedSamples,
     about: Row,
-    write: Callable[[GeneratedSamples, Path], None] | None,
+    write: Writer | None,
     shape: tuple[int, int] | None,
     moments: MomentComparison | None = None,
 ) -> Report:
@@ -87,8 +86,10 @@ def report_generated(
     )
 
 
-def as_shape(text: str, n_visible: int) -> tuple[int, int]:
-    """Return the height and width that --shape gives."""
+def as_shape(text: str | None, n_visible: int) -> tuple[int, int] | None:
+    """Return the height and width that --shape gives, if any."""
+    if text is None:
+        return None
     match = re.fullmatch(r"\s*([0-9]{1,9})\s*[xX\u00d7,* ]\s*([0-9]{1,9})\s*", text)
     if match is None:
         raise InputError(f"--shape takes a height and a width, such as 28x28, not {text!r}.")

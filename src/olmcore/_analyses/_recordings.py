@@ -1,6 +1,5 @@
 """The settings of analyses that read spike times, and the reading that they steer."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,10 @@ from olmcore._analyses._console import note
 from olmcore._analyses._names import distinct_names
 from olmcore._analyses._settings import option, positional
 from olmcore._analyses._tables import ReadsTable
-from olmcore._errors import InputError, OlmcoreWarning, argument
+from olmcore._errors import InputError, argument
 from olmcore._storage.mapped import extremes, in_turn
 from olmcore.data import SpikeTrains, read_spikes
+from olmcore.data._source import warn
 from olmcore.data._spikes.read import without_partners
 from olmcore.data._spikes.trains import TIME_UNITS, Layout, Trains, Window
 from olmcore.data._tables.cells import count
@@ -116,9 +116,7 @@ def _check_window(trains: Trains, window: Window) -> None:
         problem = f"The spikes span under {LEAST_SPAN:.0%} of the window"
     else:
         return
-    warnings.warn(
+    warn(
         f"{problem}: they run from {first:g} to {last:g} s. Check --time-unit, and that --window "
-        "is in seconds.",
-        OlmcoreWarning,
-        stacklevel=1,
+        "is in seconds."
     )

@@ -1,6 +1,5 @@
 """The options --groups and --independent, for every analysis with an error, a null or a split."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +9,10 @@ from numpy.typing import NDArray
 from olmcore._analyses._settings import Settings, option
 from olmcore._analyses._states import read_label_file
 from olmcore._analyses._tables import TableReader
-from olmcore._analyses._weights import Read, read_column, read_rows
+from olmcore._analyses._weights import Counted, Read, column_unless_file, kept_rows, read_weighted
 from olmcore._errors import InputError
 from olmcore._montecarlo.rows import Rows, arrange_rows
-from olmcore.data import Table, read_table
+from olmcore.data import Table
 
 Labels = NDArray[Any] | None
 
@@ -38,12 +37,14 @@ class Grouped(Independent):
     )
 
     def read_arranged(
-        self, reader: TableReader, path: Path, weights: str | None, read: Read, counts: bool = False
+        self, reader: TableReader, path: Path, weights: str | None, read: Read
     ) -> tuple[Table, NDArray[np.float64] | None, Rows]:
         """Do as `read_weighted`, and add the arrangement, which the library takes as `groups`."""
-        column, aside = self.group_column(reader, path)
-        table, mass, kept = read_rows(reader, path, weights, read, counts=counts, aside=aside)
-        return table, mass, self.arrange(table, mass, self.group_labels(column, kept))
+        column = self.group_column(reader, path)
+        table, mass = read_weighted(
+            reader, path, weights, read, column, counts=isinstance(self, Counted)
+        )
+        return table, mass, self.arrange(table, mass, self.group_labels(column, kept_rows(table)))
 
     def arrange(
         self, table: Table, weights: NDArray[np.float64] | None, groups: Labels, *more: NDArray[Any]
@@ -59,22 +60,11 @@ class Grouped(Independent):
             threads=getattr(self, "threads", None),
         )
 
-    def group_column(
-        self, reader: TableReader, path: Path
-    ) -> tuple[Table | None, Sequence[int] | None]:
-        """Return --groups if it lies in the file `path`, and what `read_rows` must set aside."""
-        if self.groups is None:
-            return None, None
-        if self.independent:
+    def group_column(self, reader: TableReader, path: Path) -> Table | None:
+        """Return --groups if it lies in the file `path`."""
+        if self.groups is not None and self.independent:
             raise InputError("Give --groups or --independent, not both.")
-        if Path(self.groups).is_file() or Path(self.groups).is_fifo():
-            return None, ()
-        try:
-            column = read_column(reader, path, self.groups, "--groups", read_table)
-        except InputError as error:
-            message = f"--groups names no file, so it is taken for a column. {error}"
-            raise InputError(message) from error
-        return column, column.column_numbers
+        return column_unless_file(reader, path, self.groups, "--groups")
 
     def group_labels(self, column: Table | None, kept: NDArray[np.bool_]) -> Labels:
         """Return the group of each `kept` row, from `group_column` or from a file of their own."""

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from olmcore._analyses._console import note
 from olmcore._analyses._settings import Settings, option
-from olmcore._analyses._tables import TableReader
-from olmcore._analyses._weights import is_one_hot, read_column, upright
+from olmcore._analyses._tables import TableReader, announce
+from olmcore._analyses._weights import is_one_hot, kept_rows, upright
 from olmcore._arrays import match_labels
 from olmcore._errors import InputError
 from olmcore.data import Table, list_arrays, read_table
@@ -37,14 +37,6 @@ class Binned(Settings):
     )
 
 
-def read_label_column(reader: TableReader, path: Path, labels: str) -> Table:
-    """Return the column or array of the file `path` that --labels names."""
-    try:
-        return read_column(reader, path, labels, "--labels", read_table, one_hot=True)
-    except InputError as error:
-        raise InputError(f"--labels names no file, so it is taken for a column. {error}") from error
-
-
 def read_label_file(
     path: str, n_rows: int, flag: str = "--labels", spelling: Spelling = "exact"
 ) -> Table:
@@ -59,17 +51,17 @@ def read_label_file(
         table = read(header=False)
         if len(table.values) == n_rows + 1:
             table = read(header=True)
-    note(f"Read {path}: {table.description.rstrip('.')}.")
-    table = upright(table)
+    table = upright(announce(path, table))
     if (width := table.values.shape[1]) > 1 and not is_one_hot(table):
         raise InputError(f"{path}: has {width} columns, but {flag} takes one, or one-hot rows.")
     return table
 
 
 def match_rows(
-    labels: Table, data: Table, kept: NDArray[np.bool_], reader: TableReader, path: Path
+    labels: Table, data: Table, reader: TableReader, path: Path
 ) -> tuple[NDArray[Any], NDArray[np.bool_] | slice]:
-    """Return the labels of the `kept` rows that have one, and which of those rows they are."""
+    """Return the labels of the rows of `data` that have one, and which of its rows those are."""
+    kept = kept_rows(data)
     if len(labels.values) != len(kept):
         hint = " If the first is a header, remove it." * (len(labels.values) == len(kept) + 1)
         raise InputError(

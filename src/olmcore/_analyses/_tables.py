@@ -34,13 +34,13 @@ class TableReader:
 
     def numbers(self, path: Path) -> Table:
         """Return a table of real numbers."""
-        return _announce(path, read_numbers(path, mapped=True, **self.settings))
+        return announce(path, read_numbers(path, mapped=True, **self.settings))
 
     def letters(self, path: Path) -> Table:
         """Return an alignment or a table of categories, for Potts units."""
         if self.reduce or "threshold" in self.settings:
             raise InputError("--threshold and --reduce make bits, but Potts units take letters.")
-        return _announce(path, read_categories(path, **self.settings))
+        return announce(path, read_categories(path, **self.settings))
 
     def for_model(self, alphabet: Sequence[tuple[str, ...]] | None = None) -> "TableReader":
         """Return a reader that does not ask what a model, and its letters if it has any, settle."""
@@ -55,6 +55,10 @@ class TableReader:
                 settings["spelling"] = "exact"
         return replace(self, settings=settings | self.settings)
 
+    def with_options(self, **options: Any) -> "TableReader":
+        """Return a reader that takes these options in place of its own."""
+        return replace(self, settings=self.settings | options)
+
     def like(self, levels: Levels | None) -> "TableReader":
         """Return a reader that gives each value the bit that it had in the training data."""
         return replace(self, levels=levels or ())
@@ -62,9 +66,9 @@ class TableReader:
     def binary(self, path: Path) -> Table:
         """Return a table of 0s and 1s."""
         if self.reduce:
-            return _announce(path, read_reduced(path, **self.settings))
+            return announce(path, read_reduced(path, **self.settings))
         try:
-            return _announce(
+            return announce(
                 path, read_binary(path, levels=self.levels, mapped=True, **self.settings)
             )
         except InputError as error:
@@ -89,10 +93,10 @@ class TableReader:
         settings = self.settings if array is None else self.settings | {"array": array}
         label = path if array is None else f"{path}[{array!r}]"
         if not self.reduce:
-            return _announce(label, read_states(path, bins=bins, mapped=True, **settings))
+            return announce(label, read_states(path, bins=bins, mapped=True, **settings))
         if bins is not None:
             raise InputError("--reduce has its own threshold. Give it or --bins, not both.")
-        return _announce(label, read_reduced(path, **settings))
+        return announce(label, read_reduced(path, **settings))
 
     def _is_grey(self, path: Path) -> bool:
         try:
@@ -180,6 +184,7 @@ class ReadsBits(ReadsTable):
     )
 
 
-def _announce(path: Path | str, table: Table) -> Table:
+def announce(path: Path | str, table: Table) -> Table:
+    """Say what was read, and return it."""
     note(f"Read {path}: {table.description.rstrip('.')}.")
     return table

@@ -1,17 +1,21 @@
 """What the analyses that train have in common: their settings, and resuming."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from olmcore._analyses._console import note
+from olmcore._analyses._analysis import Analysis, Seeded
+from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._paths import check_output
 from olmcore._analyses._report import entries
 from olmcore._analyses._rows import Grouped
-from olmcore._analyses._settings import REQUIRED, Settings, option, writes
+from olmcore._analyses._settings import REQUIRED, Settings, option, positional, writes
+from olmcore._analyses._visible import ReadsActivities
+from olmcore._analyses._weights import Weighted
 from olmcore._storage.locks import sole_writer
-from olmcore.rbm import FitCheck
+from olmcore.data import Table
+from olmcore.data._tables.levels import record_levels
+from olmcore.rbm import DBN, RBM, FitCheck
 from olmcore.rbm._training.settings import POTTS_L2
 
 
@@ -65,8 +69,8 @@ class Learning(Settings):
         return self.given(*Learning.parameters())
 
 
-class Training(Learning, Grouped):
-    """What a command that trains takes besides."""
+class Training(Learning, Grouped, Weighted, Seeded, Analysis, ReadsActivities):
+    """An analysis that trains."""
 
     notes: ClassVar[str | None] = """\
 Given --epochs, --steps, --batch-size, --learning-rate or --chains, auto first tries pcd with those
@@ -76,9 +80,30 @@ Progress is saved beside the model, in a .checkpoint file that is deleted at the
 second training of the same model is refused.
 """
 
+    data: Path = positional()
     restart: bool = option(
         False, "Discard the checkpoint of an earlier run. By default one that differs is refused."
     )
+
+    def train(self, model: RBM | DBN, table: Table, path: Path, **options: Any) -> None:
+        """Fit `model` and save it in `path`. Until then, a checkpoint lies beside that."""
+        checkpoint = path.with_name(f"{path.name}.checkpoint")
+        check_output(checkpoint, self.inputs())
+        options |= self.pick("restart", "threads") | {"check": True, "checkpoint": checkpoint}
+        with sole_writer(path, checkpoint):
+            if checkpoint.exists():
+                note(f"Found the checkpoint {checkpoint}.")
+            try:
+                with progress_bar("Training") as progress:
+                    model.fit(table.values, progress=progress, **options)
+                _save(model, table, path)
+            except KeyboardInterrupt:
+                if checkpoint.exists():
+                    note(
+                        f"Progress is kept in {checkpoint}. Give the same command again to resume."
+                    )
+                raise
+            checkpoint.unlink(missing_ok=True)
 
     @staticmethod
     def unused(method: str) -> list[str]:
@@ -100,18 +125,11 @@ def model_output() -> Any:
     )
 
 
-@contextmanager
-def resumable(model: Path, inputs: Sequence[Path]) -> Iterator[Path]:
-    """Yield the checkpoint beside `model`, and delete it if the block, which saves, ends well."""
-    checkpoint = model.with_name(f"{model.name}.checkpoint")
-    check_output(checkpoint, inputs)
-    with sole_writer(model, checkpoint):
-        if checkpoint.exists():
-            note(f"Found the checkpoint {checkpoint}.")
-        try:
-            yield checkpoint
-        except KeyboardInterrupt:
-            if checkpoint.exists():
-                note(f"Progress is kept in {checkpoint}. Give the same command again to resume.")
-            raise
-        checkpoint.unlink(missing_ok=True)
+def _save(model: RBM | DBN, table: Table, path: Path) -> None:
+    """Save a model with the names and the levels of the columns that it has learned."""
+    if isinstance(model, DBN):
+        model.columns_ = table.names
+    else:
+        model.trajectory_ = replace(model.trajectory_, columns=table.names)
+    model.save(path)
+    record_levels(path, table.levels)

@@ -1,7 +1,6 @@
 """Reading two tables whose rows are the same samples."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._analyses._console import note
-from olmcore._analyses._tables import TableReader
+from olmcore._analyses._tables import TableReader, announce
 from olmcore._analyses._weights import read_column
 from olmcore._errors import InputError
-from olmcore.data import Table, read_table
+from olmcore.data import Table
 from olmcore.data._tables.categories import read_categories
 from olmcore.imax._learner.views import Names, View, index_conflict, varying_columns
 
@@ -33,13 +32,13 @@ def read_views(
     keep = {"missing": "keep"} if reader.settings.get("missing") == "drop" else {}
     tables = []
     for index, (path, own) in enumerate(sources):
-        settings = reader.settings | own | keep
+        each = reader.with_options(**own | keep)
         if aside and aside.column_numbers:
             twins = aside.column_numbers
             if index and path != sources[0][0]:
-                twins = _named(replace(reader, settings=settings), path, aside)
-            settings |= {"drop": (*settings.get("drop", ()), *twins)}
-        tables.append(_numbers(replace(reader, settings=settings), path))
+                twins = _named(each, path, aside)
+            each = each.with_options(drop=(*each.settings.get("drop", ()), *twins))
+        tables.append(_numbers(each, path))
     one, two = tables
     first, second = one.values, two.values
     path1, path2 = (path for path, _ in sources)
@@ -74,9 +73,7 @@ def _named(reader: TableReader, path: Path, column: Table) -> Sequence[int]:
     """Return the number of the file's column that has this one's name, if there is any."""
     try:
         name = column.names and column.names[0]
-        return (
-            read_column(reader, path, name, "--groups", read_table).column_numbers if name else ()
-        )
+        return read_column(reader, path, name, "--groups").column_numbers if name else ()
     except InputError:
         return ()
 
@@ -86,8 +83,7 @@ def _numbers(reader: TableReader, path: Path) -> Table:
     if path.suffix == ".npy" and path.is_file() and "missing" not in reader.settings:
         table = read_categories(path, reals=True, mapped=True, **reader.settings)
         if table.values.dtype.kind in "iuf":
-            note(f"Read {path}: {table.description.rstrip('.')}.")
-            return table
+            return announce(path, table)
     return reader.numbers(path)
 
 

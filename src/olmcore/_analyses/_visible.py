@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._analyses._analysis import Analysis, Seeded
 from olmcore._analyses._console import note
-from olmcore._analyses._settings import option
+from olmcore._analyses._settings import option, positional
 from olmcore._analyses._tables import ReadsBits, TableReader
-from olmcore._analyses._weights import read_counted
+from olmcore._analyses._weights import Counted, read_weighted, repeat_rows
 from olmcore._errors import InputError, blaming
 from olmcore.data import Table
 from olmcore.data._tables.categories import read_categories
@@ -32,6 +34,46 @@ class ReadsActivities(ReadsBits):
     )
 
 
+class OfMachine(Counted, Seeded, Analysis, ReadsBits):
+    """An analysis of a saved machine, which may be given rows for its visible units."""
+
+    model: Path = positional()
+
+    def read_visible(self, path: Path | None, trajectory: Trajectory) -> NDArray[np.uint8] | None:
+        """Return the rows of --data, if it was given, with their columns as in training."""
+        if path is None:
+            if self.reader.settings or self.reduce or self.weights:
+                raise InputError(
+                    "Options for reading a table were given, but no table. Add --data."
+                )
+            return None
+        parameters = trajectory.final
+        read = partial(
+            TableReader.letters if parameters.is_potts else TableReader.binary, path=path
+        )
+        reader = self.reader.for_model(parameters.alphabet).like(recorded_levels(self.model))
+        table, counts = read_weighted(reader, path, self.weights, read, counts=True)
+        values = repeat_rows(path, table.values, counts)
+        with blaming(path):
+            training_order(table.names, trajectory.columns)
+            if (width := values.shape[1]) != parameters.n_visible:
+                flags = ["--columns", "--drop"] + ["--reduce"] * (not parameters.is_potts)
+                if len(values) == parameters.n_visible and not table.alphabet:
+                    flags.append("--transpose")
+                raise InputError(
+                    f"has {width:,} columns, but the model has {parameters.n_visible:,} visible "
+                    f"units. Read the data as for training: see {', '.join(flags)}."
+                )
+            states = match_visible(parameters, values, table.names, trajectory.columns)
+        if trajectory.columns is not None and table.names != trajectory.columns:
+            note(
+                "Matched the columns to the model's by name."
+                if table.names
+                else "The data name no columns, so they are taken to be in the order of training."
+            )
+        return states
+
+
 def read_activities(reader: TableReader, path: Path, probabilities: bool) -> Table:
     """Return a table of bits or, with --probabilities, of numbers from 0 to 1."""
     if not probabilities:
@@ -42,42 +84,6 @@ def read_activities(reader: TableReader, path: Path, probabilities: bool) -> Tab
     with blaming(path):
         check_probabilities(table.values)
     return table
-
-
-def read_visible(
-    path: Path | None, reader: TableReader, model: Path, trajectory: Trajectory, weights: str | None
-) -> NDArray[np.uint8] | None:
-    """Return the rows of --data, if it was given, with their columns as in training."""
-    if path is None:
-        if reader.settings or reader.reduce or weights:
-            raise InputError("Options for reading a table were given, but no table. Add --data.")
-        return None
-    parameters = trajectory.final
-
-    def read(each: TableReader) -> Table:
-        return each.letters(path) if parameters.is_potts else each.binary(path)
-
-    suited = reader.for_model(parameters.alphabet).like(recorded_levels(model))
-    table = read_counted(suited, path, weights, read)
-    with blaming(path):
-        training_order(table.names, trajectory.columns)
-        if (width := table.values.shape[1]) != parameters.n_visible:
-            flags = ["--columns", "--drop"] + ["--reduce"] * (not parameters.is_potts)
-            flags += ["--transpose"] * (
-                len(table.values) == parameters.n_visible and not table.alphabet
-            )
-            raise InputError(
-                f"has {width:,} columns, but the model has {parameters.n_visible:,} visible units. "
-                f"Read the data as for training: see {', '.join(flags)}."
-            )
-        states = match_visible(parameters, table.values, table.names, trajectory.columns)
-    if trajectory.columns is not None and table.names != trajectory.columns:
-        note(
-            "Matched the columns to the model's by name."
-            if table.names
-            else "The data name no columns, so they are taken to be in the order of training."
-        )
-    return states
 
 
 @contextmanager

@@ -1,36 +1,29 @@
 """The option --weights, and reading any column that describes the rows and is no part of them."""
 
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._analyses._settings import Settings, option
 from olmcore._analyses._tables import TableReader
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._arrays import row_weights
+from olmcore._errors import InputError, argument, blaming
 from olmcore.data import Table, list_arrays, read_numbers, read_table
 from olmcore.data._limits import GIB, MAX_BYTES
+from olmcore.data._source import warn
 from olmcore.data._tables.cells import is_named_like_counts
 from olmcore.data._tables.codes import listed
-from olmcore.data._tables.weights import kept_rows, side_options, weights_of
 
 Read = Callable[[TableReader], Table]
 
 _HELP = "The column, by name or number, that holds {}. It is left out of the data."
 _DIMOD_COUNTS = "num_occurrences"
-
-
-class KeptRows(NamedTuple):
-    """A table, the weights of its rows, and which rows of the file they are."""
-
-    table: Table
-    weights: NDArray[np.float64] | None
-    kept: NDArray[np.bool_]
+_LAYOUT = ("header", "array", "separator", "decimal", "encoding", "transpose", "spelling")
 
 
 class Weighted(Settings):
@@ -49,22 +42,6 @@ class Counted(Settings):
     )
 
 
-def read_weighted(
-    reader: TableReader, path: Path, weights: str | None, read: Read, *, counts: bool = False
-) -> tuple[Table, NDArray[np.float64] | None]:
-    """Return `read(reader)` without the column `weights`, and that column's numbers.
-
-    If none is named, warn of a column whose name suggests that it should be.
-    """
-    return read_rows(reader, path, weights, read, counts=counts)[:2]
-
-
-def read_counted(reader: TableReader, path: Path, weights: str | None, read: Read) -> Table:
-    """Return `read(reader)` with each row as often as the column `weights` counts it."""
-    table, counts = read_weighted(reader, path, weights, read, counts=True)
-    return replace(table, values=repeat_rows(path, table.values, counts), row_names=None)
-
-
 def repeat_rows(
     path: Path, values: NDArray[Any], counts: NDArray[np.float64] | None
 ) -> NDArray[Any]:
@@ -79,64 +56,74 @@ def repeat_rows(
     return np.repeat(values, counts.astype(np.intp), axis=0)
 
 
-def read_rows(
+def read_weighted(
     reader: TableReader,
     path: Path,
     weights: str | None,
     read: Read,
-    *,
+    *aside: Table | None,
     counts: bool = False,
-    aside: Sequence[int] | None = None,
-) -> KeptRows:
-    """Do as `read_weighted`, leaving out the columns `aside` too."""
-    given = aside
+) -> tuple[Table, NDArray[np.float64] | None]:
+    """Return `read(reader)` without the columns `weights` and `aside`, and the rows' weights.
+
+    If none is named, warn of a column whose name suggests that it should be.
+    """
     column = None if weights is None else read_column(reader, path, weights, "--weights")
-    aside = [*(aside or ()), *(column.column_numbers if column else ())]
-    drop = (*reader.settings.get("drop", ()), *aside)
+    numbers = [number for each in (*aside, column) if each for number in each.column_numbers]
+    drop = (*reader.settings.get("drop", ()), *numbers)
     try:
-        table = read(
-            replace(reader, settings=reader.settings | {"drop": drop}) if aside else reader
-        )
+        table = read(reader.with_options(drop=drop) if numbers else reader)
     except InputError:
         # Counts are no bits, and the error's advice to cut or drop them would lose them.
         if column is None and path.is_file():
             with suppress(InputError):
-                chosen: dict[str, Any] = {
-                    "columns": reader.settings.get("columns"),
-                    "drop": drop,
-                    "mapped": True,
-                }
-                _warn_of_counts(path, read_table(path, **chosen, **side_options(reader.settings)))
+                options = _side_options(reader) | {"columns": reader.settings.get("columns")}
+                _warn_of_counts(path, read_table(path, drop=drop, mapped=True, **options))
         raise
     if column is None and _DIMOD_COUNTS in (table.names or ()) and "columns" not in reader.settings:
-        warnings.warn(
+        warn(
             f"{path}: {_DIMOD_COUNTS} is dimod's column of counts, so it is read again as "
-            f"--weights {_DIMOD_COUNTS}. To count each row once, --drop it.",
-            OlmcoreWarning,
-            stacklevel=2,
+            f"--weights {_DIMOD_COUNTS}. To count each row once, --drop it."
         )
-        return read_rows(reader, path, _DIMOD_COUNTS, read, counts=counts, aside=given)
+        return read_weighted(reader, path, _DIMOD_COUNTS, read, *aside, counts=counts)
     if column is None:
         _warn_of_counts(path, table)
-        return KeptRows(table, None, kept_rows(table))
-    return KeptRows(table, weights_of(table, column, path, counts=counts), kept_rows(table))
+        return table, None
+    values, kept = column.values[:, 0], kept_rows(table)
+    if len(values) != len(kept):
+        raise InputError(
+            f"{path}: cannot match {argument('weights')} to the rows. Give "
+            f"{argument('header', True)} or {argument('header', False)}."
+        )
+    with blaming(path):
+        return table, row_weights(np.where(kept, values, 0), len(kept), whole=counts)[kept]
 
 
-def read_column(
-    reader: TableReader,
-    path: Path,
-    column: str,
-    flag: str,
-    read: Callable[..., Table] = read_numbers,
-    *,
-    one_hot: bool = False,
-) -> Table:
+def kept_rows(table: Table) -> NDArray[np.bool_]:
+    """Tell, for each row of the file, whether it is in `table`."""
+    return np.broadcast_to(True, len(table.values)) if table.kept is None else table.kept
+
+
+def column_unless_file(
+    reader: TableReader, path: Path, given: str | None, flag: str
+) -> Table | None:
+    """Return the column of `path` that `flag` names, or None if it names a file, or nothing."""
+    if given is None or Path(given).is_file() or Path(given).is_fifo():
+        return None
+    try:
+        return read_column(reader, path, given, flag)
+    except InputError as error:
+        raise InputError(f"{flag} names no file, so it is taken for a column. {error}") from error
+
+
+def read_column(reader: TableReader, path: Path, column: str, flag: str) -> Table:
     """Return the column or array that the option `flag` names, with a cell for every row."""
     if path.exists() and not path.is_file():
         raise InputError(
             f"{path}: {flag} reads it twice, which a pipe does not allow. Save it first."
         )
-    arrays, options = list_arrays(path), side_options(reader.settings)
+    arrays, options = list_arrays(path), _side_options(reader)
+    read = read_numbers if flag == "--weights" else read_table
     if flag == "--labels":
         # A label of 99 is no answer either, whereas a count of 99 is a count.
         codes = listed(reader.settings.get("missing_codes"))
@@ -147,7 +134,7 @@ def read_column(
         table = replace(upright(read(path, **options)), column_numbers=())
     else:
         table = read(path, columns=column, **options)
-    if table.values.shape[1] != 1 and not (one_hot and is_one_hot(table)):
+    if table.values.shape[1] != 1 and not (flag == "--labels" and is_one_hot(table)):
         raise InputError(f"{flag} takes one column, but {column!r} names {table.values.shape[1]}.")
     return table
 
@@ -165,6 +152,12 @@ def is_one_hot(table: Table) -> bool:
     return bool(np.isin(table.values, (0, 1)).all() and (table.values.sum(axis=1) == 1).all())
 
 
+def _side_options(reader: TableReader) -> dict[str, Any]:
+    """Return the options that read another column of the same file, with a cell for every row."""
+    layout = {key: value for key, value in reader.settings.items() if key in _LAYOUT}
+    return {"spelling": None, **layout, "missing": "keep", "missing_codes": "none"}
+
+
 def _warn_of_counts(path: Path, table: Table) -> None:
     names = table.names or ()
     for index, name in enumerate(names if len(names) > 1 else ()):
@@ -173,9 +166,7 @@ def _warn_of_counts(path: Path, table: Table) -> None:
         if is_n or is_named_like_counts(name):
             number = table.column_numbers[index]
             flag = f"'#{number}'" if str(number) in names else number
-            warnings.warn(
+            warn(
                 f"{path}: column {number} ({name!r}) is named like a column of counts, but is read "
-                f"as a variable. If it says how often each row was seen, give --weights {flag}.",
-                OlmcoreWarning,
-                stacklevel=2,
+                f"as a variable. If it says how often each row was seen, give --weights {flag}."
             )

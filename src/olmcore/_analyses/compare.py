@@ -1,6 +1,5 @@
 """Find which model explains a table: independent units, pairs, or an RBM."""
 
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -16,10 +15,11 @@ from olmcore._analyses._report import Report, entries
 from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._tables import TableReader
-from olmcore._analyses._weights import Weighted, read_rows
-from olmcore._errors import InputError, OlmcoreWarning, blaming
+from olmcore._analyses._weights import Weighted, kept_rows, read_weighted
+from olmcore._errors import InputError, blaming
 from olmcore._storage.tables import write_columns
 from olmcore.data import Table
+from olmcore.data._source import warn
 from olmcore.data._tables.levels import record_levels
 from olmcore.models import ModelComparison, compare_models
 from olmcore.models._compare import HIDDEN, model_names
@@ -123,8 +123,7 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
             if each.note:
                 note(f"{each.name}: {each.note}")
             if not each.converged:
-                message = f"{each.name} has not converged, so it cannot win. {each.reason}"
-                warnings.warn(message, OlmcoreWarning, stacklevel=1)
+                warn(f"{each.name} has not converged, so it cannot win. {each.reason}")
         if self.save_all:
             found.save(self.save_all)
             for each in found.models:
@@ -171,17 +170,16 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
         if not self.held_out or self._share() is not None:
             return {"held_out": self._share()}
         path, reader = Path(self.held_out), reader.for_model().like(table.levels)
-        column, aside = self.group_column(reader, path)
+        column = self.group_column(reader, path)
         read = partial(self._read, path, units)
-        other, weights, kept = read_rows(reader, path, self.weights, read, aside=aside)
+        other, weights = read_weighted(reader, path, self.weights, read, column)
         with blaming(path):
             order = training_order(other.names, table.names) or slice(None)
+        groups = self.group_labels(column, kept_rows(other)) if column else None
         return {
             "held_out": masked(other, reader)[:, order],
             "held_out_weights": weights,
-            "held_out_groups": self.arrange(
-                other, weights, self.group_labels(column, kept) if column else None
-            ),
+            "held_out_groups": self.arrange(other, weights, groups),
         }
 
     def _read(self, path: Path, units: str, reader: TableReader) -> Table:

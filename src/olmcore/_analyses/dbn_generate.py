@@ -3,27 +3,21 @@
 import math
 from pathlib import Path
 
-from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._console import progress_bar
 from olmcore._analyses._generated_files import choose_writer
 from olmcore._analyses._generating import Generates, as_shape, report_generated
 from olmcore._analyses._report import Report
 from olmcore._analyses._settings import option, writes
-from olmcore._analyses._tables import ReadsBits
-from olmcore._analyses._visible import read_visible
 from olmcore._errors import InputError
-from olmcore.data._tables.levels import recorded_levels
 from olmcore.rbm import DBN, Trajectory
 
 
-class GenerateFromDBN(Generates, Analysis, ReadsBits):
+class GenerateFromDBN(Generates):
     """Generate visible samples from one layer of MODEL, a deep belief network.
 
     That layer is drawn from its own RBM, and each layer below from the one above it. Only if the
     result says converged can the samples be taken to follow the model.
     """
-
-    without = ("unit",)
 
     layer: int | None = option(
         None, "The hidden layer to start from, from 1; by default the deepest."
@@ -40,10 +34,9 @@ class GenerateFromDBN(Generates, Analysis, ReadsBits):
     def run(self) -> Report:
         network = DBN.load(self.model)
         lowest = Trajectory((math.nan,), network.machines_[:1], columns=network.columns_)
-        sides = None if self.shape is None else as_shape(self.shape, network.n_features_in_)
-        levels = recorded_levels(self.model)
-        write = None if self.states is None else choose_writer(self.states, lowest, levels)
-        rows = read_visible(self.start, self.reader, self.model, lowest, self.weights)
+        sides = as_shape(self.shape, network.n_features_in_)
+        write = None if self.states is None else choose_writer(self.states, lowest, self.model)
+        rows = self.read_visible(self.start, lowest)
         settings = self.pick("layer", "sweeps", "max_sweeps", "seed", "threads")
         with progress_bar("Generating") as progress:
             made = network.generate(

@@ -35,7 +35,7 @@ class RelevanceOfDBN(Replicated, Counted, Grouped, Analysis, ReadsActivities):
         network = DBN.load(self.model)
         read = partial(read_activities, path=self.data, probabilities=self.probabilities)
         reader = self.reader.like(recorded_levels(self.model))
-        table, counts, arranged = self.read_arranged(reader, self.data, self.weights, read, True)
+        table, counts, arranged = self.read_arranged(reader, self.data, self.weights, read)
         values = repeat_rows(self.data, table.values, counts)
         with blaming(self.data):
             rows = as_activities_of(values, table.names, network.columns_, network.n_features_in_)

@@ -3,15 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from olmcore._analyses._analysis import Analysis, Seeded
-from olmcore._analyses._console import note, progress_bar
+from olmcore._analyses._console import note
 from olmcore._analyses._report import Report
-from olmcore._analyses._settings import REQUIRED, option, positional
-from olmcore._analyses._training import Training, model_output, resumable, verdict_on
-from olmcore._analyses._visible import ReadsActivities, read_activities
-from olmcore._analyses._weights import Weighted
+from olmcore._analyses._settings import REQUIRED, option
+from olmcore._analyses._training import Training, model_output, verdict_on
+from olmcore._analyses._visible import read_activities
 from olmcore._errors import InputError
-from olmcore.data._tables.levels import record_levels
 from olmcore.rbm import DBN
 
 _CHOSEN = ("method", "epochs", "l2", "choice")
@@ -24,7 +21,7 @@ def _parse_layers(text: str) -> list[int]:
     return list(map(int, sizes))
 
 
-class TrainDBN(Training, Weighted, Seeded, Analysis, ReadsActivities):
+class TrainDBN(Training):
     """Train a deep belief network on DATA, a table of bits with a row for each sample.
 
     Each layer is an RBM that learns the activity of the layer below, with the same settings. A run
@@ -33,7 +30,6 @@ class TrainDBN(Training, Weighted, Seeded, Analysis, ReadsActivities):
 
     without = ("plot",)
 
-    data: Path = positional()
     layers: list[int] = option(
         REQUIRED,
         "Units in each hidden layer, from the data upwards, such as 120,40,16.",
@@ -46,21 +42,7 @@ class TrainDBN(Training, Weighted, Seeded, Analysis, ReadsActivities):
         network = DBN(self.layers, seed=self.seed, **self.learning)
         read = partial(read_activities, path=self.data, probabilities=self.probabilities)
         table, counts, rows = self.read_arranged(self.reader, self.data, self.weights, read)
-        with resumable(self.output, self.inputs()) as checkpoint:
-            with progress_bar("Training") as progress:
-                network.fit(
-                    table.values,
-                    sample_weight=counts,
-                    groups=rows,
-                    check=True,
-                    restart=self.restart,
-                    threads=self.threads,
-                    checkpoint=checkpoint,
-                    progress=progress,
-                )
-            network.columns_ = table.names
-            network.save(self.output)
-            record_levels(self.output, table.levels)
+        self.train(network, table, self.output, sample_weight=counts, groups=rows)
         if any(rows.description in used.get("choice", "") for used in network.used_):
             note(rows.description)
         n_samples, n_visible = table.values.shape

@@ -13,10 +13,9 @@ from olmcore._analyses._report import Report, entries, rows_of
 from olmcore._analyses._rows import Independent
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._tables import ReadsTable, TableReader
-from olmcore._analyses._weights import Counted, read_column, read_rows
+from olmcore._analyses._weights import Counted, kept_rows, read_column, read_weighted
 from olmcore._errors import InputError, blaming
 from olmcore._storage.tables import write_csv
-from olmcore.data import read_table
 from olmcore.measures import measure_energies
 from olmcore.measures._energies import BIN_COLUMNS
 
@@ -73,12 +72,10 @@ def _read(
     """Return ln p(s) of each draw, its chain if the rows come from chains, and any count."""
     column = None
     if chains is not None and chains not in ("one", "columns"):
-        column = read_column(reader, path, chains, "--chains", read_table)
-    aside = None if column is None else column.column_numbers
-    table, counts, kept = read_rows(
-        reader, path, weights, lambda each: each.numbers(path), counts=True, aside=aside
-    )
-    values = table.values
+        column = read_column(reader, path, chains, "--chains")
+    read = partial(TableReader.numbers, path=path)
+    table, counts = read_weighted(reader, path, weights, read, column, counts=True)
+    values, kept = table.values, kept_rows(table)
     if chains == "columns":
         width = values.shape[1]
         each = None if counts is None else np.tile(counts, width)

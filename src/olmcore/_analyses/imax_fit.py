@@ -1,6 +1,5 @@
 """Find the classes that two views of the same samples have in common."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -107,8 +106,7 @@ is ignored. --groups names a column of VIEW1, which is left out of both views.
             {key[:-1]: x for key, x in self.given(f"columns{n}", f"drop{n}", f"array{n}").items()}
             for n in (1, 2)
         )
-        reader = replace(self.reader, settings=self.reader.settings | own1)
-        named, _ = self.group_column(reader, self.view1)
+        named = self.group_column(self.reader.with_options(**own1), self.view1)
         first, second, complete, columns = read_views(
             self.reader, (self.view1, own1), (self.view2, own2), aside=named
         )

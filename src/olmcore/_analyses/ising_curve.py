@@ -1,9 +1,13 @@
 """Trace relevance against resolution, for a family or your own couplings."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
+from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
@@ -13,7 +17,7 @@ from olmcore._analyses._report import Measured, Report, Row, entries, pick
 from olmcore._analyses._settings import option, writes
 from olmcore._errors import InputError
 from olmcore._result import WIDTH, nats_per
-from olmcore._storage.tables import write_csv
+from olmcore._storage.tables import write_columns
 from olmcore.ising import (
     IsingModel,
     MachineMeasures,
@@ -141,8 +145,8 @@ The options for tables apply to --couplings; --separator and --decimal apply to 
             "J = {peak_coupling}.",
             draw,
             {
-                "curve": lambda path: write_csv(path, _curve_rows(found, self.unit)),
-                "levels": lambda path: write_csv(path, _level_rows(found)),
+                "curve": partial(_write_curve, found, self.unit),
+                "levels": partial(_write_levels, found),
             },
             hidden=[
                 "resolution_converged",
@@ -181,7 +185,7 @@ def _whole(energy: float) -> float:
     return int(energy) if energy.is_integer() else energy
 
 
-def _level_rows(found: MachineMeasures) -> Iterator[Row]:
+def _write_levels(found: MachineMeasures, path: Path) -> None:
     if (levels := found.levels) is None:
         raise InputError("--levels: there are too many bins to list. Raise --delta.")
     columns = {
@@ -191,29 +195,23 @@ def _level_rows(found: MachineMeasures) -> Iterator[Row]:
     }
     if found.method == "estimate":
         columns["log_degeneracy_error"] = found.log_degeneracy_error().tolist()
-    lowest = found.lowest_energy()
-    return (row for row in _rows(columns) if row["energy"] >= lowest)
+    holds = levels.energy >= found.lowest_energy()
+    write_columns(path, {name: compress(cells, holds) for name, cells in columns.items()})
 
 
-def _curve_rows(found: MachineMeasures, unit: str) -> Iterator[Row]:
+def _write_curve(found: MachineMeasures, unit: str, path: Path) -> None:
     curve, scale = found.spectrum.curve(), nats_per(unit)
+    is_estimate = found.method == "estimate"
+    holds = (curve.coupling <= found.max_coupling) | (not is_estimate)
     columns: dict[str, Iterable[Any]] = {
         "coupling": curve.coupling,
-        "resolution": curve.resolution / scale,
-        "relevance": curve.relevance / scale,
-        "unit": [unit] * len(curve.coupling),
+        "resolution": np.where(holds, curve.resolution / scale, np.nan),
+        "relevance": np.where(holds, curve.relevance / scale, np.nan),
+        "unit": [unit] * len(holds),
     }
-    if found.method == "estimate":
+    if is_estimate:
         errors = found.errors(curve.coupling)
-        columns["resolution_error"] = errors.resolution / scale
-        columns["relevance_error"] = errors.relevance / scale
-        columns["holds"] = (curve.coupling <= found.max_coupling).tolist()
-    kept = ("coupling", "unit", "holds")
-    return (
-        {key: x if row.get("holds", True) or key in kept else None for key, x in row.items()}
-        for row in _rows(columns)
-    )
-
-
-def _rows(columns: Mapping[str, Iterable[Any]]) -> Iterator[Row]:
-    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        columns["resolution_error"] = np.where(holds, errors.resolution / scale, np.nan)
+        columns["relevance_error"] = np.where(holds, errors.relevance / scale, np.nan)
+        columns["holds"] = holds
+    write_columns(path, columns)

@@ -11,13 +11,12 @@ from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import option, positional, writes
 from olmcore._analyses._tables import ReadsBits, TableReader
 from olmcore._analyses._weights import Weighted
-from olmcore._errors import InputError
+from olmcore._errors import blaming
 from olmcore._result import WIDTH
 from olmcore.data._tables.levels import record_levels
 from olmcore.ising import fit_pairwise
 from olmcore.ising._model import Coding
 from olmcore.ising._pairwise.optimum import FitMethod
-from olmcore.ising._pairwise.sample import UnboundedFitError
 from olmcore.ising._sampling.estimate import MAX_SWEEPS, MIN_SWEEPS
 
 
@@ -91,18 +90,15 @@ class IsingFit(Weighted, Grouped, Seeded, Analysis, ReadsBits):
         )
         settings |= self.pick("steps", "delta", "sweeps", "time_limit", "seed", "threads")
         names = table.names or list(table.column_numbers)
-        try:
-            with progress_bar("Fitting") as progress:
-                fit = fit_pairwise(
-                    table.values,
-                    weights=weights,
-                    groups=rows,
-                    names=names,
-                    progress=progress,
-                    **settings,
-                )
-        except UnboundedFitError as error:
-            raise InputError(f"{self.data}: {error}") from error
+        with blaming(self.data), progress_bar("Fitting") as progress:
+            fit = fit_pairwise(
+                table.values,
+                weights=weights,
+                groups=rows,
+                names=names,
+                progress=progress,
+                **settings,
+            )
         if fit.method == "sampled":
             note("Fitted by pseudo-likelihood refined by sampling, so the model is approximate.")
         for sentence in filter(None, (fit.split, fit.l2_reason)):

@@ -10,7 +10,7 @@ from olmcore._analyses._report import Measured, Report, pick, score
 from olmcore._analyses._settings import REQUIRED, option, writes
 from olmcore._errors import require_positive
 from olmcore._result import SECONDS
-from olmcore._storage.tables import write_csv
+from olmcore._storage.tables import write_columns
 from olmcore.measures import Raster, bin_spikes
 from olmcore.measures._raster import SUFFIXES, table_format
 from olmcore.measures._times import as_window
@@ -70,4 +70,4 @@ others, and `n_silent` the cells that have none. `mean` is that of the whole tab
 
 
 def _write_starts(raster: Raster, path: Path) -> None:
-    write_csv(path, ({"start_s": start} for start in raster.starts.round(9).tolist()))
+    write_columns(path, {"start_s": raster.starts.round(9).tolist()})

@@ -1,21 +1,16 @@
 """Generate visible samples: images, sequences or rows of a table."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._generated_files import SUFFIXES, choose_writer
 from olmcore._analyses._generating import Generates, as_shape, report_generated
 from olmcore._analyses._report import Report
 from olmcore._analyses._settings import option, writes
-from olmcore._analyses._tables import ReadsBits
-from olmcore._analyses._visible import read_visible
 from olmcore._errors import InputError
-from olmcore.data._tables.levels import recorded_levels
 from olmcore.rbm import (
     RBM,
     GeneratedSamples,
@@ -28,15 +23,13 @@ from olmcore.rbm import (
 from olmcore.rbm._sampling.sample import METHODS
 
 
-class GenerateFromRBM(Generates, Analysis, ReadsBits):
+class GenerateFromRBM(Generates):
     """Generate visible samples from MODEL, an RBM with binary or Potts units.
 
     They come from equilibrium, or with --start from chains that start on data, and `source` says
     which. Only if the result says converged can they be taken to follow the model. --plot draws
     them as images if given --shape, and otherwise their means and correlations against the data's.
     """
-
-    without = ("unit",)
 
     states: Path | None = writes(
         "Write the samples, as .npy, .csv, or for an alignment .fasta, .fa or .faa.",
@@ -64,19 +57,11 @@ class GenerateFromRBM(Generates, Analysis, ReadsBits):
     def run(self) -> Report:
         trajectory = RBM.load(self.model, last_only=True).trajectory_
         parameters = trajectory.final
-        sides = None if self.shape is None else as_shape(self.shape, parameters.n_visible)
-        levels = recorded_levels(self.model)
-        write = None if self.states is None else choose_writer(self.states, trajectory, levels)
-        read = partial(
-            read_visible,
-            reader=self.reader,
-            model=self.model,
-            trajectory=trajectory,
-            weights=self.weights,
-        )
-        rows, starts = read(self.data or self.start), None
+        sides = as_shape(self.shape, parameters.n_visible)
+        write = None if self.states is None else choose_writer(self.states, trajectory, self.model)
+        rows, starts = self.read_visible(self.data or self.start, trajectory), None
         if self.start is not None:
-            starts = read(self.start) if self.data else rows
+            starts = self.read_visible(self.start, trajectory) if self.data else rows
         settings = self.pick("sweeps", "method", "max_sweeps", "seed", "threads")
         with progress_bar("Generating") as progress:
             made = generate(

@@ -7,13 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore import plots
-from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._annealing import Annealed, log_z_row
 from olmcore._analyses._console import progress_bar, show_warning
 from olmcore._analyses._report import Report, Row, entries, nats
-from olmcore._analyses._settings import option, positional, writes
-from olmcore._analyses._tables import ReadsBits
-from olmcore._analyses._visible import read_visible
+from olmcore._analyses._settings import option, writes
 from olmcore._storage.arrays import save_array
 from olmcore.measures import SampleRelevance, max_relevance
 from olmcore.measures._analysis import SINGLETON_SHARE
@@ -26,7 +23,7 @@ if TYPE_CHECKING:
 _ENTROPIES = "resolution", "relevance", "max_relevance"
 
 
-class SampleOfRBM(Annealed, Analysis, ReadsBits):
+class SampleOfRBM(Annealed):
     """Draw hidden states from MODEL, an .npz, a .mat or an rbms file, and count their repeats.
 
     This gives the resolution H[s], the relevance H[k] and the most that H[k] could be, beside a
@@ -43,7 +40,6 @@ only if `log_z_converged`. --plot draws m_k against k, for the sample and its nu
 With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing too.
 """
 
-    model: Path = positional()
     samples: int = option(60_000, "Number of states to draw.")
     method: str = option(
         "auto",
@@ -61,7 +57,7 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
 
     def run(self) -> Report:
         machine = RBM.load(self.model, last_only=True)
-        bits = read_visible(self.data, self.reader, self.model, machine.trajectory_, self.weights)
+        bits = self.read_visible(self.data, machine.trajectory_)
         settings = self.pick("method", "max_sweeps", "time_limit", "seed", "threads")
         with progress_bar("Sampling") as progress:
             drawn = machine.sample(self.samples, data=bits, progress=progress, **settings)

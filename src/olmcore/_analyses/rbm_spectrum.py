@@ -8,13 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore import plots
-from olmcore._analyses._analysis import Analysis
 from olmcore._analyses._annealing import Annealed, log_z_row
 from olmcore._analyses._console import note, progress_bar, show_warning
 from olmcore._analyses._report import Report, Row, entries, pick, plain, rows_of
-from olmcore._analyses._settings import option, positional, writes
-from olmcore._analyses._tables import ReadsBits
-from olmcore._analyses._visible import read_visible
+from olmcore._analyses._settings import option, writes
 from olmcore._errors import InputError
 from olmcore._storage.tables import write_csv
 from olmcore.rbm import (
@@ -33,7 +30,7 @@ from olmcore.rbm._spectrum_result import LEVEL_COLUMNS
 _PLANE = ("resolution", "relevance", "ideal_relevance", "null")
 
 
-class SpectrumOfRBM(Annealed, Analysis, ReadsBits):
+class SpectrumOfRBM(Annealed):
     """Measure the hidden states of MODEL: an .npz, a .mat or a file of the rbms package.
 
     This gives ln Z, the resolution H[s] and the relevance H[E], with E = -ln p(s) in bins of width
@@ -55,7 +52,6 @@ for each `epoch` or `update`. Its `relevance_is` says H[E] for the machine's own
 for a sample's; the two cannot be compared. A sampled row has ln Z only with --data.
 """
 
-    model: Path = positional()
     delta: tuple[float, ...] = option(
         (0.5,), "Width of an energy bin, always in nats. Repeat it for several widths."
     )
@@ -106,7 +102,7 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
     def run(self) -> Report:
         trajectory = RBM.load(self.model, last_only=not self.all).trajectory_
         parameters = trajectory.final
-        bits = read_visible(self.data, self.reader, self.model, trajectory, self.weights)
+        bits = self.read_visible(self.data, trajectory)
         if self.method == "exact" and parameters.n_hidden > MAX_EXACT_UNITS:
             raise InputError(
                 f"{self.model}: has {parameters.n_hidden:,} hidden units, but at most "

@@ -1,27 +1,20 @@
 """Train an RBM."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from olmcore import plots
-from olmcore._analyses._analysis import Analysis, Seeded
-from olmcore._analyses._console import note, progress_bar
-from olmcore._analyses._report import (
-    Measured,
-    Report,
-    rows_of,
-)
-from olmcore._analyses._settings import REQUIRED, option, positional
+from olmcore._analyses._console import note
+from olmcore._analyses._report import Measured, Report, rows_of
+from olmcore._analyses._settings import REQUIRED, option
 from olmcore._analyses._tables import TableReader
-from olmcore._analyses._training import Training, model_output, resumable, verdict_on
-from olmcore._analyses._visible import ReadsActivities, advising_potts, read_activities
-from olmcore._analyses._weights import Weighted, read_weighted
+from olmcore._analyses._training import Training, model_output, verdict_on
+from olmcore._analyses._visible import advising_potts, read_activities
+from olmcore._analyses._weights import read_weighted
 from olmcore._errors import InputError, blaming
 from olmcore._result import KNOWN_NATS, WIDTH
 from olmcore.data import Table
-from olmcore.data._tables.levels import record_levels
 from olmcore.rbm import RBM, RBMParameters, exact_spectrum, sequence_weights
 from olmcore.rbm._model.columns import letters_in_order
 from olmcore.rbm._training.settings import MAX_EXACT_BITS
@@ -34,7 +27,7 @@ if TYPE_CHECKING:
 _MOST_JUDGED = 200_000
 
 
-class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
+class TrainRBM(Training):
     """Train an RBM on DATA, which has a row for each sample: bits, or letters for Potts units.
 
     The machine is then checked: it has converged if its equilibrium samples fall where the data do.
@@ -42,7 +35,6 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
     hidden units learned, or with --held-out the scores of those rows.
     """
 
-    data: Path = positional()
     hidden: int = option(REQUIRED, "Number of hidden units.")
     output: Path = model_output()
     snapshots: int = option(
@@ -85,7 +77,7 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
         options |= self.pick("reward", "resolution")
         machine, read = RBM(self.hidden, **options), partial(self._read, self.data)
         table, counts, rows = self.read_arranged(self.reader, self.data, self.weights, read)
-        held_out, held_out_counts = None, None
+        fitting: dict[str, Any] = {"sample_weight": counts, "groups": rows}
         with blaming(self.data):
             checked = TrainingTable.of(table.values, self.units)
         if self.held_out:
@@ -95,25 +87,10 @@ class TrainRBM(Training, Weighted, Seeded, Analysis, ReadsActivities):
             in_order = letters_in_order if self.units == "potts" else as_activities_of
             with blaming(self.held_out):
                 checked.like(held_out := in_order(other.values, other.names, table.names))
+            fitting |= {"held_out": held_out, "held_out_weight": held_out_counts}
+        self.train(machine, table, self.output, **fitting)
 
-        with resumable(self.output, self.inputs()) as checkpoint:
-            with progress_bar("Training") as progress:
-                machine.fit(
-                    table.values,
-                    sample_weight=counts,
-                    held_out=held_out,
-                    held_out_weight=held_out_counts,
-                    groups=rows,
-                    check=True,
-                    threads=self.threads,
-                    checkpoint=checkpoint,
-                    restart=self.restart,
-                    progress=progress,
-                )
-            machine.trajectory_ = trained = replace(machine.trajectory_, columns=table.names)
-            machine.save(self.output)
-            record_levels(self.output, table.levels)
-
+        trained = machine.trajectory_
         final, curve = trained.final, trained.learning_curve
         last = curve.held_out_log_likelihood[-1] if curve else None
 

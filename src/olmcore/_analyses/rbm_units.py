@@ -37,7 +37,7 @@ class UnitsOfRBM(Analysis):
         final = machine.parameters_
         if self.shape is not None and final.is_potts:
             raise InputError(f"--shape is for images of bits, but {self.model} has Potts units.")
-        shape = None if self.shape is None else as_shape(self.shape, final.n_visible)
+        shape = as_shape(self.shape, final.n_visible)
         rows = machine.ranked_units()
         sizes = pick(final, "n_hidden", "n_visible") | {"n_idle": final.n_hidden - len(rows)}
         return Report(

@@ -15,9 +15,9 @@ from olmcore._analyses._report import Report
 from olmcore._analyses._rows import Grouped
 from olmcore._analyses._samples import Replicated, report_samples
 from olmcore._analyses._settings import option, positional
-from olmcore._analyses._states import Binned, match_rows, read_label_column, read_label_file
+from olmcore._analyses._states import Binned, match_rows, read_label_file
 from olmcore._analyses._tables import ReadsBits, TableReader
-from olmcore._analyses._weights import Counted, read_rows
+from olmcore._analyses._weights import Counted, column_unless_file, kept_rows, read_weighted
 from olmcore._errors import InputError
 from olmcore._montecarlo.rows import Rows
 from olmcore.data import Table
@@ -110,20 +110,16 @@ under their bound, and for a single sample m_k too.
         self, path: Path, array: str | None
     ) -> tuple[Table, dict[str, Any], Callable[[], Rows]]:
         """Return the states, what describes their rows, and what arranges those."""
-        reader, labels = self.reader, self.labels
-        if array is not None:
-            reader = replace(reader, settings=reader.settings | {"array": array})
-        column, (named, aside) = None, self.group_column(reader, path)
-        if labels is not None:
-            is_file = Path(labels).is_file() or Path(labels).is_fifo()
-            column = None if is_file else read_label_column(reader, path, labels)
-            aside = (*(aside or ()), *(column.column_numbers if column else ()))
+        reader = self.reader if array is None else self.reader.with_options(array=array)
+        named = self.group_column(reader, path)
+        column = column_unless_file(reader, path, self.labels, "--labels")
         read = partial(TableReader.states, path=path, array=array, bins=self.bins)
-        table, counts, kept = read_rows(reader, path, self.weights, read, counts=True, aside=aside)
+        table, counts = read_weighted(reader, path, self.weights, read, named, column, counts=True)
+        kept = kept_rows(table)
         groups, cells = self.group_labels(named, kept), None
-        if labels is not None:
-            given = column or read_label_file(labels, len(kept), spelling=self.spelling)
-            cells, rows = match_rows(given, table, kept, reader, path)
+        if self.labels is not None:
+            given = column or read_label_file(self.labels, len(kept), spelling=self.spelling)
+            cells, rows = match_rows(given, table, reader, path)
             counts, groups = (None if each is None else each[rows] for each in (counts, groups))
             table = replace(table, values=table.values[rows])
         classes = [] if cells is None else [number_labels(cells)]

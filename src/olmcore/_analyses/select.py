@@ -107,9 +107,7 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
         settings = (
             self if self.null or self.subsamples or self.groups else replace(self, independent=True)
         )
-        table, counts, rows = settings.read_arranged(
-            self.reader, self.data, self.weights, read, True
-        )
+        table, counts, rows = settings.read_arranged(self.reader, self.data, self.weights, read)
         numbers = table.column_numbers
         given = table.names or [""] * len(numbers)
         names = [name or str(number) for name, number in zip(given, numbers, strict=True)]
