@@ -77,7 +77,8 @@ def read_weighted(
         # Counts are no bits, and the error's advice to cut or drop them would lose them.
         if column is None and path.is_file():
             with suppress(InputError):
-                options = _side_options(reader) | {"columns": reader.settings.get("columns")}
+                options = _side_options(reader)
+                options["columns"] = reader.settings.get("columns")
                 _warn_of_counts(path, read_table(path, drop=drop, mapped=True, **options))
         raise
     if column is None and _DIMOD_COUNTS in (table.names or ()) and "columns" not in reader.settings:
