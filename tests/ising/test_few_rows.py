@@ -101,11 +101,12 @@ def test_repeated_rows_do_not_pass_for_many():
     assert fit_pairwise(coins, independent=True).l2 == 0
 
 
-def test_rows_that_drift_give_no_errors():
+def test_rows_that_drift_give_no_values():
     rng = np.random.default_rng(0)
     walks = rng.normal(size=(2000, 4)).cumsum(axis=0)
-    with pytest.warns(OlmcoreWarning, match="cannot show their own error"):
-        fit = fit_pairwise(walks + 10 * rng.normal(size=walks.shape) > walks.mean(axis=0))
+    fit = fit_pairwise(walks + 10 * rng.normal(size=walks.shape) > walks.mean(axis=0))
+    assert not fit.converged and "cannot show their own error" in fit.reason
+    assert np.isnan([fit.resolution, fit.couplings[0, 1]]).all()
     assert np.isnan([fit.couplings_error[0, 1], fit.resolution_error, fit.captured]).all()
 
 

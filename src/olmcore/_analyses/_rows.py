@@ -57,6 +57,7 @@ class Grouped(Independent):
             groups=groups,
             independent=self.independent,
             aligned=table.alphabet is not None,
+            source=table._source,
             threads=getattr(self, "threads", None),
         )
 

@@ -121,12 +121,13 @@ under their bound, and for a single sample m_k too.
             given = column or read_label_file(self.labels, len(kept), spelling=self.spelling)
             cells, rows = match_rows(given, table, reader, path)
             counts, groups = (None if each is None else each[rows] for each in (counts, groups))
-            table = replace(table, values=table.values[rows])
+            source = None if table._source is None else table._source[rows]
+            table = replace(table, values=table.values[rows], _source=source)
         classes = [] if cells is None else [number_labels(cells)]
         arrange = partial(self.arrange, table, counts, groups, *classes)
         settings: dict[str, Any] = {"weights": counts, "labels": cells, "groups": groups}
         settings |= {"independent": self.independent, "aligned": table.alphabet is not None}
-        return table, settings, arrange
+        return table, settings | {"source": table._source}, arrange
 
     def _samples(
         self, table: Table, path: Path, array: str | None

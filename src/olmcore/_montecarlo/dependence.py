@@ -29,6 +29,8 @@ Table = Any
 POINTS = 2**13
 FEWEST_ROWS = _PARTS = 20
 _FEWEST_SHUFFLED = 50
+# A shorter cycle without a name may be a variable, such as the hour.
+_FEWEST_TRIALS = 25
 _CELLS_TESTED, _CELLS_READ, _CELLS_AT_ONCE, _SPARSE_COLUMNS = 2**22, 2**24, 2**18, 64
 _COLUMNS_TESTED, _AXES = 24, 12
 # Dependence is ignored while it adds less than this share to the variance of a mean.
@@ -168,8 +170,17 @@ def numbers_rows(column: NDArray[Any], fewest: int = FEWEST_ROWS) -> bool:
     return bool(is_even or (np.median(steps) <= 2 and (column == np.rint(column)).all()))
 
 
-def numbering_columns(table: Table) -> list[int]:
-    """Return the columns of a matrix that only number its rows."""
+def counts_again(column: NDArray[Any], shortest: int) -> bool:
+    """Tell whole numbers that count the rows, and start again after this many or so, as trials do."""
+    if column.dtype.kind not in "iuf" or len(column) < 2 * shortest:
+        return False
+    steps = np.diff(column.astype(np.float64))
+    is_counting = np.median(steps) == 1 and not (steps % 1).any() and steps.all()
+    return bool(is_counting and 0 < (steps < 0).sum() < len(column) / shortest)
+
+
+def numbering_columns(table: Table, *, trials: bool = False) -> list[int]:
+    """Return the columns of a matrix that only number its rows, or with `trials` each session's."""
     if table.ndim != 2 or table.dtype.kind not in "iufO":
         return []
     head = _dense(table[:FEWEST_ROWS])
@@ -178,7 +189,12 @@ def numbering_columns(table: Table) -> list[int]:
         counting = np.array([numbers_rows(np.array(each)) for each in head.T.tolist()])
         return [int(j) for j in np.flatnonzero(counting) if numbers_rows(np.array([*table[:, j]]))]
     steady = (head[1:] > head[:-1]).all(axis=0) | (head[1:] < head[:-1]).all(axis=0)
-    found = [int(j) for j in np.flatnonzero(steady) if numbers_rows(_dense(table[:, [j]])[:, 0])]
+    found = [
+        int(j)
+        for j in np.flatnonzero(steady)
+        if numbers_rows(column := _dense(table[:, [j]])[:, 0])
+        or (trials and table.shape[1] > 1 and counts_again(column, _FEWEST_TRIALS))
+    ]
     if found or table.shape[1] == 1 or table.shape[0] < _FEWEST_SHUFFLED:
         return found
     ordered = np.sort(head, axis=0)
@@ -199,9 +215,9 @@ def _dense(cells: Table) -> NDArray[Any]:
     return cells if isinstance(cells, np.ndarray) else np.asarray(cells.toarray())
 
 
-def without_numbering(table: Table, name: str) -> Table:
+def without_numbering(table: Table, name: str, *, trials: bool = False) -> Table:
     """Return the table with any column that only numbers its rows made constant, and say so."""
-    if not (columns := numbering_columns(table)):
+    if not (columns := numbering_columns(table, trials=trials)):
         return table
     listed = ", ".join(str(column + 1) for column in columns)
     if len(columns) == table.shape[1]:

@@ -107,9 +107,7 @@ def _letters(table: Table, aligned: bool) -> NDArray[np.uint8] | None:
 def _copies(table: Table) -> Index | None:
     """Return the first copy of each row, if equal rows are far too many to be chance."""
     sample = _sample(table)
-    if sample.dtype.kind not in "iuf" or np.ptp(sample.astype(np.float64)) == 0:
-        return None
-    if (sample == np.rint(sample)).all() and np.ptp(sample.astype(np.float64)) <= _MOST_LETTERS:
+    if sample.dtype.kind not in "iuf" or len(np.unique(sample[:, :256])) <= _MOST_LETTERS:
         return None
     columns = np.setdiff1d(np.arange(table.shape[1]), numbering_columns(table))
     if len(columns) < 2:
@@ -121,10 +119,18 @@ def _copies(table: Table) -> Index | None:
     if not pairs:
         return None
     chance = float(len(table)) ** 2
-    for column in columns[:: -(-len(columns) // 64)]:
+    columns = columns[:: -(-len(columns) // 64)]
+    for column in columns:
         counts = np.unique(sample[:, column], return_counts=True)[1]
         chance *= ((counts / len(sample)) ** 2).sum()
-    return first[family] if chance < pairs / 10 else None
+    if chance >= pairs / 10:
+        return None
+    # A row of usual values, such as one of silent cells, recurs without having been copied.
+    expected = np.full(len(first), float(len(first)))
+    for column in columns:
+        _, value, counts = np.unique(table[first, column], return_inverse=True, return_counts=True)
+        expected *= np.where(counts > len(first) / 4, 1, counts / len(first))[value]
+    return np.where(expected[family] < 1, first[family], np.arange(len(table)))
 
 
 def _join(one: Index, other: Index) -> Index:

@@ -39,6 +39,7 @@ def arrange_rows(
     groups: ArrayLike | Rows | None = None,
     independent: bool = False,
     aligned: bool = False,
+    source: ArrayLike | None = None,
     threads: int | None = None,
 ) -> Rows:
     """Find which rows depend on each other, and so how they may be split, resampled and shuffled.
@@ -59,6 +60,9 @@ def arrange_rows(
         Take the rows to be independent, and test nothing.
     aligned : bool
         The table holds the codes of an alignment. Letters and proteins are recognised without it.
+    source : array_like, optional
+        What `table` was made from, by cutting real numbers or choosing sites. Copies and relatives
+        are sought there.
     threads : int, optional
         All cores by default. The result does not depend on it.
 
@@ -77,7 +81,8 @@ def arrange_rows(
     """
     tables = [_as_table(each) for each in (table, *more_tables)]
     n_rows = tables[0].shape[0]
-    lengths = [each.shape[0] for each in tables] + [getattr(groups, "n_rows", n_rows)]
+    whole = tables[0] if source is None else _as_table(source)
+    lengths = [each.shape[0] for each in (whole, *tables)] + [getattr(groups, "n_rows", n_rows)]
     if min(lengths) != max(lengths):
         raise InputError(f"Some tables have {min(lengths):,} rows, and others {max(lengths):,}.")
     if isinstance(groups, Rows):
@@ -92,7 +97,7 @@ def arrange_rows(
         return Rows("groups", said, n_rows, mass, families=families, doubt=doubt)
     if independent:
         return Rows("independent", "The rows were declared independent.", n_rows, mass)
-    if (found := related_sequences(tables[0], aligned, threads)) is not None:
+    if (found := related_sequences(whole, aligned, threads)) is not None:
         said = (
             f"Sequences that are {IDENTITY:.0%} identical stay together, in {found.max() + 1:,} "
             "families."
@@ -105,7 +110,7 @@ def arrange_rows(
         if _may_be_stays(tables, mass) and not (rows := _in_order(Series(tables))).doubt:
             return replace(rows, weights=mass)
         return Rows("independent", _ORDERLESS, n_rows, mass)
-    if (found := copied_rows(tables)) is None:
+    if (found := copied_rows([whole, *tables[1:]])) is None:
         return replace(_in_order(Series(tables)), weights=mass)
     said = f"Exact copies of a row stay together, which leaves {found.max() + 1:,} distinct rows."
     return _also_in_order(Rows("copies", said, n_rows, mass, families=found), tables)

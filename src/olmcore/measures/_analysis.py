@@ -15,7 +15,7 @@ from olmcore._native import seeds
 from olmcore._native.threads import Progress, ordered_map, resolve_threads
 from olmcore._result import Nats, Result
 from olmcore.measures._bound import max_relevance
-from olmcore.measures._inputs import Bins, as_counts, as_states
+from olmcore.measures._inputs import Bins, as_counts, as_states, uncut
 from olmcore.measures._label_information import LabelInformation, label_information, number_labels
 from olmcore.measures._power_law import PowerLaw, fit_power_law, tail_exponent
 from olmcore.measures._replicates import Draw, halver, row_halver, shuffler
@@ -159,6 +159,7 @@ def analyse_sample(
     groups: ArrayLike | Rows | None = None,
     independent: bool = False,
     aligned: bool = False,
+    source: ArrayLike | None = None,
     n_null: int = 0,
     n_subsamples: int = 0,
     paired: bool = False,
@@ -178,7 +179,7 @@ def analyse_sample(
         For messages and plots.
     labels : array, optional
         A label for each row, about which the states' information is measured.
-    groups, independent, aligned
+    groups, independent, aligned, source
         As for `arrange_rows`, which decides how the rows are shuffled and halved.
     n_null : int
         The number of copies with each column shuffled on its own.
@@ -227,6 +228,7 @@ def analyse_sample(
                 groups=groups,
                 independent=independent,
                 aligned=aligned,
+                source=uncut(samples, threshold, bins) if source is None else source,
                 threads=threads,
             )
         is_free, numbers = rows.kind == "independent", np.empty(0, np.intp)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -12,9 +12,8 @@ from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.threads import Progress
 from olmcore._result import Result, Results
 from olmcore.measures._analysis import SampleAnalysis, analyse_sample
-from olmcore.measures._inputs import Bins, as_states
+from olmcore.measures._inputs import Bins, as_states, uncut
 from olmcore.measures._label_information import number_labels
-from olmcore.measures._states import States
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -141,8 +140,7 @@ def compare_samples(
     if not hasattr(samples, "keys") or not (names := list(samples.keys())):
         raise InputError("Give the samples as a mapping from names to arrays, with at least one.")
     if len(names) > 1 and groups is None and not independent:
-        tables = (as_states(samples[name], threshold, bins) for name in names)
-        groups = _shared_rows(tables, weights, labels)
+        groups = _shared_rows([samples[name] for name in names], weights, labels, threshold, bins)
     results = []
     for name in names:
         results.append(
@@ -168,7 +166,10 @@ def compare_samples(
 
 
 def _shared_rows(
-    tables: Iterable[States], weights: ArrayLike | None, labels: ArrayLike | None
+    tables: Iterable[ArrayLike],
+    weights: ArrayLike | None,
+    labels: ArrayLike | None,
+    *cut: Any,
 ) -> Rows | None:
     """Return the most cautious arrangement of any sample, so that all are halved alike.
 
@@ -176,7 +177,10 @@ def _shared_rows(
     """
     try:
         classes = [] if labels is None else [number_labels(labels)]
-        found = [arrange_rows(each, *classes, weights=weights) for each in tables]
+        found = [
+            arrange_rows(as_states(each, *cut), *classes, weights=weights, source=uncut(each, *cut))
+            for each in tables
+        ]
     except InputError:
         return None
     return Rows.most_cautious(found)

@@ -25,7 +25,7 @@ def as_states(samples: ArrayLike, threshold: float | None = None, bins: Bins = N
 
     A column that only numbers the rows would make each a state of its own, so it is ignored.
     """
-    states: States = _as_csr(samples) if is_sparse(samples) else as_samples(samples)
+    states: States = as_csr(samples) if is_sparse(samples) else as_samples(samples)
     if len(numbering_columns(states)) not in (0, states.shape[-1]):
         states = without_numbering(states, "The table")
     if threshold is None and bins is None:
@@ -48,12 +48,18 @@ def as_states(samples: ArrayLike, threshold: float | None = None, bins: Bins = N
     return codes
 
 
+def uncut(samples: ArrayLike, threshold: float | None, bins: Bins) -> ArrayLike | None:
+    """Return the `source` for `arrange_rows`: the samples, if they are to be cut."""
+    return None if threshold is None and bins is None else samples
+
+
 def as_counts(weights: ArrayLike | None, n_rows: int) -> Counts | None:
     """Return how often each row was seen, or None if each was seen once."""
     return None if weights is None else row_weights(weights, n_rows, whole=True).astype(np.int64)
 
 
-def _as_csr(matrix: Any) -> States:
+def as_csr(matrix: Any) -> States:
+    """Return a copy of a sparse matrix, in the form that `States` says."""
     from scipy.sparse import csr_array
 
     if 0 in matrix.shape:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import require_integer
-from olmcore.measures._inputs import as_states
+from olmcore.measures._inputs import as_csr
 from olmcore.measures._states import as_samples, is_sparse, sample_blocks
 
 
@@ -41,7 +41,7 @@ def shuffle_columns(
     given = isinstance(seed, np.random.Generator)
     rng = np.random.default_rng(seed if given else require_integer("seed", seed))
     if keep_sparse and is_sparse(samples):
-        by_column = as_states(samples).tocsc()
+        by_column = as_csr(samples).tocsc()
         for start, stop in pairwise(by_column.indptr):
             by_column.indices[start:stop] = rng.choice(by_column.shape[0], stop - start, False)
         return by_column.tocsr()

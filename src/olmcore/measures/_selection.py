@@ -14,7 +14,7 @@ from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native import seeds
 from olmcore._native.threads import Progress, resolve_threads
 from olmcore.measures._analysis import MAX_REPLICATES, SINGLETON_SHARE
-from olmcore.measures._inputs import Bins, Counts, as_counts, as_states
+from olmcore.measures._inputs import Bins, Counts, as_counts, as_states, uncut
 from olmcore.measures._packed import PackedTable, pack_letters, pack_table
 from olmcore.measures._replicates import copiers
 from olmcore.measures._selection_result import Selection, Subset, SubsetNull
@@ -129,7 +129,12 @@ def select_variables(
     rows = None
     if n_null or n_subsamples:
         rows = arrange_rows(
-            states, weights=counts, groups=groups, independent=independent, threads=threads
+            states,
+            weights=counts,
+            groups=groups,
+            independent=independent,
+            source=uncut(samples, threshold, bins),
+            threads=threads,
         )
     shuffled, halved = copiers(table, states, counts, rows, unique=unique, with_null=n_null > 0)
     del states

@@ -154,6 +154,7 @@ def alignment_grid(
     grid = array_grid(request, table)
     grid.alphabet = None if alphabet.isdigit() else alphabet.decode()
     grid.unit, grid.row_names, grid.is_alignment = "sequence", names, True
+    grid.all_sites = table
     grid.notes[:0] = notes + ["insertions left out"] * inserted
     return grid
 

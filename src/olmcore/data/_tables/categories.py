@@ -24,7 +24,7 @@ def read_categories(
     grid = read_samples(request, gap)
     if grid.marks is not None and gap == "value" and request.missing not in ("keep", "mask"):
         refuse_stray_words(grid, takes_codes=True, lone=True)
-    values, coding, _ = as_cells(grid)
+    values, coding, *_ = as_cells(grid)
     if grid.marks is not None:
         values = np.where(grid.marks == MISSING, MISSING_LETTER, values)
     return make_table(grid, Coded(values, coding), mapped)

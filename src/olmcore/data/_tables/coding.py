@@ -42,11 +42,12 @@ _FEWEST_TICKED = 20
 
 
 class Coded(NamedTuple):
-    """Values, and the words that describe their coding."""
+    """Values, the words that describe their coding, and any numbers that they were cut from."""
 
     values: NDArray[Any]
     coding: str
     levels: Levels | None = None
+    uncut: NDArray[Any] | None = None
 
 
 def settle_missing(grid: Grid, missing: Missing, *, gap: Gap = "value") -> Grid:
@@ -91,6 +92,7 @@ def settle_missing(grid: Grid, missing: Missing, *, gap: Gap = "value") -> Grid:
     return replace(
         grid,
         numbers=grid.numbers[kept],
+        all_sites=None if grid.all_sites is None else grid.all_sites[kept],
         kept=left,
         marks=marks if marks.any() else None,
         row_names=grid.row_names and tuple(grid.row_names[row] for row in kept),
@@ -147,8 +149,8 @@ def as_bits(grid: Grid, threshold: float | None) -> Coded:
         numbers = np.where(gaps, np.nan_to_num(grid.numbers[first]), grid.numbers)
         marks = np.where(gaps, grid.marks[first], grid.marks) * ~gaps.all(axis=0)
         filled = replace(grid, numbers=numbers, marks=marks if marks.any() else None)
-        bits, coding, levels = as_bits(filled, threshold)
-        return Coded(bits * ~gaps, coding, levels)
+        coded = as_bits(filled, threshold)
+        return coded._replace(values=coded.values * ~gaps)
     if threshold is not None:
         return _cut(grid, threshold, None)
     if grid.alphabet and len(grid.alphabet) == 2:
@@ -350,7 +352,7 @@ def _cut(grid: Grid, threshold: float | None, bins: Bins) -> Coded:
         coding = f"{n_codes:,} bins from {edges[0]:g} to {edges[-1]:g}"
     if grid.marks is not None:
         codes[grid.marks == MISSING] = n_codes
-    return Coded(codes, coding)
+    return Coded(codes, coding, uncut=grid.numbers)
 
 
 def _edges(grid: Grid, bins: int | Sequence[float]) -> NDArray[np.float64]:

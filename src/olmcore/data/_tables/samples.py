@@ -7,13 +7,14 @@ from itertools import takewhile
 import numpy as np
 
 from olmcore._errors import InputError, argument
+from olmcore._montecarlo.dependence import counts_again
 from olmcore._sequences import are_sequences
 from olmcore.data._tables.alignments import alignment_grid
 from olmcore.data._tables.cells import Kind, count, is_named_like_counts, kind
 from olmcore.data._tables.grid import FIRST_WORD, MISSING, NUMBER, Grid
 from olmcore.data._tables.request import Request
 
-_HEAD = 400
+_HEAD, _FEWEST_TRIALS = 400, 5
 _ID = re.compile(
     r"(?i:(.*[\W_])?(id|index|idx)|(row|case|record|sample|subject|respondent|participant|trial)"
     r"[\W_]?(id|no\.?|num|number|name)?|name|no\.|nr\.?)|.*[a-z](Id|ID)"
@@ -117,6 +118,8 @@ def _identifies(grid: Grid, column: int) -> bool:
         return named or (
             column == 0 and (n_rows >= 20 or numbered or beside) and not are_sequences(words)
         )
+    if (named or _TIME.fullmatch(name)) and counts_again(grid.numbers[:, column], _FEWEST_TRIALS):
+        return True
     head = grid.numbers[:_HEAD, column]
     if len(np.unique(head)) < len(head) or (
         (head != np.floor(head)).any() and not _TIME.fullmatch(name)

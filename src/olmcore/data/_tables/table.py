@@ -76,6 +76,8 @@ class Table(Result):
     gaps: NDArray[np.bool_] | None = None
     kept: NDArray[np.bool_] | None = None
     levels: Levels | None = None
+    # For a command, what `values` were cut or chosen from, where copies and relatives show.
+    _source: NDArray[Any] | None = None
 
     def __repr__(self) -> str:
         return f"Table({' x '.join(map(str, self.values.shape))}, {self.values.dtype})"
@@ -363,4 +365,5 @@ def make_table(grid: Grid, coded: Coded, mapped: bool) -> Table:
     gaps = None if grid.marks is None else grid.marks == MISSING
     gaps = gaps if gaps is not None and gaps.any() else None
     more = grid.row_names, grid.alphabet, gaps, grid.kept, coded.levels
-    return Table(values, grid.names, description, numbers, *more)
+    source = grid.all_sites if grid.alphabet else coded.uncut if mapped else None
+    return Table(values, grid.names, description, numbers, *more, source)

@@ -371,7 +371,10 @@ class IMAX(Estimator):
 def _paired(X1: ArrayLike, X2: ArrayLike) -> tuple[View, View]:
     first, second = as_view(X1, "View 1"), as_view(X2, "View 2")
     check_pairing(first, second, X1, X2)
-    return without_numbering(first, "View 1"), without_numbering(second, "View 2")
+    return (
+        without_numbering(first, "View 1", trials=True),
+        without_numbering(second, "View 2", trials=True),
+    )
 
 
 def _one_or_both(results: list[_Result]) -> _Result | tuple[_Result, _Result]:

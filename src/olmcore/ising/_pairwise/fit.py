@@ -194,7 +194,6 @@ def fit_pairwise(
     if not sample.is_law:
         of_rows = entropy_errors(rows, log_p, optimism, lift, curve.spectrum)
     if rows.doubt:
-        warnings.warn(rows.doubt, OlmcoreWarning, stacklevel=2)
         errors, of_rows, captured = errors * math.nan, (math.nan, math.nan), Captured()
 
     assert curve.at is not None
@@ -202,7 +201,7 @@ def fit_pairwise(
     on = (1 + observed.moments[:n] * terms.fields) / 2
     gaps = terms.free(predicted.moments) - problem.target
     doubt = f"The entropy and the likelihood, at J = 1, are in doubt. {curve.reason}"
-    reason = " ".join(filter(None, (solution.reason, doubt * (curve.max_coupling < 1))))
+    reason = " ".join(filter(None, (solution.reason, doubt * (curve.max_coupling < 1), rows.doubt)))
     return PairwiseFit(
         model=IsingModel(model.couplings, model.fields, coding, reason=reason),
         names=given_names,

@@ -16,7 +16,7 @@ from olmcore._numerics import sigmoid
 from olmcore.rbm._measure import equilibrium
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.fit_check import FitCheck
-from olmcore.rbm._model.observables import clamp
+from olmcore.rbm._model.observables import clamp, hidden_probabilities
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
 from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.chains import gibbs
@@ -33,7 +33,7 @@ _TOLERANCE = 0.2
 # A fault must be this many standard errors, and of some size too: in standard deviations, a
 # share of the data's strongest correlation, or nats and a share of the likelihood.
 _ERRORS, _MISMATCH, _LEAST_CAPTURED, _NATS, _SHARE = 4, 0.12, 0.4, 0.01, 0.002
-_WIDE_AXES, _WIDE_MISMATCH = 32, 0.2
+_WIDE_AXES, _WIDE_MISMATCH, _UNEVEN = 32, 0.2, 0.1
 _MEAN_FIELD_STARTS, _MEAN_FIELD_SWEEPS, _MEAN_FIELD_ROWS = 8, 10, 256
 
 
@@ -148,7 +148,7 @@ def judge(
         for each in (sample, reported)
         if each
     ]
-    mismatch, misplaced = _compare(sample, evidence, rng)
+    mismatch, misplaced = _compare(model, sample, evidence, rng)
     reason = _shortfall(levels[0][0] - log_z.lower, levels[0][1])
     if evidence.doubt and not reason:
         reason = f"The machine could not be checked against its data. {evidence.doubt}"
@@ -189,14 +189,16 @@ def wide_offset(
     return axes, Offset.of(axes.places(evidence.visible), evidence.groups)
 
 
-def _compare(sample: Sample, evidence: Evidence, rng: np.random.Generator) -> tuple[float, str]:
+def _compare(
+    model: RBMParameters, sample: Sample, evidence: Evidence, rng: np.random.Generator
+) -> tuple[float, str]:
     """Return the distance between the means, and how the samples miss the data, if they do."""
     # Axes that were fitted to the same rows would find correlations in noise.
     rows, groups = sample.some(rng), evidence.groups
     first, second = rows[::2], rows[len(rows) > 1 :: 2]
     axes = Axes.of(sample, sample.layer.indicators(first), _AXES, rng)
     places = axes.places(evidence.visible)
-    near, wide = Offset.of(places, groups), wide_offset(sample, evidence, rng)[1]
+    near, (many, wide) = Offset.of(places, groups), wide_offset(sample, evidence, rng)
     means, mismatch = near.means, near.size
     for offset, limit in ((near, _MISMATCH), (wide, _WIDE_MISMATCH)):
         if offset.exceeds(limit, 1 / sample.size):
@@ -220,7 +222,37 @@ def _compare(sample: Sample, evidence: Evidence, rng: np.random.Generator) -> tu
             "The machine has hardly learnt its data: its samples have "
             f"{captured / strongest:.0%} of their strongest correlation."
         )
+    if (gap := _unevenness(model, sample, rows, evidence, many)) > _UNEVEN:
+        return mismatch, (
+            "The machine's samples do not fall where the data do: their mean is right, but a hidden "
+            f"unit's covariance with one of their axes is off by {gap:.2g}, as when two opposite "
+            "clusters have the wrong shares."
+        )
     return mismatch, ""
+
+
+def _unevenness(
+    model: RBMParameters, sample: Sample, rows: NDArray[np.uint8], evidence: Evidence, axes: Axes
+) -> float:
+    """Return the largest gap, less its noise, in how a hidden unit varies with an axis.
+
+    That is the likelihood's gradient, which vanishes even for a machine that is too small.
+    """
+    own, drawn = (
+        (axes.places(each), hidden_probabilities(model, sample.table.marked(each)))
+        for each in (rows, evidence.visible)
+    )
+    usual, groups = own[1].mean(axis=0), evidence.groups
+    wanted = own[0].T @ (own[1] - usual) / len(rows)
+    gaps = (drawn[0].T * groups.weights) @ (drawn[1] - usual) - wanted
+    largest = 0.0
+    for axis, unit in enumerate(np.abs(gaps).argmax(axis=1)):
+        seen, made = (places[:, axis] * (on[:, unit] - usual[unit]) for places, on in (own, drawn))
+        # Few rows may lack a cluster by chance, and then only the samples show how it varies.
+        spread = max(seen.var(), groups.mean(made**2)[0] - groups.mean(made)[0] ** 2)
+        noise = spread / min(len(rows), sample.size) + groups.error(groups.mean(made)[1]) ** 2
+        largest = max(largest, abs(gaps[axis, unit]) - _ERRORS * math.sqrt(noise))
+    return largest
 
 
 def glance(matrix: Matrix, sample: Sample, seed: int) -> str:
