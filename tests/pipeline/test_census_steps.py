@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import read_tidy
 from olmcore._pipeline.census import claims as census_claims
 from olmcore._pipeline.census import merge, shard, small
 from olmcore._pipeline.census.components import component_sizes, labelled_matrices
 from olmcore._pipeline.census.rows import fit_exponential, inhomogeneity
 from olmcore._pipeline.claim import read_claims
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.ising import take_census
 from olmcore.ising._census.switching import from_links
 from olmcore.measures import Spectrum

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import read_tidy
 from olmcore._pipeline.rbm import claims as rbm
 from olmcore._pipeline.rbm import limits
 from olmcore._pipeline.rbm import references as rbm_references
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.data._datasets.mnist import reduce_images
 from olmcore.data._datasets.registry import locate
 from olmcore.data._tables.idx import read_idx

@@ -118,7 +118,7 @@ rule census_tables:
     resources:
         **needs(),
     params:
-        **step("census.tables"),
+        **step("join:census"),
     shell:
         RUN_STEP
 

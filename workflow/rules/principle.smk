@@ -67,7 +67,7 @@ rule principle_table:
             )
         ),
     output:
-        table=PRINCIPLE_TABLES["machines"],
+        rows=PRINCIPLE_TABLES["machines"],
     log:
         LOGS / "principle_table/{scale}.log",
     priority: FIRST
@@ -75,7 +75,7 @@ rule principle_table:
     resources:
         **needs(),
     params:
-        **step("principle.table"),
+        **step("join:principle"),
     shell:
         RUN_STEP
 

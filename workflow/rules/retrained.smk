@@ -68,7 +68,7 @@ rule retrained_table:
     input:
         **reads(rows=retrained_rows),
     output:
-        table=table("{sizes}"),
+        rows=table("{sizes}"),
     log:
         LOGS / "retrained_table/{sizes}.log",
     priority: FIRST
@@ -76,7 +76,7 @@ rule retrained_table:
     resources:
         **needs(),
     params:
-        **step("retrained.table"),
+        **step("join:retrained"),
     shell:
         RUN_STEP
 
@@ -124,7 +124,7 @@ rule draw_relevance_retrained_large:
     resources:
         **needs(),
     params:
-        **step("retrained.draw_relevance_retrained_large", quick=QUICK, delta=MAIN_DELTA),
+        **step("retrained.draw_relevance_retrained:large", quick=QUICK, delta=MAIN_DELTA),
     shell:
         RUN_STEP
 

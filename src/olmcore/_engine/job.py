@@ -1,11 +1,16 @@
 """What a step is given. Every step module defines `run(job: Job) -> None`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from olmcore._engine.tables import read_tidy
 from olmcore._native.seeds import derive_seed
+from olmcore._storage.tables import write_csv
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,16 @@ class Job:
         """Return the one output of this name."""
         (path,) = self.outputs[name]
         return path
+
+    def read_table(self, name: str) -> "pd.DataFrame":
+        """Read the input of this name as a tidy table."""
+        return read_tidy(self.input(name))
+
+    def write_table(
+        self, name: str, rows: Iterable[Mapping[str, object]], columns: Sequence[str] | None = None
+    ) -> None:
+        """Write the output of this name as `write_csv` does."""
+        write_csv(self.output(name), rows, columns)
 
     @property
     def seed(self) -> int:

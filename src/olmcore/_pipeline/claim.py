@@ -5,13 +5,13 @@ A part of the workflow adds one step that builds claims with `numeric`, `qualita
 reference value, which was computed independently of this project, is a bug.
 """
 
-import csv
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
+from olmcore._engine.tables import read_rows
 from olmcore._storage.tables import unprotect, write_csv
 
 Verdict = Literal["reproduced", "differs", "not run"]
@@ -221,17 +221,16 @@ def read_claims(paths: Iterable[Path]) -> list[Claim]:
     """Read and join files that `write_claims` wrote with every field."""
     claims: dict[str, Claim] = {}
     for path in paths:
-        with path.open(encoding="utf-8", newline="") as file:
-            for cells in csv.DictReader(file):
-                row: dict[str, Any] = {name: unprotect(cell) for name, cell in cells.items()}
-                for name in ("paper", "reference", "computed", "tolerance"):
-                    row[name] = _parse(row[name])
-                for name in ("misses_reference", "undecided"):
-                    row[name] = row.get(name) == "True"
-                row["difference"] = row.get("difference") or None
-                if row["id"] in claims:
-                    raise ValueError(f"{path}: a second claim has the id {row['id']}.")
-                claims[row["id"]] = Claim(**row)
+        for cells in read_rows(path):
+            row: dict[str, Any] = {name: unprotect(cell) for name, cell in cells.items()}
+            for name in ("paper", "reference", "computed", "tolerance"):
+                row[name] = _parse(row[name])
+            for name in ("misses_reference", "undecided"):
+                row[name] = row.get(name) == "True"
+            row["difference"] = row.get("difference") or None
+            if row["id"] in claims:
+                raise ValueError(f"{path}: a second claim has the id {row['id']}.")
+            claims[row["id"]] = Claim(**row)
     return list(claims.values())
 
 

@@ -1,17 +1,8 @@
-"""Reading tidy tables, for figures and claims."""
-
-from pathlib import Path
+"""Picking rows of tidy tables, for figures and claims."""
 
 import pandas as pd
 
 RUN = ["experiment", "n_hidden", "seed"]
-
-
-def read_tidy(path: Path) -> pd.DataFrame:
-    """Read a tidy table. Only an empty cell is missing."""
-    return pd.read_csv(
-        path, dtype={"experiment": str, "dataset": str}, keep_default_na=False, na_values=[""]
-    )
 
 
 def of_experiments(table: pd.DataFrame, *names: str) -> pd.DataFrame:

@@ -9,7 +9,6 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.census import printed
 from olmcore._pipeline.census.size_claims import size_claims
 from olmcore._pipeline.claim import Claim, numeric, qualitative, read_as, write_claims
-from olmcore._pipeline.tidy import read_tidy
 
 # The h_s at which each machine takes over, and how finely it is known.
 _CROSSINGS = {
@@ -39,7 +38,7 @@ _READINGS = {
 
 def run(job: Job) -> None:
     """Judge the claims about the paper's own sizes."""
-    tables = {name: read_tidy(job.input(name)) for name in job.inputs}
+    tables = {name: job.read_table(name) for name in job.inputs}
     optimal = tables["optimal"]
     claims: list[Claim] = []
     for size in _rows(tables["sizes"]):

@@ -11,7 +11,6 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.census.link_graph import draw_links
 from olmcore._pipeline.census.printed import FIGURE_2_SPINS
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._labels import RESCALED_PLANE
 from olmcore.plots._style import BLACK, GREY, PALETTE
 
@@ -20,12 +19,12 @@ _COLOURS = dict(zip("abcdef", PALETTE, strict=False)) | {"FM": BLACK}
 
 def run(job: Job) -> None:
     """Draw the curves with their inset, the six graphs, and W(E)."""
-    spectra, sets = read_tidy(job.input("spectra")), read_tidy(job.input("table1"))
+    spectra, sets = job.read_table("spectra"), job.read_table("table1")
     named = spectra.dropna(subset="name").set_index("name").loc[list(_COLOURS)]
     with canvas(job, 14, 7) as figure:
         grid = figure.add_gridspec(3, 4, width_ratios=[4.2, 1, 1, 1], height_ratios=[1, 1, 1.7])
         plane = figure.add_subplot(grid[:, 0])
-        _draw_curves(plane, read_tidy(job.input("curves")), named)
+        _draw_curves(plane, job.read_table("curves"), named)
         _draw_complexity(plane.inset_axes((0.085, 0.7, 0.27, 0.29)), spectra, named)
         for k, row in enumerate(sets.sort_values("machine").to_dict("records")):
             ax, name = figure.add_subplot(grid[k // 3, 1 + k % 3]), row["machine"]

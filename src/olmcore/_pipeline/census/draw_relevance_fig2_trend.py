@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.census.link_graph import draw_links
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._style import BLACK, BLUE, GREY, ORANGE
 
 _TRAITS = {
@@ -18,7 +17,7 @@ _TRAITS = {
 
 def run(job: Job) -> None:
     """Draw the highest relevance, the paper's three traits, and the best machine of each size."""
-    sizes, optimal = read_tidy(job.input("sizes")), read_tidy(job.input("optimal"))
+    sizes, optimal = job.read_table("sizes"), job.read_table("optimal")
     with canvas(job, 15, 6.4) as figure:
         grid = figure.add_gridspec(2, 1, height_ratios=[2.3, 1])
         top, bottom = map(figure.add_subfigure, (grid[0], grid[1]))

@@ -1,18 +1,18 @@
 """The rows that describe one size of the census and its optimal machines."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._engine.tables import Row
 from olmcore.ising._census.optimal import OptimalMachine, optimal_machines
 from olmcore.ising._census.switching import negative_links
 from olmcore.ising._census.table import Census
 from olmcore.ising._exact.families import family_spectrum
 from olmcore.measures._spectrum import Spectrum
 
-Row = dict[str, Any]
 COUNTS = ("n_classes", "n_spectra", "n_matrices")
 
 

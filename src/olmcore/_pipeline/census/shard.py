@@ -2,7 +2,6 @@
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.census.rows import counts_of
-from olmcore._storage.tables import write_csv
 from olmcore.ising._census.optimal import contenders
 from olmcore.ising._census.take import take_census
 
@@ -13,4 +12,4 @@ def run(job: Job) -> None:
     census = take_census(n_spins, frustrated=(low, high), threads=job.threads)
     census.save(job.output("census"))
     contenders(census).save(job.output("contenders"))
-    write_csv(job.output("counts"), [counts_of(census)])
+    job.write_table("counts", [counts_of(census)])

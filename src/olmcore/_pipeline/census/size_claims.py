@@ -1,13 +1,11 @@
 """What is known or claimed of the census at one size. Nothing here depends on a setting."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+from olmcore._engine.tables import Row
 from olmcore._pipeline.census import printed
 from olmcore._pipeline.claim import Claim, Source, numeric, qualitative
-
-Row = Mapping[str, Any]
 
 # OEIS A002854, from n = 3.
 _CLASSES = dict(enumerate([2, 3, 7, 16, 54, 243, 2038, 33120, 1182004, 87723296], 3))

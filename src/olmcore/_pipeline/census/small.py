@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import Row, as_rows
 from olmcore._pipeline.census import printed
 from olmcore._pipeline.census.components import (
     as_printed,
@@ -14,8 +15,7 @@ from olmcore._pipeline.census.components import (
     neighbours,
 )
 from olmcore._pipeline.census.five_spins import five_spin_classes
-from olmcore._pipeline.census.rows import Row, counts_of, describe, fit_exponential
-from olmcore._storage.tables import write_csv
+from olmcore._pipeline.census.rows import counts_of, describe, fit_exponential
 from olmcore.ising._census.optimal import OptimalMachine, contenders, optimal_machines
 from olmcore.ising._census.switching import negative_links
 from olmcore.ising._census.table import Census
@@ -31,18 +31,18 @@ def run(job: Job) -> None:
     for census, path in zip(censuses.values(), job.outputs["censuses"], strict=True):
         census.save(path)
     described = [describe(contenders(census), counts_of(census)) for census in censuses.values()]
-    write_csv(job.output("sizes"), [size for size, _ in described])
-    write_csv(job.output("optimal"), [row for _, rows in described for row in rows])
-    write_csv(job.output("table2"), table_2(censuses[5]))
+    job.write_table("sizes", [size for size, _ in described])
+    job.write_table("optimal", [row for _, rows in described for row in rows])
+    job.write_table("table2", table_2(censuses[5]))
 
     census = censuses[printed.FIGURE_2_SPINS]
     named = dict(zip(printed.TABLE_1, optimal_machines(census)[::-1], strict=False))
-    write_csv(job.output("table1"), table_1(census, named))
+    job.write_table("table1", table_1(census, named))
     names = {census.find_spectrum(machine.couplings): name for name, machine in named.items()}
     names[census.find_spectrum(np.ones((census.n_spins,) * 2))] = "FM"
     spectra = [census.spectrum(index) for index in range(census.n_spectra)]
-    write_csv(job.output("spectra"), _spectra(spectra, names))
-    write_csv(job.output("curves"), _curves(spectra, census.n_spins))
+    job.write_table("spectra", _spectra(spectra, names))
+    job.write_table("curves", _curves(spectra, census.n_spins))
 
 
 def table_1(census: Census, machines: dict[str, OptimalMachine]) -> Iterator[Row]:
@@ -118,8 +118,7 @@ def _curves(spectra: list[Spectrum], n_spins: int) -> Iterator[Row]:
     for index, spectrum in enumerate(spectra):
         curve = spectrum.curve(_CURVE_POINTS)
         h_s, h_e = curve.resolution / (n_spins * math.log(2)), curve.relevance / math.log(n_spins)
-        for point in zip(curve.coupling.tolist(), h_s.tolist(), h_e.tolist(), strict=True):
-            yield dict(zip(("spectrum", "coupling", "h_s", "h_E"), (index, *point), strict=True))
+        yield from as_rows({"spectrum": index}, coupling=curve.coupling, h_s=h_s, h_E=h_e)
 
 
 def _levels(spectrum: Spectrum) -> str:

@@ -9,7 +9,6 @@ import pandas as pd
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, not_run, qualitative, read_as, write_claims
-from olmcore._pipeline.tidy import read_tidy
 
 ZIPF_EXPONENT = 2
 
@@ -22,7 +21,7 @@ _READINGS = {
 
 
 def run(job: Job) -> None:
-    layers, generation = (read_tidy(job.input(name)) for name in ("layers", "generation"))
+    layers, generation = map(job.read_table, ("layers", "generation"))
     write_claims(job.output("claims"), read_as(judge(layers, generation), _READINGS))
 
 

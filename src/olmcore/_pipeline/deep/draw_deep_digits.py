@@ -4,7 +4,6 @@ import numpy as np
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._style import BLUE
 
 _SIDE = 28
@@ -12,7 +11,7 @@ _SIDE = 28
 
 def run(job: Job) -> None:
     """Draw a row of digits for each layer, beside that layer's distance."""
-    generation = read_tidy(job.input("generation"))
+    generation = job.read_table("generation")
     with np.load(job.input("digits")) as file:
         count = min(len(file["real"]), file["generated"].shape[1])
         digits = np.concatenate([file["real"][None, :count], file["generated"][:, :count]])

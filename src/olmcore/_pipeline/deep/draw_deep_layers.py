@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.deep.claims import ZIPF_EXPONENT, best_tradeoff
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.measures._bound import max_relevance
 from olmcore.plots._style import BLACK, GREY, RED, ordered_colours
 
@@ -18,7 +17,7 @@ _BINS_PER_DECADE = 4
 
 def run(job: Job) -> None:
     """Draw a row of panels for cut states, and one for sampled states."""
-    layers, frequencies = (read_tidy(job.input(name)) for name in ("layers", "frequencies"))
+    layers, frequencies = map(job.read_table, ("layers", "frequencies"))
     with canvas(job, 12, 8.8) as figure:
         panels = figure.subplots(2, 2)
         for (plane, counts), states, letters in zip(

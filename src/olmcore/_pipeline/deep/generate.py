@@ -7,7 +7,6 @@ from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed, stream
 from olmcore._pipeline.deep.digits import read_digits
 from olmcore._storage.arrays import save_arrays
-from olmcore._storage.tables import write_csv
 from olmcore.rbm._deep import DBN
 
 _REAL, _SHOWN = 5000, 16
@@ -44,7 +43,7 @@ def run(job: Job) -> None:
         if not drawn.converged:
             print(f"Layer {number}: {drawn.reason}")
         shown.append(drawn.raw_states[:_SHOWN])
-    write_csv(job.output("generation"), rows)
+    job.write_table("generation", rows)
     save_arrays(job.output("digits"), {"generated": shown, "real": real[:_SHOWN]}, version=1)
 
 

@@ -3,9 +3,9 @@
 import warnings
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import as_rows
 from olmcore._errors import OlmcoreWarning
 from olmcore._pipeline.deep.digits import read_digits
-from olmcore._storage.tables import write_csv
 from olmcore.rbm._deep import DBN
 
 _NULLS, _HALVES = 2, 20
@@ -48,7 +48,8 @@ def run(job: Job) -> None:
                     "exponent_caveat": fit and fit.reason,
                 }
             )
-            pairs = zip(layer.frequencies, layer.multiplicities, strict=True)
-            frequencies += [keys | {"frequency": k, "multiplicity": m} for k, m in pairs]
-    write_csv(job.output("layers"), layers)
-    write_csv(job.output("frequencies"), frequencies)
+            frequencies += as_rows(
+                keys, frequency=layer.frequencies, multiplicity=layer.multiplicities
+            )
+    job.write_table("layers", layers)
+    job.write_table("frequencies", frequencies)

@@ -6,7 +6,6 @@ import pandas as pd
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, qualitative, read_as, write_claims
-from olmcore._pipeline.tidy import read_tidy
 
 _ROUNDING = 1e-12
 
@@ -14,7 +13,7 @@ _READINGS = {"relevance.features.tight": {"source": "beyond"}}
 
 
 def run(job: Job) -> None:
-    write_claims(job.output("claims"), read_as(judge(read_tidy(job.input("bound"))), _READINGS))
+    write_claims(job.output("claims"), read_as(judge(job.read_table("bound")), _READINGS))
 
 
 def judge(machines: pd.DataFrame) -> Iterator[Claim]:

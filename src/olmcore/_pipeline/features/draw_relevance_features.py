@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, ORANGE, RED
 
 _KINDS = {
@@ -20,7 +19,7 @@ _INFORMATION = r"$I(\mathbf{s};\phi)$"
 
 def run(job: Job) -> None:
     """Draw random machines under the diagonal, and two scans that open the gap."""
-    table = read_tidy(job.input("bound"))
+    table = job.read_table("bound")
     with canvas(job, 15, 5) as figure:
         panels = {"random": _draw_random, "turning": _draw_turning, "cooling": _draw_cooling}
         for ax, (scan, draw) in zip(figure.subplots(1, 3), panels.items(), strict=True):

@@ -7,12 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import Row
 from olmcore._native.seeds import stream
-from olmcore._storage.tables import write_csv
 from olmcore.ising._likelihood.objective import spin_states
 from olmcore.measures._features import Array, feature_bound
-
-Row = dict[str, object]
 
 
 def run(job: Job) -> None:
@@ -22,7 +20,7 @@ def run(job: Job) -> None:
         *_turning(families["halves"]),
         *_cooling(families["pairs"], job.params["spins"]),
     ]
-    write_csv(job.output("bound"), rows)
+    job.write_table("bound", rows)
 
 
 def _families(n_spins: int) -> dict[str, Array]:

@@ -8,7 +8,6 @@ from scipy.special import digamma
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, numeric, qualitative, read_as, write_claims
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.gaussian._relevance import exact_relevance
 
 _REFERENCES = {2: 1.0, 10: 2.153583, 100: 3.368250}
@@ -22,7 +21,7 @@ _READINGS = {
 
 
 def run(job: Job) -> None:
-    learning, components = (read_tidy(job.input(name)) for name in ("learning", "components"))
+    learning, components = map(job.read_table, ("learning", "components"))
     write_claims(
         job.output("claims"), read_as([*_formula(), *judge(learning, components)], _READINGS)
     )

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
-from olmcore._pipeline.tidy import by_size, read_tidy
+from olmcore._pipeline.tidy import by_size
 from olmcore.plots._style import BLACK, BLUE, GREY, RED
 
 _DATASETS = {"synthetic": ("synthetic data", BLUE), "mnist": ("grey MNIST", RED)}
@@ -23,7 +23,7 @@ _APART: dict[str, dict[str, Any]] = {
 
 def run(job: Job) -> None:
     """Draw the three measures against the step, and the learned components."""
-    learning, components = (read_tidy(job.input(name)) for name in ("learning", "components"))
+    learning, components = map(job.read_table, ("learning", "components"))
     learning = learning[learning["step"] > 0]
     markers = {n: _MARKERS[rank % len(_MARKERS)] for rank, n in enumerate(by_size(learning))}
     with canvas(job, 12, 8.4) as figure:

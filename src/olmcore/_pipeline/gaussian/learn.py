@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import Row
 from olmcore._native.seeds import derive_seed, stream
 from olmcore._pipeline.data.images import read_images
-from olmcore._storage.tables import write_csv
 from olmcore.data._datasets.mnist import as_grey
 from olmcore.gaussian._fit import ascend, solve
 from olmcore.gaussian._machine import GaussianMachine, log_likelihood
@@ -19,8 +19,6 @@ _WHITE = 255
 # where the ascent would be at its slowest.
 _SYNTHETIC_VARIANCES = 7.5 / np.arange(1, 31)
 _SYNTHETIC_SAMPLES = 10_000
-
-Row = dict[str, object]
 
 
 def run(job: Job) -> None:
@@ -44,8 +42,8 @@ def run(job: Job) -> None:
                     key | {"step": step} | _measure(machine, moments) | relevance | limits
                 )
             components += [key | row for row in _components(trajectory.final, best, moments)]
-    write_csv(job.output("learning"), learning)
-    write_csv(job.output("components"), components)
+    job.write_table("learning", learning)
+    job.write_table("components", components)
 
 
 def _synthetic(seed: int) -> Moments:

@@ -14,7 +14,6 @@ import pandas as pd
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, not_run, numeric, qualitative, write_claims
 from olmcore._pipeline.imax.references import reference_claims
-from olmcore._pipeline.tidy import read_tidy
 
 BIT = math.log(2)
 _UNEXPLAINED = "The paper gives no precision for its integrals; the cause is not known."
@@ -25,8 +24,8 @@ class _Results:
     """Looks numbers up in the tables. One that they do not hold is NaN."""
 
     def __init__(self, job: Job) -> None:
-        self.table = read_tidy(job.input("curves"))
-        self.transitions = read_tidy(job.input("transitions"))
+        self.table = job.read_table("curves")
+        self.transitions = job.read_table("transitions")
         self.teachers = job.params["teachers"]
 
     def curve(self, name: str) -> pd.DataFrame:

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._style import BLACK
 
 ALPHA = r"examples per weight $\alpha$"
@@ -19,7 +18,7 @@ _QUOTED: dict[str, Any] = {"marker": "v", "color": BLACK, "linestyle": "", "mark
 
 def read_curves(job: Job, name: str = "curves") -> dict[str, pd.DataFrame]:
     """Return each curve by name, with its information in `bits`, as the paper has it."""
-    table = read_tidy(job.input(name))
+    table = job.read_table(name)
     table = table.assign(bits=table["information"] / math.log(2))
     return {str(name): rows for name, rows in table.groupby("curve")}
 

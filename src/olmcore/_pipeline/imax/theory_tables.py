@@ -3,11 +3,10 @@
 import json
 
 from olmcore._engine.job import Job
-from olmcore._storage.tables import write_csv
 
 
 def run(job: Job) -> None:
     parts = [json.loads(path.read_text(encoding="utf-8")) for path in job.inputs["rows"]]
     for name in ("curves", "transitions"):
         rows = sorted((row for part in parts for row in part[name]), key=lambda row: row["curve"])
-        write_csv(job.output(name), rows)
+        job.write_table(name, rows)

@@ -7,7 +7,6 @@ import pandas as pd
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, not_run, numeric, qualitative, write_claims
-from olmcore._pipeline.tidy import read_tidy
 
 BIT = math.log(2)
 NATURE = "the nature of the phase transitions are described correctly by the present theory"
@@ -19,9 +18,7 @@ _REMEDY = "Only a fine curve tells a jump from a steep rise. Run with the defaul
 
 
 def run(job: Job) -> None:
-    curves, transitions, capacities = (
-        read_tidy(job.input(name)) for name in ("curves", "transitions", "capacities")
-    )
+    curves, transitions, capacities = map(job.read_table, ("curves", "transitions", "capacities"))
     claims = [
         *_capacities(capacities.set_index("curve")),
         *_natures(curves, transitions, job.params["at_paper_settings"]),

@@ -5,7 +5,6 @@ from warnings import catch_warnings
 
 from olmcore._engine.job import Job
 from olmcore._errors import OlmcoreWarning
-from olmcore._storage.tables import write_csv
 from olmcore.imax._theory.curve import learning_curve
 from olmcore.imax._theory.point import make_solver
 from olmcore.imax._theory.scenario import Scenario
@@ -45,9 +44,9 @@ def run(job: Job) -> None:
         scenario = Scenario(3, None, False)
         solver = make_solver(scenario, branch, "one-step")
         capacities.append(_capacity(name, scenario, branch, solver.capacity, solver.capacity_error))
-    write_csv(job.output("curves"), points)
-    write_csv(job.output("transitions"), transitions, _TRANSITION)
-    write_csv(job.output("capacities"), capacities)
+    job.write_table("curves", points)
+    job.write_table("transitions", transitions, _TRANSITION)
+    job.write_table("capacities", capacities)
 
 
 def _capacity(

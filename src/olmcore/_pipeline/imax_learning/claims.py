@@ -12,7 +12,6 @@ import pandas as pd
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, not_run, qualitative, read_as, write_claims
-from olmcore._pipeline.tidy import read_tidy
 
 MNIST_CLASSES = 16
 NO_SUCH_LEARNER = "The paper has no learner at finite N, so this is a test of ours."
@@ -39,9 +38,9 @@ _READINGS = {
 
 
 def run(job: Job) -> None:
-    runs = read_tidy(job.input("runs"))
-    threshold = read_tidy(job.input("scores")).assign(method="threshold")
-    halves = pd.concat([threshold, read_tidy(job.input("methods"))])
+    runs = job.read_table("runs")
+    threshold = job.read_table("scores").assign(method="threshold")
+    halves = pd.concat([threshold, job.read_table("methods")])
     claims = [*_acceptance(runs), _overfitting(runs), *_halves(halves)]
     write_claims(job.output("claims"), read_as(claims, _READINGS))
 

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.imax_learning.scenarios import SCENARIOS
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._style import BLACK, BLUE, GREY, ORANGE
 
 BIT = math.log(2)
@@ -16,7 +15,7 @@ BIT = math.log(2)
 
 def run(job: Job) -> None:
     """Draw a column for each teacher: information above, and overlap below."""
-    runs, curves = read_tidy(job.input("runs")), read_tidy(job.input("curves"))
+    runs, curves = job.read_table("runs"), job.read_table("curves")
     learner = f"learner, $N = {runs['n_features'].iloc[0]}$"
     with canvas(job, 15, 7.4) as figure:
         axes = figure.subplots(2, len(SCENARIOS), sharex=True, sharey="row")

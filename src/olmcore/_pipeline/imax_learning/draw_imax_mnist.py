@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, ORANGE
 
 BIT = math.log(2)
@@ -17,8 +16,8 @@ LEAST_INKED = 0.01
 
 def run(job: Job) -> None:
     """Draw each method's information, the one direction's weights, and the softmax classes."""
-    threshold = read_tidy(job.input("scores")).set_index("n_classes").sort_index() / BIT
-    others = read_tidy(job.input("methods")).set_index(["method", "n_classes"]).sort_index() / BIT
+    threshold = job.read_table("scores").set_index("n_classes").sort_index() / BIT
+    others = job.read_table("methods").set_index(["method", "n_classes"]).sort_index() / BIT
     methods = [
         ("softmax students", others.xs("softmax"), "o-", BLUE),
         ("CCA, then k-means", others.xs("cca_kmeans"), "^-", GREEN),
@@ -47,8 +46,8 @@ def run(job: Job) -> None:
             ax.set_xticks(threshold.index, [str(n) for n in threshold.index])
             ax.set(xlabel="classes $K$", ylabel="held-out information (bits)", ylim=(0, None))
         shared.legend(loc="upper left")
-        _draw_weights(picture, read_tidy(job.input("weights")))
-        _draw_means(means, read_tidy(job.input("means")))
+        _draw_weights(picture, job.read_table("weights"))
+        _draw_means(means, job.read_table("means"))
 
 
 def _draw_means(ax: Axes, cells: pd.DataFrame) -> None:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from olmcore._engine.job import Job
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._pipeline.imax_learning.rivals import canonical_variates, cluster_variates
-from olmcore._storage.tables import write_csv
 from olmcore.data._tables.idx import read_idx
 from olmcore.imax._contingency import Labels, count_pairs, information_error, table_information
 from olmcore.imax._learner.estimator import IMAX
@@ -57,7 +56,7 @@ def run(job: Job) -> None:
         row |= _about_digit(classes, truth, n_classes)
         row["moment_share"] = _moment_share(left, model.weights_[0])
         rows.append(row)
-    write_csv(job.output("scores"), rows)
+    job.write_table("scores", rows)
 
     picture = np.hstack([weights.reshape(14, 7) for weights in model.weights_])
     inked = np.hstack([(half > 0).mean(axis=0).reshape(14, 7) for half in (left, right)])
@@ -71,7 +70,7 @@ def run(job: Job) -> None:
         }
         for (row, column), weight in np.ndenumerate(picture)
     )
-    write_csv(job.output("weights"), cells)
+    job.write_table("weights", cells)
     _compare(job, (left, right), digits.astype(np.intp), found.held_out)
 
 
@@ -105,9 +104,9 @@ def _compare(
             }
             unseen = one[held_out], two[held_out]
             rows.append(row | _about_digit(unseen, digits[held_out], n_classes))
-    write_csv(job.output("methods"), rows)
+    job.write_table("methods", rows)
     picture = np.concatenate([view[held_out].reshape(-1, 14, 7) for view in views], axis=2)
-    write_csv(job.output("means"), _class_means(picture, methods["softmax"][0][held_out]))
+    job.write_table("means", _class_means(picture, methods["softmax"][0][held_out]))
 
 
 def _about_digit(classes: tuple[Labels, Labels], truth: Labels, n_classes: int) -> dict[str, float]:

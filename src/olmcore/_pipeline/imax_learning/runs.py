@@ -10,7 +10,6 @@ from olmcore._engine.job import Job
 from olmcore._errors import OlmcoreWarning
 from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.imax_learning.scenarios import SCENARIOS
-from olmcore._storage.tables import write_csv
 from olmcore.imax._learner.estimator import IMAX
 from olmcore.imax._learner.generator import make_views
 
@@ -26,7 +25,7 @@ def run(job: Job) -> None:
             keys = {"scenario": name, "n_features": n_features, "alpha": alpha, "run": index}
             seed = derive_seed(job.seed, name, alpha, index)
             rows.append(keys | _measure(name, n_features, alpha, seed))
-    write_csv(job.output("runs"), rows)
+    job.write_table("runs", rows)
 
 
 def _measure(name: str, n_features: int, alpha: float, seed: int) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from olmcore._pipeline.ising.scaling import (
     read_rescaled,
     slope_error,
 )
-from olmcore._pipeline.tidy import by_size, read_tidy
+from olmcore._pipeline.tidy import by_size
 
 # How near an extrapolated h_E must come to the paper's limit. The glass's sizes are far smaller.
 _LIMIT_TOLERANCE = 0.05
@@ -59,12 +59,12 @@ _READINGS = {
 
 def run(job: Job) -> None:
     peaks, probes = read_rescaled(job.input("peaks")), read_rescaled(job.input("probes"))
-    structure = read_tidy(job.input("structure"))
+    structure = job.read_table("structure")
     claims = [
         *references(peaks),
         *ferromagnet(of_series(peaks, "ferromagnet"), of_series(probes, "ferromagnet")),
         *star(peaks, of_series(probes, "star")),
-        *recursive(peaks, read_tidy(job.input("levels"))),
+        *recursive(peaks, job.read_table("levels")),
         *ground_states(structure),
         *rewiring(structure),
         *spin_glass(read_rescaled(job.input("glass"))),

@@ -13,7 +13,7 @@ from olmcore._pipeline.ising.panels import (
     inset,
 )
 from olmcore._pipeline.ising.scaling import local_slopes, of_series, read_rescaled
-from olmcore._pipeline.tidy import by_size, read_tidy
+from olmcore._pipeline.tidy import by_size
 from olmcore.plots._style import BLUE, ORANGE, PALETTE
 
 # The paper's window on E / E_0.
@@ -25,7 +25,7 @@ def run(job: Job) -> None:
     peaks = read_rescaled(job.input("peaks"))
     with canvas(job, 15.5, 5.6) as figure:
         left, middle, right = figure.subplots(1, 3, width_ratios=[1, 1, 0.55])
-        _draw_levels(left, of_series(read_tidy(job.input("levels")), "star_scan"))
+        _draw_levels(left, of_series(job.read_table("levels"), "star_scan"))
         draw_curves(middle, of_series(read_rescaled(job.input("curves")), "star"))
         middle.set(title=r"(b) Curves for $\ell = n/2$", ylim=(0, 1.12 * middle.get_ylim()[1]))
         middle.legend(title="spins $n$", loc="upper left", ncols=4, columnspacing=1, handlelength=1)

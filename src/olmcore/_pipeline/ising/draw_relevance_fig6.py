@@ -6,7 +6,7 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.ising.panels import draw_curves, inset
 from olmcore._pipeline.ising.scaling import of_series, read_rescaled
-from olmcore._pipeline.tidy import by_size, read_tidy
+from olmcore._pipeline.tidy import by_size
 from olmcore.plots._style import ordered_colours
 
 _TITLES = {"recursive_one": r"(a) $\ell = 1$", "recursive_half": r"(b) $\ell = n/2$"}
@@ -14,7 +14,7 @@ _TITLES = {"recursive_one": r"(a) $\ell = 1$", "recursive_half": r"(b) $\ell = n
 
 def run(job: Job) -> None:
     """Draw the curves for both values of ell, with ln W(E) in insets."""
-    curves, levels = read_rescaled(job.input("curves")), read_tidy(job.input("levels"))
+    curves, levels = read_rescaled(job.input("curves")), job.read_table("levels")
     with canvas(job, 12.5, 5.6) as figure:
         axes = figure.subplots(1, 2, sharey=True)
         for ax, (series, title) in zip(axes, _TITLES.items(), strict=True):

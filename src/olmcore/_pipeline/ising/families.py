@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from olmcore._engine.job import Job
-from olmcore._storage.tables import write_csv
+from olmcore._engine.tables import as_rows
 from olmcore.ising._exact.families import Family, family_spectrum
 
 _CURVE_POINTS = 200
@@ -36,10 +36,10 @@ def run(job: Job) -> None:
         keys = {"series": machine.series, "n_spins": n, "ell": machine.ell}
         tables["peaks"].append(keys | {"n_levels": spectrum.n_levels} | asdict(spectrum.peak()))
         if machine.curve:
-            tables["curves"] += _rows(keys, **asdict(spectrum.curve(_CURVE_POINTS)))
+            tables["curves"] += as_rows(keys, **asdict(spectrum.curve(_CURVE_POINTS)))
         if machine.levels:
             levels = spectrum.energy.astype(int)
-            tables["levels"] += _rows(keys, energy=levels, log_degeneracy=spectrum.log_degeneracy)
+            tables["levels"] += as_rows(keys, energy=levels, log_degeneracy=spectrum.log_degeneracy)
         probes = {}
         if machine.series == "ferromagnet":
             probes = {probe: probe / n for probe in _FERROMAGNET_PROBES}
@@ -50,7 +50,7 @@ def run(job: Job) -> None:
             if not math.isnan(coupling):
                 tables["probes"].append(keys | {"probe": probe} | asdict(spectrum.at(coupling)))
     for name, rows in tables.items():
-        write_csv(job.output(name), rows)
+        job.write_table(name, rows)
 
 
 def _plan(sizes: Mapping[str, list[int]]) -> Iterator[Machine]:
@@ -66,8 +66,3 @@ def _plan(sizes: Mapping[str, list[int]]) -> Iterator[Machine]:
     for n in sorted(sizes["recursive"]):
         yield Machine("recursive_one", "recursive", n, 1, levels=True)
         yield Machine("recursive_half", "recursive", n, n // 2, levels=True)
-
-
-def _rows(keys: Mapping[str, object], **columns: Any) -> Iterator[dict[str, object]]:
-    for values in zip(*(column.tolist() for column in columns.values()), strict=True):
-        yield {**keys, **dict(zip(columns, values, strict=True))}

@@ -8,7 +8,6 @@ from olmcore._engine.job import Job
 from olmcore._native.seeds import stream
 from olmcore._native.threads import ordered_map
 from olmcore._pipeline.ising.disorder import SCALED_COUPLINGS, mean_rows, random_signs
-from olmcore._storage.tables import write_csv
 from olmcore.ising._exact.spectrum import exact_spectrum
 from olmcore.ising._kernels import _exchange
 from olmcore.ising._model import Array, IsingModel
@@ -36,7 +35,7 @@ def run(job: Job) -> None:
 
         samples = list(ordered_map(measure, range(job.params["samples"]), job.threads))
         rows += mean_rows(n, _SCALED, samples)
-    write_csv(job.output("glass"), rows)
+    job.write_table("glass", rows)
 
 
 def _entropies(model: IsingModel, sweeps: int, rng: np.random.Generator) -> dict[str, Array]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from olmcore._pipeline.tidy import read_tidy
+from olmcore._engine.tables import read_tidy
 
 FITTED_SIZES = 3
 

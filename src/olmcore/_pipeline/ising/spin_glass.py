@@ -5,7 +5,6 @@ import math
 from olmcore._engine.job import Job
 from olmcore._native.seeds import stream
 from olmcore._pipeline.ising.disorder import SCALED_COUPLINGS, mean_rows, random_signs
-from olmcore._storage.tables import write_csv
 from olmcore.ising._exact.spectrum import exact_spectrum
 
 
@@ -20,4 +19,4 @@ def run(job: Job) -> None:
                 {"resolution": found.resolution(coupling), "relevance": found.relevance(coupling)}
             )
         rows += mean_rows(n, SCALED_COUPLINGS, samples)
-    write_csv(job.output("glass"), rows)
+    job.write_table("glass", rows)

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._engine.job import Job
-from olmcore._storage.tables import write_csv
 from olmcore.ising._exact.families import family_couplings
 from olmcore.ising._exact.spectrum import exact_spectrum
 
@@ -33,7 +32,7 @@ def run(job: Job) -> None:
                         "n_components": count_components(models),
                     }
                 )
-    write_csv(job.output("structure"), rows)
+    job.write_table("structure", rows)
 
 
 def relabellings(couplings: NDArray[np.int8]) -> set[Graph]:

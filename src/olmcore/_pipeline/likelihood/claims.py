@@ -21,7 +21,6 @@ from olmcore._pipeline.claim import (
 from olmcore._pipeline.data.prepared import Bits, load_prepared
 from olmcore._pipeline.data.votes_state import read_remedy
 from olmcore._pipeline.likelihood.compare import ACCURACY, DATASETS, FAVOURITE, by_class
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.measures._sample import sample_relevance
 
 _PATTERNS = {"ussc": 128, "mnist9": 479}
@@ -76,7 +75,7 @@ def run(job: Job) -> None:
         else:
             bits = load_prepared(job.input(f"{dataset}_data"))
             usual = dataset == "ussc" or job.params["at_paper_settings"]
-            claims += judge(dataset, bits, read_tidy(job.input(dataset)), usual)
+            claims += judge(dataset, bits, job.read_table(dataset), usual)
     write_claims(job.output("claims"), read_as(claims, _READINGS))
 
 

@@ -11,7 +11,6 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.data.votes_state import read_remedy
 from olmcore._pipeline.likelihood.compare import FAVOURITE, by_class
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, literal
 
 _TITLES = {"ussc": "Supreme Court votes", "mnist9": "3 x 3 MNIST patch"}
@@ -35,7 +34,7 @@ def run(job: Job) -> None:
             _TITLES.items(), axes.T, ("ac", "bd"), strict=True
         ):
             top.set_title(f"({letters[0]}) {title}")
-            fits = read_tidy(job.input(dataset))
+            fits = job.read_table(dataset)
             if fits.empty:
                 _draw_absence(top, str(read_remedy(job.input("state"))))
                 bottom.set_axis_off()

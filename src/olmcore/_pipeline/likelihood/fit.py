@@ -10,7 +10,6 @@ from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.census.five_spins import five_spin_classes
 from olmcore._pipeline.data.prepared import Bits, load_prepared
-from olmcore._storage.tables import write_csv
 from olmcore.ising._exact.spectrum import exact_spectrum
 from olmcore.ising._likelihood.fit import fit_likelihood
 from olmcore.ising._model import IsingModel
@@ -33,7 +32,7 @@ def run(job: Job) -> None:
     bits = load_prepared(job.input("data"))
     classes = five_spin_classes() if len(bits) else {}
     rows = [row for name, signs in classes.items() for row in _fit(job, bits, name, signs)]
-    write_csv(job.output("fits"), rows, COLUMNS)
+    job.write_table("fits", rows, COLUMNS)
 
 
 def _fit(job: Job, bits: Bits, name: str, couplings: ArrayLike) -> Iterator[dict[str, object]]:

@@ -9,7 +9,6 @@ import pandas as pd
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, Kind, Source, not_run, numeric, qualitative, write_claims
 from olmcore._pipeline.data.votes_state import read_remedy
-from olmcore._pipeline.tidy import read_tidy
 
 _MODELS = {
     "ussc": "the Supreme Court's votes",
@@ -42,7 +41,7 @@ def run(job: Job) -> None:
                     not_run(*_named(model, name), kind=kind, remedy=remedy, source=source)
                 )
         else:
-            fits = read_tidy(job.input(f"fits_{model.removesuffix('_symmetric')}"))
+            fits = job.read_table(f"fits_{model.removesuffix('_symmetric')}")
             claims += judge(model, fits[fits["model"] == model].set_index("shuffle"))
     write_claims(job.output("claims"), claims)
 

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.data.votes_state import read_remedy
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._pairwise import draw_activity, draw_couplings, draw_triplets
 from olmcore.plots._style import BLUE, GREY, RED, literal
 
@@ -23,7 +22,7 @@ def run(job: Job) -> None:
         for (model, title), axes, letters in zip(
             _TITLES.items(), figure.subplots(2, 4), ("abcd", "efgh"), strict=True
         ):
-            tables = (read_tidy(job.input(f"{name}_{model}")) for name in _TABLES)
+            tables = (job.read_table(f"{name}_{model}") for name in _TABLES)
             fits, curves, couplings, predictions = (t[t["model"] == model] for t in tables)
             axes[0].set_title(f"({letters[0]}) {title}")
             if fits.empty:

@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import Row, as_rows
 from olmcore._errors import OlmcoreWarning
 from olmcore._native.seeds import stream
 from olmcore._pipeline.data.prepared import Bits, load_prepared
-from olmcore._storage.tables import write_csv
 from olmcore.ising._pairwise.fit import fit_pairwise
 from olmcore.ising._pairwise.result import PairwiseFit
 from olmcore.ising._pairwise.sample import UnboundedFitError
-
-Row = dict[str, Any]
 
 _MEASURES = ("independent_entropy", "data_entropy", "captured", "resolution")
 _POINT = ("coupling", "resolution", "relevance")
@@ -37,10 +35,10 @@ def run(job: Job) -> None:
         for shuffle in range(job.params["n_null"] + 1 if len(bits) else 0):
             rows = stream(job.seed, model, shuffle).permuted(bits, axis=0) if shuffle else bits
             fit, l2 = _fit(rows, symmetrise=symmetrise, delta=job.params["delta"])
-            for name, row in _rows(fit._computed, l2, shuffle):
-                tables[name].append({"model": model, **row})
+            for name, found in _rows(fit._computed, l2, shuffle):
+                tables[name] += [{"model": model, **row} for row in found]
     for name, table in tables.items():
-        write_csv(job.output(name), table, ("model", *_COLUMNS[name]))
+        job.write_table(name, table, ("model", *_COLUMNS[name]))
 
 
 def _fit(bits: Bits, **settings: Any) -> tuple[PairwiseFit, float]:
@@ -53,7 +51,7 @@ def _fit(bits: Bits, **settings: Any) -> tuple[PairwiseFit, float]:
             return fit_pairwise(bits, l2=error.l2, **settings), error.l2
 
 
-def _rows(fit: PairwiseFit, l2: float, shuffle: int) -> Iterator[tuple[str, Row]]:
+def _rows(fit: PairwiseFit, l2: float, shuffle: int) -> Iterator[tuple[str, list[Row]]]:
     assert fit.curve.at is not None
     # The papers' tables describe these very rows, so the share is theirs, whatever its bias.
     information = fit.independent_entropy - fit.data_entropy
@@ -63,23 +61,17 @@ def _rows(fit: PairwiseFit, l2: float, shuffle: int) -> Iterator[tuple[str, Row]
         "relevance": fit.curve.at.relevance,
     }
     peak = {f"peak_{name}": value for name, value in vars(fit.curve.peak).items()}
-    yield "fits", {"shuffle": shuffle, "l2": l2, **summary, **peak}
+    yield "fits", [{"shuffle": shuffle, "l2": l2, **summary, **peak}]
     if shuffle <= 1:
-        curve = vars(fit.curve.spectrum.curve(200))
-        for point in zip(*curve.values(), strict=True):
-            yield "curves", {"shuffle": shuffle, **dict(zip(curve, point, strict=True))}
+        yield "curves", as_rows({"shuffle": shuffle}, **vars(fit.curve.spectrum.curve(200)))
     if shuffle:
         return
-    for (i, j), value in np.ndenumerate(fit.model.couplings + np.diag(fit.model.fields)):
-        yield "couplings", {"first": i + 1, "second": j + 1, "value": value}
+    matrix = fit.model.couplings + np.diag(fit.model.fields)
+    first, second = np.indices(matrix.shape).reshape(2, -1) + 1
+    yield "couplings", as_rows({}, first=first, second=second, value=matrix.flat)
+    triplets = [" ".join(map(str, row)) for row in fit.triplets + 1]
     for name, items, data, model in (
-        (
-            "triplet",
-            [" ".join(map(str, row)) for row in fit.triplets + 1],
-            fit.data_triplets,
-            fit.model_triplets,
-        ),
+        ("triplet", triplets, fit.data_triplets, fit.model_triplets),
         ("activity", range(len(fit.data_activity)), fit.data_activity, fit.model_activity),
     ):
-        for item, seen, predicted in zip(items, data, model, strict=True):
-            yield "predictions", {"quantity": name, "of": item, "data": seen, "fit": predicted}
+        yield "predictions", as_rows({"quantity": name}, of=items, data=data, fit=model)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, Source, not_run, qualitative, write_claims
-from olmcore._pipeline.tidy import last_snapshot, of_experiments, read_tidy
+from olmcore._pipeline.tidy import last_snapshot, of_experiments
 
 _GROUP = "relevance.rbm_own"
 _MIN_SIZES = 3
@@ -22,7 +22,7 @@ _TITLES = {
 
 
 def run(job: Job) -> None:
-    write_claims(job.output("claims"), judge(of_experiments(read_tidy(job.input("plane")), "pcd")))
+    write_claims(job.output("claims"), judge(of_experiments(job.read_table("plane"), "pcd")))
 
 
 def judge(plane: pd.DataFrame) -> Iterator[Claim]:

@@ -9,14 +9,14 @@ from matplotlib.lines import Line2D
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.rbm.panels import RESOLUTION_LABEL, binned_label
-from olmcore._pipeline.tidy import by_size, first_seed, last_snapshot, of_experiments, read_tidy
+from olmcore._pipeline.tidy import by_size, first_seed, last_snapshot, of_experiments
 from olmcore.plots._plane import DOUBTFUL, END, NULL, draw_ideal, draw_run
 from olmcore.plots._style import BLACK, GREY, ordered_colours
 
 
 def run(job: Job) -> None:
     """Draw the trajectories under their ideal limits, and how the final machines grow with n."""
-    plane = first_seed(of_experiments(read_tidy(job.input("plane")), "pcd"))
+    plane = first_seed(of_experiments(job.read_table("plane"), "pcd"))
     delta, runs, ends = plane["delta"].iloc[0], by_size(plane), last_snapshot(plane)
     colours = ordered_colours(len(runs))
     with canvas(job, 15, 5.6) as figure:

@@ -7,7 +7,6 @@ from olmcore._pipeline.plane.columns import COLUMNS, MEASURES
 from olmcore._pipeline.rbm.columns import OF_THE_NULL, run_keys
 from olmcore._pipeline.rbm.draws import load_draws
 from olmcore._pipeline.rbm.rows import scored_rows
-from olmcore._storage.tables import write_csv
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._measure import Effort, measure_snapshot
 from olmcore.rbm._model.parameters import RBMParameters
@@ -30,7 +29,7 @@ def run(job: Job) -> None:
         row |= {name: getattr(spectrum, name) for name in MEASURES}
         row |= {f"null_{name}": getattr(spectrum.null, name) for name in OF_THE_NULL}
         rows.append(row | log_likelihoods(model, spectrum.log_z, data, held_out))
-    write_csv(job.output("plane"), rows, COLUMNS)
+    job.write_table("plane", rows, COLUMNS)
 
 
 def _measure(

@@ -1,11 +1,9 @@
 """Step: join the rows of every machine into the table rbm_plane."""
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import read_rows
 from olmcore._pipeline.plane.columns import COLUMNS
-from olmcore._pipeline.rbm.tables import read_rows
-from olmcore._storage.tables import write_csv
 
 
 def run(job: Job) -> None:
-    rows = (row for path in job.inputs.get("rows", []) for row in read_rows(path))
-    write_csv(job.output("plane"), rows, COLUMNS)
+    job.write_table("plane", read_rows(*job.inputs.get("rows", [])), COLUMNS)

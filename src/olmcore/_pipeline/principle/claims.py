@@ -14,7 +14,7 @@ import pandas as pd
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, qualitative, write_claims
 from olmcore._pipeline.principle.contrasts import NAMES, Effect, gain, slope, with_rows
-from olmcore._pipeline.tidy import by_size, read_tidy
+from olmcore._pipeline.tidy import by_size
 
 # The least effect that counts, in nats or in nats for each nat of H[E].
 LEAST_EFFECT = 0.02
@@ -23,7 +23,7 @@ _OURS: dict[str, Any] = {"paper": "not stated: the paper never sets H[E]", "sour
 
 
 def run(job: Job) -> None:
-    machines, optimal, levels = map(read_tidy, map(job.input, ("machines", "optimal", "levels")))
+    machines, optimal, levels = map(job.read_table, ("machines", "optimal", "levels"))
     claims = [*judge_optimal(optimal, levels), *judge_information(machines), *judge_bound(machines)]
     group = f"relevance.{job.wildcards['scale']}"
     write_claims(job.output("claims"), [replace(c, id=f"{group}.{c.id}") for c in claims])

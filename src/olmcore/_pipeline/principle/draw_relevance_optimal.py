@@ -4,7 +4,7 @@ import numpy as np
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
-from olmcore._pipeline.tidy import by_size, read_tidy
+from olmcore._pipeline.tidy import by_size
 from olmcore.plots._style import BLACK, BLUE, ORANGE
 
 _ENERGY = r"energy $E = -\ln p(\mathbf{s})$ (nats)"
@@ -14,7 +14,7 @@ _SHOWN = 0.9999
 
 def run(job: Job) -> None:
     """Draw p(E), W(E) and the relevance at each precision, for the largest machine."""
-    levels, optimal = (by_size(read_tidy(job.input(name))) for name in ("levels", "optimal"))
+    levels, optimal = (by_size(job.read_table(name)) for name in ("levels", "optimal"))
     n = max(levels)
     with canvas(job, 15, 4.8) as figure:
         mass, degeneracy, precision = figure.subplots(1, 3)

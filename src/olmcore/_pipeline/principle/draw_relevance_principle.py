@@ -7,7 +7,6 @@ from matplotlib.lines import Line2D
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.principle.contrasts import NAMES, Effect, changes, with_rows
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._style import GREY, RED, ordered_colours
 
 _LABELS = {
@@ -19,7 +18,7 @@ _MARKERS = {-1: ("v", "negative reward"), 0: ("o", "no reward"), 1: ("^", "posit
 
 def run(job: Job) -> None:
     """Draw a column for each data set, with every machine measured from its unrewarded kin."""
-    machines = read_tidy(job.input("machines"))
+    machines = job.read_table("machines")
     with canvas(job, 15, 8.2) as figure:
         grid = figure.subplots(2, len(NAMES), sharex="col", sharey="row")
         for letter, (key, name), panels in zip("abc", NAMES.items(), grid.T, strict=True):

@@ -10,11 +10,10 @@ from olmcore._native.seeds import derive_seed, stream
 from olmcore._pipeline.principle.datasets import noisy_patterns, read_digits
 from olmcore._pipeline.principle.kin import Kin
 from olmcore._pipeline.principle.knowledge import knowledge
-from olmcore._storage.tables import write_csv
 
 
 def run(job: Job) -> None:
-    write_csv(job.output("rows"), list(_rows(job)))
+    job.write_table("rows", list(_rows(job)))
 
 
 def _rows(job: Job) -> Iterator[dict[str, object]]:

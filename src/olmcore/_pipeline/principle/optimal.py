@@ -3,9 +3,9 @@
 import math
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import as_rows
 from olmcore._pipeline.principle.datasets import read_digits
 from olmcore._pipeline.principle.kin import Kin
-from olmcore._storage.tables import write_csv
 from olmcore.measures._ideal import ideal_relevance
 from olmcore.rbm._exact.spectrum import exact_spectrum
 
@@ -20,27 +20,19 @@ def run(job: Job) -> None:
         for reward in (0, job.params["reward"]):
             spectrum = exact_spectrum(kin.train(reward, target), _DELTAS, data=bits, threads=1)
             keys, target = {"n_hidden": n, "reward": reward}, spectrum.resolution
-            machines += [
-                keys
-                | {
+            ideal = ideal_relevance(target, n * math.log(2))
+            for bins in spectrum.binned:
+                row = {
                     "delta": bins.delta,
                     "resolution": target,
                     "relevance": bins.relevance,
-                    "ideal_relevance": ideal_relevance(target, n * math.log(2))
-                    - math.log(bins.delta),
+                    "ideal_relevance": ideal - math.log(bins.delta),
                     "log_likelihood": spectrum.log_likelihood,
                 }
-                for bins in spectrum.binned
-            ]
+                machines.append(keys | row)
             bins = spectrum.binned[0]
-            levels += [
-                keys | {"energy": energy, "probability": p, "degeneracy": count}
-                for energy, p, count in zip(
-                    bins.energy.tolist(),
-                    bins.probability.tolist(),
-                    bins.degeneracy.tolist(),
-                    strict=True,
-                )
-            ]
-    write_csv(job.output("optimal"), machines)
-    write_csv(job.output("levels"), levels)
+            levels += as_rows(
+                keys, energy=bins.energy, probability=bins.probability, degeneracy=bins.degeneracy
+            )
+    job.write_table("optimal", machines)
+    job.write_table("levels", levels)

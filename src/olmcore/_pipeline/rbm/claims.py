@@ -17,7 +17,6 @@ from olmcore._pipeline.tidy import (
     by_size,
     last_snapshot,
     of_experiments,
-    read_tidy,
     share_of_bound,
     size_or_largest,
 )
@@ -37,11 +36,11 @@ _READINGS = {
 
 def run(job: Job) -> None:
     """Judge the claims about whichever of the paper's two experiments the tables hold."""
-    spectra, samples = read_tidy(job.input("spectra")), read_tidy(job.input("samples"))
+    spectra, samples = job.read_table("spectra"), job.read_table("samples")
     claims = []
     if spectra["experiment"].eq("cd").any():
         main = spectra[spectra["delta"] == job.params["delta"]]
-        levels = of_experiments(read_tidy(job.input("levels")), "cd")
+        levels = of_experiments(job.read_table("levels"), "cd")
         size = size_or_largest(levels, job.params["size"])
         claims += [
             spectrum_broadens(of_experiments(main, "cd")),

@@ -3,7 +3,6 @@
 from olmcore._engine.job import Job
 from olmcore._native.seeds import stream
 from olmcore._pipeline.rbm.columns import COLUMNS, pixel_text, run_keys
-from olmcore._storage.tables import write_csv
 from olmcore.rbm._io.files import load_model
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.sample import RBMSample, sample, sample_visible
@@ -26,4 +25,4 @@ def write_digits(job: Job, model: RBMParameters, drawn: RBMSample) -> None:
     )
     keys = run_keys(job) | {"dataset": job.params["dataset"], "converged": drawn.converged}
     rows = [keys | {"index": i, "pixels": pixel_text(image)} for i, image in enumerate(images)]
-    write_csv(job.output("digits"), rows, COLUMNS["digits"])
+    job.write_table("digits", rows, COLUMNS["digits"])

@@ -9,14 +9,14 @@ from matplotlib.ticker import PercentFormatter
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.rbm.panels import draw_digits
-from olmcore._pipeline.tidy import by_size, first_seed, of_experiments, read_tidy, share_of_bound
+from olmcore._pipeline.tidy import by_size, first_seed, of_experiments, share_of_bound
 from olmcore.plots._plane import DOUBTFUL, END, NULL, draw_run
 from olmcore.plots._style import BLACK, GREY, ordered_colours
 
 
 def run(job: Job) -> None:
     """Draw the trajectories, each machine's share of the bound, and their digits."""
-    samples = first_seed(of_experiments(read_tidy(job.input("samples")), "pcd"))
+    samples = first_seed(of_experiments(job.read_table("samples"), "pcd"))
     samples = samples.assign(
         total=samples["resolution"] + samples["relevance"],
         null_total=samples["null_resolution"] + samples["null_relevance"],
@@ -25,7 +25,7 @@ def run(job: Job) -> None:
     )
     with canvas(job, 15, 6.2) as figure:
         plane, shares, inset = figure.subplots(1, 3, width_ratios=[1.25, 0.9, 0.68])
-        _draw_limits(plane, read_tidy(job.input("limits")), samples["n_samples"].iloc[0])
+        _draw_limits(plane, job.read_table("limits"), samples["n_samples"].iloc[0])
         _draw_runs(plane, samples, "resolution", "total", joined=True)
         _draw_runs(shares, samples, "n_hidden", "share", joined=False)
         ends = samples.groupby("n_hidden").tail(1)
@@ -47,7 +47,7 @@ def run(job: Job) -> None:
         )
         shares.axhline(1, color=BLACK, zorder=1)
         shares.yaxis.set_major_formatter(PercentFormatter(1, decimals=1))
-        draw_digits(inset, read_tidy(job.input("digits")), ["pcd"])
+        draw_digits(inset, job.read_table("digits"), ["pcd"])
         inset.set_title("(c) Sampled digits")
 
         sizes = [line for line in plane.lines if str(line.get_label()).startswith("$n")]

@@ -15,7 +15,7 @@ from olmcore._pipeline.rbm.panels import (
     draw_trajectory,
     ideal_curve,
 )
-from olmcore._pipeline.tidy import by_size, first_seed, of_experiments, read_tidy
+from olmcore._pipeline.tidy import by_size, first_seed, of_experiments
 from olmcore.plots._style import BLACK, GREY, RED, ordered_colours
 
 # "Late" dynamics start at this fraction of the last epoch, or at the run's peak if that is earlier.
@@ -25,9 +25,9 @@ LATE = 0.1
 def run(job: Job) -> None:
     """Draw the largest machine's trajectory, the late dynamics of all, and their digits."""
     delta = job.params["delta"]
-    spectra = first_seed(of_experiments(read_tidy(job.input("spectra")), "cd"))
+    spectra = first_seed(of_experiments(job.read_table("spectra"), "cd"))
     runs = by_size(spectra[spectra["delta"] == delta])
-    limits = read_tidy(job.input("limits"))
+    limits = job.read_table("limits")
 
     with canvas(job, 15, 5.6) as figure:
         left, right, inset = figure.subplots(1, 3, width_ratios=[1, 1.15, 0.62])
@@ -41,7 +41,7 @@ def run(job: Job) -> None:
         )
         bar.xaxis.set_label_position("top")
         _draw_late_dynamics(right, runs, limits)
-        draw_digits(inset, read_tidy(job.input("digits")), ["cd", "cd_digits"])
+        draw_digits(inset, job.read_table("digits"), ["cd", "cd_digits"])
         inset.set_title("(c) Sampled digits")
 
 

@@ -3,14 +3,14 @@
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.rbm.panels import RESOLUTION_LABEL, binned_label, draw_trajectory
-from olmcore._pipeline.tidy import first_seed, of_experiments, read_tidy
+from olmcore._pipeline.tidy import first_seed, of_experiments
 from olmcore.plots._style import GREY
 
 
 def run(job: Job) -> None:
     """Draw a column for each rate: the trajectory, and under it H[s] against the epoch."""
     delta, others = job.params["delta"], job.params["rates"]
-    spectra = read_tidy(job.input("spectra"))
+    spectra = job.read_table("spectra")
     size = of_experiments(spectra, *others)["n_hidden"].max()
     spectra = first_seed(of_experiments(spectra, "cd", *others))
     spectra = spectra[(spectra["n_hidden"] == size) & (spectra["delta"] == delta)]

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
-from olmcore._pipeline.tidy import first_seed, of_experiments, read_tidy, size_or_largest
+from olmcore._pipeline.tidy import first_seed, of_experiments, size_or_largest
 from olmcore.plots._spectrum import ENERGY_LABEL, QUANTITY_LABELS, histogram
 from olmcore.plots._style import ordered_colours
 
 
 def run(job: Job) -> None:
     """Draw p(E), N(E) and W(E) at a few epochs."""
-    levels = first_seed(of_experiments(read_tidy(job.input("levels")), "cd"))
+    levels = first_seed(of_experiments(job.read_table("levels"), "cd"))
     size = size_or_largest(levels, job.params["size"])
     levels = levels[levels["n_hidden"] == size]
     delta = levels["delta"].iloc[0]

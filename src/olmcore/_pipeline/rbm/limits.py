@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._engine.job import Job
-from olmcore._storage.tables import write_csv
 from olmcore.measures._bound import max_relevance
 from olmcore.measures._ideal import ideal_relevance
 
@@ -26,7 +25,7 @@ def run(job: Job) -> None:
             grid = _grid(log_n)
             rows += _curve("bound", grid, max_relevance(grid, n_samples), n_samples=n_samples)
             rows += _curve("ideal_sample", grid, ideal_relevance(grid, log_n), n_samples=n_samples)
-    write_csv(job.output("limits"), rows, _COLUMNS)
+    job.write_table("limits", rows, _COLUMNS)
 
 
 def _grid(highest: float) -> NDArray[np.float64]:

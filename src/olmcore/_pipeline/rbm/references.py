@@ -9,7 +9,6 @@ from olmcore._engine.job import Job
 from olmcore._numerics import entropy
 from olmcore._pipeline.claim import Claim, numeric, write_claims
 from olmcore._pipeline.data.prepared import Bits, load_prepared
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.measures._sample import sample_relevance
 
 # (n, H[s]): the ideal h[E], and (N, H[s]): the bound on H[k].
@@ -27,7 +26,7 @@ def run(job: Job) -> None:
     """Check the prepared data, and the curves at whichever reference points the table holds."""
     claims = [
         *reduced_mnist(load_prepared(job.input("data")), job.params["at_paper_settings"]),
-        *limiting_curves(read_tidy(job.input("limits"))),
+        *limiting_curves(job.read_table("limits")),
     ]
     write_claims(job.output("claims"), claims)
 

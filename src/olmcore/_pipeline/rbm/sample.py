@@ -7,7 +7,6 @@ from olmcore._pipeline.rbm.columns import COLUMNS, run_keys, verdict
 from olmcore._pipeline.rbm.digits import write_digits
 from olmcore._pipeline.rbm.draws import kept_draws, save_draws
 from olmcore._pipeline.rbm.rows import scored_rows
-from olmcore._storage.tables import write_csv
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._log_z import find_log_z, is_quick_to_sum
 from olmcore.rbm._model.observables import conditional_entropy
@@ -36,7 +35,7 @@ def run(job: Job) -> None:
         rows.append(row)
         kept.append(kept_draws(drawn))
 
-    write_csv(job.output("samples"), rows, COLUMNS["samples"])
+    job.write_table("samples", rows, COLUMNS["samples"])
     save_draws(job.output("draws"), kept)
     write_digits(job, trajectory.final, drawn)
 

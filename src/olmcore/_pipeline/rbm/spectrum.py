@@ -1,10 +1,10 @@
 """Step: the exact spectrum of each snapshot of one machine."""
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import as_rows
 from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.rbm.columns import COLUMNS, OF_THE_NULL, run_keys, verdict
 from olmcore._pipeline.rbm.rows import scored_rows
-from olmcore._storage.tables import write_csv
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._measure import Effort, measure_snapshot
 from olmcore.rbm._snapshot import log_likelihoods
@@ -32,9 +32,6 @@ def run(job: Job) -> None:
         spectra.append(row | null | {"delta": main.delta, "relevance": main.relevance})
         spectra += [row | {"delta": b.delta, "relevance": b.relevance} for b in others]
         names = ("energy", "probability", "degeneracy", "clamped")
-        levels += [
-            keys | {"delta": main.delta} | dict(zip(names, cells, strict=True))
-            for cells in zip(*(getattr(main, name) for name in names), strict=True)
-        ]
-    write_csv(job.output("spectra"), spectra, COLUMNS["spectra"])
-    write_csv(job.output("levels"), levels, COLUMNS["levels"])
+        levels += as_rows(keys | {"delta": main.delta}, **{x: getattr(main, x) for x in names})
+    job.write_table("spectra", spectra, COLUMNS["spectra"])
+    job.write_table("levels", levels, COLUMNS["levels"])

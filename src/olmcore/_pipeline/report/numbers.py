@@ -1,17 +1,15 @@
 """The numbers that stand for a run: each claim's value, and a summary of each table."""
 
-import csv
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
 from olmcore._engine.provenance import read_provenance
+from olmcore._engine.tables import read_rows, read_tidy
 from olmcore._pipeline.claim import Claim, Kind
-from olmcore._pipeline.tidy import read_tidy
 from olmcore._storage.tables import write_csv
 
 # Far above the rounding of another CPU path.
@@ -85,6 +83,4 @@ def write_numbers(path: Path, numbers: Iterable[Number]) -> None:
 
 def read_numbers(path: Path) -> list[Number]:
     """Read what `write_numbers` wrote."""
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    return [Number(row["name"], cast(Kind, row["kind"]), float(row["value"])) for row in rows]
+    return [Number(row["name"], row["kind"], float(row["value"])) for row in read_rows(path)]

@@ -1,10 +1,10 @@
 """Small tables that the page shows in full."""
 
-import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from olmcore._engine.tables import read_rows
 from olmcore._storage.tables import unprotect
 
 _MOST_ROWS = 60
@@ -26,8 +26,7 @@ class ShownTable:
 
 def shown_table(title: str, path: Path) -> ShownTable:
     """Read a CSV for people: numbers rounded, `x_sd` beside `x`, and no empty column."""
-    with path.open(newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
+    rows = read_rows(path)
     names = [n for n in rows[0] if not n.endswith("_sd") and any(row[n] for row in rows)]
     cells = [[_cell(row, name) for name in names] for row in rows[:_MOST_ROWS]]
     return ShownTable(title, path, [name.replace("_", " ") for name in names], cells, len(rows))

@@ -1,6 +1,5 @@
 """Measure the spread over seeds: `python -m olmcore._pipeline.report.spread RESULTS...`."""
 
-import csv
 import math
 import sys
 from collections.abc import Mapping, Sequence
@@ -8,6 +7,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from statistics import stdev
 
+from olmcore._engine.tables import read_rows
 from olmcore._errors import InputError
 from olmcore._pipeline.claim import read_claims
 from olmcore._pipeline.report.numbers import (
@@ -60,10 +60,8 @@ def write_spreads(path: Path, spreads: Sequence[Spread]) -> None:
 
 def read_spreads(path: Path) -> dict[str, Spread]:
     """Read what `write_spreads` wrote, by name."""
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
     spreads = {}
-    for row in rows:
+    for row in read_rows(path):
         name, n_seeds = row.pop("name"), row.pop("n_seeds")
         sizes = {key: float(cell) for key, cell in row.items()}
         spreads[name] = Spread(name, n_seeds=int(n_seeds), **sizes)

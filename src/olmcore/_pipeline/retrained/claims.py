@@ -14,17 +14,17 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, qualitative, read_as, write_claims
 from olmcore._pipeline.rbm.claims import count_cycles
 from olmcore._pipeline.retrained.tables import ends, papers_ends
-from olmcore._pipeline.tidy import by_size, read_tidy
+from olmcore._pipeline.tidy import by_size
 
 # A share this near to one half is a tie. This was set after the results were seen.
 _TIE = 0.1
 
 
 def run(job: Job) -> None:
-    own = read_tidy(job.input("own"))
+    own = job.read_table("own")
     claims = list(judge_gap(own, papers_ends(job)))
     if job.inputs.get("swings"):
-        claims += judge_swings(read_tidy(job.input("swings")))
+        claims += judge_swings(job.read_table("swings"))
     group = f"relevance.{job.wildcards['sizes']}"
     write_claims(job.output("claims"), [replace(c, id=f"{group}.{c.id}") for c in claims])
 

@@ -7,7 +7,7 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.rbm.panels import RESOLUTION_LABEL, binned_label
 from olmcore._pipeline.retrained.tables import ends, papers_ends
-from olmcore._pipeline.tidy import by_size, read_tidy
+from olmcore._pipeline.tidy import by_size
 from olmcore.plots._plane import draw_ideal, draw_run
 from olmcore.plots._style import BLUE, GREEN, GREY, ORANGE, PALETTE, RED, ordered_colours
 
@@ -20,13 +20,13 @@ _METHODS = {
 
 def run(job: Job) -> None:
     """Draw the trajectories and the gaps, and under them any swings."""
-    own, has_swings = read_tidy(job.input("own")), "swings" in job.inputs
+    own, has_swings = job.read_table("own"), "swings" in job.inputs
     with canvas(job, 14, 9.4 if has_swings else 5) as figure:
         panels = figure.subplots(1 + has_swings, 2).ravel()
         _draw_paths(panels[0], own)
         _draw_gaps(panels[1], pd.concat([papers_ends(job), ends(own)]))
         if has_swings:
-            swings = read_tidy(job.input("swings"))
+            swings = job.read_table("swings")
             _draw_cycles(panels[2], swings)
             _draw_shares(panels[3], swings)
 

@@ -2,7 +2,6 @@
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.data.prepared import load_prepared
-from olmcore._storage.tables import write_csv
 from olmcore.rbm._measure import measure_spectrum
 from olmcore.rbm._training.settings import TrainingSettings, is_exact
 from olmcore.rbm._training.train import train
@@ -36,4 +35,4 @@ def run(job: Job) -> None:
         row["null_relevance"] = null and null.relevance
         row["converged"] = found.converged and (trajectory.check.converged or not is_final)
         rows.append(row)
-    write_csv(job.output("rows"), rows)
+    job.write_table("rows", rows)

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from olmcore._engine.job import Job
 from olmcore._native.seeds import stream
 from olmcore._pipeline.principle.datasets import Labelled, read_digits
-from olmcore._storage.tables import write_csv
 from olmcore.rbm._exact.enumeration import hidden_log_weights, subset_sums
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._model.observables import hidden_probabilities
@@ -24,7 +23,7 @@ def run(job: Job) -> None:
         keys["learning_rate"] = trajectory.used["learning_rate"]
         for epoch, model in zip(trajectory.epochs, trajectory.snapshots, strict=True):
             rows.append(keys | {"epoch": epoch} | weigh_clusters(model, digits, job.seed))
-    write_csv(job.output("swings"), rows)
+    job.write_table("swings", rows)
 
 
 def weigh_clusters(model: RBMParameters, data: Labelled, seed: int) -> dict[str, float]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.tidy import last_snapshot, of_experiments, read_tidy
+from olmcore._pipeline.tidy import last_snapshot, of_experiments
 from olmcore.measures._ideal import ideal_relevance
 
 
@@ -20,7 +20,7 @@ def ends(snapshots: pd.DataFrame) -> pd.DataFrame:
 
 def papers_ends(job: Job) -> pd.DataFrame:
     """Return `ends` of the machines of Figures 8 and 10."""
-    cd = of_experiments(read_tidy(job.input("spectra")), "cd")
-    pcd = of_experiments(read_tidy(job.input("plane")), "pcd")
+    cd = of_experiments(job.read_table("spectra"), "cd")
+    pcd = of_experiments(job.read_table("plane"), "pcd")
     both = [cd[cd["delta"] == job.params["delta"]].assign(converged=True), pcd]
     return ends(pd.concat(both, ignore_index=True)).dropna(subset="gap")

@@ -10,7 +10,6 @@ from olmcore._engine.job import Job
 from olmcore._pipeline.census.size_claims import TRAITS
 from olmcore._pipeline.claim import Claim, not_run, numeric, qualitative, write_claims
 from olmcore._pipeline.search.limit import OFFSET, SLOPE
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.ising._census.table import MAX_CENSUS_SPINS
 
 _CENSUS = {10: 1.26977, 12: 1.31621}
@@ -21,7 +20,7 @@ _beyond = partial(qualitative, kind="trained", source="beyond")
 
 
 def run(job: Job) -> None:
-    winners = read_tidy(job.input("winners")).set_index("n_spins")
+    winners = job.read_table("winners").set_index("n_spins")
     write_claims(job.output("claims"), judge(winners, job.params["at_paper_settings"]))
 
 

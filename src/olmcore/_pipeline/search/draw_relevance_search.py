@@ -11,7 +11,6 @@ from matplotlib.ticker import NullLocator
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
 from olmcore._pipeline.search.limit import OFFSET, SLOPE
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._design import FAMILY_COLOURS, draw_signs
 from olmcore.plots._style import BLACK, BLUE, RED
 
@@ -20,7 +19,7 @@ _SHOWN = 5
 
 def run(job: Job) -> None:
     """Draw the trend and the lead above the matrices of a few sizes."""
-    winners = read_tidy(job.input("winners")).set_index("n_spins")
+    winners = job.read_table("winners").set_index("n_spins")
     with canvas(job, 13, 8.6) as figure:
         top, bottom = figure.subfigures(2, height_ratios=(1.6, 1), squeeze=False)[:, 0]
         trend, excess = top.subplots(1, 2, width_ratios=(1.25, 1))

@@ -6,7 +6,6 @@ from typing import Any, get_args
 from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.census.rows import fit_exponential, inhomogeneity
-from olmcore._storage.tables import write_csv
 from olmcore.ising._census.switching import negative_links
 from olmcore.ising._design.rivals import best_of_family
 from olmcore.ising._design.search import MachineSearch, search_machine
@@ -24,7 +23,7 @@ def run(job: Job) -> None:
             threads=job.threads,
         )
         rows.append(describe(found))
-    write_csv(job.output("winners"), rows)
+    job.write_table("winners", rows)
 
 
 def describe(found: MachineSearch) -> dict[str, Any]:

@@ -6,13 +6,12 @@ import pandas as pd
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, qualitative, write_claims
-from olmcore._pipeline.tidy import read_tidy
 
 _RIVALS = {"random": "random ones", "variable": "the most variable ones"}
 
 
 def run(job: Job) -> None:
-    write_claims(job.output("claims"), judge(read_tidy(job.input("subsets"))))
+    write_claims(job.output("claims"), judge(job.read_table("subsets")))
 
 
 def judge(subsets: pd.DataFrame) -> Iterator[Claim]:

@@ -9,7 +9,6 @@ from matplotlib.ticker import MaxNLocator
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.canvas import canvas
-from olmcore._pipeline.tidy import read_tidy
 from olmcore.plots._labels import label_points
 from olmcore.plots._relevance import draw_bound, finish_plane
 from olmcore.plots._style import BLUE, GREY, ORANGE
@@ -25,10 +24,10 @@ _CHOICES = {
 
 def run(job: Job) -> None:
     """Draw where the pixels lie, their subsets in the plane, and their information."""
-    subsets = read_tidy(job.input("subsets"))
+    subsets = job.read_table("subsets")
     with canvas(job, 15, 5) as figure:
         image, plane, information = figure.subplots(1, 3, width_ratios=[0.85, 1, 1])
-        _draw_pixels(image, read_tidy(job.input("pixels")), subsets)
+        _draw_pixels(image, job.read_table("pixels"), subsets)
         _draw_plane(plane, subsets)
         _draw_information(information, subsets)
 

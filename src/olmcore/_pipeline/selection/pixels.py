@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import as_rows
 from olmcore._native.seeds import stream
 from olmcore._pipeline.data.images import read_images
-from olmcore._storage.tables import write_csv
 from olmcore.data._datasets.mnist import reduce_images
 from olmcore.data._tables.idx import read_idx
 from olmcore.measures._label_information import label_information, number_labels
@@ -55,9 +55,5 @@ def run(job: Job) -> None:
                 "null_information": known.null,
             }
         )
-    write_csv(job.output("subsets"), rows)
-    cells = zip(ink.tolist(), found.chosen.tolist(), strict=True)
-    write_csv(
-        job.output("pixels"),
-        ({"pixel": i, "inked": inked, "chosen": share} for i, (inked, share) in enumerate(cells)),
-    )
+    job.write_table("subsets", rows)
+    job.write_table("pixels", as_rows({}, pixel=range(len(ink)), inked=ink, chosen=found.chosen))

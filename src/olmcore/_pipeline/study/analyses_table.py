@@ -4,7 +4,6 @@ import json
 
 from olmcore._analyses._report import scalars
 from olmcore._engine.job import Job
-from olmcore._storage.tables import write_csv
 
 
 def run(job: Job) -> None:
@@ -13,4 +12,4 @@ def run(job: Job) -> None:
         about = {key: case[key] for key in ("analysis", "command", "folder")} | dict(case["swept"])
         values = scalars(json.loads(path.read_bytes()))
         rows.append(about | {k: x for k, x in values if k not in about and not isinstance(x, list)})
-    write_csv(job.output("table"), rows)
+    job.write_table("table", rows)

@@ -14,7 +14,6 @@ from olmcore._pipeline.data.prepared import (
     load_source,
 )
 from olmcore._pipeline.data.splits import load_split, split_of
-from olmcore._storage.tables import write_csv
 from olmcore.rbm._model.parameters import Alphabet
 from olmcore.rbm._training.table import TrainingTable
 
@@ -42,7 +41,7 @@ def run(job: Job) -> None:
             }
             | ({"test_set": test_set, "test_set_read": load_source(test)[1]} if test else {})
         )
-    write_csv(job.output("experiments"), experiments)
+    job.write_table("experiments", experiments)
 
     columns = []
     for dataset, path in paths.items():
@@ -51,7 +50,7 @@ def run(job: Job) -> None:
             {"dataset": dataset, "unit": j + 1, "name": names and names[j], **summary}
             for j, summary in enumerate(_summaries(path))
         ]
-    write_csv(job.output("columns"), columns)
+    job.write_table("columns", columns)
 
 
 def _size(rows: NDArray[np.intp], weights: NDArray[np.float64] | None) -> int:

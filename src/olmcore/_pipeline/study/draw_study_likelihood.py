@@ -16,7 +16,7 @@ from olmcore._pipeline.study.panels import (
     title_of,
 )
 from olmcore._pipeline.study.tables import likelihoods
-from olmcore._pipeline.tidy import by_size, read_tidy
+from olmcore._pipeline.tidy import by_size
 from olmcore.plots._style import BLACK, GREY
 
 _HELD_OUT, _TRAINING = "held_out_log_likelihood", "log_likelihood"
@@ -35,7 +35,7 @@ _LABELS = {_HELD_OUT: "held-out rows", _TRAINING: "training rows"}
 
 def run(job: Job) -> None:
     table = leading(likelihoods(job.input("plane"), job.input("trajectories")))
-    data = read_tidy(job.input("experiments")).set_index("experiment")
+    data = job.read_table("experiments").set_index("experiment")
     groups, colours = table.groupby("label", sort=False), size_colours(table)
     with canvas(job, 11.5, 3.9 * len(groups)) as figure:
         grid = figure.subplots(len(groups), 2, squeeze=False, width_ratios=[3, 2])

@@ -10,7 +10,7 @@ import pandas as pd
 from olmcore._engine.job import Job
 from olmcore._pipeline.study.tables import likelihoods, naming_cells
 from olmcore._pipeline.study.verdict import verdict
-from olmcore._pipeline.tidy import RUN, read_tidy
+from olmcore._pipeline.tidy import RUN
 from olmcore._storage.atomic import write_text
 from olmcore._storage.tables import write_csv
 from olmcore.rbm._io.files import load_trajectory
@@ -33,14 +33,14 @@ _UNUSED = "The swept settings failed their check, and this machine was trained w
 def run(job: Job) -> None:
     variants = sorted(job.params["variants"], key=lambda each: each["experiment"])
     names = naming_cells(variants)
-    write_csv(job.output("folders"), [cells | {"folder": key} for key, cells in names.items()])
+    job.write_table("folders", [cells | {"folder": key} for key, cells in names.items()])
 
     machines, learning = _of_training(job)
     is_unused = machines["experiment"].isin(_sweeping_pcd(variants))
     is_unused &= ~machines["used_method"].isin(("pcd", "cd"))
     machines.loc[is_unused, ["converged", "reason"]] = False, _UNUSED
-    write_csv(
-        job.output("machines"),
+    job.write_table(
+        "machines",
         [
             {**cells, **{str(key): x for key, x in row.items()}}
             for folder, cells in names.items()
@@ -50,7 +50,7 @@ def run(job: Job) -> None:
         ],
     )
 
-    spectra, samples = read_tidy(job.input("spectra")), read_tidy(job.input("samples"))
+    spectra, samples = job.read_table("spectra"), job.read_table("samples")
     exact = spectra[spectra["delta"] == job.params["delta"]]
     exact = exact.assign(method="exact", relevance_is="H[E]", n_samples=None, converged=True)
     sampled = samples.assign(method="sampled", relevance_is="H[k]", delta=None)
@@ -62,7 +62,7 @@ def run(job: Job) -> None:
     ]
     _write(job.output("trajectories"), job.output("summary"), curves)
 
-    plane = read_tidy(job.input("plane"))
+    plane = job.read_table("plane")
     curves = list(_curves(plane, names, ("method", "delta"), _MEASURES, machines, _BESIDE))
     _write(job.output("plane_trajectories"), job.output("plane"), curves)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from olmcore._pipeline.tidy import read_tidy
+from olmcore._engine.tables import read_tidy
 
 # `method` already says how a machine was measured, and `resolution` what came out.
 _RENAMED = {"method": "training_method", "resolution": "target_resolution"}
