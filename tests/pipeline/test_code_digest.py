@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from olmcore._engine.code_digest import code_digest, code_files
+from olmcore._engine.code_digest import code_files, code_hashes
 
 SOURCES = {
     "__init__.py": "",
@@ -46,14 +46,14 @@ def package(tmp_path):
 
 def test_the_digest_changes_with_exactly_the_files_that_can_run(package):
     for name in SOURCES:
-        before = code_digest("pkg.step", package)
+        before = code_hashes("pkg.step", package)
         (package / name).write_text(SOURCES[name] + "\n")
-        assert (code_digest("pkg.step", package) == before) == (name in UNUSED), name
+        assert (code_hashes("pkg.step", package) == before) == (name in UNUSED), name
 
 
 def test_the_digest_does_not_depend_on_the_folder(package):
     copy = shutil.copytree(package, package.parent / "elsewhere/pkg")
-    assert code_digest("pkg.step", copy) == code_digest("pkg.step", package)
+    assert code_hashes("pkg.step", copy) == code_hashes("pkg.step", package)
 
 
 def test_a_missing_step_is_an_error(package):

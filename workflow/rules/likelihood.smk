@@ -51,7 +51,8 @@ rule prepare_mnist_patch:
         **needs(),
     params:
         **step(
-            "data.mnist_patch",
+            "data.reduce_mnist:patch",
+            patch=True,
             n_images=config["mnist"]["n_images"],
             threshold=config["mnist"]["threshold"],
         ),

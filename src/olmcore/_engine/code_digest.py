@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from olmcore._engine.hashing import file_sha256, value_sha256
+from olmcore._engine.hashing import file_sha256
 from olmcore._native.digest import native_sources
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -18,11 +18,6 @@ PACKAGE = Path(__file__).resolve().parents[1]
 _QUOTED_FILE = re.compile(rb"""["']((?:[\w-]{1,60}/){0,4}[\w-]{1,60}(?:\.\w{1,12}){1,3})(?=["'])""")
 # The fields in which a statement holds other statements, at once or through a clause.
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
-
-
-def code_digest(module: str, package: Path = PACKAGE) -> str:
-    """Return the sha256 of the `code_files` of `module`, wherever the package lies."""
-    return value_sha256(code_hashes(module, package))
 
 
 def code_hashes(module: str, package: Path = PACKAGE) -> dict[str, str]:

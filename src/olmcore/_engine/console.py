@@ -38,23 +38,23 @@ class Console:
         if self._workflow.wants_full_account:
             return True
         match bridge.news_in(record):
-            case bridge.Begun():
+            case ["begun"]:
                 self._has_begun = True
             case _ if not self._has_begun:
                 return True
-            case bridge.Planned(n_jobs):
+            case ["planned", n_jobs]:
                 self._n_jobs = n_jobs
-            case bridge.Started(rule, wildcards):
+            case ["started", rule, wildcards]:
                 # A job that is tried again starts twice.
                 self._n_started = min(self._n_started + 1, self._n_jobs)
                 count = f"[{self._n_started:>{len(str(self._n_jobs))}}/{self._n_jobs}]"
                 self._print(" ".join([count, "rule", rule, *map("=".join, wildcards.items())]))
-            case bridge.Failed(rule, logs, remark):
+            case ["failed", rule, logs, remark]:
                 self._print(f"The rule {rule} failed. Its log: {', '.join(logs)}\n{remark}".strip())
-            case bridge.Idle():
+            case ["idle"]:
                 self._print("Nothing to be done: the results are up to date.")
                 self.close()
-            case bridge.Requested():
+            case ["requested"]:
                 return True
             case _:
                 return record.levelno >= logging.WARNING and _COMMAND not in record.getMessage()

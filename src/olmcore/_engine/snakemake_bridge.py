@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterable, Mapping
 from contextlib import redirect_stderr
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from snakemake.api import SnakemakeApi
 from snakemake.common import NOTHING_TO_BE_DONE_MSG
@@ -128,58 +128,27 @@ class WorkflowView:
         )
 
 
-class Begun:
-    """Snakemake begins to run jobs, as it does not for --list or --report."""
+def news_in(record: logging.LogRecord) -> tuple[Any, ...]:
+    """Return what a record of Snakemake's logger tells, by the events of its logger plugins.
 
-
-class Planned(NamedTuple):
-    """The run has this many jobs."""
-
-    n_jobs: int
-
-
-class Started(NamedTuple):
-    """A job starts."""
-
-    rule: str
-    wildcards: Mapping[str, str]
-
-
-class Failed(NamedTuple):
-    """A job has failed. `remark` is the executor's."""
-
-    rule: str
-    logs: list[str]
-    remark: str
-
-
-class Idle:
-    """There is nothing to do."""
-
-
-class Requested:
-    """A message that only a flag of the user's lets through."""
-
-
-News = Begun | Planned | Started | Failed | Idle | Requested
-
-
-def news_in(record: logging.LogRecord) -> News | None:
-    """Return what a record of Snakemake's logger tells, by the events of its logger plugins."""
+    That is a word, and then any details. A run has "begun" once it is to run jobs, as it is not for
+    --list or --report. A message is "requested" if only a flag of the user's lets it through.
+    """
     told = vars(record)
     match told.get("event"):
         case "workflow_started":
-            return Begun()
+            return ("begun",)
         case "run_info":
-            return Planned(told["stats"]["total"])
+            return "planned", told["stats"]["total"]
         case "job_info":
-            return Started(told["rule_name"], told["wildcards"])
+            return "started", told["rule_name"], told["wildcards"]
         case "job_error":
             logs = [file.partition(" (")[0] for file in told["log"]]
-            return Failed(told["rule_name"], logs, told["rule_msg"] or "")
+            executors_remark = told["rule_msg"] or ""
+            return "failed", told["rule_name"], logs, executors_remark
         case "shellcmd" | "debug_dag":
-            return Requested()
-    return Idle() if record.msg == NOTHING_TO_BE_DONE_MSG else None
+            return ("requested",)
+    return ("idle",) if record.msg == NOTHING_TO_BE_DONE_MSG else ()
 
 
 def read_workflow(snakefile: Path, files: Iterable[str], values: Mapping[str, Any]) -> WorkflowView:

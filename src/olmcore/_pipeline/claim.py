@@ -2,7 +2,8 @@
 
 A part of the workflow adds one step that builds claims with `numeric`, `qualitative` and
 `not_run`, and saves them with `write_claims`. Disagreeing with a paper is a finding. Missing a
-reference value, which was computed independently of this project, is a bug.
+reference value, which was computed independently of this project, is a bug. A claim is exact,
+and so must repeat on any computer, unless its `kind` says otherwise.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -82,7 +83,7 @@ def numeric(
     claim: str,
     computed: float,
     *,
-    kind: Kind,
+    kind: Kind = "exact",
     tolerance: float,
     paper: float | None = None,
     paper_tolerance: float | None = None,
@@ -136,7 +137,7 @@ def qualitative(
     claim: str,
     computed: float,
     *,
-    kind: Kind,
+    kind: Kind = "exact",
     paper: str,
     measure: str,
     at_least: float | None = None,
@@ -176,7 +177,7 @@ def not_run(
     id: str,
     claim: str,
     *,
-    kind: Kind,
+    kind: Kind = "exact",
     remedy: str,
     paper: float | str | None = None,
     source: Source | None = None,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._engine.job import Job
 from olmcore._errors import InputError
 from olmcore._montecarlo.rows import Rows
 from olmcore._montecarlo.splits import Split
@@ -44,6 +45,12 @@ def load_split(
     except InputError as error:
         raise InputError(f"The test set {test.stem} does not fit {path.stem}. {error}") from error
     return training, _scored(other, load_stored(test).get("weights"))
+
+
+def scored_rows(job: Job) -> tuple[Bits, Bits | None]:
+    """Return the training rows, and those of the input `test` or of the share `held_out`."""
+    test = job.input("test") if job.inputs.get("test") else None
+    return load_split(job.input("data"), job.params["held_out"], job.params["seed"], test)
 
 
 def _scored(bits: Bits, weights: NDArray[np.float64] | None) -> Bits:

@@ -5,15 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.claim import Claim, qualitative, read_as, write_claims
+from olmcore._pipeline.claim import Claim, qualitative, write_claims
 
 _ROUNDING = 1e-12
 
-_READINGS = {"relevance.features.tight": {"source": "beyond"}}
-
 
 def run(job: Job) -> None:
-    write_claims(job.output("claims"), read_as(judge(job.read_table("bound")), _READINGS))
+    write_claims(job.output("claims"), judge(job.read_table("bound")))
 
 
 def judge(machines: pd.DataFrame) -> Iterator[Claim]:
@@ -23,7 +21,6 @@ def judge(machines: pd.DataFrame) -> Iterator[Claim]:
         "relevance.features.bound",
         "I(s;phi) is at least H[E], on machines with known features",
         gap.min(),
-        kind="exact",
         paper="I(s, phi) >= I(s, E) = H[E] (Eq. 9)",
         measure=f"The least I(s;phi) - H[E] of {len(machines):,} machines, in nats",
         at_least=-_ROUNDING,
@@ -34,9 +31,9 @@ def judge(machines: pd.DataFrame) -> Iterator[Claim]:
         "relevance.features.tight",
         "The bound is tight exactly when no two feature vectors share an energy",
         int((one_to_one != (gap.abs() <= _ROUNDING)).sum()),
-        kind="exact",
         paper="not stated: it follows from the chain of Eq. 8",
         measure="Machines for which this fails",
         at_most=0,
+        source="beyond",
         note=f"It is tight for {one_to_one.sum():,} and strict for {(~one_to_one).sum():,}.",
     )

@@ -6,6 +6,7 @@ A quoted number is reproduced if ours is within half a unit of its last printed 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
@@ -13,7 +14,7 @@ import pandas as pd
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.claim import Claim, not_run, numeric, qualitative, write_claims
-from olmcore._pipeline.imax.references import reference_claims
+from olmcore._pipeline.imax.references import NUMBERS, reference_claims
 
 BIT = math.log(2)
 _UNEXPLAINED = "The paper gives no precision for its integrals; the cause is not known."
@@ -83,24 +84,17 @@ def _last_root(x: "pd.Series[float]", y: "pd.Series[float]") -> float:
 
 
 def _number(
-    name: str,
-    claim: str,
-    computed: float,
-    printed: str | None,
-    reference: float,
-    tolerance: float,
-    exact: bool,
-    reason: str = _UNEXPLAINED,
+    exact: bool, name: str, claim: str, computed: float, reason: str = _UNEXPLAINED
 ) -> Claim:
+    printed, reference, tolerance = NUMBERS[name]
     paper = None if printed is None else float(printed)
     if math.isnan(computed) and not exact:
-        return not_run(f"imax.{name}", claim, kind="exact", paper=paper, remedy=_REMEDY)
+        return not_run(f"imax.{name}", claim, paper=paper, remedy=_REMEDY)
     digits = len((printed or "").partition(".")[2])
     return numeric(
         f"imax.{name}",
         claim,
         computed,
-        kind="exact",
         paper=paper,
         paper_tolerance=None if printed is None else 0.5 / 10**digits,
         reference=reference,
@@ -115,128 +109,80 @@ _ONSET = "overlap_before == 0 and overlap_after > 0"
 
 
 def _quoted(results: _Results, exact: bool) -> Iterator[Claim]:
-    at = results.transition
+    at, number = results.transition, partial(_number, exact)
     closing = "threshold_2_before > 1e-7 and threshold_2_after < 1e-6"
-    rows = [
-        (
-            "two_classes.capacity",
-            "Capacity for independent views (Fig. 1)",
-            at("two_random", _CAPACITY),
-            "11.0",
-            11.0078,
-            1e-3,
-        ),
-        (
-            "two_classes.teacher_information",
-            "I(X1; X2) in bits at kappa = 1",
-            results.teacher_bits("two_kappa_1"),
-            "0.631",
-            0.63108,
-            1e-4,
-        ),
-        (
-            "two_classes.jump",
-            "Alpha of the jump to the teacher at kappa = 1 (Fig. 1)",
-            at("two_kappa_1", _JUMP),
-            "22.3",
-            22.693,
-            5e-3,
-        ),
-        (
-            "two_classes.onset",
-            "Alpha from which R > 0 at kappa = 0.5 (Fig. 2)",
-            at("two_kappa_05", _ONSET),
-            "3.0",
-            3.018,
-            2e-3,
-        ),
-        (
-            "two_classes.teacher_capacity",
-            "Alpha at which I = 1 bit ends at kappa = 0.5 (Fig. 2)",
-            at("two_kappa_05", _CAPACITY),
-            "11.1",
-            11.023,
-            2e-3,
-        ),
-        (
-            "three_classes.capacity",
-            "Capacity for independent views (Fig. 3)",
-            at("three_random", _CAPACITY),
-            "6.96",
-            6.9486,
-            1e-3,
-        ),
-        (
-            "three_classes.gap_closes",
-            "Alpha at which the two thresholds merge (Fig. 3)",
-            at("three_random", closing),
-            "8",
-            7.652,
-            3e-3,
-        ),
-        (
-            "three_classes.jump",
-            "Alpha of the jump for independent views (Figs. 3, 4)",
-            at("three_random", _JUMP),
-            "17.2",
-            18.07,
-            0.01,
-        ),
-        (
-            "three_classes.threshold_after_jump",
-            "The upper threshold just after that jump",
-            at("three_random", _JUMP, "threshold_2_after"),
-            "0.55",
-            0.545,
-            1e-3,
-        ),
-        (
-            "three_classes.teacher_information",
-            "I(X1; X2) in bits at kappa = ±1.21",
-            results.teacher_bits("three_diagonal"),
-            "1",
-            0.99775,
-            1e-4,
-        ),
-        (
-            "three_classes.agreeing_onset",
-            "Alpha above capacity from which agreeing students have R > 0 (Fig. 3)",
-            at("three_diagonal", _ONSET),
-            "9.4",
-            9.667,
-            3e-3,
-        ),
-        (
-            "three_classes.agreeing_jump",
-            "Alpha at which agreeing students jump to the teacher (Fig. 3)",
-            at("three_diagonal", _JUMP),
-            "10.9",
-            11.075,
-            3e-3,
-        ),
-    ]
-    for row in rows:
-        yield _number(*row, exact)
-    yield _number(
+    yield number(
+        "two_classes.capacity",
+        "Capacity for independent views (Fig. 1)",
+        at("two_random", _CAPACITY),
+    )
+    yield number(
+        "two_classes.teacher_information",
+        "I(X1; X2) in bits at kappa = 1",
+        results.teacher_bits("two_kappa_1"),
+    )
+    yield number(
+        "two_classes.jump",
+        "Alpha of the jump to the teacher at kappa = 1 (Fig. 1)",
+        at("two_kappa_1", _JUMP),
+    )
+    yield number(
+        "two_classes.onset",
+        "Alpha from which R > 0 at kappa = 0.5 (Fig. 2)",
+        at("two_kappa_05", _ONSET),
+    )
+    yield number(
+        "two_classes.teacher_capacity",
+        "Alpha at which I = 1 bit ends at kappa = 0.5 (Fig. 2)",
+        at("two_kappa_05", _CAPACITY),
+    )
+    yield number(
+        "three_classes.capacity",
+        "Capacity for independent views (Fig. 3)",
+        at("three_random", _CAPACITY),
+    )
+    yield number(
+        "three_classes.gap_closes",
+        "Alpha at which the two thresholds merge (Fig. 3)",
+        at("three_random", closing),
+    )
+    yield number(
+        "three_classes.jump",
+        "Alpha of the jump for independent views (Figs. 3, 4)",
+        at("three_random", _JUMP),
+    )
+    yield number(
+        "three_classes.threshold_after_jump",
+        "The upper threshold just after that jump",
+        at("three_random", _JUMP, "threshold_2_after"),
+    )
+    yield number(
+        "three_classes.teacher_information",
+        "I(X1; X2) in bits at kappa = ±1.21",
+        results.teacher_bits("three_diagonal"),
+    )
+    yield number(
+        "three_classes.agreeing_onset",
+        "Alpha above capacity from which agreeing students have R > 0 (Fig. 3)",
+        at("three_diagonal", _ONSET),
+    )
+    yield number(
+        "three_classes.agreeing_jump",
+        "Alpha at which agreeing students jump to the teacher (Fig. 3)",
+        at("three_diagonal", _JUMP),
+    )
+    yield number(
         "three_classes.corners_open",
         "Alpha from which the table is not diagonal (Fig. 4)",
         results.corner_onset(),
-        "9.2",
-        8.49,
-        0.02,
-        exact,
         "The cell grows more slowly than any power at first, and is still below 0.001 at 9.2.",
     )
     random = results.curve("three_random")
     one_bit = _last_root(random["alpha"], random["information"] - BIT)
-    yield _number(
+    yield number(
         "three_classes.agreeing_overtakes",
         "Alpha from which agreeing students exceed the curve of independent views (Fig. 3)",
         results.overtaking(),
-        "43",
-        39.2,
-        0.1,
-        exact,
         f"That curve falls to 1 bit, about the teacher's information, at {one_bit:.1f}.",
     )
 
@@ -248,7 +194,6 @@ def _worded(results: _Results) -> Iterator[Claim]:
         "imax.two_classes.overlap_not_monotonic",
         "At kappa = 0.5, R rises and falls below capacity (Fig. 2)",
         float((below["overlap"].cummax() - below["overlap"]).max()),
-        kind="exact",
         paper="is not monotonic",
         measure="The largest fall of R",
         at_least=0.01,
@@ -257,7 +202,6 @@ def _worded(results: _Results) -> Iterator[Claim]:
         "imax.two_classes.threshold_negative",
         "At kappa = 0.5, the threshold is at first slightly negative",
         float(below["threshold_1"].min()),
-        kind="exact",
         paper="very small negative values",
         measure="Its least value",
         at_least=-0.01,
@@ -267,7 +211,6 @@ def _worded(results: _Results) -> Iterator[Claim]:
         "imax.three_classes.cells_converge",
         "For independent views, a and b converge (Fig. 4)",
         float(abs(last["t_00"] - last["t_02"])),
-        kind="exact",
         paper="the values of a and b converge",
         measure=f"Their distance at alpha = {last['alpha']:g}",
         at_most=0.005,
@@ -284,35 +227,26 @@ def _beyond(results: _Results, exact: bool) -> Iterator[Claim]:
             f"imax.beyond_paper.{name}_is_maximal",
             f"The paper's three-class curve for {case} is the maximum of I (Fig. 3)",
             float((both["information_x"] - both["information_y"]).max() / BIT),
-            kind="exact",
             paper="the feasible targets which maximize the mutual information",
             measure="The most that another branch gains, in bits",
             at_most=1e-3,
             reason=f"A branch with {words} is better.",
         )
-    at = results.transition
-    rows = [
-        (
-            "swapped_capacity",
-            "Capacity with swapped labels",
-            at("three_random_best", _CAPACITY),
-            10.235,
-            2e-3,
-        ),
-        (
-            "swapped_ends",
-            "Alpha up to which swapped labels beat Eq. 19",
-            at("three_random_best", _JUMP),
-            34.5,
-            0.1,
-        ),
-        (
-            "shifted_ends",
-            "Alpha to which shifted thresholds delay the jump",
-            at("three_diagonal_best", _JUMP),
-            13.35,
-            0.01,
-        ),
-    ]
-    for name, claim, computed, reference, tolerance in rows if exact else []:
-        yield _number(f"beyond_paper.{name}", claim, computed, None, reference, tolerance, exact)
+    if not exact:
+        return
+    at, number = results.transition, partial(_number, exact)
+    yield number(
+        "beyond_paper.swapped_capacity",
+        "Capacity with swapped labels",
+        at("three_random_best", _CAPACITY),
+    )
+    yield number(
+        "beyond_paper.swapped_ends",
+        "Alpha up to which swapped labels beat Eq. 19",
+        at("three_random_best", _JUMP),
+    )
+    yield number(
+        "beyond_paper.shifted_ends",
+        "Alpha to which shifted thresholds delay the jump",
+        at("three_diagonal_best", _JUMP),
+    )

@@ -1,4 +1,4 @@
-"""Points of the learning curves that were computed independently of olmcore."""
+"""Points and transitions of the learning curves that were computed independently of olmcore."""
 
 import math
 from collections.abc import Iterator
@@ -6,6 +6,27 @@ from collections.abc import Iterator
 import pandas as pd
 
 from olmcore._pipeline.claim import Claim, numeric
+
+# By claim: the number as the paper prints it, the reference value, and that value's tolerance.
+NUMBERS = {
+    "two_classes.capacity": ("11.0", 11.0078, 1e-3),
+    "two_classes.teacher_information": ("0.631", 0.63108, 1e-4),
+    "two_classes.jump": ("22.3", 22.693, 5e-3),
+    "two_classes.onset": ("3.0", 3.018, 2e-3),
+    "two_classes.teacher_capacity": ("11.1", 11.023, 2e-3),
+    "three_classes.capacity": ("6.96", 6.9486, 1e-3),
+    "three_classes.gap_closes": ("8", 7.652, 3e-3),
+    "three_classes.jump": ("17.2", 18.07, 0.01),
+    "three_classes.threshold_after_jump": ("0.55", 0.545, 1e-3),
+    "three_classes.teacher_information": ("1", 0.99775, 1e-4),
+    "three_classes.agreeing_onset": ("9.4", 9.667, 3e-3),
+    "three_classes.agreeing_jump": ("10.9", 11.075, 3e-3),
+    "three_classes.corners_open": ("9.2", 8.49, 0.02),
+    "three_classes.agreeing_overtakes": ("43", 39.2, 0.1),
+    "beyond_paper.swapped_capacity": (None, 10.235, 2e-3),
+    "beyond_paper.swapped_ends": (None, 34.5, 0.1),
+    "beyond_paper.shifted_ends": (None, 13.35, 0.01),
+}
 
 # Each column's symbol and tolerance. Information is in bits here.
 _QUANTITIES = {
@@ -99,7 +120,6 @@ def reference_claims(table: pd.DataFrame) -> Iterator[Claim]:
             "imax.references." + f"{curve}_{column}_at_{alpha:g}".replace(".", "_"),
             f"{_QUANTITIES[column][0]} on the curve {curve} at alpha = {alpha:g}",
             float(found.iloc[0]) if len(found) else math.nan,
-            kind="exact",
             reference=value,
             tolerance=tolerance,
         )

@@ -33,7 +33,6 @@ def _capacities(table: pd.DataFrame) -> Iterator[Claim]:
         "imax.one_step.capacity",
         "Capacity of two classes on independent views, with one step of breaking",
         after["two_random"],
-        kind="exact",
         reference=8.068,
         tolerance=1e-3,
     )
@@ -45,7 +44,6 @@ def _capacities(table: pd.DataFrame) -> Iterator[Claim]:
             f"imax.one_step.{id}",
             f"One step of breaking lowers the capacity of {classes} by about a quarter",
             100 * (1 - after[name] / before[name]),
-            kind="exact",
             paper="the critical capacity is in fact some 25% smaller",
             measure=f"The fall from {before[name]:.3f} to {after[name]:.3f}, in percent",
             at_least=20,
@@ -56,7 +54,6 @@ def _capacities(table: pd.DataFrame) -> Iterator[Claim]:
         "imax.one_step.swapped_labels",
         "After breaking, swapped labels still raise the capacity of three classes",
         after["three_random_best"] / after["three_random"],
-        kind="exact",
         paper="",
         measure=f"The ratio of {after['three_random_best']:.3f} to the paper's pairing's",
         at_least=1.01,
@@ -76,14 +73,13 @@ def _natures(curves: pd.DataFrame, transitions: pd.DataFrame, exact: bool) -> It
     ]:
         rows = curves[(curves["curve"] == name) & (curves["branch"] != "below capacity")]
         if not (exact and rows["converged"].all()):
-            yield not_run(f"imax.one_step.{id}", claim, kind="exact", paper=NATURE, remedy=_REMEDY)
+            yield not_run(f"imax.one_step.{id}", claim, paper=NATURE, remedy=_REMEDY)
             continue
         found = transitions[(transitions["curve"] == name) & (transitions["kind"] == "first order")]
         yield qualitative(
             f"imax.one_step.{id}",
             claim,
             max((found["overlap_after"] - found["overlap_before"]).abs(), default=0.0),
-            kind="exact",
             paper=NATURE,
             measure="The largest jump of R above the capacity",
             at_least=JUMP if jumps else None,
@@ -102,7 +98,6 @@ def _references(curves: pd.DataFrame) -> Iterator[Claim]:
             f"imax.one_step.information_at_{alpha:.0f}",
             f"I in bits on independent views at alpha = {alpha}, with one step of breaking",
             bits[alpha],
-            kind="exact",
             reference=REFERENCES[alpha],
             tolerance=1e-4,
         )

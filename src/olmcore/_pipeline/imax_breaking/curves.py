@@ -1,6 +1,5 @@
 """Step: the learning curves and capacities with one step of replica symmetry breaking."""
 
-import math
 from warnings import catch_warnings
 
 from olmcore._engine.job import Job
@@ -32,7 +31,7 @@ def run(job: Job) -> None:
         points += [{"curve": name, **_row(point)} for point in curve.path]
         for each in curve.transitions:
             sides = each.before.overlap, each.after.overlap, each.before.branch, each.after.branch
-            cells = name, each.alpha, each.kind, *map(_blank, sides)
+            cells = name, each.alpha, each.kind, *sides
             transitions.append(dict(zip(_TRANSITION, cells, strict=True)))
         first = curve.points[0]
         capacities.append(
@@ -62,7 +61,7 @@ def _capacity(
 
 
 def _row(point: TheoryPoint) -> dict[str, object]:
-    cells = {
+    return {
         "n_classes": len(point.table),
         "alpha": point.alpha,
         "information": point.information,
@@ -76,8 +75,3 @@ def _row(point: TheoryPoint) -> dict[str, object]:
         "converged": point.converged,
         "reason": point.reason,
     }
-    return {name: _blank(value) for name, value in cells.items()}
-
-
-def _blank(value: object) -> object:
-    return None if isinstance(value, float) and math.isnan(value) else value

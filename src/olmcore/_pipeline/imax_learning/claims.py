@@ -6,7 +6,7 @@ implementation at N = 100.
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
 
 import pandas as pd
 
@@ -17,24 +17,17 @@ MNIST_CLASSES = 16
 NO_SUCH_LEARNER = "The paper has no learner at finite N, so this is a test of ours."
 
 
-class Acceptance(NamedTuple):
-    scenario: str
-    teachers: str
-    alpha: float
-    overlap: float
-
-
-ACCEPTANCE = (
-    Acceptance("two_kappa_05", "two classes cut at 0.5", 10, 0.93),
-    Acceptance("two_kappa_1", "two classes cut at 1", 15, 0.93),
-    Acceptance("three_diagonal", "three classes cut at -1.21 and 1.21", 15, 0.95),
-)
+# By scenario: its teachers, the alpha at which it is tested, and the least overlap that passes.
+ACCEPTANCE = {
+    "two_kappa_05": ("two classes cut at 0.5", 10, 0.93),
+    "two_kappa_1": ("two classes cut at 1", 15, 0.93),
+    "three_diagonal": ("three classes cut at -1.21 and 1.21", 15, 0.95),
+}
+_READINGS = {"imax.learner.independent_views": {"undecided": "the verdict flips between seeds."}}
 
 # The paper has no learner at finite N.
-_READINGS = {
-    "imax.learner.*": {"source": "beyond"},
-    "imax.learner.independent_views": {"undecided": "the verdict flips between seeds."},
-}
+_beyond = partial(qualitative, kind="trained", source="beyond")
+_not_run = partial(not_run, kind="trained", source="beyond")
 
 
 def run(job: Job) -> None:
@@ -66,38 +59,28 @@ def _halves(scores: pd.DataFrame) -> Iterator[Claim]:
         claim = f"On MNIST's halves, {MNIST_CLASSES} softmax classes {words}."
         if rows.empty:
             remedy = f"Add {MNIST_CLASSES} to imax_learning.mnist.classes."
-            yield not_run(id, claim, kind="trained", remedy=remedy, source="beyond")
+            yield _not_run(id, claim, remedy=remedy)
         else:
-            yield qualitative(
-                id,
-                claim,
-                value,
-                kind="trained",
-                paper="",
-                measure=measure,
-                at_least=least,
-                source="beyond",
-            )
+            yield _beyond(id, claim, value, paper="", measure=measure, at_least=least)
 
 
 def _acceptance(runs: pd.DataFrame) -> Iterator[Claim]:
     paper = "the structure in the data is recognized by mutual information maximization"
-    for test in ACCEPTANCE:
-        id = f"imax.learner.{test.scenario}"
-        claim = f"The learner finds teachers with {test.teachers} from {test.alpha} N pairs."
-        rows = runs[(runs["scenario"] == test.scenario) & (runs["alpha"] == test.alpha)]
+    for scenario, (teachers, alpha, overlap) in ACCEPTANCE.items():
+        id = f"imax.learner.{scenario}"
+        claim = f"The learner finds teachers with {teachers} from {alpha} N pairs."
+        rows = runs[(runs["scenario"] == scenario) & (runs["alpha"] == alpha)]
         if rows.empty:
-            remedy = f"Add {test.alpha} to imax_learning.alphas."
-            yield not_run(id, claim, kind="trained", paper=paper, remedy=remedy)
+            remedy = f"Add {alpha} to imax_learning.alphas."
+            yield _not_run(id, claim, paper=paper, remedy=remedy)
             continue
-        yield qualitative(
+        yield _beyond(
             id,
             claim,
             rows["overlap"].median(),
-            kind="trained",
             paper=paper,
             measure=f"Median overlap R of {len(rows)} runs at N = {rows['n_features'].iloc[0]}",
-            at_least=test.overlap,
+            at_least=overlap,
             note=NO_SUCH_LEARNER,
         )
 
@@ -109,13 +92,12 @@ def _overfitting(runs: pd.DataFrame) -> Claim:
     rows = runs[(runs["scenario"] == "two_random") & (runs["alpha"] == alpha)]
     if rows.empty:
         remedy = f"Add {alpha} to imax_learning.alphas."
-        return not_run(id, claim, kind="trained", paper=paper, remedy=remedy)
+        return _not_run(id, claim, paper=paper, remedy=remedy)
     held_out = rows["held_out_information"].median() / math.log(2)
-    return qualitative(
+    return _beyond(
         id,
         claim,
         rows["information"].median() / math.log(2),
-        kind="trained",
         paper=paper,
         measure="Median training information in bits",
         at_least=0.95,

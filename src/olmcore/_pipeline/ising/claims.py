@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -42,9 +41,6 @@ _REFERENCES = {
 _PEAK_COUPLINGS = {101: 1.1050, 1001: 1.0379, 20001: 1.0088}
 _PRINTED_STAR_LEVELS = {0: 129, 2: 385, 128: 8511}
 
-_exact = partial(numeric, kind="exact")
-_words = partial(qualitative, kind="exact")
-
 _READINGS = {
     "relevance.ferromagnet.peak_falls": {"difference": "detail"},
     "relevance.star.*_symmetry": {"difference": "detail"},
@@ -83,11 +79,11 @@ def references(peaks: pd.DataFrame) -> Iterator[Claim]:
         family = series.partition("_")[0]
         name = f"n = {n}" + ("" if family == "ferromagnet" else f", l = {ell}")
         key = f"relevance.{family}.n{n}" + ("" if family == "ferromagnet" else f"_l{ell}")
-        yield _exact(
+        yield numeric(
             f"{key}_peak", f"Highest h_E for {name}", row["h_e"], reference=highest, tolerance=1e-5
         )
         if family == "ferromagnet":
-            yield _exact(
+            yield numeric(
                 f"{key}_coupling",
                 f"J n at the peak for {name}",
                 row["coupling"] * n,
@@ -95,7 +91,7 @@ def references(peaks: pd.DataFrame) -> Iterator[Claim]:
                 tolerance=1e-3,
             )
         if n_levels is not None:
-            yield _exact(
+            yield numeric(
                 f"{key}_levels",
                 f"Energy levels for {name}",
                 row["n_levels"],
@@ -116,7 +112,7 @@ def ferromagnet(peaks: pd.DataFrame, probes: pd.DataFrame) -> Iterator[Claim]:
     ]:
         rows = probes[probes["probe"] == scaled]
         yield _limit(f"ferromagnet.limit_{name}", f"h_E at J n = {scaled}", rows, limit)
-    yield _words(
+    yield qualitative(
         "relevance.ferromagnet.peak_moves",
         "The peak moves towards h_s = 1 as n grows",
         peaks["h_s"].diff().min(),
@@ -124,7 +120,7 @@ def ferromagnet(peaks: pd.DataFrame, probes: pd.DataFrame) -> Iterator[Claim]:
         measure="Least rise of the peak's h_s from one size to the next",
         at_least=0,
     )
-    yield _words(
+    yield qualitative(
         "relevance.ferromagnet.peak_falls",
         "The highest h_E falls as n grows",
         peaks["h_e"].diff().max(),
@@ -141,7 +137,7 @@ def star(peaks: pd.DataFrame, probes: pd.DataFrame) -> Iterator[Claim]:
         # For even n the gauge symmetry makes n/2 - 1 and n/2 one model.
         best = int(_best(rows)["ell"])
         best = n // 2 if best == n - 1 - n // 2 else best
-        yield _exact(
+        yield numeric(
             f"relevance.star.n{n}_best_l",
             f"For n = {n} the peak is highest at l = " + ("about n/3" if n % 2 else "n/2"),
             best,
@@ -152,7 +148,7 @@ def star(peaks: pd.DataFrame, probes: pd.DataFrame) -> Iterator[Claim]:
         )
         if n % 2:
             # The mirror image of l = (n + 1)/2 is (n - 3)/2, where the paper's would be (n - 1)/2.
-            yield _words(
+            yield qualitative(
                 f"relevance.star.n{n}_symmetry",
                 f"For n = {n}, l and n - l are one model",
                 float(np.ptp(rows.nlargest(2, "ell")["h_e"].to_numpy())),
@@ -173,7 +169,7 @@ def recursive(peaks: pd.DataFrame, levels: pd.DataFrame) -> Iterator[Claim]:
         np.polyfit(np.log(last["n_spins"]), np.log(rows.nlargest(2, "n_spins")["n_levels"]), 1)[0]
         for rows in both
     ]
-    yield _exact(
+    yield numeric(
         "relevance.recursive.levels_grow",
         "The number of levels grows as this power of n",
         float(max(exponents, key=lambda exponent: abs(exponent - 2))),
@@ -186,7 +182,7 @@ def recursive(peaks: pd.DataFrame, levels: pd.DataFrame) -> Iterator[Claim]:
         for rows in by_size(of_series(levels, "recursive_one"), "n_spins").values()
         for name, sign in (("energy", -1), ("log_degeneracy", 1))
     ]
-    yield _words(
+    yield qualitative(
         "relevance.recursive.symmetric",
         "For l = 1, W(E) is symmetric",
         max(float(np.abs(plain - mirror[::-1]).max()) for plain, mirror in columns),
@@ -194,7 +190,7 @@ def recursive(peaks: pd.DataFrame, levels: pd.DataFrame) -> Iterator[Claim]:
         measure="Largest mismatch of E or ln W between a level and its mirror image",
         at_most=1e-9,
     )
-    yield _words(
+    yield qualitative(
         "relevance.recursive.peak_rises",
         "The highest h_E rises with n, for l = 1 and l = n/2",
         min(rows["h_e"].diff().min() for rows in both),
@@ -203,7 +199,7 @@ def recursive(peaks: pd.DataFrame, levels: pd.DataFrame) -> Iterator[Claim]:
         at_least=0,
     )
     others = peaks[peaks["series"].isin(["ferromagnet", "star", "star_scan"])]
-    yield _words(
+    yield qualitative(
         "relevance.recursive.highest",
         "The recursive model is more relevant than the star and the ferromagnet",
         min(rows["h_e"].iloc[-1] for rows in both) - others["h_e"].max(),
@@ -256,18 +252,7 @@ def rewiring(structure: pd.DataFrame) -> Iterator[Claim]:
 
 def spin_glass(table: pd.DataFrame) -> Iterator[Claim]:
     """Judge the conjecture of section 3.3.1, on either side of the critical point c = 1."""
-    for name, scaled in (("disordered", 0.5), ("glassy", 2)):
-        rows = table[table["scaled_coupling"] == scaled]
-        yield numeric(
-            f"relevance.spin_glass.limit_{name}",
-            f"h_E at J = {scaled}/sqrt(n) tends to 1",
-            extrapolate(rows)[0],
-            kind="trained",
-            paper=1,
-            tolerance=_GLASS_TOLERANCE,
-            reason="Sizes this small cannot refute a limit.",
-            note=f"{_method(rows)} Its standard error is {slope_error(rows):.3f}.",
-        )
+    yield from _glass_limits(table, "limit", reason="Sizes this small cannot refute a limit.")
     yield qualitative(
         "relevance.spin_glass.bound",
         "The spin glass has h_E of at most 3/2",
@@ -281,17 +266,7 @@ def spin_glass(table: pd.DataFrame) -> Iterator[Claim]:
 
 def large_spin_glass(table: pd.DataFrame, is_full: bool) -> Iterator[Claim]:
     """Judge the conjecture again at estimated sizes, and the estimate by its drift and bias."""
-    for name, scaled in (("disordered", 0.5), ("glassy", 2)):
-        rows = table[table["scaled_coupling"] == scaled]
-        yield numeric(
-            f"relevance.spin_glass.large_{name}",
-            f"h_E at J = {scaled}/sqrt(n) tends to 1, at sizes past enumeration",
-            extrapolate(rows)[0],
-            kind="trained",
-            paper=1,
-            tolerance=_GLASS_TOLERANCE,
-            note=f"{_method(rows)} Its standard error is {slope_error(rows):.3f}.",
-        )
+    yield from _glass_limits(table, "large", sizes=", at sizes past enumeration")
     judged = table[table["scaled_coupling"].isin([0.5, 1, 2])]
     yield qualitative(
         "relevance.spin_glass.settled",
@@ -321,6 +296,23 @@ def large_spin_glass(table: pd.DataFrame, is_full: bool) -> Iterator[Claim]:
     )
 
 
+def _glass_limits(
+    table: pd.DataFrame, key: str, sizes: str = "", reason: str = ""
+) -> Iterator[Claim]:
+    for name, scaled in (("disordered", 0.5), ("glassy", 2)):
+        rows = table[table["scaled_coupling"] == scaled]
+        yield numeric(
+            f"relevance.spin_glass.{key}_{name}",
+            f"h_E at J = {scaled}/sqrt(n) tends to 1{sizes}",
+            extrapolate(rows)[0],
+            kind="trained",
+            paper=1,
+            tolerance=_GLASS_TOLERANCE,
+            reason=reason,
+            note=f"{_method(rows)} Its standard error is {slope_error(rows):.3f}.",
+        )
+
+
 def _best(peaks: pd.DataFrame) -> "pd.Series[Any]":
     return peaks.iloc[int(peaks["h_e"].argmax())]
 
@@ -334,9 +326,9 @@ def _limit(key: str, subject: str, rows: pd.DataFrame, limit: float) -> Claim:
     claim = f"{subject} tends to {limit:g}"
     if len(rows) < 2:
         remedy = "Give this family two larger sizes in the config section ising."
-        return not_run(f"relevance.{key}", claim, kind="exact", remedy=remedy, paper=limit)
+        return not_run(f"relevance.{key}", claim, remedy=remedy, paper=limit)
     slopes = local_slopes(rows).tail(4)
-    return _exact(
+    return numeric(
         f"relevance.{key}",
         claim,
         extrapolate(rows)[0],
@@ -357,7 +349,7 @@ def _for_all(
         f"n = {n}: {', '.join(map(str, part['ell']))}"
         for n, part in by_size(rows[holds], "n_spins").items()
     ]
-    return _words(
+    return qualitative(
         f"relevance.{key}",
         claim,
         int((tested & ~holds).sum()),

@@ -82,7 +82,7 @@ def run(job: Job) -> None:
 def judge(dataset: str, bits: Bits, fits: pd.DataFrame, usual: bool) -> Iterator[Claim]:
     """Yield the claims about one data set. `usual` says that the reference values are for it."""
     sample, best = sample_relevance(bits), by_class(fits)
-    exact = partial(numeric, kind="exact", at_paper_settings=usual)
+    exact = partial(numeric, at_paper_settings=usual)
     yield exact(
         *_named(dataset, "patterns"), sample.n_states, reference=_PATTERNS[dataset], tolerance=0
     )

@@ -54,7 +54,6 @@ def judge(model: str, fits: pd.DataFrame) -> Iterator[Claim]:
         yield numeric(
             *_named(model, name),
             real[name] / scale,
-            kind="exact",
             reference=reference,
             tolerance=tolerance,
         )
@@ -64,7 +63,6 @@ def judge(model: str, fits: pd.DataFrame) -> Iterator[Claim]:
     yield ask(
         *_named(model, "near_peak"),
         own,
-        kind="exact",
         measure="Its relevance at J = 1, as a share of its peak's",
         at_least=0.9,
         note=f"The peak is at J = {real['peak_coupling']:.2f}. "

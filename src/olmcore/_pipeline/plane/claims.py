@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from olmcore._engine.job import Job
-from olmcore._pipeline.claim import Claim, Source, not_run, qualitative, write_claims
+from olmcore._pipeline.claim import Claim, not_run, qualitative, write_claims
 from olmcore._pipeline.tidy import last_snapshot, of_experiments
 
 _GROUP = "relevance.rbm_own"
@@ -30,10 +30,7 @@ def judge(plane: pd.DataFrame) -> Iterator[Claim]:
     ends = last_snapshot(plane).dropna(subset="ideal_relevance")
     if ends["n_hidden"].nunique() < _MIN_SIZES or not ends["converged"].all():
         remedy = f"Give pcd {_MIN_SIZES} sizes or more, and enough sweeps for each to converge."
-        for name, title in _TITLES.items():
-            yield not_run(
-                f"{_GROUP}.{name}", title, kind="trained", remedy=remedy, source=_source(name)
-            )
+        yield from (not_run(**_named(name), remedy=remedy) for name in _TITLES)
         return
 
     log_n, relevance = np.log(ends["n_hidden"]), ends["relevance"]
@@ -84,16 +81,10 @@ def judge(plane: pd.DataFrame) -> Iterator[Claim]:
     )
 
 
-def _source(name: str) -> Source:
-    return "beyond" if name in ("above_null", "relevance_slope") else "paper"
-
-
 def _claim(name: str, computed: float, **test: Any) -> Claim:
-    return qualitative(
-        f"{_GROUP}.{name}",
-        _TITLES[name],
-        float(computed),
-        kind="trained",
-        source=_source(name),
-        **test,
-    )
+    return qualitative(**_named(name), computed=float(computed), **test)
+
+
+def _named(name: str) -> dict[str, Any]:
+    source = "beyond" if name in ("above_null", "relevance_slope") else "paper"
+    return {"id": f"{_GROUP}.{name}", "claim": _TITLES[name], "kind": "trained", "source": source}

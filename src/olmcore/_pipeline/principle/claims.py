@@ -6,6 +6,7 @@ rough trial of 12 units was in hand.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,10 @@ from olmcore._pipeline.tidy import by_size
 # The least effect that counts, in nats or in nats for each nat of H[E].
 LEAST_EFFECT = 0.02
 _LIKELIHOOD = "held_out_log_likelihood"
-_OURS: dict[str, Any] = {"paper": "not stated: the paper never sets H[E]", "source": "beyond"}
+
+_ours = partial(
+    qualitative, kind="trained", paper="not stated: the paper never sets H[E]", source="beyond"
+)
 
 
 def run(job: Job) -> None:
@@ -39,7 +43,7 @@ def judge_optimal(optimal: pd.DataFrame, levels: pd.DataFrame) -> Iterator[Claim
     main = optimal["delta"].iloc[0]
     before, after = (each["ideal_relevance"] - each["relevance"] for each in (plain, rewarded))
     cost = plain["log_likelihood"] - rewarded["log_likelihood"]
-    yield _claim(
+    yield _ours(
         "reaches_limit",
         "A reward brings an RBM of the digits near the ideal limit",
         after.loc[main].max(),
@@ -48,26 +52,25 @@ def judge_optimal(optimal: pd.DataFrame, levels: pd.DataFrame) -> Iterator[Claim
         note=f"Without it the gap is up to {before.loc[main].max():.2f}. H[s] moves by "
         f"{(rewarded['resolution'] - plain['resolution']).abs().max():.3f} at most, and the "
         f"log-likelihood falls by up to {cost.max():.2f}.",
-        **_OURS,
     )
     by_delta = rise.groupby("delta").min()
-    yield _claim(
+    yield _ours(
         "any_precision",
         "The gain in relevance holds for Δ from 0.1 to 1",
         by_delta.min(),
         measure="The least gain at any Δ, in nats",
         at_least=0.1,
         note=f"By Δ: {', '.join(f'{x:.2f} ({delta:g})' for delta, x in by_delta.items())}.",
-        **_OURS,
     )
     plain_bend, optimal_bend = (
         max(map(bend, by_size(rows).values())) for _, rows in levels.groupby("reward")
     )
-    yield _claim(
+    yield _ours(
         "exponential",
         "W(E) of the optimal machine is an exponential",
         optimal_bend,
         paper="implies an exponential distribution of energy levels",
+        source="paper",
         measure="The root mean square distance of ln W(E) from a line, weighted by p(E)",
         at_most=0.35,
         note=f"It is {plain_bend:.2f} without the reward, and 0.71 for a Gaussian p(E).",
@@ -94,6 +97,7 @@ def judge_information(machines: pd.DataFrame) -> Iterator[Claim]:
             f"At equal H[s], the most relevant machine knows more about the {name}",
             gain(many, "information"),
             paper="mostly informative on the features hidden in the data",
+            source="paper",
             measure="The held-out information that the highest reward adds, in nats",
             note=f"It is {by_target}. H[E] gains {gain(many, 'relevance')}.",
         )
@@ -102,7 +106,6 @@ def judge_information(machines: pd.DataFrame) -> Iterator[Claim]:
             f"At equal H[s], the information about the {name} rises with H[E]",
             slope(many, "information"),
             measure="Its slope against H[E], over all rewards",
-            **_OURS,
         )
         yield _effect(
             f"{key}_likelihood_rises",
@@ -110,7 +113,6 @@ def judge_information(machines: pd.DataFrame) -> Iterator[Claim]:
             gain(many, _LIKELIHOOD),
             measure="The held-out log-likelihood that the highest reward adds, in nats",
             note=f"Its slope against H[E], over all rewards, is {slope(many, _LIKELIHOOD)}.",
-            **_OURS,
         )
         yield _effect(
             f"{key}_few_rows",
@@ -118,7 +120,6 @@ def judge_information(machines: pd.DataFrame) -> Iterator[Claim]:
             gain(few, "information"),
             measure=f"The same gain in information from {few['n_rows'].iloc[0]} rows, in nats",
             note=f"The held-out log-likelihood gains {gain(few, _LIKELIHOOD)}.",
-            **_OURS,
         )
 
 
@@ -130,7 +131,7 @@ def judge_bound(machines: pd.DataFrame) -> Iterator[Claim]:
     shares = best["relevance"] / best["own_information"]
     by_target = shares.groupby(best["target_resolution"]).mean()
     listed = ", ".join(f"{share:.2f} at H[s] = {target:g}" for target, share in by_target.items())
-    yield _claim(
+    yield _ours(
         "own_features_tight",
         "In the most relevant machines, H_Δ[E] nears the information on their own features",
         by_target.min(),
@@ -138,11 +139,10 @@ def judge_bound(machines: pd.DataFrame) -> Iterator[Claim]:
         at_least=0.9,
         note=f"It is {listed}. Without bins, I(s;phi) - H[E] is from {slack.min():.2g} to "
         f"{slack.max():.2g} nats, whatever the reward.",
-        **_OURS,
     )
     lead = many["information"] - many["relevance"]
     told = (best["energy_information"] / best["information"]).groupby(best["dataset"]).mean()
-    yield _claim(
+    yield _ours(
         "data_features_bound",
         "H_Δ[E] is also a lower bound on the information about the data's features",
         lead.min(),
@@ -151,18 +151,13 @@ def judge_bound(machines: pd.DataFrame) -> Iterator[Claim]:
         note=f"The largest is {lead.max():.2f}. Eq. 9 is a theorem only of the machine's own "
         f"features. In the most relevant machines, the energy tells {told.min():.0%} to "
         f"{told.max():.0%} of what the state tells about the data's.",
-        **_OURS,
     )
 
 
 def _effect(name: str, title: str, effect: Effect, note: str = "", **test: Any) -> Claim:
     """Judge a mean over seeds, which is undecided if its interval holds the limit."""
     note = f"With its 95% interval over seeds, {effect}. {note}".strip()
-    claim = _claim(name, title, effect.mean, at_least=LEAST_EFFECT, note=note, **test)
+    claim = _ours(name, title, effect.mean, at_least=LEAST_EFFECT, note=note, **test)
     if abs(effect.mean - LEAST_EFFECT) > effect.margin:
         return claim
     return replace(claim, undecided=True, note=f"Undecided: the seeds disagree. {claim.note}")
-
-
-def _claim(name: str, title: str, computed: float, **test: Any) -> Claim:
-    return qualitative(name, title, float(computed), kind="trained", **test)

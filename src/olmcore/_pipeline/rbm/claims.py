@@ -151,6 +151,7 @@ def precision_drops_out(spectra: pd.DataFrame) -> Claim:
         return not_run(name, claim, kind="trained", paper=paper, remedy=remedy)
     runs = final.assign(entropy=final["relevance"] + np.log(final["delta"])).groupby(RUN)["entropy"]
     ranges = (runs.max() - runs.min()).groupby("n_hidden").max()
+    listed = ", ".join(f"{value:.2f} (n = {n})" for n, value in ranges.items())
     return qualitative(
         name,
         claim,
@@ -160,7 +161,7 @@ def precision_drops_out(spectra: pd.DataFrame) -> Claim:
         measure="Its widest range over Δ in any trained machine, in nats",
         at_most=round(math.log(10) / 10, 2),
         reason="A small machine has too few likely states to fill narrow bins.",
-        note=f"By size: {_by_size(ranges, '.2f')}.",
+        note=f"By size: {listed}.",
     )
 
 
@@ -294,7 +295,3 @@ def _span(values: Iterable[float], style: str = ".3g") -> str:
     finite = sorted(value for value in values if math.isfinite(value))
     ends = dict.fromkeys(format(value, style) for value in finite[:1] + finite[-1:])
     return " to ".join(ends) or "an undefined part"
-
-
-def _by_size(values: "pd.Series[float]", style: str) -> str:
-    return ", ".join(f"{value:{style}} (n = {n})" for n, value in values.items())

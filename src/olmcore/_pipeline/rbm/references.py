@@ -47,7 +47,6 @@ def reduced_mnist(bits: Bits, at_paper_settings: bool) -> Iterator[Claim]:
             f"relevance.mnist.{name}",
             claim,
             computed,
-            kind="exact",
             reference=reference,
             tolerance=tolerance,
             at_paper_settings=at_paper_settings,
@@ -68,7 +67,6 @@ def limiting_curves(limits: pd.DataFrame) -> Iterator[Claim]:
                     f"relevance.limits.{curve}_{size}_at_{resolution}",
                     claim.format(size, resolution),
                     float(computed),
-                    kind="exact",
                     reference=reference,
                     tolerance=tolerance,
                 )

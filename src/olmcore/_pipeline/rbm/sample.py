@@ -2,15 +2,13 @@
 
 from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed
-from olmcore._pipeline.data.prepared import Bits
+from olmcore._pipeline.data.splits import scored_rows
 from olmcore._pipeline.rbm.columns import COLUMNS, run_keys, verdict
 from olmcore._pipeline.rbm.digits import write_digits
 from olmcore._pipeline.rbm.draws import kept_draws, save_draws
-from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._log_z import find_log_z, is_quick_to_sum
 from olmcore.rbm._model.observables import conditional_entropy
-from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.sample import RBMSample, sample
 from olmcore.rbm._snapshot import CountedSample, log_likelihoods
 
@@ -31,7 +29,13 @@ def run(job: Job) -> None:
         row["conditional_entropy"] = conditional_entropy(model, data)
         # Annealing is too slow for every snapshot.
         if is_quick_to_sum(model) or model is trajectory.final:
-            row |= _likelihood(model, data, held_out, max_sweeps, seed, job.threads)
+            found = find_log_z(
+                model, data=data, max_sweeps=max_sweeps, seed=seed, threads=job.threads
+            )
+            if found.steps:
+                print(f"ln Z: annealed in {found.steps:,} steps. {found.reason}".strip())
+            row |= {"log_likelihood_error": found.error, "log_z_converged": found.converged}
+            row |= log_likelihoods(model, found.log_z, data, held_out)
         rows.append(row)
         kept.append(kept_draws(drawn))
 
@@ -48,18 +52,3 @@ def _measures(drawn: RBMSample, seed: int) -> dict[str, object]:
         | {"n_samples": len(drawn.raw_states)}
         | CountedSample.of(drawn.raw_states, seed).entropies()
     )
-
-
-def _likelihood(
-    model: RBMParameters,
-    data: Bits,
-    held_out: Bits | None,
-    max_sweeps: int | None,
-    seed: int,
-    threads: int,
-) -> dict[str, object]:
-    found = find_log_z(model, data=data, max_sweeps=max_sweeps, seed=seed, threads=threads)
-    if found.steps:
-        print(f"ln Z: annealed in {found.steps:,} steps. {found.reason}".strip())
-    verdict = {"log_likelihood_error": found.error, "log_z_converged": found.converged}
-    return {**verdict, **log_likelihoods(model, found.log_z, data, held_out)}

@@ -3,8 +3,8 @@
 from olmcore._engine.job import Job
 from olmcore._engine.tables import as_rows
 from olmcore._native.seeds import derive_seed
+from olmcore._pipeline.data.splits import scored_rows
 from olmcore._pipeline.rbm.columns import COLUMNS, OF_THE_NULL, run_keys, verdict
-from olmcore._pipeline.rbm.rows import scored_rows
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._measure import Effort, measure_snapshot
 from olmcore.rbm._snapshot import log_likelihoods

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.data.prepared import load_alphabet, load_levels, load_source
-from olmcore._pipeline.data.splits import load_training, training_rows
-from olmcore._pipeline.rbm.rows import scored_rows
+from olmcore._pipeline.data.splits import load_training, scored_rows, training_rows
 from olmcore.data._tables.levels import record_levels
 from olmcore.rbm._io.files import save_trajectory
 from olmcore.rbm._training.settings import TrainingSettings

@@ -29,16 +29,6 @@ class Chapter:
     sections: list[Section]
 
 
-@dataclass(frozen=True)
-class Finding:
-    """A result in a few words, with the claim that decides it and the figure that shows it."""
-
-    title: str
-    text: str
-    claim: Claim
-    figure: str
-
-
 def chapters(
     outline: Mapping[str, Any], claims: Sequence[Claim], figures: Sequence[str]
 ) -> list[Chapter]:
@@ -67,13 +57,11 @@ def chapters(
     return found
 
 
-def findings(outline: Mapping[str, Any], claims: Sequence[Claim]) -> list[Finding]:
+def findings(outline: Mapping[str, Any], claims: Sequence[Claim]) -> list[dict[str, Any]]:
     """Return those of the outline's findings whose claims came out as they say in this run."""
-    by_id = {claim.id: claim for claim in claims}
+    outcomes = {claim.id: claim.outcome for claim in claims}
     return [
-        Finding(entry["title"], entry["text"], by_id[next(iter(entry["if"]))], entry["figure"])
-        for entry in outline.get("findings", [])
-        if all(id in by_id and by_id[id].outcome == outcome for id, outcome in entry["if"].items())
+        entry for entry in outline.get("findings", []) if entry["if"].items() <= outcomes.items()
     ]
 
 

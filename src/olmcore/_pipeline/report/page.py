@@ -3,8 +3,8 @@
 import base64
 import io
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import jinja2
@@ -23,16 +23,6 @@ from olmcore._storage.atomic import write_text
 _THUMBNAIL = (760, 400)
 _TEMPLATE = Path(__file__).with_name("index.html.j2")
 _STYLE = Path(__file__).with_name("index.css")
-
-
-@dataclass(frozen=True)
-class _Figure:
-    name: str
-    title: str
-    paragraphs: list[str]
-    image: str
-    files: list[Path]
-    tables: list[Path]
 
 
 def run(job: Job) -> None:
@@ -62,7 +52,7 @@ def run(job: Job) -> None:
         remedies=remedies(claims),
         differences=DIFFERENCES,
         missed=sum(claim.misses_reference for claim in claims),
-        findings=[found for found in findings(outline, claims) if found.figure in figures],
+        findings=[found for found in findings(outline, claims) if found["figure"] in figures],
         chapters=chapters(outline, claims, list(figures)),
         claims_tables=job.inputs.get("table", []),
         shown=list(map(shown_table, job.params.get("shown", []), job.inputs.get("shown", []))),
@@ -79,22 +69,21 @@ def _paragraphs(path: Path) -> list[str]:
     return [" ".join(part.split()) for part in text.strip().split("\n\n")]
 
 
-def _describe(png: Path, caption: Path | None) -> _Figure:
+def _describe(png: Path, caption: Path | None) -> dict[str, Any]:
     """Gather a figure. A caption is paragraphs of plain text, of which the first is its title."""
     title, *paragraphs = _paragraphs(caption) if caption else [png.stem]
     sources = (Path(source.path) for source in read_provenance(png).inputs if not source.bundled)
-    return _Figure(
-        name=png.stem,
-        title=title,
-        paragraphs=paragraphs,
-        image=base64.b64encode(png.read_bytes()).decode(),
-        files=[png, png.with_suffix(".pdf")],
-        tables=[path for path in sources if path.suffix == ".csv"],
-    )
+    return {
+        "title": title,
+        "paragraphs": paragraphs,
+        "image": base64.b64encode(png.read_bytes()).decode(),
+        "files": [png, png.with_suffix(".pdf")],
+        "tables": [path for path in sources if path.suffix == ".csv"],
+    }
 
 
-def _thumbnail(figure: _Figure) -> str:
-    with Image.open(figure.files[0]) as original:
+def _thumbnail(png: Path) -> str:
+    with Image.open(png) as original:
         image = original.convert("RGB")
     image.thumbnail(_THUMBNAIL, Image.Resampling.LANCZOS)
     image.save(file := io.BytesIO(), "PNG")

@@ -1,8 +1,8 @@
 """Small tables that the page shows in full."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from olmcore._engine.tables import read_rows
 from olmcore._storage.tables import unprotect
@@ -13,23 +13,13 @@ _TEXT_COLUMNS = ("experiment", "dataset", "name", "read", "learning_rate", "l2",
 _REAL = re.compile(r"-?\d+(\.\d+)?(e[+-]\d+)?")
 
 
-@dataclass(frozen=True)
-class ShownTable:
-    """`rows` are the first of the file's `n_rows`."""
-
-    title: str
-    path: Path
-    header: list[str]
-    rows: list[list[str]]
-    n_rows: int
-
-
-def shown_table(title: str, path: Path) -> ShownTable:
+def shown_table(title: str, path: Path) -> dict[str, Any]:
     """Read a CSV for people: numbers rounded, `x_sd` beside `x`, and no empty column."""
     rows = read_rows(path)
     names = [n for n in rows[0] if not n.endswith("_sd") and any(row[n] for row in rows)]
     cells = [[_cell(row, name) for name in names] for row in rows[:_MOST_ROWS]]
-    return ShownTable(title, path, [name.replace("_", " ") for name in names], cells, len(rows))
+    header = [name.replace("_", " ") for name in names]
+    return {"title": title, "path": path, "header": header, "rows": cells, "n_rows": len(rows)}
 
 
 def _cell(row: dict[str, str], name: str) -> str:

@@ -32,7 +32,6 @@ def judge(winners: pd.DataFrame, usual: bool) -> Iterator[Claim]:
             f"{_GROUP}.n{n}",
             f"The search finds the census's highest h_E, n = {n}",
             best[n],
-            kind="exact",
             reference=_CENSUS[n],
             tolerance=1e-5,
             at_paper_settings=usual,
