@@ -14,7 +14,7 @@ from olmcore._pipeline.census.components import (
     labelled_matrices,
     neighbours,
 )
-from olmcore._pipeline.census.five_spins import five_spin_classes
+from olmcore._pipeline.census.five_spins import NEGATIVE_LINKS, five_spin_signs
 from olmcore._pipeline.census.rows import counts_of, describe, fit_exponential
 from olmcore.ising._census.optimal import OptimalMachine, contenders, optimal_machines
 from olmcore.ising._census.switching import negative_links
@@ -75,16 +75,11 @@ def table_1(census: Census, machines: dict[str, OptimalMachine]) -> Iterator[Row
 
 def table_2(census: Census) -> Iterator[Row]:
     """Yield each class of five spins beside the paper's, and say where the paper's lists belong."""
-    classes = five_spin_classes()
+    classes = {name: five_spin_signs(links) for name, links in NEGATIVE_LINKS.items()}
     names = {census.find_spectrum(couplings): name for name, couplings in classes.items()}
     for index, name in names.items():
         paper, spectrum = printed.TABLE_2[name], census.spectrum(index)
-        listed = []
-        for links in paper.lists:
-            couplings = np.triu(np.ones((5, 5)))
-            for link in links.split():
-                couplings[int(link[0]) - 1, int(link[1]) - 1] = -1
-            listed.append(names[census.find_spectrum(couplings)])
+        listed = [names[census.find_spectrum(five_spin_signs(links))] for links in paper.lists]
         yield {
             "class": name,
             "msr": spectrum.msr(),

@@ -1,13 +1,14 @@
 """Step: both students, and CCA with k-means, on the left and right halves of MNIST."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 from warnings import catch_warnings
 
 import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import Row, as_rows
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._pipeline.imax_learning.rivals import canonical_variates, cluster_variates
 from olmcore.data._tables.idx import read_idx
@@ -31,13 +32,7 @@ def run(job: Job) -> None:
     left, right = halves(images)
     rows = []
     for n_classes in job.params["classes"]:
-        model = IMAX(
-            n_classes,
-            student="threshold",
-            restarts=job.params["restarts"],
-            seed=job.seed,
-            threads=1,
-        )
+        model = _student(job, "threshold", n_classes)
         # Pixels near the rim are almost always blank, and are rightly ignored.
         with catch_warnings(action="ignore", category=OlmcoreWarning):
             found = model.fit_evaluate(left, right, held_out=0.5, n_null=1, independent=True)
@@ -60,18 +55,12 @@ def run(job: Job) -> None:
 
     picture = np.hstack([weights.reshape(14, 7) for weights in model.weights_])
     inked = np.hstack([(half > 0).mean(axis=0).reshape(14, 7) for half in (left, right)])
-    cells = (
-        {
-            "n_classes": model.n_classes,
-            "row": row,
-            "column": column,
-            "weight": weight,
-            "inked": inked[row, column],
-        }
-        for (row, column), weight in np.ndenumerate(picture)
-    )
-    job.write_table("weights", cells)
+    job.write_table("weights", _cells({"n_classes": model.n_classes}, weight=picture, inked=inked))
     _compare(job, (left, right), digits.astype(np.intp), found.held_out)
+
+
+def _student(job: Job, kind: Literal["threshold", "softmax"], n_classes: int) -> IMAX:
+    return IMAX(n_classes, student=kind, restarts=job.params["restarts"], seed=job.seed, threads=1)
 
 
 def _compare(
@@ -83,8 +72,7 @@ def _compare(
     """Train the other methods on the same rows, and judge them on the same held-out ones."""
     variates, rows = canonical_variates(views, ~held_out), []
     for n_classes in job.params["classes"]:
-        settings = {"restarts": job.params["restarts"], "seed": job.seed, "threads": 1}
-        model = IMAX(n_classes, student="softmax", **settings)
+        model = _student(job, "softmax", n_classes)
         with catch_warnings(action="ignore", category=OlmcoreWarning):
             model.fit(views[0][~held_out], views[1][~held_out])
         methods = {
@@ -118,10 +106,15 @@ def _about_digit(classes: tuple[Labels, Labels], truth: Labels, n_classes: int) 
     return scores
 
 
-def _class_means(pictures: NDArray[np.float64], classes: Labels) -> Iterator[dict[str, Any]]:
+def _cells(keys: Row, **images: NDArray[np.float64]) -> list[Row]:
+    """Return a row for each of the 14 x 14 cells, with its value in each of the `images`."""
+    row, column = np.indices((14, 14)).reshape(2, -1)
+    return as_rows(keys, row=row, column=column, **{name: x.flat for name, x in images.items()})
+
+
+def _class_means(pictures: NDArray[np.float64], classes: Labels) -> Iterator[Row]:
     for label in np.unique(classes):
-        for (row, column), grey in np.ndenumerate(pictures[classes == label].mean(axis=0)):
-            yield {"class": label, "row": row, "column": column, "grey": grey}
+        yield from _cells({"class": label}, grey=pictures[classes == label].mean(axis=0))
 
 
 def _moment_share(half: NDArray[np.float64], weights: NDArray[np.float64]) -> float:

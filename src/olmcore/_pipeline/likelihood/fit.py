@@ -4,11 +4,10 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed
-from olmcore._pipeline.census.five_spins import five_spin_classes
+from olmcore._pipeline.census.five_spins import NEGATIVE_LINKS, five_spin_signs
 from olmcore._pipeline.data.prepared import Bits, load_prepared
 from olmcore.ising._exact.spectrum import exact_spectrum
 from olmcore.ising._likelihood.fit import fit_likelihood
@@ -30,13 +29,13 @@ COLUMNS = (
 
 def run(job: Job) -> None:
     bits = load_prepared(job.input("data"))
-    classes = five_spin_classes() if len(bits) else {}
-    rows = [row for name, signs in classes.items() for row in _fit(job, bits, name, signs)]
+    classes = NEGATIVE_LINKS if len(bits) else {}
+    rows = [row for name in classes for row in _fit(job, bits, name)]
     job.write_table("fits", rows, COLUMNS)
 
 
-def _fit(job: Job, bits: Bits, name: str, couplings: ArrayLike) -> Iterator[dict[str, object]]:
-    model = IsingModel(couplings)
+def _fit(job: Job, bits: Bits, name: str) -> Iterator[dict[str, object]]:
+    model = IsingModel(five_spin_signs(NEGATIVE_LINKS[name]))
     spectrum = exact_spectrum(model, threads=1)
     # A class cannot go below the entropy of its ground states.
     resolutions = [
