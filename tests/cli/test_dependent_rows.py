@@ -122,3 +122,28 @@ def test_biased_label_information_is_a_range(olmcore, rng):
     (found,) = olmcore.json("relevance d.npy --labels 10")["results"]
     assert found["label_information"] is None
     assert found["label_information_lower"] == 0 < 0.4 < found["label_information_upper"]
+
+
+@pytest.mark.parametrize("command", ["relevance --null 5", "select --size 2 --null 5", "ising fit"])
+def test_copies_are_found_before_real_numbers_are_cut(olmcore, rng, command):
+    np.savetxt("a.csv", rng.permutation(rng.normal(size=(100, 5)).repeat(5, axis=0)), "%.3f", ",")
+    result = olmcore.run(f"{command} a.csv --threshold 0 --json")
+    assert "100 distinct rows" in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("command", ["relevance", "select --size 2"])
+def test_families_are_found_before_sites_are_chosen(olmcore, rng, command):
+    codes = rng.integers(20, size=(100, 60)).repeat(6, axis=0)
+    codes = np.where(rng.random(codes.shape) < 0.03, rng.integers(20, size=codes.shape), codes)
+    lines = map("".join, np.array(list("ACDEFGHIKLMNPQRSTVWY"))[rng.permutation(codes)])
+    Path("a.fasta").write_text("".join(f">{i}\n{line}\n" for i, line in enumerate(lines)))
+    result = olmcore.run(f"{command} a.fasta --columns 1-3 --null 5 --json")
+    assert "100 families" in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(("name", "length"), [("trial", 10), ("k", 50)])
+def test_numbers_that_start_again_in_each_session_are_no_information(olmcore, rng, name, length):
+    for path in ("a.csv", "b.csv"):
+        frame = pd.DataFrame(rng.normal(size=(500, 3)), columns=list("xyz"))
+        frame.assign(**{name: np.arange(500) % length + 1}).to_csv(path, index=False)
+    assert olmcore.json(f"{FIT} a.csv b.csv")["held_out_information"] < 0.15

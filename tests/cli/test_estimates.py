@@ -97,6 +97,7 @@ def test_the_spectrum_says_whether_a_machine_matches_its_data(olmcore):
     found = olmcore.json("rbm spectrum twins.npz --data unlike.npy")
     assert found["converged"] and found["matches_data"] is False
     assert "worse than independent units" in found["mismatch_reason"]
+    assert olmcore.json("rbm spectrum twins.npz --data unlike.npy --all")["matches_data"] is False
 
 
 def test_a_sample_keeps_its_own_measures_if_only_ln_z_is_in_doubt(olmcore):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from olmcore import InputError, OlmcoreWarning
+from olmcore import InputError
 from olmcore._numerics import entropy
 from olmcore.ising import fit_pairwise
 from olmcore.ising._pairwise.fit import fit_model

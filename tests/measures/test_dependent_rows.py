@@ -177,7 +177,7 @@ def test_a_series_of_letters_is_more_than_its_families():
 
 def test_the_stays_of_a_wide_chain_are_no_table_of_frequencies():
     rng = np.random.default_rng(0)
-    table, stays = sticky_letters(rng, 1000, 70, 2), rng.integers(1, 3, 1000)
+    table, stays = sticky_letters(rng, 1000, 70, 2), rng.geometric(0.6, 1000)
     assert arrange_rows(table, weights=stays).kind == "blocks"
     assert arrange_rows(rng.permutation(table), weights=stays).kind == "independent"
     assert arrange_rows(table, weights=np.sort(stays)).kind == "independent"
@@ -381,3 +381,35 @@ def test_the_better_student_is_chosen_without_the_held_out_rows():
     assert model.fit_evaluate(one, two, n_null=0).information == found.information
     again = model.choose_classes(one, two, [5, 6])
     assert again.held_out_information.tolist() == choice.held_out_information.tolist()
+
+
+@pytest.mark.parametrize("cut", [{"threshold": 0}, {"bins": 2}])
+def test_copies_are_found_before_real_numbers_are_cut(cut):
+    def is_below_null(rng):
+        table = rng.permutation(rng.normal(size=(200, 8)).repeat(5, axis=0))
+        found = analyse_sample(table, n_null=20, threads=1, **cut)
+        return found.resolution < found.null.resolution - 2 * found.null.resolution_sd
+
+    assert share(is_below_null, 30) <= 0.1
+
+
+def test_silent_rows_among_real_numbers_are_no_copies():
+    rng = np.random.default_rng(0)
+    is_active = rng.random((2000, 30)) < 0.4 * (rng.random((2000, 1)) < 0.6)
+    for sizes in (rng.exponential(size=is_active.shape), 50 * rng.poisson(0.5, is_active.shape)):
+        assert arrange_rows(is_active, source=is_active * sizes).kind == "independent"
+
+
+@pytest.mark.parametrize("counted", [True, False])
+def test_rows_that_were_multiplied_stay_whole_and_those_that_recur_do_not(counted):
+    rng = np.random.default_rng(0)
+    patterns, classes = rng.random((3, 30)) < 0.5, rng.integers(3, size=600)
+    table, times = patterns[classes] ^ (rng.random((600, 30)) < 0.08), np.where(classes, 1, 5)
+    given = table if counted else rng.permutation(table.repeat(times, axis=0))
+    rows = arrange_rows(given, weights=times if counted else None)
+    assert rows.kind == "copies" and 500 < rows.n_units <= 600
+    for noise in (0.002, 0.01, 0.03, 0.1):
+        drawn = patterns[rng.integers(3, size=20_000)] ^ (rng.random((20_000, 30)) < noise)
+        states, counts = np.unique(drawn, axis=0, return_counts=True)
+        found = arrange_rows(states, weights=counts) if counted else arrange_rows(drawn)
+        assert found.kind == "independent"

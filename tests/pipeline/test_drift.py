@@ -31,7 +31,7 @@ def trained_numbers(folder, seed, rate=0.01, ignore_hidden_bias=False):
     data = reduce_images(read_idx(locate("mnist_train_images"))[:3000])
     rows = []
     for n_hidden in (10, 12, 14):
-        machine = RBM(n_hidden, epochs=60, learning_rate=rate, seed=seed).fit(data)
+        machine = RBM(n_hidden, method="pcd", epochs=60, learning_rate=rate, seed=seed).fit(data)
         model = machine.parameters_
         bias = model.hidden_bias * (not ignore_hidden_bias)
         drawn = sample(RBMParameters(model.weights, bias, model.visible_bias), 5000, seed=seed)

@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -105,6 +106,46 @@ def test_a_brief_collapse_is_reported_before_the_machine_leaves(kind, size, use,
             assert np.packbits(rows[:20], axis=1, bitorder="little").tobytes() not in stored
             machine = pickle.loads(stored)
         assert machine.converged_ is False
+
+
+@pytest.mark.parametrize("use", [RBM.spectrum, partial(RBM.sample, n_samples=10)])
+def test_a_brief_collapse_is_reported_before_the_machine_is_measured(use):
+    with warnings.catch_warnings(action="ignore"):
+        machine = RBM(22, method="pcd", epochs=20).fit(clusters(0, rows=2000).train)
+    with pytest.warns(OlmcoreWarning, match="do not fall where the data do|worse than"):
+        use(machine)
+
+
+def opposites(shares, seed=0):
+    """Noisy copies of two patterns and their opposites, whose mean tells nothing of the pairs."""
+    one, two = np.random.default_rng(0).random((2, 40)) < 0.5
+    rng = np.random.default_rng(seed)
+    rows = np.array([one, ~one, two, ~two])[rng.choice(4, 3000, p=shares)]
+    return rows ^ (rng.random(rows.shape) < 0.05)
+
+
+@pytest.mark.parametrize(
+    ("learnt", "seen", "passes"),
+    [
+        ([0.4, 0.4, 0.1, 0.1], [0.4, 0.4, 0.1, 0.1], True),
+        ([0.25, 0.25, 0.25, 0.25], [0.5, 0.5, 0, 0], False),
+        ([0.25, 0.25, 0.25, 0.25], [0.45, 0.45, 0.05, 0.05], False),
+        ([0.5, 0.5, 0, 0], [0.4, 0.4, 0.1, 0.1], False),
+    ],
+)
+def test_the_right_mean_does_not_hide_wrong_shares(learnt, seen, passes):
+    machine = RBM(8).fit(opposites(learnt), threads=1)
+    assert check_fit(machine, opposites(seen, 1)).converged == passes
+
+
+def test_a_correlation_may_be_missed_only_for_want_of_units():
+    rows = opposites([0.4, 0.4, 0.1, 0.1])
+    one = RBM(1).fit(rows, threads=1)
+    assert one.converged_
+    small = one.parameters_
+    padded = np.pad(small.weights, ((0, 7), (0, 0))), np.pad(small.hidden_bias, (0, 7))
+    idle = RBMParameters(*padded, small.visible_bias)
+    assert "along axis 2" in check_fit(idle, rows).reason
 
 
 def test_the_check_can_be_declined():

@@ -119,16 +119,23 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
             settings |= {"data": bits, "n_samples": self.samples, "progress": progress}
             if self.all:
                 snapshots = measure_trajectory(trajectory, self.delta[0], **settings)
-                return self._history(about, snapshots)
+                return self._history({**about, **self._match(parameters, bits)}, snapshots)
             found = measure_spectrum(parameters, self.delta, **settings)
         about |= {"update": trajectory.updates[-1]} if trajectory.updates else {}
-        return _report(about, found, {} if bits is None else self._match(parameters, bits, found))
+        return _report(about, found, self._match(parameters, bits, found))
 
-    def _match(self, parameters: RBMParameters, bits: NDArray[np.uint8], found: RBMSpectrum) -> Row:
-        """Check the machine against the data, on the draws that gave its spectrum."""
+    def _match(
+        self,
+        parameters: RBMParameters,
+        bits: NDArray[np.uint8] | None,
+        found: RBMSpectrum | None = None,
+    ) -> Row:
+        """Check the final machine against any data, on any draws that gave its spectrum."""
+        if bits is None:
+            return {}
         check = check_fit(parameters, bits, spectrum=found, **self.pick("seed", "threads"))
         row = pick(check, "independent_log_likelihood")
-        if not (check.converged or found.converged):
+        if not (check.converged or (found.converged if found else check.log_likelihood_converged)):
             return {**row, "matches_data": None, "mismatch_reason": None}
         if not check.converged:
             show_warning(f"This machine is no model of these data. {check.reason}")
@@ -144,7 +151,7 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
             )
 
         how = pick(last, "n_samples" if last.delta is None else "delta")
-        hidden = ["null_*", "own_*", "reason", "*_converged"]
+        hidden = ["null_*", "own_*", "reason", "mismatch_reason", "*_converged"]
         return Report(
             {**about, **how, "snapshots": list(map(_snapshot_row, snapshots))},
             f"The path through the plane has {len(snapshots):,} snapshots.",

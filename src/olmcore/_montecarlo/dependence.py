@@ -171,7 +171,7 @@ def numbers_rows(column: NDArray[Any], fewest: int = FEWEST_ROWS) -> bool:
 
 
 def counts_again(column: NDArray[Any], shortest: int) -> bool:
-    """Tell whole numbers that count the rows, and start again after this many or so, as trials do."""
+    """Tell whole numbers that count rows, and start again after this many or more, like trials."""
     if column.dtype.kind not in "iuf" or len(column) < 2 * shortest:
         return False
     steps = np.diff(column.astype(np.float64))

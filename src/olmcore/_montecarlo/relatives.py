@@ -1,6 +1,7 @@
-"""Families of rows that must stay together: related sequences, and copies of real-valued rows."""
+"""Families of rows that must stay together: related sequences, and copies of a row."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from olmcore._montecarlo._kernels import _identity
 from olmcore._montecarlo.dependence import Index, Table, as_numbers, numbering_columns
+from olmcore._montecarlo.splits import ranks
 from olmcore._native import cpu
 from olmcore._native.threads import ordered_map
 from olmcore._storage.mapped import in_turn
@@ -16,7 +18,7 @@ from olmcore._storage.mapped import in_turn
 IDENTITY = 0.8
 # Letters compared in one call of the kernel: a fraction of a second.
 _WORK_PER_TASK = 2**30
-_SAMPLE, _CELLS_AT_ONCE = 2**10, 2**20
+_SAMPLE, _CELLS_AT_ONCE, _MOST_KEYED = 2**10, 2**20, 2**24
 # Proteins have 20 letters and a gap. With more values than the second, cells are measurements.
 _FEWEST_LETTERS, _MOST_LETTERS = 16, 32
 # A family with a larger share of the rows is a class of the data, which a model should learn.
@@ -46,6 +48,37 @@ def copied_rows(tables: Sequence[Table]) -> Index | None:
         if (found := _copies(table)) is not None:
             families = found if families is None else _join(families, found)
     return None if families is None else _if_small(families, _MOST_COPIES)
+
+
+def multiplied_rows(table: Table, counts: NDArray[np.float64] | None) -> Index | None:
+    """Return each row's family, if someone has repeated or counted rows some fixed number of times.
+
+    Among independent draws, k! times the number of rows that occur k times is log-convex in k.
+    Weighting a class by 5 leaves a spike at 5 instead.
+    """
+    n_rows = table.shape[0]
+    if not isinstance(table, np.ndarray) or not 50 <= n_rows <= _MOST_KEYED // table.shape[1]:
+        return None
+    keys = row_keys(table) if counts is None else np.arange(n_rows)
+    _, first, family = np.unique(keys, return_index=True, return_inverse=True)
+    seen = Counter(np.bincount(family, counts).astype(np.int64).tolist())
+    spikes = [
+        k for k, m in seen.items() if k > 1 and m * m > 6 * (seen[k - 1] + 3) * (seen[k + 1] + 3)
+    ]
+    # A list of most of the possible states may have any counts.
+    if not spikes or len(first) * _chance_of_equality(table[first]) > 0.1:
+        return None
+    # A row that chance has also repeated makes several families.
+    turns = ranks(family) // max(spikes)
+    return np.unique(first[family] + n_rows * turns, return_inverse=True)[1]
+
+
+def _chance_of_equality(table: Table) -> float:
+    """Return the chance that two rows are equal in up to 64 columns, were those independent."""
+    sample = _sample(table)[:, :: -(-table.shape[1] // 64)]
+    columns = as_numbers(sample, np.arange(sample.shape[1]), np.arange(len(sample))).T
+    shares = (np.unique(column, return_counts=True)[1] / len(sample) for column in columns)
+    return math.prod(float(each @ each) for each in shares)
 
 
 def row_keys(table: Table, columns: Index | None = None) -> NDArray[np.float64]:
@@ -118,12 +151,8 @@ def _copies(table: Table) -> Index | None:
     pairs = float((sizes * (sizes - 1.0)).sum())
     if not pairs:
         return None
-    chance = float(len(table)) ** 2
     columns = columns[:: -(-len(columns) // 64)]
-    for column in columns:
-        counts = np.unique(sample[:, column], return_counts=True)[1]
-        chance *= ((counts / len(sample)) ** 2).sum()
-    if chance >= pairs / 10:
+    if len(table) ** 2 * _chance_of_equality(sample[:, columns]) >= pairs / 10:
         return None
     # A row of usual values, such as one of silent cells, recurs without having been copied.
     expected = np.full(len(first), float(len(first)))

@@ -20,7 +20,13 @@ from olmcore._montecarlo.dependence import (
     find_dependence,
     standardised,
 )
-from olmcore._montecarlo.relatives import IDENTITY, copied_rows, related_sequences, row_keys
+from olmcore._montecarlo.relatives import (
+    IDENTITY,
+    copied_rows,
+    multiplied_rows,
+    related_sequences,
+    row_keys,
+)
 from olmcore._montecarlo.splits import Split
 from olmcore._montecarlo.units import FEWEST_UNITS, UNRELATED, Rows, are_counts, renumber, widening
 
@@ -44,15 +50,16 @@ def arrange_rows(
 ) -> Rows:
     """Find which rows depend on each other, and so how they may be split, resampled and shuffled.
 
-    Related sequences of an alignment stay together, and so do copies of a real-valued row. If rows
-    resemble earlier ones, at any distance, they stay in blocks, unless they were merely sorted.
+    Related sequences of an alignment stay together, and so do copies that chance cannot explain. If
+    rows resemble earlier ones, at any distance, they stay in blocks, unless they were only sorted.
 
     Parameters
     ----------
     table, more_tables : array_like
         Bits, categories or real numbers, dense or sparse, with a row for each of the same samples.
     weights : array_like, optional
-        Whole numbers count a row's observations, which a split may part. Others stay whole.
+        Whole numbers count a row's observations, which a split may part, unless they look like
+        the weights of classes. Others stay whole.
     groups : array_like or Rows, optional
         A label for each row, such as its subject or chain. Groups are taken to be independent of
         each other, and nothing is tested. An earlier result is returned as it is.
@@ -105,15 +112,24 @@ def arrange_rows(
         alone = Rows("relatives", said, n_rows, mass, families=found)
         # An alignment that is sorted by clade or by score drifts, and its families suffice.
         return alone if (rows := _also_in_order(alone, tables)).doubt else rows
-    if mass is not None and are_counts(mass) and _are_distinct(tables):
+    is_counted = mass is not None and are_counts(mass)
+    if (found := copied_rows([whole, *tables[1:]])) is not None:
+        return _also_in_order(_with_copies(Rows("copies", "", n_rows, mass), found), tables)
+    if mass is not None and is_counted and _are_distinct(tables):
         # The stays of a wide chain are distinct too. A list in some order would drift.
-        if _may_be_stays(tables, mass) and not (rows := _in_order(Series(tables))).doubt:
-            return replace(rows, weights=mass)
-        return Rows("independent", _ORDERLESS, n_rows, mass)
-    if (found := copied_rows([whole, *tables[1:]])) is None:
-        return replace(_in_order(Series(tables)), weights=mass)
-    said = f"Exact copies of a row stay together, which leaves {found.max() + 1:,} distinct rows."
-    return _also_in_order(Rows("copies", said, n_rows, mass, families=found), tables)
+        if not _may_be_stays(tables, mass) or (rows := _in_order(Series(tables))).doubt:
+            rows = Rows("independent", _ORDERLESS, n_rows)
+    else:
+        rows = _in_order(Series(tables))
+    if rows.kind == "independent" and (is_counted or mass is None):
+        found = multiplied_rows(tables[0], mass)
+    return replace(rows if found is None else _with_copies(rows, found), weights=mass)
+
+
+def _with_copies(rows: Rows, families: Index) -> Rows:
+    count = families.max() + 1
+    said = f"Exact copies of a row stay together, which leaves {count:,} distinct rows."
+    return replace(rows, kind="copies", description=said, families=families)
 
 
 def _also_in_order(rows: Rows, tables: list[Table]) -> Rows:

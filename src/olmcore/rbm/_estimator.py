@@ -210,7 +210,7 @@ class RBM(Estimator):
             As in `arrange_rows`: which rows stay together when some are held out.
         check : bool, optional
             When "cd" and "pcd" go through `check_fit`: now, or never. By default now, or if
-            `epochs` makes them quicker than that, once its result is read or the machine is saved.
+            `epochs` makes them quicker than that, once the machine is saved, measured or sampled.
         threads : int, optional
             By default all cores. Only a large machine uses more than one.
         checkpoint : path, optional
@@ -353,7 +353,7 @@ class RBM(Estimator):
 
     def sample(self, n_samples: int, **options: Any) -> RBMSample:
         """Draw `n_samples` hidden states with `olmcore.rbm.sample`, which takes any `options`."""
-        return sample(self.parameters_, n_samples, **options)
+        return sample(self, n_samples, **options)
 
     def _input_names(self) -> tuple[str, ...] | None:
         self._require_fitted("trajectory_")

@@ -20,7 +20,7 @@ from olmcore.rbm._exact.spectrum import as_deltas, enumerate_spectrum, log_parti
 from olmcore.rbm._log_z import find_log_z, fits_in_time, is_quick_to_sum
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.observables import clamp, hidden_log_weight, hidden_probabilities
-from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
+from olmcore.rbm._model.parameters import Model, RBMParameters, checked_parameters
 from olmcore.rbm._sampling.ais import anneal
 from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget
@@ -98,7 +98,7 @@ def measure_spectrum(
     >>> found.method, round(found.resolution / np.log(2)), found.converged
     ('estimate', 100, True)
     """
-    parameters = as_parameters(model)
+    parameters = checked_parameters(model)
     require_choice("method", method, METHODS)
     limit = require_integer("max_exact_hidden", max_exact_hidden, 0, MAX_EXACT_UNITS)
     effort = Effort(n_samples, tolerance, chains, max_sweeps, time_limit, seed, threads, progress)

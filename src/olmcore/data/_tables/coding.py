@@ -149,8 +149,8 @@ def as_bits(grid: Grid, threshold: float | None) -> Coded:
         numbers = np.where(gaps, np.nan_to_num(grid.numbers[first]), grid.numbers)
         marks = np.where(gaps, grid.marks[first], grid.marks) * ~gaps.all(axis=0)
         filled = replace(grid, numbers=numbers, marks=marks if marks.any() else None)
-        coded = as_bits(filled, threshold)
-        return coded._replace(values=coded.values * ~gaps)
+        whole = as_bits(filled, threshold)
+        return whole._replace(values=whole.values * ~gaps)
     if threshold is not None:
         return _cut(grid, threshold, None)
     if grid.alphabet and len(grid.alphabet) == 2:

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._arrays import require_same_order, row_weights
-from olmcore._errors import InputError, OlmcoreWarning, argument, require_integer
+from olmcore._errors import InputError, argument, require_integer
 from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.blas import single_blas_thread

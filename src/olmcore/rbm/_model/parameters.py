@@ -167,3 +167,10 @@ def as_parameters(model: Model) -> RBMParameters:
             "is neither. Call fit first, or open a file with RBM.load."
         )
     return parameters
+
+
+def checked_parameters(model: Model) -> RBMParameters:
+    """Do as `as_parameters`, after any check that a fit has put off, which warns if it fails."""
+    parameters = as_parameters(model)
+    getattr(model, "converged_", None)
+    return parameters

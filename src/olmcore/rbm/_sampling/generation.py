@@ -14,7 +14,7 @@ from olmcore._result import Result
 from olmcore.rbm._model.columns import as_visible, trained_columns
 from olmcore.rbm._model.letters import spell
 from olmcore.rbm._model.observables import draw_visible
-from olmcore.rbm._model.parameters import Alphabet, Model, RBMParameters, as_parameters
+from olmcore.rbm._model.parameters import Alphabet, Model, RBMParameters, checked_parameters
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.mcmc import faults_of_starts
 from olmcore.rbm._sampling.rungs import FINE, Rungs
@@ -149,7 +149,7 @@ def generate(
     >>> generate(model, 100, start=[[1, 1, 0]], sweeps=1)
     GeneratedSamples(100 x 3, source='data', converged=False)
     """
-    parameters = as_parameters(model)
+    parameters = checked_parameters(model)
     most = MAX_GENERATED_CELLS // max(parameters.n_visible, parameters.n_hidden, 100)
     n_samples = require_integer("The number of samples", n_samples, 1, most)
     rng, names = stream(seed, "generate"), (parameters.alphabet, trained_columns(model))

@@ -24,7 +24,13 @@ from olmcore.rbm._exact.enumeration import (
 from olmcore.rbm._log_z import fits_in_time
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.observables import draw_visible
-from olmcore.rbm._model.parameters import Model, RBMParameters, as_binary, as_parameters
+from olmcore.rbm._model.parameters import (
+    Model,
+    RBMParameters,
+    as_binary,
+    as_parameters,
+    checked_parameters,
+)
 from olmcore.rbm._sampling.budget import Budget
 from olmcore.rbm._sampling.mcmc import ChainDraws, run_chains
 from olmcore.rbm._sampling.rungs import sweep_cost
@@ -171,7 +177,7 @@ def sample(
     >>> round(sample(coins, 5000).resolution, 1)
     2.1
     """
-    parameters = as_parameters(model)
+    parameters = checked_parameters(model)
     most = MAX_SAMPLE_BITS // max(parameters.n_hidden, 100)
     n_samples = require_integer("The number of samples", n_samples, 1, most)
     require_choice("method", method, METHODS)

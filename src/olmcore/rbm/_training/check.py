@@ -27,7 +27,7 @@ from olmcore.rbm._training.matrix import Matrix, VisibleLayer
 from olmcore.rbm._training.sample import Sample
 from olmcore.rbm._training.table import TrainingTable
 
-_SAMPLES, _SHUFFLED, _AXES = 8192, 2000, 12
+_SAMPLES, _SHUFFLED, _AXES, _UNITS_PER_AXIS = 8192, 2000, 12, 4
 # In nats, for ln Z. The verdict rests on the samples, and a large machine pays dearly for less.
 _TOLERANCE = 0.2
 # A fault must be this many standard errors, and of some size too: in standard deviations, a
@@ -68,7 +68,7 @@ def check_fit(
     """Tell whether an RBM is a model of `data`: whether its equilibrium samples fall where they do.
 
     It fails if it is worse than independent units, if its samples are centred elsewhere, as when
-    clusters have the wrong shares, or if they lack most of the data's strongest correlation.
+    clusters have the wrong shares, or if they lack most of the data's strongest correlations.
 
     Parameters
     ----------
@@ -210,23 +210,28 @@ def _compare(
 
     # What correlations add to the variance along an axis is what shuffling each column takes away.
     shuffled = rng.permuted(np.resize(rows, (max(len(rows), _SHUFFLED), rows.shape[1])), axis=0)
-    own, apart = axes.places(second)[:, 0], axes.places(shuffled).var(axis=0)
-    squares = (own - own.mean()) ** 2
-    error = math.sqrt((squares.var() + 2 * apart[0] ** 2) / min(len(own), sample.size / 2))
-    strongest = squares.mean() - apart[0]
-    spreads = np.array([groups.mean(each**2)[0] for each in (places - means).T])
+    own, apart = axes.places(second), axes.places(shuffled).var(axis=0)
+    squares = (own - own.mean(axis=0)) ** 2
+    errors = np.sqrt((squares.var(axis=0) + 2 * apart**2) / min(len(own), sample.size / 2))
+    wanted = squares.mean(axis=0) - apart
+    captured = (np.array([groups.mean(each**2)[0] for each in (places - means).T]) - apart).clip(0)
     lengths = np.square(axes.directions).sum(axis=0)
-    captured = float((spreads - apart).clip(min=0) @ (lengths[0] / lengths))
-    if strongest > _ERRORS * error and captured < _LEAST_CAPTURED * (strongest - 2 * error):
+    captured[0] = captured @ (lengths[0] / lengths)
+    # Any machine should have the strongest correlation, and one with units to spare the next too.
+    is_due = (np.arange(len(wanted)) < model.n_hidden // _UNITS_PER_AXIS) & (wanted > 2 * apart)
+    is_due[0] = True
+    is_lacking = (wanted > _ERRORS * errors) & (captured < _LEAST_CAPTURED * (wanted - 2 * errors))
+    for axis in np.flatnonzero(is_due & is_lacking)[:1]:
+        which = f"correlation along axis {axis + 1}" if axis else "strongest correlation"
         return mismatch, (
             "The machine has hardly learnt its data: its samples have "
-            f"{captured / strongest:.0%} of their strongest correlation."
+            f"{captured[axis] / wanted[axis]:.0%} of their {which}."
         )
     if (gap := _unevenness(model, sample, rows, evidence, many)) > _UNEVEN:
         return mismatch, (
-            "The machine's samples do not fall where the data do: their mean is right, but a hidden "
-            f"unit's covariance with one of their axes is off by {gap:.2g}, as when two opposite "
-            "clusters have the wrong shares."
+            "The machine's samples do not fall where the data do: their mean is right, but a "
+            f"hidden unit's covariance with one of their axes is off by {gap:.2g}, as when two "
+            "opposite clusters have the wrong shares."
         )
     return mismatch, ""
 
