@@ -14,6 +14,7 @@ from olmcore.measures import (
     sample_relevance,
     select_variables,
 )
+from olmcore.models import compare_models
 
 pytestmark = pytest.mark.filterwarnings("ignore::olmcore.OlmcoreWarning")
 
@@ -398,6 +399,42 @@ def test_silent_rows_among_real_numbers_are_no_copies():
     is_active = rng.random((2000, 30)) < 0.4 * (rng.random((2000, 1)) < 0.6)
     for sizes in (rng.exponential(size=is_active.shape), 50 * rng.poisson(0.5, is_active.shape)):
         assert arrange_rows(is_active, source=is_active * sizes).kind == "independent"
+    for share_silent in (0.02, 0.1, 0.5):
+        rates = rng.gamma(2, size=(2000, 10)) * (rng.random((2000, 1)) > share_silent)
+        for table in (rates, (3 - rates).clip(0), rates[:, :2].round(1)):
+            assert arrange_rows(table).kind == "independent"
+
+
+@pytest.mark.parametrize(("width", "cut"), [(8, 0.6), (30, 1.6), (200, 2)])
+def test_copies_are_found_among_rows_that_are_mostly_zeros(width, cut):
+    rng = np.random.default_rng(0)
+    table = (rng.normal(size=(300, width)) - cut).clip(0)[drawn := rng.integers(300, size=1200)]
+    is_active, split = table.any(axis=1), arrange_rows(table).split()
+    held = drawn[split.held_out][is_active[split.held_out]]
+    assert np.isin(held, drawn[split.train]).mean() < 0.1
+
+
+@pytest.mark.parametrize("fewest", [2, 3, 5])
+def test_a_table_of_frequencies_may_lack_its_rarest_rows(fewest):
+    rng = np.random.default_rng(0)
+    states, law = rng.random((2000, 24)) < 0.5, 1 / np.arange(1, 2001)
+    counts = rng.multinomial(5000, law / law.sum())
+    kept = counts >= fewest
+    assert arrange_rows(states[kept], weights=counts[kept]).kind == "independent"
+    assert arrange_rows(states, weights=fewest * counts).kind == "independent"
+
+
+def test_sparse_bits_that_were_multiplied_stay_whole():
+    rng = np.random.default_rng(0)
+    rows = arrange_rows(rng.permutation((rng.random((400, 24)) < 0.1).repeat(5, axis=0)))
+    assert rows.kind == "copies" and not (np.bincount(rows.units) % 5).any()
+
+
+def test_a_sweep_in_one_view_is_learned_from():
+    position = np.tile(np.arange(50), 24)
+    noise = np.random.default_rng(0).normal(size=(2, 1200))
+    views = np.c_[position, noise[0]], position / 10 + noise[1]
+    assert IMAX(2, restarts=1, student="threshold").fit(*views).information_ > 0.1
 
 
 @pytest.mark.parametrize("counted", [True, False])
@@ -413,3 +450,10 @@ def test_rows_that_were_multiplied_stay_whole_and_those_that_recur_do_not(counte
         states, counts = np.unique(drawn, axis=0, return_counts=True)
         found = arrange_rows(states, weights=counts) if counted else arrange_rows(drawn)
         assert found.kind == "independent"
+
+
+def test_a_drift_puts_a_comparison_in_doubt_and_favours_no_model():
+    rng = np.random.default_rng(0)
+    rows = np.sort(rng.normal(size=2000))[:, None] > rng.normal(size=(2000, 8))
+    found = compare_models(rows, hidden=[])
+    assert (found.converged, found.best) == (False, "pairwise")

@@ -9,7 +9,15 @@ import pytest
 from rbm.clustered import SHARES, clusters, shares_of
 
 from olmcore import OlmcoreWarning
-from olmcore.rbm import DBN, RBM, RBMParameters, check_fit, generate
+from olmcore.rbm import (
+    DBN,
+    RBM,
+    RBMParameters,
+    check_fit,
+    exact_spectrum,
+    generate,
+    measure_trajectory,
+)
 
 
 def twins(tilt, n_hidden=1, n_visible=40):
@@ -108,7 +116,9 @@ def test_a_brief_collapse_is_reported_before_the_machine_leaves(kind, size, use,
         assert machine.converged_ is False
 
 
-@pytest.mark.parametrize("use", [RBM.spectrum, partial(RBM.sample, n_samples=10)])
+@pytest.mark.parametrize(
+    "use", [RBM.spectrum, exact_spectrum, measure_trajectory, partial(RBM.sample, n_samples=10)]
+)
 def test_a_brief_collapse_is_reported_before_the_machine_is_measured(use):
     with warnings.catch_warnings(action="ignore"):
         machine = RBM(22, method="pcd", epochs=20).fit(clusters(0, rows=2000).train)
@@ -150,3 +160,18 @@ def test_a_correlation_may_be_missed_only_for_want_of_units():
 
 def test_the_check_can_be_declined():
     assert RBM(2, method="pcd").fit(np.eye(6), check=False).converged_ is None
+
+
+def test_a_machine_of_masked_cells_passes():
+    rows = opposites([0.4, 0.4, 0.1, 0.1])[:600, :16]
+    masked = np.ma.array(rows, mask=np.random.default_rng(0).random(rows.shape) < 0.4)
+    assert RBM(4).fit(masked, threads=1).converged_
+
+
+def test_sequences_are_weighted_as_they_were_in_training():
+    rng = np.random.default_rng(0)
+    codes = np.vstack([rng.integers(4, size=(300, 20)), np.zeros((300, 20), int)])
+    letters = np.array(list("ACGT"))[codes]
+    machine = RBM(2, units="potts", identity=0.8).fit(letters, threads=1)
+    assert check_fit(machine, letters).converged
+    assert not check_fit(machine.parameters_, letters).converged

@@ -16,7 +16,6 @@ from olmcore._errors import InputError
 from olmcore._storage.tables import write_csv
 from olmcore.rbm import (
     RBM,
-    RBMParameters,
     RBMSpectrum,
     SnapshotMeasures,
     check_fit,
@@ -100,8 +99,8 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
             )
 
     def run(self) -> Report:
-        trajectory = RBM.load(self.model, last_only=not self.all).trajectory_
-        parameters = trajectory.final
+        machine = RBM.load(self.model, last_only=not self.all)
+        trajectory, parameters = machine.trajectory_, machine.parameters_
         bits = self.read_visible(self.data, trajectory)
         if self.method == "exact" and parameters.n_hidden > MAX_EXACT_UNITS:
             raise InputError(
@@ -119,21 +118,21 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
             settings |= {"data": bits, "n_samples": self.samples, "progress": progress}
             if self.all:
                 snapshots = measure_trajectory(trajectory, self.delta[0], **settings)
-                return self._history({**about, **self._match(parameters, bits)}, snapshots)
+                return self._history({**about, **self._match(machine, bits)}, snapshots)
             found = measure_spectrum(parameters, self.delta, **settings)
         about |= {"update": trajectory.updates[-1]} if trajectory.updates else {}
-        return _report(about, found, self._match(parameters, bits, found))
+        return _report(about, found, self._match(machine, bits, found))
 
     def _match(
         self,
-        parameters: RBMParameters,
+        machine: RBM,
         bits: NDArray[np.uint8] | None,
         found: RBMSpectrum | None = None,
     ) -> Row:
         """Check the final machine against any data, on any draws that gave its spectrum."""
         if bits is None:
             return {}
-        check = check_fit(parameters, bits, spectrum=found, **self.pick("seed", "threads"))
+        check = check_fit(machine, bits, spectrum=found, **self.pick("seed", "threads"))
         row = pick(check, "independent_log_likelihood")
         if not (check.converged or (found.converged if found else check.log_likelihood_converged)):
             return {**row, "matches_data": None, "mismatch_reason": None}

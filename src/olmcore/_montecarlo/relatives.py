@@ -23,6 +23,9 @@ _SAMPLE, _CELLS_AT_ONCE, _MOST_KEYED = 2**10, 2**20, 2**24
 _FEWEST_LETTERS, _MOST_LETTERS = 16, 32
 # A family with a larger share of the rows is a class of the data, which a model should learn.
 _LARGEST_FAMILY, _MOST_COPIES = 0.02, 0.1
+# A value that no other row has counts as seen this often.
+_UNSEEN = 0.05
+_FEWEST_IN_A_SPIKE = 20
 
 
 def count_relatives(codes: NDArray[np.uint8], identity: float, threads: int | None) -> Index:
@@ -62,23 +65,23 @@ def multiplied_rows(table: Table, counts: NDArray[np.float64] | None) -> Index |
     keys = row_keys(table) if counts is None else np.arange(n_rows)
     _, first, family = np.unique(keys, return_index=True, return_inverse=True)
     seen = Counter(np.bincount(family, counts).astype(np.int64).tolist())
-    spikes = [
-        k for k, m in seen.items() if k > 1 and m * m > 6 * (seen[k - 1] + 3) * (seen[k + 1] + 3)
-    ]
+    # The rarest rows may have been left out, so the lowest count is set against the next alone.
+    below = {k: seen[k - 1] if k > min(seen) else 2 * m for k, m in seen.items()}
+    smooth = {k: math.sqrt(6 * (below[k] + 3) * (seen[k + 1] + 3)) for k in seen}
+    spikes = [k for k, m in seen.items() if k > 1 and m > max(smooth[k], _FEWEST_IN_A_SPIKE)]
+    much = (n_rows if counts is None else counts.sum()) / 10
+    if sum(k * seen[k] for k in spikes) <= much:
+        return None
+    # Frequencies that were all scaled have spikes too, but many, or heavier rows beyond them.
+    if counts is not None and (len(spikes) > 5 or counts[counts > max(spikes)].sum() > much):
+        return None
     # A list of most of the possible states may have any counts.
-    if not spikes or len(first) * _chance_of_equality(table[first]) > 0.1:
+    sample = as_numbers(table, np.arange(table.shape[1]), first[:: -(-len(first) // _SAMPLE)])
+    if math.prod(len(np.unique(column)) for column in sample.T) < 100 * len(first):
         return None
     # A row that chance has also repeated makes several families.
     turns = ranks(family) // max(spikes)
     return np.unique(first[family] + n_rows * turns, return_inverse=True)[1]
-
-
-def _chance_of_equality(table: Table) -> float:
-    """Return the chance that two rows are equal in up to 64 columns, were those independent."""
-    sample = _sample(table)[:, :: -(-table.shape[1] // 64)]
-    columns = as_numbers(sample, np.arange(sample.shape[1]), np.arange(len(sample))).T
-    shares = (np.unique(column, return_counts=True)[1] / len(sample) for column in columns)
-    return math.prod(float(each @ each) for each in shares)
 
 
 def row_keys(table: Table, columns: Index | None = None) -> NDArray[np.float64]:
@@ -148,18 +151,22 @@ def _copies(table: Table) -> Index | None:
     _, first, family, sizes = np.unique(
         row_keys(table, columns), return_index=True, return_inverse=True, return_counts=True
     )
-    pairs = float((sizes * (sizes - 1.0)).sum())
-    if not pairs:
+    if (n_rows := len(table)) == len(first):
         return None
-    columns = columns[:: -(-len(columns) // 64)]
-    if len(table) ** 2 * _chance_of_equality(sample[:, columns]) >= pairs / 10:
+    # How often each distinct row would recur by chance, going by the other rows' cells.
+    expected = np.full(len(first), float(n_rows))
+    for column in columns[:: -(-len(columns) // max(64, _MOST_KEYED // n_rows))]:
+        cells = as_numbers(table, column[None], first)[:, 0]
+        value = np.unique(cells, return_inverse=True)[1]
+        counts = np.bincount(value, sizes)
+        # Silent, clipped or missing cells come together, and say nothing of copying.
+        usual = [0, len(counts) - 1, int(np.bincount(value).argmax())]
+        is_usual = np.isin(value, usual) | (cells == 0)
+        expected *= np.where(is_usual, 1, (counts[value] - sizes + _UNSEEN) / n_rows)
+    is_unlikely = expected < 2 * _UNSEEN
+    if (sizes - 1)[is_unlikely].sum() <= max(3 * expected[is_unlikely].sum(), n_rows / 100):
         return None
-    # A row of usual values, such as one of silent cells, recurs without having been copied.
-    expected = np.full(len(first), float(len(first)))
-    for column in columns:
-        _, value, counts = np.unique(table[first, column], return_inverse=True, return_counts=True)
-        expected *= np.where(counts > len(first) / 4, 1, counts / len(first))[value]
-    return np.where(expected[family] < 1, first[family], np.arange(len(table)))
+    return np.where(is_unlikely[family], first[family], np.arange(n_rows))
 
 
 def _join(one: Index, other: Index) -> Index:

@@ -214,7 +214,7 @@ def _centred(weights: Array, moments: Moments) -> GaussianMachine:
 
 def _learnable(data: ArrayLike) -> Moments:
     moments = Moments.of(data)
-    if 0 < len(found := numbering_columns(np.asarray(data), trials=True)) < len(moments.mean):
+    if 0 < len(found := numbering_columns(np.asarray(data))) < len(moments.mean):
         raise InputError(f"Column {found[0] + 1} of the data only numbers the rows. Leave it out.")
     if (largest := moments.components[0][0]) <= 1:
         warnings.warn(

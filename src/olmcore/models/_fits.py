@@ -118,9 +118,11 @@ def fit_pairs(data: Data, effort: Effort, penalties: Mapping[str, Any] | None = 
         for _ in range(_FILLING_ROUNDS):
             rough = fit_model(codes, l2=_ROUGH_PRIOR * least, l2_fields=least, **shared)
             codes = _filled_by_pairs(rough, Cells(codes, missing), rng)
+    # Rows that drift put the whole comparison in doubt, and are no fault of this one model.
+    rows = replace(data.rows, doubt="")
     with warnings.catch_warnings(action="ignore", category=OlmcoreWarning):
         found = fit_pairwise(
-            codes, groups=data.rows, names=data.columns, **shared | dict(penalties or {})
+            codes, groups=rows, names=data.columns, **shared | dict(penalties or {})
         )
     if not missing.any() or n > _MAX_SUMMED_SPINS:
         return Fitted(law_of_fit(found), found, found.reason, _FILLED * bool(missing.any()))

@@ -144,6 +144,7 @@ def measure_trajectory(
     trajectory = getattr(model, "trajectory_", model)
     if not isinstance(trajectory, Trajectory):
         raise InputError("The model must be a fitted RBM or a Trajectory. Open one with RBM.load.")
+    trajectory._verdict()  # A check that a fit has put off warns now, if it fails.
     require_choice("method", method, (*METHODS, "sample"))
     limit = require_integer("max_exact_hidden", max_exact_hidden, 0, MAX_EXACT_UNITS)
     delta = require_positive("delta", delta)

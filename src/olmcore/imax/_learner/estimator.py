@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._arrays import is_numbering, labels_of
 from olmcore._errors import InputError
 from olmcore._estimator import Estimator
-from olmcore._montecarlo.dependence import without_numbering
+from olmcore._montecarlo.dependence import numbering_columns, without_numbering
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
@@ -371,9 +371,11 @@ class IMAX(Estimator):
 def _paired(X1: ArrayLike, X2: ArrayLike) -> tuple[View, View]:
     first, second = as_view(X1, "View 1"), as_view(X2, "View 2")
     check_pairing(first, second, X1, X2)
+    # In one view alone, a count that starts again may be a position, and can do no harm.
+    trials = all(numbering_columns(view, trials=True) for view in (first, second))
     return (
-        without_numbering(first, "View 1", trials=True),
-        without_numbering(second, "View 2", trials=True),
+        without_numbering(first, "View 1", trials=trials),
+        without_numbering(second, "View 2", trials=trials),
     )
 
 

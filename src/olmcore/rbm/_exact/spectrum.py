@@ -17,7 +17,7 @@ from olmcore.rbm._exact.enumeration import require_enumerable, smaller_side, wit
 from olmcore.rbm._exact.passes import Passes
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.observables import clamp
-from olmcore.rbm._model.parameters import Model, as_parameters
+from olmcore.rbm._model.parameters import Model, as_parameters, checked_parameters
 from olmcore.rbm._spectrum_result import BinnedSpectrum, RBMSpectrum
 
 
@@ -109,7 +109,7 @@ def enumerate_spectrum(
     progress: Progress | None,
 ) -> tuple[RBMSpectrum, Passes]:
     """Return `exact_spectrum` and its passes, from which states can be drawn without another."""
-    parameters = as_parameters(model)
+    parameters = checked_parameters(model)
     require_enumerable(
         parameters, "Estimate the spectrum instead, with measure_spectrum's method 'estimate'."
     )

@@ -25,6 +25,7 @@ from olmcore.rbm._spectrum_result import RBMSpectrum
 from olmcore.rbm._training.balance import Axes, Offset
 from olmcore.rbm._training.matrix import Matrix, VisibleLayer
 from olmcore.rbm._training.sample import Sample
+from olmcore.rbm._training.sequence_weights import sequence_weights
 from olmcore.rbm._training.table import TrainingTable
 
 _SAMPLES, _SHUFFLED, _AXES, _UNITS_PER_AXIS = 8192, 2000, 12, 4
@@ -77,7 +78,7 @@ def check_fit(
     data : array_like
         A row for each sample.
     sample_weight : array_like, optional
-        How much each row counts.
+        How much each row counts. The `identity` of an `RBM` weights sequences as in training.
     spectrum : RBMSpectrum, optional
         What `measure_spectrum` returned for this machine. Its samples are then used again.
     seed, threads, progress
@@ -96,7 +97,11 @@ def check_fit(
     True
     """
     parameters, workers = as_parameters(model), resolve_threads(threads)
-    sample = sample_of(parameters, as_visible(model, data), sample_weight)
+    states = as_visible(model, data)
+    sample, reported = sample_of(parameters, states, sample_weight), None
+    if parameters.is_potts and (identity := getattr(model, "identity", None)):
+        weights = sequence_weights(states, identity, threads=workers) * sample.shares
+        sample, reported = Sample(sample.table, weights), sample
     if spectrum is not None and spectrum.n_hidden != parameters.n_hidden:
         raise InputError("The spectrum is of another machine.")
     if spectrum is None or spectrum._draws is None:
@@ -104,7 +109,7 @@ def check_fit(
     else:
         log_z = spectrum.normalisation._computed
         evidence = Evidence.of(parameters, spectrum._draws, log_z, seed, workers)
-    return judge(parameters, sample, evidence, seed, workers)._withheld()
+    return judge(parameters, sample, evidence, seed, workers, reported)._withheld()
 
 
 def sample_of(
@@ -227,7 +232,9 @@ def _compare(
             "The machine has hardly learnt its data: its samples have "
             f"{captured[axis] / wanted[axis]:.0%} of their {which}."
         )
-    if (gap := _unevenness(model, sample, rows, evidence, many)) > _UNEVEN:
+    # What stands in for a missing cell varies with nothing.
+    is_whole = sample.table.missing is None
+    if is_whole and (gap := _unevenness(model, sample, rows, evidence, many)) > _UNEVEN:
         return mismatch, (
             "The machine's samples do not fall where the data do: their mean is right, but a "
             f"hidden unit's covariance with one of their axes is off by {gap:.2g}, as when two "
