@@ -77,7 +77,7 @@ class RBM(Estimator):
     resolution : float, optional
         Hold H[s] at this many nats, below n ln 2. It has the same needs.
     seed : int
-        On one CPU path, a seed gives the same bytes whatever the number of threads.
+        On one processor, a seed gives the same bytes whatever the number of threads.
 
     Attributes
     ----------
