@@ -457,3 +457,15 @@ def test_a_drift_puts_a_comparison_in_doubt_and_favours_no_model():
     rows = np.sort(rng.normal(size=2000))[:, None] > rng.normal(size=(2000, 8))
     found = compare_models(rows, hidden=[])
     assert (found.converged, found.best) == (False, "pairwise")
+
+
+@pytest.mark.parametrize("bins", [4, [100, 105, 110]])
+def test_an_ignored_numbering_does_not_move_the_bins(bins):
+    values = np.random.default_rng(0).uniform(100, 110, (200, 2))
+    numbered, plain = (sample_relevance(x, bins=bins) for x in (np.c_[:200, values], values))
+    assert numbered.resolution == pytest.approx(plain.resolution)
+
+
+def test_weighted_classes_stay_whole_in_a_large_table():
+    table = np.random.default_rng(0).integers(2, size=(22_000, 784), dtype=np.uint8)
+    assert arrange_rows(table, weights=1 + 4 * table[:, 0]).kind == "copies"

@@ -59,8 +59,9 @@ def multiplied_rows(table: Table, counts: NDArray[np.float64] | None) -> Index |
     Among independent draws, k! times the number of rows that occur k times is log-convex in k.
     Weighting a class by 5 leaves a spike at 5 instead.
     """
-    n_rows = table.shape[0]
-    if not isinstance(table, np.ndarray) or not 50 <= n_rows <= _MOST_KEYED // table.shape[1]:
+    if not isinstance(table, np.ndarray) or (n_rows := len(table)) < 50:
+        return None
+    if counts is None and table.size > _MOST_KEYED:
         return None
     keys = row_keys(table) if counts is None else np.arange(n_rows)
     _, first, family = np.unique(keys, return_index=True, return_inverse=True)

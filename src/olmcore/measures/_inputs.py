@@ -26,8 +26,11 @@ def as_states(samples: ArrayLike, threshold: float | None = None, bins: Bins = N
     A column that only numbers the rows would make each a state of its own, so it is ignored.
     """
     states: States = as_csr(samples) if is_sparse(samples) else as_samples(samples)
-    if len(numbering_columns(states)) not in (0, states.shape[-1]):
+    if len(numbering := numbering_columns(states)) not in (0, states.shape[-1]):
         states = without_numbering(states, "The table")
+        if not is_sparse(states) and bins is not None:
+            # Zeros in their place would stretch the bins.
+            states[:, numbering] = np.delete(states[0], numbering)[0]
     if threshold is None and bins is None:
         return states
     if is_sparse(states):
