@@ -147,3 +147,16 @@ def test_numbers_that_start_again_in_each_session_are_no_information(olmcore, rn
         frame = pd.DataFrame(rng.normal(size=(500, 3)), columns=list("xyz"))
         frame.assign(**{name: np.arange(500) % length + 1}).to_csv(path, index=False)
     assert olmcore.json(f"{FIT} a.csv b.csv")["held_out_information"] < 0.15
+
+
+@pytest.mark.parametrize("columns", ["2-", "2-5"])
+@pytest.mark.parametrize("letters", ["ACGT", "ACDEFGHIKLMNPQRSTVWY"])
+def test_families_are_found_in_a_table_of_letters(olmcore, rng, letters, columns):
+    codes = rng.integers(len(letters), size=(100, 40)).repeat(4, axis=0)
+    codes[np.arange(400), rng.integers(40, size=400)] = 0
+    rows = [[f"seq{n}", *row] for n, row in enumerate(np.array([*letters])[rng.permutation(codes)])]
+    rows[7][3] = ""
+    lines = [["id", *(f"site{n}" for n in range(40))], *rows]
+    Path("a.csv").write_text("\n".join(map(",".join, lines)))
+    result = olmcore.run(f"relevance a.csv --columns {columns} --null 3 --missing drop")
+    assert "100 families" in result.stdout + result.stderr

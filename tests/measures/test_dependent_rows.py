@@ -121,7 +121,7 @@ def test_energies_cover_the_truth_without_being_told_of_chains(name):
     assert (share(trial, 200) >= 0.9).all()
 
 
-@pytest.mark.parametrize(("drift", "fewest", "most"), [(0, 0, 0.06), (0.1, 0.7, 1)])
+@pytest.mark.parametrize(("drift", "fewest", "most"), [(0, 0, 0.08), (0.1, 0.7, 1)])
 def test_a_faint_drift_widens_the_error_of_a_mean_but_mere_noise_seldom_does(drift, fewest, most):
     rows = arrange_rows(np.zeros(6000))
 
@@ -129,7 +129,7 @@ def test_a_faint_drift_widens_the_error_of_a_mean_but_mere_noise_seldom_does(dri
         values = drift * wandering(rng, 6000, 1, 0.99)[:, 0] + rng.normal(size=6000)
         return rows.for_mean(values).kind == "blocks", rows.mean(values)[1] * 6000**0.5
 
-    found, error = share(trial, 60)
+    found, error = share(trial, 500)
     assert fewest <= found <= most
     assert 0.85 < error / (1 + 200 * drift**2) ** 0.5 < (1.35 if drift else 1.15)
 
@@ -469,3 +469,40 @@ def test_an_ignored_numbering_does_not_move_the_bins(bins):
 def test_weighted_classes_stay_whole_in_a_large_table():
     table = np.random.default_rng(0).integers(2, size=(22_000, 784), dtype=np.uint8)
     assert arrange_rows(table, weights=1 + 4 * table[:, 0]).kind == "copies"
+
+
+@pytest.mark.parametrize("width", [20, 500, 20_000])
+def test_copies_are_found_in_a_sparse_matrix(width):
+    rng = np.random.default_rng(0)
+    table = sparse.random_array((1500, width), density=8 / width, rng=rng).tocsr()
+    assert arrange_rows(table).kind == arrange_rows(table > 0).kind == "independent"
+    drawn, repeated = rng.integers(500, size=1500), rng.permutation(np.arange(300).repeat(5))
+    for given, origin in (table[drawn], drawn), (table[repeated] > 0, repeated):
+        split = arrange_rows(given).split()
+        assert np.isin(origin[split.held_out], origin[split.train]).mean() < 0.02
+
+
+def test_repeated_bits_stay_whole_in_a_large_table():
+    rng = np.random.default_rng(0)
+    table = rng.integers(2, size=(4400, 783), dtype=np.uint8)
+    assert arrange_rows(rng.permutation(table.repeat(5, axis=0))).n_units == 4400
+
+
+def test_copies_in_a_random_order_are_no_series():
+    rng = np.random.default_rng(0)
+    table = rng.geometric(0.1, (1000, 20)) * (rng.random((1000, 20)) < 0.2)
+    assert arrange_rows(table[rng.integers(1000, size=3000)]).kind == "copies"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("inflation", [0.5, 1, 2, 4, 20])
+@pytest.mark.parametrize(("n_memories", "least"), [(10, 0.82), (30, 0.885)])
+def test_a_drift_of_any_strength_is_covered(n_memories, least, inflation):
+    rows, size = arrange_rows(np.zeros(1000)), (inflation * n_memories / 2000) ** 0.5
+
+    def trial(rng):
+        drift = size * wandering(rng, 1000, 1, np.exp(-n_memories / 1000))[:, 0]
+        mean, error = rows.mean(drift + rng.normal(size=1000))
+        return abs(mean) < 1.96 * error
+
+    assert share(trial, 1600) >= least

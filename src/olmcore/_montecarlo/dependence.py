@@ -59,7 +59,7 @@ class Series:
     """Tables side by side, read as numbers. With a `period`, each chain is read in one piece."""
 
     def __init__(self, tables: Sequence[Table], order: Index | None = None) -> None:
-        self.tables, self.order = [_folded(table) for table in tables], order
+        self.tables, self.order = [folded(table) for table in tables], order
         self.n_rows = tables[0].shape[0] if order is None else len(order)
         self.columns = [_informative_columns(table) for table in self.tables]
         self.owners = np.repeat(np.arange(len(tables)), [len(each) for each in self.columns])
@@ -274,7 +274,7 @@ def _informative_columns(table: Table) -> Index:
     return columns[:: 1 + len(columns) * min(table.shape[0], POINTS) // (_CELLS_TESTED + 1)]
 
 
-def _folded(table: Table) -> Table:
+def folded(table: Table) -> Table:
     """Return a wide sparse table with its columns added up into a few, and any other as it is."""
     if isinstance(table, np.ndarray) or table.shape[1] <= _SPARSE_COLUMNS:
         return table

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from olmcore._montecarlo.dependence import HARMLESS, POINTS, Array
 
-_SLOWEST, _FAINT_SCORE = 4, 2.5
+_SLOWEST, _FAINT_SCORE, _FAINT_WIDENING = 4, 2.5, 1.6
 _PARTS = 64
 # The drifts that are weighed: their memories in parts, and their variances over that of the noise.
 _MEMORIES, _STRENGTHS = np.geomspace(_PARTS / 256, _PARTS / 4, 7), np.geomspace(1e-2, 1e3, 16)
@@ -23,7 +23,7 @@ def faint_memory(values: NDArray[Any]) -> float:
     """Return the memory of a drift that widens the error of this one mean, or 0 if none shows.
 
     The power of the slowest 4, 8, 16, ... cosines is set against that of all. With one series and
-    a chi-squared law this is keener than `find_dependence`, at a false alarm in 30 or 40.
+    a chi-squared law this is keener than `find_dependence`, at a false alarm in 20.
     """
     run = -(-len(values) // (POINTS // 2))
     means = values[: len(values) // run * run].reshape(-1, run).mean(axis=1, dtype=np.float64)
@@ -35,9 +35,11 @@ def faint_memory(values: NDArray[Any]) -> float:
     # Wilson and Hilferty's normal score.
     scores = (np.cbrt(ratios) - 1) * np.sqrt(4.5 * counts) + 1 / np.sqrt(4.5 * counts)
     scores[ratios < 1 + HARMLESS] = 0
-    if scores[best := scores.argmax()] < _FAINT_SCORE:
-        return 0.0
-    return float(len(values) / (2 * counts[best]) * (1 - 1 / ratios[best]))
+    if scores[best := scores.argmax()] >= _FAINT_SCORE:
+        return float(len(values) / (2 * counts[best]) * (1 - 1 / ratios[best]))
+    # A drift as slow as a few cosines shows better in its likelihood.
+    is_slow = drifting_error(means) > _FAINT_WIDENING * means.std() / math.sqrt(len(means))
+    return len(values) / _PARTS * is_slow
 
 
 def drifting_error(values: Array) -> float:

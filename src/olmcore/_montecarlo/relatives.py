@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._montecarlo._kernels import _identity
-from olmcore._montecarlo.dependence import Index, Table, as_numbers, numbering_columns
+from olmcore._montecarlo.dependence import Index, Table, as_numbers, folded, numbering_columns
 from olmcore._montecarlo.splits import ranks
 from olmcore._native import cpu
 from olmcore._native.threads import ordered_map
@@ -18,7 +18,7 @@ from olmcore._storage.mapped import in_turn
 IDENTITY = 0.8
 # Letters compared in one call of the kernel: a fraction of a second.
 _WORK_PER_TASK = 2**30
-_SAMPLE, _CELLS_AT_ONCE, _MOST_KEYED = 2**10, 2**20, 2**24
+_SAMPLE, _CELLS_AT_ONCE, _MOST_KEYED = 2**10, 2**17, 2**24
 # Proteins have 20 letters and a gap. With more values than the second, cells are measurements.
 _FEWEST_LETTERS, _MOST_LETTERS = 16, 32
 # A family with a larger share of the rows is a class of the data, which a model should learn.
@@ -59,13 +59,14 @@ def multiplied_rows(table: Table, counts: NDArray[np.float64] | None) -> Index |
     Among independent draws, k! times the number of rows that occur k times is log-convex in k.
     Weighting a class by 5 leaves a spike at 5 instead.
     """
-    if not isinstance(table, np.ndarray) or (n_rows := len(table)) < 50:
+    if (n_rows := table.shape[0]) < 50:
         return None
-    if counts is None and table.size > _MOST_KEYED:
-        return None
+    table = folded(table)
     keys = row_keys(table) if counts is None else np.arange(n_rows)
-    _, first, family = np.unique(keys, return_index=True, return_inverse=True)
-    seen = Counter(np.bincount(family, counts).astype(np.int64).tolist())
+    times = np.unique(keys, return_counts=True)[1] if counts is None else counts.astype(np.int64)
+    seen = Counter(
+        dict(zip(*(x.tolist() for x in np.unique(times, return_counts=True)), strict=True))
+    )
     # The rarest rows may have been left out, so the lowest count is set against the next alone.
     below = {k: seen[k - 1] if k > min(seen) else 2 * m for k, m in seen.items()}
     smooth = {k: math.sqrt(6 * (below[k] + 3) * (seen[k + 1] + 3)) for k in seen}
@@ -76,6 +77,7 @@ def multiplied_rows(table: Table, counts: NDArray[np.float64] | None) -> Index |
     # Frequencies that were all scaled have spikes too, but many, or heavier rows beyond them.
     if counts is not None and (len(spikes) > 5 or counts[counts > max(spikes)].sum() > much):
         return None
+    _, first, family = np.unique(keys, return_index=True, return_inverse=True)
     # A list of most of the possible states may have any counts.
     sample = as_numbers(table, np.arange(table.shape[1]), first[:: -(-len(first) // _SAMPLE)])
     if math.prod(len(np.unique(column)) for column in sample.T) < 100 * len(first):
@@ -85,16 +87,20 @@ def multiplied_rows(table: Table, counts: NDArray[np.float64] | None) -> Index |
     return np.unique(first[family] + n_rows * turns, return_inverse=True)[1]
 
 
-def row_keys(table: Table, columns: Index | None = None) -> NDArray[np.float64]:
+def row_keys(table: Table, columns: Index | None = None) -> NDArray[np.uint64]:
     """Return a number for each row, which only equal rows share."""
-    columns = np.arange(table.shape[1]) if columns is None else columns
-    factors = np.random.default_rng(0).uniform(1, 2, len(columns))
-    count = table.shape[0]
-    pieces = np.array_split(
-        np.arange(count), min(count, 1 + count * len(columns) // _CELLS_AT_ONCE)
-    )
-    # Not a matrix product, whose rounding depends on the row's place.
-    return np.concatenate([(as_numbers(table, columns, at) * factors).sum(axis=1) for at in pieces])
+    count, width = table.shape
+    columns = np.arange(width) if columns is None else columns
+    factors = np.random.default_rng(0).integers(2**64, size=2 * width, dtype=np.uint64)
+    keys, step = np.empty(count, np.uint64), max(1, _CELLS_AT_ONCE // width)
+    for start in range(0, count, step):
+        cells = as_numbers(table, columns, np.arange(start, min(start + step, count)))
+        # Adding 0 turns -0.0 into 0.0. The cells' bytes are then hashed, four at a time if even.
+        words = np.add(cells, 0, order="C").view(
+            np.uint32 if cells[0].nbytes % 4 == 0 else np.uint16
+        )
+        keys[start : start + step] = np.einsum("ij,j->i", words, factors[: words.shape[1]])
+    return keys
 
 
 def _compare(
@@ -115,7 +121,7 @@ def _compare(
 
 def _sample(table: Table) -> NDArray[Any]:
     if not isinstance(table, np.ndarray):
-        return np.zeros((1, 1))
+        return np.asarray(table.data[:: 1 + table.nnz // _SAMPLE**2, None])
     parts = np.array_split(table[:: -(-len(table) // _SAMPLE)], 16)
     return np.concatenate([part.copy() for part in in_turn(parts)])
 
@@ -146,13 +152,14 @@ def _copies(table: Table) -> Index | None:
     sample = _sample(table)
     if sample.dtype.kind not in "iuf" or len(np.unique(sample[:, :256])) <= _MOST_LETTERS:
         return None
+    table = folded(table)
     columns = np.setdiff1d(np.arange(table.shape[1]), numbering_columns(table))
     if len(columns) < 2:
         return None
     _, first, family, sizes = np.unique(
         row_keys(table, columns), return_index=True, return_inverse=True, return_counts=True
     )
-    if (n_rows := len(table)) == len(first):
+    if (n_rows := table.shape[0]) == len(first):
         return None
     # How often each distinct row would recur by chance, going by the other rows' cells.
     expected = np.full(len(first), float(n_rows))

@@ -18,6 +18,7 @@ from olmcore._montecarlo.dependence import (
     Table,
     brief_memory,
     find_dependence,
+    folded,
     standardised,
 )
 from olmcore._montecarlo.relatives import (
@@ -133,18 +134,21 @@ def _with_copies(rows: Rows, families: Index) -> Rows:
 
 
 def _also_in_order(rows: Rows, tables: list[Table]) -> Rows:
-    """Put families into blocks, if their first rows resemble those before them."""
+    """Put families into blocks, if a row from each resembles those before it."""
     assert rows.families is not None
-    firsts = _in_order(Series(tables, np.sort(np.unique(rows.families, return_index=True)[1])))
-    if firsts.kind == "independent":
+    # Not the first of each, since those of large families come early in any order.
+    order = np.random.default_rng(0).permutation(rows.n_rows)
+    chosen = order[np.unique(rows.families[order], return_index=True)[1]]
+    among = _in_order(Series(tables, np.sort(chosen)))
+    if among.kind == "independent":
         return rows
-    memory = max(firsts.memory, 1) * rows.n_rows / firsts.n_rows
+    memory = max(among.memory, 1) * rows.n_rows / among.n_rows
     said = f"{_blocks_said(memory)} {rows.description}"
-    return replace(rows, kind="blocks", description=said, memory=memory, doubt=firsts.doubt)
+    return replace(rows, kind="blocks", description=said, memory=memory, doubt=among.doubt)
 
 
 def _are_distinct(tables: list[Table]) -> bool:
-    keys = np.column_stack([row_keys(table) for table in tables])
+    keys = np.column_stack([row_keys(folded(table)) for table in tables])
     return len(np.unique(keys, axis=0)) == len(keys)
 
 
@@ -215,6 +219,7 @@ def _in_order(series: Series) -> Rows:
         said = "The rows are sorted by class, and every split takes its share of each."
         if left:
             said += f" Inside them: {_blocks_said(left).lower()}"
+        said += f" If the classes are subjects or sessions, give {argument('groups')}."
         return Rows("blocks" if left else "independent", said, n_rows, None, left, None, classes)
     if found.period >= FEWEST_UNITS:
         said = f"The rows come in turn from {found.period:,} chains, each of which stays together."

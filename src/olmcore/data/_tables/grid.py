@@ -44,8 +44,8 @@ class Grid:
     row_names: tuple[str, ...] | None = None
     alphabet: str | None = None
     """For an alignment, the letters that `numbers` index."""
-    all_sites: NDArray[np.uint8] | None = None
-    """For an alignment, its codes before any sites were chosen."""
+    all_sites: NDArray[Any] | None = None
+    """For an alignment or a table of letters, its cells before any sites were chosen."""
     notes: list[str] = field(default_factory=list)
 
     @property

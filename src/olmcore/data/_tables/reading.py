@@ -1,12 +1,17 @@
 """From a file to its grid of cells, or of samples: the steps in order."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
+from olmcore._errors import InputError
 from olmcore.data._tables.codes import ask_about_codes, mark_codes
 from olmcore.data._tables.coding import Gap, settle_missing
 from olmcore.data._tables.formats import read_grid
-from olmcore.data._tables.grid import Grid
+from olmcore.data._tables.grid import FIRST_WORD, MISSING, Grid
 from olmcore.data._tables.request import Request, as_list
 from olmcore.data._tables.samples import (
     ask_if_transposed,
@@ -44,7 +49,7 @@ def read_samples(request: Request, gap: Gap = "value") -> Grid:
             grid.row_names = whole.row_names or whole.spell(labels[0])
     if len(grid.columns) == 1 and grid.marks is not None and missing == "drop":
         grid = settle_missing(grid, missing)
-    grid = mark_codes(split_sequences(grid, request), codes)
+    grid = mark_codes(_with_all_sites(split_sequences(grid, request), request), codes)
     # A code that is kept among states is a value of its own, just as a missing cell would be.
     if request.reals or gap != "value" or missing != "keep":
         ask_about_codes(grid, codes, cut=request.reals)
@@ -55,3 +60,29 @@ def _oriented(request: Request) -> Grid:
     if not request.transpose:
         return read_grid(request)
     return transposed(read_grid(replace(request, columns=None, drop=None)), request)
+
+
+def _with_all_sites(grid: Grid, request: Request) -> Grid:
+    """Add the file's columns of single letters, chosen or not, since relatives show in them all."""
+    if grid.is_alignment or (sites := _letters(grid)) is None:
+        return grid
+    if as_list(request.columns) and Path(request.name).is_file():
+        with suppress(InputError):
+            whole = _letters(_oriented(replace(request, columns=None)))
+            sites = whole if whole is not None and len(whole) == len(sites) else sites
+    return replace(grid, all_sites=sites)
+
+
+def _letters(grid: Grid) -> NDArray[np.bytes_] | None:
+    """Return the columns that hold only single letters and gaps, if most do."""
+    if grid.marks is None:
+        return None
+    letters = np.array(
+        [word if len(word) == 1 and word.isascii() else "" for word in grid.words], "S1"
+    )
+    if not letters[FIRST_WORD:].any():
+        return None
+    letters[MISSING] = "-"
+    cells = letters[grid.marks]
+    are_sites = cells.view(np.uint8).all(axis=0)
+    return cells[:, are_sites] if are_sites.mean() > 0.5 else None

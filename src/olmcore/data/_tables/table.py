@@ -365,5 +365,5 @@ def make_table(grid: Grid, coded: Coded, mapped: bool) -> Table:
     gaps = None if grid.marks is None else grid.marks == MISSING
     gaps = gaps if gaps is not None and gaps.any() else None
     more = grid.row_names, grid.alphabet, gaps, grid.kept, coded.levels
-    source = grid.all_sites if grid.alphabet else coded.uncut if mapped else None
+    source = coded.uncut if grid.all_sites is None and mapped else grid.all_sites
     return Table(values, grid.names, description, numbers, *more, source)
