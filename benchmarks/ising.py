@@ -66,7 +66,7 @@ def against_dwave(kind: str, couplings: NDArray[np.generic], top: float) -> Row:
     peer = partial(SimulatedAnnealingSampler().sample, model, num_reads=32, seed=0, **schedule)
 
     def ours() -> None:
-        run = Run(group_links(form), 32, np.random.default_rng(0))
+        run = Run(group_links(form.couplings, form.fields), 32, np.random.default_rng(0))
         run.advance(ladder * form.unit, n_sweeps)
 
     seconds, peer_seconds = in_turns(ours, peer, 3, 3)

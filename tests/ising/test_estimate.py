@@ -28,7 +28,7 @@ def random_model(n, kind, seed=0):
 )
 def test_the_kernel_reports_the_energies_of_its_states(cpu_path, n, kind, n_rungs):
     form = spin_form(random_model(n, kind))
-    run = Run(group_links(form), n_rungs, np.random.default_rng(0))
+    run = Run(group_links(form.couplings, form.fields), n_rungs, np.random.default_rng(0))
     found = run.advance(np.linspace(0, 0.3, n_rungs), 3)[-1]
     states = run.spins[:n].T
     twin = -((states @ form.couplings / 2 + form.fields) * states).sum(axis=1)
@@ -38,8 +38,8 @@ def test_the_kernel_reports_the_energies_of_its_states(cpu_path, n, kind, n_rung
 def test_counting_bits_draws_the_same_spins_as_adding_couplings(cpu_path):
     rng = np.random.default_rng(0)
     form = spin_form(IsingModel(np.triu(rng.integers(-1, 2, (77, 77)), 1), rng.integers(-3, 4, 77)))
-    doubled = form._replace(couplings=2 * form.couplings, fields=2 * form.fields)
-    links, ladder = (group_links(form), group_links(doubled)), np.linspace(0, 0.3, 32)
+    links = [group_links(k * form.couplings, k * form.fields) for k in (1, 2)]
+    ladder = np.linspace(0, 0.3, 32)
     assert [each.masks is None for each in links] == [False, True]
     counted, added = (
         Run(each, 32, np.random.default_rng(1)).advance(ladder / k, 20) / k
@@ -52,7 +52,8 @@ def test_each_rung_samples_its_own_distribution(cpu_path):
     form = spin_form(random_model(9, "whole"))
     levels, counts = np.unique(energies(form.couplings, form.fields), return_counts=True)
     ladder = np.linspace(0, 0.25, 32)
-    drawn = Run(group_links(form), 32, np.random.default_rng(0)).advance(ladder, 10_000)[100::5]
+    run = Run(group_links(form.couplings, form.fields), 32, np.random.default_rng(0))
+    drawn = run.advance(ladder, 10_000)[100::5]
     for rung in (0, 7, 18, 31):
         cumulative = np.cumsum(counts * np.exp(-ladder[rung] * levels))
         parts = np.minimum(8 * cumulative / cumulative[-1], 7).astype(int)

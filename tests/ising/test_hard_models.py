@@ -21,7 +21,11 @@ def test_jumps_between_any_laws_keep_each_rungs_distribution(cpu_path, n_steps):
     biases[:, 7] = 0
     log_scales = -np.logaddexp(biases, -biases).sum(axis=1)
     jumps = Jumps(np.arange(32, dtype=np.int32) % 3 + 1, biases, log_scales, n_steps, 1)
-    run, ladder, states = Run(group_links(form), 32, rng), np.full(32, 0.12), []
+    run, ladder, states = (
+        Run(group_links(form.couplings, form.fields), 32, rng),
+        np.full(32, 0.12),
+        [],
+    )
     # A call ends with a jump, so no sweep can hide what that did.
     for _ in range(1500):
         run.advance(ladder, 2, jumps)

@@ -11,10 +11,11 @@ from olmcore import InputError, OlmcoreWarning
 from olmcore.data import read_binary, read_ising_model
 from olmcore.ising import IsingModel, fit_pairwise
 from olmcore.ising._pairwise import exact
-from olmcore.ising._pairwise.pseudo import PseudoLikelihood, single
+from olmcore.ising._pairwise.pseudo import PseudoLikelihood
 from olmcore.ising._pairwise.sample import gather
 from olmcore.ising._pairwise.sampled import Chains
 from olmcore.ising._pairwise.terms import Terms
+from olmcore.ising._sampling.replicas import group_links
 
 VARIANTS = list(product([True, False], ["spin", "binary"]))
 
@@ -190,19 +191,30 @@ def test_the_held_out_error_covers_the_true_likelihood():
 def test_gibbs_chains_draw_the_exact_probabilities(cpu_path):
     model = random_model(5, scale=1.5)
     chains = Chains(np.ones((16_384, 5), np.int8), np.random.default_rng(0))
-    spins = chains.advance(single(model), np.full(30, 0.8))
+    for _ in range(10):
+        chains.advance(group_links(*model), 0.8, 3)
+    spins = chains.spins
     counts = np.bincount((spins > 0) @ 2 ** np.arange(5), minlength=32)
     expected = np.exp(log_p(0.8 * model[0], 0.8 * model[1])) * len(spins)
     assert chisquare(counts, expected).pvalue > 1e-3
 
 
+def test_chains_report_the_energies_of_their_states(cpu_path):
+    couplings, fields = random_model(7)
+    chains = Chains(np.ones((96, 7), np.int8), np.random.default_rng(0))
+    for _ in range(2):
+        energies, spins = chains.advance(group_links(couplings, fields), 0.8), chains.spins
+        twin = -((spins @ couplings / 2 + fields) * spins).sum(axis=1)
+        assert energies == pytest.approx(twin, abs=1e-5)
+
+
 def test_cooled_chains_leave_a_trap_that_has_no_weight():
     # Two cliques that prefer to agree, which no single flip or mirror image can bring about.
     couplings = 0.05 + 0.5 * np.kron(np.eye(2), np.ones((8, 8))) - 0.55 * np.eye(16)
-    model = single((couplings, np.zeros(16)))
+    links = group_links(couplings, np.zeros(16))
     chains = Chains(np.ones((2048, 16), np.int8), np.random.default_rng(0))
     for start, end in pairwise(np.linspace(0, 1, 21)):
-        chains.cool(model, start, end)
+        chains.cool(links, start, end)
     trapped = np.mean(chains.spins[:, :8].sum(axis=1) * chains.spins[:, 8:].sum(axis=1) < 0)
     assert trapped < 0.01
 

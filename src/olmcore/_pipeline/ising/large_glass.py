@@ -41,7 +41,10 @@ def run(job: Job) -> None:
 def _entropies(model: IsingModel, sweeps: int, rng: np.random.Generator) -> dict[str, Array]:
     n, form = model.n_spins, spin_form(model)
     ladder = np.linspace(0, _TOP_RUNG, _exchange.TILE) / math.sqrt(n)
-    replicas, cells = Run(group_links(form), len(ladder), rng), Cells.of_levels(form)
+    replicas, cells = (
+        Run(group_links(form.couplings, form.fields), len(ladder), rng),
+        Cells.of_levels(form),
+    )
 
     def advance(length: int) -> Spectrum:
         calls = [min(_CALL_SWEEPS, length - done) for done in range(0, length, _CALL_SWEEPS)]

@@ -41,15 +41,15 @@ def sweep(
     int path,
     links,
     const float[::1] ladder,
-    int32_t[::1] replica_at,
-    float[:, ::1] spins,
+    int32_t[:, ::1] replica_at,
+    float[:, :, ::1] spins,
     uint64_t[:, ::1] random,
     int n_sweeps,
     float[:, ::1] means=None,
     jumps=None,
     int wait=0,
 ):
-    """Advance every replica.
+    """Advance every replica of some runs, which `replica_at`, `spins` and the energies list first.
 
     Return the energy at each rung after each sweep, the counts of jumps, and the `wait` that is left.
     """
@@ -62,12 +62,14 @@ def sweep(
     cdef const float[:, ::1] log_scales
     cdef float[::1] scratch
     counts = np.zeros((2, ladder.shape[0]), np.float32)
-    found = np.empty((n_sweeps, ladder.shape[0]), np.float32)
-    cdef float[:, ::1] energies = found, counted = counts
+    found = np.empty((spins.shape[0], n_sweeps, ladder.shape[0]), np.float32)
+    cdef float[:, :, ::1] energies = found
+    cdef float[:, ::1] counted = counts
+    cdef Py_ssize_t k
     cdef exchange_job job = exchange_job(
         inner.shape[0] // EXCHANGE_GROUP, ladder.shape[0], n_sweeps,
         &starts[0], &neighbours[0], &couplings[0, 0], NULL, &inner[0, 0], &fields[0],
-        &ladder[0], &replica_at[0], &spins[0, 0], &energies[0, 0], &random[0, 0],
+        &ladder[0], NULL, NULL, NULL, &random[0, 0],
         NULL, 0, 0, 0, wait, NULL, NULL, NULL, NULL, &counted[0, 0],
     )
     if masks is not None:
@@ -76,9 +78,11 @@ def sweep(
         job.means = &means[0, 0]
     if jumps is not None:
         laws_at, biases, log_scales, job.n_steps, job.period = jumps
-        scratch = np.empty(2 * spins.shape[0] * spins.shape[1], np.float32)
+        scratch = np.empty(2 * spins.shape[1] * spins.shape[2], np.float32)
         job.n_laws, job.biases, job.log_scales = biases.shape[0], &biases[0, 0, 0], &log_scales[0, 0]
         job.laws_at, job.scratch = &laws_at[0], &scratch[0]
     with nogil:
-        olm_exchange(path, &job)
+        for k in range(spins.shape[0]):
+            job.replica_at, job.spins, job.energies = &replica_at[k, 0], &spins[k, 0, 0], &energies[k, 0, 0]
+            olm_exchange(path, &job)
     return found, counts, job.wait

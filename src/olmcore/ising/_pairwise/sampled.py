@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._montecarlo.budget import Clock
+from olmcore._montecarlo.weights import resample
 from olmcore._native.cpu import path_index
 from olmcore._native.seeds import lane_state, stream
 from olmcore._native.threads import Progress, ordered_map
-from olmcore.ising._kernels._gibbs import BUNDLE, sweep
+from olmcore.ising._kernels import _exchange
 from olmcore.ising._model import Array
 from olmcore.ising._pairwise.problem import Problem, Solution
 from olmcore.ising._pairwise.pseudo import Metric, PseudoLikelihood, Singles, single
 from olmcore.ising._pairwise.sample import Sample
 from olmcore.ising._pairwise.terms import Predictions, Terms, added, summed
-
-Model = tuple[Singles, Singles]
+from olmcore.ising._sampling.replicas import Links, group_links
 
 _GROUPS, _GROUP_CHAINS = 8, 512
 _CHAINS = _GROUPS * _GROUP_CHAINS
@@ -35,32 +35,41 @@ _MAX_MOVE, _MAX_RATE, _LAST_STEP = 0.3, 0.5, 0.05
 
 
 class Chains:
-    """A group of Gibbs chains with a random stream of its own, started on rows of +-1."""
+    """A group of Gibbs chains with a random stream of its own, started on rows of +-1.
+
+    The kernel takes them as runs of replica exchange whose rungs are all alike.
+    """
 
     def __init__(self, starts: NDArray[np.int8], rng: np.random.Generator) -> None:
         self._rng, self._lanes, self.spins = rng, lane_state(rng), starts.astype(np.float32)
+        (count, n), tile = starts.shape, _exchange.TILE
+        self._runs = np.ones((count // tile, n + -n % _exchange.GROUP, tile), np.float32)
+        self._rungs = np.tile(np.arange(tile, dtype=np.int32), (count // tile, 1))
+        self._lay_out()
 
-    def advance(self, model: Model, schedule: Array) -> Singles:
-        """Sweep once at each coupling J of `schedule`, and return the states, a row each."""
-        bundles = self.spins.reshape(-1, BUNDLE, self.spins.shape[1]).swapaxes(1, 2).copy()
-        sweep(path_index(), *model, schedule.astype(np.float32), bundles, self._lanes)
-        self.spins = bundles.swapaxes(1, 2).reshape(self.spins.shape)
-        return self.spins
+    def _lay_out(self) -> None:
+        n = self.spins.shape[1]
+        self._runs[:, :n] = self.spins.reshape(len(self._runs), -1, n).swapaxes(1, 2)
 
-    def log_weights(self, model: Model) -> Singles:
-        """Return -E(s) of each chain."""
-        return np.asarray(((self.spins @ model[0] / 2 + model[1]) * self.spins).sum(axis=1))
+    def advance(self, links: Links, coupling: float, n_sweeps: int = 1) -> Singles:
+        """Sweep at the `coupling` J, and return each chain's energy after the first sweep."""
+        runs, n = self._runs, self.spins.shape[1]
+        # Only the fields tell a state from its mirror image, which single flips may never reach.
+        along = 2 * coupling * (links.fields @ runs)
+        runs *= np.copysign(1, self._rng.logistic(along), dtype=np.float32)[:, None]
+        state = np.full(_exchange.TILE, coupling, np.float32), self._rungs.copy(), runs, self._lanes
+        energies, _, _ = _exchange.sweep(path_index(), links, *state, n_sweeps)
+        self.spins = runs[:, :n].swapaxes(1, 2).reshape(-1, n)
+        return energies[:, 0].ravel()
 
-    def cool(self, model: Model, start: float, end: float) -> None:
+    def cool(self, links: Links, start: float, end: float) -> None:
         """Sweep at the coupling `start`, and copy or drop chains so that they suit `end`.
 
         Without that, chains would stay in traps whose weight is negligible.
         """
-        self.advance(model, np.array([start]))
-        logs = (end - start) * self.log_weights(model).astype(np.float64)
-        edges = np.cumsum(np.exp(logs - logs.max()))
-        points = (np.arange(len(edges)) + self._rng.random()) / len(edges) * edges[-1]
-        self.spins = self.spins[np.searchsorted(edges[:-1], points)]
+        logs = (start - end) * self.advance(links, start).astype(np.float64)
+        self.spins = self.spins[resample(logs, len(logs), self._rng)]
+        self._lay_out()
 
 
 def fit_by_sampling(
@@ -88,12 +97,12 @@ def fit_by_sampling(
                 steps = max(clock.affordable(steps, 1, 0.5), 2)
             if step == steps:
                 break
-            model = single(terms.model(parameters))
+            links = group_links(*terms.model(parameters))
             # A mode far from the data could otherwise grow unseen, until it held all the weight.
             if n_sweeps > 1 and step % _SCOUT_STEPS == 0:
                 for start, end in pairwise(np.linspace(0, 1, _SETTLING_SWEEPS + 1)):
-                    groups[0].cool(model, start, end)
-            draw = partial(_moments, terms, model, np.ones(n_sweeps))
+                    groups[0].cool(links, start, end)
+            draw = partial(_moments, terms, links, n_sweeps)
             moments = sum(ordered_map(draw, groups, threads), np.zeros(1)) / _CHAINS
             gradient = problem.gradient(parameters, moments)
             direction = metric(gradient)
@@ -137,9 +146,9 @@ def _on_data(sample: Sample, seed: int, *identity: str | int) -> list[Chains]:
     ]
 
 
-def _moments(terms: Terms, model: Model, schedule: Array, chains: Chains) -> Array:
-    spins = chains.advance(model, schedule)
-    return terms.vector(spins.sum(axis=0), spins.T @ spins)
+def _moments(terms: Terms, links: Links, n_sweeps: int, chains: Chains) -> Array:
+    chains.advance(links, 1, n_sweeps)
+    return terms.vector(np.einsum("ri->i", chains.spins), chains.spins.T @ chains.spins)
 
 
 def _allowed_rate(
@@ -149,11 +158,12 @@ def _allowed_rate(
 
     Noise in the gradient raises that variance among the same chains, and so shortens the step.
     """
-    model = single(problem.terms.model(direction))
-    changes = ordered_map(lambda chains: chains.log_weights(model), groups, threads)
+    couplings, fields = single(problem.terms.model(direction))
+    states = (chains.spins for chains in groups)
+    changes = ordered_map(lambda s: np.vecdot(s @ couplings / 2 + fields, s), states, threads)
     variance = np.concatenate(list(changes)).var(dtype=np.float64)
     curvature = variance + problem.penalty @ direction**2
-    furthest = _MAX_MOVE / max(float(np.abs(model[0]).max()), 1e-300)
+    furthest = _MAX_MOVE / max(float(np.abs(couplings).max()), 1e-300)
     return min(float(gradient @ direction / max(curvature, 1e-300)), furthest, _MAX_RATE)
 
 
@@ -165,17 +175,19 @@ def _measured(
     One half starts on the data. The other is cooled from J = 0, and so finds modes far from them.
     """
     terms, sample, triplets = problem.terms, problem.sample, problem.triplets
-    model, groups = single(terms.model(parameters)), _on_data(sample, seed, "check", n_sweeps)
+    links = group_links(*terms.model(parameters))
+    groups = _on_data(sample, seed, "check", n_sweeps)
     weights = np.ones(_GROUP_CHAINS, np.float32)
 
     def settle(start: float, end: float, group: int) -> None:
         if group % 2 and end <= 1:
-            groups[group].cool(model, start, end)
+            groups[group].cool(links, start, end)
         else:
-            groups[group].advance(model, np.ones(1))
+            groups[group].advance(links, 1)
 
     def draw(chains: Chains) -> Predictions:
-        return summed(terms, chains.advance(model, np.ones(n_sweeps)), weights, triplets)
+        chains.advance(links, 1, n_sweeps)
+        return summed(terms, chains.spins, weights, triplets)
 
     for stretch in pairwise(np.linspace(0, 2, 2 * _SETTLING_SWEEPS * n_sweeps + 1)):
         list(ordered_map(partial(settle, *stretch), range(_GROUPS), threads))

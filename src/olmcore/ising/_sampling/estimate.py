@@ -110,7 +110,7 @@ class _Sampler:
     """Advances every run. Results are joined in the order of the runs, whatever the threads."""
 
     def __init__(self, form: SpinForm, modes: Modes, seed: int, threads: int, clock: Clock) -> None:
-        self._links, self._modes = group_links(form), modes
+        self._links, self._modes = group_links(form.couplings, form.fields), modes
         # The ladder's length in standard deviations grows as the root of the number of spins.
         self.n_rungs = _exchange.TILE if len(form.fields) <= 160 else _exchange.MAX_REPLICAS
         self.sweep_work = self.n_rungs * self._links.work

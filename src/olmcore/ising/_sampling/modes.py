@@ -65,8 +65,7 @@ def _descended(
     def descend(task: tuple[NDArray[np.intp], np.random.Generator]) -> tuple[Bits, Array]:
         # Where a descent ends depends on which spins go first, so each batch has its own order.
         order = task[1].permutation(n)
-        couplings, fields = form.couplings[np.ix_(order, order)], form.fields[order]
-        links = group_links(form._replace(couplings=couplings, fields=fields))
+        links = group_links(form.couplings[np.ix_(order, order)], form.fields[order])
         run = Run(links, size, task[1], starts[task[0]][:, order])
         for _ in range(_DESCENT_CALLS):
             energies = run.advance(frozen, _DESCENT_SWEEPS, means=np.zeros_like(run.spins))

@@ -4,7 +4,7 @@ Couplings and energies are those of a `SpinForm`, without its constant and unit.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,49 +40,39 @@ class Links(NamedTuple):
         return len(self.neighbours) * each + _DRAW_WORK * len(self.fields)
 
 
-def group_links(form: SpinForm) -> Links:
+def group_links(couplings: Array, fields: Array) -> Links:
     """List the neighbours of each group of spins. Free spins fill up the last group."""
     size = _exchange.GROUP
-    padding = (0, -len(form.fields) % size)
-    matrix = np.pad(form.couplings, padding).astype(np.float32)
-    lists, couplings, inner = [], [], []
-    for first in range(0, len(matrix), size):
-        rows = matrix[first : first + size]
-        linked = np.flatnonzero(rows.any(axis=0))
-        lists += [linked[linked < first], linked[linked >= first + size]]
-        couplings += [rows[:, spins].T for spins in lists[-2:]]
-        inner.append(rows[:, first : first + size])
-    # A last entry that no list reaches keeps the arrays from being empty.
-    links = Links(
-        np.cumsum([0, *map(len, lists)], dtype=np.int32),
-        np.concatenate([*lists, [0]]).astype(np.int32),
-        np.ascontiguousarray(np.concatenate([*couplings, matrix[:1, :size]])),
-        np.concatenate(inner),
-        np.pad(form.fields, padding).astype(np.float32),
-    )
-    if len(matrix) > _exchange.MAX_SPINS or (matrix != np.sign(matrix)).any():
+    n = len(fields) + -len(fields) % size
+    padded = np.zeros((n + 1, n), np.float32)
+    padded[: len(fields), : len(fields)], padded[n, : len(fields)] = couplings, fields
+    # Groups, then their spins, then all spins. Each group has an earlier and a later side.
+    rows, own = padded[:n].reshape(-1, size, n), np.arange(n // size)
+    apart = np.arange(n) // size - own[:, None]
+    sides = np.stack([apart < 0, apart > 0], axis=1)
+    starts, lists, spins = _listed((sides & rows.any(axis=1, keepdims=True)).reshape(-1, n))
+    inner = rows.reshape(len(own), size, -1, size)[own, :, own].reshape(n, size)
+    links = Links(starts, spins, rows[lists // 2, :, spins], inner, padded[n].copy())
+    if n > _exchange.MAX_SPINS or (rows != np.sign(rows)).any():
         return links
-    return min(links, _in_words(links, matrix), key=lambda each: each.work)
-
-
-def _in_words(links: Links, matrix: NDArray[np.float32]) -> Links:
-    """Return couplings of 0 and +-1 as masks over words of 32 spins."""
-    n, size = len(matrix), _exchange.GROUP
-    group = np.arange(n) // size
-    sides = np.array([group < group[:, None], group > group[:, None]])
-    signs = np.pad(matrix.astype(np.int8) * sides, [(0, 0), (0, 0), (0, -n % 32)])
-    # Lists, then the spins of their group, then all spins.
-    signs = signs.reshape(2, n // size, size, -1).swapaxes(0, 1).reshape(2 * n // size, size, -1)
+    # Couplings of 0 and +-1 can also be masks over words of 32 spins.
+    signs = (rows.astype(np.int8)[:, None] * sides[:, :, None]).reshape(-1, size, n)
+    signs = np.pad(signs, [(0, 0), (0, 0), (0, -n % 32)])
     packed = np.packbits([signs != 0, signs < 0], axis=3, bitorder="little").view("<u4")
-    lists, words = np.nonzero(packed[0].any(axis=1))
-    return links._replace(
-        starts=np.searchsorted(lists, np.arange(len(signs) + 1)).astype(np.int32),
-        neighbours=np.append(words, 0).astype(np.int32),
-        couplings=np.count_nonzero(signs, axis=2).astype(np.float32, order="C"),
-        masks=np.ascontiguousarray(
-            packed.T[np.append(words, 0), :, np.append(lists, 0)], np.uint32
-        ),
+    starts, lists, words = _listed(packed[0].any(axis=1))
+    counts = np.count_nonzero(signs, axis=2).astype(np.float32, order="C")
+    masks = np.ascontiguousarray(packed.T[words, :, lists], np.uint32)
+    return min(
+        links, Links(starts, words, counts, inner, links.fields, masks), key=lambda x: x.work
     )
+
+
+def _listed(present: NDArray[Any]) -> tuple[NDArray[np.int32], ...]:
+    """Return where each row's entries start, and the row and the column of every entry."""
+    rows, columns = np.nonzero(present)
+    starts = np.searchsorted(rows, np.arange(len(present) + 1))
+    # A last entry that no list reaches keeps the arrays from being empty.
+    return tuple(x.astype(np.int32) for x in (starts, np.append(rows, 0), np.append(columns, 0)))
 
 
 class Jumps(NamedTuple):
@@ -117,7 +107,7 @@ class Run:
         self.jumps = np.zeros((2, n_rungs))
         """How many each rung was offered, and how many it took."""
         self._wait = 0
-        self._replica_at = np.arange(n_rungs, dtype=np.int32)
+        self._replica_at = np.arange(n_rungs, dtype=np.int32)[None]
         self._random = seeds.lane_state(rng)
 
     def advance(
@@ -131,12 +121,12 @@ class Run:
 
         With `means`, no replica leaves its rung, and each sweep adds the spins' means to them.
         """
-        state = ladder.astype(np.float32), self._replica_at, self.spins, self._random
-        energies, counts, self._wait = _exchange.sweep(
+        state = ladder.astype(np.float32), self._replica_at, self.spins[None], self._random
+        (energies,), counts, self._wait = _exchange.sweep(
             cpu.path_index(), self._links, *state, n_sweeps, means, jumps, self._wait
         )
         self.jumps += counts
-        return energies
+        return np.asarray(energies)
 
 
 @dataclass(frozen=True, eq=False)
