@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.special import entr, softmax
 
 from olmcore import InputError
 from olmcore.measures import Spectrum, _boltzmann
@@ -43,7 +44,7 @@ def test_two_levels_have_closed_forms_however_sharp_the_transition(gap, log_rati
 
 
 @pytest.mark.parametrize("delta", [None, 0.3, 2.0])
-def test_entropies_are_sums_over_states(delta):
+def test_entropies_are_sums_over_states(cpu_path, delta):
     energy = np.random.default_rng(0).integers(-40, 40, 500) / 7
     spectrum = Spectrum.from_counts(energy, [1] * 500, delta)
     for coupling in [0, 0.13, 1, 9]:
@@ -92,12 +93,16 @@ def test_bad_arguments_are_refused(call):
         call()
 
 
-@pytest.mark.parametrize("n_levels", [256, 1003])
-def test_the_kernel_for_many_levels_agrees_with_numpy(cpu_path, n_levels):
+@pytest.mark.parametrize("n_levels", [1, 2, 9, 256, 1003])
+def test_the_kernel_agrees_with_numpy(cpu_path, n_levels):
     rng = np.random.default_rng(n_levels)
     energy = np.cumsum(rng.uniform(0.1, 2, n_levels)) - 300
     log_degeneracy = rng.uniform(0, 3, n_levels) + 900 * np.sin(np.linspace(0, 3, n_levels))
     coupling = rng.permutation([0, *np.geomspace(1e-3, 1e4, 150)])
     found = _boltzmann.averages(energy, log_degeneracy, coupling, None)
-    twin = _boltzmann._block(energy - energy[0], log_degeneracy, coupling, None)
+    excess = energy - energy[0]
+    p = softmax(log_degeneracy - coupling[:, None] * excess, axis=1)
+    relevance, mean = entr(p).sum(axis=1), p @ excess
+    variance = (p * (excess - mean[:, None]) ** 2).sum(axis=1)
+    twin = relevance + p @ log_degeneracy, relevance, mean, variance
     np.testing.assert_allclose(found, twin, rtol=1e-11, atol=1e-14)

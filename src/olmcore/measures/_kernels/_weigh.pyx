@@ -1,4 +1,4 @@
-"""Boltzmann averages over many levels."""
+"""Boltzmann averages over energy levels."""
 
 import numpy as np
 
