@@ -2,49 +2,44 @@
 
 import itertools
 import json
-import math
+from collections.abc import Mapping, Sequence
 
 from olmcore._engine.job import Job
+from olmcore._engine.tables import Row
 from olmcore._storage.atomic import write_text
-from olmcore.imax._theory.curve import learning_curve
+from olmcore.imax._theory.curve import LearningCurve, learning_curve
 from olmcore.imax._theory.solver import TheoryPoint
 
-_SIDES = ("information", "overlap", "threshold_1", "threshold_2", "branch")
+_FIELDS = ("student_overlap", "entropy", "beyond_paper")
+_COMPARED = ("information", "overlap", "threshold_1", "threshold_2", "branch")
 
 
 def run(job: Job) -> None:
-    points, transitions = [], []
-    for name, scenario in job.params["curves"].items():
-        curve = learning_curve(
-            alphas=job.params["alphas"], precision=job.params["precision"], **scenario
-        )
-        points += [{"curve": name, **_row(point)} for point in curve.path]
+    shared = {name: job.params[name] for name in ("alphas", "precision")}
+    curves = {name: learning_curve(**shared, **own) for name, own in job.params["curves"].items()}
+    write_text(job.output("rows"), json.dumps(tabulate(curves, _FIELDS, _COMPARED)))
+
+
+def tabulate(
+    curves: Mapping[str, LearningCurve], fields: Sequence[str], compared: Sequence[str]
+) -> dict[str, list[Row]]:
+    """Return rows of the `curves`, with a theory's own `fields`, and of their `transitions`."""
+    points, transitions = list[Row](), list[Row]()
+    for name, curve in curves.items():
+        points += [{"curve": name, **_row(point, fields)} for point in curve.path]
         for each in curve.transitions:
             row = {"curve": name, "alpha": each.alpha, "kind": each.kind}
             for side, point in {"before": each.before, "after": each.after}.items():
-                cells = _row(point)
-                row |= {f"{key}_{side}": cells[key] for key in _SIDES}
+                row |= {f"{key}_{side}": _row(point, fields).get(key) for key in compared}
             transitions.append(row)
-    write_text(job.output("rows"), json.dumps({"curves": points, "transitions": transitions}))
+    return {"curves": points, "transitions": transitions}
 
 
-def _row(point: TheoryPoint) -> dict[str, object]:
-    n = len(point.table)
-    numbers = {
-        "information": point.information,
-        "overlap": point.overlap,
-        "student_overlap": point.student_overlap,
-        "entropy": point.entropy,
-        "threshold_1": point.thresholds[0],
-        "threshold_2": point.thresholds[1] if n > 2 else math.nan,
-    }
-    for a, b in itertools.combinations_with_replacement(range(3), 2):
-        numbers[f"t_{a}{b}"] = point.table[a, b] if b < n else math.nan
-    return {
-        "n_classes": n,
-        "alpha": point.alpha,
-        **{key: None if math.isnan(value) else float(value) for key, value in numbers.items()},
-        "branch": point.branch,
-        "beyond_paper": point.beyond_paper,
-        "converged": point.converged,
-    }
+def _row(point: TheoryPoint, fields: Sequence[str]) -> Row:
+    row = {"n_classes": len(point.table)}
+    row |= point._attributes("alpha", "information", "overlap", *fields, "branch", "converged")
+    row |= {f"threshold_{k}": value for k, value in enumerate(point.thresholds, 1)}
+    for a, b in itertools.combinations_with_replacement(range(len(point.table)), 2):
+        row[f"t_{a}{b}"] = point.table[a, b]
+    # JSON has no NaN.
+    return {key: value if value == value else None for key, value in row.items()}
