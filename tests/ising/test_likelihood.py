@@ -8,7 +8,8 @@ from scipy.special import log_expit, logsumexp, softmax
 from olmcore import InputError
 from olmcore.data import locate, read_binary
 from olmcore.ising import IsingModel, exact_spectrum, fit_likelihood
-from olmcore.ising._likelihood.objective import Likelihood, Patterns, spin_states
+from olmcore.ising._likelihood.objective import Likelihood, Patterns
+from olmcore.ising._model import spin_states
 
 TRIANGLE = np.array([[0, 1, -1], [1, 0, 1], [-1, 1, 0]])
 

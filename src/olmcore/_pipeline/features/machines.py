@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from olmcore._engine.job import Job
 from olmcore._engine.tables import Row
 from olmcore._native.seeds import stream
-from olmcore.ising._likelihood.objective import spin_states
+from olmcore.ising._model import spin_states
 from olmcore.measures._features import Array, feature_bound
 
 

@@ -1,6 +1,5 @@
 """Step: ground states of the star and recursive models, and how their relabellings connect."""
 
-from collections import defaultdict
 from itertools import combinations
 
 import numpy as np
@@ -63,13 +62,10 @@ def count_components(graphs: set[Graph]) -> int:
         return index
 
     # Neighbours look alike once the moved link is cut down to the end that stays.
-    alike: dict[tuple[int, int], list[int]] = defaultdict(list)
+    first_alike: dict[tuple[int, int], int] = {}
     for index, graph in enumerate(graphs):
         mask = sum(bits[link] for link in graph)
         for link in graph:
             for end in link:
-                alike[mask ^ bits[link], end].append(index)
-    for first, *others in alike.values():
-        for other in others:
-            parent[root(other)] = root(first)
+                parent[root(index)] = root(first_alike.setdefault((mask ^ bits[link], end), index))
     return sum(index == above for index, above in enumerate(parent))

@@ -19,8 +19,7 @@ from olmcore._arrays import as_binary
 from olmcore._errors import InputError
 from olmcore._native.cpu import path_index
 from olmcore.ising._kernels._ascend import ascend
-from olmcore.ising._model import Array
-from olmcore.ising._model import spin_states as spin_states
+from olmcore.ising._model import Array, spin_states
 
 MAX_VISIBLE = 16
 
