@@ -55,8 +55,8 @@ class Chains:
         """Sweep at the `coupling` J, and return each chain's energy after the first sweep."""
         runs, n = self._runs, self.spins.shape[1]
         # Only the fields tell a state from its mirror image, which single flips may never reach.
-        along = 2 * coupling * (links.fields @ runs)
-        runs *= np.copysign(1, self._rng.logistic(along), dtype=np.float32)[:, None]
+        stays = (1 + np.tanh(float(coupling) * (links.fields @ runs))) / 2
+        runs *= np.copysign(1, stays - self._rng.random(stays.shape, np.float32))[:, None]
         state = np.full(_exchange.TILE, coupling, np.float32), self._rungs.copy(), runs, self._lanes
         energies, _, _ = _exchange.sweep(path_index(), links, *state, n_sweeps)
         self.spins = runs[:, :n].swapaxes(1, 2).reshape(-1, n)
