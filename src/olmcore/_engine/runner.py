@@ -18,6 +18,7 @@ from olmcore._engine.folder_lock import part_of_run
 from olmcore._engine.hashing import file_sha256, value_sha256
 from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._native.cpu import cpu_path
+from olmcore._native.process import spare_the_collector
 from olmcore._storage.atomic import write_text
 from olmcore._storage.failures import describe, exit_status, sigterm_interrupts
 
@@ -139,4 +140,5 @@ def _peak_megabytes() -> float:
 
 
 if __name__ == "__main__":
+    spare_the_collector()
     sys.exit(main(*sys.argv[1:]))

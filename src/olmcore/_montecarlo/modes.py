@@ -54,11 +54,11 @@ def representatives(bits: Bits, heights: Array, limit: int) -> Index:
 def same_law(first: Array, second: Array, n_copies: int) -> bool:
     """Tell whether two sets of mean bits, each over that many chains, differ only by chance."""
     # On the arcsine scale, the error of a mean is the same whatever the mean.
-    angles = np.arcsin(np.sqrt([first, second]))
-    squares = 2 * n_copies * (angles[0] - angles[1]) ** 2
-    n_varying = (np.sin(2 * angles).max(axis=0) ** 2 > 4 / n_copies).sum()
-    most = _ALL_BITS_APART**2 * n_varying + _ONE_BIT_APART**2
-    return bool(squares.max() < _ONE_BIT_APART**2 and squares[squares > 1].sum() < most)
+    squares = 2 * n_copies * (np.arcsin(np.sqrt(first)) - np.arcsin(np.sqrt(second))) ** 2
+    if squares.max() >= _ONE_BIT_APART**2:
+        return False
+    n_varying = (np.maximum(first * (1 - first), second * (1 - second)) > 1 / n_copies).sum()
+    return bool(squares[squares > 1].sum() < _ALL_BITS_APART**2 * n_varying + _ONE_BIT_APART**2)
 
 
 @dataclass(frozen=True, eq=False)

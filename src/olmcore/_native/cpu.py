@@ -1,6 +1,7 @@
 """Which compiled copy of the kernels runs."""
 
 import os
+from functools import cache
 
 from olmcore._errors import InputError
 from olmcore._native._probe import has_full_width, path_available
@@ -9,6 +10,7 @@ from olmcore._native._probe import has_full_width, path_available
 PATHS = ("baseline", "avx2", "avx512", "wide")
 
 
+@cache
 def available_paths() -> tuple[str, ...]:
     """Return the CPU paths that this build has and this processor can run."""
     return tuple(name for index, name in enumerate(PATHS) if path_available(index))

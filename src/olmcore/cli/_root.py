@@ -18,6 +18,7 @@ from olmcore import __version__
 from olmcore._analyses._catalogue import ANALYSES, summaries
 from olmcore._analyses._console import as_flag, note, show_warning
 from olmcore._errors import InputError, OlmcoreWarning, arguments_spelt
+from olmcore._native.process import spare_the_collector
 from olmcore._storage.failures import describe, exit_status, sigterm_interrupts
 
 _OWN = summaries(Path(__file__).with_name("_commands"))
@@ -71,6 +72,7 @@ def _abandon_output() -> None:
 
 class _Root(_LazyGroup):
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        spare_the_collector()
         if sys.stdout is None:
             # It was closed. A stand-in that refuses every write fails as a full one does.
             sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")

@@ -26,6 +26,14 @@ OLM_INLINE float add_lanes(vf x) {
     return (sum[0] + sum[2]) + (sum[1] + sum[3]);
 }
 
+OLM_INLINE float multiply_lanes(vf x) {
+    typedef float four __attribute__((vector_size(16)));
+    four product = {x[0], x[1], x[2], x[3]};
+    OLM_UNROLL
+    for (int i = 4; i < VF_LANES; i += 4) product *= (four){x[i], x[i + 1], x[i + 2], x[i + 3]};
+    return (product[0] * product[2]) * (product[1] * product[3]);
+}
+
 /* The values of the units that are on, summed in each lane. */
 OLM_INLINE vf lanes_where_on(const float *values, const uint8_t *bits, size_t vectors) {
     vi bit;

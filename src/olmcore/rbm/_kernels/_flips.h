@@ -22,6 +22,7 @@ typedef struct {
     uint8_t *states;           /* chain, hidden unit */
     double *rises;             /* for each chain, what its flips added to ln p(s), but for the hidden biases */
     float *scratch;            /* three rows */
+    size_t *places;            /* scratch for n_hidden + 1 numbers */
 } flips_job;
 
 OLM_DECLARE_KERNEL(olm_flip_units, flips_job)

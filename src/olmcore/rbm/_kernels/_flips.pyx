@@ -21,6 +21,7 @@ cdef extern from "_flips.h" nogil:
         uint8_t *states
         double *rises
         float *scratch
+        size_t *places
 
     void olm_flip_units(int path, flips_job *job)
 
@@ -42,13 +43,14 @@ def flip_units(
     Returns what each chain's flips added to ln p(s), leaving out the hidden biases.
     """
     cdef float[::1] scratch = np.empty(3 * weights.shape[1] * weights.shape[2] + SITE_PADDING, np.float32)
+    cdef size_t[::1] places = np.empty(weights.shape[0], np.uintp)
     result = np.empty(len(states))
     cdef double[::1] rises = result
     cdef flips_job job = flips_job(
         states.shape[0], states.shape[1], weights.shape[2], weights.shape[1], tried.shape[0],
         patience.shape[1], &weights[0, 0, 0], &factors[0, 0, 0, 0], &tried[0], &hidden_bias[0],
         &largest[0], &patience[0, 0, 0], &states[0, 0], &rises[0],
-        &scratch[(-<size_t> &scratch[0]) % 64 // 4],
+        &scratch[(-<size_t> &scratch[0]) % 64 // 4], &places[0],
     )
     with nogil:
         olm_flip_units(path, &job)

@@ -2,8 +2,8 @@
  * So a chain keeps p(x_j|s), and a trial costs a multiply-add and a multiplication for each bit or letter. */
 #include <math.h>
 
+#include "_bits.h"
 #include "_flips.h"
-#include "vector.h"
 
 #define EACH(k, count) \
     OLM_UNROLL \
@@ -15,6 +15,7 @@
 #define LARGEST_LOG 80.0
 #define LEAST_CHANCE 2e-35f
 #define FARTHEST_DRIFT 60.0
+#define LN2 (OLM_LN2_HIGH + OLM_LN2_LOW)
 
 /* For bits, `chances` has the chance of a 1 and then, a row later, that of a 0. */
 static void find_chances(const flips_job *job, const float *fields, float *chances) {
@@ -43,9 +44,13 @@ OLM_INLINE vf site_factor(const int bits, size_t n, size_t q, const float *chanc
     return even + odd + (a < q ? vf_load(chances + a * n) * vf_load(factors + a * n) : (vf){0});
 }
 
-/* Returns the logarithm of the product of all sites' factors, none of which is beyond e^largest. */
-OLM_INLINE double log_factor(const int bits, const flips_job *job, const float *chances, const float *factors,
-                             double largest) {
+typedef struct {
+    float mantissa, exponent;
+} product;
+
+/* Returns the product of all sites' factors, none of which is beyond e^largest. */
+OLM_INLINE product all_factors(const int bits, const flips_job *job, const float *chances, const float *factors,
+                               double largest) {
     const size_t n = job->n_sites, q = job->n_letters;
     const size_t run = largest * (double)n < LARGEST_LOG ? n : 4 * VF_LANES * (size_t)(LARGEST_LOG / largest);
     vf mantissas[4] = {vf_splat(1), vf_splat(1), vf_splat(1), vf_splat(1)};
@@ -61,10 +66,17 @@ OLM_INLINE double log_factor(const int bits, const flips_job *job, const float *
             mantissas[k] = (vf)(((vi)mantissas[k] & 0x007fffff) | 0x3f800000);
         }
     }
-    const vf lanes = (mantissas[0] * mantissas[1]) * (mantissas[2] * mantissas[3]);
-    float halves[2] = {1, 1};
-    EACH(lane, VF_LANES) halves[lane % 2] *= lanes[lane];
-    return logf(halves[0] * halves[1]) + vi_sum(exponents) * (OLM_LN2_HIGH + OLM_LN2_LOW);
+    return (product){multiply_lanes((mantissas[0] * mantissas[1]) * (mantissas[2] * mantissas[3])),
+                     add_lanes(__builtin_convertvector(exponents, vf))};
+}
+
+OLM_INLINE double logarithm(product of) { return logf(of.mantissa) + of.exponent * LN2; }
+
+/* Read as a whole number, a float is 2^23 (127 + its logarithm to base 2, less 0 to 0.0861). */
+OLM_INLINE double least_logarithm(product of) {
+    int32_t bits;
+    memcpy(&bits, &of.mantissa, sizeof bits);
+    return (bits * 0x1p-23 + (of.exponent - 127)) * LN2;
 }
 
 OLM_INLINE void move_chances(const int bits, const flips_job *job, float *chances, const float *factors) {
@@ -82,21 +94,38 @@ static void add_row(float *restrict fields, const float *restrict row, size_t wi
     EACH_VECTOR(j, width) vf_store(fields + j, vf_load(fields + j) + sign * vf_load(row + j));
 }
 
+/* Sets `size` vectors of the fields to the sum of the `count` rows that begin at these places. */
+OLM_INLINE void sum_strip(const int size, float *fields, const float *weights, const size_t *places, size_t count) {
+    vf sum[4] = {0};
+    for (size_t i = 0; i < count; i++)
+        EACH(k, size) sum[k] += vf_load(weights + places[i] + k * VF_LANES);
+    EACH(k, size) vf_store(fields + k * VF_LANES, sum[k]);
+}
+
+static void find_fields(const flips_job *job, const uint8_t *state, float *fields) {
+    const size_t width = job->n_sites * job->n_letters;
+    size_t *places = job->places, count = 1, j = 0;
+    places[0] = job->n_hidden * width;
+    for (size_t unit = 0; unit < job->n_hidden; unit++) places[count] = unit * width, count += state[unit] != 0;
+    for (; j + 4 * VF_LANES <= width; j += 4 * VF_LANES) sum_strip(4, fields + j, job->weights + j, places, count);
+    for (; j < width; j += VF_LANES) sum_strip(1, fields + j, job->weights + j, places, count);
+}
+
 OLM_INLINE double flip_chain(const int bits, const flips_job *job, uint8_t *state, const float *patience) {
     const size_t width = job->n_sites * job->n_letters;
     float *fields = job->scratch, *chances = fields + width;
-    memcpy(fields, job->weights + job->n_hidden * width, width * sizeof(float));
-    for (size_t unit = 0; unit < job->n_hidden; unit++)
-        if (state[unit]) add_row(fields, job->weights + unit * width, width, 1);
+    find_fields(job, state, fields);
     double drift = INFINITY, risen = 0;
     for (size_t sweep = 0; sweep < job->n_sweeps; sweep++)
         for (size_t i = 0; i < job->n_tried; i++) {
             if (drift + job->largest[i] > FARTHEST_DRIFT) find_chances(job, fields, chances), drift = 0;
             const size_t unit = (size_t)job->tried[i], on = state[unit];
             const float *factors = job->factors + (2 * i + on) * width, sign = on ? -1 : 1;
-            const double rise = log_factor(bits, job, chances, factors, job->largest[i]);
-            if (sign * job->hidden_bias[i] + rise <= -*patience++) continue;
-            risen += rise;
+            const product factor = all_factors(bits, job, chances, factors, job->largest[i]);
+            const double needed = -*patience++ - sign * job->hidden_bias[i], least = least_logarithm(factor);
+            /* Few trials are so close that they must wait for the logarithm. */
+            if (least + 0.0862 * LN2 <= needed || (least <= needed && logarithm(factor) <= needed)) continue;
+            risen += logarithm(factor);
             state[unit] = !on;
             add_row(fields, job->weights + unit * width, width, sign);
             move_chances(bits, job, chances, factors);

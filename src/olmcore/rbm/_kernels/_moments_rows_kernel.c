@@ -17,14 +17,6 @@ typedef struct {
     double linear[ROWS_AT_ONCE], factor[ROWS_AT_ONCE];
 } batch;
 
-OLM_INLINE float multiply_lanes(vf x) {
-    typedef float four __attribute__((vector_size(16)));
-    four product = {x[0], x[1], x[2], x[3]};
-    OLM_UNROLL
-    for (int i = 4; i < VF_LANES; i += 4) product *= (four){x[i], x[i + 1], x[i + 2], x[i + 3]};
-    return (product[0] * product[2]) * (product[1] * product[3]);
-}
-
 /* Sums out `size` vectors of hidden units from `column`, and turns their fields into share x p(s|x).
  * ln(1 + e^f) = max(f, 0) + ln(1 + e^-|f|), with one logarithm for all units. */
 OLM_INLINE void sum_out(const int size, vf *field, const rows_job *job, size_t column, batch *rows, size_t row) {

@@ -3,7 +3,6 @@
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from olmcore._montecarlo.budget import Clock, Context
 from olmcore._native.cpu import path_index
@@ -119,7 +118,7 @@ class Chains:
         n_calls = threads * -(-len(self) // (threads * _MOST_CHAINS_PER_CALL))
         step = -(-len(self._streams) // n_calls)
 
-        def task(first: int) -> NDArray[np.float64]:
+        def task(first: int) -> Array:
             words = self._words[first * _CHAINS_PER_STREAM : (first + step) * _CHAINS_PER_STREAM]
             return sweep(path, self.rungs, times, from_visible, words, self._streams[first:])
 

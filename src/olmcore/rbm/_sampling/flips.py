@@ -22,6 +22,9 @@ from olmcore.rbm._model.parameters import ABSENT_BIAS, RBMParameters
 LARGEST_WEIGHT = 30
 _WORK_PER_TASK, _WORK_PER_THREAD = 2**23, 2**20
 
+Floats = NDArray[np.float32]
+Shape = tuple[int, int, int]
+
 
 class Flips:
     """The tables for flipping `units` of one model: by default all whose weights allow it."""
@@ -47,7 +50,7 @@ class Flips:
         mixed._tabulate(weights, self._biases + share * (other._biases - self._biases))
         return mixed
 
-    def _tabulate(self, weights: NDArray[np.float32], biases: Array) -> None:
+    def _tabulate(self, weights: Floats, biases: Array) -> None:
         tried = self._tried
         largest = np.abs(weights[tried]).max(axis=(1, 2), initial=0).astype(np.float64)
         self.units, self._largest = (each[largest <= LARGEST_WEIGHT] for each in (tried, largest))
@@ -56,7 +59,7 @@ class Flips:
         np.exp(weights[self.units], out=self._factors[:, 0])
         np.divide(1, self._factors[:, 0], out=self._factors[:, 1])
 
-    def apply(self, states: NDArray[np.uint8], patience: NDArray[np.float32], bias: Array) -> Array:
+    def apply(self, states: NDArray[np.uint8], patience: Floats, bias: Array) -> Array:
         """Flip in place wherever ln p(s) falls by less than `patience`: states x sweeps x units.
 
         `bias` stands in for the units' own. Returns what the rest of ln p(s) rose by.
@@ -68,19 +71,18 @@ class Flips:
         self,
         hidden: NDArray[np.uint8],
         sweeps: int,
-        patience: Callable[[tuple[int, int, int]], NDArray[np.float32]],
+        patience: Callable[[Shape], Floats],
         threads: int,
     ) -> NDArray[np.uint8]:
         """Return the states after `sweeps` trials of each unit, with a `patience` of each shape."""
         states = np.array(hidden, np.uint8, order="C")
-        if not len(self.units) * sweeps:
+        if not len(self.units) * sweeps * len(states):
             return states
         work = len(states) * sweeps * len(self.units) * self._weights[0].size
         threads = min(threads, 1 + work // _WORK_PER_THREAD)
-        parts = np.array_split(states, threads * (1 + work // (threads * _WORK_PER_TASK)))
-        tasks = (
-            (part, patience((len(part), sweeps, len(self.units)))) for part in parts if len(part)
-        )
+        step = -(-len(states) // (threads * (1 + work // (threads * _WORK_PER_TASK))))
+        parts = (states[first : first + step] for first in range(0, len(states), step))
+        tasks = ((part, patience((len(part), sweeps, len(self.units)))) for part in parts)
         list(ordered_map(lambda task: self.apply(*task, self.bias), tasks, threads))
         return states
 
@@ -103,12 +105,10 @@ def flip_units(
     return Flips(parameters, units).sweep(hidden, sweeps, chance(rng, beta), threads)
 
 
-def chance(
-    rng: np.random.Generator, beta: float | None
-) -> Callable[[tuple[int, int, int]], NDArray[np.float32]]:
+def chance(rng: np.random.Generator, beta: float | None) -> Callable[[Shape], Floats]:
     """Return the patience of the heat-bath rule for p(s)^beta, or for None that of Metropolis's."""
 
-    def patience(shape: tuple[int, int, int]) -> NDArray[np.float32]:
+    def patience(shape: Shape) -> Floats:
         if beta is None:
             return rng.standard_exponential(shape, np.float32)
         u = rng.random(shape, np.float32).clip(min=1e-9)
