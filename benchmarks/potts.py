@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore.data import read_states
-from olmcore.rbm import RBMParameters, exact_spectrum, generate, sequence_weights
+from olmcore.rbm import RBM, RBMParameters, exact_spectrum, generate, sequence_weights
 from olmcore.rbm._model.letters import as_codes
 from olmcore.rbm._training.settings import Schedule, TrainingSettings
-from olmcore.rbm._training.train import train
 
 # Each timed call includes its set-up, spread over this many epochs.
 EPOCHS = 20
@@ -76,13 +75,13 @@ def rows(large: bool) -> Iterator[_harness.Row]:
         settings = TrainingSettings(
             50, "pcd", batch_size=batch_size, epochs=EPOCHS, centred=False, units="potts"
         )
-        ours = partial(train, codes, settings)
+        ours = partial(RBM(**vars(settings)).fit, codes, threads=1)
         seconds, peer = _harness.in_turns(ours, partial(numpy_epoch, one_hot, settings), 3)
         work = f"Potts PCD-1 epoch on {name}, n = 50, batches of {batch_size}"
         paths = {path: time / EPOCHS for path, time in _harness.seconds_by_path(ours, 3).items()}
         yield _harness.Row(work, seconds / EPOCHS, "float32 NumPy", peer, paths)
 
-    model = train(codes, TrainingSettings(20, "pcd", epochs=5, units="potts")).final
+    model = RBM(20, method="pcd", epochs=5, units="potts").fit(codes, threads=1).parameters_
     for work, run in {
         "sequence weights of that family": partial(sequence_weights, codes),
         "its exact Potts spectrum, n = 20": partial(exact_spectrum, model),

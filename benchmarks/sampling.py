@@ -6,12 +6,11 @@ from functools import partial
 import _harness
 import numpy as np
 
+from olmcore.rbm import RBM
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.ais import estimate_log_z
 from olmcore.rbm._sampling.chains import gibbs
 from olmcore.rbm._sampling.sample import sample
-from olmcore.rbm._training.settings import TrainingSettings
-from olmcore.rbm._training.train import train
 
 CHAINS = 256
 SWEEPS = 2000
@@ -91,8 +90,8 @@ def rows(large: bool) -> Iterator[_harness.Row]:
         yield sweep_row(dense_model(*shape), 1000, 100, ", half on")
     data = _harness.reduced_mnist()
     for n_hidden in (20, 70):
-        settings = TrainingSettings(n_hidden, epochs=300 if large else 20)
-        yield from model_rows(train(data, settings).final)
+        machine = RBM(n_hidden, epochs=300 if large else 20)
+        yield from model_rows(machine.fit(data, threads=1).parameters_)
 
 
 if __name__ == "__main__":

@@ -24,8 +24,6 @@ from olmcore.rbm._estimator import RBM
 from olmcore.rbm._exact.draws import draw_exact
 from olmcore.rbm._exact.spectrum import exact_spectrum, log_partition
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._training.settings import TrainingSettings
-from olmcore.rbm._training.train import train
 
 DELTA = 0.5
 DRAWS = 60_000
@@ -107,8 +105,8 @@ def exact_draws(model: RBMParameters, repeats: int) -> Row:
 @cache
 def trained(n_hidden: int) -> RBMParameters:
     """Return a machine that was trained as in the paper, but briefly."""
-    settings = TrainingSettings(n_hidden, "pcd", epochs=10, centred=False)
-    return train(reduced_mnist(), settings).final
+    machine = RBM(n_hidden, method="pcd", epochs=10, centred=False)
+    return machine.fit(reduced_mnist(), threads=1).parameters_
 
 
 def beside_numpy(large: bool) -> Iterator[Row]:

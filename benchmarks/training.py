@@ -12,7 +12,6 @@ from sklearn.neural_network import BernoulliRBM
 from olmcore.data import locate, read_idx
 from olmcore.rbm import RBM
 from olmcore.rbm._training.settings import Schedule, TrainingSettings
-from olmcore.rbm._training.train import train
 
 # Each timed call includes its set-up, spread over this many epochs.
 EPOCHS = 10
@@ -58,7 +57,7 @@ def epoch_row(
     peer_epochs: Callable[[], object],
 ) -> _harness.Row:
     """Time our epoch beside a peer's."""
-    ours = partial(train, data, settings)
+    ours = partial(RBM(**vars(settings)).fit, data, threads=1)
     seconds, peer_seconds = np.divide(
         _harness.in_turns(ours, peer_epochs, 5), (EPOCHS, PEER_EPOCHS)
     )
@@ -127,7 +126,7 @@ def larger_data(large: bool) -> Iterator[_harness.Row]:
 
     def epoch_seconds(repeats: tuple[int, int]) -> float:
         table = np.tile(_harness.reduced_mnist(), repeats)
-        work = partial(train, table, plain(20, epochs=4))
+        work = partial(RBM(**vars(plain(20, epochs=4))).fit, table, threads=1)
         return _harness.median_seconds(work, 3) / 4
 
     usual = epoch_seconds((1, 1))

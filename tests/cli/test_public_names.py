@@ -18,7 +18,7 @@ HELPERS = {
     *("TrainingTable", "check_probabilities", "index_conflict", "number_labels"),
     *("table_format", "varying_columns"),
     # They match a file's columns and letters to a model's, as the library does for a data frame.
-    *("as_activities_of", "letters_in_order", "match_visible", "training_order"),
+    *("match_visible", "training_order"),
     *("assumed_alphabet", "learn_letters", "mixes_numbers_and_words"),
     *("Law", "RBMLaw", "array_names", "as_law", "open_model"),
     # They lay out a figure.

@@ -17,7 +17,6 @@ from olmcore.measures import sample_relevance
 from olmcore.rbm import RBM
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._training.settings import TrainingSettings
-from olmcore.rbm._training.train import train
 
 TRAIN = "rbm train bits.npy --hidden 4 --method pcd -o out.npz"
 
@@ -41,7 +40,8 @@ def test_train_passes_every_option_on(olmcore, bits):
         f"{TRAIN} --method cd --steps 2 --batch-size 7 --epochs 3 --learning-rate 0.2 "
         "--schedule constant --snapshots 4 --no-shuffle --seed 5 --threads 1"
     )
-    expected = train(bits, TrainingSettings(4, "cd", 2, 7, 3, 0.2, "constant", False, 4), seed=5)
+    settings = TrainingSettings(4, "cd", 2, 7, 3, 0.2, "constant", False, 4)
+    expected = RBM(**vars(settings), seed=5).fit(bits, threads=1).trajectory_
     assert load_trajectory("out.npz").epochs == expected.epochs
     with np.load("out.npz") as saved:
         assert np.array_equal(saved["weights"], expected.final.weights)

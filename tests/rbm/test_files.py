@@ -2,15 +2,14 @@ import numpy as np
 import pytest
 
 from olmcore import InputError
+from olmcore.rbm import RBM
 from olmcore.rbm._io.files import load_model, load_trajectory, save_trajectory
-from olmcore.rbm._training.settings import TrainingSettings
-from olmcore.rbm._training.train import train
 
 PLAIN = {"weights": np.ones((2, 3)), "hidden_bias": np.zeros(2), "visible_bias": np.zeros(3)}
 
 
 def test_trajectory_survives_a_round_trip(tmp_path):
-    trajectory = train(np.eye(5), TrainingSettings(3, epochs=9, snapshots=4), seed=7)
+    trajectory = RBM(3, epochs=9, snapshots=4, seed=7).fit(np.eye(5)).trajectory_
     save_trajectory(tmp_path / "m.npz", trajectory)
     loaded = load_trajectory(tmp_path / "m.npz")
     assert (loaded.epochs, loaded.settings) == (trajectory.epochs, trajectory.settings)

@@ -11,10 +11,10 @@ from scipy.special import expit, logsumexp
 
 from olmcore import InputError
 from olmcore._native.cpu import short_row_path
+from olmcore.rbm import RBM
 from olmcore.rbm._training import contrastive
 from olmcore.rbm._training.settings import Schedule, snapshot_marks
 from olmcore.rbm._training.table import TrainingTable
-from olmcore.rbm._training.train import train
 
 TILE = 30
 
@@ -182,6 +182,10 @@ def test_update_follows_the_finite_difference_gradient(cpu_path, options):
     assert np.abs(gradient).max() > 0.1
     # Five standard errors of a mean of 40,000 bits.
     np.testing.assert_allclose(flat(state) - before, gradient, atol=5 * 0.5 / 200)
+
+
+def train(data, settings, seed=0):
+    return RBM(**vars(settings), seed=seed).fit(data, threads=1).trajectory_
 
 
 @pytest.mark.parametrize("method", ["pcd", "cd"])

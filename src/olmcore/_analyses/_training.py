@@ -1,6 +1,5 @@
 """What the analyses that train have in common: their settings, and resuming."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -10,7 +9,7 @@ from olmcore._analyses._paths import check_output
 from olmcore._analyses._report import entries
 from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import REQUIRED, Settings, option, positional, writes
-from olmcore._analyses._visible import ReadsActivities
+from olmcore._analyses._visible import Named, ReadsActivities
 from olmcore._analyses._weights import Weighted
 from olmcore._storage.locks import sole_writer
 from olmcore.data import Table
@@ -95,8 +94,9 @@ second training of the same model is refused.
                 note(f"Found the checkpoint {checkpoint}.")
             try:
                 with progress_bar("Training") as progress:
-                    model.fit(table.values, progress=progress, **options)
-                _save(model, table, path)
+                    model.fit(Named(table.values, table.names or ()), progress=progress, **options)
+                model.save(path)
+                record_levels(path, table.levels)
             except KeyboardInterrupt:
                 if checkpoint.exists():
                     note(
@@ -123,13 +123,3 @@ def model_output() -> Any:
     return writes(
         "The model, as .npz.", ".npz", default=REQUIRED, flags=("-o", "--output"), product=True
     )
-
-
-def _save(model: RBM | DBN, table: Table, path: Path) -> None:
-    """Save a model with the names and the levels of the columns that it has learned."""
-    if isinstance(model, DBN):
-        model.columns_ = table.names
-    else:
-        model.trajectory_ = replace(model.trajectory_, columns=table.names)
-    model.save(path)
-    record_levels(path, table.levels)

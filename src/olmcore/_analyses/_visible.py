@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +26,17 @@ from olmcore.rbm._training.table import check_probabilities
 
 # With more values than this, a table is more likely one of measurements.
 _MOST_ADVISED_LETTERS = 32
+
+
+@dataclass(frozen=True)
+class Named:
+    """Rows with the names of their columns, which the library takes as it does a data frame."""
+
+    values: NDArray[Any]
+    columns: tuple[str, ...]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.values, dtype, copy=copy)
 
 
 class ReadsActivities(ReadsBits):

@@ -9,12 +9,11 @@ from olmcore._analyses._report import Report
 from olmcore._analyses._rows import Grouped
 from olmcore._analyses._samples import Replicated, report_samples
 from olmcore._analyses._settings import option, positional
-from olmcore._analyses._visible import ReadsActivities, read_activities
+from olmcore._analyses._visible import Named, ReadsActivities, read_activities
 from olmcore._analyses._weights import Counted, repeat_rows
 from olmcore._errors import blaming
 from olmcore.data._tables.levels import recorded_levels
 from olmcore.rbm import DBN
-from olmcore.rbm._training.table import as_activities_of
 
 
 class RelevanceOfDBN(Replicated, Counted, Grouped, Analysis, ReadsActivities):
@@ -36,12 +35,10 @@ class RelevanceOfDBN(Replicated, Counted, Grouped, Analysis, ReadsActivities):
         read = partial(read_activities, path=self.data, probabilities=self.probabilities)
         reader = self.reader.like(recorded_levels(self.model))
         table, counts, arranged = self.read_arranged(reader, self.data, self.weights, read)
-        values = repeat_rows(self.data, table.values, counts)
-        with blaming(self.data):
-            rows = as_activities_of(values, table.names, network.columns_, network.n_features_in_)
+        rows = Named(repeat_rows(self.data, table.values, counts), table.names or ())
         settings = self.pick("sampled", "seed", "threads")
         settings["groups"] = arranged.spelt_out()
-        with progress_bar("Measuring") as progress:
+        with blaming(self.data), progress_bar("Measuring") as progress:
             curve = network.relevance(
                 rows, n_null=self.null, n_subsamples=self.subsamples, progress=progress, **settings
             )

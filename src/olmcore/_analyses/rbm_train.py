@@ -10,15 +10,14 @@ from olmcore._analyses._report import Measured, Report, rows_of
 from olmcore._analyses._settings import REQUIRED, option
 from olmcore._analyses._tables import TableReader
 from olmcore._analyses._training import Training, model_output, verdict_on
-from olmcore._analyses._visible import advising_potts, read_activities
+from olmcore._analyses._visible import Named, advising_potts, read_activities
 from olmcore._analyses._weights import read_weighted
 from olmcore._errors import InputError, blaming
 from olmcore._result import KNOWN_NATS, WIDTH
 from olmcore.data import Table
 from olmcore.rbm import RBM, RBMParameters, exact_spectrum, sequence_weights
-from olmcore.rbm._model.columns import letters_in_order
 from olmcore.rbm._training.settings import MAX_EXACT_BITS
-from olmcore.rbm._training.table import TrainingTable, as_activities_of
+from olmcore.rbm._training.table import TrainingTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -84,9 +83,8 @@ class TrainRBM(Training):
             read = partial(self._read, self.held_out)
             reader = self.reader.like(table.levels)
             other, held_out_counts = read_weighted(reader, self.held_out, self.weights, read)
-            in_order = letters_in_order if self.units == "potts" else as_activities_of
             with blaming(self.held_out):
-                checked.like(held_out := in_order(other.values, other.names, table.names))
+                checked.like(held_out := Named(other.values, other.names or ()), table.names)
             fitting |= {"held_out": held_out, "held_out_weight": held_out_counts}
         self.train(machine, table, self.output, **fitting)
 

@@ -1,7 +1,8 @@
 """Deep belief networks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, asdict, dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,25 +14,36 @@ from olmcore._estimator import Estimator
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.seeds import derive_seed, stream
 from olmcore._native.threads import Progress, resolve_threads
+from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore._storage.atomic import StrPath
 from olmcore.measures._comparison import RelevanceCurve, compare_samples
+from olmcore.rbm._io.files import (
+    arrays_of,
+    as_json,
+    from_json,
+    layers_from,
+    reading,
+    stored_columns,
+)
 from olmcore.rbm._model.columns import column_names
-from olmcore.rbm._model.fit_check import FitCheck
+from olmcore.rbm._model.fit_check import FitCheck, Verdict
+from olmcore.rbm._model.observables import activate
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.generation import GeneratedSamples, generate
 from olmcore.rbm._sampling.sample import sample_visible
-from olmcore.rbm._training.checkpoint import Restart
+from olmcore.rbm._training.checkpoint import Restart, resuming
 from olmcore.rbm._training.epochs import Epochs
 from olmcore.rbm._training.settings import Method, TrainingSettings
-from olmcore.rbm._training.stack import Stack, activate, load_stack, save_stack, train_stack
 from olmcore.rbm._training.table import TrainingTable, as_activities, as_activities_of
-from olmcore.rbm._training.train import Training
+from olmcore.rbm._training.train import Training, refuse_impossible
 
+FORMAT_VERSION = 1
 _FEWEST_EPOCHS, _FEWEST_UPDATES = 20, 12_000
 _BATCH_SIZE, _RATE = 100, 0.05
 _ROWS_AT_ONCE = 8192
 
 
+@dataclass(eq=False, repr=False)
 class DBN(Estimator):
     """A deep belief network: a stack of RBMs, each trained on the activity of the layer below.
 
@@ -67,56 +79,51 @@ class DBN(Estimator):
     0.7
     """
 
-    machines_: tuple[RBMParameters, ...]
-    settings_: dict[str, Any]
-    used_: tuple[Mapping[str, Any], ...]
-    columns_: tuple[str, ...] | None
+    layers: Sequence[int] = (120, 40, 16)
+    _: KW_ONLY
+    method: Method = "auto"
+    steps: int | None = None
+    batch_size: int | None = None
+    epochs: int | None = None
+    learning_rate: float | None = None
+    schedule: Literal["linear", "constant"] = "linear"
+    shuffle: bool = True
+    centred: bool = True
+    chains: int | None = None
+    l2: float | None = None
+    seed: int = 0
 
-    def __init__(
-        self,
-        layers: Sequence[int] = (120, 40, 16),
-        *,
-        method: Method = "auto",
-        steps: int | None = None,
-        batch_size: int | None = None,
-        epochs: int | None = None,
-        learning_rate: float | None = None,
-        schedule: Literal["linear", "constant"] = "linear",
-        shuffle: bool = True,
-        centred: bool = True,
-        chains: int | None = None,
-        l2: float | None = None,
-        seed: int = 0,
-    ) -> None:
-        self.layers = layers
-        self.method = method
-        self.steps = steps
-        self.batch_size = batch_size
-        self.epochs = epochs
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.shuffle = shuffle
-        self.centred = centred
-        self.chains = chains
-        self.l2 = l2
-        self.seed = seed
+    machines_: tuple[RBMParameters, ...] = field(init=False)
+    settings_: dict[str, Any] = field(init=False)
+    used_: tuple[Mapping[str, Any], ...] = field(init=False)
+    columns_: tuple[str, ...] | None = field(init=False)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
         """Open the .npz file `path` that `save` or `olmcore dbn train` wrote."""
-        stack = load_stack(path)
-        network = cls([machine.n_hidden for machine in stack.machines])
-        known = (network.get_params().keys() & stack.settings.keys()) - {"layers"}
-        network.set_params(**{name: stack.settings[name] for name in known})
-        warn_if_unconverged(path, network._holding(stack).reason_)
-        return network
+        kind, network = "a deep belief network", cls()
+        arrays = load_arrays(path, kind=kind, version=FORMAT_VERSION, required=("n_layers",))
+        with reading(path, kind):
+            network.machines_ = machines = layers_from(arrays)
+            network.columns_ = stored_columns(arrays, machines[0].n_visible)
+            network.settings_ = settings = dict(from_json(arrays, "settings", {}))
+            network.used_, checks = (tuple(from_json(arrays, x, ())) for x in ("used", "checks"))
+            network._verdicts = [Verdict(each and FitCheck(**each)) for each in checks]
+        network.set_params(
+            **{name: settings[name] for name in network.get_params().keys() & settings}
+        )
+        warn_if_unconverged(path, network.reason_)
+        return network.set_params(layers=[machine.n_hidden for machine in machines])
 
     def save(self, path: StrPath) -> None:
         """Write the network and its settings to `path`, as .npz."""
-        self._require_fitted("machines_")
-        save_stack(
-            path, Stack(self.machines_, self.settings_, self.columns_, self.used_, self._verdicts)
-        )
+        checks = [each and asdict(each) for each in self.checks_]
+        arrays: dict[str, Any] = {"n_layers": len(self.machines_)}
+        for number, machine in enumerate(self.machines_, 1):
+            arrays |= arrays_of(machine, f"{{}}_{number}")
+        settings = dict(sorted(self.settings_.items()))
+        arrays |= as_json(settings=settings, columns=self.columns_, used=self.used_, checks=checks)
+        save_arrays(path, arrays, version=FORMAT_VERSION)
 
     def fit(
         self,
@@ -156,16 +163,25 @@ class DBN(Estimator):
             # Every layer holds out the same rows.
             groups = arrange_rows(data, weights=weights, groups=groups, independent=independent)
         record = {"layers": sizes, **{key: getattr(first, key) for key in options}, "seed": seed}
+        layers, inputs = [replace(first, n_hidden=n) for n in sizes], [data.shape[1], *sizes[:-1]]
+        for layer, n_inputs in zip(layers, inputs, strict=True):
+            refuse_impossible(layer, (n_inputs,), False, len(data))
         table = TrainingTable.of(data, "binary")
         training = Training(table, weights, first, seed, workers, groups, check=check)
-        layers = [replace(first, n_hidden=size) for size in sizes]
-        stack = train_stack(training, layers, record, checkpoint, restart, progress)
-        return self._holding(replace(stack, columns=column_names(X)))
-
-    def _holding(self, stack: Stack) -> Self:
-        self.machines_, self.columns_ = stack.machines, stack.columns
-        self.settings_, self.used_ = dict(stack.settings), stack.used
-        self._verdicts = stack.verdicts
+        # Progress gives each layer a part in proportion to its weights.
+        ends, trained = np.cumsum([0, *np.multiply(sizes, inputs)]).tolist(), []
+        with resuming(checkpoint, training.key, record, restart) as store:
+            for number, layer in enumerate(layers, 1):
+                own, name = derive_seed(seed, "layer", number), f"Layer {number}: "
+                training = replace(training, table=table, settings=layer, seed=own, name=name)
+                advance = progress and partial(_advance, progress, ends, number)
+                trained.append(training.run(store.within(name), advance))
+                if number < len(layers):
+                    above = activate(trained[-1].final, table.values, workers, np.float32)
+                    table = TrainingTable.of(above, "binary")
+        self.machines_, self.settings_ = tuple(each.final for each in trained), record
+        self.used_, self.columns_ = tuple(each.used for each in trained), column_names(X)
+        self._verdicts = [each._verdict for each in trained]
         return self
 
     @property
@@ -198,7 +214,7 @@ class DBN(Estimator):
         """
         activity = self._visible(X)
         for machine in self._up_to(layer):
-            activity = activate(machine, activity)
+            activity = activate(machine, activity, dtype=np.float32)
         return self._as_output(activity.astype(np.float64), X)
 
     def fit_transform(self, X: ArrayLike, y: object = None, **options: Any) -> Any:
@@ -230,7 +246,7 @@ class DBN(Estimator):
             if sampled and data.dtype != np.uint8:
                 activity = rng.random(activity.shape) < activity
             for machine, states in zip(self.machines_, layers, strict=True):
-                activity = activate(machine, activity, threads)
+                activity = activate(machine, activity, threads, np.float32)
                 if sampled:
                     activity = rng.random(activity.shape) < activity
                 states[rows] = activity > 0.5
@@ -326,3 +342,8 @@ class DBN(Estimator):
     def _visible(self, X: ArrayLike) -> NDArray[Any]:
         n_visible = self.n_features_in_
         return as_activities_of(X, column_names(X), self.columns_, n_visible)
+
+
+def _advance(progress: Progress, ends: list[int], layer: int, done: int, total: int) -> None:
+    start, end = ends[layer - 1 : layer + 1]
+    progress(start + (end - start) * done // max(total, 1), ends[-1])

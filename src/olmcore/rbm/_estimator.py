@@ -1,35 +1,37 @@
 """The RBM as an estimator in scikit-learn's manner."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._errors import InputError, warn_if_unconverged
+from olmcore._arrays import row_weights
+from olmcore._errors import InputError, require_integer, warn_if_unconverged
 from olmcore._estimator import Estimator
 from olmcore._montecarlo.rows import Rows
-from olmcore._native.threads import Progress
+from olmcore._native.threads import Progress, resolve_threads
 from olmcore._storage.atomic import StrPath
 from olmcore.rbm._io.files import load_trajectory, save_trajectory
 from olmcore.rbm._log_z import find_log_z, log_probabilities
 from olmcore.rbm._measure import measure_spectrum
-from olmcore.rbm._model.columns import as_visible, column_names, letters_in_order
-from olmcore.rbm._model.observables import conditional_entropy, hidden_probabilities
+from olmcore.rbm._model.columns import as_visible, column_names
+from olmcore.rbm._model.observables import activate, conditional_entropy
 from olmcore.rbm._model.parameters import Alphabet, RBMParameters, as_parameters
 from olmcore.rbm._model.ranking import Ranking
 from olmcore.rbm._model.trajectory import Trajectory
 from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.sample import RBMSample, sample
 from olmcore.rbm._spectrum_result import RBMSpectrum
-from olmcore.rbm._training.checkpoint import Restart
+from olmcore.rbm._training.checkpoint import Restart, resuming
+from olmcore.rbm._training.sample import Sample
 from olmcore.rbm._training.settings import Method, TrainingSettings
-from olmcore.rbm._training.stack import activate
-from olmcore.rbm._training.table import as_activities_of
-from olmcore.rbm._training.train import train
+from olmcore.rbm._training.table import TrainingTable, as_activities_of
+from olmcore.rbm._training.train import Training, refuse_impossible
 
 
+@dataclass(eq=False, repr=False)
 class RBM(Estimator):
     """A restricted Boltzmann machine, p(x, s) ~ exp(s.W x + b.s + c.x).
 
@@ -97,46 +99,26 @@ class RBM(Estimator):
     (True, True)
     """
 
-    trajectory_: Trajectory
+    n_hidden: int = 20
+    _: KW_ONLY
+    method: Method = TrainingSettings.method
+    steps: int | None = TrainingSettings.steps
+    batch_size: int | None = TrainingSettings.batch_size
+    epochs: int | None = TrainingSettings.epochs
+    learning_rate: float | None = TrainingSettings.learning_rate
+    schedule: Literal["linear", "constant"] = TrainingSettings.schedule
+    shuffle: bool = TrainingSettings.shuffle
+    snapshots: int = TrainingSettings.snapshots
+    centred: bool = TrainingSettings.centred
+    chains: int | None = TrainingSettings.chains
+    l2: float | None = TrainingSettings.l2
+    units: Literal["binary", "potts"] = TrainingSettings.units
+    identity: float | None = TrainingSettings.identity
+    reward: float | None = TrainingSettings.reward
+    resolution: float | None = TrainingSettings.resolution
+    seed: int = 0
 
-    def __init__(
-        self,
-        n_hidden: int = 20,
-        *,
-        method: Method = TrainingSettings.method,
-        steps: int | None = TrainingSettings.steps,
-        batch_size: int | None = TrainingSettings.batch_size,
-        epochs: int | None = TrainingSettings.epochs,
-        learning_rate: float | None = TrainingSettings.learning_rate,
-        schedule: Literal["linear", "constant"] = TrainingSettings.schedule,
-        shuffle: bool = TrainingSettings.shuffle,
-        snapshots: int = TrainingSettings.snapshots,
-        centred: bool = TrainingSettings.centred,
-        chains: int | None = TrainingSettings.chains,
-        l2: float | None = TrainingSettings.l2,
-        units: Literal["binary", "potts"] = TrainingSettings.units,
-        identity: float | None = TrainingSettings.identity,
-        reward: float | None = TrainingSettings.reward,
-        resolution: float | None = TrainingSettings.resolution,
-        seed: int = 0,
-    ) -> None:
-        self.n_hidden = n_hidden
-        self.method = method
-        self.steps = steps
-        self.batch_size = batch_size
-        self.epochs = epochs
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.shuffle = shuffle
-        self.snapshots = snapshots
-        self.centred = centred
-        self.chains = chains
-        self.l2 = l2
-        self.units = units
-        self.identity = identity
-        self.reward = reward
-        self.resolution = resolution
-        self.seed = seed
+    trajectory_: Trajectory = field(init=False)
 
     @classmethod
     def from_parameters(cls, parameters: RBMParameters) -> Self:
@@ -220,30 +202,18 @@ class RBM(Estimator):
         progress : callable, optional
             Called with the work done and a forecast of the total.
         """
-        if held_out is not None and self.units == "potts":
-            held_out = letters_in_order(held_out, column_names(held_out), column_names(X))
-        elif held_out is not None:
-            held_out = as_activities_of(held_out, column_names(held_out), column_names(X))
-        options = self.get_params()
-        seed = options.pop("seed")
-        settings = TrainingSettings(**options)
-        trajectory = train(
-            X,
-            settings,
-            sample_weight=sample_weight,
-            held_out=held_out,
-            held_out_weight=held_out_weight,
-            alphabet=alphabet,
-            groups=groups,
-            independent=independent,
-            check=check,
-            seed=seed,
-            threads=threads,
-            checkpoint=checkpoint,
-            restart=restart,
-            progress=progress,
+        options, columns, followed = self.get_params(), column_names(X), None
+        seed, settings = require_integer("seed", options.pop("seed")), TrainingSettings(**options)
+        table, workers = TrainingTable.of(X, settings.units, alphabet), resolve_threads(threads)
+        weights = None if sample_weight is None else row_weights(sample_weight, len(table))
+        if held_out is not None:
+            followed = Sample.of(table.like(held_out, columns), held_out_weight)
+        refuse_impossible(settings, table.layer.shape, table.missing is not None, len(table))
+        training = Training(
+            table, weights, settings, seed, workers, groups, independent, followed, check
         )
-        self.trajectory_ = replace(trajectory, columns=column_names(X))
+        with resuming(checkpoint, training.key, training.record, restart) as store:
+            self.trajectory_ = replace(training.run(store, progress), columns=columns)
         return self
 
     @property
@@ -275,11 +245,11 @@ class RBM(Estimator):
         A probability in x stands for its bit.
         """
         model = self.parameters_
-        if not model.is_potts:
+        if model.is_potts:
+            rows = as_visible(self, X)
+        else:
             rows = as_activities_of(X, column_names(X), self.trajectory_.columns, model.n_visible)
-            if rows.dtype != np.uint8:
-                return self._as_output(activate(model, rows).astype(np.float64), X)
-        return self._as_output(hidden_probabilities(model, as_visible(self, X)), X)
+        return self._as_output(activate(model, rows), X)
 
     def fit_transform(self, X: ArrayLike, y: object = None, **options: Any) -> Any:
         """Call `fit` with `X` and any `options`, and return `transform(X)`. `y` is ignored."""

@@ -2,9 +2,9 @@
 
 from olmcore._engine.job import Job
 from olmcore._pipeline.data.prepared import load_prepared
+from olmcore.rbm._estimator import RBM
 from olmcore.rbm._measure import measure_spectrum
-from olmcore.rbm._training.settings import TrainingSettings, is_exact
-from olmcore.rbm._training.train import train
+from olmcore.rbm._training.settings import is_exact
 
 _MEASURES = ("resolution", "resolution_error", "relevance", "relevance_error", "ideal_relevance")
 
@@ -13,14 +13,9 @@ def run(job: Job) -> None:
     data, n = load_prepared(job.input("data")), int(job.wildcards["n"])
     # Each snapshot of a large machine would need an estimate of its own.
     snapshots = job.params["snapshots"] if is_exact(n, data.shape[1]) else 0
-    trajectory = train(
-        data,
-        TrainingSettings(n, snapshots=snapshots),
-        seed=job.seed,
-        threads=job.threads,
-        checkpoint=job.checkpoint(),
-        restart="if stale",
-    )
+    machine = RBM(n, snapshots=snapshots, seed=job.seed)
+    machine.fit(data, threads=job.threads, checkpoint=job.checkpoint(), restart="if stale")
+    trajectory = machine.trajectory_
     assert trajectory.check is not None
     rows, delta = [], job.params["delta"]
     for epoch, model in zip(trajectory.epochs, trajectory.snapshots, strict=True):

@@ -1,6 +1,6 @@
 """What an RBM says of given states or data, with no sum over a layer's states."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +14,7 @@ from olmcore.rbm._model.letters import as_codes, visible_states
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_binary, as_parameters
 
 # Rows are taken a few at a time, so that their doubles stay in the cache.
-_CHUNK_VALUES = 2**16
+_CHUNK_VALUES = 2**17
 # Rows x weights in one call of the kernel: a fraction of a second.
 _WORK_PER_TASK = 2**29
 _ROWS_AT_ONCE = 4096
@@ -69,32 +69,38 @@ def visible_probabilities(model: Model, states: ArrayLike) -> NDArray[np.float64
     """Return p(x_j = 1 | s) as states x units, or p(x_j = a | s) as states x sites x letters."""
     parameters = as_parameters(model)
     rows, bias = _as_states(states, parameters), parameters.visible_bias
-    weights = parameters.weights.reshape(parameters.n_hidden, -1)
-    probabilities = np.empty((len(rows), *bias.shape))
-    step = max(16, _CHUNK_VALUES // max(weights.shape))
-    for start in range(0, len(rows), step):
-        chunk = slice(start, start + step)
-        fields = (rows[chunk].astype(np.float64) @ weights).reshape(-1, *bias.shape) + bias
-        probabilities[chunk] = softmax(fields) if parameters.is_potts else sigmoid(fields)
-    return probabilities
+    if not parameters.is_potts:
+        return activate(swap_layers(parameters), rows)
+    fields = np.tensordot(rows.astype(np.float64), parameters.weights, 1) + bias
+    odds = np.exp(fields - fields.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
 def hidden_probabilities(model: Model, data: ArrayLike) -> NDArray[np.float64]:
     """Return p(s_i = 1 | x), a row for each row x."""
     parameters = as_parameters(model)
-    rows = visible_states(parameters, data)
-    if not parameters.is_potts:
-        return visible_probabilities(swap_layers(parameters), rows)
-    parts = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
-    return np.concatenate([sigmoid(potts_hidden_fields(parameters, part)) for part in parts])
+    return activate(parameters, visible_states(parameters, data))
 
 
-def potts_hidden_fields(parameters: RBMParameters, codes: NDArray[np.uint8]) -> NDArray[np.float64]:
-    """Return b_i + sum_j W_ij(x_j), a row for each row x."""
-    fields = np.tile(parameters.hidden_bias, (len(codes), 1))
-    for site, letters in zip(parameters.weights.transpose(1, 2, 0), codes.T, strict=True):
-        fields += np.ascontiguousarray(site)[letters]
-    return fields
+def activate(
+    model: RBMParameters, rows: NDArray[Any], threads: int | None = 1, dtype: type = np.float64
+) -> NDArray[Any]:
+    """Return sigmoid(b + W x) for each checked row x of bits, probabilities or codes."""
+    above: NDArray[Any] = np.empty((len(rows), model.n_hidden), dtype)
+    step = _ROWS_AT_ONCE if model.is_potts else max(16, _CHUNK_VALUES // max(model.weights.shape))
+
+    def fill(start: int) -> None:
+        part = rows[start : start + step]
+        if model.is_potts:
+            fields = np.tile(model.hidden_bias, (len(part), 1))
+            for site, letters in zip(model.weights.transpose(1, 2, 0), part.T, strict=True):
+                fields += np.ascontiguousarray(site)[letters]
+        else:
+            fields = part.astype(np.float64) @ model.weights.T + model.hidden_bias
+        above[start : start + step] = sigmoid(fields)
+
+    list(ordered_map(fill, range(0, len(rows), step), threads))
+    return above
 
 
 def draw_visible(
@@ -120,13 +126,6 @@ def swap_layers(parameters: RBMParameters) -> RBMParameters:
     if parameters.is_potts:
         raise InputError("This needs binary visible units, but the model has Potts units.")
     return RBMParameters(parameters.weights.T, parameters.visible_bias, parameters.hidden_bias)
-
-
-def softmax(fields: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return probabilities in proportion to exp(fields), along the last axis."""
-    odds: NDArray[np.float64] = np.exp(fields - fields.max(axis=-1, keepdims=True))
-    odds /= odds.sum(axis=-1, keepdims=True)
-    return odds
 
 
 def _as_states(states: ArrayLike, parameters: RBMParameters) -> NDArray[np.uint8]:

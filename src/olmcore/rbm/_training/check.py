@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import row_weights
 from olmcore._errors import InputError
 from olmcore._montecarlo.jackknife import Groups
 from olmcore._montecarlo.weights import resample
@@ -98,10 +97,11 @@ def check_fit(
     """
     parameters, workers = as_parameters(model), resolve_threads(threads)
     states = as_visible(model, data)
-    sample, reported = sample_of(parameters, states, sample_weight), None
+    table = TrainingTable(np.asarray(states), VisibleLayer.of(parameters))
+    sample, reported = Sample.of(table, sample_weight), None
     if parameters.is_potts and (identity := getattr(model, "identity", None)):
         weights = sequence_weights(states, identity, threads=workers) * sample.shares
-        sample, reported = Sample(sample.table, weights), sample
+        sample, reported = Sample(table, weights), sample
     if spectrum is not None and spectrum.n_hidden != parameters.n_hidden:
         raise InputError("The spectrum is of another machine.")
     if spectrum is None or spectrum._draws is None:
@@ -110,14 +110,6 @@ def check_fit(
         log_z = spectrum.normalisation._computed
         evidence = Evidence.of(parameters, spectrum._draws, log_z, seed, workers)
     return judge(parameters, sample, evidence, seed, workers, reported)._withheld()
-
-
-def sample_of(
-    model: RBMParameters, states: NDArray[np.uint8], weights: ArrayLike | None = None
-) -> Sample:
-    """Return weighted states of the machine's visible layer."""
-    table = TrainingTable(np.asarray(states), VisibleLayer.of(model))
-    return Sample(table, None if weights is None else row_weights(weights, len(table)))
 
 
 def gather(

@@ -4,16 +4,17 @@ import math
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import row_weights
 from olmcore._montecarlo.units import are_counts
 from olmcore._montecarlo.weights import resample
 from olmcore._native.seeds import stream
-from olmcore._numerics import distinct_rows
+from olmcore._numerics import Array, distinct_rows
 from olmcore.rbm._training.incomplete import IncompleteRows
 from olmcore.rbm._training.matrix import Matrix
 from olmcore.rbm._training.moments import row_moments
-from olmcore.rbm._training.table import Array, TrainingTable
+from olmcore.rbm._training.table import TrainingTable
 
 # A sum over rows of probabilities takes each several times, with other bits, up to this many rows.
 _DRAWN_ROWS, _MOST_COPIES = 20_000, 16
@@ -31,6 +32,11 @@ class Sample:
         self.size = float(mass.sum() if are_counts(mass) else 1 / (self.shares @ self.shares))
         self._mass = None if weights is None else self.shares * self.size
         self._total = len(table) if weights is None else self.size
+
+    @classmethod
+    def of(cls, table: TrainingTable, weights: ArrayLike | None) -> "Sample":
+        """Return the rows of `table` with a user's weights, checked."""
+        return cls(table, None if weights is None else row_weights(weights, len(table)))
 
     def part(self, chosen: NDArray[np.intp], weights: Array | None) -> "Sample":
         """Return these rows, with new weights."""

@@ -8,7 +8,14 @@ from typing import Literal, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, argument, require_integer, require_positive, require_share
+from olmcore._errors import (
+    InputError,
+    argument,
+    require_choice,
+    require_integer,
+    require_positive,
+    require_share,
+)
 
 Method = Literal["auto", "exact", "tempering", "pcd", "cd"]
 
@@ -77,13 +84,9 @@ class TrainingSettings:
                 checked[name] = require_integer(name, checked[name], 1, 2**31 - 1)
         checked["snapshots"] = require_integer("snapshots", self.snapshots, 0, MAX_SNAPSHOTS)
         checked.update(shuffle=bool(self.shuffle), centred=bool(self.centred))
-        choices = {"method": get_args(Method), "schedule": ("linear", "constant")}
-        for name, allowed in (choices | {"units": ("binary", "potts")}).items():
-            if checked[name] not in allowed:
-                *others, last = map(repr, allowed)
-                raise InputError(
-                    f"{name} must be {', '.join(others)} or {last}, not {checked[name]!r}."
-                )
+        require_choice("method", self.method, get_args(Method))
+        require_choice("schedule", self.schedule, ("linear", "constant"))
+        require_choice("units", self.units, ("binary", "potts"))
         if self.l2 is not None:
             checked["l2"] = 0.0 if self.l2 == 0 else require_positive("l2", self.l2)
         if self.learning_rate is not None:

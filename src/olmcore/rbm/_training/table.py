@@ -10,12 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import as_binary, check_real, is_masked
 from olmcore._errors import InputError
-from olmcore.rbm._model.columns import Names, training_order
+from olmcore._numerics import Array
+from olmcore.rbm._model.columns import Names, column_names, letters_in_order, training_order
 from olmcore.rbm._model.letters import as_codes, encode, learn_letters
 from olmcore.rbm._model.parameters import ABSENT_BIAS, Alphabet
 from olmcore.rbm._training.matrix import VisibleLayer
-
-Array = NDArray[np.float64]
 
 
 def as_activities(data: ArrayLike) -> NDArray[Any]:
@@ -81,9 +80,13 @@ class TrainingTable:
         shape = len(alphabet), max(map(len, alphabet))
         return cls(np.asarray(codes), VisibleLayer(shape, alphabet), missing)
 
-    def like(self, data: ArrayLike) -> Self:
-        """Return held-out `data` as rows of the same units and letters."""
-        other = self.of(data, "potts" if self.layer.n_letters else "binary", self.layer.alphabet)
+    def like(self, data: ArrayLike, columns: Names = None) -> Self:
+        """Return held-out `data` as rows of the same units and letters, and in any `columns`."""
+        names = column_names(data)
+        if self.layer.n_letters:
+            other = self.of(letters_in_order(data, names, columns), "potts", self.layer.alphabet)
+        else:
+            other = self.of(as_activities_of(data, names, columns), "binary")
         if other.layer != self.layer:
             raise InputError(
                 f"The held-out data have {other.layer.shape[0]} columns, but the training data "

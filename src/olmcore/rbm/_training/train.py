@@ -10,20 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._arrays import row_weights
-from olmcore._errors import InputError, OlmcoreWarning, argument, require_integer
+from olmcore._errors import InputError, OlmcoreWarning, argument
 from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.blas import single_blas_thread
 from olmcore._native.seeds import derive_seed
-from olmcore._native.threads import Progress, resolve_threads
-from olmcore._storage.atomic import StrPath
+from olmcore._native.threads import Progress
+from olmcore._numerics import Array
 from olmcore.rbm._model.fit_check import FitCheck, Source, Verdict
 from olmcore.rbm._model.learning_curve import LearningCurve
-from olmcore.rbm._model.parameters import Alphabet, RBMParameters
+from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._model.trajectory import MAX_WEIGHTS, Trajectory
 from olmcore.rbm._training.check import Evidence, gather, glance, judge, mean_log_weight
-from olmcore.rbm._training.checkpoint import Checkpoint, Entry, Restart, resuming
+from olmcore.rbm._training.checkpoint import Checkpoint, Entry
 from olmcore.rbm._training.contrastive import train_contrastively
 from olmcore.rbm._training.curve import MOMENTS, Scorer
 from olmcore.rbm._training.epochs import Epochs
@@ -40,7 +39,7 @@ from olmcore.rbm._training.settings import (
     n_states,
     snapshot_marks,
 )
-from olmcore.rbm._training.table import Array, TrainingTable
+from olmcore.rbm._training.table import TrainingTable
 from olmcore.rbm._training.task import Moment, Task
 from olmcore.rbm._training.tempering import train_by_tempering
 
@@ -48,47 +47,6 @@ from olmcore.rbm._training.tempering import train_by_tempering
 _ANNEALING_ROWS, _FREE_TERMS = 2 * 10**7, 2**22
 # The matrices that the trainers other than CD and PCD hold, their checkpoint included.
 _WORKING_COPIES = 40
-
-
-def train(
-    data: ArrayLike,
-    settings: TrainingSettings,
-    *,
-    held_out: ArrayLike | None = None,
-    held_out_weight: ArrayLike | None = None,
-    alphabet: Alphabet | None = None,
-    sample_weight: ArrayLike | None = None,
-    groups: ArrayLike | Rows | None = None,
-    independent: bool = False,
-    check: bool | None = None,
-    seed: int = 0,
-    threads: int | None = 1,
-    checkpoint: StrPath | None = None,
-    restart: Restart = False,
-    progress: Progress | None = None,
-) -> Trajectory:
-    """Do what `RBM.fit` says. Potts units take the letters of `alphabet`, if that is given."""
-    table = TrainingTable.of(data, settings.units, alphabet)
-    followed = None if held_out is None else weighted(table.like(held_out), held_out_weight)
-    training = Training(
-        table,
-        None if sample_weight is None else row_weights(sample_weight, len(table)),
-        settings,
-        require_integer("seed", seed),
-        resolve_threads(threads),
-        groups,
-        independent,
-        followed,
-        check,
-    )
-    refuse_impossible(settings, table.layer.shape, table.missing is not None, len(table))
-    with resuming(checkpoint, training.key, training.record, restart) as store:
-        return training.run(store, progress)
-
-
-def weighted(table: TrainingTable, weights: ArrayLike | None) -> Sample:
-    """Return the rows of `table` with these weights, checked."""
-    return Sample(table, None if weights is None else row_weights(weights, len(table)))
 
 
 def refuse_impossible(
@@ -189,7 +147,7 @@ class Training:
                 why = glance(self.table.layer.matrix(found.final).astype("f4"), self.sample, 0)
             why += " Lower the learning rate, or leave the method open." if why else ""
         if why:
-            warnings.warn(self.name + why, OlmcoreWarning, stacklevel=4)
+            warnings.warn(self.name + why, OlmcoreWarning, stacklevel=3)
         clock.finish()
         if settings.identity is not None and self.weights is not None:
             found = replace(found, used={**found.used, "effective_rows": float(self.weights.sum())})
