@@ -18,7 +18,7 @@ FIXTURES = CHECKOUT / "tests/fixtures"
 # Each format's fixture, and the module and function that read it.
 FORMATS = {
     "census-v{}.npz": ("ising._census.table", "Census.load"),
-    "dbn-model-v{}.npz": ("rbm._training.stack", "load_stack"),
+    "dbn-model-v{}.npz": ("rbm._deep", "DBN.load"),
     "imax-model-v{}.npz": ("imax._learner.students", "load_pair"),
     "ising-model-v{}.npz": ("ising._model_file", "read_model"),
     "output-v{}.provenance.json": ("_engine.provenance", "read_provenance"),

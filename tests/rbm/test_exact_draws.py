@@ -5,9 +5,14 @@ from rbm.spectrum_twin import random_model
 from sampling_support import chi_square_p
 
 from olmcore._errors import InputError
+from olmcore.rbm import sample
+from olmcore.rbm._exact import draws
 from olmcore.rbm._exact import passes as _passes
-from olmcore.rbm._exact.draws import draw_exact
 from olmcore.rbm._model.parameters import RBMParameters
+
+
+def draw_exact(*args):
+    return draws.draw_exact(*args)[0]
 
 
 def assert_follows_the_model(model, states):
@@ -24,11 +29,12 @@ def test_draws_follow_the_exact_probabilities(cpu_path, shape):
     assert_follows_the_model(model, states[:10_000])
 
 
+@pytest.mark.parametrize("n_visible", [12, 16])
 @pytest.mark.parametrize("count_bits", [2, 7, 20])
-def test_groups_of_any_size_on_any_threads(monkeypatch, count_bits):
+def test_groups_of_any_size_on_any_threads(monkeypatch, count_bits, n_visible):
     monkeypatch.setattr(_passes, "_GROUP_COUNT_BITS", count_bits)
     monkeypatch.setattr("olmcore.rbm._exact.enumeration._TASK_BITS", 12)
-    model = random_model(16, 12, 0.6)
+    model = random_model(16, n_visible, 0.6)
     one, three = (draw_exact(model, 50_000, np.random.default_rng(0), t) for t in (1, 3))
     np.testing.assert_array_equal(one, three)
     assert_follows_the_model(model, one)
@@ -40,8 +46,7 @@ def test_two_modes_far_apart_under_large_weights(cpu_path):
 
 
 def test_refusals():
-    rng = np.random.default_rng(0)
     with pytest.raises(InputError, match="mcmc"):
-        draw_exact(random_model(50, 60), 10, rng)
-    with pytest.raises(InputError, match="n_samples"):
-        draw_exact(random_model(3, 3), 0, rng)
+        sample(random_model(50, 60), 10, method="exact")
+    with pytest.raises(InputError, match="number of samples"):
+        sample(random_model(3, 3), 0, method="exact")

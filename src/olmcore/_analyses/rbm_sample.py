@@ -12,7 +12,7 @@ from olmcore._analyses._console import progress_bar, show_warning
 from olmcore._analyses._report import Report, Row, entries, nats
 from olmcore._analyses._settings import option, writes
 from olmcore._storage.arrays import save_array
-from olmcore.measures import SampleRelevance, max_relevance
+from olmcore.measures import SampleRelevance
 from olmcore.measures._analysis import SINGLETON_SHARE
 from olmcore.rbm import RBM, LogZEstimate
 from olmcore.rbm._sampling.sample import METHODS
@@ -61,7 +61,8 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
         settings = self.pick("method", "max_sweeps", "time_limit", "seed", "threads")
         with progress_bar("Sampling") as progress:
             drawn = machine.sample(self.samples, data=bits, progress=progress, **settings)
-        counted, null = drawn.repeats(self.seed) if drawn.converged else (None, None)
+        repeats = drawn.repeats(self.seed) if drawn.converged else None
+        (counted, null), entropies = repeats or (None, None), repeats.entropies() if repeats else {}
         if counted:
             _warn_of_singletons(counted)
         values = {
@@ -69,8 +70,8 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
             "n_hidden": machine.n_hidden,
             "n_samples": self.samples,
             "n_states": counted and counted.n_states,
-            **_entropies(counted),
-            "null": _entropies(null),
+            **{name: nats(entropies.get(name)) for name in _ENTROPIES},
+            "null": {name: nats(entropies.get(f"null_{name}")) for name in _ENTROPIES},
             **entries(drawn, without=["resolution", "relevance"]),
             "seed": self.seed,
         }
@@ -116,13 +117,6 @@ With --method mcmc, ln Z is always annealed. --max-sweeps limits that annealing 
             entropy = {"conditional_entropy": nats(machine.conditional_entropy(bits))}
         method = "ais" if found.steps else "exact"
         return found, {**log_z_row(found, likelihood), "log_z_method": method, **entropy}
-
-
-def _entropies(found: SampleRelevance | None) -> Row:
-    values: tuple[float | None, ...] = (None, None, None)
-    if found:
-        values = found.resolution, found.relevance, max_relevance(found.resolution, found.n_samples)
-    return dict(zip(_ENTROPIES, map(nats, values), strict=True))
 
 
 def _warn_of_singletons(counted: SampleRelevance) -> None:

@@ -16,9 +16,9 @@ from ._sampling.generation import generate as generate
 from ._sampling.moments import MomentComparison as MomentComparison
 from ._sampling.moments import compare_moments as compare_moments
 from ._sampling.null import IndependentNull as IndependentNull
-from ._sampling.sample import RBMSample as RBMSample
 from ._sampling.sample import sample as sample
 from ._sampling.sample import sample_visible as sample_visible
+from ._sampling.states import RBMSample as RBMSample
 from ._spectrum_result import BinnedSpectrum as BinnedSpectrum
 from ._spectrum_result import RBMSpectrum as RBMSpectrum
 from ._training.check import check_fit as check_fit

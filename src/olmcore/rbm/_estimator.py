@@ -22,7 +22,8 @@ from olmcore.rbm._model.parameters import Alphabet, RBMParameters, as_parameters
 from olmcore.rbm._model.ranking import Ranking
 from olmcore.rbm._model.trajectory import Trajectory
 from olmcore.rbm._sampling.bracket import LogZEstimate
-from olmcore.rbm._sampling.sample import RBMSample, sample
+from olmcore.rbm._sampling.sample import sample
+from olmcore.rbm._sampling.states import RBMSample
 from olmcore.rbm._spectrum_result import RBMSpectrum
 from olmcore.rbm._training.checkpoint import Restart, resuming
 from olmcore.rbm._training.sample import Sample

@@ -25,7 +25,7 @@ from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._model.trajectory import Trajectory
 from olmcore.rbm._sampling.draws import Draws
 from olmcore.rbm._sampling.sample import sample
-from olmcore.rbm._snapshot import CountedSample
+from olmcore.rbm._sampling.states import CountedSample
 from olmcore.rbm._spectrum_result import RBMSpectrum
 
 

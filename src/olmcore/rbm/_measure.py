@@ -14,9 +14,9 @@ from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
 from olmcore._numerics import Array
 from olmcore.measures._energies import EnergyMeasures, summarise
-from olmcore.rbm._exact.draws import draw_after
+from olmcore.rbm._exact.draws import draw_after, draw_exact
 from olmcore.rbm._exact.enumeration import MAX_EXACT_UNITS
-from olmcore.rbm._exact.spectrum import as_deltas, enumerate_spectrum, log_partition
+from olmcore.rbm._exact.spectrum import as_deltas, enumerate_spectrum
 from olmcore.rbm._log_z import find_log_z, fits_in_time, is_quick_to_sum
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.observables import clamp, hidden_log_weight, hidden_probabilities
@@ -26,7 +26,6 @@ from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget
 from olmcore.rbm._sampling.draws import MAX_SAMPLES, Draws, continue_chains
 from olmcore.rbm._sampling.null import IndependentNull, independent_null
-from olmcore.rbm._sampling.sample import sample
 from olmcore.rbm._spectrum_result import BinnedSpectrum, RBMSpectrum
 
 METHODS = ("auto", "exact", "estimate")
@@ -153,35 +152,31 @@ def measure_snapshot(
             )
         return replace(exact, null=_null_of(draws, deltas[0], seed), _draws=draws)
     is_summed = method == "auto" and is_quick_to_sum(parameters, time_limit)
+    settings = vars(replace(effort, n_samples=n_exact) if is_summed else effort).copy()
     if draws is None:
-        effort = replace(effort, n_samples=n_exact) if is_summed else effort
-        draws, log_z = _equilibrium(parameters, data, effort, is_summed)
+        draws, log_z = equilibrium(parameters, data=data, exact=is_summed, **settings)
     else:
-        settings = {name: value for name, value in vars(effort).items() if name != "n_samples"}
-        log_z = find_log_z(parameters, exact=is_summed, data=data, **settings)
+        del settings["n_samples"]
+        log_z = find_log_z(parameters, data=data, exact=is_summed, **settings)
     return _from_draws(parameters, deltas, draws, log_z, data, seed)
 
 
 def equilibrium(
-    parameters: RBMParameters, *, data: NDArray[np.uint8] | None = None, **settings: Any
+    parameters: RBMParameters,
+    *,
+    data: NDArray[np.uint8] | None = None,
+    exact: bool | None = None,
+    **settings: Any,
 ) -> tuple[Draws, LogZEstimate]:
     """Return weighted hidden states that stand for p(s), and ln Z, given settings of `Effort`.
 
-    Both are exact where that is quick.
+    By default both are exact where that is quick.
     """
     effort = Effort(**settings)
-    is_summed = is_quick_to_sum(parameters, effort.budget(parameters).time_limit)
-    return _equilibrium(parameters, data, effort, is_summed)
-
-
-def _equilibrium(
-    parameters: RBMParameters, data: NDArray[np.uint8] | None, effort: Effort, is_summed: bool
-) -> tuple[Draws, LogZEstimate]:
     budget, seed, threads = effort.budget(parameters), effort.seed, effort.threads
-    if is_summed:
-        drawn = sample(parameters, effort.n_samples, method="exact", seed=seed, threads=threads)
-        log_z = LogZEstimate.known(log_partition(parameters, threads=threads))
-        return Draws.unweighted(parameters, drawn.states, 0), log_z
+    if is_quick_to_sum(parameters, budget.time_limit) if exact is None else exact:
+        states, log_z = draw_exact(parameters, effort.n_samples, stream(seed, "exact"), threads)
+        return Draws.unweighted(parameters, states, 0), LogZEstimate.known(log_z)
     clock = Clock(effort.progress, _ANNEALING_SHARE * budget.time_limit)
     annealed = anneal(parameters, data, budget, seed, threads, clock)
     clock.time_limit = budget.time_limit

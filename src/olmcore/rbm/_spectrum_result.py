@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._numerics import Array
-from olmcore._result import KnownNats, Nats, Result, Unit, Width
+from olmcore._result import KnownNats, Nats, Result, Results, Unit, Width
 from olmcore.measures._ideal import ideal_relevance
 from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.null import IndependentNull
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from olmcore.rbm._sampling.draws import Draws
 
 LEVEL_COLUMNS = (
@@ -82,6 +80,7 @@ class RBMSpectrum(Result):
     """The resolution and relevance of an RBM's hidden states, and the energies behind them.
 
     Values are in nats. Each `_error` is a standard error, and 0 if it is exact.
+    A frame has a row for each bin of each delta.
 
     Attributes
     ----------
@@ -123,13 +122,13 @@ class RBMSpectrum(Result):
     log_likelihood: Nats | None
     conditional_entropy: KnownNats | None
     n_hidden: int
-    method: Literal["exact", "estimate"]
-    resolution_error: float
-    null: IndependentNull | None
-    n_samples: int | None
-    converged: bool
-    reason: str
-    annealing: LogZEstimate | None
+    method: Literal["exact", "estimate"] = "exact"
+    resolution_error: float = 0.0
+    null: IndependentNull | None = None
+    n_samples: int | None = None
+    converged: bool = True
+    reason: str = ""
+    annealing: LogZEstimate | None = None
     # The hidden states behind the null, which `check_fit` can use again.
     _draws: "Draws | None" = None
 
@@ -223,8 +222,5 @@ class RBMSpectrum(Result):
         ]
         return f"RBMSpectrum({self.method}, {', '.join(parts)})"
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each bin of each delta."""
-        import pandas as pd
-
-        return pd.concat([bins.to_frame() for bins in self.binned], ignore_index=True)
+    def _table(self) -> Any:
+        return Results(self.binned).to_frame()

@@ -4,11 +4,10 @@ from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.data.splits import scored_rows
 from olmcore._pipeline.plane.columns import COLUMNS, MEASURES
-from olmcore._pipeline.rbm.columns import OF_THE_NULL, run_keys
+from olmcore._pipeline.rbm.columns import OF_THE_NULL, log_likelihoods, run_keys
 from olmcore._pipeline.rbm.draws import load_draws
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._measure import Effort, measure_snapshot
-from olmcore.rbm._snapshot import log_likelihoods
 
 
 def run(job: Job) -> None:

@@ -2,7 +2,11 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from olmcore._engine.job import Job
+from olmcore.rbm._model.observables import visible_log_weight
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._model.trajectory import Trajectory
 
@@ -65,6 +69,21 @@ def verdict(trajectory: Trajectory, model: RBMParameters) -> dict[str, object]:
     """Return the cell that says whether a final `model` passed its check."""
     check = trajectory.check
     return {"fits_data": check.converged} if check and model is trajectory.final else {}
+
+
+def log_likelihoods(
+    model: RBMParameters,
+    log_z: float,
+    data: NDArray[np.uint8] | None,
+    held_out: NDArray[np.uint8] | None = None,
+) -> dict[str, float]:
+    """Return the mean of ln p(x) over each set of rows that is given."""
+    sets = {"log_likelihood": data, "held_out_log_likelihood": held_out}
+    return {
+        name: float(visible_log_weight(model, rows).mean()) - log_z
+        for name, rows in sets.items()
+        if rows is not None
+    }
 
 
 def pixel_text(bits: Iterable[int]) -> str:

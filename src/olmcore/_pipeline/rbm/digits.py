@@ -5,7 +5,8 @@ from olmcore._native.seeds import stream
 from olmcore._pipeline.rbm.columns import COLUMNS, pixel_text, run_keys
 from olmcore.rbm._io.files import load_model
 from olmcore.rbm._model.parameters import RBMParameters
-from olmcore.rbm._sampling.sample import RBMSample, sample, sample_visible
+from olmcore.rbm._sampling.sample import sample, sample_visible
+from olmcore.rbm._sampling.states import RBMSample
 
 # Far more states than images, since a handful cannot show whether the chains have converged.
 _STATES = 2000

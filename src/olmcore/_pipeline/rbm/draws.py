@@ -10,7 +10,7 @@ from olmcore._storage.arrays import load_arrays, save_arrays
 from olmcore.rbm._model.trajectory import Trajectory
 from olmcore.rbm._sampling.draws import Draws
 from olmcore.rbm._sampling.indicators import pack, unpack
-from olmcore.rbm._sampling.sample import RBMSample
+from olmcore.rbm._sampling.states import RBMSample
 
 # More would add little to an estimate, whose error is then that of ln Z.
 _MOST_KEPT = 100_000

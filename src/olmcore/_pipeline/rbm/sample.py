@@ -3,14 +3,14 @@
 from olmcore._engine.job import Job
 from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.data.splits import scored_rows
-from olmcore._pipeline.rbm.columns import COLUMNS, run_keys, verdict
+from olmcore._pipeline.rbm.columns import COLUMNS, log_likelihoods, run_keys, verdict
 from olmcore._pipeline.rbm.digits import write_digits
 from olmcore._pipeline.rbm.draws import kept_draws, save_draws
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._log_z import find_log_z, is_quick_to_sum
 from olmcore.rbm._model.observables import conditional_entropy
-from olmcore.rbm._sampling.sample import RBMSample, sample
-from olmcore.rbm._snapshot import CountedSample, log_likelihoods
+from olmcore.rbm._sampling.sample import sample
+from olmcore.rbm._sampling.states import CountedSample, RBMSample
 
 
 def run(job: Job) -> None:

@@ -4,10 +4,9 @@ from olmcore._engine.job import Job
 from olmcore._engine.tables import as_rows
 from olmcore._native.seeds import derive_seed
 from olmcore._pipeline.data.splits import scored_rows
-from olmcore._pipeline.rbm.columns import COLUMNS, OF_THE_NULL, run_keys, verdict
+from olmcore._pipeline.rbm.columns import COLUMNS, OF_THE_NULL, log_likelihoods, run_keys, verdict
 from olmcore.rbm._io.files import load_trajectory
 from olmcore.rbm._measure import Effort, measure_snapshot
-from olmcore.rbm._snapshot import log_likelihoods
 
 # The states behind a null. The papers have hundreds of snapshots, and this gives it to 0.05 nats.
 _DRAWS = 5000

@@ -7,32 +7,38 @@ a state within it, so only the chosen groups are weighed again.
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import require_integer
 from olmcore._native.threads import Progress, ordered_map
-from olmcore.rbm._exact.enumeration import Enumeration, require_enumerable
-from olmcore.rbm._exact.passes import Passes
-from olmcore.rbm._model.parameters import Model, as_parameters
+from olmcore._numerics import sigmoid
+from olmcore.rbm._exact.enumeration import Enumeration, without_idle_units
+from olmcore.rbm._exact.passes import Passes, sum_smaller_side
+from olmcore.rbm._model.observables import draw_visible
+from olmcore.rbm._model.parameters import RBMParameters
 
 
 def draw_exact(
-    model: Model,
+    parameters: RBMParameters,
     n_samples: int,
     rng: np.random.Generator,
     threads: int | None = None,
-    *,
     progress: Progress | None = None,
-) -> NDArray[np.uint8]:
-    """Return independent hidden states from p(s) of Eq. 27, a row for each, in random order."""
-    parameters = as_parameters(model)
-    require_enumerable(parameters, "Sample by Markov chains instead, with the method mcmc.")
-    n_samples = require_integer("n_samples", n_samples, 1)
-    passes = Passes(parameters, threads, progress, n_passes=1)
-    passes.sum_weights()
-    return draw_after(passes, n_samples, rng)
+) -> tuple[NDArray[np.uint8], float]:
+    """Return independent hidden states from p(s) of Eq. 27 in random order, and ln Z."""
+    log_z, passes = sum_smaller_side(parameters, threads, progress)
+    drawn, is_idle = draw_after(passes, n_samples, rng), without_idle_units(parameters)[1]
+    if drawn.shape[1] < np.count_nonzero(~is_idle):
+        # x from p(x), then s from p(s|x), is an exact draw too.
+        drawn = draw_visible(passes.parameters, drawn, rng)
+    if not is_idle.any():
+        return drawn, log_z
+    states = np.empty((n_samples, parameters.n_hidden), np.uint8)
+    states[:, ~is_idle] = drawn
+    for unit in np.flatnonzero(is_idle):
+        states[:, unit] = rng.random(n_samples) < sigmoid(parameters.hidden_bias[unit])
+    return states, log_z
 
 
 def draw_after(passes: Passes, n_samples: int, rng: np.random.Generator) -> NDArray[np.uint8]:
-    """Do as `draw_exact` does, once `passes` has summed the weights."""
+    """Draw from the layer whose weights `passes` has summed."""
     parameters, threads, bits = passes.parameters, passes.threads, passes.group_bits
     cumulative = np.cumsum(passes.group_masses)
     # A uniform number is below 1, so no draw lands past the end or in a group without mass.

@@ -8,7 +8,13 @@ from numpy.typing import NDArray
 from olmcore._native.threads import Progress, ordered_map
 from olmcore._numerics import Array
 from olmcore.rbm._exact.energy_bins import EnergyGrids, require_few_bins
-from olmcore.rbm._exact.enumeration import TILE_BITS, Enumeration
+from olmcore.rbm._exact.enumeration import (
+    TILE_BITS,
+    Enumeration,
+    require_enumerable,
+    smaller_side,
+    without_idle_units,
+)
 from olmcore.rbm._model.parameters import RBMParameters
 
 # Up to this many states (128 MB), the second pass reuses the weights of the first.
@@ -104,3 +110,16 @@ class Passes:
         self._done += 1
         if self._progress is not None:
             self._progress(self._done, self._total)
+
+
+def sum_smaller_side(
+    parameters: RBMParameters, threads: int | None, progress: Progress | None
+) -> tuple[float, Passes]:
+    """Return ln Z, and the pass over the smaller layer that found it, without any idle units."""
+    core, is_idle = without_idle_units(parameters)
+    require_enumerable(
+        side := smaller_side(core), "Estimate ln Z by sampling, with estimate_log_z."
+    )
+    passes = Passes(side, threads, progress, n_passes=1)
+    idle = np.logaddexp(0, parameters.hidden_bias[is_idle]).sum()
+    return passes.sum_weights()[0] + float(idle), passes

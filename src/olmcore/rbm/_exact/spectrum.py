@@ -13,8 +13,8 @@ from olmcore._errors import InputError, require_positive
 from olmcore._native.threads import Progress
 from olmcore._numerics import entropy
 from olmcore.rbm._exact.energy_bins import MIN_DELTA, EnergyGrids, sparse_bins
-from olmcore.rbm._exact.enumeration import require_enumerable, smaller_side, without_idle_units
-from olmcore.rbm._exact.passes import Passes
+from olmcore.rbm._exact.enumeration import require_enumerable
+from olmcore.rbm._exact.passes import Passes, sum_smaller_side
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.observables import clamp
 from olmcore.rbm._model.parameters import Model, as_parameters, checked_parameters
@@ -51,11 +51,7 @@ def log_partition(
     >>> round(log_partition(coins), 3)  # 5 ln 2
     3.466
     """
-    whole = as_parameters(model)
-    core, is_idle = without_idle_units(whole)
-    parameters, idle = smaller_side(core), np.logaddexp(0, whole.hidden_bias[is_idle]).sum()
-    require_enumerable(parameters, "Estimate ln Z by sampling, with estimate_log_z.")
-    return Passes(parameters, threads, progress, n_passes=1).sum_weights()[0] + float(idle)
+    return sum_smaller_side(as_parameters(model), threads, progress)[0]
 
 
 def exact_spectrum(
@@ -149,13 +145,6 @@ def enumerate_spectrum(
         log_likelihood=None if data_log_weight is None else data_log_weight - log_z,
         conditional_entropy=conditional_entropy,
         n_hidden=parameters.n_hidden,
-        method="exact",
-        resolution_error=0.0,
-        null=None,
-        n_samples=None,
-        converged=True,
-        reason="",
-        annealing=None,
     )
     return spectrum, passes
 

@@ -17,7 +17,7 @@ from olmcore.rbm._model.parameters import Model, RBMParameters, as_binary, as_pa
 _CHUNK_VALUES = 2**17
 # Rows x weights in one call of the kernel: a fraction of a second.
 _WORK_PER_TASK = 2**29
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE, _STATES_PER_TASK = 4096, 2048
 
 
 class Clamped(NamedTuple):
@@ -39,18 +39,23 @@ def clamp(parameters: RBMParameters, rows: NDArray[np.uint8], threads: int | Non
     return Clamped(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def hidden_log_weight(model: Model, states: ArrayLike) -> NDArray[np.float64]:
+def hidden_log_weight(model: Model, states: ArrayLike, threads: int = 1) -> NDArray[np.float64]:
     """Return ln Z p(s) = b.s + sum_j ln(1 + exp(c_j + (s W)_j)) for each row s (Eq. 27).
 
     For Potts units, the bracket is the sum of such an exponential over the letters.
     """
     parameters = as_parameters(model)
     rows = _as_states(states, parameters)
-    if not parameters.is_potts:
-        return clamp(swap_layers(parameters), rows).log_weights
     path, step = cpu.path_index(), max(64, _WORK_PER_TASK // parameters.weights.size)
-    parts = np.split(rows, range(step, len(rows), step))
-    return np.concatenate([_enumerate.weigh_potts_states(path, parameters, part) for part in parts])
+    parts = np.split(rows, range(0, len(rows), min(step, _STATES_PER_TASK))[1:])
+    mirror = None if parameters.is_potts else swap_layers(parameters)
+
+    def weigh(part: NDArray[np.uint8]) -> NDArray[np.float64]:
+        if mirror is None:
+            return _enumerate.weigh_potts_states(path, parameters, part)
+        return _enumerate.clamp(path, mirror, part)[1]
+
+    return np.concatenate(list(ordered_map(weigh, parts, min(threads, len(parts)))))
 
 
 def visible_log_weight(model: Model, data: ArrayLike) -> NDArray[np.float64]:

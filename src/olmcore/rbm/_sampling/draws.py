@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 from olmcore._montecarlo.jackknife import Groups
 from olmcore._montecarlo.weights import effective_size
 from olmcore._numerics import Array, distinct_rows
+from olmcore.rbm._model.observables import hidden_log_weight
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.ais import Annealed
 from olmcore.rbm._sampling.bracket import LogZEstimate
 from olmcore.rbm._sampling.budget import Budget
 from olmcore.rbm._sampling.indicators import pack, unpack
-from olmcore.rbm._sampling.rungs import log_weights
 from olmcore.rbm._sampling.strata import GROUPS
 
 MAX_SAMPLES = 1_000_000
@@ -60,9 +60,9 @@ class Draws:
         cls, parameters: RBMParameters, states: NDArray[np.uint8], n_chains: int, doubt: str = ""
     ) -> Self:
         """Rows of 0s and 1s that come from `n_chains` chains in turn; 0 for independent rows."""
-        groups = even_groups(len(states), n_chains)
+        groups = Groups(np.arange(len(states)) % (n_chains or _GROUPS), np.ones(len(states)))
         distinct, places = distinct_rows(packed := pack(states))
-        weights = log_weights(parameters, unpack(distinct, parameters.n_hidden), 1)[places]
+        weights = hidden_log_weight(parameters, unpack(distinct, parameters.n_hidden))[places]
         return cls(packed, parameters.n_hidden, weights, groups, doubt=doubt)
 
     @property
@@ -86,11 +86,6 @@ class Draws:
         return self.unseen and self.unseen * max(-math.log(self.unseen) - entropy, 0)
 
 
-def even_groups(n_rows: int, n_chains: int) -> Groups:
-    """Group rows that come from `n_chains` chains in turn, or with 0 are independent."""
-    return Groups(np.arange(n_rows) % (n_chains or _GROUPS), np.ones(n_rows))
-
-
 def continue_chains(annealed: Annealed, n_samples: int, budget: Budget) -> Draws:
     """Record at least `n_samples` states, and more or further apart until their mean energy is
     within the tolerance or that has taken half as long as annealing did."""
@@ -110,7 +105,7 @@ def continue_chains(annealed: Annealed, n_samples: int, budget: Budget) -> Draws
         context.clock.expect(len(chains) * n_records * spacing)
         states = np.concatenate([chains.rest(spacing).hidden for _ in range(n_records)])
         true, rounded = (
-            log_weights(model, states, context.threads)
+            hidden_log_weight(model, states, context.threads)
             for model in (machine.parameters, machine.rounded)
         )
         batches.append((pack(states), true, true - rounded))

@@ -1,7 +1,7 @@
 """Visible samples of an RBM: from equilibrium, or from chains that start on data."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,7 @@ from olmcore._errors import InputError, require_integer
 from olmcore._montecarlo.budget import Clock, Context
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
-from olmcore._result import Result
+from olmcore._result import Result, frame
 from olmcore.rbm._model.columns import as_visible, trained_columns
 from olmcore.rbm._model.letters import spell
 from olmcore.rbm._model.observables import draw_visible
@@ -18,10 +18,8 @@ from olmcore.rbm._model.parameters import Alphabet, Model, RBMParameters, checke
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.mcmc import faults_of_starts
 from olmcore.rbm._sampling.rungs import FINE, Rungs
-from olmcore.rbm._sampling.sample import equilibrium_states, sample
-
-if TYPE_CHECKING:
-    import pandas as pd
+from olmcore.rbm._sampling.sample import sample
+from olmcore.rbm._sampling.states import Method, equilibrium_states
 
 DEFAULT_SWEEPS = 100
 MAX_SWEEPS = 10**9
@@ -34,6 +32,8 @@ _CHAINS_AT_ONCE = 4096
 @dataclass(frozen=True, eq=False, repr=False)
 class GeneratedSamples(Result):
     """Visible states of an RBM, and where they come from.
+
+    A frame has `letters()`, under the model's names for its columns.
 
     Attributes
     ----------
@@ -65,7 +65,7 @@ class GeneratedSamples(Result):
 
     raw_states: NDArray[np.uint8]
     source: Literal["equilibrium", "data"]
-    method: Literal["exact", "gibbs", "tempering"]
+    method: Method
     sweeps: int
     converged: bool
     reason: str
@@ -89,11 +89,8 @@ class GeneratedSamples(Result):
         """Return the samples in the letters, words or numbers of the training data."""
         return spell(self.states, self.alphabet)
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return `letters()` under the model's names for its columns."""
-        import pandas as pd
-
-        return pd.DataFrame(self.letters(), columns=self.columns)
+    def _table(self) -> Any:
+        return frame(self.letters(), columns=self.columns)
 
 
 def generate(

@@ -11,10 +11,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._numerics import Array as Array
 from olmcore.rbm._model.letters import as_codes
 from olmcore.rbm._model.parameters import ABSENT_BIAS, RBMParameters
 
-Array = NDArray[np.float64]
 Bits = NDArray[np.uint8]
 
 _WORD, _SITES_IN_A_VECTOR = 32, 16
@@ -121,6 +121,10 @@ class Layers:
     def width(self) -> int:
         """The length of the row."""
         return self.visible.width + self.hidden.width
+
+    def hidden_of(self, indicators: Bits) -> Bits:
+        """Return the hidden states in whole rows of indicators."""
+        return self.hidden.decode(indicators[:, self.hidden.place])
 
     def biases(self, model: RBMParameters) -> Array:
         """Return the model's biases as one row."""

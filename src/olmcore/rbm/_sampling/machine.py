@@ -40,8 +40,7 @@ class Machine:
 
     def excess(self, indicators: Bits, threads: int) -> Array:
         """Return the log weight that leads from the rounded model to the true one."""
-        hidden = self.layers.hidden.decode(indicators[:, self.layers.hidden.place])
-        return excess(self.parameters, self.rounded, hidden, threads)
+        return excess(self.parameters, self.rounded, self.layers.hidden_of(indicators), threads)
 
     @cached_property
     def flips(self) -> Flips:

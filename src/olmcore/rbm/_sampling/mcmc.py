@@ -6,8 +6,8 @@ take too long.
 """
 
 import math
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +16,15 @@ from olmcore._montecarlo.budget import Clock, Context
 from olmcore._montecarlo.mixing import MAX_REPEAT_BIAS, MIN_DRAWS, Diagnostics, diagnose
 from olmcore._montecarlo.weights import resample
 from olmcore._numerics import distinct_rows, number_rows
+from olmcore.rbm._model.observables import hidden_log_weight
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.ais import Annealed, anneal
 from olmcore.rbm._sampling.budget import STEP_LIMIT, Budget
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.flips import Flips
 from olmcore.rbm._sampling.indicators import Array, Bits, pack, unpack
-from olmcore.rbm._sampling.rungs import FINE, Rungs, log_weights
+from olmcore.rbm._sampling.rungs import FINE, Rungs
+from olmcore.rbm._sampling.states import RBMSample
 from olmcore.rbm._sampling.strata import log_membership
 
 _CHAINS = 256
@@ -41,20 +43,6 @@ _FALSE_REPEATS = 0.03
 _TOLERANCE = 0.1
 
 
-@dataclass(frozen=True)
-class ChainDraws:
-    """Hidden states with the evidence on them, under the names of `RBMSample`."""
-
-    states: Bits
-    method: Literal["gibbs", "tempering"]
-    n_chains: int
-    sweeps: int
-    round_trips: int
-    r_hat: float
-    effective_size: float
-    reason: str
-
-
 def run_chains(
     model: RBMParameters,
     data: Bits | None,
@@ -64,7 +52,7 @@ def run_chains(
     seed: int,
     threads: int,
     clock: Clock,
-) -> ChainDraws | None:
+) -> RBMSample | None:
     """Draw hidden states; None as soon as they seem to need more than `max_work` sweeps in all."""
     budget = Budget.of(model, _TOLERANCE)
     budget = replace(budget, chains=min(budget.chains, _CHAINS))
@@ -73,18 +61,15 @@ def run_chains(
     steps = int(max(min(steps, max_work / (4 * budget.chains)), min(steps, _FEWEST_STEPS)))
     annealed = anneal(model, data, replace(budget, max_steps=steps), seed, threads, clock)
     rungs, left = Rungs.of([model], FINE), limit - annealed.tally.steps
-    work = 0.0
+    work, draws = 0.0, None
     if annealed.estimate.converged:
         per_draw = 2 * sum(annealed.tally.shares * _steps_for_draws(annealed))
         work = min(n_samples * per_draw, max(_USUAL_WORK / rungs.cost, _ENOUGH_CHAINS * per_draw))
         if not annealed.tally.is_dear or annealed.tally.shares.max() > 0.9:
             draws = _by_gibbs(annealed, rungs, n_samples, min(work, max_work), left)
-            if draws is not None:
-                clock.finish()
-                return draws
-    if work > max_work:
+    if draws is None and work > max_work:
         return None
-    draws = _by_annealing(annealed, rungs, n_samples, work, left)
+    draws = draws or _by_annealing(annealed, rungs, n_samples, work, left)
     clock.finish()
     return draws
 
@@ -115,7 +100,7 @@ def faults_of_starts(
 
 def _by_gibbs(
     annealed: Annealed, rungs: Rungs, n_samples: int, max_work: float, max_sweeps: int
-) -> ChainDraws | None:
+) -> RBMSample | None:
     """Space the draws ever wider until they pass, or until they would cost too much."""
     model, context = annealed.machine.parameters, annealed.context
     n_draws = min(max(2 * -(-n_samples // (2 * _CHAINS)), MIN_DRAWS), _MAX_DRAWS)
@@ -138,14 +123,14 @@ def _by_gibbs(
         elif len(draws) == n_draws:
             states = unpack(draws.reshape(-1, draws.shape[2])[-n_samples:], model.n_hidden)
             sweeps += annealed.tally.steps
-            size = n_samples / found.time
-            return ChainDraws(states, "gibbs", len(chains), sweeps, 0, found.r_hat, size, "")
+            evidence: Any = {"n_chains": len(chains), "sweeps": sweeps, "r_hat": found.r_hat}
+            return RBMSample._of(states, "gibbs", n_samples / found.time, **evidence)
     return None
 
 
 def _by_annealing(
     annealed: Annealed, rungs: Rungs, n_samples: int, work: float, max_sweeps: int
-) -> ChainDraws:
+) -> RBMSample:
     """Anneal more chains, draw from them by weight, and sweep until the copies have parted."""
     model, context = annealed.machine.parameters, annealed.context
     packed, weights = _population(annealed, n_samples, work)
@@ -177,14 +162,15 @@ def _by_annealing(
     states = unpack(packed[_in_turns(parents, n_groups, context.rng)], model.n_hidden)
     reason = reason and f"{reason} Allow more sweeps."
     sweeps += annealed.tally.steps
-    return ChainDraws(states, "tempering", n_groups, sweeps, len(weights), 1.0, size, reason)
+    evidence = {"n_chains": n_groups, "sweeps": sweeps, "round_trips": len(weights)}
+    return RBMSample._of(states, "tempering", size, reason, **evidence)
 
 
 def _population(annealed: Annealed, n_samples: int, work: float) -> tuple[Bits, Array]:
     """Return packed states and their log weights: those of the estimate, and more up to `work`."""
     tally, context = annealed.tally, annealed.context
-    hidden, steps = annealed.machine.layers.hidden, _steps_for_draws(annealed)
-    states = [pack(hidden.decode(tally.ends[:, hidden.place]))]
+    layers, steps = annealed.machine.layers, _steps_for_draws(annealed)
+    states = [pack(layers.hidden_of(tally.ends))]
     weights, per_chain = [tally.log_weights], float((tally.shares * steps).sum())
     while work >= per_chain:
         pooled = np.exp(np.concatenate(weights) - tally.log_z)
@@ -200,7 +186,7 @@ def _population(annealed: Annealed, n_samples: int, work: float) -> tuple[Bits, 
                 ends, guesses, _ = path.forward(min(counts[k] - first, _BATCH), legs, context)
                 inside = log_membership(tally.laws, ends)[:, k]
                 weights.append(guesses + inside - math.log(tally.shares[k]))
-                states.append(pack(hidden.decode(ends[:, hidden.place])))
+                states.append(pack(layers.hidden_of(ends)))
         work -= n_chains * per_chain
     order = context.rng.permutation(sum(map(len, weights)))
     return np.concatenate(states)[order], np.concatenate(weights)[order]
@@ -255,7 +241,7 @@ def _record(chains: Chains, n_draws: int, spacing: int) -> Bits:
 def _diagnose(model: RBMParameters, draws: Bits, context: Context) -> Diagnostics:
     distinct, labels = distinct_rows(draws.reshape(-1, draws.shape[2]))
     labels = labels.reshape(draws.shape[:2])
-    energies = -log_weights(model, unpack(distinct, model.n_hidden), context.threads)
+    energies = -hidden_log_weight(model, unpack(distinct, model.n_hidden), context.threads)
     counts = [
         sum(unpack(row, model.n_hidden).astype(np.int32) for row in half)
         for half in np.split(draws, 2)

@@ -2,21 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import row_weights
+from olmcore._numerics import Array
 from olmcore._result import Result, Score
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
 from olmcore.rbm._sampling.generation import GeneratedSamples
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Array = NDArray[np.float64]
 
 # Bits or letters whose pairs are compared: two million pairs.
 _MAX_PAIRED = 2048
@@ -26,6 +22,8 @@ _ROWS_AT_ONCE = 2048
 @dataclass(frozen=True, eq=False, repr=False)
 class MomentComparison(Result):
     """The means and connected correlations of samples, beside those of data.
+
+    A frame has a row for each mean, and then one for each correlation.
 
     Attributes
     ----------
@@ -61,18 +59,13 @@ class MomentComparison(Result):
             f"correlations_r={self.correlations_r:.3f})"
         )
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each mean, and then one for each correlation."""
-        import pandas as pd
-
+    def _table(self) -> Any:
         sizes = len(self.data_means), len(self.data_correlations)
-        return pd.DataFrame(
-            {
-                "moment": np.repeat(["mean", "correlation"], sizes),
-                "data": np.append(self.data_means, self.data_correlations),
-                "samples": np.append(self.sample_means, self.sample_correlations),
-            }
-        )
+        return {
+            "moment": np.repeat(["mean", "correlation"], sizes),
+            "data": np.append(self.data_means, self.data_correlations),
+            "samples": np.append(self.sample_means, self.sample_correlations),
+        }
 
 
 def compare_moments(

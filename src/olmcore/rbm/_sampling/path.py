@@ -28,13 +28,14 @@ import numpy as np
 from olmcore._montecarlo.budget import Context
 from olmcore._native.threads import ordered_map
 from olmcore.rbm._exact.enumeration import hidden_log_weights
+from olmcore.rbm._model.observables import hidden_log_weight
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.flips import chance
 from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.line import TRIAL_CHAINS, Line, line_times
 from olmcore.rbm._sampling.machine import Machine
-from olmcore.rbm._sampling.rungs import Rungs, log_weights
+from olmcore.rbm._sampling.rungs import Rungs
 
 KNOTS = np.linspace(0, 1, 33)
 """The times of the rungs of a path by sweeps."""
@@ -138,7 +139,7 @@ class ByFlips(Path):
 
     def _walk(self, starts: Bits, legs: list[Array], context: Context) -> tuple[Bits, Array, float]:
         machine, layer = self.machine, self.machine.layers.hidden
-        hidden = layer.decode(starts[:, layer.place]).copy()
+        hidden = machine.layers.hidden_of(starts).copy()
         logits = layer.unflatten(layer.bias_for(self.means[layer.place]))
         parts = np.split(hidden, range(_FLIPPED_TOGETHER, len(hidden), _FLIPPED_TOGETHER))
         blocks = list(zip(parts, context.rng.spawn(len(parts)), strict=True))
@@ -156,7 +157,7 @@ class ByFlips(Path):
     def _slice(self, times: Array, logits: Array, block: tuple[Bits, np.random.Generator]) -> Array:
         (hidden, rng), flips = block, self.machine.flips
         # The sum over the visible layer is followed from flip to flip, from an exact start.
-        summed = log_weights(self.machine.rounded, hidden, 1) - np.einsum(
+        summed = hidden_log_weight(self.machine.rounded, hidden) - np.einsum(
             "ci,i", hidden, flips.bias
         )
         gains = np.zeros(len(hidden))
@@ -192,8 +193,7 @@ class FromOrigin(Path):
 
     def steered(self, context: Context) -> Self:
         """Return the path on which the clusters keep their shares."""
-        layer = self.machine.layers.hidden
-        hidden = layer.decode(self._starts(TRIAL_CHAINS, context)[:, layer.place])
+        hidden = self.machine.layers.hidden_of(self._starts(TRIAL_CHAINS, context))
         return replace(self, line=self.line.steered(hidden, context))
 
     @property

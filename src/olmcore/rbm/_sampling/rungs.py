@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._errors import InputError
-from olmcore._native.threads import ordered_map
 from olmcore.rbm._model.observables import hidden_log_weight
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._sampling.indicators import Array, Bits, Layers
@@ -29,7 +28,6 @@ rest: where importance weights make up for it, and where nothing does."""
 
 _COLUMNS, _SPARE_ROWS = 64, 40  # as in _gibbs.h, where the second is eight groups
 _WEIGHTS_PER_UNIT = 48
-_ROWS_PER_TASK = 2048
 
 Plane = tuple[NDArray[np.int16], float]
 
@@ -83,14 +81,7 @@ class Rungs:
 
 def excess(model: RBMParameters, rung: RBMParameters, hidden: Bits, threads: int) -> Array:
     """Return by how much ln Z p(s) of each row is higher in `model` than in its rounded `rung`."""
-    return log_weights(model, hidden, threads) - log_weights(rung, hidden, threads)
-
-
-def log_weights(model: RBMParameters, hidden: Bits, threads: int) -> Array:
-    """Return ln Z p(s) of each row."""
-    parts = np.split(hidden, range(_ROWS_PER_TASK, len(hidden), _ROWS_PER_TASK))
-    workers = min(threads, len(parts))
-    return np.concatenate(list(ordered_map(lambda s: hidden_log_weight(model, s), parts, workers)))
+    return hidden_log_weight(model, hidden, threads) - hidden_log_weight(rung, hidden, threads)
 
 
 def sweep_cost(model: RBMParameters) -> int:

@@ -1,8 +1,7 @@
 """Samples of an RBM's hidden layer, and their resolution and relevance."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,9 +10,6 @@ from olmcore._errors import InputError, require_choice, require_integer
 from olmcore._montecarlo.budget import Clock
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
-from olmcore._numerics import sigmoid
-from olmcore._result import Nats, Result, numbered
-from olmcore.measures._sample import sample_relevance
 from olmcore.rbm._exact.draws import draw_exact
 from olmcore.rbm._exact.enumeration import (
     MAX_EXACT_UNITS,
@@ -26,15 +22,14 @@ from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.observables import draw_visible
 from olmcore.rbm._model.parameters import (
     Model,
-    RBMParameters,
     as_binary,
     as_parameters,
     checked_parameters,
 )
 from olmcore.rbm._sampling.budget import Budget
-from olmcore.rbm._sampling.mcmc import ChainDraws, run_chains
+from olmcore.rbm._sampling.mcmc import run_chains
 from olmcore.rbm._sampling.rungs import sweep_cost
-from olmcore.rbm._snapshot import CountedSample
+from olmcore.rbm._sampling.states import RBMSample
 
 METHODS = ("auto", "exact", "mcmc")
 MAX_SAMPLE_BITS = 2_000_000_000
@@ -45,83 +40,6 @@ _ALWAYS_EXACT_UNITS = 24
 _ENUMERATION_COST = 12
 # Chains on a trained model seldom give a draw for fewer sweeps.
 _SWEEPS_WORTH_TRYING = 128
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class RBMSample(Result):
-    """Hidden states drawn from an RBM's p(s). A frame has a row for each.
-
-    Attributes
-    ----------
-    raw_states : ndarray
-        Where the chains stood, converged or not. `states` gives them only if they have.
-    method : {"exact", "gibbs", "tempering"}
-        How they were drawn: directly, by a few long Markov chains, or by many that were annealed.
-    resolution, relevance : float
-        H[s] and H[k] of these draws, in nats; NaN unless they have converged. For the machine's
-        own, see `measure_spectrum`.
-    converged : bool
-        Whether every check passed.
-    r_hat : float
-        Near 1 if the long chains agree with each other: the worst among -ln p(s) and the hidden
-        units. It is 1 for the other methods, whose chains need not mix.
-    effective_size : float
-        How many independent draws these are worth, likewise at worst.
-    round_trips : int
-        The chains that were annealed from independent units to the model, in tempering.
-    sweeps : int
-        How often one chain redrew all its units; 0 for exact draws.
-    reason : str
-        Which check failed, or else empty.
-    n_chains : int
-        Rows this far apart may be related, and others are independent; 0 for exact draws.
-
-    Examples
-    --------
-    >>> from olmcore.rbm import RBMParameters, sample
-    >>> drawn = sample(RBMParameters([[2, -2], [1, 1]], [0, 0], [0, 0]), 100)
-    >>> drawn.states.shape, drawn.method, drawn.converged
-    ((100, 2), 'exact', True)
-    """
-
-    raw_states: NDArray[np.uint8]
-    method: Literal["exact", "gibbs", "tempering"]
-    resolution: Nats
-    relevance: Nats
-    converged: bool
-    r_hat: float
-    effective_size: float
-    round_trips: int
-    sweeps: int
-    reason: str
-    n_chains: int
-
-    _shown = ("states", "method", "resolution", "relevance")
-
-    @property
-    def states(self) -> NDArray[np.uint8]:
-        """0s and 1s, with a row for each draw. It is an `InputError` unless they have converged."""
-        return equilibrium_states(self.raw_states, self.reason)
-
-    def repeats(self, seed: int = 0) -> CountedSample:
-        """Return the `SampleRelevance` of the states, and of the same with independent units.
-
-        `seed` shuffles each unit on its own for that null.
-        """
-        return CountedSample.of(self.states, seed)
-
-    def _holds(self, name: str) -> bool:
-        return self.converged if name == "states" else super()._holds(name)
-
-    def _table(self) -> Any:
-        return numbered("hidden", self.states)
-
-
-def equilibrium_states(states: NDArray[np.uint8], doubt: str) -> NDArray[np.uint8]:
-    """Return draws that claim to follow the model, and refuse them if that is in `doubt`."""
-    if doubt:
-        raise InputError(f"There are no samples, since the chains have not converged. {doubt}")
-    return states
 
 
 def sample(
@@ -209,23 +127,10 @@ def sample(
         )
         last_resort = max_sweeps is not None or exact_work == math.inf
         if draws is not None and (last_resort or not draws.reason):
-            return _from_chains(draws)
+            return draws
 
-    states = _exact_states(parameters, n_samples, stream(seed, "exact"), threads, progress)
-    counted = sample_relevance(states)
-    return RBMSample(
-        raw_states=states,
-        method="exact",
-        resolution=counted.resolution,
-        relevance=counted.relevance,
-        converged=True,
-        r_hat=1.0,
-        effective_size=float(n_samples),
-        round_trips=0,
-        sweeps=0,
-        reason="",
-        n_chains=0,
-    )
+    states = draw_exact(parameters, n_samples, stream(seed, "exact"), threads, progress)[0]
+    return RBMSample._of(states, "exact", n_samples)
 
 
 def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray[np.uint8]:
@@ -253,32 +158,3 @@ def sample_visible(model: Model, states: ArrayLike, *, seed: int = 0) -> NDArray
     [[1, 0], [0, 1]]
     """
     return draw_visible(as_parameters(model), as_binary(states), stream(seed, "visible"))
-
-
-def _from_chains(draws: ChainDraws) -> RBMSample:
-    evidence: dict[str, Any] = dict(vars(draws), resolution=math.nan, relevance=math.nan)
-    if not draws.reason:
-        evidence |= sample_relevance(draws.states)._attributes("resolution", "relevance")
-    return RBMSample(evidence.pop("states"), converged=not draws.reason, **evidence)
-
-
-def _exact_states(
-    parameters: RBMParameters,
-    n_samples: int,
-    rng: np.random.Generator,
-    threads: int,
-    progress: Progress | None,
-) -> NDArray[np.uint8]:
-    core, is_idle = without_idle_units(parameters)
-    mirror = smaller_side(core)
-    drawn = draw_exact(mirror, n_samples, rng, threads, progress=progress)
-    if mirror is not core:
-        # x from p(x), then s from p(s|x), is an exact draw too.
-        drawn = draw_visible(mirror, drawn, rng)
-    if core is parameters:
-        return drawn
-    states = np.empty((n_samples, parameters.n_hidden), np.uint8)
-    states[:, ~is_idle] = drawn
-    for unit in np.flatnonzero(is_idle):
-        states[:, unit] = rng.random(n_samples) < sigmoid(parameters.hidden_bias[unit])
-    return states

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from olmcore._montecarlo.bracket import Bracket
 from olmcore._montecarlo.budget import Context
 from olmcore._montecarlo.modes import Mixture, floor_of, representatives, same_law, smoothed_means
+from olmcore.rbm._model.observables import hidden_log_weight
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.machine import Machine
 from olmcore.rbm._sampling.pilots import path_from
-from olmcore.rbm._sampling.rungs import log_weights
 from olmcore.rbm._sampling.search import Survey, crosses
 from olmcore.rbm._sampling.strata import GROUPS, LUCKY, Law, Stratum, Tally, log_membership
 
@@ -96,10 +96,10 @@ class Scouts:
     def light_modes(self, log_z: float) -> Array:
         """Return the share of Z and the mean energy of each missed mode without a stratum."""
         # Those that were dropped may be narrow, and so have an energy near 0.
-        rows, layer = [(self._lost, log_z)], self.machine.layers.hidden
+        rows = [(self._lost, log_z)]
         for trial in self._waiting.values():
-            hidden = layer.decode(trial.stratum.ends[:, layer.place])
-            rows.append((trial.missing, log_weights(self.machine.parameters, hidden, 1).mean()))
+            hidden = self.machine.layers.hidden_of(trial.stratum.ends)
+            rows.append((trial.missing, hidden_log_weight(self.machine.parameters, hidden).mean()))
         masses, heights = np.array(rows).T - log_z
         return np.column_stack([np.exp(masses.clip(max=0)), -heights])
 
@@ -191,9 +191,9 @@ class Scouts:
         """Send scouts to what the known modes suggest, if that is new. Tell whether any went."""
         if len(tally.laws) < 3 or self._crossed == len(tally.laws):
             return False
-        self._crossed, layer = len(tally.laws), self.machine.layers.hidden
+        self._crossed = len(tally.laws)
         means = np.array([tally.laws[k].means for k in np.argsort(-tally.shares, kind="stable")])
-        centres = layer.decode((means[:, layer.place] > 0.5).view(np.uint8))
+        centres = self.machine.layers.hidden_of((means > 0.5).view(np.uint8))
         hidden = crosses(self.machine.parameters, centres, _WAVE, self.context.threads)
         if len(hidden):
             chains = Chains.from_hidden(self.machine.rungs, hidden, self.context)
@@ -311,9 +311,9 @@ class Scouts:
     def _ceiling(self, means: Array, members: Bits) -> float:
         """A mode's ln Z is its mean log weight plus its entropy, which no law's -ln q is below."""
         layer = self.machine.layers.hidden
-        hidden = layer.decode(members[: _COPIES * 2, layer.place])
+        hidden = self.machine.layers.hidden_of(members[: _COPIES * 2])
         laws = Mixture(layer.unflatten(means[layer.place])[None]).log_laws(hidden)[:, 0]
-        return float((log_weights(self.machine.parameters, hidden, 1) - laws).mean()) + _MARGIN
+        return float((hidden_log_weight(self.machine.parameters, hidden) - laws).mean()) + _MARGIN
 
     def _trial(self, law: Law, others: list[Law]) -> Stratum:
         path = path_from(self.machine, law.means, self._max_steps)

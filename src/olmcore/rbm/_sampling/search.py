@@ -13,13 +13,12 @@ from olmcore._montecarlo.budget import Context
 from olmcore._montecarlo.modes import representatives, scatter, smoothed_means
 from olmcore._numerics import distinct_rows
 from olmcore.rbm._model.letters import as_codes
-from olmcore.rbm._model.observables import swap_layers, visible_log_weight
+from olmcore.rbm._model.observables import hidden_log_weight, swap_layers, visible_log_weight
 from olmcore.rbm._model.parameters import ABSENT_BIAS, RBMParameters
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.flips import Flips
 from olmcore.rbm._sampling.indicators import Array, Bits, Layers
 from olmcore.rbm._sampling.machine import Machine
-from olmcore.rbm._sampling.rungs import log_weights
 
 _STARTS = 128  # of each kind
 _DATA_ROWS = 512
@@ -103,7 +102,7 @@ def crosses(model: RBMParameters, centres: Bits, limit: int, threads: int) -> Bi
     one, other = changes[:, None], changes[None]
     mixed = np.reshape([one | other, one & other, one & ~other], (-1, model.n_hidden)) ^ centres[0]
     mixed = distinct_rows(mixed)[0]
-    known, heights = (log_weights(model, each, threads) for each in (centres, mixed))
+    known, heights = (hidden_log_weight(model, each, threads) for each in (centres, mixed))
     signs = [2 * each.astype(np.float32) - 1 for each in (mixed, centres)]
     is_new = (signs[0] @ signs[1].T).max(axis=1) < model.n_hidden - 2 * _LEAST_APART
     is_kept = is_new & (heights > known.min() - min(np.ptp(known), _DEPTH) - _DEPTH / 2)
@@ -145,6 +144,6 @@ def _weighed(machine: Machine, states: Bits, guesses: list[Array], threads: int)
         distinct_rows(layer.decode(states[:, layer.place])) for layer in machine.layers.both
     )
     of_x = visible_log_weight(model, as_codes(x) if model.is_potts else x)
-    of_s = log_weights(model, s, threads)
+    of_s = hidden_log_weight(model, s, threads)
     floor = max(float(np.logaddexp.reduce(each)) for each in (of_x, of_s))
     return Survey(states, np.maximum(of_x[x_of], of_s[s_of]), guesses, floor)

@@ -1,7 +1,7 @@
 """Checking a machine against data, by evidence that owes nothing to the chains that trained it."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -117,7 +117,7 @@ def gather(
 ) -> Evidence:
     """Sample a machine afresh. The rows only suggest where its modes may be."""
     rows = sample.table.marked(sample.some(stream(seed, "hints")))
-    effort = {"n_samples": _SAMPLES, "tolerance": _TOLERANCE, "seed": seed, "threads": threads}
+    effort: Any = {"n_samples": _SAMPLES, "tolerance": _TOLERANCE, "seed": seed, "threads": threads}
     found = equilibrium(model, data=rows, progress=progress, **effort)
     return Evidence.of(model, *found, seed, threads)
 

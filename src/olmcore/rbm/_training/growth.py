@@ -207,8 +207,7 @@ class Growth:
         tally = weigh_clusters(model, sample.some(rng), self._context(rng))
         if tally is None or not tally.is_smooth or abs(tally.log_z - log_z) > _ELSEWHERE:
             return None
-        units = Layers.of(model).hidden
-        hidden = units.decode(tally.ends[:, units.place])
+        hidden = Layers.of(model).hidden_of(tally.ends)
         records = [self._visible(matrix, hidden, rng) for _ in range(_RECORDS)]
         axes = Axes.of(sample, layer.indicators(records[0]), len(tally.laws) - 1, rng)
         logs, noise = np.tile(tally.log_weights, _RECORDS), np.zeros(axes.directions.shape[1])
