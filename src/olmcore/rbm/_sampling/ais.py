@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from olmcore._montecarlo.bracket import MIN_EFFECTIVE_SHARE
 from olmcore._montecarlo.budget import Clock, Context, OutOfTimeError
-from olmcore._montecarlo.modes import floor_of, halves, same_law, smoothed_means
+from olmcore._montecarlo.modes import floor_of, same_law, smoothed_means
 from olmcore._montecarlo.weights import effective_size
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
@@ -28,7 +28,6 @@ _GROWTH = 8
 _SHORT_RUN = 1024
 # New strata can keep an estimate from settling, so one that has not converged gets more rounds.
 _USUAL_ROUNDS, _MOST_ROUNDS = 16, 48
-_MOST_WIDE = 4
 _POOLED_SPREAD = 1.4
 # The share of its chains that a sound path keeps within its own stratum.
 _KEPT = 0.98
@@ -277,22 +276,6 @@ def _run_again(
         copies = spread(machine, old.ends, counted / 2, min(old.steps // 16, 256) + 2, context)
         others = [each.law for each in strata if each is not old]
         is_wide, is_rough = old.law.floor == -math.inf, bracket.spread > 1 and steps > old.steps
-        is_heavy = tally.shares[k] > 0.05
-        may_split = isinstance(old.path, ByFlips) and _may_split(strata)
-        if is_wide and is_heavy and is_rough and may_split:
-            sides = halves(copies, context.rng)
-            if 0.05 < sides.mean() < 0.95:
-                laws = [Law(smoothed_means(copies[side])) for side in (sides, ~sides)]
-                size = GROUPS * math.ceil(n_chains / 2 / GROUPS)
-                times = old.times_for(max(steps * 2 // 3, old.steps))
-                strata[k], twin = (
-                    Stratum.run(
-                        law, [other, *others], ByFlips(machine, law.means), times, size, context
-                    )
-                    for law, other in (laws, laws[::-1])
-                )
-                strata.append(twin)
-                continue
         means = smoothed_means(copies[GROUPS:])
         floor = -math.inf if is_wide else floor_of(means, copies[:GROUPS])
         law = Law(means, floor, old.law.first_means)
@@ -315,11 +298,6 @@ def _run_again(
     if 0 in plans and strata[0].probed is not tally.strata[0].probed:
         scouts.wander(plans[0][0] // 8)
     return Tally(strata)
-
-
-def _may_split(strata: list[Stratum]) -> bool:
-    """Paths by flips keep to their own half of a mode, which is then easier to weigh."""
-    return sum(each.law.floor == -math.inf for each in strata) < _MOST_WIDE
 
 
 def _judge(
