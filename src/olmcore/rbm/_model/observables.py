@@ -14,7 +14,7 @@ from olmcore.rbm._model.letters import as_codes, visible_states
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_binary, as_parameters
 
 # Rows are taken a few at a time, so that their doubles stay in the cache.
-_CHUNK_VALUES = 2**17
+_CHUNK_VALUES, _CHUNK_LETTERS = 2**18, 2**16
 # Rows x weights in one call of the kernel: a fraction of a second.
 _WORK_PER_TASK = 2**29
 _ROWS_AT_ONCE, _STATES_PER_TASK = 4096, 2048
@@ -113,7 +113,8 @@ def draw_visible(
 ) -> NDArray[np.uint8]:
     """Draw bits or codes from p(x|s), a row for each hidden state s."""
     drawn = np.empty((len(states), parameters.n_visible), np.uint8)
-    step = max(16, _ROWS_AT_ONCE * 2 // parameters.n_letters)
+    size = parameters.visible_bias.size
+    step = max(16, _CHUNK_LETTERS // size) if parameters.is_potts else _ROWS_AT_ONCE
     for start in range(0, len(states), step):
         rows = slice(start, start + step)
         uniform = rng.random(drawn[rows].shape)
