@@ -101,18 +101,3 @@ def scaled_axes(
     variances, axes = principal_axes(centred, count, rng)
     # No axis counts as narrower than a single bit that is on once in ten times.
     return np.asarray(axes / np.sqrt(np.maximum(variances, np.float32(0.09))))
-
-
-def halves(bits: Bits, rng: np.random.Generator) -> NDArray[np.bool_]:
-    """Return the side of each row, when they are cut in two across their widest direction."""
-    offsets = bits - bits.mean(axis=0)
-    places = rng.normal(size=len(bits))
-    for turn in range(16):
-        # The power method finds the direction, and two-means then the cut.
-        sides = places if turn < 12 else (places > 0) - np.mean(places > 0)
-        places = np.einsum("ri,i", offsets, np.einsum("r,ri", sides, offsets))
-        if not places.any():
-            break
-        places = places - (places[places > 0].mean() + places[places <= 0].mean()) / 2 * (turn > 10)
-        places /= np.abs(places).max()
-    return np.asarray(places > 0)

@@ -23,6 +23,7 @@ from olmcore.rbm._sampling.draws import Draws
 from olmcore.rbm._spectrum_result import RBMSpectrum
 from olmcore.rbm._training.balance import Axes, Offset
 from olmcore.rbm._training.matrix import Matrix, VisibleLayer
+from olmcore.rbm._training.moments import row_moments
 from olmcore.rbm._training.sample import Sample
 from olmcore.rbm._training.sequence_weights import sequence_weights
 from olmcore.rbm._training.table import TrainingTable
@@ -267,11 +268,9 @@ def glance(matrix: Matrix, sample: Sample, seed: int) -> str:
     layer, rng = sample.layer, stream(seed, "glance")
     rows, bias = sample.draw(_MEAN_FIELD_ROWS, rng), sample.independent_bias
     weights, hidden_bias, visible_bias = matrix[:-1, :-1], matrix[-1, :-1], matrix[:-1, -1]
-    seen = layer.indicators(rows)
-    up = seen @ weights + hidden_bias
-    own = seen @ visible_bias + VisibleLayer(hidden_bias.shape).sum_out(up)[0]
+    own = row_moments(layer, matrix, layer.packed(rows), None)[0]
     independent = layer.log_chances(bias)[np.arange(layer.shape[0]), rows].sum(axis=1)
-    up = up[:_MEAN_FIELD_STARTS]
+    up = layer.indicators(rows[:_MEAN_FIELD_STARTS]) @ weights + hidden_bias
     up = np.vstack([up, -up, np.abs(up[:1]), -np.abs(up[:1])]).clip(-30, 30)
     for _ in range(_MEAN_FIELD_SWEEPS):
         last, hidden = up, sigmoid(up).astype(matrix.dtype)

@@ -54,9 +54,11 @@ class VisibleLayer:
 
     def model(self, matrix: Matrix) -> RBMParameters:
         """Return the machine that `matrix` holds, without the names of its letters."""
-        weights = matrix[:-1, :-1].T.reshape(-1, *self.shape)
+        return RBMParameters(*self._arrays(matrix))
+
+    def _arrays(self, matrix: Matrix) -> tuple[Matrix, Matrix, Matrix]:
         bias = np.where(self.present, matrix[:-1, -1].reshape(self.shape), ABSENT_BIAS)
-        return RBMParameters(weights, matrix[-1, :-1], bias)
+        return matrix[:-1, :-1].T.reshape(-1, *self.shape), matrix[-1, :-1], bias
 
     def stored(self, matrix: Matrix, origin: Matrix | None = None) -> RBMParameters:
         """Return the machine with its alphabet, and a mean of zero over each site's letters.
@@ -70,10 +72,8 @@ class VisibleLayer:
             shift = sites.mean(axis=1, keepdims=True, where=self.present[..., None])
             matrix[-1] += shift.sum(axis=(0, 1))
             sites -= shift
-        model = self.model(matrix)
-        arrays = model.weights, model.hidden_bias, model.visible_bias
         small = None if origin is None else self.stored(origin)
-        return RBMParameters(*arrays, self.alphabet, origin=small)
+        return RBMParameters(*self._arrays(matrix), self.alphabet, origin=small)
 
     def matrix(self, model: RBMParameters) -> Matrix:
         """Undo `model`. A letter that a site lacks has a row of zeros."""

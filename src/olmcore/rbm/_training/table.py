@@ -139,7 +139,7 @@ class TrainingTable:
             found = [np.bincount(each, weights, n_letters)[:n_letters] for each in places]
             return np.array(found, np.float64)
         if weights is None:
-            total, ones = float(len(self)), _column_sums(self.values)
+            total, ones = float(len(self)), self._column_sums
         else:
             total, ones = weights.sum(), np.einsum("i,ij->j", weights, self.values)
         return np.column_stack([(total - ones).clip(min=0), ones])
@@ -158,12 +158,12 @@ class TrainingTable:
         smoothed = (counts + 1 / present.sum(axis=1, keepdims=True)) / (totals + 1)
         return np.where(present, np.log(smoothed), ABSENT_BIAS), means
 
-
-def _column_sums(table: NDArray[Any]) -> NDArray[np.float64]:
-    """Sum bits 255 rows at a time in bytes, which is quicker than in wider numbers."""
-    if table.dtype == np.uint8:
-        whole, rest = np.split(table, [len(table) // 255 * 255])
-        blocks = whole.reshape(-1, 255, table.shape[1]).sum(axis=1, dtype=np.uint8)
-        table = np.concatenate([blocks, rest])
-    sums: NDArray[np.float64] = table.sum(axis=0, dtype=np.float64)
-    return sums
+    @cached_property
+    def _column_sums(self) -> Array:
+        """Bits are summed 255 rows at a time in bytes, which is quicker than in wider numbers."""
+        rows = self.values
+        if not self.is_drawn:
+            whole, rest = np.split(rows, [len(rows) // 255 * 255])
+            blocks = whole.reshape(255, -1, rows.shape[1]).sum(axis=0, dtype=np.uint8)
+            rows = np.concatenate([blocks, rest])
+        return np.asarray(rows.sum(axis=0, dtype=np.float64))

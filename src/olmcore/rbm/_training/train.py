@@ -133,27 +133,21 @@ class Training:
         found, why = None, ""
         if settings.is_contrastive:
             try:
-                found = self._contrastive(store, clock)
+                found, why = self._contrastive(store, clock)
             except InputError as error:
                 raise InputError(f"{self.name}{error}") from None
-            why = made.reason if (made := found._verdict.made) else ""
         if found is None or (why and settings.method == "auto"):
             with single_blas_thread():
                 found = self._by_likelihood(store, clock, why)
-        if made := found._verdict.made:
-            why = made.reason
-        else:
-            with single_blas_thread():
-                why = glance(self.table.layer.matrix(found.final).astype("f4"), self.sample, 0)
-            why += " Lower the learning rate, or leave the method open." if why else ""
-        if why:
+        if why := made.reason if (made := found._verdict.made) else why:
             warnings.warn(self.name + why, OlmcoreWarning, stacklevel=3)
         clock.finish()
         if settings.identity is not None and self.weights is not None:
             found = replace(found, used={**found.used, "effective_rows": float(self.weights.sum())})
         return found
 
-    def _contrastive(self, store: Checkpoint, clock: Clock) -> Trajectory:
+    def _contrastive(self, store: Checkpoint, clock: Clock) -> tuple[Trajectory, str]:
+        """Train by CD or PCD, and say what is wrong with the machine, as far as it is checked."""
         settings, scorer = self.settings, self._scorer
         epochs = Epochs(len(self.table), self.weights, self.seed, settings.shuffle)
         schedule = Schedule.of(settings, epochs.size)
@@ -178,14 +172,15 @@ class Training:
         if settings.method == "auto":
             used["choice"] = "PCD was tried, since its settings were given, and passed its check."
         kept = [(each["epoch"], each["matrix"]) for each in records if "matrix" in each]
-        checked: Source = None
-        if settings.method == "auto" or self._is_checked_at_once(schedule):
-            with single_blas_thread():
-                checked = self._checked(store.within("pcd"), kept[-1][1], clock)
-        elif self.check is None:
-            checked = self._put_off(self.table.layer.stored(kept[-1][1]))
-        scores = [[each["epoch"], *each["scores"]] for each in records if "scores" in each]
-        return self._trajectory(kept, scores, used, checked)
+        scores, last = [[x["epoch"], *x["scores"]] for x in records if "scores" in x], kept[-1][1]
+        with single_blas_thread():
+            if settings.method == "auto" or self._is_checked_at_once(schedule):
+                checked = self._checked(store.within("pcd"), last, clock)
+                return self._trajectory(kept, scores, used, checked), checked.reason
+            why = glance(last, self.sample, 0)
+        later = self._put_off(last) if self.check is None else None
+        why = why and f"{why} Lower the learning rate, or leave the method open."
+        return self._trajectory(kept, scores, used, later), why
 
     def _is_checked_at_once(self, schedule: Schedule) -> bool:
         """Unless told, a check waits only if `epochs` is so low that it would take the longer."""
@@ -196,15 +191,15 @@ class Training:
         is_free = states * layer.present.size <= _FREE_TERMS
         return is_free or rows * schedule.steps >= min(states, _ANNEALING_ROWS)
 
-    def _put_off(self, model: RBMParameters) -> Callable[[], FitCheck]:
+    def _put_off(self, matrix: Matrix) -> Callable[[], FitCheck]:
         """Return a function that makes the check later, from its own copy of the rows."""
         table, weights = self.table.shelved(), copy(self.given_weights)
         again = partial(Training, settings=self.settings, seed=self.seed, threads=self.threads)
-        name = self.name
+        name, layer = self.name, self.table.layer
 
         def check() -> FitCheck:
             with single_blas_thread():
-                found = again(table(), weights)._examine(Clock(None), model)[0]
+                found = again(table(), weights)._examine(Clock(None), layer.stored(matrix))[0]
             if found.reason:
                 warnings.warn(name + found.reason, OlmcoreWarning, stacklevel=5)
             return found
