@@ -4,6 +4,7 @@
  * has a chain for each row of bits, and whose update takes microseconds. Updates go to the copy of the weights with
  * a row for each visible unit. The other copy is its transpose, which serves only to draw visible units: it
  * is rounded to 16 bits, and those draws are screened. */
+#define LISTS_SERVE_ONCE
 #include "_draws.h"
 #include "_outer.h"
 #include "_row_tables.h"

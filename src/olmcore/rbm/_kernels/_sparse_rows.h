@@ -86,7 +86,17 @@ OLM_INLINE void add_listed(const int size, const int kind, vf *sum, const lanes 
         FOR_STRIP(i, 2)
             FOR_STRIP(k, size) sum[k] += row[2 * i][k], other[k] += row[2 * i + 1][k];
     }
+#ifdef LISTS_SERVE_ONCE
+    /* The processor cannot have learnt how many rows are left, so three are added, of which some are zeros. */
+    static const lanes zeros[NARROW];
+    FOR_STRIP(i, 3) {
+        const uintptr_t is_left = -(uintptr_t)(unit + i < end);
+        const uintptr_t row = (uintptr_t)row_at(rows, (four >> 8 * i & 255) * stride);
+        ABREAST(size, sum, sum[k] + ((const lanes *)((row & is_left) | ((uintptr_t)zeros & ~is_left)))[k])
+    }
+#else
     for (; unit < end; unit++, four >>= 8) ABREAST(size, sum, sum[k] + row_at(rows, (four & 255) * stride)[k])
+#endif
     ABREAST(size, sum, sum[k] + other[k])
 }
 
