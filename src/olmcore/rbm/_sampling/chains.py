@@ -15,7 +15,7 @@ from olmcore.rbm._sampling.rungs import Rungs
 
 # As in _gibbs.h. A call takes whole streams, so how chains are shared out changes no draw.
 _CHAINS_PER_STREAM = 8
-_MOST_CHAINS_PER_CALL = 512
+_MOST_CHAINS_PER_CALL = 1024
 _SWEEPS_PER_FLIP = 4
 # In weights: a few tenths of a second, the pause before Ctrl-C or progress is seen; and the
 # tenth of a millisecond under which waking threads does not pay.
