@@ -1,22 +1,24 @@
-/* Transposes of a matrix of floats, whose rows are whole vectors and come in multiples of eight. */
+/* Transposes of a matrix of floats, whose rows are whole vectors and come in multiples of VH_LANES. */
 #ifndef OLM_TRANSPOSE_H
 #define OLM_TRANSPOSE_H
 
 #include "shorts.h"
 
 #ifdef OLM_X86
-/* Each 16 bytes of `parts` belong to a row, four rows below the last. */
-OLM_INLINE void store_parts(char *to, __attribute__((unused)) size_t stride, vf parts) {
-    _mm_store_ps((float *)to, (__m128){parts[0], parts[1], parts[2], parts[3]});
+/* Transposes the square of 16-byte parts that VF_LANES / 4 vectors make, which lie four apart. */
+OLM_INLINE void transpose_parts(__attribute__((unused)) vf *x) {
 #if OLM_BYTES == 32
-    _mm_store_ps((float *)(to + 4 * stride), _mm256_extractf128_ps(parts, 1));
+    const vf low = _mm256_permute2f128_ps(x[0], x[4], 0x20);
+    x[4] = _mm256_permute2f128_ps(x[0], x[4], 0x31), x[0] = low;
 #elif OLM_BYTES == 64
-    _mm_store_ps((float *)(to + 4 * stride), _mm512_extractf32x4_ps(parts, 1));
-    _mm_store_ps((float *)(to + 8 * stride), _mm512_extractf32x4_ps(parts, 2));
-    _mm_store_ps((float *)(to + 12 * stride), _mm512_extractf32x4_ps(parts, 3));
+    const vf a = _mm512_shuffle_f32x4(x[0], x[4], 0x44), b = _mm512_shuffle_f32x4(x[8], x[12], 0x44);
+    const vf c = _mm512_shuffle_f32x4(x[0], x[4], 0xee), d = _mm512_shuffle_f32x4(x[8], x[12], 0xee);
+    x[0] = _mm512_shuffle_f32x4(a, b, 0x88), x[4] = _mm512_shuffle_f32x4(a, b, 0xdd);
+    x[8] = _mm512_shuffle_f32x4(c, d, 0x88), x[12] = _mm512_shuffle_f32x4(c, d, 0xdd);
 #endif
 }
 
+/* Each 16 bytes come from a row, four rows below the last. */
 OLM_INLINE vf load_parts(const float *from, __attribute__((unused)) size_t stride) {
 #if OLM_BYTES == 16
     return _mm_load_ps(from);
@@ -40,20 +42,20 @@ OLM_INLINE void transpose_fours(vf *to, const vf *from) {
 }
 #endif
 
-/* to[j][i] = from[i][j], from four vectors of 32-bit cells to rows that are `stride` bytes apart. */
-OLM_INLINE void store_columns(char *to, size_t stride, const vf *from) {
+/* to[j][i] = from[i][j], for a square of 32-bit cells. */
+OLM_INLINE void transpose_square(vf *to, const vf *from) {
 #ifdef OLM_X86
-    vf parts[4];
-    transpose_fours(parts, from);
     OLM_UNROLL
-    for (int j = 0; j < 4; j++) store_parts(to + j * stride, stride, parts[j]);
+    for (int i = 0; i < VF_LANES; i += 4) transpose_fours(to + i, from + i);
+    OLM_UNROLL
+    for (int i = 0; i < 4; i++) transpose_parts(to + i);
 #else
     for (int j = 0; j < VF_LANES; j++)
-        for (int i = 0; i < 4; i++) memcpy(to + j * stride + 4 * i, (const char *)(from + i) + 4 * j, 4);
+        for (int i = 0; i < VF_LANES; i++) memcpy((float *)(to + j) + i, (const float *)(from + i) + j, 4);
 #endif
 }
 
-/* The reverse, to four vectors from rows that are `stride` floats apart. */
+/* Four columns, as vectors, from rows that are `stride` floats apart. */
 OLM_INLINE void load_columns(vf *to, const float *from, size_t stride) {
 #ifdef OLM_X86
     vf parts[4];
@@ -84,11 +86,11 @@ OLM_INLINE void transpose_bits(uint64_t *words) {
 static void transpose_rounded(void *restrict to, const vf *restrict from, size_t rows, size_t width, float scale) {
     const float rounder = LOW_BITS_ROUNDER / scale;
     /* Backwards, since the last rows are the likeliest to be in the cache. */
-    for (size_t i = rows - 8; i < rows; i -= 8)
+    for (size_t i = rows - VH_LANES; i < rows; i -= VH_LANES)
         for (size_t k = 0; k < width; k++) {
-            vf cells[4];
-#pragma GCC unroll 4
-            for (int pair = 0; pair < 4; pair++) {
+            vf cells[VF_LANES], columns[VF_LANES];
+            OLM_UNROLL
+            for (int pair = 0; pair < VF_LANES; pair++) {
                 const vf *top = from + (i + 2 * pair) * width + k;
                 const vu low = (vu)(top[0] + rounder), high = (vu)(top[width] + rounder);
 #if defined(OLM_X86) && OLM_BYTES == 32
@@ -97,7 +99,9 @@ static void transpose_rounded(void *restrict to, const vf *restrict from, size_t
                 cells[pair] = (vf)((low & 0xffff) | high << 16);
 #endif
             }
-            store_columns((char *)to + 2 * (k * VF_LANES * rows + i), 2 * rows, cells);
+            transpose_square(columns, cells);
+            OLM_UNROLL
+            for (int j = 0; j < VF_LANES; j++) *(vh *)((uint16_t *)to + (k * VF_LANES + j) * rows + i) = (vh)columns[j];
         }
 }
 
