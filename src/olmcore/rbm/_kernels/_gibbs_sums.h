@@ -27,8 +27,8 @@ typedef struct {
 } flips;
 _Static_assert(sizeof(flips) + 64 <= SPAN * LIST_BYTES, "the lists must fit their scratch");
 
-/* Returns the rows that one chain must read. It forgets its sums if then they are fewer. */
-static size_t rows_to_read(const product *p, size_t chain) {
+/* Returns the rows that one chain must read. It `may_forget` its sums if then they are fewer. */
+OLM_INLINE size_t rows_to_read(const int may_forget, const product *p, size_t chain) {
     const uint32_t *now = p->inputs + chain * p->apart;
     uint32_t *before = p->summed + chain * p->words;
     size_t on = 0, flipped = 0;
@@ -36,7 +36,7 @@ static size_t rows_to_read(const product *p, size_t chain) {
         on += (size_t)__builtin_popcount(now[i]);
         flipped += (size_t)__builtin_popcount(now[i] ^ before[i]);
     }
-    if (flipped <= on) return flipped;
+    if (flipped <= on || !may_forget) return flipped < on ? flipped : on;
     memset(before, 0, p->words * sizeof *before);
     memset(p->sums + chain * p->vectors, 0, p->vectors * sizeof(vh));
     return on;
@@ -164,8 +164,9 @@ OLM_INLINE void look_up(const int group, const product *p, vh *tables) {
 
 /* Brings the sums up to date with the inputs. */
 static void update_sums(const product *p, void *scratch, const bit_table *table) {
+    const size_t step = 1 + p->n_chains / 16;
     size_t listed = 0;
-    for (size_t chain = 0; chain < p->n_chains; chain++) listed += rows_to_read(p, chain);
+    for (size_t chain = 0; chain < p->n_chains; chain += step) listed += step * rows_to_read(0, p, chain);
     /* Measured cycles, for each set of columns. Lists are made once for all the sets. */
     const size_t sets = (p->live_vectors + ROW_VECTORS - 1) / ROW_VECTORS, words = p->n_chains * p->words;
     const size_t by_fours = 20 * words + 600 * p->words, by_more = 16 * words + 1000 * p->words;
@@ -173,6 +174,7 @@ static void update_sums(const product *p, void *scratch, const bit_table *table)
     if (by_more < by_fours && by_more < by_lists) look_up(MOST_IN_GROUP, p, scratch);
     else if (by_fours < by_lists) look_up(4, p, scratch);
     else {
+        for (size_t chain = 0; chain < p->n_chains; chain++) rows_to_read(1, p, chain);
         list_flips(p, scratch, table);
         for (size_t first = 0; first < p->live_vectors; first += ROW_VECTORS) {
             const vh *rows = p->rows + first * 32 * p->all_words;
