@@ -107,21 +107,34 @@ static void lay_out(void *context, arena *memory, const descend_job *job) {
     m->chains = take(memory, job->persistent ? job->batch_size * hidden->bytes : 0);
 }
 
+/* Lane i of the result is the sum of the lanes of rows[i]. */
+OLM_INLINE vf add_each(const vf *rows) {
+    vf sum = {0}, four[4];
+    FOR_STRIP(k, VF_LANES / 4) {
+        load_columns(four, (const float *)rows + 4 * k, VF_LANES);
+        sum += (four[0] + four[1]) + (four[2] + four[3]);
+    }
+    return sum;
+}
+
 /* Chooses the rounding, with room for the fields to grow by a sixth or more. */
 static void fit_screen(machine *m) {
     const size_t width = m->hidden.width;
-    float reach = 0;
-    for (size_t unit = 0; unit < m->visible.units; unit++) {
-        vf highest = {0}, total = {0};
-        for (size_t k = 0; k < width; k++) {
-            const vf weight = m->hidden.weights[unit * width + k];
-            highest += vf_max(weight, (vf){0}), total += weight;
+    const vf *weights = m->hidden.weights;
+    vf reaches = {0};
+    for (size_t group = 0; group < m->visible.padded / VF_LANES; group++) {
+        vf highest[VF_LANES], lowest[VF_LANES];
+        for (size_t unit = 0; unit < VF_LANES; unit++) {
+            vf up = {0}, down = {0};
+            for (size_t k = 0; k < width; k++, weights++)
+                up += vf_max(*weights, (vf){0}), down += vf_min(*weights, (vf){0});
+            highest[unit] = up, lowest[unit] = down;
         }
-        const float bias = ((float *)m->visible.bias)[unit];
-        const float up = bias + add_lanes(highest), down = add_lanes(highest - total) - bias;
-        reach = up > reach ? up : reach;
-        reach = down > reach ? down : reach;
+        const vf bias = vf_select(m->visible.bias[group] > NEVER_ON, m->visible.bias[group], (vf){0});
+        reaches = vf_max(reaches, vf_max(bias + add_each(highest), -bias - add_each(lowest)));
     }
+    float reach = 0;
+    for (int lane = 0; lane < VF_LANES; lane++) reach = reaches[lane] > reach ? reaches[lane] : reach;
     const float room = (32767 - MAX_SCREENED_HIDDEN) / units_per_nat(1);
     /* At the coarsest, every unit is in doubt. */
     m->coarseness = 1;
@@ -227,16 +240,6 @@ static void learn_bunch(machine *m, size_t first, size_t states, float step, vf 
     }
 
     add_bunch(weights, m->bunch_table, chains, data, states, step, width, m->bunch, spans);
-}
-
-/* Lane i of the result is the sum of the lanes of rows[i]. */
-OLM_INLINE vf add_each(const vf *rows) {
-    vf sum = {0}, four[4];
-    FOR_STRIP(k, VF_LANES / 4) {
-        load_columns(four, (const float *)rows + 4 * k, VF_LANES);
-        sum += (four[0] + four[1]) + (four[2] + four[3]);
-    }
-    return sum;
 }
 
 /* With offsets mu and lambda, the step of W is the plain one less mu db and dc lambda, where db and dc are the
