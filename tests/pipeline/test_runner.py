@@ -55,7 +55,7 @@ def test_a_checkpoint_is_found_only_by_the_same_job_and_goes_on_success(monkeypa
         return len(list(Path().glob(".*.checkpoint")))
 
     with monkeypatch.context() as patch:
-        patch.setattr(train, "train", interrupted)
+        patch.setattr(train.RBM, "fit", interrupted)
         patch.setenv("OLMCORE_CPU", available_paths()[0])
         attempts = [request(), request(), request(seed=1), request(code="new")]
         assert list(map(checkpoints_after, attempts)) == [1, 1, 2, 3]
