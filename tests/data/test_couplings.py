@@ -75,3 +75,8 @@ def test_names_that_nearly_agree_are_asked_about(saved, twin):
         read_ising_model(path)
     assert np.array_equal(read_ising_model(path, spelling="loose").couplings, RING)
     assert len(read_ising_model(path, spelling="exact").couplings) == 5
+
+
+def test_a_labelled_matrix_that_lacks_a_column_is_told_so(saved):
+    with pytest.raises(InputError, match="3 labelled rows, but 2 columns"):
+        read_ising_model(saved(",a,b\na,0,1\nb,1,0\nc,1,1\n"))

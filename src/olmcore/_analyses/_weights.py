@@ -114,7 +114,7 @@ def column_unless_file(
     try:
         return read_column(reader, path, given, flag)
     except InputError as error:
-        raise InputError(f"{flag} names no file, so it is taken for a column. {error}") from error
+        raise InputError(f"{error} ({flag} names no file, so a column was sought.)") from error
 
 
 def read_column(reader: TableReader, path: Path, column: str, flag: str) -> Table:

@@ -251,6 +251,15 @@ def _matrix(table: Table) -> Stated:
         cells, notes = cells[:, 1:], ["labelled rows"]
         names = names[1:] if names else labels
         cells = cells[match_labels(labels, names, "the rows") or slice(None)]
+    elif (
+        width == n_rows > 2
+        and all(isinstance(cell, str) for cell in cells[1:, 0])
+        and _has_corner(table)
+    ):
+        raise InputError(
+            f"The couplings have {n_rows:,} labelled rows, but {width - 1:,} columns beside the "
+            "labels. Give a column for each spin."
+        )
     elif width != n_rows:
         raise InputError(
             f"The couplings have {n_rows:,} rows and {width:,} columns. Give a square matrix, with "
