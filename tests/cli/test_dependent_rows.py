@@ -149,7 +149,7 @@ def test_numbers_that_start_again_in_each_session_are_no_information(olmcore, rn
     assert olmcore.json(f"{FIT} a.csv b.csv")["held_out_information"] < 0.15
 
 
-@pytest.mark.parametrize("columns", ["2-", "2-5"])
+@pytest.mark.parametrize("columns", ["--columns 2-", "--columns 2-5", "--drop 6-"])
 @pytest.mark.parametrize("letters", ["ACGT", "ACDEFGHIKLMNPQRSTVWY"])
 def test_families_are_found_in_a_table_of_letters(olmcore, rng, letters, columns):
     codes = rng.integers(len(letters), size=(100, 40)).repeat(4, axis=0)
@@ -158,5 +158,5 @@ def test_families_are_found_in_a_table_of_letters(olmcore, rng, letters, columns
     rows[7][3] = ""
     lines = [["id", *(f"site{n}" for n in range(40))], *rows]
     Path("a.csv").write_text("\n".join(map(",".join, lines)))
-    result = olmcore.run(f"relevance a.csv --columns {columns} --null 3 --missing drop")
+    result = olmcore.run(f"relevance a.csv {columns} --null 3 --missing drop")
     assert "100 families" in result.stdout + result.stderr

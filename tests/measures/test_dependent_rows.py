@@ -506,3 +506,34 @@ def test_a_drift_of_any_strength_is_covered(n_memories, least, inflation):
         return abs(mean) < 1.96 * error
 
     assert share(trial, 1600) >= least
+
+
+@pytest.mark.parametrize("appended", [slice(None), slice(250)])
+def test_a_sorted_table_with_copies_appended_is_no_series(appended):
+    rng = np.random.default_rng(0)
+    table = 3 * np.eye(4).repeat(250, axis=0) + rng.normal(size=(1000, 4))
+    rows = arrange_rows(np.vstack([table, table[appended], table[appended]]))
+    assert (rows.kind, rows.n_units) == ("copies", 1000)
+
+
+@pytest.mark.parametrize("shared", [0, 0.5])
+def test_answers_to_a_survey_are_no_relatives(shared):
+    rng = np.random.default_rng(0)
+    codes = rng.choice(4, (1000, 12), p=[0.55, 0.25, 0.15, 0.05])
+    codes = np.where(rng.random(codes.shape) < shared, codes[:, :1], codes)
+    assert arrange_rows(np.array([*"abcd"])[codes]).kind == "independent"
+
+
+def test_short_sequences_that_agree_by_chance_are_no_relatives():
+    codes = np.random.default_rng(0).choice(4, (1000, 12), p=[0.55, 0.25, 0.15, 0.05])
+    assert arrange_rows(codes, aligned=True).kind == "independent"
+
+
+def test_a_sparse_copy_may_list_its_cells_in_another_order():
+    table = sparse.random_array((300, 5000), density=0.02, rng=0).tocsr()
+    turned = sparse.csr_array(
+        (table.data[::-1], table.indices[::-1], table.nnz - table.indptr[::-1]), table.shape
+    )
+    assert arrange_rows(sparse.vstack([table, turned])).n_units == 300
+    with pytest.raises(InputError, match="needs rows and columns"):
+        arrange_rows(sparse.csr_array((100, 0)))

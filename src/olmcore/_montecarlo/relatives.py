@@ -41,7 +41,25 @@ def related_sequences(table: Table, aligned: bool, threads: int | None) -> Index
     families = np.arange(len(codes))
     for roots in _compare(codes, IDENTITY, threads, link=True):
         families = _join(families, roots)
+    n_joined = np.count_nonzero(families != np.arange(len(codes)))
+    if not n_joined or n_joined < 2 * _pairs_by_chance(codes):
+        return None
     return _if_small(families, _LARGEST_FAMILY)
+
+
+def _pairs_by_chance(codes: NDArray[np.uint8]) -> float:
+    """Return how many pairs of rows would seem related, were the columns independent."""
+    n_rows, n_sites = codes.shape
+    misses = np.eye(1, n_sites - _fewest_matches(IDENTITY, n_sites) + 1)[0]
+    for column in codes[:: -(-n_rows // _SAMPLE)].T:
+        match = np.square(np.bincount(column) / len(column)).sum()
+        misses = np.convolve(misses, [match, 1 - match])[:-1]
+    return float(misses.sum()) * math.comb(n_rows, 2)
+
+
+def _fewest_matches(identity: float, n_sites: int) -> int:
+    # 0.7 x 10 is a little over 7 in floating point.
+    return math.ceil(round(identity * n_sites, 9))
 
 
 def copied_rows(tables: Sequence[Table]) -> Index | None:
@@ -107,8 +125,7 @@ def _compare(
     codes: NDArray[np.uint8], identity: float, threads: int | None, link: bool
 ) -> Iterator[Index]:
     n_rows, n_sites = codes.shape
-    # 0.7 x 10 is a little over 7 in floating point.
-    fewest = math.ceil(round(identity * n_sites, 9))
+    fewest = _fewest_matches(identity, n_sites)
     path, columns = cpu.path_index(), _identity.as_columns(codes)
     step = max(1, _WORK_PER_TASK // codes.size)
 
@@ -136,7 +153,10 @@ def _letters(table: Table, aligned: bool) -> NDArray[np.uint8] | None:
             sample.astype(str) if sample.dtype.kind == "O" else sample, return_counts=True
         )
         if letters.dtype.kind in "SU":
-            aligned = len(letters) >= 4 and bool((np.char.str_len(letters) == 1).all())
+            usual = set(letters[counts > counts.sum() / 50].astype(str)) - set("-.?")
+            # A short table of a few other letters is a survey.
+            is_long = len(usual) >= 8 or sample.shape[1] >= 30 or usual <= set("ACGTUNacgtun")
+            aligned = len(usual) >= 4 and is_long and bool((np.char.str_len(letters) == 1).all())
         elif letters.dtype.kind in "iu":
             is_varied = counts.max() < counts.sum() / 2
             aligned = is_varied and _FEWEST_LETTERS <= len(letters) <= _MOST_LETTERS

@@ -136,12 +136,12 @@ def _with_copies(rows: Rows, families: Index) -> Rows:
 def _also_in_order(rows: Rows, tables: list[Table]) -> Rows:
     """Put families into blocks, if a row from each resembles those before it."""
     assert rows.families is not None
-    # Not the first of each, since those of large families come early in any order.
-    order = np.random.default_rng(0).permutation(rows.n_rows)
-    chosen = order[np.unique(rows.families[order], return_index=True)[1]]
-    among = _in_order(Series(tables, np.sort(chosen)))
-    if among.kind == "independent":
-        return rows
+    # The first rows of large families come early in any order. Rows taken at random do not, but
+    # mix the classes of a sorted table whose copies were appended. So both must show dependence.
+    for order in np.random.default_rng(0).permutation(rows.n_rows), np.arange(rows.n_rows):
+        chosen = order[np.unique(rows.families[order], return_index=True)[1]]
+        if (among := _in_order(Series(tables, np.sort(chosen)))).kind == "independent":
+            return rows
     memory = max(among.memory, 1) * rows.n_rows / among.n_rows
     said = f"{_blocks_said(memory)} {rows.description}"
     return replace(rows, kind="blocks", description=said, memory=memory, doubt=among.doubt)
@@ -178,11 +178,11 @@ def number_groups(groups: ArrayLike, n_rows: int, name: str = "groups") -> Index
 
 
 def _as_table(table: Any) -> Table:
-    if hasattr(type(table), "tocsr"):
-        return table.tocsr()
-    array = np.asarray(table)
-    if array.ndim == 0 or array.size == 0:
+    array = table.tocsr() if hasattr(type(table), "tocsr") else np.asarray(table)
+    if array.ndim == 0 or 0 in array.shape:
         raise InputError(f"A table needs rows and columns, but this has shape {array.shape}.")
+    if not isinstance(array, np.ndarray):
+        return array if array.has_sorted_indices else array.sorted_indices()
     if array.ndim == 1 and array.dtype.kind in "OU":
         words = array.astype(str)
         # Aligned sequences, given as one word each.

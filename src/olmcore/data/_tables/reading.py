@@ -11,7 +11,7 @@ from olmcore._errors import InputError
 from olmcore.data._tables.codes import ask_about_codes, mark_codes
 from olmcore.data._tables.coding import Gap, settle_missing
 from olmcore.data._tables.formats import read_grid
-from olmcore.data._tables.grid import FIRST_WORD, MISSING, Grid
+from olmcore.data._tables.grid import MISSING, Grid
 from olmcore.data._tables.request import Request, as_list
 from olmcore.data._tables.samples import (
     ask_if_transposed,
@@ -66,9 +66,9 @@ def _with_all_sites(grid: Grid, request: Request) -> Grid:
     """Add the file's columns of single letters, chosen or not, since relatives show in them all."""
     if grid.is_alignment or (sites := _letters(grid)) is None:
         return grid
-    if as_list(request.columns) and Path(request.name).is_file():
+    if request.chooses and Path(request.name).is_file():
         with suppress(InputError):
-            whole = _letters(_oriented(replace(request, columns=None)))
+            whole = _letters(_oriented(replace(request, columns=None, drop=None)))
             sites = whole if whole is not None and len(whole) == len(sites) else sites
     return replace(grid, all_sites=sites)
 
@@ -80,7 +80,8 @@ def _letters(grid: Grid) -> NDArray[np.bytes_] | None:
     letters = np.array(
         [word if len(word) == 1 and word.isascii() else "" for word in grid.words], "S1"
     )
-    if not letters[FIRST_WORD:].any():
+    # Two letters are bits, such as y and n.
+    if np.char.isalpha(letters).sum() < 3:
         return None
     letters[MISSING] = "-"
     cells = letters[grid.marks]
