@@ -47,7 +47,9 @@ def test_a_docstring_is_complete(path):
         assert described(parts["Returns"])
     elif dataclasses.is_dataclass(value):
         fields = {field.name for field in dataclasses.fields(value) if field.name[0] != "_"}
-        assert parameters | described(parts.get("Attributes", "")) == fields
+        named = parameters | described(parts.get("Attributes", ""))
+        # What `fit` sets is no field.
+        assert {name for name in named if name[-1] != "_"} == fields
     elif not issubclass(value, Exception):
         assert parameters == arguments(value)
     assert ">>> " in parts.pop("Examples")

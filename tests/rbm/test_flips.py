@@ -4,7 +4,7 @@ from scipy.stats import chisquare
 
 from olmcore.rbm import RBMParameters
 from olmcore.rbm._model.observables import hidden_log_weight
-from olmcore.rbm._sampling.flips import flip_units
+from olmcore.rbm._sampling.flips import Flips, chance, flip_units
 
 
 def machine(rng, n_hidden, shape, scale):
@@ -51,3 +51,21 @@ def test_flips_reach_the_exact_law_of_units_that_gibbs_sweeps_cannot_move():
         > 1e-3
     )
     assert (flip_units(model, start, 100, np.random.default_rng(3)) == states).all()
+
+
+@pytest.mark.parametrize("shape", [(5,), (7, 3)])
+def test_switches_keep_the_exact_law_under_other_biases_and_say_what_they_gain(shape):
+    rng = np.random.default_rng(0)
+    model, extra = machine(rng, 3, shape, 0.3), rng.normal(0, 0.5, 1)
+    flips = Flips(model, np.array([0]), list(np.array([[1, 1, 0], [0, 1, 1]], np.uint8)))
+    states = np.zeros((6000, 3), np.uint8)
+    before = hidden_log_weight(model, states)
+    rises = sum(
+        flips.apply(states, chance(rng, 1.0)((6000, 2, 3)), flips.bias + extra) for _ in range(15)
+    )
+    gained = hidden_log_weight(model, states) - before - states @ model.hidden_bias
+    assert rises == pytest.approx(gained, abs=1e-3)
+    every = (np.arange(8)[:, None] >> np.arange(3)) & 1
+    exact = np.exp(hidden_log_weight(model, every) + every[:, 0] * extra)
+    counts = np.bincount(states @ [1, 2, 4], minlength=8)
+    assert chisquare(counts, 6000 * exact / exact.sum()).pvalue > 1e-3

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from hard_models import FAMILIES, clusters, ferromagnet, letters, switched, trap
+from scipy.linalg import block_diag
+from scipy.special import entr, logsumexp, softmax
 
 from olmcore.rbm import RBMParameters, estimate_log_z, generate, measure_spectrum, sample
 from olmcore.rbm._exact.spectrum import exact_spectrum
@@ -30,6 +32,69 @@ def test_every_combination_of_independent_switches_is_weighed(n_parts):
     model = RBMParameters(np.kron(np.eye(n_parts), one[0]), *(np.tile(x, n_parts) for x in one[1:]))
     found = estimate_log_z(model, threads=1)
     assert found.converged and abs(found.log_z - n_parts * part.log_z) < 4 * found.error < 0.05
+
+
+def two_wells(rng, n_parts, size, depths):
+    """Independent parts, each with a second well some nats down, and their ln Z and H[s]."""
+    strengths, signs = rng.uniform(3.2, 4.8, n_parts), rng.choice([-1, 1], n_parts)
+    fields = signs * rng.uniform(*depths, n_parts) / size
+    parts = [
+        (np.full((size, 10), w), np.full(size, h - 5 * w), np.full(10, -size * w / 2))
+        for w, h in zip(strengths, fields, strict=True)
+    ]
+    exact = [exact_spectrum(RBMParameters(*part)) for part in parts]
+    w, b, c = zip(*parts, strict=True)
+    model = RBMParameters(block_diag(*w), np.concatenate(b), np.concatenate(c))
+    return model, sum(x.log_z for x in exact), sum(x.resolution for x in exact)
+
+
+def rare_patterns(rng, count, depths):
+    """Patterns that exclude each other, each on a pair of units, and their ln Z and H[s]."""
+    w, c = np.where(rng.random((count, 200)).argsort() < 24, 3.0, -6.0), np.full(200, -4.0)
+    none, one, both = (np.logaddexp(0, n * w + c).sum(axis=1) for n in range(3))
+    b = (none - both - rng.uniform(*depths, count)) / 2
+    heights = np.r_[none[0], b + one, b + one, 2 * b + both]
+    model = RBMParameters(w.repeat(2, axis=0), b.repeat(2), c)
+    return model, logsumexp(heights), entr(softmax(heights)).sum()
+
+
+def misses_of(made, seed, **options):
+    model, log_z, resolution = made
+    found = measure_spectrum(model, method="estimate", seed=seed, threads=1, **options)
+    return [
+        (found.log_z - log_z) / found.log_z_error,
+        (found.resolution - resolution) / found.resolution_error,
+    ]
+
+
+def test_many_light_modes_are_weighed_together():
+    made = two_wells(np.random.default_rng(0), 30, 2, (4, 6))
+    assert np.abs(misses_of(made, 0)).max() < 4
+    first, second = (estimate_log_z(made[0], chains=256, tolerance=0.1, threads=n) for n in (1, 3))
+    assert first == second
+
+
+def test_samples_hold_many_light_modes():
+    model = two_wells(np.random.default_rng(1), 20, 2, (4, 4))[0]
+    drawn = sample(model, 4000, method="mcmc", threads=1)
+    is_rare = drawn.states != np.median(drawn.states, axis=0)
+    assert is_rare.mean() == pytest.approx(1 / (1 + np.exp(4)), rel=0.15)
+
+
+@pytest.mark.slow
+def test_intervals_cover_in_machines_of_very_many_modes():
+    rng, makers = (
+        np.random.default_rng(0),
+        [
+            lambda rng: two_wells(rng, 30, 2, (4, 6)),
+            lambda rng: two_wells(rng, 14, 3, (3, 5)),
+            lambda rng: two_wells(rng, 7, 6, (0, 2)),
+            lambda rng: two_wells(rng, 20, 8, (4, 6)),
+            lambda rng: rare_patterns(rng, 60, (5, 7)),
+        ],
+    )
+    misses = np.abs([misses_of(make(rng), seed) for make in makers for seed in range(6)])
+    assert (misses < 1.96).mean() >= 0.85 and misses.max() < 5
 
 
 def test_data_from_one_mode_do_not_hide_the_other():

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -93,10 +93,12 @@ class DBN(Estimator):
     l2: float | None = None
     seed: int = 0
 
-    machines_: tuple[RBMParameters, ...] = field(init=False)
-    settings_: dict[str, Any] = field(init=False)
-    used_: tuple[Mapping[str, Any], ...] = field(init=False)
-    columns_: tuple[str, ...] | None = field(init=False)
+    # Hidden from `dataclasses.fields`, since only `fit` sets such attributes.
+    if TYPE_CHECKING:
+        machines_: tuple[RBMParameters, ...] = field(init=False)
+        settings_: dict[str, Any] = field(init=False)
+        used_: tuple[Mapping[str, Any], ...] = field(init=False)
+        columns_: tuple[str, ...] | None = field(init=False)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:

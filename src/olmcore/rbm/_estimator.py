@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -119,7 +119,9 @@ class RBM(Estimator):
     resolution: float | None = TrainingSettings.resolution
     seed: int = 0
 
-    trajectory_: Trajectory = field(init=False)
+    # Hidden from `dataclasses.fields`, since only `fit` sets such attributes.
+    if TYPE_CHECKING:
+        trajectory_: Trajectory = field(init=False)
 
     @classmethod
     def from_parameters(cls, parameters: RBMParameters) -> Self:

@@ -124,11 +124,11 @@ def clamp(int path, parameters, const uint8_t[:, ::1] data):
     cdef size_t n_letters = parameters.n_letters if parameters.is_potts else 0
     if data.shape[1] != parameters.n_visible or (n_letters and np.max(data) >= n_letters):
         raise ValueError("the data must fit the model")
-    padding = (0, -parameters.n_hidden % LANES)
-    cdef const double[:, ::1] weights = np.ascontiguousarray(
-        np.pad(parameters.weights.reshape(n_hidden, -1).T, ((0, 0), padding))
-    )
-    cdef const double[::1] hidden_bias = np.pad(parameters.hidden_bias, padding, constant_values=ABSENT)
+    terms = np.zeros((parameters.visible_bias.size + 1, n_hidden + -parameters.n_hidden % LANES))
+    terms[:-1, :n_hidden] = parameters.weights.reshape(n_hidden, -1).T
+    terms[-1, :n_hidden], terms[-1, n_hidden:] = parameters.hidden_bias, ABSENT
+    cdef const double[:, ::1] weights = terms[:-1]
+    cdef const double[::1] hidden_bias = terms[-1]
     cdef const double[::1] visible_bias = parameters.visible_bias.ravel()
     states = np.empty(n_samples, np.int64)
     log_weights, entropies = np.empty((2, n_samples))

@@ -7,7 +7,8 @@ chains stay in one of many basins. p(s) itself has no such barrier.
 """
 
 import copy
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from olmcore._native import cpu
 from olmcore._native.threads import ordered_map
 from olmcore._numerics import Array
 from olmcore.rbm._kernels import _flips
+from olmcore.rbm._model.observables import hidden_log_weight
 from olmcore.rbm._model.parameters import ABSENT_BIAS, RBMParameters
 
 # Single precision could not weigh the flip of a unit with a larger weight.
@@ -27,9 +29,18 @@ Shape = tuple[int, int, int]
 
 
 class Flips:
-    """The tables for flipping `units` of one model: by default all whose weights allow it."""
+    """The tables for flipping `units` of one model: by default all whose weights allow it.
 
-    def __init__(self, parameters: RBMParameters, units: NDArray[np.int64] | None = None) -> None:
+    Each row of `switches` marks units that are then also flipped all at once.
+    """
+
+    def __init__(
+        self,
+        parameters: RBMParameters,
+        units: NDArray[np.int64] | None = None,
+        switches: Sequence[NDArray[np.uint8]] = (),
+    ) -> None:
+        self._parameters, self.switches = parameters, switches
         n_hidden, n_sites = parameters.n_hidden, parameters.n_visible
         shape = (n_hidden + 1, parameters.visible_bias.size // n_sites, n_sites)
         weights = np.zeros((*shape[:2], n_sites + -n_sites % _flips.SITE_PADDING), np.float32)
@@ -59,13 +70,40 @@ class Flips:
         np.exp(weights[self.units], out=self._factors[:, 0])
         np.divide(1, self._factors[:, 0], out=self._factors[:, 1])
 
+    @property
+    def n_trials(self) -> int:
+        """The number of flips that a sweep tries."""
+        return len(self.units) + len(self.switches)
+
     def apply(self, states: NDArray[np.uint8], patience: Floats, bias: Array) -> Array:
-        """Flip in place wherever ln p(s) falls by less than `patience`: states x sweeps x units.
+        """Flip in place wherever ln p(s) falls by less than `patience`: states x sweeps x trials.
 
         `bias` stands in for the units' own. Returns what the rest of ln p(s) rose by.
         """
         tables = self._weights, self._factors, self.units, bias, self._largest
-        return _flips.flip_units(cpu.path_index(), *tables, patience, states)
+        if not self.switches:
+            return _flips.flip_units(cpu.path_index(), *tables, patience, states)
+        single, joint = np.split(patience, [len(self.units)], axis=2)
+        rises = _flips.flip_units(cpu.path_index(), *tables, single.copy(), states)
+        return rises + self._switch(states, joint.reshape(len(states), -1), bias)
+
+    def _switch(self, states: NDArray[np.uint8], patience: Floats, bias: Array) -> Array:
+        model, extra = self._parameters, np.zeros(states.shape[1])
+        extra[self.units] = bias - self.bias
+
+        def heights(rows: NDArray[np.uint8]) -> Array:
+            return np.asarray(hidden_log_weight(model, rows) + np.einsum("ri,i", rows, extra))
+
+        before, first = states.astype(np.int8), heights(states)
+        now = first.copy()
+        for switch, allowed in zip(itertools.cycle(self.switches), patience.T):
+            later = heights(states ^ switch)
+            moves = later - now > -allowed
+            states[moves] ^= switch
+            now[moves] = later[moves]
+        return np.asarray(
+            now - first - np.einsum("ri,i", states - before, model.hidden_bias + extra)
+        )
 
     def sweep(
         self,
@@ -76,13 +114,13 @@ class Flips:
     ) -> NDArray[np.uint8]:
         """Return the states after `sweeps` trials of each unit, with a `patience` of each shape."""
         states = np.array(hidden, np.uint8, order="C")
-        if not len(self.units) * sweeps * len(states):
+        if not self.n_trials * sweeps * len(states):
             return states
-        work = len(states) * sweeps * len(self.units) * self._weights[0].size
+        work = len(states) * sweeps * self.n_trials * self._weights[0].size
         threads = min(threads, 1 + work // _WORK_PER_THREAD)
         step = -(-len(states) // (threads * (1 + work // (threads * _WORK_PER_TASK))))
         parts = (states[first : first + step] for first in range(0, len(states), step))
-        tasks = ((part, patience((len(part), sweeps, len(self.units)))) for part in parts)
+        tasks = ((part, patience((len(part), sweeps, self.n_trials))) for part in parts)
         list(ordered_map(lambda task: self.apply(*task, self.bias), tasks, threads))
         return states
 

@@ -21,14 +21,17 @@ _PROBE_SWEEPS, _MOST_STUCK = 4, 32
 
 
 class Machine:
-    """Chains run on `rounded`. `stuck` flips any units that sweeps seldom move."""
+    """Chains run on `rounded`. `stuck` flips any units that sweeps seldom move.
+
+    If `flips` has switches, `peak` is a hidden state with each of them in a well.
+    """
 
     def __init__(self, parameters: RBMParameters) -> None:
         self.parameters, self.rungs = parameters, Rungs.of([parameters])
         self.layers: Layers = self.rungs.layers
         self.rounded, self.matrix = self.rungs.model(-1), self.layers.matrix(parameters)
         self.stuck: Flips | None = None
-        self.slowest = np.empty(0, np.int64)
+        self.slowest, self.peak = np.empty(0, np.int64), np.empty(0, np.uint8)
 
     @cached_property
     def is_fixed(self) -> NDArray[np.bool_]:
@@ -71,4 +74,4 @@ class Machine:
 
     def use_flips(self) -> None:
         """Flip the slowest units of all chains from now on, and take paths by flips."""
-        self.stuck = Flips(self.rounded, self.slowest)
+        self.stuck = Flips(self.rounded, self.slowest, self.flips.switches)

@@ -230,7 +230,7 @@ def _equilibrium_chains(annealed: Annealed, rungs: Rungs, n_chains: int) -> Chai
 def _stuck(annealed: Annealed) -> Flips | None:
     """Return the flips of the stuck units, for the model as it is before rounding."""
     machine = annealed.machine
-    return machine.stuck and Flips(machine.parameters, machine.stuck.units)
+    return machine.stuck and Flips(machine.parameters, machine.stuck.units, machine.stuck.switches)
 
 
 def _record(chains: Chains, n_draws: int, spacing: int) -> Bits:

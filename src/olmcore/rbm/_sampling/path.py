@@ -36,6 +36,7 @@ from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.line import TRIAL_CHAINS, Line, line_times
 from olmcore.rbm._sampling.machine import Machine
 from olmcore.rbm._sampling.rungs import Rungs
+from olmcore.rbm._sampling.switches import in_one_well
 
 KNOTS = np.linspace(0, 1, 33)
 """The times of the rungs of a path by sweeps."""
@@ -44,6 +45,8 @@ FEWEST_FLIP_STEPS = 32
 _FLIPPED_TOGETHER = 64
 # A flip takes as long for each weight as a sweep does for this many.
 _FLIP_COST = 20
+# In sweeps.
+_SWITCH_COST = 2
 # In weights: a few tenths of a second, the pause before Ctrl-C or progress is seen.
 _WEIGHTS_PER_SLICE = 1 << 35
 
@@ -125,9 +128,8 @@ class ByFlips(Path):
 
     @property
     def effort(self) -> int:
-        return math.ceil(
-            _FLIP_COST * self.machine.parameters.weights.size / self.machine.rungs.cost
-        )
+        flips = _FLIP_COST * self.machine.parameters.weights.size / self.machine.rungs.cost
+        return math.ceil(flips) + _SWITCH_COST * len(self.machine.flips.switches)
 
     @property
     def is_possible(self) -> bool:
@@ -135,12 +137,16 @@ class ByFlips(Path):
         return len(self.machine.flips.units) == self.machine.parameters.n_hidden
 
     def first_times(self, sweeps: int) -> Array:
-        return np.linspace(0, 1, max(sweeps // self.effort, FEWEST_FLIP_STEPS) + 1) ** 2
+        times = np.linspace(0, 1, max(sweeps // self.effort, FEWEST_FLIP_STEPS) + 1) ** 2
+        # A switch's other well opens only at the very end.
+        return 1 - (1 - times) ** 3 if self.machine.flips.switches else times
 
     def _walk(self, starts: Bits, legs: list[Array], context: Context) -> tuple[Bits, Array, float]:
         machine, layer = self.machine, self.machine.layers.hidden
         hidden = machine.layers.hidden_of(starts).copy()
         logits = layer.unflatten(layer.bias_for(self.means[layer.place]))
+        if switches := machine.flips.switches:
+            logits = in_one_well(logits, machine.peak, switches)
         parts = np.split(hidden, range(_FLIPPED_TOGETHER, len(hidden), _FLIPPED_TOGETHER))
         blocks = list(zip(parts, context.rng.spawn(len(parts)), strict=True))
         size = max(_WEIGHTS_PER_SLICE // (len(hidden) * self.effort * machine.rungs.cost), 1)
@@ -163,7 +169,7 @@ class ByFlips(Path):
         gains = np.zeros(len(hidden))
         for now, later in itertools.pairwise(times):
             beta = max(now, 1e-12)
-            patience = chance(rng, beta)((len(hidden), 1, len(logits)))
+            patience = chance(rng, beta)((len(hidden), 1, flips.n_trials))
             summed += flips.apply(hidden, patience, flips.bias + (1 / beta - 1) * logits)
             gains += (later - now) * (summed + np.einsum("ci,i", hidden, flips.bias - logits))
         return gains

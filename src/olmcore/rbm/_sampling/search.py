@@ -19,6 +19,7 @@ from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.flips import Flips
 from olmcore.rbm._sampling.indicators import Array, Bits, Layers
 from olmcore.rbm._sampling.machine import Machine
+from olmcore.rbm._sampling.switches import find_switches
 
 _STARTS = 128  # of each kind
 _DATA_ROWS = 512
@@ -61,13 +62,16 @@ def survey(machine: Machine, data: Bits | None, context: Context) -> Survey:
     guesses.append(smoothed_means(np.concatenate(settled[:2])))
     machine.find_stuck_units(np.concatenate(settled[::-1])[: 2 * _STARTS], context)
     late = np.concatenate([chains.hidden for chains in families])
-    peaks = [
-        Chains.from_hidden(
-            rungs,
-            peaks_from(machine.flips, np.vstack([early[::2], late[1::2]]), context.threads),
-            context,
-        )
-    ]
+    tops = peaks_from(machine.flips, np.vstack([early[::2], late[1::2]]), context.threads)
+    if model.origin is None and len(find_switches(model, tops)):
+        # Where so many have shown, there may be more: one for each unit.
+        more = Chains.from_visible(rungs, _starts(model, rng, model.n_hidden)[0], context).hidden
+        more = np.vstack([tops, peaks_from(machine.flips, more, context.threads)])
+        both = np.vstack([find_switches(model, each) for each in (tops, more)])
+        machine.flips.switches = list(distinct_rows(both)[0])
+        machine.peak = more[hidden_log_weight(model, more).argmax()]
+        machine.use_flips()
+    peaks = [Chains.from_hidden(rungs, tops, context)]
     if not model.is_potts:
         rows = np.concatenate([chains.visible[::4] for chains in families])
         peaks.append(
@@ -109,15 +113,18 @@ def crosses(model: RBMParameters, centres: Bits, limit: int, threads: int) -> Bi
     return mixed[is_kept][representatives(mixed[is_kept], heights[is_kept], limit)]
 
 
-def _starts(model: RBMParameters, rng: np.random.Generator) -> tuple[Bits, Bits]:
-    """Return states of each layer: random ones, and those that push a unit of the other hardest."""
+def _starts(
+    model: RBMParameters, rng: np.random.Generator, n_units: int = _STARTS // 4
+) -> tuple[Bits, Bits]:
+    """Return states of each layer: random ones, and those that push a unit of the other hardest.
+
+    They push the strongest `n_units`, and as many others.
+    """
 
     def strongest(rows: Array) -> Array:
         order = np.argsort(-np.square(rows).reshape(len(rows), -1).sum(axis=1), kind="stable")
         # Equally strong units are often copies, so half are taken at random.
-        chosen = rows[
-            np.append(order[: _STARTS // 4], rng.permutation(order[_STARTS // 4 :])[: _STARTS // 4])
-        ]
+        chosen = rows[np.append(order[:n_units], rng.permutation(order[n_units:])[:n_units])]
         return np.concatenate([chosen, -chosen])
 
     pushes = strongest(model.weights)
