@@ -537,3 +537,14 @@ def test_a_sparse_copy_may_list_its_cells_in_another_order():
     assert arrange_rows(sparse.vstack([table, turned])).n_units == 300
     with pytest.raises(InputError, match="needs rows and columns"):
         arrange_rows(sparse.csr_array((100, 0)))
+
+
+@pytest.mark.parametrize(
+    ("letters", "conserved"), [("ACGT", 60), ("ACDEFGHIKLMNPQRSTVWY" + "-" * 40, 0)]
+)
+def test_conserved_and_gappy_alignments_keep_their_families(letters, conserved):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(len(letters), size=(400, 100)).repeat(4, axis=0)
+    codes[:, :conserved] = codes[0, :conserved]
+    codes[np.arange(1600), rng.integers(100, size=1600)] = 0
+    assert 280 < arrange_rows(np.array([*letters])[rng.permutation(codes)]).n_units <= 400

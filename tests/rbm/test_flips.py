@@ -61,7 +61,8 @@ def test_switches_keep_the_exact_law_under_other_biases_and_say_what_they_gain(s
     states = np.zeros((6000, 3), np.uint8)
     before = hidden_log_weight(model, states)
     rises = sum(
-        flips.apply(states, chance(rng, 1.0)((6000, 2, 3)), flips.bias + extra) for _ in range(15)
+        flips.apply(states, chance(rng, 1.0)((6000, 2, 3)), np.append(extra, [0, 0]))
+        for _ in range(15)
     )
     gained = hidden_log_weight(model, states) - before - states @ model.hidden_bias
     assert rises == pytest.approx(gained, abs=1e-3)

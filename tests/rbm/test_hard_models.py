@@ -74,6 +74,19 @@ def test_many_light_modes_are_weighed_together():
     assert first == second
 
 
+def test_switches_that_the_budget_cannot_afford_widen_the_bracket():
+    model, log_z, _ = two_wells(np.random.default_rng(1), 30, 2, (4, 6))
+    found = estimate_log_z(model, max_steps=500, threads=1)
+    assert not found.converged and found.lower < log_z < found.upper
+
+
+def test_a_unit_with_a_huge_weight_does_not_stop_the_switches():
+    model, log_z, resolution = two_wells(np.random.default_rng(2), 20, 2, (3, 5))
+    biases = (np.append(each, -20) for each in (model.hidden_bias, model.visible_bias))
+    model = RBMParameters(block_diag(model.weights, 40), *biases)
+    assert np.abs(misses_of((model, log_z + np.log(2), resolution + np.log(2)), 0)).max() < 4
+
+
 def test_samples_hold_many_light_modes():
     model = two_wells(np.random.default_rng(1), 20, 2, (4, 4))[0]
     drawn = sample(model, 4000, method="mcmc", threads=1)

@@ -15,7 +15,7 @@ from olmcore._native import cpu
 from olmcore._native.threads import ordered_map
 from olmcore._storage.mapped import in_turn
 
-IDENTITY = 0.8
+_IDENTITIES = 0.8, 0.9, 0.95
 # Letters compared in one call of the kernel: a fraction of a second.
 _WORK_PER_TASK = 2**30
 _SAMPLE, _CELLS_AT_ONCE, _MOST_KEYED = 2**10, 2**17, 2**24
@@ -33,24 +33,32 @@ def count_relatives(codes: NDArray[np.uint8], identity: float, threads: int | No
     return np.concatenate(list(_compare(codes, identity, threads, link=False)))
 
 
-def related_sequences(table: Table, aligned: bool, threads: int | None) -> Index | None:
-    """Return each sequence's family, in which a chain of relatives joins any two, or None."""
-    codes = _letters(table, aligned)
-    if codes is None:
+def related_sequences(
+    table: Table, aligned: bool, threads: int | None
+) -> tuple[Index, float] | None:
+    """Return each sequence's family, in which a chain of relatives joins any two, or None.
+
+    Also returns the identity of relatives, which is raised while chance explains them.
+    """
+    if (codes := _letters(table, aligned)) is None:
         return None
-    families = np.arange(len(codes))
-    for roots in _compare(codes, IDENTITY, threads, link=True):
-        families = _join(families, roots)
-    n_joined = np.count_nonzero(families != np.arange(len(codes)))
-    if not n_joined or n_joined < 2 * _pairs_by_chance(codes):
-        return None
-    return _if_small(families, _LARGEST_FAMILY)
+    for identity in _IDENTITIES:
+        if (fewest := 2 * _pairs_by_chance(codes, identity)) >= len(codes):
+            continue
+        families = np.arange(len(codes))
+        for roots in _compare(codes, identity, threads, link=True):
+            families = _join(families, roots)
+        n_joined = np.count_nonzero(families != np.arange(len(codes)))
+        if not n_joined or n_joined >= fewest:
+            found = _if_small(families, _LARGEST_FAMILY)
+            return None if found is None else (found, identity)
+    return None
 
 
-def _pairs_by_chance(codes: NDArray[np.uint8]) -> float:
+def _pairs_by_chance(codes: NDArray[np.uint8], identity: float) -> float:
     """Return how many pairs of rows would seem related, were the columns independent."""
     n_rows, n_sites = codes.shape
-    misses = np.eye(1, n_sites - _fewest_matches(IDENTITY, n_sites) + 1)[0]
+    misses = np.eye(1, n_sites - _fewest_matches(identity, n_sites) + 1)[0]
     for column in codes[:: -(-n_rows // _SAMPLE)].T:
         match = np.square(np.bincount(column) / len(column)).sum()
         misses = np.convolve(misses, [match, 1 - match])[:-1]
@@ -153,10 +161,11 @@ def _letters(table: Table, aligned: bool) -> NDArray[np.uint8] | None:
             sample.astype(str) if sample.dtype.kind == "O" else sample, return_counts=True
         )
         if letters.dtype.kind in "SU":
-            usual = set(letters[counts > counts.sum() / 50].astype(str)) - set("-.?")
+            counts[np.isin(letters.astype(str), [*"-.?"])] = 0
+            usual = set(letters[counts > counts.sum() / 50].astype(str))
             # A short table of a few other letters is a survey.
-            is_long = len(usual) >= 8 or sample.shape[1] >= 30 or usual <= set("ACGTUNacgtun")
-            aligned = len(usual) >= 4 and is_long and bool((np.char.str_len(letters) == 1).all())
+            fewest = 3 if usual <= set("ACGTUNacgtun") else 4 if sample.shape[1] >= 30 else 8
+            aligned = len(usual) >= fewest and bool((np.char.str_len(letters) == 1).all())
         elif letters.dtype.kind in "iu":
             is_varied = counts.max() < counts.sum() / 2
             aligned = is_varied and _FEWEST_LETTERS <= len(letters) <= _MOST_LETTERS

@@ -22,7 +22,6 @@ from olmcore._montecarlo.dependence import (
     standardised,
 )
 from olmcore._montecarlo.relatives import (
-    IDENTITY,
     copied_rows,
     multiplied_rows,
     related_sequences,
@@ -105,12 +104,13 @@ def arrange_rows(
         return Rows("groups", said, n_rows, mass, families=families, doubt=doubt)
     if independent:
         return Rows("independent", "The rows were declared independent.", n_rows, mass)
-    if (found := related_sequences(whole, aligned, threads)) is not None:
+    if related := related_sequences(whole, aligned, threads):
+        families, identity = related
         said = (
-            f"Sequences that are {IDENTITY:.0%} identical stay together, in {found.max() + 1:,} "
+            f"Sequences that are {identity:.0%} identical stay together, in {families.max() + 1:,} "
             "families."
         )
-        alone = Rows("relatives", said, n_rows, mass, families=found)
+        alone = Rows("relatives", said, n_rows, mass, families=families)
         # An alignment that is sorted by clade or by score drifts, and its families suffice.
         return alone if (rows := _also_in_order(alone, tables)).doubt else rows
     is_counted = mass is not None and are_counts(mass)

@@ -19,7 +19,14 @@ from olmcore.rbm._sampling.budget import MAX_STEPS, Budget
 from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.machine import Machine
 from olmcore.rbm._sampling.path import ByFlips, FromOrigin, Path
-from olmcore.rbm._sampling.pilots import better_path, first_path, flips_instead, path_from, spread
+from olmcore.rbm._sampling.pilots import (
+    better_path,
+    choose_switches,
+    first_path,
+    flips_instead,
+    path_from,
+    spread,
+)
 from olmcore.rbm._sampling.scouts import Scouts
 from olmcore.rbm._sampling.search import survey
 from olmcore.rbm._sampling.strata import GROUPS, Law, Stratum, Tally, log_membership
@@ -132,6 +139,7 @@ def anneal(
     clock.expect(budget.chains * min(budget.max_steps, 4 * _SHORT_RUN))
     machine = Machine(parameters)
     found = survey(machine, data, context)
+    choose_switches(machine, budget, clock)
     path, means, steps = first_path(machine, found.guesses, budget.max_steps, context)
     scouts, floor = Scouts(machine, found, budget.max_steps, context), found.floor
     times = path.first_times(steps)
@@ -306,7 +314,7 @@ def _judge(
     """Return the estimate, with every reason not to trust it."""
     log_z, n_chains, size = tally.log_z, len(tally.ends), effective_size(tally.log_weights)
     shares = _loose_shares(tally)
-    left_out = math.exp(min(scouts.left_out - log_z, 50))
+    left_out = math.exp(min(scouts.left_out - log_z, 50)) + scouts.machine.unswitched
     loose = math.hypot(*shares, left_out) if tally.is_dear else float(shares.sum()) + left_out
     gaps = np.array([each.gap for each in tally.brackets]) * (shares > tally.slack)
     gap = max(float(gaps.max()), float(stranded.max()) - log_z)
@@ -338,7 +346,7 @@ def _judge(
         faults.append(f"the error exceeds the tolerance of {budget.tolerance:g} nats")
     steps, missed = tally.steps, bool(gap or is_short)
     reason = f"After {steps:,} step{'s' * (steps > 1)}, {'; '.join(faults)}." if faults else ""
-    if faults and not missed:
+    if faults and not (missed or scouts.machine.unswitched):
         reason += " Nothing points to a missed mode, so a larger budget should narrow the bracket."
     lower = min(max(lower, floor), log_z)
     estimate = LogZEstimate(log_z, error, size, steps, not faults, reason, lower, upper, n_chains)

@@ -75,21 +75,21 @@ class Flips:
         """The number of flips that a sweep tries."""
         return len(self.units) + len(self.switches)
 
-    def apply(self, states: NDArray[np.uint8], patience: Floats, bias: Array) -> Array:
+    def apply(self, states: NDArray[np.uint8], patience: Floats, extra: Array) -> Array:
         """Flip in place wherever ln p(s) falls by less than `patience`: states x sweeps x trials.
 
-        `bias` stands in for the units' own. Returns what the rest of ln p(s) rose by.
+        `extra` is added to the hidden biases. Returns what the rest of ln p(s) rose by.
         """
+        bias = self.bias + extra[self.units]
         tables = self._weights, self._factors, self.units, bias, self._largest
         if not self.switches:
             return _flips.flip_units(cpu.path_index(), *tables, patience, states)
         single, joint = np.split(patience, [len(self.units)], axis=2)
         rises = _flips.flip_units(cpu.path_index(), *tables, single.copy(), states)
-        return rises + self._switch(states, joint.reshape(len(states), -1), bias)
+        return rises + self._switch(states, joint.reshape(len(states), -1), extra)
 
-    def _switch(self, states: NDArray[np.uint8], patience: Floats, bias: Array) -> Array:
-        model, extra = self._parameters, np.zeros(states.shape[1])
-        extra[self.units] = bias - self.bias
+    def _switch(self, states: NDArray[np.uint8], patience: Floats, extra: Array) -> Array:
+        model = self._parameters
 
         def heights(rows: NDArray[np.uint8]) -> Array:
             return np.asarray(hidden_log_weight(model, rows) + np.einsum("ri,i", rows, extra))
@@ -121,7 +121,7 @@ class Flips:
         step = -(-len(states) // (threads * (1 + work // (threads * _WORK_PER_TASK))))
         parts = (states[first : first + step] for first in range(0, len(states), step))
         tasks = ((part, patience((len(part), sweeps, self.n_trials))) for part in parts)
-        list(ordered_map(lambda task: self.apply(*task, self.bias), tasks, threads))
+        list(ordered_map(lambda task: self.apply(*task, np.zeros(states.shape[1])), tasks, threads))
         return states
 
 

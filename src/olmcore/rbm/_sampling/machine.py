@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from olmcore._montecarlo.budget import Context
 from olmcore._numerics import number_rows
+from olmcore.rbm._model.observables import hidden_log_weight
 from olmcore.rbm._model.parameters import ABSENT_BIAS, RBMParameters
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.flips import Flips, chance
@@ -23,7 +24,7 @@ _PROBE_SWEEPS, _MOST_STUCK = 4, 32
 class Machine:
     """Chains run on `rounded`. `stuck` flips any units that sweeps seldom move.
 
-    If `flips` has switches, `peak` is a hidden state with each of them in a well.
+    `switches` are those that the search found, and `peak` has each of them in its best well.
     """
 
     def __init__(self, parameters: RBMParameters) -> None:
@@ -31,7 +32,8 @@ class Machine:
         self.layers: Layers = self.rungs.layers
         self.rounded, self.matrix = self.rungs.model(-1), self.layers.matrix(parameters)
         self.stuck: Flips | None = None
-        self.slowest, self.peak = np.empty(0, np.int64), np.empty(0, np.uint8)
+        self.slowest = np.empty(0, np.int64)
+        self.switches, self.peak = np.empty((0, 0), np.uint8), np.empty(0, np.uint8)
 
     @cached_property
     def is_fixed(self) -> NDArray[np.bool_]:
@@ -71,6 +73,24 @@ class Machine:
         self.slowest = units[(is_frozen | (by_flips > 3 * by_sweeps))[units]]
         if is_freed.any() or number_rows(swept[-1][:, is_frozen]).max() >= _FEW_BASINS:
             self.use_flips()
+
+    @property
+    def unswitched(self) -> float:
+        """The weight, over Z, in the other wells of switches that no chain flips."""
+        if self.flips.switches or not len(self.switches):
+            return 0.0
+        heights = hidden_log_weight(
+            self.parameters, np.vstack([self.peak, self.peak ^ self.switches])
+        )
+        return float(
+            np.expm1(np.log1p(np.exp(-np.abs(heights[1:] - heights[0]))).sum().clip(max=50))
+        )
+
+    def use_switches(self) -> None:
+        """Flip the switches too, and as such any unit whose weights are too large for `Flips`."""
+        singles = np.delete(np.eye(len(self.peak), dtype=np.uint8), self.flips.units, axis=0)
+        self.flips.switches = [*self.switches, *singles]
+        self.use_flips()
 
     def use_flips(self) -> None:
         """Flip the slowest units of all chains from now on, and take paths by flips."""

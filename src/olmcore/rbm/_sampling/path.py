@@ -123,18 +123,24 @@ class BySweeps(Path):
         return chains.indicators, gains, log_z
 
 
+def flip_effort(machine: Machine, n_switches: int) -> int:
+    """Return the sweeps that it costs to try each unit, and so many switches."""
+    flips = _FLIP_COST * machine.parameters.weights.size / machine.rungs.cost
+    return math.ceil(flips) + _SWITCH_COST * n_switches
+
+
 class ByFlips(Path):
     """The path on which the visible layer is summed out."""
 
     @property
     def effort(self) -> int:
-        flips = _FLIP_COST * self.machine.parameters.weights.size / self.machine.rungs.cost
-        return math.ceil(flips) + _SWITCH_COST * len(self.machine.flips.switches)
+        return flip_effort(self.machine, len(self.machine.flips.switches))
 
     @property
     def is_possible(self) -> bool:
-        """Whether no unit has weights too large to flip it."""
-        return len(self.machine.flips.units) == self.machine.parameters.n_hidden
+        """Whether every unit can flip. Beside switches, one with huge weights is a switch too."""
+        flips = self.machine.flips
+        return bool(flips.switches) or len(flips.units) == self.machine.parameters.n_hidden
 
     def first_times(self, sweeps: int) -> Array:
         times = np.linspace(0, 1, max(sweeps // self.effort, FEWEST_FLIP_STEPS) + 1) ** 2
@@ -161,17 +167,17 @@ class ByFlips(Path):
         return ends, gains, float(np.logaddexp(0, logits).sum())
 
     def _slice(self, times: Array, logits: Array, block: tuple[Bits, np.random.Generator]) -> Array:
-        (hidden, rng), flips = block, self.machine.flips
+        (hidden, rng), flips, model = block, self.machine.flips, self.machine.rounded
         # The sum over the visible layer is followed from flip to flip, from an exact start.
-        summed = hidden_log_weight(self.machine.rounded, hidden) - np.einsum(
-            "ci,i", hidden, flips.bias
-        )
+        summed = hidden_log_weight(model, hidden) - np.einsum("ci,i", hidden, model.hidden_bias)
         gains = np.zeros(len(hidden))
         for now, later in itertools.pairwise(times):
             beta = max(now, 1e-12)
             patience = chance(rng, beta)((len(hidden), 1, flips.n_trials))
-            summed += flips.apply(hidden, patience, flips.bias + (1 / beta - 1) * logits)
-            gains += (later - now) * (summed + np.einsum("ci,i", hidden, flips.bias - logits))
+            summed += flips.apply(hidden, patience, (1 / beta - 1) * logits)
+            gains += (later - now) * (
+                summed + np.einsum("ci,i", hidden, model.hidden_bias - logits)
+            )
         return gains
 
 

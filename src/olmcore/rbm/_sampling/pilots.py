@@ -9,13 +9,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from olmcore._montecarlo.budget import Context
+from olmcore._montecarlo.budget import Clock, Context
 from olmcore._montecarlo.modes import smoothed_means
 from olmcore._montecarlo.weights import log_mean_exp, resample
+from olmcore.rbm._sampling.budget import Budget
 from olmcore.rbm._sampling.chains import Chains
 from olmcore.rbm._sampling.indicators import Array, Bits
 from olmcore.rbm._sampling.machine import Machine
-from olmcore.rbm._sampling.path import FEWEST_FLIP_STEPS, KNOTS, ByFlips, BySweeps, FromOrigin, Path
+from olmcore.rbm._sampling.path import (
+    FEWEST_FLIP_STEPS,
+    KNOTS,
+    ByFlips,
+    BySweeps,
+    FromOrigin,
+    Path,
+    flip_effort,
+)
 
 _COPIES = 512
 _PILOT_CHAINS = 64
@@ -27,10 +36,23 @@ _SMOOTH_VARIANCE, _ORIGIN_VARIANCE = 0.5, 0.8
 # With this variance of ln w, times the steps, sweeps would lose modes on the way. Flips then take
 # over, unless so many units make them slow.
 _VERY_ROUGH, _QUICK_TO_FLIP = 400, 256
+# A share of Z that may as well be added to the error.
+_FAINT_SWITCHES = 0.003
 _STEERING_CHAINS = 128
 _STEERING_SWEEPS = 2
 # A bias moves by this much, times the miss of its unit's mean. Far more makes the chains swing.
 _STEERING_RATE = 0.05
+
+
+def choose_switches(machine: Machine, budget: Budget, clock: Clock) -> None:
+    """Flip the machine's switches if they matter and the budget allows. Else they count as lost."""
+    if machine.unswitched < min(_FAINT_SWITCHES, budget.tolerance / 4):
+        return
+    n_huge = machine.parameters.n_hidden - len(machine.flips.units)
+    steps = FEWEST_FLIP_STEPS * flip_effort(machine, len(machine.switches) + n_huge)
+    # The pilots, the scouts and the later draws take many times the first run.
+    if steps <= min(budget.max_steps, clock.affordable(steps, 16 * budget.chains, 1)):
+        machine.use_switches()
 
 
 def first_path(

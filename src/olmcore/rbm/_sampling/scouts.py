@@ -97,6 +97,8 @@ class Scouts:
         """Return the share of Z and the mean energy of each missed mode without a stratum."""
         # Those that were dropped may be narrow, and so have an energy near 0.
         rows = [(self._lost, log_z)]
+        if share := self.machine.unswitched:
+            rows.append((log_z + math.log(share), log_z))
         for trial in self._waiting.values():
             hidden = self.machine.layers.hidden_of(trial.stratum.ends)
             rows.append((trial.missing, hidden_log_weight(self.machine.parameters, hidden).mean()))

@@ -68,9 +68,10 @@ def survey(machine: Machine, data: Bits | None, context: Context) -> Survey:
         more = Chains.from_visible(rungs, _starts(model, rng, model.n_hidden)[0], context).hidden
         more = np.vstack([tops, peaks_from(machine.flips, more, context.threads)])
         both = np.vstack([find_switches(model, each) for each in (tops, more)])
-        machine.flips.switches = list(distinct_rows(both)[0])
-        machine.peak = more[hidden_log_weight(model, more).argmax()]
-        machine.use_flips()
+        machine.switches, machine.peak = (
+            distinct_rows(both)[0],
+            more[hidden_log_weight(model, more).argmax()],
+        )
     peaks = [Chains.from_hidden(rungs, tops, context)]
     if not model.is_potts:
         rows = np.concatenate([chains.visible[::4] for chains in families])
