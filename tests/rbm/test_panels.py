@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from kernel_draws import Draws, close_calls
 from rbm.contrastive_twin import initial, plain, schedule_of
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from olmcore._native import cpu
 from olmcore.rbm._kernels import _descend
 from olmcore.rbm._training.table import TrainingTable
 
-PANEL, BLOCK = 32, 64
+PANEL = BLOCK = 64
 NAMES = ("weights", "hidden_bias", "visible_bias", "means", "chains")
 
 
@@ -104,7 +104,7 @@ def descend(state, data, rates, settings, threads=1):
         (17, 64, 9, 4, True),
         (48, 9, 12, 12, False),
         (64, 65, 70, 66, True),  # a second square of states
-        (130, 257, 7, 4, False),  # two units of rounding, and a pair of one unit
+        (130, 257, 7, 4, False),  # two spans, two units of rounding, and a pair of one unit
         (5, 11, 300, 260, False),  # several spans of states
     ],
 )
@@ -113,10 +113,47 @@ def test_panels_match_their_twin(cpu_path, n_hidden, n_visible, rows, batch_size
     data = data if grey else (data < 0.4).astype(np.uint8)
     settings = plain(n_hidden, batch_size=batch_size, **options)
     state, rates = start(data, settings), np.linspace(0.3, 0.1, -(-rows // batch_size))
-    expected = twin(state, data, rates, settings, cpu_path)
-    descend(state, data, rates, settings)
-    for name, value in zip(NAMES, expected, strict=False):
-        np.testing.assert_allclose(getattr(state, name), value, rtol=1e-5, atol=2e-5, err_msg=name)
+    for first, rate in zip(range(0, rows, batch_size), rates, strict=True):
+        # Rounding leaves such weights as they are, so the twin draws the same states.
+        state.weights[:] = np.rint(256 * state.weights) / 256
+        batch = data[first : first + batch_size]
+        expected = twin(state, batch, [rate], settings, cpu_path)
+        descend(state, batch, np.array([rate]), settings)
+        # A step's sum is off by a few units of rounding, each at most 2^-14 of the rate.
+        unit = rate * 2.0**-14
+        for name, value in zip(NAMES, expected, strict=False):
+            summed = {"hidden_bias": n_visible, "visible_bias": n_hidden}.get(name, 1)
+            error = 2 * unit * np.sqrt(summed * (len(batch) + 13))
+            is_exact = name == "means" or (name != "weights" and not options.get("centred"))
+            atol = 2e-5 if is_exact else error
+            np.testing.assert_allclose(getattr(state, name), value, 1e-5, atol, err_msg=name)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 1])
+@pytest.mark.parametrize(("mean", "spread"), [(0, 1e-6), (0, 0.3), (0.0123, 0), (-0.2, 0.01)])
+def test_rounding_moves_a_field_by_little_and_to_neither_side(cpu_path, mean, spread, share):
+    """The chain's visible units stay off, so a hidden bias moves by p(s | row) - p(s | 0)."""
+    rng, settings = np.random.default_rng(3), plain(500, batch_size=1)
+    row = (rng.random((1, 784)) < share).astype(np.uint8)
+    state = start(row, settings)
+    state.weights[:] = rng.normal(mean, spread, (500, 784)) * rng.uniform(0.5, 1, (500, 1))
+    state.visible_bias[:] = -1000
+    state.hidden_bias[:] = before = np.float32(-state.weights.astype(float) @ row[0])
+    unit = np.abs(state.weights[:, :160]).sum(axis=1).mean() * 2.0**-15
+    descend(state, row, np.ones(1), settings)
+    errors = logit(state.hidden_bias.astype(float) - before + expit(before.astype(float)))
+    assert np.sqrt(np.mean(errors**2)) < 1e-4 + unit * np.sqrt(784 * share * (1 - share) + 5)
+    assert abs(errors.mean()) < 1e-5 + 4 * errors.std() / np.sqrt(500)
+
+
+def test_rounding_loses_no_small_probability(cpu_path):
+    """One row turns the hidden unit on. The others' chances are below half a unit of rounding."""
+    data, settings = np.ones((250, 2), np.uint8), plain(1, batch_size=250, chains=1)
+    data[0], data[1:, 0] = (1, 0), 0
+    state = start(data, settings)
+    state.weights[:], state.hidden_bias[:], state.visible_bias[:] = (64, 0), -12, -1000
+    descend(state, data, np.ones(1), settings)
+    assert state.weights[0, 1] == pytest.approx(249 / 250 * expit(-12), rel=0.05)
 
 
 @pytest.mark.parametrize("n_hidden", [3, 128, 700])

@@ -20,6 +20,15 @@ OLM_INLINE void store_rounded(uint16_t *to, vf x) {
     *(halves *)to = __builtin_convertvector((vu)(x + LOW_BITS_ROUNDER), halves);
 }
 
+/* The lowest 16 bits of two vectors, side by side in each 32-bit lane. */
+OLM_INLINE vh pack_rounded(vf low, vf high) {
+#if defined(OLM_X86) && OLM_BYTES == 32
+    return (vh)_mm256_blend_epi16((__m256i)low, _mm256_bslli_epi128((__m256i)high, 2), 0xaa);
+#else
+    return (vh)(((vu)low & 0xffff) | (vu)high << 16);
+#endif
+}
+
 OLM_INLINE vf load_shorts(const int16_t *from) {
 #if defined(OLM_X86) && OLM_BYTES == 64
     /* gcc would widen the two halves apart. */

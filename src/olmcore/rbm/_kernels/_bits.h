@@ -10,13 +10,6 @@ OLM_INLINE void put_bits(uint8_t *bits, size_t vector, uint32_t mask) {
     else memcpy(bits + vector * (VF_LANES / 8), &mask, VF_LANES / 8);
 }
 
-/* Closes the gaps in a word whose odd bits are clear. */
-OLM_INLINE uint32_t even_bits(uint64_t word) {
-    OLM_UNROLL
-    for (int shift = 1; shift < 32; shift *= 2) word = (word | word >> shift) & UINT64_MAX / ((1ULL << 2 * shift) + 1);
-    return (uint32_t)word;
-}
-
 /* Four lanes at a time, which is quicker than vf_sum's one by one. */
 OLM_INLINE float add_lanes(vf x) {
     typedef float four __attribute__((vector_size(16)));

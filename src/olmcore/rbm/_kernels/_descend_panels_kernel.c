@@ -1,4 +1,4 @@
-/* Training by panels: the weights of 32 hidden units, which stay in the cache while a whole batch goes up
+/* Training by panels: the weights of 64 hidden units, which stay in the cache while a whole batch goes up
  * through them and updates them. The way down goes by blocks of 64 visible units.
  *
  * The visible units go in pairs. A state's *terms* are the units that are on without their partner, and the
@@ -14,11 +14,14 @@
 #include "_workspace.h"
 #include "team.h"
 
-/* States in a task of listing, and pairs whose steps are summed in one go. */
+/* States in a task of listing. */
 #define LISTED 16
+/* The visible units whose terms make a span. */
+#define SPANNED 160
 
 typedef struct {
-    vf *values; /* a panel's probabilities, for each state */
+    vf *values;            /* a panel's probabilities, for each state */
+    rounded_span *rounded; /* those, or a span of its weights */
     block_scratch down;
     vf *square;     /* BLOCK x BLOCK numbers */
     uint64_t *bits; /* a block's terms, each with a bit for every state; or one state's terms */
@@ -27,15 +30,16 @@ typedef struct {
 /* States are the batch's rows and then the chains. */
 typedef struct {
     const descend_job *job;
-    size_t panels, blocks, terms, spans, workers;
-    vf *weights;                           /* panel by term by hidden unit. All the units come before the pairs. */
+    size_t panels, blocks, spans, workers;
+    vf *weights;                           /* panel by visible unit by hidden unit */
+    rounded_span *kept;                    /* their rounding, panel by span, if it serves several sweeps */
     vf *hidden_bias, *hidden_means, *real; /* `real` is 0 for a unit that only pads, else 1 */
     float *visible_bias, *visible_means;
     float *visible_steps, *shifts;   /* the visible biases' update: plain, less a shift for each panel */
-    uint32_t *hidden;                /* panel by chain: the hidden bits */
+    uint64_t *hidden;                /* panel by chain: the hidden bits */
     uint64_t *visible;               /* block by state: the visible bits */
     selection *units_on, *states_on; /* for each state; and for each term, in threes: two units and their pair */
-    bit_table bit_places;
+    bit_table bit_places, pair_places;
     worker staff[MAX_WORKERS];
     team team;
     vrng rng;
@@ -43,14 +47,16 @@ typedef struct {
     /* The round at hand. */
     size_t first_row, rows, chains;
     size_t from, to; /* the states that it takes up to the hidden layer */
-    int drawing_data, learning;
+    int drawing_data, learning, is_rounded;
     float data_step, chain_step, decay;
     uint64_t seed;
 } panelled;
 
 OLM_INLINE size_t terms_of(size_t units) { return units + units / 2; }
 
-OLM_INLINE vf *panel_weights(const panelled *m, size_t panel) { return m->weights + panel * m->terms * PANEL_VECTORS; }
+OLM_INLINE vf *panel_weights(const panelled *m, size_t panel) {
+    return m->weights + panel * m->blocks * BLOCK * PANEL_VECTORS;
+}
 
 OLM_INLINE uint8_t *panel_bits(const panelled *m, size_t panel) {
     return (uint8_t *)(m->hidden + panel * m->job->n_chains);
@@ -93,9 +99,10 @@ static void take_data(const panelled *m, size_t block, uint64_t *words, worker *
 
 static void draw_chains(const panelled *m, size_t block, uint64_t *words, worker *w, vrng *rng) {
     const block_inputs in = {m->panels,
+                             m->job->n_hidden,
                              m->chains,
                              m->weights + block * BLOCK * PANEL_VECTORS,
-                             m->terms * PANEL_VECTORS,
+                             m->blocks * BLOCK * PANEL_VECTORS,
                              m->visible_bias + block * BLOCK,
                              m->hidden,
                              m->job->n_chains};
@@ -145,15 +152,15 @@ static void set_block(void *context, size_t block, size_t index) {
 static void list_units_on(void *context, size_t task, size_t index) {
     panelled *m = context;
     uint64_t *bits = m->staff[index].bits;
-    for (size_t state = m->from + task * LISTED; state < m->to && state < m->from + (task + 1) * LISTED; state++) {
-        for (size_t block = 0; block < m->blocks; block++) {
-            const uint64_t word = m->visible[block * (m->rows + m->chains) + state],
-                           both = word & word >> 1 & UINT64_MAX / 3;
-            bits[block] = word ^ 3 * both;
-            memcpy((uint32_t *)(bits + m->blocks) + block, &(uint32_t){even_bits(both)}, 4);
-        }
-        select_rows(m->units_on + state * m->spans, &m->bit_places, (uint8_t *)bits, m->terms / 8, 1);
-    }
+    const size_t states = m->rows + m->chains, bytes = groups_of(m->job->n_visible, 8), whole = SPANNED / 8;
+    const size_t first = m->from + task * LISTED, count = m->to - first < LISTED ? m->to - first : LISTED;
+    for (size_t block = 0; block < m->blocks; block++)
+        for (size_t i = 0; i < count; i++) bits[i * m->blocks + block] = m->visible[block * states + first + i];
+    for (size_t span = 0; span < m->spans; span++)
+        for (size_t i = 0; i < count; i++)
+            select_rows(m->units_on + span * states + first + i, &m->pair_places,
+                        (uint8_t *)(bits + i * m->blocks) + span * whole,
+                        span + 1 < m->spans ? whole : bytes - span * whole, 1);
 }
 
 /* With offsets mu and lambda, the step of W is G = sum over states of +-step (p - lambda)(x - mu). The sum
@@ -162,7 +169,7 @@ static void update_panel(panelled *m, size_t panel, worker *w) {
     enum { width = PANEL_VECTORS };
     const size_t states = m->rows + m->chains, spans = spans_of(groups_of(states, 8));
     vf *means = m->hidden_means + panel * PANEL_VECTORS, *weights = panel_weights(m, panel);
-    vf lambda[PANEL_VECTORS], hidden_step[PANEL_VECTORS], shift[PANEL_VECTORS], zeros[PANEL_VECTORS] = {{0}};
+    vf lambda[PANEL_VECTORS], hidden_step[PANEL_VECTORS], shift[PANEL_VECTORS];
     FOR_STRIP(k, width) hidden_step[k] = shift[k] = (vf){0};
     if (m->job->centred) {
         vf total[PANEL_VECTORS] = {{0}};
@@ -178,33 +185,35 @@ static void update_panel(panelled *m, size_t panel, worker *w) {
         }
     const float decay = m->decay;
     const int centred = m->job->centred;
-    const size_t n_pairs = groups_of(m->job->n_visible, 2), ahead = panel + 1 < m->panels ? m->terms * width : 0;
-    vf *paired = weights + m->blocks * BLOCK * width;
-    for (size_t first = 0; first < n_pairs; first += LISTED) {
-        const size_t count = n_pairs - first < LISTED ? n_pairs - first : LISTED;
-        const vf *sums = w->square;
-        sum_rows(FLOATS, w->square, zeros, w->values, width, m->states_on + 3 * first * spans, spans, 3 * count);
-        for (size_t pair = first; pair < first + count;
-             pair++, sums += 3 * width, weights += 2 * width, paired += width) {
-            vf rows[2][width];
-            /* The next panel is fetched in order, since its sums will read it at random. */
-            FOR_STRIP(line, PANEL / 16) {
-                FOR_STRIP(i, 2) __builtin_prefetch((float *)(weights + ahead + i * width) + 16 * line, 0, 2);
-                __builtin_prefetch((float *)(paired + ahead) + 16 * line, 0, 2);
+    const size_t ahead = panel + 1 < m->panels ? m->blocks * BLOCK * width : 0;
+    for (size_t span = 0; span < spans; span++)
+        round_rows(0, w->rounded + span, w->values + span * SPAN * width,
+                   span + 1 < spans ? SPAN : states - span * SPAN);
+    for (size_t pair = 0; 2 * pair < m->job->n_visible; pair++, weights += 2 * width) {
+        vf steps[2][width] = {{{0}}};
+        /* The next panel is fetched meanwhile. */
+        FOR_STRIP(line, 2 * PANEL / 16) __builtin_prefetch((float *)(weights + ahead) + 16 * line, 0, 2);
+        for (size_t span = 0; span < spans; span++) {
+            vh sums[3][PANEL_SHORTS];
+            FOR_STRIP(i, 3) {
+                __builtin_prefetch(m->states_on + (3 * pair + i + 6) * spans + span);
+                sum_rounded(sums[i], w->rounded + span, m->states_on + (3 * pair + i) * spans + span);
             }
             FOR_STRIP(i, 2) {
-                vf step[width];
-                ABREAST(width, step, sums[i * width + k] + sums[2 * width + k])
-                if (centred) {
-                    const float mu = m->visible_means[2 * pair + i];
-                    vf along = {0};
-                    FOR_STRIP(k, width)
-                        step[k] -= mu * hidden_step[k], shift[k] += mu * step[k], along += lambda[k] * step[k];
-                    m->shifts[panel * m->blocks * BLOCK + 2 * pair + i] = add_lanes(along);
-                }
-                FOR_STRIP(k, width) weights[i * width + k] = rows[i][k] = decay * weights[i * width + k] + step[k];
+                FOR_STRIP(k, PANEL_SHORTS) sums[i][k] += sums[2][k];
+                add_unrounded(steps[i], steps[i], sums[i], w->rounded + span);
             }
-            ABREAST(width, paired, rows[0][k] + rows[1][k])
+        }
+        FOR_STRIP(i, 2) {
+            vf *step = steps[i];
+            if (centred) {
+                const float mu = m->visible_means[2 * pair + i];
+                vf along = {0};
+                FOR_STRIP(k, width)
+                    step[k] -= mu * hidden_step[k], shift[k] += mu * step[k], along += lambda[k] * step[k];
+                m->shifts[panel * m->blocks * BLOCK + 2 * pair + i] = add_lanes(along);
+            }
+            FOR_STRIP(k, width) weights[i * width + k] = decay * weights[i * width + k] + step[k];
         }
     }
     FOR_STRIP(k, width) m->hidden_bias[panel * PANEL_VECTORS + k] += hidden_step[k] - shift[k];
@@ -216,8 +225,19 @@ static void go_up(void *context, size_t panel, size_t index) {
     worker *w = m->staff + index;
     const size_t width = PANEL_VECTORS, count = m->to - m->from;
     const int going_on = m->job->persistent || !m->learning;
-    sum_rows(FLOATS, w->values, m->hidden_bias + panel * PANEL_VECTORS, panel_weights(m, panel), width,
-             m->units_on + m->from * m->spans, m->spans, count);
+    for (size_t span = 0, left = m->job->n_visible; span < m->spans; span++, left -= SPANNED) {
+        const selection *on = m->units_on + span * (m->rows + m->chains) + m->from;
+        rounded_span *rounded = m->kept ? m->kept + panel * m->spans + span : w->rounded;
+        if (!m->is_rounded)
+            round_rows(1, rounded, panel_weights(m, panel) + span * SPANNED * width, left < SPANNED ? left : SPANNED);
+        for (size_t i = 0; i < count; i++) {
+            vh sum[PANEL_SHORTS];
+            __builtin_prefetch(on + i + 4);
+            sum_rounded(sum, rounded, on + i);
+            add_unrounded(w->values + i * width, span ? w->values + i * width : m->hidden_bias + panel * width, sum,
+                          rounded);
+        }
+    }
     to_probabilities(w->values, count * width);
     vrng rng = task_rng(m, panel);
     if (going_on)
@@ -233,6 +253,7 @@ static void sweep(panelled *m, size_t from, size_t to, int drawing_data, int lea
     run_round(&m->team, list_units_on, groups_of(to - from, LISTED));
     m->seed = rng_bits(&m->rng)[0];
     run_round(&m->team, go_up, m->panels);
+    m->is_rounded = !learning;
 }
 
 /* Returns nonzero if interrupted. */
@@ -265,25 +286,27 @@ static void lay_out_panels(void *context, arena *memory, const descend_job *job)
     panelled *m = context;
     m->job = job;
     m->panels = groups_of(job->n_hidden, PANEL), m->blocks = groups_of(job->n_visible, BLOCK);
-    m->terms = terms_of(m->blocks * BLOCK), m->spans = groups_of(m->terms, SPAN);
+    m->spans = groups_of(job->n_visible, SPANNED);
     m->workers = job->threads < m->panels ? job->threads : m->panels;
     if (m->workers > MAX_WORKERS) m->workers = MAX_WORKERS;
     const size_t states = job->batch_size + job->n_chains, padded = m->blocks * BLOCK;
     const size_t hidden = m->panels * PANEL * sizeof(float), visible = padded * sizeof(float);
-    m->weights = take(memory, m->terms * hidden);
+    m->weights = take(memory, padded * hidden);
+    if (job->steps > 1 || !job->persistent) m->kept = take(memory, m->panels * m->spans * sizeof(rounded_span));
     m->hidden_bias = take(memory, hidden), m->hidden_means = take(memory, hidden), m->real = take(memory, hidden);
     m->visible_bias = take(memory, visible), m->visible_means = take(memory, visible);
     m->visible_steps = take(memory, visible), m->shifts = take(memory, m->panels * visible);
-    m->hidden = take(memory, m->panels * job->n_chains * sizeof(uint32_t));
+    m->hidden = take(memory, m->panels * job->n_chains * sizeof(uint64_t));
     m->visible = take(memory, m->blocks * states * sizeof(uint64_t));
     m->units_on = take(memory, states * m->spans * sizeof(selection));
-    m->states_on = take(memory, m->terms * groups_of(states, SPAN) * sizeof(selection));
+    m->states_on = take(memory, terms_of(padded) * groups_of(states, SPAN) * sizeof(selection));
     m->team.claims = take(memory, (m->panels + m->blocks + states) * sizeof(uint64_t));
     for (worker *w = m->staff; w < m->staff + m->workers; w++) {
         w->values = take(memory, states * PANEL * sizeof(float));
+        w->rounded = take(memory, groups_of(states, SPAN) * sizeof(rounded_span));
         w->down = take_block_scratch(memory, job->n_chains);
         w->square = take(memory, BLOCK * BLOCK * sizeof(float));
-        w->bits = take(memory, 2 * (states + BLOCK + m->blocks) * sizeof(uint64_t));
+        w->bits = take(memory, (2 * (states + BLOCK) + LISTED * m->blocks) * sizeof(uint64_t));
     }
 }
 
@@ -314,12 +337,7 @@ static int descend_by_panels(descend_job *job) {
     for (size_t i = 0; i < job->n_hidden; i++) ((float *)m.real)[i] = 1;
     for (size_t j = job->n_visible; j < m.blocks * BLOCK; j++) m.visible_bias[j] = NEVER_ON;
     exchange_panels(&m, 0);
-    for (size_t panel = 0; panel < m.panels; panel++) {
-        const vf *rows = panel_weights(&m, panel);
-        for (size_t term = m.blocks * BLOCK; term < m.terms; term++, rows += 2 * PANEL_VECTORS)
-            ABREAST(PANEL_VECTORS, (panel_weights(&m, panel) + term * PANEL_VECTORS), rows[k] + rows[PANEL_VECTORS + k])
-    }
-    fill_bit_table(&m.bit_places);
+    fill_bit_table(&m.bit_places, 1), fill_bit_table(&m.pair_places, 2);
     m.rng = rng_load(job->rng);
 
     m.team.context = &m;

@@ -149,7 +149,7 @@ static void follow_weights(machine *m) {
         fill_sum_table(FLOATS, hidden->table, hidden->bias, hidden->weights, hidden->width, visible->bytes);
     if (!(m->slack > 0)) fit_screen(m);
     const float scale = units_per_nat(m->coarseness);
-    transpose_rounded(visible->weights, hidden->weights, visible->padded, hidden->width, scale);
+    transpose_rounded(visible->weights, hidden->weights, visible->padded, hidden->width, hidden->width, scale);
     for (size_t k = 0; k < visible->padded / VF_LANES; k++)
         store_rounded(m->rounded_bias + k * VF_LANES, vf_max(scale * visible->bias[k], vf_splat(-32767)));
     if (visible->table)
@@ -334,7 +334,7 @@ static int descend_by_tiles(descend_job *job) {
     for (size_t i = job->n_hidden; i < m.hidden.padded; i++) ((float *)m.hidden.bias)[i] = NEVER_ON;
     for (size_t j = job->n_visible; j < m.visible.padded; j++) ((float *)m.visible.bias)[j] = NEVER_ON;
     exchange_state(&m, job, 0);
-    fill_bit_table(&m.bit_places);
+    fill_bit_table(&m.bit_places, 1);
     m.rng = rng_load(job->rng);
 
     int interrupted = 0;

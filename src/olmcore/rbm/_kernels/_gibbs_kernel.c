@@ -138,7 +138,7 @@ static void draw_layer(const gibbs_job *job, const gibbs_layer *layer, double ti
 
 void OLM_KERNEL(olm_gibbs)(gibbs_job *job) {
     bit_table table;
-    fill_bit_table(&table);
+    fill_bit_table(&table, 1);
     if (job->from_visible) draw_layer(job, &job->hidden, job->times[0], job->times[0], &table);
     for (size_t step = 0; step < job->n_steps; step++) {
         draw_layer(job, &job->visible, job->times[step], job->times[step + 1], &table);

@@ -19,28 +19,31 @@ typedef struct {
 
 OLM_INLINE size_t spans_of(size_t bytes) { return (8 * bytes + SPAN - 1) / SPAN; }
 
-/* For each byte, the places of its set bits, and their number. */
+/* For each byte, the rows that it selects, and their number. */
 typedef struct {
-    uint64_t places[256];
+    uint64_t places[256], next; /* the rows of a byte come this far after those of the last */
     uint8_t counts[256];
 } bit_table;
 
-static void fill_bit_table(bit_table *table) {
-    memset(table, 0, sizeof *table);
-    for (int byte = 0; byte < 256; byte++)
-        for (uint64_t bit = 0; bit < 8; bit++)
-            if (byte >> bit & 1) table->places[byte] |= bit << 8 * table->counts[byte]++;
+/* Each group of `bits` units has a row for each of its states but the empty one. */
+static void fill_bit_table(bit_table *table, int bits) {
+    const uint64_t rows = (1 << bits) - 1;
+    *table = (bit_table){.next = 8 / bits * rows * 0x0101010101010101};
+    for (uint64_t byte = 0; byte < 256; byte++)
+        for (int group = 0; group < 8 / bits; group++) {
+            const uint64_t state = byte >> group * bits & rows;
+            if (state) table->places[byte] |= (group * rows + state - 1) << 8 * table->counts[byte]++;
+        }
 }
 
 /* Lists the units of a few bytes. All is read before anything is stored, since a load can be made to
  * wait for a store whose address is not yet known. */
-OLM_INLINE uint8_t *list_units(const int bytes, uint8_t *to, const bit_table *table, const uint8_t *bits,
-                               size_t first) {
-    const uint64_t eight_units = 0x0808080808080808ULL;
+OLM_INLINE uint8_t *list_units(const int bytes, uint8_t *to, const bit_table *table, const uint8_t *bits, size_t first,
+                               uint64_t next) {
     uint64_t units[4];
     size_t counts[4];
     FOR_STRIP(i, bytes) {
-        units[i] = table->places[bits[first + i]] + (first + i) * eight_units;
+        units[i] = table->places[bits[first + i]] + (first + i) * next;
         counts[i] = table->counts[bits[first + i]];
     }
     FOR_STRIP(i, bytes) {
@@ -52,13 +55,14 @@ OLM_INLINE uint8_t *list_units(const int bytes, uint8_t *to, const bit_table *ta
 
 /* A byte at a time, with no branch on the bits. */
 static void select_rows(selection *to, const bit_table *table, const uint8_t *bits, size_t bytes, size_t states) {
+    const uint64_t next = table->next;
     for (size_t state = 0; state < states; state++)
         for (size_t left = bytes, size; left; left -= size, bits += size, to++) {
             size = left < SPAN / 8 ? left : SPAN / 8;
             uint8_t *end = to->units;
             size_t i = 0;
-            for (; i + 4 <= size; i += 4) end = list_units(4, end, table, bits, i);
-            for (; i < size; i++) end = list_units(1, end, table, bits, i);
+            for (; i + 4 <= size; i += 4) end = list_units(4, end, table, bits, i, next);
+            for (; i < size; i++) end = list_units(1, end, table, bits, i, next);
             to->count = (uint32_t)(end - to->units);
         }
 }

@@ -83,7 +83,8 @@ OLM_INLINE void transpose_bits(uint64_t *words) {
 }
 
 /* The transpose times `scale`, a power of two, rounded to 16 bits. Two rows go into one of 32-bit cells. */
-static void transpose_rounded(void *restrict to, const vf *restrict from, size_t rows, size_t width, float scale) {
+static void transpose_rounded(void *restrict to, const vf *restrict from, size_t rows, size_t width, size_t stride,
+                              float scale) {
     const float rounder = LOW_BITS_ROUNDER / scale;
     /* Backwards, since the last rows are the likeliest to be in the cache. */
     for (size_t i = rows - VH_LANES; i < rows; i -= VH_LANES)
@@ -91,13 +92,8 @@ static void transpose_rounded(void *restrict to, const vf *restrict from, size_t
             vf cells[VF_LANES], columns[VF_LANES];
             OLM_UNROLL
             for (int pair = 0; pair < VF_LANES; pair++) {
-                const vf *top = from + (i + 2 * pair) * width + k;
-                const vu low = (vu)(top[0] + rounder), high = (vu)(top[width] + rounder);
-#if defined(OLM_X86) && OLM_BYTES == 32
-                cells[pair] = (vf)_mm256_blend_epi16((__m256i)low, _mm256_bslli_epi128((__m256i)high, 2), 0xaa);
-#else
-                cells[pair] = (vf)((low & 0xffff) | high << 16);
-#endif
+                const vf *top = from + (i + 2 * pair) * stride + k;
+                cells[pair] = (vf)pack_rounded(top[0] + rounder, top[stride] + rounder);
             }
             transpose_square(columns, cells);
             OLM_UNROLL

@@ -6,26 +6,26 @@
 #define OLM_WAY_DOWN_H
 
 #include "_bits.h"
+#include "_rounded_rows.h"
 #include "_screen.h"
-#include "_strips.h"
 #include "_transpose.h"
 #include "_workspace.h"
 
-/* Hidden units in a panel, and visible units in a block. A state of either is one word. */
-#define PANEL 32
+/* Visible units in a block. A state of a block, or of a panel, is one word. */
 #define BLOCK 64
-#define PANEL_VECTORS (PANEL / VF_LANES)
 #define BLOCK_VECTORS (BLOCK / VF_LANES)
 #define BLOCK_SHORTS (BLOCK / VH_LANES)
 /* Panels that share a unit of rounding. With more, their sums would need a coarser one. */
-#define ROUNDED_TOGETHER 4
+#define ROUNDED_TOGETHER 2
+/* Half a panel is tabulated at a time, so that the table stays in the fastest cache. */
+#define HALF (PANEL / 2)
 
 typedef struct {
-    size_t panels, chains;
+    size_t panels, n_hidden, chains;
     const vf *weights; /* of the first panel: a row for each unit of the block */
     size_t stride;     /* from there to the next panel's, in vectors */
     const float *bias;
-    const uint32_t *hidden; /* the chains' units in the first panel */
+    const uint64_t *hidden; /* the chains' units in the first panel */
     size_t hidden_stride;
 } block_inputs;
 
@@ -39,7 +39,7 @@ typedef struct {
 
 static block_scratch take_block_scratch(arena *memory, size_t chains) {
     block_scratch room;
-    room.table = take(memory, 4 * PANEL * BLOCK * sizeof(uint16_t));
+    room.table = take(memory, 4 * HALF * BLOCK * sizeof(uint16_t));
     room.sums = take(memory, chains * BLOCK * sizeof(uint16_t));
     room.fields = take(memory, chains * BLOCK * sizeof(float));
     room.bits = take(memory, (chains + 1) * BLOCK / 8), room.maybe = take(memory, (chains + 1) * BLOCK / 8);
@@ -63,11 +63,11 @@ static float fitting_scale(const vf *weights, size_t stride, size_t panels) {
     return ldexpf(1, 15 - exponent);
 }
 
-/* For each four hidden units of a panel, the 16 sums of their rounded weights. The empty sum stays zero. */
+/* For each four hidden units of half a panel, the 16 sums of their rounded weights. The empty sum stays zero. */
 static void tabulate_fours(vh *restrict table, const vf *weights, float scale) {
-    vh rows[PANEL * BLOCK_SHORTS];
-    transpose_rounded(rows, weights, BLOCK, PANEL_VECTORS, scale);
-    for (int four = 0; four < PANEL / 4; four++, table += 16 * BLOCK_SHORTS)
+    vh rows[HALF * BLOCK_SHORTS];
+    transpose_rounded(rows, weights, BLOCK, PANEL_VECTORS / 2, PANEL_VECTORS, scale);
+    for (int four = 0; four < HALF / 4; four++, table += 16 * BLOCK_SHORTS)
         for (int k = 0; k < BLOCK_SHORTS; k++) {
             vh sums[16] = {{0}};
             FOR_STRIP(bit, 4)
@@ -77,21 +77,22 @@ static void tabulate_fours(vh *restrict table, const vf *weights, float scale) {
         }
 }
 
-/* Adds a panel's share to each chain's sums. Returns the most units that a chain has on.
+/* Adds half a panel's share to each chain's sums. Returns the most units that a chain has on.
  * Meanwhile it fetches the weights at `ahead`. */
-static int add_panel(vh *restrict sums, int afresh, const vh *table, const uint32_t *on, size_t chains,
-                     const vf *ahead) {
+static int add_half(vh *restrict sums, int afresh, const vh *table, const uint64_t *hidden, int half, size_t chains,
+                    const vf *ahead) {
     int most = 0;
-    for (size_t chain = 0; chain < chains; chain++, sums += BLOCK_SHORTS, on++) {
+    for (size_t chain = 0; chain < chains; chain++, sums += BLOCK_SHORTS) {
+        const uint32_t on = (uint32_t)(hidden[chain] >> half * HALF);
         vh sum[BLOCK_SHORTS];
-        FOR_STRIP(line, PANEL / 16) __builtin_prefetch((const float *)ahead + chain % BLOCK * PANEL + 16 * line, 0, 2);
+        FOR_STRIP(line, HALF / 16) __builtin_prefetch((const float *)ahead + chain % BLOCK * PANEL + 16 * line, 0, 2);
         ABREAST(BLOCK_SHORTS, sum, afresh ? (vh){0} : sums[k])
-        FOR_STRIP(four, PANEL / 4) {
-            const lanes *row = row_at(table, (*on >> 4 * four & 15) * BLOCK * sizeof(uint16_t));
+        FOR_STRIP(four, HALF / 4) {
+            const lanes *row = row_at(table, (on >> 4 * four & 15) * BLOCK * sizeof(uint16_t));
             ABREAST(BLOCK_SHORTS, sum, sum[k] + (vh)row[16 * four * BLOCK_SHORTS + k])
         }
         ABREAST(BLOCK_SHORTS, sums, sum[k])
-        most = __builtin_popcount(*on) > most ? __builtin_popcount(*on) : most;
+        most = __builtin_popcount(on) > most ? __builtin_popcount(on) : most;
     }
     return most;
 }
@@ -112,14 +113,16 @@ static void draw_block(uint64_t *words, const block_inputs *in, block_scratch ro
     for (size_t first = 0; first < in->panels; first += ROUNDED_TOGETHER) {
         const size_t end = first + ROUNDED_TOGETHER < in->panels ? first + ROUNDED_TOGETHER : in->panels;
         const float scale = fitting_scale(in->weights + first * in->stride, in->stride, end - first);
-        for (size_t panel = first; panel < end; panel++) {
-            const size_t ahead = (panel + ROUNDED_TOGETHER) % in->panels;
-            tabulate_fours(room.table, in->weights + panel * in->stride, scale);
-            const int most =
-                add_panel(room.sums, panel == first, room.table, in->hidden + panel * in->hidden_stride, in->chains,
-                          in->weights + ahead * in->stride + (ahead <= panel) * BLOCK * PANEL_VECTORS);
-            error += 0.51f * (float)most * fine / scale;
-        }
+        for (size_t panel = first; panel < end; panel++)
+            for (int half = 0; half < 2 && panel * PANEL + half * HALF < in->n_hidden; half++) {
+                const size_t ahead = (panel + ROUNDED_TOGETHER) % in->panels;
+                const vf *weights = in->weights + half * PANEL_VECTORS / 2;
+                tabulate_fours(room.table, weights + panel * in->stride, scale);
+                const int most =
+                    add_half(room.sums, panel == first && !half, room.table, in->hidden + panel * in->hidden_stride,
+                             half, in->chains, weights + ahead * in->stride + (ahead <= panel) * BLOCK * PANEL_VECTORS);
+                error += 0.51f * (float)most * fine / scale;
+            }
         for (size_t i = 0; i < vectors; i += BLOCK_VECTORS) {
             const vf *before = first ? room.fields + i : (const vf *)in->bias;
             FOR_STRIP(k, BLOCK_VECTORS)
