@@ -18,6 +18,8 @@
 #define LISTED 16
 /* The visible units whose terms make a span. */
 #define SPANNED 160
+/* Rows or lists by which a fetch runs ahead of their use. */
+#define AHEAD 16
 
 typedef struct {
     vf *values;            /* a panel's probabilities, for each state */
@@ -60,6 +62,14 @@ OLM_INLINE vf *panel_weights(const panelled *m, size_t panel) {
 
 OLM_INLINE uint8_t *panel_bits(const panelled *m, size_t panel) {
     return (uint8_t *)(m->hidden + panel * m->job->n_chains);
+}
+
+/* Asks early for a cache line that other cores have read, and this one will write. */
+OLM_INLINE void claim(const void *line) { __builtin_prefetch(line, 1); }
+
+/* The way up claims one half of each row of weights and the update the other, so that neither waits. */
+OLM_INLINE void claim_half(const vf *row, int half) {
+    FOR_STRIP(line, HALF / 16) claim((const float *)row + half * HALF + 16 * line);
 }
 
 /* A generator for one task of this round, filled from Steele, Lea and Flood's SplitMix64. */
@@ -114,6 +124,8 @@ static void list_states(panelled *m, size_t block, const uint64_t *words, worker
     const size_t states = m->rows + m->chains, bytes = groups_of(states, 8), spans = spans_of(bytes);
     const size_t stride = groups_of(states, 64);
     int32_t in_data[BLOCK] = {0}, in_all[BLOCK] = {0};
+    selection *lists = m->states_on + block * terms_of(BLOCK) * spans;
+    for (size_t i = 0; i < terms_of(BLOCK) * spans; i++) claim(lists + i);
     for (size_t first = 0; first < states; first += 64) {
         uint64_t square[64] = {0};
         memcpy(square, words + first, (states - first < 64 ? states - first : 64) * sizeof(uint64_t));
@@ -133,8 +145,7 @@ static void list_states(panelled *m, size_t block, const uint64_t *words, worker
         m->visible_steps[block * BLOCK + unit] =
             m->data_step * (float)in_data[unit] - m->chain_step * (float)(in_all[unit] - in_data[unit]);
     for (size_t term = 0; term < terms_of(BLOCK); term++)
-        select_rows(m->states_on + (block * terms_of(BLOCK) + term) * spans, &m->bit_places,
-                    (uint8_t *)(w->bits + term * stride), bytes, 1);
+        select_rows(lists + term * spans, &m->bit_places, (uint8_t *)(w->bits + term * stride), bytes, 1);
 }
 
 /* Task: sets a block of visible units, in the rows of data or in the chains or in both. */
@@ -154,6 +165,8 @@ static void list_units_on(void *context, size_t task, size_t index) {
     uint64_t *bits = m->staff[index].bits;
     const size_t states = m->rows + m->chains, bytes = groups_of(m->job->n_visible, 8), whole = SPANNED / 8;
     const size_t first = m->from + task * LISTED, count = m->to - first < LISTED ? m->to - first : LISTED;
+    for (size_t span = 0; span < m->spans; span++)
+        for (size_t i = 0; i < count; i++) claim(m->units_on + span * states + first + i);
     for (size_t block = 0; block < m->blocks; block++)
         for (size_t i = 0; i < count; i++) bits[i * m->blocks + block] = m->visible[block * states + first + i];
     for (size_t span = 0; span < m->spans; span++)
@@ -193,10 +206,11 @@ static void update_panel(panelled *m, size_t panel, worker *w) {
         vf steps[2][width] = {{{0}}};
         /* The next panel is fetched meanwhile. */
         FOR_STRIP(line, 2 * PANEL / 16) __builtin_prefetch((float *)(weights + ahead) + 16 * line, 0, 2);
+        FOR_STRIP(i, 2) claim_half(weights + (AHEAD + i) * width, 1);
         for (size_t span = 0; span < spans; span++) {
             vh sums[3][PANEL_SHORTS];
             FOR_STRIP(i, 3) {
-                __builtin_prefetch(m->states_on + (3 * pair + i + 6) * spans + span);
+                __builtin_prefetch(m->states_on + (3 * pair + i + AHEAD) * spans + span);
                 sum_rounded(sums[i], w->rounded + span, m->states_on + (3 * pair + i) * spans + span);
             }
             FOR_STRIP(i, 2) {
@@ -228,11 +242,12 @@ static void go_up(void *context, size_t panel, size_t index) {
     for (size_t span = 0, left = m->job->n_visible; span < m->spans; span++, left -= SPANNED) {
         const selection *on = m->units_on + span * (m->rows + m->chains) + m->from;
         rounded_span *rounded = m->kept ? m->kept + panel * m->spans + span : w->rounded;
-        if (!m->is_rounded)
-            round_rows(1, rounded, panel_weights(m, panel) + span * SPANNED * width, left < SPANNED ? left : SPANNED);
+        const vf *weights = panel_weights(m, panel) + span * SPANNED * width;
+        if (!m->is_rounded) round_rows(1, rounded, weights, left < SPANNED ? left : SPANNED);
         for (size_t i = 0; i < count; i++) {
             vh sum[PANEL_SHORTS];
-            __builtin_prefetch(on + i + 4);
+            __builtin_prefetch(on + i + AHEAD);
+            if (m->learning && i < SPANNED) claim_half(weights + i * width, 0);
             sum_rounded(sum, rounded, on + i);
             add_unrounded(w->values + i * width, span ? w->values + i * width : m->hidden_bias + panel * width, sum,
                           rounded);
