@@ -30,6 +30,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   set(rbm "${source_root}/olmcore/rbm/_kernels")
   set_source_files_properties("${rbm}/_descend_panels_kernel.c" "${rbm}/_gibbs_kernel.c"
     PROPERTIES COMPILE_OPTIONS "-fno-tree-reassoc;-fno-tree-ter")
+  set_source_files_properties("${rbm}/_descend_tiles_kernel.c" PROPERTIES COMPILE_OPTIONS -fno-tree-reassoc)
 endif()
 
 set(paths baseline)

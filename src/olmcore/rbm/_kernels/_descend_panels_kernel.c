@@ -145,7 +145,7 @@ static void list_states(panelled *m, size_t block, const uint64_t *words, worker
         m->visible_steps[block * BLOCK + unit] =
             m->data_step * (float)in_data[unit] - m->chain_step * (float)(in_all[unit] - in_data[unit]);
     for (size_t term = 0; term < terms_of(BLOCK); term++)
-        select_rows(lists + term * spans, &m->bit_places, (uint8_t *)(w->bits + term * stride), bytes, 1);
+        select_rows(1, lists + term * spans, &m->bit_places, (uint8_t *)(w->bits + term * stride), bytes, 1);
 }
 
 /* Task: sets a block of visible units, in the rows of data or in the chains or in both. */
@@ -171,7 +171,7 @@ static void list_units_on(void *context, size_t task, size_t index) {
         for (size_t i = 0; i < count; i++) bits[i * m->blocks + block] = m->visible[block * states + first + i];
     for (size_t span = 0; span < m->spans; span++)
         for (size_t i = 0; i < count; i++)
-            select_rows(m->units_on + span * states + first + i, &m->pair_places,
+            select_rows(2, m->units_on + span * states + first + i, &m->pair_places,
                         (uint8_t *)(bits + i * m->blocks) + span * whole,
                         span + 1 < m->spans ? whole : bytes - span * whole, 1);
 }

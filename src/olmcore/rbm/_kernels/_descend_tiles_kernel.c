@@ -4,7 +4,6 @@
  * has a chain for each row of bits, and whose update takes microseconds. Updates go to the copy of the weights with
  * a row for each visible unit. The other copy is its transpose, which serves only to draw visible units: it
  * is rounded to 16 bits, and those draws are screened. */
-#define LISTS_SERVE_ONCE
 #include "_draws.h"
 #include "_outer.h"
 #include "_row_tables.h"
@@ -168,7 +167,7 @@ static size_t sum_fields(const machine *m, lanes *fields, const layer *to, const
     }
     const lanes *bias = to->kind == SHORTS ? (lanes *)m->rounded_bias : to->bias;
     size_t most = 0;
-    select_rows(on, &m->bit_places, bits, from->bytes, states);
+    select_rows(1, on, &m->bit_places, bits, from->bytes, states);
     sum_rows(to->kind, fields, bias, to->weights, to->width, on, from->spans, states);
     for (size_t i = 0; i < states; i++) most = on[i].count > most ? on[i].count : most;
     return most;
@@ -228,7 +227,7 @@ static void learn_bunch(machine *m, size_t first, size_t states, float step, vf 
     const bunch_side chains = {visible->bits + first * bytes, hidden->fields + first * width};
     const bunch_side data = {m->data_bits + first * bytes, m->data_probabilities + first * width};
     gather_units(m->bunch, chains, data, bytes, states);
-    select_rows(m->bunch.on, &m->bit_places, m->bunch.bits, bytes, 2);
+    select_rows(1, m->bunch.on, &m->bit_places, m->bunch.bits, bytes, 2);
 
     for (size_t unit = 0; unit < visible->padded; unit++)
         ((float *)visible_bias)[unit] += step * ((const int16_t *)m->bunch.balance)[unit];

@@ -51,8 +51,8 @@ static void list_flips(const product *p, flips *to, const bit_table *table) {
             const uint32_t *before = p->summed + chain * p->words + first;
             uint32_t on[SPAN / 32], off[SPAN / 32];
             for (size_t i = 0; i < count; i++) on[i] = now[i] & ~before[i], off[i] = before[i] & ~now[i];
-            select_rows(&to->added, table, (uint8_t *)on, 4 * count, 1);
-            select_rows(&to->removed, table, (uint8_t *)off, 4 * count, 1);
+            select_rows(1, &to->added, table, (uint8_t *)on, 4 * count, 1);
+            select_rows(1, &to->removed, table, (uint8_t *)off, 4 * count, 1);
         }
     }
 }

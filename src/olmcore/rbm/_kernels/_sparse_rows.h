@@ -21,17 +21,17 @@ OLM_INLINE size_t spans_of(size_t bytes) { return (8 * bytes + SPAN - 1) / SPAN;
 
 /* For each byte, the rows that it selects, and their number. */
 typedef struct {
-    uint64_t places[256], next; /* the rows of a byte come this far after those of the last */
+    uint64_t places[256];
     uint8_t counts[256];
 } bit_table;
 
-/* Each group of `bits` units has a row for each of its states but the empty one. */
-static void fill_bit_table(bit_table *table, int bits) {
-    const uint64_t rows = (1 << bits) - 1;
-    *table = (bit_table){.next = 8 / bits * rows * 0x0101010101010101};
+/* Each group of `together` units has a row for each of its states but the empty one. */
+static void fill_bit_table(bit_table *table, int together) {
+    const uint64_t rows = (1 << together) - 1;
+    memset(table, 0, sizeof *table);
     for (uint64_t byte = 0; byte < 256; byte++)
-        for (int group = 0; group < 8 / bits; group++) {
-            const uint64_t state = byte >> group * bits & rows;
+        for (int group = 0; group < 8 / together; group++) {
+            const uint64_t state = byte >> group * together & rows;
             if (state) table->places[byte] |= (group * rows + state - 1) << 8 * table->counts[byte]++;
         }
 }
@@ -54,8 +54,9 @@ OLM_INLINE uint8_t *list_units(const int bytes, uint8_t *to, const bit_table *ta
 }
 
 /* A byte at a time, with no branch on the bits. */
-static void select_rows(selection *to, const bit_table *table, const uint8_t *bits, size_t bytes, size_t states) {
-    const uint64_t next = table->next;
+OLM_INLINE void select_rows(const int together, selection *to, const bit_table *table, const uint8_t *bits,
+                            size_t bytes, size_t states) {
+    const uint64_t next = 8 / together * ((1 << together) - 1) * 0x0101010101010101ULL;
     for (size_t state = 0; state < states; state++)
         for (size_t left = bytes, size; left; left -= size, bits += size, to++) {
             size = left < SPAN / 8 ? left : SPAN / 8;
@@ -90,17 +91,14 @@ OLM_INLINE void add_listed(const int size, const int kind, vf *sum, const lanes 
         FOR_STRIP(i, 2)
             FOR_STRIP(k, size) sum[k] += row[2 * i][k], other[k] += row[2 * i + 1][k];
     }
-#ifdef LISTS_SERVE_ONCE
-    /* The processor cannot have learnt how many rows are left, so three are added, of which some are zeros. */
-    static const lanes zeros[NARROW];
+    /* The processor cannot guess how many rows are left, so three are added, some of them times zero. Past its
+     * end a list holds other rows of its span. */
+    static const float is_left[6] = {1, 1, 1};
+    const float *left = is_left + 3 - (end - unit);
     FOR_STRIP(i, 3) {
-        const uintptr_t is_left = -(uintptr_t)(unit + i < end);
-        const uintptr_t row = (uintptr_t)row_at(rows, (four >> 8 * i & 255) * stride);
-        ABREAST(size, sum, sum[k] + ((const lanes *)((row & is_left) | ((uintptr_t)zeros & ~is_left)))[k])
+        vf *to = i % 2 ? sum : other;
+        ABREAST(size, to, to[k] + left[i] * row_at(rows, (four >> 8 * i & 255) * stride)[k])
     }
-#else
-    for (; unit < end; unit++, four >>= 8) ABREAST(size, sum, sum[k] + row_at(rows, (four & 255) * stride)[k])
-#endif
     ABREAST(size, sum, sum[k] + other[k])
 }
 

@@ -11,26 +11,30 @@
     OLM_UNROLL \
     for (int k = 0; k < (size); k++)
 
-/* Calls body(size, first, ...) on near-equal strips, with a size that is a constant. */
-#define STRIP_CASE(body, size, ...) \
-    case size: body(size, first, __VA_ARGS__); break;
+/* Calls body(size, first, ...) on near-equal strips, with a size that is a constant.
+ * A narrow strip is the whole row, and a compiler that knows so finds rows without multiplying. */
+#define STRIP_CASE(size, width, body, ...) \
+    case size: \
+        if (size < STRIP / 2 && (first || (width) != size)) __builtin_unreachable(); \
+        body(size, first, __VA_ARGS__); \
+        break;
 #define BY_STRIPS(width, body, ...) \
     for (size_t first = 0, size; first < (width); first += size) { \
         size = (width) - first; \
         size = size <= STRIP ? size : size < 2 * STRIP ? size / 2 : STRIP; \
         switch (size) { \
-            STRIP_CASE(body, 1, __VA_ARGS__) \
-            STRIP_CASE(body, 2, __VA_ARGS__) \
-            STRIP_CASE(body, 3, __VA_ARGS__) \
-            STRIP_CASE(body, 4, __VA_ARGS__) \
-            STRIP_CASE(body, 5, __VA_ARGS__) \
-            STRIP_CASE(body, 6, __VA_ARGS__) \
-            STRIP_CASE(body, 7, __VA_ARGS__) \
-            STRIP_CASE(body, 8, __VA_ARGS__) \
-            STRIP_CASE(body, 9, __VA_ARGS__) \
-            STRIP_CASE(body, 10, __VA_ARGS__) \
-            STRIP_CASE(body, 11, __VA_ARGS__) \
-            STRIP_CASE(body, 12, __VA_ARGS__) \
+            STRIP_CASE(1, width, body, __VA_ARGS__) \
+            STRIP_CASE(2, width, body, __VA_ARGS__) \
+            STRIP_CASE(3, width, body, __VA_ARGS__) \
+            STRIP_CASE(4, width, body, __VA_ARGS__) \
+            STRIP_CASE(5, width, body, __VA_ARGS__) \
+            STRIP_CASE(6, width, body, __VA_ARGS__) \
+            STRIP_CASE(7, width, body, __VA_ARGS__) \
+            STRIP_CASE(8, width, body, __VA_ARGS__) \
+            STRIP_CASE(9, width, body, __VA_ARGS__) \
+            STRIP_CASE(10, width, body, __VA_ARGS__) \
+            STRIP_CASE(11, width, body, __VA_ARGS__) \
+            STRIP_CASE(12, width, body, __VA_ARGS__) \
         } \
     }
 
