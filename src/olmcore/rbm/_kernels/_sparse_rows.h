@@ -54,8 +54,8 @@ OLM_INLINE uint8_t *list_units(const int bytes, uint8_t *to, const bit_table *ta
 }
 
 /* A byte at a time, with no branch on the bits. */
-OLM_INLINE void select_rows(const int together, selection *to, const bit_table *table, const uint8_t *bits,
-                            size_t bytes, size_t states) {
+static void select_rows(const int together, selection *to, const bit_table *table, const uint8_t *bits, size_t bytes,
+                        size_t states) {
     const uint64_t next = 8 / together * ((1 << together) - 1) * 0x0101010101010101ULL;
     for (size_t state = 0; state < states; state++)
         for (size_t left = bytes, size; left; left -= size, bits += size, to++) {
