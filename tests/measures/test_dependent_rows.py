@@ -121,7 +121,7 @@ def test_energies_cover_the_truth_without_being_told_of_chains(name):
     assert (share(trial, 200) >= 0.9).all()
 
 
-@pytest.mark.parametrize(("drift", "fewest", "most"), [(0, 0, 0.08), (0.1, 0.7, 1)])
+@pytest.mark.parametrize(("drift", "fewest", "most"), [(0, 0, 0.12), (0.1, 0.7, 1)])
 def test_a_faint_drift_widens_the_error_of_a_mean_but_mere_noise_seldom_does(drift, fewest, most):
     rows = arrange_rows(np.zeros(6000))
 
@@ -496,7 +496,7 @@ def test_copies_in_a_random_order_are_no_series():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("inflation", [0.5, 1, 2, 4, 20])
-@pytest.mark.parametrize(("n_memories", "least"), [(10, 0.82), (30, 0.885)])
+@pytest.mark.parametrize(("n_memories", "least"), [(10, 0.83), (30, 0.9)])
 def test_a_drift_of_any_strength_is_covered(n_memories, least, inflation):
     rows, size = arrange_rows(np.zeros(1000)), (inflation * n_memories / 2000) ** 0.5
 
@@ -508,11 +508,14 @@ def test_a_drift_of_any_strength_is_covered(n_memories, least, inflation):
     assert share(trial, 1600) >= least
 
 
-@pytest.mark.parametrize("appended", [slice(None), slice(250)])
-def test_a_sorted_table_with_copies_appended_is_no_series(appended):
+@pytest.mark.parametrize("before", [0, 2])
+@pytest.mark.parametrize("copied", [slice(None), slice(250), slice(500, 750), slice(0, None, 3)])
+def test_a_sorted_table_with_copies_before_or_after_it_is_no_series(copied, before):
     rng = np.random.default_rng(0)
     table = 3 * np.eye(4).repeat(250, axis=0) + rng.normal(size=(1000, 4))
-    rows = arrange_rows(np.vstack([table, table[appended], table[appended]]))
+    rows = arrange_rows(
+        np.vstack([*[table[copied]] * before, table, *[table[copied]] * (2 - before)])
+    )
     assert (rows.kind, rows.n_units) == ("copies", 1000)
 
 

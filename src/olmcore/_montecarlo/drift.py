@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from olmcore._montecarlo.dependence import HARMLESS, POINTS, Array
 
-_SLOWEST, _FAINT_SCORE, _FAINT_WIDENING = 4, 2.5, 1.6
+_SLOWEST, _FAINT_SCORE, _FAINT_WIDENING = 4, 2.5, 1.5
 _PARTS = 64
 # The drifts that are weighed: their memories in parts, and their variances over that of the noise.
 _MEMORIES, _STRENGTHS = np.geomspace(_PARTS / 256, _PARTS / 4, 7), np.geomspace(1e-2, 1e3, 16)

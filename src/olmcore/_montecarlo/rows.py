@@ -135,13 +135,21 @@ def _with_copies(rows: Rows, families: Index) -> Rows:
 
 def _also_in_order(rows: Rows, tables: list[Table]) -> Rows:
     """Put families into blocks, if a row from each resembles those before it."""
-    assert rows.families is not None
+    families, places = rows.families, np.arange(rows.n_rows)
+    assert families is not None
+
+    def one_of_each(order: Index) -> Rows:
+        chosen = order[np.unique(families[order], return_index=True)[1]]
+        return _in_order(Series(tables, np.sort(chosen)))
+
     # The first rows of large families come early in any order. Rows taken at random do not, but
     # mix the classes of a sorted table whose copies were appended. So both must show dependence.
-    for order in np.random.default_rng(0).permutation(rows.n_rows), np.arange(rows.n_rows):
-        chosen = order[np.unique(rows.families[order], return_index=True)[1]]
-        if (among := _in_order(Series(tables, np.sort(chosen)))).kind == "independent":
+    for order in np.random.default_rng(0).permutation(places), places:
+        if (among := one_of_each(order)).kind == "independent":
             return rows
+    # Where the copies come first, only the last rows show that the table is sorted.
+    if (last := one_of_each(places[::-1])).kind == "independent" and last.description != UNRELATED:
+        return rows
     memory = max(among.memory, 1) * rows.n_rows / among.n_rows
     said = f"{_blocks_said(memory)} {rows.description}"
     return replace(rows, kind="blocks", description=said, memory=memory, doubt=among.doubt)
