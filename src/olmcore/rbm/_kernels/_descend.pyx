@@ -12,7 +12,7 @@ cdef extern from "_descend.h" nogil:
         DESCEND_NO_MEMORY
 
     ctypedef struct descend_job:
-        size_t n_hidden, n_visible, n_rows, batch_size, steps
+        size_t n_hidden, n_visible, n_letters, n_rows, batch_size, steps
         int persistent
         const uint8_t *data
         const int64_t *order
@@ -30,6 +30,7 @@ cdef extern from "_descend.h" nogil:
         uint64_t *rng
         int status
 
+    void olm_descend_by_letters(int path, descend_job *job)
     void olm_descend_by_panels(int path, descend_job *job)
     void olm_descend_by_tiles(int path, descend_job *job)
 
@@ -41,7 +42,9 @@ cdef int _interrupted() except -1 nogil:
 
 cdef int _run(int path, descend_job *job, bint by_panels) except -1:
     with nogil:
-        if by_panels:
+        if job.n_letters:
+            olm_descend_by_letters(path, job)
+        elif by_panels:
             olm_descend_by_panels(path, job)
         else:
             olm_descend_by_tiles(path, job)
@@ -65,14 +68,14 @@ def descend(
     """Update `state` once for each batch of the rows `order` of `data`.
 
     An update adds rate / batch_size times the sum of p(s|x) x over the batch, less as much for the
-    chains. `data` are packed bits, or probabilities in single precision. Those, and a number of
-    chains other than the batch's, need `by_panels`. If interrupted, `state` is as it was.
+    chains. `data` are letters, packed bits, or probabilities in single precision. Those last, and bits
+    with a number of chains other than the batch's, need `by_panels`. If interrupted, `state` is as it was.
     """
     cdef const uint8_t[:, ::1] cells = data.view("uint8")
     cdef float[::1] means = state.means
-    cdef float[:, ::1] weights = state.weights
+    cdef float[:, ::1] weights = state.weights.reshape(len(state.weights), -1)
     cdef float[::1] hidden_bias = state.hidden_bias
-    cdef float[::1] visible_bias = state.visible_bias
+    cdef float[::1] visible_bias = state.visible_bias.reshape(-1)
     cdef uint8_t[:, ::1] chains = state.chains
     cdef uint64_t[:, ::1] rng = state.rng
     cdef int64_t[::1] updates = state.updates
@@ -81,7 +84,7 @@ def descend(
     job.batch_size, job.steps, job.persistent = batch_size, settings.steps, settings.method == "pcd"
     job.data, job.order, job.rates = &cells[0, 0], &order[0], &rates[0]
     job.probabilities = <const float *> job.data if data.dtype == "float32" else NULL
-    job.threads = threads
+    job.n_letters, job.threads = state.weights.shape[2] if state.weights.ndim == 3 else 0, threads
     job.n_chains = chains.shape[0] if job.persistent else batch_size
     job.centred, job.l2, job.means = settings.centred, settings.l2, &means[0]
     job.interrupted = _interrupted

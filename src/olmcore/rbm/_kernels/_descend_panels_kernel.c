@@ -328,21 +328,12 @@ static void lay_out_panels(void *context, arena *memory, const descend_job *job)
 /* Copies the state from the job, or `back` to it. */
 static void exchange_panels(panelled *m, int back) {
     const descend_job *job = m->job;
-    const size_t n_hidden = job->n_hidden, n_visible = job->n_visible, chain = groups_of(n_hidden, 8);
-    exchange(m->hidden_bias, job->hidden_bias, n_hidden * sizeof(float), back);
-    exchange(m->visible_bias, job->visible_bias, n_visible * sizeof(float), back);
-    if (job->centred) {
-        exchange(m->visible_means, job->means, n_visible * sizeof(float), back);
-        exchange(m->hidden_means, job->means + n_visible, n_hidden * sizeof(float), back);
-    }
-    for (size_t panel = 0, first = 0; panel < m->panels; panel++, first += PANEL) {
-        const size_t units = n_hidden - first < PANEL ? n_hidden - first : PANEL;
-        exchange_weights((float *)panel_weights(m, panel), PANEL, job->weights + first * n_visible, units, n_visible,
-                         back);
-        for (size_t i = 0; job->persistent && i < job->n_chains; i++)
-            exchange(panel_bits(m, panel) + i * PANEL / 8, job->chains + i * chain + first / 8, groups_of(units, 8),
-                     back);
-    }
+    const size_t chain = groups_of(job->n_hidden, 8);
+    exchange_biases(job, m->hidden_bias, m->visible_bias, m->hidden_means, m->visible_means, back);
+    exchange_weights(job, m->weights, PANEL, m->blocks * BLOCK, back);
+    for (size_t i = 0; job->persistent && i < job->n_chains; i++)
+        for (size_t byte = 0; byte < chain; byte++)
+            exchange(panel_bits(m, byte / 8) + 8 * i + byte % 8, job->chains + i * chain + byte, 1, back);
 }
 
 static int descend_by_panels(descend_job *job) {

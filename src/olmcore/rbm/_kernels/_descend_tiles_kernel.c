@@ -315,13 +315,8 @@ static int learn_batch(machine *m, const descend_job *job, size_t first, float s
 /* Copies the state from the job, or `back` to it. */
 static void exchange_state(machine *m, const descend_job *job, int back) {
     const size_t chain = groups_of(job->n_hidden, 8);
-    exchange(m->hidden.bias, job->hidden_bias, job->n_hidden * sizeof(float), back);
-    exchange(m->visible.bias, job->visible_bias, job->n_visible * sizeof(float), back);
-    if (job->centred) {
-        exchange(m->visible.means, job->means, job->n_visible * sizeof(float), back);
-        exchange(m->hidden.means, job->means + job->n_visible, job->n_hidden * sizeof(float), back);
-    }
-    exchange_weights((float *)m->hidden.weights, m->hidden.padded, job->weights, job->n_hidden, job->n_visible, back);
+    exchange_biases(job, m->hidden.bias, m->visible.bias, m->hidden.means, m->visible.means, back);
+    exchange_weights(job, m->hidden.weights, m->hidden.padded, m->visible.padded, back);
     for (size_t i = 0; job->persistent && i < job->batch_size; i++)
         exchange(m->chains + i * m->hidden.bytes, job->chains + i * chain, chain, back);
 }

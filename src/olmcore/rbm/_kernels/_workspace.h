@@ -1,4 +1,4 @@
-/* What both ways of training share: their memory, the copying of their state, and Ctrl-C. */
+/* What all ways of training share: their memory, the copying of their state, and Ctrl-C. */
 #ifndef OLM_WORKSPACE_H
 #define OLM_WORKSPACE_H
 
@@ -39,11 +39,24 @@ OLM_INLINE void exchange(void *own, void *jobs, size_t bytes, int back) {
     back ? memcpy(jobs, own, bytes) : memcpy(own, jobs, bytes);
 }
 
-/* The job has a row of weights for each hidden unit, and the kernel one for each visible unit. */
-static void exchange_weights(float *own, size_t stride, float *jobs, size_t n_hidden, size_t n_visible, int back) {
-    for (size_t j = 0; j < n_visible; j++)
-        for (size_t i = 0; i < n_hidden; i++)
-            exchange(own + j * stride + i, jobs + i * n_visible + j, sizeof(float), back);
+/* Without centring, the kernel's means stay zero. */
+static void exchange_biases(const descend_job *job, void *hidden, void *visible, void *hidden_means,
+                            void *visible_means, int back) {
+    exchange(hidden, job->hidden_bias, job->n_hidden * sizeof(float), back);
+    exchange(visible, job->visible_bias, job->n_visible * sizeof(float), back);
+    if (!job->centred) return;
+    exchange(visible_means, job->means, job->n_visible * sizeof(float), back);
+    exchange(hidden_means, job->means + job->n_visible, job->n_hidden * sizeof(float), back);
+}
+
+/* The job has a row of weights for each hidden unit. The kernel has panels of `width` hidden units, with
+ * `height` rows each, one for each visible unit. */
+static void exchange_weights(const descend_job *job, void *panels, size_t width, size_t height, int back) {
+    for (size_t first = 0; first < job->n_hidden; first += width)
+        for (size_t j = 0; j < job->n_visible; j++)
+            for (size_t i = 0; i < width && first + i < job->n_hidden; i++)
+                exchange((float *)panels + first * height + j * width + i,
+                         job->weights + (first + i) * job->n_visible + j, sizeof(float), back);
 }
 
 /* Counts a Gibbs step of this many chains. */

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError
 from olmcore._montecarlo.budget import Clock
 from olmcore._native import cpu, seeds
-from olmcore.rbm._kernels import _descend, _potts
+from olmcore.rbm._kernels import _descend
 from olmcore.rbm._training.checkpoint import Checkpoint, Entry
 from olmcore.rbm._training.epochs import Epochs
 from olmcore.rbm._training.matrix import Matrix
@@ -86,16 +86,14 @@ def descend(
     Every visit to a row counts alike, so a short last batch takes a step in proportion to its size.
     """
     batch_size, n_weights = schedule.batch_size, state.weights.size
-    given = state, table.compact, chosen, rates, batch_size, schedule
     if table.layer.n_letters:
         # A penalty would shrink these until they were subnormal, and slow.
         state.weights[:, ~table.layer.present] = 0
-        _potts.descend(cpu.path_index(), *given)
-        return
-    paired = not table.is_drawn and schedule.chains == batch_size
+    paired = not (table.is_drawn or table.layer.n_letters) and schedule.chains == batch_size
     small = len(state.weights) <= _MOST_TILED_HIDDEN and n_weights <= _MOST_TILED_WEIGHTS
     workers = min(threads, 1 + n_weights * (batch_size + 16) // _WORK_PER_THREAD)
     path = cpu.short_row_path() if paired and small else cpu.cpu_path()
+    given = state, table.compact, chosen, rates, batch_size, schedule
     _descend.descend(cpu.PATHS.index(path), *given, not (paired and small), workers)
 
 
