@@ -3,6 +3,9 @@
 #define OLM_WORKSPACE_H
 
 #include <stdlib.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 #include "_descend.h"
 #include "vector.h"
@@ -23,6 +26,11 @@ typedef struct {
 static void *take(arena *memory, size_t bytes) {
     void *part = memory->block ? memory->block + memory->used : NULL;
     memory->used += groups_of(bytes, 64) * 64;
+#ifdef __SANITIZE_ADDRESS__
+    /* Without a gap, an overrun into the next part would pass unseen. */
+    if (part) ASAN_POISON_MEMORY_REGION(memory->block + memory->used, 4096);
+    memory->used += 4096;
+#endif
     return part;
 }
 
