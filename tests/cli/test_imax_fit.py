@@ -61,7 +61,7 @@ def test_a_missing_cell_drops_its_row_from_both_views(olmcore):
 
 
 def test_constant_and_shared_columns_are_pointed_out(olmcore):
-    shared = np.arange(200) % 50
+    shared = np.arange(200) * 7 % 50
     np.save("a.npy", np.column_stack([DATA.X1, np.ones(200), shared]))
     np.save("c.npy", np.column_stack([shared, DATA.X2]))
     notes = olmcore.run(f"{FIT} a.npy c.npy --standardise").stderr

@@ -1,6 +1,7 @@
 """False discoveries, power and coverage where rows depend on each other, or are too few."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.special import entr
@@ -15,6 +16,7 @@ from olmcore.measures import (
     select_variables,
 )
 from olmcore.models import compare_models
+from olmcore.rbm import check_fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::olmcore.OlmcoreWarning")
 
@@ -551,3 +553,82 @@ def test_conserved_and_gappy_alignments_keep_their_families(letters, conserved):
     codes[:, :conserved] = codes[0, :conserved]
     codes[np.arange(1600), rng.integers(100, size=1600)] = 0
     assert 280 < arrange_rows(np.array([*letters])[rng.permutation(codes)]).n_units <= 400
+
+
+def endless(rng, n_rows, hurst):
+    """Fractional Gaussian noise, by embedding its covariance in a circle."""
+    lags, twice = np.arange(n_rows + 1.0), 2 * hurst
+    covariance = ((lags + 1) ** twice + np.abs(lags - 1) ** twice) / 2 - lags**twice
+    power = np.fft.fft(np.r_[covariance, covariance[-2:0:-1]]).real / (2 * n_rows)
+    return np.fft.fft(np.sqrt(power) * (rng.normal(size=(2 * n_rows, 2)) @ [1, 1j])).real[:n_rows]
+
+
+@pytest.mark.parametrize("hurst", [0.7, 0.8, 0.9])
+def test_a_series_that_never_forgets_is_covered(hurst):
+    def trial(rng):
+        found = measure_energies(endless(rng, 3000, hurst) - 50)
+        miss, error = abs(found.resolution - 50), found.resolution_error
+        is_given = found.resolution_converged
+        return (miss < 1.96 * error, error / 3000 ** (hurst - 1)) if is_given else (np.nan, np.nan)
+
+    covered, width = share(trial, 200)
+    assert covered >= 0.9 and width < 1.6
+
+
+@pytest.mark.parametrize("n_families", [20, 40, 75])
+def test_some_dozens_of_families_are_kept_apart_and_need_not_be_learnt(n_families):
+    rng = np.random.default_rng(n_families)
+    profile = rng.dirichlet(np.full(20, 0.2), 80)
+    founders, noise = (np.array([rng.choice(20, 600, p=p) for p in profile]).T for _ in "ab")
+    family = rng.permutation(600) % n_families
+    codes = np.where(rng.random(noise.shape) < 0.07, noise, founders[family])
+    letters = np.array(list("ACDEFGHIKLMNPQRSTVWY"))[codes]
+    split = arrange_rows(letters).split()
+    assert not set(family[split.train]) & set(family[split.held_out])
+    machine = RBM(6, units="potts", identity=0.8).fit(letters)
+    assert machine.converged_ and check_fit(machine, letters).converged
+
+
+def test_a_machine_that_has_not_learnt_what_groups_share_still_fails():
+    rng = np.random.default_rng(0)
+    bits = rng.integers(2, size=(1200, 1)) ^ (rng.random((1200, 20)) < 0.1)
+    idle = RBM(4, method="pcd", epochs=1, learning_rate=1e-6)
+    assert "hardly learnt" in idle.fit(bits, groups=np.arange(1200) // 30, check=True).reason_
+
+
+def test_copies_are_found_in_two_views_of_one_column_each():
+    rng = np.random.default_rng(0)
+    one, two = rng.normal(size=(2, 100))[:, rng.permutation(600) % 100]
+    assert arrange_rows(one, two).n_units == 100
+    assert arrange_rows(*rng.normal(size=(2, 600)).round(1)).kind == "independent"
+
+
+LABELS = {
+    "scattered": lambda rng: rng.choice(90_000, 400, replace=False) + 10_000,
+    "sorted": lambda rng: rng.integers(1, 50, 400).cumsum(),
+    "rounded times": lambda rng: (np.arange(400) / 30).round(2),
+    "event times": lambda rng: rng.exponential(size=400).cumsum(),
+}
+
+
+@pytest.mark.parametrize("kind", LABELS)
+def test_labels_that_both_views_have_are_not_learnt_from(kind):
+    rng = np.random.default_rng(0)
+    labels = LABELS[kind](rng)
+    views = (np.c_[labels, rng.normal(size=(400, 3))] for _ in "ab")
+    with pytest.warns(OlmcoreWarning, match="column 1 .* only numbers the rows"):
+        model = IMAX(3, restarts=1).fit(*views)
+    assert not any(weights[..., 0].any() for weights in model.weights_)
+
+
+def test_a_frame_loses_a_column_that_is_named_and_filled_like_labels():
+    rng = np.random.default_rng(0)
+    bits = pd.DataFrame(rng.integers(2, size=(400, 2)), columns=["a", "group_id"])
+    scattered, times = LABELS["scattered"](rng), LABELS["event times"](rng)
+    words = [f"s{number}" for number in scattered]
+    for labels in {"id": scattered}, {"subject": words}, {"time": times}:
+        with pytest.warns(OlmcoreWarning, match="column 3 .* only numbers the rows"):
+            found = sample_relevance(bits.assign(**labels))
+        assert found.resolution == sample_relevance(bits).resolution
+    for kept in {"income": scattered}, {"time": scattered}:
+        assert sample_relevance(bits.assign(**kept)).resolution == pytest.approx(np.log(400))

@@ -10,7 +10,7 @@ from scipy.stats import t as student
 from series import switching, wandering
 
 from olmcore import InputError, arrange_rows
-from olmcore._montecarlo.dependence import numbering_columns, numbers_rows
+from olmcore._montecarlo.numbering import numbering_columns, numbers_rows
 from olmcore._montecarlo.units import widening
 
 

@@ -123,7 +123,7 @@ def test_the_check_mends_wrong_shares(letters, units, tilt):
             bias = tilt * apart.reshape(rows.layer.shape) / (0.84 * apart @ apart)
             model = RBMParameters(model.weights, model.hidden_bias, model.visible_bias + bias)
         evidence = gather(model, rows, attempt, 1)
-        verdicts.append(judge(model, rows, evidence, attempt))
+        verdicts.append(judge(model, rows, lambda: task.rows, evidence, attempt))
         return verdicts[-1], evidence
 
     settings = TrainingSettings(5, units=units, epochs=30, l2=1e-3, **BRIEF)

@@ -13,10 +13,12 @@ from olmcore._analyses._weights import read_column
 from olmcore._errors import InputError
 from olmcore.data import Table
 from olmcore.data._tables.categories import read_categories
-from olmcore.imax._learner.views import Names, View, index_conflict, varying_columns
-
-# Sparse columns and short files can match by chance.
-_SUSPICIOUS_VALUES = 8
+from olmcore.imax._learner.views import (
+    Names,
+    View,
+    index_conflict,
+    varying_columns,
+)
 
 
 def read_views(
@@ -65,7 +67,6 @@ def read_views(
     for path, view in ((path1, first), (path2, second)):
         if constant := (~varying_columns(view)).sum():
             note(f"{path}: constant, and so ignored: {constant:,} of {view.shape[1]:,} columns.")
-    first, second = _without_shared_names(first, second)
     return first, second, complete, (one.names, two.names)
 
 
@@ -85,23 +86,3 @@ def _numbers(reader: TableReader, path: Path) -> Table:
         if table.values.dtype.kind in "iuf":
             return announce(path, table)
     return reader.numbers(path)
-
-
-def _without_shared_names(first: View, second: View) -> tuple[View, View]:
-    """An identifier in both files would pass for a perfect dependence, in whatever order."""
-    heads = {column.astype(float).tobytes(): place for place, column in enumerate(first[:64].T)}
-    for place, head in enumerate(second[:64].T):
-        twin, column = heads.get(head.astype(float).tobytes()), second[:, place]
-        if twin is None or not np.array_equal(column, first[:, twin]):
-            continue
-        if (count := len(np.unique(column))) < _SUSPICIOUS_VALUES:
-            continue
-        same = f"column {twin + 1} of view 1 equals column {place + 1} of view 2, as read"
-        if count == len(column) and not (column % 1).any() and first.shape[1] > 1 < second.shape[1]:
-            note(f"Ignored, since it only names the rows: {same}.")
-            first, second = np.array(first), np.array(second)
-            first[:, twin] = second[:, place] = 0
-        else:
-            note(f"Warning: {same}. If it only names the rows, leave it out with --drop.")
-        break
-    return first, second

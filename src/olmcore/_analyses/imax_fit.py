@@ -15,7 +15,6 @@ from olmcore._analyses._settings import REQUIRED, option, positional, writes
 from olmcore._analyses._tables import ReadsTable
 from olmcore._analyses._views import read_views
 from olmcore._errors import InputError, blaming
-from olmcore._montecarlo.rows import arrange_rows
 from olmcore._storage.tables import write_csv
 from olmcore.imax import IMAX
 from olmcore.imax._kernels._objective import MAX_CLASSES
@@ -110,30 +109,20 @@ is ignored. --groups names a column of VIEW1, which is left out of both views.
         first, second, complete, columns = read_views(
             self.reader, (self.view1, own1), (self.view2, own2), aside=named
         )
-        groups = self.group_labels(named, complete)
-        rows = arrange_rows(first, second, groups=groups, independent=self.independent)
+        split = self.pick("held_out", "independent")
+        split["groups"] = self.group_labels(named, complete)
         settings = self.pick("student", "standardize", "restarts", "agreement", "seed", "threads")
         learner, choice = IMAX(self.classes[0], **settings), None
         with blaming(f"{self.view1} and {self.view2}"):
             if len(self.classes) > 1:
                 with progress_bar("Choosing K") as progress:
                     choice = learner.choose_classes(
-                        first,
-                        second,
-                        self.classes,
-                        held_out=self.held_out,
-                        groups=rows,
-                        progress=progress,
+                        first, second, self.classes, progress=progress, **split
                     )
                 learner.n_classes = choice.n_classes
             with progress_bar("Fitting") as progress:
                 found = learner.fit_evaluate(
-                    first,
-                    second,
-                    held_out=self.held_out,
-                    groups=rows,
-                    n_null=self.null,
-                    progress=progress,
+                    first, second, n_null=self.null, progress=progress, **split
                 )
         learner.columns_ = columns
 

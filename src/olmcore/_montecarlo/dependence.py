@@ -6,9 +6,7 @@ shows chains that were written in turn. A long table is seen at two scales: as a
 and as the means of short runs from end to end.
 """
 
-import itertools
 import math
-import warnings
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,20 +15,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._montecarlo.numbering import Table as Table
+from olmcore._montecarlo.numbering import dense, numbering_columns
 from olmcore._numerics import principal_axes
 from olmcore._storage.mapped import release_pages
 
 Array = NDArray[np.float64]
 Index = NDArray[np.intp]
-# A matrix of numbers or words, or a SciPy CSR array.
-Table = Any
 
 POINTS = 2**13
 FEWEST_ROWS = _PARTS = 20
-_FEWEST_SHUFFLED = 50
-# A shorter cycle without a name may be a variable, such as the hour.
-_FEWEST_TRIALS = 25
 _CELLS_TESTED, _CELLS_READ, _CELLS_AT_ONCE, _SPARSE_COLUMNS = 2**22, 2**24, 2**18, 64
 _COLUMNS_TESTED, _AXES = 24, 12
 # Dependence is ignored while it adds less than this share to the variance of a mean.
@@ -158,91 +152,13 @@ def brief_memory(centred: NDArray[np.float32], starts: Index | None = None) -> f
     return max(2 * correlation / (1 - correlation**2), 1.0)
 
 
-def numbers_rows(column: NDArray[Any], fewest: int = FEWEST_ROWS) -> bool:
-    """Tell a column that only numbers the rows, or times them in even steps."""
-    if column.dtype.kind not in "iuf" or len(column) < fewest:
-        return False
-    if not ((column[1:] > column[:-1]).all() or (column[1:] < column[:-1]).all()):
-        return False
-    # A sorted measurement has wide and uneven gaps. Numbers of rows miss only those filtered out.
-    steps = np.abs(np.diff(column.astype(np.float64)))
-    is_even = np.ptp(steps) <= 1e-3 * steps[0]
-    return bool(is_even or (np.median(steps) <= 2 and (column == np.rint(column)).all()))
-
-
-def counts_again(column: NDArray[Any], shortest: int) -> bool:
-    """Tell whole numbers that count rows, and start again after this many or more, like trials."""
-    if column.dtype.kind not in "iuf" or len(column) < 2 * shortest:
-        return False
-    steps = np.diff(column.astype(np.float64))
-    is_counting = np.median(steps) == 1 and not (steps % 1).any() and steps.all()
-    return bool(is_counting and 0 < (steps < 0).sum() < len(column) / shortest)
-
-
-def numbering_columns(table: Table, *, trials: bool = False) -> list[int]:
-    """Return the columns of a matrix that only number its rows, or with `trials` each session's."""
-    if table.ndim != 2 or table.dtype.kind not in "iufO":
-        return []
-    head = _dense(table[:FEWEST_ROWS])
-    if table.dtype == object:
-        # A data frame with words in some columns.
-        counting = np.array([numbers_rows(np.array(each)) for each in head.T.tolist()])
-        return [int(j) for j in np.flatnonzero(counting) if numbers_rows(np.array([*table[:, j]]))]
-    steady = (head[1:] > head[:-1]).all(axis=0) | (head[1:] < head[:-1]).all(axis=0)
-    found = [
-        int(j)
-        for j in np.flatnonzero(steady)
-        if numbers_rows(column := _dense(table[:, [j]])[:, 0])
-        or (trials and table.shape[1] > 1 and counts_again(column, _FEWEST_TRIALS))
-    ]
-    if found or table.shape[1] == 1 or table.shape[0] < _FEWEST_SHUFFLED:
-        return found
-    ordered = np.sort(head, axis=0)
-    varied = (ordered[1:] > ordered[:-1]).all(axis=0) & (head == np.rint(head)).all(axis=0)
-    shuffled = (j for j in np.flatnonzero(varied) if _is_shuffled(_dense(table[:, [j]])[:, 0]))
-    # Several such columns are ranks.
-    found = list(map(int, itertools.islice(shuffled, 2)))
-    return found if len(found) == 1 else []
-
-
-def _is_shuffled(column: NDArray[Any]) -> bool:
-    """Tell whole numbers that fill half of their range and never repeat, as chance would not."""
-    is_dense = len(column) - 1 <= np.ptp(column.astype(np.float64)) < 2 * len(column)
-    return bool(is_dense and (column == np.rint(column)).all() and np.diff(np.sort(column)).all())
-
-
-def _dense(cells: Table) -> NDArray[Any]:
-    return cells if isinstance(cells, np.ndarray) else np.asarray(cells.toarray())
-
-
-def without_numbering(table: Table, name: str, *, trials: bool = False) -> Table:
-    """Return the table with any column that only numbers its rows made constant, and say so."""
-    if not (columns := numbering_columns(table, trials=trials)):
-        return table
-    listed = ", ".join(str(column + 1) for column in columns)
-    if len(columns) == table.shape[1]:
-        if (_dense(table) % 1).any():
-            return table  # a grid of values
-        raise InputError(f"{name} only numbers its rows, so there is nothing to learn from it.")
-    message = f"{name}: column {listed} (from 1) only numbers the rows, so it is ignored."
-    warnings.warn(message, OlmcoreWarning, stacklevel=4)
-    if isinstance(table, np.ndarray):
-        blanked = np.array(table)
-        blanked[:, columns] = 0
-    else:
-        blanked = table.copy()
-        blanked.data[np.isin(table.indices, columns)] = 0
-        blanked.eliminate_zeros()
-    return blanked
-
-
 def as_numbers(table: Table, columns: Index, rows: Index) -> NDArray[Any]:
     """Return some cells as signed numbers. A word gets an arbitrary one."""
     cells = table[rows]
     release_pages(table)
     if len(columns) < table.shape[1]:
         cells = cells.take(columns, axis=1) if isinstance(cells, np.ndarray) else cells[:, columns]
-    cells = _dense(cells)
+    cells = dense(cells)
     if cells.dtype.kind not in "biuf":
         words, places = np.unique(cells.astype(str), return_inverse=True)
         numbers = np.array([zlib.crc32(word.encode()) / 2**32 for word in words.tolist()])

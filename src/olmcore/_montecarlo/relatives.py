@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._montecarlo._kernels import _identity
-from olmcore._montecarlo.dependence import Index, Table, as_numbers, folded, numbering_columns
+from olmcore._montecarlo.dependence import Index, Table, as_numbers, folded
+from olmcore._montecarlo.numbering import dense, numbering_columns
 from olmcore._montecarlo.splits import ranks
 from olmcore._native import cpu
 from olmcore._native.threads import ordered_map
@@ -22,7 +23,7 @@ _SAMPLE, _CELLS_AT_ONCE, _MOST_KEYED = 2**10, 2**17, 2**24
 # Proteins have 20 letters and a gap. With more values than the second, cells are measurements.
 _FEWEST_LETTERS, _MOST_LETTERS = 16, 32
 # A family with a larger share of the rows is a class of the data, which a model should learn.
-_LARGEST_FAMILY, _MOST_COPIES = 0.02, 0.1
+_LARGEST_FAMILY, _MOST_COPIES = 0.07, 0.1
 # A value that no other row has counts as seen this often.
 _UNSEEN = 0.05
 _FEWEST_IN_A_SPIKE = 20
@@ -73,6 +74,9 @@ def _fewest_matches(identity: float, n_sites: int) -> int:
 def copied_rows(tables: Sequence[Table]) -> Index | None:
     """Return each row's family, in which rows are equal in some real-valued table, or None."""
     families = None
+    # One column alone cannot show whether chance repeats its values.
+    if len(tables) > 1 and all(each.shape[1] == 1 and each.dtype.kind in "iuf" for each in tables):
+        tables = [np.hstack(list(map(dense, tables)))]
     for table in tables:
         if (found := _copies(table)) is not None:
             families = found if families is None else _join(families, found)

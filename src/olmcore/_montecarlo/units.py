@@ -143,7 +143,8 @@ class Rows(Result):
         misses = rows._misses(values)[1]
         if not 0 < (error := rows._error(misses)) < math.inf:
             return rows
-        return replace(rows, _least_widening=drifting_error(misses) * len(misses) / error)
+        drifting = drifting_error(misses, is_faint=rows.description == _DRIFTING)
+        return replace(rows, _least_widening=drifting * len(misses) / error)
 
     def spelt_out(self) -> Self:
         """Return the arrangement of the table in which each row is repeated as it is counted."""

@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from olmcore._arrays import labels_of
 from olmcore._errors import InputError, OlmcoreWarning, require_integer, require_positive
-from olmcore._montecarlo.dependence import numbering_columns
+from olmcore._montecarlo.numbering import numbering_columns
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress
 from olmcore._result import Result
@@ -214,7 +215,8 @@ def _centred(weights: Array, moments: Moments) -> GaussianMachine:
 
 def _learnable(data: ArrayLike) -> Moments:
     moments = Moments.of(data)
-    if 0 < len(found := numbering_columns(np.asarray(data))) < len(moments.mean):
+    found = numbering_columns(np.asarray(data), labels_of(data, "columns"))
+    if 0 < len(found) < len(moments.mean):
         raise InputError(f"Column {found[0] + 1} of the data only numbers the rows. Leave it out.")
     if (largest := moments.components[0][0]) <= 1:
         warnings.warn(

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import check_real, row_weights
+from olmcore._arrays import check_real, labels_of, row_weights
 from olmcore._errors import InputError, require_integer
-from olmcore._montecarlo.dependence import numbering_columns, without_numbering
+from olmcore._montecarlo.numbering import numbering_columns, without_numbering
 from olmcore.measures._states import Block, States, as_samples, is_sparse, sample_blocks
 
 Bins = int | Sequence[float] | None
@@ -26,8 +26,9 @@ def as_states(samples: ArrayLike, threshold: float | None = None, bins: Bins = N
     A column that only numbers the rows would make each a state of its own, so it is ignored.
     """
     states: States = as_csr(samples) if is_sparse(samples) else as_samples(samples)
-    if len(numbering := numbering_columns(states)) not in (0, states.shape[-1]):
-        states = without_numbering(states, "The table")
+    numbering = numbering_columns(states, labels_of(samples, "columns"))
+    if len(numbering) not in (0, states.shape[-1]):
+        states = without_numbering(states, "The table", numbering)
         if not is_sparse(states) and bins is not None:
             # Zeros in their place would stretch the bins.
             states[:, numbering] = np.delete(states[0], numbering)[0]

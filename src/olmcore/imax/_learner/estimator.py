@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 from olmcore._arrays import is_numbering, labels_of
 from olmcore._errors import InputError
 from olmcore._estimator import Estimator
-from olmcore._montecarlo.dependence import numbering_columns, without_numbering
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.threads import Progress
 from olmcore._storage.atomic import StrPath
@@ -27,7 +26,7 @@ from olmcore.imax._learner.students import (
     load_pair,
     save_pair,
 )
-from olmcore.imax._learner.views import Names, View, as_view, check_pairing
+from olmcore.imax._learner.views import Names, View, as_view, check_pairing, paired
 
 _Result = TypeVar("_Result")
 Vector = NDArray[np.float64]
@@ -190,7 +189,7 @@ class IMAX(Estimator):
         ClassChoice
             The fewest classes that do as well as any, and each candidate's information.
         """
-        views, settings = _paired(X1, X2), self._checked_settings()
+        views, settings = paired(X1, X2), self._checked_settings()
         rows = arrange_rows(*views, groups=groups, independent=independent)
         return choose_classes(views, rows, settings, candidates, held_out, self.threads, progress)
 
@@ -199,7 +198,7 @@ class IMAX(Estimator):
 
         A threshold student can use only one of them.
         """
-        return shared_directions(*_paired(X1, X2), self.standardize, self.seed)
+        return shared_directions(*paired(X1, X2), self.standardize, self.seed)
 
     @overload
     def predict(self, X1: ArrayLike, X2: None = None) -> Labels: ...
@@ -339,7 +338,7 @@ class IMAX(Estimator):
         independent: bool,
         progress: Progress | None,
     ) -> IMAXEvaluation:
-        settings, views = self._checked_settings(), _paired(X1, X2)
+        settings, views = self._checked_settings(), paired(X1, X2)
         rows = arrange_rows(*views, groups=groups, independent=independent)
         self._pair, evaluation = learn(
             views, rows, settings, held_out, null, self.threads, progress
@@ -366,17 +365,6 @@ class IMAX(Estimator):
     def _fitted(self) -> Pair:
         self._require_fitted("_pair")
         return self._pair
-
-
-def _paired(X1: ArrayLike, X2: ArrayLike) -> tuple[View, View]:
-    first, second = as_view(X1, "View 1"), as_view(X2, "View 2")
-    check_pairing(first, second, X1, X2)
-    # In one view alone, a count that starts again may be a position, and can do no harm.
-    trials = all(numbering_columns(view, trials=True) for view in (first, second))
-    return (
-        without_numbering(first, "View 1", trials=trials),
-        without_numbering(second, "View 2", trials=trials),
-    )
 
 
 def _one_or_both(results: list[_Result]) -> _Result | tuple[_Result, _Result]:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from olmcore._arrays import is_numbering, labels_of, match_labels
 from olmcore._errors import InputError, OlmcoreWarning
+from olmcore._montecarlo.numbering import are_labels, numbering_columns, rises, without_numbering
 
 # Real numbers of any type: a large view is never converted as a whole.
 View = NDArray[Any]
@@ -19,6 +20,8 @@ Names = tuple[str, ...] | None
 # Sums of many such numbers stay finite.
 MAX_MAGNITUDE = 1e100
 _BLOCK_CELLS = 2**20
+# Sparse columns and short files can match by chance.
+_SUSPICIOUS_VALUES = 8
 
 
 def as_view(data: ArrayLike, name: str, width: int | None = None, columns: Names = None) -> View:
@@ -58,6 +61,39 @@ def as_view(data: ArrayLike, name: str, width: int | None = None, columns: Names
     except InputError as error:
         raise InputError(f"{name}: {error} An array is taken in its own order.") from error
     return view if order is None else view[:, order]
+
+
+def paired(X1: ArrayLike, X2: ArrayLike) -> tuple[View, View]:
+    """Return both views, in which a column that only numbers or names the rows is constant."""
+    first, second = views = as_view(X1, "View 1"), as_view(X2, "View 2")
+    check_pairing(first, second, X1, X2)
+    # In one view alone, a count that starts again may be a position, and can do no harm.
+    trials = all(numbering_columns(view, trials=True) for view in views)
+    one, two = (
+        numbering_columns(view, labels_of(given, "columns"), trials=trials)
+        for view, given in zip(views, (X1, X2), strict=True)
+    )
+    # An identifier in both views would pass for a perfect dependence, in whatever order.
+    for own, other in _equal_columns(first, second):
+        if (are_labels(first[:, own]) or rises(first[:, own])) and first.shape[
+            1
+        ] > 1 < second.shape[1]:
+            one, two = sorted({*one, own}), sorted({*two, other})
+        elif own not in one:
+            same = f"column {own + 1} of view 1 equals column {other + 1} of view 2"
+            warnings.warn(f"As read, {same}. If it only names rows, drop it.", OlmcoreWarning, 1)
+            break
+    return without_numbering(first, "View 1", one), without_numbering(second, "View 2", two)
+
+
+def _equal_columns(first: View, second: View) -> Iterator[tuple[int, int]]:
+    """Yield the places of each varied column that both views have."""
+    heads = {column.astype(float).tobytes(): place for place, column in enumerate(first[:64].T)}
+    for place, head in enumerate(second[:64].T):
+        twin, column = heads.get(head.astype(float).tobytes()), second[:, place]
+        is_equal = twin is not None and np.array_equal(column, first[:, twin])
+        if twin is not None and is_equal and len(np.unique(column)) >= _SUSPICIOUS_VALUES:
+            yield twin, place
 
 
 def check_pairing(first: View, second: View, X1: object, X2: object) -> None:

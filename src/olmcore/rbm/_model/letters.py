@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError, OlmcoreWarning, argument
-from olmcore._montecarlo.dependence import numbers_rows
+from olmcore._montecarlo.numbering import numbers_rows
 from olmcore._sequences import are_sequences, match_states
 from olmcore.rbm._model.parameters import MAX_LETTERS, Alphabet, RBMParameters, as_binary
 

@@ -1,13 +1,17 @@
 """Checking a machine against data, by evidence that owes nothing to the chains that trained it."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olmcore._errors import InputError
+from olmcore._montecarlo.dependence import Index
 from olmcore._montecarlo.jackknife import Groups
+from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._montecarlo.weights import resample
 from olmcore._native.seeds import stream
 from olmcore._native.threads import Progress, resolve_threads
@@ -110,7 +114,8 @@ def check_fit(
     else:
         log_z = spectrum.normalisation._computed
         evidence = Evidence.of(parameters, spectrum._draws, log_z, seed, workers)
-    return judge(parameters, sample, evidence, seed, workers, reported)._withheld()
+    arrange = partial(arrange_rows, table.values, weights=sample_weight, aligned=bool(reported))
+    return judge(parameters, sample, arrange, evidence, seed, workers, reported)._withheld()
 
 
 def gather(
@@ -134,12 +139,16 @@ def mean_log_weight(model: RBMParameters, sample: Sample, threads: int) -> float
 def judge(
     model: RBMParameters,
     sample: Sample,
+    arrange: Callable[[], Rows],
     evidence: Evidence,
     seed: int,
     threads: int = 1,
     reported: Sample | None = None,
 ) -> FitCheck:
-    """Check a machine against `sample`. The likelihoods are those of any `reported` rows."""
+    """Check a machine against `sample`. The likelihoods are those of any `reported` rows.
+
+    `arrange` finds which rows depend on each other, which few checks need to know.
+    """
     log_z, rng = evidence.log_z, stream(seed, "judged rows")
     levels = [
         (mean_log_weight(model, each, threads), each.independent_log_likelihood)
@@ -147,6 +156,9 @@ def judge(
         if each
     ]
     mismatch, misplaced = _compare(model, sample, evidence, rng)
+    if misplaced and (arranged := arrange()).kind != "independent":
+        # What only the rows of one family or subject share is not the machine's to learn.
+        mismatch, misplaced = _compare(model, sample, evidence, rng, arranged)
     reason = _shortfall(levels[0][0] - log_z.lower, levels[0][1])
     if evidence.doubt and not reason:
         reason = f"The machine could not be checked against its data. {evidence.doubt}"
@@ -188,16 +200,22 @@ def wide_offset(
 
 
 def _compare(
-    model: RBMParameters, sample: Sample, evidence: Evidence, rng: np.random.Generator
+    model: RBMParameters,
+    sample: Sample,
+    evidence: Evidence,
+    rng: np.random.Generator,
+    arranged: Rows | None = None,
 ) -> tuple[float, str]:
     """Return the distance between the means, and how the samples miss the data, if they do."""
-    # Axes that were fitted to the same rows would find correlations in noise.
-    rows, groups = sample.some(rng), evidence.groups
-    first, second = rows[::2], rows[len(rows) > 1 :: 2]
-    axes = Axes.of(sample, sample.layer.indicators(first), _AXES, rng)
-    places = axes.places(evidence.visible)
-    near, (many, wide) = Offset.of(places, groups), wide_offset(sample, evidence, rng)
-    means, mismatch = near.means, near.size
+    chosen, groups = sample.choose(sample.n_some, rng), evidence.groups
+    rows, units = sample.table.states(chosen, rng), np.arange(len(chosen))
+    # Axes that were fitted to the same rows, or their relatives, would find correlations in noise.
+    first, second = units[::2], units[len(rows) > 1 :: 2]
+    if arranged and 0 < (side := arranged.half(rng)[chosen]).sum() < len(side):
+        first, second, units = units[side], units[~side], arranged.units[chosen]
+    axes = Axes.of(sample, sample.layer.indicators(rows[first]), _AXES, rng)
+    near = Offset.of(axes.places(evidence.visible), groups)
+    mismatch, (many, wide) = near.size, wide_offset(sample, evidence, rng)
     for offset, limit in ((near, _MISMATCH), (wide, _WIDE_MISMATCH)):
         if offset.exceeds(limit, 1 / sample.size):
             return offset.size, (
@@ -206,28 +224,11 @@ def _compare(
                 "shares."
             )
 
-    # What correlations add to the variance along an axis is what shuffling each column takes away.
-    shuffled = rng.permuted(np.resize(rows, (max(len(rows), _SHUFFLED), rows.shape[1])), axis=0)
-    own, apart = axes.places(second), axes.places(shuffled).var(axis=0)
-    squares = (own - own.mean(axis=0)) ** 2
-    errors = np.sqrt((squares.var(axis=0) + 2 * apart**2) / min(len(own), sample.size / 2))
-    wanted = squares.mean(axis=0) - apart
-    captured = (np.array([groups.mean(each**2)[0] for each in (places - means).T]) - apart).clip(0)
-    lengths = np.square(axes.directions).sum(axis=0)
-    captured[0] = captured @ (lengths[0] / lengths)
-    # Any machine should have the strongest correlation, and one with units to spare the next too.
-    is_due = (np.arange(len(wanted)) < model.n_hidden // _UNITS_PER_AXIS) & (wanted > 2 * apart)
-    is_due[0] = True
-    is_lacking = (wanted > _ERRORS * errors) & (captured < _LEAST_CAPTURED * (wanted - 2 * errors))
-    for axis in np.flatnonzero(is_due & is_lacking)[:1]:
-        which = f"correlation along axis {axis + 1}" if axis else "strongest correlation"
-        return mismatch, (
-            "The machine has hardly learnt its data: its samples have "
-            f"{captured[axis] / wanted[axis]:.0%} of their {which}."
-        )
+    if lack := _unlearnt(model, sample, evidence, axes, rows, second, units, rng):
+        return mismatch, lack
     # What stands in for a missing cell varies with nothing.
     is_whole = sample.table.missing is None
-    if is_whole and (gap := _unevenness(model, sample, rows, evidence, many)) > _UNEVEN:
+    if is_whole and (gap := _unevenness(model, sample, rows, units, evidence, many)) > _UNEVEN:
         return mismatch, (
             "The machine's samples do not fall where the data do: their mean is right, but a "
             f"hidden unit's covariance with one of their axes is off by {gap:.2g}, as when two "
@@ -236,8 +237,51 @@ def _compare(
     return mismatch, ""
 
 
+def _unlearnt(
+    model: RBMParameters,
+    sample: Sample,
+    evidence: Evidence,
+    axes: Axes,
+    rows: NDArray[np.uint8],
+    others: Index,
+    units: Index,
+    rng: np.random.Generator,
+) -> str:
+    """Say which correlation the samples lack, of those that the rows `others` show along the axes.
+
+    What correlations add to the variance along an axis is what shuffling each column takes away.
+    """
+    shuffled = rng.permuted(np.resize(rows, (max(len(rows), _SHUFFLED), rows.shape[1])), axis=0)
+    own, apart = axes.places(rows[others]), axes.places(shuffled).var(axis=0)
+    squares = (own - own.mean(axis=0)) ** 2
+    noise = (squares.var(axis=0) + 2 * apart**2) / min(len(own), sample.size / 2)
+    errors = np.sqrt(np.maximum(noise, [_noise(each, units[others]) for each in squares.T]))
+    wanted, groups = squares.mean(axis=0) - apart, evidence.groups
+    spreads = [
+        groups.mean((x - groups.mean(x)[0]) ** 2)[0] for x in axes.places(evidence.visible).T
+    ]
+    captured, lengths = (spreads - apart).clip(0), np.square(axes.directions).sum(axis=0)
+    captured[0] = captured @ (lengths[0] / lengths)
+    # Any machine should have the strongest correlation, and one with units to spare the next too.
+    is_due = (np.arange(len(wanted)) < model.n_hidden // _UNITS_PER_AXIS) & (wanted > 2 * apart)
+    is_due[0] = True
+    is_lacking = (wanted > _ERRORS * errors) & (captured < _LEAST_CAPTURED * (wanted - 2 * errors))
+    for axis in np.flatnonzero(is_due & is_lacking)[:1]:
+        which = f"correlation along axis {axis + 1}" if axis else "strongest correlation"
+        return (
+            "The machine has hardly learnt its data: its samples have "
+            f"{captured[axis] / wanted[axis]:.0%} of their {which}."
+        )
+    return ""
+
+
 def _unevenness(
-    model: RBMParameters, sample: Sample, rows: NDArray[np.uint8], evidence: Evidence, axes: Axes
+    model: RBMParameters,
+    sample: Sample,
+    rows: NDArray[np.uint8],
+    units: Index,
+    evidence: Evidence,
+    axes: Axes,
 ) -> float:
     """Return the largest gap, less its noise, in how a hidden unit varies with an axis.
 
@@ -255,9 +299,15 @@ def _unevenness(
         seen, made = (places[:, axis] * (on[:, unit] - usual[unit]) for places, on in (own, drawn))
         # Few rows may lack a cluster by chance, and then only the samples show how it varies.
         spread = max(seen.var(), groups.mean(made**2)[0] - groups.mean(made)[0] ** 2)
-        noise = spread / min(len(rows), sample.size) + groups.error(groups.mean(made)[1]) ** 2
+        noise = max(spread / min(len(rows), sample.size), _noise(seen, units))
+        noise += groups.error(groups.mean(made)[1]) ** 2
         largest = max(largest, abs(gaps[axis, unit]) - _ERRORS * math.sqrt(noise))
     return largest
+
+
+def _noise(values: NDArray[Any], units: Index) -> float:
+    """Return the variance of the mean of values, which depend on each other only within units."""
+    return float(np.square(np.bincount(units, values - values.mean())).sum()) / len(values) ** 2
 
 
 def glance(matrix: Matrix, sample: Sample, seed: int) -> str:

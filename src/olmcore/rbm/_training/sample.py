@@ -59,9 +59,14 @@ class Sample:
         return self.table.states(self.choose(count, rng), rng)
 
     def some(self, rng: np.random.Generator) -> NDArray[np.uint8]:
-        """Draw enough rows to show the main axes, and no more than there are."""
+        """Draw `n_some` rows."""
+        return self.draw(self.n_some, rng)
+
+    @property
+    def n_some(self) -> int:
+        """Enough rows to show the main axes, and no more than there are."""
         most = min(_SOME_ROWS, max(_SOME_VALUES // self.layer.present.size, _SOME_ROWS // 10))
-        return self.draw(min(most, max(math.ceil(self.size), len(self.table))), rng)
+        return min(most, max(math.ceil(self.size), len(self.table)))
 
     @cached_property
     def independent_bias(self) -> Array:

@@ -208,15 +208,7 @@ class Training:
 
     def _by_likelihood(self, store: Checkpoint, clock: Clock, failure: str) -> Trajectory:
         """Train by exact gradients or by tempering, after any `failure` of PCD."""
-        settings, sample = self.settings, self.sample
-        rows = arrange_rows(
-            self.table.values,
-            weights=self.given_weights,
-            groups=self.groups,
-            independent=self.independent,
-            aligned=settings.identity is not None,
-            threads=self.threads,
-        )
+        settings, sample, rows = self.settings, self.sample, self._arranged()
         kept = np.flatnonzero(sample.shares)
         weights = None if self.weights is None else self.weights[kept]
         if len(kept) < len(self.table):
@@ -244,6 +236,16 @@ class Training:
         snapshots = [(each.epoch, each.matrix) for each in _log_spaced(moments, settings.snapshots)]
         return self._trajectory(snapshots, scores, used, checked, origin)
 
+    def _arranged(self) -> Rows:
+        return arrange_rows(
+            self.table.values,
+            weights=self.given_weights,
+            groups=self.groups,
+            independent=self.independent,
+            aligned=self.settings.identity is not None,
+            threads=self.threads,
+        )
+
     @cached_property
     def _seen(self) -> Sample:
         return Sample(self.table, self.given_weights) if self.settings.identity else self.sample
@@ -258,7 +260,8 @@ class Training:
         seed = derive_seed(self.seed, "check", attempt) if attempt else self.seed
         evidence = gather(model, self.sample, seed, self.threads, lambda *_: clock.add(0))
         reported = self._seen if self.settings.identity else None
-        return judge(model, self.sample, evidence, seed, self.threads, reported), evidence
+        found = judge(model, self.sample, self._arranged, evidence, seed, self.threads, reported)
+        return found, evidence
 
     def _checked(self, store: Checkpoint, matrix: Matrix, clock: Clock) -> FitCheck:
         model = self.table.layer.stored(matrix)
