@@ -322,11 +322,14 @@ def glance(matrix: Matrix, sample: Sample, seed: int) -> str:
     independent = layer.log_chances(bias)[np.arange(layer.shape[0]), rows].sum(axis=1)
     up = layer.indicators(rows[:_MEAN_FIELD_STARTS]) @ weights + hidden_bias
     up = np.vstack([up, -up, np.abs(up[:1]), -np.abs(up[:1])]).clip(-30, 30)
-    for _ in range(_MEAN_FIELD_SWEEPS):
-        last, hidden = up, sigmoid(up).astype(matrix.dtype)
+    noise, bounds = 3 * (own - independent).std() / math.sqrt(len(rows)), -np.inf
+    for left in reversed(range(_MEAN_FIELD_SWEEPS)):
+        hidden = sigmoid(up).astype(matrix.dtype)
         log_sums, visible = layer.sum_out(hidden @ weights.T + visible_bias)
-        up = visible @ weights + hidden_bias
-    # The hidden units' entropy and bias term, and the visible layer summed out.
-    bound = ((np.logaddexp(0, last) - hidden * (last - hidden_bias)).sum(axis=1) + log_sums).max()
-    noise = 3 * (own - independent).std() / math.sqrt(len(rows))
-    return _shortfall(own.mean() - bound, independent.mean(), noise)
+        # The hidden units' entropy and bias term, and the visible layer summed out.
+        now = (np.logaddexp(0, up) - hidden * (up - hidden_bias)).sum(axis=1) + log_sums
+        hoped = (now + left * (now - bounds)).max()
+        if not (left and _shortfall(own.mean() - hoped, independent.mean(), noise)):
+            break  # Even at their present pace, the sweeps that are left would find no fault.
+        bounds, up = now, visible @ weights + hidden_bias
+    return _shortfall(own.mean() - now.max(), independent.mean(), noise)
