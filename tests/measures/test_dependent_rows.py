@@ -8,6 +8,7 @@ from scipy.special import entr
 from series import switching, wandering
 
 from olmcore import IMAX, RBM, InputError, OlmcoreWarning, arrange_rows, gaussian
+from olmcore._montecarlo.numbering import numbering_columns
 from olmcore.measures import (
     analyse_sample,
     compare_samples,
@@ -575,7 +576,7 @@ def test_a_series_that_never_forgets_is_covered(hurst):
     assert covered >= 0.9 and width < 1.6
 
 
-@pytest.mark.parametrize("n_families", [20, 40, 75])
+@pytest.mark.parametrize("n_families", [25, 40, 75])
 def test_some_dozens_of_families_are_kept_apart_and_need_not_be_learnt(n_families):
     rng = np.random.default_rng(n_families)
     profile = rng.dirichlet(np.full(20, 0.2), 80)
@@ -589,18 +590,22 @@ def test_some_dozens_of_families_are_kept_apart_and_need_not_be_learnt(n_familie
     assert machine.converged_ and check_fit(machine, letters).converged
 
 
-def test_a_machine_that_has_not_learnt_what_groups_share_still_fails():
+@pytest.mark.parametrize("n_groups", [None, 10, 50])
+def test_a_machine_that_has_not_learnt_the_bursts_of_a_recording_fails(n_groups):
     rng = np.random.default_rng(0)
-    bits = rng.integers(2, size=(1200, 1)) ^ (rng.random((1200, 20)) < 0.1)
+    bursts = np.repeat(rng.random(100) < 0.1, 50)
+    bits = rng.random((5000, 20)) < np.where(bursts, 0.8, 0.05)[:, None]
     idle = RBM(4, method="pcd", epochs=1, learning_rate=1e-6)
-    assert "hardly learnt" in idle.fit(bits, groups=np.arange(1200) // 30, check=True).reason_
+    groups = n_groups and np.arange(5000) * n_groups // 5000
+    assert "hardly learnt" in idle.fit(bits, groups=groups, check=True).reason_
 
 
 def test_copies_are_found_in_two_views_of_one_column_each():
     rng = np.random.default_rng(0)
     one, two = rng.normal(size=(2, 100))[:, rng.permutation(600) % 100]
     assert arrange_rows(one, two).n_units == 100
-    assert arrange_rows(*rng.normal(size=(2, 600)).round(1)).kind == "independent"
+    height = rng.normal(170, 10, 1000)
+    assert arrange_rows(height.round(), rng.normal(height, 5).round()).kind == "independent"
 
 
 LABELS = {
@@ -615,10 +620,11 @@ LABELS = {
 def test_labels_that_both_views_have_are_not_learnt_from(kind):
     rng = np.random.default_rng(0)
     labels = LABELS[kind](rng)
-    views = (np.c_[labels, rng.normal(size=(400, 3))] for _ in "ab")
-    with pytest.warns(OlmcoreWarning, match="column 1 .* only numbers the rows"):
+    age = rng.integers(20, 60, 400)
+    views = (np.c_[age, labels, rng.normal(size=(400, 3))] for _ in "ab")
+    with pytest.warns(OlmcoreWarning, match="column 2 .* only numbers the rows"):
         model = IMAX(3, restarts=1).fit(*views)
-    assert not any(weights[..., 0].any() for weights in model.weights_)
+    assert not any(weights[..., 1].any() for weights in model.weights_)
 
 
 def test_a_frame_loses_a_column_that_is_named_and_filled_like_labels():
@@ -630,5 +636,23 @@ def test_a_frame_loses_a_column_that_is_named_and_filled_like_labels():
         with pytest.warns(OlmcoreWarning, match="column 3 .* only numbers the rows"):
             found = sample_relevance(bits.assign(**labels))
         assert found.resolution == sample_relevance(bits).resolution
-    for kept in {"income": scattered}, {"time": scattered}:
+    for kept in (
+        {"price_index": scattered},
+        {"time": scattered},
+        {"time_to_event": np.sort(scattered)},
+    ):
         assert sample_relevance(bits.assign(**kept)).resolution == pytest.approx(np.log(400))
+
+
+def test_a_rising_measurement_is_no_clock():
+    rng = np.random.default_rng(0)
+    clocks = (np.arange(200) / 30).round(2), np.arange(200) + rng.normal(0, 0.05, 200)
+    trends = 1.004 ** np.arange(200), rng.normal(1, 0.2, 200).cumsum()
+    assert numbering_columns(np.column_stack([*clocks, *trends])) == [0, 1]
+
+
+def test_dozens_of_large_clusters_of_letters_are_classes():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(20, size=(30, 30))[rng.integers(30, size=1200)]
+    codes = np.where(rng.random(codes.shape) < 0.05, rng.integers(20, size=codes.shape), codes)
+    assert arrange_rows(codes, aligned=True).kind == "independent"

@@ -50,12 +50,14 @@ def show_warning(message: Warning | str, *_place: object, **_details: object) ->
 
 @contextmanager
 def notes_given() -> Iterator[list[str]]:
-    """Yield a list that grows by each note and each of our warnings. They are shown as usual."""
+    """Yield a list that grows by each note and each of our warnings. A warning is shown once."""
     heard: list[str] = []
     show = warnings.showwarning
 
     def keep(message: Warning | str, category: type[Warning], *place: Any) -> None:
         if issubclass(category, OlmcoreWarning):
+            if f"Warning: {message}" in heard:
+                return
             heard.append(f"Warning: {message}")
         show(message, category, *place)
 

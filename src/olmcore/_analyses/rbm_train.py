@@ -128,7 +128,7 @@ class TrainRBM(Training):
         """Return what an alignment's sequences are worth, unless training has weighed them."""
         if self.identity is not None or table.alphabet is None or len(table.values) > _MOST_JUDGED:
             return {}
-        note("Each sequence counted in full. --identity 0.8 weighs them as effective_rows does.")
+        note("Every sequence had the same weight. With --identity 0.8, close relatives share one.")
         return {"effective_rows": float(sequence_weights(table.values, threads=self.threads).sum())}
 
     def _steered(self, model: RBMParameters) -> dict[str, Any]:

@@ -18,7 +18,7 @@ _SLOWEST, _FAINT_SCORE, _FAINT_WIDENING = 4, 2.5, 1.5
 _PARTS, _FINE_PARTS = 64, 512
 # The drifts that are weighed: their variances over that of the noise, and for those that never
 # forget, Hurst's exponent H. Those are taken to be this likely before the series is seen.
-_STRENGTHS, _HURST, _ENDLESS = np.geomspace(1e-2, 1e3, 16), np.linspace(0.6, 0.95, 8), 0.2
+_STRENGTHS, _HURST, _ENDLESS = np.geomspace(1e-2, 1e3, 16), np.linspace(0.6, 0.95, 8), 0.1
 
 
 def faint_memory(values: NDArray[Any]) -> float:
@@ -90,7 +90,7 @@ def _variances(parts: int, endless: bool) -> Array:
         twice, strengths = 2 * _HURST[:, None], _STRENGTHS[_STRENGTHS > 0.4]
         correlations = ((lags + 1) ** twice + np.abs(lags - 1) ** twice) / 2 - lags**twice
     else:
-        memories = 2.0 ** np.arange(-2, parts.bit_length() - 2)
+        memories = 2.0 ** np.arange(-2, parts.bit_length() - 2.9, 0.5)
         correlations, strengths = np.exp(-lags / memories[:, None]), _STRENGTHS
     overlaps = np.fft.irfft(np.abs(np.fft.rfft(_cosines(parts), 2 * parts)) ** 2)
     own = np.einsum("dl,cl->dc", np.fft.fftshift(correlations, 1), overlaps)

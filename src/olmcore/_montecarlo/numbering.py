@@ -14,13 +14,8 @@ from olmcore._errors import InputError, OlmcoreWarning
 # A matrix of numbers or words, or a SciPy CSR array.
 Table = Any
 
-ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|index|idx)|(row|case|record|sample|subject|respondent|participant|trial)"
-    r"[\W_]?(id|no\.?|num|number|name)?|name|no\.|nr\.?)|.*[a-z](Id|ID)"
-)
-TIME_NAME = re.compile(
-    r"(t|time|timestamp|bin|frame|step|sample|trial)s?([\W_0-9].*)?", re.IGNORECASE
-)
+SURE_ID = re.compile(r"(.*[\W_])?id|name", re.IGNORECASE)
+_SURE_TIME = re.compile(r"time(stamp)?s?([\W_]+(s|sec|ms)\W?)?", re.IGNORECASE)
 _FEWEST_ROWS, _FEWEST_SHUFFLED = 20, 50
 # A shorter cycle without a name may be a variable, such as the hour.
 _FEWEST_TRIALS = 25
@@ -33,11 +28,14 @@ def numbers_rows(column: NDArray[Any], fewest: int = _FEWEST_ROWS) -> bool:
     if not (rises(column) or rises(column[::-1])):
         return False
     # A sorted measurement has wide and uneven gaps. Numbers of rows miss only those filtered out,
-    # and times are even but for rounding, jitter and a few pauses.
-    steps = np.abs(np.diff(column.astype(np.float64)))
-    usual, slack = np.median(steps), 1e-3 if len(column) < _FEWEST_ROWS else 0.4
-    is_even = np.mean(np.abs(steps - usual) <= slack * usual) > 0.9
-    return bool(is_even or (usual <= 2 and (column == np.rint(column)).all()))
+    # and neither rounding nor jitter takes times far from a straight line.
+    steps, line = (
+        np.abs(np.diff(column.astype(np.float64))),
+        np.linspace(float(column[0]), float(column[-1]), len(column)),
+    )
+    slack = 1e-3 if len(column) < _FEWEST_ROWS else 0.4
+    is_even = np.abs(column - line).max() <= slack * steps.mean()
+    return bool(is_even or (np.median(steps) <= 2 and (column == np.rint(column)).all()))
 
 
 def are_labels(column: NDArray[Any]) -> bool:
@@ -64,21 +62,21 @@ def numbering_columns(table: Table, names: Labels = None, *, trials: bool = Fals
     """Return the columns of a matrix that only number its rows, or with `trials` each session's."""
     found = set(_by_values(table, trials))
     for j, name in enumerate(names if names and table.shape[0] >= _FEWEST_ROWS else ()):
-        tests = [are_labels] * bool(ID_NAME.fullmatch(name)) + [rises] * bool(
-            TIME_NAME.fullmatch(name)
-        )
         # The first rows rule out most columns.
-        if any(
-            test(_plain(table[:_FEWEST_ROWS, j])) and test(_plain(table[:, j])) for test in tests
-        ):
-            found.add(j)
+        head = _plain(table[:_FEWEST_ROWS, j])
+        is_coded = head.dtype.kind == "U" and all(re.search(r"\d", word) for word in head)
+        test = are_labels if is_coded or SURE_ID.fullmatch(name) else rises
+        if (test is are_labels or _SURE_TIME.fullmatch(name)) and test(head):
+            found |= {j} if test(_plain(table[:, j])) else set()
     return sorted(found)
 
 
 def _plain(column: NDArray[Any]) -> NDArray[Any]:
     """Return a column of a data frame as numbers if it can be, and else as words."""
-    column = np.array(column.tolist()) if column.dtype == object else column
-    return column.astype(str) if column.dtype == object else column
+    if column.dtype != object:
+        return column
+    are_numbers = all(isinstance(cell, int | float) for cell in column)
+    return np.array(column.tolist() if are_numbers else list(map(str, column)))
 
 
 def _by_values(table: Table, trials: bool) -> list[int]:

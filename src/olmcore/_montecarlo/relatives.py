@@ -23,7 +23,7 @@ _SAMPLE, _CELLS_AT_ONCE, _MOST_KEYED = 2**10, 2**17, 2**24
 # Proteins have 20 letters and a gap. With more values than the second, cells are measurements.
 _FEWEST_LETTERS, _MOST_LETTERS = 16, 32
 # A family with a larger share of the rows is a class of the data, which a model should learn.
-_LARGEST_FAMILY, _MOST_COPIES = 0.07, 0.1
+_LARGEST_FAMILY, _MOST_COPIES = 0.025, 0.1
 # A value that no other row has counts as seen this often.
 _UNSEEN = 0.05
 _FEWEST_IN_A_SPIKE = 20
@@ -74,9 +74,11 @@ def _fewest_matches(identity: float, n_sites: int) -> int:
 def copied_rows(tables: Sequence[Table]) -> Index | None:
     """Return each row's family, in which rows are equal in some real-valued table, or None."""
     families = None
-    # One column alone cannot show whether chance repeats its values.
+    # One column cannot show whether chance repeats its values, but two that repeat together can.
     if len(tables) > 1 and all(each.shape[1] == 1 and each.dtype.kind in "iuf" for each in tables):
-        tables = [np.hstack(list(map(dense, tables)))]
+        joined = np.hstack(list(map(dense, tables)))
+        counts = [len(np.unique(each)) for each in (row_keys(joined), *joined.T)]
+        tables = [joined] * (counts[0] < 1.2 * min(counts))
     for table in tables:
         if (found := _copies(table)) is not None:
             families = found if families is None else _join(families, found)
@@ -226,5 +228,5 @@ def _join(one: Index, other: Index) -> Index:
 def _if_small(families: Index, share: float) -> Index | None:
     """Return the families numbered from 0, if the small ones have enough rows to hold out."""
     _, numbers, sizes = np.unique(families, return_inverse=True, return_counts=True)
-    is_small = sizes <= max(share * len(families), min(10, len(families) / 10))
+    is_small = sizes <= max(share * len(families), min(25, len(families) / 10))
     return numbers if sizes.max() > 1 and sizes[is_small].sum() >= len(families) / 4 else None

@@ -1,1 +1,1 @@
-"""Measure Ising machines exactly."""
+"""Measure, fit and design Ising machines."""

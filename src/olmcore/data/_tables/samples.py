@@ -7,7 +7,7 @@ from itertools import takewhile
 import numpy as np
 
 from olmcore._errors import InputError, argument
-from olmcore._montecarlo.numbering import ID_NAME, TIME_NAME, counts_again
+from olmcore._montecarlo.numbering import SURE_ID, counts_again
 from olmcore._sequences import are_sequences
 from olmcore.data._tables.alignments import alignment_grid
 from olmcore.data._tables.cells import Kind, count, is_named_like_counts, kind
@@ -15,10 +15,14 @@ from olmcore.data._tables.grid import FIRST_WORD, MISSING, NUMBER, Grid
 from olmcore.data._tables.request import Request
 
 _HEAD, _FEWEST_TRIALS = 400, 5
-_SURE_ID = re.compile(r"(.*[\W_])?id|name", re.IGNORECASE)
+_ID = re.compile(
+    r"(?i:(.*[\W_])?(id|index|idx)|(row|case|record|sample|subject|respondent|participant|trial)"
+    r"[\W_]?(id|no\.?|num|number|name)?|name|no\.|nr\.?)|.*[a-z](Id|ID)"
+)
 _NUMBERED = re.compile(r"[^\W\d]\D*\d.*")
+_TIME = re.compile(r"(t|time|timestamp|bin|frame|step|sample|trial)s?([\W_0-9].*)?", re.IGNORECASE)
 # Times, and the names that R, MATLAB and spreadsheets make up for columns that have none.
-_NO_VARIABLE = re.compile(rf"{TIME_NAME.pattern}|(v|x|var|col|column)\W?[.0-9]+", re.IGNORECASE)
+_NO_VARIABLE = re.compile(rf"{_TIME.pattern}|(v|x|var|col|column)\W?[.0-9]+", re.IGNORECASE)
 
 
 def transposed(grid: Grid, request: Request) -> Grid:
@@ -86,21 +90,21 @@ def find_identifiers(grid: Grid) -> list[int]:
         return []
     if n_rows < 3:
         # Only a plain name tells here, and only over cells that are no bits.
-        is_named = grid.names and _SURE_ID.fullmatch(grid.names[0]) and _identifies(grid, 0)
+        is_named = grid.names and SURE_ID.fullmatch(grid.names[0]) and _identifies(grid, 0)
         are_bits = any(x in ("0", "1", "-1") or kind(x) is Kind.BINARY_WORD for x in grid.spell(0))
         return [0] if is_named and not are_bits else []
     # Three rows rule out nearly every column of a wide table.
     head = grid.numbers[:3]
     possible = (head[0] < head[1]) & (head[1] < head[2])
     possible[0] = True
-    possible |= [bool(ID_NAME.fullmatch(name)) for name in grid.names] if grid.names else False
+    possible |= [bool(_ID.fullmatch(name)) for name in grid.names] if grid.names else False
     found = [j for j in np.flatnonzero(possible).tolist() if _identifies(grid, j)]
     return found if len(found) < width else []
 
 
 def _identifies(grid: Grid, column: int) -> bool:
     n_rows, name = len(grid.numbers), grid.names[column] if grid.names else ""
-    named = bool(ID_NAME.fullmatch(name))
+    named = bool(_ID.fullmatch(name))
     marks = np.zeros(1, int) if grid.marks is None else grid.marks[:, column]
     if (marks == MISSING).any() or is_named_like_counts(name):
         return False
@@ -113,18 +117,16 @@ def _identifies(grid: Grid, column: int) -> bool:
         return named or (
             column == 0 and (n_rows >= 20 or numbered or beside) and not are_sequences(words)
         )
-    if (named or TIME_NAME.fullmatch(name)) and counts_again(
-        grid.numbers[:, column], _FEWEST_TRIALS
-    ):
+    if (named or _TIME.fullmatch(name)) and counts_again(grid.numbers[:, column], _FEWEST_TRIALS):
         return True
     head = grid.numbers[:_HEAD, column]
     if len(np.unique(head)) < len(head) or (
-        (head != np.floor(head)).any() and not TIME_NAME.fullmatch(name)
+        (head != np.floor(head)).any() and not _TIME.fullmatch(name)
     ):
         return False
     values = grid.numbers[:, column].astype(float)
     steps, whole = np.diff(values), bool((values == np.floor(values)).all())
-    if (steps > 0).all() and n_rows >= 20 and (whole or TIME_NAME.fullmatch(name)):
+    if (steps > 0).all() and n_rows >= 20 and (whole or _TIME.fullmatch(name)):
         return True
     if whole and (steps == 1).all() and n_rows >= 8:
         return True

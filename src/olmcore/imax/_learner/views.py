@@ -74,15 +74,15 @@ def paired(X1: ArrayLike, X2: ArrayLike) -> tuple[View, View]:
         for view, given in zip(views, (X1, X2), strict=True)
     )
     # An identifier in both views would pass for a perfect dependence, in whatever order.
+    shared = []
     for own, other in _equal_columns(first, second):
-        if (are_labels(first[:, own]) or rises(first[:, own])) and first.shape[
-            1
-        ] > 1 < second.shape[1]:
+        names_rows = are_labels(first[:, own]) or rises(first[:, own])
+        if names_rows and first.shape[1] > 1 < second.shape[1]:
             one, two = sorted({*one, own}), sorted({*two, other})
         elif own not in one:
-            same = f"column {own + 1} of view 1 equals column {other + 1} of view 2"
-            warnings.warn(f"As read, {same}. If it only names rows, drop it.", OlmcoreWarning, 1)
-            break
+            shared.append(f"column {own + 1} of view 1 equals column {other + 1} of view 2")
+    if shared:
+        warnings.warn(f"As read, {shared[0]}. If it only names rows, drop it.", OlmcoreWarning, 4)
     return without_numbering(first, "View 1", one), without_numbering(second, "View 2", two)
 
 
