@@ -3,7 +3,7 @@
 import copy
 import math
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from types import NoneType, UnionType
 from typing import (
     TYPE_CHECKING,
@@ -14,6 +14,7 @@ from typing import (
     Self,
     TypeVar,
     Union,
+    dataclass_transform,
     get_args,
     get_origin,
 )
@@ -54,8 +55,9 @@ Width = Annotated[float, WIDTH]
 Seconds = Annotated[float, SECONDS]
 
 
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 class Result:
-    """The base of a frozen dataclass, which must be declared with `repr=False`.
+    """A subclass is a frozen dataclass. With `eq=True` among its bases, it compares by value.
 
     By default a result is one row, of those fields that hold a single number or word. Their
     annotations give their units, which `x_error`, `x_sd`, `x_lower` and `x_upper` share with `x`.
@@ -66,6 +68,9 @@ class Result:
     __dataclass_fields__: ClassVar[dict[str, Any]]
     # The attributes that `repr` gives. By default, the first three fields.
     _shown: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, eq: bool = False, init: bool = True) -> None:
+        dataclass(cls, frozen=True, repr=False, eq=eq, init=init)
 
     def __repr__(self) -> str:
         names = self._shown or [field.name for field in fields(self)[:3]]

@@ -1,4 +1,5 @@
 import hashlib
+import json
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -25,7 +26,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def server(tmp_path, monkeypatch):
+def server(tmp_path, tmp_path_factory, monkeypatch):
     """A loopback server that holds the only known data set, "votes"."""
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
         http.requests, http.status, http.body = 0, 200, VOTES
@@ -33,7 +34,9 @@ def server(tmp_path, monkeypatch):
         row = _datasets.Dataset(
             "votes.dat", hashlib.sha256(VOTES).hexdigest(), "a test", "none", address=address
         )
-        monkeypatch.setattr(_datasets, "datasets", lambda: {"votes": row})
+        table = tmp_path_factory.mktemp("bundle") / "datasets.yaml"
+        table.write_text(json.dumps({"format_version": 1, "datasets": {"votes": vars(row)}}))
+        monkeypatch.setattr(_datasets, "_TABLE", table)
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("OLMCORE_OFFLINE")

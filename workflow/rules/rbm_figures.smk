@@ -10,7 +10,6 @@ rule draw_relevance_fig8:
     input:
         **reads(
             spectra=table("rbm_spectra"),
-            limits=table("rbm_limits"),
             digits=table("rbm_digits"),
         ),
     output:

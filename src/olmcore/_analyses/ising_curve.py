@@ -1,13 +1,10 @@
 """Trace relevance against resolution, for a family or your own couplings."""
 
 import math
-from collections.abc import Iterable
 from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from olmcore import plots
 from olmcore._analyses._analysis import Analysis, Seeded
@@ -200,18 +197,9 @@ def _write_levels(found: MachineMeasures, path: Path) -> None:
 
 
 def _write_curve(found: MachineMeasures, unit: str, path: Path) -> None:
-    curve, scale = found.spectrum.curve(), nats_per(unit)
-    is_estimate = found.method == "estimate"
-    holds = (curve.coupling <= found.max_coupling) | (not is_estimate)
-    columns: dict[str, Iterable[Any]] = {
-        "coupling": curve.coupling,
-        "resolution": np.where(holds, curve.resolution / scale, np.nan),
-        "relevance": np.where(holds, curve.relevance / scale, np.nan),
-        "unit": [unit] * len(holds),
-    }
-    if is_estimate:
-        errors = found.errors(curve.coupling)
-        columns["resolution_error"] = np.where(holds, errors.resolution / scale, np.nan)
-        columns["relevance_error"] = np.where(holds, errors.relevance / scale, np.nan)
-        columns["holds"] = holds
-    write_columns(path, columns)
+    table = found._table()
+    table |= {name: table[name] / nats_per(unit) for name in table if name.startswith("re")}
+    table["unit"] = [unit] * len(table["holds"])
+    names = ["coupling", "resolution", "relevance", "unit"]
+    names += ["resolution_error", "relevance_error", "holds"] * (found.method == "estimate")
+    write_columns(path, {name: table[name] for name in names})

@@ -6,7 +6,7 @@ but not on the rest. A unit is a row, a block of neighbours, a family or a named
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -29,7 +29,6 @@ UNRELATED = "The rows show no dependence on each other."
 _DRIFTING = "The rows show only a faint drift, for which errors are taken from blocks."
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Rows(Result):
     """Which rows of a table depend on each other, and the splits, errors and nulls that follow.
 

@@ -9,7 +9,6 @@ from the square of the largest eigenvalue to the eigenvalue itself, so steps can
 """
 
 import warnings
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,6 @@ _FIRST_SINGULAR_VALUE = 0.05
 _CONVERGED = 1e-3
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class GaussianTrajectory(Result):
     """The machines that `fit_trajectory` kept as it learnt. A frame has a row for each.
 

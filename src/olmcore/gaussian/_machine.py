@@ -1,7 +1,6 @@
 """The Gaussian learning machine and what follows from its parameters (section 4.3)."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,7 @@ from olmcore.gaussian._moments import Array, Moments
 _LOG_2PI = math.log(2 * math.pi)
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
-class GaussianMachine(Result):
+class GaussianMachine(Result, init=False):
     """A machine whose visible units x and hidden units s are real numbers.
 
     p(x, s) ~ exp(-(x - b)^2 / 2 - s^2 / 2 + x' w s), which is Eq. 35 of the relevance paper.

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import astuple, field, replace
 from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
@@ -35,7 +35,6 @@ _LEAST_COUNT_SECONDS = 0.2
 _NO_ERROR, _UNKNOWN = CurvePoint(0.0, 0.0, 0.0), CurvePoint(math.nan, math.nan, math.nan)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class MachineMeasures(Result):
     """An Ising machine's curve of relevance against resolution. Entropies are in nats.
 

@@ -1,7 +1,6 @@
 """A user's own Ising model, checked once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -26,8 +25,7 @@ _MIN_TOTAL = 1e-100
 _SINGLE_ROUNDING, _DOUBLE_ROUNDING = 1e-6, 1e-12
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
-class IsingModel(Result):
+class IsingModel(Result, init=False):
     """Spins with the energy E(s) = -sum_{i<j} J_ij s_i s_j - sum_i h_i s_i.
 
     That is Eq. 11 of the relevance paper at unit coupling, with fields. A frame has a row for each

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -30,8 +30,7 @@ SINGLETON_SHARE = 0.9
 _CELLS_AT_ONCE = 2**30
 
 
-@dataclass(frozen=True, repr=False)
-class Replicates(Result):
+class Replicates(Result, eq=True):
     """The resolution and the relevance of several random samples, in nats. A frame has one row.
 
     Attributes
@@ -66,7 +65,6 @@ class Replicates(Result):
     _shown = ("count", "resolution", "relevance")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SampleAnalysis(SampleRelevance):
     """A `SampleRelevance`, with what is needed to judge it. Entropies are in nats.
 

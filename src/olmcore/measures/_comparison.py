@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
@@ -32,7 +31,6 @@ class Deficit(NamedTuple):
     error: float | None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class RelevanceCurve(Result):
     """Several samples, in the order given. Of equal ones, the first is the best.
 

@@ -6,7 +6,7 @@ mean of E, and H_Delta[E] the entropy of its histogram, however many states the 
 
 import math
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -33,7 +33,6 @@ _PARTS, _MOST_DRIFT = 32, 0.53
 _ROUNDING = 1e-5
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class EnergyMeasures(Result):
     """H[s] and H_Delta[E] of a model, in nats. Each `_error` is a standard error.
 

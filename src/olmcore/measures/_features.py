@@ -1,6 +1,5 @@
 """The feature bound I(s; phi) >= H[E] (Eq. 9), exactly, on a machine whose features are known."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,7 @@ Labels = NDArray[np.intp]
 _ROUNDING = 1e-13
 
 
-@dataclass(frozen=True, repr=False)
-class FeatureBound(Result):
+class FeatureBound(Result, eq=True):
     """The three sides of H[s] >= I(s; phi) >= H[E], in nats. A frame has one row.
 
     Attributes

@@ -1,7 +1,6 @@
 """What a sample's states say about given labels, and what they would say by chance."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,8 +20,7 @@ _DEVIATIONS = 8
 _SHUFFLES = 20
 
 
-@dataclass(frozen=True, repr=False)
-class LabelInformation(Result):
+class LabelInformation(Result, eq=True):
     """The mutual information I(s; y) = H[s] + H[y] - H[s, y] of states and labels, in nats.
 
     Counted frequencies overstate it, since a state that is seen once seems to tell its label.

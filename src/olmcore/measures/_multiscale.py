@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, get_args
 
@@ -30,7 +30,6 @@ _TIE = 1e-14
 _WHOLE = 1e-6
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class MultiscaleRelevance(Result):
     """One cell's multi-scale relevance (MSR): how richly its firing varies over all time scales.
 

@@ -1,7 +1,6 @@
 """The exponent of m_k, by maximum likelihood."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +15,7 @@ _SUMMED_TERMS = 1000
 _MAX_STEPS = 100
 
 
-@dataclass(frozen=True, repr=False)
-class PowerLaw(Result):
+class PowerLaw(Result, eq=True):
     """The fit of m_k ~ k^-exponent to the states seen at least `min_frequency` times.
 
     m_k is the number of states that were seen k times. The exponent has no unit, and is 2 for

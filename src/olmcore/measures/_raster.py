@@ -5,7 +5,6 @@ import io
 import math
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,7 +33,6 @@ _VALUES |= {"t", "true", "f", "false"}
 _SHARED_TIME = 0.9
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Raster(Result):
     """Which cells fired in each bin of time. A frame has a row for each bin, indexed by its start.
 

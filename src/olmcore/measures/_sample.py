@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +14,6 @@ from olmcore.measures._states import States, number_states, pack_states
 _BLOCK_WORDS = 2**18
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SampleRelevance(Result):
     """What the repeats in a sample say. Entropies are in nats, and a frame has one row.
 

@@ -1,6 +1,5 @@
 """The results of selecting variables."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,8 +13,7 @@ if TYPE_CHECKING:
 ENTROPIES = ("resolution", "relevance", "mapping_entropy")
 
 
-@dataclass(frozen=True, repr=False)
-class SubsetNull(Result):
+class SubsetNull(Result, eq=True):
     """The best subsets of one size in copies of a table whose columns were each shuffled.
 
     A frame has one row.
@@ -49,8 +47,7 @@ class SubsetNull(Result):
     _shown = ("count", "score", "p_value")
 
 
-@dataclass(frozen=True, repr=False)
-class Subset(Result):
+class Subset(Result, eq=True):
     """The best subset of one size.
 
     A frame has one row, with the null's values as `null_*`.
@@ -112,7 +109,6 @@ class Subset(Result):
         return self if self.converged else super()._withheld(columns=(), names=(), null=None)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Selection(Result):
     """The best subsets of a table's columns, and how often each column is chosen.
 
@@ -192,7 +188,6 @@ class Selection(Result):
         return [_flat(subset) for subset in self.subsets]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SubsetScores(Result):
     """Every subset of one size, in lexicographic order.
 

@@ -1,6 +1,7 @@
 """Selection of variables as a scikit-learn transformer."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from olmcore.measures._states import is_sparse
 from olmcore.measures._subset_scores import Criterion
 
 
+@dataclass(eq=False, repr=False)
 class RelevanceSelector(Estimator):
     """Keeps the columns that `select_variables` finds. It uses no labels.
 
@@ -41,34 +43,19 @@ class RelevanceSelector(Estimator):
     ([True, True, False], [[7, 8]])
     """
 
-    def __init__(
-        self,
-        size: Sizes = None,
-        *,
-        by: Criterion | None = None,
-        unique: bool = False,
-        independent: bool = False,
-        threshold: float | None = None,
-        bins: Bins = None,
-        method: Method = "auto",
-        n_starts: int | None = None,
-        n_null: int = 0,
-        n_subsamples: int = 0,
-        seed: int = 0,
-        threads: int | None = None,
-    ) -> None:
-        self.size = size
-        self.by = by
-        self.unique = unique
-        self.independent = independent
-        self.threshold = threshold
-        self.bins = bins
-        self.method = method
-        self.n_starts = n_starts
-        self.n_null = n_null
-        self.n_subsamples = n_subsamples
-        self.seed = seed
-        self.threads = threads
+    size: Sizes = None
+    _: KW_ONLY
+    by: Criterion | None = None
+    unique: bool = False
+    independent: bool = False
+    threshold: float | None = None
+    bins: Bins = None
+    method: Method = "auto"
+    n_starts: int | None = None
+    n_null: int = 0
+    n_subsamples: int = 0
+    seed: int = 0
+    threads: int | None = None
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Choose columns of `X`, whose rows were seen `sample_weight` times. `y` is ignored."""

@@ -3,7 +3,6 @@
 import math
 import numbers
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Self, overload
 
@@ -29,8 +28,7 @@ _BINNED_POINTS = 1200
 _MAX_COUPLING = 1e150
 
 
-@dataclass(frozen=True, repr=False)
-class CurvePoint(Result):
+class CurvePoint(Result, eq=True):
     """A model's resolution and relevance at one coupling. A frame has one row.
 
     Attributes
@@ -52,7 +50,6 @@ class CurvePoint(Result):
     relevance: Nats
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Curve(Result):
     """A model's path in the plane of resolution and relevance. A frame has a row for each point.
 
@@ -78,7 +75,6 @@ class Curve(Result):
         return vars(self)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Spectrum(Result):
     """The energy levels of a model, and the number of states W(E) that each holds.
 

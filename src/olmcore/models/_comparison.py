@@ -1,7 +1,7 @@
 """The outcome of comparing models on the same held-out rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,7 +19,6 @@ from olmcore.models._laws import IsingLaw
 from olmcore.rbm._estimator import RBM
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ComparedModel(Result):
     """How one model did on rows that it was not fitted to, in nats. A frame has one row.
 
@@ -70,7 +69,6 @@ class ComparedModel(Result):
     note: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ModelComparison(Result):
     """Which model explains a table best. A frame has a row for each model.
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -39,7 +39,6 @@ _IS_EXACT = {"auto": None, "exact": True, "estimate": False}
 _FEWEST_REFITS, _MOST_REPEATED = 3, 10**6
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SpecificHeat(Result):
     """c(T) = Var_T(E) / (n T^2) of n units, for p_T(s) ~ p(s)^(1/T) and E = -ln p(s) in nats.
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -21,8 +20,7 @@ _FLAT = 1e-12
 _LOG_PRECISION = 0.3
 
 
-@dataclass(frozen=True, repr=False)
-class HeatPeak(Result):
+class HeatPeak(Result, eq=True):
     """Where a model's specific heat is highest. A frame has one row.
 
     Attributes
@@ -48,7 +46,6 @@ class HeatPeak(Result):
     _shown = ("temperature", "specific_heat")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class HeatCurve(Result):
     """A model's specific heat against temperature. A frame has a row for each point.
 
@@ -75,7 +72,6 @@ class HeatCurve(Result):
         return dict(vars(self))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Degeneracies(Result):
     """The number of states W(E) in bins of E = -ln p(s), in nats. A frame has a row for each bin.
 

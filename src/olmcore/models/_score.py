@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,6 @@ from olmcore.models._laws import DeepLaw, Effort, Law, Names, Weights
 from olmcore.rbm._model.columns import column_names
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class RowScores(Result):
     """ln p of each row under one model, in nats. A frame has a row for each.
 

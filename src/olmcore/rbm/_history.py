@@ -1,7 +1,7 @@
 """Resolution and relevance at every snapshot of a machine's training."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -29,8 +29,7 @@ from olmcore.rbm._sampling.states import CountedSample
 from olmcore.rbm._spectrum_result import RBMSpectrum
 
 
-@dataclass(frozen=True, repr=False)
-class SnapshotMeasures(Result):
+class SnapshotMeasures(Result, eq=True):
     """One snapshot of training. Values are in nats, and None where they do not apply.
 
     A frame has one row.

@@ -1,7 +1,7 @@
 """The spectrum of an RBM's hidden layer, whether it was enumerated or estimated."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
@@ -27,7 +27,6 @@ LEVEL_COLUMNS = (
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class BinnedSpectrum(Result):
     """The spectrum at one precision, by rising energy. Each `_error` is 0 if it is exact.
 
@@ -75,7 +74,6 @@ class BinnedSpectrum(Result):
         return self._attributes("delta", *LEVEL_COLUMNS)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class RBMSpectrum(Result):
     """The resolution and relevance of an RBM's hidden states, and the energies behind them.
 

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from olmcore._numerics import Array, entropy
 from olmcore._pipeline.principle.datasets import Labelled
+from olmcore.imax._contingency import table_information
 from olmcore.measures._features import feature_bound
 from olmcore.rbm._exact.enumeration import hidden_log_weights, subset_sums
 from olmcore.rbm._exact.spectrum import exact_spectrum
@@ -53,10 +54,7 @@ def information(halves: Array) -> float:
 
     Its bias falls as 1/rows, so the halves have twice as much, and that takes it away.
     """
-    whole, *parts = (
-        entropy(p.sum(axis=0)) + entropy(p.sum(axis=1)) - entropy(p.ravel())
-        for p in (halves.mean(axis=0), *halves)
-    )
+    whole, *parts = map(table_information, (halves.mean(axis=0), *halves))
     return 2 * whole - float(np.mean(parts))
 
 

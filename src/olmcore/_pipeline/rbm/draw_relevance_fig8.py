@@ -13,9 +13,9 @@ from olmcore._pipeline.rbm.panels import (
     binned_label,
     draw_digits,
     draw_trajectory,
-    ideal_curve,
 )
 from olmcore._pipeline.tidy import by_size, first_seed, of_experiments
+from olmcore.plots._plane import draw_ideal, draw_run
 from olmcore.plots._style import BLACK, GREY, RED, ordered_colours
 
 # "Late" dynamics start at this fraction of the last epoch, or at the run's peak if that is earlier.
@@ -27,7 +27,6 @@ def run(job: Job) -> None:
     delta = job.params["delta"]
     spectra = first_seed(of_experiments(job.read_table("spectra"), "cd"))
     runs = by_size(spectra[spectra["delta"] == delta])
-    limits = job.read_table("limits")
 
     with canvas(job, 15, 5.6) as figure:
         left, right, inset = figure.subplots(1, 3, width_ratios=[1, 1.15, 0.62])
@@ -40,21 +39,20 @@ def run(job: Job) -> None:
             points, bar, orientation="horizontal", label="epoch", ticks=ticks, format="%g"
         )
         bar.xaxis.set_label_position("top")
-        _draw_late_dynamics(right, runs, limits)
+        _draw_late_dynamics(right, runs)
         draw_digits(inset, job.read_table("digits"), ["cd", "cd_digits"])
         inset.set_title("(c) Sampled digits")
 
 
-def _draw_late_dynamics(ax: Axes, runs: dict[int, pd.DataFrame], limits: pd.DataFrame) -> None:
+def _draw_late_dynamics(ax: Axes, runs: dict[int, pd.DataFrame]) -> None:
     peaks = []
     lowest = []
     for (n, rows), colour in zip(runs.items(), ordered_colours(len(runs)), strict=True):
         rows = rows.assign(entropy=rows["relevance"] + np.log(rows["delta"]))
         peak = rows.iloc[int(rows["entropy"].argmax())]
         late = rows[rows["epoch"] >= min(LATE * rows["epoch"].max(), peak["epoch"])]
-        ideal = ideal_curve(limits, n)
-        ax.plot(ideal["resolution"], ideal["relevance"], "--", color=colour, linewidth=1)
-        ax.plot(late["resolution"], late["entropy"], ".-", color=colour, label=f"$n = {n}$")
+        draw_ideal(ax, n, delta=1, color=colour, linewidth=1)
+        draw_run(ax, late["resolution"], late["entropy"], colour=colour, label=f"$n = {n}$")
         peaks.append((peak["resolution"], peak["entropy"]))
         lowest.append(late["entropy"].min())
     resolution, entropy = np.array(peaks).T
@@ -72,7 +70,7 @@ def _draw_late_dynamics(ax: Axes, runs: dict[int, pd.DataFrame], limits: pd.Data
         ylabel=r"relevance $h[E] = H_\Delta[E] + \ln\Delta$ (nats)",
     )
     bottom = min(lowest) - 0.3
-    top = max(np.max(np.asarray(line.get_ydata()), initial=bottom) for line in ax.lines)
+    top = max(np.nanmax(np.asarray(line.get_ydata()), initial=bottom) for line in ax.lines)
     ax.set_ylim(bottom, top + 0.08)
     keys = [
         Line2D([], [], linestyle="--", linewidth=1, color=GREY, label="ideal limit"),

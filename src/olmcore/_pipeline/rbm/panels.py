@@ -21,12 +21,6 @@ def binned_label(delta: float) -> str:
     return rf"relevance $H_\Delta[E]$ at $\Delta = {delta:g}$ (nats)"
 
 
-def ideal_curve(limits: pd.DataFrame, n_hidden: int) -> pd.DataFrame:
-    """Return the ideal h[E] against H[s] for this many hidden units."""
-    rows = limits[(limits["curve"] == "ideal") & (limits["n_hidden"] == n_hidden)]
-    return rows.dropna(subset="relevance").sort_values("resolution")
-
-
 def draw_trajectory(ax: Axes, run: pd.DataFrame) -> PathCollection:
     """Draw one run in the plane of H[s] and H_Delta[E], under its ideal limit h[E] - ln Delta.
 

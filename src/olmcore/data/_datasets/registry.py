@@ -12,6 +12,7 @@ from olmcore._errors import InputError
 from olmcore._storage.bundle import bundle_root
 
 _FORMAT_VERSION = 1
+_TABLE = bundle_root() / "resources" / "datasets.yaml"
 _TIMEOUT_SECONDS = 30
 
 
@@ -42,10 +43,9 @@ class Dataset:
 
 def datasets() -> dict[str, Dataset]:
     """Return the table of data sets, by name."""
-    path = bundle_root() / "resources" / "datasets.yaml"
-    table = yaml.safe_load(path.read_text(encoding="utf-8"))
+    table = yaml.safe_load(_TABLE.read_text(encoding="utf-8"))
     if table.get("format_version") != _FORMAT_VERSION:
-        raise InputError(f"{path} is from another version of olmcore. Install olmcore again.")
+        raise InputError(f"{_TABLE} is from another version of olmcore. Install olmcore again.")
     return {name: Dataset(**row) for name, row in table["datasets"].items()}
 
 

@@ -34,7 +34,6 @@ Window = tuple[float, float]
 Layout = Literal["rows", "columns"]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SpikeTrains(Result):
     """The cells of one file or folder.
 

@@ -1,7 +1,7 @@
 """Choosing the number of classes by the information on held-out rows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from olmcore.imax._learner.learning import hold_out
 from olmcore.imax._learner.trainers import Trainer, Views, trial_folds
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ClassChoice(Result):
     """The fewest classes whose held-out information is within one standard error of the most.
 

@@ -1,7 +1,7 @@
 """Mutual information maximisation as an estimator in scikit-learn's manner."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, fields, replace
+from dataclasses import KW_ONLY, asdict, dataclass, fields, replace
 from typing import Any, Self, TypeVar, overload
 
 import numpy as np
@@ -36,6 +36,7 @@ HELD_OUT = 0.2
 NULL_FITS = 5
 
 
+@dataclass(eq=False, repr=False)
 class IMAX(Estimator):
     """Two students that each sort their view into classes, and maximise those classes' information.
 
@@ -76,26 +77,14 @@ class IMAX(Estimator):
     ('softmax', 1.8)
     """
 
-    _pair: Pair
-
-    def __init__(
-        self,
-        n_classes: int = 2,
-        *,
-        student: StudentKind = "auto",
-        standardize: bool = False,
-        restarts: int = RESTARTS,
-        agreement: float = 0.0,
-        seed: int = 0,
-        threads: int | None = None,
-    ) -> None:
-        self.n_classes = n_classes
-        self.student = student
-        self.standardize = standardize
-        self.restarts = restarts
-        self.agreement = agreement
-        self.seed = seed
-        self.threads = threads
+    n_classes: int = 2
+    _: KW_ONLY
+    student: StudentKind = "auto"
+    standardize: bool = False
+    restarts: int = RESTARTS
+    agreement: float = 0.0
+    seed: int = 0
+    threads: int | None = None
 
     def fit(
         self,

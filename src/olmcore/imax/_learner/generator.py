@@ -1,6 +1,5 @@
 """The paper's data model: two Gaussian views that share only their teachers' class."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from olmcore._numerics import entropy
 from olmcore._result import Result, numbered
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class TeacherViews(Result):
     """Two made-up views that share only a class. A frame has a row for each pair.
 

@@ -5,7 +5,7 @@ import math
 import numbers
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,6 @@ HEAVY_TAILS = 8
 _TRIAL_RESTARTS, _TRIAL_ROWS = 2, 10_000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class IMAXEvaluation(Result):
     """How much information a fit has found, in nats. What needs held-out rows is None without.
 

@@ -28,7 +28,6 @@ _JUMP = 0.08
 _SEARCH_RATIO = 1.3
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Transition(Result):
     """A change in the kind of solution. A frame has a row for each side.
 
@@ -61,7 +60,6 @@ class Transition(Result):
         return [{"kind": self.kind, "side": side, **point._row()} for side, point in sides.items()]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class LearningCurve(Result):
     """The theory's students at several sizes of training set. A frame has a row for each point.
 

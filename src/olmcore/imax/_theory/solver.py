@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -31,7 +31,6 @@ _OPEN = 1e-5
 _FUSED = 0.01
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class TheoryPoint(Result):
     """What the theory predicts for two students with N weights and alpha N examples, as N grows.
 

@@ -7,7 +7,6 @@ Every spectrum is screened at a few couplings, and those near the best so far ar
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
@@ -40,7 +39,6 @@ _MSR_MARGIN = 0.01
 _BLOCK, _TRACED_AT_ONCE = 512, 16
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class OptimalMachine(Result):
     """An Ising model that has the highest relevance H[E] of its size, at some resolutions.
 

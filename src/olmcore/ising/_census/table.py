@@ -1,7 +1,6 @@
 """The result of a census, the questions that it answers, and its file."""
 
 import math
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -27,7 +26,6 @@ _COLUMNS = {
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Census(Result):
     """Every class of +-1 couplings, with its spectrum W(E): the number of states at each energy.
 

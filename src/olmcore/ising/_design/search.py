@@ -48,7 +48,6 @@ _MAX_COST = 2e6
 _ROWS_PER_TASK = 1 << 15
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class MachineSearch(Result):
     """The best machine that `search_machine` found. Its entropies are exact, and in nats.
 

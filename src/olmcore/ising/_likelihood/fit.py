@@ -1,7 +1,6 @@
 """Fitting an Ising learning machine to binary data by maximum likelihood (section 3.4)."""
 
 import numbers
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +18,6 @@ from olmcore.ising._model import Array, IsingModel, spin_states
 MAX_SPINS = 8
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class LikelihoodFit(Result):
     """The best machine that `fit_likelihood` found at one coupling. A frame has one row.
 

@@ -1,6 +1,6 @@
 """A fitted pairwise model, with all that is reported of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +15,6 @@ from olmcore.ising._model_file import save_model
 from olmcore.ising._pairwise.sample import ROWS_AT_ONCE
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class PairwiseFit(Result):
     """The model p(s) = exp(sum_{i<j} J_ij s_i s_j + sum_i h_i s_i) / Z that `fit_pairwise` found.
 

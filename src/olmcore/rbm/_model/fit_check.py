@@ -1,14 +1,12 @@
 """Whether a machine is a model of its data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from olmcore._result import Known, KnownNats, Nats, Result
 
 
-@dataclass(frozen=True, repr=False)
-class FitCheck(Result):
+class FitCheck(Result, eq=True):
     """A machine's likelihood, and whether its equilibrium samples fall where the data do.
 
     Attributes

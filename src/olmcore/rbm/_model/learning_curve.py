@@ -1,6 +1,5 @@
 """How well a machine fits its training rows and its held-out rows, as it learns."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 from olmcore._result import KnownNatsArray, Result
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class LearningCurve(Result):
     """Scores at up to 20 moments of training, in nats per row.
 

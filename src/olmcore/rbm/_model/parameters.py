@@ -1,7 +1,6 @@
 """The parameters of an RBM, whose visible units are bits or letters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,8 +19,7 @@ ABSENT_BIAS = -1000.0
 """The bias of a place that a site's alphabet leaves empty. Its exponential is exactly zero."""
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
-class RBMParameters(Result):
+class RBMParameters(Result, init=False):
     """A machine with p(x, s) proportional to exp(s.W x + b.s + c.x), where each s_i is 0 or 1.
 
     A binary visible unit x_j is 0 or 1. A Potts unit, or site, takes one of q letters, and enters

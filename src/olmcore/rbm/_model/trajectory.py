@@ -1,7 +1,7 @@
 """An RBM at several moments of its training."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from olmcore._result import Result
@@ -13,7 +13,6 @@ from olmcore.rbm._model.parameters import RBMParameters
 MAX_WEIGHTS = 500_000_000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Trajectory(Result):
     """The models that were kept as an RBM was trained: its `trajectory_`.
 

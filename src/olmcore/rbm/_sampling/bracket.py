@@ -1,15 +1,13 @@
 """ln Z with its error and its bracket."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from olmcore._result import Nats, Result, nats_per
 
 
-@dataclass(frozen=True, repr=False)
-class LogZEstimate(Result):
+class LogZEstimate(Result, eq=True):
     """ln Z with its error and its bracket, in nats.
 
     A frame has one row.

@@ -1,6 +1,5 @@
 """Visible samples of an RBM: from equilibrium, or from chains that start on data."""
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -29,7 +28,6 @@ MAX_GENERATED_CELLS = 10**9
 _CHAINS_AT_ONCE = 4096
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class GeneratedSamples(Result):
     """Visible states of an RBM, and where they come from.
 

@@ -1,7 +1,6 @@
 """How closely generated samples follow the means and the pair correlations of data."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ _MAX_PAIRED = 2048
 _ROWS_AT_ONCE = 2048
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class MomentComparison(Result):
     """The means and connected correlations of samples, beside those of data.
 

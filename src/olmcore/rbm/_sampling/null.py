@@ -1,7 +1,6 @@
 """The null of a machine: independent hidden units, each on as often as in the machine."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +15,7 @@ _NULL_DRAWS = 20_000
 _REPLICATES = 16
 
 
-@dataclass(frozen=True, repr=False)
-class IndependentNull(Result):
+class IndependentNull(Result, eq=True):
     """H[s] and H_Delta[E] of independent units with a machine's mean activities, in nats.
 
     A frame has one row.

@@ -1,7 +1,6 @@
 """Hidden states that were drawn from an RBM, and what their repeats show."""
 
 import math
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -42,7 +41,6 @@ class CountedSample(NamedTuple):
         }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class RBMSample(Result):
     """Hidden states drawn from an RBM's p(s). A frame has a row for each.
 
