@@ -56,7 +56,7 @@ def _draw_late_dynamics(ax: Axes, runs: dict[int, pd.DataFrame]) -> None:
         peaks.append((peak["resolution"], peak["entropy"]))
         lowest.append(late["entropy"].min())
     resolution, entropy = np.array(peaks).T
-    ax.plot(resolution, entropy, "D", color=RED, markeredgecolor="white", markersize=7)
+    ax.plot(resolution, entropy, "D", color=RED, markeredgecolor="white", markersize=7, zorder=3.5)
 
     # The plane has no axis for n, so place each n at the H[s], proportional to n, of the peaks.
     sizes = np.array(list(runs))
