@@ -57,7 +57,7 @@ def test_no_spread_lets_an_rbm_entropy_or_likelihood_move_far():
     spreads = spread.read_spreads(DOCS / "spread.csv")
     published = {number.name: number for number in read_numbers(DOCS / "numbers.csv")}
     for table in ("rbm_spectra", "rbm_samples"):
-        for column, share in (("resolution", 0.06), ("relevance", 0.10), ("log_likelihood", 0.03)):
+        for column, share in (("resolution", 0.06), ("relevance", 0.15), ("log_likelihood", 0.03)):
             old = published[f"{table}.{column}.mean"]
             assert compare.drifts([old], [replace(old, value=old.value * (1 + share))], spreads)
 

@@ -30,6 +30,7 @@ SWING = 0.1
 _READINGS = {
     "relevance.rbm.precision_drops_out": {"undecided": "the verdict flips between seeds."},
     "relevance.rbm.conditional_entropy_falls": {"undecided": "the verdict flips between seeds."},
+    "relevance.rbm.near_maximum": {"undecided": "the verdict flips between seeds."},
     "relevance.rbm.cycles": {"note": "This test was amended after a first result was seen."},
 }
 
