@@ -122,3 +122,12 @@ def test_a_repr_says_when_a_result_is_in_doubt():
     assert repr(measures.PowerLaw(2.0, 0.125, 1, 9, False, "")) == (
         "PowerLaw(min_frequency=1, not converged)"
     )
+
+
+def test_a_subclass_keeps_the_constructor_and_its_checks():
+    class Labelled(ising.IsingModel):
+        pass
+
+    assert Labelled([[0, 1], [1, 0]]).n_spins == 2
+    with pytest.raises(ValueError, match="square"):
+        Labelled([[0, 1, 2]])

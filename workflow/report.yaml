@@ -4,13 +4,12 @@
 findings:
   - title: RBMs stay well below maximal relevance
     text: >-
-      A sample of hidden states comes near its bound, as the paper shows, but so does a sample of
-      independent units. The machines' own H[E] stays far under the ideal limit, also when they
+      The paper measures a sample of hidden states, but a sample of independent units comes about
+      as near its bound. The machines' own H[E] stays far under the ideal limit, also when they
       are trained by exact gradients.
     figure: relevance_fig10_own
     if:
       relevance.rbm_own.near_maximum: differs
-      relevance.rbm.near_maximum: reproduced
       relevance.retrained.near_maximum: differs
   - title: A more relevant machine knows no more
     text: >-

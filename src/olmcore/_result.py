@@ -70,7 +70,9 @@ class Result:
     _shown: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls, eq: bool = False, init: bool = True) -> None:
-        dataclass(cls, frozen=True, repr=False, eq=eq, init=init)
+        # A user's subclass keeps the constructor that it inherits or declares.
+        if cls.__module__.startswith("olmcore."):
+            dataclass(cls, frozen=True, repr=False, eq=eq, init=init)
 
     def __repr__(self) -> str:
         names = self._shown or [field.name for field in fields(self)[:3]]

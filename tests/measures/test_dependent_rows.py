@@ -600,6 +600,14 @@ def test_a_machine_that_has_not_learnt_the_bursts_of_a_recording_fails(n_groups)
     assert "hardly learnt" in idle.fit(bits, groups=groups, check=True).reason_
 
 
+@pytest.mark.parametrize("n_groups", [4, 6, 20])
+def test_a_machine_must_learn_what_a_few_groups_agree_on(n_groups):
+    rng = np.random.default_rng(n_groups)
+    bits = rng.integers(2, size=(2400, 1)) ^ (rng.random((2400, 12)) < 0.25)
+    idle = RBM(4, method="pcd", epochs=1, learning_rate=1e-6)
+    assert "hardly learnt" in idle.fit(bits, groups=np.arange(2400) % n_groups, check=True).reason_
+
+
 def test_copies_are_found_in_two_views_of_one_column_each():
     rng = np.random.default_rng(0)
     one, two = rng.normal(size=(2, 100))[:, rng.permutation(600) % 100]
@@ -637,6 +645,7 @@ def test_a_frame_loses_a_column_that_is_named_and_filled_like_labels():
             found = sample_relevance(bits.assign(**labels))
         assert found.resolution == sample_relevance(bits).resolution
     for kept in (
+        {"word": [f"{number:020b}" for number in scattered]},
         {"price_index": scattered},
         {"time": scattered},
         {"time_to_event": np.sort(scattered)},
@@ -649,6 +658,7 @@ def test_a_rising_measurement_is_no_clock():
     clocks = (np.arange(200) / 30).round(2), np.arange(200) + rng.normal(0, 0.05, 200)
     trends = 1.004 ** np.arange(200), rng.normal(1, 0.2, 200).cumsum()
     assert numbering_columns(np.column_stack([*clocks, *trends])) == [0, 1]
+    assert numbering_columns(np.full((20_000, 1), 0.001, np.float32).cumsum(axis=0)) == [0]
 
 
 def test_dozens_of_large_clusters_of_letters_are_classes():

@@ -57,7 +57,8 @@ def test_ctrl_c_at_random_moments_changes_no_byte(tmp_path, run):
                 signal.setitimer(signal.ITIMER_PROF, share * seconds)
                 fit(run, checkpoint=tmp_path / "c")
                 signal.setitimer(signal.ITIMER_PROF, 0)
-                break
+                if stops:
+                    break
             except KeyboardInterrupt:
                 stops += 1
     finally:

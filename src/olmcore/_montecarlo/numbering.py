@@ -3,6 +3,7 @@
 import itertools
 import re
 import warnings
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ Table = Any
 
 SURE_ID = re.compile(r"(.*[\W_])?id|name", re.IGNORECASE)
 _SURE_TIME = re.compile(r"time(stamp)?s?([\W_]+(s|sec|ms)\W?)?", re.IGNORECASE)
+# Such as s017, or a date.
+_CODE = re.compile(r"[^\W\d]\D*\d.*|\d+[-/:]\d+[-/:].*")
 _FEWEST_ROWS, _FEWEST_SHUFFLED = 20, 50
 # A shorter cycle without a name may be a variable, such as the hour.
 _FEWEST_TRIALS = 25
@@ -34,7 +37,9 @@ def numbers_rows(column: NDArray[Any], fewest: int = _FEWEST_ROWS) -> bool:
         np.linspace(float(column[0]), float(column[-1]), len(column)),
     )
     slack = 1e-3 if len(column) < _FEWEST_ROWS else 0.4
-    is_even = np.abs(column - line).max() <= slack * steps.mean()
+    is_even = (
+        np.ptp(steps) <= 1e-3 * steps[0] or np.abs(column - line).max() <= slack * steps.mean()
+    )
     return bool(is_even or (np.median(steps) <= 2 and (column == np.rint(column)).all()))
 
 
@@ -64,7 +69,7 @@ def numbering_columns(table: Table, names: Labels = None, *, trials: bool = Fals
     for j, name in enumerate(names if names and table.shape[0] >= _FEWEST_ROWS else ()):
         # The first rows rule out most columns.
         head = _plain(table[:_FEWEST_ROWS, j])
-        is_coded = head.dtype.kind == "U" and all(re.search(r"\d", word) for word in head)
+        is_coded = head.dtype.kind == "U" and all(map(_CODE.fullmatch, head))
         test = are_labels if is_coded or SURE_ID.fullmatch(name) else rises
         if (test is are_labels or _SURE_TIME.fullmatch(name)) and test(head):
             found |= {j} if test(_plain(table[:, j])) else set()
@@ -75,7 +80,7 @@ def _plain(column: NDArray[Any]) -> NDArray[Any]:
     """Return a column of a data frame as numbers if it can be, and else as words."""
     if column.dtype != object:
         return column
-    are_numbers = all(isinstance(cell, int | float) for cell in column)
+    are_numbers = all(isinstance(cell, Real) for cell in column)
     return np.array(column.tolist() if are_numbers else list(map(str, column)))
 
 

@@ -255,9 +255,10 @@ def _unlearnt(
     own, apart = axes.places(rows[others]), axes.places(shuffled).var(axis=0)
     squares = (own - own.mean(axis=0)) ** 2
     noise = (squares.var(axis=0) + 2 * apart**2) / min(len(own), sample.size / 2)
-    # Were no correlation shared between units, chance would still give this much.
+    # Units that disagree add noise, but at most what they would if they shared no correlation.
     shares = np.bincount(units[others]) / len(own)
-    errors = np.sqrt(np.maximum(noise, 2 * apart**2 * (shares @ shares)))
+    seen = [_unit_noise(each, units[others]) for each in squares.T]
+    errors = np.sqrt(np.maximum(noise, np.minimum(seen, 2 * apart**2 * (shares @ shares))))
     wanted, groups = squares.mean(axis=0) - apart, evidence.groups
     spreads = [
         groups.mean((x - groups.mean(x)[0]) ** 2)[0] for x in axes.places(evidence.visible).T
@@ -301,11 +302,15 @@ def _unevenness(
         seen, made = (places[:, axis] * (on[:, unit] - usual[unit]) for places, on in (own, drawn))
         # Few rows may lack a cluster by chance, and then only the samples show how it varies.
         spread = max(seen.var(), groups.mean(made**2)[0] - groups.mean(made)[0] ** 2)
-        by_units = np.square(np.bincount(units, seen - seen.mean())).sum() / len(rows) ** 2
-        noise = max(spread / min(len(rows), sample.size), by_units)
+        noise = max(spread / min(len(rows), sample.size), _unit_noise(seen, units))
         noise += groups.error(groups.mean(made)[1]) ** 2
         largest = max(largest, abs(gaps[axis, unit]) - _ERRORS * math.sqrt(noise))
     return largest
+
+
+def _unit_noise(values: NDArray[Any], units: Index) -> float:
+    """Return the variance of the mean of values, which depend on each other only within units."""
+    return float(np.square(np.bincount(units, values - values.mean())).sum()) / len(values) ** 2
 
 
 def glance(matrix: Matrix, sample: Sample, seed: int) -> str:
