@@ -154,3 +154,9 @@ def test_bins_at_the_limits_of_precision(tmp_path):
     np.save(path, [-1e308, 1e308])
     with pytest.raises(InputError, match="too wide"):
         read_states(path, bins=2)
+
+
+@pytest.mark.parametrize("other", [2.5, 1])
+def test_no_is_the_number_0_whatever_stands_beside_it(saved, other):
+    values = read_numbers(saved(f"a,b\ny,-1\nn,{other}\nn,{other}\ny,-1\n")).values
+    assert values[:, 0].tolist() == [1, 0, 0, 1]

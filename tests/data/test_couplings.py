@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from dimod.serialization import coo
 
@@ -80,3 +81,23 @@ def test_names_that_nearly_agree_are_asked_about(saved, twin):
 def test_a_labelled_matrix_that_lacks_a_column_is_told_so(saved):
     with pytest.raises(InputError, match="3 labelled rows, but 2 columns"):
         read_ising_model(saved(",a,b\na,0,1\nb,1,0\nc,1,1\n"))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_only_the_numbers_of_pandas_may_head_an_edge_list(tmp_path, suffix):
+    edges = pd.DataFrame([[1, 2, 3], [2, 3, -1], [3, 4, 1], [4, 1, 0.5]])
+    path, write = tmp_path / f"a.{suffix}", edges.to_csv if suffix == "csv" else edges.to_excel
+    write(path, index=False, header=False)
+    couplings = read_ising_model(path).couplings
+    assert couplings[0].tolist() == [0, 3, 0, 0.5]
+    write(path, index=False)
+    for layout in (None, "edges"):
+        with pytest.raises(InputError, match="may be a header"):
+            read_ising_model(path, layout=layout)
+    assert np.array_equal(read_ising_model(path, header=True).couplings, couplings)
+    assert len(read_ising_model(path, header=False).couplings) == 5
+
+
+@pytest.mark.parametrize("above", ["# a ring\n", "4 4\n"])
+def test_pandas_writes_nothing_above_its_header(saved, above):
+    assert read_ising_model(saved(f"{above}0 1 2\n1 2 1\n2 3 1\n3 0 1\n")).couplings[0, 1] == 2

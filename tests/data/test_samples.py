@@ -1,6 +1,7 @@
 """What is not data is left out or asked about, and what differs stays apart."""
 
 import io
+import os
 import re
 import zipfile
 
@@ -243,3 +244,61 @@ def test_baskets_in_arff_and_parquet_without_its_index(saved, tmp_path):
     assert read_binary(saved(text)).values.tolist() == [[1, 0], [0, 0], [0, 1]]
     pq.write_table(pa.table(FRAME.set_index("q1")).select(["q2", "q3"]), tmp_path / "x")
     assert np.array_equal(read_binary(tmp_path / "x").values, BITS[:, 1:])
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *("decrease increase", "excluded included", "clean infected", "healthy disease"),
+        *("inactive active", "Disagree Agree", "unemployed employed", "not_done done"),
+        *("nonmember fellow", "notfound found", "east north"),
+    ],
+)
+def test_a_prefix_means_no_only_before_the_other_word(saved, pair):
+    path = saved(csv(FRAME.assign(q2=np.array(pair.split())[BITS[:, 1]])))
+    assert np.array_equal(read_binary(path).values, BITS)
+
+
+def test_a_column_may_be_ticked_throughout(saved):
+    path = saved("a,b,c\n" + "x,x,\nx,,x\nx,x,x\nx,,\n" * 6)
+    assert read_binary(path, missing="keep").values[:2].tolist() == [[1, 1, 0], [1, 0, 1]]
+
+
+def test_names_come_before_the_count_that_parquet_keeps(saved):
+    cells = tuple(f"cell{n}" for n in range(60))
+    path = saved(pd.DataFrame({"name": cells}).join(FRAME).to_parquet())
+    assert read_binary(path).row_names == read_binary(path, transpose=True).names == cells
+
+
+def test_strings_of_bits_are_split_from_any_source(saved):
+    frame = pd.DataFrame({"id": range(60), "bits": ["".join(map(str, row)) for row in BITS]})
+    reading, writing = os.pipe()
+    with os.fdopen(reading), os.fdopen(writing, "w") as pipe:
+        pipe.write(csv(frame))
+        pipe.close()
+        assert np.array_equal(read_binary(f"/dev/fd/{reading}").values, BITS)
+    assert np.array_equal(read_binary(saved(frame.to_parquet())).values, BITS)
+    path = saved(frame.assign(bits="1" + frame["bits"]).to_parquet())
+    assert np.array_equal(read_table(path, columns="bits", separator="bits").values[:, 1:], BITS)
+    frame.loc[3, "bits"], frame.loc[4, "bits"] = "", "1?0"
+    assert read_binary(saved(csv(frame)), missing="mask").gaps.sum() == 4
+    frame.loc[5, "bits"] = "01"
+    with pytest.raises(InputError, match=r"line 7, column 2.*'01' is not a string of 3 bits"):
+        read_states(saved(csv(frame)))
+
+
+def test_strings_that_a_spreadsheet_rounded_are_no_states(saved):
+    with pytest.raises(InputError, match="dropped leading zeros"):
+        read_states(saved("id,s\n1,1.01101E+11\n2,1101100101\n3,1.11001E+11\n4,11011001010\n"))
+
+
+def test_a_sheets_numbers_suit_either_decimal_sign(tmp_path):
+    pd.DataFrame({"a": [0.5, 1.234], "b": ["2,5", 3]}).to_excel(path := tmp_path / "a.xlsx")
+    assert read_numbers(path, decimal=",").values.tolist() == [[0.5, 2.5], [1.234, 3]]
+
+
+def test_a_code_for_a_column_that_is_not_read(saved):
+    path = saved(csv(FRAME))
+    assert read_binary(path, missing_codes="q1=9", drop="q1").names == ("q2", "q3")
+    with pytest.raises(InputError, match=r"What is read of .* no column 'age'.* such as 'q2'"):
+        read_binary(path, missing_codes="age=9", drop="q1")

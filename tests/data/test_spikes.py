@@ -1,6 +1,7 @@
 import gzip
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 
@@ -180,3 +181,90 @@ def test_long_vectors_of_an_npz_are_read_in_place_and_checked(tmp_path):
     path.write_bytes(damaged)
     with pytest.raises(InputError, match="CRC"):
         read_spikes(path)
+
+
+ROWS = [[5.5, 6.5, 7.5, 9.25], [4.5, 6.25, 8.5], [7.5, 8.25, 9.5, 9.75, 10.5]]
+FRAME = pd.DataFrame([row + [np.nan] * (5 - len(row)) for row in ROWS])
+
+
+@pytest.mark.parametrize("index", [[0, 1, 2], [7, 3, 12], ["a", "b", "c"]])
+@pytest.mark.parametrize("title", [None, "cell", "who"])
+def test_the_header_and_the_index_of_pandas_are_no_spikes(saved, index, title):
+    path = saved(FRAME.set_axis(index).rename_axis(title).to_csv())
+    cells = dict(zip(map(str, index), ROWS, strict=True))
+    assert trains(path, layout="rows", header=True) == cells
+    try:
+        assert trains(path, layout="rows") == cells
+    except InputError as error:
+        assert "may be a header" in str(error)
+
+
+def test_a_first_line_that_counts_is_asked_about(saved):
+    path = saved(FRAME.to_csv(index=False))
+    with pytest.raises(InputError, match="may be a header"):
+        read_spikes(path, layout="rows")
+    assert list(trains(path, layout="rows", header=True).values()) == ROWS
+    assert len(trains(path, layout="rows", header=False)) == 4
+    assert trains(saved("0,1.5,2.5,3.5\n1,5.5,6.5,7.5,9.5\n"))["0"] == [1.5, 2.5, 3.5]
+
+
+@pytest.mark.parametrize("cells", [["CA1 1", "CA3 2", "DG 3"], ["unit 1", "unit 2", "unit 3"]])
+@pytest.mark.parametrize(
+    ("name", "mark"),
+    [("{},", ","), ("{}\t", "\t"), ("{}; ", "; "), ("{}: ", ", "), ("{}: ", " "), ('"{}" ', " ")],
+)
+def test_a_name_may_hold_spaces(saved, cells, name, mark):
+    cells = dict(zip(cells, ROWS, strict=True)) | {"unit 4": []}
+    text = "".join(name.format(k) + mark.join(map(str, x)) + "\n" for k, x in cells.items())
+    assert trains(saved(text)) == cells
+
+
+@pytest.mark.parametrize("silent", [",,,", "0,0,0,0"])
+@pytest.mark.parametrize("last", [[4.5, 6.25, 8.5], [4.5, 6.25, 8.5, 9]])
+def test_a_row_of_padding_is_a_silent_cell(saved, silent, last):
+    text = f"5.5,6.5,7.5,9.25\n{silent}\n{','.join(map(str, last))}\n,,,\n"
+    assert trains(saved(text)) == {"line 1": ROWS[0], "line 2": [], "line 3": last}
+
+
+def test_octaves_text_pairs_times_with_clusters(saved):
+    head = "# name: spike_{}\n# type: matrix\n# rows: 1\n# columns: 3\n"
+    text = f"{head.format('times')} 0.5 0.25 2.75\n\n\n{head.format('clusters')} 10 2 10\n"
+    assert trains(saved(text, "a.mat")) == UNITS
+
+
+def test_an_arrays_name_gives_the_unit_unless_it_names_a_cell(tmp_path):
+    np.savez(path := tmp_path / "a.npz", ms=np.multiply(TIMES, 1000), unit=[10, 2, 10])
+    assert trains(path) == UNITS
+    np.savez(path, ms=np.multiply(TIMES, 1000))
+    assert trains(path) == {"a": TIMES}
+    np.savez(path, MS=TIMES, CA1=TIMES[:2])
+    assert trains(path)["MS"] == trains(path, array="MS")["MS"] == TIMES
+    for cells in ("abcdefgh", "pqrs"):
+        np.savez(path, **dict.fromkeys(cells, TIMES))
+        assert trains(path) == dict.fromkeys(cells, TIMES)
+
+
+def test_an_npz_has_its_window_and_its_cells_under_any_name(tmp_path):
+    np.savez(path := tmp_path / "a.npz", times_s=TIMES, units=[10, 2, 10], t_start=0, t_stop=20)
+    assert read_spikes(path).window == (0, 20)
+    np.savez(path, u1=TIMES, u2=TIMES[:2])
+    assert list(trains(path.rename(tmp_path / "a.dat"))) == ["u1", "u2"]
+
+
+def test_a_long_file_of_one_cell_keeps_its_name(saved):
+    path = saved("".join(f"{n / 7:.18e}\n" for n in range(340_000)), "long.txt")
+    assert list(read_spikes(path, mapped=True).times) == ["long"]
+
+
+def test_a_pair_of_files_drops_its_missing_spikes(tmp_path):
+    np.save(path := tmp_path / "a.times.npy", [*TIMES, np.nan, 4.5])
+    np.save(tmp_path / "a.clusters.npy", [10, 2, 10, 2, np.nan])
+    assert trains(path, missing="drop") == UNITS
+    with pytest.raises(InputError, match="finite number"):
+        read_spikes(path)
+
+
+@pytest.mark.parametrize("option", [{"drop": "2"}, {"layout": "rows"}, {"array": "x"}])
+def test_a_folder_refuses_the_options_of_tables(phy, option):
+    with pytest.raises(InputError, match=f"Leave out .*`{next(iter(option))}"):
+        read_spikes(phy, **option)

@@ -27,6 +27,10 @@ class EmptyTableError(InputError):
     """A file is sound but holds no rows, which may be no error: a cell that never fired."""
 
 
+class HeaderError(InputError):
+    """A first row may be a header or data, which a caller that knows the table's shape may tell."""
+
+
 @contextmanager
 def open_source(path: StrPath) -> Iterator[IO[bytes]]:
     """Yield the unpacked contents of `path`, from their start."""
@@ -102,16 +106,11 @@ def size_of(source: IO[bytes]) -> int:
 
 
 def view_array(
-    name: str,
-    source: IO[bytes],
-    shape: tuple[int, ...],
-    dtype: np.dtype[Any],
-    fortran: bool,
-    end: int | None = None,
+    name: str, source: IO[bytes], shape: tuple[int, ...], dtype: np.dtype[Any], fortran: bool
 ) -> NDArray[Any]:
-    """Return the rest of the stream, up to any `end`, as a read-only array, without copying it."""
+    """Return the rest of the stream as a read-only array, without copying it."""
     offset = source.tell()
-    promised, found = math.prod(shape) * dtype.itemsize, (end or size_of(source)) - offset
+    promised, found = math.prod(shape) * dtype.itemsize, size_of(source) - offset
     if promised != found or min(shape, default=0) < 0:
         raise InputError(
             f"{name} is truncated or corrupt: its header promises {' x '.join(map(str, shape))} "

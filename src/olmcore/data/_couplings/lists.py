@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from olmcore._arrays import Labels
 from olmcore._errors import InputError, argument, listing
+from olmcore.data._source import HeaderError
 from olmcore.data._tables.cells import clean, count, is_name
 from olmcore.data._tables.coding import as_cells, as_numbers, settle_missing
 from olmcore.data._tables.contents import choose_table
@@ -60,11 +61,17 @@ class Rows(NamedTuple):
 
 
 def read_rows(request: Request) -> Rows:
-    """Read a list. A row of numbers is never its header, and a short first line holds counts."""
+    """Read a list. A short first line holds counts, and no numbers but 0, 1, 2 are a header."""
     with open_contents(request.name) as contents:
         key = choose_table(request, contents)
         if contents.text is None:
-            return Rows(_value_last(contents.read(request, key)), spelling=request.spelling)
+            try:
+                grid = contents.read(request, key)
+            except HeaderError:
+                grid = contents.read(replace(request, header=False), key)
+                if grid.numbers[0].tolist() == [0, 1, 2]:
+                    raise
+            return Rows(_value_last(grid), spelling=request.spelling)
         text = _mark_comments(_NETWORKX.sub(r"\1", contents.text(request.encoding)))
     lines = _FIRST_LINE.finditer(text)
     first, second = next(lines, None), next(lines, None)
@@ -74,7 +81,8 @@ def read_rows(request: Request) -> Rows:
         counts = tuple(int(number) for number in given.groups() if number)
         text, first = f"{text[: first.start()]}#{text[first.end() :]}", second
     if request.header is None and first and not is_name(clean(_cells(first[0])[-1]) or "0"):
-        request = replace(request, header=False)
+        may_be_header = first.start() == 0 and _cells(first[0].replace('"', "")) == ["0", "1", "2"]
+        request = request if may_be_header else replace(request, header=False)
     vartype = _VARTYPE.search(text)
     coding = vartype[1].lower() if vartype else None
     grid = read_text(request, text)

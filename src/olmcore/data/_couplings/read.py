@@ -25,6 +25,7 @@ from olmcore.data._couplings.lists import (
     refuse_stray_end,
     spins_of_vector,
 )
+from olmcore.data._source import HeaderError
 from olmcore.data._tables.cells import Kind, count, kind, quote
 from olmcore.data._tables.coding import as_cells
 from olmcore.data._tables.contents import choose_table
@@ -165,6 +166,8 @@ def _read_couplings(request: Request, layout: str | None, first_spin: int | None
 def _as_list(request: Request, as_matrix: InputError, first_spin: int | None) -> Stated | None:
     try:
         rows = read_rows(request)
+    except HeaderError:
+        raise
     except InputError:
         return None
     n_rows = len(rows.grid.numbers)
@@ -239,7 +242,7 @@ def _read(request: Request, shape: Callable[[Table], _T]) -> _T:
             place = 0 if _has_corner(table) else len(errors)
             errors.insert(place, InputError(f"{path}: {error}"))
     # Both answers to the question of a header have been tried, so it is not worth asking.
-    raise [*errors, *sorted(unread, key=lambda error: "may be a header" in str(error))][0]
+    raise [*errors, *sorted(unread, key=lambda error: isinstance(error, HeaderError))][0]
 
 
 def _matrix(table: Table) -> Stated:

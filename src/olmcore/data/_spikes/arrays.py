@@ -39,10 +39,10 @@ _WAVE_CLUS = "cluster_class"
 _SUBSCRIPT = re.compile(r"\{\d+\}|\(\d+\)")
 
 
-def read_arrays(contents: Contents, reading: Reading, stem: str, is_npz: bool) -> SpikeTrains:
+def read_arrays(contents: Contents, reading: Reading, stem: str) -> SpikeTrains:
     """Read the arrays of an .npz, the variables of a .mat file or the sheets of a workbook."""
     arrays = _Arrays(contents, reading)
-    keys = arrays.choose(is_npz)
+    keys = arrays.choose()
     trains: Trains = {}
     notes: list[str] = []
     labels = arrays.labels_among(keys)
@@ -58,17 +58,20 @@ def read_arrays(contents: Contents, reading: Reading, stem: str, is_npz: bool) -
     for key in keys:
         beside = labels or arrays.labels_beside(key, keys)
         taken += [label for label in beside if label not in taken]
+        # Among several cells or sheets, a bare MS or H is a name, and no unit of time.
+        is_column = beside or (list(contents.shapes) == [key] and len(_leaf(key)) > 1)
+        heading = _leaf(key) if is_column or len(names.words_of(_leaf(key))) > 1 else ""
         if beside:
             columns = [arrays.column(name) for name in (*beside, key)]
             columns[-1].names = None
             others = (arrays.column(name) for name in arrays.siblings(key) if name not in beside)
-            found, more = labelled_trains(columns, others, _leaf(key), reading)
+            found, more = labelled_trains(columns, others, heading, reading)
             more.insert(0, f"units in {' and '.join(map(quote, beside))}, times in {quote(key)}")
         elif grid := arrays.grid(key):
             if key == _WAVE_CLUS and len(grid.columns) == 2:
                 found, more = _read_wave_clus(grid, reading)
             else:
-                found, more = trains_of_grid(grid, _leaf(key), reading)
+                found, more = trains_of_grid(grid, heading, reading)
         else:
             found, more = {"": np.empty(0)}, []
         notes += more
@@ -108,7 +111,7 @@ class _Arrays:
         for key in self._sizes:
             self._structs.setdefault(key.rpartition(".")[0], []).append(key)
 
-    def choose(self, is_npz: bool) -> list[str]:
+    def choose(self) -> list[str]:
         """Return the arrays that the caller lists, or else those that hold the spikes."""
         request, contents = self._reading.request, self._contents
         if (wanted := request.array) is not None:
@@ -119,8 +122,10 @@ class _Arrays:
         times = [key for key in contents.tables if names.is_time(_leaf(key))]
         if len(times) == 1 and self._labels_by_name(times[0]):
             return times
-        if is_npz:
-            if len(times) == 1 and len({self._sizes.get(key) for key in contents.tables}) == 1:
+        if contents.is_npz:
+            # Among the cells a, b, c, ..., an h or an s is no unit of time.
+            is_named = times == ["t"] or (len(times) == 1 and max(map(len, contents.tables)) > 1)
+            if is_named and len({self._sizes.get(key) for key in contents.tables}) == 1:
                 return times  # and the others describe its spikes
             return [*contents.tables, *(k for k in contents.scalars if not names.is_setting(k))]
         key = self._likeliest(list(self._families))
@@ -211,7 +216,7 @@ class _Arrays:
     def stated_span(self, key: str) -> tuple[tuple[float, float] | None, list[str]]:
         """Return the window of `t_start` and `t_stop`, which share the unit of the times."""
         ends = [self.grid(end) for end in ("t_start", "t_stop") if end in self._contents.scalars]
-        if len(ends) < 2 or names.unit_in(_leaf(key)) or "senders" in self._keys:
+        if len(ends) < 2 or names.unit_in(_leaf(key)) not in (None, "s") or "senders" in self._keys:
             return None, []
         values = np.array(
             [end.numbers.item() if end and end.marks is None else np.nan for end in ends]

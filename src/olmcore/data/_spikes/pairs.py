@@ -45,7 +45,7 @@ def stands_alone(times_file: Path, reading: Reading) -> bool:
     """Whether a file of times is a whole table, so that a neighbour only describes its cells."""
     is_plain = times_file.suffix == ".npy" or is_neuroscope(times_file, "res")
     try:
-        return not is_plain and min(_values(times_file, reading).shape) > 1
+        return not is_plain and min(read_values(times_file, reading).shape) > 1
     except InputError:
         # The reader of whole tables knows more formats, and has the better messages.
         return True
@@ -59,10 +59,15 @@ def is_neuroscope(file: Path, word: str) -> bool:
 def read_pair(times_file: Path, clusters_file: Path, reading: Reading) -> SpikeTrains:
     """Return each cluster's spikes."""
     reading.refuse_table_options(f"one of the pair {times_file.name} and {clusters_file.name}")
-    values, clusters = (
-        read_vector(times_file, reading),
-        read_vector(clusters_file, reading, whole=True),
-    )
+    values, clusters = read_values(times_file, reading), read_values(clusters_file, reading)
+    dropped = []
+    has_gaps = object in (values.dtype, clusters.dtype) and values.size == clusters.size
+    if has_gaps and reading.request.missing == "drop":
+        kept = [pair for pair in zip(values.flat, clusters.flat, strict=True) if None not in pair]
+        dropped = [f"{count(values.size - len(kept), 'row')} with missing cells dropped"]
+        values, clusters = np.reshape(kept, (-1, 2)).T
+    values = vector(str(times_file), values)
+    clusters = vector(str(clusters_file), clusters, whole=True)
     has_count = is_neuroscope(times_file, "res")
     # Neuroscope's first line counts the clusters. Some programs leave it out.
     if has_count and len(clusters) == len(values) + 1:
@@ -76,7 +81,7 @@ def read_pair(times_file: Path, clusters_file: Path, reading: Reading) -> SpikeT
     else:
         rate, note = clock.per_second(str(times_file), values)
     trains = split_by_unit(reading.name, clusters, values, rate, reading)
-    notes = [f"times of {times_file.name}, clusters of {clusters_file.name}", note]
+    notes = [f"times of {times_file.name}, clusters of {clusters_file.name}", note, *dropped]
     if not has_count:
         reading.refuse_groups()
     elif reading.groups:
@@ -105,12 +110,8 @@ def read_alf(folder: Path, reading: Reading) -> SpikeTrains:
     )
 
 
-def read_vector(path: Path, reading: Reading, *, whole: bool = False) -> NDArray[Any]:
-    """Return a file's number for each spike."""
-    return vector(str(path), _values(path, reading), whole=whole)
-
-
-def _values(path: Path, reading: Reading) -> NDArray[Any]:
+def read_values(path: Path, reading: Reading) -> NDArray[Any]:
+    """Return a file's cells, with None for any that is missing."""
     if (values := read_long_numbers(path, reading)) is not None:
         return values
     names = ("header", "separator", "decimal", "encoding")

@@ -1,7 +1,7 @@
 """A line or a column for each cell. Unless told, it is known by times that rise along each."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,11 @@ from olmcore.data._spikes.trains import (
     refuse_raster,
     require_cells,
 )
-from olmcore.data._tables.cells import clean, quote
+from olmcore.data._tables.cells import clean, quote, readings
 from olmcore.data._tables.coding import as_numbers
-from olmcore.data._tables.grid import MISSING, NUMBER, Grid
+from olmcore.data._tables.grid import MISSING, Grid
+from olmcore.data._tables.request import Request
+from olmcore.data._tables.samples import holds_labels, without_columns
 from olmcore.data._tables.text import CHARACTERS, is_remark, line_blocks
 
 # A few numbers may rise by chance, as a channel, a unit and a time do.
@@ -35,15 +37,16 @@ def cells_of_grid(grid: Grid, key: str, reading: Reading) -> Found | None:
     layout = reading.layout
     if not layout and (min(grid.numbers.shape) < 2 or _has_telling_names(grid, reading)):
         return None
+    if layout == "rows" and len(grid.columns) > 1:
+        is_named = holds_labels(grid, 0) or names.is_unit(grid.heading)
+        grid = without_columns(grid, [0] if is_named else [])
     has_words = grid.marks is not None and grid.marks.max() > MISSING
     if has_words and not layout:
         return None
     numbers = grid.numbers
     if grid.marks is not None:
-        gaps = grid.marks == MISSING
-        marks = np.where(gaps, NUMBER, grid.marks)
-        as_numbers(replace(grid, numbers=np.where(gaps, 0, numbers), marks=marks))
-        numbers = np.where(gaps, np.nan, numbers)
+        # Single precision is kept, since such times are later rounded to the digits that they have.
+        numbers = np.where(np.isnan(as_numbers(grid).values), np.nan, numbers)
     sides = {"columns": numbers.T, "rows": numbers}
     if not layout:
         fitting = [
@@ -66,55 +69,78 @@ def cells_of_grid(grid: Grid, key: str, reading: Reading) -> Found | None:
     notes = [f"a {side[:-1]} for each cell", *grid.notes]
     if any(np.any(all_[len(own) :] == 0) for all_, own in zip(sides[side], trains, strict=True)):
         notes.append("trailing zeros taken for padding")
-    return _in_seconds(titles, [t[~np.isnan(t)] for t in trains], key, notes, reading)
+    return _in_seconds(titles, trains, key, notes, reading)
 
 
 def cells_of_lines(text: str, reading: Reading) -> Found | None:
-    """Return the cells of lines that differ in length or begin with names, or else None."""
+    """Return the cells of lines that differ in length or begin with names, or else None.
+
+    They make no grid, which would pad every cell to the length of the busiest.
+    """
     told, request = reading.layout == "rows", reading.request
     if request.chooses or request.header or reading.layout == "columns":
         return None
-    mark = CHARACTERS.get(request.separator or "") or next((c for c in ";|\t" if c in text), None)
-    if mark is None and request.decimal != "," and ("." in text or " " not in text):
-        mark = ","
-    places, firsts, lines = [], [], list[NDArray[Any]]()
-    for first, block in line_blocks(reading.name, text):
-        for place, line in enumerate(block, first):
-            if is_remark(line):
-                continue
-            line = line if line.isascii() else clean(line)
-            line = line.replace('"', " ").replace(mark or " ", " ")
-            if mark == ";" or request.decimal == ",":
-                line = line.replace(",", ".")
-            if not (cells := line.split()):
-                continue
-            try:
-                rest = _unpadded(np.array(cells[1:], dtype=np.float64))
-            except ValueError:
-                return None
-            # A long table with a row for each spike shows itself early.
-            is_narrow = len(lines) == _LINES_JUDGED and max(map(len, lines)) < _LEAST_SPIKES - 1
-            if not told and (is_narrow or (len(rest) > 1 and not _rises(rest))):
-                return None
-            places.append(place)
-            firsts.append(cells[0].removesuffix(":"))
-            lines.append(rest)
-            require_cells(reading.name, len(lines))
+    places, firsts, lines, gaps = [], [], list[NDArray[Any]](), []
+    for place, cells in _split_lines(text, request):
+        if not cells:
+            gaps.append(place)
+            continue
+        try:
+            rest = _unpadded(np.array(cells[1:], dtype=np.float64))
+        except ValueError:
+            return None
+        # A long table with a row for each spike shows itself early.
+        is_narrow = len(lines) == _LINES_JUDGED and max(map(len, lines)) < _LEAST_SPIKES - 1
+        if not told and (is_narrow or not _rises(rest)):
+            return None
+        places.append(place)
+        firsts.append(cells[0].removesuffix(":"))
+        lines.append(rest)
+        require_cells(reading.name, len(lines) + len(gaps))
     if len(lines) < 2 or (not told and max(map(len, lines)) < _LEAST_SPIKES - 1):
         return None
-    numbers = np.array([_number(cell) for cell in firsts])
-    is_numbered = is_whole(numbers) and not all(map(is_whole, lines))
+    numbers = np.array([readings(cell).point for cell in firsts], np.float64)
+    has_fractions = not all(map(is_whole, lines))
+    # A first line that counts the columns, as pandas' does, may be their header.
+    top = lines[0] if np.isnan(numbers[0]) else np.append(numbers[0], lines[0])
+    counts = len(top) > 2 and top[0] in (0, int(has_fractions)) and (np.diff(top) == 1).all()
+    if counts and request.header is None and len(top) >= max(map(len, lines)):
+        return None
+    is_numbered = is_whole(numbers) and has_fractions
     is_numbered |= len(numbers) > 2 and bool((np.diff(numbers) == 1).all())
     if (np.isnan(numbers).all() or is_numbered) and len(set(firsts)) == len(firsts):
         titles, note = firsts, "a line for each cell, after its name"
-    elif len(set(map(len, lines))) == 1 or np.isnan(numbers).any():
-        return None
     else:
-        titles, note = [f"line {place}" for place in places], "a line for each cell"
-        lines = [np.append(number, rest) for number, rest in zip(numbers, lines, strict=True)]
+        # Empty rows at either end only frame a sheet.
+        found = {place: np.empty(0) for place in gaps if places[0] < place < places[-1]}
+        if (len(set(map(len, lines))) == 1 and not found) or np.isnan(numbers).any():
+            return None
+        found |= zip(places, map(_unpadded, map(np.append, numbers, lines)), strict=True)
+        titles, note = [f"line {place}" for place in sorted(found)], "a line for each cell"
+        lines = [found[place] for place in sorted(found)]
     if not told and not _are_trains(lines, reading):
         return None
-    return _in_seconds(titles, [t[~np.isnan(t)] for t in lines], "", [note], reading)
+    return _in_seconds(titles, lines, "", [note], reading)
+
+
+def _split_lines(text: str, request: Request) -> Iterator[tuple[int, list[str]]]:
+    """Yield the number and the filled cells of each line that is neither blank nor a remark."""
+    mark = CHARACTERS.get(request.separator or "") or next((c for c in ";|\t" if c in text), "")
+    if not mark and request.decimal != "," and ("." in text or " " not in text):
+        mark = ","
+    # A name may hold spaces if it ends at a quote, a colon or the times' own separator.
+    is_parted = mark.strip(" ") and re.search(rf"(?m)^[^#\n]*[{mark}] *\S", text[: 2**16])
+    ends = rf"|\s*[{mark}]|\s*$|\s+\d*\.\d" if is_parted else ""
+    name = re.compile(rf'\s*"?([^\W\d][^"{mark}]*?):?(?="|(?<=:)\s{ends})')
+    for first, block in line_blocks(request.name, text):
+        for place, line in enumerate(block, first):
+            line = line if line.isascii() else clean(line)
+            if line.strip(" ") and not is_remark(line):
+                named = name.match(line)
+                rest = line[named.end() :] if named else line
+                rest = rest.replace('"', " ").replace(mark or " ", " ")
+                rest = rest.replace(",", ".") if mark == ";" or request.decimal == "," else rest
+                yield place, [*(named.groups() if named else ()), *rest.split()]
 
 
 def with_full_rows(name: str, text: str) -> str:
@@ -163,13 +189,6 @@ def _unpadded(values: NDArray[Any]) -> NDArray[Any]:
     return values[: filled[-1] + 1 if len(filled) else 0]
 
 
-def _number(cell: str) -> float:
-    try:
-        return float(cell)
-    except ValueError:
-        return np.nan
-
-
 def _in_seconds(
     titles: Sequence[str], trains: list[NDArray[Any]], key: str, notes: list[str], reading: Reading
 ) -> Found:
@@ -177,6 +196,7 @@ def _in_seconds(
     for title, values in zip(titles, trains, strict=True):
         if title in found:
             raise InputError(f"{reading.name}: two cells are named {quote(title)}. Rename one.")
+        values = values[~np.isnan(values)]
         if np.isinf(values).any():
             raise InputError(f"{reading.name}: {quote(title)} has a time that is not finite.")
         refuse_raster(reading.name, values)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from olmcore._errors import InputError, argument, require_positive
 from olmcore.data._source import EmptyTableError, open_source
-from olmcore.data._spikes.pairs import read_vector, require_same_length
-from olmcore.data._spikes.trains import Reading, SpikeTrains, describe, split_by_unit
+from olmcore.data._spikes.pairs import read_values, require_same_length
+from olmcore.data._spikes.trains import Reading, SpikeTrains, describe, split_by_unit, vector
 from olmcore.data._tables.table import read_table
 from olmcore.data._tables.text import decode
 
@@ -24,10 +24,13 @@ _RATE = re.compile(r"sample_rate\s*(?::[^=]*)?([-+*/]?=)([^#]*)")
 
 def read_phy(folder: Path, reading: Reading) -> SpikeTrains:
     """Return each cluster's spikes, or only those of the clusters in the chosen groups."""
+    reading.refuse_table_options("a Kilosort or Phy folder")
+    if reading.request.array is not None:
+        raise InputError(f"{folder} is a Kilosort or Phy folder. Leave out {argument('array')}.")
     clock = reading.clock
     clock.require(reading.name, "Kilosort", "samples")
     files = folder / TIMES, _first_present(folder, CLUSTERS)
-    samples, clusters = (read_vector(file, reading, whole=True) for file in files)
+    samples, clusters = (vector(str(x), read_values(x, reading), whole=True) for x in files)
     require_same_length(files[0], len(samples), files[1], len(clusters))
     rate, note = clock.sampled(clock.sample_rate or _sample_rate(folder / _PARAMS), _PARAMS)
     trains = split_by_unit(reading.name, clusters, samples, rate, reading)

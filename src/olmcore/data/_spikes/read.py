@@ -161,17 +161,17 @@ def _read_file(file: Path, reading: Reading) -> SpikeTrains:
     is_gdf = file.name.removesuffix(".gz").endswith(".gdf")  # NEST 2
     try:
         if not reading.groups and (listed := read_long_list(file, reading)):
-            return describe(*listed)
+            trains, notes = listed
         # A pipe can be read only once, and holds a table.
-        if file.is_file() and (found := _read_by_signature(file, reading)):
+        elif file.is_file() and (found := _read_by_signature(file, reading)):
             return found
-        reading.refuse_groups()
-        with open_contents(file) as contents:
-            if contents.tables:
-                is_npz = ".npz" in file.name.lower()
-                found = saves.read_save(contents, reading, stem)
-                return found or read_arrays(contents, reading, stem, is_npz)
-            trains, notes = _read_only_table(contents, reading, is_gdf)
+        else:
+            reading.refuse_groups()
+            with open_contents(file) as contents:
+                if contents.tables:
+                    found = saves.read_save(contents, reading, stem)
+                    return found or read_arrays(contents, reading, stem)
+                trains, notes = _read_only_table(contents, reading, is_gdf)
     except EmptyTableError:
         trains, notes = {} if is_gdf else {"": np.empty(0)}, []
     return describe({unit or stem: times for unit, times in trains.items()}, notes)

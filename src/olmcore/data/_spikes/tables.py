@@ -89,7 +89,7 @@ def labelled_trains(
         words = (column.marks >= FIRST_WORD) & ~np.isin(column.marks, list(column.numerals))
         if words.any():
             raise column.error(*first_cell(words), "{cell} is not a time. Write it as a number.")
-    heading = column.names[0] if column.names else key if len(names.words_of(key)) > 1 else ""
+    heading = column.names[0] if column.names else key
     if names.unit_in(heading) == "other" and not names.is_time(heading):
         heading = ""  # such as the cell `unit_h`
     as_numbers(column)

@@ -1,8 +1,9 @@
 """NumPy's and SciPy's files, and any array as a grid."""
 
+import io
 import math
-import os
-import struct
+import shutil
+import tempfile
 import zipfile
 from typing import IO, Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError
 from olmcore.data._limits import require_size, require_sparse_shape
-from olmcore.data._source import EmptyTableError, drain, parsing, row_blocks, view_array
+from olmcore.data._source import EmptyTableError, parsing, row_blocks, view_array
 from olmcore.data._tables.grid import MISSING, Grid, compact
 from olmcore.data._tables.lexicon import Lexicon
 from olmcore.data._tables.request import Request
@@ -22,15 +23,15 @@ _SPARSE_MEMBERS = {"format.npy", "shape.npy", "data.npy"}
 _LONG_BYTES = 2**23
 
 
-def view_npy(name: str, source: IO[bytes], end: int | None = None) -> NDArray[Any]:
-    """Return a read-only view of the array in an .npy stream, which may `end` early."""
+def view_npy(name: str, source: IO[bytes]) -> NDArray[Any]:
+    """Return a read-only view of the array in an .npy stream."""
     shape, fortran, dtype = _npy_header(name, source)
     if dtype.hasobject:
         raise InputError(
             f"{name} holds pickled Python objects, which could run code and are never loaded. "
             "Save an array of numbers or strings, such as array.astype(float)."
         )
-    return view_array(name, source, shape, dtype, fortran, end)
+    return view_array(name, source, shape, dtype, fortran)
 
 
 def is_sparse(archive: zipfile.ZipFile) -> bool:
@@ -48,22 +49,18 @@ def npz_shapes(name: str, archive: zipfile.ZipFile) -> dict[str, tuple[int, ...]
     return shapes
 
 
-def read_npz(name: str, archive: zipfile.ZipFile, source: IO[bytes], key: str) -> NDArray[Any]:
-    """Return one array of an .npz. A long vector that is not compressed stays in the file."""
+def read_npz(name: str, archive: zipfile.ZipFile, key: str, is_vector: bool) -> NDArray[Any]:
+    """Return one array of an .npz. A long vector, as of spikes, goes to a temporary file."""
     member = archive.getinfo(f"{key}.npy")
     require_size(name, member.file_size)
-    with archive.open(member) as stream:
-        is_plain = member.compress_type == zipfile.ZIP_STORED and member.file_size > _LONG_BYTES
-        # A zip does not align its members, as the kernels need a table to be.
-        if not is_plain or len(_npy_header(name, stream)[0]) != 1:
-            stream.seek(0)
-            return view_npy(name, drain(name, stream))
-        while stream.read(_LONG_BYTES):
-            pass  # which compares the checksum
-    # A member's header has 30 bytes, which end with the lengths of the two fields after it.
-    source.seek(member.header_offset + 26)
-    start = source.seek(sum(struct.unpack("<2H", source.read(4))), os.SEEK_CUR)
-    return view_npy(name, source, start + member.file_size)
+    is_long = is_vector and member.file_size > _LONG_BYTES
+    with (
+        archive.open(member) as stream,
+        tempfile.TemporaryFile() if is_long else io.BytesIO() as to,
+    ):
+        shutil.copyfileobj(stream, to)
+        to.seek(0)
+        return view_npy(name, to)
 
 
 def read_sparse(name: str, archive: zipfile.ZipFile, source: IO[bytes]) -> NDArray[Any]:
@@ -72,7 +69,7 @@ def read_sparse(name: str, archive: zipfile.ZipFile, source: IO[bytes]) -> NDArr
 
     require_size(name, sum(member.file_size for member in archive.infolist()))
     require_size(name, 8 * max(map(math.prod, npz_shapes(name, archive).values())))
-    require_sparse_shape(name, read_npz(name, archive, source, "shape").tolist())
+    require_sparse_shape(name, read_npz(name, archive, "shape", False).tolist())
     source.seek(0)
     return densify(name, scipy.sparse.load_npz(source))
 

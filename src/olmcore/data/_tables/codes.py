@@ -25,14 +25,16 @@ def listed(codes: Codes) -> list[str]:
     return [part.strip() for item in items for part in str(item).split(",") if part.strip()]
 
 
-def mark_codes(grid: Grid, codes: Codes) -> Grid:
+def mark_codes(grid: Grid, request: Request) -> Grid:
     """Make missing cells of the codes. One such as "age=999" holds for its columns alone."""
-    named = [code for code in listed(codes) if code != "none"]
+    named = [code for code in listed(request.missing_codes) if code != "none"]
     if not named:
         return grid
     marks = np.zeros(grid.numbers.shape, np.uint8) if grid.marks is None else grid.marks.copy()
     for code in named:
         where, _, text = code.rpartition("=")
+        if where in listed(request.drop):
+            continue
         text = clean(text).casefold()
         alike = [mark for mark, word in enumerate(grid.words) if word.casefold() == text]
         hits = np.isin(marks, [mark for mark in alike if mark > MISSING])
@@ -53,7 +55,7 @@ def _columns(grid: Grid, where: str) -> Sequence[int]:
     names = dict(zip(grid.columns, grid.names or (), strict=False))
     width = max(grid.columns) + 1
     titles = [names.get(j, "") for j in range(width)] if names else None
-    return Request(grid.name, columns=where).choose(width, titles)
+    return Request(f"What is read of {grid.name}", columns=where).choose(width, titles)
 
 
 def ask_about_codes(grid: Grid, codes: Codes, *, cut: bool) -> None:

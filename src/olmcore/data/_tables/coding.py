@@ -57,7 +57,12 @@ def settle_missing(grid: Grid, missing: Missing, *, gap: Gap = "value") -> Grid:
     if grid.marks is None or not (gaps := grid.marks == MISSING).any():
         return grid
     total = count(int(gaps.sum()), "missing cell")
-    ticks = as_ticks(grid, np.flatnonzero(gaps.any(axis=0)).tolist()) if gap == "tick" else None
+    ticks = None
+    if gap == "tick":
+        # A column may be ticked throughout.
+        words = np.setdiff1d(grid.marks[:, gaps.any(axis=0)], [NUMBER])
+        is_full = (grid.marks == grid.marks[0]).all(axis=0) & np.isin(grid.marks[0], words)
+        ticks = as_ticks(grid, np.flatnonzero(gaps.any(axis=0) | is_full).tolist())
     is_usual = np.count_nonzero(gaps.any(axis=0)) >= max(2, gaps.shape[1] / 2)
     if ticks and missing == "mask" and is_usual and len(gaps) >= _FEWEST_TICKED:
         raise InputError(
@@ -254,10 +259,11 @@ def _binary_numbers(grid: Grid, codings: list[str]) -> Coded | None:
     return Coded(bits, coding)
 
 
-def _binary_words_to_numbers(grid: Grid) -> tuple[Grid, list[str]]:
+def _binary_words_to_numbers(grid: Grid, *, spins: bool = True) -> tuple[Grid, list[str]]:
     """Turn each column that is all y/n or all true/false into numbers, and list the codings.
 
-    Columns are judged whole, since N, Y, T and F are also four of the amino acids.
+    Columns are judged whole, since N, Y, T and F are also four of the amino acids. With
+    `spins`, no is -1 in a table whose numbers are +-1.
     """
     if grid.marks is None:
         return grid, ["integers"]
@@ -267,7 +273,7 @@ def _binary_words_to_numbers(grid: Grid) -> tuple[Grid, list[str]]:
     if not any(family for family, _ in meanings):
         return grid, codings
     gaps = grid.marks == MISSING
-    spins = bool(codings) and grid.find_number(lambda x: x == 0) is None
+    spins = spins and bool(codings) and grid.find_number(lambda x: x == 0) is None
     spins = spins and (grid.extremes() or (0, 0))[0] == -1
     values, marks = grid.numbers, grid.marks
     for coding in ("y/n", "true/false"):
@@ -298,7 +304,7 @@ def _without_words(
     _refuse_letters(grid)
     if grid.marks is not None and grid.numerals and numerals:
         grid = replace(grid, marks=grid.marks * ~np.isin(grid.marks, list(grid.numerals)))
-    grid, codings = _binary_words_to_numbers(grid)
+    grid, codings = _binary_words_to_numbers(grid, spins=False)
     if grid.marks is not None and (words := grid.marks >= FIRST_WORD).any():
         binary = np.array([word.casefold() in BINARY_WORDS for word in grid.words])[grid.marks]
         if (words & ~binary).any():

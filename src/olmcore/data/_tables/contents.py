@@ -33,6 +33,7 @@ class Contents:
     """The kind of each variable that cannot be read."""
     text: Callable[[str | None], str] | None = None
     """For plain text, returns it in a given or a guessed encoding."""
+    is_npz: bool = False
 
     def account(self, taken: Collection[str]) -> list[str]:
         """Return notes that name the tables taken, and whatever was left."""

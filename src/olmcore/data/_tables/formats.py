@@ -21,6 +21,7 @@ from olmcore.data._tables.grid import Grid
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.rows import read_text_file
 from olmcore.data._tables.sheets import read_sheet, sheet_names
+from olmcore.data._tables.strings import split_strings
 from olmcore.data._tables.text import decode
 from olmcore.data._tables.workspaces import OCTAVE_EXPORT, open_mat, open_octave
 
@@ -70,9 +71,11 @@ def _open_zip(name: str, source: IO[bytes]) -> Contents:
         return _one_array(lambda name, _: arrays.read_sparse(name, archive, source))(name, source)
     if not (shapes := arrays.npz_shapes(name, archive)):
         raise InputError(f"{name} is a zip archive, but no .npz or .xlsx. Unpack it. {_AS_TABLE}")
-    return named_arrays(
-        name, shapes, lambda key: arrays.read_npz(f"{name}[{quote(key)}]", archive, source, key)
-    )
+
+    def load(key: str) -> arrays.Array:
+        return arrays.read_npz(f"{name}[{quote(key)}]", archive, key, len(shapes[key]) == 1)
+
+    return named_arrays(name, shapes, load, is_npz=True)
 
 
 def _refuse_hdf5(name: str, source: IO[bytes]) -> Contents:
@@ -184,7 +187,7 @@ def read_grid(request: Request) -> Grid:
         name = f"{request.name}[{quote(key)}]" if key else request.name
         grid = contents.read(replace(request, name=name), key)
         grid.notes += contents.account([key])
-        return grid
+        return split_strings(grid, request)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from itertools import chain
 
 from olmcore._errors import InputError, argument
 from olmcore._sequences import are_sequences
-from olmcore.data._source import EmptyTableError
+from olmcore.data._source import EmptyTableError, HeaderError
 from olmcore.data._tables.cells import (
     Kind,
     clean,
@@ -51,14 +51,13 @@ class Layout:
     index: int | None = None
     """A first column that is left out, and that names the rows."""
     n_bits: int = 0
-    """The length of the strings of bits or digits in the only chosen column, if it holds such."""
+    """The length of the lines, if they are strings of bits or digits. `chosen` is among those."""
     digits: bool = False
     has_sites: bool = False
     has_empty_rows: bool = False
     """Whether a line of separators alone may be a sample."""
     hashed: Callable[[str], bool] = bool
     """Tells a first cell that begins with # and is a value from one that begins a comment."""
-    chosen_bits: Sequence[int] = ()
     notes: list[str] = field(default_factory=list)
 
 
@@ -258,7 +257,7 @@ def _take_header(
     if found is None:
         if len(rows) > 1 and not body:
             raise ragged(request.name, layout, rows[1])
-        raise InputError(
+        raise HeaderError(
             f"{request.name}, {unit} {first.line:,}: {quote(lines[first.line - 1])} may be a "
             f"header or a row of data. Give {argument('header', True)} or "
             f"{argument('header', False)}."
@@ -335,23 +334,20 @@ def _choose_columns(request: Request, layout: Layout, body: Sequence[Sequence[st
         ignored.append(left)
 
     if layout.width == 1:
-        layout.chosen = [0]
-        lined = request.separator != "none" and are_sequences([cells[0] for cells in body])
+        column = [cells[0] for cells in body]
+        lined = request.separator != "none" and are_sequences(column)
         by_name = header and header[0] in as_list(request.columns)
         if request.separator == "letters" or (lined and not by_name):
-            layout.has_sites = True
+            layout.chosen, layout.has_sites = [0], True
             return
-        _find_strings(request, layout, [cells[0] for cells in body])
-        if layout.n_bits:
-            layout.header = None
-            if header:
-                layout.notes.append(f"the heading {quote(header[0])} skipped")
-            layout.chosen_bits = request.choose(layout.n_bits, None)
-            layout.notes += request.account(layout.n_bits, None, layout.chosen_bits)
-            return
-    layout.chosen = request.choose(layout.width, header, ignored)
-    layout.notes += request.account(layout.width, header, layout.chosen)
-    if left not in layout.chosen and (left in ignored or names_rows(index)):
+        layout.n_bits, layout.digits = find_strings(request, column, alone=True, named=bool(header))
+        layout.notes += ["a column for each digit"] if layout.digits else []
+        if layout.n_bits and header:
+            layout.notes.append(f"the heading {quote(header[0])} skipped")
+            layout.header = header = None
+    layout.chosen = request.choose(layout.n_bits or layout.width, header, ignored)
+    layout.notes += request.account(layout.n_bits or layout.width, header, layout.chosen)
+    if layout.width > 1 and left not in layout.chosen and (left in ignored or names_rows(index)):
         layout.index = left
     if unnamed and left not in layout.chosen:
         layout.notes.append("index column skipped")
@@ -361,13 +357,3 @@ def _choose_columns(request: Request, layout: Layout, body: Sequence[Sequence[st
             f"repeat. Give {argument('drop', left + 1)} to leave it out, or "
             f"{argument('columns', str(left + 1) + '-')} to read it."
         )
-    if layout.width > 1 and len(layout.chosen) == 1:
-        _find_strings(request, layout, [cells[layout.chosen[0]] for cells in body])
-        layout.chosen_bits = range(layout.n_bits)
-
-
-def _find_strings(request: Request, layout: Layout, column: Sequence[str]) -> None:
-    layout.n_bits, layout.digits = find_strings(
-        request, column, alone=layout.width == 1, named=bool(layout.header)
-    )
-    layout.notes += ["a column for each digit"] if layout.digits else []

@@ -21,13 +21,14 @@ from olmcore.data._tables.samples import (
     without_columns,
 )
 from olmcore.data._tables.slips import settle_spelling
+from olmcore.data._tables.strings import split_strings
 
 
 def read_cells(request: Request) -> Grid:
     """Read a table as it is told to, without asking what its rows and numbers stand for."""
     grid = _oriented(request)
     grid = split_sequences(grid, request) if grid.has_sites else grid
-    grid = settle_missing(mark_codes(grid, request.missing_codes), request.missing)
+    grid = settle_missing(mark_codes(grid, request), request.missing)
     return settle_spelling(grid, request.spelling)
 
 
@@ -39,17 +40,11 @@ def read_samples(request: Request, gap: Gap = "value") -> Grid:
     if transpose is None and (len(grid.numbers) > 1 or not request.reals):
         ask_if_transposed(grid)
     if not as_list(request.columns) and (labels := find_identifiers(grid)):
-        whole, grid = grid, without_columns(grid, labels)
-        is_file = Path(request.name).is_file()
-        if len(grid.columns) == 1 and grid.is_text and not transpose and is_file:
-            # Only in a column that stands alone does the text's reader split strings of bits.
-            drop = [*as_list(request.drop), *(int(whole.columns[j]) + 1 for j in labels)]
-            alone = read_grid(replace(request, drop=drop))
-            grid = alone if len(alone.columns) > 1 else grid
-            grid.row_names = whole.row_names or whole.spell(labels[0])
+        grid = without_columns(grid, labels)
+        grid = grid if transpose else split_strings(grid, request)
     if len(grid.columns) == 1 and grid.marks is not None and missing == "drop":
         grid = settle_missing(grid, missing)
-    grid = mark_codes(_with_all_sites(split_sequences(grid, request), request), codes)
+    grid = mark_codes(_with_all_sites(split_sequences(grid, request), request), request)
     # A code that is kept among states is a value of its own, just as a missing cell would be.
     if request.reals or gap != "value" or missing != "keep":
         ask_about_codes(grid, codes, cut=request.reals)

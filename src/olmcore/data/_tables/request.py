@@ -136,7 +136,7 @@ class Request:
                 f"{self.name} was read without a header, so no column is named {quote(text)}. "
                 f"Give a number from 1 to {width}, or {argument('header', True)}."
             )
-        near = difflib.get_close_matches(text, names, n=3) or names[:6]
+        near = difflib.get_close_matches(text, names, n=3) or list(filter(None, names))[:6]
         raise InputError(
             f"{self.name} has no column {quote(text)}. Give a number from 1 to {width}, or a name "
             f"such as {', '.join(map(quote, near))}."

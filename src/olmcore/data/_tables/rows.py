@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from olmcore._errors import InputError, argument
 from olmcore.data._source import warn
-from olmcore.data._tables.cells import BIT_STRING, DIGIT_STRING, Kind, clean, count, kind, quote
+from olmcore.data._tables.cells import Kind, clean, count, kind, quote
 from olmcore.data._tables.empty_rows import find_empty_rows
 from olmcore.data._tables.grid import EXACT_INTEGERS, Grid, compact
 from olmcore.data._tables.layout import Layout, find_layout, fits, ragged
 from olmcore.data._tables.lexicon import Lexicon
 from olmcore.data._tables.request import Request
+from olmcore.data._tables.strings import fault_of
 from olmcore.data._tables.text import (
     CHARACTERS,
     Row,
@@ -58,7 +59,7 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
         shape = layout.separator, layout.width, layout.start, bool(layout.header)
         empty = find_empty_rows(name, text, *shape)
         layout.start = min({layout.start, *empty})
-    columns = layout.chosen_bits if layout.n_bits else layout.chosen
+    columns = layout.chosen
     parts: list[tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]] = []
     skipped: dict[int, str] = {}
     rows: list[Row] = []
@@ -94,7 +95,7 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
     lexicon.label(grid)
     grid.has_sites = layout.has_sites
     grid.row_names = tuple(row_names) or None
-    if layout.header and not layout.n_bits:
+    if layout.header:
         grid.names = tuple(layout.header[j] for j in columns)
     decimal = lexicon.decimal_sign(grid, semicolons=layout.separator == ";")
     if request.decimal is None and lexicon.unsure.keys() - {decimal}:
@@ -110,7 +111,7 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
 def _plain_numbers(layout: Layout, lines: list[str], decimal: str | None) -> NDArray[Any] | None:
     """Leave a block to NumPy if it holds nothing but numbers that can be read one way only."""
     text, character = "\n".join([*lines, ""]), CHARACTERS.get(layout.separator)
-    if layout.spare or (layout.n_bits and layout.width > 1) or not text.isascii() or text.isspace():
+    if layout.spare or not text.isascii() or text.isspace():
         return None
     # Cells of one digit are taken straight from their bytes, which is ten times as fast.
     step, length = (1, layout.n_bits + 1) if layout.n_bits else (2, 2 * layout.width)
@@ -183,31 +184,16 @@ def _chosen_cells(name: str, layout: Layout, rows: Sequence[Row]) -> list[str]:
                 f": {quote(row.cells[column])} is in column {column + 1}, which is empty above. "
                 "Remove it, or give the column a name.",
             )
-    if not n_bits and isinstance(layout.chosen, range):
+    if n_bits:
+        strings = [clean(row.cells[0]) for row in rows]
+        for row, string in zip(rows, strings, strict=True):
+            if fault := fault_of(string, n_bits, layout.digits, row.line == layout.start):
+                raise refuse(row, f": {fault}")
+        strings = ["?" * n_bits if kind(x) is Kind.MISSING else x for x in strings]
+        return [string[j] for string in strings for j in layout.chosen]
+    if isinstance(layout.chosen, range):
         return list(chain.from_iterable(row.cells[:width] for row in rows))
-    cells = [row.cells[j] for row in rows for j in layout.chosen]
-    if not n_bits:
-        return cells
-    strings = ["?" * n_bits if kind(x) is Kind.MISSING else x for x in map(clean, cells)]
-    for row, string in zip(rows, strings, strict=True):
-        is_digits = len(string) == n_bits and DIGIT_STRING.fullmatch(string)
-        if is_digits and not (layout.digits or BIT_STRING.fullmatch(string)):
-            raise refuse(
-                row,
-                f": {quote(string)} has a digit other than 0 and 1, unlike most lines. Correct "
-                f"it, or give {argument('separator', 'digits')} if these are strings of digits.",
-            )
-        if not is_digits:
-            heads = row.line == layout.start and not string[0].isdigit()
-            as_header = f"{argument('header', True)} for a header, or " * heads
-            raise refuse(
-                row,
-                f": {quote(string)} is not a string of {n_bits} "
-                f"{'digits' if layout.digits else 'bits'} like the others. Correct it, or export "
-                "the column as text if a spreadsheet dropped leading zeros. Give "
-                f"{as_header}{argument('separator', 'none')} for numbers.",
-            )
-    return [string[j] for string in strings for j in layout.chosen_bits]
+    return [row.cells[j] for row in rows for j in layout.chosen]
 
 
 def marks_a_sum(label: str) -> bool:

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from olmcore._arrays import is_numbering
 from olmcore._errors import InputError, argument
 from olmcore._montecarlo.numbering import SURE_ID, counts_again
 from olmcore._sequences import are_sequences
@@ -31,7 +32,9 @@ def transposed(grid: Grid, request: Request) -> Grid:
         raise InputError(f"{grid.name} is an alignment. Leave out {argument('transpose', True)}.")
     # Labels at the left, such as a cell's name and its area, are no samples.
     n_labels = 0
-    while n_labels < len(grid.columns) - 1 and _labels_rows(grid, n_labels):
+    while n_labels < len(grid.columns) - 1 and (
+        holds_labels(grid, n_labels) or _identifies(grid, n_labels)
+    ):
         n_labels += 1
     grid = without_columns(grid, list(range(n_labels)))
     names, width = grid.row_names, len(grid.numbers)
@@ -52,11 +55,12 @@ def transposed(grid: Grid, request: Request) -> Grid:
     return turned.take(chosen) if request.chooses else turned
 
 
-def _labels_rows(grid: Grid, column: int) -> bool:
+def holds_labels(grid: Grid, column: int) -> bool:
+    """Tell words beside a last column of numbers, or a title beside a header of numbers."""
     if grid.names and kind(grid.names[column]) is Kind.WORD and kind(grid.names[-1]) is Kind.NUMBER:
         return True
     words = np.zeros(2, bool) if grid.marks is None else grid.marks[:, [column, -1]] >= FIRST_WORD
-    return bool(words[..., 0].all() and not words[..., 1].any()) or _identifies(grid, column)
+    return bool(words[..., 0].all() and not words[..., 1].any())
 
 
 def ask_if_transposed(grid: Grid) -> None:
@@ -140,7 +144,9 @@ def without_columns(grid: Grid, labels: list[int]) -> Grid:
         return grid
     others = [j for j in range(len(grid.columns)) if j not in labels]
     notes = [f"{grid.column_label(j)} left out, as it only labels the rows" for j in labels]
-    names = grid.row_names or grid.spell(labels[0])
+    # Parquet has the count 0, 1, 2, ... as its index whether or not anyone asked for it.
+    has_index = grid.row_names and (grid.is_text or not is_numbering(grid.row_names))
+    names = grid.row_names if has_index else grid.spell(labels[0])
     return replace(grid.take(others), row_names=names, notes=[*grid.notes, *notes])
 
 

@@ -36,11 +36,11 @@ def read_sheet(request: Request, source: IO[bytes], title: str) -> Grid:
     """Read a sheet. A formula gives the value that was saved with it, and must have one."""
     formulas: set[Place] = set()
     with _workbook(source, values=False) as book:
-        filled = dict(_rows(request.name, book[title], formulas))
+        filled = dict(_rows(request.name, book[title], formulas, request.decimal))
     if formulas:
         with _workbook(source, values=True) as book:
             written = set(formulas)
-            filled = dict(_rows(request.name, book[title], formulas))
+            filled = dict(_rows(request.name, book[title], formulas, request.decimal))
         if _awaits_computing(source):
             # XlsxWriter, and so pandas, saves 0 for each formula that it is given no value for.
             valued = {j for row, j in written - formulas if filled.get(row, [])[j : j + 1] != ["0"]}
@@ -88,7 +88,7 @@ def _workbook(source: IO[bytes], *, values: bool) -> Iterator[Any]:
 
 
 def _rows(
-    name: str, sheet: Any, formulas: set[Place] | None = None
+    name: str, sheet: Any, formulas: set[Place] | None = None, decimal: str | None = None
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield the rows that hold anything. A formula joins `formulas`, and leaves with a value."""
     formulas = set() if formulas is None else formulas
@@ -96,7 +96,7 @@ def _rows(
     sheet.reset_dimensions()
     width = size = n_visited = 0
     for number, cells in filter(itemgetter(1), enumerate(sheet.iter_rows(), 1)):
-        row = [_text(cell) for cell in cells]
+        row = [_text(cell, decimal or ".") for cell in cells]
         for j, cell in enumerate(cells):
             if cell.data_type == "f":
                 formulas.add((number, j))
@@ -120,7 +120,7 @@ def _rows(
             yield number, row
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, decimal: str) -> str:
     value = cell.value
     if value is None:
         return ""
@@ -128,9 +128,9 @@ def _text(cell: Any) -> str:
         return " ".join(str(value).splitlines()).strip()
     if abs(value) >= _EXCEL_PRECISION:
         # Excel keeps 15 digits, so this must not pass for a string of bits or an identifier.
-        return f"{value:.16E}"
+        return f"{value:.16E}".replace(".", decimal)
     if value == int(value):
         shown = cell.number_format
         return str(int(value)).zfill(len(shown) if set(shown) == {"0"} else 0)
     # A stored 1.234 is never a thousand and more, whatever the sheet's text cells suggest.
-    return repr(value) + ("" if readings(repr(value)).comma is None else "0")
+    return repr(value).replace(".", decimal) + ("" if readings(repr(value)).comma is None else "0")

@@ -2,10 +2,62 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from olmcore._errors import InputError, argument
 from olmcore.data._tables.cells import BIT_STRING, DIGIT_STRING, INTEGER, Kind, kind, quote
+from olmcore.data._tables.grid import Grid
 from olmcore.data._tables.request import Request
+
+_HEAD = 400
+# A spreadsheet writes longer strings as 1.01101E+11, which a grid holds as a whole number.
+_MOST_DIGITS = 11
+
+
+def split_strings(grid: Grid, request: Request) -> Grid:
+    """Give each character a column, if all that is left of a table is a column of strings."""
+    # A text of one column was judged as it was read, and the numbers of an array are no strings.
+    is_part = grid.is_text and (request.chooses or grid.row_names)
+    is_told = request.separator in ("bits", "digits")
+    if len(grid.columns) > 1 or grid.has_sites or not (is_part or is_told or grid.numerals):
+        return grid
+    head = replace(grid, numbers=grid.numbers[:_HEAD]).spell(0)
+    length, digits = find_strings(request, head, alone=False, named=True)
+    if length < 2:
+        return grid
+    strings = grid.spell(0)
+    for row, string in enumerate(strings):
+        if fault := fault_of(string, length, digits):
+            raise grid.error(row, 0, fault)
+    text = "".join(string or "?" * length for string in strings)
+    codes = np.frombuffer(text.encode(), np.uint8).reshape(-1, length)
+    gaps = codes == ord("?")
+    numbers, marks = (codes - ord("0")) * ~gaps, gaps.view(np.uint8) if gaps.any() else None
+    grid.notes += ["a column for each digit"] * digits
+    return replace(grid, numbers=numbers, marks=marks, columns=range(length), names=None)
+
+
+def fault_of(string: str, length: int, digits: bool, is_first: bool = False) -> str:
+    """Say how a cell is unlike the strings of its column, if it is."""
+    if len(string) == length and DIGIT_STRING.fullmatch(string):
+        if digits or BIT_STRING.fullmatch(string):
+            return ""
+        return (
+            f"{quote(string)} has a digit other than 0 and 1, unlike most lines. Correct it, or "
+            f"give {argument('separator', 'digits')} if these are strings of digits."
+        )
+    if kind(string) is Kind.MISSING:
+        return ""
+    as_header = f"{argument('header', True)} for a header, or " * (
+        is_first and not string[0].isdigit()
+    )
+    return (
+        f"{quote(string)} is not a string of {length} {'digits' if digits else 'bits'} like the "
+        "others. Correct it, or export the column as text if a spreadsheet dropped leading zeros. "
+        f"Give {as_header}{argument('separator', 'none')} for numbers."
+    )
 
 
 def find_strings(
@@ -46,7 +98,7 @@ def _bit_length(request: Request, column: Sequence[str], *, alone: bool) -> int:
         integers = all(INTEGER.fullmatch(cell) for cell in others)
         mostly = usual > 2 and 3 * lengths[usual] >= 2 * len(column) and (padded or not integers)
         return usual if mostly or (rounded and usual > 7) else 0
-    if padded or (alone and not request.reals):
+    if padded or (not request.reals and (alone or max(lengths) > _MOST_DIGITS)):
         return max(usual, 2) if padded else max(lengths)
     if alone and len(lengths) == 1:
         raise InputError(

@@ -12,17 +12,14 @@ from numpy.typing import NDArray
 from olmcore._errors import InputError, listing
 from olmcore._storage.matlab import STRUCT, mat_variables
 from olmcore.data._limits import require_size
-from olmcore.data._source import EmptyTableError
 from olmcore.data._tables.arrays import densify
 from olmcore.data._tables.cells import quote
 from olmcore.data._tables.contents import Contents, named_arrays
-from olmcore.data._tables.request import Request
-from olmcore.data._tables.rows import read_text
 from olmcore.data._tables.text import decode
 
 OCTAVE_EXPORT = "In Octave, load it and save it again with save -v7."
 
-_OCTAVE_VARIABLE = re.compile(r"^# name: (.*)\n# type: (.*)\n(# ndims)?", re.MULTILINE)
+_OCTAVE_VARIABLE = re.compile(r"^# name: (.*)\n# type: (.*)\n(# ndims)?(?:#.*\n)*([^#]*)", re.M)
 _OCTAVE_PLAIN = ("matrix", "float matrix", "scalar", "float scalar", "bool")
 
 
@@ -64,23 +61,11 @@ def open_mat(name: str, source: IO[bytes]) -> Contents:
 
 def open_octave(name: str, source: IO[bytes]) -> Contents:
     """List the variables of Octave's text format, if each is written as a plain table."""
-    text = decode(name, source)[0]
-    found = list(_OCTAVE_VARIABLE.finditer(text))
+    found = list(_OCTAVE_VARIABLE.finditer(decode(name, source)[0]))
     if odd := [
         f"the {m[2][:30]} {quote(m[1])}" for m in found if m[3] or m[2] not in _OCTAVE_PLAIN
     ]:
         raise InputError(f"{name} is Octave text with {listing(odd)}. {OCTAVE_EXPORT}")
-    ends = [match.start() for match in found[1:]] + [len(text)]
-    if not found:
-        raise EmptyTableError(f"{name} holds no rows of data. Save it again.")
-    spans = {match[1]: (match.start(), end) for match, end in zip(found, ends, strict=True)}
-
-    def read(request: Request, key: str) -> Any:
-        start, end = spans[key]
-        # Blank lines in place of the variables above keep the lines' numbers.
-        own = "\n" * text.count("\n", 0, start) + text[start:end]
-        return read_text(replace(request, header=False, separator="space", decimal="."), own)
-
-    tables = tuple(match[1] for match in found if match[2].endswith("matrix"))
-    scalars = tuple(key for key in spans if tables and key not in tables)
-    return Contents(read, tables or tuple(spans), scalars)
+    cells = {match[1]: match[4].replace("NA", "NaN").strip().splitlines() for match in found}
+    arrays = {key: np.loadtxt(x, ndmin=2) if x else np.empty((0, 0)) for key, x in cells.items()}
+    return named_arrays(name, {key: x.shape for key, x in arrays.items()}, arrays.__getitem__)
