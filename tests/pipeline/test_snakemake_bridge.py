@@ -20,7 +20,7 @@ READ = {
 }
 SETTINGS = {
     ConfigSettings: {"config", "configfiles"},
-    DAGSettings: {"targets", "rerun_triggers"},
+    DAGSettings: {"targets", "rerun_triggers", "until", "omit_from"},
     ExecutionSettings: {"lock"},
     OutputSettings: {"verbose", "quiet", "dryrun"},
 }

@@ -74,3 +74,10 @@ def test_a_run_prints_a_line_for_each_job_and_keeps_the_rest_in_its_log(project)
     assert "Finished jobid" in max(project.folder.glob(".snakemake/log/*")).read_text("utf-8")
     (project.results / "figures/relevance_fig9.png").unlink()
     assert "Finished jobid" in project.run("--verbose")
+
+
+@pytest.mark.slow
+def test_a_run_that_stops_early_promises_no_report(project):
+    shutil.rmtree(project.results)
+    output = project.run("--until", "reduce_mnist", targets=())
+    assert output.splitlines()[-1] == f"The results are in {project.results}"

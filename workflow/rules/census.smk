@@ -123,65 +123,31 @@ rule census_tables:
         RUN_STEP
 
 
-rule census_claims:
-    input:
-        **reads(
-            sizes=census_file("small_sizes.csv"),
-            optimal=census_file("small_optimal.csv"),
-            spectra=table("census_spectra"),
-            table1=table("relevance_table1"),
-            table2=table("relevance_table2"),
-        ),
-    output:
-        claims=claims_file("census"),
-    log:
-        LOGS / "census_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("census.claims"),
-    shell:
-        RUN_STEP
-
-
-rule draw_relevance_fig2:
-    input:
-        **reads(
-            spectra=table("census_spectra"),
-            curves=table("census_curves"),
-            table1=table("relevance_table1"),
-        ),
-    output:
-        **figure("relevance_fig2", "Ising machines"),
-    log:
-        LOGS / "relevance_fig2.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("census.draw_relevance_fig2", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule draw_relevance_fig2_trend:
-    input:
-        **reads(
-            sizes=table("census_sizes"),
-            optimal=table("census_optimal"),
-        ),
-    output:
-        **figure("relevance_fig2_trend", "Ising machines"),
-    log:
-        LOGS / "relevance_fig2_trend.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("census.draw_relevance_fig2_trend", quick=QUICK),
-    shell:
-        RUN_STEP
+claims_rule(
+    "census.claims",
+    "census",
+    reads(
+        sizes=census_file("small_sizes.csv"),
+        optimal=census_file("small_optimal.csv"),
+        spectra=table("census_spectra"),
+        table1=table("relevance_table1"),
+        table2=table("relevance_table2"),
+    ),
+)
+figure_rule(
+    "census.draw_relevance_fig2",
+    "Ising machines",
+    reads(
+        spectra=table("census_spectra"),
+        curves=table("census_curves"),
+        table1=table("relevance_table1"),
+    ),
+)
+figure_rule(
+    "census.draw_relevance_fig2_trend",
+    "Ising machines",
+    reads(sizes=table("census_sizes"), optimal=table("census_optimal")),
+)
 
 
 # The targets census_n11 and census_n12. Each adds its claims, unless the default run has them.

@@ -14,6 +14,27 @@ def claims_file(name):
     return RESULTS / "claims" / f"{name}.csv"
 
 
+def claims_rule(step_name, name, inputs, **params):
+    """Add the rule that writes claims_file(name). `inputs` is what `reads` returns."""
+
+    rule:
+        name:
+            step_name.replace(".", "_")
+        input:
+            **inputs,
+        output:
+            claims=claims_file(name),
+        log:
+            LOGS / f"claims/{name}.log",
+        localrule: True
+        resources:
+            **needs(),
+        params:
+            **step(step_name, **params),
+        shell:
+            RUN_STEP
+
+
 def optional_claims(target):
     """The inputs that let a target outside the default run add the rows of claims_file(target).
 

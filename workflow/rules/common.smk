@@ -76,6 +76,28 @@ def figure(name, category=None):
     return {"png": report(str(png), caption=caption, category=category), "pdf": pdf}
 
 
+def figure_rule(step_name, category, inputs, **params):
+    """Add the rule draw_NAME for the step PART.draw_NAME. `inputs` is what `reads` returns."""
+    name = step_name.partition(".draw_")[2].replace(":", "_")
+
+    rule:
+        name:
+            f"draw_{name}"
+        input:
+            **inputs,
+        output:
+            **figure(name, category),
+        log:
+            LOGS / f"{name}.log",
+        localrule: True
+        resources:
+            **needs(),
+        params:
+            **step(step_name, quick=QUICK, **params),
+        shell:
+            RUN_STEP
+
+
 def products(part=None):
     """Every file that one part, or else all of them, has registered."""
     return [

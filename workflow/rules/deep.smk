@@ -82,63 +82,19 @@ rule deep_generate:
         RUN_STEP
 
 
-rule draw_deep_layers:
-    input:
-        **reads(
-            layers=DEEP_TABLES["layers"],
-            frequencies=DEEP_TABLES["frequencies"],
-        ),
-    output:
-        **figure("deep_layers", "A deep belief network"),
-    log:
-        LOGS / "deep_layers.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("deep.draw_deep_layers", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule draw_deep_digits:
-    input:
-        **reads(
-            generation=DEEP_TABLES["generation"],
-            digits=DEEP_DIGITS,
-        ),
-    output:
-        **figure("deep_digits", "A deep belief network"),
-    log:
-        LOGS / "deep_digits.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("deep.draw_deep_digits", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule deep_claims:
-    input:
-        **reads(
-            layers=DEEP_TABLES["layers"],
-            generation=DEEP_TABLES["generation"],
-        ),
-    output:
-        claims=claims_file("deep"),
-    log:
-        LOGS / "deep_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("deep.claims"),
-    shell:
-        RUN_STEP
-
-
+figure_rule(
+    "deep.draw_deep_layers",
+    "A deep belief network",
+    reads(layers=DEEP_TABLES["layers"], frequencies=DEEP_TABLES["frequencies"]),
+)
+figure_rule(
+    "deep.draw_deep_digits",
+    "A deep belief network",
+    reads(generation=DEEP_TABLES["generation"], digits=DEEP_DIGITS),
+)
+claims_rule(
+    "deep.claims", "deep", reads(layers=DEEP_TABLES["layers"], generation=DEEP_TABLES["generation"])
+)
 register(
     "deep",
     tables=[path.stem for path in DEEP_TABLES.values()],

@@ -18,38 +18,10 @@ rule feature_bound:
         RUN_STEP
 
 
-rule draw_relevance_features:
-    input:
-        **reads(bound=table("feature_bound")),
-    output:
-        **figure("relevance_features", "The feature bound"),
-    log:
-        LOGS / "relevance_features.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("features.draw_relevance_features", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule feature_claims:
-    input:
-        **reads(bound=table("feature_bound")),
-    output:
-        claims=claims_file("features"),
-    log:
-        LOGS / "feature_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("features.claims"),
-    shell:
-        RUN_STEP
-
-
+figure_rule(
+    "features.draw_relevance_features", "The feature bound", reads(bound=table("feature_bound"))
+)
+claims_rule("features.claims", "features", reads(bound=table("feature_bound")))
 register(
     "features",
     tables=["feature_bound"],

@@ -21,38 +21,8 @@ rule gaussian_learn:
         RUN_STEP
 
 
-rule draw_relevance_gaussian:
-    input:
-        **reads(**GAUSSIAN_TABLES),
-    output:
-        **figure("relevance_gaussian", "The Gaussian machine"),
-    log:
-        LOGS / "relevance_gaussian.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("gaussian.draw_relevance_gaussian", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule gaussian_claims:
-    input:
-        **reads(**GAUSSIAN_TABLES),
-    output:
-        claims=claims_file("gaussian"),
-    log:
-        LOGS / "gaussian_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("gaussian.claims"),
-    shell:
-        RUN_STEP
-
-
+figure_rule("gaussian.draw_relevance_gaussian", "The Gaussian machine", reads(**GAUSSIAN_TABLES))
+claims_rule("gaussian.claims", "gaussian", reads(**GAUSSIAN_TABLES))
 register(
     "gaussian",
     tables=[path.stem for path in GAUSSIAN_TABLES.values()],

@@ -62,53 +62,18 @@ rule imax_tables:
 
 
 for name in IMAX_FIGURES:
+    one_step = {"one_step": table("imax_one_step_curves")} if name in IMAX_FIGURES[:2] else {}
+    figure_rule(
+        f"imax.draw_{name}", "Mutual information", reads(curves=table("imax_curves"), **one_step)
+    )
 
-    rule:
-        name:
-            f"draw_{name}"
-        input:
-            **reads(
-                curves=table("imax_curves"),
-                **(
-                    {"one_step": table("imax_one_step_curves")} if name in IMAX_FIGURES[:2] else {}
-                ),
-            ),
-        output:
-            **figure(name, "Mutual information"),
-        log:
-            LOGS / f"{name}.log",
-        localrule: True
-        resources:
-            **needs(),
-        params:
-            **step(f"imax.draw_{name}", quick=QUICK),
-        shell:
-            RUN_STEP
-
-
-rule imax_theory_claims:
-    input:
-        **reads(
-            curves=table("imax_curves"),
-            transitions=table("imax_transitions"),
-        ),
-    output:
-        claims=claims_file("imax_theory"),
-    log:
-        LOGS / "imax_theory_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step(
-            "imax.claims",
-            teachers={name: curve.get("teacher") for name, curve in IMAX_CURVES["paper"].items()},
-            at_paper_settings=at_paper_settings("imax"),
-        ),
-    shell:
-        RUN_STEP
-
-
+claims_rule(
+    "imax.claims",
+    "imax_theory",
+    reads(curves=table("imax_curves"), transitions=table("imax_transitions")),
+    teachers={name: curve.get("teacher") for name, curve in IMAX_CURVES["paper"].items()},
+    at_paper_settings=at_paper_settings("imax"),
+)
 register(
     "imax",
     tables=["imax_curves", "imax_transitions"],

@@ -22,22 +22,12 @@ rule imax_breaking:
         RUN_STEP
 
 
-rule imax_breaking_claims:
-    input:
-        **reads(**{name: table(file) for name, file in BREAKING_TABLES.items()}),
-    output:
-        claims=claims_file("imax_breaking"),
-    log:
-        LOGS / "imax_breaking_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("imax_breaking.claims", at_paper_settings=at_paper_settings("imax_breaking")),
-    shell:
-        RUN_STEP
-
-
+claims_rule(
+    "imax_breaking.claims",
+    "imax_breaking",
+    reads(**{name: table(file) for name, file in BREAKING_TABLES.items()}),
+    at_paper_settings=at_paper_settings("imax_breaking"),
+)
 register(
     "imax",
     tables=list(BREAKING_TABLES.values()),

@@ -58,66 +58,28 @@ rule imax_learning_mnist:
         RUN_STEP
 
 
-rule draw_imax_learning:
-    input:
-        **reads(
-            runs=table("imax_learning"),
-            curves=table("imax_curves"),
-        ),
-    output:
-        **figure("imax_learning", "Mutual information"),
-    log:
-        LOGS / "imax_learning.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("imax_learning.draw_imax_learning", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule draw_imax_mnist:
-    input:
-        **reads(
-            scores=table("imax_mnist"),
-            weights=table("imax_mnist_weights"),
-            methods=table("imax_mnist_methods"),
-            means=table("imax_mnist_means"),
-        ),
-    output:
-        **figure("imax_mnist", "Mutual information"),
-    log:
-        LOGS / "imax_mnist.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("imax_learning.draw_imax_mnist", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule imax_learning_claims:
-    input:
-        **reads(
-            runs=table("imax_learning"),
-            scores=table("imax_mnist"),
-            methods=table("imax_mnist_methods"),
-        ),
-    output:
-        claims=claims_file("imax_learning"),
-    log:
-        LOGS / "imax_learning_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("imax_learning.claims"),
-    shell:
-        RUN_STEP
-
-
+figure_rule(
+    "imax_learning.draw_imax_learning",
+    "Mutual information",
+    reads(runs=table("imax_learning"), curves=table("imax_curves")),
+)
+figure_rule(
+    "imax_learning.draw_imax_mnist",
+    "Mutual information",
+    reads(
+        scores=table("imax_mnist"),
+        weights=table("imax_mnist_weights"),
+        methods=table("imax_mnist_methods"),
+        means=table("imax_mnist_means"),
+    ),
+)
+claims_rule(
+    "imax_learning.claims",
+    "imax_learning",
+    reads(
+        runs=table("imax_learning"), scores=table("imax_mnist"), methods=table("imax_mnist_methods")
+    ),
+)
 register(
     "imax",
     tables=[

@@ -86,122 +86,40 @@ rule ising_large_glass:
         RUN_STEP
 
 
-rule draw_relevance_fig3:
-    input:
-        **reads(
-            curves=table("ising_curves"),
-            peaks=table("ising_peaks"),
-        ),
-    output:
-        **figure("relevance_fig3", "Ising machines"),
-    log:
-        LOGS / "relevance_fig3.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("ising.draw_relevance_fig3", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule draw_relevance_fig4:
-    input:
-        **reads(
-            curves=table("ising_curves"),
-            peaks=table("ising_peaks"),
-            levels=table("ising_levels"),
-        ),
-    output:
-        **figure("relevance_fig4", "Ising machines"),
-    log:
-        LOGS / "relevance_fig4.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("ising.draw_relevance_fig4", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule draw_relevance_fig5:
-    input:
-        **reads(),
-    output:
-        **figure("relevance_fig5", "Ising machines"),
-    log:
-        LOGS / "relevance_fig5.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("ising.draw_relevance_fig5", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule draw_relevance_fig6:
-    input:
-        **reads(
-            curves=table("ising_curves"),
-            levels=table("ising_levels"),
-        ),
-    output:
-        **figure("relevance_fig6", "Ising machines"),
-    log:
-        LOGS / "relevance_fig6.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("ising.draw_relevance_fig6", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule draw_relevance_spin_glass:
-    input:
-        **reads(glass=table("ising_spin_glass"), large_glass=table("ising_large_glass")),
-    output:
-        **figure("relevance_spin_glass", "Ising machines"),
-    log:
-        LOGS / "relevance_spin_glass.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("ising.draw_relevance_spin_glass", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule ising_claims:
-    input:
-        **reads(
-            peaks=table("ising_peaks"),
-            levels=table("ising_levels"),
-            probes=table("ising_probes"),
-            structure=table("ising_structure"),
-            glass=table("ising_spin_glass"),
-            large_glass=table("ising_large_glass"),
-        ),
-    output:
-        claims=claims_file("ising"),
-    log:
-        LOGS / "ising_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step(
-            "ising.claims",
-            full_glass=ISING["large_glass_samples"] >= 64 and ISING["large_glass_sweeps"] >= 2**14,
-        ),
-    shell:
-        RUN_STEP
-
-
+figure_rule(
+    "ising.draw_relevance_fig3",
+    "Ising machines",
+    reads(curves=table("ising_curves"), peaks=table("ising_peaks")),
+)
+figure_rule(
+    "ising.draw_relevance_fig4",
+    "Ising machines",
+    reads(curves=table("ising_curves"), peaks=table("ising_peaks"), levels=table("ising_levels")),
+)
+figure_rule("ising.draw_relevance_fig5", "Ising machines", reads())
+figure_rule(
+    "ising.draw_relevance_fig6",
+    "Ising machines",
+    reads(curves=table("ising_curves"), levels=table("ising_levels")),
+)
+figure_rule(
+    "ising.draw_relevance_spin_glass",
+    "Ising machines",
+    reads(glass=table("ising_spin_glass"), large_glass=table("ising_large_glass")),
+)
+claims_rule(
+    "ising.claims",
+    "ising",
+    reads(
+        peaks=table("ising_peaks"),
+        levels=table("ising_levels"),
+        probes=table("ising_probes"),
+        structure=table("ising_structure"),
+        glass=table("ising_spin_glass"),
+        large_glass=table("ising_large_glass"),
+    ),
+    full_glass=ISING["large_glass_samples"] >= 64 and ISING["large_glass_sweeps"] >= 2**14,
+)
 register(
     "ising",
     tables=[f"ising_{name}" for name in (*ISING_TABLES, "structure", "spin_glass", "large_glass")],

@@ -80,46 +80,17 @@ rule fit_likelihood:
         RUN_STEP
 
 
-rule draw_relevance_fig7:
-    input:
-        **reads(
-            **FIT_TABLES,
-            state=VOTES_STATE,
-        ),
-    output:
-        **figure("relevance_fig7", "Ising machines"),
-    log:
-        LOGS / "relevance_fig7.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("likelihood.draw_relevance_fig7", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule likelihood_claims:
-    input:
-        **reads(
-            **FIT_TABLES,
-            ussc_data=FIT_DATA["ussc"],
-            mnist9_data=FIT_DATA["mnist9"],
-            state=VOTES_STATE,
-        ),
-    output:
-        claims=claims_file("likelihood"),
-    log:
-        LOGS / "likelihood_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("likelihood.claims", at_paper_settings=at_paper_settings("mnist")),
-    shell:
-        RUN_STEP
-
-
+figure_rule(
+    "likelihood.draw_relevance_fig7", "Ising machines", reads(**FIT_TABLES, state=VOTES_STATE)
+)
+claims_rule(
+    "likelihood.claims",
+    "likelihood",
+    reads(
+        **FIT_TABLES, ussc_data=FIT_DATA["ussc"], mnist9_data=FIT_DATA["mnist9"], state=VOTES_STATE
+    ),
+    at_paper_settings=at_paper_settings("mnist"),
+)
 register(
     "ising",
     tables=[path.stem for path in FIT_TABLES.values()],

@@ -27,45 +27,20 @@ rule pairwise_models:
         RUN_STEP
 
 
-rule draw_relevance_pairwise:
-    input:
-        **reads(
-            **PAIRWISE_TABLES,
-            state=VOTES_STATE,
-        ),
-    output:
-        **figure("relevance_pairwise", "Ising machines"),
-    log:
-        LOGS / "relevance_pairwise.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("pairwise.draw_relevance_pairwise", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule pairwise_claims:
-    input:
-        **reads(
-            fits_ussc=PAIRWISE_TABLES["fits_ussc"],
-            fits_mnist9=PAIRWISE_TABLES["fits_mnist9"],
-            state=VOTES_STATE,
-        ),
-    output:
-        claims=claims_file("pairwise"),
-    log:
-        LOGS / "pairwise_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("pairwise.claims"),
-    shell:
-        RUN_STEP
-
-
+figure_rule(
+    "pairwise.draw_relevance_pairwise",
+    "Ising machines",
+    reads(**PAIRWISE_TABLES, state=VOTES_STATE),
+)
+claims_rule(
+    "pairwise.claims",
+    "pairwise",
+    reads(
+        fits_ussc=PAIRWISE_TABLES["fits_ussc"],
+        fits_mnist9=PAIRWISE_TABLES["fits_mnist9"],
+        state=VOTES_STATE,
+    ),
+)
 register(
     "pairwise",
     tables=[path.stem for path in PAIRWISE_TABLES.values()],

@@ -58,36 +58,8 @@ rule plane_table:
         RUN_STEP
 
 
-rule draw_relevance_fig10_own:
-    input:
-        **reads(plane=table("rbm_plane")),
-    output:
-        **figure("relevance_fig10_own", "RBMs"),
-    log:
-        LOGS / "relevance_fig10_own.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("plane.draw_relevance_fig10_own", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule plane_claims:
-    input:
-        **reads(plane=table("rbm_plane")),
-    output:
-        claims=claims_file("plane"),
-    log:
-        LOGS / "plane_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("plane.claims"),
-    shell:
-        RUN_STEP
+figure_rule("plane.draw_relevance_fig10_own", "RBMs", reads(plane=table("rbm_plane")))
+claims_rule("plane.claims", "plane", reads(plane=table("rbm_plane")))
 
 
 if PLANE_RUNS:

@@ -104,52 +104,17 @@ rule principle_optimal:
         RUN_STEP
 
 
-rule principle_claims:
-    input:
-        **reads(**PRINCIPLE_TABLES),
-    output:
-        claims=claims_file("{scale}"),
-    log:
-        LOGS / "principle_claims/{scale}.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("principle.claims"),
-    shell:
-        RUN_STEP
-
-
-rule draw_relevance_optimal:
-    input:
-        **reads(optimal=table("principle_optimal"), levels=table("principle_levels")),
-    output:
-        **figure("relevance_optimal", "The principle"),
-    log:
-        LOGS / "relevance_optimal.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("principle.draw_relevance_optimal", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule draw_relevance_principle:
-    input:
-        **reads(machines=table("principle_machines")),
-    output:
-        **figure("relevance_principle", "The principle"),
-    log:
-        LOGS / "relevance_principle.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("principle.draw_relevance_principle", quick=QUICK),
-    shell:
-        RUN_STEP
+claims_rule("principle.claims", "{scale}", reads(**PRINCIPLE_TABLES))
+figure_rule(
+    "principle.draw_relevance_optimal",
+    "The principle",
+    reads(optimal=table("principle_optimal"), levels=table("principle_levels")),
+)
+figure_rule(
+    "principle.draw_relevance_principle",
+    "The principle",
+    reads(machines=table("principle_machines")),
+)
 
 
 rule principle_large:

@@ -131,7 +131,7 @@ rule check_docs:
 
 def closing_lines():
     """The last lines of a run: the score and the page, if it was asked for them."""
-    if WORKFLOW.targets - {"all", "report"}:
+    if WORKFLOW.targets - {"all", "report"} or WORKFLOW.leaves_out_jobs:
         return [f"The results are in {RESULTS.absolute()}"]
     score = CLAIMS_CHECK.read_text(encoding="utf-8").splitlines() if CLAIMS else []
     return ["", *score, f"Read the report: {PAGE.absolute()}"]

@@ -81,52 +81,24 @@ rule retrained_table:
         RUN_STEP
 
 
-rule retrained_claims:
-    input:
-        **reads(own=table("{sizes}"), swings=swings_of, **PAPERS_MACHINES),
-    output:
-        claims=claims_file("{sizes}"),
-    log:
-        LOGS / "retrained_claims/{sizes}.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("retrained.claims", delta=MAIN_DELTA),
-    shell:
-        RUN_STEP
-
-
-rule draw_relevance_retrained:
-    input:
-        **reads(own=table("retrained"), swings=table("retrained_swings"), **PAPERS_MACHINES),
-    output:
-        **figure("relevance_retrained", "RBMs"),
-    log:
-        LOGS / "relevance_retrained.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("retrained.draw_relevance_retrained", quick=QUICK, delta=MAIN_DELTA),
-    shell:
-        RUN_STEP
-
-
-rule draw_relevance_retrained_large:
-    input:
-        **reads(own=table("retrained_large"), **PAPERS_MACHINES),
-    output:
-        **figure("relevance_retrained_large", "RBMs"),
-    log:
-        LOGS / "relevance_retrained_large.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("retrained.draw_relevance_retrained:large", quick=QUICK, delta=MAIN_DELTA),
-    shell:
-        RUN_STEP
+claims_rule(
+    "retrained.claims",
+    "{sizes}",
+    reads(own=table("{sizes}"), swings=swings_of, **PAPERS_MACHINES),
+    delta=MAIN_DELTA,
+)
+figure_rule(
+    "retrained.draw_relevance_retrained",
+    "RBMs",
+    reads(own=table("retrained"), swings=table("retrained_swings"), **PAPERS_MACHINES),
+    delta=MAIN_DELTA,
+)
+figure_rule(
+    "retrained.draw_relevance_retrained:large",
+    "RBMs",
+    reads(own=table("retrained_large"), **PAPERS_MACHINES),
+    delta=MAIN_DELTA,
+)
 
 
 rule retrained_large:

@@ -24,38 +24,13 @@ rule search_winners:
         RUN_STEP
 
 
-rule draw_relevance_search:
-    input:
-        **reads(winners=SEARCH_TABLE),
-    output:
-        **figure("relevance_search", "Ising machines"),
-    log:
-        LOGS / "relevance_search.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("search.draw_relevance_search", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule search_claims:
-    input:
-        **reads(winners=SEARCH_TABLE),
-    output:
-        claims=claims_file("search"),
-    log:
-        LOGS / "search_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("search.claims", at_paper_settings=at_paper_settings("search")),
-    shell:
-        RUN_STEP
-
-
+figure_rule("search.draw_relevance_search", "Ising machines", reads(winners=SEARCH_TABLE))
+claims_rule(
+    "search.claims",
+    "search",
+    reads(winners=SEARCH_TABLE),
+    at_paper_settings=at_paper_settings("search"),
+)
 register(
     "search",
     tables=[SEARCH_TABLE.stem],

@@ -22,38 +22,8 @@ rule selection_pixels:
         RUN_STEP
 
 
-rule draw_relevance_selection:
-    input:
-        **reads(**SELECTION_TABLES),
-    output:
-        **figure("relevance_selection", "Selecting variables"),
-    log:
-        LOGS / "relevance_selection.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("selection.draw_relevance_selection", quick=QUICK),
-    shell:
-        RUN_STEP
-
-
-rule selection_claims:
-    input:
-        **reads(subsets=SELECTION_TABLES["subsets"]),
-    output:
-        claims=claims_file("selection"),
-    log:
-        LOGS / "selection_claims.log",
-    localrule: True
-    resources:
-        **needs(),
-    params:
-        **step("selection.claims"),
-    shell:
-        RUN_STEP
-
-
+figure_rule("selection.draw_relevance_selection", "Selecting variables", reads(**SELECTION_TABLES))
+claims_rule("selection.claims", "selection", reads(subsets=SELECTION_TABLES["subsets"]))
 register(
     "selection",
     tables=[path.stem for path in SELECTION_TABLES.values()],

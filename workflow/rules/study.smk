@@ -61,72 +61,29 @@ if STUDY and RBM_RUNS:
         shell:
             RUN_STEP
 
-    rule draw_study_trajectories:
-        input:
-            **reads(
-                trajectories=table("study_trajectories"),
-            ),
-        output:
-            **figure("study_trajectories", "Study"),
-        log:
-            LOGS / "study_trajectories.log",
-        localrule: True
-        resources:
-            **needs(),
-        params:
-            **step("study.draw_study_trajectories", quick=QUICK),
-        shell:
-            RUN_STEP
-
-    rule draw_study_likelihood:
-        input:
-            **reads(
-                trajectories=table("study_trajectories"),
-                plane=table("study_plane_trajectories"),
-                experiments=table("study_data"),
-            ),
-        output:
-            **figure("study_likelihood", "Study"),
-        log:
-            LOGS / "study_likelihood.log",
-        localrule: True
-        resources:
-            **needs(),
-        params:
-            **step("study.draw_study_likelihood", quick=QUICK),
-        shell:
-            RUN_STEP
-
-    rule draw_study_plane:
-        input:
-            **reads(trajectories=table("study_plane_trajectories")),
-        output:
-            **figure("study_plane", "Study"),
-        log:
-            LOGS / "study_plane.log",
-        localrule: True
-        resources:
-            **needs(),
-        params:
-            **step("study.draw_study_plane", quick=QUICK),
-        shell:
-            RUN_STEP
-
-    rule draw_study_settings:
-        input:
-            **reads(plane=table("study_plane"), summary=table("study_summary")),
-        output:
-            **figure("study_settings", "Study"),
-        log:
-            LOGS / "study_settings.log",
-        localrule: True
-        resources:
-            **needs(),
-        params:
-            **step("study.draw_study_settings", quick=QUICK, scored_on=STUDY_SCORED_ON),
-        shell:
-            RUN_STEP
-
+    figure_rule(
+        "study.draw_study_trajectories",
+        "Study",
+        reads(trajectories=table("study_trajectories")),
+    )
+    figure_rule(
+        "study.draw_study_likelihood",
+        "Study",
+        reads(
+            trajectories=table("study_trajectories"),
+            plane=table("study_plane_trajectories"),
+            experiments=table("study_data"),
+        ),
+    )
+    figure_rule(
+        "study.draw_study_plane", "Study", reads(trajectories=table("study_plane_trajectories"))
+    )
+    figure_rule(
+        "study.draw_study_settings",
+        "Study",
+        reads(plane=table("study_plane"), summary=table("study_summary")),
+        scored_on=STUDY_SCORED_ON,
+    )
     if not ENTRIES:
         names = [config["datasets"].get(n, {"path": "MNIST"})["path"] for n in STUDY_DATASETS]
         PAGE_TITLE = (

@@ -88,6 +88,11 @@ class WorkflowView:
         return set(settings.targets) if settings else set()
 
     @property
+    def leaves_out_jobs(self) -> bool:
+        """Whether --until or --omit-from was given."""
+        return bool(self._workflow.dag_settings.until or self._workflow.dag_settings.omit_from)
+
+    @property
     def only_touches(self) -> bool:
         """Whether --touch was given."""
         return self._workflow.touch
