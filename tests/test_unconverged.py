@@ -146,3 +146,12 @@ def test_a_command_writes_and_draws_nothing_of_it(command, settings, tmp_path, m
     report = olmcore.analyse(command, model="m.npz", max_sweeps=2, **settings)
     report.draw(ax := Figure().add_subplot())
     assert not (report.converged or ax.has_data() or list(tmp_path.glob("out.*")))
+
+
+def test_drifting_views_keep_their_split_and_give_no_scores_for_numbers_of_classes():
+    assert CALLS["views"]().held_out.sum() == 60
+    views = (wandering(np.random.default_rng(seed), 300, 2, 0.999) for seed in (0, 1))
+    with pytest.warns(OlmcoreWarning, match="own error"):
+        choice = IMAX(student="threshold", restarts=1).choose_classes(*views, [2, 3])
+    assert np.isnan(choice.held_out_information).all() and "not converged" in repr(choice)
+    assert plots.plot_class_choice(choice, Figure().add_subplot()).texts

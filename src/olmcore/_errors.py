@@ -123,10 +123,10 @@ def blaming(source: object) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from error
 
 
-def listing(items: Iterable[object], most: int = 6) -> str:
+def listing(items: Iterable[object], most: int = 6, separator: str = ", ") -> str:
     """Join the first few items, and count the rest."""
     every = list(map(str, items))
-    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if every[most:] else "")
+    return separator.join(every[:most]) + f" and {len(every) - most:,} more" * (len(every) > most)
 
 
 def warn_if_unconverged(path: object, reason: str) -> None:

@@ -42,3 +42,15 @@ def test_options_of_the_other_source_are_refused(olmcore, bits, options, message
 def test_a_potts_model_is_not_taken_for_a_newer_network(olmcore):
     RBM(2, units="potts", epochs=1).fit(["AC", "CG"]).save("potts.npz")
     assert "not a deep belief network" in olmcore.error("dbn generate potts.npz")
+
+
+def test_a_few_wide_rows_lie_as_the_training_rows_did(olmcore):
+    bits = np.random.default_rng(0).integers(2, size=(1030, 784))
+    np.savetxt("train.csv", bits[30:], "%d", ",")
+    np.savetxt("test.csv", bits[:30], "%d", ",")
+    training = "train train.csv --method pcd --epochs 1"
+    assert (
+        olmcore.json(f"rbm {training} --hidden 2 --held-out test.csv -o m.npz")["n_visible"] == 784
+    )
+    olmcore.json(f"dbn {training} --layers 2 -o net.npz")
+    assert olmcore.run("dbn relevance net.npz test.csv").exit_code == 0

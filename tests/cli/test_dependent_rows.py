@@ -160,3 +160,18 @@ def test_families_are_found_in_a_table_of_letters(olmcore, rng, letters, columns
     Path("a.csv").write_text("\n".join(map(",".join, lines)))
     result = olmcore.run(f"relevance a.csv {columns} --null 3 --missing drop")
     assert "100 families" in result.stdout + result.stderr
+
+
+def test_drifting_rows_can_be_drawn(olmcore, rng):
+    for name in "ab":
+        np.save(f"{name}.npy", rng.normal(size=(1000, 5)).cumsum(axis=0))
+    np.save("bits.npy", np.load("a.npy") > np.median(np.load("a.npy"), axis=0))
+    assert olmcore.run(f"{FIT} a.npy b.npy --plot views.png").exit_code in (0, 3)
+    assert "own error" in olmcore.run("relevance bits.npy --subsamples 20 --plot bits.png").stderr
+    assert Path("views.png").exists() and Path("bits.png").exists()
+
+
+def test_a_plot_that_is_withheld_is_named(olmcore, rng):
+    np.save("coins.npy", rng.integers(2, size=(100, 30)))
+    said = olmcore.run("select coins.npy --size 28 --starts 1 --plot p.png").stderr
+    assert "p.png was not written" in said and not Path("p.png").exists()

@@ -229,3 +229,9 @@ def test_a_test_set_is_checked_and_named(olmcore, bits):
     olmcore.run("init . --data bits.npy --held-out other.npy")
     assert {(run.held_out, run.test_set) for run in plan_runs(study())} == {(0, "test")}
     assert study()["datasets"]["test"]["path"] == "other.npy"
+
+
+@pytest.mark.parametrize("dt", [0, -1])
+def test_bins_must_have_a_length(olmcore, dt):
+    Path("cell.txt").write_text("0.5\n1.25\n2.5\n")
+    assert "--dt must" in olmcore.error(f"init s --data cell.txt --dt={dt}")

@@ -121,3 +121,10 @@ def test_a_slip_among_bits_is_not_taken_for_a_category(olmcore, bits):
 )
 def test_a_mistake_is_named(olmcore, bits, model, line, said):
     assert said in olmcore.error(line)
+
+
+def test_without_rows_the_layout_is_that_of_the_couplings(olmcore, tmp_path):
+    (tmp_path / "plain.csv").write_text("i,j,J\n1,2,0.5\n2,3,-1\n")
+    (tmp_path / "noted.csv").write_text("i,j,J,p\n1,2,0.5,0.1\n2,3,-1,0.2\n")
+    plain, noted = (olmcore.json(f"heat {x}") for x in ("plain.csv", "noted.csv --drop p"))
+    assert noted["specific_heat"] == plain["specific_heat"]

@@ -8,6 +8,7 @@ import pytest
 
 from olmcore import InputError, Report, analyse
 from olmcore._analyses._report import Measured, nats
+from olmcore._analyses.rbm_train import TrainRBM
 from olmcore._result import WIDTH
 
 RESULT = {
@@ -93,3 +94,9 @@ def test_python_does_what_a_command_does(olmcore, bits):
         analyse("select", data="bits.npy", sise=2)
     with pytest.raises(InputError, match="null: 'many' is not"):
         analyse("select", data="bits.npy", null="many")
+
+
+@pytest.mark.parametrize(("method", "is_the_users"), [("auto", False), ("exact", True)])
+def test_auto_leaves_the_method_to_olmcore(method, is_the_users):
+    settings = {"data": "bits.npy", "hidden": 2, "output": "m.npz", "method": method}
+    assert TrainRBM.from_settings(settings).sets_budget() == is_the_users

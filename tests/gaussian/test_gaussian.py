@@ -12,7 +12,6 @@ from olmcore.gaussian import (
 )
 from olmcore.gaussian._fit import objective
 from olmcore.gaussian._moments import Moments
-from olmcore.gaussian._relevance import spacing_entropy
 
 
 @pytest.fixture(scope="module")
@@ -129,10 +128,3 @@ def test_the_relevance_is_the_corrected_formula_for_any_weights(n, reference):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
-
-
-@pytest.mark.parametrize("n_samples", [100, 5001])
-def test_the_spacing_estimator_is_scipys(n_samples):
-    values = np.random.default_rng(n_samples).gamma(2, size=n_samples)
-    expected = stats.differential_entropy(values, method="ebrahimi")
-    assert spacing_entropy(values) == pytest.approx(expected, abs=1e-13)

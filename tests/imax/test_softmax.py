@@ -169,3 +169,10 @@ def test_large_views_are_not_copied():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.8 * (first.nbytes + second.nbytes)
+
+
+def test_the_students_and_the_classes_are_compared_within_a_single_training_group():
+    one, two, _ = clusters(800, 6, 5)
+    learner, groups = IMAX(5, restarts=2), np.arange(800) // 400
+    assert learner.fit_evaluate(one, two, n_null=0, groups=groups).student == "softmax"
+    assert learner.choose_classes(one, two, [2, 5], groups=groups).n_classes == 5

@@ -75,3 +75,8 @@ def test_what_is_out_of_reach_is_refused():
     for couplings in (np.triu(np.sign(weights), 1), np.eye(50, k=1) * weights):
         with pytest.raises(InputError, match=r"at most 40.*'estimate'"):
             exact_spectrum(couplings, 0.5)
+
+
+def test_a_sparse_model_with_a_common_unit_is_not_enumerated():
+    found = exact_spectrum(0.44 * np.eye(40, k=1), 0.5)
+    assert found.degeneracy == tuple(2 * math.comb(39, k) for k in range(40))

@@ -177,3 +177,22 @@ def test_the_range_of_captured_holds_that_of_the_source(n_rows, renewal):
     assert not any(abs(fit.captured - truth) > 4 * fit.captured_error for fit in fits)
     if n_rows > 10_000:
         assert all(fit.captured_error < 0.01 for fit in fits)
+
+
+def test_no_state_of_a_table_of_probabilities_is_held_out():
+    couplings, fields = random_model(5, 0)
+    law = {"data": every_row(5), "weights": np.exp(log_p(couplings, fields))}
+    fit = fit_pairwise(**law, held_out=0.2)
+    np.testing.assert_allclose(fit.couplings, couplings, atol=1e-5)
+    assert fit.held_out_log_likelihood == fit.log_likelihood
+
+
+def test_rows_that_were_never_seen_change_nothing():
+    rows, counts = (
+        every_row(8),
+        np.random.default_rng(0).poisson(1 + 30 * every_row(8)[:, :2].all(1)),
+    )
+    with np.errstate(invalid="raise"):
+        listed = fit_pairwise(rows, weights=counts, l2=0.01)
+    seen = fit_pairwise(rows[counts > 0], weights=counts[counts > 0], l2=0.01)
+    assert listed.captured_upper == pytest.approx(seen.captured_upper)

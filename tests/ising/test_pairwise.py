@@ -147,9 +147,9 @@ def without(rows, *patterns):
         (without(every_row(4), [0, 1]), {}, "'a' and 'b' are never off and on"),
         (without(every_row(4), [0, 1], [1, 0]), {"symmetrise": True}, "are never different"),
         (without(every_row(4), [1, 1]), {"fields": False, "coding": "binary"}, "never both on"),
-        (every_row(4)[every_row(4).sum(axis=1) == 2], {}, "sum of columns 'a', 'b', 'c' and 'd'"),
+        (every_row(4)[every_row(4).sum(axis=1) == 2], {}, "sum of columns 'a', 'b', 'c', 'd'"),
         # Every pair has all four cells, and yet the three couplings must go to minus infinity.
-        (without(every_row(4), [0, 0, 0], [1, 1, 1]), {}, "Columns 'a', 'b' and 'c' lack"),
+        (without(every_row(4), [0, 0, 0], [1, 1, 1]), {}, "Columns 'a', 'b', 'c' lack"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*only the penalty")

@@ -16,7 +16,7 @@ from olmcore.measures import (
     sample_relevance,
     select_variables,
 )
-from olmcore.models import compare_models
+from olmcore.models import compare_models, specific_heat
 from olmcore.rbm import check_fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::olmcore.OlmcoreWarning")
@@ -666,3 +666,24 @@ def test_dozens_of_large_clusters_of_letters_are_classes():
     codes = rng.integers(20, size=(30, 30))[rng.integers(30, size=1200)]
     codes = np.where(rng.random(codes.shape) < 0.05, rng.integers(20, size=codes.shape), codes)
     assert arrange_rows(codes, aligned=True).kind == "independent"
+
+
+def test_families_of_dna_are_found_in_a_table_of_letters_by_every_model():
+    rng = np.random.default_rng(0)
+    founders, noise = rng.integers(4, size=(60, 40)), rng.integers(4, size=(300, 40))
+    codes = np.where(rng.random(noise.shape) < 0.05, noise, founders[rng.permutation(300) % 60])
+    letters = np.array(list("ACGT"))[codes]
+    machine = RBM(2, units="potts").fit(letters)
+    assert "60 families" in machine.trajectory_.used["choice"]
+    assert "60 families" in compare_models(letters, [], held_out=0.2).split
+    assert "60 families" in specific_heat(machine, data=letters, refits=0).rows
+
+
+@pytest.mark.parametrize("told", [{"groups": np.arange(2000) % 4}, {"independent": True}])
+def test_a_check_that_is_put_off_judges_the_rows_as_one_that_is_made_at_once(told):
+    rng = np.random.default_rng(0)
+    bits = rng.integers(2, size=(4, 30))[np.arange(2000) % 4] ^ (rng.random((2000, 30)) < 0.3)
+    idle = RBM(30, method="pcd", epochs=1, learning_rate=1e-6)
+    at_once = idle.fit(bits, check=True, **told).reason_
+    assert idle.fit(bits, **told).reason_ == at_once
+    assert bool(at_once) == ("independent" in told)

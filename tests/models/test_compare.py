@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from olmcore import InputError
-from olmcore.ising import IsingModel, measure_machine
+from olmcore.ising import IsingModel, fit_pairwise, measure_machine
 from olmcore.ising._pairwise.incomplete import fit_incomplete
 from olmcore.ising._pairwise.terms import Terms
 from olmcore.models import compare_models, score_rows
@@ -148,3 +148,11 @@ def test_the_paired_error_covers_the_true_gap(memory):
 def test_bad_input_is_refused(data, options, said):
     with pytest.raises(InputError, match=said):
         compare_models(data, **options)
+
+
+def test_the_model_of_a_fit_knows_its_columns():
+    frame = pd.DataFrame(drawn(500), columns=list("abcde"))
+    model = fit_pairwise(frame).model
+    np.testing.assert_array_equal(
+        *(score_rows(model, x).log_p for x in (frame, frame.iloc[:, ::-1]))
+    )

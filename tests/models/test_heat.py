@@ -185,3 +185,13 @@ def test_bad_settings_are_refused():
         specific_heat(model, [[0, 1]], refits=1)
     with pytest.raises(InputError, match="3 columns"):
         specific_heat(model, [[0, 1, 1]])
+
+
+@pytest.mark.parametrize("settings", [{"fields": False}, {"symmetrise": True}])
+def test_a_missing_cell_leaves_the_refits_their_settings(settings):
+    rng = np.random.default_rng(0)
+    bits = (rng.random((2000, 1)) < 0.8) ^ (rng.random((2000, 5)) < 0.2)
+    fit, gapped = fit_pairwise(bits, **settings), bits.astype(float)
+    gapped[0, 0] = np.nan
+    whole, other = (specific_heat(fit, data=each, refits=0).null for each in (bits, gapped))
+    assert other.specific_heat == pytest.approx(whole.specific_heat, abs=0.01)

@@ -23,6 +23,7 @@ from olmcore._pipeline.claim import (
 )
 from olmcore._pipeline.report import page as index
 from olmcore._pipeline.report import publish
+from olmcore._pipeline.report.shown import shown_table
 from olmcore._storage.bundle import bundle_root
 
 MARKUP = '<b>x</b> & "y" {{ 1 + 1 }}'
@@ -162,3 +163,8 @@ def test_a_caption_reads_the_same_on_the_page_and_in_snakemakes_report(path):
     tree = publish_doctree(text, settings_overrides={"halt_level": 2})
     assert tree.astext().split() == text.split()
     assert "{{" not in text and "{%" not in text
+
+
+def test_swept_settings_are_not_rounded(tmp_path):
+    (path := tmp_path / "t.csv").write_text("reward,score\n0.0001,0.12345\n")
+    assert shown_table("", path)["rows"] == [["0.0001", "0.123"]]

@@ -239,3 +239,9 @@ def test_the_first_fit_of_a_process_has_the_bytes_of_one_on_any_number_of_cores(
         for count in "12"
     }
     assert len(printed) == 1
+
+
+def test_independent_units_are_scored_on_the_known_cells_of_masked_probabilities():
+    masked = np.ma.masked_array(np.full((100, 4), 0.5), np.indices((100, 4)).sum(axis=0) % 2)
+    found = RBM(2).fit(masked).trajectory_.check.independent_log_likelihood
+    assert found == pytest.approx(-2 * np.log(2))

@@ -69,7 +69,7 @@ def test_an_update_matches_its_twin(cpu_path, shape, centred, l2):
     steps = 0.2 * 7 / 10 * np.repeat([1 / 7, -1 / 19], [7, 19])
     g = np.einsum("n,ni,nja->ija", steps, p - lam, x - mu)
     descend(rows, state, np.arange(7), np.array([0.2]), schedule_of(settings), 1)
-    np.testing.assert_allclose(state.weights, (1 - 0.2 * l2) * w + g, 1e-6, 2e-5)
+    np.testing.assert_allclose(state.weights, (1 - 0.2 * 7 / 10 * l2) * w + g, 1e-6, 2e-5)
     np.testing.assert_allclose(state.hidden_bias, b + steps @ p - np.tensordot(g, mu), 0, 1e-4)
     moved = np.tensordot(steps, x, 1) - np.tensordot(lam, g, 1)
     np.testing.assert_allclose(state.visible_bias, c + moved, 0, 1e-4)

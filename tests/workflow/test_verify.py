@@ -114,6 +114,7 @@ def test_a_changed_setting_is_named_and_passes_downstream(study):
     change(study, epochs=2, hidden=[3])
     found = findings(study)
     assert found[MODEL].startswith("unused")
+    assert verify(study, "--chain", study / MODEL, status=0)["ok"]
     assert found[MODEL.replace("n2", "n3")] == "missing: today's config asks for it"
 
     change(study, epochs="many")

@@ -135,16 +135,15 @@ class Analysis(Settings):
 
     def write(self, report: Report) -> None:
         """Write the files that were asked for."""
-        writers = {"output": report.save} if self.writes_result() else {}
-        for name, write in {**writers, **report.files}.items():
+        saved = {"output": report.save} if self.writes_result() else {}
+        writers = {**saved, **report.files, "plot": report.plot if report.draw else None}
+        for name, write in writers.items():
             if (path := getattr(self, name)) and write:
                 write(path)
             elif path:
                 note(f"{path} was not written, since the result has not converged.")
-        if self.plot and report.draw:
-            report.plot(self.plot)
 
     def sets_budget(self) -> bool:
         """Whether the user limited the work or named its method."""
         known = self.parameters()
-        return any(known[name].setting.budget for name in self.given())
+        return any(known[name].setting.budget and x != "auto" for name, x in self.given().items())

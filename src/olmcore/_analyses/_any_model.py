@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from olmcore._analyses._console import note
 from olmcore._analyses._couplings import ReadsCouplings
 from olmcore._analyses._settings import Settings, option
-from olmcore._analyses._tables import ReadsBits, TableReader
+from olmcore._analyses._tables import ReadsBits, ReadsLayout, TableReader
 from olmcore._analyses._weights import Read
 from olmcore.data import Table, read_ising_model
 from olmcore.data._tables.levels import recorded_levels
@@ -48,9 +48,13 @@ class Sweeping(Settings):
 class TakesModel(SumsMissing, ReadsCouplings):
     """The settings of an analysis of one model, which may be a file of couplings, and its rows."""
 
-    def read_any_model(self, path: Path) -> Opened:
-        """Return a saved model, or else the Ising model whose couplings `path` lists."""
-        flags = self.given("fields", "coding", "layout", "first_spin", "negate")
+    def read_any_model(self, path: Path, *, has_rows: bool = True) -> Opened:
+        """Return a saved model, or else the Ising model whose couplings `path` lists.
+
+        The settings of a table's layout are for the rows, if there are any.
+        """
+        of_rows = ReadsLayout.parameters() if has_rows else ()
+        flags = self.given(*(name for name in ReadsCouplings.parameters() if name not in of_rows))
         if not flags and (path.suffix.lower() in _MODEL_SUFFIXES or array_names(path)):
             return open_model(path)
         return read_ising_model(path, announce=note, **flags)
@@ -59,7 +63,7 @@ class TakesModel(SumsMissing, ReadsCouplings):
         """Return the reader of rows that suit the file `model`, and the reading of `path` by it."""
         alphabet = law.alphabet if isinstance(law, RBMLaw) else None
         read = TableReader.letters if alphabet else TableReader.binary
-        reader = self.reader.for_model(alphabet).like(recorded_levels(model))
+        reader = self.reader.for_model(recorded_levels(model), alphabet)
         return self.masking(reader), lambda each: read(each, path)
 
 

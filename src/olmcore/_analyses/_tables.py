@@ -42,8 +42,10 @@ class TableReader:
             raise InputError("--threshold and --reduce make bits, but Potts units take letters.")
         return announce(path, read_categories(path, **self.settings))
 
-    def for_model(self, alphabet: Sequence[tuple[str, ...]] | None = None) -> "TableReader":
-        """Return a reader that does not ask what a model, and its letters if it has any, settle."""
+    def for_model(
+        self, levels: Levels | None, alphabet: Sequence[tuple[str, ...]] | None = None
+    ) -> "TableReader":
+        """Return a reader that reads values as in training, and does not ask what that settles."""
         settings: dict[str, Any] = {"transpose": False}
         if letters := set().union(*alphabet or ()):
             settings["missing_codes"] = "none"
@@ -53,15 +55,11 @@ class TableReader:
                 settings["gap"] = "nan"
             if any(have_twins(site) for site in set(alphabet or ())):
                 settings["spelling"] = "exact"
-        return replace(self, settings=settings | self.settings)
+        return replace(self, settings=settings | self.settings, levels=levels or ())
 
     def with_options(self, **options: Any) -> "TableReader":
         """Return a reader that takes these options in place of its own."""
         return replace(self, settings=self.settings | options)
-
-    def like(self, levels: Levels | None) -> "TableReader":
-        """Return a reader that gives each value the bit that it had in the training data."""
-        return replace(self, levels=levels or ())
 
     def binary(self, path: Path) -> Table:
         """Return a table of 0s and 1s."""

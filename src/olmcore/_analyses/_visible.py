@@ -64,7 +64,7 @@ class OfMachine(Counted, Seeded, Analysis, ReadsBits):
         read = partial(
             TableReader.letters if parameters.is_potts else TableReader.binary, path=path
         )
-        reader = self.reader.for_model(parameters.alphabet).like(recorded_levels(self.model))
+        reader = self.reader.for_model(recorded_levels(self.model), parameters.alphabet)
         table, counts = read_weighted(reader, path, self.weights, read, counts=True)
         values = repeat_rows(path, table.values, counts)
         with blaming(path):

@@ -169,7 +169,7 @@ class Compare(Sweeping, Grouped, Weighted, Seeded, Analysis, SumsMissing):
     def _held_out(self, reader: TableReader, table: Table, units: str) -> dict[str, Any]:
         if not self.held_out or self._share() is not None:
             return {"held_out": self._share()}
-        path, reader = Path(self.held_out), reader.for_model().like(table.levels)
+        path, reader = Path(self.held_out), reader.for_model(table.levels)
         column = self.group_column(reader, path)
         read = partial(self._read, path, units)
         other, weights = read_weighted(reader, path, self.weights, read, column)

@@ -33,7 +33,7 @@ class RelevanceOfDBN(Replicated, Counted, Grouped, Analysis, ReadsActivities):
     def run(self) -> Report:
         network = DBN.load(self.model)
         read = partial(read_activities, path=self.data, probabilities=self.probabilities)
-        reader = self.reader.like(recorded_levels(self.model))
+        reader = self.reader.for_model(recorded_levels(self.model))
         table, counts, arranged = self.read_arranged(reader, self.data, self.weights, read)
         rows = Named(repeat_rows(self.data, table.values, counts), table.names or ())
         settings = self.pick("sampled", "seed", "threads")

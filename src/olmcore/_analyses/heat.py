@@ -10,7 +10,7 @@ from olmcore._analyses._console import note, progress_bar
 from olmcore._analyses._report import Report, entries, pick, rows_of
 from olmcore._analyses._rows import Grouped
 from olmcore._analyses._settings import option, positional
-from olmcore._analyses._tables import ReadsBits
+from olmcore._analyses._tables import ReadsBits, ReadsLayout
 from olmcore._analyses._weights import Weighted
 from olmcore._errors import InputError, blaming
 from olmcore.models import SpecificHeat, specific_heat
@@ -47,12 +47,13 @@ class Heat(Sweeping, Grouped, Weighted, Seeded, Analysis, TakesModel):
     delta: float = option(0.5, "Width of a bin of ln W(E), in nats.")
 
     def check(self) -> None:
-        unused = self.given("refits", "groups", "independent", "weights", *ReadsBits.parameters())
+        of_rows = (name for name in ReadsBits.parameters() if name not in ReadsLayout.parameters())
+        unused = self.given("refits", "groups", "independent", "weights", *of_rows)
         if unused and self.data is None:
             raise InputError(f"--{next(iter(unused)).replace('_', '-')} needs rows. Add --data.")
 
     def run(self) -> Report:
-        model = self.read_any_model(self.model)
+        model = self.read_any_model(self.model, has_rows=self.data is not None)
         settings = self.pick("method", "delta", "sweeps", "seed", "threads")
         if self.data:
             law = as_law(model)

@@ -81,7 +81,7 @@ class TrainRBM(Training):
             checked = TrainingTable.of(table.values, self.units)
         if self.held_out:
             read = partial(self._read, self.held_out)
-            reader = self.reader.like(table.levels)
+            reader = self.reader.for_model(table.levels, checked.layer.alphabet)
             other, held_out_counts = read_weighted(reader, self.held_out, self.weights, read)
             with blaming(self.held_out):
                 checked.like(held_out := Named(other.values, other.names or ()), table.names)

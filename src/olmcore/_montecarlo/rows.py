@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._arrays import row_weights
+from olmcore._arrays import require_same_order, row_weights
 from olmcore._errors import InputError, argument
 from olmcore._montecarlo.classes import find_classes, is_sorted
 from olmcore._montecarlo.dependence import (
@@ -62,7 +62,7 @@ def arrange_rows(
         the weights of classes. Others stay whole.
     groups : array_like or Rows, optional
         A label for each row, such as its subject or chain. Groups are taken to be independent of
-        each other, and nothing is tested. An earlier result is returned as it is.
+        each other, and nothing is tested. An earlier result only takes these `weights`.
     independent : bool
         Take the rows to be independent, and test nothing.
     aligned : bool
@@ -92,9 +92,10 @@ def arrange_rows(
     lengths = [each.shape[0] for each in (whole, *tables)] + [getattr(groups, "n_rows", n_rows)]
     if min(lengths) != max(lengths):
         raise InputError(f"Some tables have {min(lengths):,} rows, and others {max(lengths):,}.")
-    if isinstance(groups, Rows):
-        return groups
+    require_same_order(table, weights=weights, groups=groups)
     mass = None if weights is None else row_weights(weights, n_rows)
+    if isinstance(groups, Rows):
+        return groups if mass is groups.weights else replace(groups, weights=mass)
     if groups is not None:
         if independent:
             raise InputError("Give groups or independent, not both.")

@@ -2,11 +2,8 @@
 
 import math
 
-import numpy as np
-
 from olmcore._errors import require_integer
 from olmcore.gaussian._machine import GaussianMachine
-from olmcore.gaussian._moments import Array
 
 
 def exact_relevance(n_hidden: int) -> float:
@@ -64,17 +61,8 @@ def sampled_relevance(machine: GaussianMachine, n_samples: int = 50_000, *, seed
     >>> round(sampled_relevance(GaussianMachine(0.5 * np.eye(2), [0, 0])), 1)
     1.0
     """
+    from scipy.stats import differential_entropy
+
     n_samples = require_integer("n_samples", n_samples, 100)
     energies = machine.energy(machine.sample_hidden(n_samples, seed=seed))
-    return spacing_entropy(energies)
-
-
-def spacing_entropy(values: Array) -> float:
-    """Return Ebrahimi's estimate as `scipy.stats` does, which takes over a second to import."""
-    n = len(values)
-    window, ranks = math.floor(math.sqrt(n) + 0.5), np.arange(n)
-    padded = np.pad(np.sort(values), window, mode="edge")
-    # A window that is cut short by an end of the sample holds fewer points.
-    sides = 1 + np.minimum(np.minimum(ranks, ranks[::-1]) / window, 1)
-    spacings = padded[2 * window :] - padded[: -2 * window]
-    return float(np.log(n * spacings / (sides * window)).mean())
+    return float(differential_entropy(energies, method="ebrahimi"))

@@ -206,7 +206,7 @@ def analyse_sample(
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
     with blaming(name):
         states = as_states(samples, threshold, bins)
-        require_same_order(samples, weights=weights, labels=labels)
+        require_same_order(samples, weights=weights, labels=labels, groups=groups)
         seen = as_counts(weights, states.shape[0])
         counts = count_states(states, seen)
         can_halve = 2 <= counts.n_samples <= MAX_COUNTED

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._arrays import check_real
+from olmcore._arrays import check_real, require_same_order
 from olmcore._errors import InputError, OlmcoreWarning, argument, require_finite, require_positive
 from olmcore._montecarlo.jackknife import Array, Groups
 from olmcore._montecarlo.rows import Rows, arrange_rows, number_groups
@@ -163,6 +163,7 @@ def measure_energies(
     delta = require_positive("delta", delta)
     log_z = require_finite("log_z", log_z)
     log_z_error = require_positive("log_z_error", log_z_error) if log_z_error else 0.0
+    require_same_order(log_probabilities, weights=weights, chains=chains)
     counts = as_counts(weights, len(values))
     if (len(values) if counts is None else counts.sum()) < 2:
         raise InputError("One draw has no error bar. Give at least ten for each bin of energy.")

@@ -103,9 +103,9 @@ def feature_bound(
         )
 
     exponents = g @ phi.T
-    exponents -= _log_sum_exp(exponents, axis=1)[:, None]
-    log_p = _log_sum_exp(exponents + np.log(weights)[:, None], axis=0)
-    log_p -= _log_sum_exp(log_p, axis=0)
+    exponents -= np.logaddexp.reduce(exponents, axis=1)[:, None]
+    log_p = np.logaddexp.reduce(exponents + np.log(weights)[:, None], axis=0)
+    log_p -= np.logaddexp.reduce(log_p, axis=0)
     p = np.exp(log_p)
     p /= p.sum()
 
@@ -131,11 +131,6 @@ def _components(parameters: ArrayLike, n_features: int) -> Array:
             f"There are {n_features} features, but {g.shape[1]} parameters. Give one for each."
         )
     return g
-
-
-def _log_sum_exp(values: Array, axis: int) -> Array:
-    top = values.max(axis=axis, keepdims=True)
-    return np.log(np.exp(values - top).sum(axis=axis)) + top.squeeze(axis)
 
 
 def _label(values: Array, scale: float) -> Labels:

@@ -120,6 +120,7 @@ def select_variables(
     n_subsamples = require_integer("n_subsamples", n_subsamples, 0, MAX_REPLICATES)
     n_random = require_integer("n_random", n_random, 0, MAX_STARTS)
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
+    require_same_order(samples, groups=groups)
     states, counts = checked_states(samples, weights, threshold, bins)
     table = pack_table(states, counts, unique=unique)
     names = _names(getattr(samples, "columns", None) if names is None else names, table.n_columns)

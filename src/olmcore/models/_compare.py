@@ -23,6 +23,7 @@ from olmcore.models._laws import Effort
 from olmcore.models._plane import Place, independent_place, normalised, place_of
 from olmcore.models._score import checked_effort
 from olmcore.rbm._model.columns import column_names
+from olmcore.rbm._model.letters import spell
 
 # The default sizes. With few rows the first is added, to show whether the last is worth its time.
 HIDDEN = (4, 8, 32)
@@ -137,16 +138,21 @@ def compare_models(
         if given is not None and len(given) != count:
             raise InputError(f"{what} must list {count:,} names, not {len(given):,}.")
     require_same_order(data, weights=weights, groups=groups)
+    require_same_order(other, held_out_weights=held_out_weights, held_out_groups=held_out_groups)
+    if other is None and not (held_out_weights is None and held_out_groups is None):
+        raise InputError("held_out_weights and held_out_groups need a table as held_out.")
 
     is_aligned = bool(alphabet) and np.ndim(data) == 1
     arranged = partial(arrange_rows, independent=independent, aligned=is_aligned, threads=threads)
-    rows = arranged(cells.codes, weights=weights, groups=groups)
+    letters = spell(cells.codes, alphabet)
+    rows = arranged(cells.codes, weights=weights, groups=groups, source=letters)
     whole = Data(cells, row_weights(weights, n_rows), rows, alphabet, labels)
     if others:
         shares = row_weights(held_out_weights, len(others[0].codes))
         if np.array_equal(others[0].codes, cells.codes) and np.array_equal(shares, whole.weights):
             raise InputError("The held-out rows are the training rows. Give others, or a share.")
-        theirs = arranged(others[0].codes, weights=held_out_weights, groups=held_out_groups)
+        codes, letters = others[0].codes, spell(others[0].codes, alphabet)
+        theirs = arranged(codes, weights=held_out_weights, groups=held_out_groups, source=letters)
         plan = given_plan(whole, Data(others[0], shares, theirs, alphabet, labels))
     else:
         plan = split_plan(whole, held_out, folds, n_samples(whole.weights), seed)  # type: ignore[arg-type]

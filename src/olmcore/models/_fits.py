@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,25 +106,13 @@ def fit_independent(data: Data, effort: Effort) -> Fitted:
 
 def fit_pairs(data: Data, effort: Effort, penalties: Mapping[str, Any] | None = None) -> Fitted:
     """Fit the pairwise model, with the `l2` and `l2_fields` that it needs unless they are given."""
-    (codes, missing), n = data.cells, data.cells.codes.shape[1]
-    least, rng = 1 / n_samples(data.weights), stream(effort.seed, "filling")
-    shared: dict[str, Any] = {
-        "weights": data.weights,
-        "seed": effort.seed,
-        "threads": effort.threads,
-    }
-    if missing.any():
-        codes = np.where(missing, rng.random(codes.shape) < frequencies(data)[:, 1], codes)
-        # Fillings from independent units weaken the couplings, and each round restores them more.
-        for _ in range(_FILLING_ROUNDS):
-            rough = fit_model(codes, l2=_ROUGH_PRIOR * least, l2_fields=least, **shared)
-            codes = _filled_by_pairs(rough, Cells(codes, missing), rng)
+    missing, n = data.cells.missing, data.cells.codes.shape[1]
+    least, codes = 1 / n_samples(data.weights), _filled(data, effort)
+    shared: dict[str, Any] = {"seed": effort.seed, "threads": effort.threads, **(penalties or {})}
     # Rows that drift put the whole comparison in doubt, and are no fault of this one model.
     rows = replace(data.rows, doubt="")
     with warnings.catch_warnings(action="ignore", category=OlmcoreWarning):
-        found = fit_pairwise(
-            codes, groups=rows, names=data.columns, **shared | dict(penalties or {})
-        )
+        found = fit_pairwise(codes, weights=data.weights, groups=rows, names=data.columns, **shared)
     if not missing.any() or n > _MAX_SUMMED_SPINS:
         return Fitted(law_of_fit(found), found, found.reason, _FILLED * bool(missing.any()))
 
@@ -144,14 +133,17 @@ def refit_pairs(law: IsingLaw, data: Data, effort: Effort) -> Fitted:
     # A resample may lack a pattern that was rare, and then only a penalty keeps the fit finite.
     faint = _FAINT_PRIOR / n_samples(data.weights)
     penalties = {key: max(law.settings[key], faint) for key in ("l2", "l2_fields")}
-    if data.cells.missing.any():
+    has_fields = law.settings.get("fit_fields", True)
+    symmetrise = law.settings.get("symmetrise", False)
+    # Missing cells are summed over only in the plain model, whose coding is a matter of form.
+    if data.cells.missing.any() and has_fields and not symmetrise:
         return fit_pairs(data, effort, penalties)
     model = fit_model(
-        data.cells.codes,
+        _filled(data, effort),
         data.weights,
-        fields=law.settings.get("fit_fields", True),
+        fields=has_fields,
         coding=law.model.coding,
-        symmetrise=law.settings.get("symmetrise", False),
+        symmetrise=symmetrise,
         seed=effort.seed,
         threads=effort.threads,
         **penalties,
@@ -187,6 +179,21 @@ def fit_rbm(data: Data, effort: Effort, **settings: Any) -> Fitted:
 def _named(machine: RBM, columns: Names) -> Fitted:
     machine.trajectory_ = replace(machine.trajectory_, columns=columns)
     return Fitted(RBMLaw(machine.parameters_, columns), machine)
+
+
+def _filled(data: Data, effort: Effort) -> NDArray[np.uint8]:
+    """Return the bits, with any missing ones drawn from a rough pairwise model."""
+    (codes, missing), rng = data.cells, stream(effort.seed, "filling")
+    if not missing.any():
+        return codes
+    least = 1 / n_samples(data.weights)
+    rough = partial(fit_model, l2=_ROUGH_PRIOR * least, l2_fields=least, threads=effort.threads)
+    codes = np.where(missing, rng.random(codes.shape) < frequencies(data)[:, 1], codes)
+    # Fillings from independent units weaken the couplings, and each round restores them more.
+    for _ in range(_FILLING_ROUNDS):
+        model = rough(codes, data.weights, seed=effort.seed)
+        codes = _filled_by_pairs(model, Cells(codes, missing), rng)
+    return codes
 
 
 def _filled_by_pairs(

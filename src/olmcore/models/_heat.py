@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._arrays import row_weights
+from olmcore._arrays import require_same_order, row_weights
 from olmcore._errors import InputError, require_choice, require_integer, require_positive
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._montecarlo.weights import resample
@@ -33,6 +34,7 @@ from olmcore.models._laws import DeepLaw, Effort, IsingLaw, Law, RBMLaw
 from olmcore.models._levels import Levels, ising_levels, rbm_levels
 from olmcore.models._score import checked_effort
 from olmcore.rbm._estimator import RBM
+from olmcore.rbm._model.letters import spell
 from olmcore.rbm._model.parameters import RBMParameters
 
 _IS_EXACT = {"auto": None, "exact": True, "estimate": False}
@@ -187,9 +189,9 @@ def specific_heat(
 
     cells = law.encode(data, None if columns is None else tuple(columns))
     alphabet = law.alphabet if isinstance(law, RBMLaw) else None
-    rows = arrange_rows(
-        cells.codes, weights=weights, groups=groups, independent=independent, threads=threads
-    )
+    require_same_order(data, weights=weights, groups=groups)
+    arranged = partial(arrange_rows, groups=groups, independent=independent, threads=threads)
+    rows = arranged(cells.codes, weights=weights, source=spell(cells.codes, alphabet))
     given = Data(cells, row_weights(weights, len(cells.codes)), rows, alphabet, None)
     settings = {}
     if isinstance(opened, RBM):

@@ -11,7 +11,7 @@ from olmcore._arrays import check_real
 from olmcore._errors import InputError, require_integer
 from olmcore._result import nats_per
 from olmcore.imax._contingency import count_pairs
-from olmcore.plots._style import BLACK, GREY, axes_or_new
+from olmcore.plots._style import BLACK, GREY, axes_or_new, say
 
 if TYPE_CHECKING:
     from olmcore.imax._learner.choice import ClassChoice
@@ -97,4 +97,6 @@ def plot_class_choice(choice: "ClassChoice", ax: Axes | None = None, *, unit: st
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="classes $K$", ylabel=f"held-out information ({unit})")
     ax.legend(loc="lower right")
+    if not choice.converged:
+        say(ax)
     return ax

@@ -144,7 +144,7 @@ def _drawn(ax: Axes, kind: str) -> list[Line2D]:
 
 def _draw_evidence(ax: Axes, sample: SampleAnalysis, scale: float, color: ColorType) -> None:
     x, y = sample.resolution / scale, sample.relevance / scale
-    if (halves := sample.subsample) and halves.count > 1:
+    if (halves := sample.subsample) and halves.relevance_sd is not None:
         y_sd, x_sd = np.array([halves.relevance_sd, halves.resolution_sd]) / scale
         ax.errorbar(x, y, y_sd, x_sd, fmt="none", color=color, elinewidth=1.2)
     if sample.null:

@@ -62,7 +62,7 @@ def plot_spectrum(
     'log'
     """
     require_choice("quantity", quantity, QUANTITY_LABELS)
-    if any(getattr(bins, quantity) is None for bins in spectrum.binned):
+    if any(getattr(bins, quantity, None) is None for bins in spectrum.binned):
         raise InputError("This spectrum has no clamped counts. Compute it with the data.")
     ax = axes_or_new(ax)
     ax.set(xlabel=ENERGY_LABEL, ylabel=QUANTITY_LABELS[quantity])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import row_weights
+from olmcore._arrays import require_same_order, row_weights
 from olmcore._errors import InputError, require_integer, warn_if_unconverged
 from olmcore._estimator import Estimator
 from olmcore._montecarlo.rows import Rows, arrange_rows
@@ -153,6 +153,7 @@ class DBN(Estimator):
         if np.ndim(sizes) != 1 or not len(sizes):
             raise InputError(f"layers must list numbers of units, like [40, 16], not {sizes!r}.")
         sizes = [require_integer("Each of layers", size, 1) for size in sizes]
+        require_same_order(X, sample_weight=sample_weight, groups=groups)
         weights = None if sample_weight is None else row_weights(sample_weight, len(data))
         first, workers = TrainingSettings(sizes[0], **options), resolve_threads(threads)
         if first.is_contrastive:
@@ -169,7 +170,7 @@ class DBN(Estimator):
         for layer, n_inputs in zip(layers, inputs, strict=True):
             refuse_impossible(layer, (n_inputs,), False, len(data))
         table = TrainingTable.of(data, "binary")
-        training = Training(table, weights, first, seed, workers, groups, check=check)
+        training = Training(table, weights, first, seed, workers, groups, independent, check=check)
         # Progress gives each layer a part in proportion to its weights.
         ends, trained = np.cumsum([0, *np.multiply(sizes, inputs)]).tolist(), []
         with resuming(checkpoint, training.key, record, restart) as store:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import row_weights
+from olmcore._arrays import require_same_order, row_weights
 from olmcore._errors import InputError, require_integer, warn_if_unconverged
 from olmcore._estimator import Estimator
 from olmcore._montecarlo.rows import Rows
@@ -208,6 +208,8 @@ class RBM(Estimator):
         options, columns, followed = self.get_params(), column_names(X), None
         seed, settings = require_integer("seed", options.pop("seed")), TrainingSettings(**options)
         table, workers = TrainingTable.of(X, settings.units, alphabet), resolve_threads(threads)
+        require_same_order(X, sample_weight=sample_weight, groups=groups)
+        require_same_order(held_out, held_out_weight=held_out_weight)
         weights = None if sample_weight is None else row_weights(sample_weight, len(table))
         if held_out is not None:
             followed = Sample.of(table.like(held_out, columns), held_out_weight)

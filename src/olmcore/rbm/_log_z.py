@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import OlmcoreWarning, require_finite
+from olmcore._errors import OlmcoreWarning, require_finite, require_integer
 from olmcore._montecarlo.budget import Clock
 from olmcore._native.threads import Progress
 from olmcore.rbm._exact.enumeration import enumeration_cost
@@ -54,7 +54,9 @@ def find_log_z(
     progress: Progress | None = None,
 ) -> LogZEstimate:
     """Return ln Z, by default exactly if that is quick. An exact one has no error and no steps."""
-    steps = max_sweeps and min(max_sweeps, STEP_LIMIT)
+    steps = None
+    if max_sweeps is not None:
+        steps = min(require_integer("max_sweeps", max_sweeps, 1), STEP_LIMIT)
     budget = Budget.of(parameters, tolerance, steps, chains, time_limit)
     if is_quick_to_sum(parameters, budget.time_limit) if exact is None else exact:
         return LogZEstimate.known(log_partition(parameters, threads=threads, progress=progress))

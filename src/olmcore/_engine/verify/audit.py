@@ -1,8 +1,9 @@
 """Judging an output by its provenance. The workflow and `olmcore verify` share this one judge."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,10 +15,11 @@ from olmcore._engine.provenance import (
     read_provenance,
 )
 from olmcore._engine.verify.plan import Plan, PlannedJob
+from olmcore._errors import listing
 
 Status = Literal["edited", "missing", "unproven", "stale", "stray", "unused"]
 
-_MOST_NAMES = 3
+_few = partial(listing, most=3)
 _LONGEST_VALUE = 40
 
 
@@ -77,7 +79,7 @@ class Audit:
                 fault = "has changed" if sha256 else "is missing or unreadable"
                 causes.append(f"input {source.path} {fault}")
         if causes:
-            return Finding("stale", _few(causes, "; "))
+            return Finding("stale", _few(causes, separator="; "))
         return Finding("stale", f"made from {_few(faulty)}", inherited=True) if faulty else None
 
     def _is_output(self, file: Path) -> bool:
@@ -123,11 +125,6 @@ def _changed_settings(
         if was != now:
             short = max(len(was), len(now)) <= _LONGEST_VALUE
             yield f"setting {at}{key} " + (f"was {was}, is now {now}" if short else "has changed")
-
-
-def _few(names: Sequence[str], separator: str = ", ") -> str:
-    rest = len(names) - _MOST_NAMES
-    return separator.join(names[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def _sha256(file: Path) -> str | None:

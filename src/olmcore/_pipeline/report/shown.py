@@ -9,7 +9,8 @@ from olmcore._storage.tables import unprotect
 
 _MOST_ROWS = 60
 # Settings are shown as given: rounding would turn a rate of 0.0001 into 0.
-_TEXT_COLUMNS = ("experiment", "dataset", "name", "read", "learning_rate", "l2", "identity")
+_SETTINGS = ("learning_rate", "l2", "identity", "reward", "target_resolution")
+_TEXT_COLUMNS = ("experiment", "dataset", "name", "read", *_SETTINGS)
 _REAL = re.compile(r"-?\d+(\.\d+)?(e[+-]\d+)?")
 
 

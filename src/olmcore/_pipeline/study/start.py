@@ -17,7 +17,7 @@ from olmcore._analyses._recordings import NOT_FOR_SPIKES, ReadsSpikes, spike_spa
 from olmcore._analyses._settings import REQUIRED, option
 from olmcore._analyses._tables import ReadsTable
 from olmcore._analyses._visible import advising_potts
-from olmcore._errors import InputError, blaming
+from olmcore._errors import InputError, blaming, require_positive
 from olmcore._montecarlo.rows import Rows
 from olmcore._montecarlo.units import are_counts
 from olmcore._pipeline.data.inputs import files_named
@@ -135,7 +135,8 @@ class Start(Dataset, ReadsSpikes):
         if np.isnan(first):
             raise InputError("The recording holds no spikes.")
         span = {} if window else {"window": [math.floor(first), math.floor(last) + 1]}
-        return recording_study(spikes, reading, span, self.dt or _DT, len(trains))
+        dt = _DT if self.dt is None else require_positive("--dt", self.dt)
+        return recording_study(spikes, reading, span, dt, len(trains))
 
     def _table(self, path: Path, folder: Path) -> str:
         options = self.given(*Dataset.parameters())

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
 
+from olmcore._errors import listing
 from olmcore._pipeline.study.tables import score_of
 
-_MOST_NAMED = 6
+_some = partial(listing, separator="; ")
 
 
 class _Entry(NamedTuple):
@@ -55,11 +57,6 @@ def verdict(final: pd.DataFrame, scored_on: Mapping[str, str]) -> Iterator[str]:
             yield f"Left out, since an estimate has not converged: {_some(unsure)}."
         if rows["n_hidden"].nunique() > 1 and (sentences := list(_size_by_size(entries))):
             yield " ".join(sentences)
-
-
-def _some(entries: list[_Entry]) -> str:
-    rest = len(entries) - _MOST_NAMED
-    return "; ".join(map(str, entries[:_MOST_NAMED])) + f"; and {rest} more" * (rest > 0)
 
 
 def _overall(entries: list[_Entry], rows_scored: str, score: str) -> Iterator[str]:

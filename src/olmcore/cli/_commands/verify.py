@@ -116,7 +116,7 @@ def _report_chain(
                 "inputs": link.inputs,
             }
         )
-    is_well = all(row["status"] == "ok" for row in rows)
+    is_well = all(row["status"] in ("ok", "unused") for row in rows)
     summary = {"results": folder.path, "ok": is_well}
     narrow = [row | {"sha256": row["sha256"][:12], "inputs": None} for row in rows]
     show(Report(summary | {"chain": rows}, shown=summary | {"chain": narrow}), as_json)

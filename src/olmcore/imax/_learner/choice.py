@@ -1,5 +1,6 @@
 """Choosing the number of classes by the information on held-out rows."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -7,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olmcore._errors import InputError
+from olmcore._errors import InputError, OlmcoreWarning
 from olmcore._montecarlo.rows import Rows
 from olmcore._native.blas import single_blas_thread
 from olmcore._native.threads import Progress
 from olmcore._result import NatsArray, Result
 from olmcore.imax._learner.annealing import STUDENTS, Settings
 from olmcore.imax._learner.learning import hold_out
-from olmcore.imax._learner.trainers import Trainer, Views, trial_folds
+from olmcore.imax._learner.trainers import Trainer, Views, trial_folds, trial_rows
 
 
 class ClassChoice(Result):
@@ -34,6 +35,8 @@ class ClassChoice(Result):
         The part of it that is due to counting only n rows, which is subtracted before choosing.
         It is (cells - rows - columns + 1) / 2n over the occupied parts of the table, plus K / n
         for the rare cells that so few rows leave empty.
+    converged, reason
+        False, and why, if the rows drift. Those three are then NaN.
 
     Examples
     --------
@@ -48,9 +51,12 @@ class ClassChoice(Result):
     held_out_information: NatsArray
     held_out_error: NatsArray
     bias: NatsArray
+    converged: bool
+    reason: str
 
     def __repr__(self) -> str:
-        return f"ClassChoice(n_classes={self.n_classes}, candidates={self.candidates.tolist()})"
+        rest = f"candidates={self.candidates.tolist()}" + ", not converged" * (not self.converged)
+        return f"ClassChoice(n_classes={self.n_classes}, {rest})"
 
     def _table(self) -> Any:
         columns = self._attributes("held_out_information", "held_out_error", "bias")
@@ -76,11 +82,13 @@ def choose_classes(
     if not held_out:
         raise InputError("Classes are chosen on held-out rows, so their share must be above 0.")
     largest = replace(settings, n_classes=sizes[-1])
-    folds = trial_folds(views, rows, hold_out(rows, held_out, largest)[0], largest)
+    training = hold_out(rows, held_out, largest)[0]
+    folds = trial_folds(views, rows, training, largest)
     if not folds:
         raise InputError("Too few rows to compare numbers of classes. Give more, or one number.")
     judged = np.concatenate([test for _, test in folds])
-    unseen, order = rows.take(np.sort(judged)), np.argsort(judged)
+    order = np.argsort(judged)
+    unseen = trial_rows(rows, training).take(np.searchsorted(training, judged[order]))
     kinds = STUDENTS if settings.student == "auto" else (settings.student,)
 
     def judge(trial: Settings) -> list[float]:
@@ -97,4 +105,7 @@ def choose_classes(
     information, error, bias = np.transpose(scores)
     corrected = information - bias
     enough = corrected >= corrected.max() - error[corrected.argmax()] - 1e-12
-    return ClassChoice(sizes[enough.argmax()], np.array(sizes), information, error, bias)
+    if rows.doubt:
+        warnings.warn(rows.doubt, OlmcoreWarning, stacklevel=3)
+    found = sizes[enough.argmax()], np.array(sizes), information, error, bias
+    return ClassChoice(*found, not rows.doubt, rows.doubt)._withheld()

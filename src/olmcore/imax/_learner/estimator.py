@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import is_numbering, labels_of
+from olmcore._arrays import is_numbering, labels_of, require_same_order
 from olmcore._errors import InputError
 from olmcore._estimator import Estimator
 from olmcore._montecarlo.rows import Rows, arrange_rows
@@ -178,8 +178,8 @@ class IMAX(Estimator):
         ClassChoice
             The fewest classes that do as well as any, and each candidate's information.
         """
-        views, settings = paired(X1, X2), self._checked_settings()
-        rows = arrange_rows(*views, groups=groups, independent=independent)
+        settings = self._checked_settings()
+        views, rows = self._arranged(X1, X2, groups, independent)
         return choose_classes(views, rows, settings, candidates, held_out, self.threads, progress)
 
     def shared_directions(self, X1: ArrayLike, X2: ArrayLike) -> int:
@@ -327,14 +327,22 @@ class IMAX(Estimator):
         independent: bool,
         progress: Progress | None,
     ) -> IMAXEvaluation:
-        settings, views = self._checked_settings(), paired(X1, X2)
-        rows = arrange_rows(*views, groups=groups, independent=independent)
+        settings = self._checked_settings()
+        views, rows = self._arranged(X1, X2, groups, independent)
         self._pair, evaluation = learn(
             views, rows, settings, held_out, null, self.threads, progress
         )
         self._settings = asdict(replace(settings, student=evaluation.student))
         self.columns_ = labels_of(X1, "columns"), labels_of(X2, "columns")
         return evaluation
+
+    def _arranged(
+        self, X1: ArrayLike, X2: ArrayLike, groups: ArrayLike | Rows | None, independent: bool
+    ) -> tuple[tuple[View, View], Rows]:
+        views = paired(X1, X2)
+        require_same_order(X1, groups=groups)
+        rows = arrange_rows(*views, groups=groups, independent=independent, threads=self.threads)
+        return views, rows
 
     def _checked_settings(self) -> Settings:
         return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})

@@ -103,6 +103,9 @@ class IMAXEvaluation(Result):
 
     _shown = ("information", "held_out_information", "p_value")
 
+    def _holds(self, name: str) -> bool:
+        return name == "held_out" or super()._holds(name)
+
     def _table(self) -> Any:
         nulls = self._attributes("null_information", "null_held_out_information")
         means = {name: float(fits.mean()) if len(fits) else None for name, fits in nulls.items()}

@@ -34,11 +34,15 @@ def classes(students: Students, views: Views, rows: Index) -> tuple[Labels, Labe
     return students[0].classify(views[0], rows), students[1].classify(views[1], rows)
 
 
+def trial_rows(rows: Rows, training: Index) -> Rows:
+    """Return the arrangement of the training rows. A single group is cut into a few blocks."""
+    inner = rows.take(training)
+    return inner if inner.n_units > 1 else Rows("blocks", "", len(training), memory=len(training))
+
+
 def trial_folds(views: Views, rows: Rows, training: Index, settings: Settings) -> list[Fold]:
     """Return splits of the training rows alone, as many as judge a setting on enough rows."""
-    if (inner := rows.take(training)).n_units < 2:
-        return []
-    splits = inner.folds(_FOLDS, derive_seed(settings.seed, "imax trials"))
+    splits = trial_rows(rows, training).folds(_FOLDS, derive_seed(settings.seed, "imax trials"))
     return [
         (training[split.train], training[split.held_out])
         for split in splits[: math.ceil(_TRIAL_ROWS * _FOLDS / len(training))]

@@ -84,7 +84,7 @@ def solve(
 ) -> Spectrum | RealScan:
     """Return every level, or else a scan, for which `progress` allows `n_passes` more passes."""
     n_spins = model.n_spins
-    if n_spins > (_ALWAYS_ENUMERATED if model.is_integer else MAX_EXACT_SPINS):
+    if n_spins > _ALWAYS_ENUMERATED:
         spectrum = _from_structure(spin_form(model), progress)
         if spectrum is not None:
             return replace(spectrum, delta=delta)

@@ -164,6 +164,8 @@ def captured_share(
     of the other units' rows, or the model for a row that they lack.
     """
     sample, n = problem.sample, problem.terms.n_spins
+    if rows.weights is not None and not (kept := rows.weights > 0).all():
+        bits, rows, log_p = bits[kept], rows.take(kept), log_p[kept]
     weights = np.ones(len(bits)) if rows.weights is None else rows.weights
     means = problem.observed.moments[:n] * problem.terms.fields
     log_on, log_off = np.log(np.maximum((1 + np.array([means, -means])) / 2, 1e-300))

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from olmcore._errors import listing
 from olmcore._native.threads import Progress, ordered_map
 from olmcore.ising._model import Array, spin_states
 from olmcore.ising._pairwise.problem import Problem, Solution
-from olmcore.ising._pairwise.sample import listed
 from olmcore.ising._pairwise.terms import Predictions
 
 _BLOCK_BITS, _TASK_BITS = 17, 22
@@ -136,7 +136,7 @@ def fit_exactly(problem: Problem, threads: int, progress: Progress | None) -> So
 
     if (moving := np.abs(step) > max(_RUNAWAY, np.abs(step).max() / 4)).any():
         involved = np.flatnonzero(np.bitwise_or.reduce(masks[-terms.size :][moving]) & singles)
-        columns = listed(problem.labels[i] for i in involved.tolist())
+        columns = listing(problem.labels[i] for i in involved.tolist())
         raise problem.unbounded(f"Columns {columns} lack some patterns that pairs can forbid")
     moments = states.moments(sums, masks)
     triplets = states.moments(sums, singles[problem.triplets].sum(axis=1))

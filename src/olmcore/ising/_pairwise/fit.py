@@ -3,12 +3,11 @@
 import math
 import numbers
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._arrays import require_same_order, row_weights
+from olmcore._arrays import require_same_order
 from olmcore._errors import InputError, argument, require_integer
 from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.rows import Rows, arrange_rows
@@ -125,7 +124,7 @@ def fit_pairwise(
     True
     """
     bits = as_bits(data)
-    require_same_order(data, weights=weights)
+    require_same_order(data, weights=weights, groups=groups)
     n = require_integer("The number of columns", bits.shape[1], 2, MAX_MODEL_SPINS)
     given_names, labels = _names(data, names, n)
     clock = Clock(time_limit=checked_time_limit(time_limit))
@@ -142,13 +141,12 @@ def fit_pairwise(
     # A stand-in for the fitted model, so that a bad coding or delta is refused before the work.
     checked_delta(delta, IsingModel(np.eye(2, k=1) / 2, coding=coding))
     seed, threads = require_integer("seed", seed), resolve_threads(threads)
-    given = None if weights is None else row_weights(weights, len(bits))
     every = arrange_rows(
-        bits, weights=given, groups=groups, independent=independent, threads=threads
+        bits, weights=weights, groups=groups, independent=independent, threads=threads
     )
-    # Rows that were arranged beforehand need not have these weights.
-    every = replace(every, weights=every.weights if given is None else given)
-    split = every.split(held_out, seed) if held_out else None
+    # New rows of a law would score as it does itself, so none of its states is held out.
+    is_law = bool(held_out) and gather(bits, every.weights, symmetrise).is_law
+    split = every.split(held_out, seed) if held_out and not is_law else None
     rows = every.take(split.train, split.train_weights) if split else every
     fitted = bits[split.train] if split else bits
 
@@ -180,7 +178,7 @@ def fit_pairwise(
             curve.log_z(1) if solution.log_z is None else (solution.log_z + shift, 0.0)
         )
         likelihood = float(solution.parameters @ problem.target) + shift - log_z
-        held = held_error = None
+        held, held_error = (likelihood, log_z_error) if is_law else (None, None)
         if split:
             scores = log_weights(model, bits[split.held_out]) - log_z
             held, held_error = every.take(split.held_out, split.held_out_weights).mean(scores)
@@ -202,7 +200,7 @@ def fit_pairwise(
     doubt = f"The entropy and the likelihood, at J = 1, are in doubt. {curve.reason}"
     reason = " ".join(filter(None, (solution.reason, doubt * (curve.max_coupling < 1), rows.doubt)))
     return PairwiseFit(
-        model=IsingModel(model.couplings, model.fields, coding, reason=reason),
+        model=IsingModel(model.couplings, model.fields, coding, reason=reason, names=given_names),
         names=given_names,
         method="exact" if exact else "sampled",
         n_samples=sample.size,

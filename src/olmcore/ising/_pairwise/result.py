@@ -145,10 +145,8 @@ class PairwiseFit(Result):
 
     def save(self, path: StrPath) -> None:
         """Write the model to `path` as .npz, which `IsingModel.load` and `numpy.load` open."""
-        arrays = self.model._arrays() | ({"names": self.names} if self.names else {})
-        save_model(
-            path, arrays | self._attributes("couplings_error", "l2", "l2_fields") | self._settings
-        )
+        fitting = self._attributes("couplings_error", "l2", "l2_fields") | self._settings
+        save_model(path, self.model._arrays() | fitting)
 
     def _holds(self, name: str) -> bool:
         return self.converged if name.startswith("model_") else super()._holds(name)

@@ -1,20 +1,19 @@
 """The data of a fit: their distinct rows, and whether finite parameters can match them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from olmcore._arrays import row_weights
-from olmcore._errors import InputError, argument
+from olmcore._errors import InputError, argument, listing
 from olmcore._montecarlo.units import are_counts
 from olmcore._numerics import distinct_rows, number_rows
 from olmcore.ising._model import Array, Bits
 from olmcore.ising._pairwise.terms import Predictions, Terms, added, summed
 
 ROWS_AT_ONCE = 4096
-_MOST_NAMED = 6
 
 
 class UnboundedFitError(InputError):
@@ -99,7 +98,7 @@ def unbounded_cause(sample: Sample, terms: Terms, names: Sequence[str]) -> str |
     neither = n_rows - only - ones
     if terms.fields and len(constant := np.flatnonzero((ones == 0) | (ones == n_rows))):
         if len(constant) > 1:
-            return f"Columns {listed(names[i] for i in constant.tolist())} are constant"
+            return f"Columns {listing(names[i] for i in constant.tolist())} are constant"
         return f"Column {names[constant[0]]} is constant"
 
     if terms.fields:
@@ -133,12 +132,4 @@ def unbounded_cause(sample: Sample, terms: Terms, names: Sequence[str]) -> str |
     if n_rows <= n:
         return f"The {n} columns have only {n_rows} distinct rows"
     involved = np.flatnonzero(np.abs(vectors[:, 0]) > 1e-6).tolist()
-    return f"A weighted sum of columns {listed(names[i] for i in involved)} is constant"
-
-
-def listed(names: Iterable[str]) -> str:
-    """Join names into a phrase, and cut a long list short."""
-    every = list(names)
-    if len(every) > _MOST_NAMED + 1:
-        every[_MOST_NAMED:] = [f"{len(every) - _MOST_NAMED} more"]
-    return " and ".join(filter(None, (", ".join(every[:-1]), every[-1])))
+    return f"A weighted sum of columns {listing(names[i] for i in involved)} is constant"

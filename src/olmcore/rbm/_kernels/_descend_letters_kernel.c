@@ -205,8 +205,8 @@ static int learn_letters(const lettered *m, size_t batch, vrng *rng, double *wor
             }
             if (is_interrupted(job, work, GROUP)) return 1;
         }
-    const double rate = job->rates[batch];
-    learn(m, rows, chains, (float)(rate / (double)job->batch_size), (float)(1 - rate * job->l2));
+    const double scale = job->rates[batch] / (double)job->batch_size;
+    learn(m, rows, chains, (float)scale, (float)(1 - scale * (double)rows * job->l2));
     return 0;
 }
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import row_weights
+from olmcore._arrays import require_same_order, row_weights
 from olmcore._numerics import Array
 from olmcore._result import Result, Score
 from olmcore.rbm._model.columns import as_visible
@@ -105,6 +105,7 @@ def compare_moments(
     parameters = as_parameters(model)
     drawn = as_visible(model, samples.states if isinstance(samples, GeneratedSamples) else samples)
     rows = as_visible(model, data)
+    require_same_order(data, sample_weight=sample_weight)
     weights = row_weights(sample_weight, len(rows))
     n_sites, per_site = parameters.n_visible, parameters.visible_bias[0].size
     paired = np.arange(count := min(n_sites, _MAX_PAIRED // per_site)) * n_sites // count

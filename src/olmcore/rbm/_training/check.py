@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from olmcore._arrays import require_same_order
 from olmcore._errors import InputError
 from olmcore._montecarlo.dependence import Index
 from olmcore._montecarlo.jackknife import Groups
@@ -19,6 +20,7 @@ from olmcore._numerics import sigmoid
 from olmcore.rbm._measure import equilibrium
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.fit_check import FitCheck
+from olmcore.rbm._model.letters import spell
 from olmcore.rbm._model.observables import clamp, hidden_probabilities
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
 from olmcore.rbm._sampling.bracket import LogZEstimate
@@ -101,6 +103,7 @@ def check_fit(
     True
     """
     parameters, workers = as_parameters(model), resolve_threads(threads)
+    require_same_order(data, sample_weight=sample_weight)
     states = as_visible(model, data)
     table = TrainingTable(np.asarray(states), VisibleLayer.of(parameters))
     sample, reported = Sample.of(table, sample_weight), None
@@ -114,7 +117,8 @@ def check_fit(
     else:
         log_z = spectrum.normalisation._computed
         evidence = Evidence.of(parameters, spectrum._draws, log_z, seed, workers)
-    arrange = partial(arrange_rows, table.values, weights=sample_weight, aligned=bool(reported))
+    letters = spell(table.values, parameters.alphabet)
+    arrange = partial(arrange_rows, letters, weights=sample_weight, aligned=bool(reported))
     return judge(parameters, sample, arrange, evidence, seed, workers, reported)._withheld()
 
 

@@ -32,17 +32,8 @@ class Epochs:
         """Return the numbers of this epoch's rows."""
         rng = seeds.stream(self._seed, "order", epoch)
         places = rng.permutation(self.size) if self._shuffle else np.arange(self.size)
-        return self._rows_at(places, rng.random())
-
-    def sample(self, most: int) -> NDArray[np.int64]:
-        """Return at most this many rows of an epoch, always the same."""
-        rng = seeds.stream(self._seed, "scored rows")
-        places = rng.choice(self.size, min(most, self.size), replace=False)
-        return self._rows_at(np.sort(places), rng.random())
-
-    def _rows_at(self, places: NDArray[np.int64], shift: float) -> NDArray[np.int64]:
         if self.weights is None:
             return places
         rows = np.flatnonzero(self.weights)
         ends = np.cumsum(self.weights[rows])[:-1]
-        return rows[np.searchsorted(ends, np.arange(self.size) + shift, side="right")[places]]
+        return rows[np.searchsorted(ends, places + rng.random(), side="right")]

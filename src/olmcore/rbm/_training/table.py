@@ -132,13 +132,17 @@ class TrainingTable:
     def counts(self, weights: Array | None) -> Array:
         """Return how often each column takes each value, as columns x values."""
         n_letters = self.layer.n_letters or 2
-        if self.layer.n_letters or (self.missing is not None and not self.is_drawn):
+        if self.layer.n_letters:
             places = self.values.T
             if self.missing is not None:
                 places = np.where(self.missing.T, np.intp(n_letters), places)
             found = [np.bincount(each, weights, n_letters)[:n_letters] for each in places]
             return np.array(found, np.float64)
-        if weights is None:
+        if self.missing is not None:
+            mass = np.ones(len(self)) if weights is None else weights
+            known = ~self.missing
+            total, ones = (np.einsum("i,ij->j", mass, x) for x in (known, known * self.values))
+        elif weights is None:
             total, ones = float(len(self)), self._column_sums
         else:
             total, ones = weights.sum(), np.einsum("i,ij->j", weights, self.values)

@@ -19,6 +19,7 @@ from olmcore._native.threads import Progress
 from olmcore._numerics import Array
 from olmcore.rbm._model.fit_check import FitCheck, Source, Verdict
 from olmcore.rbm._model.learning_curve import LearningCurve
+from olmcore.rbm._model.letters import spell
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._model.trajectory import MAX_WEIGHTS, Trajectory
 from olmcore.rbm._training.check import Evidence, gather, glance, judge, mean_log_weight
@@ -194,12 +195,13 @@ class Training:
     def _put_off(self, matrix: Matrix) -> Callable[[], FitCheck]:
         """Return a function that makes the check later, from its own copy of the rows."""
         table, weights = self.table.shelved(), copy(self.given_weights)
-        again = partial(Training, settings=self.settings, seed=self.seed, threads=self.threads)
+        rest = self.settings, self.seed, self.threads, copy(self.groups), self.independent
         name, layer = self.name, self.table.layer
 
         def check() -> FitCheck:
             with single_blas_thread():
-                found = again(table(), weights)._examine(Clock(None), layer.stored(matrix))[0]
+                again = Training(table(), weights, *rest)
+                found = again._examine(Clock(None), layer.stored(matrix))[0]
             if found.reason:
                 warnings.warn(name + found.reason, OlmcoreWarning, stacklevel=5)
             return found
@@ -243,6 +245,7 @@ class Training:
             groups=self.groups,
             independent=self.independent,
             aligned=self.settings.identity is not None,
+            source=spell(self.table.values, self.table.layer.alphabet),
             threads=self.threads,
         )
 
