@@ -268,3 +268,23 @@ def test_a_pair_of_files_drops_its_missing_spikes(tmp_path):
 def test_a_folder_refuses_the_options_of_tables(phy, option):
     with pytest.raises(InputError, match=f"Leave out .*`{next(iter(option))}"):
         read_spikes(phy, **option)
+
+
+@pytest.mark.parametrize("top", ["", "# times; in ms\n"])
+def test_whole_times_after_names_and_remarks(saved, top):
+    path = saved(f"{top}unit 1,100,250,300,450\nunit 2,50,125\n")
+    assert trains(path, time_unit="ms") == {
+        "unit 1": [0.1, 0.25, 0.3, 0.45],
+        "unit 2": [0.05, 0.125],
+    }
+
+
+def test_a_space_may_end_the_names_and_a_title_is_no_cell(saved):
+    cells = {"a": [1, 2.5, 3.5, 4.5], "b": [1.5, 3]}
+    assert trains(saved("a 1,2.5,3.5,4.5\nb 1.5,3\n")) == cells
+    assert (
+        trains(saved("Spikes of a rat,,,,\na,1,2.5,3.5,4.5\nb,1.5,3,,\n"), layout="rows") == cells
+    )
+    assert trains(saved("sep=,\na,1,2.5,3.5,4.5\nb,1.5,3\n")) == cells
+    with pytest.raises(InputError):
+        read_spikes(saved("My spikes\nunit 1,1,2.5,3.5,4.5\nunit 2,1.5,3\n"))

@@ -24,11 +24,12 @@ from olmcore.data._tables.coding import as_numbers
 from olmcore.data._tables.grid import MISSING, Grid
 from olmcore.data._tables.request import Request
 from olmcore.data._tables.samples import holds_labels, without_columns
+from olmcore.data._tables.separator import declared_separator
 from olmcore.data._tables.text import CHARACTERS, is_remark, line_blocks
 
 # A few numbers may rise by chance, as a channel, a unit and a time do.
 _LEAST_SPIKES = 4
-_LINES_JUDGED = 1000
+_LINES_JUDGED, _HEAD = 1000, 2**18
 _INTERVALS = {"start", "stop", "end", "onset", "offset", "begin"}
 
 
@@ -110,6 +111,10 @@ def cells_of_lines(text: str, reading: Reading) -> Found | None:
     is_numbered |= len(numbers) > 2 and bool((np.diff(numbers) == 1).all())
     if (np.isnan(numbers).all() or is_numbered) and len(set(firsts)) == len(firsts):
         titles, note = firsts, "a line for each cell, after its name"
+        # Words without times are a title, unless some cell that fired has as wordy a name.
+        wordiness = [(name.count(" "), " " in name and name[-1].isalpha()) for name in firsts]
+        if not max(zip(wordiness, map(len, lines), strict=True))[1]:
+            return None
     else:
         # Empty rows at either end only frame a sheet.
         found = {place: np.empty(0) for place in gaps if places[0] < place < places[-1]}
@@ -125,22 +130,24 @@ def cells_of_lines(text: str, reading: Reading) -> Found | None:
 
 def _split_lines(text: str, request: Request) -> Iterator[tuple[int, list[str]]]:
     """Yield the number and the filled cells of each line that is neither blank nor a remark."""
-    mark = CHARACTERS.get(request.separator or "") or next((c for c in ";|\t" if c in text), "")
-    if not mark and request.decimal != "," and ("." in text or " " not in text):
-        mark = ","
-    # A name may hold spaces if it ends at a quote, a colon or the times' own separator.
-    is_parted = mark.strip(" ") and re.search(rf"(?m)^[^#\n]*[{mark}] *\S", text[: 2**16])
-    ends = rf"|\s*[{mark}]|\s*$|\s+\d*\.\d" if is_parted else ""
-    name = re.compile(rf'\s*"?([^\W\d][^"{mark}]*?):?(?="|(?<=:)\s{ends})')
+    head = "\n".join(line for line in text[:_HEAD].split("\n") if not is_remark(line))
+    has_commas = request.decimal != "," and ("." in head or not re.search(r",\d+ +\d", head))
+    mark = CHARACTERS.get(request.separator or "")
+    mark = mark or next((c for c in ";|\t" + "," * has_commas if c in head), " ")
+    # A name ends at a quote or a colon, and at the separator unless any time follows a mere space.
+    is_spaced = re.search(rf"(?m)^[^{mark}\n]*[^:\s{mark}] +\d*\.\d", head)
+    is_parted = mark != " " and re.search(rf"[{mark}] *\S", head) and not is_spaced
+    ends = rf"|\s*([\t{mark}]|$)" if is_parted else ""
+    name = re.compile(rf'\s*"?([^\W\d][^"\t{mark.strip(" ")}]*?):?(?="|(?<=:)\s{ends})')
     for first, block in line_blocks(request.name, text):
         for place, line in enumerate(block, first):
             line = line if line.isascii() else clean(line)
-            if line.strip(" ") and not is_remark(line):
+            if line.strip(" ") and not is_remark(line) and not declared_separator(line):
                 named = name.match(line)
                 rest = line[named.end() :] if named else line
-                rest = rest.replace('"', " ").replace(mark or " ", " ")
+                rest = rest.replace('"', " ").replace(mark, " ")
                 rest = rest.replace(",", ".") if mark == ";" or request.decimal == "," else rest
-                yield place, [*(named.groups() if named else ()), *rest.split()]
+                yield place, ([named[1]] if named else []) + rest.split()
 
 
 def with_full_rows(name: str, text: str) -> str:
