@@ -52,12 +52,12 @@ def test_rows_that_were_arranged_before_take_the_weights_that_are_given():
     pd.testing.assert_frame_equal(named.to_frame(), arranged.to_frame())
 
 
-def test_counts_of_an_earlier_arrangement_put_no_row_on_both_sides_of_a_split():
-    rng = np.random.default_rng(0)
-    one, two = rng.integers(2, size=(2, 200, 60))
-    counted = arrange_rows(one, two, weights=rng.geometric(0.4, 200))
-    found = IMAX(student="threshold", restarts=1).fit_evaluate(one, two, n_null=0, groups=counted)
-    assert found.held_out.sum() == 40 and found.held_out_information < 0.1
+@pytest.mark.parametrize("call", [call for call, names in CALLS if "groups" in names.split()])
+def test_the_weights_of_an_earlier_arrangement_are_never_used_unasked(call):
+    if getattr(call, "func", call) in (measures.analyse_sample, measures.select_variables):
+        call = partial(call, n_null=1)
+    with pytest.raises(InputError, match="arranged with weights"):
+        call(FRAME, groups=arrange_rows(FRAME, weights=FRAME[0] + 1))
 
 
 def test_weights_for_held_out_rows_need_those_rows():

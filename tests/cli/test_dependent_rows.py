@@ -175,3 +175,12 @@ def test_a_plot_that_is_withheld_is_named(olmcore, rng):
     np.save("coins.npy", rng.integers(2, size=(100, 30)))
     said = olmcore.run("select coins.npy --size 28 --starts 1 --plot p.png").stderr
     assert "p.png was not written" in said and not Path("p.png").exists()
+
+
+def test_held_out_rows_may_have_the_column_of_groups_or_lack_it(olmcore, rng):
+    frame = pd.DataFrame(rng.integers(2, size=(200, 4)), columns=list("abcd"))
+    frame.to_csv("bare.csv", index=False)
+    frame.assign(subject=np.arange(200) // 10).to_csv("named.csv", index=False)
+    line = "rbm train named.csv --hidden 2 --groups subject -o m.npz --held-out"
+    bare, named = (olmcore.json(line, file) for file in ("bare.csv", "named.csv"))
+    assert bare["held_out_log_likelihood"] == named["held_out_log_likelihood"]

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from olmcore import InputError
+from olmcore import InputError, rbm
 from olmcore._pipeline.data.prepared import save_prepared
 from olmcore._pipeline.data.splits import load_split
-from olmcore.data import read_binary
+from olmcore.data import read_binary, recorded_levels
 from olmcore.models import score_rows
 
 PAIRS = {"a": (1, 2), "b": ("left", "right"), "c": (0, 1), "d": (-1, 0)}
@@ -120,3 +120,13 @@ def test_a_study_refuses_a_test_set_that_is_coded_otherwise(olmcore):
     with pytest.raises(InputError, match=said):
         load_split(Path("train.npz"), 0, 0, Path("other.npz"))
     assert said in olmcore.error("init study --data train.csv --held-out other.csv")
+
+
+@pytest.mark.parametrize(("fit", "kind"), [(RBM, rbm.RBM), (DBN, rbm.DBN)])
+def test_a_model_that_is_opened_and_saved_keeps_its_levels_until_it_is_trained(olmcore, fit, kind):
+    olmcore.json(fit)
+    (model := kind.load("m.npz")).save("copy.npz")
+    later = read_binary("later.csv", columns=list(PAIRS), levels=recorded_levels("copy.npz"))
+    assert later.values.tolist() == LATER.tolist()
+    model.fit(BITS).save("copy.npz")
+    assert recorded_levels("copy.npz") == ()

@@ -101,3 +101,7 @@ def test_only_the_numbers_of_pandas_may_head_an_edge_list(tmp_path, suffix):
 @pytest.mark.parametrize("above", ["# a ring\n", "4 4\n"])
 def test_pandas_writes_nothing_above_its_header(saved, above):
     assert read_ising_model(saved(f"{above}0 1 2\n1 2 1\n2 3 1\n3 0 1\n")).couplings[0, 1] == 2
+
+
+def test_numbers_between_spaces_are_no_header_of_pandas(saved):
+    assert read_ising_model(saved("0 1 2\n1 2 1\n2 3 -1\n3 0 1\n")).couplings[0, 1] == 2

@@ -251,7 +251,8 @@ def test_baskets_in_arff_and_parquet_without_its_index(saved, tmp_path):
     [
         *("decrease increase", "excluded included", "clean infected", "healthy disease"),
         *("inactive active", "Disagree Agree", "unemployed employed", "not_done done"),
-        *("nonmember fellow", "notfound found", "east north"),
+        *("nonmember fellow", "notfound found", "east north", "normal abnormal", "untreated drug"),
+        *("NoResponse Hit", "unhealthy healthy"),
     ],
 )
 def test_a_prefix_means_no_only_before_the_other_word(saved, pair):

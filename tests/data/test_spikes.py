@@ -288,3 +288,19 @@ def test_a_space_may_end_the_names_and_a_title_is_no_cell(saved):
     assert trains(saved("sep=,\na,1,2.5,3.5,4.5\nb,1.5,3\n")) == cells
     with pytest.raises(InputError):
         read_spikes(saved("My spikes\nunit 1,1,2.5,3.5,4.5\nunit 2,1.5,3\n"))
+
+
+@pytest.mark.parametrize("mark", [",", "\t"])
+@pytest.mark.parametrize("times", [[-0.25, 0.125, 0.5, 0.75], [826, 2049, 3000, 4100]])
+def test_a_first_time_after_a_space_is_no_part_of_the_name(saved, mark, times):
+    cells = {"a": times, "b": times[:3]}
+    text = "".join(f"{name} {mark.join(map(str, x))}\n" for name, x in cells.items())
+    assert trains(saved(text), time_unit="s") == cells
+
+
+def test_a_stray_tab_is_no_cell(saved):
+    assert len(trains(saved("5.5 6.5 7.5 9.25\n\t\n4.5 6.25 8.5\n"))) == 2
+
+
+def test_a_lone_spike_at_zero_is_no_padding(saved):
+    assert trains(saved("5.5,6.5,7.5,9.25\n0.0\n4.5,6.25,8.5\n"))["line 2"] == [0]

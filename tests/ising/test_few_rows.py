@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from olmcore import InputError
+from olmcore import InputError, OlmcoreWarning
 from olmcore._numerics import entropy
 from olmcore.ising import fit_pairwise
 from olmcore.ising._pairwise.fit import fit_model
@@ -182,9 +182,10 @@ def test_the_range_of_captured_holds_that_of_the_source(n_rows, renewal):
 def test_no_state_of_a_table_of_probabilities_is_held_out():
     couplings, fields = random_model(5, 0)
     law = {"data": every_row(5), "weights": np.exp(log_p(couplings, fields))}
-    fit = fit_pairwise(**law, held_out=0.2)
+    with pytest.warns(OlmcoreWarning, match="none is held out"):
+        fit = fit_pairwise(**law, held_out=0.2)
     np.testing.assert_allclose(fit.couplings, couplings, atol=1e-5)
-    assert fit.held_out_log_likelihood == fit.log_likelihood
+    assert fit.held_out_log_likelihood is None
 
 
 def test_rows_that_were_never_seen_change_nothing():

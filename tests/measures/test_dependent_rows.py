@@ -687,3 +687,18 @@ def test_a_check_that_is_put_off_judges_the_rows_as_one_that_is_made_at_once(tol
     at_once = idle.fit(bits, check=True, **told).reason_
     assert idle.fit(bits, **told).reason_ == at_once
     assert bool(at_once) == ("independent" in told)
+
+
+def test_spelling_out_counted_rows_keeps_their_blocks():
+    rows = arrange_rows(
+        wandering(np.random.default_rng(0), 3000, 3, 0.95), weights=np.full(3000, 10)
+    )
+    assert rows.kind == "blocks" and rows.spelt_out().n_units == rows.n_units < 100
+
+
+def test_families_are_found_among_letters_that_are_words():
+    rng = np.random.default_rng(0)
+    founders, noise = rng.integers(20, size=(60, 30)), rng.integers(20, size=(480, 30))
+    codes = np.where(rng.random(noise.shape) < 0.04, noise, founders[rng.permutation(480) % 60])
+    words = np.array([f"A{letter}" for letter in "acdefghiklmnpqrstvwy"])[codes]
+    assert "60 families" in compare_models(words, [], units="potts", held_out=0.2).split

@@ -184,3 +184,11 @@ def test_no_config_file_is_read_as_octal():
         "seed": 3,
         "rbm": {"experiments": {"e": {"epochs": [20, 50], "steps": 10}}},
     }
+
+
+def test_a_data_set_is_not_read_with_the_options_of_another():
+    sets = "{path: bits.csv, drop: [1]}, whole: {path: bits.csv}"
+    with pytest.raises(InputError, match="differ in drop"):
+        plan("both: {command: relevance, data: [mine, whole]}", sets)
+    entry = plan("views: {command: imax fit, view1: mine, view2: whole, classes: 2}", sets)["views"]
+    assert "drop1" in settings(entry)[0] and "drop2" not in settings(entry)[0]

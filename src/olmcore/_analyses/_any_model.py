@@ -12,8 +12,7 @@ from olmcore._analyses._couplings import ReadsCouplings
 from olmcore._analyses._settings import Settings, option
 from olmcore._analyses._tables import ReadsBits, ReadsLayout, TableReader
 from olmcore._analyses._weights import Read
-from olmcore.data import Table, read_ising_model
-from olmcore.data._tables.levels import recorded_levels
+from olmcore.data import Table, read_ising_model, recorded_levels
 from olmcore.models._files import Opened, array_names, open_model
 from olmcore.models._laws import Law, RBMLaw
 

@@ -16,9 +16,8 @@ from olmcore._analyses._settings import option, positional
 from olmcore._analyses._tables import ReadsBits, TableReader
 from olmcore._analyses._weights import Counted, read_weighted, repeat_rows
 from olmcore._errors import InputError, blaming
-from olmcore.data import Table
+from olmcore.data import Table, recorded_levels
 from olmcore.data._tables.categories import read_categories
-from olmcore.data._tables.levels import recorded_levels
 from olmcore.rbm import Trajectory
 from olmcore.rbm._model.columns import match_visible, training_order
 from olmcore.rbm._model.letters import learn_letters

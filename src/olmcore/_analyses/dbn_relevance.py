@@ -12,7 +12,7 @@ from olmcore._analyses._settings import option, positional
 from olmcore._analyses._visible import Named, ReadsActivities, read_activities
 from olmcore._analyses._weights import Counted, repeat_rows
 from olmcore._errors import blaming
-from olmcore.data._tables.levels import recorded_levels
+from olmcore.data import recorded_levels
 from olmcore.rbm import DBN
 
 

@@ -118,16 +118,14 @@ for a sample's; the two cannot be compared. A sampled row has ln Z only with --d
             settings |= {"data": bits, "n_samples": self.samples, "progress": progress}
             if self.all:
                 snapshots = measure_trajectory(trajectory, self.delta[0], **settings)
-                return self._history({**about, **self._match(machine, bits)}, snapshots)
+                match = self._match(machine, bits, snapshots[-1].spectrum)
+                return self._history({**about, **match}, snapshots)
             found = measure_spectrum(parameters, self.delta, **settings)
         about |= {"update": trajectory.updates[-1]} if trajectory.updates else {}
         return _report(about, found, self._match(machine, bits, found))
 
     def _match(
-        self,
-        machine: RBM,
-        bits: NDArray[np.uint8] | None,
-        found: RBMSpectrum | None = None,
+        self, machine: RBM, bits: NDArray[np.uint8] | None, found: RBMSpectrum | None
     ) -> Row:
         """Check the final machine against any data, on any draws that gave its spectrum."""
         if bits is None:

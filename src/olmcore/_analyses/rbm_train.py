@@ -1,5 +1,6 @@
 """Train an RBM."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -82,7 +83,12 @@ class TrainRBM(Training):
         if self.held_out:
             read = partial(self._read, self.held_out)
             reader = self.reader.for_model(table.levels, checked.layer.alphabet)
-            other, held_out_counts = read_weighted(reader, self.held_out, self.weights, read)
+            column = None
+            with suppress(InputError):  # Its groups are not needed, so it may lack their column.
+                column = self.group_column(reader, self.held_out)
+            other, held_out_counts = read_weighted(
+                reader, self.held_out, self.weights, read, column
+            )
             with blaming(self.held_out):
                 checked.like(held_out := Named(other.values, other.names or ()), table.names)
             fitting |= {"held_out": held_out, "held_out_weight": held_out_counts}

@@ -95,7 +95,9 @@ def arrange_rows(
     require_same_order(table, weights=weights, groups=groups)
     mass = None if weights is None else row_weights(weights, n_rows)
     if isinstance(groups, Rows):
-        return groups if mass is groups.weights else replace(groups, weights=mass)
+        if mass is None and groups.weights is not None:
+            raise InputError("groups was arranged with weights, but the rows have none here.")
+        return groups if mass is None else replace(groups, weights=mass)
     if groups is not None:
         if independent:
             raise InputError("Give groups or independent, not both.")

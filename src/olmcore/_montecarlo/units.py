@@ -150,7 +150,8 @@ class Rows(Result):
         if self.weights is None:
             return self
         places = np.repeat(np.arange(self.n_rows), self.weights.astype(np.intp))
-        return replace(self, weights=None).take(places)
+        memory = self.memory * len(places) / self.n_rows
+        return replace(self, weights=None, memory=memory).take(places)
 
     @classmethod
     def most_cautious(cls, found: Sequence[Self]) -> Self | None:

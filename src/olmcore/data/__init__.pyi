@@ -5,6 +5,7 @@ from ._datasets.registry import locate as locate
 from ._spikes.read import read_spikes as read_spikes
 from ._spikes.trains import SpikeTrains as SpikeTrains
 from ._tables.idx import read_idx as read_idx
+from ._tables.levels import recorded_levels as recorded_levels
 from ._tables.table import Table as Table
 from ._tables.table import list_arrays as list_arrays
 from ._tables.table import read_binary as read_binary

@@ -23,7 +23,7 @@ from olmcore.models._laws import Effort
 from olmcore.models._plane import Place, independent_place, normalised, place_of
 from olmcore.models._score import checked_effort
 from olmcore.rbm._model.columns import column_names
-from olmcore.rbm._model.letters import spell
+from olmcore.rbm._model.letters import as_sequences
 
 # The default sizes. With few rows the first is added, to show whether the last is worth its time.
 HIDDEN = (4, 8, 32)
@@ -144,14 +144,14 @@ def compare_models(
 
     is_aligned = bool(alphabet) and np.ndim(data) == 1
     arranged = partial(arrange_rows, independent=independent, aligned=is_aligned, threads=threads)
-    letters = spell(cells.codes, alphabet)
+    letters = as_sequences(cells.codes, alphabet)
     rows = arranged(cells.codes, weights=weights, groups=groups, source=letters)
     whole = Data(cells, row_weights(weights, n_rows), rows, alphabet, labels)
     if others:
         shares = row_weights(held_out_weights, len(others[0].codes))
         if np.array_equal(others[0].codes, cells.codes) and np.array_equal(shares, whole.weights):
             raise InputError("The held-out rows are the training rows. Give others, or a share.")
-        codes, letters = others[0].codes, spell(others[0].codes, alphabet)
+        codes, letters = others[0].codes, as_sequences(others[0].codes, alphabet)
         theirs = arranged(codes, weights=held_out_weights, groups=held_out_groups, source=letters)
         plan = given_plan(whole, Data(others[0], shares, theirs, alphabet, labels))
     else:

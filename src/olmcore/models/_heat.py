@@ -34,7 +34,7 @@ from olmcore.models._laws import DeepLaw, Effort, IsingLaw, Law, RBMLaw
 from olmcore.models._levels import Levels, ising_levels, rbm_levels
 from olmcore.models._score import checked_effort
 from olmcore.rbm._estimator import RBM
-from olmcore.rbm._model.letters import spell
+from olmcore.rbm._model.letters import as_sequences
 from olmcore.rbm._model.parameters import RBMParameters
 
 _IS_EXACT = {"auto": None, "exact": True, "estimate": False}
@@ -191,7 +191,7 @@ def specific_heat(
     alphabet = law.alphabet if isinstance(law, RBMLaw) else None
     require_same_order(data, weights=weights, groups=groups)
     arranged = partial(arrange_rows, groups=groups, independent=independent, threads=threads)
-    rows = arranged(cells.codes, weights=weights, source=spell(cells.codes, alphabet))
+    rows = arranged(cells.codes, weights=weights, source=as_sequences(cells.codes, alphabet))
     given = Data(cells, row_weights(weights, len(cells.codes)), rows, alphabet, None)
     settings = {}
     if isinstance(opened, RBM):

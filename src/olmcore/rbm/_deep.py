@@ -108,6 +108,7 @@ class DBN(Estimator):
         with reading(path, kind):
             network.machines_ = machines = layers_from(arrays)
             network.columns_ = stored_columns(arrays, machines[0].n_visible)
+            network._levels = from_json(arrays, "levels")
             network.settings_ = settings = dict(from_json(arrays, "settings", {}))
             network.used_, checks = (tuple(from_json(arrays, x, ())) for x in ("used", "checks"))
             network._verdicts = [Verdict(each and FitCheck(**each)) for each in checks]
@@ -125,7 +126,7 @@ class DBN(Estimator):
             arrays |= arrays_of(machine, f"{{}}_{number}")
         settings = dict(sorted(self.settings_.items()))
         arrays |= as_json(settings=settings, columns=self.columns_, used=self.used_, checks=checks)
-        save_arrays(path, arrays, version=FORMAT_VERSION)
+        save_arrays(path, arrays | as_json(levels=self._levels), version=FORMAT_VERSION)
 
     def fit(
         self,
@@ -184,7 +185,7 @@ class DBN(Estimator):
                     table = TrainingTable.of(above, "binary")
         self.machines_, self.settings_ = tuple(each.final for each in trained), record
         self.used_, self.columns_ = tuple(each.used for each in trained), column_names(X)
-        self._verdicts = [each._verdict for each in trained]
+        self._verdicts, self._levels = [each._verdict for each in trained], None
         return self
 
     @property

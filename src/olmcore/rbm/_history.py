@@ -160,9 +160,12 @@ def measure_trajectory(
             measures = _sampled(snapshot, delta, bits, effort)
         else:
             how = "auto" if method == "sample" else method
-            spectrum = _kept(measure_snapshot(snapshot, [delta], bits, effort, how, limit))
+            spectrum = measure_snapshot(snapshot, [delta], bits, effort, how, limit)._withheld()
             measures = {name: getattr(spectrum, name) for name in _OF_A_SPECTRUM}
             measures |= {"delta": delta, "spectrum": spectrum}
+        if "spectrum" in measures and index < len(trajectory.snapshots) - 1:
+            # The draws of thousands of snapshots would fill the memory.
+            measures["spectrum"] = replace(measures["spectrum"]._computed, _draws=None)._withheld()
         epoch = None if math.isnan(trajectory.epochs[index]) else trajectory.epochs[index]
         update = trajectory.updates[index] if trajectory.updates else None
         rows.append(SnapshotMeasures(epoch, update, **measures)._withheld())
@@ -198,7 +201,7 @@ def _sampled(
         return measures
     draws = Draws.unweighted(snapshot, drawn.raw_states, drawn.n_chains, drawn.reason)
     effort = replace(effort, n_samples=DEFAULT_SAMPLES)
-    spectrum = _kept(measure_snapshot(snapshot, [delta], bits, effort, "auto", 0, draws))
+    spectrum = measure_snapshot(snapshot, [delta], bits, effort, "auto", 0, draws)._withheld()
     if bits is not None:
         names = "log_z", "log_z_error", "log_likelihood"
         measures |= {name: getattr(spectrum, name) for name in names}
@@ -206,8 +209,3 @@ def _sampled(
             reason = f"{drawn.reason} For ln Z: {spectrum.normalisation.reason}".strip()
             measures |= {"converged": False, "reason": reason}
     return measures | {"spectrum": spectrum}
-
-
-def _kept(spectrum: RBMSpectrum) -> RBMSpectrum:
-    """The draws of thousands of snapshots would fill the memory."""
-    return replace(spectrum, _draws=None)._withheld()

@@ -120,7 +120,7 @@ class _Source:
     """One meaning of a name of files: its paths, how to read them, and what was chosen for it."""
 
     paths: Sequence[str]
-    reading: Mapping[str, Any] = field(default_factory=dict)
+    reading: Mapping[str, Any] | None = None  # only a data set has one
     choices: Choices = field(default_factory=dict)
     is_made: bool = False
 
@@ -227,7 +227,7 @@ class _Planner:
             paths.setdefault(each.name, []).extend(source.paths)
             for path in map(Path, source.paths):
                 inputs += [path] if source.is_made else files_read(path, self.results / "data")
-            for key, value in source.reading.items():
+            for key, value in (source.reading or {}).items():
                 # The views of `imax fit` have settings of their own, as columns1 is for view1.
                 key = own if (own := key + each.name[-1]) in known else key
                 if key not in known and key != "units":
@@ -235,8 +235,12 @@ class _Planner:
                         f"the data set under {each.name} sets {key}, which this command does not "
                         "take. Give this entry a data set without it, which may drop a column."
                     )
-                if key in known and key not in chosen and reading.setdefault(key, value) != value:
-                    raise InputError(f"its data sets differ in {key}, but it reads all alike.")
+                if key in known and key not in chosen:
+                    reading[key] = value
+        sets = [source.reading for _, source in sources if source.reading is not None]
+        for key in reading:
+            if len({repr(each.get(key)) for each in sets}) > 1:
+                raise InputError(f"its data sets differ in {key}, but it reads all alike.")
         if Path(groups := reading.get("groups", "")).is_file():
             inputs += files_read(Path(groups), self.results / "data")
         for key, found in paths.items():
@@ -259,7 +263,7 @@ class _Planner:
             entry = self.entry(name)
             file = entry.keep(_output_of(entry, output))
             return [
-                _Source([str(entry.home / case.folder / file)], {}, case.choices, is_made=True)
+                _Source([str(entry.home / case.folder / file)], None, case.choices, is_made=True)
                 for case in entry.cases.values()
             ]
         if each.setting.or_file:

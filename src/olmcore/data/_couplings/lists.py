@@ -81,8 +81,12 @@ def read_rows(request: Request) -> Rows:
         counts = tuple(int(number) for number in given.groups() if number)
         text, first = f"{text[: first.start()]}#{text[first.end() :]}", second
     if request.header is None and first and not is_name(clean(_cells(first[0])[-1]) or "0"):
-        may_be_header = first.start() == 0 and _cells(first[0].replace('"', "")) == ["0", "1", "2"]
-        request = request if may_be_header else replace(request, header=False)
+        if first.start() == 0 and first[0].replace('"', "").strip() == "0,1,2":
+            raise HeaderError(
+                f"{request.name}: its first line, 0,1,2, may be a header that pandas wrote, or a "
+                "coupling. Put a header such as i,j,J in its place or above it."
+            )
+        request = replace(request, header=False)
     vartype = _VARTYPE.search(text)
     coding = vartype[1].lower() if vartype else None
     grid = read_text(request, text)

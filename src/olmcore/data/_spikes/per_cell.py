@@ -81,7 +81,7 @@ def cells_of_lines(text: str, reading: Reading) -> Found | None:
     told, request = reading.layout == "rows", reading.request
     if request.chooses or request.header or reading.layout == "columns":
         return None
-    places, firsts, lines, gaps = [], [], list[NDArray[Any]](), []
+    places, firsts, lines, gaps, padding = [], [], list[NDArray[Any]](), [], []
     for place, cells in _split_lines(text, request):
         if not cells:
             gaps.append(place)
@@ -94,6 +94,8 @@ def cells_of_lines(text: str, reading: Reading) -> Found | None:
         is_narrow = len(lines) == _LINES_JUDGED and max(map(len, lines)) < _LEAST_SPIKES - 1
         if not told and (is_narrow or not _rises(rest)):
             return None
+        if len(cells) > 1 and not len(rest) and readings(cells[0]).point == 0:
+            padding.append(place)
         places.append(place)
         firsts.append(cells[0].removesuffix(":"))
         lines.append(rest)
@@ -120,7 +122,8 @@ def cells_of_lines(text: str, reading: Reading) -> Found | None:
         found = {place: np.empty(0) for place in gaps if places[0] < place < places[-1]}
         if (len(set(map(len, lines))) == 1 and not found) or np.isnan(numbers).any():
             return None
-        found |= zip(places, map(_unpadded, map(np.append, numbers, lines)), strict=True)
+        found |= zip(places, map(np.append, numbers, lines), strict=True)
+        found |= {place: np.empty(0) for place in padding}
         titles, note = [f"line {place}" for place in sorted(found)], "a line for each cell"
         lines = [found[place] for place in sorted(found)]
     if not told and not _are_trains(lines, reading):
@@ -130,19 +133,28 @@ def cells_of_lines(text: str, reading: Reading) -> Found | None:
 
 def _split_lines(text: str, request: Request) -> Iterator[tuple[int, list[str]]]:
     """Yield the number and the filled cells of each line that is neither blank nor a remark."""
-    head = "\n".join(line for line in text[:_HEAD].split("\n") if not is_remark(line))
+    head = "\n".join(
+        line for line in text[:_HEAD].split("\n") if line.strip() and not is_remark(line)
+    )
     has_commas = request.decimal != "," and ("." in head or not re.search(r",\d+ +\d", head))
     mark = CHARACTERS.get(request.separator or "")
     mark = mark or next((c for c in ";|\t" + "," * has_commas if c in head), " ")
     # A name ends at a quote or a colon, and at the separator unless any time follows a mere space.
-    is_spaced = re.search(rf"(?m)^[^{mark}\n]*[^:\s{mark}] +\d*\.\d", head)
+    spaced = re.findall(rf"(?m)^([^{mark}\n]*[^:\s{mark}]) +[-+]?(\d*\.)?\d", head)
+    # Among whole times, the 1 of "unit 1" is no time, since "unit" alone would name several cells.
+    are_distinct = "." not in head and len(set(spaced)) == len(spaced) > 1
+    is_spaced = are_distinct or any(point for _, point in spaced)
     is_parted = mark != " " and re.search(rf"[{mark}] *\S", head) and not is_spaced
     ends = rf"|\s*([\t{mark}]|$)" if is_parted else ""
     name = re.compile(rf'\s*"?([^\W\d][^"\t{mark.strip(" ")}]*?):?(?="|(?<=:)\s{ends})')
     for first, block in line_blocks(request.name, text):
         for place, line in enumerate(block, first):
             line = line if line.isascii() else clean(line)
-            if line.strip(" ") and not is_remark(line) and not declared_separator(line):
+            if (
+                (mark in line.strip(" ") or line.strip())
+                and not is_remark(line)
+                and not declared_separator(line)
+            ):
                 named = name.match(line)
                 rest = line[named.end() :] if named else line
                 rest = rest.replace('"', " ").replace(mark, " ")

@@ -12,6 +12,7 @@ import numpy as np
 
 from olmcore._errors import InputError
 from olmcore._storage.arrays import save_arrays
+from olmcore._storage.atomic import StrPath
 
 Value = float | str
 # For each column its name, its 0 and its 1. Empty if all are plain: 0/1, +-1, y/n or true/false.
@@ -34,9 +35,28 @@ def record_levels(path: Path, levels: Levels | None) -> None:
     save_arrays(path, arrays, version=arrays["format_version"])
 
 
-def recorded_levels(path: Path) -> Levels:
-    """Return what `record_levels` added. Any other model takes plain bits."""
-    if not (path.is_file() and zipfile.is_zipfile(path)):
+def recorded_levels(path: StrPath) -> Levels:
+    """Return the `levels` that a command saved with a model, for `read_binary`.
+
+    Parameters
+    ----------
+    path : str or path
+        The file of a model.
+
+    Returns
+    -------
+    tuple
+        Each column's name and its values for 0 and 1, or nothing if the model takes plain bits.
+
+    Examples
+    --------
+    >>> from olmcore.data import recorded_levels
+    >>> from olmcore.ising import IsingModel
+    >>> IsingModel([[0, 1], [1, 0]]).save("example.npz")
+    >>> recorded_levels("example.npz")
+    ()
+    """
+    if not (Path(path).is_file() and zipfile.is_zipfile(path)):
         return ()
     try:
         with np.load(path) as saved:

@@ -19,7 +19,7 @@ Pair = tuple[Value, Value]
 _BITS, _SPINS = (0, 1), (-1, 1)
 # Words that would otherwise be 1, by coming later in the alphabet than their opposites.
 _ZEROS = re.compile(
-    r"not?([\W_].*)?|non.*|low|control|healthy|sell|reject(ed)?|oppose[d]?|loss|faux|wrong|dead|-"
+    r"(un|no(?!rth)).*|low|control|healthy|sell|reject(ed)?|oppose[d]?|loss|faux|wrong|dead|-"
 )
 _NEGATION = re.compile(r"\A(dis|in|un|not?)[\W_]?")
 
@@ -169,10 +169,10 @@ def _holds(grid: Grid, column: int, value: Value, loose: bool = False) -> NDArra
 
 
 def _in_order(*values: Value) -> Pair:
-    def rank(value: Value) -> tuple[bool, Value, Value]:
+    def rank(value: Value) -> tuple[tuple[bool, bool], Value, Value]:
         word = value.casefold() if isinstance(value, str) else ""
         negates = _NEGATION.sub("", word) in {str(x).casefold() for x in values} - {word}
-        return not (word and (negates or _ZEROS.fullmatch(word))), word or value, value
+        return (not (word and negates), not _ZEROS.fullmatch(word)), word or value, value
 
     zero, one = sorted(values, key=rank)
     return zero, one

@@ -2,13 +2,14 @@
 
 import math
 import numbers
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._arrays import require_same_order
-from olmcore._errors import InputError, argument, require_integer
+from olmcore._errors import InputError, OlmcoreWarning, argument, require_integer
 from olmcore._montecarlo.budget import Clock
 from olmcore._montecarlo.rows import Rows, arrange_rows
 from olmcore._native.blas import single_blas_thread
@@ -144,9 +145,11 @@ def fit_pairwise(
     every = arrange_rows(
         bits, weights=weights, groups=groups, independent=independent, threads=threads
     )
-    # New rows of a law would score as it does itself, so none of its states is held out.
-    is_law = bool(held_out) and gather(bits, every.weights, symmetrise).is_law
-    split = every.split(held_out, seed) if held_out and not is_law else None
+    if held_out and gather(bits, every.weights, symmetrise).is_law:
+        message = f"{_LAW} So none is held out. To hold out a part of a sample, give its counts."
+        warnings.warn(message, OlmcoreWarning, stacklevel=2)
+        held_out = 0
+    split = every.split(held_out, seed) if held_out else None
     rows = every.take(split.train, split.train_weights) if split else every
     fitted = bits[split.train] if split else bits
 
@@ -178,7 +181,7 @@ def fit_pairwise(
             curve.log_z(1) if solution.log_z is None else (solution.log_z + shift, 0.0)
         )
         likelihood = float(solution.parameters @ problem.target) + shift - log_z
-        held, held_error = (likelihood, log_z_error) if is_law else (None, None)
+        held = held_error = None
         if split:
             scores = log_weights(model, bits[split.held_out]) - log_z
             held, held_error = every.take(split.held_out, split.held_out_weights).mean(scores)

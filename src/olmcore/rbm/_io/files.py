@@ -70,6 +70,7 @@ def save_trajectory(path: StrPath, trajectory: Trajectory) -> None:
         "epochs": np.array(trajectory.epochs, dtype=np.float64),
         **as_json(settings=dict(sorted(trajectory.settings.items())), columns=trajectory.columns),
     }
+    arrays |= as_json(levels=trajectory._levels)
     if trajectory.updates is not None:
         arrays["updates"] = np.array(trajectory.updates, dtype=np.int64)
     if trajectory.learning_curve is not None:
@@ -112,7 +113,7 @@ def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
             settings.setdefault("centred", False)
         used = dict(from_json(arrays, "used", {}))
         check = FitCheck(**from_json(arrays, "check")) if "check" in arrays else None
-        columns = stored_columns(arrays, final.n_visible)
+        columns, levels = stored_columns(arrays, final.n_visible), from_json(arrays, "levels")
         updates = tuple(map(int, arrays["updates"])) if "updates" in arrays else None
         curve = LearningCurve(*arrays["learning_curve"]) if "learning_curve" in arrays else None
 
@@ -122,7 +123,9 @@ def load_trajectory(path: StrPath, *, last_only: bool = False) -> Trajectory:
         raise InputError(f"{path}: its snapshots do not match its epochs or its final model.")
     if updates is not None and len(updates) != len(snapshots):
         raise InputError(f"{path}: its snapshots do not match its updates.")
-    return Trajectory(epochs, snapshots, settings, columns, updates, curve, used, Verdict(check))
+    return Trajectory(
+        epochs, snapshots, settings, columns, updates, curve, used, Verdict(check), levels
+    )
 
 
 def as_json(**records: Any) -> dict[str, str]:

@@ -141,6 +141,12 @@ def assumed_alphabet(parameters: RBMParameters, letters: list[str]) -> Alphabet:
     )
 
 
+def as_sequences(codes: NDArray[np.uint8], alphabet: Alphabet | None) -> NDArray[Any]:
+    """Return the table in which relatives are sought: single letters as such, and else codes."""
+    is_lettered = all(len(letter) == 1 for site in alphabet or () for letter in site)
+    return spell(codes, alphabet if is_lettered else None)
+
+
 def spell(codes: NDArray[np.uint8], alphabet: Alphabet | None) -> NDArray[Any]:
     """Return the letters of `codes`: whole numbers if that is what they all are, else strings."""
     if alphabet is None:

@@ -51,6 +51,7 @@ class Trajectory(Result):
     learning_curve: LearningCurve | None = None
     used: Mapping[str, Any] = field(default_factory=dict)
     _verdict: Verdict = field(default_factory=Verdict)
+    _levels: Any = None  # what a command recorded in the file, to be written back
 
     @property
     def check(self) -> FitCheck | None:

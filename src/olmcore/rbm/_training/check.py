@@ -20,7 +20,7 @@ from olmcore._numerics import sigmoid
 from olmcore.rbm._measure import equilibrium
 from olmcore.rbm._model.columns import as_visible
 from olmcore.rbm._model.fit_check import FitCheck
-from olmcore.rbm._model.letters import spell
+from olmcore.rbm._model.letters import as_sequences
 from olmcore.rbm._model.observables import clamp, hidden_probabilities
 from olmcore.rbm._model.parameters import Model, RBMParameters, as_parameters
 from olmcore.rbm._sampling.bracket import LogZEstimate
@@ -117,7 +117,7 @@ def check_fit(
     else:
         log_z = spectrum.normalisation._computed
         evidence = Evidence.of(parameters, spectrum._draws, log_z, seed, workers)
-    letters = spell(table.values, parameters.alphabet)
+    letters = as_sequences(table.values, parameters.alphabet)
     arrange = partial(arrange_rows, letters, weights=sample_weight, aligned=bool(reported))
     return judge(parameters, sample, arrange, evidence, seed, workers, reported)._withheld()
 

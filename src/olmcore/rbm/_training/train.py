@@ -19,7 +19,7 @@ from olmcore._native.threads import Progress
 from olmcore._numerics import Array
 from olmcore.rbm._model.fit_check import FitCheck, Source, Verdict
 from olmcore.rbm._model.learning_curve import LearningCurve
-from olmcore.rbm._model.letters import spell
+from olmcore.rbm._model.letters import as_sequences
 from olmcore.rbm._model.parameters import RBMParameters
 from olmcore.rbm._model.trajectory import MAX_WEIGHTS, Trajectory
 from olmcore.rbm._training.check import Evidence, gather, glance, judge, mean_log_weight
@@ -245,7 +245,7 @@ class Training:
             groups=self.groups,
             independent=self.independent,
             aligned=self.settings.identity is not None,
-            source=spell(self.table.values, self.table.layer.alphabet),
+            source=as_sequences(self.table.values, self.table.layer.alphabet),
             threads=self.threads,
         )
 
