@@ -155,3 +155,16 @@ def test_drifting_views_keep_their_split_and_give_no_scores_for_numbers_of_class
         choice = IMAX(student="threshold", restarts=1).choose_classes(*views, [2, 3])
     assert np.isnan(choice.held_out_information).all() and "not converged" in repr(choice)
     assert plots.plot_class_choice(choice, Figure().add_subplot()).texts
+
+
+def test_distinct_rows_give_the_best_subset_no_mapping_entropy():
+    best = measures.select_variables(COINS, 2, n_null=2).subsets[0]
+    assert np.isnan([best.mapping_entropy, best.null.mapping_entropy]).all() and best.relevance > 0
+
+
+def test_rows_that_drift_rule_out_no_sample():
+    walks = np.random.default_rng(0).normal(size=(1000, 6)).cumsum(axis=0)
+    bits = walks > np.median(walks, axis=0)
+    curve = measures.compare_samples({"all": bits, "two": bits[:, :2]})
+    assert [each.error for each in curve.tradeoff_deficits] == [None, None]
+    assert len(curve.best_tradeoff_ties) == 2

@@ -131,7 +131,7 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
             note(
                 f"Only one start reached the best of size {', '.join(doubtful)}. Try more --starts."
             )
-        subsets = [_subset(found, each, numbers) for each in found.subsets]
+        subsets = [_subset(each, numbers) for each in found.subsets]
         sound = [each for each in found.subsets if each.converged]
         best = found.best_tradeoff if sound else None
         values: dict[str, Any] = entries(found) | {
@@ -196,15 +196,12 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
                 file.write(text.getvalue().encode("utf-8", "backslashreplace"))
 
 
-def _subset(found: Selection, subset: Subset, numbers: Sequence[int]) -> dict[str, Any]:
+def _subset(subset: Subset, numbers: Sequence[int]) -> dict[str, Any]:
     row: dict[str, Any] = entries(subset._computed, "null", "names") | {
         "columns": [numbers[j] for j in subset.columns]
     }
     if not subset.converged:
         row |= {"names": None, "columns": None}
-    if found.singleton_share >= SINGLETON_SHARE:
-        for part in (row, row["null"] or {}):
-            part["mapping_entropy"] = None
     return row
 
 

@@ -270,7 +270,7 @@ def analyse_sample(
             )
         subsample = _summary(replicate("half", draw, n_subsamples), counts.n_samples // 2, factor)
     if n_paired and rows.n_units > 1:
-        pairs = replicate("rows", by_rows, n_paired)[:, :2] * (1 if is_free else rows.widening)
+        pairs = replicate("rows", by_rows, n_paired)[:, :2] * (spread or math.nan)
     if not is_free:
         halves = replicate("exponent", by_rows, n_halves, fit=True)
         found = _summary(halves, 0, spread).exponent_sd if n_halves else None

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, OlmcoreWarning
@@ -36,6 +37,7 @@ class RelevanceCurve(Result):
 
     A sample ties with the best if it lies within two standard errors of their difference. That
     error comes from random halves that hold the same rows of both, as `compare_samples` draws them.
+    Rows that drift give no error, so then all tie.
 
     Attributes
     ----------
@@ -189,7 +191,7 @@ def deficits(curve: RelevanceCurve, score: tuple[int, int]) -> list[Deficit]:
     best, found = _best(curve, score), []
     for each in curve.results:
         ours, theirs, error = each._paired, best._paired, None
-        if ours is not None and theirs is not None:
+        if ours is not None and theirs is not None and not np.isnan(ours[0] + theirs[0]).any():
             error = float(((theirs[: len(ours)] - ours[: len(theirs)]) @ score).std(ddof=1))
         found.append(Deficit(max(0.0, _score(best, score) - _score(each, score)), error))
     return found
@@ -209,4 +211,5 @@ def _ties(curve: RelevanceCurve, score: tuple[int, int]) -> tuple[SampleAnalysis
         each
         for each, (behind, error) in zip(curve.results, deficits(curve, score), strict=True)
         if behind <= _ERRORS_IN_A_TIE * (error or 0) + _ROUNDING
+        or (error is None and each._paired is not None and np.isnan(each._paired).any())
     )

@@ -284,6 +284,7 @@ def _subset(
     names: Sequence[str],
 ) -> Subset:
     score, null = float(best.entropies @ _SCORES[by]), None
+    has_mapping = table.singleton_share < SINGLETON_SHARE
     if nulls:
         values = np.array([each.entropies for each in nulls])
         scores = values @ _SCORES[by]
@@ -293,7 +294,7 @@ def _subset(
             len(nulls),
             resolution,
             relevance,
-            mapping_entropy,
+            mapping_entropy if has_mapping else math.nan,
             score=float(scores.mean()),
             score_sd=float(scores.std(ddof=1)) if len(nulls) > 1 else None,
             p_value=(1 + int((leads >= -_TIE).sum())) / (1 + len(nulls)),
@@ -301,7 +302,7 @@ def _subset(
     columns = tuple(best.leaders[0].tolist())
     resolution, relevance, mapping_entropy = best.entropies.tolist()
     reason = None
-    if by == "mapping-entropy" and table.singleton_share >= SINGLETON_SHARE:
+    if by == "mapping-entropy" and not has_mapping:
         reason = (
             "Nearly every whole row is a singleton, so the mapping entropy cannot be estimated."
         )
@@ -320,7 +321,7 @@ def _subset(
         tuple(names[column] for column in columns),
         resolution,
         relevance,
-        mapping_entropy,
+        mapping_entropy if has_mapping else math.nan,
         score,
         exhaustive=not n_starts,
         n_starts=n_starts or None,

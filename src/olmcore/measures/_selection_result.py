@@ -134,8 +134,8 @@ class Selection(Result):
     random_subsets : ndarray
         H[s], H[k] and the mapping entropy of random subsets, in nats: sizes x subsets x 3.
     singleton_share : float
-        The share of the samples whose whole row was seen once. From 0.9, mapping entropies
-        describe only the sample: its source's are far higher.
+        The share of the samples whose whole row was seen once. From 0.9, the best subsets' mapping
+        entropies are NaN, since the source's would be far higher than the sample's.
     rows : str or None
         How the rows were found to depend on each other, if they were shuffled or halved.
 
