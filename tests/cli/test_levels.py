@@ -10,6 +10,7 @@ from olmcore import InputError, rbm
 from olmcore._pipeline.data.prepared import save_prepared
 from olmcore._pipeline.data.splits import load_split
 from olmcore.data import read_binary, recorded_levels
+from olmcore.ising import IsingModel
 from olmcore.models import score_rows
 
 PAIRS = {"a": (1, 2), "b": ("left", "right"), "c": (0, 1), "d": (-1, 0)}
@@ -130,3 +131,11 @@ def test_a_model_that_is_opened_and_saved_keeps_its_levels_until_it_is_trained(o
     assert later.values.tolist() == LATER.tolist()
     model.fit(BITS).save("copy.npz")
     assert recorded_levels("copy.npz") == ()
+
+
+def test_an_ising_model_that_is_opened_and_saved_keeps_its_levels(olmcore):
+    olmcore.run("ising fit train.csv --threads 1 --save m.npz")
+    before = scores(olmcore, "later.csv")
+    IsingModel.load("m.npz").save("m.npz")
+    assert [each[0] for each in recorded_levels("m.npz")] == list(PAIRS)
+    assert scores(olmcore, "later.csv") == pytest.approx(before)

@@ -59,6 +59,7 @@ class IsingModel(Result, init=False):
     coding: Coding
     reason: str
     names: Labels
+    _levels: Any = None  # what a command recorded in the file, to be written back
 
     _shown = ("n_spins", "coding")
 
@@ -106,7 +107,8 @@ class IsingModel(Result, init=False):
 
     def save(self, path: StrPath) -> None:
         """Write the model to `path` as an .npz file, which `load` and `numpy.load` open."""
-        save_model(path, self._arrays())
+        levels = {} if self._levels is None else {"levels": self._levels}
+        save_model(path, self._arrays() | levels)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
@@ -118,7 +120,9 @@ class IsingModel(Result, init=False):
         coding = arrays.get("coding", np.array("spin")).tolist()
         names = arrays["names"].tolist() if "names" in arrays else None
         warn_if_unconverged(path, reason := str(arrays.get("reason", "")))
-        return cls(arrays["couplings"], arrays.get("fields"), coding, reason=reason, names=names)
+        model = cls(arrays["couplings"], arrays.get("fields"), coding, reason=reason, names=names)
+        vars(model)["_levels"] = arrays.get("levels")
+        return model
 
     def _arrays(self) -> dict[str, Any]:
         verdict = ("converged", "reason") if self.reason else ()
