@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -94,6 +95,15 @@ def test_a_short_ascent_and_data_too_small_to_learn_are_flagged(data):
         assert fit(data / 10, 2).information == 0
 
 
+def test_the_columns_of_a_frame_are_matched_by_name(data):
+    frame = pd.DataFrame(data, columns=list("abcdef"))
+    for machine in fit(frame, 2), fit_trajectory(frame, 2).final:
+        expected = marginals(machine)[0].logpdf(data).mean()
+        assert machine.log_likelihood(frame[list("cabfed")]) == pytest.approx(expected)
+        with pytest.raises(InputError, match="'a' does not match"):
+            machine.log_likelihood(frame.rename(columns={"a": "z"}))
+
+
 def test_moments_survive_a_large_mean_narrow_integers_and_many_blocks():
     table = np.random.default_rng(0).integers(256, size=(5000, 500), dtype=np.uint8)
     expected = np.cov(table.T, bias=True)
@@ -121,6 +131,7 @@ def test_the_relevance_is_the_corrected_formula_for_any_weights(n, reference):
         (lambda: fit_trajectory([[0], [9]], 0), "n_hidden must be at least 1"),
         (lambda: GaussianMachine([[0.8], [0.8]], [0, 0]), "below 1"),
         (lambda: GaussianMachine([[0.1, 0.1]], [0, 0]), "visible x hidden"),
+        (lambda: GaussianMachine([[0.1]], [0], names=["a", "b"]), "names has 2"),
         (lambda: random_machine(3, 2).log_likelihood([[1, 2]]), "3 visible units"),
         (lambda: random_machine(3, 2).energy([[1, 2, 3]]), "2 hidden units"),
     ],

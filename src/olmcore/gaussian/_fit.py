@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._arrays import labels_of
 from olmcore._errors import InputError, OlmcoreWarning, require_integer, require_positive
 from olmcore._montecarlo.numbering import numbering_columns
 from olmcore._native.seeds import stream
@@ -208,12 +207,13 @@ def objective(weights: Array, covariance: Array) -> tuple[float, Array]:
 
 
 def _centred(weights: Array, moments: Moments) -> GaussianMachine:
-    return GaussianMachine(weights, moments.mean - weights @ (moments.mean @ weights))
+    bias = moments.mean - weights @ (moments.mean @ weights)
+    return GaussianMachine(weights, bias, names=moments.names)
 
 
 def _learnable(data: ArrayLike) -> Moments:
     moments = Moments.of(data)
-    found = numbering_columns(np.asarray(data), labels_of(data, "columns"))
+    found = numbering_columns(np.asarray(data), moments.names)
     if 0 < len(found) < len(moments.mean):
         raise InputError(f"Column {found[0] + 1} of the data only numbers the rows. Leave it out.")
     if (largest := moments.components[0][0]) <= 1:

@@ -1,12 +1,13 @@
 """The Gaussian learning machine and what follows from its parameters (section 4.3)."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from olmcore._arrays import as_real
+from olmcore._arrays import Labels, as_real, match_labels
 from olmcore._errors import InputError, require_integer
 from olmcore._native.seeds import stream
 from olmcore._result import Result, numbered
@@ -27,6 +28,8 @@ class GaussianMachine(Result, init=False):
         w, visible x hidden. Its singular values must be below 1.
     visible_bias : array_like
         b, a vector.
+    names : sequence of str, optional
+        Those of the visible units, by which a data frame's columns are matched to them.
 
     Examples
     --------
@@ -37,17 +40,22 @@ class GaussianMachine(Result, init=False):
 
     weights: Array
     visible_bias: Array
+    names: Labels
 
     _shown = ("n_visible", "n_hidden", "information")
 
-    def __init__(self, weights: ArrayLike, visible_bias: ArrayLike) -> None:
+    def __init__(
+        self, weights: ArrayLike, visible_bias: ArrayLike, *, names: Sequence[str] | None = None
+    ) -> None:
+        object.__setattr__(self, "names", None if names is None else tuple(map(str, names)))
         object.__setattr__(self, "weights", as_real("weights", weights, 2))
         object.__setattr__(self, "visible_bias", as_real("visible_bias", visible_bias, 1))
-        if len(self.visible_bias) != self.n_visible:
-            raise InputError(
-                f"weights is {self.n_visible} x {self.n_hidden}, visible x hidden, but "
-                f"visible_bias has {len(self.visible_bias)} entries."
-            )
+        for name, entries in self._attributes("visible_bias", "names").items():
+            if entries is not None and len(entries) != self.n_visible:
+                raise InputError(
+                    f"weights is {self.n_visible} x {self.n_hidden}, visible x hidden, but "
+                    f"{name} has {len(entries)} entries."
+                )
         if (largest := self.singular_values[0]) >= 1:
             raise InputError(
                 f"The largest singular value of weights is {largest:g}. It must be below 1, or "
@@ -117,8 +125,9 @@ def log_likelihood(machine: GaussianMachine, moments: Moments) -> float:
             f"The data have {len(moments.mean)} columns, but the machine has "
             f"{machine.n_visible} visible units."
         )
-    w, covariance = machine.weights, moments.covariance
-    miss = moments.mean - machine.visible_bias - w @ machine._hidden_mean()
+    order = match_labels(moments.names, machine.names, "the data's columns") or slice(None)
+    w, covariance = machine.weights, moments.covariance[order][:, order]
+    miss = moments.mean[order] - machine.visible_bias - w @ machine._hidden_mean()
     spread = np.trace(covariance) - np.vdot(w, covariance @ w) + miss @ miss
     spread -= np.square(miss @ w).sum()
     return float(-machine.information - (spread + machine.n_visible * _LOG_2PI) / 2)

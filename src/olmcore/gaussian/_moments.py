@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from olmcore._arrays import check_real
+from olmcore._arrays import Labels, check_real, labels_of
 from olmcore._errors import InputError
 
 Array = NDArray[np.float64]
@@ -24,6 +24,7 @@ class Moments:
 
     mean: Array
     covariance: Array
+    names: Labels = None
 
     @classmethod
     def of(cls, data: ArrayLike) -> Self:
@@ -47,7 +48,7 @@ class Moments:
                 f"The data's total variance is above {MAX_VARIANCE:g}. The machine's noise has "
                 "variance 1, so divide the data by the size of their own noise."
             )
-        return cls(mean, covariance)
+        return cls(mean, covariance, labels_of(data, "columns"))
 
     @cached_property
     def components(self) -> tuple[Array, Array]:
