@@ -26,7 +26,9 @@ def twin(rows, columns, counts):
         mass[count] += count
     return [
         *(sum(x / total * math.log(total / x) for x in each.values()) for each in (k, mass)),
-        sum(count / total * math.log(count * omega[s] / k[s]) for s, count in seen),
+        math.nan
+        if list(whole.values()).count(1) >= 0.9 * total
+        else sum(count / total * math.log(count * omega[s] / k[s]) for s, count in seen),
     ]
 
 
@@ -64,7 +66,7 @@ def test_the_kernel_agrees_with_its_twin(cpu_path, letters, most):
         assert np.array_equal(scores.columns, list(every))
         for i in rng.integers(len(scores.columns), size=2):
             assert values(scores)[i] == pytest.approx(
-                twin(rows, scores.columns[i], counts), abs=1e-8
+                twin(rows, scores.columns[i], counts), abs=1e-8, nan_ok=True
             )
             states = np.unique(rows[:, scores.columns[i]], axis=0, return_inverse=True)[1]
             once = (np.bincount(states, counts) == 1).sum()
@@ -82,6 +84,7 @@ def test_deep_subsets_have_more_groups_than_a_byte_counts(cpu_path):
 
 def test_a_table_too_large_to_widen_gives_the_same(monkeypatch):
     rows = skewed(np.random.default_rng(0), 500, [40] * 6)
+    rows = np.vstack([rows, rows[:100]])
     wide = score_subsets(rows, 3)
     monkeypatch.setattr(_packed, "_SPARE_BYTES", 0)
     table = _packed.pack_table(rows, None, unique=False)
@@ -165,7 +168,7 @@ def test_threads_change_nothing_and_progress_ends():
         )
         assert one.subsets == many.subsets
         for name in ("chosen", "stability", "random_subsets"):
-            assert np.array_equal(getattr(one, name), getattr(many, name))
+            assert np.array_equal(getattr(one, name), getattr(many, name), equal_nan=True)
         assert steps[-1] == (3000, 3000)
 
 
@@ -183,8 +186,9 @@ def test_every_form_of_a_table_gives_the_same():
     ):
         assert np.array_equal(values(scores), expected)
     once = score_subsets(rows, 2, unique=True)
-    assert np.array_equal(values(once), values(score_subsets(distinct, 2)))
-    assert not once.mapping_entropy.any()
+    assert np.array_equal(values(once), values(score_subsets(distinct, 2)), equal_nan=True)
+    assert np.isnan(once.mapping_entropy).all()
+    assert np.isnan(select_variables(distinct, 2).random_subsets[..., 2]).all()
     assert select_variables([[1, 2]], n_null=1).best_tradeoff.relevance == 0
 
 

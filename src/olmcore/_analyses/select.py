@@ -180,9 +180,7 @@ class Select(Counted, Grouped, Binned, Seeded, Analysis, ReadsBits):
             for batch in listing(threads=self.threads, progress=progress):
                 values = np.column_stack([getattr(batch, name) for name in ENTROPIES])
                 cells = (values / nats_per(self.unit)).astype(object)
-                cells[batch.singleton_share >= SINGLETON_SHARE] = None
-                if found.singleton_share >= SINGLETON_SHARE:
-                    cells[:, ENTROPIES.index("mapping_entropy")] = None
+                cells[batch.singleton_share >= SINGLETON_SHARE] = cells[np.isnan(values)] = None
                 text = io.StringIO()
                 csv.writer(text, lineterminator="\n").writerows(
                     (

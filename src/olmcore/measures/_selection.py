@@ -159,7 +159,10 @@ def select_variables(
         message = f"H[s] + H[k] still rises at {_MAX_SCANNED} columns, where the scan ends."
         warnings.warn(f"{message} Ask for larger sizes.", OlmcoreWarning, stacklevel=2)
     clock.n_stages = n_tables * len(plan)
-    cloud = [search.measure(search.random_subsets(each, n_random, "cloud")) for each in plan]
+    drawn = (search.random_subsets(each, n_random, "cloud") for each in plan)
+    cloud = np.array([search.measure(each) for each in drawn])
+    if table.singleton_share >= SINGLETON_SHARE:
+        cloud[..., 2] = math.nan
     del search  # Its widened table would stay in memory beside those of the copies.
 
     def repeat(kind: str, index: int) -> list[Found]:
@@ -195,7 +198,7 @@ def select_variables(
         subsets,
         chosen,
         stability if halves else None,
-        np.array(cloud),
+        cloud,
         table.singleton_share,
         rows.description if rows else None,
     )

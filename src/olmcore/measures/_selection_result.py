@@ -134,8 +134,8 @@ class Selection(Result):
     random_subsets : ndarray
         H[s], H[k] and the mapping entropy of random subsets, in nats: sizes x subsets x 3.
     singleton_share : float
-        The share of the samples whose whole row was seen once. From 0.9, the best subsets' mapping
-        entropies are NaN, since the source's would be far higher than the sample's.
+        The share of the samples whose whole row was seen once. From 0.9, all mapping entropies
+        are NaN, since the source's would be far higher than the sample's.
     rows : str or None
         How the rows were found to depend on each other, if they were shuffled or halved.
 
@@ -198,7 +198,8 @@ class SubsetScores(Result):
     columns : ndarray
         A row for each subset, counted from 0.
     resolution, relevance, mapping_entropy : ndarray
-        In nats.
+        In nats. The last is NaN if nine whole rows in ten occur once, since it is then near 0
+        whatever the source.
     singleton_share : ndarray
         The share of the samples whose state was seen once. From 0.9, the entropies mostly reflect
         the sample's size.

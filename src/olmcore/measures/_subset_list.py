@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from olmcore._errors import InputError, require_integer
 from olmcore._native.threads import Progress, resolve_threads
+from olmcore.measures._analysis import SINGLETON_SHARE
 from olmcore.measures._inputs import Bins
 from olmcore.measures._packed import pack_table
 from olmcore.measures._selection import Sizes, as_sizes, checked_states
@@ -111,6 +112,8 @@ def list_subsets(
                 wide, each, workers, with_mapping=True, in_order=True
             ):
                 resolution, relevance, mapping = entropies(wide, sums).T
+                if table.singleton_share >= SINGLETON_SHARE:
+                    mapping[:] = np.nan
                 yield SubsetScores(
                     columns, resolution, relevance, mapping, sums[:, 3] / wide.n_samples
                 )
