@@ -288,6 +288,14 @@ def test_strings_of_bits_are_split_from_any_source(saved):
         read_states(saved(csv(frame)))
 
 
+@pytest.mark.parametrize("chosen", [{}, {"columns": "dose"}])
+@pytest.mark.parametrize("dose", ["1000.0", "1.0e3", "1.00000E+12"])
+def test_real_numbers_of_zeros_and_ones_are_no_strings(saved, dose, chosen):
+    doses = [dose.replace("0", "1", n % 2) for n in range(8)]
+    path = saved("id,dose\n" + "".join(f"s{n},{x}\n" for n, x in enumerate(doses)))
+    assert read_states(path, **chosen).values.tolist() == [[float(x)] for x in doses]
+
+
 def test_strings_that_a_spreadsheet_rounded_are_no_states(saved):
     with pytest.raises(InputError, match="dropped leading zeros"):
         read_states(saved("id,s\n1,1.01101E+11\n2,1101100101\n3,1.11001E+11\n4,11011001010\n"))

@@ -37,6 +37,8 @@ class Grid:
     has_sites: bool = False
     """Whether the cells are a file's lines of sequences, among whose sites `columns` chooses."""
     is_text: bool = False
+    head: Sequence[Sequence[str]] = ()
+    """A text's first rows as they are written, where 1100.0 differs from 1100."""
     is_alignment: bool = False
     is_flattened: bool = False
     kept: NDArray[np.bool_] | None = None

@@ -53,6 +53,8 @@ class Layout:
     n_bits: int = 0
     """The length of the lines, if they are strings of bits or digits. `chosen` is among those."""
     digits: bool = False
+    head: Sequence[Sequence[str]] = ()
+    """The first rows of data, unless the table has a single column."""
     has_sites: bool = False
     has_empty_rows: bool = False
     """Whether a line of separators alone may be a sample."""
@@ -345,6 +347,8 @@ def _choose_columns(request: Request, layout: Layout, body: Sequence[Sequence[st
         if layout.n_bits and header:
             layout.notes.append(f"the heading {quote(header[0])} skipped")
             layout.header = header = None
+    else:
+        layout.head = body
     layout.chosen = request.choose(layout.n_bits or layout.width, header, ignored)
     layout.notes += request.account(layout.n_bits or layout.width, header, layout.chosen)
     if layout.width > 1 and left not in layout.chosen and (left in ignored or names_rows(index)):

@@ -93,7 +93,7 @@ def read_text(request: Request, text: str, unit: str = "line") -> Grid:
         flat = [np.zeros(v.size, np.uint8) if m is None else m for _, v, m in parts]
         grid.marks = np.concatenate(flat).reshape(grid.numbers.shape)
     lexicon.label(grid)
-    grid.has_sites = layout.has_sites
+    grid.has_sites, grid.head = layout.has_sites, layout.head
     grid.row_names = tuple(row_names) or None
     if layout.header:
         grid.names = tuple(layout.header[j] for j in columns)

@@ -12,8 +12,6 @@ from olmcore.data._tables.grid import Grid
 from olmcore.data._tables.request import Request
 
 _HEAD = 400
-# A spreadsheet writes longer strings as 1.01101E+11, which a grid holds as a whole number.
-_MOST_DIGITS = 11
 
 
 def split_strings(grid: Grid, request: Request) -> Grid:
@@ -23,7 +21,8 @@ def split_strings(grid: Grid, request: Request) -> Grid:
     is_told = request.separator in ("bits", "digits")
     if len(grid.columns) > 1 or grid.has_sites or not (is_part or is_told or grid.numerals):
         return grid
-    head = replace(grid, numbers=grid.numbers[:_HEAD]).spell(0)
+    written = [cells[grid.columns[0]] for cells in grid.head]
+    head = written or replace(grid, numbers=grid.numbers[:_HEAD]).spell(0)
     length, digits = find_strings(request, head, alone=False, named=True)
     if length < 2:
         return grid
@@ -98,7 +97,7 @@ def _bit_length(request: Request, column: Sequence[str], *, alone: bool) -> int:
         integers = all(INTEGER.fullmatch(cell) for cell in others)
         mostly = usual > 2 and 3 * lengths[usual] >= 2 * len(column) and (padded or not integers)
         return usual if mostly or (rounded and usual > 7) else 0
-    if padded or (not request.reals and (alone or max(lengths) > _MOST_DIGITS)):
+    if padded or (alone and not request.reals):
         return max(usual, 2) if padded else max(lengths)
     if alone and len(lengths) == 1:
         raise InputError(
