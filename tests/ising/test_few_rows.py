@@ -7,8 +7,9 @@ import pytest
 
 from olmcore import InputError, OlmcoreWarning
 from olmcore._numerics import entropy
-from olmcore.ising import fit_pairwise
+from olmcore.ising import fit_pairwise, measure_machine
 from olmcore.ising._pairwise.fit import fit_model
+from olmcore.ising._sampling.estimate import MIN_SWEEPS
 from tests.ising.test_pairwise import drawn, every_row, log_p, random_model
 from tests.ising_twin import binned, energies
 
@@ -197,3 +198,16 @@ def test_rows_that_were_never_seen_change_nothing():
         listed = fit_pairwise(rows, weights=counts, l2=0.01)
     seen = fit_pairwise(rows[counts > 0], weights=counts[counts > 0], l2=0.01)
     assert listed.captured_upper == pytest.approx(seen.captured_upper)
+
+
+def test_a_curve_that_stops_short_of_its_peak_gets_more_sweeps(monkeypatch):
+    def hurried(*given, sweeps=None, **settings):
+        return measure_machine(*given, sweeps=sweeps and MIN_SWEEPS, **settings)
+
+    monkeypatch.setattr("olmcore.ising._pairwise.fit.measure_machine", hurried)
+    rng = np.random.default_rng(0)
+    bits = rng.normal(size=(2000, 170)) + 0.3 * rng.normal(size=(2000, 1)) > 0
+    assert np.isnan(fit_pairwise(bits, l2=0.1, sweeps=1024).curve.peak.coupling)
+    curve = fit_pairwise(bits, l2=0.1).curve
+    assert curve.max_coupling > max(curve.peak.coupling, 1)
+    assert curve.peak.relevance >= curve.at.relevance

@@ -65,7 +65,7 @@ class IsingFit(Weighted, Grouped, Seeded, Analysis, ReadsBits):
     sweeps: int | None = option(
         None,
         "Most sweeps for estimating ln Z and the curve of more than 30 columns. By default 1,024 "
-        "to 16,384, fewer for more columns.",
+        "to 16,384, and then as many as in ising curve if those do not reach the peak.",
         minimum=MIN_SWEEPS,
         maximum=MAX_SWEEPS,
         budget=True,

@@ -4,6 +4,7 @@ import math
 import numbers
 import warnings
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -164,19 +165,23 @@ def fit_pairwise(
             problem.require_finite_optimum()
             solution, l2_reason = fitter.solve(problem), ""
         model, shift = _in_coding(terms, solution.parameters, coding)
-        curve = measure_machine(
+        measure = partial(
+            measure_machine,
             model,
             delta,
             at=1,
             method="auto" if n <= MAX_EXACT_FIT_SPINS else "estimate",
             data=fitted,
-            # The curve matters near J = 1, which takes far fewer sweeps than its frozen end.
-            sweeps=sweeps or int(np.clip(2**29 // n**2, 2**10, 2**14)),
             time_limit=max(clock.time_limit - clock.elapsed, 0),
             seed=seed,
             threads=threads,
             progress=progress,
         )
+        # The curve matters near J = 1, which mostly takes far fewer sweeps than its frozen end.
+        curve = measure(sweeps=sweeps or int(np.clip(2**29 // n**2, 2**10, 2**14)))
+        is_short = curve.max_coupling < 1 or math.isnan(curve.peak.coupling)
+        if is_short and sweeps is None and time_limit is None and not solution.reason:
+            curve = measure()
         log_z, log_z_error = (
             curve.log_z(1) if solution.log_z is None else (solution.log_z + shift, 0.0)
         )
