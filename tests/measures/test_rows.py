@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import scipy.signal
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.stats import t as student
@@ -268,3 +269,14 @@ def test_shuffled_row_numbers_are_told_from_ranks():
     assert numbering_columns(np.c_[values, rng.permutation(250)[:200]]) == [3]
     assert numbering_columns(values.argsort(axis=0)) == []
     assert numbering_columns(np.c_[values, rng.integers(300, size=200)]) == []
+
+
+@pytest.mark.parametrize("correlation", [0, 0.9])
+def test_a_long_column_is_not_copied_many_times(correlation):
+    noise = np.random.default_rng(0).normal(size=4_000_000)
+    values = scipy.signal.lfilter([1], [1, -correlation], noise)
+    tracemalloc.start()
+    arrange_rows(values).for_mean(values)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2.5 * values.nbytes

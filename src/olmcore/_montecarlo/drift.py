@@ -65,7 +65,7 @@ def _weigh(values: Array, parts: int, endless: bool = False) -> tuple[float, flo
     if len(values) < _PARTS:
         return 0.0, 0.0
     starts = np.arange(parts) * len(values) // parts
-    means = np.add.reduceat(values - values.mean(), starts) / np.diff(starts, append=len(values))
+    means = np.add.reduceat(values, starts) / np.diff(starts, append=len(values)) - values.mean()
     if not (power := np.square(_cosines(parts)[1:] @ means)).any():
         return 0.0, 0.0
     variances = _variances(parts, endless)

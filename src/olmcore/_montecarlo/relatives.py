@@ -94,11 +94,12 @@ def multiplied_rows(table: Table, counts: NDArray[np.float64] | None) -> Index |
     if (n_rows := table.shape[0]) < 50:
         return None
     table = folded(table)
-    keys = row_keys(table) if counts is None else np.arange(n_rows)
-    times = np.unique(keys, return_counts=True)[1] if counts is None else counts.astype(np.int64)
+    times = _repeats(table) if counts is None else counts.astype(np.int64)
     seen = Counter(
         dict(zip(*(x.tolist() for x in np.unique(times, return_counts=True)), strict=True))
     )
+    if counts is None:
+        seen += Counter({1: n_rows - int(times.sum())})
     # The rarest rows may have been left out, so the lowest count is set against the next alone.
     below = {k: seen[k - 1] if k > min(seen) else 2 * m for k, m in seen.items()}
     smooth = {k: math.sqrt(6 * (below[k] + 3) * (seen[k + 1] + 3)) for k in seen}
@@ -109,6 +110,7 @@ def multiplied_rows(table: Table, counts: NDArray[np.float64] | None) -> Index |
     # Frequencies that were all scaled have spikes too, but many, or heavier rows beyond them.
     if counts is not None and (len(spikes) > 5 or counts[counts > max(spikes)].sum() > much):
         return None
+    keys = row_keys(table) if counts is None else np.arange(n_rows)
     _, first, family = np.unique(keys, return_index=True, return_inverse=True)
     # A list of most of the possible states may have any counts.
     sample = as_numbers(table, np.arange(table.shape[1]), first[:: -(-len(first) // _SAMPLE)])
@@ -133,6 +135,14 @@ def row_keys(table: Table, columns: Index | None = None) -> NDArray[np.uint64]:
         )
         keys[start : start + step] = np.einsum("ij,j->i", words, factors[: words.shape[1]])
     return keys
+
+
+def _repeats(table: Table) -> Index:
+    """Return how often each repeated row occurs, in a fifth of the memory of `numpy.unique`."""
+    keys = row_keys(table)
+    keys.sort()
+    edges = np.flatnonzero(np.diff(keys[1:] == keys[:-1], prepend=False, append=False))
+    return edges[1::2] - edges[::2] + 1
 
 
 def _compare(

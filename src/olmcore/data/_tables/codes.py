@@ -115,9 +115,9 @@ def _is_code(value: float) -> bool:
 
 def _apart(values: NDArray[Any], counts: NDArray[Any], cut: bool) -> list[float]:
     """Return the codes at either end of a column's sorted values that a gap parts from the rest."""
-    values, first, last = values.astype(float), 0, len(values)
+    values, first, last = values.astype(float, copy=False), 0, len(values)
     # Numbers on both sides of 0 are a scale, and so are 6, 7, 8, 9 before a 99.
-    floor = -7 if {-2, -1, 0} <= set(values.tolist()) else 0
+    floor = -7 if np.isin([-2, -1, 0], values).all() else 0
     while first < last and values[first] < floor and _is_code(values[first]):
         first += 1
     while first < last and values[last - 1] > 0 and _is_code(values[last - 1]):
